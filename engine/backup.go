@@ -205,12 +205,14 @@ func (s *saving) saveSnapshots(ctx context.Context, project string) error {
 		s.notes = append(s.notes, fmt.Sprintf("the snapshots of %s are left out, since its repository is not on this machine", project))
 		return context.Cause(ctx)
 	}
+	s.manifest.Projects = append(s.manifest.Projects, project)
 	out, err := s.out.Create(s.nameOf(s.config.Home.Bundle(project)), 0o600)
-	if s.manifest.Projects = append(s.manifest.Projects, project); err == nil {
-		err = repo.WriteBundle(ctx, out, needed.refs, slices.Collect(maps.Keys(needed.objects)))
+	if err != nil {
+		return err
 	}
+	revisions, err := repo.WriteBundle(ctx, out, needed.refs, slices.Collect(maps.Keys(needed.objects)))
 	if err != nil {
 		return fmt.Errorf("the snapshots of %s: %w", project, err)
 	}
-	return nil
+	return s.saveContent(ctx, project, repo, revisions)
 }

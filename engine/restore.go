@@ -135,7 +135,7 @@ func (r *restoring) spill(chunk store.Chunk) error {
 		return refuse("the backup has files in a bucket, which SQLite cannot use; restore it into PostgreSQL, with the same SLUICE_STORAGE_URL")
 	case !filepath.IsLocal(chunk.RunID) || !filepath.IsLocal(chunk.Name):
 		return invalid("the path %.200q leads outside the state directory", chunk.RunID+"/"+chunk.Name)
-	case shared.IsPack(chunk.Name):
+	case shared.IsSnapshot(chunk.Name):
 		return nil
 	}
 	name := inHome(r.config.Home, filepath.Join(r.config.Home.Run(chunk.RunID), chunk.Name))
@@ -151,24 +151,37 @@ func (r *restoring) spill(chunk store.Chunk) error {
 	return cmp.Or(err, file.Chmod(fs.FileMode(chunk.Mode).Perm()), file.Sync(), file.Close())
 }
 
-// restoreSnapshots leaves a bundle in the state directory if its repository is not there yet.
 func (r *restoring) restoreSnapshots(ctx context.Context) error {
 	for _, project := range r.manifest.Projects {
-		var err error
-		bundle := r.config.Home.Bundle(project)
-		if mirror := workspace.Mirror(r.config.Home, project, nil); mirror != nil {
-			err = mirror.ReadBundle(ctx, bundle)
-		} else if repo, missing := git.Find(ctx, project); missing == nil {
-			err = repo.ReadBundle(ctx, bundle)
-		} else {
-			r.notes = append(r.notes, fmt.Sprintf("there is no repository at %s; before its runs go on, put it there, and in it run: git fetch '%s' 'refs/sluice/*:refs/sluice/*'", project, bundle))
-			continue
-		}
-		if err != nil {
+		if err := r.restoreBundle(ctx, project); err != nil {
 			return fmt.Errorf("the snapshots of %s: %w", project, err)
-		} else if err := os.Remove(bundle); err != nil {
-			return err
 		}
 	}
 	return nil
+}
+
+// restoreBundle leaves a bundle in the state directory if its repository is not there yet.
+func (r *restoring) restoreBundle(ctx context.Context, project string) error {
+	dir := r.config.Home
+	if mirror := workspace.Mirror(dir, project, nil); mirror != nil {
+		if err := mirror.Create(ctx); err != nil {
+			return err
+		}
+	}
+	repo, err := git.Find(ctx, dir.Folder(project))
+	if err != nil {
+		command := fmt.Sprintf("git fetch '%s' 'refs/sluice/*:refs/sluice/*'", dir.Bundle(project))
+		if _, err := os.Stat(dir.BundleContent(project)); err == nil {
+			command += fmt.Sprintf(" && mkdir -p .git/lfs/objects && cp -R '%s/.' .git/lfs/objects", dir.BundleContent(project))
+		}
+		r.notes = append(r.notes, fmt.Sprintf("there is no repository at %s; before its runs go on, put it there, and in it run: %s", project, command))
+		return nil
+	}
+	if err := r.restoreContent(ctx, project, repo); err != nil {
+		return err
+	}
+	if err := repo.ReadBundle(ctx, dir.Bundle(project)); err != nil {
+		return err
+	}
+	return os.Remove(dir.Bundle(project))
 }

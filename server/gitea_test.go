@@ -40,6 +40,7 @@ SSH_LISTEN_HOST = 127.0.0.1
 SSH_PORT = %d
 SSH_SERVER_HOST_KEYS = ssh/host.rsa
 OFFLINE_MODE = true
+LFS_START_SERVER = true
 [database]
 DB_TYPE = sqlite3
 [security]

@@ -37,6 +37,15 @@ func (r Repo) as(author Author) Repo {
 
 // CommitFiles makes a commit, on no branch, that differs from its parent in some files alone. Nil removes one.
 func (r Repo) CommitFiles(ctx context.Context, parent string, files map[string][]byte, author Author, message string) (string, error) {
+	tree, err := r.treeWith(ctx, parent, files)
+	if err != nil {
+		return "", err
+	}
+	return r.as(author).Commit(ctx, tree, parent, message)
+}
+
+// treeWith returns the tree that differs from a commit or tree in some files alone. Nil removes one.
+func (r Repo) treeWith(ctx context.Context, parent string, files map[string][]byte) (string, error) {
 	scratch, err := os.MkdirTemp("", "sluice-index-")
 	if err != nil {
 		return "", err
@@ -57,11 +66,7 @@ func (r Repo) CommitFiles(ctx context.Context, parent string, files map[string][
 	if err := r.stream(ctx, nulSeparated(entries), nil, "update-index", "-z", "--index-info"); err != nil {
 		return "", err
 	}
-	tree, err := r.run(ctx, "write-tree")
-	if err != nil {
-		return "", err
-	}
-	return r.as(author).Commit(ctx, tree, parent, message)
+	return r.run(ctx, "write-tree")
 }
 
 func (r Repo) indexEntry(ctx context.Context, parent, name string, data []byte) (string, error) {

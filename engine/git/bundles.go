@@ -3,13 +3,9 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -32,13 +28,13 @@ func (r Repo) ownRefs(ctx context.Context) (map[string]string, error) {
 }
 
 // WriteBundle writes a git bundle that needs nothing else. It holds some refs, a mirror's branches, and those of some objects that exist.
-// wanted gives each ref the commit that it stands for if the repository lacks the ref.
-func (r Repo) WriteBundle(ctx context.Context, out io.Writer, wanted map[string]string, objects []string) error {
+// wanted gives each ref the commit that it stands for if the repository lacks the ref. It returns the commits and trees that the bundle holds.
+func (r Repo) WriteBundle(ctx context.Context, out io.Writer, wanted map[string]string, objects []string) ([]string, error) {
 	var found strings.Builder
 	refs, err := r.ownRefs(ctx)
 	format, formatErr := r.run(ctx, "rev-parse", "--show-object-format")
 	if err = cmp.Or(err, formatErr, r.stream(ctx, strings.NewReader(strings.Join(objects, "\n")+"\n"), &found, "cat-file", "--batch-check=%(objectname)")); err != nil {
-		return err
+		return nil, err
 	}
 	revisions := map[string]bool{}
 	for line := range strings.Lines(found.String()) {
@@ -58,13 +54,14 @@ func (r Repo) WriteBundle(ctx context.Context, out io.Writer, wanted map[string]
 		}
 	}
 	if _, err := out.Write(append(header, '\n')); err != nil {
-		return err
+		return nil, err
 	}
+	held := slices.Collect(maps.Keys(revisions))
 	var list strings.Builder
-	for revision := range revisions {
+	for _, revision := range held {
 		list.WriteString(revision + "\n")
 	}
-	return r.stream(ctx, strings.NewReader(list.String()), out, "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
+	return held, r.stream(ctx, strings.NewReader(list.String()), out, "pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset")
 }
 
 // ReadBundle adds a bundle's objects, and those of its refs under refs/sluice/ that the repository lacks. It moves no ref.
@@ -81,18 +78,4 @@ func (r Repo) ReadBundle(ctx context.Context, path string) error {
 		}
 	}
 	return r.stream(ctx, strings.NewReader(orders.String()), io.Discard, "update-ref", "--stdin")
-}
-
-// ReadBundle makes the copy from a bundle, with no call to the remote.
-func (m Mirror) ReadBundle(ctx context.Context, path string) error {
-	_, err := os.Stat(m.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(m.Dir), 0o700); err == nil {
-			err = m.create(ctx)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return m.objects().ReadBundle(ctx, path)
 }

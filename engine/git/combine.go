@@ -55,7 +55,11 @@ func (r Repo) Combine(ctx context.Context, base, changed, onto string) (tree str
 	switch fields := splitAtNul(out); {
 	case len(fields) > 1:
 		conflicts, err = r.conflicts(ctx, onto, fields[0], fields[1:])
-		return fields[0], conflicts, err
+		if err != nil {
+			return "", nil, err
+		}
+		tree, err = r.keepPointersWhole(ctx, onto, fields[0], conflicts)
+		return tree, conflicts, err
 	case len(fields) == 1 && err == nil:
 		return fields[0], nil, nil
 	default:

@@ -14,16 +14,26 @@ import (
 	"sluice/engine/proc"
 )
 
-// tokenVariables give git a token, or user:token, outside its arguments. Git would take the header along to wherever it is redirected.
-func tokenVariables(login string) (variables []string) {
-	if !strings.Contains(login, ":") {
-		login = "x-access-token:" + login
+// withUser turns a token into user:token, unless it is that already.
+func withUser(login string) string {
+	if strings.Contains(login, ":") {
+		return login
 	}
-	header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(login))
-	// They follow the user's own, which may name a proxy or a certificate.
+	return "x-access-token:" + login
+}
+
+// tokenVariables give git a token, or user:token, outside its arguments. Git would take the header along to wherever it is redirected.
+func tokenVariables(login string) []string {
+	header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(withUser(login)))
+	return settingVariables([][2]string{{"http.followRedirects", "false"}, {"credential.helper", ""}, {"http.extraHeader", header}})
+}
+
+// settingVariables give git some settings. They follow the user's own, which may name a proxy or a certificate.
+func settingVariables(settings [][2]string) (variables []string) {
 	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-	for _, setting := range [][2]string{{"http.followRedirects", "false"}, {"credential.helper", ""}, {"http.extraHeader", header}} {
-		variables = append(variables, fmt.Sprint("GIT_CONFIG_KEY_", count, "=", setting[0]), fmt.Sprint("GIT_CONFIG_VALUE_", count, "=", setting[1]))
+	for _, setting := range settings {
+		variables = append(variables, fmt.Sprint("GIT_CONFIG_KEY_", count, "=", setting[0]))
+		variables = append(variables, fmt.Sprint("GIT_CONFIG_VALUE_", count, "=", setting[1]))
 		count++
 	}
 	return append(variables, fmt.Sprint("GIT_CONFIG_COUNT=", count))
@@ -77,6 +87,9 @@ func (u Upstream) Branch(ctx context.Context, name string) (string, error) {
 func (u Upstream) MoveBranch(ctx context.Context, branch, from, to string) error {
 	ref := "refs/heads/" + branch
 	return u.call(func(r Repo) error {
+		if err := (lfsRemote{r, u.URL, u.Token}).uploadForMove(ctx, branch, from, to); err != nil {
+			return err
+		}
 		return r.callRemote(ctx, slices.Concat(push, []string{"--no-signed", "--force-with-lease=" + ref + ":" + from, "--", u.URL, to + ":" + ref})...)
 	})
 }

@@ -88,6 +88,9 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	if !r.maybeSparse {
 		args = slices.Concat(neverSparse, args)
 	}
+	if r.isMirror {
+		args = slices.Concat(lfsFilter, args)
+	}
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
 	cmd.Dir = r.WorkTree
 	cmd.WaitDelay = time.Second

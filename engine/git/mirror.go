@@ -85,6 +85,11 @@ func (m Mirror) hold(ctx context.Context, use func(Repo) error) error {
 	return nil
 }
 
+// Create makes an empty copy if there is none, with no call to the remote.
+func (m Mirror) Create(ctx context.Context) error {
+	return m.hold(ctx, func(Repo) error { return nil })
+}
+
 // DefaultBranch asks the remote for its own, which is "" if it has none yet.
 func (m Mirror) DefaultBranch(ctx context.Context) (branch string, err error) {
 	err = m.hold(ctx, func(r Repo) error {
@@ -139,6 +144,9 @@ func (m Mirror) Pack(ctx context.Context) error {
 // MoveBranch moves a branch on the remote if it still stands at from, which is "" for a new one, and then here.
 func (m Mirror) MoveBranch(ctx context.Context, branch, from, to string) error {
 	return m.hold(ctx, func(r Repo) error {
+		if err := m.lfsRemote(r).uploadForMove(ctx, branch, from, to); err != nil {
+			return err
+		}
 		ref := "refs/heads/" + branch
 		refusal := r.callRemote(ctx, slices.Concat(push, []string{"--force-with-lease=" + ref + ":" + from, "--", m.URL, to + ":" + ref})...)
 		if refusal == nil {

@@ -10,11 +10,12 @@ import (
 	"strings"
 )
 
-func (m Mirror) objects() Repo { return Repo{WorkTree: m.Dir, GitDir: filepath.Join(m.Dir, ".git")} }
+// Repo returns the copy, for work that needs no remote.
+func (m Mirror) Repo() Repo { return Repo{WorkTree: m.Dir, GitDir: filepath.Join(m.Dir, ".git")} }
 
 // WritePack writes a file with the objects of a commit that are not in the remote's branches, or in an earlier commit if one is given.
 func (m Mirror) WritePack(ctx context.Context, path, commit, earlier string) error {
-	known, err := m.objects().run(ctx, "for-each-ref", "--format=^%(objectname)", mirroredBranches)
+	known, err := m.Repo().run(ctx, "for-each-ref", "--format=^%(objectname)", mirroredBranches)
 	if earlier != "" {
 		known += "\n^" + earlier
 	}
@@ -23,12 +24,12 @@ func (m Mirror) WritePack(ctx context.Context, path, commit, earlier string) err
 		return err
 	}
 	revisions := strings.Join(append(strings.Fields(known), commit), "\n") + "\n"
-	return errors.Join(m.objects().stream(ctx, strings.NewReader(revisions), file, "pack-objects", "--quiet", "--revs", "--stdout"), file.Close())
+	return errors.Join(m.Repo().stream(ctx, strings.NewReader(revisions), file, "pack-objects", "--quiet", "--revs", "--stdout"), file.Close())
 }
 
 // ReadPack adds the objects of one.
 func (m Mirror) ReadPack(ctx context.Context, pack io.Reader) error {
-	return m.objects().stream(ctx, pack, io.Discard, "unpack-objects", "-q")
+	return m.Repo().stream(ctx, pack, io.Discard, "unpack-objects", "-q")
 }
 
 // HasWhole reports whether the copy has some trees or commits, with all that they lead to.
@@ -37,6 +38,6 @@ func (m Mirror) HasWhole(ctx context.Context, objects ...string) bool {
 	if len(objects) == 0 {
 		return true
 	}
-	_, err := m.objects().run(ctx, slices.Concat([]string{"rev-list", "--quiet", "--objects"}, objects, []string{"--not", "--glob=" + mirroredBranches + "*"})...)
+	_, err := m.Repo().run(ctx, slices.Concat([]string{"rev-list", "--quiet", "--objects"}, objects, []string{"--not", "--glob=" + mirroredBranches + "*"})...)
 	return err == nil
 }

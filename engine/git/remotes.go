@@ -82,11 +82,17 @@ var push = []string{"-c", "advice.pushUpdateRejected=false", "push", "--quiet", 
 
 // Push moves a remote's branch forward to a commit. It never forces.
 func (r Repo) Push(ctx context.Context, remote, branch, commit string) error {
+	if err := r.uploadTo(ctx, remote, branch, commit); err != nil {
+		return err
+	}
 	return r.callRemote(ctx, slices.Concat(push, []string{"--", remote, commit + ":refs/heads/" + branch})...)
 }
 
 // PushNew makes a branch on a remote. The empty lease has git refuse if the remote has one of that name, so nothing is overwritten.
 func (r Repo) PushNew(ctx context.Context, remote, branch, commit string) error {
+	if err := r.uploadTo(ctx, remote, branch, commit); err != nil {
+		return err
+	}
 	return r.callRemote(ctx, slices.Concat(push, []string{"--force-with-lease=refs/heads/" + branch + ":", "--", remote, commit + ":refs/heads/" + branch})...)
 }
 

@@ -138,6 +138,9 @@ func (d Dir) Bundle(project string) string {
 	return d.join("snapshots", fmt.Sprintf("%.8x.bundle", sha256.Sum256([]byte(project))))
 }
 
+// BundleContent holds the content of the files that the snapshots of Bundle keep in Git LFS.
+func (d Dir) BundleContent(project string) string { return d.Bundle(project) + ".lfs" }
+
 // Workspace is the worktree or empty directory that a run owns.
 func (d Dir) Workspace(run string) string { return d.join("workspaces", run) }
 

@@ -41,6 +41,11 @@ func (f *Files) nameOf(run, path string) string {
 
 // send stores a file from an offset to its end, and returns where that is. Only a whole one goes to the bucket.
 func (f *Files) send(ctx context.Context, lease store.Lease, run, path string, from int64, isWhole bool) (int64, error) {
+	return f.sendAs(ctx, lease, run, f.nameOf(run, path), path, from, isWhole)
+}
+
+// sendAs is send for a file that may lie outside the run's folder.
+func (f *Files) sendAs(ctx context.Context, lease store.Lease, run, name, path string, from int64, isWhole bool) (int64, error) {
 	// A step could have left a pipe or a link there.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -51,7 +56,7 @@ func (f *Files) send(ctx context.Context, lease store.Lease, run, path string, f
 	if err != nil || !info.Mode().IsRegular() {
 		return from, cmp.Or(err, fs.ErrInvalid)
 	}
-	chunk := store.Chunk{RunID: run, Name: f.nameOf(run, path), Mode: uint32(info.Mode().Perm())}
+	chunk := store.Chunk{RunID: run, Name: name, Mode: uint32(info.Mode().Perm())}
 	if isWhole && f.Bucket != nil {
 		// The fence is in the name, so that a driver which has lost the run overwrites nothing.
 		chunk.Size, chunk.Object = info.Size(), fmt.Sprint(run, "/", lease.Fence, "/", chunk.Name)
@@ -181,7 +186,7 @@ func (f *Files) Remove(ctx context.Context, run string, snapshots, dryRun bool) 
 	}
 	files, err := f.Store.FirstChunks(ctx, run)
 	for _, file := range files {
-		if IsPack(file.Name) && !snapshots {
+		if IsSnapshot(file.Name) && !snapshots {
 			continue
 		} else if found = true; dryRun {
 			break

@@ -16,9 +16,9 @@ import (
 // Snapshots travel as git packs under their root run, and never go to the project's remote, where others could read unreviewed work.
 const packSuffix = ".pack"
 
-// IsPack tells the snapshots among a run's shared files from its logs and artifacts.
-func IsPack(name string) bool {
-	return strings.HasSuffix(name, packSuffix) && !strings.Contains(name, "/")
+// IsSnapshot tells the packs and their content in Git LFS, among a run's shared files, from its logs and artifacts.
+func IsSnapshot(name string) bool {
+	return (strings.HasSuffix(name, packSuffix) || strings.HasSuffix(name, contentSuffix)) && !strings.Contains(name, "/")
 }
 
 // SendSnapshot stores what a commit has beyond the remote's branches and an earlier snapshot.
@@ -29,6 +29,9 @@ func (f *Files) SendSnapshot(ctx context.Context, lease store.Lease, root string
 	path := filepath.Join(f.Home.Run(root), "snapshot-"+commit+packSuffix)
 	defer os.RemoveAll(path)
 	err := os.MkdirAll(filepath.Dir(path), home.Private)
+	if err == nil {
+		err = f.sendContent(ctx, lease, root, mirror, commit, earlier)
+	}
 	if err == nil {
 		err = mirror.WritePack(ctx, path, commit, earlier)
 	}
@@ -53,8 +56,12 @@ func (f *Files) Gather(ctx context.Context, mirror *git.Mirror, run string, obje
 		return err
 	}
 	files, err := f.Store.FirstChunks(ctx, head.Lease.Root)
+	// The content comes first, so that a snapshot which is here has its content too.
+	if err == nil {
+		err = f.gatherContent(ctx, mirror, head.Lease.Root, files)
+	}
 	for i := 0; i < len(files) && err == nil; i++ {
-		if name := files[i].Name; IsPack(name) {
+		if name := files[i].Name; IsSnapshot(name) && strings.HasSuffix(name, packSuffix) {
 			err = f.unpack(ctx, mirror, head.Lease.Root, name)
 		}
 	}

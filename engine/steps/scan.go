@@ -11,15 +11,20 @@ import (
 
 const longestScannedPatch = 64 << 20
 
-// scan refuses a change that adds a secret, or the markers of a conflict that was handed back.
-func (l *landing) scan(ctx context.Context, from, to string) (err error) {
+// scan refuses a change that adds a pointer of Git LFS with no content, a secret, or the markers of a conflict that was handed back.
+func (l *landing) scan(ctx context.Context, from, to string) error {
+	if err := l.Workspace.CheckContent(ctx, to, from, l.Origin.Commit); err != nil {
+		return err
+	}
 	if l.Masker != nil {
-		err = l.scanForSecrets(ctx, from, to)
+		if err := l.scanForSecrets(ctx, from, to); err != nil {
+			return err
+		}
 	}
-	if err == nil && l.Delivery.Rebased != "" {
-		err = l.scanForMarkers(ctx, from, to)
+	if l.Delivery.Rebased != "" {
+		return l.scanForMarkers(ctx, from, to)
 	}
-	return err
+	return nil
 }
 
 // scanSubmodules refuses a change whose checks saw more than its tree holds.
@@ -46,7 +51,8 @@ func (l *landing) scanForSecrets(ctx context.Context, from, to string) error {
 		}
 	}
 	found := map[string]int{}
-	err = l.repo.StreamObjects(ctx, slices.DeleteFunc(blobs, func(id string) bool { return id == "" }), func(id string, content *io.LimitedReader) error {
+	blobs = slices.DeleteFunc(blobs, func(id string) bool { return id == "" })
+	err = l.repo.StreamFiles(ctx, blobs, func(id string, content io.Reader) error {
 		masked := l.Masker.Writer(io.Discard)
 		_, err := io.Copy(masked, content)
 		err = errors.Join(err, masked.Flush())

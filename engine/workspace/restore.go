@@ -62,6 +62,9 @@ func (w *Workspace) Switch(ctx context.Context, tree string) error {
 		} else if now.Tree == tree {
 			return nil
 		}
+		if err := w.provideContent(ctx, tree); err != nil {
+			return err
+		}
 		w.trusted, w.written = false, nil
 		if err := w.repo.Restore(ctx, tree); err != nil {
 			return err

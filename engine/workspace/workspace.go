@@ -27,7 +27,9 @@ const GitStep = -1
 type Workspace struct {
 	flow.Workspace
 	// Dir is where steps start.
-	Dir        string
+	Dir string
+	// Download, if it is set, gets the content of the files that a tree or commit keeps in Git LFS.
+	Download   func(ctx context.Context, revision string) error
 	home       home.Dir
 	project    string
 	byproducts []string
@@ -146,6 +148,9 @@ func (w *Workspace) Create(ctx context.Context, commit string, copies []string, 
 
 func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []string, setup func() error) error {
 	if err := errors.Join(sandbox.RemoveAll(w.repo.WorkTree), os.RemoveAll(w.litter.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
+		return err
+	}
+	if err := w.provideContent(ctx, w.last.Commit); err != nil {
 		return err
 	}
 	guard := flock.New(w.home.WorktreeLock())

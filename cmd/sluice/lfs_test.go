@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sluice/engine/flow"
+	"sluice/engine/store/storetest"
+)
+
+const largeFilesWorkflow = `
+inputs: {name: {}}
+nodes:
+  write: {runs_on: builder, run: 'seq 300000 | sed "s/^/$INPUT_NAME/" > $INPUT_NAME.bin'}
+  test: {needs: write, runs_on: tester, check: 'sh test.sh'}
+  accept: {needs: test, approval: "Ship it?"}
+  merge: {needs: accept, merge: main}`
+
+// Nothing has set up the filter of Git LFS on these machines.
+func TestLargeFilesReachOtherWorkersABackupAndTheRemote(t *testing.T) {
+	t.Parallel()
+	need(t, "git-lfs", true, "")
+	r := newRig(t, storetest.Postgres(t), map[string]string{
+		".sluice/workflows/ship.yaml": largeFilesWorkflow,
+		".gitattributes":              "*.bin filter=lfs diff=lfs merge=lfs -text\n",
+		"test.sh":                     `for file in *.bin; do test "$(wc -l < $file)" = 300000 || exit 1; done`,
+	})
+	server := r.server("first")
+	one, two := r.worker("one", "--labels", "builder"), r.worker("two", "--labels", "tester")
+	ids := []string{r.start(server, "ship", map[string]any{"name": "a"}), r.start(server, "ship", map[string]any{"name": "b"})}
+	for _, id := range ids {
+		r.until(server, id, flow.WaitingApproval)
+	}
+
+	// The server ran no step, so the content that its backup holds came from the workers.
+	r.run("first", "sluice", "backup", "all.zip")
+	for _, m := range []*machine{server, one, two} {
+		m.kill()
+	}
+	r.database = ""
+	r.run("restored", "sluice", "restore", "all.zip")
+	for _, id := range ids {
+		r.run("restored", "sluice", "approvals", "approve", id)
+	}
+
+	r.run("admin", "git", "lfs", "install", "--skip-repo")
+	r.run("admin", "git", "clone", "-q", "file://"+filepath.Join(r.dir, "remote.git"), "fresh")
+	for _, name := range []string{"a", "b"} {
+		content, err := os.ReadFile(filepath.Join(r.dir, "fresh", name+".bin"))
+		r.check(err)
+		if !strings.HasSuffix(string(content), name+"300000\n") {
+			t.Errorf("a fresh clone has %.100q in %s.bin", content, name)
+		}
+		r.expect(r.run("admin", "git", "-C", "remote.git", "show", "main:"+name+".bin"), "oid sha256:")
+	}
+}
