@@ -22,6 +22,19 @@ mkdir -p source/.sluice/workflows
 		  gate: {needs: edit, approval: Ship?}
 		  ship: {needs: gate, secrets: [TOKEN], run: grep changed file && test $TOKEN = not-a-secret}
 	END
+	cat > .sluice/workflows/release.yaml <<-'END'
+		nodes:
+		  build: {run: mkdir dist && echo v1 > dist/app && echo bumped > version, artifacts: dist}
+		  test: {needs: build, check: grep v1 dist/app}
+		  accept: {needs: test, approval: Ship?}
+		  deploy: {needs: accept, risk: high, run: cat dist/app version}
+	END
+	cat > .sluice/workflows/rollout.yaml <<-'END'
+		nodes:
+		  deploy: {run: echo deployed}
+		  smoke: {needs: deploy, check: exit 1, transitions: [{on: failure, to: rollback}]}
+		  rollback: {run: echo rolled back}
+	END
 	git init -qb main && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm first
 	git clone -q --bare . ../shop.git
 )
@@ -34,6 +47,8 @@ sluice serve --listen 127.0.0.1:17421 &
 server=$!
 sleep 2
 on="--server http://127.0.0.1:17421 --project shop"
+sluice run rollout $on || test $? = 1
+sluice run release $on || test $? = 3
 sluice run build $on
 sluice run broken $on || test $? = 1
 sluice run ship $on || test $? = 3
