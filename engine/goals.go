@@ -71,7 +71,7 @@ func (e *Engine) checkGoal(ctx context.Context, g *goals.Goal, brief goals.Brief
 	masker, err := e.masker(ctx, g.Project)
 	if err != nil {
 		return err
-	} else if text := g.Task(goals.Brief{Description: brief.Description, Acceptance: brief.Acceptance}) + g.Feature + g.Key + expr.Text(brief.Params); masker.Text(text) != text {
+	} else if text := g.Task(goals.Brief{Description: brief.Description, Acceptance: brief.Acceptance}) + g.Feature + g.Key + expr.Text(brief.Params); masker.ForData().Find(text) != nil {
 		return invalid("the goal holds one of the project's secrets, which would be stored as it is; name it under secrets in the workflow")
 	} else if !withWorkflow {
 		return nil

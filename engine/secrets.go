@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -35,15 +34,15 @@ func (e *Engine) SetSecret(ctx context.Context, by access.Caller, project, name,
 	if err := templates.CheckSecretName(name); err != nil {
 		return Invalid(err.Error())
 	}
+	value, err := secrets.Clean(value)
+	if err != nil {
+		return Invalid(err.Error())
+	}
 	return e.seal(ctx, by, project, name, value)
 }
 
 func (e *Engine) seal(ctx context.Context, by access.Caller, project, name, value string) error {
-	if err := checkText("the value", value, secrets.MaxBytes); err != nil {
-		return err
-	} else if len(value) < secrets.MinBytes {
-		return invalid("a secret has at least %d bytes, or it could not be masked", secrets.MinBytes)
-	} else if err := e.checkNewKey(ctx); err != nil {
+	if err := e.checkNewKey(ctx); err != nil {
 		return err
 	}
 	key, err := secrets.EnsureKey(e.config.Home.SecretsKey())
@@ -101,14 +100,17 @@ func (e *Engine) allSecrets(ctx context.Context, project string) ([]Secret, erro
 func (e *Engine) givenSecrets(ctx context.Context, project string) (map[string]Secret, error) {
 	given := map[string]Secret{}
 	for _, variable := range e.config.Environ {
-		if rest, found := strings.CutPrefix(variable, secretPrefix); found {
-			name, value, _ := strings.Cut(rest, "=")
-			if given[name] = (Secret{Name: name, Source: "environment", value: value}); value == "" {
-				delete(given, name)
-			} else if len(value) < secrets.MinBytes {
-				given[name] = Secret{Name: name, Source: "environment", Problem: fmt.Sprintf("it has fewer than %d bytes, and could not be masked", secrets.MinBytes)}
-			}
+		rest, isSecret := strings.CutPrefix(variable, secretPrefix)
+		name, value, _ := strings.Cut(rest, "=")
+		if !isSecret || value == "" {
+			continue
 		}
+		value, err := secrets.Clean(value)
+		secret := Secret{Name: name, Source: "environment", value: value}
+		if err != nil {
+			secret.Problem = err.Error()
+		}
+		given[name] = secret
 	}
 	if len(given) == 0 || !e.config.Serving {
 		return given, nil
@@ -137,5 +139,5 @@ func (e *Engine) masker(ctx context.Context, project string) (*secrets.Masker, e
 }
 
 func maskerOf(values map[string]string) *secrets.Masker {
-	return (*secrets.Masker)(nil).With(slices.Collect(maps.Values(values))...)
+	return (*secrets.Masker)(nil).WithSecrets(values)
 }

@@ -2025,6 +2025,9 @@ components:
         step: {type: integer}
         node: {type: string}
         file: {type: string, description: Where the server keeps it.}
+        masked:
+          type: string
+          description: Names the secrets that are masked in the kept copy. `size` and `sha256` are those of the file as the step made it.
     Consumed:
       x-go-type: flow.Consumed
       type: object
@@ -2036,6 +2039,7 @@ components:
         run: {type: string}
         step: {type: integer}
         node: {type: string, description: The node that kept it.}
+        masked: {type: string, description: Names the secrets that are masked in the kept copy.}
     SignedReceipt:
       x-go-type: engine.SignedReceipt
       type: object

@@ -64,7 +64,7 @@ func (a *app) readCredential(name string) (value string, err error) {
 		}
 		defer file.Close()
 	}
-	if value, err = a.readHidden(file, "The token: "); err == nil && value == "" {
+	if value, err = a.readHidden(file, "The token: "); err == nil && strings.TrimSpace(value) == "" {
 		err = errors.New("the credential is empty")
 	}
 	return value, err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -85,7 +84,7 @@ func (a *app) readSecret(name string) (string, error) {
 	return a.readHidden(os.Stdin, "The value of "+name+": ")
 }
 
-// readHidden drops the blank space that ends a single line. Several, as in a key file, stay as they are.
+// readHidden refuses what JSON would quietly change on its way to a server. The engine trims the value.
 func (a *app) readHidden(file *os.File, prompt string) (value string, err error) {
 	var data []byte
 	if input := int(file.Fd()); term.IsTerminal(input) {
@@ -96,13 +95,12 @@ func (a *app) readHidden(file *os.File, prompt string) (value string, err error)
 		data, err = io.ReadAll(io.LimitReader(file, 2*secrets.MaxBytes+4))
 	}
 	text, decodeErr := yamldoc.ToText(data)
-	if err = errors.Join(err, decodeErr); err == nil && len(text) > secrets.MaxBytes {
-		err = fmt.Errorf("the value is longer than the limit of %d bytes", secrets.MaxBytes)
-	} else if err == nil && !utf8.ValidString(text) {
-		err = errors.New("the value is not UTF-8 text; store it as base64")
+	if err = errors.Join(err, decodeErr); err != nil {
+		return "", err
 	}
-	if line := strings.TrimRight(text, "\r\n\t "); !strings.Contains(line, "\n") {
-		text = line
+	// A value that is too long has been cut, perhaps within a character. The engine says so.
+	if len(text) <= secrets.MaxBytes && !utf8.ValidString(text) {
+		return "", errors.New("the value is not UTF-8 text; store it as base64")
 	}
-	return text, err
+	return text, nil
 }

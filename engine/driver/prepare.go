@@ -100,7 +100,7 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 		if err != nil {
 			prepared = flow.Prepared{Problem: site.Masker.Text("preparing the workspace: " + err.Error())}
 		} else if gone != nil {
-			prepared.Note = fmt.Sprintf("these artifacts have been removed with the logs, and are not in the workspace: %.500s", strings.Join(gone, ", "))
+			prepared.Note = fmt.Sprintf("these artifacts have been removed with the logs or held a secret, and are not in the workspace: %.500s", strings.Join(gone, ", "))
 		}
 		return prepared
 	}

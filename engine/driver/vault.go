@@ -2,8 +2,6 @@ package driver
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"sluice/engine/secrets"
 	"sluice/engine/steps"
@@ -24,7 +22,7 @@ func (d *Driver) openVault(ctx context.Context, fresh bool) error {
 	if err != nil {
 		return err
 	}
-	d.secrets, d.masker = values, d.masker.With(slices.Collect(maps.Values(values))...)
+	d.secrets, d.masker = values, d.masker.WithSecrets(values)
 	if !d.version.Entry.Workflow.HasAgent {
 		return nil
 	}

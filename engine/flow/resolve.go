@@ -133,6 +133,9 @@ func bindItem(env map[string]any, action Action) {
 
 // resolve fills in a node's expressions: one action, or one for each item.
 func (m *Machine) resolve(n *templates.Node) ([]Action, error) {
+	if err := m.checkFileNames(n); err != nil {
+		return nil, err
+	}
 	if n.ForEach == nil {
 		action, err := m.resolveAction(n, nil)
 		return []Action{action}, err

@@ -386,6 +386,8 @@ type Artifact struct {
 	Path   string `json:"path"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
+	// Masked says in words what is masked in the kept copy, if anything. Size and SHA256 are those of the file as the step made it.
+	Masked string `json:"masked,omitempty"`
 }
 
 // Tests counts the cases in a check's reports.

@@ -9,23 +9,40 @@ import (
 	"unicode/utf16"
 )
 
-// formsOf returns a value as it is, and as programs tend to print it.
-func formsOf(value string) (forms []needle) {
+// needlesOf returns all that gives a secret away.
+func needlesOf(name, value string) (needles []needle) {
 	if len(value) < MinBytes {
 		return nil
 	}
+	// A shell drops the line break at the end of what it substitutes.
+	parts := append([]part{{text: value}, {text: strings.TrimSpace(value)}}, partsOf(value)...)
+	for _, part := range parts {
+		if len(part.text) < MinBytes {
+			continue
+		}
+		forms := []needle{{text: []byte(part.text)}}
+		if !part.isLine {
+			forms = formsOf(part.text)
+		}
+		for _, form := range forms {
+			form.name, form.isCommon = name, part.isCommon
+			needles = append(needles, form)
+		}
+	}
+	return needles
+}
+
+// formsOf returns a text as it is, and as programs tend to print it.
+func formsOf(value string) (forms []needle) {
 	add := func(wraps bool, texts ...string) {
 		for _, text := range texts {
 			if len(text) >= shortestPart {
-				forms = append(forms, needle{[]byte(text), wraps})
+				forms = append(forms, needle{text: []byte(text), wraps: wraps})
 			}
 		}
 	}
 	add(false, inJSON(value)...)
 	add(false, inURLs(value)...)
-	for line := range strings.Lines(value) {
-		add(false, strings.TrimSpace(line))
-	}
 	// In base64, what it looks like depends on where it starts, and its first and last letters on its neighbours.
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		for shift := range 3 {

@@ -2,9 +2,9 @@
 package secrets
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +28,7 @@ type Masker struct {
 	// starts is set at the hash of each needle's first letters, so that one pass over a text looks for all.
 	starts  [1 << startBits]bool
 	byStart map[uint32][]needle
+	forData *Masker
 }
 
 const startBits = 14
@@ -36,28 +37,102 @@ func hashOfStart(text []byte) uint32 {
 	return binary.LittleEndian.Uint32(text) * 0x9E3779B1 >> (32 - startBits)
 }
 
-// With returns a masker that also knows some values, as they are and as programs tend to print them.
-func (m *Masker) With(values ...string) *Masker {
+// With returns a masker that also knows some keys of runtimes, as they are and as programs tend to print them.
+func (m *Masker) With(keys ...string) *Masker {
 	var needles []needle
+	for _, key := range keys {
+		needles = append(needles, needlesOf("", key)...)
+	}
+	return m.with(needles)
+}
+
+// WithSecrets is With for a project's secrets, by name.
+func (m *Masker) WithSecrets(values map[string]string) *Masker {
+	var needles []needle
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		needles = append(needles, needlesOf(name, values[name])...)
+	}
+	return m.with(needles)
+}
+
+func (m *Masker) with(needles []needle) *Masker {
 	if m != nil {
-		needles = slices.Clone(m.needles)
+		needles = slices.Concat(m.needles, needles)
 	}
-	for _, value := range values {
-		for _, form := range formsOf(value) {
-			if !slices.ContainsFunc(needles, func(known needle) bool { return known.wraps == form.wraps && bytes.Equal(known.text, form.text) }) {
-				needles = append(needles, form)
-			}
-		}
-	}
-	if needles == nil {
-		return nil
-	}
-	wider := &Masker{needles: needles, byStart: map[uint32][]needle{}}
-	for _, n := range needles {
-		hash := hashOfStart(n.text)
-		wider.starts[hash], wider.byStart[hash] = true, append(wider.byStart[hash], n)
+	wider := newMasker(needles)
+	if wider != nil {
+		wider.forData = newMasker(slices.DeleteFunc(needles, func(n needle) bool { return n.isCommon }))
 	}
 	return wider
+}
+
+func newMasker(needles []needle) *Masker {
+	if len(needles) == 0 {
+		return nil
+	}
+	type identity struct {
+		text            string
+		wraps, isCommon bool
+	}
+	m := &Masker{byStart: map[uint32][]needle{}}
+	known := map[identity]bool{}
+	for _, n := range needles {
+		id := identity{string(n.text), n.wraps, n.isCommon}
+		if known[id] {
+			continue
+		}
+		known[id] = true
+		hash := hashOfStart(n.text)
+		m.needles = append(m.needles, n)
+		m.starts[hash] = true
+		m.byStart[hash] = append(m.byStart[hash], n)
+	}
+	return m
+}
+
+// ForData returns the masker for files and outputs. It passes over the parts of a secret that public files have too.
+// To mask too much does a log no harm, but it would spoil a file or refuse a change.
+func (m *Masker) ForData() *Masker {
+	if m == nil || m.forData == nil {
+		return m
+	}
+	return m.forData
+}
+
+// Find returns the names of the secrets in a text or in any other plain value.
+func (m *Masker) Find(value any) []string {
+	w := m.Writer(io.Discard)
+	var search func(value any)
+	search = func(value any) {
+		switch v := value.(type) {
+		case []any:
+			for _, item := range v {
+				search(item)
+			}
+		case map[string]any:
+			for key, item := range v {
+				search(key)
+				search(item)
+			}
+		default:
+			_, _ = io.WriteString(w, expr.Text(v)) // Nothing is kept, so nothing can fail.
+			_ = w.Flush()
+		}
+	}
+	search(value)
+	return w.Names
+}
+
+// Describe words the names that Find or a Writer gives.
+func Describe(names []string) string {
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = "the secret " + name
+		if name == "" {
+			words[i] = "a runtime's key"
+		}
+	}
+	return strings.Join(words, " and ")
 }
 
 // Text masks a whole text.
@@ -112,6 +187,8 @@ type Writer struct {
 	covered int
 	// Found counts the masks written.
 	Found int
+	// Names lists the secrets that were masked.
+	Names []string
 }
 
 // Writer returns a writer that masks what it passes on to out.
@@ -152,13 +229,19 @@ func (m *Masker) undecidedFrom(text []byte) int {
 	return from
 }
 
-// find returns where the secrets that start before a point start and end, in order.
-func (m *Masker) find(text []byte, before int) (matches [][2]int) {
+// match is where a secret starts and ends in a text.
+type match struct {
+	start, end int
+	name       string
+}
+
+// find returns the secrets that start before a point, in order.
+func (m *Masker) find(text []byte, before int) (matches []match) {
 	for at := range min(before, len(text)-anchor+1) {
 		if hash := hashOfStart(text[at:]); m.starts[hash] {
 			for _, needle := range m.byStart[hash] {
 				if length, _ := needle.match(text[at:]); length > 0 {
-					matches = append(matches, [2]int{at, at + length})
+					matches = append(matches, match{at, at + length, needle.name})
 				}
 			}
 		}
@@ -170,11 +253,14 @@ func (m *Masker) find(text []byte, before int) (matches [][2]int) {
 func (w *Writer) pass(text []byte, upTo int) error {
 	done, masked := w.covered, w.masked[:0]
 	for _, match := range w.masker.find(text, upTo) {
-		if match[0] >= done {
-			masked = append(append(masked, text[done:match[0]]...), Mask...)
+		if match.start >= done {
+			masked = append(append(masked, text[done:match.start]...), Mask...)
 			w.Found++
 		}
-		done = max(done, match[1])
+		if !slices.Contains(w.Names, match.name) {
+			w.Names = append(w.Names, match.name)
+		}
+		done = max(done, match.end)
 	}
 	if rest := text[min(done, upTo):upTo]; len(masked) == 0 {
 		masked = rest

@@ -6,6 +6,10 @@ import "bytes"
 type needle struct {
 	text  []byte
 	wraps bool
+	// name is the secret's, or "" for a runtime's key.
+	name string
+	// isCommon is that of the part that the needle is a form of.
+	isCommon bool
 }
 
 const (

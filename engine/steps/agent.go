@@ -65,12 +65,12 @@ func (c *consultation) answer(ctx context.Context, prompt string) flow.Result {
 	answer, result := c.ask(ctx, prompt)
 	var unfit error
 	if result.Outcome == templates.Success {
-		result.Outputs, unfit = c.Node.ParseAnswer(answer)
+		result.Outputs, unfit = c.parseAnswer(answer)
 	}
 	if unfit != nil && !c.meter.hasUsedUp(c.Allowance) {
 		c.transcript.add(agents.Event{Kind: agents.Notice, Text: "The answer does not fit, and gets one more try: " + unfit.Error()})
-		if answer, result = c.ask(ctx, repairPrompt(prompt, answer, unfit)); result.Outcome == templates.Success {
-			result.Outputs, unfit = c.Node.ParseAnswer(answer)
+		if answer, result = c.ask(ctx, repairPrompt(prompt, c.Masker.Text(answer), unfit)); result.Outcome == templates.Success {
+			result.Outputs, unfit = c.parseAnswer(answer)
 		}
 	}
 	fail(&result, unfit)
@@ -105,7 +105,7 @@ func (c *consultation) prepare() error {
 	return writePinned(role, c.Version.Files, pinned)
 }
 
-// ask makes one call. Its result has no outcome if it was stopped.
+// ask makes one call. Its result has no outcome if it was stopped. The answer is not masked.
 func (c *consultation) ask(ctx context.Context, prompt string) (string, flow.Result) {
 	role := c.Node.Role
 	limit, _ := c.timeLimit()
@@ -136,5 +136,5 @@ func (c *consultation) ask(ctx context.Context, prompt string) (string, flow.Res
 	case ended.Trouble == agents.TimedOut:
 		result.Outcome = templates.Timeout
 	}
-	return c.Masker.Text(storable(ended.Answer)), result
+	return storable(ended.Answer), result
 }

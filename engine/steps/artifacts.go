@@ -100,12 +100,12 @@ func keep(root *os.Root, name, to string, masker *secrets.Masker) (flow.Artifact
 		return flow.Artifact{}, err
 	}
 	hash, content := sha256.New(), &measure{}
-	masked := masker.Writer(io.MultiWriter(out, hash, content))
-	_, err = io.Copy(masked, in)
+	masked := masker.Writer(out)
+	_, err = io.Copy(io.MultiWriter(masked, hash, content), in)
 	if err = errors.Join(err, masked.Flush(), out.Sync(), out.Close()); masked.Found > 0 && content.isBinary {
-		err = errors.Join(errors.New("it holds a secret, and masking that would break the file"), os.Remove(to))
+		err = errors.Join(fmt.Errorf("it holds %s, and masking that would break the file", secrets.Describe(masked.Names)), os.Remove(to))
 	}
-	return flow.Artifact{Path: name, Size: content.size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+	return flow.Artifact{Path: name, Size: content.size, SHA256: hex.EncodeToString(hash.Sum(nil)), Masked: secrets.Describe(masked.Names)}, err
 }
 
 type measure struct {
@@ -118,7 +118,7 @@ func (m *measure) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// BringBack copies the files that an attempt kept into a workspace, and lists those that retention has removed since.
+// BringBack copies the files that an attempt kept into a workspace, and lists those of which no true copy is left.
 func BringBack(from home.Step, artifacts []flow.Artifact, dir string) (gone []string, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -126,6 +126,13 @@ func BringBack(from home.Step, artifacts []flow.Artifact, dir string) (gone []st
 	}
 	defer root.Close()
 	for _, artifact := range artifacts {
+		// A masked copy is not the file that the step made.
+		if artifact.Masked != "" {
+			if compare(root, artifact) != nil {
+				gone = append(gone, artifact.Path)
+			}
+			continue
+		}
 		if err := bringBack(filepath.Join(from.Artifacts(), artifact.Path), root, artifact.Path); errors.Is(err, fs.ErrNotExist) {
 			gone = append(gone, artifact.Path)
 		} else if err != nil {

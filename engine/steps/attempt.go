@@ -134,7 +134,7 @@ func (s Site) setupLaunch(step int, sandboxed bool) flow.Launch {
 	return launch
 }
 
-// attempt gives some work its log and its time limit, and masks what it returns.
+// attempt gives some work its log and its time limit, and masks its reason.
 func (s Site) attempt(ctx context.Context, launch flow.Launch, work func(*attempt, context.Context) (flow.Result, error)) (flow.Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -166,7 +166,7 @@ func (s Site) attempt(ctx context.Context, launch flow.Launch, work func(*attemp
 	} else if errors.Is(logErr, errFlood) {
 		result.Outcome, result.Reason, logErr = templates.Failure, errFlood.Error(), nil
 	}
-	result.Log, result.Reason, result.Outputs = tail, s.Masker.Text(result.Reason), s.Masker.Values(result.Outputs)
+	result.Log, result.Reason = tail, s.Masker.Text(result.Reason)
 	if result.Model = s.Masker.Text(result.Model); launch.Metered || launch.Node.IsAgent() {
 		result.Spend.Millis = time.Since(a.clock.begun).Milliseconds() + 1 // Rounded up, so that a step which used all that was left leaves none.
 	}
@@ -264,7 +264,7 @@ func (a *attempt) gather(result *flow.Result, earlierReports map[string]time.Tim
 		fail(result, problem)
 	}
 	if n.Artifacts != nil {
-		if result.Artifacts, problem = keepArtifacts(dir, n.Artifacts, a.files.Artifacts(), a.Masker); home.IsFull(problem) {
+		if result.Artifacts, problem = keepArtifacts(dir, n.Artifacts, a.files.Artifacts(), a.Masker.ForData()); home.IsFull(problem) {
 			return problem
 		}
 		fail(result, problem)

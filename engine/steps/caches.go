@@ -105,7 +105,7 @@ func (s Site) saveCache(ctx context.Context, c *templates.Cache, tree string) (i
 		return 0, err
 	}
 	defer root.Close()
-	private := cache.Private{Masker: s.Masker}
+	private := cache.Private{Masker: s.Masker.ForData()}
 	for _, glob := range s.Version.Entry.Project.Copy {
 		private.Globs = append(private.Globs, path.Join(s.Workspace.Prefix, glob))
 	}

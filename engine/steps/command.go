@@ -12,6 +12,7 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/sandbox"
+	"sluice/expr"
 	"sluice/templates"
 )
 
@@ -62,7 +63,7 @@ func (a *attempt) command(ctx context.Context) (flow.Result, error) {
 		return result, err
 	}
 	if problem == nil && (written != nil || n.Outputs != nil) {
-		result.Outputs, problem = n.ParseOutputs([]byte(a.Masker.Text(string(written))))
+		result.Outputs, problem = a.parseOutputs(string(written), func(text string) (expr.Values, error) { return n.ParseOutputs([]byte(text)) })
 	}
 	fail(&result, problem)
 	err = a.gather(&result, earlierReports)

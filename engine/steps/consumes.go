@@ -79,6 +79,12 @@ func (a *attempt) provide(ctx context.Context) error {
 }
 
 func (a *attempt) provideOne(root *os.Root, artifact flow.Consumed) error {
+	if artifact.Masked != "" {
+		if compare(root, artifact.Artifact) == nil {
+			return nil
+		}
+		return fmt.Errorf("held %s, so only a masked copy was kept, and the file is no longer as it was made", artifact.Masked)
+	}
 	kept, err := os.OpenRoot(a.Home.Step(artifact.Run, artifact.Step).Artifacts())
 	if err == nil {
 		defer kept.Close()

@@ -7,6 +7,7 @@ import (
 
 	"sluice/engine/agents"
 	"sluice/engine/flow"
+	"sluice/engine/secrets"
 	"sluice/expr"
 	"sluice/templates"
 )
@@ -20,7 +21,16 @@ func (c *consultation) plan(ctx context.Context, prompt string) flow.Result {
 			result.Outputs = expr.Values{"refused": refused}
 			return result
 		}
+		found := c.Masker.ForData().Find(answer)
+		answer = c.Masker.ForData().Text(answer)
 		values, problems := planning.Preflight(c.Node, answer)
+		if found == nil {
+			found = c.Masker.ForData().Find(map[string]any(values))
+		}
+		// A step of the plan would get the mask in the place of its argument.
+		if found != nil {
+			problems = append(problems, "the plan holds "+secrets.Describe(found)+", and plans are stored")
+		}
 		if problems == nil {
 			values["refused"], result.Outputs = refused, values
 			return result

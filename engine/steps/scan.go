@@ -44,7 +44,7 @@ func (l *landing) scanForSecrets(ctx context.Context, from, to string) error {
 	}
 	var blobs []string
 	for _, change := range changes {
-		if change.IsAdded && l.Masker.Text(change.Path) != change.Path {
+		if change.IsAdded && l.Masker.ForData().Find(change.Path) != nil {
 			return fmt.Errorf("the change would commit a secret, in the name of %s", change.Path)
 		} else if change.After != "" {
 			blobs = append(blobs, change.Before, change.After)
@@ -53,7 +53,7 @@ func (l *landing) scanForSecrets(ctx context.Context, from, to string) error {
 	found := map[string]int{}
 	blobs = slices.DeleteFunc(blobs, func(id string) bool { return id == "" })
 	err = l.repo.StreamFiles(ctx, blobs, func(id string, content io.Reader) error {
-		masked := l.Masker.Writer(io.Discard)
+		masked := l.Masker.ForData().Writer(io.Discard)
 		_, err := io.Copy(masked, content)
 		err = errors.Join(err, masked.Flush())
 		found[id] = masked.Found

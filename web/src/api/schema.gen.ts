@@ -2747,6 +2747,8 @@ export interface components {
             node: string;
             /** @description Where the server keeps it. */
             file: string;
+            /** @description Names the secrets that are masked in the kept copy. `size` and `sha256` are those of the file as the step made it. */
+            masked?: string;
         };
         Consumed: {
             path: string;
@@ -2757,6 +2759,8 @@ export interface components {
             step: number;
             /** @description The node that kept it. */
             node: string;
+            /** @description Names the secrets that are masked in the kept copy. */
+            masked?: string;
         };
         /** @description As it is on record. Only `sluice verify` checks it. */
         SignedReceipt: {
