@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"sluice/engine/flow"
@@ -77,16 +76,20 @@ func readReports(dir string, globs []string, earlier map[string]time.Time) (*flo
 	}
 }
 
+// plainMarkup replaces what a test's name or output can hold, and XML cannot: control characters, and references to them.
+// Counting reads only tags, so it loses nothing.
+var plainMarkup = runes.Map(func(r rune) rune {
+	if r < ' ' && r != '\n' || r == '&' || r == '\uFFFE' || r == '\uFFFF' {
+		return ' '
+	}
+	return r
+})
+
 // CountTests adds up the testcase elements of a JUnit report. The totals in its header are often wrong.
 func CountTests(report io.Reader, tests *flow.Tests) error {
-	decoder := xml.NewDecoder(transform.NewReader(report, unicode.BOMOverride(transform.Nop)))
-	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
-		encoding, err := htmlindex.Get(label)
-		if err != nil || strings.HasPrefix(strings.ToLower(label), "utf-16") { // The mark has been acted on.
-			return input, err
-		}
-		return encoding.NewDecoder().Reader(input), nil
-	}
+	decoder := xml.NewDecoder(transform.NewReader(report, transform.Chain(unicode.BOMOverride(transform.Nop), plainMarkup)))
+	// UTF-16 has been decoded by its mark, and in the other encodings the tags are ASCII.
+	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	for {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -101,16 +104,22 @@ func CountTests(report io.Reader, tests *flow.Tests) error {
 		var testCase struct {
 			Failure *struct{} `xml:"failure"`
 			Error   *struct{} `xml:"error"`
-			Skipped *struct{} `xml:"skipped"`
+			Skipped *struct {
+				Type string `xml:"type,attr"`
+			} `xml:"skipped"`
 			// GoogleTest and CTest mark a disabled test this way alone.
 			Status string `xml:"status,attr"`
 		}
 		if err := decoder.DecodeElement(&testCase, &start); err != nil {
 			return err
 		}
-		if tests.Total++; testCase.Failure != nil || testCase.Error != nil {
+		// Node runs a todo test and reports its failure, but does not count it as one.
+		isTodo := testCase.Skipped != nil && testCase.Skipped.Type == "todo"
+		tests.Total++
+		switch {
+		case !isTodo && (testCase.Failure != nil || testCase.Error != nil):
 			tests.Failed++
-		} else if testCase.Skipped != nil || testCase.Status == "notrun" || testCase.Status == "disabled" {
+		case testCase.Skipped != nil || testCase.Status == "notrun" || testCase.Status == "disabled":
 			tests.Skipped++
 		}
 	}

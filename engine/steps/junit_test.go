@@ -51,3 +51,19 @@ func TestReportsOfRealTools(t *testing.T) {
 		}
 	}
 }
+
+// The cases are shaped like those of node --test --test-reporter=junit, which exits with 0 for them.
+func TestReportsOfNodesTestRunner(t *testing.T) {
+	for testCase, want := range map[string]flow.Tests{
+		`<testcase failure="1 == 2"><skipped type="todo" message="true"/><failure>1 == 2</failure></testcase>`: {Total: 1, Skipped: 1},
+		`<testcase><skipped type="skipped"/><failure/></testcase>`:                                             {Total: 1, Failed: 1},
+		"<testcase name=\"\x1b[31mred\x1b[0m \x00 \xff \uffff\"/>":                                             {Total: 1},
+		"<testcase name=\"&#x1B;[31m a & b\"><failure>\x1b[31m&#27;</failure></testcase>":                      {Total: 1, Failed: 1},
+	} {
+		var got flow.Tests
+		report := `<?xml version="1.0" encoding="utf-8"?><testsuites>` + testCase + "</testsuites>"
+		if err := steps.CountTests(strings.NewReader(report), &got); err != nil || got != want {
+			t.Errorf("%q: got %+v, %v; want %+v", testCase, got, err, want)
+		}
+	}
+}
