@@ -138,6 +138,10 @@ func (e *Engine) sendTest(ctx context.Context, keys *keyring, person, name strin
 		chat, _, err := keys.app(channel.Service())
 		if err == nil {
 			notice := notify.Notice{Title: "A test from Sluice", Status: "Channel " + name + " of " + keys.project.Name + " posts here.", Footer: "Sent by " + person}
+			// A real message has a link, so the test has one too.
+			if site := e.Advertised(); site != "" {
+				notice.Link = site + "/workflows"
+			}
 			_, err = chat.Post(ctx, channel.Slack+channel.Discord, id, notice)
 		}
 		return err

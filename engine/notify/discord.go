@@ -50,6 +50,12 @@ func discordEscape(before, r rune) string {
 
 func noMentions() object { return object{"parse": []string{}} }
 
+// discordTakesLink reports whether a link may be an embed's url. Discord rejects the whole message over a host without a dot.
+func discordTakesLink(link string) bool {
+	address, err := url.Parse(link)
+	return err == nil && strings.Contains(strings.Trim(address.Hostname(), "."), ".")
+}
+
 func discordMessage(n Notice) object {
 	left := discordEmbedsLimit
 	spend := func(text string) string {
@@ -58,12 +64,17 @@ func discordMessage(n Notice) object {
 	}
 	colour := map[Tone]int{Neutral: 0x868e96, Asking: 0xf59f00, Good: 0x2f9e44, Bad: 0xe03131}[n.Tone]
 	first := object{
-		"title": spend(line(n.Title, discordTitleLimit, discordEscape)), "description": spend(line(n.Status, discordStatusShare, discordEscape)),
-		"footer": object{"text": spend(line(n.Footer, discordFooterShare, asItIs))}, "color": colour,
+		"title":       spend(line(n.Title, discordTitleLimit, discordEscape)),
+		"description": spend(line(n.Status, discordStatusShare, discordEscape)),
+		"color":       colour,
 	}
-	if n.Link != "" {
+	footer := line(n.Footer, discordFooterShare, asItIs)
+	if discordTakesLink(n.Link) {
 		first["url"] = n.Link
+	} else if n.Link != "" {
+		footer += "\n" + n.Link
 	}
+	first["footer"] = object{"text": spend(footer)}
 	fields, embeds := []object{}, []object{first}
 	for i, part := range n.Parts {
 		if part.Text != "" {

@@ -3,6 +3,7 @@ package notify_test
 import (
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -99,5 +100,35 @@ func TestSlacksOwnSignatureIsRecognised(t *testing.T) {
 	}
 	if _, err := app.Read(header, []byte(body+" ")); !errors.Is(err, notify.ErrSignature) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestDiscordGetsAMessageWhateverTheServersAddress(t *testing.T) {
+	discord := notifytest.NewDiscord(t)
+	chat := notify.Discord{URL: discord.URL, Token: discord.Token}
+	for i, site := range []string{"http://localhost:7420", "https://sluice", "http://[::1]:7420", "http://127.0.0.1:7420", "https://sluice.example.com"} {
+		notice := notify.Notice{Title: "t", Status: "s", Footer: strings.Repeat("f", 500), Link: site + "/runs/1"}
+		if _, err := chat.Post(t.Context(), strconv.Itoa(i), "name", notice); err != nil {
+			t.Fatalf("%s: %v", site, err)
+		}
+		if text := discord.Messages()[i].Text; !strings.Contains(text, notice.Link) {
+			t.Errorf("%s is not in %s", notice.Link, text)
+		}
+	}
+}
+
+func TestSlackGetsEveryPartOfANoticeThatIsTooLongAsAWhole(t *testing.T) {
+	slack := notifytest.NewSlack(t)
+	long := strings.Repeat("a && b\n", 1000)
+	notice := notify.Notice{Title: "t", Status: "s", Footer: "f", Diff: "last " + long, Parts: []notify.Part{{Label: "Comment", Text: "short and whole"}}}
+	for _, label := range []string{"Reason", "Action", "Checks", "Answer"} {
+		notice.Parts = append(notice.Parts, notify.Part{Label: label, Text: long})
+	}
+	if _, err := (notify.Slack{URL: slack.URL, Token: slack.Token}).Post(t.Context(), "C1", "", notice); err != nil {
+		t.Fatal(err)
+	}
+	text := slack.Messages()[0].Text
+	if strings.Count(text, "cut short") != 5 || !strings.Contains(text, "short and whole") || !strings.Contains(text, "last a") {
+		t.Errorf("got %s", text)
 	}
 }

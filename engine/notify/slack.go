@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"sluice/engine/flow"
 )
@@ -24,6 +26,10 @@ const (
 	slackURL         = "https://slack.com/api"
 	slackHeaderLimit = 150
 	slackTextLimit   = 3000
+	// Slack answers msg_blocks_too_long at about 13,000 characters of blocks, which it does not document.
+	slackBlocksLimit = 12_000
+	// slackLeastText leaves room for a label, a code block and the note that the text is cut.
+	slackLeastText = 120
 	// A channel takes a message a second, and chat.update 50 calls a minute.
 	slackPostRest, slackUpdateRest = time.Second, 1200 * time.Millisecond
 )
@@ -53,14 +59,38 @@ func slackBody(text string, blocks []object) object {
 	return object{"text": line(text, slackTextLimit, slackEscape), "blocks": blocks, "parse": "none", "link_names": false}
 }
 
+// slackMessage cuts the longest texts of a notice until it fits as a whole.
 func slackMessage(n Notice) object {
+	limit := slackTextLimit
+	blocks := slackBlocks(n, limit)
+	for slackSize(blocks) > slackBlocksLimit && limit > slackLeastText {
+		limit = limit * 9 / 10
+		blocks = slackBlocks(n, limit)
+	}
+	return slackBody(n.Title, blocks)
+}
+
+// slackSize measures blocks as JSON. Slack does not say how it counts, so whatever is not ASCII counts as its \u escape.
+func slackSize(blocks []object) (size int) {
+	for _, r := range string(encode(object{"blocks": blocks})) {
+		if r < utf8.RuneSelf {
+			size++
+		} else {
+			size += len(`\u0000`) * utf16.RuneLen(r)
+		}
+	}
+	return size
+}
+
+// slackBlocks gives each text of a notice up to limit characters.
+func slackBlocks(n Notice, limit int) []object {
 	blocks := []object{
 		{"type": "header", "text": slackPlain(n.Title, slackHeaderLimit)},
-		{"type": "section", "text": slackPlain(n.Status, slackTextLimit)},
+		{"type": "section", "text": slackPlain(n.Status, limit)},
 	}
 	for _, part := range append(slices.Clip(n.Parts), Part{"Changes", n.Diff}) {
 		if label := "*" + part.Label + "*\n"; part.Text != "" {
-			blocks = append(blocks, object{"type": "section", "text": slackMarkup(label + fenced("", part.Text, slackTextLimit-length(label), slackEscape))})
+			blocks = append(blocks, object{"type": "section", "text": slackMarkup(label + fenced("", part.Text, limit-length(label), slackEscape))})
 		}
 	}
 	var buttons, footer []object
@@ -77,7 +107,7 @@ func slackMessage(n Notice) object {
 	if n.Link != "" {
 		footer = append(footer, slackMarkup("<"+n.Link+"|Open in Sluice>"))
 	}
-	return slackBody(n.Title, append(blocks, object{"type": "context", "elements": append(footer, slackPlain(n.Footer, slackTextLimit))}))
+	return append(blocks, object{"type": "context", "elements": append(footer, slackPlain(n.Footer, limit))})
 }
 
 var slackHints = map[string]string{

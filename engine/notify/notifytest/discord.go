@@ -59,6 +59,7 @@ type discordBody struct {
 var (
 	discordEscaped = regexp.MustCompile(`\\.`)
 	discordActive  = regexp.MustCompile(`@(everyone|here)|<[@#/:a-z]|://|\]\(|\w\.[a-z]{2}`)
+	discordURL     = regexp.MustCompile(`^https?://[\w-]+(\.[\w-]+)+(:\d+)?/`)
 	discordPath    = regexp.MustCompile(`^(POST|PATCH) /(channels|webhooks/` + discordApplication + `)/(\w+)/messages(?:/(@?\w+))?$`)
 )
 
@@ -80,6 +81,7 @@ func readDiscord(body discordBody) (r reading) {
 	total := 0
 	for _, embed := range body.Embeds {
 		total += r.discordText("title", embed.Title, 256) + r.discordText("description", embed.Description, 4096)
+		r.require(embed.URL == "" || discordURL.MatchString(embed.URL), "url is not a well formed URL")
 		r.require(len(embed.Fields) <= 25, "there are over 25 fields")
 		for _, field := range embed.Fields {
 			r.require(field.Name != "" && field.Value != "", "a field is empty")

@@ -64,6 +64,7 @@ func readSlack(body slackBody) (r reading) {
 	r.slackText("text", slackText{Type: "plain_text", Text: body.Text}, 4000)
 	r.require(body.Parse == "none" && !body.LinkNames, "text lets Slack look for links and mentions")
 	r.require(len(body.Blocks) <= 50, "there are over 50 blocks")
+	r.require(len(encode(object{"blocks": body.Blocks})) <= 13_000, "the blocks together are too long")
 	for _, block := range body.Blocks {
 		switch block.Type {
 		case "header":
