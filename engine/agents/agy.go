@@ -43,12 +43,25 @@ func agySignIn(s *setup) {
 	s.switches["AGY_CLI_DISABLE_AUTO_UPDATE"] = "true"
 }
 
+// agyRepositoryCode returns the first file of the repository that would have agy start a program by itself, or "".
+func agyRepositoryCode(dir string) string {
+	for _, folder := range []string{".agents", ".agent", "_agents", "_agent"} {
+		for _, name := range []string{"hooks.json", "mcp_config.json", "plugins", "plugins.json"} {
+			if found := findUpwards(dir, folder+"/"+name); len(found) > 0 {
+				return found[0]
+			}
+		}
+	}
+	return ""
+}
+
 func agyConfine(s *setup, job job) error {
-	if err := job.refuseUnbound("agy", cmp.Or(findUpwards(job.Dir, ".agents/hooks.json")...)); err != nil {
+	if err := job.refuseUnbound("agy", agyRepositoryCode(job.Dir)); err != nil {
 		return err
 	}
 	// Its defaults differ between versions, so every rule is given. A denial wins over an allowance.
-	allow, deny := []string{"read_file(*)"}, []string{"mcp(*)"}
+	// A tool with no rule asks a person, and with nobody there that ends the turn. After a denial the model goes on.
+	allow, deny := []string{"read_file(*)"}, []string{"mcp(*)", "execute_url(*)"}
 	if job.ReadOnly {
 		deny = append(deny, "write_file(*)")
 	} else {
@@ -62,6 +75,12 @@ func agyConfine(s *setup, job job) error {
 	}
 	for _, command := range job.Commands {
 		allow = append(allow, "command("+command+")")
+	}
+	// A role that may run any command could fetch a page with curl anyway.
+	if job.anyCommand() {
+		allow = append(allow, "read_url(*)")
+	} else {
+		deny = append(deny, "read_url(*)")
 	}
 	s.settings[agySettings]["permissions"] = document{"allow": allow, "deny": deny}
 	if job.Sandboxed {

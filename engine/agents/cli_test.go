@@ -259,10 +259,12 @@ func TestClaudeSaysWhenItsQuotaReturnsAndWhenItRefuses(t *testing.T) {
 
 func TestAgyIsGivenItsPromptAndRules(t *testing.T) {
 	for rules, call := range map[string]Call{
-		`{"allow":["read_file(*)","write_file(*)","command(*)"],"deny":["mcp(*)"]}`:        {},
-		`{"allow":["read_file(*)"],"deny":["mcp(*)","write_file(*)","command(*)"]}`:        {ReadOnly: true},
-		`{"allow":["read_file(*)","write_file(*)"],"deny":["mcp(*)","command(*)"]}`:        {Commands: []string{}},
-		`{"allow":["read_file(*)","command(git diff)"],"deny":["mcp(*)","write_file(*)"]}`: {ReadOnly: true, Commands: []string{"git diff"}},
+		`{"allow":["read_file(*)","write_file(*)","command(*)","read_url(*)"],"deny":["mcp(*)","execute_url(*)"]}`: {},
+		`{"allow":["read_file(*)"],"deny":["mcp(*)","execute_url(*)","write_file(*)","command(*)","read_url(*)"]}`: {ReadOnly: true},
+		`{"allow":["read_file(*)","write_file(*)"],"deny":["mcp(*)","execute_url(*)","command(*)","read_url(*)"]}`: {Commands: []string{}},
+		`{"allow":["read_file(*)","command(git diff)"],"deny":["mcp(*)","execute_url(*)","write_file(*)","read_url(*)"]}`: {
+			ReadOnly: true, Commands: []string{"git diff"},
+		},
 	} {
 		site := newSite(t)
 		site.Environ = append(site.Environ, "GEMINI_API_KEY=key")
@@ -282,7 +284,10 @@ func TestAgyIsGivenItsPromptAndRules(t *testing.T) {
 }
 
 func TestRepositoryCodeThatCannotBeTurnedOffStopsALimitedRole(t *testing.T) {
-	for name, runtime := range map[string]string{".agents/hooks.json": "agy", ".opencode/plugins/x.js": "opencode", "opencode.jsonc": "opencode"} {
+	for name, runtime := range map[string]string{
+		".agents/hooks.json": "agy", ".agent/mcp_config.json": "agy", "_agents/plugins/x.js": "agy", "_agent/plugins.json": "agy",
+		".opencode/plugins/x.js": "opencode", "opencode.jsonc": "opencode",
+	} {
 		site, settings := newSite(t), Settings{Runtime: runtime}
 		writeFiles(t, site.Dir, map[string]string{name: `{"plugins": ["./x.js"]}`, ".git": "", "project/main.go": ""})
 		site.Dir = filepath.Join(site.Dir, "project")
@@ -293,6 +298,13 @@ func TestRepositoryCodeThatCannotBeTurnedOffStopsALimitedRole(t *testing.T) {
 		wantAnswer(t, site.run(settings, Call{ReadOnly: true}), "Wrote hello.txt.")
 		wantTrouble(t, site.run(settings, Call{Commands: []string{"go test"}}), Failed, "whatever this role may do")
 	}
+}
+
+func TestAgysRulesAndSkillsStopNoRole(t *testing.T) {
+	site := newSite(t)
+	writeFiles(t, site.Dir, map[string]string{".agents/rules/style.md": "", ".agent/skills/x/SKILL.md": "", ".git": ""})
+	site.replay(transcript(t, "agy-success"), 0)
+	wantAnswer(t, site.run(Settings{Runtime: "agy"}, Call{Commands: []string{"go test"}}), "Wrote hello.txt.")
 }
 
 func TestCodexGetsOnlyASchemaThatOpenAIAccepts(t *testing.T) {
