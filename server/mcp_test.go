@@ -180,3 +180,21 @@ outputs: {the-word: "${{ nodes.say.outputs.said }}"}`, outside)
 	_, err := os.Stat(outside)
 	equal(t, os.IsNotExist(err), true)
 }
+
+func TestNoToolsSchemaHasAListOfTypes(t *testing.T) {
+	s := newSite(t)
+	s.project("p", "workflows/w.yaml", "nodes: {a: "+passing+"}")
+	a := s.agent(access.Operator)
+	for _, tool := range must(a.session.ListTools(t.Context(), nil)).Tools {
+		input := string(must(json.Marshal(tool.InputSchema)))
+		output := string(must(json.Marshal(tool.OutputSchema)))
+		if strings.Contains(input+output, `"type":[`) || strings.Contains(input, "anyOf") {
+			t.Errorf("%s takes %s and gives %s", tool.Name, input, output)
+		}
+		if tool.Name == "add_goal" {
+			contains(t, input, `"items":{"type":"string"},"type":"array"`)
+		}
+	}
+	// Some clients send null for every argument that they leave out.
+	contains(t, a.use("add_goal", args{"title": "t", "workflow": "w", "depends_on": nil}), `"title":"t"`)
+}

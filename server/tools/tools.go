@@ -35,9 +35,11 @@ var schemas = mcp.NewSchemaCache()
 
 // NewServer returns an MCP server, to which tools have yet to be added.
 func NewServer(version string) *mcp.Server {
-	return mcp.NewServer(&mcp.Implementation{Name: "sluice", Title: "Sluice", Version: version}, &mcp.ServerOptions{
+	server := mcp.NewServer(&mcp.Implementation{Name: "sluice", Title: "Sluice", Version: version}, &mcp.ServerOptions{
 		Instructions: instructions, SchemaCache: schemas, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
+	server.AddReceivingMiddleware(withSingleTypes)
+	return server
 }
 
 // Server returns an MCP server with the session's tools.
