@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -116,12 +117,19 @@ func openPostgres(ctx context.Context, address string, format int) (*Store, erro
 	if err != nil {
 		return nil, fmt.Errorf("connecting to PostgreSQL: %w", err)
 	}
-	// A machine that freezes within a transaction must not keep the rows that others need to take over its runs.
-	limitIdling := stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
+	var isChecked atomic.Bool
+	setUpSession := stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
+		if !isChecked.Load() {
+			if err := checkOwnSession(ctx, connection); err != nil {
+				return errors.Join(err, connection.Close(ctx))
+			}
+			isChecked.Store(true)
+		}
+		// A machine that freezes within a transaction must not keep the rows that others need to take over its runs.
 		_, err := connection.Exec(ctx, fmt.Sprint("SET idle_in_transaction_session_timeout = ", longestIdling.Milliseconds()))
 		return err
 	})
-	pool, s := stdlib.OpenDB(*config, limitIdling), &Store{address: address}
+	pool, s := stdlib.OpenDB(*config, setUpSession), &Store{address: address}
 	s.db, err = connect(postgres.New(postgres.Config{Conn: pool}), 12)
 	if err == nil {
 		s.pulse, err = connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config)}), 1)
