@@ -113,13 +113,6 @@ func (s *Store) RemoveUnusedVersions(ctx context.Context) error {
 	return err
 }
 
-// RemoveSpending removes the hours before a time: in some projects, or with nil in all.
-func (s *Store) RemoveSpending(ctx context.Context, projects []string, before time.Time) error {
-	return s.repeatable(ctx, func(tx *gorm.DB) error {
-		return tx.Exec("DELETE FROM spending WHERE hour < ? AND (? OR project IN ?)", before.UnixMilli(), projects == nil, projects).Error
-	})
-}
-
 // TrimJournal removes the entries before a time: in some projects, or with nil in all. Without withAudit, it only removes those that no one is shown.
 // It spares what has yet to be turned into messages, and the last entry, whose id SQLite would give out again.
 func (s *Store) TrimJournal(ctx context.Context, projects []string, before time.Time, withAudit bool) (err error) {

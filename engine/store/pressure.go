@@ -28,7 +28,9 @@ func (s *Store) Pressure(ctx context.Context) (p Pressure, err error) {
 		UNION ALL SELECT 'merges', COUNT(*), COALESCE(MIN(joined_at), 0) FROM merge_queue WHERE state IN ?
 		UNION ALL SELECT 'requests', COUNT(*), COALESCE(MIN(opened_at), 0) FROM requests WHERE state = 'open'
 		UNION ALL SELECT 'messages', COUNT(*), COALESCE(MIN(queued_at), 0) FROM outbox`
-	const spent = "SELECT provider, SUM(usd) AS usd, SUM(tokens) AS tokens FROM spending WHERE calls > 0 GROUP BY provider"
+	// Dollars are added as whole millionths. A sum of floats varies with its order, and Prometheus takes any fall for a reset.
+	const spent = `SELECT provider, SUM(ROUND(usd * 1000000)) / 1000000 AS usd, SUM(tokens) AS tokens
+		FROM spending WHERE calls > 0 GROUP BY provider`
 	err = s.with(ctx, func(db *gorm.DB) error {
 		return errors.Join(db.Raw(queues, []string{string(Waiting), string(Checking)}).Scan(&p.Queues).Error, db.Raw(spent).Scan(&p.Spent).Error)
 	})

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -39,4 +41,31 @@ func (s *Store) SpendingSince(ctx context.Context, project string, since time.Ti
 		spending[i] = Spending{time.UnixMilli(row.Hour), row.Provider, row.Spend}
 	}
 	return spending, err
+}
+
+// RemoveSpending removes the hours before a time: in some projects, or with nil in all.
+// Their amounts go into one row for each provider, which belongs to no project, so that the sums of Pressure never fall.
+func (s *Store) RemoveSpending(ctx context.Context, projects []string, before time.Time) error {
+	const remove = "DELETE FROM spending WHERE project <> '' AND hour < ? AND (? OR project IN ?) RETURNING *"
+	return s.repeatable(ctx, func(tx *gorm.DB) error {
+		var removed []struct {
+			Provider string
+			flow.Spend
+		}
+		if err := tx.Raw(remove, before.UnixMilli(), projects == nil, projects).Scan(&removed).Error; err != nil {
+			return err
+		}
+		sums := map[string]flow.Spend{}
+		for _, row := range removed {
+			if row.Calls > 0 {
+				sums[row.Provider] = sums[row.Provider].Plus(row.Spend)
+			}
+		}
+		for _, provider := range slices.Sorted(maps.Keys(sums)) {
+			if err := writeCharge(tx, "", time.UnixMilli(0), flow.Charged{Spend: sums[provider], Provider: provider}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
