@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -20,24 +22,42 @@ type Bucket struct {
 	name, folder string
 }
 
-var errNoBucket = errors.New("the file is in a bucket, and this machine has no SLUICE_STORAGE_URL")
+var (
+	errNoBucket = errors.New("the file is in a bucket, and this machine has no SLUICE_STORAGE_URL")
+	errNoKeys   = errors.New("there are no keys for the bucket; set SLUICE_STORAGE_KEY_ID and SLUICE_STORAGE_SECRET, " +
+		"or give this machine AWS credentials or a role")
+)
+
+// roleTimeout bounds the request for a role's keys, which gets no answer outside a cloud.
+const roleTimeout = 5 * time.Second
 
 // OpenBucket takes https://HOST/BUCKET/FOLDER?region=REGION. It sends nothing yet.
+// Without a key, it uses the AWS variables, else the AWS credentials file, else the role of the pod, task or instance.
 func OpenBucket(address, keyID, secret string) (*Bucket, error) {
 	parsed, err := templates.ParseWebURL(address)
 	if err != nil || parsed.User != nil || strings.Trim(parsed.Path, "/") == "" {
 		return nil, errors.New("SLUICE_STORAGE_URL is not an address such as https://s3.example.com/bucket, with no key in it")
-	} else if keyID == "" || secret == "" {
-		return nil, errors.New("SLUICE_STORAGE_URL needs SLUICE_STORAGE_KEY_ID and SLUICE_STORAGE_SECRET")
+	} else if (keyID == "") != (secret == "") {
+		return nil, errors.New("set both SLUICE_STORAGE_KEY_ID and SLUICE_STORAGE_SECRET, or neither")
 	}
+	keys := credentials.NewChainCredentials([]credentials.Provider{
+		&credentials.Static{Value: credentials.Value{AccessKeyID: keyID, SecretAccessKey: secret, SignerType: credentials.SignatureV4}},
+		&credentials.EnvAWS{},
+		&credentials.FileAWSCredentials{},
+		&credentials.IAM{Client: &http.Client{Timeout: roleTimeout}},
+	})
 	b := &Bucket{}
 	b.name, b.folder, _ = strings.Cut(strings.Trim(parsed.Path, "/"), "/")
-	b.client, err = minio.New(parsed.Host, &minio.Options{Creds: credentials.NewStaticV4(keyID, secret, ""), Secure: parsed.Scheme == "https", Region: parsed.Query().Get("region")})
+	b.client, err = minio.New(parsed.Host, &minio.Options{Creds: keys, Secure: parsed.Scheme == "https", Region: parsed.Query().Get("region")})
 	return b, err
 }
 
 // Check reports why the bucket cannot be used.
 func (b *Bucket) Check(ctx context.Context) error {
+	// The chain reports no error when it finds nothing, and requests would then go unsigned.
+	if keys, err := b.client.GetCreds(); err != nil || keys.AccessKeyID == "" {
+		return errors.Join(errNoKeys, err)
+	}
 	if exists, err := b.client.BucketExists(ctx, b.name); err != nil {
 		return fmt.Errorf("the bucket %s cannot be reached: %w", b.name, err)
 	} else if !exists {
