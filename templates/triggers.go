@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"sluice/expr"
 	"sluice/templates/yamldoc"
 )
@@ -24,7 +26,7 @@ type Triggers struct {
 type PushTrigger struct {
 	yamldoc.Origin
 	Branches Names `json:"branches,omitempty" jsonschema:"Globs of branches. One that starts with ! leaves out. Default: all."`
-	Paths    Names `json:"paths,omitempty" jsonschema:"Globs of files, of which one must have changed. One that starts with ! leaves out. Default: any change."`
+	Paths    Names `json:"paths,omitempty" jsonschema:"Globs of files, of which one must have changed. One that starts with ! leaves out, and one that ends in $ matches no folder. Default: any change."`
 }
 
 // AdviseKey implements yamldoc.KeyAdvisor.
@@ -43,8 +45,16 @@ func (p *PushTrigger) CoversBranch(branch string) bool {
 // CoversFiles reports whether a change to some files starts the workflow.
 func (p *PushTrigger) CoversFiles(files []string) bool {
 	return len(p.Paths) == 0 || slices.ContainsFunc(files, func(file string) bool {
-		return passes(p.Paths, func(glob string) bool { return MatchesAny([]string{glob}, file) })
+		return passes(p.Paths, func(glob string) bool { return matchesPath(glob, file) })
 	})
+}
+
+// matchesPath lets a glob match a folder above the file too, unless the glob ends in $.
+func matchesPath(glob, file string) bool {
+	if whole, isFilesOnly := strings.CutSuffix(glob, "$"); isFilesOnly {
+		return doublestar.MatchUnvalidated(strings.TrimPrefix(whole, "./"), file)
+	}
+	return MatchesAny([]string{glob}, file)
 }
 
 // passes lets the last glob that matches decide. A list that starts by leaving out starts from everything.
@@ -61,7 +71,7 @@ func passes(globs []string, matches func(glob string) bool) bool {
 type PullRequestTrigger struct {
 	yamldoc.Origin
 	Branches  Names `json:"branches,omitempty" jsonschema:"Globs of the branches that they are to be merged into. One that starts with ! leaves out. Default: all."`
-	Paths     Names `json:"paths,omitempty" jsonschema:"Globs of files, of which they must change one. One that starts with ! leaves out. Default: any change."`
+	Paths     Names `json:"paths,omitempty" jsonschema:"Globs of files, of which they must change one. One that starts with ! leaves out, and one that ends in $ matches no folder. Default: any change."`
 	Approvers Names `json:"approvers,omitempty" jsonschema:"People or groups who may let a fork's code run. Default: anyone."`
 }
 

@@ -75,9 +75,13 @@ func (r *reader) filter(event, source *node) *node {
 	}
 	filter := convert.Map(event)
 	for _, key := range []string{"branches", "paths"} {
+		translate := globsOf
+		if key == "paths" {
+			translate = pathGlobsOf
+		}
 		for _, variant := range [][2]string{{key, ""}, {key + "-ignore", "!"}} {
 			for _, pattern := range r.Items(source, variant[0], yamldoc.Scalar) {
-				globs := globsOf(variant[1] + pattern.Text)
+				globs := translate(variant[1] + pattern.Text)
 				if globs == nil {
 					return leaveOut("no glob of Sluice's means " + pattern.Text)
 				}
@@ -111,6 +115,17 @@ func globsOf(pattern string) []string {
 			return nil
 		} else if leavesOut {
 			globs[i] = "!" + glob
+		}
+	}
+	return globs
+}
+
+// pathGlobsOf is globsOf for a pattern of files. On GitHub a pattern that matches a folder says nothing about the files in it.
+func pathGlobsOf(pattern string) []string {
+	globs := globsOf(pattern)
+	for i, glob := range globs {
+		if !strings.HasSuffix(glob, "**") {
+			globs[i] += "$"
 		}
 	}
 	return globs
