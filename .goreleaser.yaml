@@ -29,7 +29,7 @@ nfpms:
     maintainer: The Sluice project
     license: Apache-2.0
     section: devel
-    dependencies: [git]
+    dependencies: ["git (>= 1:2.38)"]
     recommends: [ca-certificates, openssh-client]
     contents:
       - {src: bin/completions/sluice.bash, dst: /usr/share/bash-completion/completions/sluice}

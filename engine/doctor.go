@@ -11,6 +11,7 @@ import (
 	"sluice/engine/agents"
 	"sluice/engine/driver"
 	"sluice/engine/flow"
+	"sluice/engine/git"
 	"sluice/engine/pin"
 	"sluice/engine/proc"
 	"sluice/engine/sandbox"
@@ -24,6 +25,8 @@ type Health struct {
 	Sandbox   string       `json:"sandbox,omitempty"`
 	NoSandbox string       `json:"no_sandbox,omitempty"`
 	Roles     []RoleHealth `json:"roles"`
+	// GitProblem says why this machine's git cannot merge.
+	GitProblem string `json:"git_problem,omitempty"`
 	// Capabilities names those of the project file.
 	Capabilities []string `json:"capabilities,omitempty"`
 	// MissingSecrets are named by a workflow or as the forge's token, and have no value.
@@ -94,7 +97,7 @@ func (e *Engine) probe(ctx context.Context, name string, role *templates.Role, p
 	return health
 }
 
-// Doctor probes the sandbox and the runtime of each of a project's roles, and says what it has spent.
+// Doctor probes git, the sandbox and the runtime of each of a project's roles, and says what it has spent.
 func (e *Engine) Doctor(ctx context.Context, p *Project) (*Health, error) {
 	loader, _, err := pin.Open(p.source)
 	if err != nil {
@@ -109,6 +112,9 @@ func (e *Engine) Doctor(ctx context.Context, p *Project) (*Health, error) {
 	health, project, now := &Health{Sandbox: sandbox.Describe(), MissingSecrets: []string{}, Quotas: []QuotaStatus{}}, loader.Project, e.host.Now()
 	if problem := sandbox.Check(false); problem != nil {
 		health.Sandbox, health.NoSandbox = "", problem.Error()
+	}
+	if problem := git.CheckVersion(ctx); problem != nil {
+		health.GitProblem = problem.Error()
 	}
 	health.Capabilities = project.CapabilityNames()
 	e.probes.Clear()

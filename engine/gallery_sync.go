@@ -136,10 +136,11 @@ func resolveIn(ctx context.Context, mirror git.Mirror, ref string) (commit strin
 		if ref, err = mirror.DefaultBranch(ctx); err != nil || ref == "" {
 			return "", cmp.Or(err, errors.New("it has no default branch; name one with --ref"))
 		}
+		ref = "refs/heads/" + ref
 	}
 	repo, err := git.Find(ctx, mirror.Dir)
 	if err == nil {
-		commit, _, err = repo.Resolve(ctx, ref)
+		commit, _, err = repo.ResolveName(ctx, ref)
 	}
 	return commit, err
 }

@@ -51,13 +51,15 @@ func (plan *Plan) place(ctx context.Context, ref string) error {
 	origin.TrackedBranch = cmp.Or(origin.TrackedBranch, defaultBranch, head.Branch)
 	origin.Commit, origin.Branch, plan.capture = head.Commit, head.Branch, ref == "" && uses(templates.Worktree)
 	if ref != "" {
-		origin.Commit, origin.Branch, err = p.repo.Resolve(ctx, ref)
+		if origin.Commit, origin.Branch, err = p.repo.ResolveName(ctx, ref); err != nil {
+			return Invalid(err.Error())
+		}
 	}
 	// A run that can deliver a change must not deliver the user's unfinished work with it.
 	if plan.capture = plan.capture && plan.version.Entry.Workflow.Target == ""; !plan.capture {
 		origin.Workspace.Base = origin.Commit
 	}
-	return err
+	return nil
 }
 
 func (plan *Plan) placeAtTip(ctx context.Context, ref string) (err error) {
@@ -80,7 +82,7 @@ func (plan *Plan) placeAtTip(ctx context.Context, ref string) (err error) {
 		}
 	}
 	if ref != "" {
-		if origin.Commit, origin.Branch, err = p.repo.Resolve(ctx, ref); err != nil {
+		if origin.Commit, origin.Branch, err = p.repo.ResolveName(ctx, ref); err != nil {
 			return Invalid(err.Error())
 		}
 		origin.Untrusted = !p.repo.Contains(ctx, p.tip.commit, origin.Commit)

@@ -61,6 +61,11 @@ func (e *Engine) preflight(ctx context.Context, plan *Plan) error {
 		}
 	}
 	problems = append(problems, plan.checkTargets(ctx, values)...)
+	if len(targets) > 0 {
+		if err := git.CheckVersion(ctx); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
 	if problems != nil {
 		return refuse("%s cannot run: %s", origin.Workflow, strings.Join(problems, "\n"))
 	}

@@ -74,6 +74,9 @@ func (m *mergeResult) compute(ctx context.Context, upstream git.Upstream) error 
 	} else if !templates.IsWholeCommit(m.Head) || !templates.IsBranchName(m.Base) {
 		return refuse("the forge gives it no proper head or base")
 	}
+	if err := git.CheckVersion(ctx); err != nil {
+		return err
+	}
 	base, err := upstream.Branch(ctx, m.Base)
 	if err == nil && !upstream.Repo.Has(ctx, m.Head) {
 		_, err = upstream.Fetch(ctx, m.host.HeadRef(m.Number))

@@ -63,7 +63,7 @@ func (c *checker) check() {
 	c.checkInputs()
 	c.checkTriggers()
 	c.checkCache()
-	c.checkVariables(root.Get("env"))
+	c.checkVariables(root.Get("env"), true)
 	c.checkLabels(root)
 	for _, entry := range entries {
 		node := c.Nodes[entry.Key.Text]
@@ -148,16 +148,6 @@ func (c *checker) checkInputs() {
 	}
 }
 
-func (c *checker) checkVariables(env *yamldoc.Node) {
-	for _, entry := range env.Entries() {
-		if name := entry.Key.Text; !validVariable.MatchString(name) {
-			c.report(entry.Key, "use letters, digits and _", "%q is not a valid name for an environment variable", name)
-		} else if slices.Contains(StepVariables, name) {
-			c.report(entry.Key, "choose another name", "%s is set by Sluice", name)
-		}
-	}
-}
-
 var (
 	commandKinds = []Kind{KindRun, KindCheck}
 	processKinds = []Kind{KindRun, KindCheck, KindAgent}
@@ -215,7 +205,7 @@ func (c *checker) checkNode(n *Node) {
 
 // checkStep looks at the keys that say how a process runs.
 func (c *checker) checkStep(n *Node) {
-	c.checkVariables(n.Source.Get("env"))
+	c.checkVariables(n.Source.Get("env"), n.Command() != nil && n.Command().Script != "")
 	checkGlobs(c.File, n.Source.Get("artifacts"))
 	checkGlobs(c.File, n.Source.Get("report"))
 	for _, entry := range n.Source.Get("outputs").Entries() {

@@ -17,12 +17,14 @@ type Loader struct {
 	Project *Project
 	// ReadsBudget is set once an expression reads budget.
 	ReadsBudget bool
-	source      Source
-	paths       []string
-	files       []*yamldoc.File
-	workflows   map[string]*Workflow
-	calling     []*Workflow
-	locks       lockOrder
+	// IsOfStoredRun leaves out the checks that only keep a new run from starting, so that a stored run always opens.
+	IsOfStoredRun bool
+	source        Source
+	paths         []string
+	files         []*yamldoc.File
+	workflows     map[string]*Workflow
+	calling       []*Workflow
+	locks         lockOrder
 	// settings is the project file, and texts holds the prompts, context files and scripts that are pinned.
 	settings    *yamldoc.File
 	texts       map[string]*yamldoc.File

@@ -11,7 +11,7 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Probe the sandbox and each role's runtime, and show what has been spent today",
+		Short: "Probe git, the sandbox and each role's runtime, and show what has been spent today",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			health, err := a.examine(cmd.Context())

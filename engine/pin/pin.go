@@ -53,6 +53,7 @@ func load(source templates.Source, workflow string, isFile, prove bool) (*Versio
 	if err != nil {
 		return nil, err
 	}
+	loader.IsOfStoredRun = !prove
 	entry, err := loader.Load(workflow)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"sluice/engine/flow"
@@ -122,16 +121,6 @@ func (p *Process) start(cmd *exec.Cmd, startBy time.Time) (err error) {
 		}()
 	}
 	return err
-}
-
-func resultOf(state *os.ProcessState) flow.Result {
-	code := state.ExitCode()
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return flow.Result{Outcome: templates.Failure, Reason: "ended by a signal: " + status.Signal().String(), ExitCode: new(128 + int(status.Signal()))}
-	} else if code != 0 {
-		return flow.Result{Outcome: templates.Failure, Reason: fmt.Sprintf("exit code %d", code), ExitCode: &code}
-	}
-	return flow.Result{Outcome: templates.Success, ExitCode: &code}
 }
 
 // Linux takes at most 128 KB in one argument.

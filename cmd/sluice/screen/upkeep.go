@@ -16,6 +16,9 @@ func (s *Screen) Health(h *engine.Health) {
 	row := func(status, name, text string) {
 		rows = append(rows, []string{sign(s, status) + " " + safe(name), oneLine(text, 400)})
 	}
+	if h.GitProblem != "" {
+		row("failed", "git", h.GitProblem)
+	}
 	if h.NoSandbox != "" {
 		row("needs_human", "sandbox", "none, so each step that needs one asks: "+h.NoSandbox)
 	} else {

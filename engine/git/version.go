@@ -1,0 +1,33 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// oldestMergingVersion is the first git that merges without a work tree, by merge-tree --write-tree.
+var oldestMergingVersion = []int{2, 38}
+
+// CheckVersion says why the installed git cannot merge, or returns nil.
+func CheckVersion(ctx context.Context) error {
+	printed, err := Repo{}.run(ctx, "version")
+	if err != nil {
+		return err
+	}
+	return checkVersion(printed)
+}
+
+func checkVersion(printed string) error {
+	version := strings.TrimPrefix(printed, "git version ")
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
+		return fmt.Errorf("git gives its version as %.100q, which Sluice cannot read", printed)
+	}
+	if slices.Compare([]int{major, minor}, oldestMergingVersion) < 0 {
+		return fmt.Errorf("git %s is too old: merges and pull requests need git %d.%d or later; on Ubuntu 22.04, ppa:git-core/ppa has it",
+			version, oldestMergingVersion[0], oldestMergingVersion[1])
+	}
+	return nil
+}
