@@ -194,9 +194,18 @@ func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit
 	if wanted.Branch == r.branch {
 		wanted.Branch = ""
 	}
+	// A request that is sent again, after its answer was lost, gets the commit that it made.
+	if last := r.draft.unpushed(); last != nil && wanted.Version == r.draft.CommittedAt && last.Branch == cmp.Or(wanted.Branch, r.branch) {
+		return Committed{Commit: last.Commit, Branch: last.Branch, File: r.file}, nil
+	}
 	message := strings.TrimSpace(wanted.Message)
 	if others := slices.DeleteFunc(slices.Clone(r.draft.Authors), func(person string) bool { return person == by.Person }); len(others) > 0 && message != "" {
 		message += "\n\nEdited with " + strings.Join(others, ", ") + "."
+	}
+	announce := func(commit string) error {
+		next := r.draft
+		next.Landing = &Unpushed{commit, cmp.Or(wanted.Branch, r.branch), "it has not been pushed yet"}
+		return r.advance(ctx, next, nil, nil)
 	}
 	for tries := 0; done.Commit == ""; tries++ {
 		p, err := r.preview(ctx, by)
@@ -204,29 +213,44 @@ func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit
 			err = p.check(wanted, message, tries)
 		}
 		if err == nil {
-			done.Commit, err = r.repository.Commit(ctx, r.commit, wanted.Branch, p.files, by.Person, message)
+			done.Commit, err = r.repository.Commit(ctx, r.commit, wanted.Branch, p.files, by.Person, message, announce)
 		}
 		if err != nil {
 			return done, err
 		}
 	}
 	done.Branch, done.File = cmp.Or(wanted.Branch, r.branch), cmp.Or(r.draft.RenameTo, r.file)
-	// Marked before the push, so that a crash in between does not hide it.
-	next := r.draft
-	next.mark(&Unpushed{done.Commit, done.Branch, "it has not been pushed yet"}, done.Branch)
-	next.CommittedAt = next.Version
-	if wanted.Branch != "" {
-		return done, r.advance(ctx, next, nil, nil)
+	return done, r.settleLanding(ctx)
+}
+
+// settleLanding looks whether the commit that was about to land did. If so, the draft is committed and waits for its push.
+func (r *Room) settleLanding(ctx context.Context) error {
+	next, landing := r.draft, r.draft.Landing
+	if landing == nil {
+		return nil
 	}
-	_, commit, files, err := r.repository.Tip(ctx)
-	if err == nil {
-		next.Base, err = readBase(files, r.file)
-	}
+	hasLanded, err := r.repository.HasLanded(ctx, landing.Branch, landing.Commit)
 	if err != nil {
-		return done, err
+		return err
 	}
-	r.commit, r.files, next.content = commit, files, next.Base.content()
-	return done, r.advance(ctx, next, nil, nil)
+	branch, commit, files, err := r.repository.Tip(ctx)
+	if err != nil {
+		return err
+	}
+	r.commit, r.files = commit, files
+	next.Landing = nil
+	if hasLanded {
+		next.mark(landing, landing.Branch)
+		next.CommittedAt = next.Version
+	}
+	if hasLanded && landing.Branch == branch {
+		next.Base, err = readBase(files, r.file)
+		if err != nil {
+			return err
+		}
+		next.content = next.Base.content()
+	}
+	return r.advance(ctx, next, nil, nil)
 }
 
 func (p *Preview) check(wanted NewCommit, message string, tries int) error {

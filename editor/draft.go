@@ -75,6 +75,8 @@ type draft struct {
 	Unpushed []*Unpushed `json:"unpushed,omitempty"`
 	// CommittedAt is the version that was last committed.
 	CommittedAt int64 `json:"committed_at,omitempty"`
+	// Landing is a commit that is about to go onto its branch. It is stored first, so that a crash cannot hide a commit that needs a push.
+	Landing *Unpushed `json:"landing,omitempty"`
 }
 
 func (d *draft) unpushed() *Unpushed {
@@ -82,6 +84,11 @@ func (d *draft) unpushed() *Unpushed {
 		return nil
 	}
 	return d.Unpushed[len(d.Unpushed)-1]
+}
+
+// isWorthStoring reports whether the draft holds anything that the branch does not.
+func (d *draft) isWorthStoring() bool {
+	return d.isChanged() || d.unpushed() != nil || d.Landing != nil
 }
 
 // mark says that a branch has a commit to push, or with nil that it has none.

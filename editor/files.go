@@ -32,8 +32,9 @@ type Repository interface {
 	Drafts(ctx context.Context, file string) (map[string][]byte, error)
 	SaveDraft(ctx context.Context, file string, data []byte) error
 	Pull(ctx context.Context) (remote string, ahead int, obstacle string, err error)
-	// Commit returns "" if the tracked branch is no longer at parent.
-	Commit(ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string) (string, error)
+	// Commit calls before ahead of any change to a branch. It returns "" if the tracked branch is no longer at parent.
+	Commit(ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string, before func(commit string) error) (string, error)
+	HasLanded(ctx context.Context, branch, commit string) (bool, error)
 	Push(ctx context.Context, branch, person string) (hasRemote bool, err error)
 	IsPushed(ctx context.Context, branch, commit string) bool
 }

@@ -109,6 +109,9 @@ func (r *Room) enter(ctx context.Context) error {
 
 // catchUp merges in what the tracked branch has gained, unless that conflicts.
 func (r *Room) catchUp(ctx context.Context) (conflicts []Conflict, err error) {
+	if err := r.settleLanding(ctx); err != nil {
+		return nil, err
+	}
 	branch, commit, files, err := r.repository.Tip(ctx)
 	if err != nil {
 		return nil, err
@@ -160,12 +163,12 @@ func (r *Room) advance(ctx context.Context, next draft, typed []Update, before f
 		next.LastGood = good.doc.Text
 	}
 	var stored []byte
-	if next.Version += int64(len(updates)); next.isChanged() || next.unpushed() != nil {
+	if next.Version += int64(len(updates)); next.isWorthStoring() {
 		stored, _ = json.Marshal(next) // It is plain data.
 	} else {
 		next.Authors = nil
 	}
-	if stored != nil || r.draft.isChanged() || r.draft.unpushed() != nil {
+	if stored != nil || r.draft.isWorthStoring() {
 		if err := r.repository.SaveDraft(ctx, r.file, stored); err != nil {
 			return fmt.Errorf("storing the draft: %w", err)
 		}

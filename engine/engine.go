@@ -65,8 +65,8 @@ type Engine struct {
 	close    context.CancelCauseFunc
 	working  sync.WaitGroup
 	versions versionCache
-	// tips holds the last look at each tracked branch, and moving a lock for each repository.
-	tips, moving sync.Map
+	// tips holds the last look at each tracked branch.
+	tips sync.Map
 	// probes holds what runtimes were found to support.
 	probes sync.Map
 	// fetchers holds, for each remote project that is followed, a channel that has it fetched at once.

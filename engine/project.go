@@ -42,6 +42,7 @@ func FindProject(ctx context.Context, dir string) (*Project, error) {
 	p := &Project{Root: dir, dir: dir}
 	if p.repo, p.repoErr = git.Find(ctx, dir); p.repoErr == nil {
 		p.Root = p.repo.WorkTree
+		_ = p.repo.SettleMove(ctx) // If it fails, the next move of a branch tries again and says why.
 	}
 	for at := dir; ; at = filepath.Dir(at) {
 		if info, err := os.Stat(filepath.Join(at, templates.ProjectDir)); err == nil && info.IsDir() {

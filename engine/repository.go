@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sluice/engine/git"
 	"sluice/engine/store"
@@ -103,22 +102,21 @@ func (r Repository) create(ctx context.Context, p *Project, branch, commit strin
 	return err
 }
 
-// move moves a branch, one at a time, since moving its checkout takes several steps. A remote project's moves only if the remote takes it.
+// move moves a branch. A remote project's moves only if the remote takes it.
 func (r Repository) move(ctx context.Context, p *Project, branch, from, to string) error {
 	if mirror, err := r.engine.mirror(ctx, r.path); err != nil {
 		return err
 	} else if mirror != nil {
 		return mirror.MoveBranch(ctx, branch, from, to)
 	}
-	lock, _ := r.engine.moving.LoadOrStore(p.repo.GitDir, &sync.Mutex{})
-	lock.(*sync.Mutex).Lock()
-	defer lock.(*sync.Mutex).Unlock()
 	return p.repo.MoveBranch(ctx, branch, from, to)
 }
 
 // Commit commits files, of which nil removes one, on top of parent: to a new branch, or with "" to the tracked one.
-// It returns "" if the tracked branch is no longer at parent.
-func (r Repository) Commit(ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string) (string, error) {
+// It calls before with the commit, ahead of any change to a branch. It returns "" if the tracked branch is no longer at parent.
+func (r Repository) Commit(
+	ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string, before func(commit string) error,
+) (string, error) {
 	p, err := r.open(ctx)
 	if err = errors.Join(err, checkText("the message", message, MaxNoteBytes), checkText("the branch", newBranch, MaxKeyBytes)); err != nil {
 		return "", err
@@ -130,9 +128,15 @@ func (r Repository) Commit(ctx context.Context, parent, newBranch string, files 
 	}
 	branch := cmp.Or(newBranch, p.tip.branch)
 	commit, err := p.repo.CommitFiles(ctx, parent, inRepository, git.AuthorOf(person), message)
-	if err == nil && newBranch != "" {
+	if err != nil {
+		return "", Refusal(err.Error())
+	}
+	if err := before(commit); err != nil {
+		return "", err
+	}
+	if newBranch != "" {
 		err = r.create(ctx, p, branch, commit)
-	} else if err == nil {
+	} else {
 		err = r.move(ctx, p, branch, parent, commit)
 	}
 	if errors.Is(err, git.ErrMoved) {
@@ -144,4 +148,14 @@ func (r Repository) Commit(ctx context.Context, parent, newBranch string, files 
 	entry := r.engine.entry("file_committed", person, strings.Join(names, ", "), branch)
 	entry.Project, entry.Digest = r.path, commit
 	return commit, r.engine.store.Record(ctx, entry)
+}
+
+// HasLanded reports whether a branch has a commit.
+func (r Repository) HasLanded(ctx context.Context, branch, commit string) (bool, error) {
+	p, err := r.open(ctx)
+	if err != nil {
+		return false, err
+	}
+	tip, err := p.repo.TipIfAny(ctx, branch)
+	return tip != "" && p.repo.Contains(ctx, tip, commit), err
 }

@@ -225,6 +225,9 @@ func (e *Engine) openRepository(ctx context.Context, key string, last *Project) 
 	if p.repo, err = git.Find(ctx, p.Root); home.IsRemote(key) {
 		p.Root, p.url = p.repo.WorkTree, key
 	}
+	if err == nil {
+		_ = p.repo.SettleMove(ctx) // If it fails, the next move of a branch tries again and says why.
+	}
 	p.dir = p.Root
 	return p, err
 }

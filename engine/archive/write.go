@@ -36,12 +36,11 @@ func Write(path string, fill func(*Writer) error) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists already", path)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
+	draft, err := newDraft(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(draft.Name())
-	defer draft.Close()
+	defer draft.discard()
 	w := &Writer{zip.NewWriter(draft), listSum{sha256.New()}}
 	squeezer, _ := flate.NewWriter(nil, flate.BestSpeed) // The level is valid.
 	w.zip.RegisterCompressor(zip.Deflate, func(out io.Writer) (io.WriteCloser, error) {
@@ -50,9 +49,17 @@ func Write(path string, fill func(*Writer) error) error {
 	})
 	if err := fill(w); err != nil {
 		return err
-	} else if err := cmp.Or(w.zip.SetComment(w.list.String()), w.zip.Close(), draft.Sync()); err != nil {
+	}
+	if err := w.zip.SetComment(w.list.String()); err != nil {
 		return err
-	} else if err := os.Rename(draft.Name(), path); err != nil {
+	}
+	if err := w.zip.Close(); err != nil {
+		return err
+	}
+	if err := draft.Sync(); err != nil {
+		return err
+	}
+	if err := draft.publish(path); err != nil {
 		return err
 	}
 	dir, err := os.Open(filepath.Dir(path))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sluice/engine/flow"
+	"sluice/engine/git"
 	"sluice/engine/proc"
 	"sluice/engine/steps"
 	"sluice/engine/workspace"
@@ -54,6 +55,7 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 	if err := proc.End(marks...); err != nil {
 		return err
 	}
+	d.settleCheckout(ctx)
 	err := d.straighten(ctx, func(r *run) flow.Fact {
 		spent := map[int]flow.Spend{}
 		for step, n := range lost[r] {
@@ -71,6 +73,16 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 		}
 	}
 	return err
+}
+
+// settleCheckout puts the user's checkout right if a merge was cut off while it updated it.
+func (d *Driver) settleCheckout(ctx context.Context) {
+	if d.root.Workflow.Target == "" {
+		return
+	}
+	if repo, err := git.Find(ctx, d.host.Home.Folder(d.root.State.Origin.Project)); err == nil {
+		_ = repo.SettleMove(ctx) // If it fails, the next move of a branch tries again and says why.
+	}
 }
 
 // straighten gives every run a fact without starting anything, called runs first.

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"sluice/engine/proc"
 )
 
 // ErrMoved says that a branch is no longer where it was.
@@ -22,103 +28,151 @@ func (o Obstacle) Error() string { return string(o) }
 
 var heldLock = regexp.MustCompile(`Unable to create '(.*\.lock)': File exists`)
 
+func lockInTheWay(path string) error {
+	return Obstacle(path + " is in the way; wait for the git that holds it, or remove it if none is running")
+}
+
 // obstacle words a failure of git. A lock has one remedy, whatever git was doing.
 func obstacle(cause error, format string, args ...any) error {
 	if lock := heldLock.FindStringSubmatch(cause.Error()); lock != nil {
-		return Obstacle(lock[1] + " is in the way; wait for the git that holds it, or remove it if none is running")
+		return lockInTheWay(lock[1])
 	}
 	return Obstacle(fmt.Sprintf(format, args...) + " (" + cause.Error() + ")")
 }
 
+// A move changes a checkout's files, the branch and the checkout's index, in that order, and no system call does all three.
+// So it keeps a journal, and writing the branch is the one step that decides. A crash before it is undone, and one after it is finished.
+
+// stage is how far a move has come.
+type stage string
+
+const (
+	checking     stage = "checking"
+	writingFiles stage = "writing files"
+	movingBranch stage = "moving the branch"
+)
+
+// move is one move of a branch. Its exported fields are the journal.
+type move struct {
+	Branch    string `json:"branch"`
+	From      string `json:"from"`
+	To        string `json:"to"`
+	Stage     stage  `json:"stage"`
+	repo      Repo
+	checkouts []checkout
+}
+
+func (r Repo) journalPath() string { return filepath.Join(r.CommonDir, "sluice-move.json") }
+
+// moveLock is held by the one process that moves a branch of the repository. The system frees it if that process dies.
+func (r Repo) moveLock() *flock.Flock {
+	return flock.New(filepath.Join(r.CommonDir, "sluice-move.flock"))
+}
+
+// newMove marks the move's git processes, so that none is still writing when a lost move is settled.
+func (r Repo) newMove() *move {
+	r.Mark = proc.MarkOf(r.journalPath(), 0)
+	return &move{repo: r}
+}
+
 // MoveBranch moves a branch if it still stands at from. A checkout of it moves along and keeps its
 // staged and unsaved work; if it cannot, nothing moves.
-func (r Repo) MoveBranch(ctx context.Context, branch, from, to string) (err error) {
-	checkouts, err := r.checkoutsOf(ctx, branch)
-	if tip, tipErr := r.Tip(ctx, branch); err != nil || tipErr != nil {
-		return errors.Join(err, tipErr)
-	} else if tip != from {
+func (r Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
+	turn := r.moveLock()
+	defer turn.Close()
+	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := r.settleLostMove(ctx); err != nil {
+		return obstacle(err, "an earlier update of the checkout was cut off, and cannot be put right")
+	}
+	tip, err := r.Tip(ctx, branch)
+	if err != nil {
+		return err
+	}
+	if tip != from {
 		return ErrMoved
 	}
 	if err := r.checkNotRebasing(ctx, branch); err != nil {
 		return err
 	}
-	for _, checkout := range checkouts {
-		if cause := checkout.switchTree(ctx, from, to); cause != nil {
-			return obstacle(cause, "the checkout of %s in %s has work that this would disturb; commit it, stash it or move it away", branch, checkout.WorkTree)
-		}
-		defer func() {
-			if err != nil {
-				err = errors.Join(err, checkout.switchTree(ctx, to, from))
-			}
-		}()
+	m := r.newMove()
+	m.Branch = branch
+	m.From, m.To = from, to
+	if err := m.findCheckouts(ctx); err != nil {
+		return err
 	}
-	cause := r.stream(ctx, nil, nil, "update-ref", "-m", "sluice", "refs/heads/"+branch, to, from)
+	if err := m.enter(checking); err != nil {
+		return err
+	}
+	if err := m.advance(ctx); err != nil {
+		return errors.Join(err, m.settle(ctx))
+	}
+	return m.finish(ctx)
+}
+
+// enter writes the journal, whole or not at all, before a stage begins.
+func (m *move) enter(next stage) error {
+	m.Stage = next
+	path := m.repo.journalPath()
+	file, err := os.Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := json.NewEncoder(file).Encode(m); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// advance writes the files of every checkout, and then the branch.
+func (m *move) advance(ctx context.Context) error {
+	for _, checkout := range m.checkouts {
+		if err := checkout.lock(); err != nil {
+			return err
+		}
+		if cause := checkout.checkSwitch(ctx, m.From, m.To); cause != nil {
+			const disturbed = "the checkout of %s in %s has work that this would disturb; commit it, stash it or move it away"
+			return obstacle(cause, disturbed, m.Branch, checkout.WorkTree)
+		}
+	}
+	if err := m.enter(writingFiles); err != nil {
+		return err
+	}
+	for _, checkout := range m.checkouts {
+		if cause := checkout.switchFiles(ctx, m.From, m.To); cause != nil {
+			return obstacle(cause, "the files of the checkout in %s could not be written", checkout.WorkTree)
+		}
+	}
+	if err := m.enter(movingBranch); err != nil {
+		return err
+	}
+	cause := m.repo.stream(ctx, nil, nil, "update-ref", "-m", "sluice", "refs/heads/"+m.Branch, m.To, m.From)
 	if cause == nil {
 		return nil
-	} else if tip, _ := r.Tip(ctx, branch); tip != from {
+	}
+	if tip, _ := m.repo.Tip(ctx, m.Branch); tip != m.From {
 		return ErrMoved
 	}
-	return obstacle(cause, "%s cannot be written", branch)
+	return obstacle(cause, "%s cannot be written", m.Branch)
 }
 
-func (r Repo) switchTree(ctx context.Context, from, to string) error {
-	r.maybeSparse = true
-	if err := r.checkRoom(ctx, from, to); err != nil {
-		return err
-	}
-	// Without this, a file that was only touched would count as changed. It fails on those that really are.
-	_, _ = r.run(ctx, "update-index", "-q", "--refresh")
-	_, err := r.run(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", from, to)
-	return err
-}
-
-// checkRoom refuses if a file that git does not track is at, above or below a path that is to be written.
-// Git itself would remove one that is ignored.
-func (r Repo) checkRoom(ctx context.Context, from, to string) error {
-	changes, err := r.Changes(ctx, from, to)
-	// The index also has the files that a move left behind when it was killed before it got to the branch.
-	tracked, listErr := r.Tracked(ctx)
-	if err = errors.Join(err, listErr); err != nil {
-		return err
-	}
-	check := func(name string) error {
-		if _, found := slices.BinarySearch(tracked, name); !found {
-			return fmt.Errorf("%s is there already, and is not committed", name)
+// finish gives each checkout its new index, once the branch has moved.
+func (m *move) finish(ctx context.Context) error {
+	for _, checkout := range m.checkouts {
+		if err := checkout.adoptDraft(ctx, m.From, m.To); err != nil {
+			return err
 		}
-		return nil
-	}
-	for _, change := range changes {
-		if change.IsDeleted {
-			continue
-		}
-		switch name, info := r.occupant(change.Path); {
-		case info == nil:
-		case !info.IsDir():
-			err = check(name)
-		case !change.IsSubmodule:
-			err = filepath.WalkDir(filepath.Join(r.WorkTree, name), func(path string, entry fs.DirEntry, err error) error {
-				if err != nil || entry.IsDir() {
-					return err
-				}
-				return check(strings.TrimPrefix(path, r.WorkTree+"/"))
-			})
-		}
-		if err != nil {
+		if err := checkout.unlock(); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// occupant returns what is at a path, or the file or link that stands in the place of a folder above it.
-func (r Repo) occupant(path string) (name string, info fs.FileInfo) {
-	for part := range strings.SplitSeq(path, "/") {
-		name = filepath.Join(name, part)
-		if info, _ = os.Lstat(filepath.Join(r.WorkTree, name)); info == nil || !info.IsDir() {
-			break
-		}
-	}
-	return name, info
+	return os.Remove(m.repo.journalPath())
 }
 
 // checkNotRebasing refuses while a rebase, which has detached its checkout, will yet set the branch.
@@ -135,17 +189,19 @@ func (r Repo) checkNotRebasing(ctx context.Context, branch string) error {
 	return err
 }
 
-func (r Repo) checkoutsOf(ctx context.Context, branch string) (checkouts []Repo, err error) {
-	out, err := r.run(ctx, "worktree", "list", "--porcelain")
+func (m *move) findCheckouts(ctx context.Context) error {
+	out, err := m.repo.run(ctx, "worktree", "list", "--porcelain")
 	for record := range strings.SplitSeq(out, "\n\n") {
 		lines := strings.Split(record, "\n")
-		if !slices.Contains(lines, "branch refs/heads/"+branch) {
+		if !slices.Contains(lines, "branch refs/heads/"+m.Branch) {
 			continue
 		}
 		// One whose folder is gone, or now leads to another repository, has nothing to keep up to date.
-		if checkout, err := Find(ctx, strings.TrimPrefix(lines[0], "worktree ")); err == nil && checkout.CommonDir == r.CommonDir {
-			checkouts = append(checkouts, checkout)
+		found, err := Find(ctx, strings.TrimPrefix(lines[0], "worktree "))
+		if err == nil && found.CommonDir == m.repo.CommonDir {
+			found.Mark, found.maybeSparse = m.repo.Mark, true
+			m.checkouts = append(m.checkouts, checkout{found})
 		}
 	}
-	return checkouts, err
+	return err
 }
