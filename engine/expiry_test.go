@@ -69,7 +69,7 @@ func TestRetentionSparesTheRunOfAnOpenPullRequest(t *testing.T) {
 				check(records.AddProject(ctx, store.Project{Name: "shop", Path: origin.Project}, store.Entry{}))
 				see := func(head string) {
 					seen := must(records.PullSighting(ctx, origin.Project))
-					seen.Heads = map[int]store.PullHead{7: {PullRequest: flow.PullRequest{Number: 7, Head: head}}}
+					seen.Heads = map[string]store.PullHead{"7": {PullRequest: flow.PullRequest{Number: 7, Head: head}}}
 					check(records.SeePulls(ctx, seen, nil))
 				}
 				see("head")

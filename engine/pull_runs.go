@@ -39,7 +39,7 @@ func (e *Engine) firePulls(ctx context.Context, project store.Project, host forg
 		}
 		firing.RunID, err = e.store.RunWithKey(ctx, &flow.Origin{Project: project.Path, Workflow: firing.Workflow, Key: pullKeys + firing.ID})
 		if merges[firing.ID] == nil {
-			merges[firing.ID] = &mergeResult{PullRequest: head.PullRequest, host: host}
+			merges[firing.ID] = &mergeResult{PullRequest: head.PullRequest, headRef: headRef(host, head)}
 		}
 		if isCurrent && firing.RunID == "" && err == nil {
 			if firing.RunID, err = e.startPull(ctx, project, firing, merges[firing.ID]); firing.RunID != "" {
@@ -59,10 +59,18 @@ func (e *Engine) firePulls(ctx context.Context, project store.Project, host forg
 	return isCrowded, errors.Join(append(problems, e.cancelSuperseded(ctx, project.Path))...)
 }
 
+// headRef names the ref at which the forge has a head.
+func headRef(host forge.Forge, head store.PullHead) string {
+	if head.IsQueued {
+		return "refs/heads/" + head.Branch
+	}
+	return host.HeadRef(head.Number)
+}
+
 // mergeResult is a pull request's head merged into the tip of its base. The forge's own can be stale, or missing.
 type mergeResult struct {
 	flow.PullRequest
-	host forge.Forge
+	headRef string
 	// base is set once both sides have been fetched.
 	base, commit string
 	conflicts    []string
@@ -79,7 +87,7 @@ func (m *mergeResult) compute(ctx context.Context, upstream git.Upstream) error 
 	}
 	base, err := upstream.Branch(ctx, m.Base)
 	if err == nil && !upstream.Repo.Has(ctx, m.Head) {
-		_, err = upstream.Fetch(ctx, m.host.HeadRef(m.Number))
+		_, err = upstream.Fetch(ctx, m.headRef)
 	}
 	switch {
 	case err != nil:

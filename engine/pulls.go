@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"sluice/engine/flow"
@@ -114,7 +115,20 @@ func (f *follower) lookAtPulls(ctx context.Context, terms *forgeTerms, asksForge
 }
 
 // headID names one head of a pull request, for as long as it stays the head.
-func headID(head store.PullHead) string { return fmt.Sprintf("%d/%d", head.Number, head.Since) }
+func headID(head store.PullHead) string {
+	if head.IsQueued {
+		return fmt.Sprintf("%d/%d/queued/%.12s", head.Number, head.Since, head.Head)
+	}
+	return fmt.Sprintf("%d/%d", head.Number, head.Since)
+}
+
+// pullKey tells a pull request from its entries in a merge queue, of which it can have several for a moment.
+func pullKey(pull forge.PullRequest) string {
+	if pull.IsQueued {
+		return pull.Branch
+	}
+	return strconv.Itoa(pull.Number)
+}
 
 // headsByID returns the heads that are current.
 func (e *Engine) headsByID(ctx context.Context, project string) (map[string]store.PullHead, error) {
@@ -132,23 +146,28 @@ func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeT
 	if err != nil {
 		return fmt.Errorf("the forge does not list its pull requests: %w", err)
 	}
-	now, heads := f.host.Now(), map[int]store.PullHead{}
+	now, heads := f.host.Now(), map[string]store.PullHead{}
 	var firings []store.Firing
-	for _, pull := range open {
-		if known, ok := seen.Heads[pull.Number]; ok && (pull.Head == "" || known.Head == pull.Head && known.Base == pull.Base) {
-			heads[pull.Number] = known
+	for key, pull := range open {
+		if known, ok := seen.Heads[key]; ok && (pull.Head == "" || known.Head == pull.Head && known.Base == pull.Base) {
+			heads[key] = known
 			continue
 		} else if pull.Head == "" {
 			continue
 		}
-		head := store.PullHead{Source: pull.Source, Since: seen.Revision + 1, PullRequest: flow.PullRequest{
+		head := store.PullHead{Source: pull.Source, Since: seen.Revision + 1, IsQueued: pull.IsQueued, PullRequest: flow.PullRequest{
 			Number: pull.Number, URL: pull.URL, Author: pull.Author, Head: pull.Head, Branch: pull.Branch, Base: pull.Base, IsFork: pull.IsFork,
 		}}
-		heads[pull.Number] = head
+		heads[key] = head
+		subject := fmt.Sprint("#", pull.Number)
+		if pull.IsQueued {
+			subject += " in the merge queue"
+		}
 		for name, on := range terms.onPulls {
-			if on.Filter().CoversBranch(pull.Base) && (seen.Revision > 0 || now.Sub(pull.UpdatedAt) < recentPulls) {
+			if on.Filter().CoversBranch(pull.Base) && (seen.Revision > 0 || pull.IsQueued || now.Sub(pull.UpdatedAt) < recentPulls) {
 				firings = append(firings, store.Firing{
-					Project: seen.Project, Workflow: name, Kind: PullRequestActor, ID: headID(head), At: now.UnixMilli(), Subject: fmt.Sprint("#", pull.Number), CommitID: storable(pull.Head), Fate: store.Due,
+					Project: seen.Project, Workflow: name, Kind: PullRequestActor, ID: headID(head), At: now.UnixMilli(),
+					Subject: subject, CommitID: storable(pull.Head), Fate: store.Due,
 				})
 			}
 		}
@@ -161,22 +180,26 @@ func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeT
 }
 
 // openPulls asks after each that the list has lost, since one can slip between two of its pages.
-func openPulls(ctx context.Context, host forge.Forge, seen store.PullSighting) (map[int]forge.PullRequest, error) {
+func openPulls(ctx context.Context, host forge.Forge, seen store.PullSighting) (map[string]forge.PullRequest, error) {
 	listed, err := host.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	open := map[int]forge.PullRequest{}
+	open := map[string]forge.PullRequest{}
 	for _, pull := range listed {
-		open[pull.Number] = pull
+		open[pullKey(pull)] = pull
 	}
-	for number := range seen.Heads {
-		if _, isListed := open[number]; isListed || len(listed) == forge.MaxOpen {
+	for key, head := range seen.Heads {
+		if _, isListed := open[key]; isListed || head.IsQueued || len(listed) >= forge.MaxOpen {
 			continue
 		}
+		pull, err := host.Get(ctx, head.Number)
+		if errors.As(err, new(forge.RateLimited)) {
+			return nil, err
+		}
 		// One that was deleted cannot be asked after.
-		if pull, err := host.Get(ctx, number); err == nil && pull.State == forge.Open {
-			open[number] = pull
+		if err == nil && pull.State == forge.Open {
+			open[key] = pull
 		}
 	}
 	return open, ctx.Err()

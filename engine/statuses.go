@@ -90,6 +90,9 @@ func (f *follower) sendStatus(ctx context.Context, terms *forgeTerms, c store.Co
 	}
 	if c.NotBefore, c.Problem = 0, word(err); err == nil {
 		c.Shown, c.Failures = c.Status, 0
+	} else if limited, ok := errors.AsType[forge.RateLimited](err); ok {
+		// A wait that the forge asks for is no failure of this status.
+		c.NotBefore = f.host.Now().Add(time.Until(limited.Until)).UnixMilli()
 	} else if ctx.Err() == nil {
 		c.NotBefore, c.Failures = f.host.Now().Add(min(firstStatusRetry<<min(c.Failures, 10), longestStatusRetry)).UnixMilli(), c.Failures+1
 	}

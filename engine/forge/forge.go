@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"strings"
 	"time"
 
@@ -15,7 +13,7 @@ import (
 
 // Forge is one repository on a forge.
 type Forge interface {
-	// Open lists the open pull requests, newest first, up to MaxOpen.
+	// Open lists the open pull requests, newest first, up to MaxOpen. The entries of GitHub's merge queue come after them.
 	Open(ctx context.Context) ([]PullRequest, error)
 	Get(ctx context.Context, number int) (PullRequest, error)
 	// Find returns the pull request from one of the repository's own branches, in any state, or nil. It need not look at those opened before since.
@@ -50,6 +48,8 @@ type PullRequest struct {
 	Author      string
 	MergeCommit string
 	UpdatedAt   time.Time
+	// IsQueued is set for an entry of GitHub's merge queue. Branch is then the queue's own, and Head is what Base would become.
+	IsQueued bool
 }
 
 // Text is what a pull request says.
@@ -104,7 +104,7 @@ func New(settings *templates.Forge, secrets map[string]string) (Forge, error) {
 	if token == "" {
 		return nil, fmt.Errorf("the forge's token, the secret %s, has no value that can be used; sluice secrets set %[1]s stores one", settings.Token)
 	}
-	client := &http.Client{Timeout: CallTimeout, Transport: wary{}}
+	client := clientFor(settings.Site(), token)
 	switch settings.Kind {
 	case templates.GitHub:
 		return newGitHub(settings, token, client)
@@ -113,22 +113,6 @@ func New(settings *templates.Forge, secrets map[string]string) (Forge, error) {
 	default:
 		return newGitea(settings, token, client), nil
 	}
-}
-
-// wary follows no redirect, which could take the token elsewhere, and reads only so much.
-type wary struct{}
-
-func (wary) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode/100 == 3 {
-		_, _ = io.CopyN(io.Discard, response.Body, 1<<10)
-		return nil, errors.Join(fmt.Errorf("the forge redirects to %.200q; if it or the repository has moved, change the project file", response.Header.Get("Location")), response.Body.Close())
-	}
-	response.Body = http.MaxBytesReader(nil, response.Body, longestAnswer)
-	return response, nil
 }
 
 // pages gathers a list, until a page says that it is the last.

@@ -93,11 +93,15 @@ func TestGitHub(t *testing.T) {
 	pull := func(number int, source, more string) string {
 		return fmt.Sprintf(`{"number": %d, "html_url": "u", "user": {"login": "ann"}, "head": {"ref": "b", "sha": "abc", "repo": %s}, "base": {"ref": "main", "repo": {"id": 1}}, %s}`, number, source, more)
 	}
+	queued := func(name string) string {
+		return fmt.Sprintf(`{"ref": "refs/heads/gh-readonly-queue/%s", "object": {"type": "commit", "sha": "fed"}}`, name)
+	}
 	const own, open = `{"id": 1}`, `"state": "open", "merged_at": null`
 	merged := pull(1, own, `"state": "closed", "merged_at": "2026-01-02T03:04:05Z", "merge_commit_sha": "def"`)
 	host := standIn(t, templates.GitHub, "team/shop",
 		exchange{"GET " + repo + "/pulls?page=1&per_page=50&state=open", "", 200, "[" + pull(3, `{"id": 2}`, open) + "," + pull(2, "null", open) + "]", `Link: <http://127.0.0.1/pulls?page=2>; rel="next"`},
 		exchange{"GET " + repo + "/pulls?page=2&per_page=50&state=open", "", 200, "[" + pull(1, own, open) + "]", ""},
+		exchange{"GET " + repo + "/git/matching-refs/heads/gh-readonly-queue", "", 200, "[" + queued("main/pr-3-a1") + "," + queued("main/pr-9-a1") + "," + queued("x") + "]", ""},
 		exchange{"GET " + repo + "/pulls?head=team%3Ab&page=1&per_page=50&state=all", "", 200, "[" + merged + "," + pull(0, `{"id": 2}`, open) + "]", ""},
 		exchange{"GET " + repo + "/pulls/4", "", 200, pull(4, own, `"state": "closed", "merged_at": null`), ""},
 		exchange{"POST " + repo + "/pulls", `{"title":"Title","head":"b","base":"main","body":"Body"}`, 201, pull(5, own, open), ""},
@@ -106,7 +110,8 @@ func TestGitHub(t *testing.T) {
 		exchange{"GET " + repo + "/pulls/6", "", 401, `{"message": "Bad credentials"}`, ""},
 	)
 	ctx := t.Context()
-	expect(t, "#3 open abc b→main by ann fork=true ; #2 open abc b→main by ann fork=true ; #1 open abc b→main by ann fork=false ; <nil>")(host.Open(ctx))
+	expect(t, "#3 open abc b→main by ann fork=true ; #2 open abc b→main by ann fork=true ; #1 open abc b→main by ann fork=false ; "+
+		"#3 open fed gh-readonly-queue/main/pr-3-a1→main by ann fork=false ; <nil>")(host.Open(ctx))
 	expect(t, "#1 merged abc b→main by ann fork=false def; <nil>")(host.Find(ctx, "b", time.Time{}))
 	expect(t, "#4 closed")(host.Get(ctx, 4))
 	expect(t, "#5 open")(host.Create(ctx, "b", "main", text))
@@ -123,9 +128,6 @@ func TestGitLab(t *testing.T) {
 		return fmt.Sprintf(`{"id": 900, "iid": %d, "web_url": "u", "author": {"username": "ann"}, "sha": "abc", "source_branch": "b", "target_branch": "main", "source_project_id": %d, "target_project_id": 1, %s}`, number, source, more)
 	}
 	const open = `"state": "opened"`
-	status := func(state, ref string) string {
-		return fmt.Sprintf(`{"state":%q,"ref":%q,"name":"n","target_url":"l","description":"d"}`, state, ref)
-	}
 	host := standIn(t, templates.GitLab, "team/web/shop",
 		exchange{"GET " + project + "/merge_requests?page=1&per_page=50&state=opened", "", 200, "[" + request(2, 7, open) + "]", "X-Next-Page: 2"},
 		exchange{"GET " + project + "/merge_requests?page=2&per_page=50&state=opened", "", 200, "[" + request(1, 1, open) + "]", ""},
@@ -134,10 +136,6 @@ func TestGitLab(t *testing.T) {
 		exchange{"GET " + project + "/merge_requests/4", "", 200, request(4, 1, `"state": "locked"`), ""},
 		exchange{"POST " + project + "/merge_requests", `{"title":"Title","description":"Body","source_branch":"b","target_branch":"main"}`, 201, request(5, 1, open), ""},
 		exchange{"PUT " + project + "/merge_requests/5", `{"title":"Title","description":"Body"}`, 200, request(5, 1, open), ""},
-		exchange{"POST " + project + "/statuses/abc", status("pending", "b"), 400, `{"message": "Cannot transition status via :enqueue from :pending"}`, ""},
-		exchange{"POST " + project + "/statuses/abc", status("failed", "b"), 500, `{"message": "500 Internal Server Error"}`, ""},
-		exchange{"POST /api/v4/projects/7/statuses/abc", status("success", "b"), 403, `{"message": "403 Forbidden"}`, ""},
-		exchange{"POST " + project + "/statuses/abc", status("success", "fork-7/b"), 201, "{}", ""},
 	)
 	ctx := t.Context()
 	expect(t, "#2 open abc b→main by ann fork=true abc; #1 open abc b→main by ann fork=false abc; <nil>")(host.Open(ctx))
@@ -146,10 +144,60 @@ func TestGitLab(t *testing.T) {
 	expect(t, "#4 open")(host.Get(ctx, 4))
 	expect(t, "#5 open")(host.Create(ctx, "b", "main", text))
 	expect(t, "<nil>")(host.Update(ctx, 5, text))
-	expect(t, "<nil>")(host.SetStatus(ctx, "abc", Status{"n", "d", "l", Pending, "b", 0}))
-	expect(t, "500")(host.SetStatus(ctx, "abc", Status{"n", "d", "l", Failure, "b", 0}))
-	expect(t, "<nil>")(host.SetStatus(ctx, "abc", Status{"n", "d", "l", Success, "b", 7}))
 	expect(t, "refs/merge-requests/6/head")(host.HeadRef(6))
+}
+
+func TestAStatusJoinsThePipelineThatGitLabShows(t *testing.T) {
+	const project, fork = "/api/v4/projects/a%2Fb", "/api/v4/projects/7"
+	pipelines := func(project, answer string) exchange {
+		return exchange{"GET " + project + "/pipelines?per_page=50&sha=abc", "", 200, answer, ""}
+	}
+	sent := func(project, answer string) exchange {
+		return exchange{"GET " + project + "/repository/commits/abc/statuses?all=true&name=n&per_page=50", "", 200, answer, ""}
+	}
+	post := func(project, state, ref, more string, status int, answer string) exchange {
+		body := fmt.Sprintf(`{"state":%q,"ref":%q,"name":"n","target_url":"l","description":"d"%s}`, state, ref, more)
+		return exchange{"POST " + project + "/statuses/abc", body, status, answer, ""}
+	}
+	const both = `[{"id": 3, "ref": "b"}, {"id": 2, "ref": "refs/merge-requests/5/head"}, {"id": 1, "ref": "b"}]`
+	request := exchange{"GET " + project + "/merge_requests/5", "", 200,
+		`{"id": 900, "iid": 5, "state": "opened", "source_branch": "b", "source_project_id": 1, "target_project_id": 1}`, ""}
+
+	for name, c := range map[string]struct {
+		verdict Verdict
+		branch  string
+		fork    int64
+		script  []exchange
+		want    string
+	}{
+		"there is none yet": {Pending, "b", 0, []exchange{pipelines(project, "[]"), post(project, "pending", "b", "", 201, "{}")}, "<nil>"},
+		"the branch's newest, where it is pending already": {Pending, "b", 0, []exchange{
+			pipelines(project, `[{"id": 4, "ref": "other"}, {"id": 3, "ref": "b"}, {"id": 1, "ref": "b"}]`),
+			post(project, "pending", "b", `,"pipeline_id":3`, 400, `{"message": "Cannot transition status via :enqueue from :pending"}`),
+		}, "<nil>"},
+		"the merge request's, and an older one that still waits": {Failure, "b", 0, []exchange{
+			pipelines(project, both), request,
+			sent(project, `[{"status": "pending", "pipeline_id": 1, "ref": "b"}, {"status": "success", "pipeline_id": 3, "ref": "b"}]`),
+			post(project, "failed", "b", `,"pipeline_id":1`, 201, "{}"),
+			post(project, "failed", "refs/merge-requests/5/head", `,"pipeline_id":2`, 201, "{}"),
+		}, "<nil>"},
+		"a protected branch, which the merge request is not from": {Pending, "main", 0, []exchange{
+			pipelines(project, both), request, post(project, "pending", "main", "", 403, `{"message": "403 Forbidden"}`),
+		}, "give the token the Maintainer role"},
+		"a fork that the token may not write to": {Success, "b", 7, []exchange{
+			pipelines(fork, "[]"), sent(fork, "[]"), post(fork, "success", "b", "", 403, `{"message": "403 Forbidden"}`),
+			pipelines(project, `[{"id": 3, "ref": "b"}]`), sent(project, "[]"), post(project, "success", "fork-7/b", "", 201, "{}"),
+		}, "<nil>"},
+		"a fork that it may not read": {Pending, "b", 7, []exchange{
+			{"GET " + fork + "/pipelines?per_page=50&sha=abc", "", 404, `{"message": "404 Project Not Found"}`, ""},
+			pipelines(project, "[]"), post(project, "pending", "fork-7/b", "", 500, "{}"),
+		}, "500"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := standIn(t, templates.GitLab, "a/b", c.script...)
+			expect(t, c.want)(host.SetStatus(t.Context(), "abc", Status{"n", "d", "l", c.verdict, c.branch, c.fork}))
+		})
+	}
 }
 
 func TestNoRedirectIsFollowed(t *testing.T) {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,7 +31,9 @@ func gitHubAPI(site string) string {
 
 func newGitHub(settings *templates.Forge, token string, web *http.Client) (Forge, error) {
 	api := gitHubAPI(settings.Site())
-	client, err := github.NewClient(github.WithHTTPClient(web), github.WithAuthToken(token), github.WithURLs(&api, &api))
+	// The HTTP client keeps to the rate limit, for every forge and for all that uses the token.
+	client, err := github.NewClient(
+		github.WithHTTPClient(web), github.WithAuthToken(token), github.WithURLs(&api, &api), github.WithDisableRateLimitCheck())
 	owner, name, _ := strings.Cut(settings.Repository, "/")
 	return gitHub{client, owner, name}, err
 }
@@ -52,7 +57,39 @@ func (g gitHub) list(ctx context.Context, filter github.PullRequestListOptions) 
 }
 
 func (g gitHub) Open(ctx context.Context) ([]PullRequest, error) {
-	return g.list(ctx, github.PullRequestListOptions{State: "open"})
+	open, err := g.list(ctx, github.PullRequestListOptions{State: "open"})
+	if err != nil || len(open) == 0 {
+		return open, err
+	}
+	queued, err := g.queued(ctx, open)
+	return append(open, queued...), err
+}
+
+// For each entry, the merge queue makes a branch named gh-readonly-queue/BASE/pr-NUMBER-COMMIT.
+const queueRefs = "refs/heads/gh-readonly-queue"
+
+var queueEntry = regexp.MustCompile(`^` + queueRefs + `/(.+)/pr-(\d+)-[0-9a-f]+$`)
+
+// queued lists the entries of the merge queue. Each waits for the same statuses as its pull request did, on a commit of its own.
+func (g gitHub) queued(ctx context.Context, open []PullRequest) (entries []PullRequest, err error) {
+	refs, _, err := g.client.Git.ListMatchingRefs(ctx, g.owner, g.name, queueRefs)
+	for _, ref := range refs {
+		match := queueEntry.FindStringSubmatch(ref.GetRef())
+		if match == nil {
+			continue
+		}
+		i := slices.IndexFunc(open, func(pull PullRequest) bool { return pull.Base == match[1] && strconv.Itoa(pull.Number) == match[2] })
+		if i < 0 {
+			continue
+		}
+		// Only someone who may merge can queue a pull request, so even a fork's needs no further approval.
+		pull := open[i]
+		entries = append(entries, PullRequest{
+			Number: pull.Number, URL: pull.URL, Author: pull.Author, Base: pull.Base, State: Open, IsQueued: true,
+			Branch: strings.TrimPrefix(ref.GetRef(), "refs/heads/"), Head: ref.GetObject().GetSHA(),
+		})
+	}
+	return entries, err
 }
 
 func (g gitHub) Find(ctx context.Context, branch string, _ time.Time) (*PullRequest, error) {

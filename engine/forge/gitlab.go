@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
@@ -79,31 +78,6 @@ func (g gitLab) Create(ctx context.Context, branch, base string, text Text) (Pul
 
 func (g gitLab) Update(ctx context.Context, number int, text Text) error {
 	_, _, err := g.client.MergeRequests.UpdateMergeRequest(g.project, int64(number), &gitlab.UpdateMergeRequestOptions{Title: &text.Title, Description: &text.Body}, gitlab.WithContext(ctx))
-	return err
-}
-
-var gitLabStates = map[Verdict]gitlab.BuildStateValue{Pending: gitlab.Pending, Success: gitlab.Success, Failure: gitlab.Failed, Error: gitlab.Canceled}
-
-// SetStatus tries a fork first, since only a status there is shown on its merge request. The token seldom may write to one.
-func (g gitLab) SetStatus(ctx context.Context, commit string, s Status) error {
-	if s.Fork == 0 {
-		return g.setStatus(ctx, g.project, s.Branch, commit, s)
-	}
-	err := g.setStatus(ctx, s.Fork, s.Branch, commit, s)
-	if gitlab.HasStatusCode(err, http.StatusForbidden) || gitlab.HasStatusCode(err, http.StatusNotFound) {
-		// Under the fork's name for its branch, it could pass for a pipeline of ours.
-		return g.setStatus(ctx, g.project, fmt.Sprintf("fork-%d/%s", s.Fork, s.Branch), commit, s)
-	}
-	return err
-}
-
-func (g gitLab) setStatus(ctx context.Context, project any, branch, commit string, s Status) error {
-	wanted := &gitlab.SetCommitStatusOptions{State: gitLabStates[s.Verdict], Ref: &branch, Name: &s.Name, Description: new(s.description()), TargetURL: &s.Link}
-	_, _, err := g.client.Commits.SetCommitStatus(project, commit, wanted, gitlab.WithContext(ctx))
-	// GitLab refuses to make pending what is pending already.
-	if s.Verdict == Pending && gitlab.HasStatusCode(err, http.StatusBadRequest) && strings.Contains(err.Error(), "Cannot transition status") {
-		return nil
-	}
 	return err
 }
 

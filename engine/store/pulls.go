@@ -14,7 +14,8 @@ type PullSighting struct {
 	Project string
 	// Revision counts the changes of Heads, and is 0 before the first look.
 	Revision int64
-	Heads    map[int]PullHead `gorm:"serializer:json"`
+	// Heads goes by the pull request's number or, for an entry of a merge queue, by its branch.
+	Heads map[string]PullHead `gorm:"serializer:json"`
 	// Problem says why the last look failed.
 	Problem string
 }
@@ -24,6 +25,8 @@ type PullHead struct {
 	flow.PullRequest
 	Source int64 `json:"source"`
 	Since  int64 `json:"since"`
+	// IsQueued is set for an entry of GitHub's merge queue.
+	IsQueued bool `json:"queued,omitempty"`
 }
 
 // PullSighting returns that of a project, which is zero if there has been none.

@@ -30,6 +30,8 @@ func (r *reader) triggers() {
 		case "schedule":
 			r.schedules(r.Items(source, event, yamldoc.Map), on)
 		case "workflow_dispatch", "workflow_call":
+		case "merge_group":
+			r.LeaveOut(source, event, "pull_request also starts a run for each entry of the merge queue")
 		default:
 			r.LeaveOut(source, event, "Sluice has no such trigger; a webhook can stand in for it")
 		}
