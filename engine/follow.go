@@ -116,6 +116,7 @@ func (s *scheduler) follow(ctx context.Context, project store.Project) *follower
 		for pause(ctx, askGitEvery, f.fire) == nil {
 			if terms := f.terms.Load(); terms != nil {
 				f.report(f.firePushes(ctx, project, terms.Forge != nil))
+				f.report(f.fireDeliveries(ctx, project))
 			}
 		}
 	})

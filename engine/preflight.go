@@ -40,11 +40,8 @@ func (e *Engine) preflight(ctx context.Context, plan *Plan) error {
 	if err != nil {
 		return err
 	}
-	given := expr.Text(origin.Inputs) + origin.Meta
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if quoted := expr.Text([]any{values[name]}); strings.Contains(given, values[name]) || strings.Contains(given, quoted[2:len(quoted)-2]) {
-			problems = append(problems, fmt.Sprintf("an input or the note holds the secret %s, and would be stored as it is; name it under secrets in the node", name))
-		}
+	for _, name := range secretsIn(expr.Text(origin.Inputs)+origin.Meta, values) {
+		problems = append(problems, fmt.Sprintf("an input or the note holds the secret %s, and would be stored as it is; name it under secrets in the node", name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
 		if values[name] == "" && e.isSealedElsewhere(ctx, origin.Project, name) {
@@ -70,6 +67,17 @@ func (e *Engine) preflight(ctx context.Context, plan *Plan) error {
 		return refuse("%s cannot run: %s", origin.Workflow, strings.Join(problems, "\n"))
 	}
 	return nil
+}
+
+// secretsIn names the secrets whose values are in a text, as they are or as JSON writes them.
+func secretsIn(text string, secrets map[string]string) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		quoted := expr.Text([]any{secrets[name]})
+		if strings.Contains(text, secrets[name]) || strings.Contains(text, quoted[2:len(quoted)-2]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // checkSecret says why the code that the run would meet may not have a secret, or returns "".

@@ -199,7 +199,7 @@ func (e *Engine) settle(ctx context.Context, firing store.Firing, err error) err
 	default:
 		firing.Fate = store.Started
 	}
-	firing.Subject = storable(firing.Subject)
+	firing.Subject, firing.Inputs = storable(firing.Subject), ""
 	return e.store.SettleFiring(ctx, firing)
 }
 

@@ -14,6 +14,7 @@ import (
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/engine/triggers"
+	"sluice/templates"
 )
 
 const (
@@ -27,14 +28,16 @@ const (
 // ErrUnsigned is all that a sender without the secret learns, so that it cannot tell what a server has.
 var ErrUnsigned = errors.New("there is no such webhook, or the delivery is not signed with its secret")
 
-// ErrTryLater has a sender keep a delivery that cannot be checked just now.
+// ErrTryLater answers a delivery that cannot be checked just now, as when no server has read its project yet.
 var ErrTryLater = errors.New("the project cannot be read just now; try again later")
 
-// Receipt answers a delivery. Run is empty if the workflow passed it over.
+// Receipt answers a delivery. Run is empty if the workflow passed it over, or if it is kept.
 type Receipt struct {
 	Run string `json:"run,omitempty"`
 	// IsRepeat says that the run is that of an earlier try.
 	IsRepeat bool `json:"repeat,omitempty"`
+	// IsKept says that the run cannot start just now, and that a server will start it when it can.
+	IsKept bool `json:"kept,omitempty"`
 }
 
 func unsigned(err error) error {
@@ -48,38 +51,85 @@ func unsigned(err error) error {
 func (e *Engine) ReceiveWebhook(ctx context.Context, name, workflow string, delivery triggers.Delivery) (Receipt, error) {
 	project, p, err := e.served(ctx, name)
 	if errors.As(err, new(Unreadable)) {
-		return Receipt{}, ErrTryLater
-	} else if err != nil {
+		w, err := e.lastInForce(ctx, project.Path, workflow)
+		if err != nil {
+			return Receipt{}, err
+		}
+		receipt, err := e.receive(ctx, project, nil, w, delivery)
+		// The commits that cannot be read may have given the workflow its webhook, or another secret.
+		if errors.Is(err, ErrUnsigned) {
+			err = ErrTryLater
+		}
+		return receipt, err
+	}
+	if err != nil {
 		return Receipt{}, unsigned(err)
 	}
 	current, err := p.inForce(ctx, workflow)
-	if err != nil || current.Entry.Workflow.On.Webhook == nil {
+	if err != nil {
 		return Receipt{}, unsigned(err)
 	}
-	w := current.Entry.Workflow
-	values, err := e.secretValues(ctx, project.Path)
-	proven, isSigned := delivery.Verify(values[w.On.Webhook.Secret])
-	if err != nil || !isSigned {
+	return e.receive(ctx, project, p, current.Entry.Workflow, delivery)
+}
+
+// receive checks a delivery, and starts its run or keeps it for later. p is nil while the project cannot be read.
+func (e *Engine) receive(ctx context.Context, project store.Project, p *Project, w *templates.Workflow, delivery triggers.Delivery) (Receipt, error) {
+	if w.On.Webhook == nil {
+		return Receipt{}, ErrUnsigned
+	}
+	secrets, err := e.secretValues(ctx, project.Path)
+	if err != nil {
 		return Receipt{}, unsigned(err)
 	}
-	start := Start{Workflow: w.Name, Key: webhookKeys + proven.ID, Actor: WebhookActor, isTriggered: true}
-	if id, err := e.store.RunWithKey(ctx, &flow.Origin{Project: project.Path, Workflow: w.Name, Key: start.Key}); id != "" || err != nil {
-		return Receipt{id, true}, err
+	proven, isSigned := delivery.Verify(secrets[w.On.Webhook.Secret])
+	if !isSigned {
+		return Receipt{}, ErrUnsigned
 	}
+	earlier, err := e.store.RunWithKey(ctx, &flow.Origin{Project: project.Path, Workflow: w.Name, Key: webhookKeys + proven.ID})
+	if earlier != "" || err != nil {
+		return Receipt{Run: earlier, IsRepeat: true}, err
+	}
+
+	event, inputs, err := readDelivery(w, proven)
+	firing := store.Firing{Project: project.Path, Workflow: w.Name, Kind: WebhookActor, ID: proven.ID, At: e.host.Now().UnixMilli(), Subject: event}
+	var run RunSummary
+	var isNew bool
+	if err == nil && inputs != nil {
+		err = ErrTryLater
+		if p != nil {
+			run, isNew, err = e.planAndStart(ctx, p, startOf(firing, inputs))
+		}
+	}
+	if err != nil && !isRefusal(err) {
+		if err = e.keepDelivery(ctx, w, firing, inputs, secrets); err == nil {
+			return Receipt{IsKept: true}, nil
+		}
+	}
+	firing.RunID = run.ID
+	if unsettled := e.settle(ctx, firing, err); unsettled != nil {
+		return Receipt{}, unsettled
+	}
+	return Receipt{Run: run.ID, IsRepeat: run.ID != "" && !isNew}, err
+}
+
+// readDelivery returns a delivery's event and the inputs that it gives. They are nil if it is to start no run.
+func readDelivery(w *templates.Workflow, proven triggers.Proven) (event string, inputs map[string]any, err error) {
 	event, payload, err := proven.Read()
 	// A forge pings a new hook whatever events it is for.
 	if err == nil && event != "ping" {
-		start.Inputs, err = w.On.Webhook.Read(w, event, payload)
+		inputs, err = w.On.Webhook.Read(w, event, payload)
 	}
-	var run RunSummary
-	var isNew bool
-	if event = storable(fmt.Sprintf("%.100s", event)); err != nil {
+	if err != nil {
 		err = Invalid(err.Error())
-	} else if start.Meta = "A delivery of " + cmp.Or(event, "its webhook"); start.Inputs != nil {
-		run, isNew, err = e.planAndStart(ctx, p, start)
 	}
-	firing := store.Firing{Project: project.Path, Workflow: w.Name, Kind: WebhookActor, ID: proven.ID, At: e.host.Now().UnixMilli(), Subject: event, RunID: run.ID}
-	return Receipt{run.ID, run.ID != "" && !isNew}, cmp.Or(e.settle(ctx, firing, err), err)
+	return storable(fmt.Sprintf("%.100s", event)), inputs, err
+}
+
+func startOf(delivery store.Firing, inputs map[string]any) Start {
+	return Start{
+		Workflow: delivery.Workflow, Inputs: inputs, Key: webhookKeys + delivery.ID, Actor: WebhookActor, isTriggered: true,
+		Meta: "A delivery of " + cmp.Or(delivery.Subject, "its webhook"),
+	}
 }
 
 func (e *Engine) planAndStart(ctx context.Context, p *Project, start Start) (RunSummary, bool, error) {

@@ -83,7 +83,7 @@ func (s *Server) answerError(c *fiber.Ctx, err error) error {
 	case fiber.StatusTooManyRequests:
 		c.Set(fiber.HeaderRetryAfter, "60")
 	case fiber.StatusRequestEntityTooLarge:
-		answer.Error = fmt.Sprintf("the body is larger than the limit of %d MB", MaxBodyBytes>>20)
+		answer.Error = fmt.Sprintf("the body is larger than the limit of %d MB", s.bodyLimit(&c.Request().Header)>>20)
 	case fiber.StatusInternalServerError:
 		s.log.Error("request failed", "method", c.Method(), "path", c.Path(), "error", err.Error())
 		answer.Error = internalError

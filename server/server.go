@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gofiber/fiber/v2"
+	"github.com/valyala/fasthttp"
 
 	"sluice/editor"
 	"sluice/engine"
@@ -26,7 +27,6 @@ import (
 
 // Limits on one request.
 const (
-	MaxBodyBytes   = 1 << 20
 	maxHeaderBytes = 16 << 10
 	readTimeout    = 30 * time.Second
 )
@@ -144,6 +144,9 @@ func (s *Server) route() {
 		Immutable: true, BodyLimit: MaxBodyBytes, ReadBufferSize: maxHeaderBytes, ReadTimeout: readTimeout, IdleTimeout: 4 * readTimeout,
 		ErrorHandler: s.answerError, JSONDecoder: decodeStrictly,
 	})
+	s.app.Server().HeaderReceived = func(header *fasthttp.RequestHeader) fasthttp.RequestConfig {
+		return fasthttp.RequestConfig{MaxRequestBodySize: s.bodyLimit(header)}
+	}
 	s.app.Use(s.observe, s.checkSite)
 	for _, op := range s.spec.operations {
 		if s.app.Add(op.method, op.route, s.guard(op)); op.method == fiber.MethodGet {

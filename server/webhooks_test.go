@@ -4,11 +4,15 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,6 +22,7 @@ import (
 	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/store/storetest"
+	"sluice/engine/triggers"
 	"sluice/expr"
 	"sluice/server/api"
 )
@@ -131,4 +136,67 @@ nodes: {a: ` + passing + "}")
 	}
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/triggers", nil).body, `"ignored"`, `"refused"`, "not one of dev, prod", "!"+hookSecret)
 	equal(t, len(s.runs()), 3)
+}
+
+func TestADeliveryMayBeAsLargeAsGitHubs(t *testing.T) {
+	s := newSite(t)
+	s.hooked("inputs: {tag: {}}\non: {webhook: {secret: HOOK}}\nnodes: {a: " + passing + "}")
+	body := `{"tag": "v1", "commits": "` + strings.Repeat("x", 3*MaxBodyBytes) + `"}`
+	s.want(http.StatusCreated, "", deliver, body, senders["github"](hookSecret, "1", "push", body)...)
+
+	for path, limit := range map[string]int{"workflows/w/webhook": MaxDeliveryBytes, "push": MaxDeliveryBytes, "workflows/w/runs": MaxBodyBytes} {
+		connection := must(net.Dial("tcp", s.listener.Addr().String()))
+		const head = "POST /api/v1/projects/p/%s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n"
+		must(fmt.Fprintf(connection, head, path, connection.RemoteAddr(), limit+1))
+		contains(t, string(must(io.ReadAll(connection))), "413", fmt.Sprintf("the limit of %d MB", limit>>20))
+		must(0, connection.Close())
+	}
+}
+
+// receive hands a delivery from GitHub to the engine.
+func (s *site) receive(secret, id, body string) (engine.Receipt, error) {
+	header := http.Header{}
+	for pair := range slices.Chunk(senders["github"](secret, id, "release", body), 2) {
+		header.Set(pair[0], pair[1])
+	}
+	return s.Engine.ReceiveWebhook(s.t.Context(), "p", "w", triggers.Delivery{Header: header, Body: []byte(body)})
+}
+
+func TestADeliveryThatCannotStartYetIsKept(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, database string) {
+		s := newSite(t, onDatabase(database))
+		s.hooked("inputs: {tag: {}}\non: {webhook: {secret: HOOK}, schedule: [{cron: '@yearly', params: {tag: x}}]}\nnodes: {a: " + passing + "}")
+		// A server that has taken up the schedule has also stored the workflow.
+		await(s, "/projects/p/schedules", func(all []engine.Schedule) bool { return len(all) == 1 })
+
+		// The project cannot be read.
+		s.git("p", "branch", "-m", "main", "away")
+		for range 2 {
+			equal(t, must(s.receive(hookSecret, "1", `{"tag": "v1"}`)), engine.Receipt{IsKept: true})
+		}
+		for body, want := range map[string]string{`{"tag": "` + hookSecret + `"}`: "holds the secret HOOK", `{"tag": {}}`: "is not a string"} {
+			_, err := s.receive(hookSecret, body, body)
+			contains(t, fmt.Sprint(err), want)
+		}
+		_, err := s.receive("another secret", "2", `{"tag": "v2"}`)
+		equal(t, err, engine.ErrTryLater)
+		s.git("p", "branch", "-m", "away", "main")
+		inputsOnceThereAre := func(count int) string {
+			await(s, "/projects/p/triggers", func(all []engine.Trigger) bool {
+				started := slices.DeleteFunc(all[0].Past, func(firing engine.Firing) bool { return firing.Status != flow.Succeeded })
+				return len(started) == count
+			})
+			equal(t, len(s.runs()), count)
+			return expr.Text(get[engine.Run](s, "/runs/"+s.runs()[0].ID).Inputs)
+		}
+		equal(t, inputsOnceThereAre(1), `{"tag":"v1"}`)
+
+		// The server is about to stop.
+		must(0, s.Engine.Drain(t.Context()))
+		equal(t, must(s.receive(hookSecret, "3", `{"tag": "v3"}`)), engine.Receipt{IsKept: true})
+		s.stop()
+		s = s.another(0)
+		equal(t, inputsOnceThereAre(2), `{"tag":"v3"}`)
+		equal(t, must(s.receive(hookSecret, "3", `{"tag": "v3"}`)).IsRepeat, true)
+	})
 }

@@ -14,14 +14,16 @@ type Firing struct {
 	Subject, CommitID string
 	Fate              Fate
 	RunID, Reason     string
+	// Inputs holds those of a delivery that is due, as JSON.
+	Inputs string
 }
 
 func insertFirings(tx *gorm.DB, onConflict string, firings ...Firing) error {
 	var rows []any
 	for _, f := range firings {
-		rows = append(rows, f.Project, f.Workflow, f.Kind, f.ID, f.At, f.Subject, f.CommitID, string(f.Fate), f.RunID, f.Reason)
+		rows = append(rows, f.Project, f.Workflow, f.Kind, f.ID, f.At, f.Subject, f.CommitID, string(f.Fate), f.RunID, f.Reason, f.Inputs)
 	}
-	return insert(tx, "firings", "project, workflow, kind, id, at, subject, commit_id, fate, run_id, reason", onConflict, rows)
+	return insert(tx, "firings", "project, workflow, kind, id, at, subject, commit_id, fate, run_id, reason, inputs", onConflict, rows)
 }
 
 // Firings returns those of a project, newest first: with one fate, or with "" all.
@@ -35,9 +37,10 @@ func (s *Store) Firings(ctx context.Context, project string, fate Fate) (firings
 // SettleFiring records a fate. That it started stands above what another server, or another try, made of it.
 func (s *Store) SettleFiring(ctx context.Context, f Firing) error {
 	const (
-		unlessStarted = "ON CONFLICT (project, workflow, kind, id) DO UPDATE SET fate = excluded.fate, run_id = excluded.run_id, reason = excluded.reason WHERE firings.fate <> 'started'"
-		settled       = "project = ? AND workflow = ? AND kind = ? AND fate <> 'due'"
-		forget        = "DELETE FROM firings WHERE " + settled + " AND id NOT IN (SELECT id FROM firings WHERE " + settled + " ORDER BY at DESC LIMIT ?)"
+		unlessStarted = `ON CONFLICT (project, workflow, kind, id) DO UPDATE
+			SET fate = excluded.fate, run_id = excluded.run_id, reason = excluded.reason, inputs = excluded.inputs WHERE firings.fate <> 'started'`
+		settled = "project = ? AND workflow = ? AND kind = ? AND fate <> 'due'"
+		forget  = "DELETE FROM firings WHERE " + settled + " AND id NOT IN (SELECT id FROM firings WHERE " + settled + " ORDER BY at DESC LIMIT ?)"
 	)
 	return s.write(ctx, func(tx *gorm.DB) error {
 		err := insertFirings(tx, unlessStarted, f)
