@@ -101,6 +101,11 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if _, err := os.Stat(config.Home.Restoring()); err == nil {
 		return nil, refuse("a restore into %s has not finished; if it was killed, empty that folder and restore again", config.Home)
 	}
+	return open(ctx, config)
+}
+
+// open is Open for a state directory that exists, also while a backup is restored into it.
+func open(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{
 		config: config, drivers: map[string]*driver.Driver{}, parked: map[string]*driver.Driver{},
 		failures: map[string]error{}, rested: make(chan struct{}), drainBegun: make(chan struct{}),

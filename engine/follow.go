@@ -172,6 +172,8 @@ func (f *follower) look(ctx context.Context) error {
 	}
 	f.repo, f.askedGitAt = p.repo, asked
 	isSame := maps.Equal(branches, seen.Branches) && seen.Tracked == p.tip.branch
+	// After a restore, the first look at the real branches is stored even if nothing has moved. Later pushes are then known to be new.
+	isSame = isSame && !seen.IsRestored
 	isCurrent := isSame || p.url == "" || f.fetchedAfter.Load() >= seen.Revision
 	if !isCurrent {
 		if f.revision != -seen.Revision {
@@ -225,6 +227,11 @@ func (f *follower) see(ctx context.Context, p *Project, seen store.Sighting, bra
 	if seen.Revision > 0 {
 		if pushes, err = f.pushesBetween(ctx, p, f.watching.workflows, seen.Branches, branches); err != nil {
 			return err
+		}
+	}
+	if seen.IsRestored {
+		for i := range pushes {
+			pushes[i].Fate, pushes[i].Reason = store.Ignored, store.RestoredReason
 		}
 	}
 	if before := seen.Branches[p.tip.branch]; before != "" && before != p.tip.commit && !p.repo.Contains(ctx, p.tip.commit, before) {

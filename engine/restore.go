@@ -45,15 +45,23 @@ func Restore(ctx context.Context, config Config, file string) (Backup, error) {
 		return Backup{}, err
 	} else if err := r.restore(ctx); err != nil {
 		return Backup{}, errors.Join(err, empty(config.Home))
-	} else if err := os.Remove(config.Home.Restoring()); err != nil {
-		return Backup{}, err
 	}
-	// Opening it migrates it.
-	e, err := Open(ctx, config)
-	if err == nil {
-		err = e.Close()
+	// Until the work is held, the mark keeps every server out.
+	if err := r.hold(ctx); err != nil {
+		return Backup{}, fmt.Errorf("%w; empty %s and the database, and restore again", err, config.Home)
 	}
-	return Backup{file, r.manifest.MadeAt, r.manifest.Database.Rows["runs"], r.notes}, err
+	return Backup{file, r.manifest.MadeAt, r.manifest.Database.Rows["runs"], r.notes}, os.Remove(config.Home.Restoring())
+}
+
+// hold opens the database, which migrates it, and pauses what could repeat itself.
+func (r *restoring) hold(ctx context.Context) error {
+	e, err := open(ctx, r.config)
+	if err != nil {
+		return err
+	}
+	notes, err := e.holdRestored(ctx)
+	r.notes = append(r.notes, notes...)
+	return errors.Join(err, e.Close())
 }
 
 func (r *restoring) readManifest() error {

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"sluice/engine/flow"
 	"sluice/engine/store"
@@ -19,15 +20,21 @@ type Rewind struct {
 	// Latest takes the workflow as it is now, and Inputs replace those of the same name.
 	Latest bool           `json:"latest,omitempty"`
 	Inputs map[string]any `json:"inputs,omitempty"`
-	Actor  string         `json:"-"`
+	// Key makes the rewind idempotent within the project and workflow.
+	Key   string `json:"key,omitempty"`
+	Actor string `json:"-"`
 	// ByAdmin says that the actor is an admin of the server that is asked.
 	ByAdmin bool `json:"-"`
 }
 
 // Rewind starts a linked run from the files and state before or after a step. newer gives the project as it is now.
+// If its key has been used, it returns the earlier run instead.
 func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer func(path string) (*Project, error)) (run RunSummary, err error) {
-	if err := (Start{Inputs: wanted.Inputs}).CheckTexts(); err != nil {
+	if err := (Start{Inputs: wanted.Inputs, Key: wanted.Key}).CheckTexts(); err != nil {
 		return run, err
+	}
+	if strings.HasPrefix(wanted.Key, triggerKeys) {
+		return run, errTriggerKey
 	}
 	snapshot, then, err := e.moment(ctx, id, wanted.Snapshot)
 	if err != nil {
@@ -50,6 +57,10 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 	}
 	plan.origin.From = &flow.Source{Run: id, Snapshot: snapshot.ID, Node: snapshot.Node, When: snapshot.When}
 	plan.origin.Workspace.Base = snapshot.Commit
+	// The first request may have used up what a second rewind would need, such as a budget.
+	if earlier, err := e.runWithKey(ctx, &plan.origin); earlier.ID != "" || err != nil {
+		return earlier, err
+	}
 	machine, out, err := flow.Rewind(plan.version.Entry, plan.origin, then, flow.KinOf(append(kin, latest)...), e.host.Now())
 	if err != nil {
 		return run, err
@@ -112,7 +123,7 @@ func (e *Engine) planRewind(ctx context.Context, then *flow.Machine, wanted Rewi
 			return nil, Forbidden("only " + earlier.Actor + " can rewind this run, since " + n.ID + " must not be approved by whoever started it")
 		}
 	}
-	origin.ID, origin.Actor, origin.Key, origin.AfterAgent = newRunID(), wanted.Actor, "", then.FollowsAgent(nil)
+	origin.ID, origin.Actor, origin.Key, origin.AfterAgent = newRunID(), wanted.Actor, wanted.Key, then.FollowsAgent(nil)
 	if origin.Workspace.Owner = origin.ID; project.tip == nil {
 		return plan, nil
 	}

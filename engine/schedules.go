@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -176,12 +178,18 @@ func (e *Engine) PauseSchedule(ctx context.Context, by access.Caller, name, work
 }
 
 // RunSchedule starts a run with a schedule's inputs now, whatever its overlap and even if it is paused. Later ticks take it for one of their own.
-func (e *Engine) RunSchedule(ctx context.Context, by access.Caller, name, workflow, id string) (RunSummary, error) {
+// If its key has been used for that schedule, it returns the earlier run instead.
+func (e *Engine) RunSchedule(ctx context.Context, by access.Caller, name, workflow, id, key string) (RunSummary, error) {
+	if err := checkText("the key", key, MaxKeyBytes); err != nil {
+		return RunSummary{}, err
+	}
 	project, p, schedule, err := e.findSchedule(ctx, name, workflow, id)
 	if err != nil {
 		return RunSummary{}, err
 	}
-	start := Start{Key: lineKeys(schedule) + newRunID(), Actor: by.Person, Meta: "Started ahead of its schedule"}
+	// The run's key also has to name its line, and a digest leaves room for that.
+	digest := sha256.Sum256([]byte(schedule.ID + "\x00" + cmp.Or(key, newRunID())))
+	start := Start{Key: fmt.Sprintf("%s%.12x", lineKeys(schedule), digest), Actor: by.Person, Meta: "Started ahead of its schedule"}
 	run, d, err := e.createScheduled(ctx, func() (*Project, error) { return p, nil }, workflow, schedule, start)
 	if run.ProjectName = project.Name; d == nil {
 		return run, err

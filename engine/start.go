@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -52,6 +53,8 @@ type Start struct {
 
 // triggerKeys starts the keys of the runs that nobody asked for.
 const triggerKeys = "on/"
+
+var errTriggerKey = invalid("keys that start with %s belong to goals and triggers", triggerKeys)
 
 // Plan is a start that has been checked, with its version pinned. Nothing is stored yet.
 type Plan struct {
@@ -98,7 +101,7 @@ func (p *Project) Plan(ctx context.Context, start Start) (*Plan, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(start.Key, triggerKeys) && !start.isTriggered {
-		return nil, invalid("keys that start with %s belong to goals and triggers", triggerKeys)
+		return nil, errTriggerKey
 	}
 	current, err := p.pin(ctx, start.Workflow, start.Draft)
 	if err != nil {
@@ -213,6 +216,8 @@ func (e *Engine) runWithKey(ctx context.Context, origin *flow.Origin) (run RunSu
 	switch {
 	case err != nil:
 		return run, err
+	case !reflect.DeepEqual(earlier.Origin.From, origin.From):
+		return run, refuse("the key %q belongs to run %s, which did not start from the same snapshot; choose another key", origin.Key, id)
 	case expr.Text(earlier.Origin.Inputs) != expr.Text(origin.Inputs):
 		return run, refuse("the key %q belongs to run %s, which has other inputs; choose another key", origin.Key, id)
 	case earlier.Origin.Draft != origin.Draft || origin.Draft && earlier.Origin.Version.Digest != origin.Version.Digest:

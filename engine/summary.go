@@ -108,6 +108,8 @@ func (r *Run) activity(progress *flow.Run) string {
 	timed := r.nodesWhere(func(n *Node) bool { return !n.Until.IsZero() && n.Kind != templates.KindApproval })
 	isBusy := r.Status == flow.Running && running != ""
 	switch {
+	case progress.Restored:
+		return "Paused by a restore. Its next steps may have run after the backup was taken, and run again if someone resumes it"
 	case isBusy && r.Ending:
 		return "Ending, as soon as " + running + " can"
 	case isBusy && r.Pausing:

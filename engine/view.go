@@ -25,6 +25,8 @@ type RunSummary struct {
 	Reason   string         `json:"reason,omitempty"`
 	// Interrupted says that the run lost its driver.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Restored says that a restore from a backup has paused the run.
+	Restored bool `json:"restored,omitempty"`
 
 	Project string `json:"project"`
 	// ProjectName is set if the project is registered.
@@ -53,6 +55,7 @@ func summaryOf(state *flow.State) RunSummary {
 		Project: origin.Project, File: origin.File, Version: origin.Version, Mode: origin.Mode, Actor: origin.Actor, Meta: origin.Meta, Key: origin.Key,
 		Draft: origin.Draft, Parent: origin.Parent, From: origin.From, Commit: origin.Commit, Branch: origin.Branch, Machine: progress.Placed.Name, StartedAt: progress.StartedAt,
 	}
+	run.Restored = progress.Restored
 	if progress.Status.IsFinal() {
 		run.EndedAt = progress.UpdatedAt
 	}

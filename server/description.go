@@ -32,6 +32,7 @@ type operation struct {
 	Everywhere bool                             `json:"x-everywhere"`
 	ForAgents  bool                             `json:"x-for-agents"`
 	AnyQuery   bool                             `json:"x-any-query"`
+	Repeatable bool                             `json:"x-repeatable"`
 	Parameters []parameter                      `json:"parameters"`
 	Body       struct{ Content map[string]any } `json:"requestBody"`
 	method     string

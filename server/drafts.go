@@ -106,12 +106,16 @@ func (h handlers) PushDraft(ctx context.Context, r api.PushDraftRequestObject) (
 }
 
 func (h handlers) TryDraft(ctx context.Context, r api.TryDraftRequestObject) (api.TryDraftResponseObject, error) {
+	key, err := keyOf(ctx, r.Body.Key)
+	if err != nil {
+		return nil, err
+	}
 	return inRoom(ctx, h, r.Params.File, func(room *editor.Room) (api.TryDraft201JSONResponse, error) {
 		workflow, draft, err := room.Trial(int64(r.Body.Version))
 		if err != nil {
 			return api.TryDraft201JSONResponse{}, err
 		}
-		run, _, err := h.start(ctx, engine.Start{Workflow: workflow, Draft: draft, Inputs: r.Body.Inputs, Meta: r.Body.Meta})
+		run, _, err := h.start(ctx, engine.Start{Workflow: workflow, Draft: draft, Inputs: r.Body.Inputs, Meta: r.Body.Meta, Key: key})
 		return api.TryDraft201JSONResponse(run), err
 	})
 }

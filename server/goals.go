@@ -31,6 +31,11 @@ func (h handlers) ListGoals(ctx context.Context, r api.ListGoalsRequestObject) (
 
 func (h handlers) AddGoal(ctx context.Context, r api.AddGoalRequestObject) (api.AddGoalResponseObject, error) {
 	c := callOf(ctx)
+	key, err := keyOf(ctx, r.Body.Key)
+	if err != nil {
+		return nil, err
+	}
+	r.Body.Key = key
 	switch page, isNew, err := h.Engine.AddGoal(ctx, c.caller(), c.project.Path, *r.Body); {
 	case err != nil:
 		return nil, err

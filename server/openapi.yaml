@@ -10,6 +10,9 @@ info:
     What a caller may not see is not found. Every error has the shape `Error`.
     A number of 0 in a query stands for the default. A list with a `next` cursor goes on when that is passed as `cursor`.
     The id of a run or request may be shortened.
+    Every operation that changes something takes the header `Idempotency-Key`. Sent again with the same credential within a day,
+    it gets its first answer and has no second effect. An operation with `x-repeatable` needs no stored answer: either it is safe
+    to repeat, or it stores the key with the run or goal that it creates, and then also takes it as `key` in its body if it has one.
 security: [{token: []}, {session: []}]
 
 paths:
@@ -35,6 +38,7 @@ paths:
       operationId: callMCP
       summary: Speaks the Model Context Protocol, over streamable HTTP and without sessions. Each tool takes its own role.
       x-role: viewer
+      x-repeatable: true
       x-for-agents: true
       requestBody: {required: true, description: JSON-RPC., content: {"*/*": {schema: {type: string, format: binary}}}}
       responses:
@@ -168,6 +172,7 @@ paths:
       operationId: fetchProject
       summary: Fetches a remote project now.
       x-role: operator
+      x-repeatable: true
       responses:
         "200": {description: The project., content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -244,6 +249,7 @@ paths:
       operationId: startRun
       summary: Starts a run of the workflow at the tip of the tracked branch.
       x-role: operator
+      x-repeatable: true
       parameters: [{name: Idempotency-Key, in: header, description: The same as key in the body., schema: {type: string}}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewRun"}}}}
       responses:
@@ -256,6 +262,7 @@ paths:
       operationId: dryRun
       summary: Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
       x-role: operator
+      x-repeatable: true
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewRun"}}}}
       responses:
         "200": {description: The steps., content: {application/json: {schema: {$ref: "#/components/schemas/DryRun"}}}}
@@ -278,6 +285,7 @@ paths:
       operationId: backtest
       summary: Judges the steps of the latest runs again, under other rules. Nothing is stored.
       x-role: operator
+      x-repeatable: true
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Trial"}}}}
       responses:
         "200": {description: The verdicts that would change., content: {application/json: {schema: {$ref: "#/components/schemas/Backtest"}}}}
@@ -346,6 +354,7 @@ paths:
       operationId: runSchedule
       summary: Starts a run with a schedule's inputs now, whatever its overlap and even if it is paused.
       x-role: operator
+      x-repeatable: true
       responses:
         "201": {description: The run., content: {application/json: {schema: {$ref: "#/components/schemas/RunSummary"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -399,6 +408,7 @@ paths:
       operationId: collect
       summary: Removes the workspaces of a project's finished runs. Their files stay reachable by a ref.
       x-role: admin
+      x-repeatable: true
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Sweep"}}}}
       responses:
         "200": {description: What was removed., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Reclaimed"}}}}}
@@ -529,6 +539,7 @@ paths:
       operationId: previewCommit
       summary: Fetches the remote, merges what the branch has gained into the draft if it can, and says what a commit would do.
       x-role: editor
+      x-repeatable: true
       parameters:
         - {$ref: "#/components/parameters/filePath"}
       responses:
@@ -563,6 +574,7 @@ paths:
       operationId: tryDraft
       summary: Runs a draft under the committed policies. It takes an admin unless every step stays in the default sandbox.
       x-role: editor
+      x-repeatable: true
       parameters:
         - {$ref: "#/components/parameters/filePath"}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DraftRun"}}}}
@@ -639,6 +651,7 @@ paths:
       operationId: rewindRun
       summary: Starts a linked run from the files and state before or after one of a run's steps.
       x-role: operator
+      x-repeatable: true
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rewind"}}}}
       responses:
         "201": {description: The new run., content: {application/json: {schema: {$ref: "#/components/schemas/RunSummary"}}}}
@@ -888,6 +901,7 @@ paths:
       operationId: addGoal
       summary: Adds a goal, if its workflow at the tip of the tracked branch would take it. It needs title and workflow.
       x-role: operator
+      x-repeatable: true
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewGoal"}}}}
       responses:
         "200": {description: The earlier goal with the same key., content: {application/json: {schema: {$ref: "#/components/schemas/GoalPage"}}}}
@@ -1516,6 +1530,7 @@ components:
         status: {$ref: "#/components/schemas/RunStatus"}
         reason: {type: string}
         interrupted: {type: boolean, description: The run lost the process that drove it.}
+        restored: {type: boolean, description: A restore from a backup has paused the run.}
         project: {type: string, description: The project's path.}
         project_name: {type: string, description: Missing if the project is not registered.}
         file: {type: string}
@@ -1698,6 +1713,7 @@ components:
       properties:
         snapshot: {type: string}
         latest: {type: boolean, description: Take the workflow as it is now.}
+        key: {type: string, description: A second rewind with the same key returns the first one's run.}
         inputs: {$ref: "#/components/schemas/Values"}
     TranscriptEvent:
       type: object
@@ -2778,6 +2794,7 @@ components:
       type: object
       required: [version]
       properties:
+        key: {type: string, description: A second request with the same key returns the first one's run.}
         version: {type: integer, description: "If the draft has changed since this version, the run is refused."}
         inputs: {$ref: "#/components/schemas/Values"}
         meta: {type: string}

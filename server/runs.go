@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -12,9 +11,9 @@ import (
 )
 
 func (h handlers) StartRun(ctx context.Context, r api.StartRunRequestObject) (api.StartRunResponseObject, error) {
-	key := cmp.Or(r.Body.Key, r.Params.IdempotencyKey)
-	if key != cmp.Or(r.Params.IdempotencyKey, key) {
-		return nil, badRequest("the key in the body and the one in the header differ")
+	key, err := keyOf(ctx, r.Body.Key)
+	if err != nil {
+		return nil, err
 	}
 	run, isNew, err := h.start(ctx, engine.Start{Workflow: r.Workflow, Inputs: r.Body.Inputs, Mode: r.Body.Mode, Ref: r.Body.Ref, Key: key, Meta: r.Body.Meta})
 	if isNew {
@@ -115,6 +114,10 @@ func (h handlers) RewindRun(ctx context.Context, r api.RewindRunRequestObject) (
 	project, err := c.registry.Find(c.registry.NameOf(c.run.Project))
 	if err != nil {
 		return nil, engine.Refusal("the run's project is not registered; rewind it with the local command line")
+	}
+	r.Body.Key, err = keyOf(ctx, r.Body.Key)
+	if err != nil {
+		return nil, err
 	}
 	r.Body.Actor, r.Body.ByAdmin = c.credential.Person, c.caller().Grants.Allow(access.Admin, project.Name)
 	run, err := h.Engine.Rewind(ctx, c.run.ID, *r.Body, func(string) (*engine.Project, error) { return h.Engine.Tip(ctx, project) })

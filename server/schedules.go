@@ -30,6 +30,6 @@ func (h handlers) ResumeSchedule(ctx context.Context, r api.ResumeScheduleReques
 
 func (h handlers) RunSchedule(ctx context.Context, r api.RunScheduleRequestObject) (api.RunScheduleResponseObject, error) {
 	c := callOf(ctx)
-	run, err := h.Engine.RunSchedule(ctx, c.caller(), c.project.Name, r.Workflow, r.Schedule)
+	run, err := h.Engine.RunSchedule(ctx, c.caller(), c.project.Name, r.Workflow, r.Schedule, c.Get(KeyHeader))
 	return api.RunSchedule201JSONResponse(run), err
 }

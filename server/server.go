@@ -149,7 +149,7 @@ func (s *Server) route() {
 	}
 	s.app.Use(s.observe, s.checkSite)
 	for _, op := range s.spec.operations {
-		if s.app.Add(op.method, op.route, s.guard(op)); op.method == fiber.MethodGet {
+		if s.app.Add(op.method, op.route, s.guard(op), s.once); op.method == fiber.MethodGet {
 			s.app.Add(fiber.MethodHead, op.route, s.guard(op))
 		}
 	}

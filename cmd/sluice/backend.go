@@ -50,7 +50,7 @@ type backend interface {
 	RemoveSecret(ctx context.Context, by access.Caller, project, name string) error
 	Schedules(ctx context.Context, project string) ([]engine.Schedule, error)
 	PauseSchedule(ctx context.Context, by access.Caller, project, workflow, id string, paused bool) error
-	RunSchedule(ctx context.Context, by access.Caller, project, workflow, id string) (engine.RunSummary, error)
+	RunSchedule(ctx context.Context, by access.Caller, project, workflow, id, key string) (engine.RunSummary, error)
 	Channels(ctx context.Context, project string) (engine.Channels, error)
 	TestChannel(ctx context.Context, by access.Caller, project, name string) error
 	Queue(ctx context.Context, project string) ([]engine.QueuedMerge, error)

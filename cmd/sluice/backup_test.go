@@ -78,6 +78,8 @@ func TestARestoredRunGoesToANewWorker(t *testing.T) {
 	r.worker("fresh")
 	r.expect(r.on(s, "logs", waiting.ID, "edit"), "changed")
 	r.decide(s, waiting.Requests[0], flow.Approve)
+	r.until(s, waiting.ID, flow.Paused)
+	r.on(s, "resume", waiting.ID)
 	r.until(s, waiting.ID, flow.Succeeded)
 	r.expect(r.read("shipped"), "changed on fresh")
 }

@@ -42,7 +42,7 @@ func TestLargeFilesReachOtherWorkersABackupAndTheRemote(t *testing.T) {
 	r.database = ""
 	r.run("restored", "sluice", "restore", "all.zip")
 	for _, id := range ids {
-		r.run("restored", "sluice", "approvals", "approve", id)
+		r.run("restored", "sh", "-c", "sluice resume $0; sluice approvals approve $0", id)
 	}
 
 	r.run("admin", "git", "lfs", "install", "--skip-repo")

@@ -23,10 +23,13 @@ func (a *app) resumeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			inputs, err := parseParams(cmd, params)
-			if err = cmp.Or(refuseEmpty(cmd, "from-snapshot"), err); err != nil {
+			if err = cmp.Or(refuseEmpty(cmd, "key", "from-snapshot"), err); err != nil {
 				return err
 			} else if rewind.Snapshot == "" && (rewind.Latest || len(params) > 0) {
 				return usageError(cmd, "a run keeps its version and inputs; --latest and --param take --from-snapshot")
+			}
+			if rewind.Snapshot == "" && rewind.Key != "" {
+				return usageError(cmd, "--key names the new run of a rewind, so it takes --from-snapshot")
 			}
 			id, err := a.openRun(ctx, args[0], how)
 			if err != nil {
@@ -51,6 +54,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&rewind.Snapshot, "from-snapshot", "", "start a linked run from this `snapshot`; sluice snapshots list lists them")
 	cmd.Flags().BoolVar(&rewind.Latest, "latest", false, "give that run the workflow as it is now")
 	cmd.Flags().StringArrayVarP(&params, "param", "p", nil, "give that run another input, as `NAME=VALUE`")
+	cmd.Flags().StringVar(&rewind.Key, "key", "", "rewind once: a second rewind with this `key` follows the first one's run")
 	how.addFlags(cmd)
 	return cmd
 }

@@ -98,10 +98,14 @@ func (a *app) schedulePauseCommand(verb, short string) *cobra.Command {
 }
 
 func (a *app) scheduleRunCommand() *cobra.Command {
+	var key string
 	var how following
 	cmd := &cobra.Command{
 		Use: "run WORKFLOW [ID]", Short: "Start a run with a schedule's inputs now", Args: arguments("WORKFLOW", "[ID]"), ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmpty(cmd, "key"); err != nil {
+				return err
+			}
 			ctx := cmd.Context()
 			schedules, err := a.schedules(ctx, how, args...)
 			if err != nil {
@@ -110,7 +114,7 @@ func (a *app) scheduleRunCommand() *cobra.Command {
 				return usageError(cmd, args[0]+" has several schedules; give the id of one")
 			}
 			f := a.newFollower(how)
-			run, err := a.backend.RunSchedule(ctx, owner(), schedules[0].Project, args[0], schedules[0].ID)
+			run, err := a.backend.RunSchedule(ctx, owner(), schedules[0].Project, args[0], schedules[0].ID, key)
 			if err == nil {
 				err = f.watch(ctx, run.ID, false)
 			}
@@ -120,6 +124,7 @@ func (a *app) scheduleRunCommand() *cobra.Command {
 			return f.follow(ctx)
 		},
 	}
+	cmd.Flags().StringVar(&key, "key", "", "start once: a second start with this `key` follows the first run")
 	how.addFlags(cmd)
 	return cmd
 }

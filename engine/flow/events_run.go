@@ -20,10 +20,14 @@ type StatusChanged struct {
 
 func (p StatusChanged) apply(s *State, _ *Node, _ *Event) { s.Run.Status = p.Status }
 
-// RunPaused says that a person paused the run.
-type RunPaused struct{}
+// RunPaused says that a person paused the run, or that a restore did.
+type RunPaused struct {
+	Restored bool `json:"restored,omitempty"`
+}
 
-func (RunPaused) apply(s *State, _ *Node, _ *Event) { s.Run.Paused = true }
+func (p RunPaused) apply(s *State, _ *Node, _ *Event) {
+	s.Run.Paused, s.Run.Restored = true, p.Restored
+}
 
 // RunInterrupted says that the run has work to do and no driver to do it.
 type RunInterrupted struct{}
@@ -42,6 +46,7 @@ type RunResumed struct {
 
 func (p RunResumed) apply(s *State, _ *Node, _ *Event) {
 	s.Run.Interrupted, s.Run.Paused = false, p.StillPaused
+	s.Run.Restored = s.Run.Restored && p.StillPaused
 	if p.Reopened {
 		s.Run.Status, s.Run.Ending, s.Run.Reason = Queued, nil, ""
 		s.Run.Prepared = s.Run.Prepared && !p.Reclaimed
@@ -62,6 +67,7 @@ type RunFinished struct {
 func (p RunFinished) apply(s *State, _ *Node, e *Event) {
 	s.Run.Status, s.Run.Reason, s.Run.Outputs = p.Status, e.Reason, p.Outputs
 	s.Run.Paused, s.Run.Interrupted = false, false
+	s.Run.Restored = false
 }
 
 // WorkspaceWanted says that the workspace is being made.

@@ -188,6 +188,8 @@ type Run struct {
 	Paused      bool    `json:"paused,omitempty"`
 	Interrupted bool    `json:"interrupted,omitempty"`
 	Ending      *Ending `json:"ending,omitempty"`
+	// Restored is set while the pause is that of a restore from a backup.
+	Restored bool `json:"restored,omitempty"`
 
 	Reason  string      `json:"reason,omitempty"`
 	Outputs expr.Values `json:"outputs,omitempty"`

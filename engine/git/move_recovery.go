@@ -18,7 +18,7 @@ import (
 // SettleMove finishes or undoes a move of a branch that a crash cut off. If there is none, it costs one look at a file.
 func (r Repo) SettleMove(ctx context.Context) error {
 	if _, err := os.Stat(r.journalPath()); err != nil {
-		return nil //nolint:nilerr // Without a journal, no move is under way.
+		return nil // Without a journal, no move is under way.
 	}
 	turn := r.moveLock()
 	defer turn.Close()

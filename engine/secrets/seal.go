@@ -26,6 +26,11 @@ func ReadKey(file string) (*Key, error) {
 	} else if len(raw) != keyBytes {
 		return nil, fmt.Errorf("%s is not a key of %d bytes", file, keyBytes)
 	}
+	return NewKey(raw)
+}
+
+// NewKey makes a key of 32 bytes.
+func NewKey(raw []byte) (*Key, error) {
 	block, err := aes.NewCipher(raw)
 	if err != nil {
 		return nil, err

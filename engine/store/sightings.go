@@ -20,6 +20,8 @@ type Sighting struct {
 	// FetchedAt is when a remote last answered, and Problem why it has not since.
 	FetchedAt int64
 	Problem   string
+	// IsRestored is set if Branches come from a backup. The pushes since then may have had their runs.
+	IsRestored bool
 }
 
 // Sighting returns that of a project, which is zero if there has been none.
@@ -40,7 +42,7 @@ func (s *Store) See(ctx context.Context, seen Sighting, pushes []Firing, entries
 		if err := cmp.Or(enc.err, ensureSighting(tx, seen.Project)); err != nil {
 			return err
 		}
-		const advance = "UPDATE sightings SET revision = revision + 1, tracked = ?, branches = ?, sound = ? WHERE project = ? AND revision = ?"
+		const advance = "UPDATE sightings SET revision = revision + 1, tracked = ?, branches = ?, sound = ?, is_restored = FALSE WHERE project = ? AND revision = ?"
 		if err := changed(tx.Exec(advance, seen.Tracked, branches, seen.Sound, seen.Project, seen.Revision), ErrTaken); err != nil {
 			return err
 		}

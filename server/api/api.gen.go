@@ -355,7 +355,10 @@ type Draft = editor.View
 // DraftRun defines model for DraftRun.
 type DraftRun struct {
 	Inputs Values `json:"inputs,omitempty,omitzero"`
-	Meta   string `json:"meta,omitempty,omitzero"`
+
+	// Key A second request with the same key returns the first one's run.
+	Key  string `json:"key,omitempty,omitzero"`
+	Meta string `json:"meta,omitempty,omitzero"`
 
 	// Version If the draft has changed since this version, the run is refused.
 	Version int `json:"version"`

@@ -101,7 +101,7 @@ type newGoal struct {
 	Mode        templates.Mode `json:"mode,omitempty" jsonschema:"A stricter mode than the workflow's: supervised or hybrid."`
 	QA          goals.QA       `json:"qa,omitempty" jsonschema:"before-merge or after-merge, if the workflow has the input qa."`
 	Backlog     bool           `json:"backlog,omitempty" jsonschema:"Keeps it from being claimed until a person moves it."`
-	Key         string         `json:"key,omitempty" jsonschema:"Adding a goal again with the same key adds nothing."`
+	Key         string         `json:"key,omitempty" jsonschema:"Always make one up, and send the same again if you retry. Adding a goal again with the same key adds nothing."`
 }
 
 type goalDetail struct {

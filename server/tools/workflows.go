@@ -80,7 +80,7 @@ type submission struct {
 	Inputs map[string]any `json:"inputs,omitempty" jsonschema:"Values for the workflow's inputs, by name."`
 	Mode   templates.Mode `json:"mode,omitempty" jsonschema:"supervised or hybrid, where that is stricter than the workflow's own."`
 	Ref    string         `json:"ref,omitempty" jsonschema:"The branch or commit whose files it runs on. Default: the tracked branch. Uncommitted work is not seen."`
-	Key    string         `json:"key,omitempty" jsonschema:"A second submission with the same key returns the first run."`
+	Key    string         `json:"key,omitempty" jsonschema:"Always make one up, and send the same again if you retry. A second submission with the same key returns the first run."`
 	Note   string         `json:"note,omitempty" jsonschema:"Why it is run, for the people who see it."`
 }
 

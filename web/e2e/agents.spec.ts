@@ -193,6 +193,36 @@ test("a used-up budget, a loop that gets nowhere and a hold each say what they a
   await expect(summary(app)).toContainText("was cancelled");
 });
 
+test("a rewind or a resume that is tried again after a lost answer takes effect once", async ({
+  app,
+  project,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/net::ERR_/);
+  await project.create(files({ nodes: { deploy: { run: "false" } } }));
+  await project.run(app);
+  await expect(summary(app)).toContainText("Failed");
+
+  // The server gets each request, and the page gets only every second answer.
+  const answers: string[] = [];
+  await app.route(/\/(rewind|resume)$/, async (route) => {
+    const response = await route.fetch();
+    answers.push(await response.text());
+    await (answers.length % 2 ? route.abort() : route.fulfill({ response }));
+  });
+  await app.getByRole("button", { name: /^Resume/ }).click();
+  await expect(app.getByText("The server is unreachable.")).toBeVisible();
+  await app.getByRole("button", { name: /^Resume/ }).click();
+  await expect.poll(() => answers.length).toBe(2);
+  expect(answers[1]).toBe(answers[0]);
+
+  await button(app, "Rewind…").click();
+  await button(app, "Start the new run").click();
+  await expect(dialog(app).getByRole("alert")).toContainText("unreachable");
+  await button(app, "Start the new run").click();
+  await expect(app).toHaveURL(new RegExp(`/runs/${JSON.parse(answers[2] ?? "").id}`));
+});
+
 test("a rewind sends what was changed, shows a refusal, and links back", async ({
   app,
   guest,

@@ -15,9 +15,9 @@ func (c *Client) AddGoal(ctx context.Context, _ access.Caller, project string, w
 	if err := wanted.CheckEncoding(); err != nil {
 		return nil, false, err
 	}
-	response, err := c.api.AddGoal(ctx, project, wanted)
+	response, err := c.api.AddGoal(ctx, project, wanted, keyInBody(wanted.Key))
 	page, err = read[*engine.GoalPage](response, err)
-	return page, err == nil && response.StatusCode == http.StatusCreated, err
+	return page, err == nil && isCreated(response, wanted.Key), err
 }
 
 // Goals is the engine's, with a project's name in place of its path.

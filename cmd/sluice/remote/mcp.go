@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -38,8 +39,28 @@ func (c *Client) RelayTools(ctx context.Context, relay *mcp.Server, version stri
 			if err != nil {
 				return err
 			}
-			relay.AddTool(tool, call)
+			relay.AddTool(tool, withKey(tool, call))
 		}
 		return nil
 	})
+}
+
+// withKey gives a call a key if its tool takes one and the agent gave none. The call is sent again if its answer is lost.
+func withKey(tool *mcp.Tool, call mcp.ToolHandler) mcp.ToolHandler {
+	schema, _ := tool.InputSchema.(map[string]any)
+	if properties, _ := schema["properties"].(map[string]any); properties["key"] == nil {
+		return call
+	}
+	return func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		var arguments map[string]json.RawMessage
+		// The server says what is wrong with arguments that are no object.
+		if json.Unmarshal(r.Params.Arguments, &arguments) != nil || arguments == nil {
+			return call(ctx, r)
+		}
+		if given := string(arguments["key"]); given == "" || given == `""` {
+			arguments["key"], _ = json.Marshal(freshKey()) // Both are plain data.
+			r.Params.Arguments, _ = json.Marshal(arguments)
+		}
+		return call(ctx, r)
+	}
 }

@@ -42,7 +42,7 @@ func New(address, token string) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
 	// A redirect would turn a POST into a GET, which could look like success.
-	web := &http.Client{Transport: withToken{transport, token}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	web := &http.Client{Transport: withToken{retrying{transport}, token}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	client, err := api.NewClient(address, api.WithHTTPClient(web), api.WithRequestEditorFn(func(_ context.Context, r *http.Request) error {
 		// The generated code sends a parameter that is not set as an empty one.
 		query := r.URL.Query()
@@ -106,8 +106,11 @@ func done(response *http.Response, err error) error {
 	return response.Body.Close()
 }
 
-// A command that follows a run sits out a restart of the server.
-const outageLimit = time.Minute
+// A command that follows a run, or whose answer was lost, sits out a restart of the server.
+const (
+	outageLimit = time.Minute
+	retryPause  = 250 * time.Millisecond
+)
 
 func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for deadline := time.Now().Add(outageLimit); ; {
@@ -118,7 +121,7 @@ func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
 		select {
 		case <-ctx.Done():
 			return value, context.Cause(ctx)
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(retryPause):
 		}
 	}
 }

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"net/http"
 	"strconv"
 
 	"sluice/engine"
@@ -18,9 +17,9 @@ func first(projects []string) string { return append(projects, "")[0] }
 // Start starts a run of a project's workflow, or returns the earlier one with its key.
 func (c *Client) Start(ctx context.Context, project string, start engine.Start) (run engine.RunSummary, isNew bool, err error) {
 	body := api.NewRun{Inputs: start.Inputs, Mode: start.Mode, Ref: start.Ref, Meta: start.Meta, Key: start.Key}
-	response, err := c.api.StartRun(ctx, project, start.Workflow, nil, body)
+	response, err := c.api.StartRun(ctx, project, start.Workflow, nil, body, keyInBody(start.Key))
 	run, err = read[engine.RunSummary](response, err)
-	return run, err == nil && response.StatusCode == http.StatusCreated, err
+	return run, err == nil && isCreated(response, start.Key), err
 }
 
 func (c *Client) pulse(ctx context.Context, id string) (engine.Pulse, error) {
@@ -135,8 +134,8 @@ func (c *Client) Report(ctx context.Context, id string) (*engine.Report, error) 
 
 // Rewind is the engine's. The newer workflow is the tracked branch's.
 func (c *Client) Rewind(ctx context.Context, id string, wanted engine.Rewind, _ func(string) (*engine.Project, error)) (engine.RunSummary, error) {
-	if err := (engine.Start{Inputs: wanted.Inputs}).CheckTexts(); err != nil {
+	if err := (engine.Start{Inputs: wanted.Inputs, Key: wanted.Key}).CheckTexts(); err != nil {
 		return engine.RunSummary{}, err
 	}
-	return read[engine.RunSummary](c.api.RewindRun(ctx, id, wanted))
+	return read[engine.RunSummary](c.api.RewindRun(ctx, id, wanted, keyInBody(wanted.Key)))
 }

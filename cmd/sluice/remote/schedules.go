@@ -21,8 +21,8 @@ func (c *Client) PauseSchedule(ctx context.Context, _ access.Caller, project, wo
 }
 
 // RunSchedule is the engine's.
-func (c *Client) RunSchedule(ctx context.Context, _ access.Caller, project, workflow, id string) (engine.RunSummary, error) {
-	return read[engine.RunSummary](c.api.RunSchedule(ctx, project, workflow, id))
+func (c *Client) RunSchedule(ctx context.Context, _ access.Caller, project, workflow, id, key string) (engine.RunSummary, error) {
+	return read[engine.RunSummary](c.api.RunSchedule(ctx, project, workflow, id, keyInHeader(key)))
 }
 
 // Triggers is the engine's.

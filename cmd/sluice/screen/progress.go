@@ -137,7 +137,11 @@ func (p *Progress) showRun(e flow.Event) {
 			p.say("running", "", "Starts from %s %s in run %s", from.When, from.Node, from.Run)
 		}
 	case flow.RunPaused:
-		p.say("paused", "", "Paused by %s; running steps finish first", e.Actor)
+		if data.Restored {
+			p.say("paused", "", "Paused, since it was restored from a backup")
+		} else {
+			p.say("paused", "", "Paused by %s; running steps finish first", e.Actor)
+		}
 	case flow.RunResumed:
 		if e.Reason == "" {
 			p.say("running", "", "Resumed by %s", e.Actor)

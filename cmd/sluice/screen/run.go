@@ -126,6 +126,8 @@ func (s *Screen) Verdict(run *engine.Run) {
 		flow.WaitingApproval: "is waiting for approval", flow.NeedsHuman: "needs a person",
 	}[run.Status]
 	switch {
+	case run.Status == flow.Paused && run.Restored:
+		words = "was paused by a restore; its next steps may have run after the backup was taken"
 	case run.Status == flow.Paused && run.Interrupted:
 		words = "was interrupted"
 	case run.Pausing:

@@ -36,6 +36,7 @@ interface Data {
   mode: string;
   status: RunStatus | NodeStatus;
   ready: boolean;
+  restored?: boolean;
   kin?: object;
   tree: string;
   visit: number;
@@ -91,7 +92,8 @@ const describers: Record<RunEvent["type"], Describer> = {
       "active",
     ),
   run_status: ({ status }) => aside(`The run’s status is now “${statusLooks[status].label}”`),
-  run_paused: (_, { actor }) => as("paused", `${actor} paused the run`),
+  run_paused: ({ restored }, { actor }) =>
+    as("paused", restored ? "Paused, since it was restored from a backup" : `${actor} paused the run`),
   run_interrupted: (_, { reason }) => as("interrupted", `The run was interrupted${because(reason)}`),
   run_resumed: (_, { actor }) => say(IconPlayerPlay, `${actor} resumed the run`, "active"),
   run_ending: ({ status }, { reason }) =>

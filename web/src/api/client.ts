@@ -1,8 +1,10 @@
 import createClient from "openapi-fetch";
+import { idempotency } from "./idempotency";
 import type { paths } from "./schema.gen";
 import type { Diagnostic, ErrorBody } from "./types";
 
 export const api = createClient<paths>();
+api.use(idempotency());
 
 /** A refusal by the server, or, with status 0, no answer from it. */
 export class ApiError extends Error {

@@ -2232,6 +2232,8 @@ export interface components {
             reason?: string;
             /** @description The run lost the process that drove it. */
             interrupted?: boolean;
+            /** @description A restore from a backup has paused the run. */
+            restored?: boolean;
             /** @description The project's path. */
             project: string;
             /** @description Missing if the project is not registered. */
@@ -2424,6 +2426,8 @@ export interface components {
             snapshot: string;
             /** @description Take the workflow as it is now. */
             latest?: boolean;
+            /** @description A second rewind with the same key returns the first one's run. */
+            key?: string;
             inputs?: components["schemas"]["Values"];
         };
         TranscriptEvent: {
@@ -3520,6 +3524,8 @@ export interface components {
             unpushed?: components["schemas"]["Unpushed"];
         };
         DraftRun: {
+            /** @description A second request with the same key returns the first one's run. */
+            key?: string;
             /** @description If the draft has changed since this version, the run is refused. */
             version: number;
             inputs?: components["schemas"]["Values"];

@@ -1,8 +1,10 @@
 import { Radio, Select, Stack, TextInput } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, unwrap } from "../api/client";
 import { about } from "../api/fileQueries";
+import { freshKey } from "../api/freshKey";
 import { runPath } from "../app/paths";
 import { NewFileDialog } from "../files/NewFile";
 import { nameOf } from "../files/names";
@@ -151,8 +153,9 @@ function TryDialog() {
   const { session } = useEditor();
   const navigate = useNavigate();
   const inputs = useDraft((draft) => draft.inputs);
+  const [key] = useState(freshKey);
   const submit = useSubmit(async (form) => {
-    const body = { inputs: readInputs(inputs, form), meta: field(form, "meta"), version: await session.flush() };
+    const body = { inputs: readInputs(inputs, form), meta: field(form, "meta"), key, version: await session.flush() };
     const run = await unwrap(api.POST("/api/v1/projects/{project}/draft/runs", { ...about(session.at), body }));
     navigate(runPath(run.id));
   });

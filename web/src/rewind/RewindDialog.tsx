@@ -3,6 +3,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, unwrap } from "../api/client";
+import { freshKey } from "../api/freshKey";
 import { workflowQuery } from "../api/listQueries";
 import { snapshotsQuery } from "../api/runQueries";
 import type { Run, Snapshot } from "../api/types";
@@ -33,6 +34,7 @@ export function RewindDialog({ run, from, onClose }: { run: Run; from: string; o
     enabled: Boolean(run.project_name) && !run.draft,
   });
   const [latest, setLatest] = useState(false);
+  const [key] = useState(freshKey);
   const declared = workflow.data?.inputs ?? [];
   const inputs = latest && workflow.data ? declared : fieldsFor(run.inputs, declared);
   const filled = { ...Object.fromEntries(declared.map((input) => [input.name, input.default])), ...run.inputs };
@@ -42,6 +44,7 @@ export function RewindDialog({ run, from, onClose }: { run: Run; from: string; o
       const body = {
         snapshot: field(form, "snapshot") ?? "",
         latest,
+        key,
         inputs: changedValues(readInputs(inputs, form), filled),
       };
       return unwrap(api.POST("/api/v1/runs/{run}/rewind", { params: { path: { run: run.id } }, body }));

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sluice/engine/access"
+	"sluice/engine/flow"
+	"sluice/engine/goals"
+	"sluice/engine/store"
+)
+
+// holdRestored keeps a restored installation from doing again what it did after its backup was taken. It returns what it has paused, in words.
+func (e *Engine) holdRestored(ctx context.Context) (notes []string, err error) {
+	// A pull request is still tested, since it waits for its status.
+	if err := e.store.SkipTriggersUpTo(ctx, e.now(), PullRequestActor); err != nil {
+		return nil, err
+	}
+	roots, err := e.pauseRestoredRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if roots != nil {
+		const note = "these runs are paused, since their next steps may have run after the backup; look, and then sluice resume or cancel each: "
+		notes = append(notes, note+strings.Join(roots, " "))
+	}
+	projects, err := e.store.ProjectsWithGoalsToDo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	registry, err := e.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, project := range projects {
+		if err := e.PauseWork(ctx, access.Owner(flow.RestoreActor), goals.OneProject, project, true); err != nil {
+			return nil, err
+		}
+		const note = "project %s is paused, since its goals in todo may have been done after the backup; look, and then sluice goals resume --project %[1]s"
+		notes = append(notes, fmt.Sprintf(note, registry.label(project)))
+	}
+	return notes, nil
+}
+
+// pauseRestoredRuns returns the root runs among those that it paused.
+// It writes to the store itself. A driver would make each workspace and run its setup, and would end the processes of the original's steps.
+func (e *Engine) pauseRestoredRuns(ctx context.Context) (roots []string, err error) {
+	ids, err := e.store.UnfinishedRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		state, arrears, err := e.store.LoadWithArrears(ctx, id)
+		var definition flow.Definition
+		if err == nil {
+			definition, err = e.definition(ctx, &state.Origin)
+		}
+		if store.IsOutage(err) || ctx.Err() != nil {
+			return nil, fmt.Errorf("pausing run %s: %w", id, err)
+		}
+		// Nothing can drive a run whose record is damaged.
+		if err != nil {
+			continue
+		}
+		root, err := e.store.Head(ctx, state.Origin.Root())
+		if err != nil {
+			return nil, err
+		}
+		change := store.Change{State: state, Events: flow.New(definition, state).PauseRestored(e.now()).Events}
+		if id == root.ID {
+			arrears.Admit(&change)
+			roots = append(roots, id)
+		}
+		if err := e.store.Commit(ctx, store.Batch{Lease: root.Lease, KeepsLease: true, Changes: []store.Change{change}}); err != nil {
+			return nil, fmt.Errorf("pausing run %s: %w", id, err)
+		}
+	}
+	return roots, nil
+}

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/gofiber/fiber/v2"
+
+	"sluice/engine"
+)
+
+// KeyHeader holds the idempotency key of a request.
+const KeyHeader = "Idempotency-Key"
+
+// storedAnswer is what a repeated request gets.
+type storedAnswer struct {
+	Status      int    `json:"status"`
+	ContentType string `json:"content_type"`
+	Body        []byte `json:"body"`
+}
+
+// once comes after the guard. It has a request with a key take effect once, however often it is sent.
+func (s *Server) once(ctx *fiber.Ctx) error {
+	c := callOf(ctx.UserContext())
+	key := ctx.Get(KeyHeader)
+	if key == "" || c.op.method == fiber.MethodGet || c.op.Repeatable || c.op.isPublic() {
+		return ctx.Next()
+	}
+	content := fmt.Appendf(nil, "%s %s\n%s", ctx.Method(), ctx.OriginalURL(), ctx.Request().Body())
+	stored, err := s.Engine.Once(ctx.UserContext(), engine.KeyedRequest{Credential: c.secret, Key: key, Content: content}, func() ([]byte, error) {
+		if err := ctx.Next(); err != nil {
+			return nil, err
+		}
+		response := ctx.Response()
+		return json.Marshal(storedAnswer{response.StatusCode(), string(response.Header.ContentType()), response.Body()})
+	})
+	if err != nil {
+		return err
+	}
+	var answer storedAnswer
+	if err := json.Unmarshal(stored, &answer); err != nil {
+		return err
+	}
+	ctx.Set(fiber.HeaderContentType, answer.ContentType)
+	return ctx.Status(answer.Status).Send(answer.Body)
+}
+
+// keyOf returns the key of an operation that stores it with the run or goal that it creates. It may be in the body or the header.
+func keyOf(ctx context.Context, inBody string) (string, error) {
+	inHeader := callOf(ctx).Get(KeyHeader)
+	if inBody != "" && inHeader != "" && inBody != inHeader {
+		return "", badRequest("the key in the body and the one in the header differ")
+	}
+	return cmp.Or(inBody, inHeader), nil
+}
