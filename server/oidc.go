@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -30,6 +29,8 @@ type OIDC struct {
 	NameClaim, GroupsClaim string
 	// Roles holds GROUP=ROLE or GROUP=ROLE@PROJECT, and Approvers holds GROUP=APPROVER_GROUP.
 	Roles, Approvers []string
+	// People holds PERSON=ROLE or PERSON=ROLE@PROJECT.
+	People []string
 }
 
 const (
@@ -38,13 +39,12 @@ const (
 	flowLife     = 10 * time.Minute
 )
 
-var errNoRole = errors.New("none of the person's groups has a role")
-
 type provider struct {
 	OIDC
-	callback  string
-	roles     map[string]access.Grants
-	approvers map[string][]string
+	callback string
+	// roles goes by group, and people by a person's name.
+	roles, people map[string]access.Grants
+	approvers     map[string][]string
 	// found is set at the first sign-in, so that the server starts while the provider is away.
 	found atomic.Pointer[oidc.Provider]
 }
@@ -58,22 +58,20 @@ func cutLast(text, separator string) (before, after string) {
 }
 
 func newProvider(config OIDC, callback string) (*provider, error) {
-	switch given := config.Issuer != "" || config.ClientID != "" || len(config.Roles)+len(config.Approvers) > 0; {
+	grants := len(config.Roles) + len(config.People)
+	switch given := config.Issuer != "" || config.ClientID != "" || grants+len(config.Approvers) > 0; {
 	case !given:
 		return nil, nil
-	case config.Issuer == "" || config.ClientID == "" || len(config.Roles) == 0:
-		return nil, errors.New("signing in with OpenID Connect needs --oidc-issuer, --oidc-client-id and at least one --oidc-role")
+	case config.Issuer == "" || config.ClientID == "" || grants == 0:
+		return nil, errors.New("signing in with OpenID Connect needs --oidc-issuer, --oidc-client-id and at least one --oidc-role or --oidc-person")
 	}
-	p := &provider{OIDC: config, callback: callback, roles: map[string]access.Grants{}, approvers: map[string][]string{}}
-	for _, mapping := range config.Roles {
-		group, grant := cutLast(mapping, "=")
-		role, project, hasProject := strings.Cut(grant, "@")
-		if group == "" || !access.Role(role).IsValid() || hasProject && project == "" {
-			return nil, fmt.Errorf("%q is not GROUP=ROLE or GROUP=ROLE@PROJECT, with one of %s", mapping, strings.Join(access.Role("").Choices(), ", "))
-		} else if p.roles[group] == nil {
-			p.roles[group] = access.Grants{}
-		}
-		p.roles[group].Add(cmp.Or(project, access.Everywhere), access.Role(role))
+	p := &provider{OIDC: config, callback: callback, approvers: map[string][]string{}}
+	var err error
+	if p.roles, err = parseGrants(config.Roles, "GROUP", func(group string) string { return group }); err != nil {
+		return nil, err
+	}
+	if p.people, err = parseGrants(config.People, "PERSON", p.normalName); err != nil {
+		return nil, err
 	}
 	for _, mapping := range config.Approvers {
 		group, approvers := cutLast(mapping, "=")
@@ -83,6 +81,25 @@ func newProvider(config OIDC, callback string) (*provider, error) {
 		p.approvers[group] = append(p.approvers[group], approvers)
 	}
 	return p, nil
+}
+
+// parseGrants reads mappings of the form NAME=ROLE[@PROJECT]. noun says what the names are, and normal spells them one way.
+func parseGrants(mappings []string, noun string, normal func(string) string) (map[string]access.Grants, error) {
+	byName := map[string]access.Grants{}
+	for _, mapping := range mappings {
+		name, grant := cutLast(mapping, "=")
+		role, project, hasProject := strings.Cut(grant, "@")
+		if name == "" || !access.Role(role).IsValid() || hasProject && project == "" {
+			roles := strings.Join(access.Role("").Choices(), ", ")
+			return nil, fmt.Errorf("%q is not %s=ROLE or %[2]s=ROLE@PROJECT, with one of %s", mapping, noun, roles)
+		}
+		name = normal(name)
+		if byName[name] == nil {
+			byName[name] = access.Grants{}
+		}
+		byName[name].Add(cmp.Or(project, access.Everywhere), access.Role(role))
+	}
+	return byName, nil
 }
 
 var providerClient = &http.Client{Timeout: 15 * time.Second}
@@ -100,8 +117,8 @@ func (p *provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config
 	return found, &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.callback, Scopes: scopes}, nil
 }
 
-// identify trades a code for the claims of a verified ID token.
-func (p *provider) identify(ctx context.Context, code string, flow url.Values) (claims map[string]any, err error) {
+// identify trades a code for the claims of a verified ID token and, where those are not enough, of UserInfo.
+func (p *provider) identify(ctx context.Context, code string, flow url.Values) (claims, error) {
 	found, config, err := p.discover(ctx)
 	if err != nil {
 		return nil, err
@@ -118,35 +135,14 @@ func (p *provider) identify(ctx context.Context, code string, flow url.Values) (
 	} else if token.Nonce != flow.Get("nonce") {
 		return nil, errors.New("the ID token is for another sign-in")
 	}
-	return claims, token.Claims(&claims)
-}
-
-func (p *provider) callerOf(claims map[string]any) (caller access.Caller, err error) {
-	caller.Person, _ = claims[p.NameClaim].(string)
-	// Anyone can type an address into their profile, and approvers are named by it.
-	if verified := claims["email_verified"]; p.NameClaim == "email" && verified != true && verified != "true" {
-		return caller, errors.New("the provider does not say that the email address is verified; name people by another claim with --oidc-name-claim")
-	} else if caller.Person == "" {
-		return caller, fmt.Errorf("the ID token has no claim %q", p.NameClaim)
-	} else if p.NameClaim == "email" {
-		caller.Person = strings.ToLower(caller.Person)
+	var fromToken claims
+	if err := token.Claims(&fromToken); err != nil {
+		return nil, err
 	}
-	groups, isList := claims[p.GroupsClaim].([]any)
-	if !isList {
-		groups = []any{claims[p.GroupsClaim]}
+	if p.areEnough(fromToken) || found.UserInfoEndpoint() == "" {
+		return fromToken, nil
 	}
-	caller.Grants = access.Grants{}
-	for _, claimed := range groups {
-		group, _ := claimed.(string)
-		for project, role := range p.roles[group] {
-			caller.Grants.Add(project, role)
-		}
-		caller.Groups = append(caller.Groups, p.approvers[group]...)
-	}
-	if caller.Groups = slices.Compact(slices.Sorted(slices.Values(caller.Groups))); len(caller.Grants) == 0 {
-		return caller, fmt.Errorf("%s: %w", caller.Person, errNoRole)
-	}
-	return caller, nil
+	return withUserInfo(ctx, found, tokens, fromToken)
 }
 
 var errNoProvider = fiber.NewError(fiber.StatusNotFound, "this server has no OpenID Connect provider")

@@ -65,6 +65,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&how.OIDC.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect provider")
 	flags.StringVar(&how.OIDC.ClientID, "oidc-client-id", "", "this server's `id` there")
 	flags.StringArrayVar(&how.OIDC.Roles, "oidc-role", nil, "a role for a provider's group, as `GROUP=ROLE[@PROJECT]`")
+	flags.StringArrayVar(&how.OIDC.People, "oidc-person", nil, "a role for one person, as `PERSON=ROLE[@PROJECT]`")
 	flags.StringArrayVar(&how.OIDC.Approvers, "oidc-approvers", nil, "put a provider's group in a group of approvers, as `GROUP=NAME`")
 	flags.StringSliceVar(&how.OIDC.Scopes, "oidc-scopes", []string{"email", "profile"}, "the `scopes` to ask for beside openid")
 	flags.StringVar(&how.OIDC.NameClaim, "oidc-name-claim", "email", "the `claim` that names a person")
