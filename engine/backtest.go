@@ -14,6 +14,7 @@ import (
 	"sluice/engine/home"
 	"sluice/engine/pin"
 	"sluice/engine/store"
+	"sluice/engine/workspace"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -216,9 +217,14 @@ func (b *backtest) factsAfter(ctx context.Context, origin *flow.Origin, facts po
 			diff, err = b.repo.Diff(ctx, from, to)
 		}
 	}
-	if facts.Change = (policies.Change{Files: diff.Files, Deleted: diff.Deleted, Lines: diff.Lines}); err != nil {
+	if err != nil {
 		return nil
 	}
+	weakened, err := workspace.WeakenedTests(ctx, b.repo, from, to, diff)
+	if err != nil {
+		return nil
+	}
+	facts.Change = policies.Change{Files: diff.Files, Deleted: diff.Deleted, WeakenedTests: weakened, Lines: diff.Lines}
 	return &facts
 }
 

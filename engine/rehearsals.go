@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/git"
 	"sluice/engine/rehearse"
 	"sluice/engine/store"
+	"sluice/engine/workspace"
 	"sluice/expr/spell"
+	"sluice/policies"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
 )
@@ -101,23 +102,33 @@ func (e *Engine) RecordCase(ctx context.Context, id string) (*RecordedCase, erro
 		err = e.eventsUpTo(ctx, run, 0, store.EventFilter{}, func(event flow.Event) { events = append(events, event) })
 		return events, err
 	}
-	history.Diff = func(from, to string) (files, deleted []string, lines int, err error) {
-		var diff git.Diff
-		repo, err := e.repositoryWith(ctx, origin.Project, id, from, to)
-		if err == nil {
-			diff, err = repo.Diff(ctx, from, to)
-		}
+	history.Diff = func(from, to string) (policies.Change, error) {
+		change, err := e.changeBetween(ctx, origin, from, to)
 		if err != nil {
-			return nil, nil, 0, refuse("what the run's steps changed can no longer be read: %v", err)
+			return change, refuse("what the run's steps changed can no longer be read: %v", err)
 		}
-		for _, names := range [][]string{diff.Files, diff.Deleted} {
+		for _, names := range [][]string{change.Files, change.Deleted, change.WeakenedTests} {
 			for i, name := range names {
 				names[i] = masker.Text(name)
 			}
 		}
-		return diff.Files, diff.Deleted, diff.Lines, nil
+		return change, nil
 	}
 	recorded := &RecordedCase{File: path.Join(templates.TestsDir, origin.Workflow+"-"+id+".yaml")}
 	recorded.Text, recorded.Passes, err = rehearse.Record(history, id)
 	return recorded, err
+}
+
+// changeBetween compares two trees of a run.
+func (e *Engine) changeBetween(ctx context.Context, origin *flow.Origin, from, to string) (policies.Change, error) {
+	repo, err := e.repositoryWith(ctx, origin.Project, origin.ID, from, to)
+	if err != nil {
+		return policies.Change{}, err
+	}
+	diff, err := repo.Diff(ctx, from, to)
+	if err != nil {
+		return policies.Change{}, err
+	}
+	weakened, err := workspace.WeakenedTests(ctx, repo, from, to, diff)
+	return policies.Change{Files: diff.Files, Deleted: diff.Deleted, WeakenedTests: weakened, Lines: diff.Lines}, err
 }

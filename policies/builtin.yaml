@@ -27,9 +27,9 @@ modes:
     stage: after
     when: >-
       step.agent && mode != "autonomous" && (len(step.open_questions) > 0 || change.lines > 500
-      || len(change.deleted_tests) > 0 || len(change.manifests) > 0)
+      || len(change.deleted_tests) > 0 || len(change.weakened_tests) > 0 || len(change.manifests) > 0)
     then: ask
-    reason: The agent raised questions, changed over 500 lines, deleted a test or changed a dependency manifest.
+    reason: The agent raised questions, changed over 500 lines, deleted or weakened a test, or changed a dependency manifest.
 
 # Guardrails apply on top, and nothing loosens them.
 guardrails:
@@ -76,7 +76,7 @@ guardrails:
     then: deny
     reason: A pull request is tested, and its run delivers nothing.
 
-# What change.protected, change.deleted_tests and change.manifests are made of.
+# What change.protected, change.deleted_tests and change.manifests are made of. Tests are also read for change.weakened_tests.
 paths:
   protected:
     - "**/.sluice"
@@ -92,7 +92,9 @@ paths:
     - "**/{test,tests,spec,__tests__}/*"
     - "**/*{_test,_spec,.test,.spec}.*"
     - "**/test_*.py"
-    - "**/*{Test,Tests}.{java,kt,cs,php,swift}"
+    - "**/{tests.py,*_tests.{py,rs},*_unittest.*,*.cy.{js,ts},*.bats}"
+    - "**/*{Test,Tests}.{java,kt,groovy,cs,php,swift}"
+    - "**/*{Tests,.Test}/**/*.{cs,swift}"
   manifests:
     - "**/go.{mod,sum,work}"
     - "**/{package.json,package-lock.json,yarn.lock,pnpm-lock.yaml,bun.lock,deno.json}"

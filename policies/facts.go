@@ -71,6 +71,7 @@ type Change struct {
 	Deleted           []string `json:"deleted,omitempty" expr:"deleted"`
 	Protected         []string `json:"protected,omitempty" expr:"protected"`
 	DeletedTests      []string `json:"deleted_tests,omitempty" expr:"deleted_tests"`
+	WeakenedTests     []string `json:"weakened_tests,omitempty" expr:"weakened_tests"`
 	Manifests         []string `json:"manifests,omitempty" expr:"manifests"`
 	EditedAfterReview bool     `json:"edited_after_review,omitempty" expr:"edited_after_review"`
 }
@@ -87,7 +88,10 @@ type Checks struct {
 	Unmet []string `json:"unmet,omitempty" expr:"unmet"`
 }
 
-// Describe sorts the files of a diff into the lists that rules read.
+// IsTestFile reports whether a path says that its file belongs to the tests.
+func IsTestFile(file string) bool { return templates.MatchesAny(builtin().Paths.Tests, file) }
+
+// Describe sorts the files of a diff into the lists that rules read. WeakenedTests is left to whoever has read the files.
 func (s *Set) Describe(files, deleted []string, lines int) Change {
 	paths := builtin().Paths
 	return Change{

@@ -123,5 +123,10 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 
 func (r *run) measure(ctx context.Context, from, to string) (policies.Change, error) {
 	diff, err := r.site.Diff(ctx, from, to)
-	return r.Policies.Describe(diff.Files, diff.Deleted, diff.Lines), err
+	if err != nil {
+		return policies.Change{}, err
+	}
+	change := r.Policies.Describe(diff.Files, diff.Deleted, diff.Lines)
+	change.WeakenedTests, err = r.site.WeakenedTests(ctx, from, to, diff)
+	return change, err
 }

@@ -12,6 +12,7 @@ import (
 func (m *Machine) Recall(callers []*Machine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
 	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
 	change := m.Policies.Describe(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
+	change.WeakenedTests = recorded.Change.WeakenedTests
 	all := slices.Collect(m.factsOf(n, stage, change))
 	for _, facts := range all {
 		if facts.Budget = recorded.Budget; facts.Budget == nil && m.Policies.Reads("budget") {

@@ -67,7 +67,7 @@ func (m *Machine) mask(text string) string {
 
 // masked returns a change with no secret in the names of its files.
 func (m *Machine) masked(change policies.Change) policies.Change {
-	for _, names := range []*[]string{&change.Files, &change.Deleted, &change.Protected, &change.DeletedTests, &change.Manifests} {
+	for _, names := range []*[]string{&change.Files, &change.Deleted, &change.Protected, &change.DeletedTests, &change.WeakenedTests, &change.Manifests} {
 		*names = slices.Clone(*names)
 		for i, name := range *names {
 			(*names)[i] = m.mask(name)

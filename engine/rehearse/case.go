@@ -71,6 +71,7 @@ type Result struct {
 	Log      string                      `json:"log,omitempty" jsonschema:"What it prints."`
 	Changes  templates.Names             `json:"changes,omitempty" jsonschema:"The files that it writes. Default: one for an agent that writes, else none."`
 	Deletes  templates.Names             `json:"deletes,omitempty" jsonschema:"The files that it deletes."`
+	Weakens  templates.Names             `json:"weakens,omitempty" jsonschema:"The files in which it weakens tests, as by skipping one."`
 	Lines    *int                        `json:"lines,omitempty" jsonschema:"How many lines that changes. Default: one a file."`
 	Takes    *templates.Duration         `json:"takes,omitempty" jsonschema:"How long it runs. Default: no time, or for a timeout the node's limit."`
 	USD      float64                     `json:"usd,omitempty" jsonschema:"What an agent spends."`

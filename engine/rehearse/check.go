@@ -161,7 +161,7 @@ func takes(n *templates.Node, key string, result *Result) bool {
 	case key == "usd" || key == "tokens":
 		return n.Kind == templates.KindAgent
 	default:
-		return !n.Kind.Delivers() || !slices.Contains([]string{"answer", "exit_code", "changes", "deletes", "lines"}, key)
+		return !n.Kind.Delivers() || !slices.Contains([]string{"answer", "exit_code", "changes", "deletes", "weakens", "lines"}, key)
 	}
 }
 

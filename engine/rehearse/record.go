@@ -12,6 +12,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/pin"
 	"sluice/expr"
+	"sluice/policies"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
 )
@@ -22,7 +23,7 @@ type History struct {
 	// Events returns the log of the run, or of one that it called.
 	Events func(run string) ([]flow.Event, error)
 	// Diff compares two of its trees.
-	Diff func(from, to string) (files, deleted []string, lines int, err error)
+	Diff func(from, to string) (policies.Change, error)
 }
 
 // fields is a YAML map that keeps its order.
@@ -163,18 +164,18 @@ func (r *recording) addResult(n *templates.Node, itemPath string, start flow.Eve
 	outputs := recordedOutputs(n, actual.Outputs)
 	result.add("outputs", outputs, len(outputs) > 0)
 	result.add("log", actual.Log, n.LogIsRead && actual.Log != "")
-	var files, deleted []string
-	var lines int
+	var change policies.Change
 	if from, to := started.Tree, ended.After.Tree; from != to && from != "" && to != "" && (n.Kind == templates.KindRun || n.IsWritingAgent()) {
 		var err error
-		if files, deleted, lines, err = r.Diff(from, to); err != nil {
+		if change, err = r.Diff(from, to); err != nil {
 			return err
 		}
 	}
-	written := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return slices.Contains(deleted, file) })
+	written := slices.DeleteFunc(slices.Clone(change.Files), func(file string) bool { return slices.Contains(change.Deleted, file) })
 	result.add("changes", append([]string{}, written...), len(written) > 0 || n.IsWritingAgent())
-	result.add("deletes", deleted, deleted != nil)
-	result.add("lines", lines, lines != len(files))
+	result.add("deletes", change.Deleted, change.Deleted != nil)
+	result.add("weakens", change.WeakenedTests, len(change.WeakenedTests) > 0)
+	result.add("lines", change.Lines, change.Lines != len(change.Files))
 	result.add("usd", actual.Spend.USD, actual.Spend.USD > 0)
 	result.add("tokens", actual.Spend.Tokens, actual.Spend.Tokens > 0)
 	result.add("takes", templates.Duration(end.Sub(start.Time)), actual.Outcome != "" && actual.Outcome != templates.Timeout)

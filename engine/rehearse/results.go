@@ -40,8 +40,13 @@ func (r *Result) length(a *attempt) (length time.Duration, timesOut bool) {
 }
 
 func (r *Result) edit(n *templates.Node) edit {
-	e := edit{files: slices.Concat(r.Changes, r.Deletes), deleted: r.Deletes}
-	if n.IsWritingAgent() && !r.Has("changes") && !r.Has("deletes") {
+	e := edit{files: slices.Concat(r.Changes, r.Deletes), deleted: r.Deletes, weakened: r.Weakens}
+	for _, file := range r.Weakens {
+		if !slices.Contains(e.files, file) {
+			e.files = append(e.files, file)
+		}
+	}
+	if n.IsWritingAgent() && !r.Has("changes") && !r.Has("deletes") && !r.Has("weakens") {
 		e.files = []string{changedByDefault}
 	}
 	e.lines = *cmp.Or(r.Lines, new(len(e.files)))

@@ -11,8 +11,8 @@ import (
 
 // edit is what one attempt does to the files.
 type edit struct {
-	files, deleted []string
-	lines          int
+	files, deleted, weakened []string
+	lines                    int
 }
 
 // tree is the files after an edit. It is named by its place in a list.
@@ -69,6 +69,7 @@ func (w *workspaces) since(r *run, earlier string) policies.Change {
 		return change
 	}
 	isDeleted, lines := map[string]bool{}, 0
+	var weakened []string
 	for at != earlier && at != "" {
 		index, _ := strconv.Atoi(at) // The names are its own.
 		t := w.trees[index]
@@ -77,9 +78,13 @@ func (w *workspaces) since(r *run, earlier string) policies.Change {
 				isDeleted[file] = slices.Contains(t.deleted, file)
 			}
 		}
+		weakened = append(weakened, t.weakened...)
 		at, lines = t.before, lines+t.lines
 	}
 	files := slices.Sorted(maps.Keys(isDeleted))
-	w.changes[key] = r.Policies.Describe(files, slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isDeleted[file] }), lines)
-	return w.changes[key]
+	change := r.Policies.Describe(files, slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isDeleted[file] }), lines)
+	slices.Sort(weakened)
+	change.WeakenedTests = slices.Compact(weakened)
+	w.changes[key] = change
+	return change
 }
