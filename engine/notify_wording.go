@@ -139,6 +139,8 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 
 func (r requestStory) question() string {
 	switch {
+	case r.Budget == flow.Unpriced:
+		return "Unknown cost"
 	case r.Budget != "":
 		return "Out of budget"
 	case r.Kind == flow.AskExhausted:

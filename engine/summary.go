@@ -154,6 +154,8 @@ func awaited(requests []store.OpenRequest) string {
 	}
 	what := "approve " + node + more + because(r.Reason)
 	switch {
+	case r.Budget == flow.Unpriced:
+		what = "let " + node + " go on at an unknown cost" + more + because(r.Reason)
 	case r.Budget != "":
 		what = "raise the budget before " + node + " goes on" + more + because(r.Reason)
 	case r.Rule == flow.MergeBlocked:

@@ -17,11 +17,12 @@ func stacksTheCatalogsPullRequests(t *testing.T, g *gitea) {
 	for file, text := range catalog.Fitted(catalog.Repository{}, "stacked-pr").Files {
 		files = append(files, strings.TrimPrefix(file, templates.ProjectDir+"/"), text)
 	}
+	files = append(files, "say.sh", `echo '{"usd": 0}' > "$SLUICE_USAGE"; echo "$1"`)
 	h := host(newSite(t), g, `mode: autonomous
 agents:
-  steward: {runtime: command, command: [echo, '{"layers": ["Add the table", "Add nothing", "Add the page"]}']}
-  builder: {runtime: command, command: [sh, -c, 'case $(cat) in *"Add the table"*) echo 1 > table;; *"Add the page"*) echo 2 > page;; esac; echo Done.']}
-  reviewer: {runtime: command, command: [echo, '{"verdict": "accept", "notes": ""}']}`, files...)
+  steward: {runtime: command, command: [sh, .sluice/say.sh, '{"layers": ["Add the table", "Add nothing", "Add the page"]}']}
+  builder: {runtime: command, command: [sh, -c, 'case $(cat) in *"Add the table"*) echo 1 > table;; *"Add the page"*) echo 2 > page;; esac; sh .sluice/say.sh Done.']}
+  reviewer: {runtime: command, command: [sh, .sluice/say.sh, '{"verdict": "accept", "notes": ""}']}`, files...)
 	h.serveRemote()
 	id := h.start(h.admin, "p", "stacked-pr", args{"inputs": args{"task": "Add accounts"}})
 	h.until(id, flow.Succeeded)

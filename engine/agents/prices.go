@@ -8,7 +8,7 @@ import (
 // Price is what a million tokens cost, in US dollars.
 type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
 
-// listPrices holds the makers' standard prices for short prompts, as found in December 2026. A project's prices override them.
+// listPrices holds the makers' standard prices for short prompts, as announced for January 2027. A project's prices override them.
 var listPrices = map[string]Price{
 	"claude-fable-5-1":  {10, 50, 0.25, 12.5},
 	"claude-fable-5":    {10, 50, 1, 12.5},
@@ -38,6 +38,10 @@ var listPrices = map[string]Price{
 	"gpt-5.4":                            {2.5, 15, 0.25, 2.5},
 	"gpt-5.4-mini":                       {0.75, 4.5, 0.075, 0.75},
 	"gpt-5":                              {1.25, 10, 0.125, 1.25},
+	"gemini-3.8-flash":                   {1.5, 7.5, 0.15, 1.5},
+	"gemini-3.7-flash":                   {1.5, 7.5, 0.15, 1.5},
+	"gemini-3.6-flash":                   {1.5, 7.5, 0.15, 1.5},
+	"gemini-3.1-pro":                     {2, 12, 0.2, 2},
 	"gemini-3.5-flash":                   {1.5, 9, 0.15, 1.5},
 	"gemini-3.1-pro-preview":             {2, 12, 0.2, 2},
 	"gemini-3.1-pro-preview-customtools": {2, 12, 0.2, 2},
@@ -47,9 +51,13 @@ var listPrices = map[string]Price{
 	"gemini-2.5-flash-lite":              {0.1, 0.4, 0.01, 0.1},
 }
 
-var dateSuffix = regexp.MustCompile(`[-@]20\d\d-?\d\d-?\d\d$`)
+var (
+	dateSuffix = regexp.MustCompile(`[-@]20\d\d-?\d\d-?\d\d$`)
+	// agy names a model together with how hard it thinks, which changes the number of tokens and not their price.
+	effortSuffix = regexp.MustCompile(`-(minimal|extra-low|low|medium|high|xhigh|thinking)$`)
+)
 
-// Cost prices tokens. A model is known by its exact name, with or without a provider before it and a date after it.
+// Cost prices tokens. A model is known by its exact name, with or without a provider before it and a date or an effort after it.
 func Cost(model string, tokens Tokens, overrides map[string]Price) (usd float64, known bool) {
 	price, known := priceOf(model, overrides)
 	if !known || tokens.Unsorted > 0 {
@@ -59,14 +67,33 @@ func Cost(model string, tokens Tokens, overrides map[string]Price) (usd float64,
 		float64(tokens.CacheRead)*price.CacheRead + float64(tokens.CacheWrite)*price.CacheWrite) / 1e6, true
 }
 
+// HasPrice reports whether Cost knows a model.
+func HasPrice(model string, overrides map[string]Price) bool {
+	_, known := priceOf(model, overrides)
+	return known
+}
+
 func priceOf(model string, overrides map[string]Price) (Price, bool) {
 	bare := model[strings.LastIndex(model, "/")+1:]
+	slug := slugOf(bare)
+	names := []string{
+		model, dateSuffix.ReplaceAllString(model, ""), bare, dateSuffix.ReplaceAllString(bare, ""), slug, effortSuffix.ReplaceAllString(slug, ""),
+	}
 	for _, table := range []map[string]Price{overrides, listPrices} {
-		for _, name := range []string{model, dateSuffix.ReplaceAllString(model, ""), bare, dateSuffix.ReplaceAllString(bare, "")} {
+		for _, name := range names {
 			if price, ok := table[name]; ok {
 				return price, true
 			}
 		}
 	}
 	return Price{}, false
+}
+
+// slugOf turns a name as agy displays it, such as "Claude Opus 4.6 (Thinking)", into its id. agy takes either.
+func slugOf(name string) string {
+	slug := strings.NewReplacer(" ", "-", "(", "", ")", "").Replace(strings.ToLower(name))
+	if strings.HasPrefix(slug, "claude-") {
+		return strings.ReplaceAll(slug, ".", "-")
+	}
+	return slug
 }

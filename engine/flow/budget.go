@@ -15,6 +15,8 @@ type Allowance struct {
 	USD    float64
 	Tokens int
 	Time   time.Duration
+	// NeedsPrice has an agent stop, or not start, if its cost cannot be known.
+	NeedsPrice bool
 }
 
 // Purse is one budget, and what has been spent against it.
@@ -119,15 +121,17 @@ func (m *Machine) afford(n *templates.Node, item int) (allowance Allowance, affo
 		return allowance, true
 	}
 	usd, tokens, seconds := Purse{}.Left()
-	for _, purse := range append(m.Purses(n), m.dayPurse(m.world.Ledger)) {
+	purses := append(m.Purses(n), m.dayPurse(m.world.Ledger))
+	for _, purse := range purses {
 		u, t, s := purse.Left()
 		if usd, tokens, seconds = min(usd, u), min(tokens, t), min(seconds, s); s == 0 || n.IsAgent() && (u == 0 || t == 0) {
 			m.ask(n, Request{Kind: AskExhausted, Rule: "budget", Budget: purse.Key, Reason: fmt.Sprintf("The budget of %s is used up: %s.", purse.Name, purse.UsedUp())})
 			return allowance, false
 		}
 	}
+	needsPrice, mayStart := m.checkPriced(n, purses)
 	limited := func(amount float64) float64 { return math.Mod(amount, unlimited) }
-	return Allowance{limited(usd), int(limited(tokens)), time.Duration(limited(seconds) * float64(time.Second))}, true
+	return Allowance{limited(usd), int(limited(tokens)), time.Duration(limited(seconds) * float64(time.Second)), needsPrice}, mayStart
 }
 
 // UsedUp says which limit of a budget is reached, and by how much it is passed; or "".

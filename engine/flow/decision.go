@@ -27,6 +27,8 @@ func (c Choice) InWords() string {
 // refusalOf says why a request does not take a choice, or "".
 func refusalOf(n *templates.Node, request *Request, choice Choice) string {
 	switch {
+	case choice == Approve && request.Budget == Unpriced:
+		return "an unknown cost cannot be approved: retry to go on without counting it, or reject to fail the run"
 	case choice == Approve && request.Budget != "":
 		return "a budget that is used up cannot be approved: retry to raise it, or reject to fail the run"
 	case choice == Approve && request.Rule == MergeBlocked:
@@ -65,6 +67,8 @@ func (r *Request) Meaning(choice Choice) string {
 		return "it took effect: go on"
 	case choice == Approve:
 		return "go on"
+	case choice == Retry && r.Budget == Unpriced:
+		return "go on, counting only the costs that are known"
 	case choice == Retry && r.Budget != "":
 		return "allow as much again"
 	case choice == Retry && r.Rule == MergeBlocked:
@@ -161,7 +165,9 @@ func (m *Machine) retry(n *templates.Node, request *Request, d Decision) {
 		}
 	case AskExhausted:
 		m.decide(n, d, RequestRetried, nil)
-		if request.Budget != "" {
+		if request.Budget == Unpriced {
+			m.allowUnpriced(d.Actor)
+		} else if request.Budget != "" {
 			m.raise(n, request.Budget, d.Actor)
 		} else if request.Rule != MergeBlocked {
 			m.takeLoop(n, request.Transition, nil, d.Comment)
@@ -187,7 +193,10 @@ func (m *Machine) reject(n *templates.Node, request *Request, d Decision) {
 	m.decide(n, d, RequestRejected, nil)
 	switch request.Kind {
 	case AskExhausted:
-		if request.Budget != "" {
+		if request.Budget == Unpriced {
+			m.giveUp(n, "the cost was unknown", "going on was "+reason, d.Actor)
+			return
+		} else if request.Budget != "" {
 			m.giveUp(n, "the budget was used up", "more was "+reason, d.Actor)
 			return
 		} else if request.Rule == MergeBlocked {

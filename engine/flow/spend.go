@@ -20,6 +20,8 @@ type Spend struct {
 	// Unpriced and Uncounted count the calls whose dollars, or tokens, nobody knows.
 	Unpriced  int `json:"unpriced,omitempty"`
 	Uncounted int `json:"uncounted,omitempty"`
+	// Unmetered counts the attempts that could not be held to a limit in dollars, for want of a price.
+	Unmetered int `json:"unmetered,omitempty"`
 }
 
 // Plus adds two. Dollars are kept to the millionth, so that sums of cents compare exactly.
@@ -27,11 +29,12 @@ func (s Spend) Plus(other Spend) Spend {
 	return Spend{
 		toMillionths(s.USD + other.USD), s.Tokens + other.Tokens, s.Millis + other.Millis,
 		s.Calls + other.Calls, s.Requests + other.Requests, s.Unpriced + other.Unpriced, s.Uncounted + other.Uncounted,
+		s.Unmetered + other.Unmetered,
 	}
 }
 
 func (s Spend) minus(other Spend) Spend {
-	return s.Plus(Spend{-other.USD, -other.Tokens, -other.Millis, -other.Calls, -other.Requests, -other.Unpriced, -other.Uncounted})
+	return s.Plus(Spend{-other.USD, -other.Tokens, -other.Millis, -other.Calls, -other.Requests, -other.Unpriced, -other.Uncounted, -other.Unmetered})
 }
 
 // laterOf picks from two readings of a sum that only grows.

@@ -37,11 +37,17 @@ type consultation struct {
 // consult gives an agent its prompt and checks the answer.
 func (a *attempt) consult(ctx context.Context) (result flow.Result, err error) {
 	defer sandbox.RemoveAll(a.files.Scratch())
-	c := &consultation{attempt: a, transcript: a.newTranscript(), meter: meter{file: a.files.Spend(), role: a.Node.Role, project: a.Version.Entry.Project}}
+	c := &consultation{attempt: a, transcript: a.newTranscript()}
+	c.meter = meter{file: a.files.Spend(), role: a.Node.Role, project: a.Version.Entry.Project, needsPrice: a.Allowance.NeedsPrice}
 	defer func() {
 		result.Spend, result.Model = c.meter.Settled, c.meter.model
 		err = errors.Join(err, c.broken, c.transcript.close())
 	}()
+	if c.meter.needsPrice && c.meter.willLackPrice() {
+		c.meter.Settled.Unmetered = 1
+		reason := fmt.Sprintf("it was not started, as the model %s has no price", a.Node.Role.Model)
+		return flow.Result{Outcome: templates.Failure, Trouble: flow.TroubleBudget, Reason: reason}, nil
+	}
 	prompt, err := a.prompt(ctx)
 	if err = errors.Join(err, c.prepare()); err != nil {
 		return failure("%v", err), nil
@@ -117,8 +123,12 @@ func (c *consultation) ask(ctx context.Context, prompt string) (string, flow.Res
 		call.Schema, _ = json.Marshal(schema) // It is plain data.
 	}
 	call.Spent = func(usage agents.Usage) {
-		if c.meter.report(usage); c.meter.hasUsedUp(c.Allowance) {
+		c.meter.report(usage)
+		switch {
+		case c.meter.hasUsedUp(c.Allowance):
 			c.stop(&cutoff{Outcome: templates.Failure, Trouble: flow.TroubleBudget, Reason: "it was stopped, as the budget is used up"})
+		case c.meter.needsPrice && c.meter.lacksPrice():
+			c.stop(&cutoff{Outcome: templates.Failure, Trouble: flow.TroubleBudget, Reason: "it was stopped, as its model has no price"})
 		}
 	}
 	c.transcript.add(agents.Event{Kind: promptEvent, Text: call.Prompt})

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 
 	"sluice/engine/agents"
 	"sluice/engine/flow"
@@ -20,6 +22,8 @@ type meter struct {
 	file, model string
 	role        *templates.Role
 	project     *templates.Project
+	// needsPrice is set while a limit in dollars binds the attempt.
+	needsPrice bool
 }
 
 // price turns usage into money. What cannot be priced is counted as unknown.
@@ -34,10 +38,7 @@ func (m *meter) price(usage agents.Usage) flow.Spend {
 		return spend
 	}
 	spend.Tokens, spend.Uncounted = usage.Tokens.Total(), 0
-	prices := map[string]agents.Price{}
-	for model, price := range m.project.Prices {
-		prices[model] = agents.Price{Input: price.Input, Output: price.Output, CacheRead: price.CacheRead, CacheWrite: price.CacheWrite}
-	}
+	prices := m.ownPrices()
 	// The project's own price stands above what the runtime says, and that above the built-in one.
 	for _, model := range []string{m.role.Model, m.model} {
 		usd, known := agents.Cost(model, *usage.Tokens, prices)
@@ -49,6 +50,33 @@ func (m *meter) price(usage agents.Usage) flow.Spend {
 	return spend
 }
 
+func (m *meter) ownPrices() map[string]agents.Price {
+	prices := map[string]agents.Price{}
+	for model, price := range m.project.Prices {
+		prices[model] = agents.Price{Input: price.Input, Output: price.Output, CacheRead: price.CacheRead, CacheWrite: price.CacheWrite}
+	}
+	return prices
+}
+
+// reportsOnlyTokens lists the runtimes that never report dollars, so that their cost is known only if their model has a price.
+var reportsOnlyTokens = []templates.Runtime{"agy", "codex", "gemini", templates.RuntimeHTTP}
+
+// geminiAlias matches the names for which Gemini CLI chooses a model, which it then reports.
+var geminiAlias = regexp.MustCompile(`^(auto.*|pro|flash|flash-lite)$`)
+
+// willLackPrice reports whether it is plain, before any call, that the role's cost cannot be known.
+func (m *meter) willLackPrice() bool {
+	isChosenLater := m.role.Model == "" || m.role.Runtime == "gemini" && geminiAlias.MatchString(m.role.Model)
+	return slices.Contains(reportsOnlyTokens, m.role.Runtime) && !isChosenLater && !agents.HasPrice(m.role.Model, m.ownPrices())
+}
+
+// lacksPrice reports whether the call under way has used tokens whose cost will not be known at its end either.
+func (m *meter) lacksPrice() bool {
+	// OpenCode reports dollars with each request or not at all. The others that report any do so last.
+	mayReportLater := !slices.Contains(reportsOnlyTokens, m.role.Runtime) && m.role.Runtime != "opencode"
+	return m.Running.Unpriced > 0 && m.Running.Tokens > 0 && !mayReportLater
+}
+
 func (m *meter) report(usage agents.Usage) {
 	m.Running = m.price(usage)
 	m.save()
@@ -57,7 +85,12 @@ func (m *meter) report(usage agents.Usage) {
 func (m *meter) settle(ended agents.Result) {
 	// A call that was turned away at the door cost nothing.
 	if turnedAway := ended.Trouble == agents.Quota || ended.Trouble == agents.SignIn; !turnedAway || ended.Usage.USD != nil || ended.Usage.Tokens != nil {
-		m.Settled = m.Settled.Plus(m.price(ended.Usage))
+		spend := m.price(ended.Usage)
+		// A call that failed before it used anything says nothing about the next.
+		if m.needsPrice && spend.Unpriced > 0 && (ended.Trouble == "" || spend.Tokens > 0) {
+			spend.Unmetered = 1
+		}
+		m.Settled = m.Settled.Plus(spend)
 	}
 	m.Running = flow.Spend{}
 	m.save()

@@ -19,6 +19,8 @@ func (s *Screen) Request(r store.OpenRequest, changes string) {
 	switch {
 	case r.Stage == policies.After:
 		what = "has run, and waits for a review"
+	case r.Budget == flow.Unpriced:
+		what = "has an unknown cost"
 	case r.Budget != "":
 		what = "has no budget left"
 	case r.Rule == flow.MergeBlocked:
