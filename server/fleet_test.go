@@ -102,6 +102,7 @@ func TestWhatEachPauseStops(t *testing.T) {
 }
 
 const splitter = `
+echo '{"usd": 0}' > "$SLUICE_USAGE"
 case $(cat) in
 *hopeless*) echo '{"goals": [1, 2]}' ;;
 *"sent the work back"*) printf %s '{"goals": [{"title": "One\nline", "description": "First.", "acceptance": ["A"]}, {"title": "Two", "description": "", "acceptance": []}]}' ;;

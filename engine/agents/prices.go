@@ -8,7 +8,8 @@ import (
 // Price is what a million tokens cost, in US dollars.
 type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
 
-// listPrices holds the makers' standard prices for short prompts, as announced for January 2027. A project's prices override them.
+// listPrices holds the makers' standard prices for short prompts, as found in December 2026. A project's prices override them.
+// Where an introductory price ended with that year, it holds the one that followed.
 var listPrices = map[string]Price{
 	"claude-fable-5-1":  {10, 50, 0.25, 12.5},
 	"claude-fable-5":    {10, 50, 1, 12.5},
@@ -24,6 +25,8 @@ var listPrices = map[string]Price{
 	"claude-sonnet-4-5": {3, 15, 0.3, 3.75},
 	"claude-haiku-4-5":  {1, 5, 0.1, 1.25},
 
+	"gpt-6.3-astra": {8, 40, 0.4, 10},
+	"gpt-6.2-astra": {8, 40, 0.4, 10},
 	"gpt-6.1-sol":   {2, 10, 0.1, 2.5},
 	"gpt-6.1-terra": {1, 5, 0.05, 1.25},
 	"gpt-6-astra":   {10, 50, 1, 12.5},

@@ -165,11 +165,12 @@ func (m *Machine) retry(n *templates.Node, request *Request, d Decision) {
 		}
 	case AskExhausted:
 		m.decide(n, d, RequestRetried, nil)
-		if request.Budget == Unpriced {
+		switch {
+		case request.Budget == Unpriced:
 			m.allowUnpriced(d.Actor)
-		} else if request.Budget != "" {
+		case request.Budget != "":
 			m.raise(n, request.Budget, d.Actor)
-		} else if request.Rule != MergeBlocked {
+		case request.Rule != MergeBlocked:
 			m.takeLoop(n, request.Transition, nil, d.Comment)
 		}
 	case AskApproval:
@@ -193,18 +194,17 @@ func (m *Machine) reject(n *templates.Node, request *Request, d Decision) {
 	m.decide(n, d, RequestRejected, nil)
 	switch request.Kind {
 	case AskExhausted:
-		if request.Budget == Unpriced {
+		switch {
+		case request.Budget == Unpriced:
 			m.giveUp(n, "the cost was unknown", "going on was "+reason, d.Actor)
-			return
-		} else if request.Budget != "" {
+		case request.Budget != "":
 			m.giveUp(n, "the budget was used up", "more was "+reason, d.Actor)
-			return
-		} else if request.Rule == MergeBlocked {
+		case request.Rule == MergeBlocked:
 			m.giveUp(n, "the way was blocked", "another try was "+reason, d.Actor)
-			return
+		default:
+			m.settleAs(n, Way{}, nil, reason)
+			m.end(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
 		}
-		m.settleAs(n, Way{}, nil, reason)
-		m.end(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
 	case AskInterrupted:
 		m.cut(n, Cut{Fate: FateFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
 		for item := range interruptedItems(m.node(n)) {
