@@ -202,19 +202,19 @@ func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit
 	if others := slices.DeleteFunc(slices.Clone(r.draft.Authors), func(person string) bool { return person == by.Person }); len(others) > 0 && message != "" {
 		message += "\n\nEdited with " + strings.Join(others, ", ") + "."
 	}
-	announce := func(commit string) error {
-		next := r.draft
-		next.Landing = &Unpushed{commit, cmp.Or(wanted.Branch, r.branch), "it has not been pushed yet"}
-		return r.advance(ctx, next, nil, nil)
-	}
 	for tries := 0; done.Commit == ""; tries++ {
 		p, err := r.preview(ctx, by)
 		if err == nil {
 			err = p.check(wanted, message, tries)
 		}
-		if err == nil {
-			done.Commit, err = r.repository.Commit(ctx, r.commit, wanted.Branch, p.files, by.Person, message, announce)
+		if err != nil {
+			return done, err
 		}
+		done.Commit, err = r.repository.Commit(ctx, r.commit, wanted.Branch, p.files, by.Person, message, func(commit string) error {
+			next := r.draft
+			next.Landing = &landing{commit, cmp.Or(wanted.Branch, r.branch), by.Person, slices.Sorted(maps.Keys(p.files))}
+			return r.advance(ctx, next, nil, nil)
+		})
 		if err != nil {
 			return done, err
 		}
@@ -229,7 +229,7 @@ func (r *Room) settleLanding(ctx context.Context) error {
 	if landing == nil {
 		return nil
 	}
-	hasLanded, err := r.repository.HasLanded(ctx, landing.Branch, landing.Commit)
+	hasLanded, err := r.repository.ConfirmCommit(ctx, landing.Branch, landing.Commit, landing.Person, landing.Files)
 	if err != nil {
 		return err
 	}
@@ -240,7 +240,7 @@ func (r *Room) settleLanding(ctx context.Context) error {
 	r.commit, r.files = commit, files
 	next.Landing = nil
 	if hasLanded {
-		next.mark(landing, landing.Branch)
+		next.mark(&Unpushed{landing.Commit, landing.Branch, "it has not been pushed yet"}, landing.Branch)
 		next.CommittedAt = next.Version
 	}
 	if hasLanded && landing.Branch == branch {

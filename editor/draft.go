@@ -63,6 +63,14 @@ type Unpushed struct {
 	Problem string `json:"problem"`
 }
 
+// landing is a commit on its way onto a branch.
+type landing struct {
+	Commit string   `json:"commit"`
+	Branch string   `json:"branch"`
+	Person string   `json:"person"`
+	Files  []string `json:"files"`
+}
+
 // draft is what is stored of the work on one file.
 type draft struct {
 	content
@@ -76,7 +84,7 @@ type draft struct {
 	// CommittedAt is the version that was last committed.
 	CommittedAt int64 `json:"committed_at,omitempty"`
 	// Landing is a commit that is about to go onto its branch. It is stored first, so that a crash cannot hide a commit that needs a push.
-	Landing *Unpushed `json:"landing,omitempty"`
+	Landing *landing `json:"landing,omitempty"`
 }
 
 func (d *draft) unpushed() *Unpushed {

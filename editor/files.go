@@ -33,8 +33,11 @@ type Repository interface {
 	SaveDraft(ctx context.Context, file string, data []byte) error
 	Pull(ctx context.Context) (remote string, ahead int, obstacle string, err error)
 	// Commit calls before ahead of any change to a branch. It returns "" if the tracked branch is no longer at parent.
-	Commit(ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string, before func(commit string) error) (string, error)
-	HasLanded(ctx context.Context, branch, commit string) (bool, error)
+	Commit(
+		ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string, before func(commit string) error,
+	) (string, error)
+	// ConfirmCommit reports whether a commit is on its branch, and then records who committed which files.
+	ConfirmCommit(ctx context.Context, branch, commit, person string, files []string) (hasLanded bool, err error)
 	Push(ctx context.Context, branch, person string) (hasRemote bool, err error)
 	IsPushed(ctx context.Context, branch, commit string) bool
 }

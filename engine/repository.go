@@ -121,10 +121,9 @@ func (r Repository) Commit(
 	if err = errors.Join(err, checkText("the message", message, MaxNoteBytes), checkText("the branch", newBranch, MaxKeyBytes)); err != nil {
 		return "", err
 	}
-	var names []string
 	inRepository := map[string][]byte{}
 	for name, data := range files {
-		names, inRepository[path.Join(p.prefix(), name)] = append(names, name), data
+		inRepository[path.Join(p.prefix(), name)] = data
 	}
 	branch := cmp.Or(newBranch, p.tip.branch)
 	commit, err := p.repo.CommitFiles(ctx, parent, inRepository, git.AuthorOf(person), message)
@@ -144,18 +143,24 @@ func (r Repository) Commit(
 	} else if err != nil {
 		return "", Refusal(err.Error())
 	}
-	slices.Sort(names)
-	entry := r.engine.entry("file_committed", person, strings.Join(names, ", "), branch)
-	entry.Project, entry.Digest = r.path, commit
-	return commit, r.engine.store.Record(ctx, entry)
+	return commit, nil
 }
 
-// HasLanded reports whether a branch has a commit.
-func (r Repository) HasLanded(ctx context.Context, branch, commit string) (bool, error) {
+// ConfirmCommit reports whether a branch has a person's commit of some files. If so, it sees to it that the audit log has it once.
+func (r Repository) ConfirmCommit(ctx context.Context, branch, commit, person string, files []string) (hasLanded bool, err error) {
 	p, err := r.open(ctx)
 	if err != nil {
 		return false, err
 	}
 	tip, err := p.repo.TipIfAny(ctx, branch)
-	return tip != "" && p.repo.Contains(ctx, tip, commit), err
+	if err != nil || tip == "" || !p.repo.Contains(ctx, tip, commit) {
+		return false, err
+	}
+	entry := r.engine.entry("file_committed", person, strings.Join(files, ", "), branch)
+	entry.Project, entry.Digest = r.path, commit
+	recent, err := r.engine.store.Audit(ctx, store.AuditFilter{Projects: []string{r.path}, Type: entry.Type, Actor: person, Limit: 100})
+	if err != nil || slices.ContainsFunc(recent, func(known store.Entry) bool { return known.Digest == commit }) {
+		return true, err
+	}
+	return true, r.engine.store.Record(ctx, entry)
 }

@@ -37,7 +37,8 @@ func (e *Engine) holdRestored(ctx context.Context) (notes []string, err error) {
 		if err := e.PauseWork(ctx, access.Owner(flow.RestoreActor), goals.OneProject, project, true); err != nil {
 			return nil, err
 		}
-		const note = "project %s is paused, since its goals in todo may have been done after the backup; look, and then sluice goals resume --project %[1]s"
+		const note = "project %s is paused, since its goals in todo may have been done after the backup; " +
+			"look, and then sluice goals resume --project %[1]s"
 		notes = append(notes, fmt.Sprintf(note, registry.label(project)))
 	}
 	return notes, nil

@@ -68,6 +68,7 @@ func TestACommitThatAKillCutOffIsPushedByItsRetry(t *testing.T) {
 			equal(t, as[editor.Committed](after.post(http.StatusOK, c.retry, body)).Pushed, true)
 			contains(t, s.git("remote.git", "show", c.branch+":"+ciFile), "description: New")
 			equal(t, s.git("remote.git", "rev-list", "--count", c.branch), "2")
+			equal(t, len(get[struct{ Items []any }](s, "/audit?type=file_committed").Items), 1)
 		})
 	}
 }
