@@ -1,6 +1,8 @@
 package server
 
 import (
+	"crypto/ed25519"
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"sluice/engine"
 	"sluice/engine/flow"
@@ -68,6 +72,7 @@ func TestGitLFSWithGitea(t *testing.T) {
 	g := startGitea(t)
 	for name, story := range map[string]func(*testing.T, *gitea){
 		"merging": mergesLargeFiles, "proposing": proposesLargeFiles, "incoming": testsIncomingLargeFiles, "apart": followsLFSConfig,
+		"ssh": mergesLargeFilesOverSSH, "editing": pushesTheUsersLargeFiles,
 	} {
 		t.Run(name, func(t *testing.T) { story(t, g) })
 	}
@@ -86,6 +91,30 @@ func mergesLargeFiles(t *testing.T, g *gitea) {
 	equal(t, h.run(id, hasEnded).Status, flow.Succeeded)
 	equal(t, h.inFreshClone("main", "b.bin"), "second\n")
 	contains(t, h.g.want("GET "+h.repo+"/raw/b.bin", nil).body, "oid sha256:")
+}
+
+func mergesLargeFilesOverSSH(t *testing.T, g *gitea) {
+	h := hostLargeFiles(newSite(t), g, "workflows/ship.yaml", lfsMerge)
+	public, private, err := ed25519.GenerateKey(nil)
+	must(0, err)
+	h.g.post(h.repo+"/keys", args{"title": "sluice", "key": string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))})
+	key := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, ""))))
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", engine.NewProject{Path: g.ssh + "/ann/ssh.git", Name: "p", Credential: key})
+	id := h.start(h.admin, "p", "ship", nil)
+	h.approveFirst(id)
+	equal(t, h.run(id, hasEnded).Status, flow.Succeeded)
+	equal(t, h.inFreshClone("main", "b.bin"), "second\n")
+}
+
+// The editor's push takes the earlier commits of the branch along.
+func pushesTheUsersLargeFiles(t *testing.T, g *gitea) {
+	h := hostLargeFiles(newSite(t), g, "workflows/ci.yaml", commented)
+	h.change("other", "e.bin", "not pushed yet\n")
+	h.serve(filepath.Join(h.dir, "other"))
+	ann := h.tab(h.admin, ciFile)
+	ann.set("description", `"New"`)
+	contains(t, ann.commitTo(http.StatusOK, "").body, `"pushed":true`)
+	equal(t, h.inFreshClone("main", "e.bin"), "not pushed yet\n")
 }
 
 func proposesLargeFiles(t *testing.T, g *gitea) {

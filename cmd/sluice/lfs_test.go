@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/store/storetest"
 )
@@ -55,4 +56,48 @@ func TestLargeFilesReachOtherWorkersABackupAndTheRemote(t *testing.T) {
 		}
 		r.expect(r.run("admin", "git", "-C", "remote.git", "show", "main:"+name+".bin"), "oid sha256:")
 	}
+}
+
+// Each change is made on a worker of its own, so the one that leads the batch has to get the other's content.
+func TestABatchUploadsTheLargeFilesOfAllItsChanges(t *testing.T) {
+	t.Parallel()
+	need(t, "git-lfs", true, "")
+	files := map[string]string{
+		".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n",
+		"test.sh":        `while test -e moved -a ! -e "$OUT/door"; do sleep 0.05; done; ! grep git-lfs *.bin`,
+	}
+	names := []string{"a", "b", "c"}
+	for _, name := range names {
+		files[".sluice/workflows/"+name+".yaml"] = strings.ReplaceAll(`nodes:
+  write: {runs_on: NAME, run: echo content of NAME > NAME.bin}
+  test: {needs: write, check: sh test.sh}
+  accept: {needs: test, approval: "Ship it?"}
+  merge: {needs: accept, merge: main}`, "NAME", name)
+	}
+	r := newRig(t, storetest.Postgres(t), files)
+	server := r.server("first")
+	var waiting []*engine.Run
+	for _, name := range names {
+		r.worker(name, "--labels", name)
+		waiting = append(waiting, r.until(server, r.start(server, name, nil), flow.WaitingApproval))
+	}
+
+	// The first change is checked again on the moved branch, and holds the other two up until both are in the queue.
+	r.run("admin", "sh", "-ec", "cd source; touch moved; git add moved; git commit -qm moved; git push -q ../remote.git main")
+	for i, run := range waiting {
+		r.decide(server, run.Requests[0], flow.Approve)
+		r.await("it is in the queue", func() bool {
+			queue := r.on(server, "queue", "--json")
+			return strings.Contains(queue, waiting[i].ID) && strings.Contains(queue, "checking")
+		})
+	}
+	r.check(os.WriteFile(r.out("door"), nil, 0o600))
+	for _, run := range waiting {
+		r.until(server, run.ID, flow.Succeeded)
+	}
+
+	r.run("admin", "git", "lfs", "install", "--skip-repo")
+	r.run("admin", "git", "clone", "-q", "file://"+filepath.Join(r.dir, "remote.git"), "fresh")
+	r.expect(r.run("admin", "git", "-C", "fresh", "log", "-1"), "Merge a batch of 2 changes")
+	r.expect(r.run("admin", "sh", "-c", "cat fresh/*.bin"), "content of a\ncontent of b\ncontent of c\n")
 }

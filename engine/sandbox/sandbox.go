@@ -68,7 +68,7 @@ func New(terms Terms, inherited []string, added ...string) (*Box, error) {
 	user.openSystem()
 	user.openTools()
 	user.openRepository()
-	err := errors.Join(b.openWorkspace(), user.openNamed(), user.furnish())
+	err := errors.Join(b.openWorkspace(), user.openNamed(), user.furnish(), b.giveLFSStore())
 	user.dropPlanted()
 	b.Env = slices.DeleteFunc(slices.Concat(inherited, user.env, added), func(variable string) bool { return strings.HasPrefix(variable, "XDG_") })
 	if user.hidesRepository {
