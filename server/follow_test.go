@@ -284,6 +284,9 @@ func TestAPushWebhookReachesEveryServerAndRunsOnce(t *testing.T) {
 	a.until(run, flow.Succeeded)
 
 	// One that cannot fetch what the other has seen starts nothing under the older rules.
+	// It catches up first, or a fetch that is still under way could bring the next commit too.
+	gated := a.git("other", "rev-parse", "HEAD")
+	await(b, "/projects", func(all []engine.ServedProject) bool { return all[0].Commit == gated })
 	must(0, os.Remove(home.Dir(elsewhere).SecretsKey()))
 	newest := a.change("other", "file", "newest")
 	a.push("main")
