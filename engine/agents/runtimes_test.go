@@ -22,7 +22,8 @@ func TestCost(t *testing.T) {
 		"claude-haiku-4-5": 5, "anthropic/claude-haiku-4-5-20251001": 5, "claude-haiku-4-5@20251001": 5,
 		"local": 0, "gpt-5-2025-08-07": 7, "openai/gpt-5": 7, "cheap/gpt-5": 1,
 		"gemini-3.5-flash-high": 6.9, "gemini-3.5-flash-extra-low": 6.9, "Gemini 3.5 Flash (Medium)": 6.9, "gemini-3.8-flash-low": 6.75,
-		"gemini-3.1-pro-high": 9.2, "claude-opus-4-6-thinking": 25, "Claude Opus 4.6 (Thinking)": 25, "gpt-5-high": 7, "gemini-9-high": unknown,
+		"gemini-3.1-pro-high": 9.2, "claude-opus-4-6-thinking": 25, "Claude Opus 4.6 (Thinking)": 25, "gemini-4-neon-xhigh": 12,
+		"gpt-5-high": 7, "gemini-9-high": unknown,
 		"claude-haiku-4": unknown, "claude-haiku-4-5-fast": unknown, "": unknown,
 	} {
 		if got, known := Cost(model, tokens, overrides); known != (want != unknown) || known && math.Abs(got-want) > 1e-9 {
