@@ -30,7 +30,7 @@ nfpms:
     license: Apache-2.0
     section: devel
     dependencies: ["git (>= 1:2.38)"]
-    recommends: [ca-certificates, openssh-client]
+    recommends: [ca-certificates, openssh-client, git-lfs]
     contents:
       - {src: bin/completions/sluice.bash, dst: /usr/share/bash-completion/completions/sluice}
       - {src: bin/completions/sluice.zsh, dst: /usr/share/zsh/vendor-completions/_sluice}

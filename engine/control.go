@@ -67,7 +67,11 @@ func (e *Engine) Pause(ctx context.Context, root, actor string) error {
 }
 
 // Resume continues an interrupted or paused root run, or a failed one from its failed nodes. It decides nothing.
-func (e *Engine) Resume(ctx context.Context, root, actor string) error {
+// from, unless it is "", is an earlier node of a failed run to go on from.
+func (e *Engine) Resume(ctx context.Context, root, actor, from string) error {
+	if err := checkText("the node", from, MaxKeyBytes); err != nil {
+		return err
+	}
 	// Only a run that the person could see had ended is reopened, not one whose approval turns out to have expired.
 	head, err := e.store.Head(ctx, root)
 	if err == nil && head.Status == flow.Failed {
@@ -76,7 +80,7 @@ func (e *Engine) Resume(ctx context.Context, root, actor string) error {
 	if err != nil {
 		return err
 	}
-	return e.signal(ctx, root, store.Signal{Run: root, Resume: &flow.Resume{Actor: actor, Reopen: head.Status.IsFinal()}})
+	return e.signal(ctx, root, store.Signal{Run: root, Resume: &flow.Resume{Actor: actor, Reopen: head.Status.IsFinal(), From: from}})
 }
 
 // A driver answers within a poll, unless it is frozen or busy with a very large snapshot.

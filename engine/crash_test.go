@@ -109,7 +109,7 @@ func finish(e *engine.Engine, dir string) *engine.Run {
 		case run.Status.IsFinal():
 			return run
 		case len(run.Requests) == 0:
-			check(e.Resume(ctx, id, "ann"))
+			check(e.Resume(ctx, id, "ann", ""))
 		default:
 			request, choice := run.Requests[0], flow.Approve
 			ledger, _ := os.ReadFile(filepath.Join(dir, "ledger"))

@@ -8,8 +8,14 @@ import (
 	"sluice/engine/store"
 )
 
-// Diff is a change to the files, for a person to read.
+// Diff is what a run has changed. For a request, it also says how the code that the run started from stands to the tracked branch.
 type Diff struct {
+	TreeDiff
+	Divergence *Divergence `json:"divergence,omitempty"`
+}
+
+// TreeDiff is a change to the files, for a person to read.
+type TreeDiff struct {
 	Stat      string `json:"stat"`
 	Patch     string `json:"patch"`
 	Truncated bool   `json:"truncated"`
@@ -20,7 +26,12 @@ const MaxPatchBytes = 64 << 20
 
 // RequestDiff returns the change that a request is about, with up to limit bytes of its patch.
 func (e *Engine) RequestDiff(ctx context.Context, request store.OpenRequest, limit int) (Diff, error) {
-	return e.diff(ctx, request.Project, request.Run, request.Since, request.Tree, limit)
+	diff, err := e.diff(ctx, request.Project, request.Run, request.Since, request.Tree, limit)
+	if err != nil {
+		return diff, err
+	}
+	diff.Divergence, err = e.Divergence(ctx, request.Root, limit)
+	return diff, err
 }
 
 // RunDiff returns what one finished attempt changed, or with step 0 the whole run.
@@ -38,7 +49,12 @@ func (e *Engine) RunDiff(ctx context.Context, id string, step, limit int) (Diff,
 	return e.diff(ctx, state.Origin.Project, id, started.Tree, ended.After.Tree, limit)
 }
 
-func (e *Engine) diff(ctx context.Context, project, run, from, to string, limit int) (d Diff, err error) {
+func (e *Engine) diff(ctx context.Context, project, run, from, to string, limit int) (Diff, error) {
+	changes, err := e.treeDiff(ctx, project, run, from, to, limit)
+	return Diff{TreeDiff: changes}, err
+}
+
+func (e *Engine) treeDiff(ctx context.Context, project, run, from, to string, limit int) (d TreeDiff, err error) {
 	if from == to || from == "" || to == "" {
 		return d, nil
 	}

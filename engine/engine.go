@@ -18,7 +18,9 @@ import (
 
 // Config says where an engine keeps its state, and how it drives runs.
 type Config struct {
-	Home home.Dir
+	// DrainGrace is how long Drain waits for idempotent steps, which can run again. With zero, it waits for them as for the others.
+	DrainGrace time.Duration
+	Home       home.Dir
 	// DatabaseURL selects PostgreSQL.
 	DatabaseURL string
 	// Environ is the environment that steps inherit their part of.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"sluice/engine/flow"
 	"sluice/templates"
@@ -26,9 +27,12 @@ func edgeStates(w *templates.Workflow, state *flow.State) map[string]EdgeState {
 	states := map[string]EdgeState{}
 	for edge := range w.Edges() {
 		from, to := state.Node(edge.From), state.Node(edge.To)
+		_, ranEarlier := to.EarlierStatus()
 		switch round := from.Rounds[edge.Via-1]; {
 		case round > 0:
 			states[edge.ID] = EdgeState{true, round}
+		case ranEarlier:
+			states[edge.ID] = EdgeState{Taken: slices.Contains(from.Took, edge.Via) || edge.Via == 0 && from.Finished > 0}
 		case to.Ended == flow.NodeNotReached:
 			states[edge.ID] = EdgeState{}
 		case from.Phase != flow.Settled:

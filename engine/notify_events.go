@@ -24,6 +24,8 @@ type hookEvent struct {
 	Workflow  string    `json:"workflow,omitempty"`
 	URL       string    `json:"url,omitempty"`
 	Data      any       `json:"data"`
+	// Run is set when a request opens, and says what its run was started on.
+	Run expr.Values `json:"run,omitempty"`
 
 	name string
 	// order is its time, but never less than that of the run's event before it.
@@ -43,6 +45,7 @@ func (h hookEvent) encode(masker *secrets.Masker) ([]byte, error) {
 		return nil, err
 	}
 	h.Data = masker.Values(values)
+	h.Run = masker.Values(h.Run)
 	return json.Marshal(h)
 }
 
@@ -106,6 +109,11 @@ func (m *mailing) follow(ctx context.Context, trail store.Trail) (events []hookE
 		events = append(events, hookEvent{
 			Type: event.Type, Timestamp: event.Time, Workflow: origin.Workflow, URL: m.site + "/runs/" + event.Run, Data: event, name: eventName(event.Run, event.Seq), order: order,
 		})
+		if opened, isRequest := event.Data.(flow.RequestOpened); isRequest {
+			if events[len(events)-1].Run, err = m.startedOn(ctx, origin, &opened.Request); err != nil {
+				return nil, err
+			}
+		}
 	}
 	last := page[len(page)-1]
 	trail.Seq, trail.EndedAt = last.Seq, 0
@@ -114,4 +122,19 @@ func (m *mailing) follow(ctx context.Context, trail store.Trail) (events []hookE
 	}
 	m.Trails = append(m.Trails, trail)
 	return events, nil
+}
+
+// startedOn returns what a receiver needs, beside a request, in order to show it to a person.
+func (m *mailing) startedOn(ctx context.Context, origin *flow.Origin, opened *flow.Request) (expr.Values, error) {
+	root, err := m.store.Origin(ctx, origin.Root())
+	if err != nil {
+		return nil, err
+	}
+	request := store.RequestOf(origin, root, opened)
+	values := expr.Values{"inputs": map[string]any(request.Inputs), "branch": request.Branch, "commit": request.Commit, "note": request.Note}
+	divergence, err := m.Divergence(ctx, root.ID, 1)
+	if divergence != nil {
+		values["divergence"] = divergence.Summary
+	}
+	return values, err
 }

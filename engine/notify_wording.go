@@ -108,7 +108,13 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 	if err != nil {
 		return notice, err
 	}
-	notice = notify.Notice{Link: n.site + "/runs/" + origin.ID, Diff: n.excerpt(ctx, store.RequestOf(origin, r.Request))}
+	root, err := n.store.Origin(ctx, origin.Root())
+	if err != nil {
+		return notice, err
+	}
+	request := store.RequestOf(origin, root, r.Request)
+	changes, divergence := n.excerpt(ctx, request)
+	notice = notify.Notice{Link: n.site + "/runs/" + origin.ID, Diff: changes}
 	headline := r.question()
 	if r.closed != nil {
 		notice.Tone, headline, notice.Status = r.outcome()
@@ -131,7 +137,7 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 	}
 	notice.Title = fmt.Sprintf("%s: %s of %s", headline, r.Node, flow.StepName(origin.Workflow, origin.Item))
 	notice.Parts = []notify.Part{
-		{Label: "Reason", Text: r.Reason}, {Label: "Action", Text: r.actions()}, {Label: "Checks", Text: checksInWords(r.Checks)},
+		{Label: "Reason", Text: r.Reason}, {Label: "Run", Text: runInWords(request, divergence)}, {Label: "Action", Text: r.actions()}, {Label: "Checks", Text: checksInWords(r.Checks)},
 		{Label: "Answer", Text: strings.Join(r.Answer.InWords(), "\n")}, {Label: "Comment", Text: r.Comment},
 	}
 	return notice, nil
@@ -218,15 +224,34 @@ func checksInWords(c policies.Checks) string {
 	return strings.Join(lines, "\n")
 }
 
-// excerpt returns the files that a request is about, and the start of their patch.
-func (e *Engine) excerpt(ctx context.Context, request store.OpenRequest) string {
+// runInWords says what a request's run was started on, and with what. Each input is cut short by itself, so that none hides the others.
+func runInWords(request store.OpenRequest, divergence *Divergence) string {
+	var lines []string
+	if code := CodeInWords(request.Branch, request.Commit, divergence); code != "" {
+		lines = append(lines, code)
+	}
+	lines = append(lines, InputsInWords(request.Inputs, 80)...)
+	if request.Note != "" {
+		lines = append(lines, "note: "+request.Note)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// excerpt returns the files that a request is about, and the start of their patch. What the run changed comes first.
+func (e *Engine) excerpt(ctx context.Context, request store.OpenRequest) (string, *Divergence) {
 	diff, err := e.RequestDiff(ctx, request, excerptBytes)
 	if err != nil {
-		return "The diff cannot be shown here."
+		return "The diff cannot be shown here.", nil
 	}
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(diff.Patch)), func(line string) bool { return strings.HasPrefix(line, "index ") })
-	if len(lines) > excerptLines || diff.Truncated {
+	all, stat := diff.TreeDiff, diff.Stat
+	if code := diff.Divergence; code != nil && code.Diff.Stat != "" {
+		stat += "Not on the tracked branch:\n" + code.Diff.Stat
+		all.Patch += code.Diff.Patch
+		all.Truncated = all.Truncated || code.Diff.Truncated
+	}
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(all.Patch)), func(line string) bool { return strings.HasPrefix(line, "index ") })
+	if len(lines) > excerptLines || all.Truncated {
 		lines = append(lines[:min(len(lines), excerptLines)], "… the link has the rest")
 	}
-	return strings.TrimSpace(strings.ReplaceAll(diff.Stat, "\n ", "\n") + "\n" + strings.Join(lines, ""))
+	return strings.TrimSpace(strings.ReplaceAll(stat, "\n ", "\n") + "\n" + strings.Join(lines, "")), diff.Divergence
 }

@@ -44,6 +44,9 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 	if err != nil {
 		return run, err
 	}
+	if err := flow.New(then.Definition, latest).CheckRewind(then); err != nil {
+		return run, err
+	}
 	kin, err := e.store.Kin(ctx, latest)
 	if err != nil {
 		return run, err

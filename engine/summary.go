@@ -3,12 +3,16 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"sluice/engine/flow"
 	"sluice/engine/store"
+	"sluice/expr"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -86,6 +90,8 @@ func (r *Run) setbacks() string {
 	var notes []string
 	for _, id := range r.Order {
 		switch n := r.Nodes[id]; {
+		case n.Earlier && n.Status == flow.NodeSucceeded:
+			notes = append(notes, id+" ran earlier")
 		case n.Status == flow.NodeFailed:
 			notes = append(notes, id+" failed")
 		case n.Agent != nil && n.Agent.Fallback && n.Visits > 0:
@@ -170,4 +176,21 @@ func awaited(requests []store.OpenRequest) string {
 		what = "review what " + node + " did" + more + because(r.Reason)
 	}
 	return "Waiting for " + r.WaitsFor() + " to " + what
+}
+
+// InputsInWords gives each input a line, with at most some characters of its value. Quotes keep a value from passing for another line.
+func InputsInWords(inputs expr.Values, longest int) (lines []string) {
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		value := expr.Text(inputs[name])
+		short := fmt.Sprintf("%.*s", longest, value)
+		isCut := short != value
+		if short == "" || strings.ContainsFunc(short, unicode.IsControl) {
+			short = strconv.Quote(short)
+		}
+		if isCut {
+			short += "…"
+		}
+		lines = append(lines, name+" = "+short)
+	}
+	return lines
 }

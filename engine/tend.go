@@ -147,9 +147,10 @@ func (e *Engine) sweep(ctx context.Context) error {
 }
 
 // Drain refuses new runs, lets the running steps finish and starts no more. It returns once they have, or ctx ends.
+// Past Config.DrainGrace it waits only for steps that are not idempotent.
 // Runs with work left are marked as interrupted, for the next server to resume.
 func (e *Engine) Drain(ctx context.Context) error {
-	for {
+	for begun := time.Now(); ; {
 		e.mutex.Lock()
 		if !e.draining {
 			close(e.drainBegun)
@@ -159,13 +160,18 @@ func (e *Engine) Drain(ctx context.Context) error {
 		for _, d := range e.parked {
 			e.launch(d)
 		}
+		mustFinish := false
 		for _, d := range e.drivers {
 			d.Drain()
+			mustFinish = mustFinish || d.MustFinish()
 		}
 		left, rested := len(e.drivers)+e.arriving, e.rested
 		e.mutex.Unlock()
 		if left == 0 {
 			return nil
+		}
+		if grace := e.config.DrainGrace; grace > 0 && time.Since(begun) > grace && !mustFinish {
+			return errors.New("idempotent steps are still running")
 		}
 		if err := pause(ctx, time.Second, rested); err != nil {
 			return err

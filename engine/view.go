@@ -75,6 +75,11 @@ type Run struct {
 	Ending  bool `json:"ending,omitempty"`
 	// Resumable says that the run has failed and that a resume would continue it.
 	Resumable bool `json:"resumable,omitempty"`
+	// RolledBack says, of a failed run, what its failure path did that rules a plain resume out. ResumeFrom is the node to resume it from.
+	RolledBack string `json:"rolled_back,omitempty"`
+	ResumeFrom string `json:"resume_from,omitempty"`
+	// LockHolder is set while the run is in line for a lock that is held until a request is decided.
+	LockHolder *LockHolder `json:"lock_holder,omitempty"`
 	// Setup says that the project's setup runs for this run, or that caches are restored.
 	Setup bool `json:"setup,omitempty"`
 
@@ -126,6 +131,8 @@ type Node struct {
 	Evidence flow.Finding `json:"evidence,omitempty"`
 	Agent    *AgentInfo   `json:"agent,omitempty"`
 	Usage    *Usage       `json:"usage,omitempty"`
+	// Earlier is set if Status is that of an earlier visit: a loop or a resume reset the node, and the run did not come back to it.
+	Earlier bool `json:"earlier,omitempty"`
 	// From is the run that did its work, if this one was rewound from there.
 	From string `json:"from,omitempty"`
 }
@@ -145,7 +152,15 @@ func (e *Engine) Run(ctx context.Context, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.view(ctx, state, open)
+	run, err := e.view(ctx, state, open)
+	if err != nil || run.Status.IsFinal() {
+		return run, err
+	}
+	run.LockHolder, err = e.lockHolder(ctx, state.Origin.Root())
+	if run.LockHolder != nil && len(open) == 0 {
+		run.Summary = run.LockHolder.InWords()
+	}
+	return run, err
 }
 
 // RunAt returns a run as it stood after one of its events, by replaying them. Before the last, it lacks the requests of the runs that it called.
@@ -157,10 +172,14 @@ func (e *Engine) RunAt(ctx context.Context, id string, seq int) (*Run, error) {
 	if err := e.eventsUpTo(ctx, id, seq, store.EventFilter{}, func(event flow.Event) { state.Apply(&event) }); err != nil {
 		return nil, err
 	}
+	root, err := e.store.Origin(ctx, state.Origin.Root())
+	if err != nil {
+		return nil, err
+	}
 	open := []store.OpenRequest{}
 	for _, node := range slices.Sorted(maps.Keys(state.Nodes)) {
 		if request := state.Nodes[node].Request; request != nil {
-			open = append(open, store.RequestOf(&state.Origin, request))
+			open = append(open, store.RequestOf(&state.Origin, root, request))
 		}
 	}
 	return e.view(ctx, state, open)
@@ -219,6 +238,9 @@ func (e *Engine) view(ctx context.Context, state *flow.State, open []store.OpenR
 		Order: templates.IDs(definition.Workflow.Order), Nodes: map[string]*Node{}, Edges: edgeStates(definition.Workflow, state), Checks: machine.Evidence(), Requests: open,
 	}
 	run.Usage, run.Budgets, run.Receipts = usageOf(progress.Spent), budgets(machine), latestReceipts(state, run.Order)
+	if rollback, from := machine.RolledBack(); rollback != nil {
+		run.RolledBack, run.ResumeFrom = rollback.String(), from
+	}
 	if placed := progress.Placed.Machine; placed != "" && placed != e.store.Machine {
 		run.Workspace = "" // Only that machine knows the path.
 	}
@@ -258,6 +280,9 @@ func (e *Engine) viewNode(run string, n *templates.Node, s *flow.Node) *Node {
 	if last := s.Last; last != nil {
 		view.Outputs, view.Outcome, view.ExitCode = flow.OutputsOf(n, last), last.Outcome, last.ExitCode
 		view.Reason, view.Comment, view.Tests = last.Reason, last.Comment, last.Tests
+	}
+	if status, ranEarlier := s.EarlierStatus(); ranEarlier {
+		view.Status, view.Earlier = status, true
 	}
 	if view.Status == flow.NodeSkipped || view.Status == flow.NodeNotReached || view.Status == flow.NodeCancelled {
 		view.Reason = s.Why

@@ -168,6 +168,8 @@ func (b *biography) whySettled(e flow.Event, p flow.NodeSettled) []Why {
 	switch {
 	case p.Status == flow.NodeNotReached:
 		return append([]Why{why("start", toneStop, "It was not reached%s", because(e.Reason))}, b.whyChosen(false)...)
+	case p.Status == flow.NodeSkipped && e.Reason == flow.NoItems:
+		return []Why{why("condition", toneStop, "It counts as skipped%s", because(e.Reason))}
 	case p.Status == flow.NodeSkipped:
 		return append(b.whyItsTurn(), why("condition", toneStop, "It was skipped, as its condition was false").having(b.node.If.String(), p.Saw))
 	case p.Status == flow.NodeCancelled || p.Broken:

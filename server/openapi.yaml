@@ -642,6 +642,8 @@ paths:
       operationId: resumeRun
       summary: Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
       x-role: operator
+      parameters:
+        - {name: from, in: query, description: A node of a failed run to go on from. The approval before it is asked again., schema: {type: string}}
       responses:
         "200": {$ref: "#/components/responses/OneRun"}
         default: {$ref: "#/components/responses/Problem"}
@@ -1242,7 +1244,7 @@ components:
     Receipt:
       x-go-type: engine.Receipt
       type: object
-      properties: {run: {type: string}, repeat: {type: boolean}}
+      properties: {run: {type: string}, repeat: {type: boolean}, kept: {type: boolean, description: "Its run cannot start yet, and will once it can."}}
     Mode: {x-go-type: templates.Mode, type: string, enum: [supervised, hybrid, autonomous]}
     Workflow:
       x-go-type: engine.Workflow
@@ -1571,6 +1573,13 @@ components:
             pausing: {type: boolean}
             ending: {type: boolean}
             resumable: {type: boolean, description: "The run has failed, and a resume would continue it."}
+            rolled_back: {type: string, description: "What the failure path of a failed run did, if that rules a plain resume out."}
+            resume_from: {type: string, description: The node to resume such a run from.}
+            lock_holder:
+              type: object
+              description: The open request that keeps the run from a lock.
+              required: [lock, run, node, request]
+              properties: {lock: {type: string}, run: {type: string}, node: {type: string}, request: {type: string}, interrupted: {type: boolean}}
             setup: {type: boolean, description: "The project's setup runs for this run, with its log as step 0."}
             workspace: {type: string}
             tree: {type: string}
@@ -1634,6 +1643,7 @@ components:
             writes: {type: boolean}
             fallback: {type: boolean, description: "No agent answers, and the node's fallback stands in."}
         usage: {$ref: "#/components/schemas/Usage"}
+        earlier: {type: boolean, description: "The status is that of an earlier visit. A loop or a resume reset the node, and the run did not come back to it."}
         from: {type: string, description: "The run that did its work, if this one was rewound from there."}
     Usage:
       x-go-type: engine.Usage
@@ -1868,6 +1878,7 @@ components:
         capabilities: {$ref: "#/components/schemas/Names"}
         sandbox: {type: string, description: What it stands on.}
         no_sandbox: {type: string, description: Why there is none.}
+        git_problem: {type: string, description: Why the installed git cannot merge.}
         roles:
           type: array
           items:
@@ -2040,6 +2051,7 @@ components:
         run: {type: string}
         step: {type: integer}
         node: {type: string}
+        link: {type: string, description: The target of a symbolic link.}
         file: {type: string, description: Where the server keeps it.}
         masked:
           type: string
@@ -2054,6 +2066,7 @@ components:
         sha256: {type: string}
         run: {type: string}
         step: {type: integer}
+        link: {type: string, description: The target of a symbolic link.}
         node: {type: string, description: The node that kept it.}
         masked: {type: string, description: Names the secrets that are masked in the kept copy.}
     SignedReceipt:
@@ -2174,12 +2187,28 @@ components:
         stat: {type: string, description: Git's summary. It is empty if nothing changed.}
         patch: {type: string}
         truncated: {type: boolean}
+        divergence:
+          type: object
+          description: For a request, how the code that its run started from differs from the tracked branch as that stands now.
+          required: [summary, ahead, behind, diff]
+          properties:
+            summary: {type: string}
+            ahead: {type: integer}
+            behind: {type: integer}
+            uncommitted: {type: boolean}
+            since: {type: string, description: The diff leads from this commit to the one in tree.}
+            tree: {type: string}
+            diff:
+              type: object
+              description: What the code has and the branch lacks. It is empty if the request's own diff holds that already.
+              required: [stat, patch, truncated]
+              properties: {stat: {type: string}, patch: {type: string}, truncated: {type: boolean}}
 
     Choice: {x-go-type: flow.Choice, type: string, enum: [approve, retry, reject]}
     Request:
       x-go-type: store.OpenRequest
       type: object
-      required: [id, run, root, workflow, project, started_by, node, kind, reason, rule, digest, choices, quorum, opened_at]
+      required: [id, run, root, workflow, project, started_by, inputs, node, kind, reason, rule, digest, choices, quorum, opened_at]
       properties:
         id: {type: string}
         run: {type: string}
@@ -2188,6 +2217,11 @@ components:
         item: {type: string, description: The items of the for_each calls that lead to the run.}
         project: {type: string, description: The project's path.}
         started_by: {type: string}
+        inputs: {$ref: "#/components/schemas/Values"}
+        branch: {type: string}
+        commit: {type: string, description: The commit that the run started from.}
+        note: {type: string, description: The run's meta.}
+        renews: {$ref: "#/components/schemas/Names"}
         node: {type: string}
         kind: {type: string, enum: [approval, policy, exhausted, interrupted]}
         stage: {type: string, enum: [before, after]}
@@ -2199,7 +2233,7 @@ components:
         since: {type: string, description: The diff under review leads from this tree to the one in tree.}
         tree: {type: string}
         checks: {$ref: "#/components/schemas/Checks"}
-        artifacts: {type: array, description: "What the node consumes, or the nodes after an approval will.", items: {$ref: "#/components/schemas/Consumed"}}
+        artifacts: {type: array, description: "What the node consumes or may ship, or the nodes after an approval will.", items: {$ref: "#/components/schemas/Consumed"}}
         next:
           type: array
           description: What directly follows an approval. An action without a digest is not known yet.

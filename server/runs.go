@@ -103,9 +103,9 @@ func (h handlers) PauseRun(ctx context.Context, _ api.PauseRunRequestObject) (ap
 	return api.PauseRun200JSONResponse{OneRunJSONResponse: run}, err
 }
 
-func (h handlers) ResumeRun(ctx context.Context, _ api.ResumeRunRequestObject) (api.ResumeRunResponseObject, error) {
+func (h handlers) ResumeRun(ctx context.Context, r api.ResumeRunRequestObject) (api.ResumeRunResponseObject, error) {
 	c := callOf(ctx)
-	run, err := h.runAfter(ctx, c.run.Lease.Root, h.Engine.Resume(ctx, c.run.Lease.Root, c.credential.Person))
+	run, err := h.runAfter(ctx, c.run.Lease.Root, h.Engine.Resume(ctx, c.run.Lease.Root, c.credential.Person, r.Params.From))
 	return api.ResumeRun200JSONResponse{OneRunJSONResponse: run}, err
 }
 

@@ -200,7 +200,7 @@ func (s *Server) Serve() <-chan error {
 // Close lets running steps finish until ctx ends, while people can still watch, and then stops.
 func (s *Server) Close(ctx context.Context) error {
 	if driven, _ := s.Engine.Load(); driven > 0 {
-		s.log.Info("draining", "runs", driven)
+		s.log.Info("draining", "runs", driven, "hint", "a second signal ends the running steps")
 	}
 	if s.Engine.Drain(ctx) != nil {
 		s.log.Warn("ending the steps that are still running; their runs are interrupted")

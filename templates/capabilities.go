@@ -129,7 +129,7 @@ func (c *checker) checkPrerequisites() {
 	for _, n := range c.Order {
 		for i := 0; n.Offered != nil && !c.tangled[n] && i < len(n.Offered.Requires); i++ {
 			required := n.Offered.Requires[i]
-			if !slices.ContainsFunc(byCapability[required], func(other *Node) bool { return c.precedes(other, n) && mayAgree(n, other) }) {
+			if !slices.ContainsFunc(byCapability[required], func(other *Node) bool { return c.Precedes(other, n) && mayAgree(n, other) }) {
 				c.report(n.Source.Get("capability"), fmt.Sprintf("add a step with capability: %s before it, with the same arguments where their names are the same", required),
 					"%s requires %s, which does not come before %q", n.Capability, required, n.ID)
 			}

@@ -18,9 +18,8 @@ type checker struct {
 	// sorted holds the nodes so that each follows those before it.
 	sorted []*Node
 	// tangled holds the nodes in or after a cycle, about whose order nothing more is said.
-	tangled   map[*Node]bool
-	ancestors []nodeSet
-	loops     []loop
+	tangled map[*Node]bool
+	loops   []loop
 	// planner is set while the workflow of a plan node is checked.
 	planner *Planner
 }
@@ -73,6 +72,7 @@ func (c *checker) check() {
 	}
 	c.checkGraph()
 	c.checkConsumes()
+	c.markShipping()
 	c.markAgentsWork()
 	c.checkDelivery()
 	c.checkExpressions()

@@ -5,12 +5,6 @@ import (
 	"slices"
 )
 
-// DeployTag marks the steps that get a receipt of their own.
-const DeployTag = "deploy"
-
-// IsDeploy reports whether the node's step gets a receipt for what it ships.
-func (n *Node) IsDeploy() bool { return n.Kind.StartsProcess() && slices.Contains(n.Tags, DeployTag) }
-
 // checkConsumes makes sure that each node whose artifacts another takes has some, and has ended by then.
 func (c *checker) checkConsumes() {
 	for _, n := range c.Order {
@@ -22,9 +16,9 @@ func (c *checker) checkConsumes() {
 			for _, producer := range c.lookUp(name) {
 				switch {
 				case slices.Contains(n.Producers, producer), c.tangled[n]:
-				case producer == n || c.precedes(n, producer):
+				case producer == n || c.Precedes(n, producer):
 					c.report(name, "name a node that comes before this one", "node %q consumes %q, which cannot have run yet", n.ID, producer.ID)
-				case !c.precedes(producer, n):
+				case !c.Precedes(producer, n):
 					c.report(name, fmt.Sprintf("add %s to the needs of %s", producer.ID, n.ID), "node %q consumes %q, which may not have run yet", n.ID, producer.ID)
 				case len(producer.Artifacts) == 0:
 					c.report(name, fmt.Sprintf("list the files that %s makes under its artifacts", producer.ID), "node %q consumes %q, which keeps no artifacts", n.ID, producer.ID)

@@ -36,7 +36,7 @@ func (c *checker) checkGraph() {
 	c.sort()
 	for _, l := range c.loops {
 		for _, target := range l.transition.Targets {
-			if target != l.from && !c.tangled[l.from] && !c.precedes(target, l.from) {
+			if target != l.from && !c.tangled[l.from] && !c.Precedes(target, l.from) {
 				c.report(l.transition.Source.Get("to"), "remove max to go forward, or make this node follow it", "a loop must lead to its own node or one before it, and %q is not before %q", target.ID, l.from.ID)
 			}
 		}
@@ -146,6 +146,7 @@ func (c *checker) sort() {
 	for _, n := range Following(cycleStarts...) {
 		c.tangled[n] = true
 	}
+	c.prepareAncestors()
 }
 
 func (c *checker) reportCycle(cycle []*Node, closing Edge) {
@@ -161,44 +162,17 @@ func (c *checker) reportCycle(cycle []*Node, closing Edge) {
 	c.report(at, hint, "the nodes form a cycle: %s → %s", strings.Join(IDs(cycle), " → "), closing.To.ID)
 }
 
-// nodeSet is a bit for each rank.
-type nodeSet []uint64
-
-// precedes reports whether a path leads from a to b.
-func (c *checker) precedes(a, b *Node) bool {
-	if a.rank >= b.rank {
-		return false
-	}
-	if c.ancestors == nil {
-		c.ancestors = make([]nodeSet, len(c.sorted))
-		for rank, n := range c.sorted {
-			set := make(nodeSet, rank/64+1)
-			for _, e := range n.Before {
-				if c.tangled[n] {
-					break
-				}
-				for i, word := range c.ancestors[e.From.rank] {
-					set[i] |= word
-				}
-				set[e.From.rank/64] |= 1 << (e.From.rank % 64)
-			}
-			c.ancestors[rank] = set
-		}
-	}
-	return c.ancestors[b.rank][a.rank/64]&(1<<(a.rank%64)) != 0
-}
-
 // mayHaveRun reports whether other can have finished a visit, for a reason that the graph gives,
 // by the time that reader starts.
 func (c *checker) mayHaveRun(other, reader *Node) bool {
-	if c.tangled[reader] || c.precedes(other, reader) {
+	if c.tangled[reader] || c.Precedes(other, reader) {
 		return true
 	}
 	return slices.ContainsFunc(c.loops, func(l loop) bool {
 		restarts := func(n *Node) bool {
-			return slices.ContainsFunc(l.transition.Targets, func(target *Node) bool { return target == n || c.precedes(target, n) })
+			return slices.ContainsFunc(l.transition.Targets, func(target *Node) bool { return target == n || c.Precedes(target, n) })
 		}
-		return restarts(reader) && (c.tangled[l.from] || c.precedes(other, l.from) || restarts(other) && !c.precedes(l.from, other))
+		return restarts(reader) && (c.tangled[l.from] || c.Precedes(other, l.from) || restarts(other) && !c.Precedes(l.from, other))
 	})
 }
 

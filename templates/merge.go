@@ -73,6 +73,26 @@ func (c *checker) checkDelivery() {
 			c.report(n.Source.Key("merge"), "give the checks, and the merge, one lock", "a merge may run the checks again, and cannot hold all the locks of %s", strings.Join(locks, ", "))
 		} else if len(locks) == 1 {
 			n.Lock = locks[0]
+		} else if n.Lock == "" {
+			n.Lock = c.lockOfBuildsBefore(n)
 		}
 	}
+}
+
+// lockOfBuildsBefore returns the one lock of the steps that a merge is likely to repeat, or "" if they have none or several.
+// Only a run tells which steps leave ignored files, and a lock that a merge holds without need would keep it out of batches.
+func (c *checker) lockOfBuildsBefore(merge *Node) string {
+	var locks []string
+	for _, w := range c.WithCalled() {
+		for _, n := range w.Order {
+			isBuild := n.Kind == KindRun && !n.Ships() && (n.IsIdempotent() || len(n.Artifacts) > 0)
+			if isBuild && n.Lock != "" && (w != c.Workflow || c.Precedes(n, merge)) {
+				locks = append(locks, n.Lock)
+			}
+		}
+	}
+	if locks = slices.Compact(locks); len(locks) != 1 {
+		return ""
+	}
+	return locks[0]
 }

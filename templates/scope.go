@@ -218,7 +218,7 @@ func (s site) text(t *Text) {
 func (s site) prompt(n *Node) {
 	if n.promptFile != nil && len(n.promptFile.Problems) == 0 {
 		inFile := *s.checker
-		inFile.Workflow = &Workflow{File: n.promptFile, Nodes: s.Nodes}
+		inFile.Workflow = &Workflow{File: n.promptFile, Nodes: s.Nodes, ancestors: s.ancestors}
 		s.checker, n.Prompt = &inFile, &Text{Source: n.promptFile.Whole()}
 	}
 	s.text(n.Prompt)
@@ -310,14 +310,17 @@ func (s site) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 			}
 			other := s.Nodes[read.Path[1]]
 			other.LogIsRead = other.LogIsRead || len(read.Path) == 2 || read.Path[2] == "log"
-			if s.inAction && s.precedes(other, s.reader) {
+			if s.inAction && s.Precedes(other, s.reader) {
 				s.reader.Uses = append(s.reader.Uses, other)
+				if len(read.Path) == 2 || read.Path[2] == "outputs" {
+					other.OutputReaders = append(other.OutputReaders, s.reader)
+				}
 			}
 			if s.reader == nil || other == s.reader && s.finished || s.mayHaveRun(other, s.reader) {
 				continue
 			}
 			hint := fmt.Sprintf("add %s to the needs of %s", other.ID, s.reader.ID)
-			if other == s.reader || s.precedes(s.reader, other) {
+			if other == s.reader || s.Precedes(s.reader, other) {
 				hint = "read a node that comes before this one, or one from an earlier round of a loop"
 			}
 			s.File.ReportNear(at, read.Near, fmt.Sprintf("node %q reads %q, which cannot have run yet", s.reader.ID, other.ID), hint)

@@ -56,6 +56,8 @@ type Workflow struct {
 	// Breaches holds the paths that break an invariant. They are no mistakes of a workflow that calls this one, which is proved by itself.
 	Breaches  yamldoc.Diagnostics `json:"-"`
 	callDepth int
+	// ancestors returns, by rank, the nodes that lead to each node.
+	ancestors func() []nodeSet
 	// scope holds the names that its expressions can read.
 	scope *expr.Type
 }
@@ -122,7 +124,7 @@ type Node struct {
 	Retry      *Retry             `json:"retry,omitempty" jsonschema:"Tries again after a failure or timeout."`
 	Timeout    *Duration          `json:"timeout,omitempty" jsonschema:"The limit for one attempt. Default: 1h, and none for an approval."`
 	Lock       string             `json:"lock,omitempty" jsonschema:"A name that one node at a time holds, across the project's runs."`
-	Idempotent *bool              `json:"idempotent,omitempty" jsonschema:"Whether the step may run again after a crash without asking. Default: false for run, true for the others."`
+	Idempotent *bool              `json:"idempotent,omitempty" jsonschema:"Whether the step may run again without asking, after a crash or when a merge builds again. Default: false for run, true for the others."`
 	Approvers  Names              `json:"approvers,omitempty" jsonschema:"People or groups who may decide. Default: anyone."`
 	Quorum     int                `json:"quorum,omitempty" jsonschema:"How many distinct people must approve. Default: 1."`
 	Channel    string             `json:"channel,omitempty" jsonschema:"The chat channel that is asked, from notify in the project file. Default: the one for requests."`
@@ -156,8 +158,14 @@ type Node struct {
 	AfterAgent bool `json:"-"`
 	// Uses lists the earlier nodes whose values go into this node's action.
 	Uses []*Node `json:"-"`
+	// OutputReaders lists the later nodes whose actions read this node's outputs.
+	OutputReaders []*Node `json:"-"`
 	// Producers are the nodes that it consumes.
 	Producers []*Node `json:"-"`
+	// LeadsToShipping is set when a path leads from the node to a step that ships artifacts.
+	LeadsToShipping bool `json:"-"`
+	// IsShippedByName is set when such a step consumes the node.
+	IsShippedByName bool `json:"-"`
 	// LogIsRead is set when an expression reads the node's log, whose tail must then be kept with its result.
 	LogIsRead  bool `json:"-"`
 	Links      `json:"-"`

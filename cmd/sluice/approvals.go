@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"sluice/cmd/sluice/screen"
 	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/store"
@@ -57,13 +57,14 @@ func (a *app) approvalsShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			diff := a.diffOf(ctx, request, true)
+			diff := a.diffOf(ctx, request, engine.MaxPatchBytes)
 			return a.show(struct {
 				store.OpenRequest
-				Diff string `json:"diff"`
-			}{request, diff}, func() {
-				a.out.Request(request, "")
-				a.out.Diff(diff)
+				Diff       string             `json:"diff"`
+				Divergence *engine.Divergence `json:"divergence,omitempty"`
+			}{request, screen.PatchText(diff.TreeDiff, request.Since, request.Tree), diff.Divergence}, func() {
+				a.out.Request(request, engine.Diff{Divergence: diff.Divergence})
+				a.out.RequestDiff(request, diff)
 			})
 		},
 	}
@@ -76,22 +77,13 @@ func (a *app) openRequest(ctx context.Context, prefix string, how following) (st
 	return a.backend.FindRequest(ctx, prefix)
 }
 
-// diffOf returns a summary of a request's change, and with full its lines too.
-func (a *app) diffOf(ctx context.Context, request store.OpenRequest, full bool) string {
-	limit := 1
-	if full {
-		limit = engine.MaxPatchBytes
+// diffOf returns a request's changes, with up to limit bytes of their lines. If they cannot be read, the summary says why.
+func (a *app) diffOf(ctx context.Context, request store.OpenRequest, limit int) engine.Diff {
+	diff, err := a.backend.RequestDiff(ctx, request, limit)
+	if err != nil {
+		return engine.Diff{TreeDiff: engine.TreeDiff{Stat: err.Error()}}
 	}
-	switch diff, err := a.backend.RequestDiff(ctx, request, limit); {
-	case err != nil:
-		return err.Error()
-	case !full || diff.Stat == "":
-		return diff.Stat
-	case diff.Truncated:
-		return fmt.Sprintf("%s\n%s\nThe diff is cut off here; git diff %s %s shows it whole.\n", diff.Stat, diff.Patch, request.Since, request.Tree)
-	default:
-		return diff.Stat + "\n" + diff.Patch
-	}
+	return diff
 }
 
 func (a *app) decisionCommand(choice flow.Choice, short string) *cobra.Command {

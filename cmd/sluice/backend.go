@@ -28,7 +28,7 @@ type backend interface {
 	Runs(ctx context.Context, filter store.Filter) ([]engine.RunSummary, error)
 	Cancel(ctx context.Context, id, actor, reason string) error
 	Pause(ctx context.Context, root, actor string) error
-	Resume(ctx context.Context, root, actor string) error
+	Resume(ctx context.Context, root, actor, from string) error
 
 	Watch(ctx context.Context, id string, types ...string) (*engine.Watcher, error)
 	Events(ctx context.Context, id string, filter store.EventFilter, visit func(flow.Event) error) error

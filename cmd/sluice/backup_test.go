@@ -60,6 +60,11 @@ func TestStoredStateOfEarlierVersionsOpens(t *testing.T) {
 	}
 }
 
+func TestRunsOfFormat13GoOnUnderTodaysRules(t *testing.T) {
+	file, _ := filepath.Abs("testdata/stored/format-13.zip")
+	tell(t, "stored/release", "FIXTURE="+file)
+}
+
 func TestARestoredRunGoesToANewWorker(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.Postgres(t), map[string]string{".sluice/workflows/ship.yaml": `nodes:

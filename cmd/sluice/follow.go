@@ -46,6 +46,8 @@ type follower struct {
 	prompter *prompter
 	// lull is when the last event came, until the silence after it has been looked into.
 	lull time.Time
+	// heldBy is the request that was last named as holding up a lock.
+	heldBy string
 }
 
 var (
@@ -144,13 +146,24 @@ func (f *follower) untilRest(ctx context.Context) (*engine.Run, error) {
 	return f.backend.Run(ctx, f.id)
 }
 
-// explainLull says so if the run waits for a worker, of which no event tells.
+// explainLull says so if the run waits for a worker, or for a request of another run that holds its lock. No event tells of either.
 func (f *follower) explainLull(ctx context.Context) {
-	if f.lull.IsZero() || time.Since(f.lull) < time.Second || !f.display.IsBlank() {
+	isInLine := f.display.IsInLine()
+	if f.lull.IsZero() || time.Since(f.lull) < time.Second || !f.display.IsBlank() && !isInLine {
 		return
 	}
 	f.lull = time.Time{}
-	if run, err := f.backend.Run(ctx, f.id); err == nil && strings.HasPrefix(run.Summary, engine.WaitsForWorker) {
+	// The step that holds the lock can be interrupted at any time, so it is looked at again.
+	if isInLine {
+		f.lull = time.Now()
+	}
+	run, err := f.backend.Run(ctx, f.id)
+	switch {
+	case err != nil:
+	case run.LockHolder != nil && run.LockHolder.Request != f.heldBy:
+		f.heldBy = run.LockHolder.Request
+		f.display.Waits(run.LockHolder.InWords())
+	case !isInLine && strings.HasPrefix(run.Summary, engine.WaitsForWorker):
 		f.display.Waits(run.Summary)
 	}
 }
@@ -189,7 +202,7 @@ func (a *app) report(ctx context.Context, out *screen.Screen, run *engine.Run) {
 	}
 	for _, request := range run.Requests {
 		out.Printf("\n")
-		out.Request(request, a.diffOf(ctx, request, false))
+		out.Request(request, a.diffOf(ctx, request, 1))
 	}
 	out.Printf("\n")
 	out.Verdict(run)

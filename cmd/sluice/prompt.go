@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 )
@@ -89,7 +90,7 @@ func (p *prompter) ask(ctx context.Context, request *store.OpenRequest) {
 	p.asking = request
 	p.display.Clear()
 	p.progress().Printf("\n")
-	p.progress().Request(*request, p.diffOf(ctx, *request, false))
+	p.progress().Request(*request, p.diffOf(ctx, *request, 1))
 	p.progress().Prompt(request.Request)
 }
 
@@ -101,7 +102,7 @@ func (p *prompter) answer(ctx context.Context, line string, more bool) {
 	case !more || word == "l" || word == "later" || word == "q":
 		p.skipped[request.ID], p.asking = true, nil
 	case word == "d" || word == "diff":
-		out.Diff(p.diffOf(ctx, *request, true))
+		out.RequestDiff(*request, p.diffOf(ctx, *request, engine.MaxPatchBytes))
 		out.Prompt(request.Request)
 	case !isChoice:
 		out.Prompt(request.Request)

@@ -13,20 +13,23 @@ func (a *app) resumeCommand() *cobra.Command {
 	var how following
 	var rewind engine.Rewind
 	var params []string
+	var from string
 	cmd := &cobra.Command{
 		Use:               "resume RUN",
 		Short:             "Continue an interrupted or paused run, or a failed one from its failed nodes",
-		Long:              "Continue an interrupted or paused run, or a failed one from its failed nodes.\nWith --from-snapshot, start a new, linked run from before or after any of its steps.",
-		Example:           "  sluice resume 3f9a\n  sluice resume 3f9a --from-snapshot s12 --latest --param task='Fix it another way'",
+		Long:              "Continue an interrupted or paused run, or a failed one from its failed nodes.\nWith --from, a failed run goes on from an earlier node, and the approval before that is asked again.\nWith --from-snapshot, start a new, linked run from before or after any of its steps.",
+		Example:           "  sluice resume 3f9a\n  sluice resume 3f9a --from deploy\n  sluice resume 3f9a --from-snapshot s12 --latest --param task='Fix it another way'",
 		Args:              arguments("RUN"),
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			inputs, err := parseParams(cmd, params)
-			if err = cmp.Or(refuseEmpty(cmd, "key", "from-snapshot"), err); err != nil {
+			if err = cmp.Or(refuseEmpty(cmd, "key", "from", "from-snapshot"), err); err != nil {
 				return err
 			} else if rewind.Snapshot == "" && (rewind.Latest || len(params) > 0) {
 				return usageError(cmd, "a run keeps its version and inputs; --latest and --param take --from-snapshot")
+			} else if rewind.Snapshot != "" && from != "" {
+				return usageError(cmd, "--from continues this run, and --from-snapshot starts another; give one")
 			}
 			if rewind.Snapshot == "" && rewind.Key != "" {
 				return usageError(cmd, "--key names the new run of a rewind, so it takes --from-snapshot")
@@ -45,13 +48,14 @@ func (a *app) resumeCommand() *cobra.Command {
 			if err := f.watch(ctx, root, true); err != nil {
 				return err
 			}
-			if err := a.backend.Resume(ctx, root, actor()); err != nil {
+			if err := a.backend.Resume(ctx, root, actor(), from); err != nil {
 				return err
 			}
 			return f.follow(ctx)
 		},
 	}
 	cmd.Flags().StringVar(&rewind.Snapshot, "from-snapshot", "", "start a linked run from this `snapshot`; sluice snapshots list lists them")
+	cmd.Flags().StringVar(&from, "from", "", "run this `node` of a failed run again, with all that follows it")
 	cmd.Flags().BoolVar(&rewind.Latest, "latest", false, "give that run the workflow as it is now")
 	cmd.Flags().StringArrayVarP(&params, "param", "p", nil, "give that run another input, as `NAME=VALUE`")
 	cmd.Flags().StringVar(&rewind.Key, "key", "", "rewind once: a second rewind with this `key` follows the first one's run")

@@ -16,9 +16,11 @@ import (
 
 // working is how a server or a worker drives runs.
 type working struct {
-	labels              []string
-	slots               int
-	drain, lease        time.Duration
+	labels       []string
+	slots        int
+	drain, lease time.Duration
+	// endsSteps is set if drain is a limit for every step, and not only for the idempotent ones.
+	endsSteps           bool
 	logFormat, logLevel string
 }
 
@@ -27,7 +29,7 @@ func (how *working) addFlags(cmd *cobra.Command, slots int) {
 	flags.StringSliceVar(&how.labels, "labels", nil, "what runs_on can ask for here, beside SLUICE_LABELS, the system and the processor")
 	flags.IntVar(&how.slots, "slots", slots, "how many runs to drive before new ones are left to other machines; -1 for any number")
 	flags.DurationVar(&how.lease, "lease", cluster.DefaultLease, "how long this machine may be silent before others take over its runs")
-	flags.DurationVar(&how.drain, "drain", 30*time.Second, "how long running steps get to finish after SIGTERM")
+	flags.DurationVar(&how.drain, "drain", 30*time.Second, "how long steps get to finish after SIGTERM; unless it is given, those that are not idempotent get all their time")
 	flags.StringVar(&how.logFormat, "log-format", "", "json or text (default: text on a terminal, else json)")
 	flags.StringVar(&how.logLevel, "log-level", "info", "debug, info, warn or error")
 	completeFlag(cmd, "log-format", []string{"json", "text"})
@@ -41,6 +43,10 @@ func (how *working) engineConfig(cmd *cobra.Command) (engine.Config, error) {
 	if config.Labels = append(config.Labels, how.labels...); how.slots != engine.AnyNumber {
 		config.Slots = &how.slots
 	}
+	how.endsSteps = cmd.Flag("drain").Changed
+	if !how.endsSteps {
+		config.DrainGrace = how.drain
+	}
 	if cmd.Flag("lease").Changed {
 		config.Lease = how.lease
 	}
@@ -49,7 +55,10 @@ func (how *working) engineConfig(cmd *cobra.Command) (engine.Config, error) {
 
 // draining returns the time that steps get to finish, which another signal cuts short.
 func (how *working) draining(ctx context.Context, signals <-chan os.Signal) (context.Context, context.CancelFunc) {
-	draining, cutShort := context.WithTimeout(ctx, how.drain)
+	draining, cutShort := context.WithCancel(ctx)
+	if how.endsSteps {
+		time.AfterFunc(how.drain, cutShort)
+	}
 	go func() {
 		<-signals
 		cutShort()

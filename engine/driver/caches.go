@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"slices"
 
 	"sluice/engine/flow"
 	"sluice/templates"
@@ -35,4 +36,14 @@ func (d *Driver) saveCaches(ctx context.Context, ended []*run) {
 			}
 		}
 	}
+}
+
+// spared lists the ignored files that a fresh workspace would have too: those that the project copies in, and its caches.
+func (d *Driver) spared() []string {
+	entry := d.version.Entry
+	paths := slices.Clone([]string(entry.Project.Copy))
+	for _, cache := range entry.Project.CachesFor(entry.Workflow) {
+		paths = append(paths, cache.Paths...)
+	}
+	return paths
 }

@@ -45,7 +45,7 @@ type Host struct {
 	Committed func(root string, changes []store.Change)
 }
 
-// Driver holds the lease of one root run. It is not safe for concurrent use, but for Wake, Drain, Halt and Roams.
+// Driver holds the lease of one root run. It is not safe for concurrent use, but for Wake, Drain, MustFinish, Halt and Roams.
 type Driver struct {
 	host    *Host
 	lock    *os.File
@@ -65,10 +65,14 @@ type Driver struct {
 	// unattended is set while the driver only puts the record straight, or drains.
 	unattended bool
 	draining   atomic.Bool
-	commands   []order
-	answers    map[int64]string
-	wake       chan struct{}
-	lastPoll   time.Time
+	// withEffects counts the steps that are not idempotent, from their start until their result is stored.
+	// unstoredEnds counts those of them that have ended.
+	withEffects  atomic.Int64
+	unstoredEnds int64
+	commands     []order
+	answers      map[int64]string
+	wake         chan struct{}
+	lastPoll     time.Time
 }
 
 type order struct {

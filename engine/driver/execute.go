@@ -25,6 +25,8 @@ type outcome struct {
 	node *templates.Node
 	fact flow.Fact
 	err  error
+	// hasEffects is set if the step is counted in Driver.withEffects.
+	hasEffects bool
 }
 
 // executor keeps track of that work.
@@ -94,7 +96,10 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 		unfit = r.site.MatchCheckout(context.WithoutCancel(ctx))
 	}
 	r.site.enter(c.Node)
-	d.spawn(ctx, outcome{run: r, step: c.Step, node: c.Node}, func(ctx context.Context) (flow.Fact, error) {
+	if c.HasEffects {
+		d.withEffects.Add(1)
+	}
+	d.spawn(ctx, outcome{run: r, step: c.Step, node: c.Node, hasEffects: c.HasEffects}, func(ctx context.Context) (flow.Fact, error) {
 		exited := flow.Exited{Node: c.Node.ID, Item: c.Item, Step: c.Step}
 		var err error
 		if unfit == nil {
@@ -195,6 +200,9 @@ func (d *Driver) collect(ctx context.Context, first outcome) error {
 			return err
 		}
 		d.feed(ctx, done.run, done.fact)
+		if done.hasEffects {
+			d.unstoredEnds++
+		}
 	}
 	return nil
 }

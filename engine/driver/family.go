@@ -189,7 +189,11 @@ func (d *Driver) startChild(ctx context.Context, parent *run, c flow.StartChild)
 		if err != nil {
 			return err
 		}
-		return d.offer(ctx, child, flow.Resume{Actor: flow.EngineActor, Reopen: true})
+		// If the called run refuses, the call fails again, and its caller learns why it cannot go on.
+		if refusal := d.offer(ctx, child, flow.Resume{Actor: flow.EngineActor, Reopen: true}); refusal != nil {
+			d.toReport = append(d.toReport, child)
+		}
+		return nil
 	}
 	definition, origin, err := parent.Callee(c)
 	if err != nil {

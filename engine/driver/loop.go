@@ -43,6 +43,9 @@ func (d *Driver) Drain() {
 	d.Wake()
 }
 
+// MustFinish reports whether a step is under way that is not idempotent, and so should not be broken off.
+func (d *Driver) MustFinish() bool { return d.withEffects.Load() > 0 }
+
 // NextTimer returns when time alone next moves the run on, or zero.
 func (d *Driver) NextTimer() time.Time { return earliest(d.nextTimers()) }
 
@@ -200,6 +203,8 @@ func (d *Driver) flush(ctx context.Context) error {
 				return fmt.Errorf("storing the run: %w", err)
 			}
 			d.lease = batch.Lease
+			d.withEffects.Add(-d.unstoredEnds)
+			d.unstoredEnds = 0
 			clear(d.answers)
 			d.toldGoal(progress)
 			d.host.Committed(d.Root(), batch.Changes)

@@ -54,6 +54,7 @@ func (d *Driver) siteOf(origin *flow.Origin) *site {
 	owner := origin.Workspace.Owner
 	if d.sites[owner] == nil {
 		d.sites[owner] = &site{Workspace: workspace.New(d.host.Home, origin, d.version.Byproducts)}
+		d.sites[owner].Spared = d.spared()
 		d.sites[owner].Download = d.downloader(origin)
 	}
 	return d.sites[owner]

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
-	"sluice/policies"
 	"sluice/templates"
 )
 
@@ -58,57 +59,73 @@ func (m *Machine) consumed(n *templates.Node) (all []Consumed, err error) {
 	return all, nil
 }
 
-// consumedAfter lists the artifacts that have been made so far for the nodes after an approval.
-func (m *Machine) consumedAfter(approval *templates.Node) (all []Consumed) {
-	if len(m.consumers) == 0 {
-		return nil
+// producersFor lists the nodes of this workflow whose artifacts a node gets: those that it consumes, and if it ships, all before it.
+func (m *Machine) producersFor(n *templates.Node) []*templates.Node {
+	if len(m.keepers) == 0 || !n.IsOrCalls((*templates.Node).ShipsArtifacts) {
+		return n.Producers
 	}
-	after, producers := setOf(templates.Following(approval)), nodeSet{}
-	for _, consumer := range m.consumers {
-		for _, producer := range consumer.Producers {
-			producers.put(producer, producers[producer] || after[consumer] && !after[producer])
-		}
-	}
-	for _, producer := range producers.sorted() {
-		kept, _ := m.keptBy(producer) // What is made later is asked about then.
-		all = append(all, kept...)
-	}
-	return all
+	return slices.DeleteFunc(m.keepers.sorted(), func(other *templates.Node) bool { return !m.Workflow.Precedes(other, n) })
 }
 
+// artifactsShown lists the artifacts that a node's own request is about.
+func (m *Machine) artifactsShown(n *templates.Node) []Consumed {
+	var consumed []Consumed
+	if tasks := m.node(n).Tasks; len(tasks) > 0 {
+		consumed = tasks[0].Action.Consumes
+	}
+	if !n.IsOrCalls((*templates.Node).ShipsArtifacts) {
+		return consumed
+	}
+	return withOthers(consumed, m.artifactsBefore(n).Files)
+}
+
+// artifactsShownBy lists the artifacts that have been made so far for the nodes after an approval.
+func (m *Machine) artifactsShownBy(approval *templates.Node) []Consumed {
+	named, bound := nodeSet{}, nodeSet{}
+	if len(m.keepers) > 0 {
+		for _, later := range templates.Following(approval) {
+			for _, producer := range later.Producers {
+				named[producer] = true
+			}
+			if later.IsOrCalls((*templates.Node).ShipsArtifacts) {
+				maps.Copy(bound, setOf(m.producersFor(later)))
+			}
+		}
+	}
+	var consumed []Consumed
+	for _, producer := range named.sorted() {
+		if !m.Workflow.Precedes(approval, producer) {
+			kept, _ := m.keptBy(producer) // What is made later is asked about then.
+			consumed = append(consumed, kept...)
+		}
+	}
+	if !leadsToShipping(m.withCalls(approval)) {
+		return consumed
+	}
+	beside := m.artifactSets(func(n *templates.Node) bool { return bound[n] && !m.Workflow.Precedes(approval, n) })
+	return withOthers(withOthers(consumed, latestOf(beside).Files), m.artifactsBefore(approval).Files)
+}
+
+// withOthers adds the files whose paths a list lacks.
+func withOthers(files, others []Consumed) []Consumed {
+	known := pathsOf(files)
+	files = slices.Clip(files)
+	for _, other := range others {
+		if !known[other.Path] {
+			files = append(files, other)
+		}
+	}
+	return files
+}
+
+// digestsByProducer sums up artifacts by the node that kept them, or that called the workflow which did.
 func digestsByProducer(artifacts []Consumed) (digests map[string]string) {
 	for _, artifact := range artifacts {
 		if digests == nil {
 			digests = map[string]string{}
 		}
-		digests[artifact.Node] = fmt.Sprintf("%x", sha256.Sum256(canonical([]any{digests[artifact.Node], artifact.Artifact})))
+		producer, _, _ := strings.Cut(artifact.Node, "/")
+		digests[producer] = fmt.Sprintf("%x", sha256.Sum256(canonical([]any{digests[producer], artifact.Artifact})))
 	}
 	return digests
-}
-
-// renewForArtifacts makes a step ask, on the terms of an approval before it, if it would get artifacts that this did not show.
-// That happens when their node runs beside the approval. Those that are made after it were never going to be shown.
-func (m *Machine) renewForArtifacts(n *templates.Node, decided *PolicyDecided, request *Request) {
-	if len(n.Producers) == 0 || len(m.node(n).Tasks) == 0 {
-		return
-	}
-	now := digestsByProducer(m.node(n).Tasks[0].Action.Consumes)
-	for _, approval := range m.Workflow.Order {
-		s := m.node(approval)
-		if approval.Kind != templates.KindApproval || s.Ended != NodeSucceeded {
-			continue
-		}
-		after := setOf(templates.Following(approval))
-		isUnseen := func(producer *templates.Node) bool {
-			// A rewind carries no grant over, so only what came before the approval is known to have been shown.
-			if s.Grant == nil {
-				return !after[producer] && !slices.Contains(templates.Following(producer), approval)
-			}
-			return !after[producer] && s.Grant.Artifacts[producer.ID] != now[producer.ID]
-		}
-		if i := slices.IndexFunc(n.Producers, isUnseen); after[n] && i >= 0 {
-			reason := fmt.Sprintf("The artifacts of %s were made after %s was asked.", n.Producers[i].ID, approval.ID)
-			m.renew(approval, policies.Match{Rule: artifactsChanged, Reason: reason}, decided, request)
-		}
-	}
 }

@@ -65,6 +65,8 @@ func (r *Request) Meaning(choice Choice) string {
 	switch {
 	case choice == Approve && r.Kind == AskInterrupted:
 		return "it took effect: go on"
+	case choice == Approve && r.Rule == MergeRebuild:
+		return "build again, and merge if the checks pass"
 	case choice == Approve:
 		return "go on"
 	case choice == Retry && r.Budget == Unpriced:
@@ -138,8 +140,9 @@ func (m *Machine) approve(n *templates.Node, request *Request, d Decision) {
 		}
 		grant.Covers[next.Node] = next.Digest
 	}
+	grant.Consents = m.renewedConsents(n, request)
 	m.decide(n, d, RequestApproved, grant)
-	if request.Stage == policies.After && m.node(n).Changed || request.Kind == AskApproval && !m.isAboutAPlan(request) {
+	if request.Stage == policies.After && m.node(n).Changed || request.Kind == AskApproval && !m.isAboutAPlan(m.tree(), m.underReview(n)) {
 		m.endorse(n, Endorsement{By: request.Approvals})
 	}
 	switch {

@@ -14,8 +14,14 @@ type Delivery struct {
 	// The change leads from BaseTree to Tree. Rebased is the commit that an earlier try brought in, if any.
 	BaseTree, Tree, Rebased string
 	// Checks are those that passed on Tree. Exposed says that they need a sandbox.
-	Checks       []Proof
-	Exposed      bool
+	Checks  []Proof
+	Exposed bool
+	// Repeats holds those checks and the builds, in the order in which a merge runs them again.
+	Repeats []PastStep
+	// StaleBuild names a build that the files have changed since. The checks then passed on an old build, even if the branch stands still.
+	StaleBuild string
+	// MayRebuild is set if a person has allowed the builds that are not idempotent to run once more.
+	MayRebuild   bool
 	Endorsements []Endorsement
 	// HandsBack is set when a loop takes a failure, for which the combined files are left in the workspace.
 	HandsBack bool
@@ -33,10 +39,15 @@ func (m *Machine) delivery(n *templates.Node) *Delivery {
 	for _, caller := range m.world.Callers {
 		rebased = cmp.Or(rebased, caller.run().Rebased)
 	}
-	return &Delivery{
+	delivery := &Delivery{
 		BaseTree: m.run().BaseTree, Tree: m.tree(), Rebased: rebased, Exposed: m.FollowsAgent(n) || m.State.Origin.Untrusted, Endorsements: endorsements,
 		Checks: slices.DeleteFunc(m.allProofs(), func(p Proof) bool { return p.On(m.tree()) != Passed }), HandsBack: m.loopsOnFailure(n, true),
+		Repeats: m.stepsToRepeat(), MayRebuild: m.node(n).MayRebuild,
 	}
+	if i := slices.IndexFunc(delivery.Repeats, func(step PastStep) bool { return step.isStale(m.tree()) }); i >= 0 {
+		delivery.StaleBuild = delivery.Repeats[i].Name
+	}
+	return delivery
 }
 
 // loopsOnFailure reports whether a loop takes a node's failure: its own, or that of a call which it fails.
@@ -77,9 +88,21 @@ func (m *Machine) askToUnblock(n *templates.Node, item int, result Result) {
 	m.ask(n, Request{Kind: AskExhausted, Rule: MergeBlocked, Reason: lead + result.Reason + "."})
 }
 
-// MayRepeat reports whether the checks that a merge would run again can all be broken off and repeated unasked.
-func MayRepeat(checks []Proof) bool {
-	return !slices.ContainsFunc(checks, func(p Proof) bool { return p.HasEffects && p.Finding == Passed })
+func passedWithEffects(check Proof) bool { return check.HasEffects && check.Finding == Passed }
+
+// IsIdempotent reports whether all that this attempt of a merge may run again can be broken off and repeated unasked.
+func (d *Delivery) IsIdempotent() bool {
+	return !d.MayRebuild && !slices.ContainsFunc(d.Checks, passedWithEffects)
+}
+
+// BuildsWithEffects names the builds that run again only if a person says so.
+func (d *Delivery) BuildsWithEffects() (names []string) {
+	for _, step := range d.Repeats {
+		if step.IsBuild && step.HasEffects {
+			names = append(names, step.Name)
+		}
+	}
+	return names
 }
 
 // commitMessage words a change by the task that the run was given.

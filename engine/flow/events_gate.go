@@ -109,7 +109,11 @@ func (p RequestClosed) apply(_ *State, n *Node, _ *Event) {
 	if n.Phase == Reviewing && p.State == RequestApproved {
 		n.Unreviewed = ""
 	}
-	if n.Request = nil; p.Grant != nil || p.State == RequestVoid {
+	// To allow a rebuild is not to approve the merge, so the approval that the merge has stays as it is.
+	if p.State == RequestApproved && n.Request.Rule == MergeRebuild {
+		n.MayRebuild = true
+	} else if p.Grant != nil || p.State == RequestVoid {
 		n.Grant = p.Grant
 	}
+	n.Request = nil
 }

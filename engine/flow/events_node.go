@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"sluice/expr"
@@ -104,12 +105,25 @@ type NodeReset struct {
 	Sender    *Sender `json:"sender,omitempty"`
 	// Recount lists the loops whose counts start again.
 	Recount []int `json:"recount,omitempty"`
+	// Awaits lists the approvals that are asked for again before the node starts, and that its needs would not wait for.
+	Awaits []string `json:"awaits,omitempty"`
+	// Before is the tree that the visit before started on.
+	Before string `json:"before,omitempty"`
+	// Took is the transition, numbered from 1, that the visit before took.
+	Took int `json:"took,omitempty"`
 	// Later is set when the visit has yet to end.
 	Later bool `json:"later,omitempty"`
 }
 
 func (p NodeReset) apply(_ *State, n *Node, e *Event) {
 	n.Restarted, n.Resumed, n.Comment, n.Sender = p.Restarted, p.Resumed, p.Comment, p.Sender
+	n.FirstTree = cmp.Or(n.FirstTree, p.Before)
+	if p.Awaits != nil {
+		n.Awaits = p.Awaits
+	}
+	if p.Took > 0 && !slices.Contains(n.Took, p.Took) {
+		n.Took = append(slices.Clip(n.Took), p.Took)
+	}
 	for _, transition := range p.Recount {
 		delete(n.Rounds, transition)
 		n.LastRound = ""
@@ -192,6 +206,7 @@ type StepEnded struct {
 }
 
 func (p StepEnded) apply(_ *State, n *Node, _ *Event) {
+	n.MayRebuild = false
 	n.change(p.TaskRef, func(task *Task) { task.Status, task.Result = TaskDone, &p.Result })
 }
 

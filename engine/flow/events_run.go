@@ -40,6 +40,8 @@ type RunResumed struct {
 	StillPaused bool `json:"still_paused,omitempty"`
 	// Reopened is set when the run had failed.
 	Reopened bool `json:"reopened,omitempty"`
+	// From is the node that a person chose to go on from.
+	From string `json:"from,omitempty"`
 	// Reclaimed is set when its worktree must be made again.
 	Reclaimed bool `json:"reclaimed,omitempty"`
 }
@@ -86,10 +88,17 @@ func (p WorkspacePrepared) apply(s *State, _ *Node, _ *Event) {
 }
 
 // TreeChanged records a snapshot that differs from the one before.
-type TreeChanged struct{ Snapshot }
+type TreeChanged struct {
+	Snapshot
+	// ByHand is set if no step was at work, so that somebody else changed the files.
+	ByHand bool `json:"by_hand,omitempty"`
+}
 
 func (p TreeChanged) apply(s *State, _ *Node, e *Event) {
 	s.Run.Snapshot, s.Run.TreeSeq, s.Run.FirstTree = p.Snapshot, e.Seq, cmp.Or(s.Run.FirstTree, p.Tree)
+	if p.ByHand {
+		s.Run.HandEditSeq = e.Seq
+	}
 }
 
 // Rebased says that the workspace now stands on a commit of the branch that it merges into.

@@ -33,6 +33,8 @@ type Proof struct {
 	Optional bool        `json:"optional,omitempty"`
 	// HasEffects is set on a check that is not idempotent.
 	HasEffects bool `json:"has_effects,omitempty"`
+	// OnOldBuild is set if it had artifacts that a fresh clone of Tree would not give.
+	OnOldBuild bool `json:"on_old_build,omitempty"`
 	// Finding is about Tree.
 	Finding Finding `json:"finding,omitempty"`
 	Tree    string  `json:"tree,omitempty"`
@@ -65,19 +67,39 @@ func FindingOf(n *templates.Node, s *Node) Finding {
 	}
 }
 
+// evidenceAt lists a node's check if the run has reached it, or the checks and builds of the workflows that the node called.
+func (m *Machine) evidenceAt(n *templates.Node) (steps []PastStep) {
+	s := m.node(n)
+	if n.Kind == templates.KindCheck && (s.Visits > 0 || s.Ended == NodeSkipped) {
+		last := cmp.Or(s.Last, &Result{})
+		steps = append(steps, PastStep{Proof: Proof{
+			Name: n.ID, File: m.State.Origin.File, Node: n.ID, Inputs: m.State.Origin.Inputs, Actions: actionsOf(s),
+			Optional: n.Optional, HasEffects: !n.IsIdempotent(), Finding: FindingOf(n, s), Tree: last.Tree, Tests: last.Tests, OnOldBuild: last.OnOldBuild,
+		}})
+	}
+	for _, task := range s.Tasks {
+		if task.Child == nil {
+			continue
+		}
+		for _, step := range task.Child.Steps {
+			// What a call that ships has built is part of what it shipped, and is never repeated.
+			if step.IsBuild && isShippingCall(n) {
+				continue
+			}
+			step.Name = StepName(n.ID, task.Action.Label()) + "/" + step.Name
+			step.Optional = step.Optional || n.Optional
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
 // proofs lists the checks that the run, and the workflows that it called, have reached.
 func (m *Machine) proofs() (proofs []Proof) {
 	for _, n := range m.witnesses {
-		s := m.node(n)
-		if n.Kind == templates.KindCheck && (s.Visits > 0 || s.Ended == NodeSkipped) {
-			last := cmp.Or(s.Last, &Result{})
-			proofs = append(proofs, Proof{n.ID, m.State.Origin.File, n.ID, m.State.Origin.Inputs, actionsOf(s), n.Optional, !n.IsIdempotent(), FindingOf(n, s), last.Tree, last.Tests})
-		}
-		for _, task := range s.Tasks {
-			for i := 0; task.Child != nil && i < len(task.Child.Proofs); i++ {
-				proof := task.Child.Proofs[i]
-				proof.Name, proof.Optional = StepName(n.ID, task.Action.Label())+"/"+proof.Name, proof.Optional || n.Optional
-				proofs = append(proofs, proof)
+		for _, step := range m.evidenceAt(n) {
+			if !step.IsBuild {
+				proofs = append(proofs, step.Proof)
 			}
 		}
 	}
@@ -141,13 +163,13 @@ func objects(answer expr.Values) bool {
 }
 
 // isAboutAPlan reports whether all that an approval has before it is a Steward's work, with no file changed yet.
-func (m *Machine) isAboutAPlan(request *Request) bool {
+func (m *Machine) isAboutAPlan(tree string, underReview []*templates.Node) bool {
 	first := m.run().FirstTree
 	for _, caller := range m.world.Callers {
 		first = cmp.Or(caller.run().FirstTree, first)
 	}
-	return m.tree() == first && len(request.Reruns) > 0 &&
-		!slices.ContainsFunc(request.Reruns, func(id string) bool { return !hasDuty(m.Workflow.Nodes[id], templates.Steward) })
+	return tree == first && len(underReview) > 0 &&
+		!slices.ContainsFunc(underReview, func(n *templates.Node) bool { return !hasDuty(n, templates.Steward) })
 }
 
 func (m *Machine) endorsements(withCallers bool) (all []Endorsement) {

@@ -81,7 +81,10 @@ type ChildReport struct {
 	Resumable bool
 	// Once it has ended: the log of the step that failed it, and its evidence, which with Apart is about a workspace of its own.
 	Log          string
-	Proofs       []Proof
+	Steps        []PastStep
+	Consents     []Consent
+	Artifacts    []ArtifactSet
+	Rollback     *Rollback
 	Endorsements []Endorsement
 	Apart        bool
 	// IsApproved is set if an approval in it was granted on the files that the caller has.
@@ -141,6 +144,8 @@ type Resume struct {
 	Actor string `json:"actor"`
 	// Reopen also continues a failed run, from its failed nodes.
 	Reopen bool `json:"reopen,omitempty"`
+	// From is a node of the failed run to start from, in place of the failed nodes that it leads to.
+	From string `json:"from,omitempty"`
 	// KeepPause ends an interruption only.
 	KeepPause bool `json:"keep_pause,omitempty"`
 }
@@ -168,6 +173,8 @@ type Launch struct {
 	// MayBeUndone is set on the first attempt of a visit that an after-rule could undo.
 	MayBeUndone bool
 	Sandboxed   bool
+	// HasEffects is set if it would take a person to say what became of the step, were it interrupted.
+	HasEffects bool
 	// Allowance is what the step may spend, and Metered says that its time is to be reported.
 	Allowance Allowance
 	Metered   bool
@@ -177,6 +184,14 @@ type Launch struct {
 	Proposal *Proposal
 	// Grounds is set for a step that gets a receipt.
 	Grounds *Grounds
+	// Ships is set if the step may ship artifacts, by itself or as a part of a call that ships.
+	Ships bool
+	// Binding is set for a step that ships artifacts, or is on the way to one that does.
+	Binding *Binding
+	// BuildName is set for a step whose artifacts may ship. It is the same whenever that step runs in this workspace.
+	BuildName string
+	// TracksLeftovers is set if a merge may need to know what the step leaves outside the tree.
+	TracksLeftovers bool
 }
 
 // Relay passes a charge or a raised budget on to the runs that called this one.

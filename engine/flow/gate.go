@@ -131,7 +131,6 @@ func (m *Machine) gate(n *templates.Node) (decided PolicyDecided, passes bool) {
 	m.upholdInvariants(n, &decided)
 	if m.withholdSecrets(n, &decided); decided.Effect != policies.Deny {
 		m.renewApprovals(n, &decided, &request)
-		m.renewForArtifacts(n, &decided, &request)
 		m.recallUnjudged(n, &decided)
 	}
 	asks := decided.Effect == policies.Ask && n.Kind != templates.KindApproval
@@ -178,28 +177,6 @@ func (m *Machine) freshApprovals(n *templates.Node) (approvals []*templates.Node
 		}
 	}
 	return approvals
-}
-
-// renewApprovals makes a step ask, on the terms of the approval that let it through, if the files have changed since.
-// A step that also waits for what followed the approval was never going to see the approved files.
-func (m *Machine) renewApprovals(n *templates.Node, decided *PolicyDecided, request *Request) {
-	for _, approval := range m.freshApprovals(n) {
-		if !n.Kind.HasAttempts() || m.node(approval).Last.Tree == m.tree() {
-			continue
-		}
-		after := setOf(templates.Following(approval))
-		if delete(after, approval); followsAny(n, after) {
-			continue
-		}
-		m.renew(approval, policies.Match{Rule: filesChanged, Reason: "The files have changed since " + approval.ID + " was approved."}, decided, request)
-	}
-}
-
-func (m *Machine) renew(approval *templates.Node, why policies.Match, decided *PolicyDecided, request *Request) {
-	decided.Verdict = decided.Join(policies.Verdict{Effect: policies.Ask, Matches: []policies.Match{why}})
-	terms := m.termsOf(approval, m.node(approval).Approvers)
-	decided.Approvers, request.Barred = append(decided.Approvers, terms.Approvers...), cmp.Or(request.Barred, m.barred(approval))
-	request.require(Quorum{terms.Quorum, terms.Voters})
 }
 
 // answerTo finds an approval that already answers an ask: the node's own, or unless onlyOwn that of an approval node right before it.

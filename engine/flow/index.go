@@ -1,6 +1,12 @@
 package flow
 
-import "sluice/templates"
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"sluice/templates"
+)
 
 // index holds totals over the nodes. count keeps it true across every event.
 type index struct {
@@ -10,11 +16,13 @@ type index struct {
 	approvalsOpen, troubleOpen                int
 	access                                    [accessKinds]int
 	asking, locking, judgedReaders            nodeSet
-	mayBeStale                                bool
+	// awaiting holds the nodes that wait for an approval which is not among their needs.
+	awaiting   nodeSet
+	mayBeStale bool
 }
 
 func newIndex() index {
-	return index{asking: nodeSet{}, locking: nodeSet{}, judgedReaders: nodeSet{}, mayBeStale: true}
+	return index{asking: nodeSet{}, locking: nodeSet{}, judgedReaders: nodeSet{}, awaiting: nodeSet{}, mayBeStale: true}
 }
 
 // count adds a node's share to the index, or with -1 takes it out.
@@ -38,6 +46,7 @@ func (m *Machine) count(n *templates.Node, sign int) {
 	m.access[holding] += sign
 	if sign > 0 {
 		m.asking.put(n, s.Request != nil)
+		m.awaiting.put(n, len(s.Awaits) > 0)
 		m.locking.put(n, s.Lock != "")
 		m.judgedReaders.put(n, holding == judgedReader)
 	}
@@ -65,4 +74,35 @@ func (m *Machine) status() RunStatus {
 	default:
 		return Running
 	}
+}
+
+// noteSettled enters a node in the sets of those that later steps look back at.
+func (m *Machine) noteSettled(n *templates.Node) {
+	s := m.node(n)
+	if isApproval(n) || s.Grant != nil && s.Grant.Consents != nil {
+		m.consenting[n] = true
+	}
+	for _, task := range s.Tasks {
+		child := cmp.Or(task.Child, &Child{})
+		if len(child.Consents) > 0 {
+			m.consenting[n] = true
+		}
+		if len(child.Artifacts) > 0 || task.Result != nil && len(task.Result.Artifacts) > 0 {
+			m.keepers[n] = true
+		}
+		if task.Result.isOfABuild() {
+			m.builders[n] = true
+		}
+	}
+}
+
+// inRunningOrder lists some nodes, each after those that lead to it.
+func (m *Machine) inRunningOrder(nodes nodeSet) []*templates.Node {
+	if len(nodes) > 1 && m.ranks == nil {
+		m.ranks = make([]int, len(m.Workflow.Order))
+		for rank, n := range m.Workflow.InRunningOrder() {
+			m.ranks[n.Index] = rank
+		}
+	}
+	return slices.SortedFunc(maps.Keys(nodes), func(a, b *templates.Node) int { return m.ranks[a.Index] - m.ranks[b.Index] })
 }

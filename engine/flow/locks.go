@@ -25,10 +25,19 @@ func (f LockGranted) handle(m *Machine) error {
 	return nil
 }
 
-// WantsLock reports whether a node is in line for a lock.
+// WantsLock reports whether a node is in line for a lock that can come free without anyone deciding a request of this run.
 func (m *Machine) WantsLock() bool {
 	for n := range m.locking {
-		if m.node(n).Lock == LockWanted {
+		if m.node(n).Lock == LockWanted && !m.isHeldForRequest(n.Lock) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Machine) isHeldForRequest(lock string) bool {
+	for n := range m.asking {
+		if n.Lock == lock && m.node(n).Lock == LockHeld {
 			return true
 		}
 	}
@@ -43,7 +52,8 @@ func (m *Machine) yieldLocks() (yielded bool) {
 	}
 	for _, n := range m.locking.sorted() {
 		s := m.node(n)
-		inUse := s.tally.running > 0 || s.Request != nil || s.Acting && n.Kind == templates.KindWait && m.mayWork()
+		isInDoubt := s.tally.interrupted > 0 && !m.isIdempotent(n)
+		inUse := s.tally.running > 0 || s.Request != nil || isInDoubt || s.Acting && n.Kind == templates.KindWait && m.mayWork()
 		// With nothing at work, whatever keeps this node from a slot may itself be waiting for the lock.
 		stuck := s.Lock == LockHeld && m.places[n.Index].inStarted
 		if !inUse && (stuck || !m.mayWork()) {

@@ -44,8 +44,13 @@ type Machine struct {
 	places []place
 	// witnesses holds the checks, and the calls that may have some.
 	witnesses []*templates.Node
-	// consumers holds the nodes that consume artifacts.
-	consumers []*templates.Node
+	// declaring holds the nodes that have artifacts, and the calls, which may have some.
+	declaring []*templates.Node
+	// keepers, builders and consenting hold the nodes that have ever kept an artifact, built something or been approved.
+	// They spare a large workflow a pass over its nodes.
+	keepers, builders, consenting nodeSet
+	// ranks holds, by Index, each node's place in the running order. It is filled at its first use.
+	ranks []int
 	// unrelayed is what this step of the machine has charged, and its callers have yet to hear of.
 	unrelayed Spend
 	// work holds nodes to look at again. started and fresh hold those that wait for a slot, with and without a visit.
@@ -99,6 +104,8 @@ func Begin(definition Definition, origin Origin, now time.Time) (*Machine, Outpu
 func New(definition Definition, state *State) *Machine {
 	m := &Machine{Definition: definition, State: state, index: newIndex(), cleared: nodeSet{}, looks: map[*templates.Node]time.Time{}}
 	m.places = make([]place, len(definition.Workflow.Order))
+	m.keepers, m.builders = nodeSet{}, nodeSet{}
+	m.consenting = nodeSet{}
 	for _, n := range definition.Workflow.Order {
 		place := &m.places[n.Index]
 		place.unsettled = len(n.Before)
@@ -110,8 +117,8 @@ func New(definition Definition, state *State) *Machine {
 		if n.Kind == templates.KindCheck || n.Kind == templates.KindWorkflow {
 			m.witnesses = append(m.witnesses, n)
 		}
-		if len(n.Producers) > 0 {
-			m.consumers = append(m.consumers, n)
+		if len(n.Artifacts) > 0 || n.Kind == templates.KindWorkflow {
+			m.declaring = append(m.declaring, n)
 		}
 	}
 	for _, n := range definition.Workflow.Order {
@@ -157,7 +164,7 @@ func (Tick) handle(*Machine) error { return nil }
 func (m *Machine) observe() {
 	m.observeKin()
 	if seen := m.world.Snapshot; seen.Tree != "" && seen.Tree != m.tree() {
-		m.emit(nil, TreeChanged{seen}, "")
+		m.emit(nil, TreeChanged{Snapshot: seen, ByHand: m.tree() != "" && !m.Busy()}, "")
 		m.mayBeStale = true
 	}
 }
@@ -250,6 +257,9 @@ func (m *Machine) record(n *templates.Node, e Event) {
 // propagate tells the followers of a node that it is settled, or with -1 that it no longer is.
 func (m *Machine) propagate(n *templates.Node, sign int) {
 	way := m.node(n).Way
+	if sign > 0 {
+		m.noteSettled(n)
+	}
 	for _, edge := range n.After {
 		place := &m.places[edge.To.Index]
 		place.unsettled -= sign
@@ -258,8 +268,9 @@ func (m *Machine) propagate(n *templates.Node, sign int) {
 		}
 		m.revisit(edge.To)
 	}
-	if m.State.Origin.From != nil && onlyAsks(n) {
-		for _, later := range templates.Following(n) {
+	// After a rewind or a resume, a node far behind an approval may be waiting for it to be given again.
+	if len(m.awaiting) > 0 && onlyAsks(n) {
+		for _, later := range m.awaiting.sorted() {
 			m.revisit(later)
 		}
 	}

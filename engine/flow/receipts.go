@@ -25,5 +25,12 @@ func (m *Machine) grounds(n *templates.Node) *Grounds {
 	if !n.Kind.Delivers() && !n.IsDeploy() {
 		return nil
 	}
-	return &Grounds{m.tree(), m.allProofs(), slices.DeleteFunc(m.endorsements(true), func(e Endorsement) bool { return e.By != nil })}
+	checks := m.allProofs()
+	for i, check := range checks {
+		// Only a merge builds again, and so only a merge can vouch for such a check.
+		if check.OnOldBuild && check.Finding == Passed && n.Kind != templates.KindMerge {
+			checks[i].Finding = Stale
+		}
+	}
+	return &Grounds{m.tree(), checks, slices.DeleteFunc(m.endorsements(true), func(e Endorsement) bool { return e.By != nil })}
 }

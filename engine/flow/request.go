@@ -56,11 +56,13 @@ type Request struct {
 	Since  string          `json:"since,omitempty"`
 	Tree   string          `json:"tree,omitempty"`
 	Checks policies.Checks `json:"checks,omitzero"`
-	// Artifacts are those that the node consumes, or that the nodes after an approval will.
+	// Artifacts are those that the node consumes or may ship, or that the nodes after an approval will.
 	Artifacts []Consumed `json:"artifacts,omitempty"`
 	// Next holds what directly follows an approval, and Reruns what a retry would run again.
 	Next   []Preview `json:"next,omitempty"`
 	Reruns []string  `json:"reruns,omitempty"`
+	// Renews names the earlier approvals, as RUN/NODE, that the request asks for again because of a change.
+	Renews []string `json:"renews,omitempty"`
 	// Transition is the loop that was exhausted.
 	Transition int `json:"transition,omitempty"`
 	// Budget names the budget that is used up, in place of a loop.
@@ -104,20 +106,23 @@ type Grant struct {
 	Covers map[string]string `json:"covers,omitempty"`
 	// Artifacts holds, by the node that made them, a digest of those that were shown.
 	Artifacts map[string]string `json:"artifacts,omitempty"`
+	// Consents holds the approvals before the node as they stand now, if the request renewed one.
+	Consents []Consent `json:"consents,omitempty"`
 }
 
 // ask opens a request. It fills in all that follows from the node and the workspace.
 func (m *Machine) ask(n *templates.Node, request Request) {
 	s := m.node(n)
-	if s.tally.running == 0 && request.Kind != AskApproval {
+	// An interrupted step may have left its work half done, so nothing else starts under its lock until a person has looked.
+	if s.tally.running == 0 && request.Kind != AskApproval && request.Kind != AskInterrupted {
 		m.unlock(n)
 	}
 	actions := actionsOf(s)
 	request.ID, request.Run, request.Node = RequestPrefix+m.nextID(), m.State.Origin.ID, n.ID
 	request.Since, request.Tree, request.Checks = cmp.Or(request.Since, m.run().BaseTree), m.tree(), m.Evidence()
 	request.Action, request.Quorum, request.OpenedAt = Describe(n, actions), max(1, request.Quorum), m.world.Now
-	if len(n.Producers) > 0 && len(actions) > 0 {
-		request.Artifacts = actions[0].Consumes
+	if request.Kind != AskApproval {
+		request.Artifacts = m.artifactsShown(n)
 	}
 	if request.Barred = cmp.Or(request.Barred, m.barred(n)); request.Digest == "" {
 		request.Digest = m.digest(n, actions)
@@ -151,7 +156,7 @@ func (m *Machine) askApproval(n *templates.Node, decided PolicyDecided) {
 	if n.Timeout != nil && s.Until.IsZero() {
 		request.ExpiresAt = m.world.Now.Add(time.Duration(*n.Timeout))
 	}
-	request.Artifacts = m.consumedAfter(n)
+	request.Artifacts = m.artifactsShownBy(n)
 	request.Digest = m.digest(n, actionsOf(s), request.Next, request.Artifacts)
 	m.ask(n, request)
 	m.arm(n, 0)

@@ -60,9 +60,9 @@ func interruptedItems(s *Node) iter.Seq[int] {
 	}
 }
 
-// isIdempotent knows that an agent's work cannot be taken back from the user's own checkout, and that a merge runs the checks again.
+// isIdempotent knows that an agent's work cannot be taken back from the user's own checkout, and that a merge repeats other steps.
 func (m *Machine) isIdempotent(n *templates.Node) bool {
-	if n.Kind == templates.KindMerge && !MayRepeat(m.allProofs()) {
+	if n.Kind == templates.KindMerge && (m.node(n).MayRebuild || slices.ContainsFunc(m.allProofs(), passedWithEffects)) {
 		return false
 	}
 	return n.IsIdempotent() && (n.Idempotent != nil || !n.IsAgent() || m.State.Origin.Workspace.Kind != templates.InPlace)
@@ -80,7 +80,7 @@ func (m *Machine) recoverSteps(n *templates.Node) {
 	case !m.isIdempotent(n):
 		reason := "The step was interrupted, and may or may not have taken effect."
 		if n.IsIdempotent() && n.Kind == templates.KindMerge {
-			reason = "The merge was interrupted, and may have been running a check that is not idempotent."
+			reason = "The merge was interrupted, and may have been running a step that is not idempotent."
 		}
 		if m.interruption != "" {
 			reason += " The cause: " + m.interruption + "."
@@ -107,7 +107,9 @@ func (r Resume) handle(m *Machine) error {
 	run := m.run()
 	switch {
 	case r.Reopen && (run.Status == Failed || m.CanReopen()):
-		return m.reopen(r.Actor)
+		return m.reopen(r)
+	case r.From != "" && !run.Status.IsFinal():
+		return Refusal(fmt.Sprintf("run %s is %s, and only a run that has failed is resumed from a node", m.State.Origin.ID, run.Status))
 	case run.Status.IsFinal() && r.Reopen:
 		why := map[RunStatus]string{Rejected: ", and a resume never passes a gate"}[run.Status]
 		return Refusal(fmt.Sprintf("run %s %s%s; start a new run", m.State.Origin.ID, NodeStatus(run.Status).InWords(), why))
@@ -115,31 +117,6 @@ func (r Resume) handle(m *Machine) error {
 		m.record(nil, Event{Data: RunResumed{StillPaused: run.Paused && r.KeepPause}, Actor: r.Actor})
 	}
 	return nil
-}
-
-// CanReopen reports whether the run has ended in a way that a resume continues from.
-func (m *Machine) CanReopen() bool {
-	run := m.run()
-	return (run.Status == Failed || run.Status == Cancelled && run.Ending.ByCaller) && m.whyNotReopen() == ""
-}
-
-// unfinished returns the nodes that a resume starts from.
-func (m *Machine) unfinished() []*templates.Node {
-	return slices.DeleteFunc(slices.Clone(m.Workflow.Order), func(n *templates.Node) bool { return !m.failsTheRun(n) && m.node(n).Ended != NodeCancelled })
-}
-
-func (m *Machine) whyNotReopen() string {
-	run := m.run()
-	if (run.Ending == nil || !run.Ending.Fault && !run.Ending.ByCaller) && !slices.ContainsFunc(m.Workflow.Order, m.failsTheRun) {
-		return fmt.Sprintf("has no failed node to resume from (%s)", run.Reason)
-	}
-	again := setOf(templates.Following(m.unfinished()...))
-	for _, n := range m.Workflow.Order {
-		if n.Kind == templates.KindEnd && m.node(n).Ended == NodeSucceeded && !again[n] {
-			return fmt.Sprintf("was ended by %s, which no failed node leads to", n.ID)
-		}
-	}
-	return ""
 }
 
 // Report returns what the caller of this run needs to know.
@@ -151,7 +128,14 @@ func (m *Machine) Report() ChildReport {
 		HasRejection: run.Status == Failed && slices.ContainsFunc(m.Workflow.Order, func(n *templates.Node) bool { return m.node(n).Ended == NodeRejected && !m.wasHandled(m.node(n)) }),
 	}
 	if run.Status.IsFinal() {
-		report.Proofs, report.Endorsements, report.Apart = m.proofs(), m.endorsements(false), m.ownsWorkspace()
+		report.Steps = m.pastSteps()
+		report.Endorsements = m.endorsements(false)
+		report.Consents = m.reportedConsents()
+		report.Rollback = m.reportedRollback()
+		report.Apart = m.ownsWorkspace()
+		if !report.Apart {
+			report.Artifacts = m.artifactSets(func(*templates.Node) bool { return true })
+		}
 		report.IsApproved = m.hasApproved(m.tree()) && (!report.Apart || m.tree() == run.FirstTree)
 		if m.Workflow.IsPlan {
 			report.Observed = Observe(m.Workflow, m.State)
@@ -161,34 +145,4 @@ func (m *Machine) Report() ChildReport {
 		}
 	}
 	return report
-}
-
-// reopen continues a failed run from its failed nodes.
-func (m *Machine) reopen(actor string) error {
-	if why := m.whyNotReopen(); why != "" {
-		return Refusal(fmt.Sprintf("run %s %s; start a new run", m.State.Origin.ID, why))
-	}
-	targets := m.unfinished()
-	again := setOf(templates.Following(targets...))
-	restarts := setOf(targets)
-	// An approval is for one run of what it covers, so it is asked again. What else followed it stays done.
-	for _, n := range targets {
-		for _, edge := range n.Before {
-			if approval := edge.From; approval.Kind == templates.KindApproval && m.node(approval).Ended == NodeSucceeded {
-				again[approval], restarts[approval] = true, true
-			}
-		}
-	}
-	m.record(nil, Event{Data: RunResumed{Reopened: true, Reclaimed: m.world.Reclaimed}, Actor: actor})
-	m.observe()
-	for _, n := range m.Workflow.Order {
-		if again[n] || m.node(n).Ended == NodeNotReached {
-			// What follows a node that runs again is done afresh, since it would stand on different work.
-			first := restarts[n] && !slices.ContainsFunc(n.Before, func(edge templates.Edge) bool {
-				return again[edge.From] && edge.From.Kind != templates.KindApproval
-			})
-			m.reset(n, NodeReset{Restarted: restarts[n] && !followsAny(n, again), Resumed: first}, actor+" resumed the run")
-		}
-	}
-	return nil
 }

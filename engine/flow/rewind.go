@@ -102,6 +102,11 @@ func (r *rewinding) carry(n *templates.Node) error {
 	kept.Inherited, kept.ActedAt, kept.Request, kept.Grant, kept.Lock, kept.Tasks, kept.tally = s.Spent, 0, nil, nil, "", nil, tally{}
 	for _, task := range s.Tasks {
 		copied := *task
+		// The new run does not know when the files were edited by hand, so a build from before then is marked.
+		if n.Kind != templates.KindCheck && task.Result != nil && r.then.keepers[n] && r.then.predatesHandEdit(task) {
+			result := *task.Result
+			result.Unsteady, copied.Result = true, &result
+		}
 		if copied.From == "" {
 			copied.From = r.then.State.Origin.ID
 		}
@@ -137,7 +142,8 @@ func (r *rewinding) carry(n *templates.Node) error {
 			}
 		}
 	}
-	if n.Kind == templates.KindCheck && kept.Last != nil && !r.checksTheSame(n) {
+	isEvidence := n.Kind == templates.KindCheck || slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.isOfABuild() })
+	if isEvidence && kept.Last != nil && !r.runsTheSame(n) {
 		last := *kept.Last
 		last.Unsteady, kept.Last = true, &last
 		for i, task := range carried.Tasks {
@@ -222,8 +228,8 @@ func readsTheMoment(program *expr.Program) bool {
 	return slices.ContainsFunc(program.Reads, func(read expr.Read) bool { return read.Path[0] == "change" || read.Path[0] == "budget" })
 }
 
-// checksTheSame reports whether a check would run as it did, so that its result is still evidence.
-func (r *rewinding) checksTheSame(n *templates.Node) bool {
+// runsTheSame reports whether a check or a build would run as it did, so that its result still stands.
+func (r *rewinding) runsTheSame(n *templates.Node) bool {
 	old := r.then.Workflow.Nodes[n.ID]
 	// Every input is in its environment, where any script that it starts may read it.
 	if old == nil || old.Kind != n.Kind || r.inputsDiffer {

@@ -17,7 +17,7 @@ func (r *rewinding) callsOtherwise(n *templates.Node) string {
 		return "the newer version changes a workflow that " + n.ID + " calls"
 	case !r.passesTheSame(n):
 		return n.ID + " would call " + n.Workflow + " with other inputs"
-	case callsAny(n, isApproval) && !onlyAsks(n):
+	case n.IsOrCalls(isApproval) && !onlyAsks(n):
 		return "the approval in " + n.Workflow + ", which " + n.ID + " calls, was not given for this version and these inputs"
 	default:
 		return ""
@@ -43,21 +43,18 @@ func (r *rewinding) passesTheSame(n *templates.Node) bool {
 
 func isApproval(n *templates.Node) bool { return n.Kind == templates.KindApproval }
 
-func callsAny(n *templates.Node, matches func(*templates.Node) bool) bool {
-	return n.Called != nil && slices.ContainsFunc(n.Called.WithCalled(), func(w *templates.Workflow) bool { return slices.ContainsFunc(w.Order, matches) })
-}
-
 // onlyAsks reports whether a node is an approval, or a call that has one and does no work, so that it can be asked again.
 func onlyAsks(n *templates.Node) bool {
-	return isApproval(n) || callsAny(n, isApproval) && !callsAny(n, func(step *templates.Node) bool { return step.Kind.HasAttempts() && step.Called == nil })
+	doesWork := func(step *templates.Node) bool { return step.Kind.HasAttempts() && step.Called == nil }
+	return n.IsOrCalls(isApproval) && !n.IsOrCalls(doesWork)
 }
 
 // outdated returns a called run whose gates vouch for nothing.
 func (c Child) outdated() *Child {
-	c.Proofs, c.Approved = slices.Clone(c.Proofs), nil
-	for i, proof := range c.Proofs {
-		if proof.Finding == Passed {
-			c.Proofs[i].Finding = Stale
+	c.Steps, c.Approved = slices.Clone(c.Steps), nil
+	for i, step := range c.Steps {
+		if step.Finding == Passed {
+			c.Steps[i].Finding = Stale
 		}
 	}
 	return &c

@@ -90,9 +90,17 @@ func wayOf(n *templates.Node, route templates.Route) Way {
 	return Way{To: n.Transitions[route.Via-1].To, Via: route.Via}
 }
 
+// NoItems is why a check with an empty for_each is skipped.
+const NoItems = "its for_each has no items"
+
 func (m *Machine) settleAs(n *templates.Node, way Way, saw expr.Values, reason string) {
 	last := m.node(n).Last
-	m.emit(n, NodeSettled{Status: statusOf(last.Outcome), Way: way, Saw: saw}, cmp.Or(reason, last.Reason))
+	status := statusOf(last.Outcome)
+	// A check of nothing is no evidence, and must not look like some.
+	if n.Kind == templates.KindCheck && status == NodeSucceeded && len(m.node(n).Tasks) == 0 {
+		status, reason = NodeSkipped, cmp.Or(reason, NoItems)
+	}
+	m.emit(n, NodeSettled{Status: status, Way: way, Saw: saw}, cmp.Or(reason, last.Reason))
 }
 
 func statusOf(outcome templates.Outcome) NodeStatus {
@@ -156,10 +164,9 @@ func (m *Machine) closedGateBefore(n *templates.Node, seen nodeSet) *templates.N
 }
 
 func isGate(n *templates.Node) bool {
-	isItself := func(n *templates.Node) bool {
+	return n.IsOrCalls(func(n *templates.Node) bool {
 		return isApproval(n) || n.Kind == templates.KindCheck || n.Risk == templates.RiskHigh
-	}
-	return isItself(n) || callsAny(n, isItself)
+	})
 }
 
 // restart starts the targets again and resets all that follows them. sender is the node whose loop it is, if any.
@@ -199,6 +206,7 @@ func (m *Machine) reset(n *templates.Node, reset NodeReset, reason string) {
 		return
 	}
 	m.closeRequest(n, RequestWithdrawn, reason)
+	reset.Took, reset.Before = s.Way.Via, s.Before
 	if reset.Later = s.Phase != Pending && s.Phase != Routing && s.Phase != Settled; reset.Later {
 		m.stopSteps(n, StopIdempotent, reason)
 	}

@@ -171,6 +171,8 @@ type Run struct {
 	FirstTree string `json:"first_tree,omitempty"`
 	// TreeSeq is the event that last changed the tree. It tells a tree that changed and changed back from one that stood still.
 	TreeSeq int `json:"tree_seq,omitempty"`
+	// HandEditSeq is the last such event that no step caused.
+	HandEditSeq int `json:"hand_edit_seq,omitempty"`
 	// Rebased is the commit that a failed merge brought into the workspace, whose tree is BaseTree since.
 	Rebased string `json:"rebased,omitempty"`
 	// AgentRan is set once an agent has started, here or in a called workflow.
@@ -260,7 +262,11 @@ type Node struct {
 	Sender *Sender `json:"sender,omitempty"`
 	// LastRound sums up the files and the result with which the node last took a loop.
 	LastRound string `json:"last_round,omitempty"`
-	// Awaits lists the approvals that a rewind asks for again, and that the node's needs would not wait for.
+	// FirstTree is the tree that the first visit started on. It is noted when the node is first reset.
+	FirstTree string `json:"first_tree,omitempty"`
+	// Took lists the transitions, numbered from 1, that earlier visits took.
+	Took []int `json:"took,omitempty"`
+	// Awaits lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
 	Awaits []string `json:"awaits,omitempty"`
 	// Endorsed is the last tree that was reviewed or approved at this node.
 	Endorsed *Endorsement `json:"endorsed,omitempty"`
@@ -297,6 +303,9 @@ type Visit struct {
 	Grant *Grant `json:"grant,omitempty"`
 	// Approvers are those whom the rules before the step named.
 	Approvers [][]string `json:"approvers,omitempty"`
+
+	// MayRebuild is set once a person has let a merge's next attempt repeat the builds that are not idempotent.
+	MayRebuild bool `json:"may_rebuild,omitempty"`
 
 	// Cut ends the visit early, whatever its attempts say.
 	Cut *Cut `json:"cut,omitempty"`
@@ -352,13 +361,23 @@ type Result struct {
 	Log      string        `json:"log,omitempty"`
 	Comment  string        `json:"comment,omitempty"`
 	Attempts int           `json:"attempts,omitempty"`
-	// Tree is what a check or an approval saw. Unsteady says that it changed meanwhile, so that a check proves nothing.
+	// Tree is what a check or an approval saw, or a build left. Unsteady says that the result is not about that tree after all.
 	Tree     string `json:"tree,omitempty"`
 	Unsteady bool   `json:"unsteady,omitempty"`
 
+	// OnOldBuild says that a check had artifacts that were built from other files or inputs than its own.
+	OnOldBuild bool `json:"on_old_build,omitempty"`
+	// LeftFiles says that the step changed files outside the tree, and Edited that it changed the tree as well.
+	LeftFiles bool `json:"left_files,omitempty"`
+	// LeftOnlyCaches says that all those files lie in cache paths, which are meant to be used with other trees too.
+	LeftOnlyCaches bool `json:"left_only_caches,omitempty"`
+	Edited         bool `json:"edited,omitempty"`
+
 	Artifacts []Artifact `json:"artifacts,omitempty"`
-	Tests     *Tests     `json:"tests,omitempty"`
-	Receipt   *Receipt   `json:"receipt,omitempty"`
+	// KeptAt is when the copying of the artifacts began. Of two steps that keep one folder, the later has all that both wrote.
+	KeptAt  time.Time `json:"kept_at,omitzero"`
+	Tests   *Tests    `json:"tests,omitempty"`
+	Receipt *Receipt  `json:"receipt,omitempty"`
 
 	Spend Spend  `json:"spend,omitzero"`
 	Model string `json:"model,omitempty"`
@@ -381,6 +400,8 @@ const (
 	TroubleBudget Trouble = "budget"
 	// TroubleBlocked is a merge's, when it takes a person to let the branch move.
 	TroubleBlocked Trouble = "blocked"
+	// TroubleRebuild is a merge's, when it would have to repeat a build that is not idempotent.
+	TroubleRebuild Trouble = "rebuild"
 )
 
 // Artifact is a file that was kept after a step.
@@ -388,6 +409,8 @@ type Artifact struct {
 	Path   string `json:"path"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
+	// Link is the target of a symbolic link. The kept file then holds that text.
+	Link string `json:"link,omitempty"`
 	// Masked says in words what is masked in the kept copy, if anything. Size and SHA256 are those of the file as the step made it.
 	Masked string `json:"masked,omitempty"`
 }
@@ -451,9 +474,13 @@ type Child struct {
 	BusySince time.Time     `json:"busy_since,omitzero"`
 	TimedOut  bool          `json:"timed_out,omitempty"`
 	Resumable bool          `json:"resumable,omitempty"`
-	// Proofs and Endorsements are the evidence that it ended with.
-	Proofs       []Proof       `json:"proofs,omitempty"`
+	// Steps holds the checks and builds that it ended with, Endorsements its reviews, and Consents its latest approvals.
+	Steps        []PastStep    `json:"proofs,omitempty"`
 	Endorsements []Endorsement `json:"endorsements,omitempty"`
+	Consents     []Consent     `json:"consents,omitempty"`
+	// Artifacts holds what its steps kept, if they worked in the caller's workspace.
+	Artifacts []ArtifactSet `json:"artifacts,omitempty"`
+	Rollback  *Rollback     `json:"rollback,omitempty"`
 	// Approved is the caller's tree, if an approval in it was granted on those files.
 	Approved *string `json:"approved,omitempty"`
 }
@@ -490,6 +517,15 @@ func (n *Node) Status() NodeStatus {
 	default:
 		return NodeWaiting
 	}
+}
+
+// EarlierStatus returns how a step's last visit ended, if a loop or a resume has reset it since and the run has not come back to it.
+// To show it as not reached would hide that it ran.
+func (n *Node) EarlierStatus() (status NodeStatus, ranEarlier bool) {
+	if n.Ended != NodeNotReached || n.Finished == 0 || n.Attempts() == 0 {
+		return "", false
+	}
+	return statusOf(n.Last.Outcome), true
 }
 
 // Attempts returns how many attempts the latest visit has made; with a for_each, the most for any item.

@@ -170,6 +170,7 @@ func (m *Machine) launch(n *templates.Node) {
 		launch := Launch{
 			Node: n, Item: item, Visit: s.Visits, Attempt: started.Attempt, Action: task.Action, Comment: s.Comment,
 			Sandboxed: started.Sandboxed, Allowance: allowance, Metered: m.Metered, Briefing: m.briefing(n, task), Delivery: m.delivery(n), Proposal: m.proposal(n), Grounds: m.grounds(n),
+			HasEffects: !m.isIdempotent(n), Ships: m.isPartOfShipping(n), Binding: m.binding(n, task.Action), BuildName: m.buildName(n), TracksLeftovers: m.tracksLeftovers(n),
 		}
 		m.emit(n, started, "")
 		launch.Step, launch.MayBeUndone = task.Step, isFirst && (s.Judged || n.Kind == templates.KindMerge)
@@ -200,6 +201,11 @@ func (f Exited) handle(m *Machine) error {
 	}
 	if n.Kind == templates.KindCheck {
 		f.Result.Tree, f.Result.Unsteady = m.tree(), m.run().TreeSeq > task.Step || m.world.Fault != ""
+		f.Result.OnOldBuild = m.followsOldBuild(n)
+		// A run that delivers keeps the finding, since its merge builds and checks again.
+		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.tracksLeftovers(n)
+	} else if n.Kind == templates.KindRun {
+		m.noteBuild(task, &f.Result)
 	}
 	m.endStep(n, f.Item, f.Result)
 	return nil
@@ -218,9 +224,12 @@ func (f ChildReport) handle(m *Machine) error {
 		child.BusySince = m.world.Now
 	}
 	child.Status, child.Resumable = f.Status, f.Resumable
-	child.Proofs, child.Endorsements = f.Proofs, f.Endorsements
+	child.Steps, child.Endorsements = f.Steps, f.Endorsements
+	child.Consents, child.Artifacts = f.Consents, f.Artifacts
+	child.Rollback = f.Rollback
 	if f.Apart {
-		child.Proofs, child.Endorsements = slices.DeleteFunc(f.Proofs, func(p Proof) bool { return p.Tree != m.tree() }), nil
+		child.Steps, child.Endorsements = m.stepsFromACopy(f.Steps), nil
+		child.Consents = m.adoptConsents(n, f.Consents)
 	}
 	if f.IsApproved {
 		child.Approved = new(m.tree())
@@ -271,7 +280,7 @@ func (m *Machine) endStep(n *templates.Node, item int, result Result) {
 		ended.Child = task.Child.ID
 	}
 	m.emit(n, ended, result.Reason)
-	if m.revisit(n); m.waitOut(n, item, result) {
+	if m.revisit(n); m.waitOut(n, item, result) || m.askToRebuild(n, item, result) {
 		return
 	} else if !retry {
 		m.askToUnblock(n, item, result)
@@ -320,7 +329,10 @@ func (m *Machine) visitResult(n *templates.Node) Result {
 	} else if len(s.Tasks) > 0 && s.Tasks[0].Result != nil {
 		result = *s.Tasks[0].Result
 	}
-	result.Attempts, result.Artifacts, result.Receipt = s.Attempts(), nil, nil
+	result.Attempts = s.Attempts()
+	// These stay with the attempt that made them.
+	result.Artifacts, result.KeptAt = nil, time.Time{}
+	result.Receipt = nil
 	if s.Grant != nil {
 		result.Comment = s.Grant.Comment
 	}
@@ -347,6 +359,7 @@ func (m *Machine) itemsResult(n *templates.Node) Result {
 		if result.Outputs != nil {
 			sum.Items[i] = result.Outputs
 		}
+		sum.OnOldBuild = sum.OnOldBuild || result.OnOldBuild
 		sum.Unsteady = sum.Unsteady || result.Unsteady || result.Tree != sum.Tree
 		if worse := slices.Index(outcomeRank, result.Outcome) > slices.Index(outcomeRank, sum.Outcome); worse {
 			sum.Outcome, sum.ExitCode, sum.Log = result.Outcome, result.ExitCode, result.Log

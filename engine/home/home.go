@@ -162,6 +162,17 @@ func (d Dir) Index(run string) string { return d.join("runs", run, "index") }
 // Litter lists the files of a workspace that only a check created.
 func (d Dir) Litter(run string) string { return d.join("runs", run, "litter.json") }
 
+// Baseline lists the files outside a worktree's tree that a merge leaves where they are.
+func (d Dir) Baseline(run string) string { return d.join("runs", run, "baseline") }
+
+// Created lists the artifacts that a build created when it last ran in a workspace.
+func (d Dir) Created(run, build string) string {
+	return d.join("runs", run, fmt.Sprintf("build-%x.created", sha256.Sum256([]byte(build))))
+}
+
+// Aside holds a worktree's other such files while a merge builds and checks. It is beside the worktree, so that they move by renaming.
+func (d Dir) Aside(run string) string { return d.Workspace(run) + ".aside" }
+
 // Mark holds where a worktree stood in git before a step that may be undone.
 func (d Dir) Mark(run, step string) string { return d.join("runs", run, step+".mark") }
 
@@ -182,6 +193,9 @@ func (s Step) Script() string { return string(s) + ".script" }
 
 // Artifacts is the folder of the files that were kept.
 func (s Step) Artifacts() string { return string(s) + ".artifacts" }
+
+// Rebuilt holds the artifacts of the builds that a merge repeats, until it has checked them.
+func (s Step) Rebuilt() string { return string(s) + ".rebuilt" }
 
 // Transcript holds what an agent said and did, as one JSON object a line.
 func (s Step) Transcript() string { return string(s) + ".transcript" }

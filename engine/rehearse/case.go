@@ -38,6 +38,7 @@ type Case struct {
 	Steps       map[string]Results          `json:"steps,omitempty" jsonschema:"How a node's attempts end, in order; the last repeats. Default: success. Write call/node and node[item]."`
 	Decisions   map[string]Decisions        `json:"decisions,omitempty" jsonschema:"What people say to a node's requests, in order. With none left, the request stays open."`
 	Resumes     int                         `json:"resumes,omitempty" jsonschema:"How often a person resumes the run once it has ended or waits."`
+	ResumeFrom  string                      `json:"resume_from,omitempty" jsonschema:"The node that a failed run is resumed from. It resumes once, unless resumes says more."`
 	CancelAfter *templates.Duration         `json:"cancel_after,omitempty" jsonschema:"When a person cancels the run."`
 	Expect      Expectation                 `json:"expect" jsonschema:"What must come of it."`
 }

@@ -88,7 +88,11 @@ func newPlayer(c *Case, definition flow.Definition, origin flow.Origin, start ti
 // play goes on until the run has ended, or waits for what the case does not give.
 func (p *player) play() error {
 	_ = p.feed(p.root(), flow.Tick{})
-	for resumes := p.Resumes; p.failure == nil; {
+	resumes := p.Resumes
+	if p.ResumeFrom != "" {
+		resumes = max(resumes, 1)
+	}
+	for p.failure == nil {
 		switch at, act := p.next(); {
 		case len(p.entries) > mostEvents:
 			return fmt.Errorf("the run has not ended after %d events", mostEvents)
@@ -99,7 +103,7 @@ func (p *player) play() error {
 			act()
 		case resumes > 0:
 			resumes--
-			p.refusedIf(p.feed(p.root(), flow.Resume{Actor: p.root().State.Origin.Actor, Reopen: true}))
+			p.refusedIf(p.feed(p.root(), flow.Resume{Actor: p.root().State.Origin.Actor, Reopen: true, From: p.ResumeFrom}))
 		default:
 			return nil
 		}

@@ -53,6 +53,9 @@ func (l *lists) add(name string, item fields) {
 	l.items[name] = append(l.items[name], item)
 }
 
+// unplayedTroubles end an attempt for reasons that a case cannot give: a quota, or what became of a branch.
+var unplayedTroubles = []flow.Trouble{flow.TroubleQuota, flow.TroubleBlocked, flow.TroubleRebuild}
+
 // recording gathers a case from a run's events.
 type recording struct {
 	History
@@ -60,6 +63,7 @@ type recording struct {
 	steps, decisions lists
 	origin           flow.Origin
 	resumes          int
+	resumeFrom       string
 	cancelledAt      time.Time
 }
 
@@ -124,7 +128,7 @@ func (r *recording) read(id, path, itemPath string) error {
 			}
 		case flow.StepEnded:
 			// A step that was interrupted has its result already. What ends it is a person's decision.
-			if trouble := event.Result.Trouble; event.Child == "" && !interrupted[event.Step] && trouble != flow.TroubleQuota && trouble != flow.TroubleBlocked {
+			if trouble := event.Result.Trouble; event.Child == "" && !interrupted[event.Step] && !slices.Contains(unplayedTroubles, trouble) {
 				err = r.addResult(n, itemPath, starts[event.Step], e.Time, event)
 			}
 		case flow.StepInterrupted:
@@ -144,6 +148,7 @@ func (r *recording) read(id, path, itemPath string) error {
 		case flow.RunResumed:
 			if event.Reopened && path == "" {
 				r.resumes++
+				r.resumeFrom = cmp.Or(event.From, r.resumeFrom)
 			}
 		case flow.RunEnding:
 			if event.Status == flow.Cancelled && path == "" {
@@ -217,6 +222,7 @@ func (r *recording) write(want Course, isTimed bool) string {
 	c.add("at", start.Format("2006-01-02T15:04:05.999Z07:00"), true)
 	c.add("run", setting, true)
 	c.add("resumes", r.resumes, r.resumes > 0)
+	c.add("resume_from", r.resumeFrom, r.resumeFrom != "")
 	c.add("cancel_after", templates.Duration(r.cancelledAt.Sub(start)), !r.cancelledAt.IsZero())
 
 	var out strings.Builder

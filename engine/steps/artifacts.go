@@ -8,104 +8,99 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/secrets"
 )
 
-// MaxMatches bounds the files that one step's artifacts or reports may name.
-const MaxMatches = 10_000
-
-// matchFiles returns the files in a workspace that globs name, or that are in the folders they name.
-// A plain path must exist; a glob may match nothing. No link leads out of the workspace.
-func matchFiles(root *os.Root, globs []string) (names []string, err error) {
-	found, files := map[string]bool{}, root.FS()
-	add := func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		} else if entry.Name() == ".git" && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if info, err := root.Stat(name); err == nil && info.Mode().IsRegular() && name != ".git" {
-			found[name] = true
-		}
-		if len(found) > MaxMatches {
-			return fmt.Errorf("more than %d files match", MaxMatches)
-		}
-		return nil
-	}
-	for _, glob := range globs {
-		matches, problem := doublestar.Glob(files, path.Clean(glob), doublestar.WithNoFollow())
-		if !strings.ContainsAny(glob, `*?[{\`) {
-			if _, problem = root.Stat(path.Clean(glob)); errors.Is(problem, fs.ErrNotExist) {
-				problem = fmt.Errorf("%s was not created", glob)
-			}
-		}
-		for _, match := range matches {
-			if _, escapes := root.Stat(match); problem == nil && escapes == nil {
-				problem = fs.WalkDir(files, match, add)
-			}
-		}
-		if err == nil {
-			err = problem
-		}
-	}
-	return slices.Sorted(maps.Keys(found)), err
-}
-
-func keepArtifacts(dir string, globs []string, into string, masker *secrets.Masker) (kept []flow.Artifact, err error) {
+func keepArtifacts(dir string, globs []string, into string, masker *secrets.Masker) ([]flow.Artifact, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	names, problem := matchFiles(root, globs)
-	for _, name := range names[:min(len(names), MaxMatches)] {
-		artifact, err := keep(root, name, filepath.Join(into, name), masker)
+	names, problem := matchArtifacts(root, globs)
+	kept, err := keepFiles(root, names[:min(len(names), MaxMatches)], globs, into, masker)
+	if err == nil && problem != nil {
+		err = fmt.Errorf("artifacts: %w", problem)
+	}
+	return kept, err
+}
+
+// keepFiles copies some of the files that globs match out of a workspace.
+func keepFiles(root *os.Root, names, globs []string, into string, masker *secrets.Masker) (kept []flow.Artifact, err error) {
+	for _, name := range names {
+		artifact, err := keep(root, name, globs, filepath.Join(into, name), masker)
 		if err != nil {
 			return kept, fmt.Errorf("keeping artifact %s: %w", name, err)
 		}
 		kept = append(kept, artifact)
 	}
-	if problem != nil {
-		return kept, fmt.Errorf("artifacts: %w", problem)
-	}
 	return kept, nil
 }
 
-func keep(root *os.Root, name, to string, masker *secrets.Masker) (flow.Artifact, error) {
-	if masker.Text(name) != name {
+// linkTarget returns where a link leads that is to be kept as a link, or "" for a file that is to be copied.
+// That is any regular file, and a link out of the artifacts that the workflow names outright.
+func linkTarget(root *os.Root, name string, globs []string) (string, error) {
+	if !isLink(root, name) {
+		return "", nil
+	}
+	target, err := root.Readlink(name)
+	if err != nil || leadsAmong(root, name, target, globs) {
+		return target, err
+	}
+	if isNamedOutright(name, globs) {
+		return "", nil
+	}
+	return "", fmt.Errorf("%s is a link to %s, which is not among them; keep that too, or make the link a copy", name, target)
+}
+
+// open returns the content and the mode of what is kept. Of a link that is its target, as in git.
+func open(root *os.Root, name, link string) (io.ReadCloser, fs.FileMode, error) {
+	if link != "" {
+		return io.NopCloser(strings.NewReader(link)), 0o644, nil
+	}
+	file, info, err := openRegular(root, name)
+	if err != nil {
+		return nil, 0, err
+	}
+	return file, info.Mode().Perm(), nil
+}
+
+func keep(root *os.Root, name string, globs []string, to string, masker *secrets.Masker) (flow.Artifact, error) {
+	link, err := linkTarget(root, name, globs)
+	if err != nil {
+		return flow.Artifact{}, err
+	}
+	if masker.Text(name) != name || masker.Text(link) != link {
 		return flow.Artifact{}, errors.New("its name holds a secret")
 	}
-	in, err := root.Open(name)
+	in, mode, err := open(root, name, link)
 	if err != nil {
 		return flow.Artifact{}, err
 	}
 	defer in.Close()
-	info, err := in.Stat()
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(to), home.Private)); err != nil {
+	if err := os.MkdirAll(filepath.Dir(to), home.Private); err != nil {
 		return flow.Artifact{}, err
 	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
 	if err != nil {
 		return flow.Artifact{}, err
 	}
 	hash, content := sha256.New(), &measure{}
 	masked := masker.Writer(out)
 	_, err = io.Copy(io.MultiWriter(masked, hash, content), in)
-	if err = errors.Join(err, masked.Flush(), out.Sync(), out.Close()); masked.Found > 0 && content.isBinary {
-		err = errors.Join(fmt.Errorf("it holds %s, and masking that would break the file", secrets.Describe(masked.Names)), os.Remove(to))
+	err = errors.Join(err, masked.Flush(), out.Sync(), out.Close())
+	found := secrets.Describe(masked.Names)
+	if masked.Found > 0 && content.isBinary {
+		err = errors.Join(fmt.Errorf("it holds %s, and masking that would break the file", found), os.Remove(to))
 	}
-	return flow.Artifact{Path: name, Size: content.size, SHA256: hex.EncodeToString(hash.Sum(nil)), Masked: secrets.Describe(masked.Names)}, err
+	return flow.Artifact{Path: name, Size: content.size, SHA256: hex.EncodeToString(hash.Sum(nil)), Link: link, Masked: found}, err
 }
 
 type measure struct {
@@ -128,12 +123,12 @@ func BringBack(from home.Step, artifacts []flow.Artifact, dir string) (gone []st
 	for _, artifact := range artifacts {
 		// A masked copy is not the file that the step made.
 		if artifact.Masked != "" {
-			if compare(root, artifact) != nil {
+			if compareInWorkspace(root, artifact) != nil {
 				gone = append(gone, artifact.Path)
 			}
 			continue
 		}
-		if err := bringBack(filepath.Join(from.Artifacts(), artifact.Path), root, artifact.Path); errors.Is(err, fs.ErrNotExist) {
+		if err := bringBack(from.Artifacts(), root, artifact); errors.Is(err, fs.ErrNotExist) {
 			gone = append(gone, artifact.Path)
 		} else if err != nil {
 			return nil, fmt.Errorf("bringing back artifact %s: %w", artifact.Path, err)
@@ -143,11 +138,12 @@ func BringBack(from home.Step, artifacts []flow.Artifact, dir string) (gone []st
 }
 
 // bringBack leaves a file that is part of the tree as the snapshot has it.
-func bringBack(from string, root *os.Root, name string) error {
+func bringBack(folder string, root *os.Root, artifact flow.Artifact) error {
+	name := artifact.Path
 	if _, err := root.Lstat(name); err == nil {
 		return nil
 	}
-	in, err := os.Open(from)
+	in, err := os.Open(filepath.Join(folder, name))
 	if err != nil {
 		return err
 	}
@@ -155,6 +151,9 @@ func bringBack(from string, root *os.Root, name string) error {
 	info, err := in.Stat()
 	if err = errors.Join(err, root.MkdirAll(path.Dir(name), fs.ModePerm)); err != nil {
 		return err
+	}
+	if artifact.Link != "" {
+		return root.Symlink(artifact.Link, name)
 	}
 	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {

@@ -63,7 +63,11 @@ type attempt struct {
 	clock *stopwatch
 	// awaitRoom is that of its logs.
 	awaitRoom func() bool
+	// keepIn, if it is set, takes the artifacts in place of the attempt's own folder.
+	keepIn string
 }
+
+func (a *attempt) artifactsFolder() string { return cmp.Or(a.keepIn, a.files.Artifacts()) }
 
 func (a *attempt) newLog(path string) *logFile {
 	return &logFile{path: path, stop: a.stop, awaitRoom: a.awaitRoom}
@@ -101,13 +105,13 @@ func (s Site) Run(ctx context.Context, launch flow.Launch) (flow.Result, error) 
 	case n.UsesFallback():
 		return s.attempt(ctx, launch, (*attempt).fallBack)
 	case n.Kind == templates.KindAgent:
-		return s.attempt(ctx, launch, bound((*attempt).consult))
+		return s.attempt(ctx, launch, trackLeftovers(bound((*attempt).consult)))
 	case n.Kind == templates.KindMerge:
 		return s.attempt(ctx, launch, (*attempt).merge)
 	case n.Kind == templates.KindPullRequest:
 		return s.attempt(ctx, launch, (*attempt).propose)
 	default:
-		return s.attempt(ctx, launch, bound((*attempt).command))
+		return s.attempt(ctx, launch, trackLeftovers(bound(startClean((*attempt).command))))
 	}
 }
 
@@ -178,7 +182,7 @@ func (a *attempt) timeLimit() (time.Duration, *cutoff) {
 	reached := &cutoff{Outcome: templates.Timeout, Reason: flow.TimeoutReason(limit)}
 	if left := a.Allowance.Time; left > 0 && left < limit {
 		// What may safely run again does so if a person raises the budget.
-		if limit, reached.Reason = left, "it used up the time that the budget had left"; a.Node.IsIdempotent() && (a.Delivery == nil || flow.MayRepeat(a.Delivery.Checks)) {
+		if limit, reached.Reason = left, "it used up the time that the budget had left"; a.Node.IsIdempotent() && (a.Delivery == nil || a.Delivery.IsIdempotent()) {
 			reached.Trouble = flow.TroubleBudget
 		}
 	}
@@ -264,7 +268,9 @@ func (a *attempt) gather(result *flow.Result, earlierReports map[string]time.Tim
 		fail(result, problem)
 	}
 	if n.Artifacts != nil {
-		if result.Artifacts, problem = keepArtifacts(dir, n.Artifacts, a.files.Artifacts(), a.Masker.ForData()); home.IsFull(problem) {
+		result.KeptAt = time.Now().UTC()
+		result.Artifacts, problem = keepArtifacts(dir, n.Artifacts, a.artifactsFolder(), a.Masker.ForData())
+		if home.IsFull(problem) {
 			return problem
 		}
 		fail(result, problem)
@@ -280,5 +286,5 @@ func fail(result *flow.Result, problem error) {
 
 // Tidy removes what an attempt that lost its driver left behind, which can hold keys.
 func Tidy(files home.Step) error {
-	return errors.Join(sandbox.RemoveAll(files.Scratch()), os.RemoveAll(files.Output()))
+	return errors.Join(sandbox.RemoveAll(files.Scratch()), sandbox.RemoveAll(files.Rebuilt()), os.RemoveAll(files.Output()))
 }

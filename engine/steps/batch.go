@@ -24,7 +24,7 @@ const largestBatch = 32
 
 func digest(value any) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(expr.Text(value)))) }
 
-// checksText is all that the run's checks do, but for the inputs that they get.
+// checksText is all that the run's builds and checks do, but for the inputs that they get.
 func (l *landing) checksText() string {
 	settings := l.Version.Entry.Project.Source
 	parts := []any{l.Delivery.Exposed}
@@ -33,9 +33,19 @@ func (l *landing) checksText() string {
 			parts = append(parts, key, at.Value())
 		}
 	}
-	for _, proof := range l.Delivery.Checks {
-		if definition, err := l.Version.Definition(proof.File); err == nil && definition.Workflow.Nodes[proof.Node] != nil {
-			parts = append(parts, definition.Workflow.Nodes[proof.Node].Source.Value(), proof.Actions, proof.Optional)
+	isRebuilt := map[string]bool{}
+	for _, step := range l.Delivery.Repeats {
+		isRebuilt[step.Name] = true
+		// Artifacts that are made anew for the batch are no difference between two changes.
+		actions := slices.Clone(step.Actions)
+		for i, action := range actions {
+			actions[i].Consumes = slices.DeleteFunc(slices.Clone(action.Consumes), func(file flow.Consumed) bool { return isRebuilt[producerOf(step, file)] })
+		}
+		if node, err := l.nodeOf(step); err == nil && node != nil {
+			parts = append(parts, node.Source.Value(), actions, step.Optional, step.Outputs)
+			if node.Offered != nil {
+				parts = append(parts, node.Offered.Source.Value())
+			}
 		}
 	}
 	return expr.Text(parts)
@@ -44,12 +54,13 @@ func (l *landing) checksText() string {
 // offer describes the change for the queue. One that is more than a plain change with repeatable checks goes alone.
 func (l *landing) offer(ctx context.Context, tip target) store.QueuedChange {
 	change := store.QueuedChange{BaseTree: l.Delivery.BaseTree, Tree: l.Delivery.Tree, Message: l.message(l.Origin.ID), Author: l.author(ctx), Inputs: map[string]string{}}
-	isPlain := l.Origin.Fork == "" && tip.delivered == "" && !l.Origin.Untrusted && flow.MayRepeat(l.Delivery.Checks)
+	isRepeatable := l.Delivery.IsIdempotent() && l.Delivery.BuildsWithEffects() == nil
+	isPlain := l.Origin.Fork == "" && tip.delivered == "" && !l.Origin.Untrusted && isRepeatable
 	if !isPlain || l.scan(ctx, change.BaseTree, change.Tree) != nil {
 		return change
 	}
 	change.Checks = digest(l.checksText())
-	for _, proof := range l.Delivery.Checks {
+	for _, proof := range l.Delivery.Repeats {
 		for name, value := range proof.Inputs {
 			change.Inputs[name] = digest([]any{change.Inputs[name], proof.Name, value})
 		}

@@ -19,7 +19,8 @@ import (
 // DoesNothingButStart reports whether an attempt has no effect before its process starts, and so can begin before it is stored.
 func DoesNothingButStart(launch flow.Launch) bool {
 	n := launch.Node
-	return n.Kind == templates.KindRun && n.Consumes == nil && launch.Grounds == nil && !launch.Sandboxed
+	touchesFiles := n.Consumes != nil || launch.Binding != nil || launch.BuildName != "" || launch.TracksLeftovers
+	return n.Kind == templates.KindRun && !touchesFiles && launch.Grounds == nil && !launch.Sandboxed
 }
 
 // awaitStored reports whether the process may start.

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/gofrs/flock"
@@ -22,18 +23,24 @@ import (
 
 type work = func(*attempt, context.Context) (flow.Result, error)
 
-// bound gives a step the artifacts that it consumes, and a deploy its receipt.
+// bound gives a step the artifacts that it consumes or is bound to, and a deploy its receipt.
 func bound(step work) work {
 	return func(a *attempt, ctx context.Context) (flow.Result, error) {
-		if err := a.provide(ctx); home.IsFull(err) {
+		err := a.provide(ctx)
+		if home.IsFull(err) {
 			return flow.Result{}, err
-		} else if err != nil {
+		}
+		if err == nil {
+			err = a.checkForStrays()
+		}
+		if err != nil {
 			a.say("The step did not start: %v.", err)
 			return failure("%v", err), nil
-		} else if a.Grounds != nil {
-			return a.deploy(ctx, step)
 		}
-		return step(a, ctx)
+		if a.Grounds != nil {
+			return a.deploy(ctx, watchArtifacts(step))
+		}
+		return watchArtifacts(step)(a, ctx)
 	}
 }
 
@@ -47,6 +54,20 @@ func (a *attempt) openFolder() (*os.Root, error) {
 	return top.OpenRoot(path.Clean(a.Origin.Workspace.Prefix))
 }
 
+// boundFiles lists the artifacts that the step gets without naming them.
+func (a *attempt) boundFiles() []flow.Consumed {
+	if a.Binding == nil {
+		return nil
+	}
+	return a.Binding.Files
+}
+
+// Why an artifact cannot be put back.
+var (
+	errRemoved = errors.New("has been removed from the state directory")
+	errMasked  = errors.New("only a masked copy was kept, and the file is no longer as it was made")
+)
+
 // provide makes each artifact's path in the workspace hold the bytes that were kept.
 func (a *attempt) provide(ctx context.Context) error {
 	for _, producer := range a.Node.Producers {
@@ -54,7 +75,7 @@ func (a *attempt) provide(ctx context.Context) error {
 			return fmt.Errorf("consumes: %s kept no file", producer.ID)
 		}
 	}
-	if a.Action.Consumes == nil {
+	if len(a.Action.Consumes)+len(a.boundFiles()) == 0 {
 		return nil
 	}
 	// The items of a for_each, and steps side by side, must not write a file that another is checking.
@@ -69,65 +90,121 @@ func (a *attempt) provide(ctx context.Context) error {
 	}
 	defer root.Close()
 	for _, artifact := range a.Action.Consumes {
-		if err := a.Files.ProvideArtifacts(ctx, artifact.Run, artifact.Step, artifact.Artifact); err != nil {
-			return err
-		} else if err := a.provideOne(root, artifact); err != nil {
+		if err := a.provideOne(ctx, root, artifact); err != nil {
+			return fmt.Errorf("the artifact %s of %s %w", artifact.Path, artifact.Node, err)
+		}
+	}
+	for _, artifact := range a.boundFiles() {
+		if compareInWorkspace(root, artifact.Artifact) == nil {
+			continue
+		}
+		// A step that is only on the way may not need the file at all. The step that ships is stopped for it.
+		err := a.provideOne(ctx, root, artifact)
+		isLost := errors.Is(err, errRemoved) || errors.Is(err, errMasked)
+		if err != nil && (a.Ships || !isLost) {
 			return fmt.Errorf("the artifact %s of %s %w", artifact.Path, artifact.Node, err)
 		}
 	}
 	return nil
 }
 
-func (a *attempt) provideOne(root *os.Root, artifact flow.Consumed) error {
+// folderOf returns where an artifact is kept. One with no run was rebuilt by the merge that this step is a part of.
+func (a *attempt) folderOf(ctx context.Context, artifact flow.Consumed) (string, error) {
+	if artifact.Run == "" {
+		return filepath.Join(a.files.Rebuilt(), strconv.Itoa(artifact.Step)), nil
+	}
+	return a.Home.Step(artifact.Run, artifact.Step).Artifacts(), a.Files.ProvideArtifacts(ctx, artifact.Run, artifact.Step, artifact.Artifact)
+}
+
+func (a *attempt) provideOne(ctx context.Context, root *os.Root, artifact flow.Consumed) error {
 	if artifact.Masked != "" {
-		if compare(root, artifact.Artifact) == nil {
+		if compareInWorkspace(root, artifact.Artifact) == nil {
 			return nil
 		}
-		return fmt.Errorf("held %s, so only a masked copy was kept, and the file is no longer as it was made", artifact.Masked)
+		return fmt.Errorf("held %s, so %w", artifact.Masked, errMasked)
 	}
-	kept, err := os.OpenRoot(a.Home.Step(artifact.Run, artifact.Step).Artifacts())
-	if err == nil {
-		defer kept.Close()
-		err = compare(kept, artifact.Artifact)
+	folder, err := a.folderOf(ctx, artifact)
+	if err != nil {
+		return fmt.Errorf("cannot be had: %w", err)
 	}
+	err = compareKept(folder, artifact.Artifact)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return errors.New("has been removed from the state directory")
+		return errRemoved
 	case errors.Is(err, errDiffers):
 		return errors.New("was altered after it was kept: it does not match its SHA-256")
 	case err != nil:
 		return fmt.Errorf("cannot be read: %w", err)
-	case compare(root, artifact.Artifact) == nil:
+	case compareInWorkspace(root, artifact.Artifact) == nil:
 		return nil
 	}
 	if _, err := root.Lstat(artifact.Path); err == nil && a.Origin.Workspace.Kind == templates.InPlace {
 		return errors.New("has changed in the checkout, where nothing is ever restored")
 	}
-	if err = root.Remove(artifact.Path); err == nil || errors.Is(err, fs.ErrNotExist) {
-		if err = bringBack(filepath.Join(kept.Name(), artifact.Path), root, artifact.Path); err == nil {
-			err = compare(root, artifact.Artifact)
-		}
-	}
-	if err != nil {
+	if err := putBack(root, folder, artifact.Artifact); err != nil {
 		return fmt.Errorf("cannot be put back: %w", err)
 	}
 	a.say("Put %s back as %s kept it.", artifact.Path, artifact.Node)
 	return nil
 }
 
+func putBack(root *os.Root, folder string, artifact flow.Artifact) error {
+	if err := root.RemoveAll(artifact.Path); err != nil {
+		return err
+	}
+	if err := bringBack(folder, root, artifact); err != nil {
+		return err
+	}
+	return compareInWorkspace(root, artifact)
+}
+
 var errDiffers = errors.New("it is not as it was kept")
 
-// compare returns nil if a folder holds an artifact's very bytes.
-func compare(root *os.Root, artifact flow.Artifact) error {
-	// A step could leave a pipe there, which must not make the run wait.
-	file, err := root.OpenFile(artifact.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// compareKept returns nil if the folder of an attempt's artifacts holds an artifact's very bytes.
+func compareKept(folder string, artifact flow.Artifact) error {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return compareFile(root, artifact)
+}
+
+// compareInWorkspace returns nil if a workspace holds what a step wrote there when it kept an artifact.
+func compareInWorkspace(root *os.Root, artifact flow.Artifact) error {
+	if artifact.Link == "" {
+		return compareFile(root, artifact)
+	}
+	target, err := root.Readlink(artifact.Path)
+	if err == nil && target != artifact.Link {
+		return errDiffers
+	}
+	return err
+}
+
+// openRegular does not wait for a pipe that a step could have left at the path.
+func openRegular(root *os.Root, name string) (*os.File, fs.FileInfo, error) {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = errDiffers
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
+}
+
+func compareFile(root *os.Root, artifact flow.Artifact) error {
+	file, info, err := openRegular(root, artifact.Path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil {
-		return err
-	} else if !info.Mode().IsRegular() || info.Size() != artifact.Size {
+	if info.Size() != artifact.Size {
 		return errDiffers
 	}
 	digest, err := receipts.Digest(io.LimitReader(file, artifact.Size+1))

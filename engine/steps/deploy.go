@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"sluice/engine/flow"
 	"sluice/engine/forge"
@@ -23,7 +22,7 @@ func (a *attempt) deploy(ctx context.Context, step work) (flow.Result, error) {
 		return step(a, ctx)
 	}
 	key, err := a.signingKey()
-	if err = errors.Join(err, a.checkForStrays()); err != nil {
+	if err != nil {
 		a.say("The step did not start: %v.", err)
 		return failure("%v", err), nil
 	}
@@ -34,11 +33,14 @@ func (a *attempt) deploy(ctx context.Context, step work) (flow.Result, error) {
 	result, err := step(a, ctx)
 	if err != nil || result.Outcome != templates.Success {
 		return result, err
-	} else if fail(&result, a.checkUnchanged()); result.Outcome != templates.Success {
+	}
+	subjects, problem := a.shipped()
+	fail(&result, problem)
+	if result.Outcome != templates.Success {
 		return result, nil
 	}
 	evidence.Time = signedAt()
-	envelope, err := key.Seal(ctx, a.shipped(), evidence)
+	envelope, err := key.Seal(ctx, subjects, evidence)
 	if err == nil {
 		result.Receipt = &flow.Receipt{Envelope: envelope}
 		err = a.fileDeploy(context.WithoutCancel(ctx), envelope)
@@ -51,65 +53,49 @@ func (a *attempt) deploy(ctx context.Context, step work) (flow.Result, error) {
 	return result, nil
 }
 
-// shipped returns the artifacts, or with none the tree, or with no workspace the workflow itself.
-func (a *attempt) shipped() (subjects []receipts.Subject) {
+// shipped returns the subjects of the receipt: the artifacts that the step consumes.
+// If it names none, they are the tree, or with no workspace the workflow itself, and the artifacts that it is bound to.
+func (a *attempt) shipped() ([]receipts.Subject, error) {
+	var subjects []receipts.Subject
+	files := a.Action.Consumes
+	if files == nil {
+		files = a.boundFiles()
+		subjects = append(subjects, a.filesAsSubject())
+	}
+	if len(files) == 0 {
+		return subjects, nil
+	}
+	root, err := a.openFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
 	listed := map[string]bool{}
-	for _, artifact := range a.Action.Consumes {
-		if !listed[artifact.Path] {
-			listed[artifact.Path], subjects = true, append(subjects, receipts.FileSubject(artifact.Path, artifact.SHA256))
+	for _, artifact := range files {
+		// A receipt must not name other bytes than may have shipped. A deploy is free to move its files away.
+		err := compareInWorkspace(root, artifact.Artifact)
+		hasChanged := err != nil && !errors.Is(err, fs.ErrNotExist)
+		if hasChanged && a.Action.Consumes != nil {
+			return nil, fmt.Errorf("the artifact %s changed while it was deployed, so there is no receipt for what shipped", artifact.Path)
+		}
+		if hasChanged {
+			a.say("%s changed while it was deployed, so the receipt does not vouch for it.", artifact.Path)
+		} else if !listed[artifact.Path] {
+			listed[artifact.Path] = true
+			subjects = append(subjects, receipts.FileSubject(artifact.Path, artifact.SHA256))
 		}
 	}
-	switch {
-	case subjects != nil:
-		return subjects
-	case a.Grounds.Tree != "":
-		return []receipts.Subject{receipts.TreeSubject(a.Grounds.Tree)}
-	default:
-		return []receipts.Subject{{Name: a.Origin.Workflow, Digest: map[string]string{"sluiceVersion": a.Origin.Version.Digest}}}
+	if subjects == nil {
+		subjects = append(subjects, a.filesAsSubject())
 	}
+	return subjects, nil
 }
 
-// checkForStrays refuses a file that would ship with a folder of artifacts, and be in no receipt.
-func (a *attempt) checkForStrays() error {
-	if a.Action.Consumes == nil {
-		return nil
+func (a *attempt) filesAsSubject() receipts.Subject {
+	if a.Grounds.Tree != "" {
+		return receipts.TreeSubject(a.Grounds.Tree)
 	}
-	root, err := a.openFolder()
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	consumed := map[string]bool{}
-	for _, artifact := range a.Action.Consumes {
-		consumed[artifact.Path] = true
-	}
-	for _, producer := range a.Node.Producers {
-		names, err := matchFiles(root, producer.Artifacts)
-		if i := slices.IndexFunc(names, func(name string) bool { return !consumed[name] }); i >= 0 {
-			return fmt.Errorf("%s lies among the artifacts of %s, but is none that this node consumes; remove it, or consume the node that keeps it", names[i], producer.ID)
-		} else if err != nil {
-			return fmt.Errorf("the artifacts of %s: %w", producer.ID, err)
-		}
-	}
-	return nil
-}
-
-// checkUnchanged keeps a receipt from naming other bytes than may have shipped. A deploy is free to move its files away.
-func (a *attempt) checkUnchanged() error {
-	if a.Action.Consumes == nil {
-		return nil
-	}
-	root, err := a.openFolder()
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, artifact := range a.Action.Consumes {
-		if err := compare(root, artifact.Artifact); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the artifact %s changed while it was deployed, so there is no receipt for what shipped", artifact.Path)
-		}
-	}
-	return nil
+	return receipts.Subject{Name: a.Origin.Workflow, Digest: map[string]string{"sluiceVersion": a.Origin.Version.Digest}}
 }
 
 // fileDeploy puts a receipt where the project's others are: on its remote, else on its forge, else in its repository, if it has one.

@@ -14,6 +14,7 @@ import (
 	"sluice/engine/pin"
 	"sluice/engine/receipts"
 	"sluice/engine/store"
+	"sluice/templates"
 )
 
 // evidence gathers what a receipt says of the run, up to the start of this step.
@@ -39,15 +40,20 @@ func (a *attempt) evidence(ctx context.Context, kind receipts.Kind) (receipts.Ev
 	for _, review := range a.Grounds.Reviews {
 		e.Reviews = append(e.Reviews, receipts.Review{Node: review.Node, Tree: review.Tree, Accepted: !review.Objects})
 	}
-	h := history{attempt: a, Evidence: &e, callers: map[string]bool{origin.ID: true}, listed: map[any]bool{}, started: map[string]int{}}
+	h := history{attempt: a, Evidence: &e, callers: map[string]bool{origin.ID: true}, calls: map[string]string{}, listed: map[any]bool{}, started: map[string]int{}}
 	for parent := origin.Parent; parent != nil; {
 		caller, err := a.Store.Origin(ctx, parent.Run)
 		if err != nil {
 			return e, err
 		}
-		h.callers[caller.ID], parent = true, caller.Parent
+		h.callers[caller.ID] = true
+		h.calls[caller.ID] = parent.Node
+		parent = caller.Parent
 	}
 	err := h.read(ctx, origin.Root(), "", 0)
+	for _, bound := range a.boundFiles() {
+		e.Artifacts = append(e.Artifacts, receipts.Artifact{Path: bound.Path, SHA256: bound.SHA256, From: a.plain(bound.Node), Node: e.Run.Node})
+	}
 	e.Agents = slices.DeleteFunc(e.Agents, func(agent receipts.Agent) bool { return !h.isNew(agent) })
 	return e, err
 }
@@ -68,7 +74,9 @@ type history struct {
 	*receipts.Evidence
 	// callers holds this run, and those that led to it.
 	callers map[string]bool
-	listed  map[any]bool
+	// calls holds, for each run that led to this one, the node that did.
+	calls  map[string]string
+	listed map[any]bool
 	// started holds the place in Agents of each node's latest attempt.
 	started map[string]int
 }
@@ -113,8 +121,7 @@ func (h *history) read(ctx context.Context, id, path string, upTo int) error {
 			case flow.NodeStarted:
 				h.addArtifacts(name, path, p.Actions)
 			case flow.StepStarted:
-				// The other items of a for_each have workspaces, and receipts, of their own.
-				if p.Child != "" && (p.Label == "" || h.callers[p.Child]) {
+				if p.Child != "" && h.counts(definition, id, event.Node, p) {
 					err = h.read(ctx, p.Child, flow.StepName(name, p.Label)+"/", 0)
 				} else if p.Child == "" && p.Agent {
 					h.addAgent(name, definition, event.Node, nil)
@@ -129,6 +136,19 @@ func (h *history) read(ctx context.Context, id, path string, upTo int) error {
 		}
 	}
 	return err
+}
+
+// counts reports whether a called run is part of what ships. What the items of a for_each made can reach the caller through
+// their outputs, so their agents and approvals count. But an item that ships does not vouch for the items beside it.
+func (h *history) counts(definition flow.Definition, run, node string, call flow.StepStarted) bool {
+	if call.Label == "" || h.callers[call.Child] {
+		return true
+	}
+	if h.calls[run] == node {
+		return false
+	}
+	n := definition.Workflow.Nodes[node]
+	return n != nil && n.IsOrCalls(func(step *templates.Node) bool { return step.IsAgent() || step.Kind == templates.KindApproval })
 }
 
 // definitionOf also knows the earlier version of a run that was rewound to a newer one.

@@ -20,7 +20,7 @@ func TestAProofOfWhatIsNoCheckFailsTheMerge(t *testing.T) {
 	}
 	l := &landing{attempt: &attempt{Site: Site{Version: version, Origin: &flow.Origin{}}, Launch: flow.Launch{Delivery: &flow.Delivery{}}}}
 	for _, node := range []string{"lint", "gone"} {
-		if _, err := l.check(t.Context(), flow.Proof{Name: node, File: file, Node: node}); err == nil {
+		if _, err := (&round{landing: l}).check(t.Context(), flow.PastStep{Proof: flow.Proof{Name: node, File: file, Node: node}}); err == nil {
 			t.Errorf("%s was taken for a check", node)
 		}
 	}

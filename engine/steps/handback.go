@@ -14,6 +14,9 @@ func (l *landing) handBack(ctx context.Context, tree string, tip flow.Snapshot, 
 	if !l.Delivery.HandsBack {
 		return result, nil
 	}
+	if err := l.returnToOwnFiles(ctx); err != nil {
+		return result, err
+	}
 	result.Rebase = &flow.Rebased{Snapshot: tip}
 	l.say("The workspace now holds the change on top of %s.", l.branch)
 	return result, l.Workspace.Rebase(ctx, tree, tip.Commit)

@@ -37,13 +37,25 @@ type landing struct {
 	entry store.QueueEntry
 	// hasSetUp says that the workspace may no longer have the dependencies of the run's own tree.
 	hasSetUp bool
+	// stale names a step that has left files of an earlier tree, so that the checks prove nothing until they pass from clean.
+	stale string
+	// rounds counts the times that the builds and checks have been repeated.
+	rounds int
 	// rechecks holds what the checks found on each tree that was combined.
 	rechecks []receipts.Check
 }
 
 // merge waits for its turn in the branch's queue, combines the run's change with the tip, checks the result if that is new, and moves the branch.
 func (a *attempt) merge(ctx context.Context) (flow.Result, error) {
-	l := &landing{attempt: a, repo: a.Workspace.Checkout(), mirror: workspace.Mirror(a.Home, a.Origin.Project, a.Secrets), branch: a.Node.Merge, seen: []string{a.Delivery.Tree}}
+	l := &landing{attempt: a, repo: a.Workspace.Checkout(), mirror: workspace.Mirror(a.Home, a.Origin.Project, a.Secrets), branch: a.Node.Merge}
+	// An attempt that was cut off may have left the run's own build aside.
+	if err := l.returnToOwnFiles(ctx); err != nil {
+		return flow.Result{}, err
+	}
+	l.stale = l.staleStep(context.WithoutCancel(ctx))
+	if l.stale == "" {
+		l.seen = []string{a.Delivery.Tree}
+	}
 	result, err := l.inQueue(ctx)
 	if errors.Is(err, git.ErrMoved) {
 		err = git.Obstacle(fmt.Sprintf("%s moved during each of %d tries", l.branch, mergeTries))
@@ -60,7 +72,7 @@ func (a *attempt) merge(ctx context.Context) (flow.Result, error) {
 	if result.Rebase != nil {
 		return result, nil
 	}
-	return result, a.Workspace.Switch(context.WithoutCancel(ctx), a.Delivery.Tree)
+	return result, l.returnToOwnFiles(ctx)
 }
 
 func landed(commit, tree, reason string) flow.Result {
@@ -131,10 +143,21 @@ func (l *landing) try(stoppable context.Context) (flow.Result, error) {
 		return flow.Result{}, err
 	}
 	if !slices.Contains(l.seen, tree) {
+		cause := fmt.Sprintf("%s has moved to %.12s", l.branch, tip.Commit)
+		if tree == l.Delivery.Tree {
+			cause = "the files have changed since " + l.stale + " ran"
+		}
+		if result, asks := l.needsPerson(cause); asks {
+			return result, nil
+		}
 		if result, isOver, err := l.landBatch(stoppable, tip.Commit, tree); isOver || err != nil {
 			return result, err
 		}
-		l.say("%s has moved to %.12s, so the combined files are checked again.", l.branch, tip.Commit)
+		if tree == l.Delivery.Tree {
+			l.say("The files have changed since %s ran, so they are built and checked again.", l.stale)
+		} else {
+			l.say("%s, so the combined files are checked again.", cause)
+		}
 		if err := l.Store.LeadBatch(ctx, l.entry, nil, store.Checking); err != nil {
 			return flow.Result{}, err
 		}

@@ -2,115 +2,294 @@ package steps
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"sluice/engine/flow"
 	"sluice/engine/receipts"
 	"sluice/engine/sandbox"
+	"sluice/expr"
 	"sluice/templates"
 )
 
-// recheck runs the checks that passed on the run's own tree on another, in the same workspace, which has what they need.
-// They do not get the withheld inputs.
-func (l *landing) recheck(ctx context.Context, tree string, withheld []string) (flow.Result, error) {
-	steady := context.WithoutCancel(ctx)
-	if err := l.Workspace.Switch(steady, tree); err != nil {
-		return flow.Result{}, err
+var passed = flow.Result{Outcome: templates.Success}
+
+// round is one run of a change's builds and checks on combined files.
+type round struct {
+	*landing
+	tree string
+	// withheld lists the inputs that the steps do not get.
+	withheld []string
+	// rebuilt holds what each build has kept in this round, by the build's name.
+	rebuilt map[string][]flow.Consumed
+	// kept counts the folders of rebuilt artifacts.
+	kept int
+}
+
+// needsPerson returns the result with which a merge stops to ask, if it would have to repeat a build that is not idempotent.
+// One answer is good for one round.
+func (l *landing) needsPerson(cause string) (result flow.Result, asks bool) {
+	names := l.Delivery.BuildsWithEffects()
+	if len(names) == 0 || l.Delivery.MayRebuild && l.rounds == 0 {
+		return result, false
 	}
-	if result, err := l.setUpAgain(ctx, tree); err != nil || result.Outcome != templates.Success {
+	verb := "is"
+	if len(names) > 1 {
+		verb = "are"
+	}
+	result = failure("%s, so the builds must run again, and %s %s not idempotent", cause, strings.Join(names, ", "), verb)
+	result.Trouble = flow.TroubleRebuild
+	return result, true
+}
+
+// recheck runs the builds, and the checks that passed on the run's own tree, on another tree.
+// It uses the run's workspace, which has what setup made, without what the steps have left there.
+func (l *landing) recheck(ctx context.Context, tree string, withheld []string) (flow.Result, error) {
+	l.rounds++
+	r := &round{landing: l, tree: tree, withheld: withheld, rebuilt: map[string][]flow.Consumed{}}
+	defer l.discard(l.files.Rebuilt())
+	if result, err := r.prepare(ctx); err != nil || result.Outcome != templates.Success {
 		return result, err
 	}
-	if err := l.Workspace.MatchCheckout(steady); err != nil {
-		return flow.Result{}, err
-	}
-	l.Workspace.Enter(templates.KindCheck)
-	defer l.Workspace.Leave(templates.KindCheck)
-	passed := 0
 	l.rechecks = slices.DeleteFunc(l.rechecks, func(check receipts.Check) bool { return check.Tree == tree })
-	for _, proof := range l.Delivery.Checks {
-		proof.Inputs = maps.Clone(proof.Inputs)
-		maps.DeleteFunc(proof.Inputs, func(name string, _ any) bool { return slices.Contains(withheld, name) })
-		result, err := l.check(ctx, proof)
-		if err != nil || result.Outcome == "" {
-			return result, err
+	for _, step := range l.Delivery.Repeats {
+		repeat := r.check
+		if step.IsBuild {
+			repeat = r.build
 		}
-		if now, err := l.Workspace.Snapshot(steady); err != nil {
+		if result, err := repeat(ctx, step); err != nil || result.Outcome != templates.Success {
 			return result, err
-		} else if now.Tree != tree {
-			return failure("%s changed the combined files while it checked them", proof.Name), nil
-		}
-		if l.noteRecheck(proof, tree, result); result.Outcome == templates.Success {
-			passed++
-		} else if !proof.Optional {
-			return failure("%s fails on the change together with %s: %s", proof.Name, l.branch, result.Reason), nil
 		}
 	}
-	if passed == 0 {
+	if !slices.ContainsFunc(l.rechecksOn(tree), func(check receipts.Check) bool { return check.Result == string(flow.Passed) }) {
 		return failure("no check passes on the change together with %s", l.branch), nil
 	}
-	return flow.Result{Outcome: templates.Success}, nil
+	return passed, nil
 }
 
-// setUpAgain runs the project's setup if the tree's dependencies may not be those that the workspace has.
-func (l *landing) setUpAgain(ctx context.Context, tree string) (flow.Result, error) {
-	definition := l.Version.Entry
-	diff, err := l.Workspace.Diff(context.WithoutCancel(ctx), l.Delivery.Tree, tree)
-	if err != nil || definition.Project.Setup == nil || !l.hasSetUp && definition.Policies.Describe(diff.Files, nil, 0).Manifests == nil {
-		return flow.Result{Outcome: templates.Success}, err
-	}
-	if problem := sandbox.Check(false); l.Delivery.Exposed && problem != nil {
-		return failure("%s has changed the dependencies, and setup would run with no sandbox: %v", l.branch, problem), nil
-	}
-	l.say("▸ setup")
-	l.hasSetUp = true
-	l.Workspace.Enter(templates.KindCheck)
-	result, err := l.within(ctx, l.Site, l.setupLaunch(l.Step, l.Delivery.Exposed))
-	l.Workspace.Leave(templates.KindCheck)
-	if result.Outcome.Failed() {
-		result = failure("setup fails on the change together with %s: %s", l.branch, result.Reason)
-	}
-	// What setup changed in tracked files is not what lands.
-	return result, errors.Join(err, l.Workspace.Switch(context.WithoutCancel(ctx), tree))
+// returnToOwnFiles gives the workspace the run's own tree again, with its own artifacts and ignored files.
+func (l *landing) returnToOwnFiles(ctx context.Context) error {
+	return l.Workspace.BringBack(context.WithoutCancel(ctx), l.Delivery.Tree)
 }
 
-// check runs a check as it ran before, every item of it.
-func (l *landing) check(ctx context.Context, proof flow.Proof) (result flow.Result, err error) {
-	definition, err := l.Version.Definition(proof.File)
+// prepare makes the workspace what a fresh one would be for the tree.
+func (r *round) prepare(ctx context.Context) (flow.Result, error) {
+	steady := context.WithoutCancel(ctx)
+	if err := r.Workspace.SetAside(steady); err != nil {
+		return flow.Result{}, err
+	}
+	if err := r.Workspace.Switch(steady, r.tree); err != nil {
+		return flow.Result{}, err
+	}
+	isNeeded, err := r.needsSetup(steady)
+	if err != nil {
+		return flow.Result{}, err
+	}
+	if isNeeded {
+		if result, err := r.setUpAgain(ctx); err != nil || result.Outcome != templates.Success {
+			return result, err
+		}
+	}
+	return passed, r.Workspace.MatchCheckout(steady)
+}
+
+// needsSetup reports whether the tree's dependencies may not be those that setup installed.
+func (r *round) needsSetup(ctx context.Context) (bool, error) {
+	definition := r.Version.Entry
+	if definition.Project.Setup == nil {
+		return false, nil
+	}
+	if r.hasSetUp || !r.Workspace.HasBaseline() {
+		return true, nil
+	}
+	// What a step installed for the run's own change has been set aside, so that change counts as well as the branch's.
+	for _, earlier := range []string{r.Delivery.Tree, r.Delivery.BaseTree} {
+		diff, err := r.Workspace.Diff(ctx, earlier, r.tree)
+		if err != nil {
+			return false, err
+		}
+		if definition.Policies.Describe(diff.Files, nil, 0).Manifests != nil {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (r *round) setUpAgain(ctx context.Context) (flow.Result, error) {
+	if problem := sandbox.Check(false); r.Delivery.Exposed && problem != nil {
+		return failure("the dependencies have changed, and setup would run with no sandbox: %v", problem), nil
+	}
+	r.say("▸ setup")
+	r.hasSetUp = true
+	r.Workspace.Enter(templates.KindCheck)
+	result, err := r.within(ctx, r.Site, r.setupLaunch(r.Step, r.Delivery.Exposed), "")
+	r.Workspace.Leave(templates.KindCheck)
 	if err != nil {
 		return result, err
 	}
-	node := definition.Workflow.Nodes[proof.Node]
-	if node == nil || node.Kind != templates.KindCheck {
-		return result, fmt.Errorf("%s passed, but is no check of this version, and cannot run again", proof.Name)
+	if result.Outcome.Failed() {
+		result = failure("setup fails on the change together with %s: %s", r.branch, result.Reason)
 	}
-	n, site, origin := *node, l.Site, *l.Origin
-	n.Artifacts, origin.Inputs, site.Origin = nil, proof.Inputs, &origin
-	// Whether it may run with no sandbox was asked when it first ran.
-	sandboxed := n.NeedsSandbox(l.Delivery.Exposed) && (n.Sandbox == nil || !n.Sandbox.Off) && sandbox.Check(false) == nil
-	for item, action := range proof.Actions {
-		l.say("▸ %s", flow.StepName(proof.Name, action.Label()))
-		launch := flow.Launch{Node: &n, Item: item, Step: l.Step, Visit: l.Visit, Action: action, Sandboxed: sandboxed}
-		for launch.Attempt = 1; ; launch.Attempt++ {
-			if result, err = l.within(ctx, site, launch); !result.Outcome.Failed() || n.Retry == nil || n.Retry.When != nil || launch.Attempt > n.Retry.Max {
-				break
-			}
-		}
-		if err != nil || result.Outcome != templates.Success {
-			break
-		}
+	// What setup changed in tracked files is not what lands.
+	steady := context.WithoutCancel(ctx)
+	if err := r.Workspace.Switch(steady, r.tree); err != nil {
+		return result, err
 	}
-	return result, err
+	return result, r.Workspace.RecordBaseline(steady)
 }
 
-// within runs a command as a part of the merge, with its own time limit.
-func (l *landing) within(ctx context.Context, site Site, launch flow.Launch) (flow.Result, error) {
+// check runs a check again. Its result is a success if the round may go on.
+func (r *round) check(ctx context.Context, step flow.PastStep) (flow.Result, error) {
+	result, isSameTree, err := r.repeat(ctx, step, templates.KindCheck)
+	if err != nil || result.Outcome == "" {
+		return result, err
+	}
+	if !isSameTree {
+		return failure("%s changed the combined files while it checked them", step.Name), nil
+	}
+	r.noteRecheck(step.Proof, r.tree, result)
+	if result.Outcome != templates.Success && !step.Optional {
+		return failure("%s fails on the change together with %s: %s", step.Name, r.branch, result.Reason), nil
+	}
+	return passed, nil
+}
+
+// build runs a build again. Its result is a success if the round may go on.
+func (r *round) build(ctx context.Context, step flow.PastStep) (flow.Result, error) {
+	result, isSameTree, err := r.repeat(ctx, step, templates.KindRun)
+	switch {
+	case err != nil || result.Outcome == "":
+		return result, err
+	case result.Outcome != templates.Success && !step.Optional:
+		return failure("%s fails on the change together with %s: %s", step.Name, r.branch, result.Reason), nil
+	case !isSameTree && !step.IsEdit:
+		return failure("%s changed the combined files when it ran again, so those are not what it would have made", step.Name), nil
+	}
+	// An edit is in the change already, and must not land twice.
+	return passed, r.Workspace.Switch(context.WithoutCancel(ctx), r.tree)
+}
+
+// repeat runs a step as it ran before, every item of it, and reports whether it left the tree as it was.
+func (r *round) repeat(ctx context.Context, step flow.PastStep, kind templates.Kind) (result flow.Result, isSameTree bool, err error) {
+	node, err := r.nodeOf(step)
+	if err != nil {
+		return result, false, err
+	}
+	if node == nil || node.Kind != kind {
+		return result, false, fmt.Errorf("%s is no %s step of this version, and cannot run again", step.Name, kind)
+	}
+	var shipper string
+	if i := slices.IndexFunc(node.Producers, (*templates.Node).Ships); i >= 0 {
+		shipper = node.Producers[i].ID
+	}
+	switch {
+	case node.Ships():
+		return failure("it ships, and a merge never repeats such a step; start a new run from the tip of %s", r.branch), true, nil
+	case shipper != "":
+		return failure("it consumes %s, which ships and so is never built again; start a new run from the tip of %s", shipper, r.branch), true, nil
+	case step.IsBuild && node.Lock != "" && node.Lock != r.Node.Lock:
+		return failure("it takes the lock %s, which %s does not hold; give them one lock", node.Lock, r.Node.ID), true, nil
+	}
+	r.Workspace.Enter(kind)
+	result, err = r.runItems(ctx, step, *node)
+	r.Workspace.Leave(kind)
+	if err != nil || result.Outcome == "" {
+		return result, false, err
+	}
+	now, err := r.Workspace.Snapshot(context.WithoutCancel(ctx))
+	return result, now.Tree == r.tree, err
+}
+
+func (l *landing) nodeOf(step flow.PastStep) (*templates.Node, error) {
+	definition, err := l.Version.Definition(step.File)
+	if err != nil {
+		return nil, err
+	}
+	return definition.Workflow.Nodes[step.Node], nil
+}
+
+func (r *round) runItems(ctx context.Context, step flow.PastStep, n templates.Node) (result flow.Result, err error) {
+	origin := *r.Origin
+	origin.Inputs = maps.Clone(step.Inputs)
+	maps.DeleteFunc(origin.Inputs, func(name string, _ any) bool { return slices.Contains(r.withheld, name) })
+	site := r.Site
+	site.Origin = &origin
+	// Whether it may run with no sandbox was asked when it first ran.
+	sandboxed := n.NeedsSandbox(r.Delivery.Exposed) && (n.Sandbox == nil || !n.Sandbox.Off) && sandbox.Check(false) == nil
+	var kept []flow.Consumed
+	// Even a build that fails has no old artifacts to give.
+	r.rebuilt[step.Name] = nil
+	for item, action := range step.Actions {
+		r.say("▸ %s", flow.StepName(step.Name, action.Label()))
+		action.Consumes = r.withRebuilt(step, action.Consumes)
+		launch := flow.Launch{Node: &n, Item: item, Step: r.Step, Visit: r.Visit, Action: action, Sandboxed: sandboxed}
+		if result, err = r.runWithRetries(ctx, site, launch); err != nil || result.Outcome != templates.Success {
+			return result, err
+		}
+		if step.Outputs != nil && expr.Text(orNone(step.Outputs[item])) != expr.Text(orNone(result.Outputs)) {
+			return failure("%s gives other outputs now, and the steps after it were given the earlier ones", step.Name), nil
+		}
+		for _, artifact := range result.Artifacts {
+			kept = append(kept, flow.Consumed{Artifact: artifact, Node: n.ID, Step: r.kept})
+		}
+	}
+	r.rebuilt[step.Name] = kept
+	return result, nil
+}
+
+func orNone(values expr.Values) expr.Values {
+	if values == nil {
+		return expr.Values{}
+	}
+	return values
+}
+
+func (r *round) runWithRetries(ctx context.Context, site Site, launch flow.Launch) (flow.Result, error) {
+	retry := launch.Node.Retry
+	for launch.Attempt = 1; ; launch.Attempt++ {
+		r.kept++
+		result, err := r.within(ctx, site, launch, path.Join(r.files.Rebuilt(), strconv.Itoa(r.kept)))
+		if err != nil || !result.Outcome.Failed() || retry == nil || retry.When != nil || launch.Attempt > retry.Max {
+			return result, err
+		}
+	}
+}
+
+// producerOf returns the name, as the merge knows it, of the node that kept one of the files that a step consumes.
+func producerOf(step flow.PastStep, file flow.Consumed) string {
+	return strings.TrimSuffix(step.Name, step.Node) + file.Node
+}
+
+// withRebuilt replaces the artifacts that a step consumed with those that their nodes have kept in this round.
+func (r *round) withRebuilt(step flow.PastStep, consumed []flow.Consumed) (files []flow.Consumed) {
+	isReplaced := map[string]bool{}
+	for _, file := range consumed {
+		producer := producerOf(step, file)
+		rebuilt, wasRepeated := r.rebuilt[producer]
+		if !wasRepeated {
+			files = append(files, file)
+		} else if !isReplaced[producer] {
+			isReplaced[producer] = true
+			files = append(files, rebuilt...)
+		}
+	}
+	return files
+}
+
+// within runs a command as a part of the merge, with its own time limit. Its artifacts go to a folder that lasts for the round,
+// so that they never replace those that people approved.
+func (r *round) within(ctx context.Context, site Site, launch flow.Launch, keepIn string) (flow.Result, error) {
 	limit := launch.Node.AttemptTimeout()
 	limited, stop := context.WithTimeout(ctx, limit)
 	defer stop()
-	result, err := bound((*attempt).command)(&attempt{site, launch, l.files, l.log, l.stop, l.clock, l.awaitRoom}, limited)
+	part := *r.attempt
+	part.Site, part.Launch = site, launch
+	part.keepIn = keepIn
+	result, err := bound((*attempt).command)(&part, limited)
 	if result.Outcome == "" && ctx.Err() == nil {
 		result = failure("%s", flow.TimeoutReason(limit))
 	}

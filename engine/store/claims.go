@@ -32,6 +32,16 @@ func (s *Store) Fronts(ctx context.Context, root string) (fronts []Claim, err er
 	return fronts, err
 }
 
+// Holders returns the claims that hold the locks for which a root run is in line.
+func (s *Store) Holders(ctx context.Context, root string) (holders []Claim, err error) {
+	err = s.with(ctx, func(db *gorm.DB) error {
+		return db.Raw(`SELECT DISTINCT holder.* FROM claims waiting
+			JOIN claims holder ON holder.project = waiting.project AND holder.name = waiting.name AND holder.held
+			WHERE waiting.root_id = ? AND NOT waiting.held ORDER BY holder.id`, root).Scan(&holders).Error
+	})
+	return holders, err
+}
+
 // hold can lose a race on PostgreSQL, where a claim with a lower id may commit after a higher one.
 func (s *Store) hold(ctx context.Context, claim Claim) (bool, error) {
 	const uniqueViolation = "23505"

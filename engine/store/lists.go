@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 
 	"sluice/engine/flow"
+	"sluice/expr"
 )
 
 // Position is a place in a list that is ordered by time.
@@ -128,6 +131,11 @@ type OpenRequest struct {
 	Item      string `json:"item,omitempty"`
 	StartedBy string `json:"started_by"`
 	Project   string `json:"project"`
+	// Inputs holds those of the outermost run, and for a called workflow its own, which win.
+	Inputs expr.Values `json:"inputs"`
+	Branch string      `json:"branch,omitempty"`
+	Commit string      `json:"commit,omitempty"`
+	Note   string      `json:"note,omitempty"`
 }
 
 // Position returns where the request stands in a list.
@@ -168,10 +176,11 @@ func (s *Store) OpenRequests(ctx context.Context, filter RequestFilter) (request
 }
 
 func openRequests(db *gorm.DB, filter RequestFilter) ([]OpenRequest, error) {
-	var rows []struct{ State, Origin string }
-	db = filter.apply(db).Select("n.state, e.data AS origin").
+	var rows []struct{ State, Origin, Root string }
+	db = filter.apply(db).Select("n.state, e.data AS origin, outermost.data AS root").
 		Joins("JOIN nodes n ON n.run_id = q.run_id AND n.node = q.node AND n.item = ?", nodeItself).
-		Joins("JOIN events e ON e.run_id = q.run_id AND e.seq = 1")
+		Joins("JOIN events e ON e.run_id = q.run_id AND e.seq = 1").
+		Joins("JOIN events outermost ON outermost.run_id = r.root_id AND outermost.seq = 1")
 	if filter.After.ID != "" {
 		db = db.Where("(q.opened_at, q.node || q.id) > (?, ?)", filter.After.Millis, filter.After.ID)
 	}
@@ -182,18 +191,25 @@ func openRequests(db *gorm.DB, filter RequestFilter) ([]OpenRequest, error) {
 	requests := []OpenRequest{}
 	for _, row := range rows {
 		var state flow.Node
-		var origin flow.Origin
+		var origin, root flow.Origin
 		// A damaged record must not hide the others.
-		if json.Unmarshal([]byte(row.State), &state) == nil && json.Unmarshal([]byte(row.Origin), &origin) == nil && state.Request != nil {
-			requests = append(requests, RequestOf(&origin, state.Request))
+		damage := errors.Join(json.Unmarshal([]byte(row.State), &state), json.Unmarshal([]byte(row.Origin), &origin), json.Unmarshal([]byte(row.Root), &root))
+		if damage == nil && state.Request != nil {
+			requests = append(requests, RequestOf(&origin, &root, state.Request))
 		}
 	}
 	return requests, err
 }
 
-// RequestOf joins a request to its run.
-func RequestOf(origin *flow.Origin, request *flow.Request) OpenRequest {
-	return OpenRequest{request, origin.Root(), origin.Workflow, origin.Item, origin.Actor, origin.Project}
+// RequestOf joins a request to its run, and to the outermost caller of that run.
+func RequestOf(origin, root *flow.Origin, request *flow.Request) OpenRequest {
+	inputs := expr.Values{}
+	maps.Copy(inputs, root.Inputs)
+	maps.Copy(inputs, origin.Inputs)
+	return OpenRequest{
+		Request: request, Root: root.ID, Workflow: origin.Workflow, Item: origin.Item, StartedBy: origin.Actor, Project: origin.Project,
+		Inputs: inputs, Branch: origin.Branch, Commit: origin.Commit, Note: origin.Meta,
+	}
 }
 
 // CountOpenRequests counts what OpenRequests would return on all its pages.

@@ -34,7 +34,7 @@ func (w *Workspace) Reclaim(ctx context.Context, wasPrepared bool) error {
 			return err
 		}
 	}
-	return errors.Join(sandbox.RemoveAll(dir), os.RemoveAll(w.home.Index(w.Owner)))
+	return errors.Join(sandbox.RemoveAll(dir), w.forgetLeftovers(), os.RemoveAll(w.home.Index(w.Owner)))
 }
 
 func (w *Workspace) unregister(checkout git.Repo) error {
@@ -55,7 +55,7 @@ func (w *Workspace) Forget(ctx context.Context) error {
 			}
 		}
 	}
-	return sandbox.RemoveAll(w.home.Workspace(w.Owner))
+	return errors.Join(sandbox.RemoveAll(w.home.Workspace(w.Owner)), w.forgetLeftovers())
 }
 
 // IsReclaimed reports whether the worktree has been removed.

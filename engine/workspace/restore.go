@@ -39,7 +39,7 @@ const restoreRounds = 8
 
 // Restore puts back the files of a tree, and what Mark remembered. What it replaces stays in a snapshot.
 func (w *Workspace) Restore(ctx context.Context, tree, step string) error {
-	if err := w.Switch(ctx, tree); err != nil {
+	if err := w.BringBack(ctx, tree); err != nil {
 		return err
 	}
 	return w.returnToMark(ctx, step)

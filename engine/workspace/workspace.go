@@ -26,6 +26,8 @@ const GitStep = -1
 // Workspace is where one run, and the workflows that share its files, work. It is not safe for concurrent use.
 type Workspace struct {
 	flow.Workspace
+	// Spared lists the paths, from Dir, that SetAside leaves where they are.
+	Spared []string
 	// Dir is where steps start.
 	Dir string
 	// Download, if it is set, gets the content of the files that a tree or commit keeps in Git LFS.
@@ -147,7 +149,7 @@ func (w *Workspace) Create(ctx context.Context, commit string, copies []string, 
 }
 
 func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []string, setup func() error) error {
-	if err := errors.Join(sandbox.RemoveAll(w.repo.WorkTree), os.RemoveAll(w.litter.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
+	if err := errors.Join(sandbox.RemoveAll(w.repo.WorkTree), w.forgetLeftovers(), os.RemoveAll(w.litter.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
 		return err
 	}
 	if err := w.provideContent(ctx, w.last.Commit); err != nil {

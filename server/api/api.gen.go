@@ -1131,6 +1131,12 @@ type ListVisitsParams struct {
 	At At `form:"at,omitempty" json:"at,omitempty,omitzero"`
 }
 
+// ResumeRunParams defines parameters for ResumeRun.
+type ResumeRunParams struct {
+	// From A node of a failed run to go on from. The approval before it is asked again.
+	From string `form:"from,omitempty" json:"from,omitempty,omitzero"`
+}
+
 // WatchRunParams defines parameters for WatchRun.
 type WatchRunParams struct {
 	// After Start after this event.
@@ -1927,7 +1933,7 @@ type ClientInterface interface {
 	// ResumeRun Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 	//
 	// Corresponds with POST /api/v1/runs/{run}/resume (the `ResumeRun` operationId).
-	ResumeRun(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ResumeRun(ctx context.Context, run RunId, params *ResumeRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RewindRunWithBody Starts a linked run from the files and state before or after one of a run's steps.
 	//
@@ -3683,8 +3689,8 @@ func (c *Client) GetReport(ctx context.Context, run RunId, reqEditors ...Request
 // ResumeRun Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 //
 // Corresponds with POST /api/v1/runs/{run}/resume (the `ResumeRun` operationId).
-func (c *Client) ResumeRun(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewResumeRunRequest(c.Server, run)
+func (c *Client) ResumeRun(ctx context.Context, run RunId, params *ResumeRunParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewResumeRunRequest(c.Server, run, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7965,7 +7971,7 @@ func NewGetReportRequest(server string, run RunId) (*http.Request, error) {
 }
 
 // NewResumeRunRequest constructs an http.Request for the ResumeRun method
-func NewResumeRunRequest(server string, run RunId) (*http.Request, error) {
+func NewResumeRunRequest(server string, run RunId, params *ResumeRunParams) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -7988,6 +7994,29 @@ func NewResumeRunRequest(server string, run RunId) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
@@ -9663,7 +9692,7 @@ type ClientWithResponsesInterface interface {
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /api/v1/runs/{run}/resume (the `ResumeRun` operationId).
-	ResumeRunWithResponse(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*ResumeRunResponse, error)
+	ResumeRunWithResponse(ctx context.Context, run RunId, params *ResumeRunParams, reqEditors ...RequestEditorFn) (*ResumeRunResponse, error)
 
 	// RewindRunWithBodyWithResponse Starts a linked run from the files and state before or after one of a run's steps.
 	//
@@ -15971,8 +16000,8 @@ func (c *ClientWithResponses) GetReportWithResponse(ctx context.Context, run Run
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /api/v1/runs/{run}/resume (the `ResumeRun` operationId).
-func (c *ClientWithResponses) ResumeRunWithResponse(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*ResumeRunResponse, error) {
-	rsp, err := c.ResumeRun(ctx, run, reqEditors...)
+func (c *ClientWithResponses) ResumeRunWithResponse(ctx context.Context, run RunId, params *ResumeRunParams, reqEditors ...RequestEditorFn) (*ResumeRunResponse, error) {
+	rsp, err := c.ResumeRun(ctx, run, params, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -19896,7 +19925,7 @@ type ServerInterface interface {
 	GetReport(c *fiber.Ctx, run RunId) error
 	// ResumeRun Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 	// (POST /api/v1/runs/{run}/resume)
-	ResumeRun(c *fiber.Ctx, run RunId) error
+	ResumeRun(c *fiber.Ctx, run RunId, params ResumeRunParams) error
 	// RewindRun Starts a linked run from the files and state before or after one of a run's steps.
 	// (POST /api/v1/runs/{run}/rewind)
 	RewindRun(c *fiber.Ctx, run RunId) error
@@ -22933,8 +22962,24 @@ func (siw *ServerInterfaceWrapper) ResumeRun(c *fiber.Ctx) error {
 		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter run: %w", err).Error())
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ResumeRunParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", query, &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter from: %w", err).Error())
+	}
+
 	handler := func(c *fiber.Ctx) error {
-		return siw.Handler.ResumeRun(c, run)
+		return siw.Handler.ResumeRun(c, run, params)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -26244,7 +26289,8 @@ func (response GetReportdefaultJSONResponse) VisitGetReportResponse(ctx *fiber.C
 }
 
 type ResumeRunRequestObject struct {
-	Run RunId `json:"run"`
+	Run    RunId `json:"run"`
+	Params ResumeRunParams
 }
 
 type ResumeRunResponseObject interface {
@@ -29752,10 +29798,11 @@ func (sh *strictHandler) GetReport(ctx *fiber.Ctx, run RunId) error {
 }
 
 // ResumeRun operation middleware
-func (sh *strictHandler) ResumeRun(ctx *fiber.Ctx, run RunId) error {
+func (sh *strictHandler) ResumeRun(ctx *fiber.Ctx, run RunId, params ResumeRunParams) error {
 	var request ResumeRunRequestObject
 
 	request.Run = run
+	request.Params = params
 
 	handler := func(ctx *fiber.Ctx, request any) (any, error) {
 		return sh.ssi.ResumeRun(ctx.UserContext(), request.(ResumeRunRequestObject))

@@ -66,6 +66,12 @@ type request struct {
 	Reason   string `json:"reason"`
 	WaitsFor string `json:"waits_for"`
 	URL      string `json:"url"`
+
+	Inputs     map[string]any `json:"inputs,omitempty"`
+	Branch     string         `json:"branch,omitempty"`
+	Commit     string         `json:"commit,omitempty"`
+	Note       string         `json:"note,omitempty"`
+	Divergence string         `json:"divergence,omitempty" jsonschema:"How that commit stands to the tracked branch."`
 }
 
 func (s *Session) checkStatus(ctx context.Context, in statusQuestion) (status, error) {
@@ -105,8 +111,19 @@ func (s *Session) statusOf(ctx context.Context, id string) (status, error) {
 		Run: id, Workflow: run.Workflow, Status: run.Status, Finished: run.Status.IsFinal(), Summary: run.Summary, URL: site + "/runs/" + id, Outputs: run.Outputs,
 		Active: []step{}, Completed: []step{}, Failed: []step{}, Requests: []request{},
 	}
+	var divergence string
+	if len(run.Requests) > 0 {
+		found, err := s.Engine.Divergence(ctx, run.Requests[0].Root, 1)
+		if err != nil {
+			return answer, err
+		}
+		divergence = cmp.Or(found, &engine.Divergence{}).Summary
+	}
 	for _, r := range run.Requests {
-		answer.Requests = append(answer.Requests, request{r.ID, r.Node, r.Reason, r.WaitsFor(), site + "/inbox/" + r.ID})
+		answer.Requests = append(answer.Requests, request{
+			ID: r.ID, Node: r.Node, Reason: r.Reason, WaitsFor: r.WaitsFor(), URL: site + "/inbox/" + r.ID,
+			Inputs: r.Inputs, Branch: r.Branch, Commit: r.Commit, Note: r.Note, Divergence: divergence,
+		})
 	}
 	logs, err := s.logsOf(ctx, run)
 	if err = errors.Join(err, s.sortSteps(ctx, &answer, run, "", innerPath(run))); err != nil {

@@ -71,8 +71,8 @@ func (c *Client) Pause(ctx context.Context, root, _ string) error {
 }
 
 // Resume is the engine's.
-func (c *Client) Resume(ctx context.Context, root, _ string) error {
-	return done(c.api.ResumeRun(ctx, root))
+func (c *Client) Resume(ctx context.Context, root, _, from string) error {
+	return done(c.api.ResumeRun(ctx, root, &api.ResumeRunParams{From: from}))
 }
 
 func (c *Client) events(ctx context.Context, id string, filter store.EventFilter) ([]flow.Event, error) {

@@ -80,9 +80,13 @@ func (s *Screen) Requests(requests []store.OpenRequest) {
 		s.Printf("No open requests.\n")
 		return
 	}
-	rows := [][]string{s.heading("REQUEST", "RUN", "WORKFLOW", "NODE", "KIND", "WAITING", "REASON")}
+	rows := [][]string{s.heading("REQUEST", "RUN", "WORKFLOW", "NODE", "KIND", "WAITING", "CODE", "INPUTS", "REASON")}
 	for _, r := range requests {
-		rows = append(rows, []string{r.ID, r.Run, safe(flow.StepName(r.Workflow, r.Item)), r.Node, string(r.Kind), elapsed(r.OpenedAt, time.Time{}), oneLine(r.Reason, 100)})
+		inputs := strings.Join(engine.InputsInWords(r.Inputs, 20), ", ")
+		rows = append(rows, []string{
+			r.ID, r.Run, safe(flow.StepName(r.Workflow, r.Item)), r.Node, string(r.Kind), elapsed(r.OpenedAt, time.Time{}),
+			oneLine(engine.CodeInWords(r.Branch, r.Commit, nil), 60), oneLine(inputs, 60), oneLine(r.Reason, 100),
+		})
 	}
 	s.table("", rows)
 	s.Next([2]string{"sluice approvals show " + requests[0].ID, "see its action, checks and diff"})

@@ -47,6 +47,8 @@ type activityKey struct {
 
 // activity is a running step, or something that a node waits for.
 type activity struct {
+	// isInLine is set while the node waits for a lock.
+	isInLine     bool
 	name, note   string
 	log          engine.Log
 	since, until time.Time
@@ -70,6 +72,16 @@ func (p *Progress) Note(w *engine.Watcher, e flow.Event) {
 
 // IsBlank reports whether no step runs and no node waits.
 func (p *Progress) IsBlank() bool { return len(p.active) == 0 }
+
+// IsInLine reports whether a node waits for a lock.
+func (p *Progress) IsInLine() bool {
+	for _, a := range p.active {
+		if a.isInLine {
+			return true
+		}
+	}
+	return false
+}
 
 // Waits says what holds up the run as a whole.
 func (p *Progress) Waits(summary string) { p.say("waiting", "", "%s", summary) }
@@ -110,7 +122,7 @@ func (p *Progress) Show(w *engine.Watcher, e flow.Event) {
 		p.begin(key, activity{name: name, note: "waits", until: data.Until, waits: true}, "waiting", "waits until "+clock(data.Until))
 	case flow.LockChanged:
 		if delete(p.active, key); data.State == flow.LockWanted {
-			p.begin(key, activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true}, "waiting", "is in line for lock "+data.Lock)
+			p.begin(key, activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true, isInLine: true}, "waiting", "is in line for lock "+data.Lock)
 		}
 	case flow.LoopTaken:
 		p.say("retrying", name, "loops back to %s (%d of %d)", strings.Join(data.To, ", "), data.Round, max(data.Max, data.Round))

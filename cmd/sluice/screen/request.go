@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/policies"
 )
 
 // Request prints all that a person needs in order to decide.
-func (s *Screen) Request(r store.OpenRequest, changes string) {
+func (s *Screen) Request(r store.OpenRequest, diff engine.Diff) {
 	what := map[flow.RequestKind]string{
 		flow.AskApproval: "waits for approval", flow.AskPolicy: "waits for approval before it runs",
 		flow.AskExhausted: "has used up its loop", flow.AskInterrupted: "was interrupted",
@@ -42,6 +43,12 @@ func (s *Screen) Request(r store.OpenRequest, changes string) {
 	if r.Kind == flow.AskPolicy {
 		field("Rule", r.Rule)
 	}
+	field("Inputs", strings.Join(engine.InputsInWords(r.Inputs, 2000), "\n"))
+	field("Code", engine.CodeInWords(r.Branch, r.Commit, diff.Divergence))
+	if diff.Divergence != nil {
+		field("", unindented(diff.Divergence.Diff.Stat))
+	}
+	field("Note", r.Note)
 	if r.Answer == nil || r.Kind == flow.AskApproval {
 		field("Action", r.Action)
 	}
@@ -57,7 +64,7 @@ func (s *Screen) Request(r store.OpenRequest, changes string) {
 	}
 	field("Artifacts", consumed(r.Artifacts))
 	field("Checks", checks(r.Checks))
-	field("Changes", strings.TrimPrefix(strings.ReplaceAll(changes, "\n ", "\n"), " "))
+	field("Changes", unindented(diff.Stat))
 	var groups []string
 	for _, people := range r.Approvers {
 		groups = append(groups, flow.Anyone(people))
@@ -71,6 +78,31 @@ func (s *Screen) Request(r store.OpenRequest, changes string) {
 	}
 	if !r.ExpiresAt.IsZero() {
 		field("Expires", clock(r.ExpiresAt))
+	}
+}
+
+func unindented(stat string) string {
+	return strings.TrimPrefix(strings.ReplaceAll(stat, "\n ", "\n"), " ")
+}
+
+// PatchText joins the summary and the lines of a change between two trees.
+func PatchText(patch engine.TreeDiff, from, to string) string {
+	if patch.Stat == "" {
+		return ""
+	}
+	text := patch.Stat + "\n" + patch.Patch
+	if patch.Truncated {
+		text += fmt.Sprintf("\nThe diff is cut off here; git diff %s %s shows it whole.\n", from, to)
+	}
+	return text
+}
+
+// RequestDiff prints what a request's run has changed, and what its code has that the tracked branch lacks.
+func (s *Screen) RequestDiff(r store.OpenRequest, diff engine.Diff) {
+	s.Diff(PatchText(diff.TreeDiff, r.Since, r.Tree))
+	if code := diff.Divergence; code != nil && code.Diff.Stat != "" {
+		s.Printf("\n%s\n", s.paint(bold, "The run started with these changes, which are not on the tracked branch:"))
+		s.Diff(PatchText(code.Diff, code.Since, code.Tree))
 	}
 }
 
@@ -101,7 +133,7 @@ func (s *Screen) Prompt(r *flow.Request) {
 	for _, choice := range r.Choices {
 		rows = append(rows, []string{keys[choice], s.paint(faint, r.Meaning(choice))})
 	}
-	if r.Since != r.Tree {
+	if r.Tree != "" {
 		rows = append(rows, []string{"[d]iff", s.paint(faint, "show the changes")})
 	}
 	s.Printf("\n")

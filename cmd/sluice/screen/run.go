@@ -20,8 +20,8 @@ import (
 // Run prints a run's particulars and a table of its nodes.
 func (s *Screen) Run(run *engine.Run) {
 	version := short(run.Version.Digest)
-	if run.Version.Commit != "" {
-		version += " at commit " + short(run.Version.Commit)
+	if run.Version.Commit != "" && run.Version.Commit != run.Commit {
+		version += ", from the workflow's files at commit " + short(run.Version.Commit)
 	}
 	if run.Version.Dirty {
 		version += ", with uncommitted edits"
@@ -40,6 +40,9 @@ func (s *Screen) Run(run *engine.Run) {
 	} else {
 		row("Machine", safe(run.Machine))
 	}
+	if run.LockHolder != nil {
+		row("Lock", safe(run.LockHolder.InWords()))
+	}
 	row("Started", clock(run.StartedAt)+" by "+safe(run.Actor))
 	if run.Parent != nil {
 		row("Called by", run.Parent.Node+" in run "+run.Parent.Run)
@@ -47,6 +50,7 @@ func (s *Screen) Run(run *engine.Run) {
 	if from := run.From; from != nil {
 		row("Rewound", fmt.Sprintf("from %s %s in run %s", from.When, from.Node, from.Run))
 	}
+	row("Commit", safe(engine.CodeInWords(run.Branch, run.Commit, nil)))
 	row("Version", version)
 	row("Inputs", oneLine(expr.Text(run.Inputs), 300))
 	row("Note", oneLine(run.Meta, 300))
@@ -84,6 +88,7 @@ func nodeDetail(n *engine.Node) string {
 		}
 	}
 	ended := !slices.Contains([]flow.NodeStatus{flow.NodePending, flow.NodeRunning, flow.NodeWaiting, flow.NodeInterrupted}, n.Status)
+	say(n.Earlier, "earlier in this run, and not reached since")
 	say(n.Evidence == flow.NoTests, "no tests")
 	say(ended && n.Reason != "", "%s", n.Reason)
 	say(n.Hold != "", "held: %s", n.Hold)
@@ -177,12 +182,22 @@ func NextSteps(run *engine.Run, failed []engine.Log) (steps [][2]string) {
 			add(oneLine(flow.StepName(request.Node, request.Item), 80)+": "+request.Meaning(choice), "approvals", string(choice), request.ID)
 		}
 	}
+	if holder := run.LockHolder; holder != nil {
+		add("what holds the lock "+oneLine(holder.Lock, 80), "approvals", "show", holder.Request)
+	}
 	if len(failed) > 0 {
 		add("the whole log", "logs", run.ID, failed[0].Name())
 	}
 	switch {
 	case run.Resumable:
 		add("try the failed nodes again, on this run's own files", "resume", run.ID)
+	case run.RolledBack != "":
+		if run.ResumeFrom != "" {
+			add(oneLine(run.RolledBack, 80)+", so go on from "+run.ResumeFrom, "resume", run.ID, "--from", run.ResumeFrom)
+		}
+		if run.Rewindable {
+			add("choose a point to rewind to", "snapshots", "list", "--run-id", run.ID)
+		}
 	case run.Status == flow.Paused || run.Pausing:
 		add("go on", "resume", run.ID)
 	case !run.Status.IsFinal() && !run.Status.WaitsForPerson():

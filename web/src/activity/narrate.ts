@@ -57,6 +57,7 @@ interface Data {
   commit: string;
   by?: string[];
   lock: string;
+  budget: string;
   state: string;
   effect: string;
   choice: Choice;
@@ -148,7 +149,8 @@ const describers: Record<RunEvent["type"], Describer> = {
     kin && !node
       ? aside("The run was charged for what a linked run spent", IconCoin)
       : aside(`was charged for ${calls ? plural(calls, "agent call") : "its time"}`, IconCoin),
-  budget_raised: (_, { actor }) => say(IconCoin, `${actor} raised the budget`, "active"),
+  budget_raised: ({ budget }, { actor }) =>
+    say(IconCoin, budget === "unpriced" ? `${actor} allowed an unknown cost` : `${actor} raised the budget`, "active"),
   endorsed: ({ tree, by }) =>
     aside(`has tree ${shortHash(tree)} ${by?.length ? `approved by ${by.join(", ")}` : "reviewed"}`),
   rebased: ({ commit }, { node }) =>

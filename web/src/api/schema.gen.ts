@@ -2281,6 +2281,18 @@ export interface components {
             ending?: boolean;
             /** @description The run has failed, and a resume would continue it. */
             resumable?: boolean;
+            /** @description What the failure path of a failed run did, if that rules a plain resume out. */
+            rolled_back?: string;
+            /** @description The node to resume such a run from. */
+            resume_from?: string;
+            /** @description The open request that keeps the run from a lock. */
+            lock_holder?: {
+                lock: string;
+                run: string;
+                node: string;
+                request: string;
+                interrupted?: boolean;
+            };
             /** @description The project's setup runs for this run, with its log as step 0. */
             setup?: boolean;
             workspace: string;
@@ -2356,6 +2368,8 @@ export interface components {
                 fallback?: boolean;
             };
             usage?: components["schemas"]["Usage"];
+            /** @description The status is that of an earlier visit. A loop or a resume reset the node, and the run did not come back to it. */
+            earlier?: boolean;
             /** @description The run that did its work, if this one was rewound from there. */
             from?: string;
         };
@@ -2749,6 +2763,8 @@ export interface components {
             run: string;
             step: number;
             node: string;
+            /** @description The target of a symbolic link. */
+            link?: string;
             /** @description Where the server keeps it. */
             file: string;
             /** @description Names the secrets that are masked in the kept copy. `size` and `sha256` are those of the file as the step made it. */
@@ -2761,6 +2777,8 @@ export interface components {
             sha256: string;
             run: string;
             step: number;
+            /** @description The target of a symbolic link. */
+            link?: string;
             /** @description The node that kept it. */
             node: string;
             /** @description Names the secrets that are masked in the kept copy. */
@@ -2906,6 +2924,22 @@ export interface components {
             stat: string;
             patch: string;
             truncated: boolean;
+            /** @description For a request, how the code that its run started from differs from the tracked branch as that stands now. */
+            divergence?: {
+                summary: string;
+                ahead: number;
+                behind: number;
+                uncommitted?: boolean;
+                /** @description The diff leads from this commit to the one in tree. */
+                since?: string;
+                tree?: string;
+                /** @description What the code has and the branch lacks. It is empty if the request's own diff holds that already. */
+                diff: {
+                    stat: string;
+                    patch: string;
+                    truncated: boolean;
+                };
+            };
         };
         /** @enum {string} */
         Choice: "approve" | "retry" | "reject";
@@ -2919,6 +2953,13 @@ export interface components {
             /** @description The project's path. */
             project: string;
             started_by: string;
+            inputs: components["schemas"]["Values"];
+            branch?: string;
+            /** @description The commit that the run started from. */
+            commit?: string;
+            /** @description The run's meta. */
+            note?: string;
+            renews?: components["schemas"]["Names"];
             node: string;
             /** @enum {string} */
             kind: "approval" | "policy" | "exhausted" | "interrupted";
@@ -2933,7 +2974,7 @@ export interface components {
             since?: string;
             tree?: string;
             checks?: components["schemas"]["Checks"];
-            /** @description What the node consumes, or the nodes after an approval will. */
+            /** @description What the node consumes or may ship, or the nodes after an approval will. */
             artifacts?: components["schemas"]["Consumed"][];
             /** @description What directly follows an approval. An action without a digest is not known yet. */
             next?: {
@@ -5099,7 +5140,10 @@ export interface operations {
     };
     resumeRun: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description A node of a failed run to go on from. The approval before it is asked again. */
+                from?: string;
+            };
             header?: never;
             path: {
                 run: components["parameters"]["runId"];

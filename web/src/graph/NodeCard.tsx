@@ -19,6 +19,7 @@ function remark(state: NodeState): string | undefined {
   const { items, lock, attempts, visits, status, hold, from } = state;
   const [evidence, commit] = [shownEvidence(state), mergedCommit(state)];
   if (hold || evidence === "stale" || evidence === "no_tests") return lookOf(state).label.toLowerCase();
+  if (state.earlier) return "ran earlier";
   if (from) return "carried";
   if (commit) return shortHash(commit);
   if (lock) return "in line";
@@ -47,7 +48,7 @@ export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open
         data-mark={mark}
         data-status={state?.status}
         data-evidence={state && shownEvidence(state)}
-        data-carried={state?.from ? true : undefined}
+        data-carried={state?.from || state?.earlier ? true : undefined}
         data-tone={mark ? markTones[mark] : (look?.tone ?? "neutral")}
         aria-label={[
           node.id,

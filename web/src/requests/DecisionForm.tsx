@@ -10,6 +10,7 @@ import { Failure } from "../ui/Failure";
 import { capitalize } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import classes from "./RequestCard.module.css";
+import { UNPRICED } from "./words";
 
 const looks = {
   approve: { icon: IconCheck, variant: "filled" },
@@ -41,8 +42,9 @@ export function DecisionForm({ item, meanings, onDecided }: Props) {
     },
     onSettled: refreshLists,
   });
+  const raiseLabel = item.request.rule === UNPRICED ? "Go on" : "Raise the budget";
   const nameOf = (choice: Choice) =>
-    choice === "retry" && item.request.budget ? "Raise the budget" : capitalize(choice);
+    choice === "retry" && item.request.budget ? raiseLabel : capitalize(choice);
   const closed = decide.isSuccess && decide.data.state !== "open";
   if (!useCan("operator", item.project)) {
     return (

@@ -1,19 +1,15 @@
 import { IconCalendar, IconFingerprint, IconFolder, IconHourglass } from "@tabler/icons-react";
-import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
 import { Answer } from "../agent/Answer";
-import { api, unwrap } from "../api/client";
 import type { Decided, InboxItem } from "../api/types";
 import { runPath } from "../app/paths";
 import { CheckList, hasChecks } from "../checks/CheckList";
-import { DiffView } from "../diff/DiffView";
 import { Digests } from "../receipts/Digests";
 import { actorLook } from "../runs/origin";
 import { CodeBlock } from "../ui/CodeBlock";
-import { Fact, Facts } from "../ui/Facts";
+import { Fact, Facts, ValueList } from "../ui/Facts";
 import { capitalize, shortHash } from "../ui/format";
 import { Hash } from "../ui/Hash";
-import { Loaded } from "../ui/Loaded";
 import { Meta, MetaItem } from "../ui/Meta";
 import { Section, Sections } from "../ui/Page";
 import { Tag } from "../ui/Tag";
@@ -22,6 +18,7 @@ import { DecisionForm } from "./DecisionForm";
 import { InlineWorkflow } from "./InlineWorkflow";
 import { inlineOf } from "./inline";
 import classes from "./RequestCard.module.css";
+import { Code, RequestChanges } from "./RequestChanges";
 import { kindOf, originOf } from "./words";
 
 /** All that a person needs in order to decide a request, and the means to. Give it the request's id as its key. */
@@ -62,6 +59,9 @@ export function RequestCard({ item, onDecided }: { item: InboxItem; onDecided: (
           </Meta>
         </div>
         <Facts>
+          <Fact name="Code">{request.commit && <Code request={request} />}</Fact>
+          <Fact name="Inputs">{Object.keys(request.inputs).length > 0 && <ValueList values={request.inputs} />}</Fact>
+          <Fact name="Note">{request.note}</Fact>
           <Fact name="Waits for">{capitalize(item.waits_for)}</Fact>
           <Fact name="Approved by">
             {approvals.length > 0 &&
@@ -96,23 +96,9 @@ export function RequestCard({ item, onDecided }: { item: InboxItem; onDecided: (
               {action && <CodeBlock>{action}</CodeBlock>}
             </Section>
           ))}
-        {request.tree && (
-          <Section title="Changes">
-            <RequestDiff request={request.id} />
-          </Section>
-        )}
+        <RequestChanges request={request} />
       </Sections>
       <DecisionForm item={item} onDecided={onDecided} />
     </article>
   );
-}
-
-function RequestDiff({ request }: { request: string }) {
-  const query = useQuery({
-    queryKey: ["request diff", request],
-    queryFn: () => unwrap(api.GET("/api/v1/requests/{request}/diff", { params: { path: { request } } })),
-    // It lies between two trees that the request names, and cannot be read again once the request has closed.
-    staleTime: "static",
-  });
-  return <Loaded query={query}>{(diff) => <DiffView diff={diff} />}</Loaded>;
 }

@@ -4,7 +4,7 @@ import { requestPath } from "../app/paths";
 import { capitalize } from "../ui/format";
 import { Ago } from "../ui/time";
 import classes from "./Inbox.module.css";
-import { kindOf, originOf } from "./words";
+import { kindOf, originOf, startedOn } from "./words";
 
 export function RequestList({ items, opened, project }: { items: InboxItem[]; opened?: string; project?: string }) {
   return (
@@ -19,6 +19,7 @@ export function RequestList({ items, opened, project }: { items: InboxItem[]; op
             <b className="truncate">{originOf(request)}</b>
             <Ago time={request.opened_at} />
             <span className={classes.reason}>{capitalize(request.reason)}</span>
+            {startedOn(request) && <small className="truncate">{startedOn(request)}</small>}
             <small className="truncate">
               {kindOf(request)} · {item.project} · waits for {item.waits_for}
             </small>

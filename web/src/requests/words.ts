@@ -1,4 +1,5 @@
 import type { Decided, Request } from "../api/types";
+import { formatValue } from "../ui/format";
 import { inlineOf } from "./inline";
 
 const requestKinds: Record<Request["kind"], string> = {
@@ -8,12 +9,17 @@ const requestKinds: Record<Request["kind"], string> = {
   interrupted: "Interrupted",
 };
 
+/** The rule that asks when a limit in dollars cannot be kept. */
+export const UNPRICED = "budget/unpriced";
+
 /** A used-up budget and a loop that gets nowhere both ask as `exhausted`. */
 export function kindOf(request: Request): string {
   const { kind, budget, rule } = request;
   if (inlineOf(request)) return "Inline workflow";
+  if (rule === UNPRICED) return "Unknown cost";
   if (budget) return "Out of budget";
   if (rule === "merge/blocked") return "Merge blocked";
+  if (rule === "merge/rebuild") return "Build again";
   return rule === "loop/no-progress" ? "No progress" : requestKinds[kind];
 }
 
@@ -29,3 +35,9 @@ export const decisionResults: Record<Decided["state"], string> = {
 
 /** Where a request comes from. */
 export const originOf = ({ workflow, node, item }: Request) => `${workflow}${item ? ` (${item})` : ""} › ${node}`;
+
+/** What tells a request from others of its workflow: the branch, and the inputs. */
+export function startedOn({ branch, inputs }: Request): string {
+  const values = Object.entries(inputs).map(([name, value]) => `${name} = ${formatValue(value).slice(0, 40)}`);
+  return [branch, ...values].filter(Boolean).join(" · ");
+}

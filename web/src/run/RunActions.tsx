@@ -25,6 +25,7 @@ const reread = (run: Run) => queryClient.invalidateQueries({ queryKey: liveKey(r
 
 export function RunActions({ run }: { run: Run }) {
   const [cancelling, cancel] = useDisclosure();
+  const [resuming, resume] = useDisclosure();
   const { rewind, change } = useRunUrl();
   const steer = useMutation({
     mutationFn: (action: "pause" | "resume") =>
@@ -32,9 +33,15 @@ export function RunActions({ run }: { run: Run }) {
     onSuccess: () => reread(run),
     onError: notifyFailure,
   });
+  const resumeFrom = useMutation({
+    mutationFn: (from: string) =>
+      unwrap(api.POST("/api/v1/runs/{run}/resume", { params: { path: { run: run.id }, query: { from } } })),
+    onSuccess: () => reread(run).then(resume.close),
+  });
   if (!useCan("operator", run.project_name)) return null;
 
   const ended = run.ended_at !== undefined;
+  const from = run.parent ? undefined : run.resume_from;
   const held = run.status === "paused" || run.pausing;
   return (
     <>
@@ -45,6 +52,11 @@ export function RunActions({ run }: { run: Run }) {
           onClick={() => steer.mutate("resume")}
         >
           {run.resumable ? "Resume from the failure" : "Resume"}
+        </Button>
+      )}
+      {from && (
+        <Button leftSection={<IconPlayerPlay size={14} />} onClick={resume.open}>
+          Resume from {from}…
         </Button>
       )}
       {!ended && !held && !run.ending && (
@@ -76,6 +88,20 @@ export function RunActions({ run }: { run: Run }) {
         </Button>
       )}
       {rewind && <RewindDialog run={run} from={rewind} onClose={() => change({ rewind: undefined })} />}
+      {resuming && from && (
+        <FormDialog
+          title={`Resume from ${from}?`}
+          submit={`Run ${from} again`}
+          state={resumeFrom}
+          onSubmit={() => resumeFrom.mutate(from)}
+          onClose={resume.close}
+        >
+          <p>
+            In this run, {run.rolled_back}, and may have undone earlier work. So <code>{from}</code> runs again, with
+            all that follows it. An approval before it is asked for again.
+          </p>
+        </FormDialog>
+      )}
       {cancelling && !ended && <CancelDialog run={run} onClose={cancel.close} />}
     </>
   );

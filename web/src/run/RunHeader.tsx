@@ -5,6 +5,7 @@ import {
   IconCoin,
   IconCornerLeftUp,
   IconGitCommit,
+  IconLock,
   IconNote,
   IconPlayerTrackPrev,
   IconServer,
@@ -12,7 +13,7 @@ import {
 } from "@tabler/icons-react";
 import { Link } from "react-router";
 import type { Run } from "../api/types";
-import { runPath, workflowPath } from "../app/paths";
+import { requestPath, runPath, workflowPath } from "../app/paths";
 import { actorLook, isInline, isTriggered, noteOf } from "../runs/origin";
 import { UncommittedTag } from "../runs/UncommittedTag";
 import { capitalize, shortHash } from "../ui/format";
@@ -86,6 +87,13 @@ export function RunHeader({ run, latest, onReview }: Props) {
           <MetaItem icon={IconServer} label="Workers">
             <Link className="link" to="/settings/workers">
               See the workers
+            </Link>
+          </MetaItem>
+        )}
+        {run.lock_holder && (
+          <MetaItem icon={IconLock} label="Lock">
+            <Link className="link" to={requestPath(run.lock_holder.request)}>
+              See the request that holds {run.lock_holder.lock}
             </Link>
           </MetaItem>
         )}

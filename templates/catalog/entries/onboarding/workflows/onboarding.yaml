@@ -63,6 +63,7 @@ nodes:
     run: |
       printf 'Welcome, %s. Your %s seats are ready.\n' "$INPUT_COMPANY" "$INPUT_SEATS" | tee welcome.txt
     artifacts: welcome.txt
+    idempotent: true
 
 outputs:
   summary: ${{ nodes.summarise.outputs.summary }}

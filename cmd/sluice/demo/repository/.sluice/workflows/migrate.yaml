@@ -30,6 +30,7 @@ nodes:
       sleep 0.7
       echo "The schema is ready to apply."
     artifacts: dist/schema.sql
+    idempotent: true
   keep_schema:
     end: rejected
     message: the migration was turned down and undone, so the schema stays as it is

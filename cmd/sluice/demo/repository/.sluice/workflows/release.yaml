@@ -28,6 +28,7 @@ nodes:
       sleep 0.8
     outputs: {bytes: number}
     artifacts: dist
+    idempotent: true
     transitions:
       - {when: inputs.target == "production", to: accept}
       - {to: deploy}

@@ -1,0 +1,176 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+
+	"sluice/expr"
+	"sluice/policies"
+	"sluice/templates"
+)
+
+// MergeRebuild is the rule that asks before a merge repeats a build that is not idempotent.
+const MergeRebuild = "merge/rebuild"
+
+// PastStep is a check or a build, with all that it takes for a merge to run it again.
+// A build is a run step that left artifacts or ignored files, and that does not ship.
+type PastStep struct {
+	Proof
+	IsBuild bool `json:"build,omitempty"`
+	// IsEdit is set on a build that is part of making the change: it changed tracked files, and is not idempotent.
+	IsEdit bool `json:"edit,omitempty"`
+	// HasArtifacts is set if the build kept some. IsOutdated is set if it ran with other inputs, or another command, before a rewind.
+	HasArtifacts bool `json:"has_artifacts,omitempty"`
+	IsOutdated   bool `json:"outdated,omitempty"`
+	// RanFirstOn is the tree of its first visit, if it has had several in this workspace.
+	RanFirstOn string `json:"ran_first_on,omitempty"`
+	// Outputs holds those of each item of a build, if a later step that may be repeated was given them.
+	Outputs []expr.Values `json:"outputs,omitempty"`
+}
+
+// isStale reports whether what a build left was made from other files than those of a tree.
+// What an edit leaves on the side, such as its interpreter's cache, is not taken for a build of those files.
+func (p PastStep) isStale(tree string) bool {
+	if !p.IsBuild || p.IsEdit && !p.HasArtifacts {
+		return false
+	}
+	return p.IsOutdated || p.Tree != "" && p.Tree != tree
+}
+
+// buildAt describes a node's latest visit, if that was a build.
+func (m *Machine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
+	s := m.node(n)
+	if n.Kind != templates.KindRun || n.Ships() || s.Ended != NodeSucceeded {
+		return build, false
+	}
+	origin := &m.State.Origin
+	build.IsBuild = true
+	build.Proof = Proof{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: actionsOf(s), Optional: n.Optional}
+	lastStep := 0
+	for _, task := range s.Tasks {
+		result := task.Result
+		isBuild = isBuild || result.isOfABuild()
+		build.HasArtifacts = build.HasArtifacts || len(result.Artifacts) > 0
+		build.IsEdit = build.IsEdit || result.Edited && !n.IsIdempotent()
+		build.IsOutdated = build.IsOutdated || result.Unsteady
+		build.Outputs = append(build.Outputs, result.Outputs)
+		if task.Step > lastStep {
+			lastStep, build.Tree = task.Step, result.Tree
+		}
+	}
+	if !isBuild {
+		return build, false
+	}
+	if !m.feedsARepeatedStep(n) {
+		build.Outputs = nil
+	}
+	// A dangerous command was approved for the run's own files only, whatever the node says of itself.
+	isDangerous := slices.ContainsFunc(build.Actions, func(action Action) bool { return m.facts(n, action).Step.Hazard != "" })
+	build.HasEffects = !n.IsIdempotent() || isDangerous
+	return build, true
+}
+
+// feedsARepeatedStep reports whether a node's outputs went into the action of a check, a call or another build.
+func (m *Machine) feedsARepeatedStep(n *templates.Node) bool {
+	return slices.ContainsFunc(n.OutputReaders, func(reader *templates.Node) bool {
+		isCheckOrCall := reader.Kind == templates.KindCheck || reader.Kind == templates.KindWorkflow
+		return (isCheckOrCall || m.builders[reader]) && !reader.Ships() && m.node(reader).Phase == Settled
+	})
+}
+
+// pastSteps lists the checks and builds of the run, and of the workflows that it called, each after those that lead to it.
+func (m *Machine) pastSteps() (steps []PastStep) {
+	nodes := setOf(m.witnesses)
+	for n := range m.builders {
+		nodes[n] = true
+	}
+	for _, n := range m.inRunningOrder(nodes) {
+		own := m.evidenceAt(n)
+		if build, isBuild := m.buildAt(n); isBuild {
+			own = append(own, build)
+		}
+		for _, step := range own {
+			step.RanFirstOn = cmp.Or(m.node(n).FirstTree, step.RanFirstOn)
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// stepsToRepeat lists what a merge runs on combined files: the builds, and the checks that passed on the run's own tree.
+func (m *Machine) stepsToRepeat() (steps []PastStep) {
+	for _, caller := range slices.Backward(m.world.Callers) {
+		steps = append(steps, caller.pastSteps()...)
+	}
+	steps = append(steps, m.pastSteps()...)
+	return slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.On(m.tree()) != Passed })
+}
+
+// stepsFromACopy returns what counts here of a called run that had a workspace of its own:
+// its checks of this run's very tree, and the builds that those needed.
+func (m *Machine) stepsFromACopy(steps []PastStep) []PastStep {
+	steps = slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.Tree != m.tree() })
+	if !slices.ContainsFunc(steps, func(step PastStep) bool { return !step.IsBuild }) {
+		return nil
+	}
+	return steps
+}
+
+// tracksLeftovers reports whether a step must say if it left files outside the tree, which only a merge needs to know.
+func (m *Machine) tracksLeftovers(n *templates.Node) bool {
+	if !n.Kind.StartsProcess() || m.State.Origin.Workspace.Kind != templates.Worktree {
+		return false
+	}
+	root := m
+	if len(m.world.Callers) > 0 {
+		root = m.world.Callers[len(m.world.Callers)-1]
+	}
+	return root.Workflow.Target != ""
+}
+
+// askToRebuild puts a merge's question to people, and reports whether it had one.
+func (m *Machine) askToRebuild(n *templates.Node, item int, result Result) bool {
+	s := m.node(n)
+	if result.Trouble != TroubleRebuild || s.Cut != nil || m.run().Ending != nil {
+		return false
+	}
+	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
+	reason := "Nothing is merged yet: " + result.Reason + ". Approve to run that again. With idempotent: true, a step runs again unasked."
+	m.ask(n, Request{Kind: AskPolicy, Stage: policies.Before, Rule: MergeRebuild, Approvers: s.Approvers, Reason: reason})
+	return true
+}
+
+// noteBuild records which files a run step built from.
+func (m *Machine) noteBuild(task *Task, result *Result) {
+	if !result.isOfABuild() {
+		return
+	}
+	result.Edited = m.run().TreeSeq > task.Step
+	if !result.LeftOnlyCaches || len(result.Artifacts) > 0 {
+		result.Tree = m.tree()
+	}
+}
+
+func (r *Result) isOfABuild() bool { return r != nil && (r.LeftFiles || len(r.Artifacts) > 0) }
+
+// predatesHandEdit reports whether a person has changed the files since an attempt of this run began.
+func (m *Machine) predatesHandEdit(task *Task) bool {
+	return task.From == "" && task.Step < m.run().HandEditSeq && task.Result.Tree != m.tree()
+}
+
+// followsOldBuild reports whether a node comes after artifacts that the workflow would not build any more:
+// a person has edited the files since, or a rewind has changed the inputs or the command.
+func (m *Machine) followsOldBuild(n *templates.Node) bool {
+	for _, at := range m.withCalls(n) {
+		isOld := func(task *Task) bool {
+			return task.Result != nil && (task.Result.Unsteady || at.run.predatesHandEdit(task))
+		}
+		for keeper := range at.run.keepers {
+			isBuild := keeper.Kind == templates.KindWorkflow || keeper.Kind == templates.KindRun && len(keeper.Artifacts) > 0
+			if isBuild && at.run.Workflow.Precedes(keeper, at.node) && slices.ContainsFunc(at.run.node(keeper).Tasks, isOld) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,16 @@
+package git
+
+import (
+	"context"
+	"fmt"
+)
+
+// AheadAndBehind counts the commits that a commit has and a tip lacks, and the other way round.
+func (r Repo) AheadAndBehind(ctx context.Context, commit, tip string) (ahead, behind int, err error) {
+	out, err := r.run(ctx, "rev-list", "--count", "--left-right", commit+"..."+tip, "--")
+	if err != nil {
+		return 0, 0, err
+	}
+	_, err = fmt.Sscan(out, &ahead, &behind)
+	return ahead, behind, err
+}

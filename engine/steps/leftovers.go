@@ -1,0 +1,51 @@
+package steps
+
+import (
+	"context"
+	"path"
+
+	"sluice/engine/flow"
+	"sluice/templates"
+)
+
+// trackLeftovers notes whether a step left files outside the tree, which makes it a build that a merge repeats.
+// A merge never repeats an agent or a step that ships, so the files that later steps may need of those are spared instead.
+func trackLeftovers(step work) work {
+	return func(a *attempt, ctx context.Context) (flow.Result, error) {
+		if !a.TracksLeftovers || a.Node.Kind == templates.KindCheck {
+			return step(a, ctx)
+		}
+		if a.Node.Kind == templates.KindAgent {
+			return a.spareArtifacts(step(a, ctx))
+		}
+		steady := context.WithoutCancel(ctx)
+		before, err := a.Workspace.StampLeftovers(steady)
+		if err != nil {
+			return failure("the workspace cannot be read: %v", err), nil
+		}
+		result, err := step(a, ctx)
+		if err != nil {
+			return result, err
+		}
+		// The step has taken effect, so its result stands. If the files cannot be listed, it is taken to have left some.
+		after, unreadable := a.Workspace.StampLeftovers(steady)
+		touched := before.Differences(after)
+		result.LeftFiles = unreadable != nil || len(touched) > 0
+		result.LeftOnlyCaches = unreadable == nil && len(touched) > 0 && a.Workspace.AreSpared(touched)
+		if a.Ships {
+			return result, a.Workspace.AddToBaseline(touched)
+		}
+		return result, nil
+	}
+}
+
+func (a *attempt) spareArtifacts(result flow.Result, err error) (flow.Result, error) {
+	if err != nil || len(result.Artifacts) == 0 {
+		return result, err
+	}
+	var names []string
+	for _, artifact := range result.Artifacts {
+		names = append(names, path.Join(a.Workspace.Prefix, artifact.Path))
+	}
+	return result, a.Workspace.AddToBaseline(names)
+}

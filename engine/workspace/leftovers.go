@@ -1,0 +1,273 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sluice/engine/home"
+	"sluice/engine/sandbox"
+	"sluice/templates"
+)
+
+// Leftovers are the files in a worktree that are not in its tree: ignored files, artifacts, and what only a check made.
+// A fresh clone would lack them, so a merge sets them aside while it builds and checks the combined files.
+// The baseline lists those that stay: what copy, the caches and setup put there, and what no merge can make again.
+
+// Stamps holds the size and time of each leftover, by its path from the top of the worktree.
+type Stamps map[string]string
+
+// Differences lists the files that have been made, changed or removed by the time of other stamps.
+func (s Stamps) Differences(later Stamps) (names []string) {
+	for name, stamp := range later {
+		if s[name] != stamp {
+			names = append(names, name)
+		}
+	}
+	for name := range s {
+		if later[name] == "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// AreSpared reports whether some files, by their paths from the top of the worktree, all lie in the spared paths.
+func (w *Workspace) AreSpared(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !templates.MatchesAny(w.Spared, relative(w.Prefix, name)) })
+}
+
+// StampLeftovers notes how the ignored files and the artifacts stand. It may be called while steps run.
+func (w *Workspace) StampLeftovers(ctx context.Context) (Stamps, error) {
+	names, err := w.repo.Ignored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(w.byproducts) > 0 {
+		_, untracked, _, err := w.repo.Scan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range untracked {
+			if templates.MatchesAny(w.byproducts, relative(w.Prefix, name)) {
+				names = append(names, name)
+			}
+		}
+	}
+	stamps := make(Stamps, len(names))
+	for _, name := range names {
+		// A step beside this one may have removed the file just now.
+		if info, err := os.Lstat(filepath.Join(w.repo.WorkTree, name)); err == nil {
+			stamps[path.Clean(name)] = fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+		}
+	}
+	return stamps, nil
+}
+
+// RecordBaseline takes every leftover that is there now into the baseline.
+func (w *Workspace) RecordBaseline(ctx context.Context) error {
+	tops, err := w.repo.Untracked(ctx)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, top := range tops {
+		err := filepath.WalkDir(filepath.Join(w.repo.WorkTree, top), func(file string, _ fs.DirEntry, err error) error {
+			names = append(names, strings.TrimPrefix(file, w.repo.WorkTree+"/"))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return w.AddToBaseline(names)
+}
+
+// AddToBaseline keeps some leftovers, by their paths from the top of the worktree, from being set aside. It may be called while steps run.
+func (w *Workspace) AddToBaseline(names []string) error {
+	file, err := os.OpenFile(w.home.Baseline(w.Owner), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(strings.Join(names, "\x00") + "\x00")
+	return errors.Join(err, file.Close())
+}
+
+// HasBaseline reports whether what setup made is known, and so survives SetAside.
+func (w *Workspace) HasBaseline() bool {
+	_, err := os.Stat(w.home.Baseline(w.Owner))
+	return err == nil
+}
+
+// readBaseline returns the paths that stay, with the folders that lead to them.
+func (w *Workspace) readBaseline() (map[string]bool, error) {
+	data, err := os.ReadFile(w.home.Baseline(w.Owner))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	stays := map[string]bool{}
+	for name := range strings.SplitSeq(string(data), "\x00") {
+		addWithFolders(stays, name)
+	}
+	return stays, nil
+}
+
+func addWithFolders(paths map[string]bool, name string) {
+	for name = path.Clean(name); name != "." && name != "/" && !paths[name]; name = path.Dir(name) {
+		paths[name] = true
+	}
+}
+
+// leftoversToClear lists the topmost leftovers that are not in the baseline, and that hold nothing of it or of the spared paths.
+func (w *Workspace) leftoversToClear(ctx context.Context) (found []string, err error) {
+	// The index says which files are in the tree, so it must be up to date.
+	if _, err := w.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	stays, err := w.readBaseline()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range w.Spared {
+		addWithFolders(stays, path.Join(w.Prefix, name))
+	}
+	queue, err := w.repo.Untracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		if templates.MatchesAny(w.Spared, relative(w.Prefix, name)) {
+			continue
+		}
+		if !stays[name] {
+			found = append(found, name)
+			continue
+		}
+		if !isFolder(filepath.Join(w.repo.WorkTree, name)) {
+			continue
+		}
+		entries, err := os.ReadDir(filepath.Join(w.repo.WorkTree, name))
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			queue = append(queue, path.Join(name, entry.Name()))
+		}
+	}
+	return found, nil
+}
+
+// isFolder does not follow a link, which a step could have aimed anywhere.
+func isFolder(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.IsDir()
+}
+
+// The folder for what is set aside has two names, so that after a crash it is known whose the worktree's leftovers are.
+// Under the first, files are being moved and the worktree's are the run's own. Under the second, those are all a merge's.
+func (w *Workspace) asideFolders() (moving, settled string) {
+	settled = w.home.Aside(w.Owner)
+	return settled + "-moving", settled
+}
+
+// SetAside clears the worktree of leftovers, but for the baseline and the spared paths.
+// The first call keeps them for BringBack. Later ones discard what has been built since.
+func (w *Workspace) SetAside(ctx context.Context) error {
+	moving, settled := w.asideFolders()
+	if isFolder(settled) {
+		return w.discardLeftovers(ctx)
+	}
+	names, err := w.leftoversToClear(ctx)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(moving, home.Private); err != nil {
+		return err
+	}
+	for _, name := range names {
+		to := filepath.Join(moving, name)
+		if err := os.MkdirAll(filepath.Dir(to), fs.ModePerm); err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(w.repo.WorkTree, name), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return os.Rename(moving, settled)
+}
+
+func (w *Workspace) discardLeftovers(ctx context.Context) error {
+	names, err := w.leftoversToClear(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := sandbox.RemoveAll(filepath.Join(w.repo.WorkTree, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BringBack makes the files those of a tree, with the leftovers that SetAside took away, if it did, in place of what a merge built.
+func (w *Workspace) BringBack(ctx context.Context, tree string) error {
+	moving, settled := w.asideFolders()
+	if err := w.Switch(ctx, tree); err != nil {
+		return err
+	}
+	if isFolder(settled) {
+		if err := w.discardLeftovers(ctx); err != nil {
+			return err
+		}
+		if err := os.Rename(settled, moving); err != nil {
+			return err
+		}
+	}
+	if !isFolder(moving) {
+		return nil
+	}
+	// The files come back as a check's do, and so stay out of the tree.
+	w.Enter(templates.KindCheck)
+	err := moveInto(moving, w.repo.WorkTree)
+	w.Leave(templates.KindCheck)
+	if err != nil {
+		return err
+	}
+	if _, err := w.Snapshot(ctx); err != nil {
+		return err
+	}
+	return sandbox.RemoveAll(moving)
+}
+
+// moveInto moves what one folder holds into another, and joins the folders that both have.
+func moveInto(from, to string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		source, target := filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())
+		if entry.IsDir() && isFolder(target) {
+			err = moveInto(source, target)
+		} else if err = sandbox.RemoveAll(target); err == nil {
+			err = os.Rename(source, target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetLeftovers removes what is known of a worktree that is gone or is made anew.
+func (w *Workspace) forgetLeftovers() error {
+	moving, settled := w.asideFolders()
+	return errors.Join(sandbox.RemoveAll(moving), sandbox.RemoveAll(settled), os.RemoveAll(w.home.Baseline(w.Owner)))
+}
