@@ -242,15 +242,6 @@ func (e *Engine) TrackBranch(ctx context.Context, by access.Caller, name, branch
 	return e.serve(ctx, project), err
 }
 
-// RemoveProject stops serving a project, and withdraws the roles in it. Its repository and runs stay.
-func (e *Engine) RemoveProject(ctx context.Context, by access.Caller, name string) error {
-	project, err := e.registered(ctx, name)
-	if err != nil {
-		return err
-	}
-	return e.store.RemoveProject(ctx, project, e.projectEntry("project_removed", by, project))
-}
-
 func (e *Engine) registered(ctx context.Context, name string) (store.Project, error) {
 	registry, err := e.Registry(ctx)
 	if err != nil {

@@ -161,10 +161,19 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: removeProject
-      summary: Stops serving a project, and revokes its tokens. Its repository and runs stay.
+      summary: Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
       x-role: admin
       responses:
         "204": {description: It is removed.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/open-work:
+    parameters: [{$ref: "#/components/parameters/projectName"}]
+    get:
+      operationId: getOpenWork
+      summary: Lists the runs and goals that removing a project would stop.
+      x-role: viewer
+      responses:
+        "200": {description: What is open., content: {application/json: {schema: {$ref: "#/components/schemas/OpenWork"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/fetch:
     parameters: [{$ref: "#/components/parameters/projectName"}]
@@ -1187,6 +1196,19 @@ components:
         credential: {type: string, description: "A private remote's token, user:token, or private SSH key."}
         name: {type: string, description: "Default: the folder's or the repository's."}
         branch: {type: string, description: "Default: the project file's, else the repository's own."}
+    OpenWork:
+      x-go-type: engine.OpenWork
+      type: object
+      required: [runs, goals]
+      properties:
+        runs:
+          type: array
+          description: They are cancelled.
+          items: {type: object, required: [id, workflow, status], properties: {id: {type: string}, workflow: {type: string}, status: {$ref: "#/components/schemas/RunStatus"}}}
+        goals:
+          type: array
+          description: Those in todo go back to the backlog, and the others are cancelled with their runs.
+          items: {type: object, required: [id, title, state], properties: {id: {type: string}, title: {type: string}, state: {$ref: "#/components/schemas/GoalState"}}}
     ProjectChange:
       type: object
       required: [branch]

@@ -33,6 +33,11 @@ func (h handlers) SetCredential(ctx context.Context, r api.SetCredentialRequestO
 	return api.SetCredential200JSONResponse(project), err
 }
 
+func (h handlers) GetOpenWork(ctx context.Context, _ api.GetOpenWorkRequestObject) (api.GetOpenWorkResponseObject, error) {
+	open, err := h.Engine.OpenWork(ctx, callOf(ctx).project.Name)
+	return api.GetOpenWork200JSONResponse(open), err
+}
+
 func (h handlers) RemoveProject(ctx context.Context, _ api.RemoveProjectRequestObject) (api.RemoveProjectResponseObject, error) {
 	c := callOf(ctx)
 	return api.RemoveProject204Response{}, h.Engine.RemoveProject(ctx, c.caller(), c.project.Name)

@@ -69,11 +69,12 @@ func (c *checker) checkDelivery() {
 			continue
 		}
 		// A merge may run the checks again, so it holds their lock.
-		if len(locks) > 1 || len(locks) == 1 && n.Lock != "" && n.Lock != locks[0] {
+		switch {
+		case len(locks) > 1 || len(locks) == 1 && n.Lock != "" && n.Lock != locks[0]:
 			c.report(n.Source.Key("merge"), "give the checks, and the merge, one lock", "a merge may run the checks again, and cannot hold all the locks of %s", strings.Join(locks, ", "))
-		} else if len(locks) == 1 {
+		case len(locks) == 1:
 			n.Lock = locks[0]
-		} else if n.Lock == "" {
+		case n.Lock == "":
 			n.Lock = c.lockOfBuildsBefore(n)
 		}
 	}

@@ -81,6 +81,7 @@ type backend interface {
 	SetCredential(ctx context.Context, by access.Caller, name, credential string) (engine.ServedProject, error)
 	NewPushHook(ctx context.Context, by access.Caller, name string) (string, error)
 	Triggers(ctx context.Context, project string) ([]engine.Trigger, error)
+	OpenWork(ctx context.Context, name string) (engine.OpenWork, error)
 	RemoveProject(ctx context.Context, by access.Caller, name string) error
 	Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error)
 	CreateToken(ctx context.Context, by access.Caller, wanted engine.NewToken) (access.Credential, error)

@@ -128,16 +128,20 @@ func (a *app) projectsListCommand() *cobra.Command {
 func (a *app) projectsRemoveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "remove NAME",
-		Short: "Stop serving a project, and withdraw the roles in it; its repository and runs stay",
+		Short: "Cancel a project's open runs and goals, and stop serving it; its repository and history stay",
 		Args:  arguments("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := a.open(cmd.Context(), following{}); err != nil {
 				return err
 			}
+			open, err := a.backend.OpenWork(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
 			if err := a.backend.RemoveProject(cmd.Context(), owner(), args[0]); err != nil {
 				return err
 			}
-			return a.show(map[string]string{"removed": args[0]}, func() { a.out.Printf("Removed %s.\n", args[0]) })
+			return a.show(map[string]any{"removed": args[0], "stopped": open}, func() { a.out.Removed(args[0], open) })
 		},
 	}
 }

@@ -204,7 +204,8 @@ func (f Exited) handle(m *Machine) error {
 		f.Result.OnOldBuild = m.followsOldBuild(n)
 		// A run that delivers keeps the finding, since its merge builds and checks again.
 		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.tracksLeftovers(n)
-	} else if n.Kind == templates.KindRun {
+	}
+	if n.Kind == templates.KindRun {
 		m.noteBuild(task, &f.Result)
 	}
 	m.endStep(n, f.Item, f.Result)

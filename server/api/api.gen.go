@@ -569,6 +569,9 @@ type NodeStatus string
 // Observation defines model for Observation.
 type Observation = flow.Observation
 
+// OpenWork defines model for OpenWork.
+type OpenWork = engine.OpenWork
+
 // Operation All but `text`, `merge`, `move`, `arrange` and those on the whole draft are refused while the text is not YAML.
 // - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends.
 // - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
@@ -1515,7 +1518,7 @@ type ClientInterface interface {
 	// Corresponds with POST /api/v1/projects (the `AddProject` operationId).
 	AddProject(ctx context.Context, body AddProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// RemoveProject Stops serving a project, and revokes its tokens. Its repository and runs stay.
+	// RemoveProject Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
 	//
 	// Corresponds with DELETE /api/v1/projects/{project} (the `RemoveProject` operationId).
 	RemoveProject(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1690,6 +1693,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/projects/{project}/history/change (the `GetVersionChange` operationId).
 	GetVersionChange(ctx context.Context, project ProjectName, params *GetVersionChangeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetOpenWork Lists the runs and goals that removing a project would stop.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/open-work (the `GetOpenWork` operationId).
+	GetOpenWork(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PauseProject Pauses a project. No goal is claimed, and no step starts in a run that nobody started by hand.
 	//
@@ -2551,7 +2559,7 @@ func (c *Client) AddProject(ctx context.Context, body AddProjectJSONRequestBody,
 	return c.Client.Do(req)
 }
 
-// RemoveProject Stops serving a project, and revokes its tokens. Its repository and runs stay.
+// RemoveProject Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
 //
 // Corresponds with DELETE /api/v1/projects/{project} (the `RemoveProject` operationId).
 func (c *Client) RemoveProject(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3007,6 +3015,21 @@ func (c *Client) ListVersions(ctx context.Context, project ProjectName, params *
 // Corresponds with GET /api/v1/projects/{project}/history/change (the `GetVersionChange` operationId).
 func (c *Client) GetVersionChange(ctx context.Context, project ProjectName, params *GetVersionChangeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetVersionChangeRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetOpenWork Lists the runs and goals that removing a project would stop.
+//
+// Corresponds with GET /api/v1/projects/{project}/open-work (the `GetOpenWork` operationId).
+func (c *Client) GetOpenWork(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetOpenWorkRequest(c.Server, project)
 	if err != nil {
 		return nil, err
 	}
@@ -6216,6 +6239,40 @@ func NewGetVersionChangeRequest(server string, project ProjectName, params *GetV
 	return req, nil
 }
 
+// NewGetOpenWorkRequest constructs an http.Request for the GetOpenWork method
+func NewGetOpenWorkRequest(server string, project ProjectName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/open-work"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewPauseProjectRequest constructs an http.Request for the PauseProject method
 func NewPauseProjectRequest(server string, project ProjectName) (*http.Request, error) {
 	var err error
@@ -9180,7 +9237,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /api/v1/projects (the `AddProject` operationId).
 	AddProjectWithResponse(ctx context.Context, body AddProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*AddProjectResponse, error)
 
-	// RemoveProjectWithResponse Stops serving a project, and revokes its tokens. Its repository and runs stay.
+	// RemoveProjectWithResponse Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -9385,6 +9442,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /api/v1/projects/{project}/history/change (the `GetVersionChange` operationId).
 	GetVersionChangeWithResponse(ctx context.Context, project ProjectName, params *GetVersionChangeParams, reqEditors ...RequestEditorFn) (*GetVersionChangeResponse, error)
+
+	// GetOpenWorkWithResponse Lists the runs and goals that removing a project would stop.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/open-work (the `GetOpenWork` operationId).
+	GetOpenWorkWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*GetOpenWorkResponse, error)
 
 	// PauseProjectWithResponse Pauses a project. No goal is claimed, and no step starts in a run that nobody started by hand.
 	//
@@ -11836,6 +11900,54 @@ func (r GetVersionChangeResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetVersionChangeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetOpenWorkResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OpenWork
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetOpenWorkResponse) GetJSON200() *OpenWork {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetOpenWorkResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetOpenWorkResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetOpenWorkResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetOpenWorkResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetOpenWorkResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15056,7 +15168,7 @@ func (c *ClientWithResponses) AddProjectWithResponse(ctx context.Context, body A
 	return ParseAddProjectResponse(rsp)
 }
 
-// RemoveProjectWithResponse Stops serving a project, and revokes its tokens. Its repository and runs stay.
+// RemoveProjectWithResponse Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -15434,6 +15546,19 @@ func (c *ClientWithResponses) GetVersionChangeWithResponse(ctx context.Context, 
 		return nil, err
 	}
 	return ParseGetVersionChangeResponse(rsp)
+}
+
+// GetOpenWorkWithResponse Lists the runs and goals that removing a project would stop.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/open-work (the `GetOpenWork` operationId).
+func (c *ClientWithResponses) GetOpenWorkWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*GetOpenWorkResponse, error) {
+	rsp, err := c.GetOpenWork(ctx, project, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetOpenWorkResponse(rsp)
 }
 
 // PauseProjectWithResponse Pauses a project. No goal is claimed, and no step starts in a run that nobody started by hand.
@@ -17696,6 +17821,39 @@ func ParseGetVersionChangeResponse(rsp *http.Response) (*GetVersionChangeRespons
 	return response, nil
 }
 
+// ParseGetOpenWorkResponse parses an HTTP response from a GetOpenWorkWithResponse call
+func ParseGetOpenWorkResponse(rsp *http.Response) (*GetOpenWorkResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetOpenWorkResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OpenWork
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParsePauseProjectResponse parses an HTTP response from a PauseProjectWithResponse call
 func ParsePauseProjectResponse(rsp *http.Response) (*PauseProjectResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -19743,7 +19901,7 @@ type ServerInterface interface {
 	// AddProject Registers a remote, which it fetches first, or a repository on the server's machine.
 	// (POST /api/v1/projects)
 	AddProject(c *fiber.Ctx) error
-	// RemoveProject Stops serving a project, and revokes its tokens. Its repository and runs stay.
+	// RemoveProject Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
 	// (DELETE /api/v1/projects/{project})
 	RemoveProject(c *fiber.Ctx, project ProjectName) error
 	// ChangeProject Tracks another branch.
@@ -19809,6 +19967,9 @@ type ServerInterface interface {
 	// GetVersionChange Returns what one of those commits did to the file.
 	// (GET /api/v1/projects/{project}/history/change)
 	GetVersionChange(c *fiber.Ctx, project ProjectName, params GetVersionChangeParams) error
+	// GetOpenWork Lists the runs and goals that removing a project would stop.
+	// (GET /api/v1/projects/{project}/open-work)
+	GetOpenWork(c *fiber.Ctx, project ProjectName) error
 	// PauseProject Pauses a project. No goal is claimed, and no step starts in a run that nobody started by hand.
 	// (POST /api/v1/projects/{project}/pause)
 	PauseProject(c *fiber.Ctx, project ProjectName) error
@@ -21502,6 +21663,35 @@ func (siw *ServerInterfaceWrapper) GetVersionChange(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.GetVersionChange(c, project, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// GetOpenWork operation middleware
+func (siw *ServerInterfaceWrapper) GetOpenWork(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetOpenWork(c, project)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -23709,6 +23899,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Patch(options.BaseURL+"/api/v1/projects/:project", wrapper.ChangeProject)
 
+	router.Get(options.BaseURL+"/api/v1/projects/:project/open-work", wrapper.GetOpenWork)
+
 	router.Post(options.BaseURL+"/api/v1/projects/:project/fetch", wrapper.FetchProject)
 
 	router.Put(options.BaseURL+"/api/v1/projects/:project/credential", wrapper.SetCredential)
@@ -25139,6 +25331,35 @@ type GetVersionChangedefaultJSONResponse struct {
 }
 
 func (response GetVersionChangedefaultJSONResponse) VisitGetVersionChangeResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type GetOpenWorkRequestObject struct {
+	Project ProjectName `json:"project"`
+}
+
+type GetOpenWorkResponseObject interface {
+	VisitGetOpenWorkResponse(ctx *fiber.Ctx) error
+}
+
+type GetOpenWork200JSONResponse OpenWork
+
+func (response GetOpenWork200JSONResponse) VisitGetOpenWorkResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type GetOpenWorkdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetOpenWorkdefaultJSONResponse) VisitGetOpenWorkResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -27050,7 +27271,7 @@ type StrictServerInterface interface {
 	// AddProject Registers a remote, which it fetches first, or a repository on the server's machine.
 	// (POST /api/v1/projects)
 	AddProject(ctx context.Context, request AddProjectRequestObject) (AddProjectResponseObject, error)
-	// RemoveProject Stops serving a project, and revokes its tokens. Its repository and runs stay.
+	// RemoveProject Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay.
 	// (DELETE /api/v1/projects/{project})
 	RemoveProject(ctx context.Context, request RemoveProjectRequestObject) (RemoveProjectResponseObject, error)
 	// ChangeProject Tracks another branch.
@@ -27116,6 +27337,9 @@ type StrictServerInterface interface {
 	// GetVersionChange Returns what one of those commits did to the file.
 	// (GET /api/v1/projects/{project}/history/change)
 	GetVersionChange(ctx context.Context, request GetVersionChangeRequestObject) (GetVersionChangeResponseObject, error)
+	// GetOpenWork Lists the runs and goals that removing a project would stop.
+	// (GET /api/v1/projects/{project}/open-work)
+	GetOpenWork(ctx context.Context, request GetOpenWorkRequestObject) (GetOpenWorkResponseObject, error)
 	// PauseProject Pauses a project. No goal is claimed, and no step starts in a run that nobody started by hand.
 	// (POST /api/v1/projects/{project}/pause)
 	PauseProject(ctx context.Context, request PauseProjectRequestObject) (PauseProjectResponseObject, error)
@@ -28666,6 +28890,33 @@ func (sh *strictHandler) GetVersionChange(ctx *fiber.Ctx, project ProjectName, p
 		return err
 	} else if validResponse, ok := response.(GetVersionChangeResponseObject); ok {
 		if err := validResponse.VisitGetVersionChangeResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetOpenWork operation middleware
+func (sh *strictHandler) GetOpenWork(ctx *fiber.Ctx, project ProjectName) error {
+	var request GetOpenWorkRequestObject
+
+	request.Project = project
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.GetOpenWork(ctx.UserContext(), request.(GetOpenWorkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetOpenWork")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetOpenWorkResponseObject); ok {
+		if err := validResponse.VisitGetOpenWorkResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

@@ -71,6 +71,11 @@ func (c *Client) NewPushHook(ctx context.Context, _ access.Caller, name string) 
 	return secret.Value, err
 }
 
+// OpenWork is the engine's.
+func (c *Client) OpenWork(ctx context.Context, name string) (engine.OpenWork, error) {
+	return read[engine.OpenWork](c.api.GetOpenWork(ctx, name))
+}
+
 // RemoveProject is the engine's.
 func (c *Client) RemoveProject(ctx context.Context, _ access.Caller, name string) error {
 	return done(c.api.RemoveProject(ctx, name))

@@ -17,6 +17,7 @@ import {
 } from "@tabler/icons-react";
 import { troubles } from "../agent/words";
 import type { Attempt, Choice, NodeStatus, RunEvent, RunStatus } from "../api/types";
+import { UNPRICED } from "../requests/words";
 import { isTriggered } from "../runs/origin";
 import { capitalize, formatClock, formatDate, formatDuration, inWords, plural, shortHash } from "../ui/format";
 import { type Status, statusLooks, type Tone } from "../ui/status";
@@ -150,7 +151,7 @@ const describers: Record<RunEvent["type"], Describer> = {
       ? aside("The run was charged for what a linked run spent", IconCoin)
       : aside(`was charged for ${calls ? plural(calls, "agent call") : "its time"}`, IconCoin),
   budget_raised: ({ budget }, { actor }) =>
-    say(IconCoin, budget === "unpriced" ? `${actor} allowed an unknown cost` : `${actor} raised the budget`, "active"),
+    say(IconCoin, budget === UNPRICED ? `${actor} allowed an unknown cost` : `${actor} raised the budget`, "active"),
   endorsed: ({ tree, by }) =>
     aside(`has tree ${shortHash(tree)} ${by?.length ? `approved by ${by.join(", ")}` : "reviewed"}`),
   rebased: ({ commit }, { node }) =>

@@ -207,12 +207,31 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Stops serving a project, and revokes its tokens. Its repository and runs stay. */
+        /** Stops a project's open work, stops serving it, and revokes its tokens. Its repository and its history stay. */
         delete: operations["removeProject"];
         options?: never;
         head?: never;
         /** Tracks another branch. */
         patch: operations["changeProject"];
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/open-work": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        /** Lists the runs and goals that removing a project would stop. */
+        get: operations["getOpenWork"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/v1/projects/{project}/fetch": {
@@ -1902,6 +1921,20 @@ export interface components {
             /** @description Default: the project file's, else the repository's own. */
             branch?: string;
         };
+        OpenWork: {
+            /** @description They are cancelled. */
+            runs: {
+                id: string;
+                workflow: string;
+                status: components["schemas"]["RunStatus"];
+            }[];
+            /** @description Those in todo go back to the backlog, and the others are cancelled with their runs. */
+            goals: {
+                id: string;
+                title: string;
+                state: components["schemas"]["GoalState"];
+            }[];
+        };
         ProjectChange: {
             branch: string;
         };
@@ -1960,6 +1993,8 @@ export interface components {
         Receipt: {
             run?: string;
             repeat?: boolean;
+            /** @description Its run cannot start yet, and will once it can. */
+            kept?: boolean;
         };
         /** @enum {string} */
         Mode: "supervised" | "hybrid" | "autonomous";
@@ -2596,6 +2631,8 @@ export interface components {
             sandbox?: string;
             /** @description Why there is none. */
             no_sandbox?: string;
+            /** @description Why the installed git cannot merge. */
+            git_problem?: string;
             roles: {
                 role: string;
                 description?: string;
@@ -4004,6 +4041,29 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Project"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getOpenWork: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What is open. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OpenWork"];
                 };
             };
             default: components["responses"]["Problem"];

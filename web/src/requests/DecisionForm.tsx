@@ -43,8 +43,7 @@ export function DecisionForm({ item, meanings, onDecided }: Props) {
     onSettled: refreshLists,
   });
   const raiseLabel = item.request.rule === UNPRICED ? "Go on" : "Raise the budget";
-  const nameOf = (choice: Choice) =>
-    choice === "retry" && item.request.budget ? raiseLabel : capitalize(choice);
+  const nameOf = (choice: Choice) => (choice === "retry" && item.request.budget ? raiseLabel : capitalize(choice));
   const closed = decide.isSuccess && decide.data.state !== "open";
   if (!useCan("operator", item.project)) {
     return (

@@ -12,6 +12,7 @@ import { Notice } from "../ui/Notice";
 import { Section } from "../ui/Page";
 import { SecretInput } from "../ui/SecretInput";
 import { ShownOnce } from "../ui/ShownOnce";
+import { OpenWork } from "./OpenWork";
 import { useFormChange } from "./useFormChange";
 
 interface Props {
@@ -137,7 +138,8 @@ export function RemoveProjectDialog({ project: { name }, onClose }: Props) {
   );
   return (
     <FormDialog title={`Remove ${name}?`} submit="Remove the project" danger {...change}>
-      <p>The server stops serving it, and its tokens are revoked. Its repository and its runs stay.</p>
+      <p>The server stops serving it, and its tokens are revoked. Its repository and its history stay.</p>
+      <OpenWork project={name} />
     </FormDialog>
   );
 }

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"sluice/engine/access"
+	"sluice/engine/flow"
+	"sluice/engine/goals"
+	"sluice/engine/store"
+)
+
+// OpenWork is what removing a project stops.
+type OpenWork struct {
+	// Runs are those that have not ended. They are cancelled.
+	Runs []OpenRun `json:"runs"`
+	// Goals are those that are under way, which are cancelled with their runs, and those in todo, which go back to the backlog.
+	Goals []OpenGoal `json:"goals"`
+}
+
+// OpenRun is a run that has not ended.
+type OpenRun struct {
+	ID       string         `json:"id"`
+	Workflow string         `json:"workflow"`
+	Status   flow.RunStatus `json:"status"`
+}
+
+// OpenGoal is a goal that is under way, or waits for its turn.
+type OpenGoal struct {
+	ID    goals.ID    `json:"id"`
+	Title string      `json:"title"`
+	State goals.State `json:"state"`
+}
+
+// OpenWork lists what is open in a registered project.
+func (e *Engine) OpenWork(ctx context.Context, name string) (OpenWork, error) {
+	project, err := e.registered(ctx, name)
+	if err != nil {
+		return OpenWork{}, err
+	}
+	return e.openWork(ctx, project.Path)
+}
+
+func (e *Engine) openWork(ctx context.Context, project string) (OpenWork, error) {
+	open := OpenWork{Runs: []OpenRun{}, Goals: []OpenGoal{}}
+	projects := []string{project}
+	for _, name := range flow.RunStatus("").Choices() {
+		status := flow.RunStatus(name)
+		if status.IsFinal() {
+			continue
+		}
+		states, err := e.store.Runs(ctx, store.Filter{Projects: projects, Status: status})
+		if err != nil {
+			return open, err
+		}
+		for _, state := range states {
+			open.Runs = append(open.Runs, OpenRun{state.Origin.ID, state.Origin.Workflow, status})
+		}
+	}
+	err := e.store.ReadGoals(ctx, func(book *store.GoalBook) error {
+		for _, state := range goals.States {
+			if state != goals.Todo && !state.IsClaimed() {
+				continue
+			}
+			for _, g := range book.Goals(store.GoalFilter{Projects: projects, State: state, Limit: math.MaxInt32}) {
+				open.Goals = append(open.Goals, OpenGoal{g.ID, g.Title, g.State})
+			}
+		}
+		return nil
+	})
+	return open, err
+}
+
+// RemoveProject stops a project's open work, stops serving it, and withdraws the roles in it. Its repository and its history stay.
+func (e *Engine) RemoveProject(ctx context.Context, by access.Caller, name string) error {
+	project, err := e.registered(ctx, name)
+	if err != nil {
+		return err
+	}
+	// The work is stopped first, so that a crash in between leaves a project that can be removed again.
+	// What could not be stopped is tried once more below, and must not keep the project for ever.
+	_ = e.stopOpenWork(ctx, by, project.Path)
+	if err := e.store.RemoveProject(ctx, project, e.projectEntry("project_removed", by, project)); err != nil {
+		return err
+	}
+	// A schedule or a person may have started more meanwhile.
+	if err := e.stopOpenWork(ctx, by, project.Path); err != nil {
+		return fmt.Errorf("%s is removed, but not all of its work has stopped: %w", name, err)
+	}
+	return nil
+}
+
+func (e *Engine) stopOpenWork(ctx context.Context, by access.Caller, project string) error {
+	const reason = "its project was removed"
+	// Goals that wait go first, or they would take the slots of those that are cancelled.
+	err := e.changeGoals(ctx, func(book *store.GoalBook) error {
+		for _, g := range book.Goals(store.GoalFilter{Projects: []string{project}, State: goals.Todo, Limit: math.MaxInt32}) {
+			g.Take(book, goals.Step{To: goals.Backlog, Actor: by.Person, At: e.now(), Reason: reason})
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	open, err := e.openWork(ctx, project)
+	if err != nil {
+		return err
+	}
+	var problems []error
+	for _, run := range open.Runs {
+		// A refusal means that the run has just ended by itself.
+		if err := e.CancelOnce(ctx, run.ID, by.Person, reason); err != nil && !isRefusal(err) {
+			problems = append(problems, fmt.Errorf("run %s: %w", run.ID, err))
+		}
+	}
+	deadline := time.Now().Add(cancelPatience)
+	for _, run := range open.Runs {
+		e.awaitEnd(ctx, run.ID, deadline)
+	}
+	return errors.Join(problems...)
+}
+
+// awaitEnd gives a run that was cancelled some time to end its steps. Its always nodes can take longer.
+func (e *Engine) awaitEnd(ctx context.Context, id string, deadline time.Time) {
+	for time.Now().Before(deadline) {
+		_, rested, _ := e.local(id)
+		head, err := e.store.Head(ctx, id)
+		if err != nil || head.Status.IsFinal() || pause(ctx, watchEvery, rested) != nil {
+			return
+		}
+	}
+}
