@@ -81,13 +81,16 @@ func (r *reader) filter(event, source *node) *node {
 		if key == "paths" {
 			translate = pathGlobsOf
 		}
-		for _, variant := range [][2]string{{key, ""}, {key + "-ignore", "!"}} {
-			for _, pattern := range r.Items(source, variant[0], yamldoc.Scalar) {
-				globs := translate(variant[1] + pattern.Text)
+		for _, list := range []string{key, key + "-ignore"} {
+			for _, pattern := range withoutLeadingNegations(r.Items(source, list, yamldoc.Scalar)) {
+				globs := translate(pattern.Text)
 				if globs == nil {
 					return leaveOut("no glob of Sluice's means " + pattern.Text)
 				}
 				for _, glob := range globs {
+					if list != key {
+						glob = negated(glob)
+					}
 					convert.Append(filter, key, convert.Text(pattern, glob))
 				}
 			}
@@ -98,15 +101,40 @@ func (r *reader) filter(event, source *node) *node {
 	return filter
 }
 
+// withoutLeadingNegations drops the patterns with ! before the first pattern without. On GitHub they have nothing to take back,
+// while in Sluice they would make the list start from everything.
+func withoutLeadingNegations(patterns []*node) []*node {
+	first := slices.IndexFunc(patterns, func(pattern *node) bool { return !strings.HasPrefix(pattern.Text, "!") })
+	return patterns[max(first, 0):]
+}
+
+func negated(glob string) string {
+	if positive, isNegative := strings.CutPrefix(glob, "!"); isNegative {
+		return positive
+	}
+	return "!" + glob
+}
+
 var (
-	starsThenName = regexp.MustCompile(`(^|/)\*\*([^/*]+)$`)
-	nameThenStars = regexp.MustCompile(`([^/*])\*\*$`)
-	strayStars    = regexp.MustCompile(`[^/]\*\*|\*\*[^/]`)
+	optionalLetter = regexp.MustCompile(`[A-Za-z0-9]\?`)
+	starsThenName  = regexp.MustCompile(`(^|/)\*\*([^/*]+)$`)
+	nameThenStars  = regexp.MustCompile(`([^/*])\*\*$`)
+	strayStars     = regexp.MustCompile(`[^/]\*\*|\*\*[^/]`)
 )
 
 // globsOf returns globs that match what one of GitHub's patterns does, or nil. There, ** need not be a whole
 // part of the path, and ? and + repeat the character before them.
 func globsOf(pattern string) []string {
+	// Each ? doubles the globs.
+	const mostOptional = 4
+	if at := optionalLetter.FindStringIndex(pattern); at != nil && strings.Count(pattern, "?") <= mostOptional && !strings.ContainsAny(pattern, `[\`) {
+		without := globsOf(pattern[:at[0]] + pattern[at[1]:])
+		with := globsOf(pattern[:at[1]-1] + pattern[at[1]:])
+		if without == nil || with == nil {
+			return nil
+		}
+		return append(without, with...)
+	}
 	pattern, leavesOut := strings.CutPrefix(pattern, "!")
 	globs := []string{starsThenName.ReplaceAllString(strings.TrimPrefix(pattern, "./"), "$1**/*$2")}
 	if nameThenStars.MatchString(globs[0]) {
@@ -126,7 +154,12 @@ func globsOf(pattern string) []string {
 func pathGlobsOf(pattern string) []string {
 	globs := globsOf(pattern)
 	for i, glob := range globs {
-		if !strings.HasSuffix(glob, "**") {
+		folder, isWholeFolder := strings.CutSuffix(glob, "/**")
+		switch {
+		case isWholeFolder && strings.HasSuffix(pattern, "/**") && strings.Contains(folder, "*"):
+			// In Sluice, src/*/** would also match the file src/main.go.
+			globs[i] += "/*$"
+		case !strings.HasSuffix(glob, "**"):
 			globs[i] += "$"
 		}
 	}
