@@ -110,7 +110,7 @@ func (r Repo) CreateBranch(ctx context.Context, branch, commit string) error {
 
 // MergeCommit makes a commit, on no branch, that merges two others. It fails on a conflict.
 func (r Repo) MergeCommit(ctx context.Context, ours, theirs string, author Author, message string) (string, error) {
-	out, err := r.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", ours, theirs)
+	out, err := r.mergeTree(ctx, "--name-only", "--no-messages", ours, theirs)
 	tree, conflicts, _ := strings.Cut(out, "\n")
 	if conflicts != "" {
 		return "", fmt.Errorf("both sides changed %s; pull and settle that in a checkout", strings.ReplaceAll(conflicts, "\n", ", "))

@@ -51,7 +51,7 @@ func (r Repo) Combine(ctx context.Context, base, changed, onto string) (tree str
 	if err != nil {
 		return "", nil, err
 	}
-	out, err := r.withoutAttributes().run(ctx, "merge-tree", "--write-tree", "--no-messages", "-z", sides[0], sides[1])
+	out, err := r.withoutAttributes().mergeTree(ctx, "--no-messages", "-z", sides[0], sides[1])
 	switch fields := splitAtNul(out); {
 	case len(fields) > 1:
 		conflicts, err = r.conflicts(ctx, onto, fields[0], fields[1:])

@@ -96,7 +96,7 @@ func (u Upstream) MoveBranch(ctx context.Context, branch, from, to string) error
 
 // MergeResult makes the commit, on no branch, that a pull request would land as, or lists the files that are in conflict.
 func (r Repo) MergeResult(ctx context.Context, base, head, message string) (commit string, conflicts []string, err error) {
-	out, err := r.withoutAttributes().run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head)
+	out, err := r.withoutAttributes().mergeTree(ctx, "--name-only", "--no-messages", "-z", base, head)
 	fields := splitAtNul(out)
 	if len(fields) > 1 {
 		return "", fields[1:], nil

@@ -19,6 +19,19 @@ func CheckVersion(ctx context.Context) error {
 	return checkVersion(printed)
 }
 
+// mergeTree merges without a work tree. A run's start has checked only that machine's git, so a failure here checks this one's.
+func (r Repo) mergeTree(ctx context.Context, args ...string) (string, error) {
+	out, err := r.run(ctx, append([]string{"merge-tree", "--write-tree"}, args...)...)
+	// A conflict is an error too, but it comes with output.
+	if err == nil || out != "" {
+		return out, err
+	}
+	if tooOld := CheckVersion(ctx); tooOld != nil {
+		return "", tooOld
+	}
+	return "", err
+}
+
 func checkVersion(printed string) error {
 	version := strings.TrimPrefix(printed, "git version ")
 	var major, minor int
