@@ -27,6 +27,8 @@ type Health struct {
 	Roles     []RoleHealth `json:"roles"`
 	// GitProblem says why this machine's git cannot merge.
 	GitProblem string `json:"git_problem,omitempty"`
+	// LFSProblem is set if the project uses Git LFS, and this machine lacks it.
+	LFSProblem string `json:"lfs_problem,omitempty"`
 	// Capabilities names those of the project file.
 	Capabilities []string `json:"capabilities,omitempty"`
 	// MissingSecrets are named by a workflow or as the forge's token, and have no value.
@@ -97,6 +99,13 @@ func (e *Engine) probe(ctx context.Context, name string, role *templates.Role, p
 	return health
 }
 
+func (p *Project) lacksLFS(ctx context.Context) bool {
+	if p.tip != nil {
+		return p.tip.repo.LacksLFS(ctx, p.tip.commit)
+	}
+	return p.repoErr == nil && p.repo.LacksLFS(ctx, "HEAD")
+}
+
 // Doctor probes git, the sandbox and the runtime of each of a project's roles, and says what it has spent.
 func (e *Engine) Doctor(ctx context.Context, p *Project) (*Health, error) {
 	loader, _, err := pin.Open(p.source)
@@ -115,6 +124,9 @@ func (e *Engine) Doctor(ctx context.Context, p *Project) (*Health, error) {
 	}
 	if problem := git.CheckVersion(ctx); problem != nil {
 		health.GitProblem = problem.Error()
+	}
+	if p.lacksLFS(ctx) {
+		health.LFSProblem = "the project keeps files in Git LFS, and git-lfs is not installed on this machine; install the package git-lfs"
 	}
 	health.Capabilities = project.CapabilityNames()
 	e.probes.Clear()

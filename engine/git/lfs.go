@@ -60,6 +60,15 @@ func (r Repo) usesLFS(ctx context.Context, revision string) (bool, error) {
 	return err == nil, err
 }
 
+// LacksLFS reports whether a commit needs Git LFS, and this machine does not have it.
+func (r Repo) LacksLFS(ctx context.Context, revision string) bool {
+	if _, err := exec.LookPath("git-lfs"); err == nil {
+		return false
+	}
+	uses, _ := r.usesLFS(ctx, revision) // A repository with no commit uses nothing yet.
+	return uses
+}
+
 // pointersIn lists the pointers among the objects that `git rev-list` finds for some revisions.
 func (r Repo) pointersIn(ctx context.Context, revisions []string, flags ...string) ([]LargeFile, error) {
 	var listing strings.Builder

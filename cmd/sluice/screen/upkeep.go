@@ -19,6 +19,9 @@ func (s *Screen) Health(h *engine.Health) {
 	if h.GitProblem != "" {
 		row("failed", "git", h.GitProblem)
 	}
+	if h.LFSProblem != "" {
+		row("failed", "git-lfs", h.LFSProblem)
+	}
 	if h.NoSandbox != "" {
 		row("needs_human", "sandbox", "none, so each step that needs one asks: "+h.NoSandbox)
 	} else {
