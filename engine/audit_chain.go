@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"sluice/engine/git"
 	"sluice/engine/receipts"
@@ -20,15 +22,70 @@ type ChainAudit struct {
 	// Anchored counts the events that a signed receipt vouches for, which not even new hashes could hide a change of.
 	Anchored int           `json:"anchored"`
 	Breaks   []store.Break `json:"breaks"`
+	Missing  []MissingRun  `json:"missing"`
+	// Expired counts the runs that retention removed.
+	Expired int      `json:"expired"`
+	Excused []Excuse `json:"excused,omitempty"`
 	// Head is set for one run. Kept elsewhere, it is an anchor too.
 	Head *store.Link `json:"head,omitempty"`
-	// Notes name the projects whose receipts could not be read.
+	// Notes say what could not be used, such as a project's receipts.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// AuditChains checks the logs of some projects' runs, or with nil of all.
+// auditing is one audit under way.
+type auditing struct {
+	*Engine
+	result *ChainAudit
+	roll   *rollCall
+	// signed holds the anchors of each project that has been read, by run.
+	signed map[string]map[string][]receipts.Anchor
+}
+
+func (e *Engine) beginAudit() (*auditing, error) {
+	trust, err := auditTrust(e.config.Home)
+	if err != nil {
+		return nil, err
+	}
+	return &auditing{
+		Engine: e,
+		result: &ChainAudit{Breaks: []store.Break{}, Missing: []MissingRun{}},
+		roll:   &rollCall{trust: trust, expected: map[string]expectedRun{}, projects: map[string]bool{}},
+		signed: map[string]map[string][]receipts.Anchor{},
+	}, nil
+}
+
+// AuditChains checks that no run of some projects, or with nil of any, was deleted, and that their logs are whole.
 func (e *Engine) AuditChains(ctx context.Context, projects []string) (*ChainAudit, error) {
-	return e.auditChains(ctx, projects, "", "")
+	a, err := e.beginAudit()
+	if err != nil {
+		return nil, err
+	}
+	a.result.Notes, err = e.expectListed(ctx, a.roll, projects)
+	if err != nil {
+		return nil, err
+	}
+	named := projects
+	if projects == nil {
+		registry, err := e.Registry(ctx)
+		if err != nil {
+			return nil, err
+		}
+		named = registry.Paths()
+	}
+	for _, project := range slices.Concat(named, slices.Sorted(maps.Keys(a.roll.projects))) {
+		a.readReceipts(ctx, project)
+	}
+	if err := a.checkLogs(ctx, projects, "", ""); err != nil {
+		return nil, err
+	}
+	for _, byRun := range a.signed {
+		for id, anchors := range byRun {
+			for _, anchor := range anchors {
+				a.roll.expect(id, expectedRun{evidence: "a signed receipt names it", aliveAt: anchor.Time})
+			}
+		}
+	}
+	return a.finish(ctx)
 }
 
 // AuditChain checks the log of a run, and of all that one start led to.
@@ -37,40 +94,58 @@ func (e *Engine) AuditChain(ctx context.Context, id string) (*ChainAudit, error)
 	if err != nil {
 		return nil, err
 	}
-	return e.auditChains(ctx, nil, root, id)
-}
-
-func (e *Engine) auditChains(ctx context.Context, projects []string, root, headOf string) (*ChainAudit, error) {
-	trust, err := ownTrust(e.config.Home)
+	a, err := e.beginAudit()
 	if err != nil {
 		return nil, err
 	}
-	audit, anchors := &ChainAudit{Breaks: []store.Break{}}, map[string]map[string][]receipts.Log{}
+	if err := a.checkLogs(ctx, nil, root, id); err != nil {
+		return nil, err
+	}
+	return a.finish(ctx)
+}
+
+func (a *auditing) finish(ctx context.Context) (*ChainAudit, error) {
+	if err := a.accountForRuns(ctx, a.roll, a.result); err != nil {
+		return nil, err
+	}
+	a.result.Verified = len(a.result.Breaks) == 0 && len(a.result.Missing) == 0
+	return a.result, nil
+}
+
+func (a *auditing) checkLogs(ctx context.Context, projects []string, root, headOf string) error {
 	for after := ""; ; {
-		runs, err := e.store.ChainedRuns(ctx, projects, root, after)
+		runs, err := a.store.ChainedRuns(ctx, projects, root, after)
 		if err != nil || len(runs) == 0 {
-			audit.Verified = len(audit.Breaks) == 0
-			return audit, err
+			return err
 		}
 		for _, run := range runs {
 			// A receipt is read before its log, so that it never names an event that has yet to be seen.
-			if _, isRead := anchors[run.Project]; !isRead {
-				if anchors[run.Project], err = e.anchors(ctx, trust, run.Project); err != nil {
-					audit.Notes = append(audit.Notes, fmt.Sprintf("the receipts of %s cannot be read: %v", run.Project, err))
-				}
+			a.readReceipts(ctx, run.Project)
+			head, err := a.checkLog(ctx, run)
+			if err != nil {
+				return err
 			}
-			head, err := audit.check(ctx, e.store, run, anchors[run.Project][run.ID])
-			if after = run.ID; err != nil {
-				return nil, err
-			} else if run.ID == headOf && head.Seq > 0 {
-				audit.Head = &head
+			if run.ID == headOf && head.Seq > 0 {
+				a.result.Head = &head
 			}
+			after = run.ID
 		}
 	}
 }
 
+func (a *auditing) readReceipts(ctx context.Context, project string) {
+	if _, isRead := a.signed[project]; isRead {
+		return
+	}
+	anchors, err := a.anchors(ctx, a.roll.trust, project)
+	if err != nil {
+		a.result.Notes = append(a.result.Notes, fmt.Sprintf("the receipts of %s cannot be read: %v", project, err))
+	}
+	a.signed[project] = anchors
+}
+
 // anchors come from git, since whoever can rewrite a log can also take the receipts out of it.
-func (e *Engine) anchors(ctx context.Context, trust receipts.Trust, project string) (map[string][]receipts.Log, error) {
+func (e *Engine) anchors(ctx context.Context, trust receipts.Trust, project string) (map[string][]receipts.Anchor, error) {
 	if trust == nil {
 		return nil, nil
 	}
@@ -83,15 +158,22 @@ func (e *Engine) anchors(ctx context.Context, trust receipts.Trust, project stri
 	return trust.Anchors(ctx, repo, steps.RunTrailer+": ")
 }
 
-// check returns the head of a log that is whole.
-func (audit *ChainAudit) check(ctx context.Context, from *store.Store, run store.ChainedRun, anchors []receipts.Log) (head store.Link, err error) {
+// checkLog returns the head of a log that is whole.
+func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head store.Link, err error) {
+	audit := a.result
+	if run.Root != run.ID {
+		a.roll.expect(run.Root, expectedRun{evidence: "it led to run " + run.ID, isAccountable: true})
+	}
 	signed, anchored := map[int][]string{}, 0
-	for _, anchor := range anchors {
+	for _, anchor := range a.signed[run.Project][run.ID] {
 		signed[anchor.Seq], anchored = append(signed[anchor.Seq], anchor.SHA256), max(anchored, anchor.Seq)
 	}
 	var rewritten *store.Break
-	broken, err := from.CheckChain(ctx, run, func(link store.Link) {
+	broken, err := a.store.CheckChain(ctx, run, func(link store.Link, called string) {
 		head = link
+		if called != "" {
+			a.roll.expect(called, expectedRun{evidence: "run " + run.ID + " called it", isAccountable: true})
+		}
 		for _, hash := range signed[link.Seq] {
 			if hash != link.Hash && rewritten == nil {
 				rewritten = &store.Break{Run: run.ID, Seq: link.Seq, Problem: "is not what a signed receipt names: it or one before it was altered, and the hashes were made anew"}

@@ -112,6 +112,8 @@ func open(ctx context.Context, config Config) (*Engine, error) {
 		config: config, drivers: map[string]*driver.Driver{}, parked: map[string]*driver.Driver{},
 		failures: map[string]error{}, rested: make(chan struct{}), drainBegun: make(chan struct{}),
 	}
+	// Another process may make the file while this one migrates the database, and would leave the baseline to this one.
+	hasWitness := witnessOf(config).exists()
 	var err error
 	if config.DatabaseURL != "" {
 		e.store, err = store.OpenPostgres(ctx, config.DatabaseURL)
@@ -130,7 +132,14 @@ func open(ctx context.Context, config Config) (*Engine, error) {
 	if config.Committed == nil {
 		e.host.Committed = func(string, []store.Change) {}
 	}
-	if err = e.join(); err == nil {
+	e.store.Started = func(runs []store.Registered) {
+		_ = witnessOf(config).add(runs, nil) // The runs are stored, and must go on. The next audit adds them.
+	}
+	err = e.join()
+	if err == nil && !hasWitness {
+		err = e.beginWitness(ctx)
+	}
+	if err == nil {
 		err = e.trace(ctx)
 	}
 	if err != nil {

@@ -114,6 +114,10 @@ func (e *Engine) removeRun(ctx context.Context, root string, before time.Time) (
 		return false, err
 	}
 	family, err := e.store.Spent(ctx, root, before)
+	if err != nil || family == nil {
+		return false, err
+	}
+	records, err := e.signRemovals(family, before)
 	for i := 0; i < len(family) && err == nil; i++ {
 		origin := &family[i].Origin
 		if _, err = e.host.Files.Remove(ctx, origin.ID, true, false); err == nil && origin.Workspace.Owner == origin.ID {
@@ -124,10 +128,10 @@ func (e *Engine) removeRun(ctx context.Context, root string, before time.Time) (
 			err = sandbox.RemoveAll(dir.Run(origin.ID))
 		}
 	}
-	if err != nil || family == nil {
+	if err != nil {
 		return false, err
 	} else if err := sandbox.RemoveAll(dir.Run(root)); err != nil {
 		return false, fmt.Errorf("its files: %w", err)
 	}
-	return e.store.RemoveRun(ctx, root, before)
+	return e.store.RemoveRun(ctx, root, before, records)
 }

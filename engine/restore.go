@@ -53,7 +53,7 @@ func Restore(ctx context.Context, config Config, file string) (Backup, error) {
 	return Backup{file, r.manifest.MadeAt, r.manifest.Database.Rows["runs"], r.notes}, os.Remove(config.Home.Restoring())
 }
 
-// hold opens the database, which migrates it, and pauses what could repeat itself.
+// hold opens the database, which migrates it, pauses what could repeat itself, and records the baseline for audits.
 func (r *restoring) hold(ctx context.Context) error {
 	e, err := open(ctx, r.config)
 	if err != nil {
@@ -61,6 +61,10 @@ func (r *restoring) hold(ctx context.Context) error {
 	}
 	notes, err := e.holdRestored(ctx)
 	r.notes = append(r.notes, notes...)
+	if err == nil {
+		notes, err = e.resetBaseline(ctx)
+		r.notes = append(r.notes, notes...)
+	}
 	return errors.Join(err, e.Close())
 }
 

@@ -68,6 +68,9 @@ func (e *Engine) Tend(ctx context.Context, report func(error)) {
 			}
 		}
 	})
+	if e.store.IsShared() {
+		e.working.Go(func() { e.keepWitnessing(ctx, report) })
+	}
 	for round := 0; pause(ctx, tendEvery, nil) == nil; round++ {
 		err := e.wakeDrivers(ctx)
 		if round%roundsPerSweep == 0 {

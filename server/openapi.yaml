@@ -1901,6 +1901,7 @@ components:
         sandbox: {type: string, description: What it stands on.}
         no_sandbox: {type: string, description: Why there is none.}
         git_problem: {type: string, description: Why the installed git cannot merge.}
+        lfs_problem: {type: string, description: Set if the project uses Git LFS and the machine lacks it.}
         roles:
           type: array
           items:
@@ -2170,7 +2171,7 @@ components:
     ChainAudit:
       x-go-type: engine.ChainAudit
       type: object
-      required: [verified, runs, events, anchored, breaks]
+      required: [verified, runs, events, anchored, breaks, missing, expired]
       properties:
         verified: {type: boolean}
         runs: {type: integer}
@@ -2180,6 +2181,21 @@ components:
           type: array
           description: The first fault of each broken log.
           items: {type: object, required: [run, seq, problem], properties: {run: {type: string}, seq: {type: integer}, problem: {type: string}}}
+        missing:
+          type: array
+          description: The runs that are gone from the database, and that neither retention nor a baseline accounts for.
+          items: {type: object, required: [run, problem], properties: {run: {type: string}, problem: {type: string}}}
+        expired: {type: integer, description: How many runs retention removed.}
+        excused:
+          type: array
+          description: For each baseline, the runs that receipts name and that were already gone at its time.
+          items:
+            type: object
+            required: [reason, time, runs]
+            properties:
+              reason: {type: string, description: Either migration or restore.}
+              time: {$ref: "#/components/schemas/Time"}
+              runs: {$ref: "#/components/schemas/Names"}
         head: {$ref: "#/components/schemas/ChainLink"}
         notes: {$ref: "#/components/schemas/Names"}
     SigningKey:

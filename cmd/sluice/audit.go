@@ -12,7 +12,7 @@ func (a *app) auditCommand() *cobra.Command {
 	var all bool
 	verify := &cobra.Command{
 		Use:               "verify [RUN]",
-		Short:             "Check that no event of a run, or of the project's runs, was altered, removed, inserted or moved",
+		Short:             "Check that no run was deleted, and that no event was altered, removed, inserted or moved",
 		Args:              arguments("[RUN]"),
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -69,6 +69,17 @@ func (d Dir) SecretsKey() string { return d.join("secrets.key") }
 // SigningKey is the key that receipts are signed with.
 func (d Dir) SigningKey() string { return d.join("signing.key") }
 
+// TrustedKeys holds the public keys that an audit trusts beside SigningKey.
+func (d Dir) TrustedKeys() string { return d.join("trusted") }
+
+// Witness lists the runs that this machine has seen in its SQLite file, or in PostgreSQL.
+func (d Dir) Witness(isPostgres bool) string {
+	if isPostgres {
+		return d.join("witness-postgres.jsonl")
+	}
+	return d.join("witness-sqlite.jsonl")
+}
+
 // ArtifactsLock is held while artifacts are put into a workspace.
 func (d Dir) ArtifactsLock(owner string) string { return d.join("runs", owner, "artifacts.lock") }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"sluice/engine/git"
 )
@@ -65,14 +66,20 @@ func eachFiled(ctx context.Context, repo git.Repo, blobs []string, visit func(En
 	})
 }
 
+// Anchor is the head of an event log, and the time of the receipt that names it.
+type Anchor struct {
+	Log
+	Time time.Time
+}
+
 // Anchors returns, by run, the heads of event logs that trusted receipts in a repository name.
 // The message of each commit that carries one holds the text mark.
-func (t Trust) Anchors(ctx context.Context, repo git.Repo, mark string) (map[string][]Log, error) {
-	anchors := map[string][]Log{}
+func (t Trust) Anchors(ctx context.Context, repo git.Repo, mark string) (map[string][]Anchor, error) {
+	anchors := map[string][]Anchor{}
 	note := func(envelope Envelope) {
 		if receipt, _ := t.Open(ctx, envelope); receipt != nil {
 			for _, log := range receipt.Statement.Predicate.Logs {
-				anchors[log.Run] = append(anchors[log.Run], log)
+				anchors[log.Run] = append(anchors[log.Run], Anchor{log, receipt.Statement.Predicate.Time})
 			}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"gorm.io/gorm"
+
+	"sluice/engine/flow"
 )
 
 // Link is an event's place in the hash chain of its run. Its hash stands for the whole log up to there.
@@ -62,8 +64,8 @@ func (s *Store) ChainHead(ctx context.Context, id string) (Link, error) {
 
 // ChainedRun is a run whose log can be checked, with the number of events that its state says it has.
 type ChainedRun struct {
-	ID, Project string
-	Events      int
+	ID, Root, Project string
+	Events            int
 }
 
 // ChainedRuns returns the next page of the runs of some projects, or with nil of all. With a root, it returns only that and the runs that it called.
@@ -77,11 +79,11 @@ func (s *Store) ChainedRuns(ctx context.Context, projects []string, root, after 
 		if root != "" {
 			db = db.Where("root_id = ?", root)
 		}
-		return db.Select("id", "project", "state").Order("id").Limit(runsPerPage).Find(&rows, "id > ?", after).Error
+		return db.Select("id", "root_id", "project", "state").Order("id").Limit(runsPerPage).Find(&rows, "id > ?", after).Error
 	})
 	runs := make([]ChainedRun, len(rows))
 	for i, row := range rows {
-		runs[i] = ChainedRun{row.ID, row.Project, row.countedEvents()}
+		runs[i] = ChainedRun{row.ID, row.RootID, row.Project, row.countedEvents()}
 	}
 	return runs, err
 }
@@ -92,6 +94,16 @@ func (row run) countedEvents() int {
 	return state.Seq
 }
 
+// calledRun returns the run that an event starts, or "".
+func (row event) calledRun() string {
+	if row.Type != "step_started" {
+		return ""
+	}
+	var started flow.StepStarted
+	_ = json.Unmarshal([]byte(row.Data), &started) // An event that cannot be read names none.
+	return started.Child
+}
+
 // Break is the first place where a log is not as it was written.
 type Break struct {
 	Run     string `json:"run"`
@@ -100,8 +112,8 @@ type Break struct {
 }
 
 // CheckChain works out a log's hashes again, and passes each link that holds to visit. It returns nil for a whole log.
-// A run that is under way is checked as far as it had come.
-func (s *Store) CheckChain(ctx context.Context, of ChainedRun, visit func(Link)) (*Break, error) {
+// With the start of a call, visit also gets the id of the called run. A run that is under way is checked as far as it had come.
+func (s *Store) CheckChain(ctx context.Context, of ChainedRun, visit func(link Link, called string)) (*Break, error) {
 	broken := func(seq int, problem string) (*Break, error) { return &Break{of.ID, seq, problem}, nil }
 	last := Link{Run: of.ID}
 	for rows := make([]event, EventsPerPage); len(rows) == EventsPerPage; {
@@ -124,7 +136,7 @@ func (s *Store) CheckChain(ctx context.Context, of ChainedRun, visit func(Link))
 				return broken(row.Seq, "does not match its hash: it was altered, moved or inserted")
 			}
 			last.Seq, last.Hash = row.Seq, row.Hash
-			visit(last)
+			visit(last, row.calledRun())
 		}
 	}
 	if last.Seq < max(1, of.Events) {

@@ -59,7 +59,7 @@ type Batch struct {
 func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, change Change, claim *goals.Claim) error {
 	var enc encoder
 	pinned := version{change.State.Origin.Version.Digest, enc.json(files)}
-	return s.write(ctx, func(tx *gorm.DB) error {
+	err := s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&pinned).Error; err != nil {
 			return err
 		}
@@ -71,6 +71,10 @@ func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, 
 		}
 		return claimGoal(tx, claim)
 	})
+	if err == nil {
+		s.announce(change)
+	}
+	return err
 }
 
 // TakeLease makes the caller the driver of a root run, and returns the lease as it was left, with the new fence.
@@ -94,7 +98,10 @@ func (s *Store) TakeLease(ctx context.Context, root string) (lease Lease, err er
 func (s *Store) Commit(ctx context.Context, batch Batch) error {
 	err := s.commit(ctx, batch, false)
 	if errors.Is(err, errUnsure) {
-		return s.commit(ctx, batch, true)
+		err = s.commit(ctx, batch, true)
+	}
+	if err == nil {
+		s.announce(batch.Changes...)
 	}
 	return err
 }
@@ -177,6 +184,9 @@ func changesStatus(e flow.Event) bool {
 
 func writeChange(tx *gorm.DB, lease Lease, change Change) error {
 	if err := writeRun(tx, lease, change); err != nil {
+		return err
+	}
+	if err := register(tx, change); err != nil {
 		return err
 	}
 	var enc encoder

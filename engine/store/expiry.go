@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -49,28 +50,55 @@ func spent(tx *gorm.DB, root string, before time.Time) (family []run, err error)
 }
 
 // RemoveRun removes what Spent would return, from every table that names a run, and reports whether that was anything.
-func (s *Store) RemoveRun(ctx context.Context, root string, before time.Time) (isRemoved bool, err error) {
+// Records holds the signed record of each run's removal. If a run has none, nothing is removed.
+func (s *Store) RemoveRun(ctx context.Context, root string, before time.Time, records map[string]string) (isRemoved bool, err error) {
 	err = s.repeatable(ctx, func(tx *gorm.DB) error {
 		// The lock keeps a driver on another machine from taking the run up meanwhile.
-		err := tx.Exec("UPDATE runs SET fence = fence WHERE id = ?", root).Error
-		family, spentErr := spent(tx, root, before)
-		tables, tablesErr := s.tables(tx)
-		err, isRemoved = cmp.Or(err, spentErr, tablesErr), len(family) > 0
-		for i := 0; i < len(family) && err == nil; i++ {
-			id := family[i].ID
-			err = cmp.Or(
-				tx.Exec("DELETE FROM runs WHERE id = ?", id).Error,
-				tx.Exec("DELETE FROM signals WHERE root_id = ?", id).Error,
-				tx.Exec("DELETE FROM posts WHERE request IN (SELECT id FROM requests WHERE run_id = ?)", id).Error)
-			for _, t := range tables {
-				if _, namesRuns := t.column("run_id"); namesRuns && err == nil {
-					err = tx.Exec("DELETE FROM "+quoted(t.name)+" WHERE run_id = ?", id).Error
-				}
+		if err := tx.Exec("UPDATE runs SET fence = fence WHERE id = ?", root).Error; err != nil {
+			return err
+		}
+		family, err := spent(tx, root, before)
+		if err != nil {
+			return err
+		}
+		tables, err := s.tables(tx)
+		if err != nil {
+			return err
+		}
+		isRemoved = len(family) > 0
+		for _, member := range family {
+			if records[member.ID] == "" {
+				return fmt.Errorf("the record of run %s cannot be read", member.ID)
+			}
+			if err := registerRemoval(tx, member.ID, records[member.ID]); err != nil {
+				return err
+			}
+			if err := removeRows(tx, tables, member.ID); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
-	return isRemoved, err
+	return isRemoved && err == nil, err
+}
+
+func removeRows(tx *gorm.DB, tables []table, id string) error {
+	statements := []string{
+		"DELETE FROM runs WHERE id = ?",
+		"DELETE FROM signals WHERE root_id = ?",
+		"DELETE FROM posts WHERE request IN (SELECT id FROM requests WHERE run_id = ?)",
+	}
+	for _, t := range tables {
+		if _, namesRuns := t.column("run_id"); namesRuns {
+			statements = append(statements, "DELETE FROM "+quoted(t.name)+" WHERE run_id = ?")
+		}
+	}
+	for _, statement := range statements {
+		if err := tx.Exec(statement, id).Error; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // RemoveGoals removes those that ended for good before a time, and that no other depends on: in some projects, or with nil in all.

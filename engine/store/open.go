@@ -53,6 +53,10 @@ type Store struct {
 	OpenPort int
 	// Machine is the id of this process's state directory, on PostgreSQL. It is set before any run is touched.
 	Machine string
+	// HasNewRegister is set if the database had no register of runs until this process opened it.
+	HasNewRegister bool
+	// Started is told of new runs, called ones too, once they are stored. It is set before any run is touched.
+	Started func([]Registered)
 
 	// On PostgreSQL, pulse is a connection that only renews the machine's lease, so that no load can hold that up.
 	address string
@@ -170,6 +174,7 @@ func (s *Store) migrate(ctx context.Context, format int, dialect goose.Dialect, 
 	} else if current >= format {
 		return nil
 	}
+	s.HasNewRegister = current < registerFormat
 	pool, err := s.db.DB()
 	if err != nil {
 		return err

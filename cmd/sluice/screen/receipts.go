@@ -212,10 +212,25 @@ func (s *Screen) ChainAudit(a *engine.ChainAudit) {
 	for _, broken := range a.Breaks {
 		s.Printf("%s Run %s: event %d %s.\n", sign(s, "failed"), safe(broken.Run), broken.Seq, safe(broken.Problem))
 	}
+	for _, missing := range a.Missing {
+		s.Printf("%s Run %s is gone from the database: %s.\n", sign(s, "failed"), safe(missing.Run), safe(missing.Problem))
+	}
 	if a.Verified {
 		s.Printf("%s The hashes hold for %s in %s. Signed receipts vouch for %d of them.\n", sign(s, "succeeded"), Count(a.Events, "event"), Count(a.Runs, "run"), a.Anchored)
-	} else {
+	}
+	if len(a.Breaks) > 0 {
 		s.Printf("The log is broken in %d of %s.\n", len(a.Breaks), Count(a.Runs, "run"))
+	}
+	if len(a.Missing) > 0 {
+		s.Printf("Nothing accounts for the loss of %s.\n", Count(len(a.Missing), "run"))
+	}
+	if a.Expired > 0 {
+		s.Printf("Retention removed %s.\n", Count(a.Expired, "run"))
+	}
+	for _, excuse := range a.Excused {
+		const line = "The %s at %s excuses %s that receipts name and the database did not have then: %s\n"
+		runs := strings.Join(abridged(excuse.Runs), " ")
+		s.Printf(line, safe(excuse.Reason), clock(excuse.Time), Count(len(excuse.Runs), "run"), safe(runs))
 	}
 	if a.Head != nil {
 		s.Printf("%s event %d, sha256 %s\n", s.paint(faint, "Head"), a.Head.Seq, safe(a.Head.Hash))

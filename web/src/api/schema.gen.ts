@@ -2633,6 +2633,8 @@ export interface components {
             no_sandbox?: string;
             /** @description Why the installed git cannot merge. */
             git_problem?: string;
+            /** @description Set if the project uses Git LFS and the machine lacks it. */
+            lfs_problem?: string;
             roles: {
                 role: string;
                 description?: string;
@@ -2936,6 +2938,20 @@ export interface components {
                 run: string;
                 seq: number;
                 problem: string;
+            }[];
+            /** @description The runs that are gone from the database, and that neither retention nor a baseline accounts for. */
+            missing: {
+                run: string;
+                problem: string;
+            }[];
+            /** @description How many runs retention removed. */
+            expired: number;
+            /** @description For each baseline, the runs that receipts name and that were already gone at its time. */
+            excused?: {
+                /** @description Either migration or restore. */
+                reason: string;
+                time: components["schemas"]["Time"];
+                runs: components["schemas"]["Names"];
             }[];
             head?: components["schemas"]["ChainLink"];
             notes?: components["schemas"]["Names"];

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/engine/flow"
+	"sluice/engine/home"
+	"sluice/engine/receipts"
+)
+
+// The kinds of signed record that account for a run which is gone.
+const (
+	baselineRecord = "baseline:v1"
+	removalRecord  = "removal:v1"
+)
+
+// Baseline is a time from which every run is accounted for. It excuses the runs that were already gone.
+type Baseline struct {
+	// Reason is "migration" or "restore".
+	Reason string    `json:"reason"`
+	Time   time.Time `json:"time"`
+}
+
+// signedBaseline is a baseline for the machines that join later. Runs lists, by project, the runs that it does not excuse.
+type signedBaseline struct {
+	Baseline
+	Runs map[string][]string `json:"runs"`
+}
+
+// removal says that retention removed a run, because the database gave its last event as earlier than Before.
+type removal struct {
+	Run    string    `json:"run"`
+	Before time.Time `json:"before"`
+}
+
+// beginWitness is for a state directory that has no witness file yet. One that has the file never records a baseline again,
+// so a database that is made to look old or new gains nothing from being migrated.
+func (e *Engine) beginWitness(ctx context.Context) error {
+	stored, err := e.store.StoredRuns(ctx)
+	if err != nil {
+		return err
+	}
+	_, restoringErr := os.Stat(e.config.Home.Restoring())
+	_, runsErr := os.Stat(e.config.Home.Run(""))
+	baseline := Baseline{Reason: "migration", Time: e.now()}
+	switch {
+	case restoringErr == nil:
+		// The restore publishes its baseline itself, once it has removed those of the backup.
+		baseline.Reason = "restore"
+		return witnessOf(e.config).add(stored, &baseline)
+	case !e.store.HasNewRegister && runsErr != nil:
+		// No earlier version has run here. A machine that only joins knows nothing of what came before.
+		return witnessOf(e.config).add(stored, nil)
+	}
+	if err := witnessOf(e.config).add(stored, &baseline); err != nil {
+		return err
+	}
+	return e.publishBaseline(ctx)
+}
+
+// resetBaseline starts the account of runs anew after a restore. It returns a note if that hides a deletion from later audits.
+func (e *Engine) resetBaseline(ctx context.Context) (notes []string, err error) {
+	deleted, err := e.store.ResetRegister(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(deleted) > 0 {
+		notes = []string{"these runs were deleted from the database before the backup, and not by retention: " + strings.Join(deleted, " ")}
+	}
+	return notes, e.publishBaseline(ctx)
+}
+
+// publishBaseline signs this machine's baseline for the others. Without a key it has signed no receipt that needs an excuse.
+func (e *Engine) publishBaseline(ctx context.Context) error {
+	runs, baselines, err := witnessOf(e.config).read()
+	if err != nil || baselines == nil {
+		return err
+	}
+	if _, err := receipts.ReadKey(e.config.Home.SigningKey()); err != nil {
+		return nil //nolint:nilerr // A damaged key is reported where it is needed, and must not keep every command from starting.
+	}
+	key, err := recordKey(e.config.Home)
+	if err != nil {
+		return err
+	}
+	signed := signedBaseline{baselines[0], map[string][]string{}}
+	for _, run := range runs {
+		signed.Runs[run.Project] = append(signed.Runs[run.Project], run.Run)
+	}
+	record, err := key.SignRecord(baselineRecord, signed)
+	if err != nil {
+		return err
+	}
+	return e.store.AddBaseline(ctx, record)
+}
+
+// signRemovals returns, by run, the records with which retention removes a family of runs.
+func (e *Engine) signRemovals(family []*flow.State, before time.Time) (map[string]string, error) {
+	key, err := recordKey(e.config.Home)
+	if err != nil {
+		return nil, err
+	}
+	records := map[string]string{}
+	for _, state := range family {
+		id := state.Origin.ID
+		records[id], err = key.SignRecord(removalRecord, removal{id, before})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}
+
+// recordKey returns the signing key. It keeps the public key, so that its records still hold once the key has been replaced.
+func recordKey(dir home.Dir) (*receipts.Key, error) {
+	key, err := receipts.EnsureKey(dir.SigningKey())
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(dir.TrustedKeys(), fmt.Sprintf("%.8x.pem", sha256.Sum256([]byte(key.ID()))))
+	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if err := os.MkdirAll(dir.TrustedKeys(), home.Private); err != nil {
+		return nil, err
+	}
+	return key, home.WriteOnce(file, []byte(key.PEM()))
+}
+
+// auditTrust is this machine's key, its earlier keys and the keys of the installation's other machines.
+func auditTrust(dir home.Dir) (receipts.Trust, error) {
+	trust, err := ownTrust(dir)
+	if err != nil {
+		return nil, err
+	}
+	files, err := os.ReadDir(dir.TrustedKeys())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, file := range files {
+		if filepath.Ext(file.Name()) != ".pem" {
+			continue
+		}
+		keys, err := receipts.ReadPublicKeys(filepath.Join(dir.TrustedKeys(), file.Name()))
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range keys {
+			if !slices.ContainsFunc(trust, func(known receipts.PublicKey) bool { return known.ID() == key.ID() }) {
+				trust = append(trust, key)
+			}
+		}
+	}
+	return trust, nil
+}
