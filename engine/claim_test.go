@@ -406,9 +406,14 @@ func TestWhatShipsPassesInAFreshClone(t *testing.T) {
 	if _, err := fmt.Sscanf(*claimSeeds, "%d-%d", &first, &last); err != nil {
 		t.Fatal(err)
 	}
+	// These seeds play what few others do: a rewind to a release that was rolled back before a resume, and a build from an old one.
+	seeds := []int{342, 407, 483}
+	for seed := first; seed <= last; seed++ {
+		seeds = append(seeds, seed)
+	}
 	claimTally.counts = map[string]int{}
 	t.Run("seed", func(t *testing.T) {
-		for seed := first; seed <= last; seed++ {
+		for _, seed := range seeds {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				w := &claimWorld{T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 0))}

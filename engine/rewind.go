@@ -44,11 +44,11 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 	if err != nil {
 		return run, err
 	}
-	if err := flow.New(then.Definition, latest).CheckRewind(then); err != nil {
-		return run, err
-	}
 	kin, err := e.store.Kin(ctx, latest)
 	if err != nil {
+		return run, err
+	}
+	if err := e.checkRollbacks(ctx, then, append(kin, latest)); err != nil {
 		return run, err
 	}
 	if _, err := e.repositoryWith(ctx, latest.Origin.Project, id, snapshot.Commit); err != nil {
@@ -71,6 +71,36 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 	plan.rewound, plan.carried = machine, out
 	run, _, err = e.Start(ctx, plan)
 	return run, err
+}
+
+// checkRollbacks refuses a moment whose release one of some runs has rolled back since.
+// A resume or a loop wipes a rollback from a run's state, so it looks at each run as it stood before those too.
+func (e *Engine) checkRollbacks(ctx context.Context, then *flow.Machine, runs []*flow.State) error {
+	if !then.HasShipped() {
+		return nil
+	}
+	for _, run := range runs {
+		definition, err := e.definition(ctx, &run.Origin)
+		if err != nil {
+			return err
+		}
+		state, wasResetting := &flow.State{}, false
+		err = e.Events(ctx, run.Origin.ID, store.EventFilter{}, func(event flow.Event) error {
+			_, isReset := event.Data.(flow.NodeReset)
+			if isReset && !wasResetting {
+				if err := flow.New(definition, state).CheckRewind(then); err != nil {
+					return err
+				}
+			}
+			wasResetting = isReset
+			state.Apply(&event)
+			return nil
+		})
+		if err := cmp.Or(err, flow.New(definition, run).CheckRewind(then)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // moment returns a snapshot, and the run as it stood when that was taken.

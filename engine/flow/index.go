@@ -90,7 +90,7 @@ func (m *Machine) noteSettled(n *templates.Node) {
 		if len(child.Artifacts) > 0 || task.Result != nil && len(task.Result.Artifacts) > 0 {
 			m.keepers[n] = true
 		}
-		if task.Result.isOfABuild() {
+		if task.Result.isOfABuild() || hasBuiltFromSource(n, task) {
 			m.builders[n] = true
 		}
 	}

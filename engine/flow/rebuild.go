@@ -116,16 +116,22 @@ func (m *Machine) stepsFromACopy(steps []PastStep) []PastStep {
 	return steps
 }
 
-// tracksLeftovers reports whether a step must say if it left files outside the tree, which only a merge needs to know.
+// tracksLeftovers reports whether a step must say if it left files outside the tree.
+// That matters to a merge, which builds again, and to a step that ships what was built.
 func (m *Machine) tracksLeftovers(n *templates.Node) bool {
 	if !n.Kind.StartsProcess() || m.State.Origin.Workspace.Kind != templates.Worktree {
 		return false
 	}
+	return m.willDeliver() || leadsToShipping(m.withCalls(n))
+}
+
+// willDeliver reports whether the run, or the one that called it, has a merge or a pull request for its worktree.
+func (m *Machine) willDeliver() bool {
 	root := m
 	if len(m.world.Callers) > 0 {
 		root = m.world.Callers[len(m.world.Callers)-1]
 	}
-	return root.Workflow.Target != ""
+	return root.Workflow.Target != "" && m.State.Origin.Workspace.Kind == templates.Worktree
 }
 
 // askToRebuild puts a merge's question to people, and reports whether it had one.
@@ -158,16 +164,33 @@ func (m *Machine) predatesHandEdit(task *Task) bool {
 	return task.From == "" && task.Step < m.run().HandEditSeq && task.Result.Tree != m.tree()
 }
 
-// followsOldBuild reports whether a node comes after artifacts that the workflow would not build any more:
+// hasBuiltFromSource reports whether an attempt left files that were made from the source. Caches do not count,
+// nor does what an edit or a step that ships leaves on the side.
+func hasBuiltFromSource(n *templates.Node, task *Task) bool {
+	if task.Child != nil {
+		isFromSource := func(step PastStep) bool { return step.IsBuild && step.Tree != "" && !step.IsEdit }
+		return len(task.Child.Artifacts) > 0 || !isShippingCall(n) && slices.ContainsFunc(task.Child.Steps, isFromSource)
+	}
+	result := task.Result
+	if n.Kind != templates.KindRun || !result.isOfABuild() {
+		return false
+	}
+	if len(n.Artifacts) > 0 && len(result.Artifacts) > 0 {
+		return true
+	}
+	isEdit := result.Edited && !n.IsIdempotent()
+	return result.LeftFiles && !result.LeftOnlyCaches && !isEdit && !n.Ships()
+}
+
+// followsOldBuild reports whether a node comes after a build that the workflow would not give any more:
 // a person has edited the files since, or a rewind has changed the inputs or the command.
 func (m *Machine) followsOldBuild(n *templates.Node) bool {
 	for _, at := range m.withCalls(n) {
-		isOld := func(task *Task) bool {
-			return task.Result != nil && (task.Result.Unsteady || at.run.predatesHandEdit(task))
-		}
-		for keeper := range at.run.keepers {
-			isBuild := keeper.Kind == templates.KindWorkflow || keeper.Kind == templates.KindRun && len(keeper.Artifacts) > 0
-			if isBuild && at.run.Workflow.Precedes(keeper, at.node) && slices.ContainsFunc(at.run.node(keeper).Tasks, isOld) {
+		for builder := range at.run.builders {
+			isOld := func(task *Task) bool {
+				return task.Result != nil && hasBuiltFromSource(builder, task) && (task.Result.Unsteady || at.run.predatesHandEdit(task))
+			}
+			if slices.ContainsFunc(at.run.node(builder).Tasks, isOld) && at.run.Workflow.Precedes(builder, at.node) {
 				return true
 			}
 		}

@@ -103,7 +103,7 @@ func (r *rewinding) carry(n *templates.Node) error {
 	for _, task := range s.Tasks {
 		copied := *task
 		// The new run does not know when the files were edited by hand, so a build from before then is marked.
-		if n.Kind != templates.KindCheck && task.Result != nil && r.then.keepers[n] && r.then.predatesHandEdit(task) {
+		if task.Result != nil && hasBuiltFromSource(n, task) && r.then.predatesHandEdit(task) {
 			result := *task.Result
 			result.Unsteady, copied.Result = true, &result
 		}
@@ -142,7 +142,7 @@ func (r *rewinding) carry(n *templates.Node) error {
 			}
 		}
 	}
-	isEvidence := n.Kind == templates.KindCheck || slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.isOfABuild() })
+	isEvidence := n.Kind == templates.KindCheck || slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.isOfABuild() || hasBuiltFromSource(n, task) })
 	if isEvidence && kept.Last != nil && !r.runsTheSame(n) {
 		last := *kept.Last
 		last.Unsteady, kept.Last = true, &last

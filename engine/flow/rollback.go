@@ -182,20 +182,28 @@ func (m *Machine) refuseAfterRollback(failed *templates.Node) Refusal {
 	return Refusal(fmt.Sprintf("in run %s, %s, and may have undone earlier work; %s", id, m.rollbackAt(failed), ways))
 }
 
-// CheckRewind refuses to go back to a moment at which something had shipped that a rollback has undone since.
+// HasShipped reports whether a step that ships has succeeded, and has not been reset since.
+func (m *Machine) HasShipped() bool { return slices.ContainsFunc(m.Workflow.Order, m.hasShippedAt) }
+
+func (m *Machine) hasShippedAt(n *templates.Node) bool {
+	s := m.node(n)
+	return ships(n) && s.Phase != Pending && slices.ContainsFunc(s.Tasks, func(task *Task) bool {
+		return task.Result != nil && task.Result.Outcome == templates.Success
+	})
+}
+
+// CheckRewind refuses to go back to a moment at which something had shipped that a rollback in this run has undone since.
 // A rewind brings back files and nothing else, so the new run would pass its checks against the old release.
 func (m *Machine) CheckRewind(then *Machine) error {
 	for _, failed := range m.Workflow.Order {
 		rollback := m.rollbackAt(failed)
-		if rollback == nil || then.node(failed).Phase == Settled {
+		// A run that starts after the failure rolls back too.
+		if rollback == nil || then.State.Node(failed.ID).Ended == NodeFailed {
 			continue
 		}
-		for _, n := range m.undoneBy(failed) {
-			s := then.node(n)
-			hasShipped := s.Phase != Pending && slices.ContainsFunc(s.Tasks, func(task *Task) bool {
-				return task.Result != nil && task.Result.Outcome == templates.Success
-			})
-			if hasShipped && ships(n) {
+		for _, undone := range m.undoneBy(failed) {
+			n := then.Workflow.Nodes[undone.ID]
+			if n != nil && then.hasShippedAt(n) && !m.node(failed).EndedAt.Before(then.node(n).StartedAt) {
 				return Refusal(fmt.Sprintf("%s, and may have undone %s; choose a snapshot from before %[2]s", rollback, n.ID))
 			}
 		}

@@ -203,7 +203,7 @@ func (f Exited) handle(m *Machine) error {
 		f.Result.Tree, f.Result.Unsteady = m.tree(), m.run().TreeSeq > task.Step || m.world.Fault != ""
 		f.Result.OnOldBuild = m.followsOldBuild(n)
 		// A run that delivers keeps the finding, since its merge builds and checks again.
-		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.tracksLeftovers(n)
+		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.willDeliver()
 	}
 	if n.Kind == templates.KindRun {
 		m.noteBuild(task, &f.Result)
