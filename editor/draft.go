@@ -79,6 +79,10 @@ type draft struct {
 	// LastGood is the last text that was YAML, while Text is not.
 	LastGood string   `json:"last_good,omitempty"`
 	Authors  []string `json:"authors,omitempty"`
+	// IDs holds the identities of the last text that was YAML.
+	IDs *Identity `json:"ids,omitempty"`
+	// Applied holds the keys of the latest operations, the newest last.
+	Applied []appliedKey `json:"applied,omitempty"`
 	// Unpushed holds at most one commit for each branch, the latest last.
 	Unpushed []*Unpushed `json:"unpushed,omitempty"`
 	// CommittedAt is the version that was last committed.
@@ -94,9 +98,36 @@ func (d *draft) unpushed() *Unpushed {
 	return d.Unpushed[len(d.Unpushed)-1]
 }
 
-// isWorthStoring reports whether the draft holds anything that the branch does not.
+// appliedKey names an operation that a tab has had applied.
+type appliedKey struct {
+	Client string `json:"client"`
+	Key    string `json:"key"`
+}
+
+// noteApplied keeps a few keys for each tab, so that one tab's typing does not push out the keys of a tab that is offline.
+func (d *draft) noteApplied(applied appliedKey) {
+	const mostOfOneTab, most = 8, 200
+	if applied.Key == "" {
+		return
+	}
+	var kept []appliedKey
+	ofThisTab := 0
+	for _, other := range slices.Backward(append(slices.Clip(d.Applied), applied)) {
+		if other.Client == applied.Client {
+			ofThisTab++
+		}
+		if len(kept) < most && (other.Client != applied.Client || ofThisTab <= mostOfOneTab) {
+			kept = append(kept, other)
+		}
+	}
+	slices.Reverse(kept)
+	d.Applied = kept
+}
+
+// isWorthStoring is false only for a file that is not there and has no draft. An unchanged draft is stored for its identities,
+// by which a tab finds its fields again after the server has restarted.
 func (d *draft) isWorthStoring() bool {
-	return d.isChanged() || d.unpushed() != nil || d.Landing != nil
+	return d.Base.Data != nil || d.isChanged() || d.unpushed() != nil || d.Landing != nil
 }
 
 // mark says that a branch has a commit to push, or with nil that it has none.

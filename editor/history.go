@@ -53,13 +53,20 @@ func (r *Room) abilities(tab tabKey) *Abilities {
 
 func (h *history) add(before, after state, op *Operation) {
 	s := step{before: before, after: after, at: time.Now()}
-	if op.Op == "text" || op.Op == "set" {
-		s.run = op.Op + op.Path.String()
+	if op.Op == "text" {
+		s.run = "text"
+	} else if op.Was != nil || op.Op == "set" && op.Adds == "" {
+		s.run = "field " + op.Path.String() + " " + op.Adds
 	}
 	if last := len(h.done) - 1; last >= 0 && s.run != "" && h.done[last].run == s.run && h.done[last].after.equal(before) && s.at.Sub(h.done[last].at) < pauseInTyping {
 		s.before, h.done = h.done[last].before, h.done[:last]
 	}
-	h.done, h.undone = append(h.done, s), nil
+	h.undone = nil
+	// Typing that ends where it began leaves nothing to take back.
+	if s.before.equal(s.after) {
+		return
+	}
+	h.done = append(h.done, s)
 	if most := min(mostSteps, mostHistoryBytes/(len(after.Text)+1)); len(h.done) > most {
 		h.done = slices.Delete(h.done, 0, len(h.done)-most)
 	}

@@ -13,11 +13,22 @@ import (
 var errStale = Refusal("stale")
 
 // operate applies a tab's operation to the draft as it now is, and returns the nodes that it made.
-func (r *Room) operate(ctx context.Context, tab tabKey, op *Operation) (made []string, err error) {
-	if op.Op == "discard" || op.Op == "load" || op.Op == "install" || op.Op == "rename_file" || op.Op == "delete_file" || op.Op == "settle" {
+func (r *Room) operate(ctx context.Context, tab tabKey, sent *Operation) (made []string, err error) {
+	if len(sent.Key) > maxIDBytes {
+		return nil, refuse("the key of an operation has at most %d bytes", maxIDBytes)
+	}
+	// A tab sends an operation again if the reply was lost.
+	if slices.Contains(r.draft.Applied, appliedKey{tab.client, sent.Key}) {
+		return nil, nil
+	}
+	if slices.Contains([]string{"discard", "load", "install", "rename_file", "delete_file", "settle"}, sent.Op) {
 		if _, err := r.catchUp(ctx); err != nil {
 			return nil, err
 		}
+	}
+	op, err := sent.aimed(r.draft.IDs)
+	if err != nil {
+		return nil, err
 	}
 	next, before := r.draft, r.draft.state()
 	var typed []Update
@@ -42,7 +53,7 @@ func (r *Room) operate(ctx context.Context, tab tabKey, op *Operation) (made []s
 	case "discard", "load", "rename_file", "delete_file", "keep_file", "settle":
 		next, err = r.replace(ctx, op)
 	default:
-		made, err = r.restructure(&next.content, op)
+		made, err = r.restructure(&next, op, sent)
 	}
 	if err != nil || typed == nil && next.state().equal(before) {
 		return made, err
@@ -50,6 +61,7 @@ func (r *Room) operate(ctx context.Context, tab tabKey, op *Operation) (made []s
 	if !slices.Contains(next.Authors, tab.person) {
 		next.Authors = append(slices.Clip(next.Authors), tab.person)
 	}
+	next.noteApplied(appliedKey{tab.client, sent.Key})
 	return made, r.advance(ctx, next, typed, remember)
 }
 
@@ -64,16 +76,35 @@ func (r *Room) typed(tab tabKey, op *Operation) (text string, updates []Update, 
 	return text, updates, err
 }
 
-func (r *Room) restructure(c *content, op *Operation) (made []string, err error) {
+// restructure carries out an operation on the values of the draft. op has been aimed, and sent has not.
+func (r *Room) restructure(next *draft, op, sent *Operation) (made []string, err error) {
 	if r.now.doc == nil {
 		return nil, refuse("the text is not valid YAML just now; mend it first")
 	}
-	doc, positions, made, err := op.applyTo(r.now.doc, c.Positions)
+	if err := checkNative(r.now.doc); err != nil {
+		return nil, err
+	}
+	var doc *splice.Document
+	known := moves{}
+	switch {
+	case op.Op == "raise":
+		doc, err = r.raise(op.Path, known)
+	case op.Item != "" && (op.Op == "set" || op.Op == "delete"):
+		doc, err = r.editField(op, sent, known)
+	default:
+		doc, next.Positions, made, err = op.applyTo(r.now.doc, next.Positions)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if c.Positions = positions.only(doc.Root); doc.Text != r.now.doc.Text {
-		c.Text, r.parsed = doc.Text, doc
+	if op.Op == "rename" {
+		known.put(splice.Path{"nodes", op.Name}, next.IDs.at("nodes", op.From))
+	}
+	next.Positions = next.Positions.only(doc.Root)
+	if doc.Text != r.now.doc.Text {
+		next.Text = doc.Text
+		next.IDs = next.IDs.follow(r.now.doc.Root, doc.Root, known)
+		r.parsed = doc
 	}
 	return made, nil
 }

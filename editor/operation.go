@@ -12,26 +12,32 @@ import (
 
 // Operation is one edit. server/openapi.yaml says which fields each takes.
 type Operation struct {
-	Op        string          `json:"op"`
-	Path      splice.Path     `json:"path,omitempty"`
-	Value     json.RawMessage `json:"value,omitempty"`
-	Name      string          `json:"name,omitempty"`
-	From      string          `json:"from,omitempty"`
-	To        string          `json:"to,omitempty"`
-	Kind      string          `json:"kind,omitempty"`
-	On        string          `json:"on,omitempty"`
-	Edge      string          `json:"edge,omitempty"`
-	Edges     []string        `json:"edges,omitempty"`
-	Nodes     []string        `json:"nodes,omitempty"`
-	Position  *Point          `json:"position,omitempty"`
-	Positions Positions       `json:"positions,omitempty"`
-	Text      string          `json:"text,omitempty"`
-	Base      string          `json:"base,omitempty"`
-	Version   int64           `json:"version,omitempty"`
-	Updates   [][]TextChange  `json:"updates,omitempty"`
-	File      string          `json:"file,omitempty"`
-	Commit    string          `json:"commit,omitempty"`
-	Texts     []string        `json:"texts,omitempty"`
+	Op        string            `json:"op"`
+	Path      splice.Path       `json:"path,omitempty"`
+	Value     json.RawMessage   `json:"value,omitempty"`
+	Name      string            `json:"name,omitempty"`
+	From      string            `json:"from,omitempty"`
+	To        string            `json:"to,omitempty"`
+	Kind      string            `json:"kind,omitempty"`
+	On        string            `json:"on,omitempty"`
+	Edge      string            `json:"edge,omitempty"`
+	Edges     []string          `json:"edges,omitempty"`
+	Nodes     []string          `json:"nodes,omitempty"`
+	Position  *Point            `json:"position,omitempty"`
+	Positions Positions         `json:"positions,omitempty"`
+	Text      string            `json:"text,omitempty"`
+	Base      string            `json:"base,omitempty"`
+	Version   int64             `json:"version,omitempty"`
+	Updates   [][]TextChange    `json:"updates,omitempty"`
+	File      string            `json:"file,omitempty"`
+	Commit    string            `json:"commit,omitempty"`
+	Texts     []string          `json:"texts,omitempty"`
+	Key       string            `json:"key,omitempty"`
+	Item      string            `json:"item,omitempty"`
+	IDs       map[string]string `json:"ids,omitempty"`
+	Was       json.RawMessage   `json:"was,omitempty"`
+	Adds      string            `json:"adds,omitempty"`
+	Prune     int               `json:"prune,omitempty"`
 }
 
 // rewrite splices want into a document. What is under an x- key exists to be shared, so its aliases follow it.

@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -32,6 +33,9 @@ type Room struct {
 	// readAt is the commit that now was checked against, and parsed the result of the last edit.
 	readAt string
 	parsed *splice.Document
+	// stored is the draft as the database has it.
+	stored      []byte
+	fieldStarts []fieldStart
 	// shown is what the last preview would commit.
 	shown     shown
 	view      *View
@@ -94,17 +98,26 @@ func (r *Room) enter(ctx context.Context) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.view == nil {
-		stored, err := r.repository.Drafts(ctx, r.file)
-		// Versions go on from the clock, so that none comes back after a draft has been dropped.
-		if r.draft = (draft{Version: time.Now().UnixMilli()}); err == nil && stored[r.file] != nil {
-			err = json.Unmarshal(stored[r.file], &r.draft)
-		}
-		if err != nil {
+		if err := r.loadDraft(ctx); err != nil {
 			return fmt.Errorf("reading the draft of %s: %w", r.file, err)
 		}
 	}
 	_, err := r.catchUp(ctx)
 	return err
+}
+
+func (r *Room) loadDraft(ctx context.Context) error {
+	stored, err := r.repository.Drafts(ctx, r.file)
+	if err != nil {
+		return err
+	}
+	// Versions go on from the clock, so that none comes back after a draft has been dropped.
+	r.draft = draft{Version: time.Now().UnixMilli()}
+	r.stored = stored[r.file]
+	if r.stored == nil {
+		return nil
+	}
+	return json.Unmarshal(r.stored, &r.draft)
 }
 
 // catchUp merges in what the tracked branch has gained, unless that conflicts.
@@ -162,24 +175,61 @@ func (r *Room) advance(ctx context.Context, next draft, typed []Update, before f
 	} else {
 		next.LastGood = good.doc.Text
 	}
-	var stored []byte
-	if next.Version += int64(len(updates)); next.isWorthStoring() {
-		stored, _ = json.Marshal(next) // It is plain data.
-	} else {
+	// An operation that knows where values went has followed the identities itself.
+	if next.IDs == r.draft.IDs && good.doc != nil {
+		next.IDs = r.followedIDs(good.doc)
+	}
+	next.Version += int64(len(updates))
+	if !next.isChanged() && next.unpushed() == nil && next.Landing == nil {
 		next.Authors = nil
 	}
-	if stored != nil || r.draft.isWorthStoring() {
-		if err := r.repository.SaveDraft(ctx, r.file, stored); err != nil {
-			return fmt.Errorf("storing the draft: %w", err)
-		}
+	if err := r.store(ctx, next); err != nil {
+		return fmt.Errorf("storing the draft: %w", err)
 	}
-	r.draft, r.now, r.good = next, now, good
-	if r.view = r.describe(); before != nil {
+	// A diff is read against the new base, so how a field was written before no longer counts.
+	if !next.Base.equal(r.draft.Base) && !next.isChanged() {
+		r.fieldStarts = nil
+	}
+	r.draft = next
+	r.now, r.good = now, good
+	r.view = r.describe()
+	if before != nil {
 		before()
 	}
 	for _, tab := range r.tabs {
 		tab.send(Message{Updates: updates, Draft: r.view, Can: r.abilities(tab.tabKey)})
 	}
+	return nil
+}
+
+// followedIDs returns the identities of the document that the draft is about to hold.
+func (r *Room) followedIDs(doc *splice.Document) *Identity {
+	earlier := r.good.doc
+	if r.view == nil {
+		earlier, _ = splice.Open(r.file, cmp.Or(r.draft.LastGood, r.draft.Text)) // It is nil if the draft has never been YAML.
+	}
+	switch {
+	case earlier == nil:
+		return r.draft.IDs.follow(nil, doc.Root, nil)
+	case earlier.Text == doc.Text && r.draft.IDs != nil:
+		return r.draft.IDs
+	default:
+		return r.draft.IDs.follow(earlier.Root, doc.Root, nil)
+	}
+}
+
+func (r *Room) store(ctx context.Context, next draft) error {
+	var data []byte
+	if next.isWorthStoring() {
+		data, _ = json.Marshal(next) // It is plain data.
+	}
+	if bytes.Equal(data, r.stored) {
+		return nil
+	}
+	if err := r.repository.SaveDraft(ctx, r.file, data); err != nil {
+		return err
+	}
+	r.stored = data
 	return nil
 }
 
@@ -200,7 +250,7 @@ func (r *Room) describe() *View {
 	view := &View{
 		File: r.file, Kind: r.kind, Version: d.Version, Exists: d.Base.Data != nil, Changed: d.isChanged(), RenameTo: d.RenameTo, Deleted: d.Deleted,
 		Unpushed: d.unpushed(), Positions: d.Positions.with(nil), Broken: r.now.doc == nil, Inputs: []templates.Prompt{}, Diagnostics: r.now.mistakes(r.file),
-		Breaches: append([]policies.Breach{}, r.now.breaches...), Brings: slices.Sorted(maps.Keys(d.Brings)),
+		Breaches: append([]policies.Breach{}, r.now.breaches...), Brings: slices.Sorted(maps.Keys(d.Brings)), IDs: d.IDs,
 	}
 	if r.good.doc != nil && r.good.doc.Root.Kind != yamldoc.Null {
 		view.Value = splice.JSON(r.good.doc.Root)

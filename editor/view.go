@@ -29,6 +29,7 @@ type View struct {
 	// Broken says that the text is not YAML. Value, Graph and Inputs are then those of the last text that was.
 	Broken      bool               `json:"broken"`
 	Value       json.RawMessage    `json:"value,omitempty"`
+	IDs         *Identity          `json:"ids,omitempty"`
 	Graph       *templates.Graph   `json:"graph,omitempty"`
 	Inputs      []templates.Prompt `json:"inputs"`
 	Diagnostics []Mistake          `json:"diagnostics"`

@@ -2667,7 +2667,9 @@ components:
       required: [op]
       description: |
         All but `text`, `merge`, `move`, `arrange` and those on the whole draft are refused while the text is not YAML.
-        - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends.
+        - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends. A form also sends `item`, and with it
+          `was`, `adds` and `prune`.
+        - `raise` (`path` or `item`) swaps an item of a list with the one before it.
         - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
         - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
         - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
@@ -2683,7 +2685,7 @@ components:
       properties:
         op:
           type: string
-          enum: [set, delete, add, connect, remove, rename, paste, duplicate, move, arrange, text, merge, undo, redo,
+          enum: [set, delete, raise, add, connect, remove, rename, paste, duplicate, move, arrange, text, merge, undo, redo,
             discard, load, install, rename_file, delete_file, keep_file, settle]
         path: {$ref: "#/components/schemas/Names"}
         value: {}
@@ -2704,6 +2706,23 @@ components:
         file: {type: string}
         commit: {type: string}
         texts: {$ref: "#/components/schemas/Names"}
+        key: {type: string, description: An operation that this client sends again with the same key is applied once.}
+        item: {type: string, description: "An id from the draft's `ids`. `path` starts at that value, wherever it now is."}
+        was: {description: "The value that was edited, or null for none. If it has changed since, the two edits are merged as text, or refused."}
+        adds: {type: string, description: "The id of an item of the list at `path`, which is appended if the list does not have it yet."}
+        prune: {type: integer, description: "How many of the collections around a deleted value go with it, if it is their last part."}
+        ids:
+          type: object
+          description: The ids of the nodes and transitions that it names, by name and by edge id. It acts on those, whatever they are now called.
+          additionalProperties: {type: string}
+    Identity:
+      x-go-type: editor.Identity
+      type: object
+      description: Names a map, a list or an item of a list for as long as it lives, through renames and moves.
+      required: [id]
+      properties:
+        id: {type: string}
+        parts: {type: object, description: By key or by index., additionalProperties: {$ref: "#/components/schemas/Identity"}}
     Presence:
       x-go-type: editor.Presence
       type: object
@@ -2771,6 +2790,7 @@ components:
         positions: {$ref: "#/components/schemas/Positions"}
         broken: {type: boolean, description: "The text is not YAML, so value and graph are those of the last text that was."}
         value: {description: "The file as JSON, in its order, with aliases and merge keys resolved. Missing for an empty one."}
+        ids: {$ref: "#/components/schemas/Identity"}
         graph: {$ref: "#/components/schemas/Graph"}
         inputs: {type: array, items: {$ref: "#/components/schemas/Input"}}
         diagnostics: {type: array, items: {$ref: "#/components/schemas/Mistake"}}

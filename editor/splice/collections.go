@@ -51,25 +51,50 @@ func (r *rewriter) collection(s *syntax, have, want *Value) bool {
 }
 
 func planList(p *plan, s *syntax, have, want []*Value) {
-	// end counts the items that are the same at the end, unless the list only grows there.
-	end, grows := 0, len(want) > len(have) && slices.EqualFunc(have, want[:len(have)], Equal)
-	for !grows && end < min(len(have), len(want)) && Equal(have[len(have)-1-end], want[len(want)-1-end]) {
-		end++
+	pairs := PairItems(have, want)
+	// An entry cannot move, so a list whose order has changed is rewritten place by place.
+	if !isInOrder(pairs, len(want)) {
+		pairs = map[int]int{}
 	}
 	var last *entry
-	for i, j := 0, 0; j < len(want); {
-		// Where the lengths of what is left differ, an item that differs is taken as removed or added, and otherwise as changed.
-		switch surplus := (len(have) - i) - (len(want) - j); {
-		case surplus == 0 || i < len(have)-end && j < len(want)-end && Equal(have[i], want[j]):
-			last, p.kept[s.entries[i]] = s.entries[i], [2]*Value{have[i], want[j]}
-			i, j = i+1, j+1
-		case surplus > 0:
-			i++
-		default:
-			p.added[last] = append(p.added[last], yamldoc.Field{Value: want[j]})
-			j++
+	i := 0
+	for j, item := range want {
+		paired, isPaired := pairs[j]
+		if isPaired {
+			i = paired
+		}
+		// A new item takes the place of one that goes, if there is any before the next item that stays.
+		if !isPaired && i >= nextPaired(pairs, j, len(want), len(have)) {
+			p.added[last] = append(p.added[last], yamldoc.Field{Value: item})
+			continue
+		}
+		last = s.entries[i]
+		p.kept[last] = [2]*Value{have[i], item}
+		i++
+	}
+}
+
+func isInOrder(pairs map[int]int, count int) bool {
+	previous := -1
+	for j := range count {
+		if i, isPaired := pairs[j]; isPaired {
+			if i < previous {
+				return false
+			}
+			previous = i
 		}
 	}
+	return true
+}
+
+// nextPaired returns the old index of the first paired item from j on, or fallback if there is none.
+func nextPaired(pairs map[int]int, j, count, fallback int) int {
+	for ; j < count; j++ {
+		if i, isPaired := pairs[j]; isPaired {
+			return i
+		}
+	}
+	return fallback
 }
 
 func (r *rewriter) planMap(p *plan, s *syntax, have, want *Value) {

@@ -49,7 +49,7 @@ func Merge(base, draft, branch string) Merged {
 	} else if base == branch {
 		return clean(draft)
 	}
-	byLines := mergeLines(EndLines(base), EndLines(draft), EndLines(branch))
+	byLines := mergeParts(linesOf(EndLines(base)), linesOf(EndLines(draft)), linesOf(EndLines(branch)))
 	var docs []*Document
 	for _, text := range []string{base, draft, branch} {
 		doc, err := Open("", text)
@@ -75,6 +75,9 @@ func Merge(base, draft, branch string) Merged {
 		if slices.ContainsFunc(byLines.Conflicts, func(c Conflict) bool { return c.Base != "" }) {
 			candidates = nil
 		}
+		if byWords, isClean := settleByWords(byLines); isClean {
+			candidates = append(candidates, byWords)
+		}
 		for _, doc := range docs[1:] {
 			if rewritten, err := doc.Rewrite(detached(want)); err == nil {
 				candidates = append(candidates, rewritten.Text)
@@ -91,7 +94,22 @@ func Merge(base, draft, branch string) Merged {
 	if byLines.Conflicts != nil && merges(mine, true) && merges(theirs, true) {
 		return byLines
 	}
-	return oneConflict(EndLines(draft), EndLines(branch))
+	// Each side takes in what the other changed elsewhere, so that the two differ only where they disagree.
+	mine = favouring(docs[1], mine, mergeFavouring(docs[0].Root, docs[1].Root, docs[2].Root))
+	theirs = favouring(docs[2], theirs, mergeFavouring(docs[0].Root, docs[2].Root, docs[1].Root))
+	return differences(mine, theirs)
+}
+
+// favouring returns a text that holds want: the merge of the lines if that does, or else one side's own text, edited.
+func favouring(own *Document, byLines string, want *Value) string {
+	if doc, err := Open("", byLines); err == nil && Equal(doc.Root, want) {
+		return byLines
+	}
+	edited, err := own.Rewrite(detached(want))
+	if err != nil {
+		return own.Text
+	}
+	return edited.Text
 }
 
 var comment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
@@ -114,13 +132,19 @@ func keepsComments(text, base, side string) bool {
 	return true
 }
 
-// oneConflict makes all that lies between the first and the last difference a conflict.
-func oneConflict(draft, branch string) Merged {
+// differences makes a conflict of each stretch of lines in which two texts differ.
+func differences(draft, branch string) Merged {
 	ours, theirs := linesOf(draft), linesOf(branch)
-	diffs := lcs.DiffLines(ours, theirs)
-	first, last := diffs[0], diffs[len(diffs)-1]
-	conflict := Conflict{Line: first.Start + 1, Draft: join(ours[first.Start:last.End]), Branch: join(theirs[first.ReplStart:last.ReplEnd])}
-	return Merged{[]Conflict{conflict}, []string{join(ours[:first.Start]), join(ours[last.End:])}}
+	var merged Merged
+	done := 0
+	for _, diff := range lcs.DiffLines(ours, theirs) {
+		conflict := Conflict{Line: diff.Start + 1, Draft: join(ours[diff.Start:diff.End]), Branch: join(theirs[diff.ReplStart:diff.ReplEnd])}
+		merged.Conflicts = append(merged.Conflicts, conflict)
+		merged.between = append(merged.between, join(ours[done:diff.Start]))
+		done = diff.End
+	}
+	merged.between = append(merged.between, join(ours[done:]))
+	return merged
 }
 
 func join(lines []string) string { return strings.Join(lines, "") }
@@ -146,9 +170,9 @@ func (s *side) take(from int, to *int) bool {
 	return true
 }
 
-func mergeLines(baseText, draftText, branchText string) Merged {
-	base := linesOf(baseText)
-	draft, branch := &side{lines: linesOf(draftText)}, &side{lines: linesOf(branchText)}
+// mergeParts merges three texts that have been cut into lines, or into words.
+func mergeParts(base, draftParts, branchParts []string) Merged {
+	draft, branch := &side{lines: draftParts}, &side{lines: branchParts}
 	draft.diffs, branch.diffs = lcs.DiffLines(base, draft.lines), lcs.DiffLines(base, branch.lines)
 	var merged Merged
 	var text strings.Builder

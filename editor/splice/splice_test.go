@@ -314,7 +314,7 @@ func TestMerges(t *testing.T) {
 		{base + "  b: 1\n", base + "  c: 1 # why\n", base + "  c: 1 # why\n  b: 1\n"},
 		{base + "    t: 1\n", base + "  c:\n    k: 1\n", base + "    t: 1\n  c:\n    k: 1\n"},
 		{base + "  b: 1\n", base + "  b: 2\n", base + "<<<<<<< yours\n  b: 1\n=======\n  b: 2\n>>>>>>> theirs\n"},
-		{"t: 1\n" + base, base + "t: 2\n", "<<<<<<< yours\nt: 1\n" + base + "=======\n" + base + "t: 2\n>>>>>>> theirs\n"},
+		{"t: 1\n" + base, base + "t: 2\n", "<<<<<<< yours\nt: 1\n=======\n>>>>>>> theirs\n" + base + "<<<<<<< yours\n=======\nt: 2\n>>>>>>> theirs\n"},
 		{"n:\n  z:\n    k: 1\n" + base[3:] + "    t: 1\n", "n:\n  z:\n    k: 1\n", "n:\n  z:\n    k: 1\n<<<<<<< yours\n" + base[3:] + "    t: 1\n=======\n>>>>>>> theirs\n"},
 		{"n: # mine\n" + base[3:], "n: # theirs\n" + base[3:], "<<<<<<< yours\nn: # mine\n=======\nn: # theirs\n>>>>>>> theirs\n" + base[3:]},
 	} {
@@ -349,4 +349,45 @@ func TestEditsOfDifferentKeysAlwaysMerge(t *testing.T) {
 			t.Fatalf("%s and %s merge as\n%s", ours, theirs, merged.Text())
 		}
 	})
+}
+
+func TestARenameMergesWithAnEditOfWhatWasRenamed(t *testing.T) {
+	for _, base := range []string{
+		"nodes:\n  test: # slow\n    check: make\n    timeout: 5m # why\n  ship:\n    needs: test\n",
+		"nodes:\n  test: {check: make, timeout: 5m} # why\n  ship: {needs: test}\n",
+	} {
+		renamed, slower := strings.ReplaceAll(base, "test", "unit"), strings.Replace(base, "5m", "9m", 1)
+		want := strings.Replace(renamed, "5m", "9m", 1)
+		for _, got := range []string{splice.Merge(base, renamed, slower).Text(), splice.Merge(base, slower, renamed).Text()} {
+			if got != want {
+				t.Errorf("got\n%s", got)
+			}
+		}
+	}
+}
+
+func TestAConflictHoldsOnlyTheLinesThatDisagree(t *testing.T) {
+	const base = "first: 1\nnodes:\n  a:\n    run: x\n  b:\n    run: y\nlast: 1\n"
+	draft := strings.NewReplacer("first: 1", "first: 2", "run: y\n", "run: y\n    optional: true\n").Replace(base)
+	branch := strings.NewReplacer("last: 1", "last: 2", "  b:\n    run: y\n", "").Replace(base)
+	const want = "first: 2\nnodes:\n  a:\n    run: x\n<<<<<<< yours\n  b:\n    run: y\n    optional: true\n=======\n>>>>>>> theirs\nlast: 2\n"
+	if got := splice.Merge(base, draft, branch).Text(); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestTextMergesWordByWord(t *testing.T) {
+	for _, c := range []struct{ base, ours, theirs, want string }{
+		{"one\ntwo", "one 1\ntwo", "one\ntwo 2", "one 1\ntwo 2"},
+		{"make test", "gmake test", "make tests", "gmake tests"},
+		{"one\ntwo", "one\ntwo 2", "one\ntwo\nthree", "one\ntwo 2\nthree"},
+		{"one\ntwo", "one\ntwo\nthree", "one\ntwo 2", "one\ntwo 2\nthree"},
+		{"echo", "echo a", "echo b", "echo b a"},
+		{"5m", "7m", "5h", ""},
+		{"", "7m", "5h", ""},
+	} {
+		if got, _ := splice.MergeText(c.base, c.ours, c.theirs); got != c.want {
+			t.Errorf("%+v gives %q", c, got)
+		}
+	}
 }

@@ -477,6 +477,9 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// Identity Names a map, a list or an item of a list for as long as it lives, through renames and moves.
+type Identity = editor.Identity
+
 // ImportNotice defines model for ImportNotice.
 type ImportNotice struct {
 	File    string `json:"file"`
@@ -573,19 +576,21 @@ type Observation = flow.Observation
 type OpenWork = engine.OpenWork
 
 // Operation All but `text`, `merge`, `move`, `arrange` and those on the whole draft are refused while the text is not YAML.
-// - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends.
-// - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
-// - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
-// - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
-// - `rename` (`from`, `name`). Every reference follows.
-// - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
-// - `move` (`positions`), and `arrange`, which forgets them all.
-// - `text` (`version`, `updates`), refused as `stale` unless that is the draft's version. Each update makes one version.
-// - `merge` (`base`, `text`) brings in what was typed without a connection. Conflicts are marked in the text.
-// - `undo` and `redo`, of this client's own operations.
-// - `discard`; `load` (`file`, and `commit` or else the tip) to copy or restore; `rename_file` (`name`); `delete_file` and `keep_file`.
-// - `install` (`name`: an `id` from the gallery), in the empty draft of that workflow. Its tests and other files are committed with it.
-// - `settle` (`commit` and `version` of a preview; `texts`: one for each of its conflicts).
+//   - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends. A form also sends `item`, and with it
+//     `was`, `adds` and `prune`.
+//   - `raise` (`path` or `item`) swaps an item of a list with the one before it.
+//   - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
+//   - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
+//   - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
+//   - `rename` (`from`, `name`). Every reference follows.
+//   - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
+//   - `move` (`positions`), and `arrange`, which forgets them all.
+//   - `text` (`version`, `updates`), refused as `stale` unless that is the draft's version. Each update makes one version.
+//   - `merge` (`base`, `text`) brings in what was typed without a connection. Conflicts are marked in the text.
+//   - `undo` and `redo`, of this client's own operations.
+//   - `discard`; `load` (`file`, and `commit` or else the tip) to copy or restore; `rename_file` (`name`); `delete_file` and `keep_file`.
+//   - `install` (`name`: an `id` from the gallery), in the empty draft of that workflow. Its tests and other files are committed with it.
+//   - `settle` (`commit` and `version` of a preview; `texts`: one for each of its conflicts).
 type Operation = editor.Operation
 
 // Option defines model for Option.

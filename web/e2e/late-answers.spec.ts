@@ -1,30 +1,15 @@
-import type { Page } from "@playwright/test";
 import { dialog, FLOW, form, input, saved, test } from "./support/editing";
+import { Line } from "./support/line";
 import { PLAIN } from "./support/samples";
 import { button, card, expect, FAILED_CONNECTION } from "./support/test";
 
-/** Returns a function that keeps what the server says about a draft from the page, while the person does something. */
-async function slowLink(page: Page) {
-  let held: Promise<unknown> | undefined;
-  await page.routeWebSocket(/draft/, (socket) =>
-    socket.connectToServer().onMessage(async (message) => {
-      await held;
-      socket.send(message);
-    }),
-  );
-  return async (meanwhile: () => Promise<unknown>) => {
-    held = meanwhile();
-    await held;
-  };
-}
-
 test("a new field leaves the focus with a person who has gone on", async ({ app, project }) => {
-  const beforeAnswer = await slowLink(app);
+  const line = await Line.of(app);
   await project.create({ [FLOW]: PLAIN });
   await project.edit(app);
   const name = input(app, "New name in Inputs");
   await name.fill("target");
-  await beforeAnswer(async () => {
+  await line.holdWhile(async () => {
     await name.press("Enter");
     await input(app, "Description").click();
   });
@@ -33,7 +18,7 @@ test("a new field leaves the focus with a person who has gone on", async ({ app,
   await expect(input(app, "Description")).toBeFocused();
 
   await name.fill("size");
-  await beforeAnswer(async () => {
+  await line.holdWhile(async () => {
     await name.press("Enter");
     await name.fill("ty");
   });
@@ -46,7 +31,7 @@ test("a new field leaves the focus with a person who has gone on", async ({ app,
 });
 
 test("a node that is made or removed leaves the keys with a person who has gone on", async ({ app, project }) => {
-  const beforeAnswer = await slowLink(app);
+  const line = await Line.of(app);
   await project.create({ [FLOW]: PLAIN });
   await project.edit(app);
   const cards = app.locator("[data-node]");
@@ -55,7 +40,7 @@ test("a node that is made or removed leaves the keys with a person who has gone 
     ["Delete", 3],
   ] as const) {
     await card(app, "gate").click();
-    await beforeAnswer(async () => {
+    await line.holdWhile(async () => {
       await app.keyboard.press(key);
       await card(app, "build").click();
       await input(app, "Timeout").click();
@@ -66,7 +51,7 @@ test("a node that is made or removed leaves the keys with a person who has gone 
   }
 
   await card(app, "ship").click();
-  await beforeAnswer(async () => {
+  await line.holdWhile(async () => {
     await app.keyboard.press("6");
     await app.keyboard.press("2");
   });

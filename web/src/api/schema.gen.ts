@@ -3422,7 +3422,9 @@ export interface components {
         };
         /**
          * @description All but `text`, `merge`, `move`, `arrange` and those on the whole draft are refused while the text is not YAML.
-         *     - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends.
+         *     - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends. A form also sends `item`, and with it
+         *       `was`, `adds` and `prune`.
+         *     - `raise` (`path` or `item`) swaps an item of a list with the one before it.
          *     - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
          *     - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
          *     - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
@@ -3438,7 +3440,7 @@ export interface components {
          */
         Operation: {
             /** @enum {string} */
-            op: "set" | "delete" | "add" | "connect" | "remove" | "rename" | "paste" | "duplicate" | "move" | "arrange" | "text" | "merge" | "undo" | "redo" | "discard" | "load" | "install" | "rename_file" | "delete_file" | "keep_file" | "settle";
+            op: "set" | "delete" | "raise" | "add" | "connect" | "remove" | "rename" | "paste" | "duplicate" | "move" | "arrange" | "text" | "merge" | "undo" | "redo" | "discard" | "load" | "install" | "rename_file" | "delete_file" | "keep_file" | "settle";
             path?: components["schemas"]["Names"];
             value?: unknown;
             name?: string;
@@ -3460,6 +3462,28 @@ export interface components {
             file?: string;
             commit?: string;
             texts?: components["schemas"]["Names"];
+            /** @description An operation that this client sends again with the same key is applied once. */
+            key?: string;
+            /** @description An id from the draft's `ids`. `path` starts at that value, wherever it now is. */
+            item?: string;
+            /** @description The value that was edited, or null for none. If it has changed since, the two edits are merged as text, or refused. */
+            was?: unknown;
+            /** @description The id of an item of the list at `path`, which is appended if the list does not have it yet. */
+            adds?: string;
+            /** @description How many of the collections around a deleted value go with it, if it is their last part. */
+            prune?: number;
+            /** @description The ids of the nodes and transitions that it names, by name and by edge id. It acts on those, whatever they are now called. */
+            ids?: {
+                [key: string]: string;
+            };
+        };
+        /** @description Names a map, a list or an item of a list for as long as it lives, through renames and moves. */
+        Identity: {
+            id: string;
+            /** @description By key or by index. */
+            parts?: {
+                [key: string]: components["schemas"]["Identity"];
+            };
         };
         /** @description What one tab is doing. It is not stored. */
         Presence: {
@@ -3526,6 +3550,7 @@ export interface components {
             broken: boolean;
             /** @description The file as JSON, in its order, with aliases and merge keys resolved. Missing for an empty one. */
             value?: unknown;
+            ids?: components["schemas"]["Identity"];
             graph?: components["schemas"]["Graph"];
             inputs: components["schemas"]["Input"][];
             diagnostics: components["schemas"]["Mistake"][];

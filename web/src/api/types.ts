@@ -88,6 +88,7 @@ export type Forecast = Schemas["Forecast"];
 export type Breach = Schemas["Breach"];
 export type Backtest = Schemas["Backtest"];
 export type Mistake = Schemas["Mistake"];
+export type Identity = Schemas["Identity"];
 export type Operation = Schemas["Operation"];
 export type Positions = Schemas["Positions"];
 export type Presence = Schemas["Presence"];

@@ -7,6 +7,7 @@ import { notify, notifyFailure } from "../ui/notify";
 import { TextButton } from "../ui/TextButton";
 import { useDraft, useEditor, useLink } from "./draft/context";
 import classes from "./Editor.module.css";
+import { RefusedEdits } from "./RefusedEdits";
 
 /** What stands between the draft and the remote, each with its way out. */
 export function Banners() {
@@ -47,6 +48,7 @@ export function Banners() {
           <code>sluice import {session.at.file}</code> prints.
         </Notice>
       )}
+      <RefusedEdits />
       {refusal && (
         <Notice tone="bad">
           <b>What you typed is not saved.</b> {capitalize(refusal)}

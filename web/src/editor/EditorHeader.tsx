@@ -96,7 +96,7 @@ export function EditorHeader() {
 function Standing() {
   const { file, rename_to, exists, changed, broken, diagnostics, kind, foreign, graph } = useDraft((draft) => draft);
   const connected = useLink((link) => link.connected);
-  const saving = useLink((link) => link.typing || link.waiting > 0);
+  const saving = useLink((link) => link.typing || link.filling || link.waiting > 0);
   return (
     <Meta>
       <Tag tone={changed ? "active" : "neutral"}>
@@ -114,7 +114,7 @@ function Standing() {
       </MetaItem>
       {rename_to && <Tag>Becomes {nameOf(rename_to)}</Tag>}
       <MetaItem icon={connected ? IconCloudCheck : IconCloudOff} label="Connection">
-        {connected ? (saving ? "Saving…" : "Draft saved") : "Offline: only the YAML can be edited"}
+        {connected ? (saving ? "Saving…" : "Draft saved") : "Offline: what you type is kept in this tab"}
       </MetaItem>
     </Meta>
   );

@@ -19,6 +19,7 @@ import { Board, BoardContext } from "./canvas/Board";
 import { Dialogs } from "./Dialogs";
 import { type Editor, EditorContext, useEditor, View } from "./draft/context";
 import { DraftSession } from "./draft/DraftSession";
+import { followSelection } from "./draft/followSelection";
 import { EditorHeader } from "./EditorHeader";
 import { Workbench } from "./Workbench";
 
@@ -47,6 +48,7 @@ function Connection({ project, file, tab }: FileAddress & { tab: string }) {
   const [editor, setEditor] = useState<Editor & { board: Board }>();
   useEffect(() => {
     const opened = { session: new DraftSession({ project, file }), view: new View() };
+    followSelection(opened);
     void opened.session.until(({ draft }) => !!draft).then(() => setEditor({ ...opened, board: new Board(opened) }));
     return opened.session.open();
   }, [project, file]);

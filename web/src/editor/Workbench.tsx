@@ -8,8 +8,7 @@ import { Banners } from "./Banners";
 import { useBoard } from "./canvas/Board";
 import { Canvas } from "./canvas/Canvas";
 import { Palette } from "./canvas/Palette";
-import { graphOf, isDrawn, useDraft, useEditor, useLink, useView } from "./draft/context";
-import { findEdge } from "./draft/values";
+import { isDrawn, useDraft, useEditor, useLink, useView } from "./draft/context";
 import classes from "./Editor.module.css";
 import { Inspector } from "./forms/Inspector";
 import { MistakeList, NoticeList } from "./Mistakes";
@@ -86,23 +85,10 @@ function DrawingTools() {
   );
 }
 
-/** Tells the others what is selected here, and lets go of what has left the graph. */
+/** Tells the others what is selected here. */
 function SharedSelection() {
-  const { session, view } = useEditor();
+  const { session } = useEditor();
   const selection = useView((state) => state.selection);
-  const graph = useDraft(graphOf);
   useEffect(() => session.share(selection), [session, selection]);
-  useEffect(() => {
-    const ids = new Set([...graph.nodes, ...graph.edges].map(({ id }) => id));
-    const { nodes, edges } = view.state.selection;
-    const there = (id: string) => ids.has(id);
-    if ([...nodes, ...edges].every(there)) return;
-    view.select(
-      nodes.filter(there),
-      edges.flatMap((id) => findEdge(graph.edges, id)?.id ?? []),
-    );
-    // A card or a form that goes takes the focus with it, and the keys would stop working.
-    requestAnimationFrame(() => document.activeElement === document.body && view.set({ reveal: {} }));
-  }, [view, graph]);
   return null;
 }

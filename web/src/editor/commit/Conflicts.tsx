@@ -64,7 +64,11 @@ interface ChoiceProps {
 }
 
 function Choice({ conflict, branch, text, onChange }: ChoiceProps) {
-  const sides = { Before: conflict.base, "In the draft": conflict.draft, [`On ${branch}`]: conflict.branch };
+  const sides = {
+    ...(conflict.base && { Before: conflict.base }),
+    "In the draft": conflict.draft,
+    [`On ${branch}`]: conflict.branch,
+  };
   const choices = {
     "Keep the draft’s": conflict.draft,
     "Take the branch’s": conflict.branch,
@@ -73,7 +77,7 @@ function Choice({ conflict, branch, text, onChange }: ChoiceProps) {
   return (
     <Stack component="section" aria-label={`Line ${conflict.line}`} gap={10} className={classes.conflict}>
       <b>Line {conflict.line}</b>
-      <SimpleGrid cols={{ base: 1, sm: 3 }} spacing={10}>
+      <SimpleGrid cols={{ base: 1, sm: Object.keys(sides).length }} spacing={10}>
         {Object.entries(sides).map(([title, lines]) => (
           <div key={title}>
             <p className="muted">{title}</p>

@@ -7,6 +7,8 @@ import { watch } from "../../live/connection";
 import type { Send } from "../../live/socket";
 import { notifyFailure } from "../../ui/notify";
 import { textExtensions } from "../text/extensions";
+import { FieldEdits } from "./FieldEdits";
+import { idsFor } from "./identity";
 import { SharedText } from "./SharedText";
 import { Store } from "./store";
 
@@ -18,13 +20,17 @@ export interface DraftState {
   can: Abilities;
   /** How many operations wait for their reply. */
   waiting: number;
+  /** Whether the YAML has typing that the server does not. */
   typing: boolean;
+  /** The same for the fields of forms, but for what was refused. */
+  filling: boolean;
   /** Why the server will not take what was typed. */
   refusal?: string;
 }
 
 const PRESENCE_MS = 60;
-const AWAY = "The server is unreachable, so this was not changed. What you type in the YAML is kept.";
+const AWAY = "The server is unreachable, so this was not changed. What you type is kept.";
+const CUT_OFF = "The connection broke before the server answered. Once it is back, check whether this was changed.";
 
 function clientName() {
   const name = sessionStorage.getItem("editor-client") ?? freshKey();
@@ -35,19 +41,28 @@ function clientName() {
 /** One tab's connection to the shared draft of a file. */
 export class DraftSession extends Store<DraftState> {
   readonly text: SharedText;
-  /** Fields whose text has not been sent yet, each as the function that sends it. */
-  readonly unsentFields = new Set<() => void>();
+  readonly fields: FieldEdits;
   private readonly client = clientName();
   private readonly replies = new Map<number, (reply?: Reply) => void>();
-  private readonly storageKey: string;
+  private readonly storageKeys: { text: string; fields: string };
   private send?: Send;
   private lastId = 0;
   private presence: Presence = {};
   private presenceTimer?: ReturnType<typeof setTimeout>;
 
   constructor(readonly at: FileAddress) {
-    super({ connected: false, others: [], can: { undo: false, redo: false }, waiting: 0, typing: false });
-    this.storageKey = `editor-unsent:${at.project}:${at.file}`;
+    super({
+      connected: false,
+      others: [],
+      can: { undo: false, redo: false },
+      waiting: 0,
+      typing: false,
+      filling: false,
+    });
+    this.storageKeys = {
+      text: `editor-unsent:${at.project}:${at.file}`,
+      fields: `editor-fields:${at.project}:${at.file}`,
+    };
     this.text = new SharedText(
       {
         client: this.client,
@@ -55,8 +70,17 @@ export class DraftSession extends Store<DraftState> {
         onStatus: (typing, refusal) => this.set({ typing, refusal }),
       },
       textExtensions(this),
-      JSON.parse(sessionStorage.getItem(this.storageKey) ?? "[]"),
+      JSON.parse(sessionStorage.getItem(this.storageKeys.text) ?? "[]"),
     );
+    this.fields = new FieldEdits(
+      {
+        draft: () => (this.state.connected ? this.state.draft : undefined),
+        request: (operation) => this.request(operation),
+      },
+      JSON.parse(sessionStorage.getItem(this.storageKeys.fields) ?? "[]"),
+    );
+    this.fields.subscribe(() => this.set({ filling: this.fields.state.edits.some(({ refusal }) => !refusal) }));
+    this.fields.flush();
   }
 
   /** Connects, and returns the function that leaves. */
@@ -69,25 +93,41 @@ export class DraftSession extends Store<DraftState> {
       () => this.drop(),
     );
     const keep = () => {
-      this.flushFields();
-      sessionStorage.setItem(this.storageKey, JSON.stringify(this.text.unsent));
+      this.fields.flush();
+      sessionStorage.setItem(this.storageKeys.text, JSON.stringify(this.text.unsent));
+      sessionStorage.setItem(this.storageKeys.fields, JSON.stringify(this.fields.state.edits));
     };
     addEventListener("pagehide", keep);
-    return () => {
+    const leave = async () => {
+      keep();
+      // The last keys can still be on their way when the person goes to another page of the app.
+      await this.typingSent();
       removeEventListener("pagehide", keep);
       keep();
       close();
       this.drop();
       this.text.view.destroy();
     };
+    return () => void leave();
+  }
+
+  /** Resolves once the server has all that was typed, or cannot take it just now. */
+  typingSent() {
+    this.fields.flush();
+    return this.until(({ connected, typing, refusal, filling, draft }) => {
+      const textIsDone = !typing || refusal !== undefined;
+      const fieldsAreDone = !filling || Boolean(draft?.broken);
+      return !connected || (textIsDone && fieldsAreDone);
+    });
   }
 
   /** Sends an operation after all that was typed before it, and throws the server's words if it is refused. */
   async apply(operation: Operation): Promise<Reply> {
-    this.flushFields();
-    if (this.state.typing) await this.until(({ typing, connected, refusal }) => !typing || !connected || !!refusal);
-    const reply = await this.request(operation);
-    if (!reply || reply.error) throw new Error(reply?.error ?? AWAY);
+    const ids = idsFor(operation, this.state.draft);
+    await this.typingSent();
+    if (!this.send) throw new Error(AWAY);
+    const reply = await this.request({ ...operation, ids });
+    if (!reply || reply.error) throw new Error(reply?.error ?? CUT_OFF);
     return reply;
   }
 
@@ -98,8 +138,8 @@ export class DraftSession extends Store<DraftState> {
 
   /** Resolves with the draft's version once the server has everything. */
   async flush(): Promise<number> {
-    this.flushFields();
-    await this.until(({ typing, waiting, connected, refusal }) => (!typing && !waiting) || !connected || !!refusal);
+    await this.typingSent();
+    await this.until(({ waiting }) => waiting === 0);
     const { connected, refusal, draft } = this.state;
     if (!connected || refusal || !draft) throw new Error(refusal ?? "The server is unreachable.");
     return draft.version;
@@ -112,12 +152,6 @@ export class DraftSession extends Store<DraftState> {
       this.presenceTimer = undefined;
       this.send?.({ presence: this.presence });
     }, PRESENCE_MS);
-  }
-
-  private flushFields() {
-    const fields = [...this.unsentFields];
-    this.unsentFields.clear();
-    for (const send of fields) send();
   }
 
   private request(operation: Operation) {
@@ -150,6 +184,7 @@ export class DraftSession extends Store<DraftState> {
       can: replaceEqualDeep(state.can, can ?? state.can),
       others: replaceEqualDeep(state.others, people?.filter(({ client }) => client !== this.client) ?? state.others),
     });
+    this.fields.sendDue();
     return true;
   }
 

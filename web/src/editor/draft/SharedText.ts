@@ -1,12 +1,15 @@
 import { collab, getSyncedVersion, receiveUpdates, sendableUpdates } from "@codemirror/collab";
 import { ChangeSet, EditorState, type Extension, Text } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
+import { freshKey } from "../../api/freshKey";
 import type { Operation, Reply, TextChange, TextUpdate } from "../../api/types";
 
 /** What was typed, and the text that it was typed on. */
 export interface Unsent {
   base: string;
   text: string;
+  /** The server merges it only once, however often it is sent. */
+  key?: string;
 }
 
 interface Link {
@@ -27,8 +30,8 @@ function listChanges(changes: ChangeSet): TextChange[] {
 export class SharedText {
   readonly view: EditorView;
   private synced = Text.empty;
-  /** The text as it will be once the batch in flight is taken. */
-  private sent?: Text;
+  /** The batch that has had no reply: the text that it was typed on, and the text that it leads to. */
+  private sent?: { key: string; base: Text; text: Text };
   private inFlight = false;
   private staleAt?: number;
 
@@ -43,15 +46,20 @@ export class SharedText {
 
   /** Everything typed that the server may not have. */
   get unsent(): Unsent[] {
-    const [base, text] = [this.synced.toString(), this.view.state.doc.toString()];
-    return base === text ? this.held : [...this.held, { base, text }];
+    const unsent = [...this.held];
+    let base = this.synced.toString();
+    // Only the server knows whether it took a batch that has had no answer of any kind, so that batch keeps its key.
+    if (this.sent?.base === this.synced) {
+      unsent.push({ key: this.sent.key, base, text: this.sent.text.toString() });
+      base = this.sent.text.toString();
+    }
+    unsent.push({ key: freshKey(), base, text: this.view.state.doc.toString() });
+    return unsent.filter((typed) => typed.base !== typed.text);
   }
 
   /** Starts again from the text that a new connection begins with. */
   async reset(text: string, version: number) {
-    // If only the reply was lost, what was typed since builds on that batch.
-    if (this.sent?.toString() === text) this.synced = this.sent;
-    this.held = this.unsent.filter((unsent) => unsent.text !== text);
+    this.held = this.unsent;
     const { head } = this.view.state.selection.main;
     const placeCursor = () => this.view.dispatch({ selection: { anchor: Math.min(head, this.view.state.doc.length) } });
     const pushing = EditorView.updateListener.of(({ docChanged }) => docChanged && void this.push());
@@ -91,12 +99,17 @@ export class SharedText {
     this.link.onStatus(updates.length > 0 || this.held.length > 0);
     if (updates.length === 0 || version === this.staleAt) return;
 
+    // After a break, the batch that had no reply waits for the new connection.
+    if (this.sent) return;
+
     this.inFlight = true;
-    const batch = state.doc;
-    const reply = await this.link.request({ op: "text", version, updates });
+    const key = freshKey();
+    this.sent = { key, base: this.synced, text: state.doc };
+    const reply = await this.link.request({ op: "text", key, version, updates });
     this.inFlight = false;
-    if (!reply) this.sent ??= batch;
-    else if (reply.error && reply.error !== "stale") this.link.onStatus(true, reply.error);
+    if (!reply) return;
+    this.sent = undefined;
+    if (reply.error && reply.error !== "stale") this.link.onStatus(true, reply.error);
     else {
       if (reply.error) this.staleAt = version;
       void this.push();

@@ -19,10 +19,3 @@ export function transitionPath({ id, from }: GraphEdge): Path | undefined {
   const number = /#(\d+)$/.exec(id)?.[1];
   return number ? ["nodes", from, "transitions", String(Number(number) - 1)] : undefined;
 }
-
-/** A transition's id without its target, so the same wherever it is made to lead. */
-export const originOf = (id: string) => id.replace(/>.*#/, "#");
-
-/** Finds an edge, also if it has been given another target since. */
-export const findEdge = (edges: GraphEdge[], id: string) =>
-  edges.find((edge) => edge.id === id) ?? edges.find((edge) => originOf(edge.id) === originOf(id));

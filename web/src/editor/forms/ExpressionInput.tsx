@@ -1,10 +1,11 @@
 import { standardKeymap } from "@codemirror/commands";
 import { Transaction } from "@codemirror/state";
 import { EditorView, keymap, placeholder as showPlaceholder } from "@codemirror/view";
-import { useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
+import { useEffectEvent, useLayoutEffect, useRef } from "react";
 import { useEditor } from "../draft/context";
 import { look } from "../text/look";
 import { completeNames, type Place } from "../text/names";
+import { changesAround, mapPlace } from "./changesAround";
 import classes from "./Form.module.css";
 
 interface Props {
@@ -23,6 +24,10 @@ export function ExpressionInput({ label, place, text, placeholder = "", invalid,
   const box = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
 
+  // The field moves when its node is renamed, and the editor must not go on with the props that it was made with.
+  const currentPlace = useEffectEvent(() => place);
+  const type = useEffectEvent(onType);
+  const leave = useEffectEvent(onBlur);
   const create = useEffectEvent(
     () =>
       new EditorView({
@@ -30,16 +35,16 @@ export function ExpressionInput({ label, place, text, placeholder = "", invalid,
         doc: text,
         extensions: [
           look(),
-          completeNames(session.at, () => place),
+          completeNames(session.at, () => currentPlace()),
           // A condition has one line.
           keymap.of([{ key: "Enter", run: () => place.bare }, ...standardKeymap]),
           showPlaceholder(placeholder),
           EditorView.lineWrapping,
-          EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
-          EditorView.domEventHandlers({ blur: () => void onBlur() }),
+          EditorView.contentAttributes.of({ tabindex: "0" }),
+          EditorView.domEventHandlers({ blur: () => void leave() }),
           EditorView.updateListener.of(({ transactions, state }) => {
             if (transactions.some((change) => change.docChanged && !change.annotation(Transaction.remote)))
-              onType(state.doc.toString());
+              type(state.doc.toString());
           }),
         ],
       }),
@@ -49,14 +54,20 @@ export function ExpressionInput({ label, place, text, placeholder = "", invalid,
     return () => editor.current?.destroy();
   }, []);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const view = editor.current;
-    if (!view || view.state.doc.toString() === text) return;
+    if (!view) return;
+    view.contentDOM.setAttribute("aria-label", label);
+    const shown = view.state.doc.toString();
+    if (shown === text) return;
+    const { anchor, head } = view.state.selection.main;
+    const changes = changesAround(head, shown, text);
     view.dispatch({
-      changes: { from: 0, to: view.state.doc.length, insert: text },
+      changes,
+      selection: { anchor: mapPlace(anchor, changes), head: mapPlace(head, changes) },
       annotations: Transaction.remote.of(true),
     });
-  }, [text]);
+  }, [text, label]);
 
   return <div ref={box} className={classes.expression} data-invalid={invalid} />;
 }

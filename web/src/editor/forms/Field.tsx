@@ -2,7 +2,6 @@ import { Button, NativeSelect, TextInput, UnstyledButton } from "@mantine/core";
 import { IconArrowUp, IconPencil, IconPlus, IconX } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 import { IconButton } from "../../ui/IconButton";
-import { notifyFailure } from "../../ui/notify";
 import { useEditor } from "../draft/context";
 import { isMap, valueAt } from "../draft/values";
 import { MistakesAt, useMistakes } from "../Mistakes";
@@ -10,7 +9,7 @@ import classes from "./Form.module.css";
 import { useComingField } from "./focus";
 import { Scalar } from "./Scalar";
 import { blank, entrySchema, itemSchema, labelOf, type Schema, shapeFor, shapesOf, toText } from "./schema";
-import { partOf, type Slot } from "./slot";
+import { keyOf, partOf, rewrite, type Slot, useNextItem, write } from "./slot";
 
 export interface FieldProps {
   schema: Schema;
@@ -21,8 +20,6 @@ export interface FieldProps {
   needed?: boolean;
   placeholder?: string;
 }
-
-const write = (slot: Slot, value: unknown) => slot.write(value).catch(notifyFailure);
 
 /** Draws whatever a schema describes, in the shape that the file has. */
 function Field(props: FieldProps) {
@@ -47,6 +44,7 @@ const positions = [
 
 /** A value that is true, false or a map of settings, as a sandbox is. */
 function SwitchOrMap({ schema, slot, value, label }: FieldProps) {
+  const { session } = useEditor();
   const settings = shapeFor(schema, {});
   return (
     <div className={classes.rows}>
@@ -56,7 +54,7 @@ function SwitchOrMap({ schema, slot, value, label }: FieldProps) {
         data={positions}
         value={isMap(value) ? "map" : toText(value)}
         onChange={({ target: { value: chosen } }) =>
-          write(slot, chosen === "map" ? {} : chosen ? chosen === "true" : undefined)
+          write(session, slot, chosen === "map" ? {} : chosen ? chosen === "true" : undefined)
         }
       />
       {isMap(value) ? (
@@ -70,8 +68,12 @@ function SwitchOrMap({ schema, slot, value, label }: FieldProps) {
   );
 }
 
+const toList = (value: unknown) => (Array.isArray(value) ? value : [value]);
+const toOneValue = (value: unknown) => (Array.isArray(value) && value.length <= 1 ? (value[0] ?? "") : value);
+
 /** Switches between one value and a list of them, where both are allowed and nothing would be lost. */
 function ShapeSwitch({ schema, slot, value, label }: FieldProps) {
+  const { session } = useEditor();
   const list = Array.isArray(value);
   if (!shapesOf(schema)?.some(({ type }) => type === "array") || value === undefined || (list && value.length > 1))
     return null;
@@ -80,7 +82,7 @@ function ShapeSwitch({ schema, slot, value, label }: FieldProps) {
     <UnstyledButton
       className={classes.shape}
       aria-label={`${words}: ${label}`}
-      onClick={() => write(slot, list ? (value[0] ?? "") : [value])}
+      onClick={() => rewrite(session, slot, list ? toOneValue : toList)}
     >
       {words}
     </UnstyledButton>
@@ -136,7 +138,7 @@ export function Properties({ schema, slot, value, first, folded = [], prune = fa
     <div ref={element} className={classes.fields}>
       <MistakesAt path={slot.path} />
       {shown.map((key) => {
-        const part = partOf(session, slot, key, prune);
+        const part = partOf(slot, key, prune);
         const label = nameOf(key);
         return (
           <Labelled
@@ -150,7 +152,7 @@ export function Properties({ schema, slot, value, first, folded = [], prune = fa
             needed={!prune && schema.required?.includes(key)}
             action={
               !known.has(key) && (
-                <IconButton icon={IconX} label={`Remove ${key}`} onClick={() => write(part, undefined)} />
+                <IconButton icon={IconX} label={`Remove ${key}`} onClick={() => write(session, part, undefined)} />
               )
             }
           />
@@ -183,38 +185,41 @@ function List({ schema, slot, value, label, needed }: FieldProps) {
   const items: unknown[] = Array.isArray(value) ? value : [];
   const item = itemSchema(schema);
   const maps = item.type === "object";
-  const at = (index: number) => partOf(session, slot, index, !needed);
-  const raise = (index: number) => write(slot, items.with(index - 1, items[index]).with(index, items[index - 1]));
+  const next = useNextItem(slot);
+  const rows = items.map((_, index) => partOf(slot, index, !needed));
   return (
     <div className={classes.rows}>
       {/* A list of plain values ends in an empty row, which becomes an item as it is typed in. */}
-      {(maps ? items : [...items, undefined]).map((entry, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: an item's index is its address in the file
-        <div key={index} className={classes.row}>
+      {(maps ? rows : [...rows, next]).map((row, index) => (
+        <div key={keyOf(row)} className={classes.row}>
           <Field
             schema={item}
-            slot={at(index)}
-            value={entry}
+            slot={row}
+            value={items[index]}
             label={`${label} ${index + 1}`}
             needed
-            placeholder={index === items.length ? "Add…" : undefined}
+            placeholder={row === next ? "Add…" : undefined}
           />
           <div className={classes.rowActions}>
             {index < items.length && (
               <IconButton
                 icon={IconX}
                 label={`Remove ${label} ${index + 1}`}
-                onClick={() => write(at(index), undefined)}
+                onClick={() => write(session, row, undefined)}
               />
             )}
             {maps && index > 0 && (
-              <IconButton icon={IconArrowUp} label={`Move ${label} ${index + 1} up`} onClick={() => raise(index)} />
+              <IconButton
+                icon={IconArrowUp}
+                label={`Move ${label} ${index + 1} up`}
+                onClick={() => session.edit({ op: "raise", item: row.address.item })}
+              />
             )}
           </div>
         </div>
       ))}
       {maps && (
-        <Button aria-label={`Add to ${label}`} onClick={() => write(at(items.length), blank(item))}>
+        <Button aria-label={`Add to ${label}`} onClick={() => write(session, next, blank(item))}>
           Add
         </Button>
       )}
@@ -235,7 +240,7 @@ function Entries({ schema, slot, value, label }: FieldProps) {
     const key = name.trim();
     if (!key) return;
     focusWhenDrawn(key);
-    if (Object.hasOwn(entries, key) || (await write(partOf(session, slot, key, true), blank(entry))))
+    if (Object.hasOwn(entries, key) || (await write(session, partOf(slot, key, true), blank(entry))))
       setName((now) => (now === name ? "" : now));
     else focusWhenDrawn(undefined);
   }
@@ -243,7 +248,7 @@ function Entries({ schema, slot, value, label }: FieldProps) {
   return (
     <div ref={element} className={classes.rows}>
       {Object.entries(entries).map(([key, held]) => {
-        const part = partOf(session, slot, key, true);
+        const part = partOf(slot, key, true);
         return (
           <Labelled
             key={key}
@@ -254,7 +259,7 @@ function Entries({ schema, slot, value, label }: FieldProps) {
             slot={part}
             value={held}
             needed
-            action={<IconButton icon={IconX} label={`Remove ${key}`} onClick={() => write(part, undefined)} />}
+            action={<IconButton icon={IconX} label={`Remove ${key}`} onClick={() => write(session, part, undefined)} />}
           />
         );
       })}

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
 import panel from "../../ui/SidePanel.module.css";
-import { useDraft } from "../draft/context";
 import classes from "./Form.module.css";
 
 interface Props {
@@ -10,16 +9,13 @@ interface Props {
 }
 
 export function FormFrame({ title, actions, children }: Props) {
-  const broken = useDraft((draft) => draft.broken);
   return (
     <>
       <div className={panel.heading}>
         <h2 className="truncate">{title}</h2>
         <div className={panel.actions}>{actions}</div>
       </div>
-      <div className={classes.body} inert={broken}>
-        {children}
-      </div>
+      <div className={classes.body}>{children}</div>
     </>
   );
 }

@@ -3,9 +3,9 @@ import { memo, useEffect, useRef } from "react";
 import { schemaQuery } from "../../api/fileQueries";
 import { Loaded } from "../../ui/Loaded";
 import { graphOf, useDraft, useEditor, useView } from "../draft/context";
-import { findEdge, originOf } from "../draft/values";
+import { nodeId, transitionId } from "../draft/identity";
 import classes from "./Form.module.css";
-import { focusField } from "./focus";
+import { focusField, useStrayKeys } from "./focus";
 import { EdgeForm, SeveralForm, WorkflowForm } from "./forms";
 import { NodeForm } from "./NodeForm";
 import { entrySchema, type Schema } from "./schema";
@@ -18,7 +18,11 @@ export const Inspector = memo(function Inspector() {
   const { nodes, edges } = useView((state) => state.selection);
   const field = useView((state) => state.field);
   const node = useDraft((draft) => graphOf(draft).nodes.find(({ id }) => id === nodes[0]));
-  const edge = useDraft((draft) => edges[0] && findEdge(graphOf(draft).edges, edges[0]));
+  const edge = useDraft((draft) => graphOf(draft).edges.find(({ id }) => id === edges[0]));
+  // A form belongs to an identity, so it stays open, with its focus, when its node is renamed or its transition moves.
+  const nodeKey = useDraft((draft) => node && (nodeId(draft, node.id) ?? node.id));
+  const edgeKey = useDraft((draft) => edge && (transitionId(draft, edge.id) ?? edge.id));
+  const swallowStrayKey = useStrayKeys(panel);
 
   useEffect(() => {
     if (!field) return;
@@ -31,20 +35,21 @@ export const Inspector = memo(function Inspector() {
       ref={panel}
       aria-label="Form"
       className={classes.inspector}
-      onKeyDown={({ key, defaultPrevented }) =>
-        key === "Escape" && !defaultPrevented && view.set({ reveal: { node: nodes.at(-1) } })
-      }
+      data-form
+      tabIndex={-1}
+      onKeyDown={(event) => {
+        swallowStrayKey(event);
+        if (event.key === "Escape" && !event.defaultPrevented) view.set({ reveal: { node: nodes.at(-1) } });
+      }}
     >
       <Loaded query={query}>
         {(found) => {
           const schema = found as Schema;
           const nodeSchema = entrySchema(schema.properties?.nodes ?? {});
           if (nodes.length + edges.length > 1) return <SeveralForm nodes={nodes} edges={edges} />;
-          if (node) return <NodeForm key={`${node.id} ${node.kind}`} node={node} schema={nodeSchema} />;
+          if (node) return <NodeForm key={`${nodeKey} ${node.kind}`} node={node} schema={nodeSchema} />;
           if (edge)
-            return (
-              <EdgeForm key={originOf(edge.id)} edge={edge} schema={nodeSchema.properties?.transitions?.items ?? {}} />
-            );
+            return <EdgeForm key={edgeKey} edge={edge} schema={nodeSchema.properties?.transitions?.items ?? {}} />;
           return <WorkflowForm schema={schema} />;
         }}
       </Loaded>

@@ -13,11 +13,12 @@ import { FormFrame } from "./FormFrame";
 import { SelectionActions } from "./forms";
 import { leadingKeys, schemaOfNode } from "./nodeSchema";
 import type { Schema } from "./schema";
-import { slotAt } from "./slot";
+import { useSlot } from "./slot";
 
 export function NodeForm({ node: { id, kind, line }, schema }: { node: GraphNode; schema: Schema }) {
-  const { session, view } = useEditor();
+  const { view } = useEditor();
   const path = ["nodes", id];
+  const slot = useSlot(path);
   const value = useDraft((draft) => valueAt(draft.value, path));
   const verdict = useView((state) => state.verdicts?.get(id));
   const actions = (
@@ -35,7 +36,7 @@ export function NodeForm({ node: { id, kind, line }, schema }: { node: GraphNode
       )}
       <Properties
         schema={schemaOfNode(schema, kind, value)}
-        slot={slotAt(session, path)}
+        slot={slot}
         value={value}
         first={leadingKeys(kind, value)}
         folded={["needs", "transitions"]}

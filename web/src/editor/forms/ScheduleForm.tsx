@@ -1,4 +1,4 @@
-import { Autocomplete, TextInput } from "@mantine/core";
+import { Autocomplete } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { IconX } from "@tabler/icons-react";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
@@ -6,14 +6,13 @@ import { timetableQuery } from "../../api/triggerQueries";
 import { NextTimes } from "../../triggers/NextTimes";
 import { capitalize, viewerZone } from "../../ui/format";
 import { IconButton } from "../../ui/IconButton";
-import { notifyFailure } from "../../ui/notify";
 import { useEditor } from "../draft/context";
 import { isMap, valueAt } from "../draft/values";
 import { sentenceOf, useMistakes } from "../Mistakes";
 import { type FieldProps, Properties } from "./Field";
 import classes from "./Form.module.css";
-import { toText } from "./schema";
-import { partOf } from "./slot";
+import { partOf, write } from "./slot";
+import { TextField } from "./TextField";
 import { useTyping } from "./useTyping";
 
 const zones = [...new Set([viewerZone, "UTC", ...Intl.supportedValuesOf("timeZone")])];
@@ -21,9 +20,10 @@ const zones = [...new Set([viewerZone, "UTC", ...Intl.supportedValuesOf("timeZon
 /** One of a workflow's schedules, which says when it fires as it is typed. */
 export function ScheduleForm({ schema, slot, value, label }: FieldProps) {
   const { session } = useEditor();
-  const [cronSlot, zoneSlot] = [partOf(session, slot, "cron", false), partOf(session, slot, "timezone", false)];
-  const cron = useTyping(toText(valueAt(value, ["cron"])), cronSlot.write);
-  const zone = useTyping(toText(valueAt(value, ["timezone"])), (text) => zoneSlot.write(text || undefined));
+  const cronSlot = partOf(slot, "cron", false);
+  const zoneSlot = partOf(slot, "timezone", false);
+  const cron = useTyping(cronSlot, valueAt(value, ["cron"]), `Cron of ${label}`, (text) => text);
+  const zone = useTyping(zoneSlot, valueAt(value, ["timezone"]), `Time zone of ${label}`, (text) => text || undefined);
   const [cronMistakes, zoneMistakes] = [useMistakes(cronSlot.path, true), useMistakes(zoneSlot.path, true)];
   const [[typedCron], [typedZone]] = [useDebouncedValue(cron.text, 150), useDebouncedValue(zone.text, 150)];
   const timetable = useQuery({ ...timetableQuery(typedCron, typedZone), placeholderData: keepPreviousData });
@@ -44,22 +44,13 @@ export function ScheduleForm({ schema, slot, value, label }: FieldProps) {
       <div className={classes.field}>
         <div className={classes.label}>
           Cron
-          <IconButton
-            icon={IconX}
-            label={`Remove ${label}`}
-            onClick={() => slot.write(undefined).catch(notifyFailure)}
-          />
+          <IconButton icon={IconX} label={`Remove ${label}`} onClick={() => write(session, slot, undefined)} />
         </div>
-        <TextInput
-          size="xs"
-          aria-label="Cron"
-          autoComplete="off"
-          autoCapitalize="off"
-          spellCheck={false}
-          classNames={{ input: classes.code }}
-          value={cron.text}
-          error={cronMistakes.length > 0}
-          onChange={({ target }) => cron.type(target.value)}
+        <TextField
+          label="Cron"
+          text={cron.text}
+          invalid={cronMistakes.length > 0}
+          onType={cron.type}
           onBlur={cron.flush}
         />
         <p className={classes.help}>{schema.properties?.cron?.description}</p>

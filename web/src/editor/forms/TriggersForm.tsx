@@ -6,7 +6,6 @@ import { nameOf } from "../../files/names";
 import { Copyable } from "../../ui/Copyable";
 import { Folded } from "../../ui/Folded";
 import { viewerZone } from "../../ui/format";
-import { notifyFailure } from "../../ui/notify";
 import { useDraft, useEditor } from "../draft/context";
 import { valueAt } from "../draft/values";
 import { MistakesAt } from "../Mistakes";
@@ -15,7 +14,7 @@ import classes from "./Form.module.css";
 import { useComingField } from "./focus";
 import { ScheduleForm } from "./ScheduleForm";
 import type { Schema } from "./schema";
-import { partOf, slotAt } from "./slot";
+import { keyOf, partOf, useNextItem, useSlot, write } from "./slot";
 import { withLists, withParams } from "./triggerSchema";
 
 const NEW_SCHEDULE = { cron: "0 9 * * 1-5", timezone: viewerZone === "UTC" ? undefined : viewerZone };
@@ -24,12 +23,13 @@ const FIRST_SHOWN = 10;
 /** The workflow's `on`: its schedules, and a switch each for pushes, pull requests and a webhook. */
 export function TriggersForm({ schema }: { schema: Schema }) {
   const { session } = useEditor();
+  const triggers = partOf(useSlot([]), "on", false);
   const on = useDraft((draft) => valueAt(draft.value, ["on"]));
   const inputs = useDraft((draft) => valueAt(draft.value, ["inputs"]));
   const name = useDraft((draft) => nameOf(draft.rename_to ?? session.at.file));
   const part = (key: string) => ({
     schema: schema.properties?.[key] ?? {},
-    slot: partOf(session, slotAt(session, ["on"]), key, true),
+    slot: partOf(triggers, key, true),
     value: valueAt(on, [key]),
   });
   const [schedule, push, webhook] = [part("schedule"), part("push"), part("webhook")];
@@ -73,22 +73,18 @@ function Schedules({ schema, slot, value }: Omit<FieldProps, "label">) {
   const { element, focusWhenDrawn } = useComingField();
   const [added, setAdded] = useState(0);
   const items: unknown[] = Array.isArray(value) ? value : [];
-  const at = (index: number) => partOf(session, slot, index, true);
+  const next = useNextItem(slot);
 
-  function add() {
+  async function add() {
     focusWhenDrawn(`Schedule ${items.length + 1}`);
     setAdded(items.length + 1);
-    at(items.length)
-      .write(NEW_SCHEDULE)
-      .catch((error) => {
-        focusWhenDrawn(undefined);
-        notifyFailure(error);
-      });
+    if (!(await write(session, next, NEW_SCHEDULE))) focusWhenDrawn(undefined);
   }
 
-  const form = ([index, item]: [number, unknown]) => (
-    <ScheduleForm key={index} schema={schema} slot={at(index)} value={item} label={`Schedule ${index + 1}`} />
-  );
+  function form([index, item]: [number, unknown]) {
+    const row = partOf(slot, index, true);
+    return <ScheduleForm key={keyOf(row)} schema={schema} slot={row} value={item} label={`Schedule ${index + 1}`} />;
+  }
   const all = [...items.entries()];
   // One that has just been added is shown even at the end of a folded list.
   const last = added > FIRST_SHOWN ? all.splice(added - 1) : [];
@@ -115,6 +111,7 @@ function Switched({
   starts,
   children,
 }: FieldProps & { starts: object; children: ReactNode }) {
+  const { session } = useEditor();
   const isOn = value !== undefined;
   return (
     <div className={classes.rows}>
@@ -124,7 +121,7 @@ function Switched({
         description={schema.description}
         classNames={{ label: classes.label, description: classes.help }}
         checked={isOn}
-        onChange={() => slot.write(isOn ? undefined : starts).catch(notifyFailure)}
+        onChange={() => write(session, slot, isOn ? undefined : starts)}
       />
       {isOn && <div className={`${classes.group} ${classes.fields}`}>{children}</div>}
     </div>

@@ -6,12 +6,12 @@ import { IconButton } from "../../ui/IconButton";
 import { Tag } from "../../ui/Tag";
 import { useBoard } from "../canvas/Board";
 import { edgeLook } from "../canvas/vocabulary";
-import { type Selection, useDraft, useEditor } from "../draft/context";
+import { type Selection, useDraft } from "../draft/context";
 import { isMap, transitionPath, valueAt } from "../draft/values";
 import { Properties } from "./Field";
 import { FormFrame } from "./FormFrame";
 import type { Schema } from "./schema";
-import { slotAt } from "./slot";
+import { useSlot } from "./slot";
 import { TriggersForm } from "./TriggersForm";
 
 export function SelectionActions({ copies }: { copies: boolean }) {
@@ -25,7 +25,7 @@ export function SelectionActions({ copies }: { copies: boolean }) {
 }
 
 export function WorkflowForm({ schema }: { schema: Schema }) {
-  const { session } = useEditor();
+  const slot = useSlot([]);
   const value = useDraft((draft) => draft.value);
   // Nodes have the canvas and triggers a form of their own, and anchors only make sense in the text.
   const settings = (map: unknown) =>
@@ -36,7 +36,7 @@ export function WorkflowForm({ schema }: { schema: Schema }) {
     <FormFrame title="Workflow settings">
       <Properties
         schema={{ properties: settings(schema.properties) as Schema["properties"] }}
-        slot={slotAt(session, [])}
+        slot={slot}
         value={settings(value)}
         first={["description", "inputs", "mode"]}
       />
@@ -46,8 +46,8 @@ export function WorkflowForm({ schema }: { schema: Schema }) {
 }
 
 export function EdgeForm({ edge, schema }: { edge: GraphEdge; schema: Schema }) {
-  const { session } = useEditor();
   const path = transitionPath(edge);
+  const slot = useSlot(path ?? []);
   const value = useDraft((draft) => path && valueAt(draft.value, path));
   const { label, tone } = edgeLook(edge);
   return (
@@ -56,7 +56,7 @@ export function EdgeForm({ edge, schema }: { edge: GraphEdge; schema: Schema }) 
         <Tag tone={tone}>{label}</Tag>
       </Group>
       {path ? (
-        <Properties schema={schema} slot={slotAt(session, path)} value={value} first={["when", "on"]} />
+        <Properties schema={schema} slot={slot} value={value} first={["when", "on"]} />
       ) : (
         <p>
           <b>{edge.to}</b> starts only once <b>{edge.from}</b> has opened the way.

@@ -1,55 +1,29 @@
-import { useEffect, useRef, useState } from "react";
 import { useEditor, useLink } from "../draft/context";
+import { useStore } from "../draft/store";
+import { toText } from "./schema";
+import type { Slot } from "./slot";
 
-const PAUSE_MS = 250;
-
-/** Holds a field's text from the first key until the server has it, so that nothing overwrites it meanwhile. */
-export function useTyping(stored: string, save: (text: string) => Promise<unknown>) {
+/** A field's text: what was typed until the server has it, and otherwise the draft's. `read` makes a value of text. */
+export function useTyping(slot: Slot, stored: unknown, label: string, read: (text: string) => unknown) {
   const { session } = useEditor();
-  const connected = useLink((link) => link.connected);
-  const [typed, setTyped] = useState<string>();
-  const [refusal, setRefusal] = useState<string>();
-  const latest = useRef({ stored, save });
-  useEffect(() => {
-    latest.current = { stored, save };
+  const { fields } = session;
+  const findEdit = () => fields.find(session.state.draft, slot.path, slot.address.adds);
+  const edit = useStore(fields, findEdit);
+  const obstacle = useLink(({ connected, draft }) => {
+    if (!connected) return "Not saved yet. It is sent when the server is back.";
+    return draft?.broken ? "Not saved yet. It is sent when the YAML is mended." : undefined;
   });
 
-  const [field] = useState(() => {
-    let unsent: string | undefined;
-    let sending = 0;
-    let timer: ReturnType<typeof setTimeout>;
-    async function flush() {
-      clearTimeout(timer);
-      session.unsentFields.delete(flush);
-      const text = unsent;
-      if (text === undefined) return;
-      unsent = undefined;
-      // While an earlier text is on its way, the stored one is about to change.
-      const changed = sending++ > 0 || text !== latest.current.stored;
-      try {
-        if (changed) await latest.current.save(text);
-        setTyped((now) => (now === text ? undefined : now));
-        setRefusal(undefined);
-      } catch (error) {
-        const away = !session.state.connected;
-        if (away) unsent ??= text;
-        setRefusal(away ? "Not saved yet. It is sent when the server is back." : (error as Error).message);
-      }
-      sending--;
-    }
-    function type(text: string) {
-      unsent = text;
-      setTyped(text);
-      session.unsentFields.add(flush);
-      clearTimeout(timer);
-      timer = setTimeout(flush, PAUSE_MS);
-    }
-    return { flush, type };
-  });
+  function type(text: string) {
+    const [top, node] = slot.path;
+    const name = top === "nodes" ? `${label} of ${node}` : label;
+    fields.type(findEdit(), { address: slot.address, label: name, was: stored, text, value: read(text) });
+  }
 
-  useEffect(() => () => void field.flush(), [field]);
-  useEffect(() => {
-    if (connected) void field.flush();
-  }, [connected, field]);
-  return { text: typed ?? stored, refusal, ...field };
+  return {
+    text: edit?.text ?? toText(stored),
+    refusal: edit && (edit.refusal ?? obstacle),
+    type,
+    flush: fields.flush,
+  };
 }
