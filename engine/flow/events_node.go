@@ -207,6 +207,10 @@ type StepEnded struct {
 
 func (p StepEnded) apply(_ *State, n *Node, _ *Event) {
 	n.MayRebuild = false
+	if p.Result.LeftFiles {
+		n.HasLeftFiles = true
+		n.HasLeftOutput = n.HasLeftOutput || !p.Result.LeftOnlyCaches
+	}
 	n.change(p.TaskRef, func(task *Task) { task.Status, task.Result = TaskDone, &p.Result })
 }
 

@@ -13,7 +13,7 @@ import (
 const MergeRebuild = "merge/rebuild"
 
 // PastStep is a check or a build, with all that it takes for a merge to run it again.
-// A build is a run step that left artifacts or ignored files, and that does not ship.
+// A build is a run step that left artifacts or ignored files, or that may have built elsewhere, and that does not ship.
 type PastStep struct {
 	Proof
 	IsBuild bool `json:"build,omitempty"`
@@ -141,23 +141,50 @@ func (m *Machine) askToRebuild(n *templates.Node, item int, result Result) bool 
 		return false
 	}
 	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
-	reason := "Nothing is merged yet: " + result.Reason + ". Approve to run that again. With idempotent: true, a step runs again unasked."
+	reason := "Nothing is merged yet: " + result.Reason + ". Approve to run that again. " +
+		"With idempotent: true, a build that edits no tracked file runs again unasked."
 	m.ask(n, Request{Kind: AskPolicy, Stage: policies.Before, Rule: MergeRebuild, Approvers: s.Approvers, Reason: reason})
 	return true
 }
 
-// noteBuild records which files a run step built from.
-func (m *Machine) noteBuild(task *Task, result *Result) {
+// noteBuild records whether a run step was a build, and which files it built from.
+func (m *Machine) noteBuild(n *templates.Node, task *Task, result *Result) {
+	// A build that finds its earlier output up to date writes nothing, and the checks use that output all the same.
+	if s := m.node(n); s.HasLeftFiles && !result.LeftFiles {
+		result.LeftFiles = true
+		result.LeftOnlyCaches = !s.HasLeftOutput
+	}
+	hasEdited := m.run().TreeSeq > task.Step
 	if !result.isOfABuild() {
+		result.MayHaveBuilt = !hasEdited && m.mayBuildUnseen(n, task.Action)
 		return
 	}
-	result.Edited = m.run().TreeSeq > task.Step
+	result.Edited = hasEdited
 	if !result.LeftOnlyCaches || len(result.Artifacts) > 0 {
 		result.Tree = m.tree()
 	}
 }
 
-func (r *Result) isOfABuild() bool { return r != nil && (r.LeftFiles || len(r.Artifacts) > 0) }
+// mayBuildUnseen reports whether a merge should repeat a step that left no file. Such a step may have built an image, or
+// found the output of setup or a cache up to date. To repeat it needlessly does no harm if it is idempotent.
+func (m *Machine) mayBuildUnseen(n *templates.Node, action Action) bool {
+	if !n.IsIdempotent() || !m.willDeliver() || m.facts(n, action).Step.Hazard != "" {
+		return false
+	}
+	isCheck := func(step *templates.Node) bool { return step.Kind == templates.KindCheck }
+	for _, at := range m.withCalls(n) {
+		for _, later := range templates.Following(at.node) {
+			if later != at.node && later.IsOrCalls(isCheck) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *Result) isOfABuild() bool {
+	return r != nil && (r.LeftFiles || r.MayHaveBuilt || len(r.Artifacts) > 0)
+}
 
 // predatesHandEdit reports whether a person has changed the files since an attempt of this run began.
 func (m *Machine) predatesHandEdit(task *Task) bool {

@@ -264,6 +264,9 @@ type Node struct {
 	LastRound string `json:"last_round,omitempty"`
 	// FirstTree is the tree that the first visit started on. It is noted when the node is first reset.
 	FirstTree string `json:"first_tree,omitempty"`
+	// HasLeftFiles is set once an attempt has left files outside the tree, and HasLeftOutput if those were more than caches.
+	HasLeftFiles  bool `json:"has_left_files,omitempty"`
+	HasLeftOutput bool `json:"has_left_output,omitempty"`
 	// Took lists the transitions, numbered from 1, that earlier visits took.
 	Took []int `json:"took,omitempty"`
 	// Awaits lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
@@ -369,6 +372,8 @@ type Result struct {
 	OnOldBuild bool `json:"on_old_build,omitempty"`
 	// LeftFiles says that the step changed files outside the tree, and Edited that it changed the tree as well.
 	LeftFiles bool `json:"left_files,omitempty"`
+	// MayHaveBuilt says that a step which left no file is taken for a build all the same.
+	MayHaveBuilt bool `json:"may_have_built,omitempty"`
 	// LeftOnlyCaches says that all those files lie in cache paths, which are meant to be used with other trees too.
 	LeftOnlyCaches bool `json:"left_only_caches,omitempty"`
 	Edited         bool `json:"edited,omitempty"`

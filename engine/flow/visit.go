@@ -206,7 +206,7 @@ func (f Exited) handle(m *Machine) error {
 		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.willDeliver()
 	}
 	if n.Kind == templates.KindRun {
-		m.noteBuild(task, &f.Result)
+		m.noteBuild(n, task, &f.Result)
 	}
 	m.endStep(n, f.Item, f.Result)
 	return nil

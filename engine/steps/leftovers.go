@@ -3,6 +3,8 @@ package steps
 import (
 	"context"
 	"path"
+	"slices"
+	"strings"
 
 	"sluice/engine/flow"
 	"sluice/templates"
@@ -29,7 +31,7 @@ func trackLeftovers(step work) work {
 		}
 		// The step has taken effect, so its result stands. If the files cannot be listed, it is taken to have left some.
 		after, unreadable := a.Workspace.StampLeftovers(steady)
-		touched := before.Differences(after)
+		touched := slices.DeleteFunc(before.Differences(after), isToolCache)
 		result.LeftFiles = unreadable != nil || len(touched) > 0
 		result.LeftOnlyCaches = unreadable == nil && len(touched) > 0 && a.Workspace.AreSpared(touched)
 		if a.Ships {
@@ -37,6 +39,14 @@ func trackLeftovers(step work) work {
 		}
 		return result, nil
 	}
+}
+
+// toolCaches are the folders that Python and its tools fill on the side, and fill again when they are gone or out of date.
+var toolCaches = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+
+// isToolCache reports whether a file is one that no later step needs, so that leaving it makes no build of a step.
+func isToolCache(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(folder string) bool { return slices.Contains(toolCaches, folder) })
 }
 
 func (a *attempt) spareArtifacts(result flow.Result, err error) (flow.Result, error) {
