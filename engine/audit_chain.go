@@ -37,17 +37,23 @@ type auditing struct {
 	*Engine
 	result *ChainAudit
 	roll   *rollCall
+	gaps   []gap
 	// signed holds the anchors of each project that has been read, by run.
 	signed map[string]map[string][]receipts.Anchor
 }
 
-func (e *Engine) beginAudit() (*auditing, error) {
+func (e *Engine) beginAudit(ctx context.Context) (*auditing, error) {
 	trust, err := auditTrust(e.config.Home)
+	if err != nil {
+		return nil, err
+	}
+	gaps, err := e.signedGaps(ctx, trust)
 	if err != nil {
 		return nil, err
 	}
 	return &auditing{
 		Engine: e,
+		gaps:   gaps,
 		result: &ChainAudit{Breaks: []store.Break{}, Missing: []MissingRun{}},
 		roll:   &rollCall{trust: trust, expected: map[string]expectedRun{}, projects: map[string]bool{}},
 		signed: map[string]map[string][]receipts.Anchor{},
@@ -56,7 +62,7 @@ func (e *Engine) beginAudit() (*auditing, error) {
 
 // AuditChains checks that no run of some projects, or with nil of any, was deleted, and that their logs are whole.
 func (e *Engine) AuditChains(ctx context.Context, projects []string) (*ChainAudit, error) {
-	a, err := e.beginAudit()
+	a, err := e.beginAudit(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +100,7 @@ func (e *Engine) AuditChain(ctx context.Context, id string) (*ChainAudit, error)
 	if err != nil {
 		return nil, err
 	}
-	a, err := e.beginAudit()
+	a, err := e.beginAudit(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -158,6 +164,19 @@ func (e *Engine) anchors(ctx context.Context, trust receipts.Trust, project stri
 	return trust.Anchors(ctx, repo, steps.RunTrailer+": ")
 }
 
+// anchorsOf returns the heads that a run's log must have. It notes those that a restore may have taken from it, and leaves them out.
+func (a *auditing) anchorsOf(run store.ChainedRun) []receipts.Anchor {
+	all := a.signed[run.Project][run.ID]
+	binding := slices.DeleteFunc(slices.Clone(all), func(anchor receipts.Anchor) bool {
+		return slices.ContainsFunc(a.gaps, func(g gap) bool { return g.contains(anchor.Time) })
+	})
+	if len(binding) < len(all) {
+		const note = "Run %s got a receipt after a backup was taken, and that backup was restored. So it shipped something that its log may not show."
+		a.result.Notes = append(a.result.Notes, fmt.Sprintf(note, run.ID))
+	}
+	return binding
+}
+
 // checkLog returns the head of a log that is whole.
 func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head store.Link, err error) {
 	audit := a.result
@@ -165,7 +184,7 @@ func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head sto
 		a.roll.expect(run.Root, expectedRun{evidence: "it led to run " + run.ID, isAccountable: true})
 	}
 	signed, anchored := map[int][]string{}, 0
-	for _, anchor := range a.signed[run.Project][run.ID] {
+	for _, anchor := range a.anchorsOf(run) {
 		signed[anchor.Seq], anchored = append(signed[anchor.Seq], anchor.SHA256), max(anchored, anchor.Seq)
 	}
 	var rewritten *store.Break

@@ -34,6 +34,32 @@ type Baseline struct {
 type signedBaseline struct {
 	Baseline
 	Runs map[string][]string `json:"runs"`
+	// Gaps are those of every restore that the database has been through.
+	Gaps []gap `json:"gaps,omitempty"`
+}
+
+// gap is the time from a backup to its restore. A receipt that was signed then may name events that the database has forgotten.
+type gap struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+func (g gap) contains(t time.Time) bool { return !t.Before(g.From) && !t.After(g.To) }
+
+// signedGaps returns the gaps that trusted baselines in the database list.
+func (e *Engine) signedGaps(ctx context.Context, trust receipts.Trust) ([]gap, error) {
+	records, err := e.store.Baselines(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var gaps []gap
+	for _, record := range records {
+		var signed signedBaseline
+		if trust.OpenRecord(baselineRecord, record, &signed) == nil {
+			gaps = append(gaps, signed.Gaps...)
+		}
+	}
+	return gaps, nil
 }
 
 // removal says that retention removed a run, because the database gave its last event as earlier than Before.
@@ -64,11 +90,18 @@ func (e *Engine) beginWitness(ctx context.Context) error {
 	if err := witnessOf(e.config).add(stored, &baseline); err != nil {
 		return err
 	}
-	return e.publishBaseline(ctx)
+	return e.publishBaseline(ctx, nil)
 }
 
 // resetBaseline starts the account of runs anew after a restore. It returns a note if that hides a deletion from later audits.
-func (e *Engine) resetBaseline(ctx context.Context) (notes []string, err error) {
+func (e *Engine) resetBaseline(ctx context.Context, backedUpAt time.Time) (notes []string, err error) {
+	// A damaged key is reported by the audit. It trusts no baseline, and must not keep a backup from being restored.
+	trust, _ := auditTrust(e.config.Home)
+	gaps, err := e.signedGaps(ctx, trust)
+	if err != nil {
+		return nil, err
+	}
+	gaps = append(gaps, gap{From: backedUpAt, To: e.now()})
 	deleted, err := e.store.ResetRegister(ctx)
 	if err != nil {
 		return nil, err
@@ -76,11 +109,11 @@ func (e *Engine) resetBaseline(ctx context.Context) (notes []string, err error) 
 	if len(deleted) > 0 {
 		notes = []string{"these runs were deleted from the database before the backup, and not by retention: " + strings.Join(deleted, " ")}
 	}
-	return notes, e.publishBaseline(ctx)
+	return notes, e.publishBaseline(ctx, gaps)
 }
 
 // publishBaseline signs this machine's baseline for the others. Without a key it has signed no receipt that needs an excuse.
-func (e *Engine) publishBaseline(ctx context.Context) error {
+func (e *Engine) publishBaseline(ctx context.Context, gaps []gap) error {
 	runs, baselines, err := witnessOf(e.config).read()
 	if err != nil || baselines == nil {
 		return err
@@ -92,7 +125,7 @@ func (e *Engine) publishBaseline(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	signed := signedBaseline{baselines[0], map[string][]string{}}
+	signed := signedBaseline{Baseline: baselines[0], Runs: map[string][]string{}, Gaps: gaps}
 	for _, run := range runs {
 		signed.Runs[run.Project] = append(signed.Runs[run.Project], run.Run)
 	}

@@ -62,7 +62,7 @@ func (r *restoring) hold(ctx context.Context) error {
 	notes, err := e.holdRestored(ctx)
 	r.notes = append(r.notes, notes...)
 	if err == nil {
-		notes, err = e.resetBaseline(ctx)
+		notes, err = e.resetBaseline(ctx, r.manifest.MadeAt)
 		r.notes = append(r.notes, notes...)
 	}
 	return errors.Join(err, e.Close())
