@@ -109,7 +109,7 @@ func (r Resume) handle(m *Machine) error {
 	case r.Reopen && (run.Status == Failed || m.CanReopen()):
 		return m.reopen(r)
 	case r.From != "" && !run.Status.IsFinal():
-		return Refusal(fmt.Sprintf("run %s is %s, and only a run that has failed is resumed from a node", m.State.Origin.ID, run.Status))
+		return Refusal(fmt.Sprintf("run %s has not ended, and only a run that has failed is resumed from a node", m.State.Origin.ID))
 	case run.Status.IsFinal() && r.Reopen:
 		why := map[RunStatus]string{Rejected: ", and a resume never passes a gate"}[run.Status]
 		return Refusal(fmt.Sprintf("run %s %s%s; start a new run", m.State.Origin.ID, NodeStatus(run.Status).InWords(), why))

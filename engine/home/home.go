@@ -181,6 +181,9 @@ func (d Dir) Created(run, build string) string {
 	return d.join("runs", run, fmt.Sprintf("build-%x.created", sha256.Sum256([]byte(build))))
 }
 
+// Additions holds a list for each step that added files among the artifacts of other nodes in a workspace.
+func (d Dir) Additions(run string) string { return d.join("runs", run, "additions") }
+
 // Aside holds a worktree's other such files while a merge builds and checks. It is beside the worktree, so that they move by renaming.
 func (d Dir) Aside(run string) string { return d.Workspace(run) + ".aside" }
 

@@ -84,13 +84,21 @@ func watchArtifacts(step work) work {
 		if a.Binding == nil {
 			return step(a, ctx)
 		}
+		if err := a.removeOwnAdditions(); err != nil {
+			return failure("what this step last added among the artifacts cannot be removed: %v", err), nil
+		}
 		before, err := a.stampArtifacts()
 		if err != nil {
 			return failure("%v", err), nil
 		}
 		result, err := step(a, ctx)
-		if err != nil || result.Outcome == "" {
+		if err != nil {
 			return result, err
+		}
+		// An attempt that was stopped keeps nothing, but the next one must know what it added.
+		if result.Outcome == "" {
+			_, _ = a.noteAdditions(before) // If this fails, the step that ships is stopped for those files.
+			return result, nil
 		}
 		problem := a.reviewArtifacts(&result, before)
 		if home.IsFull(problem) {
@@ -135,11 +143,10 @@ func (a *attempt) reviewArtifacts(result *flow.Result, before map[string]string)
 	defer root.Close()
 	isOwn := func(name string) bool { return templates.MatchesAny(a.Node.Artifacts, name) }
 	isUntouched := func(name string) bool { return before[name] == stampOf(root, name) }
-	added, err := a.unknownFiles(root)
+	added, err := a.noteAdditions(before)
 	if err != nil {
 		return err
 	}
-	added = slices.DeleteFunc(added, func(name string) bool { return isOwn(name) || isUntouched(name) })
 	if len(added) > 0 {
 		if result.KeptAt.IsZero() {
 			result.KeptAt = time.Now().UTC()

@@ -29,6 +29,9 @@ func startClean(step work) work {
 		if err := removeListed(root, record); err != nil {
 			return failure("the artifacts of the last visit cannot be removed: %v", err), nil
 		}
+		if err := a.removeLaterAdditions(); err != nil {
+			return failure("what later steps added among the artifacts cannot be removed: %v", err), nil
+		}
 		before, _ := matchExisting(root, a.Node.Artifacts) // Keeping the artifacts reports what is wrong with them.
 		result, err := step(a, ctx)
 		if err != nil {
@@ -43,15 +46,28 @@ func startClean(step work) work {
 	}
 }
 
-func removeListed(root *os.Root, record string) error {
-	names, err := os.ReadFile(record)
-	if errors.Is(err, fs.ErrNotExist) || len(names) == 0 {
-		return nil
-	}
+func removeListed(root *os.Root, list string) error {
+	names, err := readList(list)
 	if err != nil {
 		return err
 	}
-	for name := range strings.SplitSeq(string(names), "\x00") {
+	return removeFiles(root, names)
+}
+
+// readList returns the paths in a file that parts them with NUL. A file that is missing lists none.
+func readList(list string) ([]string, error) {
+	text, err := os.ReadFile(list)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if len(text) == 0 {
+		return nil, nil
+	}
+	return strings.Split(string(text), "\x00"), nil
+}
+
+func removeFiles(root *os.Root, names []string) error {
+	for _, name := range names {
 		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
