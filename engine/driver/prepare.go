@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -55,7 +56,8 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 	if origin.Untrusted {
 		copies = nil
 	}
-	site, artifacts, delivers := steps.Site{}, d.artifactsOf(ctx, r.State), d.root.Workflow.Target != ""
+	site, delivers := steps.Site{}, d.root.Workflow.Target != ""
+	keepers := d.keepersOf(ctx, r.State, steps.Maker{})
 	hasSetup, caches := project.Setup != nil && !origin.IsForkGate(), r.caches()
 	if hasSetup || caches != nil || base != "" || d.lease.Roams && home.IsRemote(origin.Project) {
 		site = d.stepSite(ctx, r, false)
@@ -91,10 +93,8 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 			tree, err = r.site.Checkout().TreeOf(steady, origin.Fork)
 		}
 		var gone []string
-		for i := 0; i < len(artifacts) && err == nil; i++ {
-			var more []string
-			more, err = artifacts[i](steady, r.site.Dir)
-			gone = append(gone, more...)
+		if err == nil {
+			gone, err = d.bringBack(steady, r, keepers)
 		}
 		if err == nil {
 			err = os.RemoveAll(d.host.Home.Restored(origin.ID))
@@ -109,32 +109,70 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 	}
 }
 
-// artifactsOf returns how to bring back what a run's finished steps kept, which no snapshot holds. The latest come first.
-func (d *Driver) artifactsOf(ctx context.Context, state *flow.State) (copies []func(ctx context.Context, dir string) (gone []string, err error)) {
-	var tasks []*flow.Task
-	for _, n := range state.Nodes {
-		for _, task := range n.Tasks {
+// keeper is a finished step with artifacts, which no snapshot holds.
+type keeper struct {
+	steps.Maker
+	// run and step say where the files are kept.
+	run       string
+	step      int
+	artifacts []flow.Artifact
+}
+
+// keepersOf lists the keepers of a run, and of the workflows that it called in the same workspace. The latest come first.
+// call is the node that called the run, if that was in the same workspace.
+func (d *Driver) keepersOf(ctx context.Context, state *flow.State, call steps.Maker) (keepers []keeper) {
+	makers := map[*flow.Task]steps.Maker{}
+	for id, n := range state.Nodes {
+		for item, task := range n.Tasks {
 			if n.Phase != flow.Pending && (task.Child != nil || task.Result != nil && task.Result.Artifacts != nil) {
-				tasks = append(tasks, task)
+				makers[task] = d.makerAt(state, id, item, call)
 			}
 		}
 	}
-	slices.SortFunc(tasks, func(a, b *flow.Task) int { return b.Step - a.Step })
-	for _, task := range tasks {
-		if task.Child != nil {
-			// A called run that is gone has left nothing to bring back.
-			if called, err := d.host.Store.Load(ctx, task.Child.ID); err == nil && called.Origin.Workspace.Owner != called.Origin.ID {
-				copies = append(copies, d.artifactsOf(ctx, called)...)
-			}
+	latestFirst := func(a, b *flow.Task) int { return b.Step - a.Step }
+	for _, task := range slices.SortedFunc(maps.Keys(makers), latestFirst) {
+		if task.Child == nil {
+			keepers = append(keepers, keeper{makers[task], cmp.Or(task.From, state.Origin.ID), task.Step, task.Result.Artifacts})
 			continue
 		}
-		run, step, kept := cmp.Or(task.From, state.Origin.ID), task.Step, task.Result.Artifacts
-		copies = append(copies, func(ctx context.Context, dir string) ([]string, error) {
-			if err := d.host.Files.ProvideArtifacts(ctx, run, step, kept...); err != nil {
-				return nil, err
-			}
-			return steps.BringBack(d.host.Home.Step(run, step), kept, dir)
-		})
+		// A called run that is gone has left nothing to bring back.
+		if called, err := d.host.Store.Load(ctx, task.Child.ID); err == nil && called.Origin.Workspace.Owner != called.Origin.ID {
+			keepers = append(keepers, d.keepersOf(ctx, called, makers[task])...)
+		}
 	}
-	return copies
+	return keepers
+}
+
+// makerAt describes a step of a run. After a rewind to a newer version, its node may be gone, and is then nil.
+func (d *Driver) makerAt(state *flow.State, node string, item int, call steps.Maker) steps.Maker {
+	maker := steps.Maker{File: state.Origin.File, Path: call.Path + "/" + node, Item: item, Ships: call.Ships}
+	if definition, err := d.version.Definition(maker.File); err == nil {
+		maker.Node = definition.Workflow.Nodes[node]
+	}
+	// In a call that merges, only the merge ships.
+	if n := maker.Node; n != nil && n.Ships() && (n.Called == nil || n.Called.Target == "") {
+		maker.Ships = true
+	}
+	return maker
+}
+
+// bringBack copies artifacts into a run's new workspace, and lists those of which no true copy is left.
+func (d *Driver) bringBack(ctx context.Context, r *run, keepers []keeper) (gone []string, err error) {
+	makers := steps.Makers{}
+	for _, k := range keepers {
+		if err := d.host.Files.ProvideArtifacts(ctx, k.run, k.step, k.artifacts...); err != nil {
+			return nil, err
+		}
+		makers.Note(k.Maker, k.artifacts, r.site.Dir)
+		lost, err := steps.BringBack(d.host.Home.Step(k.run, k.step), k.artifacts, r.site.Dir)
+		if err != nil {
+			return nil, err
+		}
+		gone = append(gone, lost...)
+	}
+	// Nothing is ever removed from the user's checkout.
+	if r.site.Kind == templates.InPlace {
+		return gone, nil
+	}
+	return gone, makers.Save(d.host.Home, r.site.Owner)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sluice/engine/home"
 	"sluice/templates"
@@ -18,10 +17,14 @@ import (
 // It is an artifact of that one attempt. If it stayed while steps run again, a build would keep it as its own, or nobody would
 // and the step that ships would refuse it. So each step lists its additions, and they are removed before they can go out of date.
 
-// additionsList is the same file whenever this step runs in this workspace.
-func (a *attempt) additionsList() string {
-	step := fmt.Sprintf("%s %s %d", a.Origin.File, a.Node.ID, a.Item)
-	return filepath.Join(a.Home.Additions(a.Origin.Workspace.Owner), fmt.Sprintf("%x", sha256.Sum256([]byte(step))))
+// additionsList is the same file whenever a step runs in the workspace of one owner.
+func additionsList(dir home.Dir, owner, workflow, node string, item int) string {
+	step := fmt.Sprintf("%s %s %d", workflow, node, item)
+	return filepath.Join(dir.Additions(owner), fmt.Sprintf("%x", sha256.Sum256([]byte(step))))
+}
+
+func (a *attempt) ownAdditionsList() string {
+	return additionsList(a.Home, a.Origin.Workspace.Owner, a.Origin.File, a.Node.ID, a.Item)
 }
 
 // noteAdditions returns the files that the step has added since some stamps were taken, and lists them for later attempts.
@@ -42,16 +45,12 @@ func (a *attempt) noteAdditions(before map[string]string) ([]string, error) {
 	if len(added) == 0 || a.Ships || a.Origin.Workspace.Kind == templates.InPlace {
 		return added, nil
 	}
-	list := a.additionsList()
-	if err := os.MkdirAll(filepath.Dir(list), home.Private); err != nil {
-		return nil, err
-	}
-	return added, os.WriteFile(list, []byte(strings.Join(added, "\x00")), 0o600)
+	return added, writeList(a.ownAdditionsList(), added)
 }
 
 // removeOwnAdditions removes what the step added when it last ran.
 func (a *attempt) removeOwnAdditions() error {
-	return a.removeAdditions(a.additionsList(), a.Binding.Globs)
+	return a.removeAdditions(a.ownAdditionsList(), a.Binding.Globs)
 }
 
 // removeLaterAdditions removes what the steps after a build added among its artifacts.

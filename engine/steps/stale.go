@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"sluice/engine/flow"
+	"sluice/engine/home"
 )
 
 // Most builds do not clean up after themselves. Run a second time, they leave the output of a source file that has since been
@@ -42,7 +44,7 @@ func startClean(step work) work {
 			_, wasThere := slices.BinarySearch(before, name)
 			return wasThere
 		})
-		return result, os.WriteFile(record, []byte(strings.Join(created, "\x00")), 0o600)
+		return result, writeList(record, created)
 	}
 }
 
@@ -52,6 +54,13 @@ func removeListed(root *os.Root, list string) error {
 		return err
 	}
 	return removeFiles(root, names)
+}
+
+func writeList(list string, names []string) error {
+	if err := os.MkdirAll(filepath.Dir(list), home.Private); err != nil {
+		return err
+	}
+	return os.WriteFile(list, []byte(strings.Join(names, "\x00")), 0o600)
 }
 
 // readList returns the paths in a file that parts them with NUL. A file that is missing lists none.
