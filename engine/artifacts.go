@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,9 +27,9 @@ func (e *Engine) artifacts(run, node string, step int, result *flow.Result) (kep
 	return kept
 }
 
-// Artifacts lists the files that every attempt kept, those of called workflows too, oldest first.
+// Artifacts lists the files that every attempt kept, those of called workflows and of the work that a rewind carried over too, oldest first.
 func (e *Engine) Artifacts(ctx context.Context, id string) ([]Artifact, error) {
-	watcher, err := e.Watch(ctx, id, "step_ended")
+	watcher, err := e.Watch(ctx, id, "step_ended", "node_carried")
 	if err != nil {
 		return nil, err
 	}
@@ -37,9 +38,36 @@ func (e *Engine) Artifacts(ctx context.Context, id string) ([]Artifact, error) {
 		if step, ok := event.Data.(flow.StepEnded); ok {
 			kept = append(kept, e.artifacts(event.Run, watcher.Path(event), step.Step, &step.Result)...)
 		}
-		return nil
+		carried, ok := event.Data.(flow.NodeCarried)
+		if !ok {
+			return nil
+		}
+		earlier, err := e.carriedArtifacts(ctx, event.Node, carried.Tasks)
+		kept = append(kept, earlier...)
+		return err
 	})
 	return kept, err
+}
+
+func (e *Engine) carriedArtifacts(ctx context.Context, node string, tasks []flow.Task) (kept []Artifact, err error) {
+	for _, task := range tasks {
+		if task.Result != nil {
+			kept = append(kept, e.artifacts(task.From, node, task.Step, task.Result)...)
+		}
+		if task.Child == nil {
+			continue
+		}
+		called, err := e.Artifacts(ctx, task.Child.ID)
+		// Retention may have removed the earlier run.
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		for _, artifact := range called {
+			artifact.Node = flow.StepName(node, task.Action.Label()) + "/" + artifact.Node
+			kept = append(kept, artifact)
+		}
+	}
+	return kept, nil
 }
 
 // OpenArtifact opens a file that an attempt is on record as having kept.

@@ -106,8 +106,27 @@ func (e *Engine) closedRequest(ctx context.Context, run, id string, state flow.R
 	}[state]
 	if why == "" {
 		why = fmt.Sprintf("it was %s already", state)
+		if deciders := e.decidersOf(ctx, run, id); deciders != nil {
+			why += ", by " + listed(deciders)
+		}
 	} else if ended, err := e.store.Load(ctx, run); err == nil && state == flow.RequestWithdrawn && ended.Run.Ending != nil && ended.Run.Ending.Reason != "" {
 		why += ", as the run is over: " + ended.Run.Ending.Reason
 	}
 	return refuse("request %s is no longer open: %s", id, why)
+}
+
+// decidersOf names those whose answers closed a request. A message does without them if they cannot be read.
+func (e *Engine) decidersOf(ctx context.Context, run, request string) (people []string) {
+	_ = e.eventsUpTo(ctx, run, 0, store.EventFilter{Types: []string{"request_answered"}}, func(event flow.Event) {
+		answer := event.Data.(flow.RequestAnswered)
+		if answer.Request != request {
+			return
+		}
+		// Approvals add up, while any other answer decides alone.
+		if answer.Choice != flow.Approve {
+			people = nil
+		}
+		people = append(people, event.Actor)
+	})
+	return people
 }

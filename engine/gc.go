@@ -35,7 +35,17 @@ type Sweep struct {
 	// Keep has whole runs removed too.
 	Keep   Keep
 	DryRun bool
+	// Only limits it to what a dry run has listed, unless it is nil.
+	Only map[Removable]bool
 }
+
+// Removable is one kind of a run's files.
+type Removable struct {
+	Run  string `json:"run"`
+	What string `json:"what"`
+}
+
+func (s Sweep) spares(run, what string) bool { return s.Only != nil && !s.Only[Removable{run, what}] }
 
 // Reclaimed is a run whose files were removed.
 type Reclaimed struct {
@@ -73,7 +83,7 @@ func (e *Engine) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed, er
 		project, age := state.Origin.Project, e.host.Now().Sub(state.Run.UpdatedAt)
 		retention := retentions[project]
 		isKept := kept[project] < *cmp.Or(retention.Keep, new(defaultKept)) && age < time.Duration(*cmp.Or(retention.Worktrees, new(templates.Duration(defaultWorktreeAge))))
-		if sweep.ByRetention && isKept || age < sweep.OlderThan {
+		if sweep.ByRetention && isKept || age < sweep.OlderThan || sweep.spares(state.Origin.ID, "workspace") {
 			kept[project]++
 		} else if ctx.Err() != nil {
 			return reclaimed, context.Cause(ctx)
@@ -83,7 +93,7 @@ func (e *Engine) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed, er
 	}
 	for project, retention := range retentions {
 		if reclaimed = append(reclaimed, e.removeCaches(project, sweep)...); retention.Logs != nil {
-			logs, logErr := e.removeLogs(ctx, project, time.Duration(*retention.Logs), sweep.DryRun)
+			logs, logErr := e.removeLogs(ctx, project, time.Duration(*retention.Logs), sweep)
 			reclaimed, err = append(reclaimed, logs...), errors.Join(err, logErr)
 		}
 	}
@@ -96,6 +106,9 @@ func (e *Engine) removeCaches(project string, sweep Sweep) (removed []Reclaimed)
 			continue
 		}
 		maker := archive.Maker()
+		if sweep.spares(maker.Run, "cache") {
+			continue
+		}
 		done := Reclaimed{Run: maker.Run, Workflow: maker.Workflow, What: "cache"}
 		if !sweep.DryRun {
 			if err := os.RemoveAll(archive.Path); err != nil {
@@ -151,7 +164,8 @@ func (e *Engine) reclaim(ctx context.Context, state *flow.State, dryRun bool) (d
 }
 
 // removeLogs leaves a run's events, and the ref that keeps its files.
-func (e *Engine) removeLogs(ctx context.Context, project string, age time.Duration, dryRun bool) (removed []Reclaimed, err error) {
+func (e *Engine) removeLogs(ctx context.Context, project string, age time.Duration, sweep Sweep) (removed []Reclaimed, err error) {
+	dryRun := sweep.DryRun
 	limit := e.host.Now().Add(-age)
 	filter := store.Filter{Projects: []string{project}, Called: true, Limit: 200, After: store.Position{Millis: limit.UnixMilli() + 1, ID: "~"}}
 	for more := true; more && err == nil; {
@@ -160,7 +174,7 @@ func (e *Engine) removeLogs(ctx context.Context, project string, age time.Durati
 		for _, state := range states {
 			filter.After = store.Position{Millis: state.Run.StartedAt.UnixMilli(), ID: state.Origin.ID}
 			files := e.config.Home.StepFiles(state.Origin.ID)
-			if !state.Run.Status.IsFinal() || state.Run.UpdatedAt.After(limit) {
+			if !state.Run.Status.IsFinal() || state.Run.UpdatedAt.After(limit) || sweep.spares(state.Origin.ID, "logs") {
 				continue
 			}
 			wasShared, problem := e.host.Files.Remove(ctx, state.Origin.ID, false, dryRun)

@@ -96,7 +96,7 @@ func (e *Engine) changeOne(ctx context.Context, by access.Caller, name string, b
 	g, _, err := e.findGoal(ctx, by, name, access.Operator)
 	if result, err = GoalUnchanged, cmp.Or(err, protectFromBulk(&g)); err == nil && bulk.Set != (goals.Change{}) {
 		result = GoalChanged
-		g, err = e.editGoal(ctx, by, name, bulk.Set, protectFromBulk)
+		g, err = e.editGoal(ctx, by, name, GoalEdit{Change: bulk.Set}, protectFromBulk)
 	}
 	if err == nil && bulk.To != "" && bulk.To != g.State {
 		result = GoalChanged

@@ -27,6 +27,8 @@ type Goal struct {
 	MaySplit bool         `json:"may_split,omitempty"`
 	// Review is the request that accepts or declines it.
 	Review string `json:"review,omitempty"`
+	// IsLastRound says that to decline the round under way fails the goal, since the limit on rounds allows no other.
+	IsLastRound bool `json:"last_round,omitempty"`
 }
 
 // GoalQuery selects goals. A zero field selects all.
@@ -173,6 +175,7 @@ type explainer struct {
 
 func (x *explainer) explain(ctx context.Context, g *Goal) (err error) {
 	g.ProjectName, g.Why = x.registry.NameOf(g.Project), x.why(ctx, &g.Goal)
+	g.IsLastRound = slices.ContainsFunc(x.now.Open, func(r goals.Round) bool { return r.Run == g.Run && r.IsLast })
 	var reviews []store.OpenRequest
 	if g.State == goals.Review {
 		if reviews, err = x.reviewsOf(ctx, &g.Goal); len(reviews) == 1 {
@@ -232,6 +235,8 @@ func (x *explainer) whyUnclaimed(ctx context.Context, g *goals.Goal) *goals.Why 
 		return why
 	case x.registry.NameOf(g.Project) == "":
 		return &goals.Why{Cause: goals.ByServer, Text: "no server has its project; sluice serve registers it, and claims its goals"}
+	case !x.hasMachineWithSlots(ctx):
+		return &goals.Why{Cause: goals.ByServer, Text: "no machine is up to run it; start a worker, or a server that has slots"}
 	default:
 		return &goals.Why{Cause: goals.ByServer, Text: "nothing is in its way; a running server claims it"}
 	}

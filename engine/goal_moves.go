@@ -92,7 +92,7 @@ func (e *Engine) moveIdle(ctx context.Context, by access.Caller, seen *goals.Goa
 		if g.State.HasEnded() {
 			g.Streak = 0
 		}
-		if move.To == goals.Todo && g.Round > 0 && step.Comment != "" {
+		if move.To == goals.Todo && step.Comment != "" {
 			brief := book.Brief(g.ID)
 			brief.Comment = step.Comment
 			book.SaveBrief(&g, brief)

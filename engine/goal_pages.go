@@ -9,6 +9,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/goals"
 	"sluice/engine/store"
+	"sluice/expr"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -54,7 +55,17 @@ type Round struct {
 	Stages   []Stage         `json:"stages"`
 	Rebuild  flow.NodeStatus `json:"rebuild"`
 	Declined *goals.Verdict  `json:"declined,omitempty"`
+	// Accepted lists those who approved its review, and Notes the last answer of each Reviewer agent.
+	Accepted []goals.Verdict `json:"accepted,omitempty"`
+	Notes    []ReviewerNote  `json:"notes,omitempty"`
 	Usage    Usage           `json:"usage"`
+}
+
+// ReviewerNote is what a Reviewer agent answered.
+type ReviewerNote struct {
+	Run     string      `json:"run"`
+	Node    string      `json:"node"`
+	Outputs expr.Values `json:"outputs"`
 }
 
 // Stage is a node that gives a goal a state.
@@ -155,6 +166,14 @@ func (e *Engine) addStages(ctx context.Context, round *Round, state *flow.State)
 	for _, n := range definition.Workflow.Order {
 		s := state.Node(n.ID)
 		round.noteDelivery(n, s)
+		if n.Role != nil && n.Role.BasedOn == templates.Reviewer && s.Last != nil && len(s.Last.Outputs) > 0 {
+			round.Notes = append(round.Notes, ReviewerNote{state.Origin.ID, n.ID, s.Last.Outputs})
+		}
+		if goals.IsReview(n) && s.Ended == flow.NodeSucceeded {
+			if round.Accepted, err = e.acceptances(ctx, state.Origin.ID, n.ID); err != nil {
+				return err
+			}
+		}
 		if n.GoalState != "" {
 			view := e.viewNode(state.Origin.ID, n, s)
 			round.Stages = append(round.Stages, Stage{state.Origin.ID, n.ID, goals.State(n.GoalState), view.Status, view.Outputs, view.Reason})
@@ -170,6 +189,22 @@ func (e *Engine) addStages(ctx context.Context, round *Round, state *flow.State)
 		}
 	}
 	return nil
+}
+
+// acceptances returns the approvals of a node's last request.
+func (e *Engine) acceptances(ctx context.Context, run, node string) (verdicts []goals.Verdict, err error) {
+	var request string
+	err = e.eventsUpTo(ctx, run, 0, store.EventFilter{Types: []string{"request_answered"}}, func(event flow.Event) {
+		answer := event.Data.(flow.RequestAnswered)
+		if event.Node != node || answer.Choice != flow.Approve {
+			return
+		}
+		if answer.Request != request {
+			request, verdicts = answer.Request, nil
+		}
+		verdicts = append(verdicts, goals.Verdict{By: event.Actor, Comment: answer.Comment})
+	})
+	return verdicts, err
 }
 
 // rebuildOf gives the status of the first node in build that neither succeeded nor was skipped.

@@ -150,9 +150,16 @@ func UnknownGoal(name string) error {
 	return notFound("there is no goal %.80q; sluice goals list lists them", name)
 }
 
+// GoalEdit is a request to change a goal.
+type GoalEdit struct {
+	goals.Change
+	// Was holds what the person saw in the fields that they change. The edit is refused if someone has changed one of those since.
+	Was goals.Change `json:"was,omitzero"`
+}
+
 // ChangeGoal changes a goal that is not done. A round under way keeps what it started with.
-func (e *Engine) ChangeGoal(ctx context.Context, by access.Caller, name string, change goals.Change) (*GoalPage, error) {
-	g, err := e.editGoal(ctx, by, name, change, func(*goals.Goal) error { return nil })
+func (e *Engine) ChangeGoal(ctx context.Context, by access.Caller, name string, edit GoalEdit) (*GoalPage, error) {
+	g, err := e.editGoal(ctx, by, name, edit, func(*goals.Goal) error { return nil })
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +167,8 @@ func (e *Engine) ChangeGoal(ctx context.Context, by access.Caller, name string, 
 }
 
 // editGoal checks a change outside the transaction, as that reads the repository, and starts over if the goal changed meanwhile.
-func (e *Engine) editGoal(ctx context.Context, by access.Caller, name string, change goals.Change, protect func(*goals.Goal) error) (g goals.Goal, err error) {
+func (e *Engine) editGoal(ctx context.Context, by access.Caller, name string, edit GoalEdit, protect func(*goals.Goal) error) (g goals.Goal, err error) {
+	change := edit.Change
 	for range mostTries {
 		var brief goals.Brief
 		if g, brief, err = e.findGoal(ctx, by, name, access.Operator); err != nil {
@@ -169,6 +177,9 @@ func (e *Engine) editGoal(ctx context.Context, by access.Caller, name string, ch
 			return g, err
 		} else if g.State == goals.Done {
 			return g, refuse("%s is done, and stays as it is", g.ID)
+		}
+		if overtaken := change.Overtaken(edit.Was, g, brief); len(overtaken) > 0 {
+			return g, refuse("someone else has changed the %s of %s meanwhile", listed(overtaken), g.ID)
 		}
 		before := g
 		fields := change.Apply(&g, &brief)

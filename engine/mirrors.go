@@ -35,6 +35,26 @@ func repositoryName(address string) string {
 	return strings.Trim(strings.ReplaceAll(aroundTheName.ReplaceAllString(address, "/"), ":", "/"), "/")
 }
 
+// nameOfSame returns the name of the project at a path, or at another spelling of a remote's address; or "".
+func (r Registry) nameOfSame(path string) string {
+	for _, project := range r {
+		if project.Path == path || home.IsRemote(path) && home.IsRemote(project.Path) && isSameRemote(path, project.Path) {
+			return project.Name
+		}
+	}
+	return ""
+}
+
+// isSameRemote takes two ports for two servers, unless one is for ssh and the other for the web.
+func isSameRemote(a, b string) bool {
+	first, firstErr := url.Parse(a)
+	second, secondErr := url.Parse(b)
+	if firstErr == nil && secondErr == nil && first.Scheme == second.Scheme && first.Port() != second.Port() {
+		return false
+	}
+	return repositoryName(a) == repositoryName(b)
+}
+
 // CloneOf returns the name of the remote project that a checkout is a clone of, or "".
 func (r Registry) CloneOf(ctx context.Context, p *Project) string {
 	if !p.IsRepository() || !slices.ContainsFunc(r.Paths(), home.IsRemote) {

@@ -47,6 +47,9 @@ func (e *Engine) firePulls(ctx context.Context, project store.Project, host forg
 			}
 		}
 		var status *store.CommitStatus
+		if !isCurrent && firing.RunID == "" {
+			firing.Reason = "the pull request was closed or pushed to before its run could start"
+		}
 		if isCurrent {
 			status = &store.CommitStatus{Name: fmt.Sprintf("sluice/%s (pull request to %s)", firing.Workflow, head.Base), Branch: head.Branch}
 		}

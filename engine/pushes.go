@@ -98,6 +98,9 @@ func (e *Engine) firePushes(ctx context.Context, project store.Project, hasForge
 		if push.RunID, err = e.store.RunWithKey(ctx, &flow.Origin{Project: project.Path, Workflow: push.Workflow, Key: pushKeys + push.ID}); push.RunID == "" && err == nil {
 			push.RunID, err = e.startPushed(ctx, p, push)
 		}
+		if push.RunID == "" && err == nil {
+			push.Reason = "the commit's message asks to skip its runs"
+		}
 		var status *store.CommitStatus
 		if hasForge {
 			status = &store.CommitStatus{Name: "sluice/" + push.Workflow + " (push)", Branch: push.Subject}

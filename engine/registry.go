@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -115,7 +116,7 @@ func (e *Engine) AddProject(ctx context.Context, by access.Caller, wanted NewPro
 		return served, err
 	}
 	project := store.Project{Name: cmp.Or(wanted.Name, registry.freeName(path)), Path: path, Branch: wanted.Branch}
-	if name := registry.NameOf(path); name != "" {
+	if name := registry.nameOfSame(path); name != "" {
 		return served, refuse("%s is registered already, as %s", path, name)
 	} else if !validProject.MatchString(project.Name) {
 		return served, invalid("%.80q is not a valid name for a project; use up to 64 letters, digits, dots, _ and -", project.Name)
@@ -159,6 +160,9 @@ func (e *Engine) locateNew(ctx context.Context, wanted *NewProject) (path string
 		return "", nil, invalid("%.200q is not an absolute path or a URL", wanted.Path)
 	}
 	p, err := FindProject(ctx, wanted.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil, invalid("the server's machine has no folder %s", wanted.Path)
+	}
 	if err == nil {
 		err = p.repoErr
 	}

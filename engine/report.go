@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -69,7 +70,24 @@ func (c *NodeCost) count(until time.Time, running, asked int) {
 	} else if c.asked > 0 {
 		c.Waiting += passed
 	}
-	c.counted, c.running, c.asked = until, max(0, c.running+running), max(0, c.asked+asked)
+	if until.After(c.counted) {
+		c.counted = until
+	}
+	c.running, c.asked = max(0, c.running+running), max(0, c.asked+asked)
+}
+
+// whenItHappened returns the time of an event. A step that was lost with its driver is taken to have worked until it last printed,
+// so that the downtime is not counted as work. Without a log, that is the zero time.
+func (e *Engine) whenItHappened(event flow.Event) time.Time {
+	lost, ok := event.Data.(flow.StepInterrupted)
+	if !ok || event.Reason != flow.DriverLost {
+		return event.Time
+	}
+	log, err := os.Stat(e.config.Home.Step(event.Run, lost.Step).Log())
+	if err != nil || log.ModTime().After(event.Time) {
+		return time.Time{}
+	}
+	return log.ModTime().UTC().Truncate(time.Millisecond)
 }
 
 var reportEvents = []string{"run_started", "run_rewound", "node_started", "node_finished", "loop_taken", "step_started", "step_ended", "step_interrupted", "charged", "request_opened", "request_closed"}
@@ -105,8 +123,11 @@ func (e *Engine) Report(ctx context.Context, id string) (*Report, error) {
 			report.Nodes = append(report.Nodes, nodes[name])
 		}
 		running, asked := report.add(nodes[name], event)
-		nodes[name].count(event.Time, running, asked)
-		whole.count(event.Time, running, asked)
+		if running != 0 || asked != 0 {
+			at := e.whenItHappened(event)
+			nodes[name].count(at, running, asked)
+			whole.count(at, running, asked)
+		}
 		return nil
 	})
 	report.Plans = planned.all

@@ -62,6 +62,7 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 	plan.origin.Workspace.Base = snapshot.Commit
 	// The first request may have used up what a second rewind would need, such as a budget.
 	if earlier, err := e.runWithKey(ctx, &plan.origin); earlier.ID != "" || err != nil {
+		earlier.IsRepeat = true
 		return earlier, err
 	}
 	machine, out, err := flow.Rewind(plan.version.Entry, plan.origin, then, flow.KinOf(append(kin, latest)...), e.host.Now())
@@ -69,7 +70,8 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 		return run, err
 	}
 	plan.rewound, plan.carried = machine, out
-	run, _, err = e.Start(ctx, plan)
+	run, isNew, err := e.Start(ctx, plan)
+	run.IsRepeat = !isNew
 	return run, err
 }
 

@@ -194,5 +194,6 @@ func (e *Engine) RunSchedule(ctx context.Context, by access.Caller, name, workfl
 	if run.ProjectName = project.Name; d == nil {
 		return run, err
 	}
-	return run, e.drive(d)
+	tick := store.Tick{Project: project.Path, Workflow: workflow, Schedule: id, At: run.StartedAt.UnixMilli(), RunID: run.ID, Reason: by.Person + " ran it ahead of its schedule"}
+	return run, errors.Join(e.drive(d), e.store.AddStartedTick(ctx, tick))
 }

@@ -96,10 +96,10 @@ func (r *Run) setbacks() string {
 			notes = append(notes, id+" failed")
 		case n.Agent != nil && n.Agent.Fallback && n.Visits > 0:
 			notes = append(notes, id+" gave its fallback answer")
-		case n.Attempts > 1:
+		case n.Attempts > 1 && n.From == "":
 			notes = append(notes, fmt.Sprintf("%s took %d attempts", id, n.Attempts))
-		case n.Visits > 1:
-			notes = append(notes, fmt.Sprintf("%s ran %d times", id, n.Visits))
+		case n.ownVisits > 1:
+			notes = append(notes, fmt.Sprintf("%s ran %d times", id, n.ownVisits))
 		}
 	}
 	if notes == nil {

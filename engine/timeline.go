@@ -19,6 +19,9 @@ type Stretch struct {
 func (s *Stretch) end(status flow.NodeStatus, at time.Time) {
 	if s.Status = status; s.EndedAt.IsZero() && !s.StartedAt.IsZero() {
 		s.EndedAt = at
+		if at.Before(s.StartedAt) {
+			s.EndedAt = s.StartedAt
+		}
 	}
 }
 
@@ -64,7 +67,10 @@ func (e *Engine) Timeline(ctx context.Context, id string) ([]*Span, error) {
 	}
 	t := &timeline{workflow: definition.Workflow, spans: []*Span{}, open: map[string]*Span{}, causes: map[string]*Span{}, steps: map[int]*Stretch{}}
 	types := []string{"node_carried", "node_started", "node_finished", "node_settled", "node_reset", "step_started", "step_ended", "step_interrupted"}
-	err = e.eventsUpTo(ctx, id, 0, store.EventFilter{Types: types}, t.add)
+	err = e.eventsUpTo(ctx, id, 0, store.EventFilter{Types: types}, func(event flow.Event) {
+		event.Time = e.whenItHappened(event)
+		t.add(event)
+	})
 	for _, span := range t.spans {
 		if span.EndedAt.IsZero() {
 			t.last = span

@@ -27,6 +27,8 @@ type RunSummary struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Restored says that a restore from a backup has paused the run.
 	Restored bool `json:"restored,omitempty"`
+	// IsRepeat says, in the answer to a rewind, that the run is that of an earlier request with the same key.
+	IsRepeat bool `json:"repeat,omitempty"`
 
 	Project string `json:"project"`
 	// ProjectName is set if the project is registered.
@@ -135,12 +137,19 @@ type Node struct {
 	Earlier bool `json:"earlier,omitempty"`
 	// From is the run that did its work, if this one was rewound from there.
 	From string `json:"from,omitempty"`
+	// Question is what an approval asks, with its expressions filled in.
+	Question string `json:"question,omitempty"`
+
+	// ownVisits leaves out the visits of the run that this one was rewound from.
+	ownVisits int
 }
 
 // Items is the progress of a for_each.
 type Items struct {
-	Done  int `json:"done"`
-	Total int `json:"total"`
+	// Done takes in those that Failed.
+	Done   int `json:"done"`
+	Failed int `json:"failed,omitempty"`
+	Total  int `json:"total"`
 }
 
 // Run returns a run as it stands.
@@ -277,6 +286,10 @@ func (e *Engine) viewNode(run string, n *templates.Node, s *flow.Node) *Node {
 		Outputs: flow.OutputsOf(n, &flow.Result{}), StartedAt: s.StartedAt, EndedAt: s.EndedAt,
 		Agent: agentInfo(n, cmp.Or(s.Last, &flow.Result{}).Model), Usage: usageIfAny(s.Spent),
 	}
+	view.ownVisits = s.Visits - s.CarriedVisits
+	if n.Kind == templates.KindApproval && len(s.Tasks) == 1 {
+		view.Question = s.Tasks[0].Action.Message
+	}
 	if last := s.Last; last != nil {
 		view.Outputs, view.Outcome, view.ExitCode = flow.OutputsOf(n, last), last.Outcome, last.ExitCode
 		view.Reason, view.Comment, view.Tests = last.Reason, last.Comment, last.Tests
@@ -299,6 +312,9 @@ func (e *Engine) viewNode(run string, n *templates.Node, s *flow.Node) *Node {
 	for _, task := range s.Tasks {
 		if view.Items != nil && task.Status == flow.TaskDone {
 			view.Items.Done++
+			if task.Result != nil && task.Result.Outcome.Failed() {
+				view.Items.Failed++
+			}
 		}
 		if task.Child != nil {
 			view.Children = append(view.Children, task.Child.ID)

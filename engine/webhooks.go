@@ -106,6 +106,9 @@ func (e *Engine) receive(ctx context.Context, project store.Project, p *Project,
 		}
 	}
 	firing.RunID = run.ID
+	if err == nil && inputs == nil {
+		firing.Reason = whyIgnored(w, event)
+	}
 	if unsettled := e.settle(ctx, firing, err); unsettled != nil {
 		return Receipt{}, unsettled
 	}
@@ -123,6 +126,13 @@ func readDelivery(w *templates.Workflow, proven triggers.Proven) (event string, 
 		err = Invalid(err.Error())
 	}
 	return storable(fmt.Sprintf("%.100s", event)), inputs, err
+}
+
+func whyIgnored(w *templates.Workflow, event string) string {
+	if event == "ping" {
+		return "a ping only tests the webhook"
+	}
+	return fmt.Sprintf("the webhook's condition does not hold: %.400s", w.On.Webhook.If)
 }
 
 func startOf(delivery store.Firing, inputs map[string]any) Start {

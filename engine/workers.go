@@ -78,6 +78,15 @@ func (e *Engine) Workers(ctx context.Context) (Workers, error) {
 	return all, cmp.Or(err, backlogErr)
 }
 
+// hasMachineWithSlots reports whether some machine takes work, or may do so for all that this process knows.
+func (e *Engine) hasMachineWithSlots(ctx context.Context) bool {
+	if !e.store.IsShared() {
+		return !e.config.Serving || e.slots() != 0
+	}
+	machines, err := e.store.Machines(ctx, false)
+	return err != nil || slices.ContainsFunc(machines, func(m store.Machine) bool { return m.IsServing && m.Slots != 0 })
+}
+
 // WaitsForWorker starts the summary of a run that no machine has taken.
 const WaitsForWorker = "Waiting for a worker"
 

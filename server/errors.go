@@ -8,6 +8,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
+	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/server/api"
@@ -78,6 +79,9 @@ func (s *Server) answerError(c *fiber.Ctx, err error) error {
 	switch status {
 	case fiber.StatusUnprocessableEntity:
 		answer.Diagnostics, _ = errors.AsType[yamldoc.Diagnostics](err)
+	case fiber.StatusConflict:
+		tooLate, _ := errors.AsType[flow.TooLate](err)
+		answer.RewindBefore = tooLate.Node
 	case fiber.StatusUnauthorized:
 		c.Set(fiber.HeaderWWWAuthenticate, "Bearer")
 	case fiber.StatusTooManyRequests:

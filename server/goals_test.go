@@ -284,3 +284,29 @@ func TestBulkOperationsReportEachGoal(t *testing.T) {
 		contains(t, s.goal(all[2]).Reason+s.goal(all[3]).Reason, "cancelled by owner: Enoughcancelled by owner: Enough")
 	})
 }
+
+func TestARetryCommentReachesAGoalThatHasHadNoRound(t *testing.T) {
+	s := newSite(t)
+	s.project("p", "workflows/goal.yaml", s.gatedWork(""))
+	id := s.addGoal("p", `"title": "T", "workflow": "goal", "backlog": true`)
+	s.move(http.StatusOK, s.admin, id, goals.Cancelled, "")
+	s.move(http.StatusOK, s.admin, id, goals.Todo, "Mind the rounding")
+	equal(t, get[engine.Run](s, "/runs/"+s.working(id).Run).Inputs["task"], any("T\n\nWhat a person added:\nMind the rounding"))
+	s.letGo(id, 0)
+}
+
+func TestTheLimitOnEachMachineIsListedSoThatItCanBeEmptied(t *testing.T) {
+	s := newSite(t)
+	ofMachines := func() (limits []string) {
+		for _, limit := range get[engine.Fleet](s, "/fleet").Limits {
+			if kind, _, _ := strings.Cut(limit.Name, ":"); kind == goals.MachineLimit {
+				limits = append(limits, fmt.Sprint(limit.Most, limit.IsDefault))
+			}
+		}
+		return limits
+	}
+	s.call(s.admin, "PUT /api/v1/fleet/limits", `{"name": "machine", "most": 3}`)
+	equal(t, strings.Join(ofMachines(), ", "), "3 true, 3 false")
+	s.call(s.admin, "PUT /api/v1/fleet/limits", `{"name": "machine", "most": 0}`)
+	equal(t, strings.Join(ofMachines(), ", "), "8 true")
+}

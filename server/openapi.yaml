@@ -931,7 +931,7 @@ paths:
       operationId: changeGoal
       summary: Sets the fields that are given, on a goal that is not done. A round under way keeps what it started with.
       x-role: operator
-      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GoalChange"}}}}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GoalEdit"}}}}
       responses:
         "200": {description: The goal., content: {application/json: {schema: {$ref: "#/components/schemas/GoalPage"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1116,6 +1116,7 @@ components:
       properties:
         code: {type: string, enum: [bad_request, unauthenticated, forbidden, not_found, refused, invalid_files, too_large, too_many_attempts, unavailable, internal]}
         error: {type: string, description: The cause in words.}
+        rewind_before: {type: string, description: "Of a refused rewind: the node that it has to start before."}
         diagnostics: {type: array, items: {$ref: "#/components/schemas/Diagnostic"}}
     Diagnostic:
       x-go-type: yamldoc.Diagnostic
@@ -1148,6 +1149,7 @@ components:
       required: [oidc]
       properties:
         oidc: {type: boolean, description: Whether an OpenID Connect provider is set up.}
+        demo: {type: boolean, description: "Whether the server is the demo, which has a state directory of its own."}
         person: {type: string, description: Missing when the caller is not signed in.}
         grants: {$ref: "#/components/schemas/Grants"}
         groups: {$ref: "#/components/schemas/Names"}
@@ -1555,6 +1557,7 @@ components:
         reason: {type: string}
         interrupted: {type: boolean, description: The run lost the process that drove it.}
         restored: {type: boolean, description: A restore from a backup has paused the run.}
+        repeat: {type: boolean, description: "In the answer to a rewind: the run is that of an earlier request with the same key."}
         project: {type: string, description: The project's path.}
         project_name: {type: string, description: Missing if the project is not registered.}
         file: {type: string}
@@ -1647,7 +1650,7 @@ components:
         tests: {$ref: "#/components/schemas/Tests"}
         artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
         children: {$ref: "#/components/schemas/Names"}
-        items: {type: object, description: The progress of a for_each., required: [done, total], properties: {done: {type: integer}, total: {type: integer}}}
+        items: {type: object, description: The progress of a for_each., required: [done, total], properties: {done: {type: integer, description: It takes in those that failed.}, failed: {type: integer}, total: {type: integer}}}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
         until: {$ref: "#/components/schemas/Time"}
@@ -1667,6 +1670,7 @@ components:
         usage: {$ref: "#/components/schemas/Usage"}
         earlier: {type: boolean, description: "The status is that of an earlier visit. A loop or a resume reset the node, and the run did not come back to it."}
         from: {type: string, description: "The run that did its work, if this one was rewound from there."}
+        question: {type: string, description: "What an approval asks, with its expressions filled in."}
     Usage:
       x-go-type: engine.Usage
       type: object
@@ -1881,6 +1885,10 @@ components:
       type: object
       properties:
         older_than: {type: string, description: "Spares runs that ended more recently, such as 2d."}
+        only:
+          type: array
+          description: "Spares all but these, as a dry run listed them."
+          items: {x-go-type: engine.Removable, type: object, required: [run, what], properties: {run: {type: string}, what: {type: string}}}
         dry_run: {type: boolean}
     Reclaimed:
       x-go-type: engine.Reclaimed
@@ -2374,6 +2382,7 @@ components:
             properties: {to: {$ref: "#/components/schemas/GoalState"}, action: {type: string, enum: [queue, shelve, retry, accept, decline, cancel]}}
         may_split: {type: boolean}
         review: {type: string, description: The request that accepts or declines it.}
+        last_round: {type: boolean, description: "To decline the round under way fails the goal, since the limit on rounds allows no other."}
     GoalWhy:
       x-go-type: goals.Why
       type: object
@@ -2437,6 +2446,11 @@ components:
               reason: {type: string}
         rebuild: {$ref: "#/components/schemas/NodeStatus"}
         declined: {type: object, required: [by], properties: {by: {type: string}, comment: {type: string}}}
+        accepted: {type: array, items: {type: object, required: [by], properties: {by: {type: string}, comment: {type: string}}}}
+        notes:
+          type: array
+          description: The last answer of each Reviewer agent.
+          items: {type: object, required: [run, node, outputs], properties: {run: {type: string}, node: {type: string}, outputs: {$ref: "#/components/schemas/Values"}}}
         usage: {$ref: "#/components/schemas/Usage"}
     GoalSplit:
       x-go-type: engine.Split
@@ -2484,6 +2498,14 @@ components:
         params: {$ref: "#/components/schemas/Values"}
         mode: {type: string, enum: ["", supervised, hybrid, autonomous], description: It can only tighten the workflow's.}
         qa: {type: string, enum: ["", before-merge, after-merge], description: The workflow must have the input qa.}
+    GoalEdit:
+      x-go-type: engine.GoalEdit
+      allOf:
+        - {$ref: "#/components/schemas/GoalChange"}
+        - type: object
+          description: "was holds what you saw in the fields that you change. The edit is refused if someone has changed one of those since."
+          properties:
+            was: {$ref: "#/components/schemas/GoalChange"}
     NewGoal:
       x-go-type: engine.NewGoal
       allOf:

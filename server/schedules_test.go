@@ -144,6 +144,7 @@ func TestPauseRunNowAndRemoval(t *testing.T) {
 	paused := s.fates("w", "")
 	equal(t, fmt.Sprint(paused.PausedBy, paused.Next), "ann[]")
 	equal(t, s.until(as[engine.RunSummary](s.want(http.StatusCreated, ann, path+"/runs", nil)).ID, flow.Succeeded).Actor, "ann")
+	equal(t, s.fates("w", "succeeded").Past[0].Reason, "ann ran it ahead of its schedule")
 
 	// What fell within the pause is not caught up, and a workflow that goes takes its schedule along but not its run.
 	s.want(http.StatusNoContent, ann, path+"/resume", nil)
@@ -151,7 +152,7 @@ func TestPauseRunNowAndRemoval(t *testing.T) {
 	s.git("p", "rm", "-q", ".sluice/workflows/held.yaml")
 	s.commit("p")
 	s.later(time.Hour)
-	s.fates("w", "succeeded")
+	s.fates("w", "succeeded succeeded")
 	s.approve(held)
 	s.until(held, flow.Succeeded)
 	equal(t, len(get[api.RunPage](s, "/runs?workflow=held").Items), 1)

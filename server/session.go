@@ -49,7 +49,7 @@ func onward(location string) api.OnwardResponse {
 }
 
 func (h handlers) GetSession(ctx context.Context, _ api.GetSessionRequestObject) (api.GetSessionResponseObject, error) {
-	session := api.GetSession200JSONResponse{Oidc: h.provider != nil}
+	session := api.GetSession200JSONResponse{Oidc: h.provider != nil, Demo: h.config.Stories != nil}
 	if caller := callOf(ctx).caller(); caller.Person != "" {
 		session.Person, session.Grants, session.Groups = caller.Person, caller.Grants, caller.Groups
 		session.Version, session.Stories = h.config.Version, h.config.Stories

@@ -41,6 +41,13 @@ func (h handlers) Collect(ctx context.Context, r api.CollectRequestObject) (api.
 	if !ok {
 		return nil, badRequest("older_than must be a duration, such as 12h or 2d")
 	}
-	reclaimed, err := h.Engine.Collect(ctx, engine.Sweep{Projects: []string{callOf(ctx).project.Path}, OlderThan: age, DryRun: r.Body.DryRun})
+	sweep := engine.Sweep{Projects: []string{callOf(ctx).project.Path}, OlderThan: age, DryRun: r.Body.DryRun}
+	if r.Body.Only != nil {
+		sweep.Only = map[engine.Removable]bool{}
+	}
+	for _, listed := range r.Body.Only {
+		sweep.Only[listed] = true
+	}
+	reclaimed, err := h.Engine.Collect(ctx, sweep)
 	return api.Collect200JSONResponse(reclaimed), err
 }

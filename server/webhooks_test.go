@@ -200,3 +200,12 @@ func TestADeliveryThatCannotStartYetIsKept(t *testing.T) {
 		equal(t, must(s.receive(hookSecret, "3", `{"tag": "v3"}`)).IsRepeat, true)
 	})
 }
+
+func TestAnIgnoredDeliverySaysWhy(t *testing.T) {
+	s := newSite(t)
+	s.hooked("on: {webhook: {secret: HOOK, if: event == 'release'}}\nnodes: {a: {run: 'true'}}")
+	for event, reason := range map[string]string{"ping": "a ping only tests", "star": "does not hold: event == 'release'"} {
+		s.call("", deliver, "{}", senders["github"](hookSecret, event, event, "{}")...)
+		contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/triggers", nil).body, reason)
+	}
+}

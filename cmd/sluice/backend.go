@@ -64,7 +64,7 @@ type backend interface {
 	AddGoal(ctx context.Context, by access.Caller, project string, wanted engine.NewGoal) (page *engine.GoalPage, isNew bool, err error)
 	Goals(ctx context.Context, by access.Caller, query engine.GoalQuery) (engine.GoalList, error)
 	Goal(ctx context.Context, by access.Caller, name string) (*engine.GoalPage, error)
-	ChangeGoal(ctx context.Context, by access.Caller, name string, change goals.Change) (*engine.GoalPage, error)
+	ChangeGoal(ctx context.Context, by access.Caller, name string, edit engine.GoalEdit) (*engine.GoalPage, error)
 	MoveGoal(ctx context.Context, by access.Caller, name string, move engine.GoalMove) (*engine.GoalPage, error)
 	SplitGoal(ctx context.Context, by access.Caller, name, guidance string) (*engine.GoalPage, error)
 	ChangeGoals(ctx context.Context, by access.Caller, bulk engine.BulkChange) ([]engine.GoalResult, error)

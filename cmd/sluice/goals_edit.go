@@ -113,7 +113,7 @@ func (a *app) goalsEditCommand() *cobra.Command {
 			} else if len(args) > 1 {
 				return a.showResults(a.backend.ChangeGoals(ctx, owner(), engine.BulkChange{Goals: args, Set: change}))
 			}
-			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], change))
+			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], engine.GoalEdit{Change: change}))
 		},
 	}
 	cmd.Flags().String("title", "", "a new `title`")

@@ -19,11 +19,14 @@ func (p Pause) handle(m *Machine) error {
 	return nil
 }
 
+// DriverLost is the reason of an interruption that was noticed only later, so that its time is not when the work stopped.
+const DriverLost = "the process that drove the run was lost"
+
 func (f Recovered) handle(m *Machine) error {
 	if m.run().Status.IsFinal() {
 		return nil
 	}
-	reason := cmp.Or(f.Cause, "the process that drove the run was lost")
+	reason := cmp.Or(f.Cause, DriverLost)
 	m.interruption = f.Cause
 	if m.run().Preparing {
 		m.emit(nil, WorkspacePrepared{}, reason)

@@ -85,7 +85,38 @@ func Rewind(definition Definition, origin Origin, then *Machine, kin Kin, now ti
 			m.emit(n, *carried, "")
 		}
 	}
+	if err := m.checkMergeCanPass(then); err != nil {
+		return nil, Output{}, err
+	}
 	return m, Output{Events: append(begun.Events, m.flush().Events...)}, nil
+}
+
+// TooLate refuses a rewind that has to start before a node.
+type TooLate struct{ Why, Node string }
+
+// Error implements error.
+func (e TooLate) Error() string { return e.Why + "; choose a snapshot from before " + e.Node }
+
+// Unwrap makes it a Refusal.
+func (e TooLate) Unwrap() error { return Refusal(e.Error()) }
+
+// checkMergeCanPass refuses a new run whose merge would be denied, since the rewind has made a check stale that does not run again.
+func (m *Machine) checkMergeCanPass(then *Machine) error {
+	isMerge := func(n *templates.Node) bool { return n.Kind == templates.KindMerge }
+	isUnmet := func(step PastStep) bool { return !step.IsBuild && !step.Optional && step.Finding == Stale }
+	for _, n := range m.inRunningOrder(setOf(m.witnesses)) {
+		old := then.Workflow.Nodes[n.ID]
+		if old == nil || m.node(n).Phase == Pending || !slices.ContainsFunc(m.evidenceAt(n), isUnmet) || slices.ContainsFunc(then.evidenceAt(old), isUnmet) {
+			continue
+		}
+		for _, later := range templates.Following(n) {
+			// A merge with a condition may be meant to be left out.
+			if later != n && later.If == nil && m.node(later).Phase == Pending && later.IsOrCalls(isMerge) {
+				return TooLate{fmt.Sprintf("the check %s passed with other inputs or another command, so %s would be denied", n.ID, later.ID), n.ID}
+			}
+		}
+	}
+	return nil
 }
 
 // judgesOtherwise reports whether the run has a change that was judged under other rules than those which now hold.
@@ -134,6 +165,7 @@ func (r *rewinding) carry(n *templates.Node) error {
 		kept.reopen(true)
 		kept.Resumed = true
 	}
+	kept.CarriedVisits = kept.Visits
 	// A call that a loop has reset still holds what its last visit proved.
 	if kept.Phase == Pending && (cause != "" || n.Called != nil && r.callsOtherwise(n) != "") {
 		for i, task := range carried.Tasks {

@@ -204,7 +204,7 @@ func (m *Machine) CheckRewind(then *Machine) error {
 		for _, undone := range m.undoneBy(failed) {
 			n := then.Workflow.Nodes[undone.ID]
 			if n != nil && then.hasShippedAt(n) && !m.node(failed).EndedAt.Before(then.node(n).StartedAt) {
-				return Refusal(fmt.Sprintf("%s, and may have undone %s; choose a snapshot from before %[2]s", rollback, n.ID))
+				return TooLate{fmt.Sprintf("%s, and may have undone %s", rollback, n.ID), n.ID}
 			}
 		}
 	}

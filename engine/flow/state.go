@@ -245,6 +245,8 @@ type Node struct {
 	Why   string     `json:"why,omitempty"`
 	Way   Way        `json:"way,omitzero"`
 
+	// CarriedVisits counts those of its visits that were made in the run that this one was rewound from.
+	CarriedVisits int `json:"carried_visits,omitempty"`
 	// Visits counts the visits begun, and Finished those that came to an outcome.
 	Visits   int     `json:"visits,omitempty"`
 	Finished int     `json:"finished,omitempty"`

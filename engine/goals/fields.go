@@ -69,6 +69,27 @@ func (c Change) Apply(g *Goal, brief *Brief) (names []string) {
 	return names
 }
 
+// Overtaken lists the fields that an edit sets and that no longer hold what its maker saw, unless they hold what the edit wants.
+func (c Change) Overtaken(seen Change, g Goal, brief Brief) (names []string) {
+	differing := func(other Change) (names []string) {
+		changed, changedBrief := g, brief
+		other.Apply(&changed, &changedBrief)
+		now, then := fieldTexts(g, brief), fieldTexts(changed, changedBrief)
+		return slices.DeleteFunc(other.Apply(&Goal{}, &Brief{}), func(name string) bool { return now[name] == then[name] })
+	}
+	wanted := differing(c)
+	return slices.DeleteFunc(differing(seen), func(name string) bool { return !slices.Contains(wanted, name) })
+}
+
+// fieldTexts gives each field of a change as text, so that an empty list equals none.
+func fieldTexts(g Goal, brief Brief) map[string]string {
+	return map[string]string{
+		"title": g.Title, "description": brief.Description, "acceptance": strings.Join(brief.Acceptance, "\n"), "priority": fmt.Sprint(g.Priority),
+		"depends_on": Join(g.DependsOn, ","), "feature": g.Feature, "order": fmt.Sprint(g.Order), "workflow": g.Workflow,
+		"params": fmt.Sprint(brief.Params), "mode": string(g.Mode), "qa": string(g.QA),
+	}
+}
+
 // CheckEncoding refuses what is not UTF-8, which JSON would quietly change.
 func (c Change) CheckEncoding() error {
 	var g Goal
@@ -144,7 +165,11 @@ func (g *Goal) Task(brief Brief) string {
 		parts = append(parts, "Acceptance criteria:\n"+bullets(brief.Acceptance))
 	}
 	if brief.Comment != "" {
-		parts = append(parts, "What a person said about the last round, of which nothing that was merged has been reverted:\n"+brief.Comment)
+		heading := "What a person said about the last round, of which nothing that was merged has been reverted:"
+		if g.Round == 0 {
+			heading = "What a person added:"
+		}
+		parts = append(parts, heading+"\n"+brief.Comment)
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }

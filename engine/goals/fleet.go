@@ -162,7 +162,7 @@ func (s Settings) counters(machines ...string) []counter {
 	slices.Sort(machines)
 	for _, machine := range slices.Compact(machines) {
 		name := MachineLimit + ":" + machine
-		all = append(all, newCounter(name, "", cmp.Or(s.Limits[name], s.Limits[MachineLimit]), DefaultMachine, func(r *Round) bool { return r.Machine == machine }))
+		all = append(all, newCounter(name, "", s.Limits[name], cmp.Or(s.Limits[MachineLimit], DefaultMachine), func(r *Round) bool { return r.Machine == machine }))
 	}
 	return all
 }
@@ -198,7 +198,18 @@ func (f Fleet) InstallationLimits(machine string) []Limit {
 	for _, r := range f.Open {
 		machines = append(machines, r.Machine)
 	}
-	return f.countAll(f.counters(machines...))
+	limits := f.countAll(f.counters(machines...))
+	if f.Limits[MachineLimit] == 0 {
+		return limits
+	}
+	// The limit for every machine has a row of its own, so that it can be changed. It counts the busiest one.
+	each := Limit{Name: MachineLimit, Most: f.Limits[MachineLimit]}
+	for _, limit := range limits {
+		if strings.HasPrefix(limit.Name, MachineLimit+":") && limit.IsDefault {
+			each.Used = max(each.Used, limit.Used)
+		}
+	}
+	return append(limits, each)
 }
 
 // ProjectLimits returns how a project's stand.

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"strings"
 	"time"
 
 	"gorm.io/gorm"
@@ -14,7 +16,7 @@ import (
 	"sluice/policies"
 )
 
-// Entry is a line of the audit log. It holds no input or output, and no reason or action, which may quote them.
+// Entry is a line of the audit log. It holds what people said, but no input or output, and no action or reason of Sluice's, which may quote them.
 type Entry struct {
 	ID       int64     `json:"id"`
 	Time     time.Time `json:"time"`
@@ -85,11 +87,18 @@ func entriesOf(change Change) (entries []Entry) {
 		switch p := e.Data.(type) {
 		case flow.RunStarted:
 			entry.Result, entry.InputsDigest = string(p.Mode), digestOf(p.Inputs)
+			if from := p.From; from != nil {
+				entry.Subject = from.Run
+				entry.Comment = fmt.Sprintf("rewound from %s %s in run %s", from.When, from.Node, from.Run)
+			}
 		case flow.RunFinished:
 			entry.Result, entry.OutputsDigest = string(p.Status), digestOf(p.Outputs)
 		case flow.RunEnding:
 			if entry.Result = string(p.Status); e.Actor == flow.EngineActor {
 				continue
+			}
+			if reason, isGiven := strings.CutPrefix(p.Reason, "cancelled by "+e.Actor+": "); isGiven {
+				entry.Comment = reason
 			}
 		case flow.PolicyDecided:
 			if entry.Result = string(p.Effect); p.Effect != policies.Deny {

@@ -56,6 +56,8 @@ type Tick struct {
 	RunID, Reason string
 }
 
+const tickColumns = "project, workflow, schedule, at, fate, late, count, run_id, reason"
+
 // Key names the tick's schedule.
 func (t Tick) Key() ScheduleKey { return ScheduleKey{t.Project, t.Workflow, t.Schedule} }
 
@@ -137,7 +139,7 @@ func (s *Store) ClaimTicks(ctx context.Context, claims []TickClaim) error {
 				rows = append(claim.values(rows...), tick.At, string(tick.Fate), tick.Late, tick.Count, "", tick.Reason)
 			}
 		}
-		return insert(tx, "ticks", "project, workflow, schedule, at, fate, late, count, run_id, reason", "ON CONFLICT DO NOTHING", rows)
+		return insert(tx, "ticks", tickColumns, "ON CONFLICT DO NOTHING", rows)
 	})
 }
 
@@ -151,9 +153,25 @@ func (s *Store) Ticks(ctx context.Context, project string) ([]Tick, error) {
 	return fetch[[]Tick](ctx, s, "SELECT * FROM ticks WHERE project = ? ORDER BY at DESC", project)
 }
 
+// AddStartedTick records a run that a person started in a schedule's name.
+func (s *Store) AddStartedTick(ctx context.Context, tick Tick) error {
+	return s.write(ctx, func(tx *gorm.DB) error {
+		row := append(tick.Key().values(), tick.At, string(Started), false, 1, tick.RunID, tick.Reason)
+		if err := insert(tx, "ticks", tickColumns, "ON CONFLICT DO NOTHING", row); err != nil {
+			return err
+		}
+		return forgetOldTicks(tx, tick.Key())
+	})
+}
+
+func forgetOldTicks(tx *gorm.DB, key ScheduleKey) error {
+	const forget = "DELETE FROM ticks WHERE at <= (SELECT at FROM ticks WHERE fate <> 'due' AND " + isTickOf + " ORDER BY at DESC LIMIT 1 OFFSET ?) AND fate <> 'due' AND " + isTickOf
+	_, err := execute(tx, forget, key.values(append(key.values(), TicksKept)...))
+	return err
+}
+
 // SettleTicks records the fates of ticks. That one started stands above what another server made of it.
 func (s *Store) SettleTicks(ctx context.Context, ticks []Tick) error {
-	const forget = "DELETE FROM ticks WHERE at <= (SELECT at FROM ticks WHERE fate <> 'due' AND " + isTickOf + " ORDER BY at DESC LIMIT 1 OFFSET ?) AND fate <> 'due' AND " + isTickOf
 	// In one order, so that two servers do not wait for each other.
 	slices.SortFunc(ticks, func(a, b Tick) int { return cmp.Or(a.Key().compare(b.Key()), cmp.Compare(a.At, b.At)) })
 	return s.write(ctx, func(tx *gorm.DB) (err error) {
@@ -162,7 +180,7 @@ func (s *Store) SettleTicks(ctx context.Context, ticks []Tick) error {
 			_, err = execute(tx, "UPDATE ticks SET fate = ?, run_id = ?, reason = ? WHERE at = ? AND (fate = 'due' OR ?) AND "+isTickOf,
 				key.values(string(tick.Fate), tick.RunID, tick.Reason, tick.At, tick.Fate == Started))
 			if err == nil {
-				_, err = execute(tx, forget, key.values(append(key.values(), TicksKept)...))
+				err = forgetOldTicks(tx, key)
 			}
 		}
 		return err

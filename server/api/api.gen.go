@@ -386,6 +386,9 @@ type Error struct {
 
 	// Error The cause in words.
 	Error string `json:"error"`
+
+	// RewindBefore Of a refused rewind: the node that it has to start before.
+	RewindBefore string `json:"rewind_before,omitempty,omitzero"`
 }
 
 // ErrorCode defines model for Error.Code.
@@ -423,6 +426,9 @@ type Goal = engine.Goal
 
 // GoalChange An empty value clears a field. A list or an object replaces the whole.
 type GoalChange = goals.Change
+
+// GoalEdit defines model for GoalEdit.
+type GoalEdit = engine.GoalEdit
 
 // GoalId Example: g12
 type GoalId = goals.ID
@@ -729,6 +735,9 @@ type SecretValue struct {
 
 // Session defines model for Session.
 type Session struct {
+	// Demo Whether the server is the demo, which has a state directory of its own.
+	Demo bool `json:"demo,omitempty,omitzero"`
+
 	// Grants Roles by project name; `*` stands for every project.
 	Grants Grants `json:"grants,omitempty,omitzero"`
 	Groups Names  `json:"groups,omitempty,omitzero"`
@@ -781,6 +790,9 @@ type Sweep struct {
 
 	// OlderThan Spares runs that ended more recently, such as 2d.
 	OlderThan string `json:"older_than,omitempty,omitzero"`
+
+	// Only Spares all but these, as a dry run listed them.
+	Only []engine.Removable `json:"only,omitempty,omitzero"`
 }
 
 // Tests defines model for Tests.
@@ -1212,7 +1224,7 @@ type CancelGoalsJSONRequestBody = BulkCancel
 type ChangeGoalsJSONRequestBody = BulkChange
 
 // ChangeGoalJSONRequestBody defines body for ChangeGoal for application/json ContentType.
-type ChangeGoalJSONRequestBody = GoalChange
+type ChangeGoalJSONRequestBody = GoalEdit
 
 // MoveGoalJSONRequestBody defines body for MoveGoal for application/json ContentType.
 type MoveGoalJSONRequestBody = GoalMove

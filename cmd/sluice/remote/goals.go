@@ -41,7 +41,7 @@ func (c *Client) Goal(ctx context.Context, _ access.Caller, name string) (*engin
 }
 
 // ChangeGoal is the engine's.
-func (c *Client) ChangeGoal(ctx context.Context, _ access.Caller, name string, change goals.Change) (*engine.GoalPage, error) {
+func (c *Client) ChangeGoal(ctx context.Context, _ access.Caller, name string, change engine.GoalEdit) (*engine.GoalPage, error) {
 	if err := change.CheckEncoding(); err != nil {
 		return nil, err
 	}

@@ -1838,6 +1838,8 @@ export interface components {
             code: "bad_request" | "unauthenticated" | "forbidden" | "not_found" | "refused" | "invalid_files" | "too_large" | "too_many_attempts" | "unavailable" | "internal";
             /** @description The cause in words. */
             error: string;
+            /** @description Of a refused rewind: the node that it has to start before. */
+            rewind_before?: string;
             diagnostics?: components["schemas"]["Diagnostic"][];
         };
         Diagnostic: {
@@ -1869,6 +1871,8 @@ export interface components {
         Session: {
             /** @description Whether an OpenID Connect provider is set up. */
             oidc: boolean;
+            /** @description Whether the server is the demo, which has a state directory of its own. */
+            demo?: boolean;
             /** @description Missing when the caller is not signed in. */
             person?: string;
             grants?: components["schemas"]["Grants"];
@@ -2269,6 +2273,8 @@ export interface components {
             interrupted?: boolean;
             /** @description A restore from a backup has paused the run. */
             restored?: boolean;
+            /** @description In the answer to a rewind: the run is that of an earlier request with the same key. */
+            repeat?: boolean;
             /** @description The project's path. */
             project: string;
             /** @description Missing if the project is not registered. */
@@ -2378,7 +2384,9 @@ export interface components {
             children?: components["schemas"]["Names"];
             /** @description The progress of a for_each. */
             items?: {
+                /** @description It takes in those that failed. */
                 done: number;
+                failed?: number;
                 total: number;
             };
             started_at?: components["schemas"]["Time"];
@@ -2407,6 +2415,8 @@ export interface components {
             earlier?: boolean;
             /** @description The run that did its work, if this one was rewound from there. */
             from?: string;
+            /** @description What an approval asks, with its expressions filled in. */
+            question?: string;
         };
         /** @description What was spent on models. usd and tokens are null if any part of them is unknown. */
         Usage: {
@@ -2614,6 +2624,11 @@ export interface components {
         Sweep: {
             /** @description Spares runs that ended more recently, such as 2d. */
             older_than?: string;
+            /** @description Spares all but these, as a dry run listed them. */
+            only?: {
+                run: string;
+                what: string;
+            }[];
             dry_run?: boolean;
         };
         Reclaimed: {
@@ -3147,6 +3162,8 @@ export interface components {
             may_split?: boolean;
             /** @description The request that accepts or declines it. */
             review?: string;
+            /** @description To decline the round under way fails the goal, since the limit on rounds allows no other. */
+            last_round?: boolean;
         };
         /** @description Why a goal that has not ended is not being worked on. */
         GoalWhy: {
@@ -3204,6 +3221,16 @@ export interface components {
                 by: string;
                 comment?: string;
             };
+            accepted?: {
+                by: string;
+                comment?: string;
+            }[];
+            /** @description The last answer of each Reviewer agent. */
+            notes?: {
+                run: string;
+                node: string;
+                outputs: components["schemas"]["Values"];
+            }[];
             usage: components["schemas"]["Usage"];
         };
         GoalSplit: {
@@ -3256,6 +3283,9 @@ export interface components {
              * @enum {string}
              */
             qa?: "" | "before-merge" | "after-merge";
+        };
+        GoalEdit: components["schemas"]["GoalChange"] & {
+            was?: components["schemas"]["GoalChange"];
         };
         NewGoal: components["schemas"]["GoalChange"] & {
             /** @description Start in backlog, not in todo. */
@@ -5906,7 +5936,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["GoalChange"];
+                "application/json": components["schemas"]["GoalEdit"];
             };
         };
         responses: {
