@@ -34,6 +34,8 @@ test("a quorum takes two people, and a called workflow asks on its caller's page
     params: { path: { request: run } },
     body: { choice: "approve" },
   });
+  await expect(app.getByText(/it was approved already, by \S+ and robin/)).toBeVisible();
+  await button(app, "Next request").click();
   await expect(app.getByRole("article")).toContainText("Does the caller see this?");
   await button(app, "Approve").click();
   await expect(summary(app)).toContainText("Succeeded");

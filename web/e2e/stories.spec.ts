@@ -100,6 +100,7 @@ test("a permanent failure stops safely", async ({ app }) => {
   await openNode(app, "patch");
   await app.getByRole("complementary").getByRole("tab", { name: "Changes" }).click();
   await expect(app.getByRole("complementary")).toContainText("1 file changed");
-  await button(app, "Resume from the failure").click();
+  await button(app, "Resume from patch…").click();
+  await button(app, "Run patch again").click();
   await expect(card(app, "test")).toHaveAccessibleName(/visit 2/);
 });

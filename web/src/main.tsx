@@ -7,7 +7,9 @@ import "./styles/base.css";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { App } from "./app/App";
+import { dropSecondClicks } from "./ui/doubleClicks";
 
+dropSecondClicks();
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
     <App />

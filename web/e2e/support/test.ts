@@ -87,6 +87,20 @@ export async function signInWith(page: Page, token: string) {
   await button(page, "Sign in").click();
 }
 
+/** Does something whose first request for a change reaches the server, while its answer never reaches the page. */
+export async function losingTheAnswer(page: Page, act: () => Promise<void>) {
+  const lost = page.waitForEvent("requestfailed", (request) => request.method() !== "GET");
+  let isArmed = true;
+  await page.route("**/api/v1/**", async (route) => {
+    if (!isArmed || route.request().method() === "GET") return route.fallback();
+    isArmed = false;
+    await route.fetch();
+    await route.abort("connectionreset");
+  });
+  await act();
+  await lost;
+}
+
 /** Fails on a serious or critical finding of axe, in the light scheme or the dark. */
 export async function expectAccessible(page: Page) {
   await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);

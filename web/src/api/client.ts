@@ -1,4 +1,5 @@
 import createClient from "openapi-fetch";
+import { forPages } from "./advice";
 import { idempotency } from "./idempotency";
 import type { paths } from "./schema.gen";
 import type { Diagnostic, ErrorBody } from "./types";
@@ -12,6 +13,8 @@ export class ApiError extends Error {
     message: string,
     readonly status: number,
     readonly diagnostics: Diagnostic[] = [],
+    /** The node that a refused rewind has to start before. */
+    readonly rewindBefore?: string,
   ) {
     super(message);
   }
@@ -27,5 +30,6 @@ export async function unwrap<T>(call: Promise<{ data?: T; error?: ErrorBody; res
   });
   if (response.ok) return data as T;
   // A proxy in front of the server answers in its own shape.
-  throw new ApiError(error?.error ?? `The server answered ${response.status}.`, response.status, error?.diagnostics);
+  const message = forPages(error?.error ?? `The server answered ${response.status}.`);
+  throw new ApiError(message, response.status, error?.diagnostics, error?.rewind_before);
 }

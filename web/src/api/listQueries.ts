@@ -82,3 +82,9 @@ export const workflowQuery = (project: string, workflow: string) =>
     queryFn: () =>
       unwrap(api.GET("/api/v1/projects/{project}/workflows/{workflow}", { params: { path: { project, workflow } } })),
   });
+
+export const requestQuery = (request: string) =>
+  queryOptions({
+    queryKey: [LISTS, "request", request],
+    queryFn: () => unwrap(api.GET("/api/v1/requests/{request}", { params: { path: { request } } })),
+  });

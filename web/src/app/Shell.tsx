@@ -1,5 +1,6 @@
 import { IconPlugConnectedX } from "@tabler/icons-react";
 import { Link, Outlet, useLocation } from "react-router";
+import { Pauses } from "../fleet/Pauses";
 import { useReachable } from "../live/connection";
 import { useChanges } from "../live/useChanges";
 import { Logo } from "../ui/Logo";
@@ -34,6 +35,7 @@ export function Shell() {
             </span>
           </div>
         )}
+        <Pauses ofEverything />
         <main id="main" tabIndex={-1} className={classes.main}>
           <ErrorBoundary resetKey={pathname}>
             <Outlet />

@@ -12,13 +12,14 @@ import { Filters, Page } from "../ui/Page";
 import { Paged } from "../ui/Paged";
 import { Card, type Column, Table } from "../ui/Table";
 import { useUrlState } from "../ui/useUrlState";
-import { About, Digest, types, What } from "./cells";
+import { About, Digest, ProjectName, types, What } from "./cells";
 
 const columns: Column<AuditEntry>[] = [
   { title: "Time", width: 188, cell: ({ time }) => <time className="muted">{formatDate(time)}</time> },
   { title: "Who", width: 110, cell: ({ actor }) => actor },
   { title: "What", cell: (entry) => <What entry={entry} /> },
   { title: "About", cell: (entry) => <About entry={entry} /> },
+  { title: "Project", width: 110, cell: (entry) => <ProjectName entry={entry} /> },
   { title: "Digest", width: 150, secondary: true, end: true, cell: (entry) => <Digest entry={entry} /> },
 ];
 

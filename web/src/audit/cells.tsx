@@ -1,4 +1,6 @@
+import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
+import { projectsQuery } from "../api/listQueries";
 import type { AuditEntry, AuditType } from "../api/types";
 import { address, goalPath, runPath } from "../app/paths";
 import { shortHash } from "../ui/format";
@@ -109,4 +111,10 @@ export function About({ entry }: { entry: AuditEntry }) {
   }
   if (type === "trigger_refused") return `${workflow} on ${subject}`;
   return ownSecretOf(entry) ? project : subject;
+}
+
+/** An entry holds its project's path, which is all that is left of one that has been removed. */
+export function ProjectName({ entry }: { entry: AuditEntry }) {
+  const projects = useQuery(projectsQuery).data ?? [];
+  return projects.find(({ path }) => path === entry.project)?.name ?? entry.project;
 }

@@ -10,6 +10,7 @@ import {
 } from "@tabler/icons-react";
 import { memo } from "react";
 import { Link } from "react-router";
+import { forPages } from "../api/advice";
 import type { Goal } from "../api/types";
 import { goalPath } from "../app/paths";
 import { MoveMenu } from "../goals/MoveMenu";
@@ -31,7 +32,7 @@ export const GoalCard = memo(function GoalCard({ goal, showsProject, selected, o
   const { id, title, priority, feature, round, why, reason } = goal;
   // That a goal is in the backlog, its column says.
   const waits = why?.cause === "backlog" ? undefined : why;
-  const remark = waits?.text ?? (reason && capitalize(reason));
+  const remark = waits ? forPages(waits.text) : reason && capitalize(reason);
   return (
     <li
       className={classes.card}

@@ -47,12 +47,14 @@ function UndoTools() {
       <IconButton
         icon={IconArrowBackUp}
         label="Undo"
+        repeats
         disabled={!can.undo}
         onClick={() => session.edit({ op: "undo" })}
       />
       <IconButton
         icon={IconArrowForwardUp}
         label="Redo"
+        repeats
         disabled={!can.redo}
         onClick={() => session.edit({ op: "redo" })}
       />

@@ -20,11 +20,12 @@ interface Props {
   onClose: () => void;
   /** Fields that only a new goal has. */
   children?: ReactNode;
+  footer?: ReactNode;
 }
 
 const unset = { value: "", label: "As the workflow says" };
 
-export function GoalForm({ project, goal, state, onSubmit, children, ...dialog }: Props) {
+export function GoalForm({ project, goal, state, onSubmit, children, footer, ...dialog }: Props) {
   const listed = useQuery(workflowsQuery(project));
   const workflows = listed.data ?? [];
   const [picked, setPicked] = useState(goal?.workflow);
@@ -115,6 +116,7 @@ export function GoalForm({ project, goal, state, onSubmit, children, ...dialog }
           first={false}
         />
       ))}
+      {footer}
     </FormDialog>
   );
 }

@@ -3,6 +3,7 @@ import { IconArrowsSplit, IconChevronDown, IconPencil } from "@tabler/icons-reac
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link, useParams } from "react-router";
+import { forPages } from "../api/advice";
 import { goalQuery } from "../api/goalQueries";
 import type { GoalPage as Goal } from "../api/types";
 import { address, runPath } from "../app/paths";
@@ -92,7 +93,7 @@ function Standing({ goal: { why, reason, state, run, review, moves, split } }: {
       {reason && <Notice tone={state === "failed" ? "bad" : "neutral"}>{capitalize(reason)}</Notice>}
       {why && !isAsked && (
         <Notice tone={why.cause === "refusal" ? "warn" : "neutral"}>
-          <b>Waiting:</b> {why.text}.{" "}
+          <b>Waiting:</b> {forPages(why.text)}.{" "}
           {why.cause === "person" && run && !review && (
             <Link className="link" to={runPath(run)}>
               Open its run

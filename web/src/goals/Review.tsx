@@ -1,15 +1,15 @@
 import { Button, Group, Textarea } from "@mantine/core";
 import { IconCheck, IconX } from "@tabler/icons-react";
-import { useState } from "react";
 import type { Goal } from "../api/types";
 import { Failure } from "../ui/Failure";
+import { useKeptText } from "../ui/useKeptText";
 import classes from "./Goals.module.css";
 import { useMoveGoal } from "./useMoves";
-import { moveWords } from "./words";
+import { declineMeaning, moveWords } from "./words";
 
 /** Accepts or declines a goal, for a person who may. */
 export function Review({ goal }: { goal: Goal }) {
-  const [comment, setComment] = useState("");
+  const [comment, setComment] = useKeptText(goal.review ?? goal.id);
   const moving = useMoveGoal();
   const moves = goal.moves.filter(({ action }) => action === "accept" || action === "decline");
   if (moves.length === 0) return null;
@@ -39,9 +39,7 @@ export function Review({ goal }: { goal: Goal }) {
           </Button>
         ))}
       </Group>
-      <p className="muted">
-        Declining reverts nothing. The next round starts from the branch as it is, with your comment.
-      </p>
+      <p className="muted">{declineMeaning(goal)}</p>
     </section>
   );
 }

@@ -6,7 +6,7 @@ import type { GoalRound } from "../api/types";
 import { runPath } from "../app/paths";
 import { CheckList, hasChecks } from "../checks/CheckList";
 import { RunDiff } from "../diff/RunDiff";
-import { Fact, Facts } from "../ui/Facts";
+import { Fact, Facts, ValueList } from "../ui/Facts";
 import { Hash } from "../ui/Hash";
 import { Loaded } from "../ui/Loaded";
 import { StatusIcon } from "../ui/StatusIcon";
@@ -37,13 +37,16 @@ export function Round({ round, underReview }: { round: GoalRound; underReview: b
       </div>
       <p className="prose">{round.summary}</p>
       <Facts>
-        <Fact name="Declined">
-          {declined && (
-            <span className="prose">
-              By {declined.by}
-              {declined.comment && `: “${declined.comment}”`}
-            </span>
-          )}
+        <Fact name="Accepted">
+          {round.accepted?.map((verdict) => (
+            <Verdict key={verdict.by} {...verdict} />
+          ))}
+        </Fact>
+        <Fact name="Declined">{declined && <Verdict {...declined} />}</Fact>
+        <Fact name="Reviewer’s notes">
+          {round.notes?.map(({ run, node, outputs }) => (
+            <ValueList key={`${run} ${node}`} values={outputs} />
+          ))}
         </Fact>
         <Fact name="Stages">
           {stages.length > 0 && (
@@ -88,6 +91,15 @@ export function Round({ round, underReview }: { round: GoalRound; underReview: b
       </Facts>
       {open && <Changes run={run} />}
     </article>
+  );
+}
+
+function Verdict({ by, comment }: { by: string; comment?: string }) {
+  return (
+    <p className="prose">
+      By {by}
+      {comment && `: “${comment}”`}
+    </p>
   );
 }
 

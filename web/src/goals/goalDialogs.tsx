@@ -1,23 +1,31 @@
 import { NativeSelect, Textarea } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, unwrap } from "../api/client";
-import { freshKey } from "../api/freshKey";
+import { ApiError, api, unwrap } from "../api/client";
+import { goalQuery } from "../api/goalQueries";
+import { queryClient } from "../api/queryClient";
 import type { GoalChange, GoalPage } from "../api/types";
+import { useFormKey } from "../api/useFormKey";
 import { refreshLists } from "../live/refresh";
+import { changedValues } from "../rewind/inputs";
+import { ValueList } from "../ui/Facts";
 import { FormDialog, field } from "../ui/FormDialog";
 import { notify } from "../ui/notify";
+import { Section } from "../ui/Page";
 import { useUrlState } from "../ui/useUrlState";
 import { GoalForm } from "./GoalForm";
+import { seenIn } from "./goalFields";
 import { stateLooks } from "./words";
 
 export function AddGoalDialog({ projects, onClose }: { projects: string[]; onClose: () => void }) {
   const [url] = useUrlState();
   const [project, setProject] = useState(projects.find((name) => name === url.project) ?? projects[0] ?? "");
-  const [key] = useState(freshKey);
+  const send = useFormKey();
   const add = useMutation({
     mutationFn: (fields: GoalChange & { backlog: boolean }) =>
-      unwrap(api.POST("/api/v1/projects/{project}/goals", { params: { path: { project } }, body: { ...fields, key } })),
+      send([project, fields], (key) =>
+        api.POST("/api/v1/projects/{project}/goals", { params: { path: { project } }, body: { ...fields, key } }),
+      ),
     onSuccess({ id }) {
       notify(`Added ${id}.`, "goals");
       refreshLists();
@@ -56,10 +64,21 @@ interface Props {
 export function EditGoalDialog({ goal: live, onClose }: Props) {
   // The form is compared with the goal that filled it.
   const [goal] = useState(live);
+  // After a refusal the dialog shows what someone else has saved, and the next save knowingly replaces that.
+  const [seen, setSeen] = useState(live);
+  const [theirs, setTheirs] = useState<GoalChange>();
   const edit = useMutation({
-    mutationFn: (body: GoalChange) =>
-      unwrap(api.PATCH("/api/v1/goals/{goal}", { params: { path: { goal: goal.id } }, body })),
+    mutationFn(change: GoalChange) {
+      const body = { ...change, was: seenIn(seen, change) };
+      return unwrap(api.PATCH("/api/v1/goals/{goal}", { params: { path: { goal: goal.id } }, body }));
+    },
     onSuccess: onClose,
+    async onError(error, change) {
+      if (!(error instanceof ApiError) || error.status !== 409) return;
+      const now = await queryClient.fetchQuery({ ...goalQuery(goal.id), staleTime: 0 });
+      setTheirs(changedValues(seenIn(now, change), seenIn(seen, change)));
+      setSeen(now);
+    },
     onSettled: refreshLists,
   });
   return (
@@ -71,6 +90,14 @@ export function EditGoalDialog({ goal: live, onClose }: Props) {
       state={edit}
       onSubmit={(change) => edit.mutate(change)}
       onClose={onClose}
+      footer={
+        theirs &&
+        Object.keys(theirs).length > 0 && (
+          <Section title="What they saved. Saving again replaces it">
+            <ValueList values={theirs} />
+          </Section>
+        )
+      }
     />
   );
 }

@@ -23,19 +23,29 @@ export function readChange(form: FormData, inputs: Input[] | undefined, goal: Pa
       .filter(Boolean);
   const number = (text: string | undefined) => (text === undefined ? undefined : Number(text));
   const params = inputs && readParams(form, inputs, goal);
+  const feature = changed("feature", goal.feature);
+  // The server puts a goal at the end of its new feature, unless it is given the order that the form still shows.
+  const orderBefore = feature ? undefined : goal.order;
   return {
     title: changed("title", goal.title),
     description: changed("description", goal.description),
     acceptance: items(changed("acceptance", goal.acceptance?.join("\n")), "\n"),
     depends_on: items(changed("depends_on", goal.depends_on?.join(",")), ","),
     priority: number(changed("priority", goal.priority)),
-    feature: changed("feature", goal.feature),
-    order: number(changed("order", goal.order)),
+    feature,
+    order: number(changed("order", orderBefore)),
     workflow: changed("workflow", goal.workflow),
     mode: changed("mode", goal.mode) as GoalChange["mode"],
     qa: changed("qa", goal.qa) as GoalChange["qa"],
     params: same(params, goal.params ?? {}) ? undefined : params,
   };
+}
+
+/** Returns what a goal holds in the fields of a change, so that the server can tell if someone else has changed one. */
+export function seenIn(goal: GoalPage, change: GoalChange): GoalChange {
+  const blank = { description: "", acceptance: [], depends_on: [], feature: "", params: {}, mode: "", qa: "" };
+  const held = Object.entries({ ...blank, ...goal });
+  return Object.fromEntries(held.filter(([name]) => change[name as keyof GoalChange] !== undefined));
 }
 
 /** An input that is left at its default is no param, and so follows the workflow. */

@@ -1,12 +1,15 @@
 import { Textarea } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { useCallback, useState } from "react";
 import { api, unwrap } from "../api/client";
+import { goalQuery } from "../api/goalQueries";
 import type { Goal } from "../api/types";
 import { refreshLists } from "../live/refresh";
 import { FormDialog, field } from "../ui/FormDialog";
+import { Hash } from "../ui/Hash";
+import { Notice } from "../ui/Notice";
 import { notify, notifyFailure } from "../ui/notify";
-import { type Move, moveWords, stateLooks } from "./words";
+import { declineMeaning, type Move, moveWords, stateLooks } from "./words";
 
 interface Wish {
   goal: Goal;
@@ -16,14 +19,12 @@ interface Wish {
 
 export function useMoveGoal() {
   return useMutation({
-    // With the state and the review that the person saw, the server refuses a move that has been overtaken.
-    mutationFn: ({ goal, move: { to, action }, comment }: Wish) =>
-      unwrap(
-        api.POST("/api/v1/goals/{goal}/move", {
-          params: { path: { goal: goal.id } },
-          body: { to, from: goal.state, comment, request: action === "cancel" ? undefined : goal.review },
-        }),
-      ),
+    mutationFn({ goal, move: { to, action }, comment }: Wish) {
+      // With what the person saw, the server refuses a move that has been overtaken. A cancel is meant for any stage.
+      const seen = action === "cancel" ? {} : { from: goal.state, request: goal.review };
+      const params = { path: { goal: goal.id } };
+      return unwrap(api.POST("/api/v1/goals/{goal}/move", { params, body: { to, comment, ...seen } }));
+    },
     onSuccess: ({ id, state }, { goal }) =>
       notify(
         state === goal.state ? `Your decision on ${id} is recorded.` : `${id} has moved to ${stateLooks[state].label}.`,
@@ -59,7 +60,8 @@ function MoveDialog({ goal, move, onClose }: Wish & { onClose: () => void }) {
       onSubmit={(form) => moving.mutate({ goal, move, comment: field(form, "comment") }, { onSuccess: onClose })}
       onClose={onClose}
     >
-      <p>{asks?.meaning}</p>
+      <p>{move.action === "decline" ? declineMeaning(goal) : asks?.meaning}</p>
+      {cancels && <AlreadyMerged goal={goal.id} />}
       <Textarea
         name="comment"
         label={asks?.comment}
@@ -70,5 +72,17 @@ function MoveDialog({ goal, move, onClose }: Wish & { onClose: () => void }) {
         data-autofocus
       />
     </FormDialog>
+  );
+}
+
+/** It follows the goal while the dialog is open, since the merge may come meanwhile. */
+function AlreadyMerged({ goal }: { goal: string }) {
+  const rounds = useQuery(goalQuery(goal)).data?.rounds ?? [];
+  const commit = rounds.flatMap(({ merged }) => merged ?? []).at(-1);
+  if (!commit) return null;
+  return (
+    <Notice tone="warn">
+      Its change is already merged, as <Hash of={commit} />. Cancelling does not revert that.
+    </Notice>
   );
 }

@@ -28,7 +28,7 @@ export type Move = Goal["moves"][number];
 interface MoveWords {
   label: string;
   /** A move that has this is confirmed first, with a comment. */
-  asks?: { verb: string; meaning: string; comment: string };
+  asks?: { verb: string; meaning?: string; comment: string };
 }
 
 export const moveWords: Record<Move["action"], MoveWords> = {
@@ -44,16 +44,17 @@ export const moveWords: Record<Move["action"], MoveWords> = {
   },
   decline: {
     label: "Decline…",
-    asks: {
-      verb: "Decline",
-      meaning: "Nothing is reverted. The next round starts from the branch as it is, with your comment.",
-      comment: "What should change",
-    },
+    asks: { verb: "Decline", comment: "What should change" },
   },
   cancel: {
     label: "Cancel the goal…",
     asks: { verb: "Cancel", meaning: "If it has a run under way, that is cancelled too.", comment: "Reason" },
   },
 };
+
+export const declineMeaning = ({ last_round }: Goal) =>
+  last_round
+    ? "Declining reverts nothing. This is the last round that the limit allows, so the goal fails until someone tries it again."
+    : "Declining reverts nothing. The next round starts from the branch as it is, with your comment.";
 
 export const qaWords: Record<string, string> = { "before-merge": "Before the merge", "after-merge": "After the merge" };

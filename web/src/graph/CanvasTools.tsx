@@ -11,8 +11,8 @@ import type { Camera } from "./useCamera";
 export const ZoomTools = memo(function ZoomTools({ camera }: { camera: Camera }) {
   return (
     <Panel position="bottom-left" className={classes.tools}>
-      <IconButton icon={IconPlus} label="Zoom in" onClick={camera.zoomIn} />
-      <IconButton icon={IconMinus} label="Zoom out" onClick={camera.zoomOut} />
+      <IconButton icon={IconPlus} label="Zoom in" repeats onClick={camera.zoomIn} />
+      <IconButton icon={IconMinus} label="Zoom out" repeats onClick={camera.zoomOut} />
       <IconButton icon={IconFocusCentered} label="Fit the whole graph" onClick={camera.fit} />
     </Panel>
   );

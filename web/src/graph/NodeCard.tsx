@@ -2,7 +2,7 @@ import { IconArrowUpRight } from "@tabler/icons-react";
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { memo } from "react";
 import { Link } from "react-router";
-import type { NodeState } from "../api/types";
+import type { GraphNode, NodeState } from "../api/types";
 import { runPath } from "../app/paths";
 import { shownEvidence } from "../checks/evidence";
 import { lookOf, mergedCommit } from "../node/standing";
@@ -23,10 +23,17 @@ function remark(state: NodeState): string | undefined {
   if (from) return "carried";
   if (commit) return shortHash(commit);
   if (lock) return "in line";
+  if (items?.failed) return `${items.failed} of ${items.total} failed`;
   if (items) return `${items.done} of ${items.total}`;
   if (status === "pending" || status === "not_reached") return undefined;
   if (visits > 1) return `visit ${visits}`;
   return attempts > 1 ? `attempt ${attempts}` : undefined;
+}
+
+/** In a run, an approval shows its question as it was asked. Until then, the parts that are yet to be filled in are left out. */
+function asRun(node: GraphNode, { question }: NodeState): GraphNode {
+  if (node.kind !== "approval") return node;
+  return { ...node, action: question ?? node.action?.replace(/\$\{\{.*?(\}\}|$)/gs, "…") };
 }
 
 export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open, tabStop } }: NodeProps<CardNode>) {
@@ -70,7 +77,7 @@ export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open
         </span>
         <span className={classes.about}>
           {state && <kind.icon size={12} />}
-          <span className="truncate">{passedBy ? look?.label : aboutNode(node)}</span>
+          <span className="truncate">{passedBy ? look?.label : aboutNode(state ? asRun(node, state) : node)}</span>
           {note && <span className={classes.note}>{note}</span>}
         </span>
       </button>

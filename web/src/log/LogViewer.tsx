@@ -58,8 +58,20 @@ export function LogViewer({ run, step, live }: { run: string; step: number; live
                   ? "No match"
                   : "Searching"}
             </output>
-            <IconButton icon={IconChevronUp} label="Previous match" disabled={count === 0} onClick={() => move(-1)} />
-            <IconButton icon={IconChevronDown} label="Next match" disabled={count === 0} onClick={() => move(1)} />
+            <IconButton
+              icon={IconChevronUp}
+              label="Previous match"
+              repeats
+              disabled={count === 0}
+              onClick={() => move(-1)}
+            />
+            <IconButton
+              icon={IconChevronDown}
+              label="Next match"
+              repeats
+              disabled={count === 0}
+              onClick={() => move(1)}
+            />
           </>
         )}
         <Switch size="xs" mx={8} label="Follow" checked={follow} onChange={() => setFollow(!follow)} />

@@ -1,9 +1,10 @@
-import { NativeSelect } from "@mantine/core";
+import { Box, NativeSelect } from "@mantine/core";
 import { IconFileDiff, IconPlayerPlay } from "@tabler/icons-react";
 import { AttemptLine } from "../agent/AttemptLine";
 import { FallbackNotice } from "../agent/Fallback";
 import { TranscriptView } from "../agent/TranscriptView";
 import { troubles } from "../agent/words";
+import { forPages } from "../api/advice";
 import type { Attempt, Run, Visit } from "../api/types";
 import { describeTests } from "../checks/evidence";
 import { RunDiff } from "../diff/RunDiff";
@@ -14,6 +15,7 @@ import { CodeBlock } from "../ui/CodeBlock";
 import { Empty } from "../ui/Empty";
 import { Fact, Facts, ValueList } from "../ui/Facts";
 import { capitalize, formatDate } from "../ui/format";
+import { Notice } from "../ui/Notice";
 import { Section, Sections } from "../ui/Page";
 import { statusLooks } from "../ui/status";
 import { Scroller } from "../ui/Workspace";
@@ -36,7 +38,7 @@ export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string;
   if (!attempt) {
     return (
       <Empty icon={IconPlayerPlay} title="This node has not run here">
-        The overview says why.
+        {capitalize(forPages(run.nodes[node]?.reason ?? "the overview says why."))}
       </Empty>
     );
   }
@@ -65,6 +67,11 @@ export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string;
         )}
         <AttemptRewind run={run} attempt={attempt} />
       </div>
+      {tab === "log" && attempt.status === "failed" && attempt.reason && (
+        <Box px="var(--gutter)" pt={8} mah={120} style={{ overflowY: "auto" }}>
+          <Notice tone="bad">{capitalize(forPages(attempt.reason))}</Notice>
+        </Box>
+      )}
       {tab === "transcript" && (
         <>
           <AttemptLine attempt={attempt} agent={run.nodes[node]?.agent} />

@@ -1,7 +1,7 @@
 import { Button, Textarea } from "@mantine/core";
 import { IconCheck, IconRotateClockwise, IconX } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
-import { useId, useState } from "react";
+import { useId } from "react";
 import { api, unwrap } from "../api/client";
 import type { Choice, Decided, InboxItem } from "../api/types";
 import { refreshLists } from "../live/refresh";
@@ -9,6 +9,7 @@ import { useCan } from "../session/useSession";
 import { Failure } from "../ui/Failure";
 import { capitalize } from "../ui/format";
 import { Notice } from "../ui/Notice";
+import { useKeptText } from "../ui/useKeptText";
 import classes from "./RequestCard.module.css";
 import { UNPRICED } from "./words";
 
@@ -27,7 +28,7 @@ interface Props {
 
 export function DecisionForm({ item, meanings, onDecided }: Props) {
   const id = useId();
-  const [comment, setComment] = useState("");
+  const [comment, setComment] = useKeptText(item.request.id);
   const decide = useMutation({
     mutationFn: (choice: Choice) =>
       unwrap(
@@ -75,8 +76,7 @@ export function DecisionForm({ item, meanings, onDecided }: Props) {
               aria-describedby={id + choice}
               disabled={refusal !== undefined || closed || decide.isPending}
               loading={decide.isPending && decide.variables === choice}
-              // The second click of a double click could land on the next request.
-              onClick={({ detail: clicks }) => clicks < 2 && decide.mutate(choice)}
+              onClick={() => decide.mutate(choice)}
             >
               {nameOf(choice)}
             </Button>

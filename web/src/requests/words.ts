@@ -25,7 +25,7 @@ export function kindOf(request: Request): string {
 
 export const decisionResults: Record<Decided["state"], string> = {
   open: "Your approval is recorded. The request waits for more.",
-  approved: "Approved. The run goes on.",
+  approved: "Approved.",
   rejected: "Rejected.",
   retried: "Sent back to run again.",
   void: "The files had changed, so a new request takes this one’s place.",

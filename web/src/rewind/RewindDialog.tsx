@@ -1,12 +1,12 @@
-import { Checkbox, Divider, NativeSelect } from "@mantine/core";
+import { Button, Checkbox, Divider, NativeSelect } from "@mantine/core";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { useNavigate } from "react-router";
-import { api, unwrap } from "../api/client";
-import { freshKey } from "../api/freshKey";
+import { ApiError, api } from "../api/client";
 import { workflowQuery } from "../api/listQueries";
 import { snapshotsQuery } from "../api/runQueries";
-import type { Run, Snapshot } from "../api/types";
+import type { Run, Snapshot, Values } from "../api/types";
+import { useFormKey } from "../api/useFormKey";
 import { runPath } from "../app/paths";
 import { FormDialog, field } from "../ui/FormDialog";
 import { capitalize } from "../ui/format";
@@ -25,7 +25,19 @@ const nameOf = ({ when, node, item, visit, attempt }: Snapshot) =>
     .filter(Boolean)
     .join(", ");
 
-/** Starts a linked run. `from` names the snapshot to offer first; failing that, it is the one before the last step. */
+/** The start of a node's latest visit, before any of its items or attempts. */
+function startOf(node: string | undefined, snapshots: Snapshot[]) {
+  const starts = snapshots.filter((snapshot) => snapshot.when === "before" && snapshot.node === node);
+  return starts.find(({ visit }) => visit === starts.at(-1)?.visit);
+}
+
+/** The node that a failed run has to do again: the one that a rollback undid, or else the one that failed. */
+const troubleOf = ({ status, resume_from, order, nodes }: Run) =>
+  status === "failed"
+    ? (resume_from ?? order.find((id) => nodes[id]?.status === "failed" && !nodes[id].optional))
+    : undefined;
+
+/** Starts a linked run. `from` names the snapshot to offer first; failing that, it is the one before the failure or the last step. */
 export function RewindDialog({ run, from, onClose }: { run: Run; from: string; onClose: () => void }) {
   const navigate = useNavigate();
   const snapshots = useQuery(snapshotsQuery(run.id));
@@ -34,20 +46,20 @@ export function RewindDialog({ run, from, onClose }: { run: Run; from: string; o
     enabled: Boolean(run.project_name) && !run.draft,
   });
   const [latest, setLatest] = useState(false);
-  const [key] = useState(freshKey);
+  const [chosen, setChosen] = useState<string>();
+  const send = useFormKey();
   const declared = workflow.data?.inputs ?? [];
   const inputs = latest && workflow.data ? declared : fieldsFor(run.inputs, declared);
-  const filled = { ...Object.fromEntries(declared.map((input) => [input.name, input.default])), ...run.inputs };
+  const filled: Values = { ...Object.fromEntries(declared.map((input) => [input.name, input.default])), ...run.inputs };
 
   const rewind = useMutation({
     async mutationFn(form: FormData) {
-      const body = {
-        snapshot: field(form, "snapshot") ?? "",
-        latest,
-        key,
-        inputs: changedValues(readInputs(inputs, form), filled),
-      };
-      return unwrap(api.POST("/api/v1/runs/{run}/rewind", { params: { path: { run: run.id } }, body }));
+      const typed = readInputs(inputs, form);
+      const emptied = inputs.find(({ name }) => !(name in typed) && typeof filled[name] === "number");
+      if (emptied) throw new Error(`${emptied.name} needs a number. A rewind cannot take an input away.`);
+      const body = { snapshot: field(form, "snapshot") ?? "", latest, inputs: changedValues(typed, filled) };
+      const params = { path: { run: run.id } };
+      return send(body, (key) => api.POST("/api/v1/runs/{run}/rewind", { params, body: { ...body, key } }));
     },
     onSuccess({ id }) {
       // Going back must not lead into this dialog.
@@ -58,7 +70,12 @@ export function RewindDialog({ run, from, onClose }: { run: Run; from: string; o
   if (snapshots.isLoading || workflow.isLoading) return null;
 
   const moments = snapshots.data ?? [];
-  const first = moments.find(({ id }) => id === from) ?? moments.findLast(({ when }) => when === "before");
+  const first =
+    moments.find(({ id }) => id === from) ??
+    startOf(troubleOf(run), moments) ??
+    moments.findLast(({ when }) => when === "before");
+  const needed = rewind.error instanceof ApiError ? rewind.error.rewindBefore : undefined;
+  const offered = startOf(needed, moments);
   return (
     <FormDialog
       title="Rewind this run"
@@ -79,7 +96,8 @@ export function RewindDialog({ run, from, onClose }: { run: Run; from: string; o
         withAsterisk={false}
         data-autofocus
         data={moments.map((snapshot) => ({ value: snapshot.id, label: nameOf(snapshot) }))}
-        defaultValue={first?.id}
+        value={chosen ?? first?.id}
+        onChange={({ target }) => setChosen(target.value)}
       />
       <Checkbox
         size="xs"
@@ -91,6 +109,16 @@ export function RewindDialog({ run, from, onClose }: { run: Run; from: string; o
       {inputs.map((input) => (
         <InputField key={input.name} input={input} value={filled[input.name]} first={false} />
       ))}
+      {offered && (
+        <Button
+          onClick={() => {
+            setChosen(offered.id);
+            rewind.reset();
+          }}
+        >
+          Start from before {offered.node} instead
+        </Button>
+      )}
     </FormDialog>
   );
 }

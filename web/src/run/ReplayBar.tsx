@@ -55,8 +55,8 @@ export function ReplayBar({ events, last, at }: { events: RunEvent[]; last: numb
         label={playing ? "Pause the replay" : "Replay the run"}
         onClick={() => goTo(position < last ? position : 1, !playing)}
       />
-      <IconButton icon={IconChevronLeft} label="Step back" onClick={() => goTo(previous())} />
-      <IconButton icon={IconChevronRight} label="Step forward" onClick={() => goTo(next())} />
+      <IconButton icon={IconChevronLeft} label="Step back" repeats onClick={() => goTo(previous())} />
+      <IconButton icon={IconChevronRight} label="Step forward" repeats onClick={() => goTo(next())} />
       <Slider
         className={classes.slider}
         size="sm"

@@ -10,7 +10,7 @@ import { GraphCanvas } from "../graph/GraphCanvas";
 import { useRunEvents } from "../live/useRunEvents";
 import { NodePanel } from "../node/NodePanel";
 import { ReportTab } from "../report/ReportTab";
-import { RunRequests } from "../requests/RunRequests";
+import { RunRequests, useShownRequest } from "../requests/RunRequests";
 import { Loaded } from "../ui/Loaded";
 import { Redirect } from "../ui/Redirect";
 import { SidePanel } from "../ui/SidePanel";
@@ -35,6 +35,9 @@ const tabs = {
   report: "Report",
   details: "Details",
 };
+
+/** The other tabs are about the whole run, so their header is too. */
+const replayTabs = ["graph", "activity", "details"];
 
 export function RunPage() {
   const { run: id = "", tab = "graph" } = useParams();
@@ -75,7 +78,7 @@ function RunView({ latest, tab }: { latest: Run; tab: string }) {
   const graph = useQuery(graphQuery(latest.id));
   const allEvents = useRunEvents(latest.id);
 
-  const at = wantedAt && wantedAt < latest.seq ? wantedAt : undefined;
+  const at = wantedAt && wantedAt < latest.seq && replayTabs.includes(tab) ? wantedAt : undefined;
   const past = useQuery({ ...runQuery(latest.id, at), placeholderData: keepPreviousData }).data;
   const run = (at && past) || latest;
   const events = useMemo(() => (at ? allEvents.slice(0, at) : allEvents), [allEvents, at]);
@@ -83,7 +86,8 @@ function RunView({ latest, tab }: { latest: Run; tab: string }) {
   const asking = !at && latest.requests.length > 0;
   useTitle(`${statusLooks[latest.status].label} · ${latest.workflow}`);
 
-  const requests = asking && <RunRequests run={latest} />;
+  const shown = useShownRequest(latest);
+  const requests = !at && shown.id && <RunRequests run={latest} shown={shown} />;
   function side() {
     if (node) return <NodePanel key={node.id} run={run} node={node} at={at} />;
     if (phone) return null;

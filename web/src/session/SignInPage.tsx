@@ -74,7 +74,12 @@ export function SignInPage() {
         </Stack>
       </form>
       <p className={classes.help}>
-        No token? On the server’s machine, <code>sluice tokens link</code> prints a new one-time link.
+        No token? An admin who is signed in can make one under Settings › Tokens.{" "}
+        {session && !session.demo && (
+          <>
+            On the server’s machine, <code>sluice tokens link</code> prints a new one-time link.
+          </>
+        )}
       </p>
     </main>
   );

@@ -1,6 +1,7 @@
 import { Button, Group, Stack } from "@mantine/core";
 import { IconBrandDiscord, IconBrandSlack, IconMessages, IconSend, IconWebhook } from "@tabler/icons-react";
 import { useMutation, useQuery } from "@tanstack/react-query";
+import { forPages } from "../api/advice";
 import { api, unwrap } from "../api/client";
 import { channelsQuery } from "../api/listQueries";
 import type { Channel } from "../api/types";
@@ -42,7 +43,7 @@ export function Channels({ project }: { project: string }) {
           {problem && (
             <Notice tone="bad">
               <b>The project file cannot be used.</b> Until it can, messages wait and clicks are refused.
-              <pre className="prose">{problem}</pre>
+              <pre className="prose">{forPages(problem)}</pre>
             </Notice>
           )}
           {channels.map((channel) => (

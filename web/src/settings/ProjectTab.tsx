@@ -1,4 +1,4 @@
-import { Group, NativeSelect, Stack } from "@mantine/core";
+import { Button, Group, NativeSelect, Stack } from "@mantine/core";
 import { IconFolder, IconLock } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import type { ComponentType } from "react";
@@ -25,9 +25,12 @@ export function ProjectTab({ takes, about, content: Content }: Props) {
     <Loaded query={useQuery(projectsQuery)}>
       {(projects) => {
         const names = projects.map(({ name }) => name);
-        const project =
-          names.find((name) => name === url.project) ?? names.find((name) => allows(grants, takes, name)) ?? names[0];
+        const project = url.project ?? names.find((name) => allows(grants, takes, name)) ?? names[0];
         if (!project) return <Empty icon={IconFolder} title="No projects yet" />;
+        if (!names.includes(project)) {
+          const others = <Button onClick={() => setUrl({ project: undefined })}>Show another project</Button>;
+          return <Empty icon={IconFolder} title={`There is no project ${project}`} action={others} />;
+        }
         return (
           <Stack gap={16}>
             <Group justify="space-between" wrap="nowrap" mih={30}>

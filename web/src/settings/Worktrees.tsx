@@ -40,15 +40,21 @@ const columns: Column<Reclaimed>[] = [
 export function Worktrees({ project }: { project: string }) {
   const [age, setAge] = useState("");
   const sweep = useMutation({
-    mutationFn: (dry_run: boolean) =>
+    // Without a list it is a dry run. With one, runs that have ended since are spared.
+    mutationFn: (listed?: Reclaimed[]) =>
       unwrap(
         api.POST("/api/v1/projects/{project}/gc", {
           params: { path: { project } },
-          body: { dry_run, older_than: age || undefined },
+          body: {
+            dry_run: !listed,
+            older_than: age || undefined,
+            only: listed?.map(({ run, what }) => ({ run, what })),
+          },
         }),
       ),
   });
-  const { data: found, variables: dry, isPending } = sweep;
+  const { data: found, isPending } = sweep;
+  const dry = sweep.variables === undefined;
   return (
     <>
       <Group gap={8}>
@@ -63,7 +69,7 @@ export function Worktrees({ project }: { project: string }) {
             sweep.reset();
           }}
         />
-        <Button loading={isPending} onClick={() => sweep.mutate(true)}>
+        <Button loading={isPending} onClick={() => sweep.mutate(undefined)}>
           See what would go
         </Button>
       </Group>
@@ -78,7 +84,7 @@ export function Worktrees({ project }: { project: string }) {
           }
           aside={
             dry && (
-              <Button variant="filled" color="red" onClick={() => sweep.mutate(false)}>
+              <Button variant="filled" color="red" onClick={() => sweep.mutate(found)}>
                 Reclaim {plural(found.length, "item")}
               </Button>
             )

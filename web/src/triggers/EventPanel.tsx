@@ -1,5 +1,6 @@
 import { Link } from "react-router";
 import { webhookUrl } from "../api/addresses";
+import { forPages } from "../api/advice";
 import type { Trigger } from "../api/types";
 import { address } from "../app/paths";
 import { Copyable } from "../ui/Copyable";
@@ -14,7 +15,7 @@ import classes from "./Triggers.module.css";
 export function EventPanel({ row }: { row: Trigger }) {
   return (
     <TriggerPanel row={row}>
-      {row.problem && <Notice tone="warn">{capitalize(row.problem)}</Notice>}
+      {row.problem && <Notice tone="warn">{capitalize(forPages(row.problem))}</Notice>}
       {row.kind === "webhook" ? <Webhook trigger={row} /> : <Push trigger={row} />}
     </TriggerPanel>
   );

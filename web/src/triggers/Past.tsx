@@ -1,4 +1,5 @@
 import { Link } from "react-router";
+import { forPages } from "../api/advice";
 import { runPath } from "../app/paths";
 import { capitalize, formatMoment, hasSeconds } from "../ui/format";
 import { Hash } from "../ui/Hash";
@@ -64,7 +65,7 @@ function PastItem({ occasion, seconds }: { occasion: Occasion; seconds: boolean 
         </p>
       )}
       {"late" in occasion && occasion.late && <p>Catch-up for a time that was missed</p>}
-      {reason && <p className="prose">{capitalize(reason)}</p>}
+      {reason && <p className="prose">{capitalize(forPages(reason))}</p>}
     </li>
   );
 }

@@ -1,6 +1,8 @@
 import { Button, Group, Modal, Stack } from "@mantine/core";
-import type { ReactNode } from "react";
+import { useWindowEvent } from "@mantine/hooks";
+import { type ReactNode, useState } from "react";
 import { Failure } from "./Failure";
+import { Notice } from "./Notice";
 import { useReturnFocus } from "./useReturnFocus";
 
 interface Props {
@@ -16,7 +18,9 @@ interface Props {
   children: ReactNode;
 }
 
-/** A form in a dialog, which is open for as long as it is drawn. */
+const TEXT_FIELDS = "textarea, input:not([type=checkbox], [type=radio])";
+
+/** A form in a dialog, which is open for as long as it is drawn. A click outside never closes it, nor does Esc once something is typed. */
 export function FormDialog({
   title,
   submit,
@@ -29,17 +33,30 @@ export function FormDialog({
   children,
 }: Props) {
   useReturnFocus();
+  const [hasTyped, setHasTyped] = useState(false);
+  const [triedToLeave, setTriedToLeave] = useState(false);
+  useWindowEvent("keydown", ({ key }) => key === "Escape" && setTriedToLeave(hasTyped));
   return (
-    <Modal opened title={title} size={wide ? "lg" : undefined} onClose={onClose}>
+    <Modal
+      opened
+      title={title}
+      size={wide ? "lg" : undefined}
+      onClose={onClose}
+      // The second click of a double click on the button that opened it lands outside.
+      closeOnClickOutside={false}
+      closeOnEscape={!hasTyped}
+    >
       <form
+        onInput={({ target }) => (target as Element).matches(TEXT_FIELDS) && setHasTyped(true)}
         onSubmit={(event) => {
           event.preventDefault();
-          onSubmit(new FormData(event.currentTarget));
+          if (!state.isPending) onSubmit(new FormData(event.currentTarget));
         }}
       >
         <Stack gap={14}>
           {children}
           <Failure error={state.error} />
+          {triedToLeave && <Notice>What you typed has not been sent. “{dismiss}” discards it.</Notice>}
           <Group justify="flex-end" gap={8} mt={6}>
             <Button onClick={onClose}>{dismiss}</Button>
             <Button type="submit" variant="filled" color={danger ? "red" : undefined} loading={state.isPending}>

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import classes from "./Page.module.css";
+import { useKeptScroll } from "./useKeptScroll";
 import { useTitle } from "./useTitle";
 
 interface Props {
@@ -13,7 +14,7 @@ interface Props {
 export function Page({ title, description, actions, children }: Props) {
   useTitle(title);
   return (
-    <div className={classes.scroller}>
+    <div ref={useKeptScroll()} className={classes.scroller}>
       <div className={classes.page}>
         <div className={classes.heading}>
           <div>

@@ -2,6 +2,8 @@ import { Tabs } from "@mantine/core";
 import { IconChevronRight } from "@tabler/icons-react";
 import { Fragment, type ReactNode } from "react";
 import { Link } from "react-router";
+import { forPages } from "../api/advice";
+import { useKeptScroll } from "./useKeptScroll";
 import classes from "./Workspace.module.css";
 
 interface Props {
@@ -74,7 +76,7 @@ export function Headline({ icon, children }: { icon?: ReactNode; children: strin
     <div className={classes.headline}>
       {icon}
       <p role="status" title={children}>
-        {children}
+        {forPages(children)}
       </p>
     </div>
   );
@@ -84,7 +86,7 @@ export function Headline({ icon, children }: { icon?: ReactNode; children: strin
 export function Scroller({ children }: { children: ReactNode }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must be reachable by keyboard
-    <div className={classes.scroller} tabIndex={0}>
+    <div ref={useKeptScroll()} className={classes.scroller} tabIndex={0}>
       {children}
     </div>
   );

@@ -12,7 +12,7 @@ export function SearchFilter({ name, label }: { name: string; label: string }) {
   const stored = url[name] ?? "";
   const [text, setText] = useState(stored);
   const input = useRef<HTMLInputElement>(null);
-  const store = useDebouncedCallback((value: string) => setUrl({ [name]: value }), 200);
+  const store = useDebouncedCallback((value: string) => setUrl({ [name]: value.trim() }), 200);
   useHotkeys([["/", () => input.current?.focus()]]);
   // The address lags behind typing, so it only leads while the box is not in use.
   useEffect(() => {

@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { runQuery } from "../api/runQueries";
 import type { Mode, Workflow } from "../api/types";
+import { isTriggered } from "../runs/origin";
 import { FormDialog, field } from "../ui/FormDialog";
 import { capitalize } from "../ui/format";
 import { Hash } from "../ui/Hash";
@@ -13,7 +14,7 @@ import { useStartRun } from "./useStartRun";
 
 interface Props {
   workflow: Workflow;
-  /** An earlier run, whose inputs and mode fill the form. */
+  /** An earlier run, whose inputs, mode, branch and note fill the form. */
   like?: string;
   onClose: () => void;
 }
@@ -41,6 +42,8 @@ export function StartDialog({ workflow, like, onClose }: Props) {
   }
 
   const given = new Map(Object.entries(earlier.data?.inputs ?? {}));
+  // A trigger's note says what started that run, which is not true of this one.
+  const note = earlier.data && !isTriggered(earlier.data) ? earlier.data.meta : undefined;
   return (
     <FormDialog
       title={`Run ${workflow.name}`}
@@ -67,9 +70,14 @@ export function StartDialog({ workflow, like, onClose }: Props) {
           data={workflow.modes.map((mode) => ({ value: mode, label: capitalize(mode) }))}
           defaultValue={workflow.modes.find((mode) => mode === earlier.data?.mode) ?? workflow.mode}
         />
-        <TextInput name="ref" label="Branch or commit" placeholder="The tracked branch" />
+        <TextInput
+          name="ref"
+          label="Branch or commit"
+          placeholder="The tracked branch"
+          defaultValue={earlier.data?.branch ?? earlier.data?.commit}
+        />
       </Group>
-      <TextInput name="meta" label="Note" placeholder="Optional" data-autofocus />
+      <TextInput name="meta" label="Note" placeholder="Optional" defaultValue={note} data-autofocus />
     </FormDialog>
   );
 }

@@ -1,18 +1,17 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import { useNavigate } from "react-router";
-import { api, unwrap } from "../api/client";
-import { freshKey } from "../api/freshKey";
+import { api } from "../api/client";
 import type { NewRun } from "../api/types";
+import { useFormKey } from "../api/useFormKey";
 import { runPath } from "../app/paths";
 
-/** Starts a run and opens it. Every call from one form carries the same key, so a double click starts one run. */
+/** Starts a run and opens it. */
 export function useStartRun(project: string, workflow: string, { replace = false } = {}) {
   const navigate = useNavigate();
-  const [key] = useState(freshKey);
+  const send = useFormKey();
   return useMutation({
     mutationFn: (run: NewRun) =>
-      unwrap(
+      send(run, (key) =>
         api.POST("/api/v1/projects/{project}/workflows/{workflow}/runs", {
           params: { path: { project, workflow } },
           body: { ...run, key },
