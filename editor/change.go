@@ -64,23 +64,32 @@ func (v version) root() *splice.Value {
 
 // compare describes how a file became another, or a later self, in a commit that changes the given files.
 func compare(beforeFiles, afterFiles templates.Source, from, to string, files []string) Change {
+	return compareRenaming(nil, beforeFiles, afterFiles, from, to, files)
+}
+
+// compareRenaming is compare, given the new names of nodes by their old ones. With nil it guesses them.
+func compareRenaming(names map[string]string, beforeFiles, afterFiles templates.Source, from, to string, files []string) Change {
 	c := Change{}
 	for _, file := range files {
 		if file == to {
-			c.Patch += patch(beforeFiles, afterFiles, from, to)
+			c.Patch += patchOf(beforeFiles, afterFiles, from, to)
 		} else if data, _ := read(afterFiles, to); file != from || data == nil {
-			c.Patch += patch(beforeFiles, afterFiles, file, file)
+			c.Patch += patchOf(beforeFiles, afterFiles, file, file)
 		}
 	}
 	before, after := versionOf(beforeFiles, from), versionOf(afterFiles, to)
 	kind, _ := KindOf(to)
-	if c.Summary = summarize(kind, before, after, from, to, files); kind == Workflow {
-		c.drawGraph(before, after)
+	if names == nil {
+		names = guessRenames(before.root(), after.root())
+	}
+	c.Summary = summarize(kind, before, after, from, to, files, names)
+	if kind == Workflow {
+		c.drawGraph(before, after, names)
 	}
 	return c
 }
 
-func patch(beforeFiles, afterFiles templates.Source, from, to string) string {
+func patchOf(beforeFiles, afterFiles templates.Source, from, to string) string {
 	side := func(files templates.Source, prefix, file string) (label, text string) {
 		data, _ := read(files, file)
 		if text, _ = splice.Decode(data); data == nil {
@@ -107,16 +116,17 @@ func meaning(e templates.GraphEdge) string {
 	return fmt.Sprint(e.From, ">", e.To, e.Kind, e.On, e.When, e.Max)
 }
 
-func (c *Change) drawGraph(before, after version) {
+func (c *Change) drawGraph(before, after version, names map[string]string) {
 	// Text that is not YAML has no graph, which is not to say that its nodes are gone.
 	if after.exists && after.doc == nil {
 		return
 	}
-	old, names := before.graph(), renames(before.root(), after.root())
+	old := before.graph()
 	c.Graph, c.Nodes, c.Edges = after.graph(), map[string]string{}, map[string]string{}
 	oldNodes, newNodes := nodesOf(before.root()), nodesOf(after.root())
+	formerNodes := nodesOf(before.root())
 	for was, is := range names {
-		oldNodes[is], c.Nodes[is] = oldNodes[was], changed
+		oldNodes[is], c.Nodes[is] = formerNodes[was], changed
 	}
 	for i, e := range old.Edges {
 		old.Edges[i].From, old.Edges[i].To, old.Edges[i].When = cmp.Or(names[e.From], e.From), cmp.Or(names[e.To], e.To), expr.RenameNodes(e.When, names)
@@ -168,10 +178,6 @@ func (c Change) message(file string) string {
 		return ""
 	}
 	name := templates.NameOf(file)
-	imperative := func(line Line) string {
-		verb, rest, _ := strings.Cut(line.Text, " ")
-		return strings.TrimSuffix(verb, "s") + " " + rest
-	}
 	subject := name + ": " + imperative(c.Summary[0])
 	switch {
 	case len(c.Summary) == 1 && len(subject) <= 72:
@@ -181,9 +187,19 @@ func (c Change) message(file string) string {
 	case !strings.HasPrefix(c.Summary[0].Text, "creates"):
 		subject += ", and more"
 	}
-	lines := []string{subject, ""}
+	return subject + "\n\n" + c.list()
+}
+
+// list words the summary for the body of a commit message.
+func (c Change) list() string {
+	var lines []string
 	for _, line := range c.Summary[:min(len(c.Summary), 30)] {
 		lines = append(lines, "- "+imperative(line))
 	}
 	return strings.Join(lines, "\n")
+}
+
+func imperative(line Line) string {
+	verb, rest, _ := strings.Cut(line.Text, " ")
+	return strings.TrimSuffix(verb, "s") + " " + rest
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,11 +28,13 @@ func (f Forbidden) Error() string { return string(f) }
 
 // Preview is what committing a version of a draft would do.
 type Preview struct {
-	Version     int64               `json:"version"`
-	Branch      string              `json:"branch"`
-	Commit      string              `json:"commit"`
-	Remote      string              `json:"remote,omitempty"`
-	Ahead       int                 `json:"ahead,omitempty"`
+	Version int64  `json:"version"`
+	Branch  string `json:"branch"`
+	Commit  string `json:"commit"`
+	Remote  string `json:"remote,omitempty"`
+	Ahead   int    `json:"ahead,omitempty"`
+	// Unreachable says that the remote did not answer, so it may have commits that the preview does not know.
+	Unreachable bool                `json:"unreachable,omitempty"`
 	Change      Change              `json:"change"`
 	Message     string              `json:"message"`
 	Conflicts   []Conflict          `json:"conflicts"`
@@ -49,7 +52,7 @@ type shown struct {
 type NewCommit struct {
 	Version int64  `json:"version"`
 	Message string `json:"message"`
-	// Branch is a new one. Default: the tracked branch.
+	// Branch is a new one, or that of the draft's proposal. Default: the tracked branch.
 	Branch string `json:"branch,omitempty"`
 }
 
@@ -64,16 +67,19 @@ type Committed struct {
 
 // Preview merges in what the branch and its remote have gained, and says what a commit would do.
 func (r *Room) Preview(ctx context.Context, by Committer) (*Preview, error) {
-	remote, ahead, obstacle, err := r.repository.Pull(ctx)
+	obstacle, hasAnswered, err := r.repository.Pull(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	p, err := r.preview(ctx, by)
-	if err == nil {
-		p.Remote, p.Ahead, p.Refusal = remote, ahead, cmp.Or(p.Refusal, obstacle)
+	if err != nil {
+		return nil, err
 	}
+	p.Refusal = cmp.Or(p.Refusal, obstacle)
+	p.Unreachable = !hasAnswered
+	p.Remote, p.Ahead, err = r.repository.Remote(ctx)
 	return p, err
 }
 
@@ -85,10 +91,12 @@ func (r *Room) preview(ctx context.Context, by Committer) (*Preview, error) {
 	p := &Preview{Version: r.draft.Version, Branch: r.branch, Commit: r.commit, Conflicts: append([]Conflict{}, conflicts...), Diagnostics: yamldoc.Diagnostics{}}
 	// With conflicts, it shows what the draft itself does.
 	before := templates.Overlay{Source: r.files, Files: map[string][]byte{r.file: r.draft.Base.Data}}
-	if p.files, err = r.changedFiles(before); err != nil {
+	names := r.renamedNodes()
+	p.files, err = r.changedFiles(before, names)
+	if err != nil {
 		return nil, err
 	}
-	if (r.kind != Workflow || r.draft.bringsRules(p.files)) && !by.IsAdmin {
+	if (r.kind != Workflow || r.draft.bringsRules(p.files) || holdsPolicy(p.files)) && !by.IsAdmin {
 		p.Refusal = "only an admin commits policies or the project file to " + r.branch + "; commit it to a new branch"
 	}
 	// A rename also changes the callers, which can differ from those that were shown while the draft does not.
@@ -99,14 +107,26 @@ func (r *Room) preview(ctx context.Context, by Committer) (*Preview, error) {
 	}
 	p.Version, r.shown = r.draft.Version, shown{r.draft.Version, p.files}
 	after, target := templates.Overlay{Source: before, Files: p.files}, cmp.Or(r.draft.RenameTo, r.file)
-	p.Change = compare(before, after, r.file, target, slices.Sorted(maps.Keys(p.files)))
+	p.Change = compareRenaming(names, before, after, r.file, target, slices.Sorted(maps.Keys(p.files)))
 	p.Change.Summary = slices.Insert(p.Change.Summary, min(1, len(p.Change.Summary)), r.draft.brought(p.files)...)
 	p.Message, p.Diagnostics = p.Change.message(target), append(p.Diagnostics, newMistakes(before, after, target)...)
+	if d := r.draft; d.Restored != nil && d.Restored.Text == d.Text {
+		p.Message = strings.TrimSpace(fmt.Sprintf("%s: restore the version of %.7s\n\n%s", templates.NameOf(target), d.Restored.Commit, p.Change.list()))
+	}
 	return p, nil
 }
 
+func holdsPolicy(files map[string][]byte) bool {
+	for file := range files {
+		if kind, _ := KindOf(file); kind == Policy {
+			return true
+		}
+	}
+	return false
+}
+
 // changedFiles returns the files that differ from the branch's, with nil for one that goes.
-func (r *Room) changedFiles(before templates.Source) (map[string][]byte, error) {
+func (r *Room) changedFiles(before templates.Source, renamedNodes map[string]string) (map[string][]byte, error) {
 	d, target := &r.draft, cmp.Or(r.draft.RenameTo, r.file)
 	files := map[string][]byte{r.file: nil}
 	if !d.Deleted && (d.Base.Data != nil || d.Text != "") {
@@ -117,14 +137,23 @@ func (r *Room) changedFiles(before templates.Source) (map[string][]byte, error) 
 		positions = positions.only(r.now.doc.Root)
 	}
 	if r.kind == Workflow && (d.Deleted || target != r.file || !maps.Equal(positions, d.Base.Positions)) {
-		if files[layoutOf(r.file)] = nil; !d.Deleted {
-			files[layoutOf(target)] = positions.encode()
+		if files[templates.LayoutOf(r.file)] = nil; !d.Deleted {
+			files[templates.LayoutOf(target)] = positions.encode()
 		}
 	}
+	renames := Renames{Workflow: templates.NameOf(r.file), Nodes: renamedNodes}
 	if target != r.file && !d.Deleted {
-		if err := cmp.Or(r.checkFree(target), r.renameCalls(files, target)); err != nil {
+		if err := r.checkFree(target); err != nil {
 			return nil, err
 		}
+		renames.NewName = templates.NameOf(target)
+	}
+	if r.kind == Workflow && !d.Deleted && d.Base.Data != nil {
+		followers, err := renames.Follow(before)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, followers)
 	}
 	if files[target] != nil {
 		if err := r.addBrought(files); err != nil {
@@ -134,34 +163,11 @@ func (r *Room) changedFiles(before templates.Source) (map[string][]byte, error) 
 	for name, data := range files {
 		if old, err := read(before, name); err != nil {
 			return nil, err
-		} else if bytes.Equal(old, data) && (old == nil) == (data == nil) {
+		} else if isSameFile(old, data) {
 			delete(files, name)
 		}
 	}
 	return files, nil
-}
-
-// renameCalls has the workflows that call a renamed one call it by its new name.
-func (r *Room) renameCalls(files map[string][]byte, target string) error {
-	callers, err := r.files.List(templates.WorkflowsDir)
-	for i := 0; i < len(callers) && err == nil && r.kind == Workflow; i++ {
-		// One that cannot be read has its mistakes already, and is left as it is.
-		caller, _ := readBase(r.files, callers[i])
-		doc, _ := splice.Open(callers[i], caller.content().Text)
-		if doc == nil || callers[i] == r.file {
-			continue
-		}
-		g := &graphEdit{root: doc.Root}
-		for _, field := range g.nodes() {
-			if called := field.Value.Get("workflow"); called != nil && called.Text == templates.NameOf(r.file) {
-				g.put(field.Key.Text, splice.Put(field.Value, "workflow", splice.Text(templates.NameOf(target))))
-			}
-		}
-		if doc, err = rewrite(doc, g.root, nil); err == nil {
-			files[callers[i]] = splice.Encode(doc.Text, caller.Data)
-		}
-	}
-	return err
 }
 
 // newMistakes returns those of the committed file, and those that the commit would cause in others.
@@ -181,6 +187,18 @@ func newMistakes(before, after templates.Source, file string) yamldoc.Diagnostic
 
 // Commit commits the draft, and then pushes it. If the push fails the draft says so, and Push tries again.
 func (r *Room) Commit(ctx context.Context, by Committer, wanted NewCommit) (Committed, error) {
+	r.committing.Lock()
+	defer r.committing.Unlock()
+	// A request that is sent again, after its answer was lost, gets the commit that it made.
+	if done, isRepeated := r.committed(wanted); isRepeated {
+		return r.push(ctx, by, done)
+	}
+	// Someone may have pushed since the preview, and a commit on the old tip could not be pushed.
+	if branch, exists := r.branchToPull(wanted.Branch); exists {
+		if _, _, err := r.repository.Pull(ctx, branch); err != nil {
+			return Committed{}, err
+		}
+	}
 	done, err := r.commitLocally(ctx, by, wanted)
 	if err != nil {
 		return done, err
@@ -188,15 +206,36 @@ func (r *Room) Commit(ctx context.Context, by Committer, wanted NewCommit) (Comm
 	return r.push(ctx, by, done)
 }
 
+// committed returns the commit that has been made of a version of the draft on a branch, if there is one.
+func (r *Room) committed(wanted NewCommit) (Committed, bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	last := r.draft.LastCommit
+	if last == nil || wanted.Version != r.draft.CommittedAt || last.Branch != cmp.Or(wanted.Branch, r.branch) {
+		return Committed{}, false
+	}
+	return *last, true
+}
+
+// branchToPull returns the branch that a commit goes on top of, with "" for the tracked one. A new branch has nothing to pull.
+func (r *Room) branchToPull(wanted string) (branch string, exists bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if wanted == "" || wanted == r.branch {
+		return "", true
+	}
+	return wanted, r.isProposal(wanted)
+}
+
+func (r *Room) isProposal(branch string) bool {
+	return r.draft.Proposal != nil && r.draft.Proposal.Branch == branch
+}
+
 func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit) (done Committed, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if wanted.Branch == r.branch {
 		wanted.Branch = ""
-	}
-	// A request that is sent again, after its answer was lost, gets the commit that it made.
-	if last := r.draft.unpushed(); last != nil && wanted.Version == r.draft.CommittedAt && last.Branch == cmp.Or(wanted.Branch, r.branch) {
-		return Committed{Commit: last.Commit, Branch: last.Branch, File: r.file}, nil
 	}
 	message := strings.TrimSpace(wanted.Message)
 	if others := slices.DeleteFunc(slices.Clone(r.draft.Authors), func(person string) bool { return person == by.Person }); len(others) > 0 && message != "" {
@@ -210,9 +249,17 @@ func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit
 		if err != nil {
 			return done, err
 		}
-		done.Commit, err = r.repository.Commit(ctx, r.commit, wanted.Branch, p.files, by.Person, message, func(commit string) error {
+		commit, parent := r.repository.Commit, r.commit
+		if r.isProposal(wanted.Branch) {
+			commit = r.repository.Amend
+			parent, p.files, err = r.amendment(ctx, p.files)
+			if err != nil {
+				return done, err
+			}
+		}
+		done.Commit, err = commit(ctx, parent, wanted.Branch, p.files, by.Person, message, func(commit string) error {
 			next := r.draft
-			next.Landing = &landing{commit, cmp.Or(wanted.Branch, r.branch), by.Person, slices.Sorted(maps.Keys(p.files))}
+			next.Landing = &landing{commit, cmp.Or(wanted.Branch, r.branch), by.Person, slices.Sorted(maps.Keys(p.files)), parent}
 			return r.advance(ctx, next, nil, nil)
 		})
 		if err != nil {
@@ -242,8 +289,18 @@ func (r *Room) settleLanding(ctx context.Context) error {
 	if hasLanded {
 		next.mark(&Unpushed{landing.Commit, landing.Branch, "it has not been pushed yet"}, landing.Branch)
 		next.CommittedAt = next.Version
+		next.LastCommit = &Committed{Commit: landing.Commit, Branch: landing.Branch, File: cmp.Or(next.RenameTo, r.file)}
+		next.Event = next.commitEvent(landing, branch)
+		next.Restored = nil
+	}
+	if hasLanded && landing.Branch != branch {
+		next.Proposal = r.proposed(landing)
 	}
 	if hasLanded && landing.Branch == branch {
+		next.Recall = next.recallOf(landing)
+		if next.Proposal != nil && next.Proposal.Resumed != "" {
+			next.Proposal = nil
+		}
 		next.Base, err = readBase(files, r.file)
 		if err != nil {
 			return err
@@ -273,35 +330,4 @@ func (p *Preview) check(wanted NewCommit, message string, tries int) error {
 	default:
 		return nil
 	}
-}
-
-// Push tries again to push the draft's commit.
-func (r *Room) Push(ctx context.Context, by Committer) (Committed, error) {
-	r.mutex.Lock()
-	unpushed := r.draft.unpushed()
-	r.mutex.Unlock()
-	if unpushed == nil {
-		return Committed{}, refuse("there is nothing to push")
-	}
-	return r.push(ctx, by, Committed{Commit: unpushed.Commit, Branch: unpushed.Branch, File: r.file})
-}
-
-// push holds no lock while it waits for the remote, so that people can go on editing.
-func (r *Room) push(ctx context.Context, by Committer, done Committed) (Committed, error) {
-	hasRemote, err := r.repository.Push(ctx, done.Branch, by.Person)
-	if done.Pushed = hasRemote && err == nil; err != nil {
-		done.Unpushed = &Unpushed{done.Commit, done.Branch, err.Error()}
-	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	next := r.draft
-	// The work is safe on its own branch now, so the draft goes back to the tracked one.
-	if next.mark(done.Unpushed, done.Branch); err == nil && done.Branch != r.branch && next.CommittedAt == next.Version {
-		next.content = next.Base.content()
-	}
-	if err := r.advance(ctx, next, nil, nil); err != nil {
-		return done, err
-	}
-	_, err = r.catchUp(ctx)
-	return done, err
 }

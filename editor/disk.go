@@ -2,8 +2,10 @@ package editor
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -46,6 +48,36 @@ func EditFile(file string, edit func(*splice.Document) (*splice.Document, error)
 	}
 	_, patch, _ = strings.Cut(udiff.Unified("", "", before.Text, after.Text), "+++ \n")
 	return patch, replaceFile(file, splice.Encode(after.Text, data))
+}
+
+// RenameOnDisk renames a node of a workflow's file, and follows the name into the tests and policies of the project at root.
+// It returns the lines that changed in the workflow, and then each other file's name and lines.
+func RenameOnDisk(root, file, node, name string) (patch string, err error) {
+	project := templates.Dir(root)
+	var followers map[string][]byte
+	patch, err = EditFile(file, func(doc *splice.Document) (*splice.Document, error) {
+		renamed, err := Rename(doc, node, name)
+		// Tests and policies know only the project's own workflows.
+		if err != nil || filepath.Dir(file) != filepath.Join(root, templates.WorkflowsDir) {
+			return renamed, err
+		}
+		followers, err = Renames{Workflow: templates.NameOf(file), Nodes: map[string]string{node: name}}.Follow(project)
+		return renamed, err
+	})
+	if err != nil {
+		return "", err
+	}
+	for _, other := range slices.Sorted(maps.Keys(followers)) {
+		patch += patchOf(project, templates.Overlay{Source: project, Files: followers}, other, other)
+		target, err := filepath.EvalSymlinks(filepath.Join(root, other))
+		if err != nil {
+			return "", err
+		}
+		if err := replaceFile(target, followers[other]); err != nil {
+			return "", err
+		}
+	}
+	return patch, nil
 }
 
 func replaceFile(file string, data []byte) error {

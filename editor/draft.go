@@ -41,9 +41,9 @@ func readBase(files templates.Source, file string) (b base, err error) {
 	}
 	var layout []byte
 	if kind, _ := KindOf(file); kind == Workflow {
-		layout, err = read(files, layoutOf(file))
+		layout, err = read(files, templates.LayoutOf(file))
 	}
-	b.Positions = parseLayout(layout)
+	b.Positions = Positions{}.with(templates.ParseLayout(layout))
 	return b, err
 }
 
@@ -53,7 +53,7 @@ func (b base) content() content {
 }
 
 func (b base) equal(other base) bool {
-	return bytes.Equal(b.Data, other.Data) && (b.Data == nil) == (other.Data == nil) && maps.Equal(b.Positions, other.Positions)
+	return isSameFile(b.Data, other.Data) && maps.Equal(b.Positions, other.Positions)
 }
 
 // Unpushed is a commit that the remote does not have, and why.
@@ -69,6 +69,13 @@ type landing struct {
 	Branch string   `json:"branch"`
 	Person string   `json:"person"`
 	Files  []string `json:"files"`
+	Parent string   `json:"parent,omitempty"`
+}
+
+// restored is an earlier version that was loaded into the draft.
+type restored struct {
+	Commit string `json:"commit"`
+	Text   string `json:"text"`
 }
 
 // draft is what is stored of the work on one file.
@@ -81,6 +88,8 @@ type draft struct {
 	Authors  []string `json:"authors,omitempty"`
 	// IDs holds the identities of the last text that was YAML.
 	IDs *Identity `json:"ids,omitempty"`
+	// Origins holds, for each name of a node in the base, the ID of the node that it has become.
+	Origins map[string]string `json:"origins,omitempty"`
 	// Applied holds the keys of the latest operations, the newest last.
 	Applied []appliedKey `json:"applied,omitempty"`
 	// Unpushed holds at most one commit for each branch, the latest last.
@@ -89,6 +98,12 @@ type draft struct {
 	CommittedAt int64 `json:"committed_at,omitempty"`
 	// Landing is a commit that is about to go onto its branch. It is stored first, so that a crash cannot hide a commit that needs a push.
 	Landing *landing `json:"landing,omitempty"`
+	// LastCommit is the commit that was made of version CommittedAt.
+	LastCommit *Committed `json:"last_commit,omitempty"`
+	Recall     *recall    `json:"recall,omitempty"`
+	Proposal   *proposal  `json:"proposal,omitempty"`
+	Event      *Event     `json:"event,omitempty"`
+	Restored   *restored  `json:"restored,omitempty"`
 }
 
 func (d *draft) unpushed() *Unpushed {
@@ -124,10 +139,10 @@ func (d *draft) noteApplied(applied appliedKey) {
 	d.Applied = kept
 }
 
-// isWorthStoring is false only for a file that is not there and has no draft. An unchanged draft is stored for its identities,
+// isWorthStoring is false only for a file that nothing has happened to. An unchanged draft is stored for its identities,
 // by which a tab finds its fields again after the server has restarted.
 func (d *draft) isWorthStoring() bool {
-	return d.Base.Data != nil || d.isChanged() || d.unpushed() != nil || d.Landing != nil
+	return d.Base.Data != nil || d.isChanged() || d.unpushed() != nil || d.Landing != nil || d.Proposal != nil || d.Event != nil
 }
 
 // mark says that a branch has a commit to push, or with nil that it has none.
@@ -149,7 +164,8 @@ func (d *draft) mergeWith(tip base) splice.Merged {
 	if splice.EndLines(text) == d.Base.content().Text {
 		text = splice.EndLines(text)
 	}
-	return splice.Merge(d.Base.content().Text, text, tip.content().Text)
+	baseText, tipText := withRenames(d.knownRenames(), d.Base.content().Text, tip.content().Text)
+	return splice.Merge(baseText, text, tipText)
 }
 
 // rebased returns the draft on a new base, with the text that merging gave. A file that has changed is not deleted unseen.

@@ -63,14 +63,17 @@ func withoutTargets(node *splice.Value, isGone func(transition int, to string) b
 			kept = append(kept, splice.Put(t, "to", asNames(left, t.Get("to"))))
 		}
 	}
-	switch {
-	case !changed:
+	if !changed {
 		return node
-	case kept == nil:
-		return splice.Put(node, "transitions", nil)
-	default:
-		return splice.Put(node, "transitions", splice.List(kept...))
 	}
+	return withTransitions(node, kept)
+}
+
+func withTransitions(node *splice.Value, transitions []*splice.Value) *splice.Value {
+	if len(transitions) == 0 {
+		return splice.Put(node, "transitions", nil)
+	}
+	return splice.Put(node, "transitions", splice.List(transitions...))
 }
 
 // leads reports whether a path, loops aside, goes from one node to another.
@@ -109,8 +112,8 @@ func (g *graphEdit) connect(from, to string, isTransition bool, on string) error
 	} else if g.node(from).Get("end") != nil {
 		return refuse("node %s ends the run, so nothing can follow it", from)
 	}
-	source, isLoop := g.node(from), g.leads(to, from)
-	if !isLoop && !isTransition && on == "" && !isDecision(source) {
+	source, leadsBack := g.node(from), g.leads(to, from)
+	if !leadsBack && !isTransition && on == "" && !isDecision(source) {
 		needs := namesIn(g.node(to).Get("needs"))
 		if slices.Contains(needs, from) {
 			return refuse("%s needs %s already", to, from)
@@ -119,16 +122,16 @@ func (g *graphEdit) connect(from, to string, isTransition bool, on string) error
 		return nil
 	}
 	// Work is sent back because it failed or was turned down, unless the drawing says otherwise.
-	if isLoop && on == "" && !isTransition && source.Get("approval") != nil {
+	if leadsBack && on == "" && !isTransition && source.Get("approval") != nil {
 		on = string(templates.Rejected)
-	} else if isLoop && on == "" && !isTransition && !isDecision(source) && source.Get("wait") == nil {
+	} else if leadsBack && on == "" && !isTransition && !isDecision(source) && source.Get("wait") == nil {
 		on = string(templates.Failure)
 	}
 	t := splice.Map()
 	if on != "" && on != string(templates.Success) {
 		t = splice.Put(t, "on", splice.Text(on))
 	}
-	if t = splice.Put(t, "to", splice.Text(to)); isLoop {
+	if t = splice.Put(t, "to", splice.Text(to)); leadsBack {
 		t = splice.Put(t, "max", splice.Plain(drawnLoopRounds))
 	}
 	transitions := source.Get("transitions").Each()
@@ -220,4 +223,16 @@ func (g *graphEdit) insert(id string, node *splice.Value, edgeID string) error {
 		g.put(id, splice.Put(node, "transitions", splice.List(onward)), g.following(e.from)...)
 	}
 	return err
+}
+
+// thread leads an edge through a node that has no edges yet.
+func (g *graphEdit) thread(id, edgeID string) error {
+	if err := g.require(id); err != nil {
+		return err
+	}
+	node := g.node(id)
+	if node.Get("needs") != nil || node.Get("transitions") != nil || len(g.followers(id))+len(g.choosers(id)) > 0 {
+		return refuse("%s has edges already, so it cannot go into another", id)
+	}
+	return g.insert(id, node, edgeID)
 }

@@ -31,11 +31,25 @@ type Repository interface {
 	Template(ctx context.Context, id string) (workflow string, files map[string][]byte, err error)
 	Drafts(ctx context.Context, file string) (map[string][]byte, error)
 	SaveDraft(ctx context.Context, file string, data []byte) error
-	Pull(ctx context.Context) (remote string, ahead int, obstacle string, err error)
+	// OnBranch returns the tip of another branch, and the files at one of its commits, or with "" at that tip.
+	OnBranch(ctx context.Context, branch, commit string) (tip string, files templates.Source, err error)
+	// LastChange returns the last commit of the tracked branch that changed a file, and its author. Both are "" if that is not known.
+	LastChange(ctx context.Context, file string) (commit, author string)
+	// Remote returns the name of the tracked branch's remote, or "", and how many commits that remote lacks.
+	Remote(ctx context.Context) (name string, ahead int, err error)
+	// Pull brings a branch, or with "" the tracked one, up to its remote. It does not wait long for an answer.
+	Pull(ctx context.Context, branch string) (obstacle string, hasAnswered bool, err error)
 	// Commit calls before ahead of any change to a branch. It returns "" if the tracked branch is no longer at parent.
 	Commit(
 		ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string, before func(commit string) error,
 	) (string, error)
+	// Amend is Commit, for another branch that is there already and stands at parent.
+	Amend(
+		ctx context.Context, parent, branch string, files map[string][]byte, person, message string, before func(commit string) error,
+	) (string, error)
+	// Withdraw takes the commits from parent to commit off the tracked branch, and brings in the remote's instead.
+	// It calls before ahead of that, and does nothing if the remote has no commits that are in their way.
+	Withdraw(ctx context.Context, parent, commit, person string, before func() error) error
 	// ConfirmCommit reports whether a commit is on its branch, and then records who committed which files.
 	ConfirmCommit(ctx context.Context, branch, commit, person string, files []string) (hasLanded bool, err error)
 	Push(ctx context.Context, branch, person string) (hasRemote bool, err error)

@@ -1,7 +1,6 @@
 package editor
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -13,26 +12,10 @@ import (
 )
 
 // Point is the top left corner of a node.
-type Point struct {
-	X float64 `json:"x"`
-	Y float64 `json:"y"`
-}
+type Point = templates.Point
 
 // Positions holds where nodes stand, by name. A value is never changed.
 type Positions map[string]Point
-
-func layoutOf(workflow string) string {
-	return templates.ProjectDir + "/layouts/" + templates.NameOf(workflow) + ".json"
-}
-
-// parseLayout takes a file that it cannot read for none: the nodes are then laid out automatically.
-func parseLayout(data []byte) Positions {
-	var file struct{ Nodes Positions }
-	if text, err := splice.Decode(data); err != nil || json.Unmarshal([]byte(text), &file) != nil {
-		return Positions{}
-	}
-	return Positions{}.with(file.Nodes)
-}
 
 // encode writes a line for each node, so that moving one changes one. It returns nil for no positions.
 func (p Positions) encode() []byte {
@@ -53,7 +36,7 @@ func (p Positions) with(moved Positions) Positions {
 	all := make(Positions, len(p)+len(moved))
 	maps.Copy(all, p)
 	for name, at := range moved {
-		all[name] = Point{whole(at.X), whole(at.Y)}
+		all[name] = Point{X: whole(at.X), Y: whole(at.Y)}
 	}
 	return all
 }

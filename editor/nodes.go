@@ -97,44 +97,6 @@ func (g *graphEdit) add(op *Operation, node *splice.Value) error {
 	}
 }
 
-func (g *graphEdit) remove(ids, edges []string) error {
-	if err := g.require(ids...); err != nil {
-		return err
-	}
-	if err := g.disconnect(edges); err != nil {
-		return err
-	}
-	gone := map[string]*splice.Value{}
-	for _, id := range ids {
-		gone[id] = g.node(id)
-	}
-	// A node that needed a removed one needs what that one did, so that the order of the rest holds.
-	var bridge func(needs []string, seen map[string]bool) []string
-	bridge = func(needs []string, seen map[string]bool) (bridged []string) {
-		for _, need := range needs {
-			if isNew := !seen[need]; isNew && gone[need] == nil {
-				seen[need], bridged = true, append(bridged, need)
-			} else if isNew {
-				seen[need] = true
-				bridged = append(bridged, bridge(namesIn(gone[need].Get("needs")), seen)...)
-			}
-		}
-		return bridged
-	}
-	isGone := func(id string) bool { return gone[id] != nil }
-	nodes := splice.Map()
-	for _, field := range g.nodes() {
-		if needs := namesIn(field.Value.Get("needs")); slices.ContainsFunc(needs, isGone) {
-			field.Value = withNeeds(field.Value, bridge(needs, map[string]bool{field.Key.Text: true}))
-		}
-		if field.Value = withoutTargets(field.Value, func(_ int, to string) bool { return isGone(to) }); !isGone(field.Key.Text) {
-			nodes.Fields = append(nodes.Fields, field)
-		}
-	}
-	g.root = splice.Put(g.root, "nodes", nodes)
-	return nil
-}
-
 func (g *graphEdit) duplicate(ids []string, positions Positions) error {
 	copies := splice.Map()
 	for _, field := range g.nodes() {

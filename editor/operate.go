@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"regexp"
 	"slices"
 
 	"sluice/editor/splice"
@@ -21,7 +22,7 @@ func (r *Room) operate(ctx context.Context, tab tabKey, sent *Operation) (made [
 	if slices.Contains(r.draft.Applied, appliedKey{tab.client, sent.Key}) {
 		return nil, nil
 	}
-	if slices.Contains([]string{"discard", "load", "install", "rename_file", "delete_file", "settle"}, sent.Op) {
+	if slices.Contains([]string{"discard", "load", "install", "rename_file", "delete_file", "settle", "resume"}, sent.Op) {
 		if _, err := r.catchUp(ctx); err != nil {
 			return nil, err
 		}
@@ -48,6 +49,8 @@ func (r *Room) operate(ctx context.Context, tab tabKey, sent *Operation) (made [
 		}
 	case "arrange":
 		next.Positions = Positions{}
+	case "resume":
+		next, err = r.resume(ctx)
 	case "install":
 		next.content, err = r.install(ctx, op.Name)
 	case "discard", "load", "rename_file", "delete_file", "keep_file", "settle":
@@ -61,6 +64,7 @@ func (r *Room) operate(ctx context.Context, tab tabKey, sent *Operation) (made [
 	if !slices.Contains(next.Authors, tab.person) {
 		next.Authors = append(slices.Clip(next.Authors), tab.person)
 	}
+	next.Event = cmp.Or(operationEvent(op, tab), next.Event)
 	next.noteApplied(appliedKey{tab.client, sent.Key})
 	return made, r.advance(ctx, next, typed, remember)
 }
@@ -119,7 +123,12 @@ func (r *Room) replace(ctx context.Context, op *Operation) (next draft, err erro
 	case "load":
 		var loaded base
 		loaded, err = r.load(ctx, op.File, op.Commit)
-		next.Text, next.Positions, next.Deleted, next.Base = loaded.content().Text, loaded.Positions, false, tip
+		next.Text, next.Positions = loaded.content().Text, loaded.Positions
+		next.Deleted = false
+		next.Base = tip
+		if op.Commit != "" {
+			next.Restored = &restored{op.Commit, next.Text}
+		}
 	case "rename_file":
 		next.RenameTo, err = r.renamed(op.Name)
 	case "delete_file", "keep_file":
@@ -152,13 +161,16 @@ func (r *Room) load(ctx context.Context, file, commit string) (loaded base, err 
 	return loaded, err
 }
 
+var validFileName = regexp.MustCompile(`^\w[\w-]*$`)
+
 // renamed returns the file that a new name stands for, or "" for its own.
 func (r *Room) renamed(name string) (string, error) {
 	file := path.Dir(r.file) + "/" + name + path.Ext(r.file)
-	if kind, _ := KindOf(file); kind != r.kind || templates.NameOf(file) != name || templates.IsYAML(name) {
-		return "", refuse("%.200q is not a valid name for a %s", name, r.kind)
-	} else if file == r.file {
+	if file == r.file {
 		return "", nil
+	}
+	if kind, _ := KindOf(file); kind != r.kind || !validFileName.MatchString(name) {
+		return "", refuse("%.200q is not a valid name for a %s; use letters, digits, - and _", name, r.kind)
 	} else if len(r.draft.Brings) > 0 {
 		return "", refuse("its tests are named after it, so commit it under this name first")
 	}

@@ -157,6 +157,9 @@ func (op *Operation) draw(g *graphEdit, value *splice.Value) error {
 	switch op.Op {
 	case "add":
 		return g.add(op, value)
+	case "insert":
+		g.placed = op.Positions
+		return g.thread(op.From, op.Edge)
 	case "connect":
 		return g.connect(op.From, op.To, op.Kind == "transition", op.On)
 	case "remove":

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +54,8 @@ func TestDrawing(t *testing.T) {
 		{"backwards is a loop", pair, `{"op":"connect","from":"b","to":"a"}`, pair + "    transitions:\n      - {on: failure, to: a, max: 3}\n"},
 		{"a node goes into a need", pair, `{"op":"add","name":"ok","value":{"approval":"Go?"},"edge":"a>b"}`,
 			"nodes:\n  a:\n    run: x\n  ok:\n    needs: a\n    approval: Go?\n  b:\n    needs: ok\n    check: y\n"},
+		{"a lone node goes into a need", pair + "  c:\n    run: z\n", `{"op":"insert","from":"c","edge":"a>b"}`,
+			"nodes:\n  a:\n    run: x\n  b:\n    needs: c\n    check: y\n  c:\n    needs: a\n    run: z\n"},
 		{"a node goes into a loop", pair, `{"op":"connect","from":"b","to":"a"} {"op":"add","name":"fix","value":{"run":"z"},"edge":"b>a#1"}`,
 			pair + "    transitions:\n      - {on: failure, to: fix}\n  fix:\n    run: z\n    transitions:\n      - {to: a, max: 3}\n"},
 		{"a removed node's needs and transitions are mended", pair + "  c: {needs: [b], run: z, transitions: [{to: b, max: 2}]}\n", `{"op":"remove","nodes":["b"]}`,
@@ -135,7 +138,7 @@ func TestRandomDrawingLeavesASoundGraph(t *testing.T) {
 			next, err := applied(text, string(must(json.Marshal(op))))
 			if err == nil {
 				text = next
-			} else if !strings.Contains(err.Error(), "already") {
+			} else if !regexp.MustCompile("already|would run every time|branches rejoin").MatchString(err.Error()) {
 				t.Fatalf("%+v: %v\n%s", op, err, text)
 			}
 			if problems := readText(templates.Files{}, file, text).problems.Error(); strings.Contains(problems, "unknown node") || strings.Contains(problems, "form a cycle") {
@@ -170,12 +173,13 @@ func TestSummaries(t *testing.T) {
 	for op, want := range map[string]string{
 		`{"op":"set","path":["nodes","test","timeout"],"value":"10m"}`:    "changes timeout of test from 5m to 10m",
 		`{"op":"add","name":"lint","value":{"check":"x"}}`:                "adds node lint",
-		`{"op":"remove","nodes":["ok"]}`:                                  "!removes the approval before deploy; !removes node ok; changes needs of deploy from ok to test",
+		`{"op":"remove","nodes":["ok"]}`:                                  "!removes the approval before deploy; !removes node ok; changes the needs of deploy from ok to test",
 		`{"op":"rename","from":"ok","name":"accept"}`:                     "renames node ok to accept",
 		`{"op":"rename","from":"deploy","name":"ship"}`:                   "!lets ship run without guard; renames node deploy to ship",
 		`{"op":"set","path":["nodes","deploy","always"],"value":true}`:    "!removes the approval before deploy; !removes the check before deploy; sets always of deploy to true",
-		`{"op":"connect","from":"test","to":"tell","on":"failure"}`:       "changes transitions of test",
-		`{"op":"set","path":["nodes","ok","if"],"value":"run.meta == 1"}`: "!removes the approval before deploy; !sets if of ok to run.meta == 1",
+		`{"op":"connect","from":"test","to":"tell","on":"failure"}`:       "changes the transitions of test",
+		`{"op":"set","path":["on","push"],"value":{}}`:                    "adds the push trigger",
+		`{"op":"set","path":["nodes","ok","if"],"value":"run.meta == 1"}`: "!removes the approval before deploy; !sets the condition of ok to run.meta == 1",
 	} {
 		before := templates.Files{file: gated, ".sluice/policies/p.yaml": `rules: [{name: guard, when: step.id == "deploy", then: ask}]`}
 		after := templates.Overlay{Source: before, Files: map[string][]byte{file: []byte(must(applied(gated, op)))}}
@@ -245,5 +249,33 @@ func TestSummariesOfInvariantsAndWindows(t *testing.T) {
 	want := []Line{{"removes the invariant a", true}, {"removes night from the windows", true}, {"adds the invariant b", false}}
 	if got := compare(before, after, file, file, []string{file}).Summary; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestSummariesNameWhatLeavesAnInvariantOrABranch(t *testing.T) {
+	const file = ".sluice/workflows/w.yaml"
+	const guarded = `nodes:
+  test: {check: x}
+  build: {needs: test, run: x, tags: slow}
+  deploy: {needs: build, run: x, tags: deploy, transitions: [{on: failure, to: undo}]}
+  undo: {run: x}
+`
+	const rules = `invariants: [{name: tested, nodes: '"deploy" in step.tags', require: check, harmless: '"safe" in step.tags'}]
+rules: [{name: slowly, when: '"slow" in step.tags || run.branch == "x"', then: ask}]`
+	for _, c := range []struct {
+		edits []string
+		want  Line
+	}{
+		{[]string{"tags: deploy, ", ""}, Line{"takes deploy out of the invariant tested", true}},
+		{[]string{"tags: slow", "tags: [slow, safe]"}, Line{"makes build harmless to the invariant tested", true}},
+		{[]string{", tags: slow", ""}, Line{"removes the tag slow from build, which the rule slowly looks for", true}},
+		{[]string{", transitions: [{on: failure, to: undo}]", ""}, Line{"lets undo run every time, not only on its branch", true}},
+		{[]string{"test", "unit", "check: x", "check: y"}, Line{"changes check of unit from x to y", true}},
+	} {
+		before := templates.Files{file: guarded, ".sluice/policies/p.yaml": rules}
+		after := templates.Overlay{Source: before, Files: map[string][]byte{file: []byte(strings.NewReplacer(c.edits...).Replace(guarded))}}
+		if got := compare(before, after, file, file, []string{file}).Summary; !slices.Contains(got, c.want) {
+			t.Errorf("%s: got %v", c.edits, got)
+		}
 	}
 }

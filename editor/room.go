@@ -23,6 +23,9 @@ type Room struct {
 	file       string
 	kind       Kind
 
+	// committing lets one commit or push at a time wait for the remote. It is taken before mutex.
+	committing sync.Mutex
+
 	mutex sync.Mutex
 	draft draft
 	// branch, commit and files are the tracked branch as it was last looked at.
@@ -134,12 +137,22 @@ func (r *Room) catchUp(ctx context.Context) (conflicts []Conflict, err error) {
 		return nil, err
 	}
 	next, hasMoved := r.draft, commit != r.commit || r.view == nil
-	r.branch, r.commit, r.files = branch, commit, files
+	earlier := r.files
+	r.branch = branch
+	r.commit, r.files = commit, files
 	if !tip.equal(next.Base) {
 		merged := next.mergeWith(tip)
-		if conflicts = merged.Conflicts; conflicts == nil {
-			next, hasMoved = next.rebased(tip, merged.Text()), true
+		conflicts = merged.Conflicts
+		if conflicts == nil {
+			if next.Base.Data != nil {
+				next.Event = r.branchEvent(ctx, tip, earlier)
+			}
+			next = next.rebased(tip, merged.Text())
+			hasMoved = true
 		}
+	}
+	if hasMoved && next.Proposal != nil && r.isMerged(ctx, next.Proposal, tip) {
+		next.Proposal = nil
 	}
 	for _, unpushed := range next.Unpushed {
 		if r.repository.IsPushed(ctx, unpushed.Branch, unpushed.Commit) {
@@ -178,6 +191,12 @@ func (r *Room) advance(ctx context.Context, next draft, typed []Update, before f
 	// An operation that knows where values went has followed the identities itself.
 	if next.IDs == r.draft.IDs && good.doc != nil {
 		next.IDs = r.followedIDs(good.doc)
+	}
+	next.followOrigins(&r.draft)
+	if next.Proposal != nil && next.Proposal.Resumed != "" && !next.isChanged() {
+		left := *next.Proposal
+		left.Resumed = ""
+		next.Proposal = &left
 	}
 	next.Version += int64(len(updates))
 	if !next.isChanged() && next.unpushed() == nil && next.Landing == nil {
@@ -250,7 +269,10 @@ func (r *Room) describe() *View {
 	view := &View{
 		File: r.file, Kind: r.kind, Version: d.Version, Exists: d.Base.Data != nil, Changed: d.isChanged(), RenameTo: d.RenameTo, Deleted: d.Deleted,
 		Unpushed: d.unpushed(), Positions: d.Positions.with(nil), Broken: r.now.doc == nil, Inputs: []templates.Prompt{}, Diagnostics: r.now.mistakes(r.file),
-		Breaches: append([]policies.Breach{}, r.now.breaches...), Brings: slices.Sorted(maps.Keys(d.Brings)), IDs: d.IDs,
+		Breaches: append([]policies.Breach{}, r.now.breaches...), Brings: slices.Sorted(maps.Keys(d.Brings)), IDs: d.IDs, Event: d.Event,
+	}
+	if d.Proposal != nil {
+		view.Proposal = &d.Proposal.Proposal
 	}
 	if r.good.doc != nil && r.good.doc.Root.Kind != yamldoc.Null {
 		view.Value = splice.JSON(r.good.doc.Root)

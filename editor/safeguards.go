@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"sluice/policies"
 	"sluice/templates"
 )
 
@@ -96,7 +97,13 @@ func (s *summary) safeguards(before, after version, names map[string]string) {
 		for _, rule := range old[n.ID].Guards {
 			if !slices.Contains(now[current(n).ID].Guards, rule) {
 				lost.say(true, "lets %s run without %s", current(n).ID, rule)
+			} else if tag := lostTag(before.rules, rule, n, current(n)); tag != "" {
+				lost.say(true, "removes the tag %s from %s, which the rule %s looks for", tag, current(n).ID, rule)
 			}
+		}
+		lost.invariants(before, after, n, current(n))
+		if len(current(n).Before) == 0 && isConditional(n) {
+			lost.say(true, "lets %s run every time, not only on its branch", current(n).ID)
 		}
 	}
 	// A step that was renamed and edited at once looks like two.
@@ -106,4 +113,48 @@ func (s *summary) safeguards(before, after version, names map[string]string) {
 		}
 	}
 	*s = append(lost, *s...)
+}
+
+// lostTag returns a tag that a rule names and that a node no longer has, or "".
+// It matters for a rule that could still apply for another reason, which only a run knows.
+func lostTag(rules *policies.Set, rule string, was, is *templates.Node) string {
+	for _, tag := range was.Tags {
+		if !slices.Contains(is.Tags, tag) && rules.NamesTag(rule, tag) {
+			return tag
+		}
+	}
+	return ""
+}
+
+// isConditional reports whether a transition leads to a node on a condition, or on something other than success.
+func isConditional(n *templates.Node) bool {
+	for _, edge := range n.Before {
+		for _, t := range edge.From.Transitions {
+			isOnSuccess := len(t.On) == 0 || slices.Contains(t.On, templates.Success)
+			if !t.IsLoop() && t.LeadsTo(n) && (t.When != nil || !isOnSuccess) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// invariants names the invariants that no longer guard a node, and those that now overlook what it writes.
+func (s *summary) invariants(before, after version, was, is *templates.Node) {
+	for _, name := range onlyIn(before.rules.Guarding(before.workflow, was), after.rules.Guarding(after.workflow, is)) {
+		s.say(true, "takes %s out of the invariant %s", is.ID, name)
+	}
+	for _, name := range onlyIn(after.rules.Excusing(after.workflow, is), before.rules.Excusing(before.workflow, was)) {
+		s.say(true, "makes %s harmless to the invariant %s", is.ID, name)
+	}
+}
+
+// onlyIn returns the names of the invariants that are not among the others.
+func onlyIn(invariants, others []*policies.Invariant) (names []string) {
+	for _, v := range invariants {
+		if !slices.ContainsFunc(others, func(other *policies.Invariant) bool { return other.Name == v.Name }) {
+			names = append(names, v.Name)
+		}
+	}
+	return names
 }

@@ -3,6 +3,7 @@ package editor
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func (s *summary) say(serious bool, format string, args ...any) {
 	*s = append(*s, Line{fmt.Sprintf(format, args...), serious})
 }
 
-func summarize(kind Kind, before, after version, from, to string, files []string) []Line {
+func summarize(kind Kind, before, after version, from, to string, files []string, names map[string]string) []Line {
 	s, name := summary{}, templates.NameOf(to)
 	switch {
 	case len(files) == 0:
@@ -39,7 +40,7 @@ func summarize(kind Kind, before, after version, from, to string, files []string
 	}
 	switch kind {
 	case Workflow:
-		s.workflow(before, after)
+		s.workflow(before, after, names)
 	case Policy:
 		s.rules(before.root(), after.root(), "rule")
 		s.rules(before.root(), after.root(), "invariant")
@@ -47,10 +48,8 @@ func summarize(kind Kind, before, after version, from, to string, files []string
 	case Project:
 		s.keys(before.root(), after.root(), "the project", func(key string) bool { return key != "setup" && key != "copy" })
 	}
-	for _, file := range files {
-		if other, _ := KindOf(file); other == Workflow && from != to && file != from && file != to {
-			s.say(false, "updates the call in %s", templates.NameOf(file))
-		}
+	if kind == Workflow && before.exists {
+		s.followers(files, from, to)
 	}
 	if len(s) == 0 && slices.Contains(files, to) {
 		s.say(false, "changes comments or formatting only")
@@ -63,6 +62,17 @@ func summarize(kind Kind, before, after version, from, to string, files []string
 		slices.SortStableFunc(s, bySeriousness)
 	}
 	return s
+}
+
+// followers names the other files that change because they refer to a renamed workflow or node.
+func (s *summary) followers(files []string, from, to string) {
+	words := map[string]string{templates.WorkflowsDir: "the call in", templates.TestsDir: "the test", templates.PoliciesDir: "the policy"}
+	for _, file := range files {
+		isMovedAway := from != to && templates.NameOf(file) == templates.NameOf(from) && path.Dir(file) != templates.PoliciesDir
+		if noun := words[path.Dir(file)]; noun != "" && file != to && !isMovedAway {
+			s.say(false, "updates %s %s", noun, templates.NameOf(file))
+		}
+	}
 }
 
 func bySeriousness(a, b Line) int {
@@ -87,17 +97,25 @@ func (s *summary) keys(before, after *splice.Value, owner string, isSafeguard fu
 		if slices.Contains(skip, key) || splice.Equal(old, value) {
 			continue
 		}
-		switch skip = append(skip, key); {
+		skip = append(skip, key)
+		noun := cmp.Or(keyNouns[key], key)
+		switch {
 		case value == nil:
-			s.say(isSafeguard(key), "removes %s from %s", key, owner)
+			s.say(isSafeguard(key), "removes %s from %s", noun, owner)
 		case brief(value) == "" || old != nil && brief(old) == "":
-			s.say(isSafeguard(key), "changes %s of %s", key, owner)
+			s.say(isSafeguard(key), "changes %s of %s", noun, owner)
 		case old == nil:
-			s.say(isSafeguard(key), "sets %s of %s to %s", key, owner, brief(value))
+			s.say(isSafeguard(key), "sets %s of %s to %s", noun, owner, brief(value))
 		default:
-			s.say(isSafeguard(key), "changes %s of %s from %s to %s", key, owner, brief(old), brief(value))
+			s.say(isSafeguard(key), "changes %s of %s from %s to %s", noun, owner, brief(old), brief(value))
 		}
 	}
+}
+
+// keyNouns words the keys that would not read as nouns in a sentence.
+var keyNouns = map[string]string{
+	"if": "the condition", "when": "the condition", "then": "the verdict", "with": "the arguments", "needs": "the needs",
+	"transitions": "the transitions", "for_each": "the items", "on_top_of": "the base", "from": "the start", "to": "the end",
 }
 
 // rules compares the rules, or the invariants.
@@ -127,29 +145,30 @@ func (s *summary) rules(before, after *splice.Value, noun string) {
 
 func textOf(m *splice.Value, key string) string { return cmp.Or(m.Get(key), splice.Plain("")).Text }
 
-// renames pairs each node that is gone with a new one that does the very same.
-func renames(before, after *splice.Value) map[string]string {
-	names, old, now := map[string]string{}, nodesOf(before), nodesOf(after)
-	fresh := map[string][]string{}
-	for _, field := range after.Get("nodes").Entries() {
-		if action := string(splice.JSON(withoutEdges(field.Value))); old[field.Key.Text] == nil {
-			fresh[action] = append(fresh[action], field.Key.Text)
+// triggers says which of a workflow's triggers differ.
+func (s *summary) triggers(before, after *splice.Value) {
+	var seen []string
+	for _, field := range slices.Concat(after.Entries(), before.Entries()) {
+		key := field.Key.Text
+		if slices.Contains(seen, key) || splice.Equal(before.Get(key), after.Get(key)) {
+			continue
 		}
-	}
-	for _, field := range before.Get("nodes").Entries() {
-		if action := string(splice.JSON(withoutEdges(field.Value))); now[field.Key.Text] == nil && len(fresh[action]) == 1 {
-			names[field.Key.Text], fresh[action] = fresh[action][0], nil
+		seen = append(seen, key)
+		verb := "changes"
+		if before.Get(key) == nil {
+			verb = "adds"
+		} else if after.Get(key) == nil {
+			verb = "removes"
 		}
+		s.say(false, "%s the %s trigger", verb, strings.ReplaceAll(key, "_", " "))
 	}
-	return names
 }
 
-func (s *summary) workflow(before, after version) {
+func (s *summary) workflow(before, after version, names map[string]string) {
 	if before.doc == nil || after.doc == nil {
 		s.say(false, "changes text that is not YAML")
 		return
 	}
-	names := renames(before.root(), after.root())
 	r := newRenamer(names)
 	oldRoot := r.value(r.value(before.root(), inWorkflow), inShared)
 	old, now := nodesOf(oldRoot), nodesOf(after.root())
@@ -174,7 +193,8 @@ func (s *summary) workflow(before, after version) {
 		}
 	}
 	if before.exists {
-		s.keys(oldRoot, after.root(), "the workflow", func(key string) bool { return key == "budget" && oldRoot.Get(key) != nil }, "nodes")
+		s.keys(oldRoot, after.root(), "the workflow", func(key string) bool { return key == "budget" && oldRoot.Get(key) != nil }, "nodes", "on")
+		s.triggers(oldRoot.Get("on"), after.root().Get("on"))
 		s.safeguards(before, after, names)
 	}
 }

@@ -24,6 +24,8 @@ type View struct {
 	Deleted   bool      `json:"deleted,omitempty"`
 	Unpushed  *Unpushed `json:"unpushed,omitempty"`
 	Positions Positions `json:"positions"`
+	Event     *Event    `json:"event,omitempty"`
+	Proposal  *Proposal `json:"proposal,omitempty"`
 	// Brings lists the files that a commit adds with it.
 	Brings []string `json:"brings,omitempty"`
 	// Broken says that the text is not YAML. Value, Graph and Inputs are then those of the last text that was.

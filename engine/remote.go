@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/engine/git"
 	"sluice/engine/store"
@@ -21,31 +23,71 @@ func (r Repository) openRemote(ctx context.Context) (p *Project, remote string, 
 	return p, remote, err
 }
 
-// Pull brings the tracked branch up to its remote where that is only a step forward. It returns the remote, if there is one, how many
-// commits that lacks, and what stands in the way of committing to the branch. A remote that is away is no error: the push will say so.
-func (r Repository) Pull(ctx context.Context) (remote string, ahead int, obstacle string, err error) {
+// Remote returns the name of the tracked branch's remote, or "" if there is none, and how many commits that remote lacks.
+func (r Repository) Remote(ctx context.Context) (name string, ahead int, err error) {
 	p, remote, err := r.openRemote(ctx)
-	if err == nil && p.url != "" {
-		_ = r.engine.fetch(ctx, store.Project{Path: r.path})
-		return "origin", 0, "", nil
-	} else if remote == "" || err != nil {
-		return "", 0, "", err
-	}
-	theirs, problem := p.repo.Fetch(ctx, remote, p.tip.branch, p.tip.commit)
-	if problem == nil && theirs != p.tip.commit && p.repo.Contains(ctx, theirs, p.tip.commit) {
-		if problem = r.move(ctx, p, p.tip.branch, p.tip.commit, theirs); problem != nil && !errors.Is(problem, git.ErrMoved) {
-			obstacle = fmt.Sprintf("%s has new commits, and %v", remote, problem)
-		}
-	} else if errors.Is(problem, git.ErrRewritten) {
-		obstacle = problem.Error()
+	switch {
+	case err != nil:
+		return "", 0, err
+	case p.url != "":
+		return "origin", 0, nil
+	case remote == "":
+		return "", 0, nil
 	}
 	ahead, err = p.repo.Unpublished(ctx, remote, p.tip.commit)
-	return remote, ahead, obstacle, err
+	return remote, ahead, err
 }
 
-// Push pushes a branch to the remote, and reports whether there is one. Any but the tracked branch must be new there.
-// If the remote's tracked branch has gone another way, it merges that first.
+// pullPatience is short because a person is waiting. The push waits longer, and merges what a pull has missed.
+const pullPatience = 5 * time.Second
+
+// Pull brings a branch, or with "" the tracked one, up to its remote where that is only a step forward. It returns what stands
+// in the way of committing to the branch. A remote that is away is no error: the push will say so.
+func (r Repository) Pull(ctx context.Context, branch string) (obstacle string, hasAnswered bool, err error) {
+	p, remote, err := r.openRemote(ctx)
+	if err != nil {
+		return "", false, err
+	}
+	briefly, cancel := context.WithTimeout(ctx, pullPatience)
+	defer cancel()
+	if p.url != "" {
+		return "", r.engine.fetch(briefly, store.Project{Path: r.path}) == nil, nil
+	}
+	branch = cmp.Or(branch, p.tip.branch)
+	ours, err := p.repo.TipIfAny(ctx, branch)
+	if err != nil || remote == "" || ours == "" {
+		return "", true, err
+	}
+	theirs, problem := p.repo.Fetch(briefly, remote, branch, ours)
+	switch {
+	case errors.Is(problem, git.ErrRewritten):
+		return problem.Error(), true, nil
+	case problem != nil:
+		return "", strings.Contains(problem.Error(), "couldn't find remote ref"), nil
+	case theirs == ours || !p.repo.Contains(ctx, theirs, ours):
+		return "", true, nil
+	}
+	if problem := r.move(ctx, p, branch, ours, theirs); problem != nil && !errors.Is(problem, git.ErrMoved) {
+		obstacle = fmt.Sprintf("%s has new commits, and %v", remote, problem)
+	}
+	return obstacle, true, nil
+}
+
+// Push pushes a branch to the remote, and reports whether there is one. If the remote's tracked branch has gone another way,
+// it merges that first.
 func (r Repository) Push(ctx context.Context, branch, person string) (hasRemote bool, err error) {
+	const mostTries = 3
+	for range mostTries {
+		hasRemote, err = r.pushOnce(ctx, branch, person)
+		// Git says this if someone pushed just after the fetch.
+		if err == nil || !strings.Contains(err.Error(), "(fetch first)") {
+			break
+		}
+	}
+	return hasRemote, err
+}
+
+func (r Repository) pushOnce(ctx context.Context, branch, person string) (hasRemote bool, err error) {
 	p, remote, err := r.openRemote(ctx)
 	if remote == "" || err != nil {
 		return err != nil || p.url != "", err
@@ -53,30 +95,71 @@ func (r Repository) Push(ctx context.Context, branch, person string) (hasRemote 
 	ours, err := p.repo.Tip(ctx, branch)
 	if err != nil {
 		return true, err
-	} else if branch != p.tip.branch {
-		return true, p.repo.PushNew(ctx, remote, branch, ours)
+	}
+	if branch != p.tip.branch {
+		return true, pushProposal(ctx, p, remote, branch, ours)
 	}
 	// The fetch also fails for a branch that the remote has yet to get.
-	if theirs, err := p.repo.Fetch(ctx, remote, branch, ours); errors.Is(err, git.ErrRewritten) {
+	theirs, err := p.repo.Fetch(ctx, remote, branch, ours)
+	if errors.Is(err, git.ErrRewritten) {
 		return true, err
-	} else if err == nil && !p.repo.Contains(ctx, ours, theirs) {
-		if ours, err = r.mergeIn(ctx, p, ours, theirs, person, fmt.Sprintf("Merge %s/%s", remote, branch)); err != nil {
+	}
+	if err == nil && !p.repo.Contains(ctx, ours, theirs) {
+		merged, err := mergeWithRemote(ctx, p, remote, ours, theirs, person)
+		if err == nil {
+			err = r.move(ctx, p, branch, ours, merged)
+		}
+		if err != nil {
 			return true, fmt.Errorf("%s has commits that cannot be merged here: %w", remote, err)
 		}
+		ours = merged
 	}
 	return true, p.repo.Push(ctx, remote, branch, ours)
 }
 
-func (r Repository) mergeIn(ctx context.Context, p *Project, ours, theirs, person, message string) (merged string, err error) {
-	if merged = theirs; !p.repo.Contains(ctx, theirs, ours) {
-		if merged, err = p.repo.MergeCommit(ctx, ours, theirs, git.AuthorOf(person), message); err == nil {
-			err = checkMerge(ctx, p, ours, theirs, merged)
-		}
+// pushProposal pushes a branch other than the tracked one. It must be new on the remote, unless the remote has an earlier commit of its own.
+func pushProposal(ctx context.Context, p *Project, remote, branch, ours string) error {
+	pushed := git.Tracking(remote, branch)
+	if p.repo.Contains(ctx, ours, pushed) && !p.repo.Contains(ctx, p.tip.commit, pushed) {
+		return p.repo.Push(ctx, remote, branch, ours)
 	}
-	if err == nil {
-		err = r.move(ctx, p, p.tip.branch, ours, merged)
+	return p.repo.PushNew(ctx, remote, branch, ours)
+}
+
+// Withdraw takes the unpushed commits from parent to commit off the tracked branch, and brings in the remote's instead. It calls before
+// ahead of that. It does nothing unless the branch ends with them, and the remote has commits that can be merged only without them.
+func (r Repository) Withdraw(ctx context.Context, parent, commit, person string, before func() error) error {
+	p, remote, err := r.openRemote(ctx)
+	if err != nil || remote == "" || p.tip.commit != commit {
+		return err
 	}
-	return merged, err
+	theirs, err := p.repo.LastSeen(ctx, remote, p.tip.branch)
+	if err != nil || p.repo.Contains(ctx, commit, theirs) {
+		return err
+	}
+	if _, err := mergeWithRemote(ctx, p, remote, commit, theirs, person); err == nil {
+		return nil
+	}
+	merged, err := mergeWithRemote(ctx, p, remote, parent, theirs, person)
+	if err != nil {
+		return err
+	}
+	if err := before(); err != nil {
+		return err
+	}
+	return r.move(ctx, p, p.tip.branch, commit, merged)
+}
+
+// mergeWithRemote returns a commit, on no branch, that has both ours and theirs.
+func mergeWithRemote(ctx context.Context, p *Project, remote, ours, theirs, person string) (string, error) {
+	if p.repo.Contains(ctx, theirs, ours) {
+		return theirs, nil
+	}
+	merged, err := p.repo.MergeCommit(ctx, ours, theirs, git.AuthorOf(person), fmt.Sprintf("Merge %s/%s", remote, p.tip.branch))
+	if err != nil {
+		return "", err
+	}
+	return merged, checkMerge(ctx, p, ours, theirs, merged)
 }
 
 // checkMerge is strict, since nobody looks at this merge: lines can merge cleanly into the wrong node.

@@ -59,6 +59,36 @@ func (r Repository) At(ctx context.Context, commit string) (templates.Source, er
 	return &tip{repo: p.repo, prefix: p.prefix(), commit: commit}, nil
 }
 
+// OnBranch returns the tip of a branch, and the files at one of its commits, or with "" at that tip.
+func (r Repository) OnBranch(ctx context.Context, branch, commit string) (last string, files templates.Source, err error) {
+	p, err := r.open(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	last, err = p.repo.Tip(ctx, branch)
+	if err != nil {
+		return "", nil, err
+	}
+	commit = cmp.Or(commit, last)
+	if !p.repo.Contains(ctx, last, commit) {
+		return "", nil, notFound("%.80q is no longer a commit of %s", commit, branch)
+	}
+	return last, &tip{repo: p.repo, prefix: p.prefix(), commit: commit}, nil
+}
+
+// LastChange returns the last commit of the tracked branch that changed a file, and its author. Both are "" if that is not known.
+func (r Repository) LastChange(ctx context.Context, file string) (commit, author string) {
+	p, err := r.open(ctx)
+	if err != nil {
+		return "", ""
+	}
+	revisions, err := p.repo.Revisions(ctx, p.tip.commit, path.Join(p.prefix(), file), 1)
+	if err != nil || len(revisions) == 0 {
+		return "", ""
+	}
+	return revisions[0].Commit, revisions[0].Author
+}
+
 // Revisions lists the commits of the tracked branch that changed a file, newest first.
 func (r Repository) Revisions(ctx context.Context, file string) ([]git.Revision, error) {
 	const most = 100
@@ -117,26 +147,44 @@ func (r Repository) move(ctx context.Context, p *Project, branch, from, to strin
 func (r Repository) Commit(
 	ctx context.Context, parent, newBranch string, files map[string][]byte, person, message string, before func(commit string) error,
 ) (string, error) {
+	return r.commit(ctx, newCommit{parent, newBranch, newBranch != "", files, person, message}, before)
+}
+
+// Amend is Commit, for another branch that is there already. It returns "" if that branch is no longer at parent.
+func (r Repository) Amend(
+	ctx context.Context, parent, branch string, files map[string][]byte, person, message string, before func(commit string) error,
+) (string, error) {
+	return r.commit(ctx, newCommit{parent, branch, false, files, person, message}, before)
+}
+
+type newCommit struct {
+	parent, branch  string
+	isNewBranch     bool
+	files           map[string][]byte
+	person, message string
+}
+
+func (r Repository) commit(ctx context.Context, c newCommit, before func(commit string) error) (string, error) {
 	p, err := r.open(ctx)
-	if err = errors.Join(err, checkText("the message", message, MaxNoteBytes), checkText("the branch", newBranch, MaxKeyBytes)); err != nil {
+	if err = errors.Join(err, checkText("the message", c.message, MaxNoteBytes), checkText("the branch", c.branch, MaxKeyBytes)); err != nil {
 		return "", err
 	}
 	inRepository := map[string][]byte{}
-	for name, data := range files {
+	for name, data := range c.files {
 		inRepository[path.Join(p.prefix(), name)] = data
 	}
-	branch := cmp.Or(newBranch, p.tip.branch)
-	commit, err := p.repo.CommitFiles(ctx, parent, inRepository, git.AuthorOf(person), message)
+	branch := cmp.Or(c.branch, p.tip.branch)
+	commit, err := p.repo.CommitFiles(ctx, c.parent, inRepository, git.AuthorOf(c.person), c.message)
 	if err != nil {
 		return "", Refusal(err.Error())
 	}
 	if err := before(commit); err != nil {
 		return "", err
 	}
-	if newBranch != "" {
+	if c.isNewBranch {
 		err = r.create(ctx, p, branch, commit)
 	} else {
-		err = r.move(ctx, p, branch, parent, commit)
+		err = r.move(ctx, p, branch, c.parent, commit)
 	}
 	if errors.Is(err, git.ErrMoved) {
 		return "", nil

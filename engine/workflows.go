@@ -30,7 +30,9 @@ type Workflow struct {
 	Nodes   int              `json:"nodes"`
 	LastRun *RunSummary      `json:"last_run,omitempty"`
 	Graph   *templates.Graph `json:"graph,omitempty"`
-	Source  string           `json:"source,omitempty"`
+	// Positions holds the committed places of the graph's nodes.
+	Positions map[string]templates.Point `json:"positions,omitempty"`
+	Source    string                     `json:"source,omitempty"`
 	// Notices tell what means something else than it did, if Source is an agent-spine file.
 	Notices []convert.Notice `json:"notices,omitempty"`
 }
@@ -58,6 +60,8 @@ func (e *Engine) Workflow(ctx context.Context, project store.Project, name strin
 	workflow, version, err := e.describe(ctx, project, p, name)
 	if version != nil {
 		workflow.Graph = version.Entry.Workflow.Graph()
+		layout, _ := p.source.Read(templates.LayoutOf(workflow.File)) // Most workflows have none.
+		workflow.Positions = templates.ParseLayout(layout)
 	}
 	// The lines of a last good version are not those of the source.
 	if workflow.Valid {

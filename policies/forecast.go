@@ -164,3 +164,11 @@ func (r *Rule) outlook(stage Stage, env map[string]any, isKnown func(expr.Read) 
 	}
 	return true, must
 }
+
+// NamesTag reports whether the condition of a rule reads a step's tags, and has one of them written in it.
+func (s *Set) NamesTag(rule, tag string) bool {
+	return slices.ContainsFunc(s.rules, func(r *Rule) bool {
+		when := strings.ReplaceAll(r.When.String(), "'", `"`)
+		return r.Name == rule && strings.Contains(when, "step.tags") && strings.Contains(when, `"`+tag+`"`)
+	})
+}

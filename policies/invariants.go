@@ -107,6 +107,16 @@ func (s *Set) Guarding(w *templates.Workflow, n *templates.Node) (guarding []*In
 	return guarding
 }
 
+// Excusing returns the invariants that take a node to be harmless.
+func (s *Set) Excusing(w *templates.Workflow, n *templates.Node) (excusing []*Invariant) {
+	for _, v := range s.invariants {
+		if holds, err := s.selects(v.Harmless, w, n); holds && err == nil {
+			excusing = append(excusing, v)
+		}
+	}
+	return excusing
+}
+
 // Idle names the invariants that guard no node of some workflows, as one with a misspelt tag does.
 func (s *Set) Idle(workflows []*templates.Workflow) (idle []string) {
 	for _, v := range s.invariants {

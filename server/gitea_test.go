@@ -20,7 +20,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"sluice/editor"
 	"sluice/engine"
+	"sluice/engine/access"
 	"sluice/engine/flow"
 	"sluice/engine/notify/notifytest"
 	"sluice/engine/proc"
@@ -170,4 +172,59 @@ nodes: {a: `+passing+"}")
 	contains(t, s.want(http.StatusConflict, s.admin, "POST /api/v1/projects", overSSH).body, "Permission denied")
 	g.post("/repos/ann/shop/keys", args{"title": "sluice", "read_only": true, "key": string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))})
 	equal(t, as[engine.ServedProject](s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", overSSH)).Commit, second)
+}
+
+func TestTheEditorCommitsToGiteaWithACredentialAndAProtectedBranch(t *testing.T) {
+	s := newSite(t, polling(time.Hour))
+	g := startGitea(t)
+	// Ann's repository protects main, and Sluice has the token of a collaborator who may not push there.
+	token := g.addUser("sluice")
+	g.want("PUT /repos/ann/shop/collaborators/sluice", args{"permission": "write"})
+	signedIn := func(user, token string) string {
+		return strings.Replace(g.url, "//", "//"+user+":"+token+"@", 1) + "/ann/shop.git"
+	}
+	s.commit("other", "workflows/ci.yaml", commented)
+	s.git("other", "remote", "add", "origin", signedIn("ann", g.token))
+	s.push("main")
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: g.url + "/ann/shop.git", Name: "p", Credential: token})
+	onGitea := func(branch string) string { return g.want("GET /repos/ann/shop/raw/"+ciFile+"?ref="+branch, nil).body }
+
+	bo := s.tab(s.token("bo@example.com", access.Editor), ciFile)
+	bo.set("nodes.lint.timeout", `"2m"`)
+	equal(t, as[editor.Committed](bo.commitTo(http.StatusOK, "")).Pushed, true)
+	equal(t, onGitea("main"), strings.Replace(commented, "1m", "2m", 1))
+	contains(t, g.want("GET /repos/ann/shop/commits?limit=1", nil).body, `"email":"bo@example.com"`, "change timeout of lint")
+
+	g.post("/repos/ann/shop/branch_protections", args{"rule_name": "main"})
+	bo.set("nodes.lint.timeout", `"3m"`)
+	contains(t, bo.commitTo(http.StatusConflict, "").body, "protected branch", "!"+token)
+	equal(t, bo.view.Changed, true)
+	bo.commitTo(http.StatusOK, "slower")
+	bo.do(`{"op":"resume"}`)
+	bo.set("nodes.lint.timeout", `"4m"`)
+	bo.commitTo(http.StatusOK, "slower")
+	equal(t, onGitea("slower"), strings.Replace(commented, "1m", "4m", 1))
+
+	// Gitea refuses to merge a pull request until it has checked it.
+	g.post("/repos/ann/shop/pulls", args{"head": "slower", "base": "main", "title": "Slower"})
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if g.call("POST /repos/ann/shop/pulls/1/merge", args{"Do": "squash"}).status == http.StatusOK {
+			break
+		}
+	}
+	bo.preview()
+	bo.sync()
+	contains(t, bo.text, "4m")
+	equal(t, bo.view.Proposal, nil)
+
+	// A checkout pushes with git's own credentials. It keeps a commit that the remote refuses, and says why.
+	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/p", nil)
+	s.git(".", "clone", "-q", signedIn("sluice", token), "p")
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: filepath.Join(s.dir, "p"), Name: "p"})
+	cy := s.tab(s.admin, ciFile)
+	cy.set("description", `"New"`)
+	contains(t, cy.commitTo(http.StatusOK, "").body, "protected branch", "!"+token)
+	g.want("DELETE /repos/ann/shop/branch_protections/main", nil)
+	equal(t, as[editor.Committed](cy.post(http.StatusOK, "push", nil)).Pushed, true)
+	contains(t, onGitea("main"), "description: New", "4m")
 }

@@ -1289,6 +1289,7 @@ components:
         nodes: {type: integer}
         last_run: {$ref: "#/components/schemas/RunSummary"}
         graph: {$ref: "#/components/schemas/Graph"}
+        positions: {$ref: "#/components/schemas/Positions"}
         source: {type: string}
         notices: {type: array, description: "What means something else than it did, if it is an agent-spine file.", items: {$ref: "#/components/schemas/ImportNotice"}}
     Input:
@@ -2694,7 +2695,8 @@ components:
         - `raise` (`path` or `item`) swaps an item of a list with the one before it.
         - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
         - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
-        - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
+        - `remove` (`nodes`, `edges`). The paths through a removed node are joined up. It is refused if a node on a branch would run every time.
+        - `insert` (`from`: a node with no edges; `edge`; `positions`) leads the edge through that node.
         - `rename` (`from`, `name`). Every reference follows.
         - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
         - `move` (`positions`), and `arrange`, which forgets them all.
@@ -2703,12 +2705,13 @@ components:
         - `undo` and `redo`, of this client's own operations.
         - `discard`; `load` (`file`, and `commit` or else the tip) to copy or restore; `rename_file` (`name`); `delete_file` and `keep_file`.
         - `install` (`name`: an `id` from the gallery), in the empty draft of that workflow. Its tests and other files are committed with it.
+        - `resume` brings the work on the branch of the draft's `proposal` back into the draft, which must have no changes.
         - `settle` (`commit` and `version` of a preview; `texts`: one for each of its conflicts).
       properties:
         op:
           type: string
-          enum: [set, delete, raise, add, connect, remove, rename, paste, duplicate, move, arrange, text, merge, undo, redo,
-            discard, load, install, rename_file, delete_file, keep_file, settle]
+          enum: [set, delete, raise, add, insert, connect, remove, rename, paste, duplicate, move, arrange, text, merge, undo, redo,
+            discard, load, install, rename_file, delete_file, keep_file, settle, resume]
         path: {$ref: "#/components/schemas/Names"}
         value: {}
         name: {type: string}
@@ -2813,6 +2816,27 @@ components:
         broken: {type: boolean, description: "The text is not YAML, so value and graph are those of the last text that was."}
         value: {description: "The file as JSON, in its order, with aliases and merge keys resolved. Missing for an empty one."}
         ids: {$ref: "#/components/schemas/Identity"}
+        event:
+          type: object
+          description: The last thing that happened to the draft as a whole. `changed` is a commit from elsewhere.
+          required: [id, kind]
+          properties:
+            id: {type: string}
+            kind: {type: string, enum: [committed, changed, renamed, deleted, discarded, replaced]}
+            person: {type: string}
+            client: {type: string, description: "The tab that did it, if it was an operation."}
+            commit: {type: string}
+            branch: {type: string}
+            file: {type: string, description: Where a renamed file is now.}
+        proposal:
+          type: object
+          description: The branch, other than the tracked one, that the draft was last committed to. A commit can amend it.
+          required: [branch, commit, person]
+          properties:
+            branch: {type: string}
+            commit: {type: string}
+            person: {type: string}
+            resumed: {type: string, description: "The commit of that branch whose work the draft holds, if any."}
         graph: {$ref: "#/components/schemas/Graph"}
         inputs: {type: array, items: {$ref: "#/components/schemas/Input"}}
         diagnostics: {type: array, items: {$ref: "#/components/schemas/Mistake"}}
@@ -2880,6 +2904,7 @@ components:
         branch: {type: string, description: The tracked branch.}
         commit: {type: string, description: Its tip.}
         remote: {type: string, description: "The remote's name, if there is one."}
+        unreachable: {type: boolean, description: "The remote did not answer in time, so it may have newer commits."}
         ahead: {type: integer, description: Earlier commits that a push would publish too.}
         change: {$ref: "#/components/schemas/Change"}
         message: {type: string, description: A proposal.}
@@ -2893,7 +2918,7 @@ components:
       properties:
         version: {type: integer, description: "That of the preview. If the draft has changed since, the commit is refused."}
         message: {type: string}
-        branch: {type: string, description: "A new branch. Default: the tracked one."}
+        branch: {type: string, description: "A new branch, or that of the draft's `proposal`. Default: the tracked one."}
     Committed:
       x-go-type: editor.Committed
       type: object

@@ -47,16 +47,7 @@ func (a *app) editCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			patch, err := editor.EditFile(file, func(doc *splice.Document) (*splice.Document, error) {
-				switch args[1] {
-				case "set":
-					return editor.Set(doc, dottedPath(args[2]), typedValue(args[3], asText))
-				case "delete":
-					return editor.Delete(doc, dottedPath(args[2]))
-				default:
-					return editor.Rename(doc, args[2], args[3])
-				}
-			})
+			patch, err := applyEdit(project.Root, file, args[1:], asText)
 			if err != nil {
 				return err
 			}
@@ -65,6 +56,19 @@ func (a *app) editCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asText, "text", false, "take VALUE as text, whatever it looks like")
 	return cmd
+}
+
+// applyEdit carries out an operation, given with its operands, and returns the lines that changed.
+func applyEdit(root, file string, operation []string, asText bool) (string, error) {
+	if operation[0] == "rename" {
+		return editor.RenameOnDisk(root, file, operation[1], operation[2])
+	}
+	return editor.EditFile(file, func(doc *splice.Document) (*splice.Document, error) {
+		if operation[0] == "set" {
+			return editor.Set(doc, dottedPath(operation[1]), typedValue(operation[2], asText))
+		}
+		return editor.Delete(doc, dottedPath(operation[1]))
+	})
 }
 
 func dottedPath(text string) (path splice.Path) {

@@ -57,6 +57,11 @@ func (r Repo) callRemoteWithin(ctx context.Context, limit time.Duration, args ..
 // Tracking names the ref that says where a remote's branch was last seen.
 func Tracking(remote, branch string) string { return "refs/remotes/" + remote + "/" + branch }
 
+// LastSeen returns the commit at which a remote's branch was last seen.
+func (r Repo) LastSeen(ctx context.Context, remote, branch string) (string, error) {
+	return r.run(ctx, "rev-parse", "--verify", Tracking(remote, branch))
+}
+
 // ErrRewritten says that a push would bring back commits that someone took off the remote.
 var ErrRewritten = errors.New("the remote's branch was rewritten, and the one here still has commits that it dropped; fetch and settle that in a checkout")
 

@@ -1,7 +1,7 @@
 import { git } from "./support/demo";
-import { commit, confirmCommit, dialog, FLOW, goToLine, input, test, yaml } from "./support/editing";
+import { centre, commit, confirmCommit, dialog, FLOW, form, goToLine, input, test, yaml } from "./support/editing";
 import { PLAIN } from "./support/samples";
-import { button, card, expect, expectAccessible, tab } from "./support/test";
+import { button, card, expect, expectAccessible, FAILED_CONNECTION, PHONE, tab } from "./support/test";
 
 test("a refused push is shown with its cause, and retried", async ({ app, demo, project }) => {
   await project.create({ [FLOW]: PLAIN });
@@ -57,6 +57,7 @@ test("history shows each version on the graph, and restores one", async ({ app, 
   await expectAccessible(app);
   await button(app, "Restore this version").click();
   await expect(dialog(app).locator("[data-node=lint]")).toHaveAttribute("data-mark", "removed");
+  await expect(dialog(app).getByLabel("Message")).toHaveValue(/^flow: restore the version of \w{7}\n/);
   await confirmCommit(app);
   expect(await project.pushed()).toBe(PLAIN);
 });
@@ -126,4 +127,78 @@ test("an editor commits a policy only to a new branch, and an admin to the track
 
   await app.goto(`${demo.url}/audit?project=${project.name}&type=file_committed`);
   await expect(app.getByRole("row", { name: /File committed/ })).toHaveCount(2);
+});
+
+test("others are told of a commit, a proposal is amended, and a renamed file leads to its new name", async ({
+  app,
+  guest,
+  project,
+}) => {
+  await project.create({ [FLOW]: PLAIN });
+  const other = await guest("editor", "noor");
+  for (const page of [app, other]) await project.edit(page);
+  await input(other, "Description").fill("First");
+  await button(other, "Commit…").click();
+  await dialog(other).getByRole("radio", { name: "A new branch" }).click();
+  await dialog(other).getByRole("textbox", { name: "Branch" }).fill("idea");
+  await confirmCommit(other);
+  await expect(app.getByText("noor committed the draft to the branch idea")).toBeVisible();
+
+  await button(app, "Continue from idea").click();
+  await expect(input(app, "Description")).toHaveValue("First");
+  await input(app, "Description").fill("Second");
+  await commit(app);
+  expect(await project.pushed(FLOW, "idea")).toContain("Second");
+  expect(await project.pushed()).toBe(PLAIN);
+
+  await button(other, "More for this file").click();
+  await other.getByRole("menuitem", { name: "Rename the file" }).click();
+  await dialog(other).getByLabel("Name").fill("ship");
+  await other.keyboard.press("Enter");
+  await confirmCommit(other);
+  await expect(app.getByText("noor renamed this file to ship")).toBeVisible();
+  await expectAccessible(app);
+  await button(app, "Open ship").click();
+  await expect(card(app, "gate")).toBeVisible();
+});
+
+test("a commit's message outlasts Esc, and a lost reply and a double click make one commit", async ({
+  app,
+  expectedErrors,
+  project,
+}) => {
+  expectedErrors.push(FAILED_CONNECTION);
+  await project.create({ [FLOW]: PLAIN });
+  await project.edit(app);
+  await input(app, "Description").fill("New");
+  await button(app, "Commit…").click();
+  await dialog(app).getByLabel("Message").fill("My own words");
+  await app.keyboard.press("Escape");
+  await button(app, "Commit…").click();
+  await app.route("**/draft/commit*", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button(app, "Commit and push").click();
+  await expect(dialog(app).getByRole("alert")).toBeVisible();
+  await button(app, "Commit and push").dblclick();
+  await expect(app.getByText(/^Committed \w+ to main, and pushed/)).toHaveCount(1);
+  expect(await git(project.remote, "log", "--format=%s", "main")).toBe("My own words\nVersion 1\n");
+});
+
+test("a workflow's page has the committed layout, and a phone shows a node's form and a commit's warnings", async ({
+  app,
+  demo,
+  project,
+}) => {
+  const nodes = { build: { x: 0, y: 0 }, gate: { x: 300, y: 0 }, ship: { x: 300, y: 150 } };
+  await project.create({ [FLOW]: PLAIN, ".sluice/layouts/flow.json": JSON.stringify({ nodes }) });
+  await app.goto(`${demo.url}/workflows/${project.name}/flow`);
+  const drop = async () => (await centre(card(app, "gate"))).y - (await centre(card(app, "build"))).y;
+  await expect.poll(drop).toBeCloseTo(0);
+
+  await app.setViewportSize(PHONE);
+  await project.edit(app);
+  await card(app, "gate").click();
+  await expect(input(app, "Approval")).toBeInViewport();
+  await form(app).getByRole("button", { name: "Delete" }).click();
+  await button(app, "Commit…").click();
+  await expect(dialog(app).getByText("Removes the approval before ship", { exact: true })).toBeInViewport();
 });

@@ -189,6 +189,11 @@ test("nodes are moved, boxed in and led into an edge with the mouse", async ({ a
   await drag(app, card(app, "wait"), edge(app, "gate>ship"));
   await expect(edge(app, "wait>ship")).toBeAttached();
   await expect(edge(app, "gate>ship")).not.toBeAttached();
+  await button(app, "Undo").click();
+  await expect(edge(app, "gate>ship")).toBeAttached();
+  await expect(app.locator("[data-edge]")).toHaveCount(2);
+  await button(app, "Redo").click();
+  await expect(edge(app, "wait>ship")).toBeAttached();
 
   await app.keyboard.down("Shift");
   await drag(app, { x: gate.x - 200, y: gate.y - 150 }, gate);

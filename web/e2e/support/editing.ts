@@ -73,6 +73,12 @@ export class Project {
     await git(this.colleague, "push", "origin", `HEAD:refs/heads/${branch}`);
   }
 
+  /** Has the colleague pull, change the workflow and push. */
+  async change(edit: (text: string) => string) {
+    await git(this.colleague, "pull", "origin", "main");
+    await this.push({ [FLOW]: edit(await this.pushed()) }, "Change it in git");
+  }
+
   /** Has the remote refuse pushes, until the returned function is called. */
   async refusePushes(reason: string) {
     const hook = join(this.remote, "hooks/pre-receive");

@@ -7,6 +7,7 @@ import { notify, notifyFailure } from "../ui/notify";
 import { TextButton } from "../ui/TextButton";
 import { useDraft, useEditor, useLink } from "./draft/context";
 import classes from "./Editor.module.css";
+import { News, ProposalNotice, useIsGone } from "./News";
 import { RefusedEdits } from "./RefusedEdits";
 
 /** What stands between the draft and the remote, each with its way out. */
@@ -17,6 +18,7 @@ export function Banners() {
   const brings = useDraft((draft) => draft.brings?.join(", "));
   const foreign = useDraft((draft) => draft.foreign);
   const refusal = useLink((link) => link.refusal);
+  const isGone = useIsGone();
   const push = useMutation({
     mutationFn: () => unwrap(api.POST("/api/v1/projects/{project}/draft/push", about(session.at))),
     onSuccess: (result) =>
@@ -30,7 +32,7 @@ export function Banners() {
           <b>Not pushed.</b> Commit <code>{shortHash(unpushed.commit)}</code> is on {unpushed.branch} here, but not on
           the remote.{" "}
           <TextButton disabled={push.isPending} onClick={() => push.mutate()}>
-            {push.isPending ? "Pushing…" : "Push again"}
+            {push.isPending ? "Waiting for the remote…" : "Push again"}
           </TextButton>
           <p className="muted prose">{capitalize(unpushed.problem)}</p>
         </Notice>
@@ -48,6 +50,8 @@ export function Banners() {
           <code>sluice import {session.at.file}</code> prints.
         </Notice>
       )}
+      {!isGone && <News />}
+      <ProposalNotice />
       <RefusedEdits />
       {refusal && (
         <Notice tone="bad">

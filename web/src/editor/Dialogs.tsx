@@ -6,6 +6,7 @@ import { api, unwrap } from "../api/client";
 import { about } from "../api/fileQueries";
 import { freshKey } from "../api/freshKey";
 import { runPath } from "../app/paths";
+import { FileNameField } from "../files/FileNameField";
 import { NewFileDialog } from "../files/NewFile";
 import { nameOf } from "../files/names";
 import { FormDialog, field } from "../ui/FormDialog";
@@ -83,7 +84,9 @@ function RenameDialog({ node }: { node?: string }) {
   return (
     <FormDialog title={`Rename ${node ?? ""}`} submit="Rename" {...submit}>
       <NameField name={node} />
-      <p className="muted">Every reference follows, in expressions too.</p>
+      <p className="muted">
+        Every reference follows, in expressions too. The commit updates the tests and policies that name it.
+      </p>
     </FormDialog>
   );
 }
@@ -130,7 +133,7 @@ function RenameFileDialog() {
   });
   return (
     <FormDialog title={`Rename ${name}`} submit="Review the commit" {...submit}>
-      <NameField name={name} />
+      <FileNameField name={name} />
     </FormDialog>
   );
 }

@@ -49,7 +49,13 @@ function Connection({ project, file, tab }: FileAddress & { tab: string }) {
   useEffect(() => {
     const opened = { session: new DraftSession({ project, file }), view: new View() };
     followSelection(opened);
-    void opened.session.until(({ draft }) => !!draft).then(() => setEditor({ ...opened, board: new Board(opened) }));
+    void opened.session
+      .until(({ draft }) => !!draft)
+      .then(() => {
+        // What happened before this tab came is no news to it.
+        opened.view.set({ seenEvent: opened.session.state.draft?.event?.id });
+        setEditor({ ...opened, board: new Board(opened) });
+      });
     return opened.session.open();
   }, [project, file]);
   if (!editor) return <Loading />;

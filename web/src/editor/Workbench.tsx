@@ -13,12 +13,21 @@ import classes from "./Editor.module.css";
 import { Inspector } from "./forms/Inspector";
 import { MistakeList, NoticeList } from "./Mistakes";
 import { ModeSwitch } from "./ModeSwitch";
+import { GoneFile, useIsGone } from "./News";
 import { TextPane } from "./text/TextPane";
 
 /** A workflow has a canvas, forms and its text. Any other file, and one of agent-spine, has only the text. */
 export function Workbench() {
   const drawn = useDraft(isDrawn);
   const yaml = useView((state) => state.yaml);
+  const isGone = useIsGone();
+  if (isGone)
+    return (
+      <>
+        <Banners />
+        <GoneFile />
+      </>
+    );
   return (
     <ReactFlowProvider>
       <div className={classes.toolbar}>{drawn ? <DrawingTools /> : <UndoTools />}</div>

@@ -1,4 +1,4 @@
-import { Button, Group, NativeSelect, TextInput } from "@mantine/core";
+import { Button, Group, NativeSelect } from "@mantine/core";
 import { IconPlus } from "@tabler/icons-react";
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
@@ -9,6 +9,7 @@ import type { FileKind, Operation } from "../api/types";
 import { editorPath } from "../app/paths";
 import { Gallery } from "../editor/gallery/Gallery";
 import { FormDialog, field } from "../ui/FormDialog";
+import { FileNameField } from "./FileNameField";
 import { fileOf, nameOf } from "./names";
 import { useEditableProjects } from "./useEditableProjects";
 
@@ -60,15 +61,7 @@ export function NewFileDialog({ kind, projects, original, onClose }: Props) {
       onClose={onClose}
     >
       {projects.length > 1 && <NativeSelect name="project" label="Project" data={projects} />}
-      <TextInput
-        name="name"
-        label="Name"
-        description="Letters, digits, - and _. It names the file too."
-        pattern="\w[\w\-]*"
-        required
-        autoComplete="off"
-        data-autofocus
-      />
+      <FileNameField />
       {original && <p className="muted">The copy starts from what is committed.</p>}
     </FormDialog>
   );

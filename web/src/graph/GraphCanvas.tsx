@@ -1,6 +1,6 @@
 import { Background, ReactFlow, ReactFlowProvider } from "@xyflow/react";
 import { type KeyboardEvent, memo, useMemo, useState } from "react";
-import type { Graph } from "../api/types";
+import type { Graph, Positions } from "../api/types";
 import { NodeFinder, ZoomTools } from "./CanvasTools";
 import { focusCard, sharedProps, useDetail, zoomKeys } from "./canvas";
 import { EdgeLine } from "./EdgeLine";
@@ -8,11 +8,14 @@ import { type Marks, type Progress, useCards, useRoutedEdges } from "./elements"
 import classes from "./GraphCanvas.module.css";
 import { arrows, neighbour } from "./geometry";
 import { layOut } from "./layout";
+import { layOutByHand } from "./layoutByHand";
 import { NodeCard } from "./NodeCard";
 import { useCamera } from "./useCamera";
 
 interface Props {
   graph: Graph;
+  /** Where people have put the nodes. */
+  positions?: Positions;
   progress?: Progress;
   /** What a change did, if the graph is that of a change. */
   marks?: Marks;
@@ -35,8 +38,8 @@ export const GraphCanvas = memo(function GraphCanvas(props: Props) {
   );
 });
 
-function Canvas({ graph, progress, marks, subject, opened, onOpen }: Props) {
-  const layout = useMemo(() => layOut(graph), [graph]);
+function Canvas({ graph, positions, progress, marks, subject, opened, onOpen }: Props) {
+  const layout = useMemo(() => layOutByHand(graph, positions ?? {}, layOut(graph)), [graph, positions]);
   const camera = useCamera(layout, subject, opened);
   // The graph is one stop for the Tab key, and the arrows move within it.
   const [cursor, setCursor] = useState<string>();

@@ -136,7 +136,9 @@ function WorkflowView({ workflow, tab: wanted }: { workflow: Workflow; tab: stri
         node && <DefinitionPanel key={node.id} workflow={workflow} node={node} onClose={() => openNode(undefined)} />
       }
     >
-      {tab === "graph" && graph && <GraphCanvas graph={graph} opened={node?.id} onOpen={openNode} />}
+      {tab === "graph" && graph && (
+        <GraphCanvas graph={graph} positions={workflow.positions} opened={node?.id} onOpen={openNode} />
+      )}
       {tab === "mistakes" && (
         <Scroller>
           <Sections>

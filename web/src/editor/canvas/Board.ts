@@ -1,13 +1,14 @@
 import { createContext, use } from "react";
 import { projectsQuery } from "../../api/listQueries";
 import { queryClient } from "../../api/queryClient";
-import type { GraphEdge, NodeKind, Operation, Positions } from "../../api/types";
+import type { NodeKind, Operation, Positions } from "../../api/types";
 import { COLUMN_GAP, type Point } from "../../graph/geometry";
+import { type Boxes, freeSpot, makeRoom, ROW, toPositions } from "../../graph/placing";
 import { type Editor, graphOf } from "../draft/context";
+import { transitionId } from "../draft/identity";
 import { Store } from "../draft/store";
-import { isMap, transitionPath, valueAt } from "../draft/values";
+import { isMap, valueAt } from "../draft/values";
 import { CONTROLS } from "../forms/focus";
-import { type Boxes, freeSpot, makeRoom, ROW, toPositions } from "./placing";
 import { type Link, links, starters } from "./vocabulary";
 
 export interface BoardState {
@@ -49,7 +50,11 @@ export class Board extends Store<BoardState> {
 
   /** An answer must not take the keys from a person who has chosen something else, or entered a field, meanwhile. */
   private watchPerson() {
-    const chosen = () => [...this.selection.nodes, ...this.selection.edges];
+    // An insertion gives the selected transition another target, and so its edge another id.
+    const chosen = () => [
+      ...this.selection.nodes,
+      ...this.selection.edges.map((id) => transitionId(this.draft, id) ?? id),
+    ];
     const [before, focused] = [chosen(), document.activeElement];
     return () => {
       const known = new Set([...before, ...this.made]);
@@ -105,20 +110,6 @@ export class Board extends Store<BoardState> {
     return this.createNode(kind, { edge: id, ...places });
   }
 
-  /** Leads an edge through a node that is already there. */
-  async thread(node: string, id: string) {
-    const { session } = this.editor;
-    const edge = this.edge(id) as GraphEdge;
-    const path = transitionPath(edge);
-    const targets = path && valueAt(this.draft?.value, [...path, "to"]);
-    const index = Array.isArray(targets) ? [String(targets.indexOf(edge.to))] : [];
-    const onward: Operation = { op: "connect", from: node, to: edge.to, kind: path ? "transition" : "needs" };
-    const steps: Operation[] = path
-      ? [{ op: "set", path: [...path, "to", ...index], value: node }, onward]
-      : [{ op: "connect", from: edge.from, to: node, kind: "needs" }, onward, { op: "remove", edges: [id] }];
-    for (const step of steps) if (!(await session.edit(step))) return;
-  }
-
   /** Draws an edge, and opens its form if there is anything to fill in. */
   async connect(from: string, to: string, link: Link) {
     const before = new Set(graphOf(this.draft).edges.map(({ id }) => id));
@@ -136,10 +127,14 @@ export class Board extends Store<BoardState> {
     this.editor.session.share({ dragging: held });
   }
 
-  async drop() {
+  /** Puts down the nodes that are held. With `onEdge`, that edge is led through the node, in the same step. */
+  async drop(onEdge?: { node: string; edge: string }) {
     const { held } = this.state;
     if (!held) return;
-    await this.editor.session.edit({ op: "move", positions: { ...this.unpinned, ...held } });
+    const positions = { ...this.unpinned, ...held };
+    await this.editor.session.edit(
+      onEdge ? { op: "insert", from: onEdge.node, edge: onEdge.edge, positions } : { op: "move", positions },
+    );
     // Another move may have begun meanwhile.
     if (this.state.held !== held) return;
     this.set({ held: undefined });

@@ -3,13 +3,13 @@ import { useMemo, useState } from "react";
 import type { Forecast, Graph, GraphEdge, NodeKind, Presence } from "../../api/types";
 import { cardShape, reuser } from "../../graph/elements";
 import { aboutNode } from "../../graph/kinds";
+import type { Boxes } from "../../graph/placing";
 import type { Route } from "../../graph/routes";
 import { useDraft, useLink, useView } from "../draft/context";
 import { useStore } from "../draft/store";
 import { startsWith, transitionPath } from "../draft/values";
 import { useBoard } from "./Board";
 import { breachedBy } from "./breaches";
-import type { Boxes } from "./placing";
 
 type Shared = { selected: boolean; targeted: boolean; breached: boolean; people?: string };
 

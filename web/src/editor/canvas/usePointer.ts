@@ -1,10 +1,10 @@
 import type { NodeChangeset } from "@xyflow/react";
 import { type MouseEvent, useCallback } from "react";
+import { toPositions } from "../../graph/placing";
 import { graphOf, useEditor } from "../draft/context";
 import { useBoard } from "./Board";
 import { foundAt } from "./carry";
 import type { DraftEdge, DraftNode } from "./elements";
-import { toPositions } from "./placing";
 
 /** Handlers that keep their identity, since React Flow hands them to every node and edge. */
 export function usePointer() {
@@ -38,8 +38,7 @@ export function usePointer() {
     (_: unknown, { id }: DraftNode) => {
       const { target } = board.state;
       board.set({ target: undefined });
-      void board.drop();
-      if (target) void board.thread(id, target);
+      void board.drop(target ? { node: id, edge: target } : undefined);
     },
     [board],
   );

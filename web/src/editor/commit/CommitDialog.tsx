@@ -27,6 +27,7 @@ export function CommitDialog() {
   return (
     <Modal opened size={1080} title="Commit the draft" onClose={view.closeDialog}>
       <Stack mih={160}>
+        {query.isLoading && <p className="muted">Looking for new commits on the remote…</p>}
         <Loaded query={query}>
           {(preview) => {
             if (preview.conflicts.length > 0)

@@ -38,11 +38,18 @@ function clientName() {
   return name;
 }
 
+/** Returns the typing that was kept when the page was left. It is removed, or a duplicate of the tab would send it again. */
+function takeKept<Typing>(key: string): Typing[] {
+  const kept = sessionStorage.getItem(key);
+  sessionStorage.removeItem(key);
+  return JSON.parse(kept ?? "[]");
+}
+
 /** One tab's connection to the shared draft of a file. */
 export class DraftSession extends Store<DraftState> {
   readonly text: SharedText;
   readonly fields: FieldEdits;
-  private readonly client = clientName();
+  readonly client = clientName();
   private readonly replies = new Map<number, (reply?: Reply) => void>();
   private readonly storageKeys: { text: string; fields: string };
   private send?: Send;
@@ -70,14 +77,14 @@ export class DraftSession extends Store<DraftState> {
         onStatus: (typing, refusal) => this.set({ typing, refusal }),
       },
       textExtensions(this),
-      JSON.parse(sessionStorage.getItem(this.storageKeys.text) ?? "[]"),
+      takeKept(this.storageKeys.text),
     );
     this.fields = new FieldEdits(
       {
         draft: () => (this.state.connected ? this.state.draft : undefined),
         request: (operation) => this.request(operation),
       },
-      JSON.parse(sessionStorage.getItem(this.storageKeys.fields) ?? "[]"),
+      takeKept(this.storageKeys.fields),
     );
     this.fields.subscribe(() => this.set({ filling: this.fields.state.edits.some(({ refusal }) => !refusal) }));
     this.fields.flush();

@@ -8,6 +8,13 @@ export interface Selection {
   edges: string[];
 }
 
+/** What a person has entered in the commit dialog. It stays when the dialog closes, until the commit is made. */
+export interface CommitChoices {
+  message?: string;
+  target?: "tracked" | "proposal" | "new";
+  newBranch?: string;
+}
+
 /** What this tab looks at. None of it is part of the draft. */
 export interface ViewState {
   selection: Selection;
@@ -21,6 +28,13 @@ export interface ViewState {
   /** The mode that verdicts are shown for. */
   mode?: Mode | "own";
   verdicts?: Map<string, Forecast>;
+  commit?: CommitChoices;
+  /** The commit that this tab made last, which is no news to it. */
+  ownCommit?: string;
+  /** The id of the draft's event that needs no notice. */
+  seenEvent?: string;
+  /** The person wants a new file in the place of one that was renamed or deleted. */
+  startsAfresh?: boolean;
   dialog?: "commit" | "try" | "connect" | "rename" | "rename-file" | "copy-file" | "discard";
 }
 
@@ -40,6 +54,10 @@ export class View extends Store<ViewState> {
 
   showLine(number: number) {
     this.set({ yaml: true, line: { number } });
+  }
+
+  choose(choices: CommitChoices) {
+    this.set({ commit: { ...this.state.commit, ...choices } });
   }
 
   closeDialog = () => this.set({ dialog: undefined });

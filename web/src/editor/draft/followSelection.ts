@@ -19,7 +19,10 @@ export function followSelection({ session, view }: Editor) {
     view.select(nodes, edges);
 
     if (nodes.length + edges.length === selection.nodes.length + selection.edges.length) return;
-    if (isTypingInForm()) {
+    if (view.state.dialog === "rename" || view.state.dialog === "connect") {
+      view.closeDialog();
+      notify(`The node ${selection.nodes.at(-1)} has been deleted.`);
+    } else if (isTypingInForm()) {
       notify(
         `The ${selection.nodes[0] ? `node ${selection.nodes[0]}` : "edge"} that you were editing has been deleted.`,
       );

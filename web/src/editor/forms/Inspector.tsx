@@ -36,6 +36,7 @@ export const Inspector = memo(function Inspector() {
       aria-label="Form"
       className={classes.inspector}
       data-form
+      data-selected={nodes.length + edges.length > 0}
       tabIndex={-1}
       onKeyDown={(event) => {
         swallowStrayKey(event);

@@ -1,4 +1,4 @@
-import type { Graph, GraphEdge, Positions } from "../../api/types";
+import type { Graph, GraphEdge, Positions } from "../api/types";
 import {
   type Box,
   boxAround,
@@ -9,10 +9,10 @@ import {
   overlap,
   type Point,
   ROW_GAP,
-} from "../../graph/geometry";
-import { labelRoom } from "../../graph/labels";
-import { routeBack } from "../../graph/loops";
-import { HEAD, type Route, routeAcross, routeDown } from "../../graph/routes";
+} from "./geometry";
+import { labelRoom } from "./labels";
+import { routeBack } from "./loops";
+import { HEAD, type Route, routeAcross, routeDown } from "./routes";
 
 export type Boxes = Map<string, Box>;
 

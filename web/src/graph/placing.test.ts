@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import type { Graph, GraphEdge } from "../../api/types";
-import { type Box, boxAround, NO_SIZE, overlap } from "../../graph/geometry";
-import { labelRoom } from "../../graph/labels";
-import { layOut } from "../../graph/layout";
+import type { Graph, GraphEdge } from "../api/types";
+import { type Box, boxAround, NO_SIZE, overlap } from "./geometry";
+import { labelRoom } from "./labels";
+import { layOut } from "./layout";
 import { boxAt, makeRoom, placeByHand, routeByHand } from "./placing";
 
 const graphOf = (names: string, ...edges: string[]): Graph => ({
