@@ -587,7 +587,8 @@ type OpenWork = engine.OpenWork
 //   - `raise` (`path` or `item`) swaps an item of a list with the one before it.
 //   - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
 //   - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
-//   - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
+//   - `remove` (`nodes`, `edges`). The paths through a removed node are joined up. It is refused if a node on a branch would run every time.
+//   - `insert` (`from`: a node with no edges; `edge`; `positions`) leads the edge through that node.
 //   - `rename` (`from`, `name`). Every reference follows.
 //   - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
 //   - `move` (`positions`), and `arrange`, which forgets them all.
@@ -596,6 +597,7 @@ type OpenWork = engine.OpenWork
 //   - `undo` and `redo`, of this client's own operations.
 //   - `discard`; `load` (`file`, and `commit` or else the tip) to copy or restore; `rename_file` (`name`); `delete_file` and `keep_file`.
 //   - `install` (`name`: an `id` from the gallery), in the empty draft of that workflow. Its tests and other files are committed with it.
+//   - `resume` brings the work on the branch of the draft's `proposal` back into the draft, which must have no changes.
 //   - `settle` (`commit` and `version` of a preview; `texts`: one for each of its conflicts).
 type Operation = editor.Operation
 

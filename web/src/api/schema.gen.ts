@@ -2020,6 +2020,7 @@ export interface components {
             nodes: number;
             last_run?: components["schemas"]["RunSummary"];
             graph?: components["schemas"]["Graph"];
+            positions?: components["schemas"]["Positions"];
             source?: string;
             /** @description What means something else than it did, if it is an agent-spine file. */
             notices?: components["schemas"]["ImportNotice"][];
@@ -3457,7 +3458,8 @@ export interface components {
          *     - `raise` (`path` or `item`) swaps an item of a list with the one before it.
          *     - `add` (`value`: the node; `name`: a wish; `position`; `positions` of others; `edge`: insert it there, or `from`: it needs that node).
          *     - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
-         *     - `remove` (`nodes`, `edges`). What needed a removed node comes to need what that one did.
+         *     - `remove` (`nodes`, `edges`). The paths through a removed node are joined up. It is refused if a node on a branch would run every time.
+         *     - `insert` (`from`: a node with no edges; `edge`; `positions`) leads the edge through that node.
          *     - `rename` (`from`, `name`). Every reference follows.
          *     - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
          *     - `move` (`positions`), and `arrange`, which forgets them all.
@@ -3466,11 +3468,12 @@ export interface components {
          *     - `undo` and `redo`, of this client's own operations.
          *     - `discard`; `load` (`file`, and `commit` or else the tip) to copy or restore; `rename_file` (`name`); `delete_file` and `keep_file`.
          *     - `install` (`name`: an `id` from the gallery), in the empty draft of that workflow. Its tests and other files are committed with it.
+         *     - `resume` brings the work on the branch of the draft's `proposal` back into the draft, which must have no changes.
          *     - `settle` (`commit` and `version` of a preview; `texts`: one for each of its conflicts).
          */
         Operation: {
             /** @enum {string} */
-            op: "set" | "delete" | "raise" | "add" | "connect" | "remove" | "rename" | "paste" | "duplicate" | "move" | "arrange" | "text" | "merge" | "undo" | "redo" | "discard" | "load" | "install" | "rename_file" | "delete_file" | "keep_file" | "settle";
+            op: "set" | "delete" | "raise" | "add" | "insert" | "connect" | "remove" | "rename" | "paste" | "duplicate" | "move" | "arrange" | "text" | "merge" | "undo" | "redo" | "discard" | "load" | "install" | "rename_file" | "delete_file" | "keep_file" | "settle" | "resume";
             path?: components["schemas"]["Names"];
             value?: unknown;
             name?: string;
@@ -3581,6 +3584,27 @@ export interface components {
             /** @description The file as JSON, in its order, with aliases and merge keys resolved. Missing for an empty one. */
             value?: unknown;
             ids?: components["schemas"]["Identity"];
+            /** @description The last thing that happened to the draft as a whole. `changed` is a commit from elsewhere. */
+            event?: {
+                id: string;
+                /** @enum {string} */
+                kind: "committed" | "changed" | "renamed" | "deleted" | "discarded" | "replaced";
+                person?: string;
+                /** @description The tab that did it, if it was an operation. */
+                client?: string;
+                commit?: string;
+                branch?: string;
+                /** @description Where a renamed file is now. */
+                file?: string;
+            };
+            /** @description The branch, other than the tracked one, that the draft was last committed to. A commit can amend it. */
+            proposal?: {
+                branch: string;
+                commit: string;
+                person: string;
+                /** @description The commit of that branch whose work the draft holds, if any. */
+                resumed?: string;
+            };
             graph?: components["schemas"]["Graph"];
             inputs: components["schemas"]["Input"][];
             diagnostics: components["schemas"]["Mistake"][];
@@ -3646,6 +3670,8 @@ export interface components {
             commit: string;
             /** @description The remote's name, if there is one. */
             remote?: string;
+            /** @description The remote did not answer in time, so it may have newer commits. */
+            unreachable?: boolean;
             /** @description Earlier commits that a push would publish too. */
             ahead?: number;
             change: components["schemas"]["Change"];
@@ -3661,7 +3687,7 @@ export interface components {
             /** @description That of the preview. If the draft has changed since, the commit is refused. */
             version: number;
             message: string;
-            /** @description A new branch. Default: the tracked one. */
+            /** @description A new branch, or that of the draft's `proposal`. Default: the tracked one. */
             branch?: string;
         };
         Committed: {
