@@ -29,30 +29,48 @@ var plantedFaults = map[string][]edit{
 	"the state changes without an event": {{"flow/timers.go", "m.closeRequest(n, RequestExpired, reason)", "m.closeRequest(n, RequestExpired, reason)\nm.node(n).Visits++"}},
 }
 
-// Each fault is compiled in through an overlay, so the engine has no switch for it.
+// plantedInShipping are for the test that holds what ships against a fresh clone.
+var plantedInShipping = map[string][]edit{
+	"a merge checks against the old build": {
+		{"steps/recheck.go", "if err := r.Workspace.SetAside(steady); err != nil {", "if err := error(nil); err != nil {"},
+	},
+	"a resume passes over a rollback": {{"flow/reopen.go", "if again[failed] && !isCovered {", "if false && !isCovered {"}},
+	"an edited artifact ships":        {{"steps/consumes.go", "for _, artifact := range a.boundFiles() {", "for _, artifact := range a.boundFiles()[:0] {"}},
+}
+
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	if !*planted {
 		t.Skip("it compiles the engine once for each fault; make planted runs it")
 	}
 	for name, edits := range plantedFaults {
 		t.Run(name, func(t *testing.T) {
-			dir, replaced := t.TempDir(), map[string]string{}
-			for _, e := range edits {
-				source, faulty := string(must(os.ReadFile(e.file))), filepath.Join(dir, filepath.Base(e.file))
-				if strings.Count(source, e.right) != 1 {
-					t.Fatalf("%s does not hold this once: %s", e.file, e.right)
-				}
-				check(os.WriteFile(faulty, []byte(strings.Replace(source, e.right, e.wrong, 1)), 0o600))
-				replaced[must(filepath.Abs(e.file))] = faulty
-			}
-			overlay := filepath.Join(dir, "overlay.json")
-			check(os.WriteFile(overlay, must(json.Marshal(map[string]any{"Replace": replaced})), 0o600))
-			output, _ := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-run", "^TestSimulation$", ".", "-seeds=1-400").CombinedOutput()
-			caught := regexp.MustCompile(`(?s)(seed\d+).*?(the promise "[^"]+" is broken)`).FindSubmatch(output)
-			if caught == nil {
-				t.Fatalf("it was not caught:\n%s", output)
-			}
-			t.Logf("%s: %s", caught[1], caught[2])
+			expectCaught(t, edits, `(?s)seed\d+.*?(the promise "[^"]+" is broken)`, "-run", "^TestSimulation$", ".", "-seeds=1-400")
 		})
 	}
+	for name, edits := range plantedInShipping {
+		t.Run(name, func(t *testing.T) {
+			expectCaught(t, edits, `(?s)FAIL: \S+/seed/\d+.*?claim_test.go:\d+: ([^\n]{0,100})`, "-run", "^TestWhatShips", ".", "-claim-seeds=1-200")
+		})
+	}
+}
+
+// expectCaught runs a test with a fault, and looks for its complaint. The fault is compiled in through an overlay, so the engine has no switch for it.
+func expectCaught(t *testing.T, edits []edit, complaint string, arguments ...string) {
+	dir, replaced := t.TempDir(), map[string]string{}
+	for _, e := range edits {
+		source, faulty := string(must(os.ReadFile(e.file))), filepath.Join(dir, filepath.Base(e.file))
+		if strings.Count(source, e.right) != 1 {
+			t.Fatalf("%s does not hold this once: %s", e.file, e.right)
+		}
+		check(os.WriteFile(faulty, []byte(strings.Replace(source, e.right, e.wrong, 1)), 0o600))
+		replaced[must(filepath.Abs(e.file))] = faulty
+	}
+	overlay := filepath.Join(dir, "overlay.json")
+	check(os.WriteFile(overlay, must(json.Marshal(map[string]any{"Replace": replaced})), 0o600))
+	output, _ := exec.Command("go", append([]string{"test", "-overlay", overlay, "-vet=off", "-failfast"}, arguments...)...).CombinedOutput()
+	caught := regexp.MustCompile(complaint).FindSubmatch(output)
+	if caught == nil {
+		t.Fatalf("it was not caught:\n%s", output)
+	}
+	t.Logf("%s", caught[1])
 }
