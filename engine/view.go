@@ -27,7 +27,7 @@ type RunSummary struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Restored says that a restore from a backup has paused the run.
 	Restored bool `json:"restored,omitempty"`
-	// IsRepeat says, in the answer to a rewind, that the run is that of an earlier request with the same key.
+	// IsRepeat says, in the answer to a rewind or to the trial of a draft, that the run is that of an earlier request with the same key.
 	IsRepeat bool `json:"repeat,omitempty"`
 
 	Project string `json:"project"`

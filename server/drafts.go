@@ -115,7 +115,8 @@ func (h handlers) TryDraft(ctx context.Context, r api.TryDraftRequestObject) (ap
 		if err != nil {
 			return api.TryDraft201JSONResponse{}, err
 		}
-		run, _, err := h.start(ctx, engine.Start{Workflow: workflow, Draft: draft, Inputs: r.Body.Inputs, Meta: r.Body.Meta, Key: key})
+		run, isNew, err := h.start(ctx, engine.Start{Workflow: workflow, Draft: draft, Inputs: r.Body.Inputs, Meta: r.Body.Meta, Key: key})
+		run.IsRepeat = !isNew
 		return api.TryDraft201JSONResponse(run), err
 	})
 }

@@ -1558,7 +1558,7 @@ components:
         reason: {type: string}
         interrupted: {type: boolean, description: The run lost the process that drove it.}
         restored: {type: boolean, description: A restore from a backup has paused the run.}
-        repeat: {type: boolean, description: "In the answer to a rewind: the run is that of an earlier request with the same key."}
+        repeat: {type: boolean, description: "In the answer to a rewind or to the trial of a draft: the run is that of an earlier request with the same key."}
         project: {type: string, description: The project's path.}
         project_name: {type: string, description: Missing if the project is not registered.}
         file: {type: string}

@@ -1,11 +1,15 @@
-import type { Page } from "@playwright/test";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Locator, Page } from "@playwright/test";
 import { unwrap } from "../src/api/client";
 import type { AuditType } from "../src/api/types";
 import { workflowPath } from "../src/app/paths";
-import type { Demo } from "./support/demo";
-import { dialog, FLOW, type Project, test } from "./support/editing";
+import { type Demo, git } from "./support/demo";
+import { dialog, FLOW, input, type Project, saved, test, textOf } from "./support/editing";
 import { addGoal, column, scripted } from "./support/goals";
-import { button, expect, FAILED_CONNECTION, losingTheAnswer, summary } from "./support/test";
+import { listen } from "./support/loopback";
+import { PLAIN } from "./support/samples";
+import { button, card, expect, FAILED_CONNECTION, losingTheAnswer, summary } from "./support/test";
 
 interface World {
   app: Page;
@@ -51,6 +55,17 @@ async function openBoard({ app, demo, project }: World, { backlog = true } = {})
   await app.goto(`${demo.url}/goals?project=${project.name}`);
   await expect(column(app, backlog ? "Backlog" : "Review")).toContainText("Add tax");
   return id;
+}
+
+/** Opens a draft with one change, and selects its first node. */
+async function openDraft({ app, project }: World) {
+  await project.create({ [FLOW]: PLAIN });
+  await project.edit(app);
+  await card(app, "build").click();
+  await input(app, "Timeout").fill("7m");
+  await expect(app.getByText("Uncommitted changes")).toBeVisible();
+  await saved(app);
+  await card(app, "build").click();
 }
 
 async function move(app: Page, goal: string, item: string) {
@@ -224,6 +239,38 @@ const cases: Record<string, Case> = {
     submit: "Remove the secret",
     leaves: "secret_removed",
   },
+  "store a credential": {
+    async open({ app, demo, project }) {
+      await project.publish({ [FLOW]: asks });
+      await git(project.remote, "update-server-info");
+      const forge = await listen(async ({ url = "" }, response) => {
+        const file = await readFile(join(demo.folder, new URL(url, forge.url).pathname)).catch(() => undefined);
+        response.writeHead(file ? 200 : 404).end(file);
+      });
+      await unwrap(demo.api.POST("/api/v1/projects", { body: { path: `${forge.url}/${project.name}.git` } }));
+      await app.goto(`${demo.url}/settings/projects`);
+      await button(app, `Set the credential of ${project.name}`).click();
+      await dialog(app).getByLabel("Token or key").fill("ann:her-token");
+    },
+    submit: "Try it and store it",
+    leaves: "secret_set",
+  },
+  "commit a draft": {
+    async open(world) {
+      await openDraft(world);
+      await button(world.app, "Commit…").click();
+    },
+    submit: "Commit and push",
+    leaves: "file_committed",
+  },
+  "try a draft": {
+    async open(world) {
+      await openDraft(world);
+      await button(world.app, "Try this draft").click();
+    },
+    submit: "Start the run",
+    leaves: "run_started",
+  },
   "create a token": {
     async open({ app, demo, project }) {
       await app.goto(`${demo.url}/settings/tokens`);
@@ -250,21 +297,25 @@ async function count(demo: Demo, type: AuditType) {
   return items.filter(({ actor }) => actor !== "schedule").length;
 }
 
-const ways: Record<string, (app: Page, submit: ReturnType<typeof button>) => Promise<void>> = {
-  async "two submits at once"(app) {
-    await dialog(app)
-      .locator("form")
-      .evaluate((form: HTMLFormElement) => {
-        form.requestSubmit();
-        form.requestSubmit();
-      });
-  },
+const submitTwice = (app: Page) =>
+  dialog(app)
+    .locator("form")
+    .evaluate((form: HTMLFormElement) => {
+      form.requestSubmit();
+      form.requestSubmit();
+    });
+
+/** The page may learn of the effect by itself, and take the dialog away. */
+const submitAgain = (submit: Locator) =>
+  expect(async () => {
+    if (await submit.isVisible()) await submit.click({ timeout: 2000 });
+  }).toPass();
+
+const ways: Record<string, (app: Page, submit: Locator) => Promise<void>> = {
+  "two submits at once": submitTwice,
   async "another try after a lost answer"(app, submit) {
     await losingTheAnswer(app, () => submit.click());
-    // The page may learn of the effect by itself, and take the dialog away.
-    await expect(async () => {
-      if (await submit.isVisible()) await submit.click({ timeout: 2000 });
-    }).toPass();
+    await submitAgain(submit);
   },
 };
 
@@ -285,6 +336,91 @@ for (const [name, { open, submit, leaves }] of Object.entries(cases)) {
       await expect(submitButton).toBeHidden();
       await expect.poll(() => unanswered.size).toBe(0);
       await expect.poll(() => count(demo, leaves)).toBe(before + 1);
+    });
+  }
+}
+
+async function chooseForFile(app: Page, item: string) {
+  await button(app, "More for this file").click();
+  await app.getByRole("menuitem", { name: item }).click();
+}
+
+const drafted = PLAIN.replace("5m", "7m");
+
+/** These dialogs change a draft, over its socket. */
+const edits: Record<string, { open: (app: Page) => Promise<void>; submit: string; text: string }> = {
+  "rename a node": {
+    async open(app) {
+      await app.keyboard.press("F2");
+      await dialog(app).getByLabel("Name").fill("make");
+    },
+    submit: "Rename",
+    text: drafted.replace("build:", "make:").replace("needs: build", "needs: make"),
+  },
+  "connect two nodes": {
+    async open(app) {
+      await app.keyboard.press("c");
+      await dialog(app).getByRole("combobox", { name: "To" }).fill("ship");
+      await app.getByRole("option", { name: "ship" }).click();
+      await dialog(app).getByRole("radio").last().check();
+    },
+    submit: "Connect",
+    text: drafted.replace("7m\n", "7m\n    transitions:\n      - {on: failure, to: ship}\n"),
+  },
+  "rename a file": {
+    async open(app) {
+      await chooseForFile(app, "Rename the file…");
+      await dialog(app).getByLabel("Name").fill("nightly");
+    },
+    submit: "Review the commit",
+    text: drafted,
+  },
+  "discard a draft": { open: (app) => chooseForFile(app, "Discard the draft…"), submit: "Discard", text: PLAIN },
+};
+
+/** Puts a relay into the draft's socket. What it returns has the connection break in place of the next reply. */
+async function relayDraft(app: Page) {
+  let onLost: (() => void) | undefined;
+  await app.routeWebSocket(/\/draft/, (page) => {
+    const server = page.connectToServer();
+    server.onMessage((message) => {
+      if (!onLost) return page.send(message);
+      if (!JSON.parse(message.toString()).reply) return;
+      onLost();
+      onLost = undefined;
+      page.close();
+      server.close();
+    });
+  });
+  return () =>
+    new Promise<void>((resolve) => {
+      onLost = resolve;
+    });
+}
+
+for (const [name, { open, submit, text }] of Object.entries(edits)) {
+  for (const way of Object.keys(ways)) {
+    test(`the dialog to ${name} acts once on ${way}`, async ({ app, demo, project }) => {
+      const loseNextReply = await relayDraft(app);
+      await openDraft({ app, demo, project });
+      await open(app);
+      const submitButton = dialog(app).getByRole("button", { name: submit, exact: true });
+      if (ways[way] === submitTwice) {
+        await submitTwice(app);
+      } else {
+        const lost = loseNextReply();
+        await submitButton.click();
+        await lost;
+        await expect(dialog(app).getByRole("alert")).toBeVisible();
+        await saved(app);
+        await submitAgain(submitButton);
+      }
+      // The second try either closes the dialog, or is told that the draft has the change already.
+      await expect(dialog(app).filter({ has: button(app, submit), hasNotText: "already" })).toBeHidden();
+      await app.reload();
+      await saved(app);
+      await button(app, "YAML").click();
+      await expect.poll(() => textOf(app)).toBe(text);
     });
   }
 }

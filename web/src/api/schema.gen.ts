@@ -2274,7 +2274,7 @@ export interface components {
             interrupted?: boolean;
             /** @description A restore from a backup has paused the run. */
             restored?: boolean;
-            /** @description In the answer to a rewind: the run is that of an earlier request with the same key. */
+            /** @description In the answer to a rewind or to the trial of a draft: the run is that of an earlier request with the same key. */
             repeat?: boolean;
             /** @description The project's path. */
             project: string;

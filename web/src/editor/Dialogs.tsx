@@ -1,10 +1,9 @@
 import { Radio, Select, Stack, TextInput } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import { useNavigate } from "react-router";
-import { api, unwrap } from "../api/client";
+import { api } from "../api/client";
 import { about } from "../api/fileQueries";
-import { freshKey } from "../api/freshKey";
+import { useFormKey } from "../api/useFormKey";
 import { runPath } from "../app/paths";
 import { FileNameField } from "../files/FileNameField";
 import { NewFileDialog } from "../files/NewFile";
@@ -156,10 +155,12 @@ function TryDialog() {
   const { session } = useEditor();
   const navigate = useNavigate();
   const inputs = useDraft((draft) => draft.inputs);
-  const [key] = useState(freshKey);
+  const send = useFormKey();
   const submit = useSubmit(async (form) => {
-    const body = { inputs: readInputs(inputs, form), meta: field(form, "meta"), key, version: await session.flush() };
-    const run = await unwrap(api.POST("/api/v1/projects/{project}/draft/runs", { ...about(session.at), body }));
+    const body = { inputs: readInputs(inputs, form), meta: field(form, "meta"), version: await session.flush() };
+    const run = await send(body, (key) =>
+      api.POST("/api/v1/projects/{project}/draft/runs", { ...about(session.at), body: { ...body, key } }),
+    );
     navigate(runPath(run.id));
   });
   return (
