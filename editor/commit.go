@@ -249,15 +249,16 @@ func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit
 		if err != nil {
 			return done, err
 		}
-		commit, parent := r.repository.Commit, r.commit
+		makeCommit := r.repository.Commit
+		parent := r.commit
 		if r.isProposal(wanted.Branch) {
-			commit = r.repository.Amend
+			makeCommit = r.repository.Amend
 			parent, p.files, err = r.amendment(ctx, p.files)
 			if err != nil {
 				return done, err
 			}
 		}
-		done.Commit, err = commit(ctx, parent, wanted.Branch, p.files, by.Person, message, func(commit string) error {
+		done.Commit, err = makeCommit(ctx, parent, wanted.Branch, p.files, by.Person, message, func(commit string) error {
 			next := r.draft
 			next.Landing = &landing{commit, cmp.Or(wanted.Branch, r.branch), by.Person, slices.Sorted(maps.Keys(p.files)), parent}
 			return r.advance(ctx, next, nil, nil)

@@ -41,7 +41,11 @@ func workflowOf(nodes string) string {
 
 func TestDeletingANodeNeverMakesItsBranchRunEveryTime(t *testing.T) {
 	before := workflowOf("deploy: {transitions: [{on: failure, to: rollback}]}; rollback: {}; page: {needs: rollback}")
-	for nodes, want := range map[string]string{`"deploy"`: "delete rollback too", `"deploy","rollback"`: "delete page too", `"rollback","deploy"`: "delete page too"} {
+	for nodes, want := range map[string]string{
+		`"deploy"`:            "delete rollback too",
+		`"deploy","rollback"`: "delete page too",
+		`"rollback","deploy"`: "delete page too",
+	} {
 		if _, err := applied(before, `{"op":"remove","nodes":[`+nodes+`]}`); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", nodes, err)
 		}

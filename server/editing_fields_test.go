@@ -123,3 +123,20 @@ func TestEqualItemsAreToldApart(t *testing.T) {
 	}
 	equal(t, ann.text, "nodes:\n  a:\n    run: x\n    tags:\n      - other # second\n      - new0\n      - new1\n")
 }
+
+func TestADraftThatWasStoredWithoutIdentitiesOpensWhole(t *testing.T) {
+	const committed, drafted = "nodes:\n  test: {check: a}\n", "nodes:\n  unit: {check: a} # renamed\n"
+	s := newSite(t)
+	s.project("p", "workflows/ci.yaml", committed)
+	stored := args{
+		"text": drafted, "positions": args{"unit": args{"x": 1, "y": 2}}, "version": 7, "authors": []string{"bo"},
+		"base": args{"data": []byte(committed), "positions": args{}},
+	}
+	repository := s.Engine.Repository(must(s.Engine.Registry(t.Context()))[0])
+	must(0, repository.SaveDraft(t.Context(), ciFile, must(json.Marshal(stored))))
+	ann := s.tab(s.admin, ciFile)
+	equal(t, fmt.Sprint(ann.text, ann.view.Positions), drafted+"map[unit:{1 2}]")
+	contains(t, ann.preview().Message, "rename node test to unit")
+	equal(t, ann.retype(ann.id("nodes.unit"), "check", "a", "b"), "")
+	contains(t, ann.text, "unit: {check: b} # renamed")
+}

@@ -68,9 +68,11 @@ test("a field that is emptied and filled again changes only its value", async ({
 
 test("typing stays in its edge, schedule and node while another person deletes and renames", async ({
   app,
+  expectedErrors,
   guest,
   project,
 }) => {
+  expectedErrors.push(/status of 400.*\/timetable/);
   const line = await Line.of(app);
   const other = await guest("editor", "noor");
   await open(project, app, other);

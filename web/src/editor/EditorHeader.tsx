@@ -21,6 +21,7 @@ import { WorkspaceHeader } from "../ui/Workspace";
 import { useDraft, useEditor, useLink, type ViewState } from "./draft/context";
 import { colourOf } from "./draft/people";
 import classes from "./Editor.module.css";
+import { useIsGone } from "./News";
 
 export function EditorHeader() {
   const { session, view } = useEditor();
@@ -97,11 +98,12 @@ function Standing() {
   const { file, rename_to, exists, changed, broken, diagnostics, kind, foreign, graph } = useDraft((draft) => draft);
   const connected = useLink((link) => link.connected);
   const saving = useLink((link) => link.typing || link.filling || link.waiting > 0);
+  const isGone = useIsGone();
+  let standing = changed ? "Uncommitted changes" : "No changes";
+  if (!exists) standing = isGone ? "No longer there" : "New file";
   return (
     <Meta>
-      <Tag tone={changed ? "active" : "neutral"}>
-        {exists ? (changed ? "Uncommitted changes" : "No changes") : "New file"}
-      </Tag>
+      <Tag tone={changed ? "active" : "neutral"}>{standing}</Tag>
       {diagnostics.length > 0 && (exists || broken || graph?.nodes.length !== 0) && (
         <Tag tone="bad" icon={IconAlertTriangleFilled}>
           {broken && kind === "workflow" && !foreign

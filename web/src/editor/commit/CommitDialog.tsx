@@ -25,7 +25,7 @@ export function CommitDialog() {
   });
   const renew = () => query.refetch();
   return (
-    <Modal opened size={1080} title="Commit the draft" onClose={view.closeDialog}>
+    <Modal opened size={1080} title="Commit the draft" onClose={view.closeDialog} closeOnClickOutside={false}>
       <Stack mih={160}>
         {query.isLoading && <p className="muted">Looking for new commits on the remote…</p>}
         <Loaded query={query}>

@@ -25,10 +25,11 @@ export const Inspector = memo(function Inspector() {
   const swallowStrayKey = useStrayKeys(panel);
 
   useEffect(() => {
-    if (!field) return;
+    // The fields are drawn only once the schema has arrived.
+    if (!field || !query.data) return;
     focusField(panel.current, field.key);
     view.set({ field: undefined });
-  }, [field, view]);
+  }, [field, view, query.data]);
 
   return (
     <aside
