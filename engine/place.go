@@ -18,11 +18,23 @@ func (plan *Plan) uses(kind templates.Workspace) bool {
 	return plan.origin.Workspace.Kind == kind || slices.ContainsFunc(plan.version.Entry.Workflow.WithCalled(), func(w *templates.Workflow) bool { return w.Workspace == kind })
 }
 
+// takesRef reports whether a run of a workflow makes a worktree, whose start a ref can choose.
+func takesRef(w *templates.Workflow) bool {
+	switch w.Workspace {
+	case templates.InPlace:
+		return false
+	case templates.NoWorkspace:
+		return slices.ContainsFunc(w.WithCalled(), func(called *templates.Workflow) bool { return called.Workspace == templates.Worktree })
+	default:
+		return true
+	}
+}
+
 // place finds the commit that the run's definition, and its worktrees, come from.
 func (plan *Plan) place(ctx context.Context, ref string) error {
 	p, origin, uses := plan.project, &plan.origin, plan.uses
 	switch {
-	case ref != "" && (!uses(templates.Worktree) || origin.Workspace.Kind == templates.InPlace):
+	case ref != "" && !takesRef(plan.version.Entry.Workflow):
 		return invalid("a ref says where a worktree starts, but %s has workspace: %s", origin.Workflow, origin.Workspace.Kind)
 	case !p.IsRepository() && (uses(templates.Worktree) || uses(templates.InPlace)):
 		return refuse("%s needs a git repository for its workspace (%v); run git init, or set workspace: none", origin.Workflow, p.repoErr)

@@ -26,10 +26,12 @@ type Workflow struct {
 	Inputs  []templates.Prompt `json:"inputs"`
 	Mode    templates.Mode     `json:"mode,omitempty"`
 	// Modes lists those that a server may start it in.
-	Modes   []string         `json:"modes"`
-	Nodes   int              `json:"nodes"`
-	LastRun *RunSummary      `json:"last_run,omitempty"`
-	Graph   *templates.Graph `json:"graph,omitempty"`
+	Modes []string `json:"modes"`
+	// TakesRef says that a run of it may start at another branch or commit.
+	TakesRef bool             `json:"takes_ref,omitempty"`
+	Nodes    int              `json:"nodes"`
+	LastRun  *RunSummary      `json:"last_run,omitempty"`
+	Graph    *templates.Graph `json:"graph,omitempty"`
 	// Positions holds the committed places of the graph's nodes.
 	Positions map[string]templates.Point `json:"positions,omitempty"`
 	Source    string                     `json:"source,omitempty"`
@@ -104,4 +106,5 @@ func (workflow *Workflow) fill(version *pin.Version) {
 	w, modes := version.Entry.Workflow, workflow.Mode.Choices()
 	workflow.Description, workflow.Nodes, workflow.Mode = w.Description, len(w.Order), version.Mode()
 	workflow.Modes, workflow.Inputs = modes[:slices.Index(modes, string(workflow.Mode))+1], w.Prompts()
+	workflow.TakesRef = takesRef(w)
 }

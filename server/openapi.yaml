@@ -1286,6 +1286,7 @@ components:
         inputs: {type: array, items: {$ref: "#/components/schemas/Input"}}
         mode: {$ref: "#/components/schemas/Mode"}
         modes: {type: array, description: The modes that a run may be started in., items: {$ref: "#/components/schemas/Mode"}}
+        takes_ref: {type: boolean, description: "A run may start at another branch or commit, since it makes a worktree."}
         nodes: {type: integer}
         last_run: {$ref: "#/components/schemas/RunSummary"}
         graph: {$ref: "#/components/schemas/Graph"}

@@ -1,5 +1,5 @@
 import { unwrap } from "../src/api/client";
-import { runPath } from "../src/app/paths";
+import { runPath, workflowPath } from "../src/app/paths";
 import type { Demo } from "./support/demo";
 import { dialog, FLOW, test } from "./support/editing";
 import { addGoal, column, scripted } from "./support/goals";
@@ -43,7 +43,7 @@ nodes:
   const colleague = await guest("operator", "olga");
   await colleague.goto(demo.url + runPath(run));
   await button(colleague, "Approve").click();
-  await expect(app.getByText(/it was approved already, by olga/)).toBeVisible();
+  await expect(app.getByText(/it was approved already, by olga\. You had typed: “Checked the log”/)).toBeVisible();
   await expect(button(app, "Approve")).toBeHidden();
   await button(app, "Next request").click();
   await expect(app.getByRole("article")).toContainText("Drop the database?");
@@ -96,6 +96,49 @@ test("a run is started again on its branch and with its note, and a double click
 
   await app.goto(`${demo.url}/audit?type=run_ending&project=${project.name}`);
   await expect(app.getByRole("row").last()).toContainText(new RegExp(`Wrong day.*${project.name}`));
+});
+
+for (const workspace of ["none", "inplace"]) {
+  test(`a run with workspace: ${workspace}, which takes no branch, is started again`, async ({ app, project }) => {
+    await project.create({ [FLOW]: `{workspace: ${workspace}, nodes: {done: {end: succeeded}}}` });
+    const first = await project.run(app);
+    await app.getByRole("link", { name: "Run again" }).click();
+    await button(app, "Start the run").click();
+    await expect(summary(app)).toContainText("Succeeded");
+    expect(app.url()).not.toContain(first);
+  });
+}
+
+test("a goal ends up as its form shows, also if that is edited after a lost answer", async ({
+  app,
+  demo,
+  expectedErrors,
+  project,
+}) => {
+  expectedErrors.push(FAILED_CONNECTION);
+  await project.create({ [FLOW]: "{workspace: none, nodes: {work: {wait: 1h}}}" });
+  const goal = await addGoal(demo, project, { title: "Add tax", backlog: true });
+  await app.goto(`${demo.url}/goals/${goal}`);
+  await button(app, "Edit…").click();
+  await dialog(app).getByLabel("Title").fill("Add VAT");
+  await dialog(app).getByLabel("Description").fill("In the cart");
+  await losingTheAnswer(app, () => button(app, "Save").click());
+  await dialog(app).getByLabel("Title").fill("Add tax");
+  await dialog(app).getByLabel("Description").fill("At the till");
+  await button(app, "Save").click();
+  await expect(dialog(app)).toBeHidden();
+  expect(await readGoal(demo, goal)).toMatchObject({ title: "Add tax", description: "At the till" });
+});
+
+test("on a phone, Back closes a node's panel on the workflow's page", async ({ app, demo, project }) => {
+  await project.create({ [FLOW]: "nodes: {build: {run: make}}" });
+  await app.setViewportSize(PHONE);
+  await app.goto(demo.url + workflowPath(project.name, "flow"));
+  await card(app, "build").click();
+  await expect(app.getByRole("complementary")).toBeVisible();
+  await app.goBack();
+  await expect(app.getByRole("complementary")).toBeHidden();
+  await expect(card(app, "build")).toBeVisible();
 });
 
 test("a goal is cancelled though it changed stage meanwhile, and the dialog says what is merged", async ({

@@ -2017,6 +2017,8 @@ export interface components {
             mode?: components["schemas"]["Mode"];
             /** @description The modes that a run may be started in. */
             modes: components["schemas"]["Mode"][];
+            /** @description A run may start at another branch or commit, since it makes a worktree. */
+            takes_ref?: boolean;
             nodes: number;
             last_run?: components["schemas"]["RunSummary"];
             graph?: components["schemas"]["Graph"];

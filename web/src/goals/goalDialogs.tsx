@@ -1,7 +1,7 @@
 import { NativeSelect, Textarea } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
-import { ApiError, api, unwrap } from "../api/client";
+import { useRef, useState } from "react";
+import { ApiError, api, isPassing, unwrap } from "../api/client";
 import { goalQuery } from "../api/goalQueries";
 import { queryClient } from "../api/queryClient";
 import type { GoalChange, GoalPage } from "../api/types";
@@ -14,7 +14,7 @@ import { notify } from "../ui/notify";
 import { Section } from "../ui/Page";
 import { useUrlState } from "../ui/useUrlState";
 import { GoalForm } from "./GoalForm";
-import { seenIn } from "./goalFields";
+import { heldOf, seenIn, withoutUnset } from "./goalFields";
 import { stateLooks } from "./words";
 
 export function AddGoalDialog({ projects, onClose }: { projects: string[]; onClose: () => void }) {
@@ -67,15 +67,26 @@ export function EditGoalDialog({ goal: live, onClose }: Props) {
   // After a refusal the dialog shows what someone else has saved, and the next save knowingly replaces that.
   const [seen, setSeen] = useState(live);
   const [theirs, setTheirs] = useState<GoalChange>();
+  // These saves got no answer, so each may have gone through.
+  const unanswered = useRef<GoalChange[]>([]);
+  const readAgain = () => queryClient.fetchQuery({ ...goalQuery(goal.id), staleTime: 0 });
   const edit = useMutation({
-    mutationFn(change: GoalChange) {
-      const body = { ...change, was: seenIn(seen, change) };
-      return unwrap(api.PATCH("/api/v1/goals/{goal}", { params: { path: { goal: goal.id } }, body }));
+    async mutationFn(typed: GoalChange) {
+      const saved = unanswered.current.length > 0 ? heldOf(unanswered.current, await readAgain()) : {};
+      // A field that was saved, and then put back in the form, has to be put back in the goal too.
+      const change = { ...seenIn(goal, saved), ...withoutUnset(typed) };
+      const body = { ...change, was: { ...seenIn(seen, change), ...saved } };
+      try {
+        return await unwrap(api.PATCH("/api/v1/goals/{goal}", { params: { path: { goal: goal.id } }, body }));
+      } catch (error) {
+        if (isPassing(error as Error)) unanswered.current.push(change);
+        throw error;
+      }
     },
     onSuccess: onClose,
     async onError(error, change) {
       if (!(error instanceof ApiError) || error.status !== 409) return;
-      const now = await queryClient.fetchQuery({ ...goalQuery(goal.id), staleTime: 0 });
+      const now = await readAgain();
       setTheirs(changedValues(seenIn(now, change), seenIn(seen, change)));
       setSeen(now);
     },

@@ -48,6 +48,17 @@ export function seenIn(goal: GoalPage, change: GoalChange): GoalChange {
   return Object.fromEntries(held.filter(([name]) => change[name as keyof GoalChange] !== undefined));
 }
 
+export const withoutUnset = (change: GoalChange): GoalChange =>
+  Object.fromEntries(Object.entries(change).filter(([, value]) => value !== undefined));
+
+/** Returns those fields of some changes that a goal now holds. */
+export function heldOf(changes: GoalChange[], goal: GoalPage): GoalChange {
+  const held = changes.flatMap((change) =>
+    Object.entries(seenIn(goal, change)).filter(([name, value]) => same(value, change[name as keyof GoalChange])),
+  );
+  return Object.fromEntries(held);
+}
+
 /** An input that is left at its default is no param, and so follows the workflow. */
 function readParams(form: FormData, inputs: Input[], goal: Partial<GoalPage>) {
   const given = Object.entries(readInputs(inputs, form)).filter(([name, value]) => {

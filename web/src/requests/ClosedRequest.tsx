@@ -5,6 +5,7 @@ import { requestQuery } from "../api/listQueries";
 import type { Decided } from "../api/types";
 import { Empty } from "../ui/Empty";
 import { capitalize } from "../ui/format";
+import { useKeptText } from "../ui/useKeptText";
 import { decisionResults } from "./words";
 
 interface Props {
@@ -18,13 +19,15 @@ interface Props {
 export function ClosedRequest({ id, decided, action }: Props) {
   // The server's refusal to show the request says what became of it.
   const { error } = useQuery({ ...requestQuery(id), enabled: !decided });
+  const [comment] = useKeptText(id);
   return (
     <Empty
       icon={IconCircleCheck}
       title={decided ? decisionResults[decided.state] : "This request is not open"}
       action={action}
     >
-      {!decided && error && capitalize(error.message)}
+      {!decided && error && `${capitalize(error.message)}.`}
+      {!decided && comment && ` You had typed: “${comment}”`}
     </Empty>
   );
 }

@@ -51,6 +51,7 @@ export function RunRequests({ run, shown }: { run: Run; shown: ReturnType<typeof
     const [next] = open;
     return (
       <ClosedRequest
+        key={shown.id}
         id={shown.id}
         action={<Button onClick={() => shown.choose(next)}>{next ? "Next request" : "Close"}</Button>}
       />

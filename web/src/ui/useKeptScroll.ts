@@ -26,6 +26,8 @@ export function useKeptScroll() {
 
     if (wanted) growth.observe(scroller, { childList: true, subtree: true });
     restore();
+    // A change of the address, as when a panel opens, makes a new entry without any scrolling.
+    if (wanted === undefined) remember();
     scroller.addEventListener("scroll", remember, { passive: true });
     return () => {
       growth.disconnect();

@@ -70,12 +70,14 @@ export function StartDialog({ workflow, like, onClose }: Props) {
           data={workflow.modes.map((mode) => ({ value: mode, label: capitalize(mode) }))}
           defaultValue={workflow.modes.find((mode) => mode === earlier.data?.mode) ?? workflow.mode}
         />
-        <TextInput
-          name="ref"
-          label="Branch or commit"
-          placeholder="The tracked branch"
-          defaultValue={earlier.data?.branch ?? earlier.data?.commit}
-        />
+        {workflow.takes_ref && (
+          <TextInput
+            name="ref"
+            label="Branch or commit"
+            placeholder="The tracked branch"
+            defaultValue={earlier.data?.branch ?? earlier.data?.commit}
+          />
+        )}
       </Group>
       <TextInput name="meta" label="Note" placeholder="Optional" defaultValue={note} data-autofocus />
     </FormDialog>

@@ -8,7 +8,6 @@ import {
   IconPlayerPlay,
 } from "@tabler/icons-react";
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { useCallback } from "react";
 import { Link, useNavigate, useParams } from "react-router";
 import { ApiError } from "../api/client";
 import { runsQuery, workflowQuery } from "../api/listQueries";
@@ -30,6 +29,7 @@ import { Notice } from "../ui/Notice";
 import { Sections } from "../ui/Page";
 import { Paged } from "../ui/Paged";
 import { Tag } from "../ui/Tag";
+import { useOpenNode } from "../ui/useOpenNode";
 import { useTitle } from "../ui/useTitle";
 import { positive, useUrlState } from "../ui/useUrlState";
 import { Headline, Scroller, Workspace, WorkspaceHeader } from "../ui/Workspace";
@@ -64,7 +64,7 @@ function WorkflowView({ workflow, tab: wanted }: { workflow: Workflow; tab: stri
   const tab = wanted in tabs ? wanted : graph ? "graph" : "mistakes";
   const navigate = useNavigate();
   const [url, setUrl] = useUrlState();
-  const openNode = useCallback((node: string | undefined) => setUrl({ node }), [setUrl]);
+  const openNode = useOpenNode();
   const node = graph?.nodes.find(({ id }) => id === url.node);
   const canStart = useCan("operator", project) && Boolean(workflow.in_force);
   const canEdit = useCan("editor", project);
