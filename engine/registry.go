@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"sluice/engine/access"
+	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
@@ -159,17 +162,29 @@ func (e *Engine) locateNew(ctx context.Context, wanted *NewProject) (path string
 	} else if !filepath.IsAbs(wanted.Path) || checkText("the path", wanted.Path, 4096) != nil {
 		return "", nil, invalid("%.200q is not an absolute path or a URL", wanted.Path)
 	}
-	p, err := FindProject(ctx, wanted.Path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if isMissingFolder(wanted.Path) {
 		return "", nil, invalid("the server's machine has no folder %s", wanted.Path)
 	}
+	p, err := FindProject(ctx, wanted.Path)
 	if err == nil {
 		err = p.repoErr
+	}
+	if errors.Is(err, git.ErrNoWorkTree) {
+		return "", nil, invalid("%s has no checkout; to follow a bare repository, give its URL: file://%[1]s", wanted.Path)
 	}
 	if err != nil {
 		return "", nil, invalid("%s cannot be served: %v", wanted.Path, err)
 	}
 	return p.Root, p.TrackedBranch, nil
+}
+
+// isMissingFolder reports whether a path leads to nothing, or to a file.
+func isMissingFolder(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	}
+	return !info.IsDir()
 }
 
 // sight takes the first look at a project, so that all which comes after its registration counts as pushed, and its schedules count from now.
@@ -226,7 +241,14 @@ func (e *Engine) checkBranch(ctx context.Context, project store.Project) error {
 	if err := checkText("the branch", project.Branch, MaxKeyBytes); err != nil {
 		return err
 	}
-	p, err := e.Tip(ctx, project)
+	// The branch is not tracked yet, so a wrong name is no reason to call the project unreadable.
+	p, err := e.openRepository(ctx, project.Path, nil)
+	if err == nil {
+		if _, missing := p.repo.Tip(ctx, project.Branch); missing != nil {
+			return refuse("%v", missing)
+		}
+	}
+	p, err = e.Tip(ctx, project)
 	if err == nil && p.tip.branch != project.Branch {
 		return refuse("the project file on %s says that %s is the tracked branch; change it there", project.Branch, p.tip.branch)
 	}

@@ -83,7 +83,7 @@ func checkText(name, text string, limit int) error {
 
 // CheckTexts refuses what is too long or is not text, which JSON would quietly change.
 func (s Start) CheckTexts() error {
-	problems := []error{checkText("meta", s.Meta, MaxNoteBytes), checkText("the key", s.Key, MaxKeyBytes), checkText("the ref", s.Ref, MaxKeyBytes)}
+	problems := []error{checkText("the note", s.Meta, MaxNoteBytes), checkText("the key", s.Key, MaxKeyBytes), checkText("the ref", s.Ref, MaxKeyBytes)}
 	for name, value := range s.Inputs {
 		if text, isText := value.(string); isText && !utf8.ValidString(text) {
 			problems = append(problems, invalid("input %q: it is not UTF-8 text", name))

@@ -200,6 +200,9 @@ func (e *Engine) lookAt(ctx context.Context, root, branch string, last *Project)
 		return nil, err
 	}
 	commit, err := p.repo.Tip(ctx, branch)
+	if err != nil && isMissingFolder(p.Root) {
+		return nil, fmt.Errorf("its folder %s is gone", p.Root)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; sluice projects track chooses another", err)
 	} else if last != nil && last.tip.commit == commit {
@@ -221,6 +224,9 @@ func (e *Engine) openRepository(ctx context.Context, key string, last *Project) 
 	p = &Project{Root: e.config.Home.Folder(key)}
 	if _, missing := os.Stat(p.Root); missing != nil && home.IsRemote(key) {
 		return nil, errors.New("this machine has no copy yet; a server fetches one as it starts")
+	}
+	if isMissingFolder(p.Root) {
+		return nil, fmt.Errorf("its folder %s is gone", p.Root)
 	}
 	if p.repo, err = git.Find(ctx, p.Root); home.IsRemote(key) {
 		p.Root, p.url = p.repo.WorkTree, key

@@ -1,8 +1,14 @@
 package server
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
 
 	"github.com/gofiber/fiber/v2"
 
@@ -18,6 +24,33 @@ import (
 
 func badRequest(format string, args ...any) error {
 	return fiber.NewError(fiber.StatusBadRequest, fmt.Sprintf(format, args...))
+}
+
+// explainMismatch says what a field of a body takes, without the names of Go's types.
+func explainMismatch(mismatch *json.UnmarshalTypeError) error {
+	field := cmp.Or(mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:], "the body")
+	number, isNumber := strings.CutPrefix(mismatch.Value, "number ")
+	if isNumber {
+		value, _ := strconv.ParseFloat(number, 64) // One that is out of range reads as infinite.
+		if math.Abs(value) > math.MaxInt32 {
+			return fmt.Errorf("%s is out of range: %.40s has too many digits", field, number)
+		}
+	}
+	wanted := "a whole number"
+	switch mismatch.Type.Kind() {
+	case reflect.String:
+		wanted = "text"
+	case reflect.Bool:
+		wanted = "true or false"
+	case reflect.Float64:
+		wanted = "a number"
+	case reflect.Slice:
+		wanted = "a list"
+	case reflect.Map, reflect.Struct:
+		wanted = "an object"
+	default:
+	}
+	return fmt.Errorf("%s must be %s", field, wanted)
 }
 
 const internalError = "the server could not do it; its log has the cause"

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -167,9 +168,19 @@ func TestOtherSitesAreKeptOut(t *testing.T) {
 	contains(t, second.body, "!"+nonce)
 }
 
+func TestAMissingBranchOrFolderIsNamedAsSuch(t *testing.T) {
+	s := newSite(t)
+	s.project("p", "workflows/gated.yaml", gated)
+	contains(t, s.want(http.StatusConflict, s.admin, "PATCH /api/v1/projects/p", `{"branch": "nope"}`).body, "no branch", "!cannot be read", "!sluice projects")
+	must(0, os.RemoveAll(filepath.Join(s.dir, "p")))
+	await(s, "/projects", func(projects []engine.ServedProject) bool { return strings.Contains(projects[0].Problem, "is gone") })
+}
+
 func TestBadRequestsAreRefusedInOneShape(t *testing.T) {
 	s := newSite(t)
 	s.project("p", "workflows/gated.yaml", gated)
+	closed := httptest.NewServer(nil)
+	closed.Close()
 	const start = "POST /api/v1/projects/p/workflows/gated/runs"
 	for _, c := range []struct {
 		line, body string
@@ -185,6 +196,13 @@ func TestBadRequestsAreRefusedInOneShape(t *testing.T) {
 		{start, `{"ref": "--upload-pack=x"}`, "bad_request", "not a branch"},
 		{start, `{"meta": "a\u0000b"}`, "bad_request", "not UTF-8"},
 		{start, strings.Repeat("[", 100_000), "bad_request", "JSON"},
+		{start, `{"ref": 1}`, "bad_request", "ref must be text"},
+		{"POST /api/v1/projects/p/goals", `{"priority": 1.5}`, "bad_request", "priority must be a whole number"},
+		{"PUT /api/v1/fleet/limits", `{"most": 1e+30}`, "bad_request", "most is out of range"},
+		{"POST /api/v1/projects", `{"path": "` + filepath.Join(s.dir, "p/.git/HEAD") + `"}`, "bad_request", "has no folder"},
+		{"POST /api/v1/projects", `{"path": "` + filepath.Join(s.dir, "p/.git") + `"}`, "bad_request", "give its URL"},
+		{"POST /api/v1/projects", `{"path": "file://` + filepath.Join(s.dir, "nope") + `"}`, "refused", "there is no git repository at that address"},
+		{"POST /api/v1/projects", `{"path": "` + closed.URL + `/shop.git"}`, "refused", "no server answers at that host and port"},
 		{"POST /api/v1/projects", `{"path": "relative"}`, "bad_request", "absolute"},
 		{"POST /api/v1/projects", `{"path": "` + filepath.Join(s.dir, "p") + `"}`, "refused", "already"},
 		{"PATCH /api/v1/projects/p", `{"branch": "nope"}`, "refused", "no branch"},

@@ -198,7 +198,7 @@ func TestABacklogGoesOutOnceItsCauseIsGone(t *testing.T) {
 	gone.Close()
 	s.secret("p", "HOOK_URL", gone.URL+"/hidden-path")
 	s.channelOnce("p", "log", func(c engine.Channel) bool { return c.Error != "" })
-	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/channels", nil).body, "cannot be reached", "!hidden-path", "!127.0.0.1", "!xoxb")
+	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/channels", nil).body, "cannot be reached: nothing listens on that port", "!hidden-path", "!127.0.0.1", "!xoxb")
 }
 
 func TestRetryAfterIsHonouredAndARefusedMessageIsPassedOver(t *testing.T) {

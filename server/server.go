@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -165,8 +166,11 @@ func decodeStrictly(data []byte, into any) error {
 	if err == nil && len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
 		err = errors.New("something follows the first value")
 	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return explainMismatch(mismatch)
+	}
 	if err != nil {
-		return fmt.Errorf("the body is not the JSON that the operation takes: %w", err)
+		return fmt.Errorf("the body is not the JSON that the operation takes: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }

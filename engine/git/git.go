@@ -38,11 +38,17 @@ type Repo struct {
 // ErrNoRepository says that a folder is in no work tree.
 var ErrNoRepository = errors.New("not in a git repository")
 
+// ErrNoWorkTree says that a folder is a bare repository, or inside a .git folder.
+var ErrNoWorkTree = errors.New("the repository has no work tree here")
+
 // Find returns the repository that dir is in.
 func Find(ctx context.Context, dir string) (Repo, error) {
 	out, err := Repo{}.run(ctx, "-C", dir, "rev-parse", "--path-format=absolute", "--absolute-git-dir", "--git-common-dir", "--show-toplevel")
 	if err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return Repo{}, ErrNoRepository
+	}
+	if err != nil && strings.Contains(err.Error(), "must be run in a work tree") {
+		return Repo{}, ErrNoWorkTree
 	}
 	paths := append(strings.SplitN(out, "\n", 3), "", "")
 	_, unmarked := os.Stat(filepath.Join(paths[1], mirrorMark))

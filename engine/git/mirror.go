@@ -125,8 +125,15 @@ func (m Mirror) fetch(ctx context.Context, r Repo) error {
 	}
 	err := r.callRemoteWithin(ctx, limit, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
 		"--", m.URL, "+refs/heads/*:"+mirroredBranches+"*", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
-	switch {
-	case err == nil || !strings.Contains(err.Error(), "terminal prompts disabled"):
+	if err == nil {
+		return nil
+	}
+	switch said := err.Error(); {
+	case strings.Contains(said, "does not appear to be a git repository"), strings.Contains(said, "is this a git repository?"):
+		return errors.New("there is no git repository at that address")
+	case strings.Contains(said, "Failed to connect to"), strings.Contains(said, "Connection refused"):
+		return errors.New("no server answers at that host and port")
+	case !strings.Contains(said, "terminal prompts disabled"):
 		return err
 	case m.Credential != "":
 		return errors.New("the remote does not take the token")

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -58,7 +60,7 @@ func call(ctx context.Context, method, address string, header http.Header, body 
 	if failed, ok := errors.AsType[*url.Error](err); ok && failed.Timeout() {
 		return a, fmt.Errorf("there was no answer within %s", CallTimeout)
 	} else if ok {
-		return a, fmt.Errorf("it cannot be reached: %w", failed.Err)
+		return a, fmt.Errorf("it cannot be reached: %w", inPlainWords(failed.Err))
 	} else if err != nil {
 		return a, err
 	}
@@ -66,6 +68,21 @@ func call(ctx context.Context, method, address string, header http.Header, body 
 	// The status has come, and an answer that breaks off after it fails to parse.
 	data, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	return answer{response.StatusCode, response.Header, data}, nil
+}
+
+// inPlainWords rewords the usual reasons why a call gets no answer.
+func inPlainWords(err error) error {
+	lookUp, isLookUp := errors.AsType[*net.DNSError](err)
+	switch {
+	case isLookUp && lookUp.IsNotFound:
+		return errors.New("no host has that name")
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return errors.New("nothing listens on that port")
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
+		return errors.New("it closed the connection without an answer")
+	default:
+		return err
+	}
 }
 
 // failure returns nil for a status that means success.

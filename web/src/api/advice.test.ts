@@ -12,5 +12,10 @@ test.each([
     "in run a, undo ran; run that again with sluice resume a --from deploy, or rewind it with sluice resume a --from-snapshot SNAPSHOT",
     "in run a, undo ran; resume or rewind it from before that work",
   ],
+  [
+    "write secret: NAME, and store its value with sluice secrets set NAME",
+    "write secret: NAME, and store its value under Settings › Secrets",
+  ],
+  ["the workflow ci exists already; sluice run ci runs it", "the workflow ci exists already"],
   ["there are no workflows; sluice init writes a first one", "there are no workflows; sluice init writes a first one"],
 ])("%s", (message, expected) => expect(forPages(message)).toBe(expected));

@@ -15,12 +15,12 @@ const inPlaceOf: [command: RegExp, advice: string][] = [
     /(run that again with sluice resume \S+ --from \S+ or )?rewind it with sluice resume .*/,
     "resume or rewind it from before that work",
   ],
-  [/sluice logs \S+ --follow follows it|sluice [\w -]+ (lists|shows) them/, ""],
+  [/sluice logs \S+ --follow follows it|sluice run \S+ runs it|sluice [\w -]+ (lists|shows) them/, ""],
 ];
 
 /** The engine's messages advise a command. This gives the same advice for a page, where a page can do it. */
 export const forPages = (message: string) =>
   inPlaceOf.reduce(
     (text, [command, advice]) => text.replace(new RegExp(`; (?:${command.source})`, "g"), advice && `; ${advice}`),
-    message,
+    message.replace(/\b(store (?:it|its value|the value)) with sluice secrets set \w+/g, "$1 under Settings › Secrets"),
   );

@@ -2,6 +2,7 @@ import { IconArrowUpRight, IconChevronRight } from "@tabler/icons-react";
 import { useLocation } from "react-router";
 import { FallbackTag } from "../agent/Fallback";
 import { troubles } from "../agent/words";
+import { forPages } from "../api/advice";
 import type { Attempt } from "../api/types";
 import { runPath } from "../app/paths";
 import { Folded } from "../ui/Folded";
@@ -33,7 +34,7 @@ export function AttemptList({ attempts, panel }: { attempts: Attempt[]; panel: s
                 {attempt.fallback && <FallbackTag />}
                 {attempt.trouble && <Tag tone="warn">{troubles[attempt.trouble]}</Tag>}
                 <span className="muted truncate" style={{ flex: 1 }}>
-                  {attempt.child ? `run ${attempt.child}` : attempt.reason}
+                  {attempt.child ? `run ${attempt.child}` : forPages(attempt.reason ?? "")}
                 </span>
                 <span className={classes.trailing}>
                   {attempt.usage && `${costOf(attempt.usage)} · `}

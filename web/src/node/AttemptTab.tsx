@@ -108,7 +108,7 @@ function AttemptValues({ attempt }: { attempt: Attempt }) {
         <Section title="Result">
           <Facts>
             <Fact name="Status">{statusLooks[attempt.status].label}</Fact>
-            <Fact name="Reason">{attempt.reason && capitalize(attempt.reason)}</Fact>
+            <Fact name="Reason">{attempt.reason && capitalize(forPages(attempt.reason))}</Fact>
             <Fact name="Exit code">{attempt.exit_code?.toString()}</Fact>
             <Fact name="Trouble">{attempt.trouble && troubles[attempt.trouble]}</Fact>
             <Fact name="Tests">{tests && describeTests(tests)}</Fact>

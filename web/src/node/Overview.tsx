@@ -1,4 +1,5 @@
 import { AgentSummary } from "../agent/AgentSummary";
+import { forPages } from "../api/advice";
 import type { GraphNode, Run, Visit } from "../api/types";
 import { Finding } from "../checks/Finding";
 import { NodeDefinition } from "../graph/NodeDefinition";
@@ -42,7 +43,7 @@ export function Overview({ run, node, visits }: { run: Run; node: GraphNode; vis
               >
                 {visit.message && <Notice>{visit.message}</Notice>}
                 {visit.reason && visit.number > 0 && (
-                  <Notice tone={statusLooks[visit.status].tone}>{capitalize(visit.reason)}</Notice>
+                  <Notice tone={statusLooks[visit.status].tone}>{capitalize(forPages(visit.reason))}</Notice>
                 )}
                 <WhyList reasons={visit.why} />
                 {visit.attempts.length > 0 && (

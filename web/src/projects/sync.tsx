@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Fragment } from "react";
 import { Link } from "react-router";
+import { forPages } from "../api/advice";
 import { ApiError, api, unwrap } from "../api/client";
 import type { Project } from "../api/types";
 import { workflowPath } from "../app/paths";
@@ -16,7 +17,7 @@ export function FetchNow({ project }: { project: string }) {
   const fetching = useMutation({
     mutationFn: () => unwrap(api.POST("/api/v1/projects/{project}/fetch", { params: { path: { project } } })),
     onSuccess({ remote, problem = remote?.problem, branch, commit = "" }) {
-      if (problem) notifyFailure(new Error(problem));
+      if (problem) notifyFailure(new Error(forPages(problem)));
       else notify(`Fetched ${project}: ${branch} is at ${shortHash(commit)}.`);
     },
     // The cause of a failed fetch stays on the page.

@@ -1,5 +1,6 @@
 import { IconRepeat } from "@tabler/icons-react";
 import { FallbackTag } from "../agent/Fallback";
+import { forPages } from "../api/advice";
 import type { Report } from "../api/types";
 import { Folded } from "../ui/Folded";
 import { capitalize } from "../ui/format";
@@ -31,7 +32,9 @@ export function PathTaken({ path }: Pick<Report, "path">) {
                 <NodeName node={node} />
                 {visit > 1 && <span className="muted">visit {visit}</span>}
                 {fallback && <FallbackTag />}
-                <span className={classes.reason}>{reason ? capitalize(reason) : !outcome && outcomes.none.label}</span>
+                <span className={classes.reason}>
+                  {reason ? capitalize(forPages(reason)) : !outcome && outcomes.none.label}
+                </span>
                 {loops_to && (
                   <Tag tone="active" icon={IconRepeat}>
                     Back to {loops_to.join(", ")}

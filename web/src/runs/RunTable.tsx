@@ -1,6 +1,7 @@
 import { Button, Group } from "@mantine/core";
 import { IconPlayerPlay } from "@tabler/icons-react";
 import { Link } from "react-router";
+import { forPages } from "../api/advice";
 import type { RunSummary } from "../api/types";
 import { runPath } from "../app/paths";
 import { Empty } from "../ui/Empty";
@@ -33,7 +34,7 @@ const columns: Column<RunSummary>[] = [
               run.parent && `Called by ${run.parent.node}`,
               run.from && `Rewound from ${run.from.run}`,
               noteOf(run),
-              run.reason,
+              run.reason && forPages(run.reason),
             ]
               .filter(Boolean)
               .join(" · ")}

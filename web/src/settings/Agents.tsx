@@ -2,6 +2,7 @@ import { Button } from "@mantine/core";
 import { IconRefresh } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
+import { forPages } from "../api/advice";
 import { doctorQuery } from "../api/listQueries";
 import type { Doctor } from "../api/types";
 import { address } from "../app/paths";
@@ -30,7 +31,7 @@ const columns: Column<Finding>[] = [
       <>
         <b>{role}</b> <span className="muted">{writes ? "may change files" : "only reads"}</span>
         {description && <Subline>{description}</Subline>}
-        {problem && <p className="prose">{capitalize(problem)}</p>}
+        {problem && <p className="prose">{capitalize(forPages(problem))}</p>}
       </>
     ),
   },

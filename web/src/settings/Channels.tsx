@@ -105,7 +105,7 @@ function ChannelCard({ project, channel }: { project: string; channel: Channel }
         </>
       }
     >
-      {problem && <Notice tone="warn">{capitalize(problem)}</Notice>}
+      {problem && <Notice tone="warn">{capitalize(forPages(problem))}</Notice>}
       {error && error !== problem && (
         <Notice tone={retry_at ? "bad" : "neutral"}>
           <b>{retry_at ? "Sending failed" : "The last error was"}</b> {error_at && <Ago time={error_at} />}

@@ -1,5 +1,6 @@
 import { IconGitBranch, IconTrash } from "@tabler/icons-react";
 import { useState } from "react";
+import { forPages } from "../api/advice";
 import type { Project } from "../api/types";
 import { BrokenWorkflows, FetchNow, FetchProblem } from "../projects/sync";
 import { useCan } from "../session/useSession";
@@ -74,7 +75,7 @@ export function ProjectCard({ project }: { project: Project }) {
     >
       {problem && (
         <Notice tone="warn">
-          <span className="prose">{capitalize(problem)}</span>
+          <span className="prose">{capitalize(forPages(problem))}</span>
         </Notice>
       )}
       <FetchProblem project={project} />

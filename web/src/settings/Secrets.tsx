@@ -2,6 +2,7 @@ import { Button, Group } from "@mantine/core";
 import { IconKey, IconPencil, IconPlus, IconTrash } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { forPages } from "../api/advice";
 import { secretsQuery } from "../api/listQueries";
 import type { Secret } from "../api/types";
 import { useCan } from "../session/useSession";
@@ -21,7 +22,7 @@ const columns: Column<Secret>[] = [
       <>
         <code>{name}</code>
         {source === "environment" && <Subline>From the server’s environment</Subline>}
-        {problem && <Notice tone="warn">{capitalize(problem)}</Notice>}
+        {problem && <Notice tone="warn">{capitalize(forPages(problem))}</Notice>}
       </>
     ),
   },

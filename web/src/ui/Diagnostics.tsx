@@ -1,4 +1,5 @@
 import { Stack } from "@mantine/core";
+import { forPages } from "../api/advice";
 import type { Diagnostic } from "../api/types";
 import { capitalize } from "./format";
 import classes from "./ui.module.css";
@@ -11,7 +12,7 @@ export function Diagnostics({ diagnostics }: { diagnostics: Diagnostic[] }) {
         {file}:{line}:{column}
       </code>
       {source && <MarkedLine line={source} at={Math.max(caret, 0)} />}
-      {hint && <p className="muted">{capitalize(hint)}</p>}
+      {hint && <p className="muted">{capitalize(forPages(hint))}</p>}
     </Stack>
   ));
 }
