@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +35,9 @@ func (a *app) auditCommand() *cobra.Command {
 func (a *app) auditChains(ctx context.Context, run []string, all bool) (*engine.ChainAudit, error) {
 	if len(run) > 0 {
 		id, err := a.openRun(ctx, run[0], following{})
+		if _, isUnknown := errors.AsType[engine.NotFound](err); isUnknown {
+			return nil, engine.NotFound(fmt.Sprintf("there is no run %.80q; sluice audit verify, with no run, names those that were deleted", run[0]))
+		}
 		if err != nil {
 			return nil, err
 		}
