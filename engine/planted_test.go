@@ -49,7 +49,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	}
 	for name, edits := range plantedInShipping {
 		t.Run(name, func(t *testing.T) {
-			expectCaught(t, edits, `(?s)FAIL: \S+/seed/\d+.*?claim_test.go:\d+: ([^\n]{0,100})`, "-run", "^TestWhatShips", ".", "-claim-seeds=1-200")
+			expectCaught(t, edits, `(?s)FAIL: \S+/seed/\d+.*?claim_test.go:\d+: ([^\n]{0,100})`, "-run", "^TestWhatShips", ".")
 		})
 	}
 }
