@@ -280,12 +280,17 @@ test("a pause of everything shows on every page", async ({ app, demo }) => {
 test("Back keeps the scroll position, a search is trimmed, and an unknown project is not swapped", async ({
   app,
   demo,
+  expectedErrors,
   project,
 }) => {
+  expectedErrors.push(/status of 404 .*project=gone/);
   await project.create({ [FLOW]: "{workspace: none, nodes: {done: {end: success}}}" });
   for (let count = 0; count < 25; count++) await demo.run("form", { title: "scroll" }, `Scroll ${project.name}`);
   await app.goto(`${demo.url}/runs`);
+  // The list can have the same rows before the search, so the test waits for the search's own answer.
+  const searched = app.waitForResponse(/search=Scroll/);
   await app.getByRole("searchbox").fill(`  Scroll ${project.name} `);
+  await searched;
   await expect(app.getByRole("row")).toHaveCount(26);
   const last = app.getByRole("row").last();
   await last.getByRole("link").first().click();
@@ -293,8 +298,11 @@ test("Back keeps the scroll position, a search is trimmed, and an unknown projec
   await app.goBack();
   await expect(last).toBeInViewport();
 
-  await app.goto(`${demo.url}/settings/secrets?project=gone`);
-  await expect(app.getByText("There is no project gone")).toBeVisible();
+  for (const page of ["settings/secrets", "triggers", "goals/queue", "workflows"]) {
+    await app.goto(`${demo.url}/${page}?project=gone`);
+    await expect(app.getByText("There is no project gone")).toBeVisible();
+  }
+  await expect(app.getByLabel("Project", { exact: true })).toHaveValue("gone");
 });
 
 test("reclaiming removes only what was listed", async ({ app, demo, project }) => {

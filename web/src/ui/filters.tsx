@@ -47,13 +47,17 @@ interface ChoiceProps {
 /** A menu that keeps its choice in the address, under `name`. */
 export function ChoiceFilter({ name, label, all, options }: ChoiceProps) {
   const [url, setUrl] = useUrlState();
+  const chosen = url[name] ?? "";
+  const offered = [{ value: "", label: all }, ...options];
+  // An address can name what is gone. The menu shows that, or it would claim that nothing is filtered.
+  if (!offered.some(({ value }) => value === chosen)) offered.push({ value: chosen, label: chosen });
   return (
     <NativeSelect
       size="xs"
       maw={200}
       aria-label={label}
-      data={[{ value: "", label: all }, ...options]}
-      value={url[name] ?? ""}
+      data={offered}
+      value={chosen}
       onChange={({ target }) => setUrl({ [name]: target.value })}
     />
   );
