@@ -96,7 +96,14 @@ func (r Repo) CheckNewBranch(ctx context.Context, branch string) error {
 	} else if _, err := r.Tip(ctx, branch); err == nil {
 		return fmt.Errorf("there is a branch %s already; choose another name", branch)
 	}
-	return nil
+	others, err := r.Branches(ctx)
+	for other := range others {
+		// Git keeps a branch as a file, so its name cannot also be a folder of branches.
+		if strings.HasPrefix(branch, other+"/") || strings.HasPrefix(other, branch+"/") {
+			return fmt.Errorf("git cannot have a branch %s beside the branch %s; choose another name", branch, other)
+		}
+	}
+	return err
 }
 
 // CreateBranch makes a branch that must not exist yet.
