@@ -33,6 +33,8 @@ type Preview struct {
 	Commit  string `json:"commit"`
 	Remote  string `json:"remote,omitempty"`
 	Ahead   int    `json:"ahead,omitempty"`
+	// IsGone says that the branch has deleted or renamed the file, which conflicts with the draft's changes.
+	IsGone bool `json:"gone,omitempty"`
 	// Unreachable says that the remote did not answer, so it may have commits that the preview does not know.
 	Unreachable bool                `json:"unreachable,omitempty"`
 	Change      Change              `json:"change"`
@@ -89,6 +91,10 @@ func (r *Room) preview(ctx context.Context, by Committer) (*Preview, error) {
 		return nil, err
 	}
 	p := &Preview{Version: r.draft.Version, Branch: r.branch, Commit: r.commit, Conflicts: append([]Conflict{}, conflicts...), Diagnostics: yamldoc.Diagnostics{}}
+	if len(conflicts) > 0 {
+		atTip, _ := read(r.files, r.file) // It was read for the merge.
+		p.IsGone = atTip == nil
+	}
 	// With conflicts, it shows what the draft itself does.
 	before := templates.Overlay{Source: r.files, Files: map[string][]byte{r.file: r.draft.Base.Data}}
 	names := r.renamedNodes()

@@ -28,7 +28,7 @@ func (g *graphEdit) remove(ids, edges []string) error {
 	for _, field := range g.nodes() {
 		id := field.Key.Text
 		if has(stranded, id) && len(g.choosers(id)) == 0 {
-			return refuse("%s runs only on a branch of %s, and without that it would run every time; delete %[1]s too, or first lead another edge to it",
+			return refuse("the node %s runs only on a branch of %s, and without that it would run every time; delete %[1]s too, or first lead another edge to it",
 				id, stranded[id])
 		}
 	}

@@ -145,6 +145,7 @@ func TestOneTimeoutIsAOneLineCommitThatDisturbsNobody(t *testing.T) {
 	ann.set("nodes.test.timeout", `"9m"`)
 	contains(t, ann.commitTo(http.StatusConflict, "").body, "would disturb")
 	contains(t, ann.commitTo(http.StatusConflict, "a..b").body, "not a valid name")
+	contains(t, ann.commitTo(http.StatusConflict, "main/x").body, "beside the branch main")
 	ann.commitTo(http.StatusOK, "slower")
 	equal(t, s.git("p", "rev-parse", "main")+s.git("remote.git", "rev-parse", "slower^")+string(must(os.ReadFile(filepath.Join(s.dir, "p", ciFile)))), tip+tip+"mine")
 	equal(t, ann.view.Changed, false)

@@ -2906,6 +2906,7 @@ components:
         commit: {type: string, description: Its tip.}
         remote: {type: string, description: "The remote's name, if there is one."}
         unreachable: {type: boolean, description: "The remote did not answer in time, so it may have newer commits."}
+        gone: {type: boolean, description: "The branch has deleted or renamed the file, which conflicts with the draft's changes."}
         ahead: {type: integer, description: Earlier commits that a push would publish too.}
         change: {$ref: "#/components/schemas/Change"}
         message: {type: string, description: A proposal.}

@@ -1,4 +1,4 @@
-import { git } from "./support/demo";
+import { commitAll, git } from "./support/demo";
 import { centre, commit, confirmCommit, dialog, FLOW, form, goToLine, input, test, yaml } from "./support/editing";
 import { PLAIN } from "./support/samples";
 import { button, card, expect, expectAccessible, FAILED_CONNECTION, PHONE, tab } from "./support/test";
@@ -45,6 +45,27 @@ test("a conflict with the branch is settled by a person, and the rest merges", a
   await button(app, "Settle and review").click();
   await confirmCommit(app);
   expect(await project.pushed()).toBe(theirs.replace("20m", "12m"));
+});
+
+test("a new branch cannot be the tracked one, and a conflict says that the file has left the branch", async ({
+  app,
+  project,
+}) => {
+  await project.create({ [FLOW]: PLAIN });
+  await project.edit(app);
+  await input(app, "Description").fill("New");
+  await button(app, "Commit…").click();
+  await dialog(app).getByRole("radio", { name: "A new branch" }).click();
+  await dialog(app).getByRole("textbox", { name: "Branch" }).fill("main");
+  await button(app, "Commit and push").click();
+  await expect(dialog(app)).toContainText("main is the tracked branch");
+  await button(app, "Cancel").click();
+
+  await git(project.checkout, "mv", FLOW, ".sluice/workflows/ci.yaml");
+  await commitAll(project.checkout, "Rename it");
+  await button(app, "Commit…").click();
+  await expect(dialog(app)).toContainText("Someone has deleted or renamed this file on main");
+  expect(await project.pushed()).toBe(PLAIN);
 });
 
 test("history shows each version on the graph, and restores one", async ({ app, project }) => {

@@ -3674,6 +3674,8 @@ export interface components {
             remote?: string;
             /** @description The remote did not answer in time, so it may have newer commits. */
             unreachable?: boolean;
+            /** @description The branch has deleted or renamed the file, which conflicts with the draft's changes. */
+            gone?: boolean;
             /** @description Earlier commits that a push would publish too. */
             ahead?: number;
             change: components["schemas"]["Change"];

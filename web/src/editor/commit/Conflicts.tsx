@@ -27,10 +27,17 @@ export function Conflicts({ preview, onSettled }: { preview: Preview; onSettled:
   });
   return (
     <>
-      <Notice tone="warn">
-        <b>{plural(conflicts.length, "conflict")}.</b> Someone changed the same lines on {branch}. Everything else
-        merges by itself.
-      </Notice>
+      {preview.gone ? (
+        <Notice tone="warn">
+          <b>Someone has deleted or renamed this file on {branch}.</b> Keeping the draft’s brings it back under this
+          name. If it was renamed, make your changes in the new file instead, and discard this draft.
+        </Notice>
+      ) : (
+        <Notice tone="warn">
+          <b>{plural(conflicts.length, "conflict")}.</b> Someone changed the same lines on {branch}. Everything else
+          merges by itself.
+        </Notice>
+      )}
       {conflicts.map((conflict, index) => (
         <Choice
           key={conflict.line}

@@ -18,6 +18,9 @@ export function Destination({ preview }: { preview: Preview }) {
   const { target } = useDestination(preview);
   const proposal = useDraft((draft) => draft.proposal);
   const newBranch = useView((state) => state.commit?.newBranch ?? "");
+  // The server takes the name of the tracked branch to mean that branch, so the form must not send it as a new one.
+  const mistake =
+    newBranch.trim() === preview.branch ? `${preview.branch} is the tracked branch. Choose another name.` : "";
   return (
     <>
       <Radio.Group
@@ -40,6 +43,8 @@ export function Destination({ preview }: { preview: Preview }) {
           label="Branch"
           required
           pattern=".*\S.*"
+          ref={(input) => input?.setCustomValidity(mistake)}
+          error={mistake}
           value={newBranch}
           onChange={(event) => view.choose({ newBranch: event.target.value })}
         />
