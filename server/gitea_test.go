@@ -164,7 +164,8 @@ nodes: {a: `+passing+"}")
 	g.post("/repos/ann/shop/issues", args{"title": "it's $(broken) & é"})
 	equal(t, get[engine.Run](s, "/runs/"+s.pushes("triage", "issues:succeeded")[0].Run).Inputs["title"], "it's $(broken) & é")
 
-	// Over SSH, with a deploy key as Windows would save it.
+	// Over SSH, with a deploy key as Windows would save it. One repository is one project, so the first has to go.
+	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/p", nil)
 	public, private, err := ed25519.GenerateKey(nil)
 	must(0, err)
 	key := strings.ReplaceAll(string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))), "\n", "\r\n")

@@ -19,6 +19,8 @@ type PastStep struct {
 	IsBuild bool `json:"build,omitempty"`
 	// IsEdit is set on a build that is part of making the change: it changed tracked files, and is not idempotent.
 	IsEdit bool `json:"edit,omitempty"`
+	// LeftNothing is set on a step that is only taken for a build because it may have built elsewhere.
+	LeftNothing bool `json:"left_nothing,omitempty"`
 	// HasArtifacts is set if the build kept some. IsOutdated is set if it ran with other inputs, or another command, before a rewind.
 	HasArtifacts bool `json:"has_artifacts,omitempty"`
 	IsOutdated   bool `json:"outdated,omitempty"`
@@ -45,6 +47,7 @@ func (m *Machine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 	}
 	origin := &m.State.Origin
 	build.IsBuild = true
+	build.LeftNothing = !slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.LeftFiles || len(task.Result.Artifacts) > 0 })
 	build.Proof = Proof{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: actionsOf(s), Optional: n.Optional}
 	lastStep := 0
 	for _, task := range s.Tasks {
@@ -103,7 +106,13 @@ func (m *Machine) stepsToRepeat() (steps []PastStep) {
 		steps = append(steps, caller.pastSteps()...)
 	}
 	steps = append(steps, m.pastSteps()...)
-	return slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.On(m.tree()) != Passed })
+	return slices.DeleteFunc(steps, func(step PastStep) bool {
+		// A step that left nothing, and ran before the change was made, did not build that change. It may have claimed a ticket.
+		if step.LeftNothing {
+			return step.Tree != m.tree()
+		}
+		return !step.IsBuild && step.On(m.tree()) != Passed
+	})
 }
 
 // stepsFromACopy returns what counts here of a called run that had a workspace of its own:
@@ -157,6 +166,9 @@ func (m *Machine) noteBuild(n *templates.Node, task *Task, result *Result) {
 	hasEdited := m.run().TreeSeq > task.Step
 	if !result.isOfABuild() {
 		result.MayHaveBuilt = !hasEdited && m.mayBuildUnseen(n, task.Action)
+		if result.MayHaveBuilt {
+			result.Tree = m.tree()
+		}
 		return
 	}
 	result.Edited = hasEdited
@@ -195,7 +207,7 @@ func (m *Machine) predatesHandEdit(task *Task) bool {
 // nor does what an edit or a step that ships leaves on the side.
 func hasBuiltFromSource(n *templates.Node, task *Task) bool {
 	if task.Child != nil {
-		isFromSource := func(step PastStep) bool { return step.IsBuild && step.Tree != "" && !step.IsEdit }
+		isFromSource := func(step PastStep) bool { return step.IsBuild && step.Tree != "" && !step.IsEdit && !step.LeftNothing }
 		return len(task.Child.Artifacts) > 0 || !isShippingCall(n) && slices.ContainsFunc(task.Child.Steps, isFromSource)
 	}
 	result := task.Result
