@@ -75,9 +75,11 @@ export function EditGoalDialog({ goal: live, onClose }: Props) {
       const saved = unanswered.current.length > 0 ? heldOf(unanswered.current, await readAgain()) : {};
       // A field that was saved, and then put back in the form, has to be put back in the goal too.
       const change = { ...seenIn(goal, saved), ...withoutUnset(typed) };
+      const isSavedAlready = Object.keys(saved).length > 0 && Object.keys(changedValues(change, saved)).length === 0;
+      if (isSavedAlready) return;
       const body = { ...change, was: { ...seenIn(seen, change), ...saved } };
       try {
-        return await unwrap(api.PATCH("/api/v1/goals/{goal}", { params: { path: { goal: goal.id } }, body }));
+        await unwrap(api.PATCH("/api/v1/goals/{goal}", { params: { path: { goal: goal.id } }, body }));
       } catch (error) {
         if (isPassing(error as Error)) unanswered.current.push(change);
         throw error;
