@@ -112,13 +112,21 @@ func (g *gitea) call(line string, body any) answer {
 	return answer{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
 }
 
+// want expects success. Gitea's API learns of a push from a queue, and until then has no such branch, or an empty repository.
 func (g *gitea) want(line string, body any) answer {
 	g.t.Helper()
-	got := g.call(line, body)
-	if got.status/100 != 2 {
-		g.t.Fatalf("%s: %d %s", line, got.status, got.body)
+	deadline := time.Now().Add(time.Minute)
+	for {
+		got := g.call(line, body)
+		if got.status/100 == 2 {
+			return got
+		}
+		mayBeEarly := got.status == http.StatusNotFound || got.status == http.StatusConflict
+		if !mayBeEarly || time.Now().After(deadline) {
+			g.t.Fatalf("%s: %d %s", line, got.status, got.body)
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
-	return got
 }
 
 func (g *gitea) post(path string, body args) {
