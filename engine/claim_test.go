@@ -51,8 +51,10 @@ type claimWorld struct {
 	steps     []claimStep
 	// product is the folder that is checked and deployed.
 	product string
-	runs    []string
-	story   []string
+	// setup is the project's, if it has one.
+	setup string
+	runs  []string
+	story []string
 	// names counts the names that have been made up.
 	names int
 }
@@ -122,6 +124,27 @@ func (w *claimWorld) addBuilds(deploys bool) {
 	}
 }
 
+// moveBuilds varies a workflow that only merges. Its setup builds too, or its build leaves nothing in the workspace.
+func (w *claimWorld) moveBuilds(variant int) {
+	if w.has("deploy") {
+		return
+	}
+	switch variant {
+	case 1:
+		w.setup = fmt.Sprintf("mkdir %s; cp -R src/. %[1]s", w.product)
+	case 2:
+		// A step that runs before the last edit and leaves nothing is no build of the change.
+		if slices.ContainsFunc(w.steps, func(step claimStep) bool { return strings.HasPrefix(step.id, "late") }) {
+			return
+		}
+		image := `"$LEDGER.image"`
+		build := claimStep{id: "image", role: "build", script: fmt.Sprintf("rm -rf %s; cp -R %s %[1]s", image, w.product)}
+		at := slices.IndexFunc(w.steps, func(step claimStep) bool { return step.role == "check" })
+		w.steps[at].script = checkOfBuild(image)
+		w.steps = slices.Insert(w.steps, at, build)
+	}
+}
+
 func (w *claimWorld) addDeploy() {
 	if w.oneIn(3) {
 		w.add(claimStep{id: "notes", script: "echo more >> notes"})
@@ -158,11 +181,14 @@ func (w *claimWorld) files() map[string]string {
 		}
 		text += fmt.Sprintf("  %s: {%s}\n", step.id, node)
 	}
+	if w.setup != "" {
+		files[".sluice/project.yaml"] += fmt.Sprintf("\nsetup: %q", w.setup)
+	}
 	if w.has("deploy") {
 		text += `  rollback: {run: 'echo old > "$LEDGER.live"'}` + "\n"
 	}
 	files[".sluice/workflows/main.yaml"] = text
-	w.story = append(w.story, text)
+	w.story = append(w.story, w.setup, text)
 	return files
 }
 
@@ -305,8 +331,11 @@ func (w *claimWorld) freshClone(object string) string {
 	return clone
 }
 
-// replay runs the builds in a clone, and the checks that a receipt vouches for.
+// replay runs setup and the builds in a clone, and the checks that a receipt vouches for.
 func (w *claimWorld) replay(clone string, isVouchedFor func(claimStep) bool) {
+	if out, err := w.shell(clone, w.setup); err != nil {
+		w.fail("setup fails in a fresh clone: %v: %s", err, out)
+	}
 	for _, step := range w.steps {
 		if step.role != "build" && (step.role != "check" || !isVouchedFor(step)) {
 			continue
@@ -406,8 +435,9 @@ func TestWhatShipsPassesInAFreshClone(t *testing.T) {
 	if _, err := fmt.Sscanf(*claimSeeds, "%d-%d", &first, &last); err != nil {
 		t.Fatal(err)
 	}
-	// These seeds play what few others do: a rewind to a release that was rolled back before a resume, and a build from an old one.
-	seeds := []int{342, 407, 483}
+	// These seeds play what few others do: a rewind to a release that was rolled back before a resume, a build from an old one,
+	// and a rename under a setup that builds.
+	seeds := []int{97, 342, 407, 483}
 	for seed := first; seed <= last; seed++ {
 		seeds = append(seeds, seed)
 	}
@@ -418,6 +448,7 @@ func TestWhatShipsPassesInAFreshClone(t *testing.T) {
 				t.Parallel()
 				w := &claimWorld{T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
 				w.invent()
+				w.moveBuilds(seed % 3)
 				w.dir = newRepository(t, w.files())
 				w.repo = filepath.Join(w.dir, "repo")
 				w.do(w.repo, "git checkout -qb main; git add -A; git commit -qm first")

@@ -86,9 +86,6 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 		if err == nil && setup != nil && (delivers || hasMoved) && r.site.Kind == templates.Worktree {
 			err = r.site.Switch(steady, tree)
 		}
-		if err == nil && delivers && r.site.Kind == templates.Worktree {
-			err = r.site.RecordBaseline(steady)
-		}
 		if err == nil && base == "" && origin.Fork != "" && tree != "" {
 			tree, err = r.site.Checkout().TreeOf(steady, origin.Fork)
 		}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"slices"
 
 	"sluice/expr"
 )
@@ -95,10 +96,15 @@ type TreeChanged struct {
 }
 
 func (p TreeChanged) apply(s *State, _ *Node, e *Event) {
-	s.Run.Snapshot, s.Run.TreeSeq, s.Run.FirstTree = p.Snapshot, e.Seq, cmp.Or(s.Run.FirstTree, p.Tree)
 	if p.ByHand {
 		s.Run.HandEditSeq = e.Seq
+		s.Run.BeforeHandEdits = append(slices.Clip(s.Run.BeforeHandEdits), s.Run.Snapshot.Tree)
+	} else {
+		s.Run.BeforeHandEdits = nil
 	}
+	s.Run.Snapshot = p.Snapshot
+	s.Run.TreeSeq = e.Seq
+	s.Run.FirstTree = cmp.Or(s.Run.FirstTree, p.Tree)
 }
 
 // Rebased says that the workspace now stands on a commit of the branch that it merges into.

@@ -13,13 +13,13 @@ import (
 const MergeRebuild = "merge/rebuild"
 
 // PastStep is a check or a build, with all that it takes for a merge to run it again.
-// A build is a run step that left artifacts or ignored files, or that may have built elsewhere, and that does not ship.
+// A build is a run step that does not ship, and that left artifacts or ignored files, or ran ahead of a check without editing a file.
 type PastStep struct {
 	Proof
 	IsBuild bool `json:"build,omitempty"`
 	// IsEdit is set on a build that is part of making the change: it changed tracked files, and is not idempotent.
 	IsEdit bool `json:"edit,omitempty"`
-	// LeftNothing is set on a step that is only taken for a build because it may have built elsewhere.
+	// LeftNothing is set on a build that left no file. It may have built an image, or found a cache up to date.
 	LeftNothing bool `json:"left_nothing,omitempty"`
 	// HasArtifacts is set if the build kept some. IsOutdated is set if it ran with other inputs, or another command, before a rewind.
 	HasArtifacts bool `json:"has_artifacts,omitempty"`
@@ -106,13 +106,29 @@ func (m *Machine) stepsToRepeat() (steps []PastStep) {
 		steps = append(steps, caller.pastSteps()...)
 	}
 	steps = append(steps, m.pastSteps()...)
-	return slices.DeleteFunc(steps, func(step PastStep) bool {
-		// A step that left nothing, and ran before the change was made, did not build that change. It may have claimed a ticket.
-		if step.LeftNothing {
-			return step.Tree != m.tree()
+	hasCaches := len(m.Project.CachesFor(m.rootRun().Workflow)) > 0
+	var repeats []PastStep
+	for _, step := range steps {
+		switch {
+		case !step.IsBuild && step.On(m.tree()) != Passed:
+			continue
+		case step.LeftNothing && !m.holdsTheChange(step.Tree):
+			// It did not build the change, and may only have claimed a ticket.
+			// With a cache, though, it may have found nothing to install, and the merge may have to empty that cache.
+			if !hasCaches {
+				continue
+			}
+			step.Tree = ""
 		}
-		return !step.IsBuild && step.On(m.tree()) != Passed
-	})
+		repeats = append(repeats, step)
+	}
+	return repeats
+}
+
+// holdsTheChange reports whether no step has edited the files since they were those of a tree. A person may have.
+func (m *Machine) holdsTheChange(tree string) bool {
+	wasEditedByHand := func(run *Machine) bool { return slices.Contains(run.run().BeforeHandEdits, tree) }
+	return tree == m.tree() || wasEditedByHand(m) || slices.ContainsFunc(m.world.Callers, wasEditedByHand)
 }
 
 // stepsFromACopy returns what counts here of a called run that had a workspace of its own:
@@ -136,11 +152,15 @@ func (m *Machine) tracksLeftovers(n *templates.Node) bool {
 
 // willDeliver reports whether the run, or the one that called it, has a merge or a pull request for its worktree.
 func (m *Machine) willDeliver() bool {
-	root := m
-	if len(m.world.Callers) > 0 {
-		root = m.world.Callers[len(m.world.Callers)-1]
+	return m.rootRun().Workflow.Target != "" && m.State.Origin.Workspace.Kind == templates.Worktree
+}
+
+// rootRun returns the outermost of the runs that called this one, or this one if none did.
+func (m *Machine) rootRun() *Machine {
+	if len(m.world.Callers) == 0 {
+		return m
 	}
-	return root.Workflow.Target != "" && m.State.Origin.Workspace.Kind == templates.Worktree
+	return m.world.Callers[len(m.world.Callers)-1]
 }
 
 // askToRebuild puts a merge's question to people, and reports whether it had one.
@@ -150,8 +170,7 @@ func (m *Machine) askToRebuild(n *templates.Node, item int, result Result) bool 
 		return false
 	}
 	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
-	reason := "Nothing is merged yet: " + result.Reason + ". Approve to run that again. " +
-		"With idempotent: true, a build that edits no tracked file runs again unasked."
+	reason := "Nothing is merged yet: " + result.Reason
 	m.ask(n, Request{Kind: AskPolicy, Stage: policies.Before, Rule: MergeRebuild, Approvers: s.Approvers, Reason: reason})
 	return true
 }
@@ -165,7 +184,7 @@ func (m *Machine) noteBuild(n *templates.Node, task *Task, result *Result) {
 	}
 	hasEdited := m.run().TreeSeq > task.Step
 	if !result.isOfABuild() {
-		result.MayHaveBuilt = !hasEdited && m.mayBuildUnseen(n, task.Action)
+		result.MayHaveBuilt = !hasEdited && m.willDeliver() && m.leadsToCheck(n)
 		if result.MayHaveBuilt {
 			result.Tree = m.tree()
 		}
@@ -177,12 +196,8 @@ func (m *Machine) noteBuild(n *templates.Node, task *Task, result *Result) {
 	}
 }
 
-// mayBuildUnseen reports whether a merge should repeat a step that left no file. Such a step may have built an image, or
-// found the output of setup or a cache up to date. To repeat it needlessly does no harm if it is idempotent.
-func (m *Machine) mayBuildUnseen(n *templates.Node, action Action) bool {
-	if !n.IsIdempotent() || !m.willDeliver() || m.facts(n, action).Step.Hazard != "" {
-		return false
-	}
+// leadsToCheck reports whether a check follows a node, in its own workflow or in one that called it.
+func (m *Machine) leadsToCheck(n *templates.Node) bool {
 	isCheck := func(step *templates.Node) bool { return step.Kind == templates.KindCheck }
 	for _, at := range m.withCalls(n) {
 		for _, later := range templates.Following(at.node) {

@@ -173,6 +173,8 @@ type Run struct {
 	TreeSeq int `json:"tree_seq,omitempty"`
 	// HandEditSeq is the last such event that no step caused.
 	HandEditSeq int `json:"hand_edit_seq,omitempty"`
+	// BeforeHandEdits holds the trees that people have edited since a step last did.
+	BeforeHandEdits []string `json:"before_hand_edits,omitempty"`
 	// Rebased is the commit that a failed merge brought into the workspace, whose tree is BaseTree since.
 	Rebased string `json:"rebased,omitempty"`
 	// AgentRan is set once an agent has started, here or in a called workflow.

@@ -54,7 +54,7 @@ func (l *landing) checksText() string {
 // offer describes the change for the queue. One that is more than a plain change with repeatable checks goes alone.
 func (l *landing) offer(ctx context.Context, tip target) store.QueuedChange {
 	change := store.QueuedChange{BaseTree: l.Delivery.BaseTree, Tree: l.Delivery.Tree, Message: l.message(l.Origin.ID), Author: l.author(ctx), Inputs: map[string]string{}}
-	isRepeatable := l.Delivery.IsIdempotent() && l.Delivery.BuildsWithEffects() == nil
+	isRepeatable := l.Delivery.IsIdempotent() && l.Delivery.BuildsWithEffects() == nil && l.setupLacksSandbox() == nil
 	isPlain := l.Origin.Fork == "" && tip.delivered == "" && !l.Origin.Untrusted && isRepeatable
 	if !isPlain || l.scan(ctx, change.BaseTree, change.Tree) != nil {
 		return change

@@ -35,8 +35,6 @@ type landing struct {
 	// seen holds the trees that every check has passed on.
 	seen  []string
 	entry store.QueueEntry
-	// hasSetUp says that the workspace may no longer have the dependencies of the run's own tree.
-	hasSetUp bool
 	// stale names a step that has left files of an earlier tree, so that the checks prove nothing until they pass from clean.
 	stale string
 	// rounds counts the times that the builds and checks have been repeated.

@@ -30,24 +30,45 @@ type round struct {
 	kept int
 }
 
-// needsPerson returns the result with which a merge stops to ask, if it would have to repeat a build that is not idempotent.
-// One answer is good for one round.
+// needsPerson returns the result with which a merge stops to ask, if it would have to repeat a build that is not idempotent,
+// or to run setup on code that nobody has approved with no sandbox. One answer is good for one round.
 func (l *landing) needsPerson(cause string) (result flow.Result, asks bool) {
-	names := l.Delivery.BuildsWithEffects()
-	if len(names) == 0 || l.Delivery.MayRebuild && l.rounds == 0 {
+	if l.Delivery.MayRebuild && l.rounds == 0 {
 		return result, false
 	}
-	verb := "is"
-	if len(names) > 1 {
-		verb = "are"
+	var questions []string
+	if names := l.Delivery.BuildsWithEffects(); len(names) > 0 {
+		verb := "is"
+		if len(names) > 1 {
+			verb = "are"
+		}
+		questions = append(questions, fmt.Sprintf("the builds must run again, and %s %s not idempotent", strings.Join(names, ", "), verb))
 	}
-	result = failure("%s, so the builds must run again, and %s %s not idempotent", cause, strings.Join(names, ", "), verb)
+	advice := ""
+	if len(questions) > 0 {
+		advice = " With idempotent: true, a build that edits no tracked file runs again unasked."
+	}
+	if problem := l.setupLacksSandbox(); problem != nil {
+		questions = append(questions, fmt.Sprintf("setup must run again on code that nobody has approved, with no sandbox (%v)", problem))
+	}
+	if len(questions) == 0 {
+		return result, false
+	}
+	result = failure("%s, so %s. Approve to run that again.%s", cause, strings.Join(questions, "; and "), advice)
 	result.Trouble = flow.TroubleRebuild
 	return result, true
 }
 
+// setupLacksSandbox says why setup cannot have the sandbox that it needs after an agent, or returns nil.
+func (l *landing) setupLacksSandbox() error {
+	if l.Version.Entry.Project.Setup == nil || !l.Delivery.Exposed {
+		return nil
+	}
+	return sandbox.Check(false)
+}
+
 // recheck runs the builds, and the checks that passed on the run's own tree, on another tree.
-// It uses the run's workspace, which has what setup made, without what the steps have left there.
+// It uses the run's workspace, without what setup and the steps have left there.
 func (l *landing) recheck(ctx context.Context, tree string, withheld []string) (flow.Result, error) {
 	l.rounds++
 	r := &round{landing: l, tree: tree, withheld: withheld, rebuilt: map[string][]flow.Consumed{}}
@@ -85,61 +106,61 @@ func (r *round) prepare(ctx context.Context) (flow.Result, error) {
 	if err := r.Workspace.Switch(steady, r.tree); err != nil {
 		return flow.Result{}, err
 	}
-	isNeeded, err := r.needsSetup(steady)
-	if err != nil {
+	if err := r.setStaleCachesAside(steady); err != nil {
 		return flow.Result{}, err
 	}
-	if isNeeded {
-		if result, err := r.setUpAgain(ctx); err != nil || result.Outcome != templates.Success {
+	// Setup may build or generate from any file, so what it made of other files is never good enough.
+	if r.Version.Entry.Project.Setup != nil {
+		result, err := r.setUpAgain(ctx)
+		if err != nil || result.Outcome != templates.Success {
 			return result, err
 		}
 	}
 	return passed, r.Workspace.MatchCheckout(steady)
 }
 
-// needsSetup reports whether the tree's dependencies may not be those that setup installed.
-func (r *round) needsSetup(ctx context.Context) (bool, error) {
-	definition := r.Version.Entry
-	if definition.Project.Setup == nil {
-		return false, nil
-	}
-	if r.hasSetUp || !r.Workspace.HasBaseline() {
-		return true, nil
-	}
-	// What a step installed for the run's own change has been set aside, so that change counts as well as the branch's.
-	for _, earlier := range []string{r.Delivery.Tree, r.Delivery.BaseTree} {
-		diff, err := r.Workspace.Diff(ctx, earlier, r.tree)
+// setStaleCachesAside takes away each cache that a fresh run of the tree would not get, since its files differ.
+func (r *round) setStaleCachesAside(ctx context.Context) error {
+	entry := r.Version.Entry
+	for _, declared := range entry.Project.CachesFor(entry.Workflow) {
+		wanted, err := r.identify(ctx, declared, r.tree)
 		if err != nil {
-			return false, err
+			continue // No run uses such a cache, and its paths may hold tracked files.
 		}
-		if definition.Policies.Describe(diff.Files, nil, 0).Manifests != nil {
-			return true, nil
+		// A step may have installed what the run's own change asked for, so that change counts as well as the branch's.
+		isStale := slices.ContainsFunc([]string{r.Workspace.Base, r.Delivery.Tree}, func(earlier string) bool {
+			held, err := r.identify(ctx, declared, earlier)
+			return err != nil || held.id != wanted.id
+		})
+		if !isStale {
+			continue
+		}
+		if err := r.Workspace.SetCacheAside(wanted.paths); err != nil {
+			return fmt.Errorf("setting the cache %s aside: %w", declared.Key, err)
 		}
 	}
-	return false, nil
+	return nil
 }
 
 func (r *round) setUpAgain(ctx context.Context) (flow.Result, error) {
-	if problem := sandbox.Check(false); r.Delivery.Exposed && problem != nil {
-		return failure("the dependencies have changed, and setup would run with no sandbox: %v", problem), nil
-	}
+	// Where there is no sandbox, a person has allowed this round.
+	isSandboxed := r.Delivery.Exposed && r.setupLacksSandbox() == nil
 	r.say("▸ setup")
-	r.hasSetUp = true
 	r.Workspace.Enter(templates.KindCheck)
-	result, err := r.within(ctx, r.Site, r.setupLaunch(r.Step, r.Delivery.Exposed), "")
+	result, err := r.within(ctx, r.Site, r.setupLaunch(r.Step, isSandboxed), "")
 	r.Workspace.Leave(templates.KindCheck)
 	if err != nil {
 		return result, err
 	}
 	if result.Outcome.Failed() {
-		result = failure("setup fails on the change together with %s: %s", r.branch, result.Reason)
+		name := "setup"
+		if isSandboxed {
+			name = "setup, which runs in the sandbox here,"
+		}
+		result = failure("%s fails on the change together with %s: %s", name, r.branch, result.Reason)
 	}
 	// What setup changed in tracked files is not what lands.
-	steady := context.WithoutCancel(ctx)
-	if err := r.Workspace.Switch(steady, r.tree); err != nil {
-		return result, err
-	}
-	return result, r.Workspace.RecordBaseline(steady)
+	return result, r.Workspace.Switch(context.WithoutCancel(ctx), r.tree)
 }
 
 // check runs a check again. Its result is a success if the round may go on.

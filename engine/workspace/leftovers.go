@@ -18,7 +18,7 @@ import (
 
 // Leftovers are the files in a worktree that are not in its tree: ignored files, artifacts, and what only a check made.
 // A fresh clone would lack them, so a merge sets them aside while it builds and checks the combined files.
-// The baseline lists those that stay: what copy, the caches and setup put there, and what no merge can make again.
+// The baseline lists those that stay because no merge can make them again: an agent's artifacts, and the files of a step that ships.
 
 // Stamps holds the size and time of each leftover, by its path from the top of the worktree.
 type Stamps map[string]string
@@ -70,28 +70,15 @@ func (w *Workspace) StampLeftovers(ctx context.Context) (Stamps, error) {
 	return stamps, nil
 }
 
-// RecordBaseline takes every leftover that is there now into the baseline.
-func (w *Workspace) RecordBaseline(ctx context.Context) error {
-	tops, err := w.repo.Untracked(ctx)
-	if err != nil {
-		return err
-	}
-	var names []string
-	for _, top := range tops {
-		err := filepath.WalkDir(filepath.Join(w.repo.WorkTree, top), func(file string, _ fs.DirEntry, err error) error {
-			names = append(names, strings.TrimPrefix(file, w.repo.WorkTree+"/"))
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return w.AddToBaseline(names)
+// AddToBaseline keeps some leftovers, by their paths from the top of the worktree, from being set aside.
+// It may be called while steps run.
+func (w *Workspace) AddToBaseline(names []string) error {
+	return appendToList(w.home.Baseline(w.Owner), names)
 }
 
-// AddToBaseline keeps some leftovers, by their paths from the top of the worktree, from being set aside. It may be called while steps run.
-func (w *Workspace) AddToBaseline(names []string) error {
-	file, err := os.OpenFile(w.home.Baseline(w.Owner), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+// appendToList adds paths to a file that parts them with NUL.
+func appendToList(list string, names []string) error {
+	file, err := os.OpenFile(list, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -99,20 +86,23 @@ func (w *Workspace) AddToBaseline(names []string) error {
 	return errors.Join(err, file.Close())
 }
 
-// HasBaseline reports whether what setup made is known, and so survives SetAside.
-func (w *Workspace) HasBaseline() bool {
-	_, err := os.Stat(w.home.Baseline(w.Owner))
-	return err == nil
+// readList returns the paths that appendToList added. A file that is missing lists none.
+func readList(list string) ([]string, error) {
+	data, err := os.ReadFile(list)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 }), nil
 }
 
 // readBaseline returns the paths that stay, with the folders that lead to them.
 func (w *Workspace) readBaseline() (map[string]bool, error) {
-	data, err := os.ReadFile(w.home.Baseline(w.Owner))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	names, err := readList(w.home.Baseline(w.Owner))
+	if err != nil {
 		return nil, err
 	}
 	stays := map[string]bool{}
-	for name := range strings.SplitSeq(string(data), "\x00") {
+	for _, name := range names {
 		addWithFolders(stays, name)
 	}
 	return stays, nil
@@ -192,21 +182,73 @@ func (w *Workspace) SetAside(ctx context.Context) error {
 		return err
 	}
 	for _, name := range names {
-		to := filepath.Join(moving, name)
-		if err := os.MkdirAll(filepath.Dir(to), fs.ModePerm); err != nil {
-			return err
-		}
-		if err := os.Rename(filepath.Join(w.repo.WorkTree, name), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := w.moveTo(moving, name); err != nil {
 			return err
 		}
 	}
 	return os.Rename(moving, settled)
 }
 
+// asideCaches names the list of the cache paths that are set aside. What the worktree has at those paths is a merge's.
+func (w *Workspace) asideCaches() string { return w.home.Aside(w.Owner) + "-caches" }
+
+// SetCacheAside treats the paths of a cache, from the top of the worktree, as other leftovers until BringBack. It follows SetAside.
+func (w *Workspace) SetCacheAside(paths []string) error {
+	done, err := readList(w.asideCaches())
+	if err != nil {
+		return err
+	}
+	_, settled := w.asideFolders()
+	for _, name := range paths {
+		if slices.Contains(done, name) || !w.isWithin(name) {
+			continue
+		}
+		if err := w.moveTo(settled, name); err != nil {
+			return err
+		}
+		if err := appendToList(w.asideCaches(), []string{name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isWithin reports whether no link leads to a path of the worktree. A step could have aimed one anywhere.
+func (w *Workspace) isWithin(name string) bool {
+	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+		if _, err := os.Readlink(filepath.Join(w.repo.WorkTree, folder)); err == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// moveTo moves a leftover, if it exists, to the same path under a folder.
+func (w *Workspace) moveTo(folder, name string) error {
+	from := filepath.Join(w.repo.WorkTree, name)
+	if _, err := os.Lstat(from); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	to := filepath.Join(folder, name)
+	if err := os.MkdirAll(filepath.Dir(to), fs.ModePerm); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
 func (w *Workspace) discardLeftovers(ctx context.Context) error {
 	names, err := w.leftoversToClear(ctx)
 	if err != nil {
 		return err
+	}
+	caches, err := readList(w.asideCaches())
+	if err != nil {
+		return err
+	}
+	for _, name := range caches {
+		if w.isWithin(name) {
+			names = append(names, name)
+		}
 	}
 	for _, name := range names {
 		if err := sandbox.RemoveAll(filepath.Join(w.repo.WorkTree, name)); err != nil {
@@ -224,6 +266,9 @@ func (w *Workspace) BringBack(ctx context.Context, tree string) error {
 	}
 	if isFolder(settled) {
 		if err := w.discardLeftovers(ctx); err != nil {
+			return err
+		}
+		if err := os.RemoveAll(w.asideCaches()); err != nil {
 			return err
 		}
 		if err := os.Rename(settled, moving); err != nil {
@@ -269,5 +314,5 @@ func moveInto(from, to string) error {
 // forgetLeftovers removes what is known of a worktree that is gone or is made anew.
 func (w *Workspace) forgetLeftovers() error {
 	moving, settled := w.asideFolders()
-	return errors.Join(sandbox.RemoveAll(moving), sandbox.RemoveAll(settled), os.RemoveAll(w.home.Baseline(w.Owner)))
+	return errors.Join(sandbox.RemoveAll(moving), sandbox.RemoveAll(settled), os.RemoveAll(w.asideCaches()), os.RemoveAll(w.home.Baseline(w.Owner)))
 }
