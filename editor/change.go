@@ -122,14 +122,18 @@ func (c *Change) drawGraph(before, after version, names map[string]string) {
 		return
 	}
 	old := before.graph()
-	c.Graph, c.Nodes, c.Edges = after.graph(), map[string]string{}, map[string]string{}
+	c.Graph = after.graph()
+	c.Nodes = map[string]string{}
+	c.Edges = map[string]string{}
 	oldNodes, newNodes := nodesOf(before.root()), nodesOf(after.root())
 	formerNodes := nodesOf(before.root())
 	for was, is := range names {
 		oldNodes[is], c.Nodes[is] = formerNodes[was], changed
 	}
 	for i, e := range old.Edges {
-		old.Edges[i].From, old.Edges[i].To, old.Edges[i].When = cmp.Or(names[e.From], e.From), cmp.Or(names[e.To], e.To), expr.RenameNodes(e.When, names)
+		old.Edges[i].From = cmp.Or(names[e.From], e.From)
+		old.Edges[i].To = cmp.Or(names[e.To], e.To)
+		old.Edges[i].When = expr.RenameNodes(e.When, names)
 	}
 	for _, n := range c.Graph.Nodes {
 		if oldNodes[n.ID] == nil {

@@ -167,9 +167,11 @@ func (r *Room) changedFiles(before templates.Source, renamedNodes map[string]str
 		}
 	}
 	for name, data := range files {
-		if old, err := read(before, name); err != nil {
+		old, err := read(before, name)
+		if err != nil {
 			return nil, err
-		} else if isSameFile(old, data) {
+		}
+		if isSameFile(old, data) {
 			delete(files, name)
 		}
 	}

@@ -107,9 +107,11 @@ func isDecision(node *splice.Value) bool {
 func (g *graphEdit) connect(from, to string, isTransition bool, on string) error {
 	if err := g.require(from, to); err != nil {
 		return err
-	} else if on != "" && !slices.Contains(templates.Success.Choices(), on) {
+	}
+	if on != "" && !slices.Contains(templates.Success.Choices(), on) {
 		return refuse("there is no outcome %.80q", on)
-	} else if g.node(from).Get("end") != nil {
+	}
+	if g.node(from).Get("end") != nil {
 		return refuse("node %s ends the run, so nothing can follow it", from)
 	}
 	source, leadsBack := g.node(from), g.leads(to, from)
@@ -196,7 +198,8 @@ func (g *graphEdit) insert(id string, node *splice.Value, edgeID string) error {
 	e, err := g.edge(edgeID)
 	if err != nil {
 		return err
-	} else if node.Get("end") != nil {
+	}
+	if node.Get("end") != nil {
 		return refuse("nothing can follow an end, so it cannot go into an edge")
 	}
 	onward := splice.Put(splice.Map(), "to", splice.Text(e.to))
@@ -212,9 +215,11 @@ func (g *graphEdit) insert(id string, node *splice.Value, edgeID string) error {
 	path := splice.Path{"transitions", strconv.Itoa(e.transition)}
 	t := splice.At(g.node(e.from), path...)
 	// The last stretch of a loop is the one that leads back, so it takes the bound.
-	if rounds := t.Get("max"); rounds != nil && len(namesIn(t.Get("to"))) > 1 {
+	rounds := t.Get("max")
+	if rounds != nil && len(namesIn(t.Get("to"))) > 1 {
 		return refuse("that loop leads to several nodes; insert the node in the text")
-	} else if rounds != nil {
+	}
+	if rounds != nil {
 		onward, t = splice.Put(onward, "max", rounds), splice.Put(t, "max", nil)
 	}
 	source, err := splice.With(g.node(e.from), path, splice.Put(t, "to", asNames(replaced(namesIn(t.Get("to")), e.to, id), t.Get("to"))))

@@ -112,7 +112,8 @@ func read(files templates.Source, file string) ([]byte, error) {
 	data, err := files.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, Refusal(err.Error())
 	}
 	return append([]byte{}, data...), nil

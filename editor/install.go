@@ -32,9 +32,11 @@ func (r *Room) install(ctx context.Context, id string) (content, error) {
 // addBrought adds the files that come with the draft, but never over one that the branch has gained since.
 func (r *Room) addBrought(files map[string][]byte) error {
 	for _, file := range slices.Sorted(maps.Keys(r.draft.Brings)) {
-		if there, err := read(r.files, file); err != nil {
+		there, err := read(r.files, file)
+		if err != nil {
 			return err
-		} else if there != nil && string(there) != r.draft.Brings[file] {
+		}
+		if there != nil && string(there) != r.draft.Brings[file] {
 			return refuse("the draft brings %s, which %s now has with another text; discard the draft", file, r.branch)
 		}
 		files[file] = append([]byte{}, r.draft.Brings[file]...)

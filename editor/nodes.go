@@ -142,7 +142,8 @@ func (g *graphEdit) paste(nodes *splice.Value, positions Positions, keepsNeeds b
 func (g *graphEdit) rename(id, name string) error {
 	if err := cmp.Or(g.require(id), checkName(name)); err != nil || id == name {
 		return err
-	} else if g.node(name) != nil {
+	}
+	if g.node(name) != nil {
 		return refuse("there is a node %q already", name)
 	}
 	r := newRenamer(map[string]string{id: name})

@@ -171,7 +171,8 @@ func (r *Room) renamed(name string) (string, error) {
 	}
 	if kind, _ := KindOf(file); kind != r.kind || !validFileName.MatchString(name) {
 		return "", refuse("%.200q is not a valid name for a %s; use letters, digits, - and _", name, r.kind)
-	} else if len(r.draft.Brings) > 0 {
+	}
+	if len(r.draft.Brings) > 0 {
 		return "", refuse("its tests are named after it, so commit it under this name first")
 	}
 	return file, r.checkFree(file)

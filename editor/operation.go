@@ -57,7 +57,8 @@ func rewrite(doc *splice.Document, want *splice.Value, path splice.Path) (result
 func Set(doc *splice.Document, path splice.Path, value *splice.Value) (*splice.Document, error) {
 	if len(path) == 0 || slices.Contains(path, "") {
 		return nil, refuse("the path is empty, or has an empty part")
-	} else if len(path) > 2 && path[0] == "nodes" {
+	}
+	if len(path) > 2 && path[0] == "nodes" {
 		if err := (&graphEdit{root: doc.Root}).require(path[1]); err != nil {
 			return nil, err
 		}

@@ -163,7 +163,9 @@ func (f *referenceFollower) step(workflow, name string) string {
 	if parts == nil {
 		return name
 	}
-	node, item, inner := parts[1], parts[2], parts[3]
+	node := parts[1]
+	item := parts[2]
+	inner := parts[3]
 	called := textOf(splice.At(f.workflows[workflow], "nodes", node), "workflow")
 	if workflow == f.Workflow {
 		node = cmp.Or(f.Nodes[node], node)

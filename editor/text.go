@@ -59,14 +59,18 @@ func applyChanges(text string, changes []TextChange) (string, error) {
 
 // changesBetween finds the lines that differ, and within each run of them leaves out what is the same at both ends.
 func changesBetween(before, after string) []TextChange {
-	changes, at, counted := []TextChange{}, 0, 0
+	changes := []TextChange{}
+	at := 0
+	counted := 0
 	for _, edit := range udiff.Lines(before, after) {
 		old, text := []rune(before[edit.Start:edit.End]), []rune(edit.New)
 		at += units(before[counted:edit.Start])
 		from := at
 		at, counted = at+units(before[edit.Start:edit.End]), edit.End
 		for len(old) > 0 && len(text) > 0 && old[0] == text[0] {
-			from, old, text = from+utf16.RuneLen(old[0]), old[1:], text[1:]
+			from = from + utf16.RuneLen(old[0])
+			old = old[1:]
+			text = text[1:]
 		}
 		for len(old) > 0 && len(text) > 0 && old[len(old)-1] == text[len(text)-1] {
 			old, text = old[:len(old)-1], text[:len(text)-1]

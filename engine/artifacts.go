@@ -83,7 +83,8 @@ func (e *Engine) OpenArtifact(ctx context.Context, id string, step int, path str
 	file, err := os.OpenInRoot(folder, path)
 	if err == nil {
 		return contentOf(file, 0, 0)
-	} else if !os.IsNotExist(err) {
+	}
+	if !os.IsNotExist(err) {
 		return nil, err
 	}
 	content, err := e.sharedContent(ctx, id, filepath.Join(folder, path), 0, 0)
@@ -107,7 +108,8 @@ func (e *Engine) step(ctx context.Context, id string, step int) (started flow.St
 	})
 	if ended.Step != 0 {
 		return started, ended, nil
-	} else if err == nil {
+	}
+	if err == nil {
 		err = notFound("run %s has no finished step %d", id, step)
 	}
 	return started, ended, err

@@ -158,7 +158,8 @@ func (e *Engine) anchors(ctx context.Context, trust receipts.Trust, project stri
 	repo, err := git.FindObjects(ctx, e.config.Home.Folder(project))
 	if errors.Is(err, git.ErrNoRepository) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return trust.Anchors(ctx, repo, steps.RunTrailer+": ")

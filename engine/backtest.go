@@ -71,7 +71,8 @@ func (p *Project) LocalTrial() (Trial, error) {
 	loader, _, err := pin.Open(p.source)
 	if err != nil {
 		return Trial{}, err
-	} else if problems := loader.Problems(); len(problems) > 0 {
+	}
+	if problems := loader.Problems(); len(problems) > 0 {
 		return Trial{}, p.forUser(problems)
 	}
 	trial := Trial{Files: map[string]*string{}, AllPolicies: true}
@@ -92,14 +93,16 @@ func (p *Project) rulesOf(trial Trial) (*templates.Loader, *policies.Set, error)
 	for name, text := range trial.Files {
 		if dir := path.Dir(name); dir != templates.PoliciesDir && (dir != templates.ProjectDir || templates.NameOf(name) != "project") || !templates.IsYAML(name) {
 			return nil, nil, invalid("%.200q is not a policy file or the project file", name)
-		} else if files[name] = nil; text != nil {
+		}
+		if files[name] = nil; text != nil {
 			files[name] = append([]byte{}, *text...)
 		}
 	}
 	loader, rules, err := pin.Open(templates.Overlay{Source: p.source, Files: files})
 	if err != nil {
 		return nil, nil, asMistake(err)
-	} else if problems := loader.Problems(); len(problems) > 0 {
+	}
+	if problems := loader.Problems(); len(problems) > 0 {
 		return nil, nil, p.forUser(problems)
 	}
 	return loader, rules, nil
@@ -109,7 +112,8 @@ func (p *Project) rulesOf(trial Trial) (*templates.Loader, *policies.Set, error)
 func (e *Engine) Backtest(ctx context.Context, p *Project, trial Trial) (*Backtest, error) {
 	if trial.Runs < 0 || trial.Runs > MaxBacktestRuns {
 		return nil, invalid("runs must be from 1 to %d", MaxBacktestRuns)
-	} else if err := checkText("the workflow", trial.Workflow, MaxKeyBytes); err != nil {
+	}
+	if err := checkText("the workflow", trial.Workflow, MaxKeyBytes); err != nil {
 		return nil, err
 	}
 	loader, rules, err := p.rulesOf(trial)
@@ -162,7 +166,9 @@ func (b *backtest) replay(ctx context.Context, id string, callers []*flow.Machin
 	definition.Project, definition.Policies = b.settings, b.rules
 	m := flow.New(definition, &flow.State{})
 	// A step that asks is judged again once it is approved, and so is each attempt. A visit counts once, by its first change.
-	compared, before, called := map[string]bool{}, map[string]*policies.Facts{}, map[string]bool{}
+	compared := map[string]bool{}
+	before := map[string]*policies.Facts{}
+	called := map[string]bool{}
 	compare := func(event flow.Event, stage policies.Stage, was flow.PolicyDecided) {
 		key := fmt.Sprint(event.Node, "/", stage, m.State.Node(event.Node).Visits)
 		hasShifted, isKnown := compared[key]

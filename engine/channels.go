@@ -60,7 +60,8 @@ func (e *Engine) Channels(ctx context.Context, project string) (Channels, error)
 	keys, err := e.keyringOf(ctx, project)
 	if err != nil {
 		return all, err
-	} else if keys.problem != nil {
+	}
+	if keys.problem != nil {
 		all.Problem = keys.word(keys.problem)
 	}
 	rows, err := e.store.Channels(ctx, keys.project.Path)
@@ -70,7 +71,11 @@ func (e *Engine) Channels(ctx context.Context, project string) (Channels, error)
 	}
 	for _, name := range keys.channels() {
 		channel, row := keys.describe(name), stored[name]
-		channel.Backlog, channel.Dropped, channel.SentAt, channel.Error, channel.ErrorAt = row.Backlog, row.Dropped, instant(row.SentAt), row.Error, instant(row.ErrorAt)
+		channel.Backlog = row.Backlog
+		channel.Dropped = row.Dropped
+		channel.SentAt = instant(row.SentAt)
+		channel.Error = row.Error
+		channel.ErrorAt = instant(row.ErrorAt)
 		if row.Failures > 0 && row.Backlog > 0 {
 			channel.RetryAt = instant(row.NotBefore)
 		}

@@ -14,7 +14,8 @@ func (p *Project) Checklist(workflow string) (Checklist, error) {
 	version, err := p.load(workflow, nil)
 	if err != nil {
 		return Checklist{}, err
-	} else if version.IfStarted != nil {
+	}
+	if version.IfStarted != nil {
 		return Checklist{}, p.forUser(version.IfStarted)
 	}
 	return Checklist{version.Entry.Workflow.Name, version.Digest, checklist.Write(version)}, nil

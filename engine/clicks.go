@@ -100,7 +100,9 @@ func (e *Engine) signers(ctx context.Context, call SignedCall) (signers []*keyri
 		}
 		if chat, _, _ := keys.app(call.Service); chat != nil {
 			if read, err := chat.Read(call.Header, call.Body); !errors.Is(err, notify.ErrSignature) {
-				signers, click, refusal = append(signers, keys), read, err
+				signers = append(signers, keys)
+				click = read
+				refusal = err
 			}
 		}
 	}
@@ -141,7 +143,8 @@ func (e *Engine) signerOf(ctx context.Context, signers []*keyring, request strin
 	head, found, err := e.Locate(ctx, request, paths)
 	if isRefusal(err) || err == nil && found != request {
 		return signers[0], refuse("no project that uses this app has that request")
-	} else if err != nil {
+	}
+	if err != nil {
 		return signers[0], err
 	}
 	return signers[slices.Index(paths, head.Project)], nil
@@ -152,7 +155,8 @@ func (e *Engine) decideClick(ctx context.Context, project store.Project, call Si
 	keys, err := e.keyring(ctx, e.readNotify(ctx, project))
 	if err != nil {
 		return "", "", err
-	} else if keys.problem != nil {
+	}
+	if keys.problem != nil {
 		return "", "", refuse("the project file on the tracked branch cannot be used; sluice notify status says why")
 	}
 	chat, people, _ := keys.app(call.Service)
@@ -174,7 +178,8 @@ func (e *Engine) decideClick(ctx context.Context, project store.Project, call Si
 	request, err := e.FindRequest(ctx, click.Request)
 	if err != nil {
 		return person, "", err
-	} else if request.Digest != click.Digest {
+	}
+	if request.Digest != click.Digest {
 		return person, "", refuse("the message does not show what is asked now; open the request in Sluice")
 	}
 	switch state, err := e.Decide(ctx, request, flow.Decision{Choice: click.Choice, Actor: person}); {

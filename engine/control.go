@@ -96,7 +96,8 @@ func (e *Engine) signal(ctx context.Context, root string, message store.Signal) 
 	head, err := e.store.Head(ctx, root)
 	if err != nil {
 		return err
-	} else if head.Lease.Roams {
+	}
+	if head.Lease.Roams {
 		message.Until = time.Now().Add(answerTimeout)
 	}
 	id, err := e.store.Send(ctx, root, message)
@@ -115,7 +116,8 @@ func (e *Engine) signal(ctx context.Context, root string, message store.Signal) 
 		}
 		if err != nil || answer != nil && *answer == "" {
 			return err
-		} else if answer != nil {
+		}
+		if answer != nil {
 			return Refusal(*answer)
 		}
 		_, rested, failure := e.local(root)

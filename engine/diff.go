@@ -39,7 +39,8 @@ func (e *Engine) RunDiff(ctx context.Context, id string, step, limit int) (Diff,
 	state, err := e.store.Load(ctx, id)
 	if err != nil {
 		return Diff{}, err
-	} else if step == 0 {
+	}
+	if step == 0 {
 		return e.diff(ctx, state.Origin.Project, id, state.Run.BaseTree, state.Run.Snapshot.Tree, limit)
 	}
 	started, ended, err := e.step(ctx, id, step)

@@ -174,7 +174,8 @@ func (d *dispatcher) startRound(ctx context.Context, project store.Project, c ca
 	d.limits[c.Project] = limits
 	if why := c.fleet.Obstacle(&round, limits); why != nil {
 		return why
-	} else if round.Number > templates.MaxRounds {
+	}
+	if round.Number > templates.MaxRounds {
 		return refuse("it has had %d rounds, the most that a goal gets; add a new one", templates.MaxRounds)
 	}
 	// What it builds on may have been merged by another machine, or on the forge.

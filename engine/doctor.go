@@ -111,14 +111,17 @@ func (e *Engine) Doctor(ctx context.Context, p *Project) (*Health, error) {
 	loader, _, err := pin.Open(p.source)
 	if err != nil {
 		return nil, err
-	} else if problems := loader.Problems(); len(problems) > 0 {
+	}
+	if problems := loader.Problems(); len(problems) > 0 {
 		return nil, p.forUser(problems)
 	}
 	values, err := e.secretValues(ctx, p.key())
 	if err != nil {
 		return nil, err
 	}
-	health, project, now := &Health{Sandbox: sandbox.Describe(), MissingSecrets: []string{}, Quotas: []QuotaStatus{}}, loader.Project, e.host.Now()
+	health := &Health{Sandbox: sandbox.Describe(), MissingSecrets: []string{}, Quotas: []QuotaStatus{}}
+	project := loader.Project
+	now := e.host.Now()
 	if problem := sandbox.Check(false); problem != nil {
 		health.Sandbox, health.NoSandbox = "", problem.Error()
 	}

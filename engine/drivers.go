@@ -22,7 +22,8 @@ func (e *Engine) patience() driver.Patience {
 func (e *Engine) drive(d *driver.Driver) error {
 	if d.IsQueued() {
 		return nil
-	} else if e.config.Detach {
+	}
+	if e.config.Detach {
 		return d.HandOver(e.config.Background)
 	}
 	e.mutex.Lock()
@@ -97,7 +98,8 @@ func (e *Engine) attend(ctx context.Context, root string, signal int64) error {
 	claimed, err := driver.Claim(ctx, e.host, root)
 	if errors.Is(err, driver.ErrDriven) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	d, err := claimed.Open(ctx)

@@ -46,7 +46,8 @@ func (e *Engine) expire(ctx context.Context, sweep Sweep) (removed []Reclaimed, 
 		for _, run := range expired {
 			if ctx.Err() != nil {
 				return removed, context.Cause(ctx)
-			} else if sweep.DryRun {
+			}
+			if sweep.DryRun {
 				removed = append(removed, run)
 			} else if isRemoved, problem := e.removeRun(ctx, run.Run, before); problem != nil || isRemoved {
 				if problem != nil {
@@ -73,7 +74,8 @@ func (e *Engine) expiredRuns(ctx context.Context, project string, before time.Ti
 		states, err := e.store.Runs(ctx, filter)
 		if err != nil {
 			return nil, err
-		} else if len(states) == 0 {
+		}
+		if len(states) == 0 {
 			return slices.DeleteFunc(expired, func(run Reclaimed) bool { return stays[firstOf[run.Run]] }), nil
 		}
 		for _, state := range states {
@@ -130,7 +132,8 @@ func (e *Engine) removeRun(ctx context.Context, root string, before time.Time) (
 	}
 	if err != nil {
 		return false, err
-	} else if err := sandbox.RemoveAll(dir.Run(root)); err != nil {
+	}
+	if err := sandbox.RemoveAll(dir.Run(root)); err != nil {
 		return false, fmt.Errorf("its files: %w", err)
 	}
 	return e.store.RemoveRun(ctx, root, before, records)

@@ -91,7 +91,8 @@ func (e *Engine) FindRequest(ctx context.Context, prefix string) (request store.
 	})
 	if err != nil {
 		return request, err
-	} else if wanted == "" && last.State != flow.RequestExpired {
+	}
+	if wanted == "" && last.State != flow.RequestExpired {
 		return request, refuse("run %s has no open request; its status is %s", head.ID, head.Status)
 	}
 	return request, e.closedRequest(ctx, head.ID, last.Request, last.State)

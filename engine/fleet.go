@@ -137,7 +137,8 @@ func (e *Engine) tipAt(ctx context.Context, path string) (*Project, error) {
 	registry, err := e.Registry(ctx)
 	if err != nil {
 		return nil, err
-	} else if i := slices.Index(registry.Paths(), path); i >= 0 {
+	}
+	if i := slices.Index(registry.Paths(), path); i >= 0 {
 		return e.Tip(ctx, registry[i])
 	}
 	found, err := FindProject(ctx, path)
@@ -173,7 +174,8 @@ func (e *Engine) whyWithheld(ctx context.Context, m *flow.Machine) (why *goals.W
 	pauses, _ := e.fleet.currentPauses(ctx) // Without the database, the run's own summary does.
 	if pause := pauses.Over(origin.Project, atAgent); pause != nil {
 		return pause.Why()
-	} else if !strings.HasPrefix(origin.Key, goals.Keys) {
+	}
+	if !strings.HasPrefix(origin.Key, goals.Keys) {
 		return nil
 	}
 	limits := e.fleet.limitsOf(ctx, origin.Project)

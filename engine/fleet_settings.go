@@ -23,7 +23,8 @@ func (e *Engine) Fleet(ctx context.Context, projects []string) (Fleet, error) {
 	registry, err := e.Registry(ctx)
 	if err != nil {
 		return Fleet{}, err
-	} else if projects == nil {
+	}
+	if projects == nil {
 		projects = registry.Paths()
 	}
 	var now goals.Fleet
@@ -58,7 +59,8 @@ func (r Registry) label(path string) string {
 func (e *Engine) SetLimit(ctx context.Context, by access.Caller, name string, most int) error {
 	if err := checkText("the limit's name", name, MaxKeyBytes); err != nil {
 		return err
-	} else if err := goals.CheckLimit(name, most); err != nil {
+	}
+	if err := goals.CheckLimit(name, most); err != nil {
 		return Invalid(err.Error())
 	}
 	return e.changeGoals(ctx, func(book *store.GoalBook) error {

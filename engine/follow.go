@@ -193,7 +193,8 @@ func (f *follower) look(ctx context.Context) error {
 		if err = f.see(ctx, p, seen, branches); errors.Is(err, store.ErrTaken) {
 			f.askedGitAt = time.Time{}
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		seen.Revision++
@@ -246,6 +247,8 @@ func (f *follower) see(ctx context.Context, p *Project, seen store.Sighting, bra
 		entry.Project, entry.Comment = f.project.Path, strings.Join(p.tip.faultyFiles(), ", ")
 		entries = append(entries, entry)
 	}
-	seen.Project, seen.Tracked, seen.Branches = f.project.Path, p.tip.branch, branches
+	seen.Project = f.project.Path
+	seen.Tracked = p.tip.branch
+	seen.Branches = branches
 	return f.store.See(ctx, seen, pushes, entries)
 }

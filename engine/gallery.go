@@ -129,7 +129,8 @@ func (p *Project) Template(ctx context.Context, state home.Dir, id string) (*cat
 	repository, err := p.fitting(ctx)
 	if err != nil {
 		return nil, err
-	} else if entry := catalog.Fitted(repository, strings.TrimPrefix(id, catalog.BuiltIn+"/")); entry != nil {
+	}
+	if entry := catalog.Fitted(repository, strings.TrimPrefix(id, catalog.BuiltIn+"/")); entry != nil {
 		return entry, nil
 	}
 	synced, problems := p.syncedEntries(ctx, state)

@@ -54,11 +54,14 @@ func (p *Project) Install(ctx context.Context, state home.Dir, id string) (*Inst
 	}
 	if err != nil {
 		return nil, err
-	} else if problems := p.mistakesAddedBy(after); len(problems) > 0 {
+	}
+	if problems := p.mistakesAddedBy(after); len(problems) > 0 {
 		return nil, fmt.Errorf("nothing was written, since %s would leave the project with mistakes:\n%s", entry.ID(), problems.Error())
 	}
 	done.LacksChecks = entry.LacksChecks
-	done.Files, done.Needs, done.Settings = slices.Sorted(maps.Keys(files)), listing.Needs, listing.Settings
+	done.Files = slices.Sorted(maps.Keys(files))
+	done.Needs = listing.Needs
+	done.Settings = listing.Settings
 	return done, createAll(p.Root, files)
 }
 

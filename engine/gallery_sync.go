@@ -168,7 +168,9 @@ func readCatalog(ctx context.Context, dir, name, commit string) ([]*catalog.Entr
 	if err != nil {
 		return nil, err
 	}
-	ids, files, next := make([]string, len(paths)), map[string][]byte{}, 0
+	ids := make([]string, len(paths))
+	files := map[string][]byte{}
+	next := 0
 	for i, file := range paths {
 		ids[i] = blobs[file]
 	}

@@ -57,7 +57,8 @@ func (e *Engine) resultOf(ctx context.Context, by access.Caller, name, result st
 	g, _, _ := e.findGoal(ctx, by, name, access.Viewer) // One that cannot be read has no state.
 	if cause == nil {
 		return GoalResult{ID: name, Result: result, State: g.State}, nil
-	} else if isRefusal(cause) || errors.As(cause, new(Forbidden)) || errors.Is(cause, ErrElsewhere) {
+	}
+	if isRefusal(cause) || errors.As(cause, new(Forbidden)) || errors.Is(cause, ErrElsewhere) {
 		return GoalResult{ID: name, Result: GoalRefused, State: g.State, Reason: cause.Error()}, nil
 	}
 	return GoalResult{}, cause
@@ -66,7 +67,8 @@ func (e *Engine) resultOf(ctx context.Context, by access.Caller, name, result st
 func protectFromBulk(g *goals.Goal) error {
 	if g.State.IsClaimed() {
 		return refuse("%s is claimed and in %s, so a bulk change leaves it alone", g.ID, g.State)
-	} else if g.Splitting != "" {
+	}
+	if g.Splitting != "" {
 		return refuse("%s is being split, so a bulk change leaves it alone", g.ID)
 	}
 	return nil

@@ -47,7 +47,8 @@ func (e *Engine) moveGoal(ctx context.Context, by access.Caller, name string, mo
 	for range mostTries {
 		if g, _, err = e.findGoal(ctx, by, name, access.Operator); err != nil {
 			return g, err
-		} else if err := errors.Join(checkState(move.To), checkState(cmp.Or(move.From, g.State)), checkText("the comment", move.Comment, MaxNoteBytes)); err != nil {
+		}
+		if err := errors.Join(checkState(move.To), checkState(cmp.Or(move.From, g.State)), checkText("the comment", move.Comment, MaxNoteBytes)); err != nil {
 			return g, err
 		}
 		action, refusal := g.State.ActionTo(move.To)
@@ -108,7 +109,8 @@ func (e *Engine) cancelRunOf(ctx context.Context, by access.Caller, g *goals.Goa
 	err := e.CancelOnce(ctx, run, by.Person, reason)
 	if head, headErr := e.store.Head(ctx, run); isRefusal(err) && headErr == nil && head.Status.IsFinal() {
 		return goals.ErrChanged
-	} else if err != nil || g.Splitting == "" {
+	}
+	if err != nil || g.Splitting == "" {
 		return err
 	}
 	e.awaitCancel(ctx, g.ID, time.Now().Add(cancelPatience))
@@ -164,7 +166,8 @@ func (e *Engine) reviewsOf(ctx context.Context, g *goals.Goal) (reviews []store.
 		_, definition, err := e.pinned(ctx, request.Run)
 		if err != nil {
 			return nil, err
-		} else if request.Kind == flow.AskApproval && goals.IsReview(definition.Workflow.Nodes[request.Node]) {
+		}
+		if request.Kind == flow.AskApproval && goals.IsReview(definition.Workflow.Nodes[request.Node]) {
 			reviews = append(reviews, request)
 		}
 	}

@@ -132,7 +132,8 @@ func (e *Engine) addRound(ctx context.Context, page *GoalPage, claimed *goals.Ro
 	run, err := e.view(ctx, state, open)
 	if err != nil {
 		return flow.Spend{}, err
-	} else if claimed.IsSplit() {
+	}
+	if claimed.IsSplit() {
 		page.Split = splitOf(run, state)
 		return state.Run.Spent, nil
 	}
@@ -181,9 +182,12 @@ func (e *Engine) addStages(ctx context.Context, round *Round, state *flow.State)
 		for _, task := range s.Tasks {
 			if task.Child == nil {
 				continue
-			} else if called, err := e.store.Load(ctx, task.Child.ID); err != nil {
+			}
+			called, err := e.store.Load(ctx, task.Child.ID)
+			if err != nil {
 				return err
-			} else if err := e.addStages(ctx, round, called); err != nil {
+			}
+			if err := e.addStages(ctx, round, called); err != nil {
 				return err
 			}
 		}
@@ -213,7 +217,8 @@ func rebuildOf(stages []Stage) flow.NodeStatus {
 	for _, stage := range stages {
 		if stage.State != goals.Build || stage.Status == flow.NodeSkipped {
 			continue
-		} else if status = stage.Status; status != flow.NodeSucceeded {
+		}
+		if status = stage.Status; status != flow.NodeSucceeded {
 			break
 		}
 	}

@@ -46,7 +46,8 @@ func (e *Engine) SplitGoal(ctx context.Context, by access.Caller, name, guidance
 	plan.claim = &goals.Claim{Round: round, Revision: g.Revision, Actor: by.Person}
 	if _, _, err = e.Start(ctx, plan); errors.Is(err, goals.ErrChanged) {
 		return nil, refuse("%s has changed meanwhile, or was claimed; look at it again", g.ID)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return e.goalPage(ctx, by, g.ID)

@@ -35,7 +35,8 @@ func (e *Engine) AddGoal(ctx context.Context, by access.Caller, project string, 
 	}
 	if err := checkText("the key", wanted.Key, MaxKeyBytes); err != nil {
 		return nil, false, err
-	} else if err := e.checkGoal(ctx, &draft, brief, true); err != nil {
+	}
+	if err := e.checkGoal(ctx, &draft, brief, true); err != nil {
 		return nil, false, err
 	}
 	var g goals.Goal
@@ -43,7 +44,8 @@ func (e *Engine) AddGoal(ctx context.Context, by access.Caller, project string, 
 		var isKnown bool
 		if g, isKnown = book.GoalWithKey(project, wanted.Key); isKnown && g.Title != draft.Title {
 			return refuse("the key %q belongs to %s, which has another title; choose another key", wanted.Key, g.ID)
-		} else if isNew = !isKnown; isKnown {
+		}
+		if isNew = !isKnown; isKnown {
 			return nil
 		}
 		g = draft
@@ -71,9 +73,11 @@ func (e *Engine) checkGoal(ctx context.Context, g *goals.Goal, brief goals.Brief
 	masker, err := e.masker(ctx, g.Project)
 	if err != nil {
 		return err
-	} else if text := g.Task(goals.Brief{Description: brief.Description, Acceptance: brief.Acceptance}) + g.Feature + g.Key + expr.Text(brief.Params); masker.ForData().Find(text) != nil {
+	}
+	if text := g.Task(goals.Brief{Description: brief.Description, Acceptance: brief.Acceptance}) + g.Feature + g.Key + expr.Text(brief.Params); masker.ForData().Find(text) != nil {
 		return invalid("the goal holds one of the project's secrets, which would be stored as it is; name it under secrets in the workflow")
-	} else if !withWorkflow {
+	}
+	if !withWorkflow {
 		return nil
 	}
 	p, err := e.tipAt(ctx, g.Project)
@@ -173,9 +177,11 @@ func (e *Engine) editGoal(ctx context.Context, by access.Caller, name string, ed
 		var brief goals.Brief
 		if g, brief, err = e.findGoal(ctx, by, name, access.Operator); err != nil {
 			return g, err
-		} else if err := protect(&g); err != nil {
+		}
+		if err := protect(&g); err != nil {
 			return g, err
-		} else if g.State == goals.Done {
+		}
+		if g.State == goals.Done {
 			return g, refuse("%s is done, and stays as it is", g.ID)
 		}
 		if overtaken := change.Overtaken(edit.Was, g, brief); len(overtaken) > 0 {
@@ -185,7 +191,8 @@ func (e *Engine) editGoal(ctx context.Context, by access.Caller, name string, ed
 		fields := change.Apply(&g, &brief)
 		if fields == nil {
 			return g, invalid("the change sets no field")
-		} else if err := e.checkGoal(ctx, &g, brief, change.TouchesTheRun()); err != nil {
+		}
+		if err := e.checkGoal(ctx, &g, brief, change.TouchesTheRun()); err != nil {
 			return g, err
 		}
 		err = e.changeGoals(ctx, func(book *store.GoalBook) error {
@@ -206,12 +213,15 @@ const mostTries = 10
 func saveEdit(book *store.GoalBook, g goals.Goal, brief goals.Brief, change goals.Change, act goals.Act) error {
 	if slices.Contains(g.DependsOn, g.ID) {
 		return refuse("%s cannot depend on itself", g.ID)
-	} else if change.TouchesTheOrder() {
+	}
+	if change.TouchesTheOrder() {
 		if err := placeGoal(book, &g); err != nil {
 			return err
 		}
 	}
-	g.Refusal, g.NotBefore, act.Goal = "", time.Time{}, &g
+	g.Refusal = ""
+	g.NotBefore = time.Time{}
+	act.Goal = &g
 	book.Save(&g)
 	book.SaveBrief(&g, brief)
 	book.SaveDependencies(&g)

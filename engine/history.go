@@ -113,7 +113,8 @@ func (e *Engine) Snapshots(ctx context.Context, id string) ([]Snapshot, error) {
 func (e *Engine) Audit(ctx context.Context, filter store.AuditFilter) ([]store.Entry, error) {
 	if err := checkText("the actor", filter.Actor, MaxKeyBytes); err != nil {
 		return nil, err
-	} else if filter.Type != "" && !slices.Contains(store.AuditTypes, filter.Type) {
+	}
+	if filter.Type != "" && !slices.Contains(store.AuditTypes, filter.Type) {
 		return nil, invalid("there is no type of entry %.80q; %s", filter.Type, cmp.Or(spell.Hint(filter.Type, store.AuditTypes), "choose from: "+strings.Join(store.AuditTypes, ", ")))
 	}
 	return e.store.Audit(ctx, filter)

@@ -15,7 +15,8 @@ func (p *Project) Import(file string) (*templates.Imported, error) {
 	data, err := templates.Dir(p.dir).Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, refuse("there is no file %s", file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	loader, err := templates.NewLoader(p.source)

@@ -81,7 +81,8 @@ func (p *Project) ValidateInline(text string) (*Validation, error) {
 	version, err := p.loadInline(text)
 	if errors.As(err, &result.Diagnostics) {
 		return result, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	w := version.Entry.Workflow
@@ -101,7 +102,9 @@ func (p *Project) PlanInline(ctx context.Context, text string, start Start) (*Pl
 		return nil, Invalid(err.Error())
 	}
 	type fields = map[string]any
-	inputs, with, outputs := fields{}, fields{}, fields{}
+	inputs := fields{}
+	with := fields{}
+	outputs := fields{}
 	for _, input := range w.Prompts() {
 		inputs[input.Name], with[input.Name] = fields{"type": input.Type}, fmt.Sprintf("%s inputs[%q] %s", expr.Open, input.Name, expr.Close)
 	}
@@ -122,7 +125,8 @@ func (p *Project) PlanInline(ctx context.Context, text string, start Start) (*Pl
 	plan, err := p.Plan(ctx, start)
 	if err != nil {
 		return nil, err
-	} else if why := plan.checkConfined(); why != nil {
+	}
+	if why := plan.checkConfined(); why != nil {
 		return nil, Forbidden("an inline workflow runs only in the sandbox: " + why.Error())
 	}
 	return plan, nil

@@ -147,7 +147,8 @@ func (e *Engine) OpenLog(ctx context.Context, log Log, offset, length int64) (*C
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err == nil {
 		return contentOf(file, offset, length)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	content, err := e.sharedLog(ctx, log, path, offset, length)

@@ -138,7 +138,8 @@ func (e *Engine) fetch(ctx context.Context, project store.Project) error {
 	problem := ""
 	if err = mirror.Fetch(ctx); ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		problem, err = storable(fmt.Sprintf("%.500s", err)), refuse("%s cannot be fetched: %v", project.Path, err)
 	} else {
 		_ = mirror.Pack(ctx) // It is tried again after the next fetch.

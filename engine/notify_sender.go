@@ -89,10 +89,15 @@ func (n *notifier) noteFailure(keys *keyring, d *store.Delivery, err error) time
 		d.Failures = 0
 	}
 	now := n.host.Now()
-	d.Failures, d.Error, d.ErrorAt = d.Failures+1, keys.word(err), now.UnixMilli()
+	d.Failures = d.Failures + 1
+	d.Error = keys.word(err)
+	d.ErrorAt = now.UnixMilli()
 	failure, _ := errors.AsType[*notify.Failure](err)
 	if failure = cmp.Or(failure, &notify.Failure{}); failure.OfMessage && d.Failures >= giveUpRefusals {
-		d.Done, d.Dropped, d.Failures, d.Error = d.Done+1, d.Dropped+1, 0, d.Error+"; that message is given up"
+		d.Done = d.Done + 1
+		d.Dropped = d.Dropped + 1
+		d.Failures = 0
+		d.Error = d.Error + "; that message is given up"
 	} else if d.Failures >= giveUpFailures {
 		d.GiveUpBefore = now.Add(-giveUpAfter)
 	}
@@ -158,6 +163,8 @@ func (n *notifier) sendNotice(ctx context.Context, keys *keyring, channel *templ
 	if err != nil {
 		return 0, err
 	}
-	d.Done, d.SentAt, d.Post = 1, n.host.Now().UnixMilli(), &store.Post{Request: about.Request, Place: service + receipt.Place, Shown: shown}
+	d.Done = 1
+	d.SentAt = n.host.Now().UnixMilli()
+	d.Post = &store.Post{Request: about.Request, Place: service + receipt.Place, Shown: shown}
 	return receipt.Rest, nil
 }

@@ -127,7 +127,8 @@ func (k *keyring) webhook(channel *templates.Channel) (hook *notify.Webhook, err
 	secret, err := k.secret(channel.Secret)
 	if err != nil {
 		return nil, err
-	} else if hook, err = notify.NewWebhook(address, secret); err != nil {
+	}
+	if hook, err = notify.NewWebhook(address, secret); err != nil {
 		return nil, fmt.Errorf("the secret %s %w", channel.Secret, err)
 	}
 	return hook, nil

@@ -71,7 +71,9 @@ func (n *notifier) endNotice(ctx context.Context, origin *flow.Origin, seq int) 
 	}
 	notice := notify.Notice{Tone: notify.Good, Title: origin.Workflow + " has recovered", Status: "It succeeded, after its last run had failed.", Link: n.site + "/runs/" + origin.ID}
 	if end, _ := events[0].Data.(flow.RunFinished); end.Status != flow.Succeeded {
-		notice.Tone, notice.Title, notice.Status = notify.Bad, origin.Workflow+" failed", "It failed at "+utc(events[0].Time)+"."
+		notice.Tone = notify.Bad
+		notice.Title = origin.Workflow + " failed"
+		notice.Status = "It failed at " + utc(events[0].Time) + "."
 		notice.Parts = []notify.Part{{Label: "Reason", Text: events[0].Reason}}
 	}
 	return notice, nil
@@ -119,7 +121,9 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 	if r.closed != nil {
 		notice.Tone, headline, notice.Status = r.outcome()
 	} else {
-		notice.Tone, notice.Status, notice.Link = notify.Asking, r.progress(), n.site+"/inbox/"+r.ID
+		notice.Tone = notify.Asking
+		notice.Status = r.progress()
+		notice.Link = n.site + "/inbox/" + r.ID
 		// The text of an inline workflow is all that there is to approve, so none of it may be cut off.
 		isCut := origin.Draft && origin.Workflow == InlineWorkflow && len(r.actions()) > longestInlineInChat
 		if isCut {

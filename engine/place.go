@@ -32,7 +32,9 @@ func takesRef(w *templates.Workflow) bool {
 
 // place finds the commit that the run's definition, and its worktrees, come from.
 func (plan *Plan) place(ctx context.Context, ref string) error {
-	p, origin, uses := plan.project, &plan.origin, plan.uses
+	p := plan.project
+	origin := &plan.origin
+	uses := plan.uses
 	switch {
 	case ref != "" && !takesRef(plan.version.Entry.Workflow):
 		return invalid("a ref says where a worktree starts, but %s has workspace: %s", origin.Workflow, origin.Workspace.Kind)
@@ -61,7 +63,9 @@ func (plan *Plan) place(ctx context.Context, ref string) error {
 	}
 	origin.Version.Commit, origin.Version.Dirty = head.Commit, head.Dirty || filepath.IsAbs(origin.File)
 	origin.TrackedBranch = cmp.Or(origin.TrackedBranch, defaultBranch, head.Branch)
-	origin.Commit, origin.Branch, plan.capture = head.Commit, head.Branch, ref == "" && uses(templates.Worktree)
+	origin.Commit = head.Commit
+	origin.Branch = head.Branch
+	plan.capture = ref == "" && uses(templates.Worktree)
 	if ref != "" {
 		if origin.Commit, origin.Branch, err = p.repo.ResolveName(ctx, ref); err != nil {
 			return Invalid(err.Error())
@@ -80,13 +84,16 @@ func (plan *Plan) placeAtTip(ctx context.Context, ref string) (err error) {
 	origin.Commit, origin.Branch = p.tip.commit, p.tip.branch
 	if plan.uses(templates.InPlace) && p.url != "" {
 		return refuse("%s has workspace: inplace, or calls a workflow that does, and a remote project has no checkout", origin.Workflow)
-	} else if plan.uses(templates.InPlace) {
+	}
+	if plan.uses(templates.InPlace) {
 		// Such steps work on whatever is checked out, and rules must not take that for the tracked branch.
 		switch head, err := p.repo.Head(ctx, filepath.Join(p.prefix(), templates.ProjectDir)); {
 		case err != nil:
 			return err
 		case origin.Workspace.Kind == templates.InPlace:
-			origin.Commit, origin.Branch, origin.Workspace.Base = head.Commit, head.Branch, head.Commit
+			origin.Commit = head.Commit
+			origin.Branch = head.Branch
+			origin.Workspace.Base = head.Commit
 			origin.Untrusted = !p.repo.Contains(ctx, p.tip.commit, head.Commit)
 			return nil
 		case head.Branch != p.tip.branch:

@@ -19,7 +19,9 @@ import (
 func (e *Engine) preflight(ctx context.Context, plan *Plan) error {
 	origin, settings := &plan.origin, plan.version.Entry.Project
 	problems := append(plan.lackingCapabilities(), e.lackingLabels(plan)...)
-	roles, named, targets := map[string]*templates.Role{}, map[string]bool{}, plan.targets(templates.KindMerge, templates.KindPullRequest)
+	roles := map[string]*templates.Role{}
+	named := map[string]bool{}
+	targets := plan.targets(templates.KindMerge, templates.KindPullRequest)
 	for n := range plan.version.Nodes() {
 		// What another machine has installed cannot be told from here.
 		if n.IsAgent() && (!e.roams(plan) || e.host.Member.TakesWork && e.hasLabels(store.WantsOf(n.RunsOn...))) {
@@ -105,7 +107,8 @@ func (plan *Plan) isForeign(ctx context.Context) bool {
 	origin, repo := &plan.origin, plan.project.repo
 	if origin.Commit == "" || origin.Workspace.Kind == templates.NoWorkspace && !plan.uses(templates.Worktree) && !plan.uses(templates.InPlace) {
 		return plan.uncommitted
-	} else if tip := plan.project.tip; tip != nil {
+	}
+	if tip := plan.project.tip; tip != nil {
 		return plan.uncommitted || !repo.Contains(ctx, tip.commit, origin.Commit)
 	}
 	return !repo.Contains(ctx, repo.BranchRef(origin.TrackedBranch), origin.Commit) && !repo.Contains(ctx, git.Tracking("origin", origin.TrackedBranch), origin.Commit)
@@ -115,7 +118,8 @@ func (plan *Plan) isForeign(ctx context.Context) bool {
 func (plan *Plan) CheckDraft(byAdmin bool) error {
 	if !plan.origin.Draft || byAdmin {
 		return nil
-	} else if why := plan.checkConfined(); why != nil {
+	}
+	if why := plan.checkConfined(); why != nil {
 		return Forbidden("only an admin may try this draft: " + why.Error())
 	}
 	return nil
@@ -125,7 +129,8 @@ func (plan *Plan) CheckDraft(byAdmin bool) error {
 func (plan *Plan) checkConfined() error {
 	if err := sandbox.Check(false); err != nil {
 		return err
-	} else if plan.uses(templates.InPlace) {
+	}
+	if plan.uses(templates.InPlace) {
 		return errors.New("it works in the project's checkout")
 	}
 	for n := range plan.version.Nodes() {

@@ -82,7 +82,8 @@ type mergeResult struct {
 func (m *mergeResult) compute(ctx context.Context, upstream git.Upstream) error {
 	if m.base != "" {
 		return nil
-	} else if !templates.IsWholeCommit(m.Head) || !templates.IsBranchName(m.Base) {
+	}
+	if !templates.IsWholeCommit(m.Head) || !templates.IsBranchName(m.Base) {
 		return refuse("the forge gives it no proper head or base")
 	}
 	if err := git.CheckVersion(ctx); err != nil {
@@ -153,12 +154,16 @@ func (p *Project) planPull(ctx context.Context, firing store.Firing, merge *merg
 	})
 	if err != nil {
 		return nil, err
-	} else if plan.uses(templates.InPlace) {
+	}
+	if plan.uses(templates.InPlace) {
 		return nil, refuse("%s calls a workflow that works in the project's checkout, which a pull request may not", firing.Workflow)
 	}
 	origin := &plan.origin
 	// The ref would differ between two servers, which must take each other's run for their own.
-	origin.PullRequest, origin.Untrusted, origin.Fork, origin.Ref = &merge.PullRequest, true, merge.base, ""
+	origin.PullRequest = &merge.PullRequest
+	origin.Untrusted = true
+	origin.Fork = merge.base
+	origin.Ref = ""
 	if origin.Workspace.Base = merge.commit; merge.IsFork {
 		err = plan.putBehindGate()
 	}
@@ -184,7 +189,10 @@ func (plan *Plan) putBehindGate() error {
 	files := maps.Clone(plan.version.Files)
 	files[forkGateFile] = string(gate)
 	if plan.version, err = pin.Load(files, forkGateFile, true); err == nil {
-		origin.File, origin.Version.Digest, origin.Inputs, origin.Workspace.Kind = forkGateFile, plan.version.Digest, nil, templates.Worktree
+		origin.File = forkGateFile
+		origin.Version.Digest = plan.version.Digest
+		origin.Inputs = nil
+		origin.Workspace.Kind = templates.Worktree
 	}
 	return err
 }

@@ -104,7 +104,8 @@ func (f *follower) lookAtPulls(ctx context.Context, terms *forgeTerms, asksForge
 	}
 	if errors.Is(err, store.ErrTaken) {
 		return false, err
-	} else if err == nil {
+	}
+	if err == nil {
 		f.report(f.cancelSuperseded(ctx, f.project.Path))
 		isCrowded, err = f.firePulls(ctx, f.project, host)
 	}
@@ -152,7 +153,8 @@ func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeT
 		if known, ok := seen.Heads[key]; ok && (pull.Head == "" || known.Head == pull.Head && known.Base == pull.Base) {
 			heads[key] = known
 			continue
-		} else if pull.Head == "" {
+		}
+		if pull.Head == "" {
 			continue
 		}
 		head := store.PullHead{Source: pull.Source, Since: seen.Revision + 1, IsQueued: pull.IsQueued, PullRequest: flow.PullRequest{

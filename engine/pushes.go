@@ -49,10 +49,13 @@ func (e *Engine) pushesBetween(ctx context.Context, p *Project, workflows map[st
 			on := current.Entry.Workflow.On.Push
 			if on == nil || !on.CoversBranch(branch) {
 				continue
-			} else if on.Paths != nil {
-				if changed, err := files(); err != nil {
+			}
+			if on.Paths != nil {
+				changed, err := files()
+				if err != nil {
 					return nil, err
-				} else if !on.CoversFiles(changed) {
+				}
+				if !on.CoversFiles(changed) {
 					continue
 				}
 			}
@@ -119,7 +122,8 @@ func (e *Engine) startPushed(ctx context.Context, p *Project, push store.Firing)
 	// A commit that is missing is refused by the plan. What an agent's merge says must not switch the checks of the branch off.
 	if message, _ := p.repo.Message(ctx, push.CommitID); skipWord.MatchString(message) && !mergedBy.MatchString(message) {
 		return "", nil
-	} else if err := e.checkChain(ctx, p, push.CommitID); err != nil {
+	}
+	if err := e.checkChain(ctx, p, push.CommitID); err != nil {
 		return "", err
 	}
 	plan, err := p.Plan(ctx, Start{
@@ -127,9 +131,11 @@ func (e *Engine) startPushed(ctx context.Context, p *Project, push store.Firing)
 	})
 	if err != nil {
 		return "", err
-	} else if on := plan.version.Entry.Workflow.On.Push; on == nil || !on.CoversBranch(push.Subject) {
+	}
+	if on := plan.version.Entry.Workflow.On.Push; on == nil || !on.CoversBranch(push.Subject) {
 		return "", refuse("%s no longer runs on that push", push.Workflow)
-	} else if plan.uses(templates.InPlace) && plan.origin.Untrusted {
+	}
+	if plan.uses(templates.InPlace) && plan.origin.Untrusted {
 		return "", refuse("%s calls a workflow that works in the project's checkout, which another branch's code may not", push.Workflow)
 	}
 	run, _, err := e.Start(ctx, plan)

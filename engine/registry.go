@@ -67,7 +67,8 @@ func (r Registry) Scope(caller access.Caller, name string) ([]string, error) {
 	if name != "" {
 		p, err := r.SeenBy(caller).Find(name)
 		return []string{p.Path}, err
-	} else if caller.Grants.Allow(access.Viewer, "") {
+	}
+	if caller.Grants.Allow(access.Viewer, "") {
 		return nil, nil
 	}
 	return r.SeenBy(caller).Paths(), nil
@@ -121,7 +122,8 @@ func (e *Engine) AddProject(ctx context.Context, by access.Caller, wanted NewPro
 	project := store.Project{Name: cmp.Or(wanted.Name, registry.freeName(path)), Path: path, Branch: wanted.Branch}
 	if name := registry.nameOfSame(path); name != "" {
 		return served, refuse("%s is registered already, as %s", path, name)
-	} else if !validProject.MatchString(project.Name) {
+	}
+	if !validProject.MatchString(project.Name) {
 		return served, invalid("%.80q is not a valid name for a project; use up to 64 letters, digits, dots, _ and -", project.Name)
 	}
 	if project.Branch == "" {
@@ -137,7 +139,8 @@ func (e *Engine) AddProject(ctx context.Context, by access.Caller, wanted NewPro
 	}
 	if errors.Is(err, store.ErrTaken) {
 		return served, refuse("there is a project named %s already; choose another name", project.Name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return served, err
 	}
 	err = e.sight(ctx, project)
@@ -159,7 +162,8 @@ func (e *Engine) locateNew(ctx context.Context, wanted *NewProject) (path string
 	}
 	if wanted.Credential != "" {
 		return "", nil, invalid("only a remote takes a credential; give its URL in place of the path")
-	} else if !filepath.IsAbs(wanted.Path) || checkText("the path", wanted.Path, 4096) != nil {
+	}
+	if !filepath.IsAbs(wanted.Path) || checkText("the path", wanted.Path, 4096) != nil {
 		return "", nil, invalid("%.200q is not an absolute path or a URL", wanted.Path)
 	}
 	if isMissingFolder(wanted.Path) {
@@ -321,9 +325,11 @@ func (e *Engine) AsServed(ctx context.Context, p *Project) (store.Project, error
 	registry, err := e.Registry(ctx)
 	if err != nil {
 		return store.Project{}, err
-	} else if name := cmp.Or(registry.NameOf(p.Root), registry.CloneOf(ctx, p)); name != "" {
+	}
+	if name := cmp.Or(registry.NameOf(p.Root), registry.CloneOf(ctx, p)); name != "" {
 		return registry.Find(name)
-	} else if p.repoErr != nil {
+	}
+	if p.repoErr != nil {
 		return store.Project{}, refuse("%s cannot be served: %v", p.Root, p.repoErr)
 	}
 	committed := *p

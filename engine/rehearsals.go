@@ -24,7 +24,8 @@ func (p *Project) Test(wanted []string) (*rehearse.Report, error) {
 	all, err := p.source.List(templates.TestsDir)
 	if err != nil {
 		return nil, err
-	} else if len(all)+len(wanted) == 0 {
+	}
+	if len(all)+len(wanted) == 0 {
 		return nil, refuse("there are no tests in %s; sluice test --from-run RUN writes one from a run", filepath.Join(p.Root, templates.TestsDir))
 	}
 	var files, names []string
@@ -33,9 +34,11 @@ func (p *Project) Test(wanted []string) (*rehearse.Report, error) {
 	}
 	for _, name := range wanted {
 		file, isFile := p.locate(name)
-		if i := slices.Index(names, file); !isFile && i < 0 {
+		i := slices.Index(names, file)
+		if !isFile && i < 0 {
 			return nil, refuse("there is no test file %q in %s%s", file, templates.TestsDir, spell.Clause(file, names))
-		} else if !isFile {
+		}
+		if !isFile {
 			file = all[i]
 		}
 		files = append(files, file)

@@ -106,7 +106,9 @@ func (e *Engine) Report(ctx context.Context, id string) (*Report, error) {
 		Run: id, Workflow: run.Workflow, Status: run.Status, Summary: run.Summary, StoppedAt: run.stoppedAt(),
 		Path: []*PathStep{}, Nodes: []*NodeCost{}, Usage: run.Usage, Budgets: append([]BudgetStatus{}, run.Budgets...),
 	}
-	whole, nodes, planned := &NodeCost{}, map[string]*NodeCost{}, &plans{Engine: e}
+	whole := &NodeCost{}
+	nodes := map[string]*NodeCost{}
+	planned := &plans{Engine: e}
 	err = watcher.Read(ctx, func(event flow.Event) error {
 		name := watcher.Path(event)
 		if rewound, ok := event.Data.(flow.RunRewound); ok {
@@ -118,7 +120,8 @@ func (e *Engine) Report(ctx context.Context, id string) (*Report, error) {
 		}
 		if err := planned.add(ctx, name, event); err != nil || event.Node == "" {
 			return err
-		} else if nodes[name] == nil {
+		}
+		if nodes[name] == nil {
 			nodes[name] = &NodeCost{Node: name, visit: &PathStep{}}
 			report.Nodes = append(report.Nodes, nodes[name])
 		}
@@ -138,7 +141,9 @@ func (e *Engine) Report(ctx context.Context, id string) (*Report, error) {
 	}
 	// A node that a rewind carried over may only have had its way on worked out.
 	report.Nodes = slices.DeleteFunc(report.Nodes, func(cost *NodeCost) bool { return cost.Visits == 0 && cost.Waiting == 0 })
-	report.Seconds, report.Working, report.Waiting = end.Sub(run.StartedAt).Seconds(), whole.Working, whole.Waiting
+	report.Seconds = end.Sub(run.StartedAt).Seconds()
+	report.Working = whole.Working
+	report.Waiting = whole.Waiting
 	return report, err
 }
 
@@ -149,7 +154,9 @@ func (r *Report) add(cost *NodeCost, event flow.Event) (running, asked int) {
 		cost.Visits, cost.visit = cost.Visits+1, &PathStep{Node: cost.Node, Visit: p.Visit}
 		r.Path = append(r.Path, cost.visit)
 	case flow.NodeFinished:
-		cost.visit.Outcome, cost.visit.Reason, cost.visit.Fallback = p.Outcome, p.Reason, p.Fallback
+		cost.visit.Outcome = p.Outcome
+		cost.visit.Reason = p.Reason
+		cost.visit.Fallback = p.Fallback
 	case flow.LoopTaken:
 		cost.visit.LoopsTo = p.To
 	case flow.Charged:

@@ -31,7 +31,8 @@ func (r Repository) open(ctx context.Context) (*Project, error) {
 	project, err := r.engine.registered(ctx, r.name)
 	if err != nil {
 		return nil, err
-	} else if project.Path != r.path {
+	}
+	if project.Path != r.path {
 		return nil, notFound("project %s has been removed", r.name)
 	}
 	return r.engine.Tip(ctx, project)
@@ -53,7 +54,8 @@ func (r Repository) At(ctx context.Context, commit string) (templates.Source, er
 	p, err := r.open(ctx)
 	if err != nil {
 		return nil, err
-	} else if !commitName.MatchString(commit) || !p.repo.Contains(ctx, p.tip.commit, strings.TrimSuffix(commit, "^")) {
+	}
+	if !commitName.MatchString(commit) || !p.repo.Contains(ctx, p.tip.commit, strings.TrimSuffix(commit, "^")) {
 		return nil, notFound("%.80q is not a commit of %s", commit, p.tip.branch)
 	}
 	return &tip{repo: p.repo, prefix: p.prefix(), commit: commit}, nil
@@ -134,9 +136,11 @@ func (r Repository) create(ctx context.Context, p *Project, branch, commit strin
 
 // move moves a branch. A remote project's moves only if the remote takes it.
 func (r Repository) move(ctx context.Context, p *Project, branch, from, to string) error {
-	if mirror, err := r.engine.mirror(ctx, r.path); err != nil {
+	mirror, err := r.engine.mirror(ctx, r.path)
+	if err != nil {
 		return err
-	} else if mirror != nil {
+	}
+	if mirror != nil {
 		return mirror.MoveBranch(ctx, branch, from, to)
 	}
 	return p.repo.MoveBranch(ctx, branch, from, to)
@@ -188,7 +192,8 @@ func (r Repository) commit(ctx context.Context, c newCommit, before func(commit 
 	}
 	if errors.Is(err, git.ErrMoved) {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", Refusal(err.Error())
 	}
 	return commit, nil

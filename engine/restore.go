@@ -41,9 +41,11 @@ func Restore(ctx context.Context, config Config, file string) (Backup, error) {
 	r := &restoring{config: config, in: in, notes: []string{}}
 	if err := r.readManifest(); err != nil {
 		return Backup{}, err
-	} else if err := claimEmpty(config.Home); err != nil {
+	}
+	if err := claimEmpty(config.Home); err != nil {
 		return Backup{}, err
-	} else if err := r.restore(ctx); err != nil {
+	}
+	if err := r.restore(ctx); err != nil {
 		return Backup{}, errors.Join(err, empty(config.Home))
 	}
 	// Until the work is held, the mark keeps every server out.
@@ -70,9 +72,11 @@ func (r *restoring) hold(ctx context.Context) error {
 
 func (r *restoring) readManifest() error {
 	text, err := fs.ReadFile(r.in, manifestName)
-	if m := &r.manifest; err != nil || json.Unmarshal(text, m) != nil || m.Layout < 1 || m.Database.Format < 1 {
+	m := &r.manifest
+	if err != nil || json.Unmarshal(text, m) != nil || m.Layout < 1 || m.Database.Format < 1 {
 		return invalid("the file is not a backup of Sluice")
-	} else if m.Layout > backupLayout || m.Database.Format > store.Format() {
+	}
+	if m.Layout > backupLayout || m.Database.Format > store.Format() {
 		return refuse("the backup was made by a newer Sluice (%.80s); upgrade Sluice", m.Version)
 	}
 	return nil
@@ -87,9 +91,11 @@ func claimEmpty(dir home.Dir) error {
 	entries, err := os.ReadDir(string(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	} else if entries = slices.DeleteFunc(entries, isOwn); len(entries) > 0 {
+	}
+	if entries = slices.DeleteFunc(entries, isOwn); len(entries) > 0 {
 		return refuse("%s is not empty; move it aside, or set SLUICE_HOME to a new folder", dir)
-	} else if err := dir.Create(); err != nil {
+	}
+	if err := dir.Create(); err != nil {
 		return err
 	}
 	return os.Mkdir(dir.Restoring(), home.Private)

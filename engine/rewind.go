@@ -158,7 +158,10 @@ func (e *Engine) planRewind(ctx context.Context, then *flow.Machine, wanted Rewi
 			return nil, Forbidden("only " + earlier.Actor + " can rewind this run, since " + n.ID + " must not be approved by whoever started it")
 		}
 	}
-	origin.ID, origin.Actor, origin.Key, origin.AfterAgent = newRunID(), wanted.Actor, wanted.Key, then.FollowsAgent(nil)
+	origin.ID = newRunID()
+	origin.Actor = wanted.Actor
+	origin.Key = wanted.Key
+	origin.AfterAgent = then.FollowsAgent(nil)
 	if origin.Workspace.Owner = origin.ID; project.tip == nil {
 		return plan, nil
 	}
@@ -171,7 +174,9 @@ func (e *Engine) planRewind(ctx context.Context, then *flow.Machine, wanted Rewi
 
 // keepToServer gives a rewind no more than the server would give a new run. The local command line may have started the first.
 func (plan *Plan) keepToServer(ctx context.Context, first *flow.Origin, byAdmin bool) error {
-	origin, repo, tip := &plan.origin, plan.project.repo, plan.project.tip
+	origin := &plan.origin
+	repo := plan.project.repo
+	tip := plan.project.tip
 	isServed := !origin.Version.Dirty && path.Dir(origin.File) == templates.WorkflowsDir && repo.Contains(ctx, tip.commit, origin.Version.Commit)
 	if !isServed && !origin.Draft {
 		return refuse("that version of %s is not on %s; rewind with the latest one, or with the local command line", origin.Workflow, tip.branch)
@@ -191,7 +196,8 @@ func (plan *Plan) takeLatest(ctx context.Context) error {
 	current, err := plan.project.pin(ctx, origin.Workflow, nil)
 	if plan.version = current.Version; err != nil {
 		return err
-	} else if current.IfStarted != nil {
+	}
+	if current.IfStarted != nil {
 		return current.IfStarted
 	}
 	w := plan.version.Entry.Workflow

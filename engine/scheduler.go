@@ -162,7 +162,9 @@ func (s *scheduler) claim(ctx context.Context) (claimed bool, until time.Duratio
 		for _, project := range s.watched {
 			for key, schedule := range project.schedules {
 				if next := schedule.next; !next.IsZero() && !next.After(now) {
-					claims, projects[project], s.next = append(claims, s.bid(key, schedule, now)), true, now
+					claims = append(claims, s.bid(key, schedule, now))
+					projects[project] = true
+					s.next = now
 				} else if !next.IsZero() && next.Before(s.next) {
 					s.next = next
 				}

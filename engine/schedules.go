@@ -31,7 +31,8 @@ func Preview(expression, timezone string, after time.Time, count int) (Timetable
 	zone, err := cron.Zone(timezone)
 	if err != nil {
 		return Timetable{}, Invalid(err.Error())
-	} else if count < 1 || count > 1000 {
+	}
+	if count < 1 || count > 1000 {
 		return Timetable{}, invalid("the count must be from 1 to 1000")
 	}
 	times, err := cron.Parse(expression, zone)
@@ -81,7 +82,8 @@ func schedulesInForce(ctx context.Context, project store.Project, p *Project, wo
 		current, loadErr := p.inForce(ctx, name)
 		if current.Version == nil && (workflow != "" || !isRefusal(loadErr)) {
 			return nil, loadErr
-		} else if current.Version == nil {
+		}
+		if current.Version == nil {
 			continue
 		}
 		for _, s := range current.Entry.Workflow.On.Schedule {
@@ -164,7 +166,9 @@ func (e *Engine) PauseSchedule(ctx context.Context, by access.Caller, name, work
 	if err != nil {
 		return err
 	}
-	key, pausedBy, entry := store.ScheduleKey{Project: project.Path, Workflow: workflow, ID: id}, "", e.entry("schedule_resumed", by.Person, id, "")
+	key := store.ScheduleKey{Project: project.Path, Workflow: workflow, ID: id}
+	pausedBy := ""
+	entry := e.entry("schedule_resumed", by.Person, id, "")
 	if entry.Project, entry.Workflow = project.Path, workflow; paused {
 		pausedBy, entry.Type = by.Person, "schedule_paused"
 	}

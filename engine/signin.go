@@ -62,7 +62,8 @@ func (e *Engine) CreateToken(ctx context.Context, by access.Caller, wanted NewTo
 	}
 	if err != nil {
 		return token, err
-	} else if !by.Grants.Administer(caller.Grants) {
+	}
+	if !by.Grants.Administer(caller.Grants) {
 		return token, Forbidden("a token can only be made for projects in which you are an admin; name them")
 	}
 	now := e.host.Now()
@@ -141,7 +142,9 @@ func (e *Engine) SignIn(ctx context.Context, kind access.Kind, secret string) (a
 	session := access.Issue(access.Session, shown.Caller, shown.Person, now, now.Add(SessionLife))
 	usedUp, how := shown.ID, "one-time link"
 	if kind == access.Token {
-		usedUp, how, session.Parent = "", "token "+shown.Name, shown.ID
+		usedUp = ""
+		how = "token " + shown.Name
+		session.Parent = shown.ID
 		session.ExpiresAt = slices.MinFunc([]time.Time{session.ExpiresAt, shown.ExpiresAt}, time.Time.Compare)
 	}
 	if err = e.store.AddCredential(ctx, session, usedUp, e.entry("signed_in", shown.Person, how, shown.Grants.String())); errors.Is(err, store.ErrNotFound) {
@@ -169,7 +172,8 @@ func (e *Engine) SignOut(ctx context.Context, session access.Credential) error {
 func Require(by access.Caller, role access.Role, project string) error {
 	if by.Grants.Allow(role, project) {
 		return nil
-	} else if project == access.Everywhere {
+	}
+	if project == access.Everywhere {
 		project = "every project"
 	}
 	return Forbidden(fmt.Sprintf("it takes the role %s in %s; %s is %s", role, project, by.Person, by.Grants))

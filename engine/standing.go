@@ -93,7 +93,8 @@ func (e *Engine) keepStandings(ctx context.Context, p *Project) (all map[string]
 		current, err := p.inForce(ctx, name)
 		if _, isBroken := errors.AsType[yamldoc.Diagnostics](err); err != nil && !isBroken {
 			return nil, false, err
-		} else if isSound = isSound && current.problems == nil; current.Version == nil {
+		}
+		if isSound = isSound && current.problems == nil; current.Version == nil {
 			continue
 		}
 		standing := store.Standing{Workflow: name, File: current.Entry.Workflow.File.Path, Version: current.Digest, CommitID: current.commit}

@@ -75,7 +75,8 @@ type Plan struct {
 func checkText(name, text string, limit int) error {
 	if len(text) > limit {
 		return invalid("%s is longer than the limit of %d bytes", name, limit)
-	} else if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	}
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return invalid("%s is not UTF-8 text", name)
 	}
 	return nil
@@ -136,7 +137,10 @@ func (p *Project) Plan(ctx context.Context, start Start) (*Plan, error) {
 	}
 	if start.Draft != nil {
 		// A draft is on no branch, whatever it is based on.
-		plan.origin.Draft, plan.origin.Untrusted, plan.origin.Version.Dirty, plan.origin.Branch = true, true, true, ""
+		plan.origin.Draft = true
+		plan.origin.Untrusted = true
+		plan.origin.Version.Dirty = true
+		plan.origin.Branch = ""
 	}
 	return plan, err
 }

@@ -29,7 +29,10 @@ func (e *Engine) settleWithStatus(ctx context.Context, firing store.Firing, stat
 	if status == nil || !isRefusal(err) && firing.RunID == "" {
 		return e.settle(ctx, firing, err)
 	}
-	status.Project, status.CommitID, status.Workflow, status.Kind = firing.Project, firing.CommitID, firing.Workflow, firing.Kind
+	status.Project = firing.Project
+	status.CommitID = firing.CommitID
+	status.Workflow = firing.Workflow
+	status.Kind = firing.Kind
 	status.Firing, status.At, status.RunID, status.Name, status.Branch = firing.ID, firing.At, firing.RunID, storable(status.Name), storable(status.Branch)
 	if firing.RunID == "" {
 		masker, maskErr := e.masker(ctx, firing.Project)
@@ -75,7 +78,8 @@ func (f *follower) sendStatus(ctx context.Context, terms *forgeTerms, c store.Co
 	c, err := f.store.HoldStatus(ctx, c, f.host.Now(), f.host.Now().Add(statusHold))
 	if errors.Is(err, store.ErrTaken) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	host, word, err := f.reach(ctx, c.Project, terms.Forge)
@@ -115,9 +119,14 @@ var statusWords = map[flow.RunStatus]forge.Status{
 
 func (e *Engine) statusOf(c store.CommitStatus, run flow.RunStatus) forge.Status {
 	status := cmp.Or(statusWords[run], forge.Status{Verdict: forge.Pending, Description: "Running"})
-	status.Name, status.Branch, status.Fork, status.Link = c.Name, c.Branch, c.Fork, e.Advertised()+"/runs/"+c.RunID
+	status.Name = c.Name
+	status.Branch = c.Branch
+	status.Fork = c.Fork
+	status.Link = e.Advertised() + "/runs/" + c.RunID
 	if run == store.NotRun {
-		status.Verdict, status.Description, status.Link = forge.Error, "Not run: "+c.Reason, e.Advertised()
+		status.Verdict = forge.Error
+		status.Description = "Not run: " + c.Reason
+		status.Link = e.Advertised()
 	}
 	return status
 }
@@ -127,7 +136,8 @@ func (e *Engine) forgeProblem(ctx context.Context, project string, t Trigger, cu
 	settings := current.Entry.Project.Forge
 	if settings == nil && t.Kind == PushActor {
 		return "", nil
-	} else if _, err := forge.New(settings, values); err != nil {
+	}
+	if _, err := forge.New(settings, values); err != nil {
 		return err.Error(), nil //nolint:nilerr // It is the problem that is asked for.
 	}
 	seen, err := e.store.PullSighting(ctx, project)

@@ -47,7 +47,8 @@ func sentence(text string) string {
 	text = strings.Join(strings.Fields(text), " ")
 	if short := fmt.Sprintf("%.*s", longest, text); short != text {
 		return short + "…"
-	} else if strings.HasSuffix(text, "?") || strings.HasSuffix(text, "!") {
+	}
+	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, "!") {
 		return text
 	}
 	return strings.TrimSuffix(text, ".") + "."

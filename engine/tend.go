@@ -35,7 +35,8 @@ func (e *Engine) ResumeInterrupted(ctx context.Context) (resumed []string, err e
 			}
 			if !run.Interrupted {
 				continue
-			} else if head, err := e.store.Head(ctx, root); err == nil && !head.Lease.IsAt(e.store.Machine) {
+			}
+			if head, err := e.store.Head(ctx, root); err == nil && !head.Lease.IsAt(e.store.Machine) {
 				continue
 			}
 			err := e.takeUp(ctx, root)
@@ -63,7 +64,8 @@ func (e *Engine) Tend(ctx context.Context, report func(error)) {
 		for pause(ctx, retainEvery, e.life.Done()) == nil && e.life.Err() == nil {
 			if !e.ClaimRetention() {
 				continue
-			} else if _, err := e.Retain(ctx); err != nil && ctx.Err() == nil {
+			}
+			if _, err := e.Retain(ctx); err != nil && ctx.Err() == nil {
 				report(err)
 			}
 		}
@@ -118,7 +120,8 @@ func (e *Engine) takeRelayed(ctx context.Context) error {
 		// One that roams comes with a job.
 		if head, err := e.store.Head(ctx, root); err != nil || head.Lease.Roams || !head.Lease.IsAt(e.store.Machine) {
 			continue
-		} else if signal := e.liveSignal(ctx, root); signal != 0 {
+		}
+		if signal := e.liveSignal(ctx, root); signal != 0 {
 			_ = e.attend(ctx, root, signal) // Its sender is told that nobody answers.
 		}
 	}

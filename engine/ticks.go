@@ -142,7 +142,8 @@ func (s *scheduler) workOff(ctx context.Context, l *line, tip func() (*Project, 
 	for _, tick := range l.due {
 		if held[tick.Schedule] {
 			continue
-		} else if err := s.decide(ctx, l, &tick, waiting[tick.Schedule], tip); err != nil {
+		}
+		if err := s.decide(ctx, l, &tick, waiting[tick.Schedule], tip); err != nil {
 			return err
 		}
 		if held[tick.Schedule] = tick.Fate == store.Due; !held[tick.Schedule] {
@@ -220,11 +221,14 @@ func (e *Engine) createScheduled(ctx context.Context, tip func() (*Project, erro
 	if err != nil {
 		return RunSummary{}, nil, err
 	}
-	start.Workflow, start.Inputs, start.isTriggered = workflow, schedule.Inputs, true
+	start.Workflow = workflow
+	start.Inputs = schedule.Inputs
+	start.isTriggered = true
 	plan, err := p.Plan(ctx, start)
 	if err != nil {
 		return RunSummary{}, nil, err
-	} else if !slices.ContainsFunc(plan.version.Entry.Workflow.On.Schedule, func(other *templates.Schedule) bool { return other.ID == schedule.ID }) {
+	}
+	if !slices.ContainsFunc(plan.version.Entry.Workflow.On.Schedule, func(other *templates.Schedule) bool { return other.ID == schedule.ID }) {
 		return RunSummary{}, nil, notFound("%s no longer has that schedule", workflow)
 	}
 	return e.create(ctx, plan)

@@ -205,7 +205,8 @@ func (e *Engine) lookAt(ctx context.Context, root, branch string, last *Project)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; sluice projects track chooses another", err)
-	} else if last != nil && last.tip.commit == commit {
+	}
+	if last != nil && last.tip.commit == commit {
 		return last, nil
 	}
 	p.tip = &tip{repo: p.repo, prefix: p.prefix(), branch: branch, commit: commit, engine: e}

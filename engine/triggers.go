@@ -51,11 +51,15 @@ func (e *Engine) Triggers(ctx context.Context, name string) ([]Trigger, error) {
 		current, err := p.inForce(ctx, workflow)
 		if current.Version == nil && !isRefusal(err) {
 			return nil, err
-		} else if current.Version == nil {
+		}
+		if current.Version == nil {
 			continue
 		}
 		add := func(t Trigger) {
-			t.Project, t.Workflow, t.Stale, t.Past = name, workflow, current.problems != nil, append([]Firing{}, past[[2]string{workflow, t.Kind}]...)
+			t.Project = name
+			t.Workflow = workflow
+			t.Stale = current.problems != nil
+			t.Past = append([]Firing{}, past[[2]string{workflow, t.Kind}]...)
 			if t.Kind != WebhookActor && forgeErr == nil {
 				t.Problem, forgeErr = e.forgeProblem(ctx, project.Path, t, current, values)
 			}

@@ -35,7 +35,8 @@ func ownTrust(dir home.Dir) (receipts.Trust, error) {
 	key, err := receipts.ReadKey(dir.SigningKey())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return receipts.Trust{key.PublicKey}, nil

@@ -198,7 +198,8 @@ func (e *Engine) RunAt(ctx context.Context, id string, seq int) (*Run, error) {
 func (e *Engine) Runs(ctx context.Context, filter store.Filter) ([]RunSummary, error) {
 	if err := checkText("the filter", filter.Workflow+filter.Search+filter.After.ID, 2*MaxKeyBytes); err != nil {
 		return nil, err
-	} else if statuses := filter.Status.Choices(); filter.Status != "" && !slices.Contains(statuses, string(filter.Status)) {
+	}
+	if statuses := filter.Status.Choices(); filter.Status != "" && !slices.Contains(statuses, string(filter.Status)) {
 		return nil, invalid("there is no status %.80q; %s", filter.Status, spell.Hint(string(filter.Status), statuses))
 	}
 	if err := e.straightenAll(ctx); err != nil {
@@ -291,8 +292,12 @@ func (e *Engine) viewNode(run string, n *templates.Node, s *flow.Node) *Node {
 		view.Question = s.Tasks[0].Action.Message
 	}
 	if last := s.Last; last != nil {
-		view.Outputs, view.Outcome, view.ExitCode = flow.OutputsOf(n, last), last.Outcome, last.ExitCode
-		view.Reason, view.Comment, view.Tests = last.Reason, last.Comment, last.Tests
+		view.Outputs = flow.OutputsOf(n, last)
+		view.Outcome = last.Outcome
+		view.ExitCode = last.ExitCode
+		view.Reason = last.Reason
+		view.Comment = last.Comment
+		view.Tests = last.Tests
 	}
 	if status, ranEarlier := s.EarlierStatus(); ranEarlier {
 		view.Status, view.Earlier = status, true

@@ -126,7 +126,10 @@ func (b *biography) add(e flow.Event) {
 	case flow.NodeCarried:
 		if s := p.State; s.Phase != flow.Pending {
 			visit := b.begin(cmp.Or(s.Ended, flow.NodeWaiting))
-			visit.Number, visit.StartedAt, visit.EndedAt, visit.Reason = s.Visits, s.StartedAt, s.EndedAt, s.Why
+			visit.Number = s.Visits
+			visit.StartedAt = s.StartedAt
+			visit.EndedAt = s.EndedAt
+			visit.Reason = s.Why
 		}
 	case flow.NodeStarted:
 		visit := b.begin(flow.NodeWaiting)
@@ -190,14 +193,22 @@ func (b *biography) addStep(e flow.Event) {
 				attempt.Inputs[name] = value
 			}
 		}
-		b.attempts[e.Seq], b.running[e.Seq], b.current.Attempts = attempt, true, append(b.current.Attempts, attempt)
+		b.attempts[e.Seq] = attempt
+		b.running[e.Seq] = true
+		b.current.Attempts = append(b.current.Attempts, attempt)
 	case flow.StepEnded:
 		// An interrupted attempt ends a second time when a person says that it took effect.
 		attempt := b.attempts[p.Step]
 		attempt.end(statusOf(p.Result.Outcome), e.Time)
-		attempt.Reason, attempt.ExitCode, attempt.Outputs, attempt.Tests = p.Result.Reason, p.Result.ExitCode, p.Result.Outputs, p.Result.Tests
+		attempt.Reason = p.Result.Reason
+		attempt.ExitCode = p.Result.ExitCode
+		attempt.Outputs = p.Result.Outputs
+		attempt.Tests = p.Result.Tests
 		attempt.Artifacts, attempt.Changed = b.engine.artifacts(e.Run, e.Node, p.Step, &p.Result), p.After.Tree != attempt.before
-		attempt.Usage, attempt.Model, attempt.Trouble, attempt.Fallback = usageIfAny(p.Result.Spend), p.Result.Model, p.Result.Trouble, p.Result.Fallback
+		attempt.Usage = usageIfAny(p.Result.Spend)
+		attempt.Model = p.Result.Model
+		attempt.Trouble = p.Result.Trouble
+		attempt.Fallback = p.Result.Fallback
 		if attempt.Trouble == flow.TroubleBlocked {
 			attempt.Trouble = "" // It is a merge's, and the reason tells it.
 		}

@@ -74,7 +74,8 @@ func (b *biography) explain(e flow.Event) []Why {
 	case flow.StepQueued:
 		if p.Held {
 			return []Why{why("condition", toneWait, "It was held until %s UTC%s", p.At.Format("2 Jan 15:04"), because(e.Reason))}
-		} else if p.Retry > 0 {
+		}
+		if p.Retry > 0 {
 			return []Why{why("transition", toneWait, "The attempt failed, and it took %s", e.Reason)}
 		}
 	case flow.StepInterrupted:

@@ -31,7 +31,8 @@ func (e *Engine) Announce(ctx context.Context) error {
 	var err error
 	if about.Holdings, err = e.holdings(ctx); err != nil {
 		return err
-	} else if bucket := e.host.Files.Bucket; bucket != nil && e.others.Load() == nil {
+	}
+	if bucket := e.host.Files.Bucket; bucket != nil && e.others.Load() == nil {
 		if err := bucket.Check(ctx); err != nil {
 			return err
 		}
@@ -140,14 +141,16 @@ func (e *Engine) takeJob(ctx context.Context, job store.Job) error {
 		_, rested, _ := e.local(job.Root)
 		if e.hasFreeSlot() {
 			break
-		} else if pause(ctx, time.Until(end), rested) != nil || time.Now().After(end) {
+		}
+		if pause(ctx, time.Until(end), rested) != nil || time.Now().After(end) {
 			return e.store.Redeliver(ctx, job.Root)
 		}
 	}
 	head, err := e.store.Head(ctx, job.Root)
 	if err != nil || !head.Lease.IsReady {
 		return err
-	} else if e.IsDraining() || head.Lease.IsOpen && !e.host.Member.Has(head.Lease.Wants) {
+	}
+	if e.IsDraining() || head.Lease.IsOpen && !e.host.Member.Has(head.Lease.Wants) {
 		return nil
 	}
 	signal := e.liveSignal(ctx, job.Root)
@@ -163,7 +166,8 @@ func (e *Engine) takeJob(ctx context.Context, job store.Job) error {
 	}
 	if errors.Is(err, driver.ErrDriven) || errors.Is(err, ErrElsewhere) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	e.arrive(claim, signal)

@@ -102,9 +102,11 @@ func (e *Engine) whyUnplaced(ctx context.Context, root string) string {
 	machines, _ := e.store.Machines(ctx, false) // The run's own summary does without them.
 	lacking := head.Lease.Wants.Names()
 	for _, m := range machines {
-		if own := cluster.Lacking(head.Lease.Wants, m.Labels, m.Holdings); serves(m, head.Lease.Wants) {
+		own := cluster.Lacking(head.Lease.Wants, m.Labels, m.Holdings)
+		if serves(m, head.Lease.Wants) {
 			return WaitsForWorker + " to have a free slot."
-		} else if m.IsServing && m.Slots != 0 && len(own) < len(lacking) {
+		}
+		if m.IsServing && m.Slots != 0 && len(own) < len(lacking) {
 			lacking = own
 		}
 	}

@@ -104,7 +104,9 @@ func (e *Engine) describe(ctx context.Context, project store.Project, p *Project
 
 func (workflow *Workflow) fill(version *pin.Version) {
 	w, modes := version.Entry.Workflow, workflow.Mode.Choices()
-	workflow.Description, workflow.Nodes, workflow.Mode = w.Description, len(w.Order), version.Mode()
+	workflow.Description = w.Description
+	workflow.Nodes = len(w.Order)
+	workflow.Mode = version.Mode()
 	workflow.Modes, workflow.Inputs = modes[:slices.Index(modes, string(workflow.Mode))+1], w.Prompts()
 	workflow.TakesRef = takesRef(w)
 }

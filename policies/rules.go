@@ -117,7 +117,9 @@ func Load(source templates.Source, loader *templates.Loader) (*Set, error) {
 		return nil, err
 	}
 	set := &Set{project: loader.Project, windows: map[string]*Window{}}
-	rules, invariants, windows := names{}, names{}, names{}
+	rules := names{}
+	invariants := names{}
+	windows := names{}
 	fileOf, windowsType := map[*Rule]*yamldoc.File{}, expr.Object("window", nil)
 	for _, path := range paths {
 		f, err := loader.Open(path)

@@ -46,12 +46,15 @@ func parseMoment(text string) (how *recurrence, minute int, isWholeDay bool) {
 	words := strings.Fields(text)
 	if isWholeDay = true; len(words) > 0 {
 		if clock, err := time.Parse("15:04", words[len(words)-1]); err == nil {
-			words, minute, isWholeDay = words[:len(words)-1], clock.Hour()*60+clock.Minute(), false
+			words = words[:len(words)-1]
+			minute = clock.Hour()*60 + clock.Minute()
+			isWholeDay = false
 		}
 	}
 	if len(words) == 0 && !isWholeDay {
 		return daily, minute, false
-	} else if len(words) != 1 {
+	}
+	if len(words) != 1 {
 		return nil, 0, false
 	}
 	word := strings.ToLower(words[0])
@@ -93,7 +96,9 @@ func (w *Window) check(f *yamldoc.File, name *yamldoc.Node) {
 	case from == once && ends <= opens || ends == opens && !isWholeDay:
 		f.Report(w.Source.Get("to"), "the window does not end after it opens", "correct from or to")
 	default:
-		w.recurrence, w.opens, w.ends = from, opens, ends
+		w.recurrence = from
+		w.opens = opens
+		w.ends = ends
 	}
 }
 

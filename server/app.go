@@ -25,7 +25,8 @@ func serveApp() fiber.Handler {
 			// This tells a client that the server has no stream to listen to, and no session to end.
 			c.Set(fiber.HeaderAllow, fiber.MethodPost)
 			return fiber.NewError(fiber.StatusMethodNotAllowed, "this address takes POST")
-		} else if c.Method() != fiber.MethodGet && c.Method() != fiber.MethodHead || strings.HasPrefix(name+"/", "api/") {
+		}
+		if c.Method() != fiber.MethodGet && c.Method() != fiber.MethodHead || strings.HasPrefix(name+"/", "api/") {
 			return fiber.NewError(fiber.StatusNotFound, "there is no such operation; /api/v1/openapi.json lists them")
 		}
 		file, err := fs.ReadFile(web.Files, "dist/"+name)

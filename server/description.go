@@ -70,7 +70,8 @@ func readDescription() (*description, error) {
 			op := &operation{method: strings.ToUpper(method), route: pathParameter.ReplaceAllString(route, ":$1"), query: map[string]parameter{}}
 			if err := json.Unmarshal(source, op); err != nil {
 				return nil, fmt.Errorf("openapi.yaml: %s %s: %w", method, route, err)
-			} else if op.isPublic() == op.Role.IsValid() {
+			}
+			if op.isPublic() == op.Role.IsValid() {
 				return nil, fmt.Errorf("openapi.yaml: %s %s needs either x-role or an empty security", method, route)
 			}
 			for _, p := range op.Parameters {

@@ -65,7 +65,8 @@ func (e *editing) edit(ctx context.Context) error {
 		}
 		if !isOpen {
 			return errTooSlow
-		} else if time.Since(checked) > checkEvery {
+		}
+		if time.Since(checked) > checkEvery {
 			checked, err = time.Now(), e.checkAccess(ctx)
 		}
 		if err == nil {
@@ -87,7 +88,8 @@ func (e *editing) obey(ctx context.Context, tab *editor.Tab) error {
 		}
 		if err != nil {
 			return err
-		} else if command.Presence != nil && len(data) > maxPresenceBytes {
+		}
+		if command.Presence != nil && len(data) > maxPresenceBytes {
 			command.Presence = nil
 		}
 		if err := tab.Do(ctx, command); err != nil {

@@ -81,7 +81,9 @@ func (s *Server) observe(c *fiber.Ctx) error {
 	if guarded, ok := c.Locals(callKey{}).(*call); ok {
 		operation, person = guarded.op.ID, guarded.credential.Person
 	}
-	status, took, level := c.Response().StatusCode(), time.Since(begun), slog.LevelInfo
+	status := c.Response().StatusCode()
+	took := time.Since(begun)
+	level := slog.LevelInfo
 	if c.Method() == fiber.MethodGet && status < fiber.StatusBadRequest {
 		level = slog.LevelDebug
 	}

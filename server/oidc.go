@@ -132,7 +132,8 @@ func (p *provider) identify(ctx context.Context, code string, flow url.Values) (
 	token, err := found.Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(ctx, raw)
 	if err != nil {
 		return nil, err
-	} else if token.Nonce != flow.Get("nonce") {
+	}
+	if token.Nonce != flow.Get("nonce") {
 		return nil, errors.New("the ID token is for another sign-in")
 	}
 	var fromToken claims
@@ -156,7 +157,9 @@ func (h handlers) BeginOIDC(ctx context.Context, r api.BeginOIDCRequestObject) (
 		h.log.Error("reaching the OpenID Connect provider", "error", err.Error())
 		return onward("/signin?problem=provider"), nil
 	}
-	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	state := rand.Text()
+	nonce := rand.Text()
+	verifier := oauth2.GenerateVerifier()
 	flow := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {ownPage(r.Params.Next)}}
 	// Lax, since the provider sends the browser back from its own site.
 	h.setCookie(callOf(ctx), flowCookie, flow.Encode(), fiber.CookieSameSiteLaxMode, time.Now().Add(flowLife))
@@ -173,7 +176,8 @@ func (h handlers) FinishOIDC(ctx context.Context, r api.FinishOIDCRequestObject)
 	err := h.signIn(c, func() (session access.Credential, err error) {
 		if r.Params.State == "" || subtle.ConstantTimeCompare([]byte(r.Params.State), []byte(flow.Get("state"))) != 1 {
 			return session, errors.New("this browser did not begin the sign-in")
-		} else if r.Params.Code == "" {
+		}
+		if r.Params.Code == "" {
 			return session, fmt.Errorf("the provider refused: %.200s", c.Query("error"))
 		}
 		claims, err := h.provider.identify(ctx, r.Params.Code, flow)

@@ -86,13 +86,16 @@ func Open(ctx context.Context, config Config) (s *Server, err error) {
 	if err := s.listen(); err != nil {
 		return nil, err
 	}
-	config.Engine.Serving, config.Engine.Committed, config.Engine.Version = true, s.committed, config.Version
+	config.Engine.Serving = true
+	config.Engine.Committed = s.committed
+	config.Engine.Version = config.Version
 	if s.provider, err = newProvider(config.OIDC, s.URL()+callbackPath); err == nil {
 		s.Engine, err = engine.Open(ctx, config.Engine.Logged(s.log))
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.listener.Close())
-	} else if err := s.Engine.Announce(ctx); err != nil {
+	}
+	if err := s.Engine.Announce(ctx); err != nil {
 		return nil, errors.Join(err, s.listener.Close(), s.Engine.Close())
 	}
 	s.closing, s.close = context.WithCancel(context.WithoutCancel(ctx))

@@ -51,7 +51,9 @@ func onward(location string) api.OnwardResponse {
 func (h handlers) GetSession(ctx context.Context, _ api.GetSessionRequestObject) (api.GetSessionResponseObject, error) {
 	session := api.GetSession200JSONResponse{Oidc: h.provider != nil, Demo: h.config.Stories != nil}
 	if caller := callOf(ctx).caller(); caller.Person != "" {
-		session.Person, session.Grants, session.Groups = caller.Person, caller.Grants, caller.Groups
+		session.Person = caller.Person
+		session.Grants = caller.Grants
+		session.Groups = caller.Groups
 		session.Version, session.Stories = h.config.Version, h.config.Stories
 	}
 	return session, nil
@@ -72,7 +74,8 @@ func (h handlers) FollowLink(ctx context.Context, r api.FollowLinkRequestObject)
 	err := h.signIn(c, func() (access.Credential, error) { return h.Engine.SignIn(ctx, access.Link, r.Params.Code) })
 	if errors.Is(err, engine.ErrBadCredential) && c.credential.Person == "" {
 		return onward("/signin?problem=link"), nil
-	} else if errors.Is(err, engine.ErrBadCredential) {
+	}
+	if errors.Is(err, engine.ErrBadCredential) {
 		err = nil
 	}
 	return onward("/"), err

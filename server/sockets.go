@@ -90,7 +90,8 @@ func (conn *connection) checkAccess(ctx context.Context) error {
 	credential, err := conn.Engine.Authenticate(ctx, conn.kind, conn.secret)
 	if errors.Is(err, engine.ErrBadCredential) {
 		return errAccessGone
-	} else if err != nil || conn.project == "" {
+	}
+	if err != nil || conn.project == "" {
 		return err
 	}
 	registry, err := conn.Engine.Registry(ctx)

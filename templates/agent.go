@@ -65,7 +65,8 @@ func (n *Node) FallbackAnswer() (expr.Values, error) {
 	at := n.Fallback.Source
 	if len(n.Outputs) == 0 && at.Kind == yamldoc.Scalar {
 		return n.ParseAnswer(at.Text)
-	} else if len(n.Outputs) == 0 {
+	}
+	if len(n.Outputs) == 0 {
 		return nil, fmt.Errorf("it is %s, and the node declares no outputs", at.Kind)
 	}
 	values := expr.Values{}
@@ -93,7 +94,8 @@ func (n *Node) ParseAnswer(answer string) (expr.Values, error) {
 		}
 		questions, _ := values[OpenQuestions].([]any)
 		return expr.Values{FreeText: answer, OpenQuestions: append([]any{}, questions...)}, nil
-	} else if err != nil || values == nil {
+	}
+	if err != nil || values == nil {
 		return nil, fmt.Errorf("the answer is not one JSON object: it starts %.80q", answer)
 	}
 	questions, isList := values[OpenQuestions].([]any)

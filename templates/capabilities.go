@@ -95,7 +95,11 @@ func (p *Project) requires(name, other string, seen map[string]bool) bool {
 
 // adopt makes a node the command of a capability. A node can add to its risk and tags, and choose a timeout.
 func (n *Node) adopt(c *Capability) {
-	n.Kind, n.Offered, n.Run, n.Shell, n.Outputs = KindRun, c, cmp.Or(c.Run, &Command{}), c.Shell, c.Outputs
+	n.Kind = KindRun
+	n.Offered = c
+	n.Run = cmp.Or(c.Run, &Command{})
+	n.Shell = c.Shell
+	n.Outputs = c.Outputs
 	n.Secrets, n.Sandbox, n.Idempotent, n.Timeout, n.Tags = c.Secrets, c.Sandbox, c.Idempotent, cmp.Or(n.Timeout, c.Timeout), slices.Concat(c.Tags, n.Tags)
 	if risks := n.Risk.Choices(); slices.Index(risks, string(n.Risk)) < slices.Index(risks, string(c.Risk)) {
 		n.Risk = c.Risk
@@ -104,7 +108,9 @@ func (n *Node) adopt(c *Capability) {
 
 // checkCapabilityNode lets a name pass that the project lacks: a run is refused for it, but a workflow can be checked in any project.
 func (c *checker) checkCapabilityNode(n *Node) {
-	at, capability, own := n.Source.Get("capability"), c.loader.Project.Capabilities[n.Capability], n.Risk
+	at := n.Source.Get("capability")
+	capability := c.loader.Project.Capabilities[n.Capability]
+	own := n.Risk
 	if !IsValidName(n.Capability) && at.Kind == yamldoc.Scalar {
 		c.report(at, "write the name of one of the project's capabilities", "%q is not a valid name for a capability", n.Capability)
 	}

@@ -66,7 +66,9 @@ func (c *checker) check() {
 	c.checkLabels(root)
 	for _, entry := range entries {
 		node := c.Nodes[entry.Key.Text]
-		node.ID, node.key, node.Index = entry.Key.Text, entry.Key, len(c.Order)
+		node.ID = entry.Key.Text
+		node.key = entry.Key
+		node.Index = len(c.Order)
 		c.Order = append(c.Order, node)
 		c.checkNode(node)
 	}

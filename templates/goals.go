@@ -34,7 +34,8 @@ func (p *Project) checkLimits(f *yamldoc.File) {
 	check := func(at *yamldoc.Node, name string, most int) {
 		if at == nil {
 			return
-		} else if value, err := strconv.Atoi(at.Text); err == nil && (value < 1 || value > most) {
+		}
+		if value, err := strconv.Atoi(at.Text); err == nil && (value < 1 || value > most) {
 			f.Report(at, fmt.Sprintf("the limit on %s cannot be %d", name, value), fmt.Sprintf("choose a number from 1 to %d; sluice goals pause stops all work", most))
 		}
 	}

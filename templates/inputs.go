@@ -145,7 +145,8 @@ func (w *Workflow) BindInputs(given map[string]any) (expr.Values, error) {
 		if !ok && input.Default == nil {
 			problems = append(problems, fmt.Errorf("input %q is required; give it with --param %[1]s=VALUE", name))
 			continue
-		} else if !ok {
+		}
+		if !ok {
 			value = input.Default.Source.Value()
 		}
 		var err error

@@ -117,7 +117,8 @@ func (l *Loader) Load(file string) (*Workflow, error) {
 	f, err := l.Open(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no file %s", file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	w := &Workflow{Name: NameOf(file), File: f}

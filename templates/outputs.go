@@ -111,7 +111,8 @@ func (o *Output) accept(values expr.Values, name string, isText bool) (any, erro
 	}
 	if value == nil {
 		return nil, fmt.Errorf("output %q must be of type %s, but it is null", name, o.Kind)
-	} else if expr.KindOf(value) != o.Kind {
+	}
+	if expr.KindOf(value) != o.Kind {
 		return nil, fmt.Errorf("output %q must be of type %s, but it is the %s %.80s", name, o.Kind, expr.KindOf(value), expr.Text(value))
 	}
 	if o.Choices != nil && !slices.Contains(o.Choices, expr.Text(value)) {

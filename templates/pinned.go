@@ -15,9 +15,11 @@ func (l *Loader) pin(f *yamldoc.File, at *yamldoc.Node) *yamldoc.File {
 	name := path.Clean(at.Text)
 	if at.Kind != yamldoc.Scalar {
 		return nil
-	} else if known, ok := l.texts[name]; ok {
+	}
+	if known, ok := l.texts[name]; ok {
 		return known
-	} else if !filepath.IsLocal(name) {
+	}
+	if !filepath.IsLocal(name) {
 		f.Report(at, fmt.Sprintf("%q is outside the project", at.Text), "write a path from the project's folder, without ..")
 		return nil
 	}
@@ -25,7 +27,8 @@ func (l *Loader) pin(f *yamldoc.File, at *yamldoc.Node) *yamldoc.File {
 	if errors.Is(err, fs.ErrNotExist) {
 		f.Report(at, "there is no file "+name, "write its path from the project's folder, and commit it")
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		f.Report(at, err.Error(), "name a text file")
 		return nil
 	}

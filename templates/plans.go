@@ -109,7 +109,11 @@ func (c *checker) checkPlan(n *Node) {
 	// It has the workflow's own name, so that rules which go by that hold in it too.
 	called := &Workflow{Name: c.Name, File: yamldoc.Parse(file, fmt.Appendf(nil, planning, role, planner.Plans))}
 	(&checker{Workflow: called, loader: c.loader, planner: planner}).check()
-	n.Kind, n.Workflow, n.Called, n.Planner, n.Role = KindWorkflow, "the planning", called, planner, nil
+	n.Kind = KindWorkflow
+	n.Workflow = "the planning"
+	n.Called = called
+	n.Planner = planner
+	n.Role = nil
 }
 
 func (c *checker) offer(n *Node, planner *Planner) {

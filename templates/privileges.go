@@ -26,7 +26,8 @@ func (s *Sandbox) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 	if on, isSwitch := yamldoc.ParseBool(n.Text); isSwitch {
 		s.Off = !on
 		return
-	} else if n.Kind != yamldoc.Map {
+	}
+	if n.Kind != yamldoc.Map {
 		f.Report(n, name+" must be false, true or a map", "write sandbox: {read: [PATH], write: [PATH], network: false}")
 		return
 	}

@@ -78,7 +78,9 @@ func (p *Project) Role(name string) *Role {
 	role.BasedOn = cmp.Or(role.BasedOn, Builder)
 	// Another runtime would not know the default's model or command.
 	if role.Runtime = cmp.Or(role.Runtime, base.Runtime); role.Runtime == base.Runtime {
-		role.Model, role.Provider, role.Description = cmp.Or(role.Model, base.Model), cmp.Or(role.Provider, base.Provider), cmp.Or(role.Description, base.Description)
+		role.Model = cmp.Or(role.Model, base.Model)
+		role.Provider = cmp.Or(role.Provider, base.Provider)
+		role.Description = cmp.Or(role.Description, base.Description)
 		if role.URL == "" {
 			role.URL, role.APIKey = base.URL, cmp.Or(role.APIKey, base.APIKey)
 		}

@@ -26,7 +26,9 @@ func (n *Node) Routes(outcome Outcome) (routes []Route) {
 	try := func(outcome Outcome) (fallsThrough bool) {
 		for i, t := range n.Transitions {
 			if t.Matches(outcome) {
-				routes, mayLoop, mayBreak = append(routes, Route{Via: i + 1}), mayLoop || t.IsLoop(), mayBreak || t.When != nil
+				routes = append(routes, Route{Via: i + 1})
+				mayLoop = mayLoop || t.IsLoop()
+				mayBreak = mayBreak || t.When != nil
 				// An exhausted loop leaves the way to the next transition that matches exhausted.
 				if t.When == nil && (!t.IsLoop() || outcome != Exhausted) {
 					return false

@@ -38,7 +38,10 @@ func (n *Node) OutputsType() *expr.Type {
 		fields["commit"], fields["tree"] = expr.String, expr.String
 	case KindPullRequest:
 		fields["number"], fields["merged"] = expr.Number, expr.Boolean
-		fields["url"], fields["branch"], fields["commit"], fields["merge_commit"] = expr.String, expr.String, expr.String, expr.String
+		fields["url"] = expr.String
+		fields["branch"] = expr.String
+		fields["commit"] = expr.String
+		fields["merge_commit"] = expr.String
 	case KindAgent:
 		if fields[OpenQuestions] = expr.Strings; len(n.Outputs) == 0 {
 			fields[FreeText] = expr.String

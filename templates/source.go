@@ -84,9 +84,11 @@ type Overlay struct {
 
 // Read implements Source.
 func (o Overlay) Read(name string) ([]byte, error) {
-	if data, replaced := o.Files[name]; !replaced {
+	data, replaced := o.Files[name]
+	if !replaced {
 		return o.Source.Read(name)
-	} else if data != nil {
+	}
+	if data != nil {
 		return data, nil
 	}
 	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)

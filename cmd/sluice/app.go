@@ -82,7 +82,8 @@ func arguments(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > len(names) {
 			return usageError(cmd, fmt.Sprintf("unexpected argument %q", args[len(names)]))
-		} else if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
+		}
+		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
 			return usageError(cmd, names[len(args)]+" is missing")
 		}
 		return nil

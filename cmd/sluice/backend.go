@@ -115,7 +115,9 @@ func (a *app) connect(cmd *cobra.Command, _ []string) (err error) {
 func engineConfig() (config engine.Config, err error) {
 	config = engine.Config{DatabaseURL: os.Getenv("SLUICE_DATABASE_URL"), Environ: os.Environ(), Machine: os.Getenv("SLUICE_MACHINE")}
 	config.Labels = strings.FieldsFunc(os.Getenv("SLUICE_LABELS"), func(r rune) bool { return r == ',' || r == ' ' })
-	config.Storage.URL, config.Storage.KeyID, config.Storage.Secret = os.Getenv("SLUICE_STORAGE_URL"), os.Getenv("SLUICE_STORAGE_KEY_ID"), os.Getenv("SLUICE_STORAGE_SECRET")
+	config.Storage.URL = os.Getenv("SLUICE_STORAGE_URL")
+	config.Storage.KeyID = os.Getenv("SLUICE_STORAGE_KEY_ID")
+	config.Storage.Secret = os.Getenv("SLUICE_STORAGE_SECRET")
 	config.Home, err = home.Default()
 	return config, err
 }
@@ -172,7 +174,8 @@ func (a *app) openList(ctx context.Context, all bool) (projects []string, err er
 		project, err := engine.FindProject(ctx, ".")
 		if err != nil {
 			return nil, err
-		} else if project.Exists() {
+		}
+		if project.Exists() {
 			projects = []string{project.Root}
 		}
 	}
@@ -183,9 +186,11 @@ func (a *app) openList(ctx context.Context, all bool) (projects []string, err er
 func (a *app) openProject(ctx context.Context, how following) (string, error) {
 	if err := a.open(ctx, how); err != nil {
 		return "", err
-	} else if a.server != nil {
+	}
+	if a.server != nil {
 		return a.servedProject(ctx)
-	} else if a.project != "" {
+	}
+	if a.project != "" {
 		registry, err := a.engine.Registry(ctx)
 		project, missing := registry.Find(a.project)
 		return project.Path, cmp.Or(err, missing)
@@ -193,7 +198,8 @@ func (a *app) openProject(ctx context.Context, how following) (string, error) {
 	project, err := engine.FindProject(ctx, ".")
 	if err != nil {
 		return "", err
-	} else if !project.Exists() {
+	}
+	if !project.Exists() {
 		return "", errors.New("this folder is in no project; go to the repository that it is for, or name it with --project")
 	}
 	return project.Root, nil

@@ -33,7 +33,8 @@ func (a *app) catalogCommand() *cobra.Command {
 			task := strings.TrimSpace(strings.Join(args, " "))
 			if task == "" {
 				return usageError(cmd, "TASK is missing")
-			} else if limit < 1 {
+			}
+			if limit < 1 {
 				return usageError(cmd, "--limit must be at least 1")
 			}
 			return a.listCatalog(cmd.Context(), task, limit)

@@ -37,7 +37,9 @@ func (a *app) demoCommand() *cobra.Command {
 			if !cmd.Flag("listen").Changed && !demo.IsFree(how.Listen) {
 				how.Listen = "127.0.0.1:0"
 			}
-			how.Engine, how.Stories, how.project = engine.Config{Home: home.Dir(filepath.Join(dir, "state")), Environ: os.Environ()}, demo.Stories, demo.Project
+			how.Engine = engine.Config{Home: home.Dir(filepath.Join(dir, "state")), Environ: os.Environ()}
+			how.Stories = demo.Stories
+			how.project = demo.Project
 			return a.serve(cmd.Context(), how, repository)
 		},
 	}

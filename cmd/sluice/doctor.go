@@ -26,7 +26,8 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) examine(ctx context.Context) (*engine.Health, error) {
 	if err := a.open(ctx, following{}); err != nil {
 		return nil, err
-	} else if a.server != nil {
+	}
+	if a.server != nil {
 		project, err := a.servedProject(ctx)
 		if err != nil {
 			return nil, err

@@ -30,7 +30,9 @@ func startInBackground(dir home.Dir, root string, lock *os.File) error {
 	cmd := exec.Command(program, "drive", root)
 	cmd.Args[0] = os.Args[0]
 	cmd.Dir, cmd.Env = "/", append(os.Environ(), "SLUICE_HOME="+string(dir))
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{lock}
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.ExtraFiles = []*os.File{lock}
 	if err := proc.Start(cmd, proc.NoMark); err != nil {
 		return fmt.Errorf("starting the background process: %w", err)
 	}

@@ -46,7 +46,9 @@ func (a *app) goalsListCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				list.Items, list.Total, query.Cursor = append(list.Items, page.Items...), page.Total, page.Next
+				list.Items = append(list.Items, page.Items...)
+				list.Total = page.Total
+				query.Cursor = page.Next
 			}
 			return a.show(list.Items, func() { a.out.Goals(list) })
 		},

@@ -110,7 +110,8 @@ func (a *app) goalsEditCommand() *cobra.Command {
 			}
 			if err != nil {
 				return err
-			} else if len(args) > 1 {
+			}
+			if len(args) > 1 {
 				return a.showResults(a.backend.ChangeGoals(ctx, owner(), engine.BulkChange{Goals: args, Set: change}))
 			}
 			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], engine.GoalEdit{Change: change}))

@@ -40,12 +40,16 @@ func (a *app) goalsMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "move GOAL... STATE", Short: "Move goals, as from backlog or failed to todo", Args: someGoals("STATE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, ids, to := cmd.Context(), args[:len(args)-1], goals.State(args[len(args)-1])
+			ctx := cmd.Context()
+			ids := args[:len(args)-1]
+			to := goals.State(args[len(args)-1])
 			if len(ids) > 1 && comment != "" {
 				return usageError(cmd, "--comment goes with one goal")
-			} else if err := a.openGoals(ctx); err != nil {
+			}
+			if err := a.openGoals(ctx); err != nil {
 				return err
-			} else if len(ids) > 1 {
+			}
+			if len(ids) > 1 {
 				return a.showResults(a.backend.ChangeGoals(ctx, owner(), engine.BulkChange{Goals: ids, To: to}))
 			}
 			return a.showGoal(a.backend.MoveGoal(ctx, owner(), ids[0], engine.GoalMove{To: to, Comment: comment}))

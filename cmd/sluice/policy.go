@@ -80,7 +80,8 @@ func (a *app) backtest(ctx context.Context, workflow string, runs int) (*engine.
 	here, err := engine.FindProject(ctx, ".")
 	if err != nil {
 		return nil, err
-	} else if !here.Exists() {
+	}
+	if !here.Exists() {
 		return nil, errors.New("this folder is in no project; go to the checkout that has the rules to try")
 	}
 	trial, err := here.LocalTrial()
@@ -91,7 +92,8 @@ func (a *app) backtest(ctx context.Context, workflow string, runs int) (*engine.
 	project, err := a.openProject(ctx, following{})
 	if err != nil {
 		return nil, err
-	} else if a.server != nil {
+	}
+	if a.server != nil {
 		return a.server.Backtest(ctx, project, trial)
 	}
 	return a.engine.Backtest(ctx, here, trial)

@@ -20,7 +20,8 @@ func (a *app) receiptsCommand() *cobra.Command {
 			receipts, err := a.backend.Receipts(cmd.Context(), id)
 			if err != nil {
 				return err
-			} else if !asBundle {
+			}
+			if !asBundle {
 				return a.show(receipts, func() { a.out.Receipts(receipts) })
 			}
 			for _, receipt := range receipts {

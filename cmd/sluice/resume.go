@@ -26,9 +26,11 @@ func (a *app) resumeCommand() *cobra.Command {
 			inputs, err := parseParams(cmd, params)
 			if err = cmp.Or(refuseEmpty(cmd, "key", "from", "from-snapshot"), err); err != nil {
 				return err
-			} else if rewind.Snapshot == "" && (rewind.Latest || len(params) > 0) {
+			}
+			if rewind.Snapshot == "" && (rewind.Latest || len(params) > 0) {
 				return usageError(cmd, "a run keeps its version and inputs; --latest and --param take --from-snapshot")
-			} else if rewind.Snapshot != "" && from != "" {
+			}
+			if rewind.Snapshot != "" && from != "" {
 				return usageError(cmd, "--from continues this run, and --from-snapshot starts another; give one")
 			}
 			if rewind.Snapshot == "" && rewind.Key != "" {
@@ -37,7 +39,8 @@ func (a *app) resumeCommand() *cobra.Command {
 			id, err := a.openRun(ctx, args[0], how)
 			if err != nil {
 				return err
-			} else if rewind.Inputs, rewind.Actor = inputs, actor(); rewind.Snapshot != "" {
+			}
+			if rewind.Inputs, rewind.Actor = inputs, actor(); rewind.Snapshot != "" {
 				return a.rewind(ctx, id, rewind, how)
 			}
 			root, err := a.backend.RootOf(ctx, id)

@@ -32,10 +32,13 @@ func (a *app) runCommand() *cobra.Command {
 			if err = cmp.Or(refuseEmpty(cmd, "mode", "ref", "key"), err); err != nil {
 				return err
 			}
-			start.Workflow, start.Actor, start.Inputs = args[0], actor(), inputs
+			start.Workflow = args[0]
+			start.Actor = actor()
+			start.Inputs = inputs
 			if isDry && (how.detach || how.wait || start.Key != "") {
 				return usageError(cmd, "--dry-run starts nothing, so --detach, --wait and --key do not go with it")
-			} else if isDry {
+			}
+			if isDry {
 				dry, err := a.dryRun(ctx, start)
 				if err != nil {
 					return err
@@ -81,7 +84,8 @@ func parseParams(cmd *cobra.Command, params []string) (map[string]any, error) {
 		name, value, ok := strings.Cut(param, "=")
 		if _, twice := inputs[name]; twice {
 			return nil, usageError(cmd, fmt.Sprintf("--param %s is given twice; write a list as %[1]s=a,b", name))
-		} else if !ok {
+		}
+		if !ok {
 			return nil, usageError(cmd, fmt.Sprintf("--param %.80q is not NAME=VALUE", param))
 		}
 		inputs[name] = value

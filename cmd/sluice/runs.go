@@ -34,7 +34,8 @@ func (a *app) runsCommand() *cobra.Command {
 			runs, err := a.backend.Runs(ctx, filter)
 			if err != nil {
 				return err
-			} else if a.json {
+			}
+			if a.json {
 				return a.printWhole(ctx, runs)
 			}
 			if clipped && len(runs) > runsOnScreen {

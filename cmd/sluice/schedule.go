@@ -110,7 +110,8 @@ func (a *app) scheduleRunCommand() *cobra.Command {
 			schedules, err := a.schedules(ctx, how, args...)
 			if err != nil {
 				return err
-			} else if len(schedules) > 1 {
+			}
+			if len(schedules) > 1 {
 				return usageError(cmd, args[0]+" has several schedules; give the id of one")
 			}
 			f := a.newFollower(how)

@@ -46,7 +46,8 @@ func (a *app) serveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if how.Engine, err = how.engineConfig(cmd); err != nil {
 				return err
-			} else if how.Engine.Poll, how.Engine.Keep = poll, keep; poll < time.Second {
+			}
+			if how.Engine.Poll, how.Engine.Keep = poll, keep; poll < time.Second {
 				return usageError(cmd, "--poll cannot be less than 1s")
 			}
 			how.OIDC.ClientSecret = os.Getenv("SLUICE_OIDC_CLIENT_SECRET")

@@ -63,7 +63,8 @@ func (a *app) recordCase(ctx context.Context, project *engine.Project, prefix st
 	recorded, err := a.backend.RecordCase(ctx, id)
 	if err != nil {
 		return err
-	} else if !filepath.IsLocal(recorded.File) {
+	}
+	if !filepath.IsLocal(recorded.File) {
 		return fmt.Errorf("%q is not a path within the project", recorded.File)
 	}
 	if err := create(filepath.Join(project.Root, recorded.File), recorded.Text); errors.Is(err, fs.ErrExist) {

@@ -26,7 +26,8 @@ func (a *app) tokensCreateCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := refuseEmpty(cmd, "role", "name", "person", "project", "expires"); err != nil {
 				return err
-			} else if wanted.Role == "" {
+			}
+			if wanted.Role == "" {
 				return usageError(cmd, "--role is missing; choose from: "+strings.Join(wanted.Role.Choices(), ", "))
 			}
 			if err := a.open(cmd.Context(), following{}); err != nil {

@@ -14,7 +14,8 @@ var release string
 func version() string {
 	if release != "" {
 		return release
-	} else if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
 		return build.Main.Version
 	}
 	return "dev"

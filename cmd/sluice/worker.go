@@ -98,10 +98,13 @@ func (a *app) work(ctx context.Context, how working, config engine.Config) error
 	dropHeapFloor()
 	signals := make(chan os.Signal, 2)
 	notifyOfStops(signals)
-	config.Serving, config.Role, config.Version = true, engine.WorkerRole, version()
+	config.Serving = true
+	config.Role = engine.WorkerRole
+	config.Version = version()
 	if a.engine, err = engine.Open(ctx, config.Logged(log)); err != nil {
 		return err
-	} else if err := a.engine.Announce(ctx); err != nil {
+	}
+	if err := a.engine.Announce(ctx); err != nil {
 		return err
 	}
 	var duties sync.WaitGroup

@@ -144,7 +144,8 @@ func (r *rewriter) inherited(merge *entry, have *Value, own map[string]*entry) (
 		target := r.anchors[from.value.alias]
 		if r.gone[from.value.alias] || target != nil && target.Kind != yamldoc.Map {
 			return all, false
-		} else if target == nil {
+		}
+		if target == nil {
 			// What is merged is written in place, and stays as it is.
 			target = &Value{Fields: slices.DeleteFunc(slices.Clone(have.Fields), func(field yamldoc.Field) bool { return own[field.Key.Text] != nil })}
 		}
@@ -199,7 +200,8 @@ func (r *rewriter) removeLeading(s *syntax, first int) {
 	if s.isFlow() && r.hasOwnLine(s.entries[0]) && r.hasOwnLine(s.entries[first-1]) {
 		r.edit(r.lineStart(s.entries[0].start), r.lineEnd(s.entries[first-1].value.end)+1, "")
 		return
-	} else if s.isFlow() || !r.startsLine(s.body) {
+	}
+	if s.isFlow() || !r.startsLine(s.body) {
 		r.edit(s.entries[0].start, s.entries[first].start, "")
 		return
 	}

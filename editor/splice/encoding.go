@@ -41,7 +41,9 @@ func linesOf(text string) []string {
 // Encode saves text as the file that it was edited from was saved. Each line that stays keeps its own end.
 func Encode(text string, original []byte) []byte {
 	raw, _ := yamldoc.ToText(original) // Decode has accepted it.
-	before, after, saved := linesOf(EndLines(raw)), linesOf(EndLines(text)), anyLine.FindAllString(raw, -1)
+	before := linesOf(EndLines(raw))
+	after := linesOf(EndLines(text))
+	saved := anyLine.FindAllString(raw, -1)
 	end := "\n"
 	if returns, both := strings.Count(raw, "\r"), strings.Count(raw, "\r\n"); 2*both > len(saved)-1 && both > 0 {
 		end = "\r\n"

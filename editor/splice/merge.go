@@ -46,7 +46,8 @@ func clean(text string) Merged { return Merged{between: []string{text}} }
 func Merge(base, draft, branch string) Merged {
 	if base == draft || draft == branch {
 		return clean(branch)
-	} else if base == branch {
+	}
+	if base == branch {
 		return clean(draft)
 	}
 	byLines := mergeParts(linesOf(EndLines(base)), linesOf(EndLines(draft)), linesOf(EndLines(branch)))
@@ -166,7 +167,9 @@ func (s *side) take(from int, to *int) bool {
 	if d.Start >= *to && d.Start != from {
 		return false
 	}
-	s.diffs, s.shift, *to = s.diffs[1:], d.ReplEnd-d.End, max(*to, d.End)
+	s.diffs = s.diffs[1:]
+	s.shift = d.ReplEnd - d.End
+	*to = max(*to, d.End)
 	return true
 }
 
@@ -184,7 +187,9 @@ func mergeParts(base, draftParts, branchParts []string) Merged {
 				from = min(from, s.diffs[0].Start)
 			}
 		}
-		to, draftFrom, branchFrom := from, from+draft.shift, from+branch.shift
+		to := from
+		draftFrom := from + draft.shift
+		branchFrom := from + branch.shift
 		for more := true; more; {
 			more = draft.take(from, &to) || branch.take(from, &to)
 		}

@@ -88,7 +88,10 @@ func isMerge(got, base, draft, branch *Value, settled bool) bool {
 	switch got.Kind {
 	case yamldoc.Map:
 		base, draft, branch = withSameKeys(base, draft, branch)
-		have, old, ours, theirs := fieldsOf(got), fieldsOf(base), fieldsOf(draft), fieldsOf(branch)
+		have := fieldsOf(got)
+		old := fieldsOf(base)
+		ours := fieldsOf(draft)
+		theirs := fieldsOf(branch)
 		return !slices.ContainsFunc(slices.Concat(got.Fields, draft.Fields, branch.Fields), func(field yamldoc.Field) bool {
 			key := field.Key.Text
 			return !isMerge(have[key], old[key], ours[key], theirs[key], settled)

@@ -24,7 +24,8 @@ func Open(file, text string) (*Document, error) {
 	f := yamldoc.Parse(file, []byte(text))
 	if len(f.Problems) > 0 {
 		return nil, f.Problems
-	} else if text != "" {
+	}
+	if text != "" {
 		text = f.Text
 	}
 	return &Document{text, f.Root}, nil
@@ -79,7 +80,8 @@ func (d *Document) PathAt() func(line, column int) Path {
 			i := slices.IndexFunc(s.entries, func(e *entry) bool { return e.start <= at && at <= e.value.end })
 			if i < 0 {
 				return path
-			} else if path = append(path, s.entries[i].key); s.kind == yamldoc.List {
+			}
+			if path = append(path, s.entries[i].key); s.kind == yamldoc.List {
 				path[len(path)-1] = strconv.Itoa(i)
 			}
 			s = s.entries[i].value
@@ -245,7 +247,9 @@ func (r *rewriter) patch(s *syntax, have, want string) bool {
 	for len(before) > 1 && len(after) > 1 && before[len(before)-1] == after[len(after)-1] {
 		before, after = before[:len(before)-1], after[:len(after)-1]
 	}
-	old, replacement, text := strings.TrimSuffix(strings.Join(before, " "), "\n"), strings.TrimSuffix(strings.Join(after, " "), "\n"), string(r.source[s.body:s.end])
+	old := strings.TrimSuffix(strings.Join(before, " "), "\n")
+	replacement := strings.TrimSuffix(strings.Join(after, " "), "\n")
+	text := string(r.source[s.body:s.end])
 	if strings.Count(text, old) != 1 || strings.Contains(old+replacement, "\n") {
 		return false
 	}

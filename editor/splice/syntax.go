@@ -113,7 +113,8 @@ func (t source) plainEnd(i int, inFlow bool) (end int) {
 	for end = i; t.at(i) != '\n' && !isStop(t[i]); i++ {
 		if t[i] == ':' && (isBlank(t.at(i+1)) || isStop(t.at(i+1))) || t[i] == '#' && i > 0 && isBlank(t[i-1]) {
 			break
-		} else if !isBlank(t[i]) {
+		}
+		if !isBlank(t[i]) {
 			end = i + 1
 		}
 	}
@@ -152,9 +153,11 @@ func (t source) keyText(e *entry) string {
 	text := string(t[e.keyStart:e.keyEnd])
 	if text == "" || text[0] != '"' && text[0] != '\'' {
 		return text
-	} else if !strings.ContainsAny(text[1:len(text)-1], `\'`) {
+	}
+	if !strings.ContainsAny(text[1:len(text)-1], `\'`) {
 		return text[1 : len(text)-1]
-	} else if root := yamldoc.Parse("", []byte(text)).Root; root != nil {
+	}
+	if root := yamldoc.Parse("", []byte(text)).Root; root != nil {
 		return root.Text
 	}
 	return text
@@ -244,7 +247,8 @@ func (t source) blockScalar(s *syntax, outer int) {
 		}
 		if rest != "" && indent < max(s.indent, outer+1) {
 			return
-		} else if rest != "" || strings.Contains(header, "+") {
+		}
+		if rest != "" || strings.Contains(header, "+") {
 			s.end = t.lineEnd(i)
 		}
 	}
@@ -259,7 +263,9 @@ func (t source) inline(s *syntax, outer int, inFlow bool) {
 	case '[', '{':
 		t.flow(s)
 	case '"', '\'':
-		s.kind, s.style, s.end = yamldoc.Scalar, t[i], t.quotedEnd(i)
+		s.kind = yamldoc.Scalar
+		s.style = t[i]
+		s.end = t.quotedEnd(i)
 	default:
 		s.kind, s.end = yamldoc.Scalar, t.plainEnd(i, inFlow)
 		for {
@@ -295,7 +301,9 @@ func (t source) flow(s *syntax) {
 	for i < len(t) && t[i] != ']' && t[i] != '}' {
 		e := &entry{start: i, mark: i, value: t.flowValue(i)}
 		if s.kind == yamldoc.Map {
-			e.keyStart, e.keyEnd, e.mark = e.value.body, e.value.end, e.value.end
+			e.keyStart = e.value.body
+			e.keyEnd = e.value.end
+			e.mark = e.value.end
 			if colon := t.skip(e.keyEnd); t.at(colon) == ':' {
 				e.mark = colon + 1
 			}

@@ -52,12 +52,17 @@ func (t *turn) decode(line []byte, event any) bool {
 
 // working hears that the model has replied, which makes an earlier result or failure stale.
 func (t *turn) working() {
-	t.over, t.failure, t.retries, t.worked = false, nil, 0, true
+	t.over = false
+	t.failure = nil
+	t.retries = 0
+	t.worked = true
 	t.stopper.Stop()
 }
 
 func (t *turn) succeed(answer string) {
-	t.over, t.answer, t.failure = true, answer, nil
+	t.over = true
+	t.answer = answer
+	t.failure = nil
 	t.stopper.Reset(exitGrace)
 }
 

@@ -40,7 +40,8 @@ func (r Reader) check(ctx context.Context) error {
 	for _, entry := range r.File {
 		if list.add(&entry.FileHeader); !fs.ValidPath(strings.TrimSuffix(strings.ToValidUTF8(entry.Name, "?"), "/")) {
 			return fmt.Errorf("the path %.200q leads outside it", entry.Name)
-		} else if err := cmp.Or(copyOut(io.Discard, entry), context.Cause(ctx)); err != nil {
+		}
+		if err := cmp.Or(copyOut(io.Discard, entry), context.Cause(ctx)); err != nil {
 			return fmt.Errorf("%.200q: %w", entry.Name, err)
 		}
 	}
@@ -63,11 +64,14 @@ func copyOut(out io.Writer, entry *zip.File) error {
 // Extract writes the entries under a prefix to a folder, if allow takes their names. No link leads a write out of it.
 func (r Reader) Extract(ctx context.Context, prefix string, into *os.Root, allow func(name string) bool) error {
 	for _, entry := range r.File {
-		if name, isBelow := strings.CutPrefix(path.Clean(entry.Name), prefix); !isBelow {
+		name, isBelow := strings.CutPrefix(path.Clean(entry.Name), prefix)
+		if !isBelow {
 			continue
-		} else if !allow(name) {
+		}
+		if !allow(name) {
 			return fmt.Errorf("%.200q has no place in a backup", entry.Name)
-		} else if err := cmp.Or(context.Cause(ctx), extract(into, name, entry)); err != nil {
+		}
+		if err := cmp.Or(context.Cause(ctx), extract(into, name, entry)); err != nil {
 			return err
 		}
 	}
@@ -78,14 +82,17 @@ func extract(into *os.Root, name string, entry *zip.File) error {
 	mode := entry.Mode()
 	if err := into.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return err
-	} else if mode.IsDir() {
+	}
+	if mode.IsDir() {
 		return into.MkdirAll(name, mode.Perm()|0o700)
-	} else if mode&fs.ModeSymlink != 0 {
+	}
+	if mode&fs.ModeSymlink != 0 {
 		// Only what a step made can be a link: a key or a run's folder that was one would lead later writes elsewhere.
 		var target strings.Builder
 		if strings.Count(name, "/") < 2 || entry.UncompressedSize64 > 4096 {
 			return fmt.Errorf("%.200q cannot be a link", name)
-		} else if err := copyOut(&target, entry); err != nil {
+		}
+		if err := copyOut(&target, entry); err != nil {
 			return err
 		}
 		return into.Symlink(target.String(), name)

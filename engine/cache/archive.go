@@ -97,11 +97,14 @@ func (p *packer) pack(name string, info fs.FileInfo) (err error) {
 	}
 	if names := name + " " + header.Linkname; p.Masker.Text(names) != names {
 		return fmt.Errorf("%s has a secret in its name", name)
-	} else if templates.MatchesAny(p.Globs, name) {
+	}
+	if templates.MatchesAny(p.Globs, name) {
 		return fmt.Errorf("%s is one of the project's files to copy", name)
-	} else if err = errors.Join(err, p.add(header)); err != nil {
+	}
+	if err = errors.Join(err, p.add(header)); err != nil {
 		return err
-	} else if err = p.WriteHeader(header); err != nil || header.Size == 0 {
+	}
+	if err = p.WriteHeader(header); err != nil || header.Size == 0 {
 		return err
 	}
 	file, err := p.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -125,7 +128,8 @@ func unpack(archive *tar.Reader, root *os.Root, paths []string) error {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		switch name := header.Name; {
@@ -143,7 +147,8 @@ func unpack(archive *tar.Reader, root *os.Root, paths []string) error {
 		}
 		if err != nil {
 			return err
-		} else if header.Typeflag == tar.TypeDir {
+		}
+		if header.Typeflag == tar.TypeDir {
 			made[header.Name] = true
 		}
 	}

@@ -44,14 +44,16 @@ func (s Shelf) Restore(id string, workspace *os.Root, paths []string) (found boo
 	for _, name := range paths {
 		if err := checkFolders(workspace, name); err != nil {
 			return false, err
-		} else if _, err := workspace.Lstat(name); err == nil {
+		}
+		if _, err := workspace.Lstat(name); err == nil {
 			return false, errors.New(name + " is in the workspace already")
 		}
 	}
 	file, err := os.Open(s.file(id))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	defer file.Close()
@@ -95,11 +97,14 @@ func (s Shelf) Save(id string, workspace *os.Root, paths []string, private Priva
 	}
 	if err != nil {
 		return 0, err
-	} else if p.files == 0 {
+	}
+	if p.files == 0 {
 		return 0, errors.New("the run made none of its paths")
-	} else if err := errors.Join(p.Close(), buffer.Flush(), file.Sync()); err != nil {
+	}
+	if err := errors.Join(p.Close(), buffer.Flush(), file.Sync()); err != nil {
 		return 0, err
-	} else if err := os.Rename(file.Name(), s.file(id)); err != nil {
+	}
+	if err := os.Rename(file.Name(), s.file(id)); err != nil {
 		return 0, err
 	}
 	return p.bytes, s.trim()

@@ -40,7 +40,8 @@ func code(text string) string {
 	if longest := longestTicks(text); longest > 0 {
 		fence := strings.Repeat("`", longest+1)
 		return fence + " " + text + " " + fence
-	} else if text == "" {
+	}
+	if text == "" {
 		return "(empty)"
 	}
 	return "`" + text + "`"

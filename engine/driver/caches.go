@@ -29,7 +29,8 @@ func (d *Driver) saveCaches(ctx context.Context, ended []*run) {
 	for _, r := range ended {
 		if r.State.Run.Status != flow.Succeeded || !d.mayWriteCaches(r) {
 			continue
-		} else if caches := r.caches(); caches != nil {
+		}
+		if caches := r.caches(); caches != nil {
 			ctx := context.WithoutCancel(ctx)
 			if site := d.stepSite(ctx, r, true); d.failure == nil {
 				site.SaveCaches(ctx, caches, r.State.Run.Snapshot.Tree)

@@ -190,7 +190,10 @@ func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
 		return nil, err
 	}
 	wasLost := lease.Driven && !c.handedOver
-	lease.Driven, lease.Machine, lease.IsOpen, lease.IsReady = true, host.Store.Machine, false, false
+	lease.Driven = true
+	lease.Machine = host.Store.Machine
+	lease.IsOpen = false
+	lease.IsReady = false
 	d = newDriver(host, c.lock, lease, version)
 	d.arrears = arrears
 	// The command line drives what is on its own machine, and takes no work from others.

@@ -34,7 +34,8 @@ func TryLock(dir home.Dir, root string) (*os.File, error) {
 	file, err := os.OpenFile(dir.DriverLock(root), os.O_RDWR|os.O_CREATE, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("run %s cannot be driven from here: %w (%s)", root, ErrElsewhere, dir)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {

@@ -116,7 +116,8 @@ func (d *Driver) Drive(ctx context.Context, patience Patience) (timerLeft bool, 
 		case <-poll.C:
 			if err = d.assure(ctx); err != nil {
 				break
-			} else if d.forgetSnapshots(); !d.host.RelaysSignals.Load() || d.wantsLock() || time.Since(d.lastPoll) > pingEvery {
+			}
+			if d.forgetSnapshots(); !d.host.RelaysSignals.Load() || d.wantsLock() || time.Since(d.lastPoll) > pingEvery {
 				err = d.poll(ctx)
 			}
 			d.askAgain(ctx)

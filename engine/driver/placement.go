@@ -52,7 +52,9 @@ func (d *Driver) permit() func(context.Context) (time.Time, error) {
 	if !d.lease.Roams {
 		return nil
 	}
-	host, lease, since := d.host, d.lease, d.term
+	host := d.host
+	lease := d.lease
+	since := d.term
 	return func(ctx context.Context) (time.Time, error) {
 		term, err := host.stillHolds(ctx, lease, since)
 		if !host.Member.HasPeers.Load() {
@@ -91,10 +93,12 @@ func (d *Driver) parting() *store.Placement {
 	next := d.lease.Placement
 	if next.IsReady = true; !next.Roams || d.root.State.Run.Status.IsFinal() {
 		return nil
-	} else if labels := d.wantedElsewhere(); labels != nil {
+	}
+	if labels := d.wantedElsewhere(); labels != nil {
 		next.IsOpen, next.Wants = true, cluster.WithLabels(next.Wants, labels)
 		return &next
-	} else if slices.ContainsFunc(d.live(), func(r *run) bool { return r.State.Run.Interrupted }) {
+	}
+	if slices.ContainsFunc(d.live(), func(r *run) bool { return r.State.Run.Interrupted }) {
 		return &next
 	}
 	return nil
@@ -106,7 +110,8 @@ func (d *Driver) settleIn(ctx context.Context, r *run) {
 	here := flow.Placed{Machine: d.host.Store.Machine, Name: d.host.Name}
 	if r.site.Owner != r.id() {
 		return
-	} else if !d.lease.Roams {
+	}
+	if !d.lease.Roams {
 		if r.State.Run.Prepared && r.site.IsRestored() {
 			d.rebuild(ctx, r)
 		}
@@ -136,7 +141,8 @@ func (d *Driver) sendSnapshots(ctx context.Context) error {
 		commit, earlier := r.State.Run.Snapshot.Commit, d.sent[r.site.Owner]
 		if commit == "" || commit == earlier || commit == r.site.Base {
 			continue
-		} else if earlier == "" {
+		}
+		if earlier == "" {
 			earlier = r.site.Base
 		}
 		if err := d.host.Files.SendSnapshot(context.WithoutCancel(ctx), d.lease, d.Root(), mirror, commit, earlier); err != nil {

@@ -48,7 +48,9 @@ func (d *Driver) prepare(ctx context.Context, r *run) {
 // builder returns what makes a run's workspace, which may run beside the driver. With hasMoved, the run was under way on another machine.
 func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(context.Context) flow.Prepared {
 	base, origin := d.baseOf(r), &r.State.Origin
-	project, start, exposed := r.Project, cmp.Or(r.State.Run.Snapshot.Commit, r.site.Base), r.FollowsAgent(nil) || origin.Untrusted
+	project := r.Project
+	start := cmp.Or(r.State.Run.Snapshot.Commit, r.site.Base)
+	exposed := r.FollowsAgent(nil) || origin.Untrusted
 	wasReclaimed := r.State.Run.Snapshot.Commit != "" && r.site.Kind == templates.Worktree && !hasMoved
 	needed := []string{start, base, r.State.Run.Rebased, r.site.Base, origin.Commit}
 	// What is copied is what the user keeps out of git, such as keys, and so is not for another branch's code.

@@ -101,7 +101,8 @@ func Straighten(ctx context.Context, host *Host, root string) error {
 	lock, err := TryLock(host.Home, root)
 	if errors.Is(err, ErrDriven) || errors.Is(err, ErrElsewhere) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	head, err := host.Store.Head(ctx, root)

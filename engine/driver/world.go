@@ -99,7 +99,8 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	if s.missing != nil {
 		world.Fault = s.missing.Error()
 		return world
-	} else if !exists || s.Kind == templates.NoWorkspace || world.Reclaimed {
+	}
+	if !exists || s.Kind == templates.NoWorkspace || world.Reclaimed {
 		return world
 	}
 	// A snapshot that is broken off would read as a broken workspace.

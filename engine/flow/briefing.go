@@ -101,7 +101,9 @@ func (m *Machine) briefing(n *templates.Node, task *Task) *Briefing {
 	if !hasDuty(n, templates.Reviewer) {
 		return briefing
 	}
-	briefing.BaseTree, briefing.Tree, briefing.Checks = m.run().BaseTree, m.tree(), m.allProofs()
+	briefing.BaseTree = m.run().BaseTree
+	briefing.Tree = m.tree()
+	briefing.Checks = m.allProofs()
 	for _, run := range append(slices.Clip(m.world.Callers), m) {
 		for _, other := range run.Workflow.Order {
 			s := run.node(other)

@@ -89,7 +89,9 @@ func (m *Machine) budgetValues(ledger Ledger) map[string]any {
 		usd, tokens, seconds := Purse{}.Left()
 		for _, purse := range purses {
 			u, t, s := purse.Left()
-			usd, tokens, seconds = min(usd, u), min(tokens, t), min(seconds, s)
+			usd = min(usd, u)
+			tokens = min(tokens, t)
+			seconds = min(seconds, s)
 		}
 		return map[string]any{"usd": spent.USD, "tokens": spent.Tokens, "seconds": spent.Time().Seconds(), "usd_left": usd, "tokens_left": int(tokens), "seconds_left": seconds}
 	}

@@ -18,7 +18,11 @@ func (m *Machine) Callee(c StartChild) (definition Definition, origin Origin, er
 	}
 	called := definition.Workflow
 	origin.Parent = &Parent{Root: origin.Root(), Run: origin.ID, Node: c.Node.ID, Item: c.Item}
-	origin.ID, origin.Workflow, origin.File, origin.Inputs, origin.Key = c.Child, called.Name, called.File.Path, c.Inputs, ""
+	origin.ID = c.Child
+	origin.Workflow = called.Name
+	origin.File = called.File.Path
+	origin.Inputs = c.Inputs
+	origin.Key = ""
 	origin.AfterAgent, origin.From = c.AfterAgent, nil
 	if action := m.node(c.Node).Tasks[c.Item].Action; action.Item != nil {
 		origin.Item = strings.TrimPrefix(origin.Item+"/"+action.itemName(), "/")

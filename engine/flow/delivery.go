@@ -56,7 +56,8 @@ func (m *Machine) loopsOnFailure(n *templates.Node, inThisWorkspace bool) bool {
 	for i := 0; ; i++ {
 		if slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return t.Matches(templates.Failure) && t.IsLoop() }) {
 			return true
-		} else if i == len(m.world.Callers) || n.Optional || inThisWorkspace && run.State.Origin.Workspace.Owner == run.State.Origin.ID {
+		}
+		if i == len(m.world.Callers) || n.Optional || inThisWorkspace && run.State.Origin.Workspace.Owner == run.State.Origin.ID {
 			return false
 		}
 		run, n = m.world.Callers[i], m.world.Callers[i].Workflow.Nodes[run.State.Origin.Parent.Node]

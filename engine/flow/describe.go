@@ -26,9 +26,11 @@ func RoleText(n *templates.Node) string {
 
 // CommandText returns a step's script, or its arguments as one would type them.
 func CommandText(n *templates.Node, action Action) string {
-	if command := n.Command(); command == nil {
+	command := n.Command()
+	if command == nil {
 		return ""
-	} else if command.Args == nil {
+	}
+	if command.Args == nil {
 		return command.Script
 	}
 	words := make([]string, len(action.Args))

@@ -88,7 +88,9 @@ func (m *Machine) finishRun() {
 			value := m.Workflow.Outputs[name]
 			var err error
 			if outputs[name], err = value.Resolve(m.env(value.Programs()...)); err != nil {
-				status, reason, outputs = Failed, fmt.Sprintf("output %s: %v", name, err), nil
+				status = Failed
+				reason = fmt.Sprintf("output %s: %v", name, err)
+				outputs = nil
 				break
 			}
 		}

@@ -33,7 +33,9 @@ func (p PolicyDecided) apply(_ *State, n *Node, _ *Event) {
 type ReviewStarted struct{}
 
 func (ReviewStarted) apply(_ *State, n *Node, _ *Event) {
-	n.Phase, n.Changed, n.Unreviewed = Inspecting, true, n.Before
+	n.Phase = Inspecting
+	n.Changed = true
+	n.Unreviewed = n.Before
 }
 
 // RestoreStarted says that the files are going back to the tree from before the step.

@@ -33,7 +33,11 @@ func (p NodeStarted) apply(_ *State, n *Node, e *Event) {
 			tasks[i].Child = earlier.Child
 		}
 	}
-	n.Phase, n.Visits, n.Restarted, n.Resumed, n.Awaits = Active, p.Visit, false, false, nil
+	n.Phase = Active
+	n.Visits = p.Visit
+	n.Restarted = false
+	n.Resumed = false
+	n.Awaits = nil
 	n.Visit = Visit{StartedAt: e.Time, Judged: p.Judged}
 	// What kept items changed has yet to be judged.
 	if n.TaskCount = len(tasks); len(p.Kept) > 0 && n.Unreviewed != "" {
@@ -52,8 +56,14 @@ type NodeFinished struct{ Result }
 
 func (p NodeFinished) apply(_ *State, n *Node, e *Event) {
 	// A visit that a rewind carried over has its end already.
-	n.Phase, n.Last, n.EndedAt, n.Comment, n.Cut = Routing, &p.Result, cmp.Or(n.EndedAt, e.Time), "", nil
-	n.Finished, n.ActedAt, n.Sender = n.Finished+1, e.Seq, nil
+	n.Phase = Routing
+	n.Last = &p.Result
+	n.EndedAt = cmp.Or(n.EndedAt, e.Time)
+	n.Comment = ""
+	n.Cut = nil
+	n.Finished = n.Finished + 1
+	n.ActedAt = e.Seq
+	n.Sender = nil
 }
 
 // NodeSettled says that the node is done with, unless a loop is taken.
@@ -70,8 +80,13 @@ func (p NodeSettled) apply(_ *State, n *Node, e *Event) {
 	if n.Phase != Pending && n.Phase != Routing {
 		n.EndedAt = e.Time
 	}
-	n.Phase, n.Ended, n.Why, n.Way = Settled, p.Status, e.Reason, p.Way
-	n.Restarted, n.Resumed, n.Cut = false, false, nil
+	n.Phase = Settled
+	n.Ended = p.Status
+	n.Why = e.Reason
+	n.Way = p.Way
+	n.Restarted = false
+	n.Resumed = false
+	n.Cut = nil
 	if p.Broken {
 		failed := *n.Last
 		failed.Outcome, failed.Reason = templates.Failure, e.Reason
@@ -116,7 +131,10 @@ type NodeReset struct {
 }
 
 func (p NodeReset) apply(_ *State, n *Node, e *Event) {
-	n.Restarted, n.Resumed, n.Comment, n.Sender = p.Restarted, p.Resumed, p.Comment, p.Sender
+	n.Restarted = p.Restarted
+	n.Resumed = p.Resumed
+	n.Comment = p.Comment
+	n.Sender = p.Sender
 	n.FirstTree = cmp.Or(n.FirstTree, p.Before)
 	if p.Awaits != nil {
 		n.Awaits = p.Awaits
@@ -132,7 +150,11 @@ func (p NodeReset) apply(_ *State, n *Node, e *Event) {
 		n.Cut = &Cut{Fate: FateReset, Reason: e.Reason}
 		return
 	}
-	n.Phase, n.Ended, n.Why, n.Way, n.Visit = Pending, "", "", Way{}, Visit{}
+	n.Phase = Pending
+	n.Ended = ""
+	n.Why = ""
+	n.Way = Way{}
+	n.Visit = Visit{}
 }
 
 // WaitStarted begins a wait node's wait.
@@ -183,13 +205,20 @@ type StepStarted struct {
 func (p StepStarted) apply(s *State, n *Node, e *Event) {
 	s.Run.AgentRan = s.Run.AgentRan || p.Agent
 	if n.ActedAt = e.Seq; !n.Acting {
-		n.Acting, n.Before, n.Judged = true, p.Tree, n.Judged || p.Judged
+		n.Acting = true
+		n.Before = p.Tree
+		n.Judged = n.Judged || p.Judged
 		if n.Unreviewed != "" {
 			n.Before = n.Unreviewed
 		}
 	}
 	n.change(p.TaskRef, func(task *Task) {
-		task.Status, task.Step, task.Attempts, task.Result, task.Child, task.From = TaskRunning, e.Seq, p.Attempt, nil, nil, ""
+		task.Status = TaskRunning
+		task.Step = e.Seq
+		task.Attempts = p.Attempt
+		task.Result = nil
+		task.Child = nil
+		task.From = ""
 		if p.Child != "" {
 			task.Child = &Child{ID: p.Child, Status: Running, BusySince: e.Time}
 		}
@@ -243,7 +272,10 @@ func (p StepQueued) apply(_ *State, n *Node, e *Event) {
 		if p.Refund {
 			task.Attempts, task.Waits = task.Attempts-1, task.Waits+1
 		}
-		task.Status, task.RetryAt, task.Retries, task.Child = TaskDue, p.At, max(task.Retries, p.Retry), nil
+		task.Status = TaskDue
+		task.RetryAt = p.At
+		task.Retries = max(task.Retries, p.Retry)
+		task.Child = nil
 		if !p.At.IsZero() {
 			task.Status = TaskDelayed
 		}

@@ -11,7 +11,9 @@ import (
 type RunStarted struct{ Origin }
 
 func (p RunStarted) apply(s *State, _ *Node, e *Event) {
-	s.Origin, s.Run.Status, s.Run.StartedAt = p.Origin, Queued, e.Time
+	s.Origin = p.Origin
+	s.Run.Status = Queued
+	s.Run.StartedAt = e.Time
 }
 
 // StatusChanged records each status before the final one.
@@ -51,7 +53,9 @@ func (p RunResumed) apply(s *State, _ *Node, _ *Event) {
 	s.Run.Interrupted, s.Run.Paused = false, p.StillPaused
 	s.Run.Restored = s.Run.Restored && p.StillPaused
 	if p.Reopened {
-		s.Run.Status, s.Run.Ending, s.Run.Reason = Queued, nil, ""
+		s.Run.Status = Queued
+		s.Run.Ending = nil
+		s.Run.Reason = ""
 		s.Run.Prepared = s.Run.Prepared && !p.Reclaimed
 	}
 }
@@ -68,7 +72,9 @@ type RunFinished struct {
 }
 
 func (p RunFinished) apply(s *State, _ *Node, e *Event) {
-	s.Run.Status, s.Run.Reason, s.Run.Outputs = p.Status, e.Reason, p.Outputs
+	s.Run.Status = p.Status
+	s.Run.Reason = e.Reason
+	s.Run.Outputs = p.Outputs
 	s.Run.Paused, s.Run.Interrupted = false, false
 	s.Run.Restored = false
 }
@@ -85,7 +91,9 @@ type WorkspacePrepared struct {
 }
 
 func (p WorkspacePrepared) apply(s *State, _ *Node, _ *Event) {
-	s.Run.Preparing, s.Run.Prepared, s.Run.BaseTree = false, p.Ready, cmp.Or(p.BaseTree, s.Run.BaseTree)
+	s.Run.Preparing = false
+	s.Run.Prepared = p.Ready
+	s.Run.BaseTree = cmp.Or(p.BaseTree, s.Run.BaseTree)
 }
 
 // TreeChanged records a snapshot that differs from the one before.

@@ -145,7 +145,9 @@ func (m *Machine) gate(n *templates.Node) (decided PolicyDecided, passes bool) {
 		if s.Grant != nil {
 			m.emit(n, RequestClosed{Request: s.Grant.Request, State: RequestVoid}, "what was approved is no longer what would run")
 		}
-		request.Rule, request.Reason, request.Approvers = decided.Rule(), decided.Reason(), decided.Approvers
+		request.Rule = decided.Rule()
+		request.Reason = decided.Reason()
+		request.Approvers = decided.Approvers
 		m.ask(n, request)
 	default:
 		return decided, true

@@ -135,7 +135,10 @@ func New(definition Definition, state *State) *Machine {
 
 // Step takes one fact. Its output is to be stored even with a Refusal: time passes all the same.
 func (m *Machine) Step(world World, fact Fact) (Output, error) {
-	m.world, m.unrelayed, m.isWithheld, m.wanted = world, Spend{}, false, nil
+	m.world = world
+	m.unrelayed = Spend{}
+	m.isWithheld = false
+	m.wanted = nil
 	m.world.Now = stamp(world.Now)
 	if world.Placed != nil {
 		m.observePlace(*world.Placed)
@@ -233,7 +236,10 @@ func (m *Machine) emit(n *templates.Node, payload Payload, reason string) {
 
 // record applies an event and keeps the indexes in step with it. n is nil for an event of the whole run.
 func (m *Machine) record(n *templates.Node, e Event) {
-	e.Run, e.Seq, e.Time, e.Version = m.State.Origin.ID, m.run().Seq+1, m.world.Now, m.State.Origin.Version.Digest
+	e.Run = m.State.Origin.ID
+	e.Seq = m.run().Seq + 1
+	e.Time = m.world.Now
+	e.Version = m.State.Origin.Version.Digest
 	e.Type, e.Actor = payloadNames[reflect.TypeOf(e.Data)], cmp.Or(e.Actor, EngineActor)
 	// A reason may quote a step's output, and no database takes every byte as text.
 	e.Reason = strings.ReplaceAll(strings.ToValidUTF8(e.Reason, "\uFFFD"), "\x00", "\uFFFD")

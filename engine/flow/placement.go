@@ -23,7 +23,8 @@ func (m *Machine) observePlace(p Placed) {
 func (m *Machine) needsAnother(labels templates.Names) bool {
 	if m.world.Fits == nil || m.world.Fits(labels) {
 		return false
-	} else if m.wanted == nil {
+	}
+	if m.wanted == nil {
 		m.wanted = append([]string{}, labels...)
 	}
 	return true

@@ -42,7 +42,9 @@ func Observe(plan *templates.Workflow, state *State) (all []Observation) {
 			seen.With = s.Tasks[0].Action.With
 		}
 		if last := s.Last; s.Finished > 0 {
-			seen.Outputs, seen.Reason, seen.Log = last.Outputs, last.Reason, strings.ToValidUTF8(last.Log[max(0, len(last.Log)-longestObserved):], "")
+			seen.Outputs = last.Outputs
+			seen.Reason = last.Reason
+			seen.Log = strings.ToValidUTF8(last.Log[max(0, len(last.Log)-longestObserved):], "")
 			seen.Fault = n.Offered.Observes && (last.Outcome.Failed() || last.Outcome == templates.Success && showsFault(n.Offered, seen))
 			// What an earlier round of a loop did stays done, even if the last one passed the step by.
 			if seen.Status == NodeSkipped || seen.Status == NodeNotReached {
@@ -163,7 +165,8 @@ func (p *Planning) Unresolved() string {
 	for _, seen := range slices.Backward(p.Observed) {
 		if seen.Acts && seen.Status == NodeFailed {
 			return fmt.Sprintf("the last action, %s, failed: %s", seen.Step, seen.Reason)
-		} else if seen.Acts && seen.Status == NodeSucceeded {
+		}
+		if seen.Acts && seen.Status == NodeSucceeded {
 			break
 		}
 	}
@@ -202,7 +205,8 @@ func (p *Planning) Preflight(composer *templates.Node, answer string) (values ex
 	text, acts := "", false
 	if len(steps) > 0 && p.Left <= 0 {
 		return nil, []string{"no more plans may run; leave steps empty, and give your answer"}
-	} else if len(steps) > 0 {
+	}
+	if len(steps) > 0 {
 		if text, problems = planner.Spell(steps); text == "" {
 			return nil, problems
 		}
@@ -222,7 +226,9 @@ func (p *Planning) Preflight(composer *templates.Node, answer string) (values ex
 		}
 	}
 	delete(values, "steps")
-	values[templates.PlanValue], values["asks_for_action"], values["unresolved"] = text, p.MustAct, ""
+	values[templates.PlanValue] = text
+	values["asks_for_action"] = p.MustAct
+	values["unresolved"] = ""
 	if text == "" {
 		values["unresolved"] = p.Unresolved()
 	}

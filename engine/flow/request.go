@@ -118,9 +118,15 @@ func (m *Machine) ask(n *templates.Node, request Request) {
 		m.unlock(n)
 	}
 	actions := actionsOf(s)
-	request.ID, request.Run, request.Node = RequestPrefix+m.nextID(), m.State.Origin.ID, n.ID
-	request.Since, request.Tree, request.Checks = cmp.Or(request.Since, m.run().BaseTree), m.tree(), m.Evidence()
-	request.Action, request.Quorum, request.OpenedAt = Describe(n, actions), max(1, request.Quorum), m.world.Now
+	request.ID = RequestPrefix + m.nextID()
+	request.Run = m.State.Origin.ID
+	request.Node = n.ID
+	request.Since = cmp.Or(request.Since, m.run().BaseTree)
+	request.Tree = m.tree()
+	request.Checks = m.Evidence()
+	request.Action = Describe(n, actions)
+	request.Quorum = max(1, request.Quorum)
+	request.OpenedAt = m.world.Now
 	if request.Kind != AskApproval {
 		request.Artifacts = m.artifactsShown(n)
 	}
@@ -147,7 +153,10 @@ func (m *Machine) termsOf(approval *templates.Node, byRules [][]string) Request 
 
 func (m *Machine) askApproval(n *templates.Node, decided PolicyDecided) {
 	s, request := m.node(n), m.termsOf(n, decided.Approvers)
-	request.Kind, request.Rule, request.Reason, request.ExpiresAt = AskApproval, "approval", s.Tasks[0].Action.Message, s.Until
+	request.Kind = AskApproval
+	request.Rule = "approval"
+	request.Reason = s.Tasks[0].Action.Message
+	request.ExpiresAt = s.Until
 	request.Next, request.Reruns = m.preview(n), templates.IDs(m.underReview(n))
 	for _, edge := range n.Before {
 		request.Answer = cmp.Or(request.Answer, answerOf(edge.From, m.node(edge.From)))

@@ -119,7 +119,10 @@ func OutputsOf(n *templates.Node, result *Result) any {
 }
 
 func bindResult(env map[string]any, result *Result, outputs any) {
-	env["outcome"], env["outputs"], env["attempt"], env["exit_code"] = string(result.Outcome), outputs, result.Attempts, nil
+	env["outcome"] = string(result.Outcome)
+	env["outputs"] = outputs
+	env["attempt"] = result.Attempts
+	env["exit_code"] = nil
 	if result.ExitCode != nil {
 		env["exit_code"] = *result.ExitCode
 	}
@@ -147,7 +150,8 @@ func (m *Machine) resolve(n *templates.Node) ([]Action, error) {
 	items, isList := list.([]any)
 	if !isList {
 		return nil, fmt.Errorf("for_each: %.80s is not a list", expr.Text(list))
-	} else if len(items) > templates.MaxItems {
+	}
+	if len(items) > templates.MaxItems {
 		return nil, fmt.Errorf("for_each: %d items are more than the limit of %d", len(items), templates.MaxItems)
 	}
 	actions, size := make([]Action, len(items)), 0
@@ -228,7 +232,8 @@ func (m *Machine) resolveAction(n *templates.Node, item json.RawMessage) (action
 func withArguments(action Action, capability *templates.Capability, given map[string]any) (_ Action, err error) {
 	if action.With, err = capability.Bind(given); err != nil {
 		return action, err
-	} else if action.Env == nil {
+	}
+	if action.Env == nil {
 		action.Env = map[string]string{}
 	}
 	maps.Copy(action.Env, Action{}.Variables(action.With))

@@ -23,7 +23,11 @@ type RunRewound struct {
 
 func (p RunRewound) apply(s *State, _ *Node, _ *Event) {
 	run := &s.Run
-	run.First, run.BaseTree, run.FirstTree, run.Rebased, run.Unjudged = p.First, p.BaseTree, p.FirstTree, p.Rebased, p.Unjudged
+	run.First = p.First
+	run.BaseTree = p.BaseTree
+	run.FirstTree = p.FirstTree
+	run.Rebased = p.Rebased
+	run.Unjudged = p.Unjudged
 	run.Kin, run.Spent = p.Kin, p.Kin.Spent
 }
 
@@ -130,7 +134,13 @@ func (r *rewinding) carry(n *templates.Node) error {
 	carried := &NodeCarried{State: *s}
 	r.carried[n] = carried
 	kept := &carried.State
-	kept.Inherited, kept.ActedAt, kept.Request, kept.Grant, kept.Lock, kept.Tasks, kept.tally = s.Spent, 0, nil, nil, "", nil, tally{}
+	kept.Inherited = s.Spent
+	kept.ActedAt = 0
+	kept.Request = nil
+	kept.Grant = nil
+	kept.Lock = ""
+	kept.Tasks = nil
+	kept.tally = tally{}
 	for _, task := range s.Tasks {
 		copied := *task
 		// The new run does not know when the files were edited by hand, so a build from before then is marked.
@@ -159,7 +169,9 @@ func (r *rewinding) carry(n *templates.Node) error {
 	case s.Phase == Settled || s.Phase == Pending:
 	case hasWorked:
 		// The rules after it, and its transitions, are gone through again.
-		kept.Phase, kept.Changed, kept.EndedAt = Active, false, cmp.Or(s.EndedAt, r.then.run().UpdatedAt)
+		kept.Phase = Active
+		kept.Changed = false
+		kept.EndedAt = cmp.Or(s.EndedAt, r.then.run().UpdatedAt)
 	default:
 		kept.Visits--
 		kept.reopen(true)
@@ -193,7 +205,12 @@ func (n *Node) reopen(restarted bool) {
 	if n.Judged && n.Acting && n.Phase != Settled {
 		n.Unreviewed = n.Before
 	}
-	n.Phase, n.Ended, n.Why, n.Way, n.Visit, n.Restarted = Pending, "", "", Way{}, Visit{}, restarted
+	n.Phase = Pending
+	n.Ended = ""
+	n.Why = ""
+	n.Way = Way{}
+	n.Visit = Visit{}
+	n.Restarted = restarted
 }
 
 // cause says why the run would not have come to a node, or gone on from it, as it did.

@@ -69,7 +69,8 @@ func (m *Machine) match(n *templates.Node, outcome templates.Outcome, from int, 
 		t := n.Transitions[i]
 		if !t.Matches(outcome) {
 			continue
-		} else if t.When == nil {
+		}
+		if t.When == nil {
 			return i, nil
 		}
 		last := m.node(n).Last

@@ -49,9 +49,11 @@ func (m *Machine) deadline(n *templates.Node, item int) time.Time {
 }
 
 func (m *Machine) arm(n *templates.Node, item int) {
-	if at := m.deadline(n, item); at.IsZero() {
+	at := m.deadline(n, item)
+	if at.IsZero() {
 		return
-	} else if n.Kind == templates.KindApproval {
+	}
+	if n.Kind == templates.KindApproval {
 		heap.Push(&m.expiries, timer{at, n, item})
 	} else {
 		heap.Push(&m.workDue, timer{at, n, item})

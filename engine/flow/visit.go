@@ -62,7 +62,8 @@ func (m *Machine) keptItems(n *templates.Node, actions []Action) (kept []int) {
 	for i, task := range s.Tasks {
 		if !reflect.DeepEqual(canonical(task.Action), canonical(actions[i])) {
 			continue
-		} else if task.Status != TaskDone {
+		}
+		if task.Status != TaskDone {
 			// Nobody has said yet whether it took effect.
 			if task.Status == TaskInterrupted {
 				kept = append(kept, i)
@@ -283,7 +284,8 @@ func (m *Machine) endStep(n *templates.Node, item int, result Result) {
 	m.emit(n, ended, result.Reason)
 	if m.revisit(n); m.waitOut(n, item, result) || m.askToRebuild(n, item, result) {
 		return
-	} else if !retry {
+	}
+	if !retry {
 		m.askToUnblock(n, item, result)
 		return
 	}
@@ -338,7 +340,9 @@ func (m *Machine) visitResult(n *templates.Node) Result {
 		result.Comment = s.Grant.Comment
 	}
 	if s.fate() == FateFailure || s.fate() == FateRejected {
-		result.Outcome, result.Reason, result.Comment = templates.Outcome(s.Cut.Fate), s.Cut.Reason, s.Cut.Comment
+		result.Outcome = templates.Outcome(s.Cut.Fate)
+		result.Reason = s.Cut.Reason
+		result.Comment = s.Cut.Comment
 	}
 	return result
 }
@@ -363,7 +367,9 @@ func (m *Machine) itemsResult(n *templates.Node) Result {
 		sum.OnOldBuild = sum.OnOldBuild || result.OnOldBuild
 		sum.Unsteady = sum.Unsteady || result.Unsteady || result.Tree != sum.Tree
 		if worse := slices.Index(outcomeRank, result.Outcome) > slices.Index(outcomeRank, sum.Outcome); worse {
-			sum.Outcome, sum.ExitCode, sum.Log = result.Outcome, result.ExitCode, result.Log
+			sum.Outcome = result.Outcome
+			sum.ExitCode = result.ExitCode
+			sum.Log = result.Log
 			sum.Reason = fmt.Sprintf("item %s: %s", task.Action.Label(), result.Reason)
 		} else if sum.Outcome == templates.Success {
 			sum.ExitCode, sum.Log = result.ExitCode, result.Log

@@ -39,9 +39,11 @@ func (m *Machine) IsWithheld() bool { return m.isWithheld }
 
 // IsStalled reports whether work is due while none runs, and whether that is an agent's. Only something outside the run keeps it so.
 func (m *Machine) IsStalled() (stalled, atAgent bool) {
-	if run := m.run(); m.halted() || run.Status.IsFinal() || run.Preparing || m.tasks.running > 0 {
+	run := m.run()
+	if m.halted() || run.Status.IsFinal() || run.Preparing || m.tasks.running > 0 {
 		return false, false
-	} else if !run.Prepared {
+	}
+	if !run.Prepared {
 		return true, false
 	}
 	i := slices.IndexFunc(m.Workflow.Order, m.wantsSlot)

@@ -93,7 +93,8 @@ func (r Repo) indexEntry(ctx context.Context, parent, name string, data []byte) 
 func (r Repo) CheckNewBranch(ctx context.Context, branch string) error {
 	if _, err := r.run(ctx, "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") || branch == "HEAD" || strings.HasPrefix(branch, "refs/") {
 		return fmt.Errorf("%.200q is not a valid name for a branch", branch)
-	} else if _, err := r.Tip(ctx, branch); err == nil {
+	}
+	if _, err := r.Tip(ctx, branch); err == nil {
 		return fmt.Errorf("there is a branch %s already; choose another name", branch)
 	}
 	others, err := r.Branches(ctx)
@@ -121,7 +122,8 @@ func (r Repo) MergeCommit(ctx context.Context, ours, theirs string, author Autho
 	tree, conflicts, _ := strings.Cut(out, "\n")
 	if conflicts != "" {
 		return "", fmt.Errorf("both sides changed %s; pull and settle that in a checkout", strings.ReplaceAll(conflicts, "\n", ", "))
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	return r.as(author).run(ctx, "commit-tree", "--no-gpg-sign", "-m", message, "-p", ours, "-p", theirs, tree)

@@ -69,7 +69,9 @@ func (r Repo) Combine(ctx context.Context, base, changed, onto string) (tree str
 
 // conflicts works out what became of each path, from the entries that git lists for its sides.
 func (r Repo) conflicts(ctx context.Context, onto, result string, entries []string) (conflicts []Conflict, err error) {
-	ours, theirs, combined := map[string]string{}, map[string]string{}, map[string]string{}
+	ours := map[string]string{}
+	theirs := map[string]string{}
+	combined := map[string]string{}
 	for _, entry := range entries {
 		about, path, _ := strings.Cut(entry, "\t")
 		if fields := strings.Fields(about); fields[2] == "2" {

@@ -51,7 +51,8 @@ func (u Upstream) call(use func(Repo) error) error {
 	err := use(r)
 	if err != nil && strings.Contains(err.Error(), "terminal prompts disabled") {
 		return errors.New("the forge does not let its token reach " + u.URL)
-	} else if err != nil {
+	}
+	if err != nil {
 		// A git that was stopped leaves the program that talks to the remote behind.
 		return errors.Join(err, proc.End(r.Mark))
 	}
@@ -100,7 +101,8 @@ func (r Repo) MergeResult(ctx context.Context, base, head, message string) (comm
 	fields := splitAtNul(out)
 	if len(fields) > 1 {
 		return "", fields[1:], nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", nil, err
 	}
 	commit, err = r.CommitAs(ctx, AuthorOf("Sluice"), fields[0], message, base, head)

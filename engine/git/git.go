@@ -113,14 +113,17 @@ func (r Repo) stream(ctx context.Context, in io.Reader, out io.Writer, args ...s
 	defer cancel()
 	var complaint bytes.Buffer
 	cmd := r.command(ctx, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &complaint
+	cmd.Stdin = in
+	cmd.Stdout = out
+	cmd.Stderr = &complaint
 	err := proc.Start(cmd, r.Mark)
 	if err == nil {
 		err = cmd.Wait()
 	}
 	if err != nil && complaint.Len() > 0 {
 		return fmt.Errorf("git: %.2000s", strings.TrimSpace(complaint.String()))
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("git %s: %w", args[0], cmp.Or(context.Cause(ctx), err))
 	}
 	return nil

@@ -19,7 +19,8 @@ func (r Repo) SeedIndex(from string) error {
 	info, err := os.Stat(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return os.RemoveAll(r.Index)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	data, err := os.ReadFile(from)

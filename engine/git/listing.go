@@ -56,7 +56,8 @@ func (r Repo) ListFiles(ctx context.Context, commit, dir string) (names []string
 	fields := strings.Fields(string(out))
 	if err != nil || bytes.HasSuffix(out, []byte(" missing\n")) {
 		return nil, err
-	} else if len(fields) != 3 || fields[1] != "tree" {
+	}
+	if len(fields) != 3 || fields[1] != "tree" {
 		return nil, fmt.Errorf("%s is not a folder, or is a link that leads out of the repository", dir)
 	}
 	entries, err := r.list(ctx, fields[0])

@@ -161,9 +161,11 @@ func (m Mirror) MoveBranch(ctx context.Context, branch, from, to string) error {
 		}
 		// Only the remote can tell a refusal from a move, or from an answer that was lost.
 		if m.fetch(ctx, r) == nil {
-			if now, _ := r.Tip(ctx, branch); now != "" && r.Contains(ctx, now, to) {
+			now, _ := r.Tip(ctx, branch)
+			if now != "" && r.Contains(ctx, now, to) {
 				return nil
-			} else if now != from {
+			}
+			if now != from {
 				return ErrMoved
 			}
 		}

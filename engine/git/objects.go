@@ -34,9 +34,11 @@ func (r Repo) StreamObjects(ctx context.Context, ids []string, read func(id stri
 		content := &io.LimitedReader{R: answers}
 		if _, err := fmt.Fscanf(answers, "%d\n", &content.N); err != nil {
 			return fmt.Errorf("reading object %s: %w", id, err)
-		} else if err := read(id, content); err != nil {
+		}
+		if err := read(id, content); err != nil {
 			return err
-		} else if _, err := answers.Discard(int(content.N) + len("\n")); err != nil {
+		}
+		if _, err := answers.Discard(int(content.N) + len("\n")); err != nil {
 			return fmt.Errorf("reading object %s: %w", id, err)
 		}
 	}

@@ -106,7 +106,8 @@ func (r Repo) CheckUnused(ctx context.Context, other, name string) error {
 	remote, err := r.RemoteOf(ctx, other)
 	if remote == "" || err != nil {
 		return err
-	} else if strings.HasPrefix(name, remote+"/") {
+	}
+	if strings.HasPrefix(name, remote+"/") {
 		return fmt.Errorf("%.200q would be taken for a branch of %s; choose another name", name, remote)
 	}
 	// A remote that is away is asked again by the push.

@@ -39,7 +39,9 @@ func (r Repo) holdsJust(ctx context.Context, dir, commit string) bool {
 		return false
 	}
 	defer os.RemoveAll(scratch)
-	r.WorkTree, r.Index, r.variables = dir, filepath.Join(scratch, "index"), []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(own, "objects")}
+	r.WorkTree = dir
+	r.Index = filepath.Join(scratch, "index")
+	r.variables = []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(own, "objects")}
 	if _, err = r.run(ctx, "read-tree", commit); err != nil {
 		return false
 	}

@@ -183,9 +183,11 @@ func bullets(items []string) string {
 
 // Inputs returns the goal's params, with those of its fields that a workflow has an input for. An empty field leaves a default alone.
 func (g *Goal) Inputs(brief Brief, w *templates.Workflow) (map[string]any, error) {
-	if _, isParam := brief.Params["qa"]; g.QA != "" && w.Inputs["qa"] == nil {
+	_, isParam := brief.Params["qa"]
+	if g.QA != "" && w.Inputs["qa"] == nil {
 		return nil, fmt.Errorf("%s has no input qa, so choosing when QA runs would do nothing", w.Name)
-	} else if g.QA != "" && isParam {
+	}
+	if g.QA != "" && isParam {
 		return nil, errors.New("qa is given twice: for the goal, and as a param")
 	}
 	inputs := map[string]any{}

@@ -93,7 +93,8 @@ func CheckLimit(name string, most int) error {
 	isKnown := !hasOwn && (kind == GlobalLimit || kind == MachineLimit || kind == ReviewLimit) || own != "" && (kind == MachineLimit || kind == ProviderLimit)
 	if !isKnown {
 		return fmt.Errorf("there is no limit %.80q; choose from: global, machine, machine:NAME, provider:NAME, review. A project's are under limits in its project file", name)
-	} else if most < 0 || most > templates.MaxGoalLimit {
+	}
+	if most < 0 || most > templates.MaxGoalLimit {
 		return fmt.Errorf("a limit is from 1 to %d", templates.MaxGoalLimit)
 	}
 	return nil

@@ -89,7 +89,11 @@ func (g *Goal) Take(book Book, step Step) {
 		if !from.leadsTo(step.To) {
 			panic(fmt.Sprintf("goals: no move leads from %s to %s", from, step.To))
 		}
-		g.State, g.MovedAt, g.Reason, g.Refusal, g.NotBefore = step.To, step.At, step.Reason, "", time.Time{}
+		g.State = step.To
+		g.MovedAt = step.At
+		g.Reason = step.Reason
+		g.Refusal = ""
+		g.NotBefore = time.Time{}
 		book.Record(Act{Type: "goal_moved", Actor: step.Actor, At: step.At, Goal: g, Result: fmt.Sprint(from, " → ", step.To), Comment: step.Comment})
 	}
 	book.Save(g)

@@ -101,10 +101,14 @@ func (c Claim) Make(book Book) error {
 	}
 	if book.Blockers(g.ID)[g.ID].Why() != nil {
 		return ErrChanged
-	} else if why := book.Fleet().Obstacle(&r, c.Limits); why != nil {
+	}
+	if why := book.Fleet().Obstacle(&r, c.Limits); why != nil {
 		return why
 	}
-	g.Round, g.Run, g.RunStatus, g.Streak = r.Number, r.Run, r.Status, g.Streak+1
+	g.Round = r.Number
+	g.Run = r.Run
+	g.RunStatus = r.Status
+	g.Streak = g.Streak + 1
 	r.Slot, r.IsLast = Held, g.Streak >= cmp.Or(c.Limits.Rounds, DefaultRounds)
 	book.SaveRound(&r)
 	g.Take(book, Step{To: InProgress, Actor: flow.EngineActor, At: r.ClaimedAt})

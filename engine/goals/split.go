@@ -94,7 +94,10 @@ func (p *Progress) followSplit(book Book, g *Goal) {
 
 // replaceWith puts some goals in the place of one: in its feature, behind its dependencies, and before what depends on it.
 func (g *Goal) replaceWith(book Book, parts []Part, by Step) {
-	feature, order, state, params := g.Feature, g.Order, Todo, book.Brief(g.ID).Params
+	feature := g.Feature
+	order := g.Order
+	state := Todo
+	params := book.Brief(g.ID).Params
 	if feature == "" {
 		feature = strings.TrimSpace(fmt.Sprintf("%.*s", MaxFeature, g.ID.String()+": "+g.Title))
 		order = book.LastOrder(g.Project, feature)

@@ -43,7 +43,8 @@ func (o *Observer) markedIn(w *templates.Workflow) []*templates.Node {
 	marked, known := o.marked[w]
 	if known {
 		return marked
-	} else if o.marked == nil {
+	}
+	if o.marked == nil {
 		o.marked = map[*templates.Workflow][]*templates.Node{}
 	}
 	for _, n := range w.Order {
@@ -60,7 +61,8 @@ func onlyAsks(family []*flow.Machine) (asks bool) {
 		for _, n := range m.Workflow.Order {
 			if !isActive(m.State.Node(n.ID)) || n.Kind == templates.KindWorkflow {
 				continue
-			} else if asks = IsReview(n); !asks {
+			}
+			if asks = IsReview(n); !asks {
 				return false
 			}
 		}

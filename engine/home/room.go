@@ -34,7 +34,9 @@ func RoomAt(path string) Room {
 
 // TendReserve keeps a file that holds some of the disk, and gives up a part of it whenever the rest is full. It reports whether it is.
 func (d Dir) TendReserve() (isFull bool) {
-	path, room, held := d.join("reserve"), RoomAt(string(d)), int64(0)
+	path := d.join("reserve")
+	room := RoomAt(string(d))
+	held := int64(0)
 	if info, err := os.Stat(path); err == nil {
 		held = info.Size()
 	}

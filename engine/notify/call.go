@@ -57,11 +57,14 @@ func call(ctx context.Context, method, address string, header http.Header, body 
 	request.Header = header
 	header.Set("Content-Type", "application/json; charset=utf-8")
 	response, err := client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok && failed.Timeout() {
+	failed, ok := errors.AsType[*url.Error](err)
+	if ok && failed.Timeout() {
 		return a, fmt.Errorf("there was no answer within %s", CallTimeout)
-	} else if ok {
+	}
+	if ok {
 		return a, fmt.Errorf("it cannot be reached: %w", inPlainWords(failed.Err))
-	} else if err != nil {
+	}
+	if err != nil {
 		return a, err
 	}
 	defer response.Body.Close()

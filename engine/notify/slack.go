@@ -119,7 +119,8 @@ func (s Slack) call(ctx context.Context, method string, body object) (place stri
 	a, err := call(ctx, http.MethodPost, strings.TrimSuffix(cmp.Or(s.URL, slackURL), "/")+"/"+method, http.Header{"Authorization": {"Bearer " + s.Token}}, encode(body))
 	if err != nil {
 		return "", err
-	} else if failure := a.failure(); failure != nil {
+	}
+	if failure := a.failure(); failure != nil {
 		return "", failure
 	}
 	var result struct {
@@ -144,7 +145,10 @@ func (s Slack) call(ctx context.Context, method string, body object) (place stri
 // Post implements Chat. Slack cannot tell that it has had a message before.
 func (s Slack) Post(ctx context.Context, channel, _ string, notice Notice) (Receipt, error) {
 	body := slackMessage(notice)
-	body["channel"], body["mrkdwn"], body["unfurl_links"], body["unfurl_media"] = channel, false, false, false
+	body["channel"] = channel
+	body["mrkdwn"] = false
+	body["unfurl_links"] = false
+	body["unfurl_media"] = false
 	place, err := s.call(ctx, "chat.postMessage", body)
 	return Receipt{place, slackPostRest}, err
 }

@@ -60,7 +60,11 @@ func (v *Verifier) weigh(ctx context.Context, f *Finding, claim *Statement, enve
 	}
 	switch receipt, fault := v.Trust.Open(ctx, envelope); {
 	case isSubject && receipt != nil:
-		f.Status, f.Match, f.Subject, f.Reason, f.Receipt = Verified, ByContent, name, "", receipt
+		f.Status = Verified
+		f.Match = ByContent
+		f.Subject = name
+		f.Reason = ""
+		f.Receipt = receipt
 	case isSubject && f.Receipt == nil:
 		f.Status, f.Reason = fault.Status, fault.Reason
 	case receipt != nil:

@@ -45,13 +45,15 @@ func (s Shelf) File(ctx context.Context, envelope Envelope) error {
 		tip, err := s.Tip(ctx, Branch)
 		if err != nil {
 			return err
-		} else if refusal != nil && tip == refusedAt {
+		}
+		if refusal != nil && tip == refusedAt {
 			break // Only another writer is worth trying again for.
 		}
 		commit, err := s.Repo.CommitFile(ctx, tip, name, fmt.Appendf(nil, "%s\n", envelope), message)
 		if err != nil {
 			return err
-		} else if refusedAt, refusal = tip, s.Move(ctx, Branch, tip, commit); refusal == nil {
+		}
+		if refusedAt, refusal = tip, s.Move(ctx, Branch, tip, commit); refusal == nil {
 			break
 		}
 	}

@@ -30,7 +30,8 @@ func (k *Key) Seal(ctx context.Context, subjects []Subject, evidence Evidence) (
 	payload, err := json.Marshal(Statement{StatementType, subjects, PredicateType, evidence})
 	if err != nil {
 		return nil, err
-	} else if len(payload) > Largest/2 {
+	}
+	if len(payload) > Largest/2 {
 		return nil, fmt.Errorf("its statement is larger than the limit of %d MB", Largest/2>>20)
 	}
 	signer, err := dsse.NewEnvelopeSigner(k)
@@ -110,9 +111,11 @@ func ReadBundle(file string) (envelopes []Envelope, err error) {
 	}
 	for values := json.NewDecoder(bytes.NewReader(text)); ; {
 		var envelope Envelope
-		if err := values.Decode(&envelope); errors.Is(err, io.EOF) && envelopes != nil {
+		err := values.Decode(&envelope)
+		if errors.Is(err, io.EOF) && envelopes != nil {
 			return envelopes, nil
-		} else if err != nil || !bytes.HasPrefix(envelope, []byte("{")) {
+		}
+		if err != nil || !bytes.HasPrefix(envelope, []byte("{")) {
 			return nil, fmt.Errorf("%s does not hold receipts; sluice receipts RUN --bundle prints them", file)
 		}
 		envelopes = append(envelopes, envelope)

@@ -125,9 +125,11 @@ func ReadPublicKeys(file string) (keys []PublicKey, err error) {
 			return nil, fmt.Errorf("%s holds something other than an Ed25519 public key; %s", file, remedy)
 		}
 	}
-	if begun := bytes.Count(text, []byte("-----BEGIN")); begun > len(keys) {
+	begun := bytes.Count(text, []byte("-----BEGIN"))
+	if begun > len(keys) {
 		return nil, fmt.Errorf("%s holds a key whose lines are cut, indented or joined; %s", file, remedy)
-	} else if begun == 0 {
+	}
+	if begun == 0 {
 		return nil, fmt.Errorf("%s holds no public key in PEM; %s", file, remedy)
 	}
 	return keys, nil

@@ -69,7 +69,8 @@ func (v *Verifier) eachCandidate(ctx context.Context, folder string, visit func(
 	}
 	if v.Given != nil {
 		return nil
-	} else if v.filed == nil {
+	}
+	if v.filed == nil {
 		if v.filed, err = v.Repo.BlobsOn(ctx, Branch); err != nil {
 			return err
 		}
@@ -137,7 +138,8 @@ func (v *Verifier) list(ctx context.Context, revisions string) (ids []string, si
 			err = fmt.Errorf("%w; name a file with --artifact", err)
 		}
 		return []string{commit}, "", err
-	} else if strings.HasPrefix(tip, ".") {
+	}
+	if strings.HasPrefix(tip, ".") {
 		return nil, "", fmt.Errorf("%q has three dots; write a range as A..B", revisions)
 	}
 	since, sinceErr := v.resolve(ctx, cmp.Or(since, "HEAD"))
@@ -156,19 +158,22 @@ func (v *Verifier) list(ctx context.Context, revisions string) (ids []string, si
 func (v *Verifier) check(ctx context.Context, c commit) (Finding, error) {
 	if c.hasOtherReceipt {
 		return Finding{Status: Altered, Reason: "headers were added to it after its receipt, as by signing it"}, nil
-	} else if c.envelope == nil {
+	}
+	if c.envelope == nil {
 		return v.byTree(ctx, c)
 	}
 	receipt, fault := v.Trust.Open(ctx, c.envelope)
 	if receipt == nil {
 		return fault, nil
-	} else if !isAsSealed(c.envelope) {
+	}
+	if !isAsSealed(c.envelope) {
 		return Finding{Status: Altered, Reason: "its receipt was written anew"}, nil
 	}
 	differences := c.differences(&receipt.Statement)
 	if differences == "" {
 		return Finding{Status: Verified, Match: ByCommit, Receipt: receipt}, nil
-	} else if v.proposes(ctx, receipt, c) {
+	}
+	if v.proposes(ctx, receipt, c) {
 		return Finding{Status: Verified, Match: ByTree, Receipt: receipt}, nil
 	}
 	return Finding{Status: Altered, Reason: differences}, nil

@@ -30,7 +30,8 @@ func read(f *yamldoc.File) *File {
 	for _, c := range file.Cases {
 		if !c.Source.CanBeMap() {
 			continue
-		} else if c.Name == "" || named[c.Name] {
+		}
+		if c.Name == "" || named[c.Name] {
 			f.Report(c.Source, "the case needs a name of its own", "add name: with what it shows")
 		}
 		named[c.Name] = true
@@ -101,7 +102,8 @@ func (c *Case) checkNames(f *yamldoc.File, w *templates.Workflow) {
 		if n != nil && !n.Kind.HasAttempts() {
 			f.Report(entry.Key, fmt.Sprintf("%s runs nothing, so it has no result", n.ID), "what people say goes under decisions")
 			continue
-		} else if call := c.standIn(entry.Key.Text); call != "" {
+		}
+		if call := c.standIn(entry.Key.Text); call != "" {
 			f.Report(entry.Key, fmt.Sprintf("%s never runs, since the result of %s stands in for the called workflow", entry.Key.Text, call), "keep one")
 		}
 		for _, result := range c.Steps[entry.Key.Text] {

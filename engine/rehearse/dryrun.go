@@ -72,7 +72,9 @@ func Dry(definition flow.Definition, origin flow.Origin, now time.Time) (*DryRun
 			begin(flow.NodeWaiting, flow.Describe(n, event.Actions), "")
 		case flow.PolicyDecided:
 			if event.Stage == policies.Before && step.Rule == "" {
-				step.Effect, step.Rule, step.Answered = event.Effect, event.Rule(), event.Answer != nil
+				step.Effect = event.Effect
+				step.Rule = event.Rule()
+				step.Answered = event.Answer != nil
 			}
 		case flow.RequestOpened:
 			request := event.Request

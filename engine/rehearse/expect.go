@@ -43,7 +43,9 @@ func courseOf(entries []Entry) Course {
 			}
 		case flow.RunFinished:
 			if isOwn {
-				course.Status, course.Reason, course.outputs = event.Status, entry.Reason, event.Outputs
+				course.Status = event.Status
+				course.Reason = entry.Reason
+				course.outputs = event.Outputs
 			}
 		}
 	}
@@ -89,7 +91,8 @@ func (e *Expectation) differences(got Course) (found []string) {
 	}
 	if got.Status == "" && found != nil {
 		return found
-	} else if got.Status == "" && e.Has("status") {
+	}
+	if got.Status == "" && e.Has("status") {
 		return []string{fmt.Sprintf("status: expected %s, but the run does not start", e.Status)}
 	}
 	if e.Has("status") && got.Status != e.Status {

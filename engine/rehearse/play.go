@@ -137,7 +137,8 @@ func (p *player) next() (at time.Time, act func()) {
 		for _, request := range r.Requests() {
 			if mayExpire = mayExpire || p.answered[request.ID] == Expire; p.answered[request.ID] != "" {
 				continue
-			} else if d := p.decisionFor(r, request); d != nil {
+			}
+			if d := p.decisionFor(r, request); d != nil {
 				consider(request.OpenedAt.Add(time.Duration(d.After)), func() { p.decide(r, request, d) })
 			}
 		}
@@ -249,11 +250,14 @@ func (p *player) decideAsApprovers(r *run, request *flow.Request, decision flow.
 		} else if person == "" {
 			decision.Actor = fmt.Sprint("approver-", i+1)
 		}
-		if open := r.State.Node(request.Node).Request; open == nil || open.ID != request.ID {
+		open := r.State.Node(request.Node).Request
+		if open == nil || open.ID != request.ID {
 			break
-		} else if open.Excludes(decision) != "" {
+		}
+		if open.Excludes(decision) != "" {
 			continue
-		} else if err := p.feed(r, decision); err != nil {
+		}
+		if err := p.feed(r, decision); err != nil {
 			return err
 		}
 	}

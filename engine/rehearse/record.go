@@ -81,7 +81,8 @@ func Record(history History, id string) (text string, passes bool, err error) {
 		got, err := r.replay(text)
 		if err != nil || got.Passed {
 			return text, got.Passed, err
-		} else if !isTimed || !isShuffled(got.Path, want.Path) || !isShuffled(got.Requests, want.Requests) {
+		}
+		if !isTimed || !isShuffled(got.Path, want.Path) || !isShuffled(got.Requests, want.Requests) {
 			continue
 		}
 		// Steps that ran side by side can end in either order.
@@ -117,7 +118,10 @@ func (r *recording) read(id, path, itemPath string) error {
 	if path == "" {
 		r.origin = origin
 	}
-	starts, interrupted, opened, called := map[int]flow.Event{}, map[int]bool{}, map[string]time.Time{}, map[string]bool{}
+	starts := map[int]flow.Event{}
+	interrupted := map[int]bool{}
+	opened := map[string]time.Time{}
+	called := map[string]bool{}
 	for i := 0; i < len(events) && err == nil; i++ {
 		e, n := events[i], definition.Workflow.Nodes[events[i].Node]
 		r.entries = append(r.entries, Entry{e, path + e.Node, definition.Workflow})

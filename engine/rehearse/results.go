@@ -33,7 +33,8 @@ func (r *Result) length(a *attempt) (length time.Duration, timesOut bool) {
 	}
 	if timesOut = r.Outcome == Ending(templates.Timeout); r.Takes != nil {
 		return min(time.Duration(*r.Takes), limit), timesOut || time.Duration(*r.Takes) > limit
-	} else if timesOut {
+	}
+	if timesOut {
 		return limit, true
 	}
 	return 0, false
@@ -66,7 +67,9 @@ func (r *Result) of(a *attempt) flow.Result {
 	}
 	switch {
 	case timesOut && length == a.Allowance.Time:
-		result.Outcome, result.Trouble, result.Reason = templates.Timeout, flow.TroubleBudget, "it was stopped, as the budget is used up"
+		result.Outcome = templates.Timeout
+		result.Trouble = flow.TroubleBudget
+		result.Reason = "it was stopped, as the budget is used up"
 		return result
 	case timesOut:
 		result.Outcome, result.Reason = templates.Timeout, flow.TimeoutReason(n.AttemptTimeout())
@@ -135,7 +138,8 @@ func withBlanks(n *templates.Node, given expr.Values) expr.Values {
 		// The engine adds its own to a plan.
 		if n.Composes() && n.Outputs[name] == nil {
 			continue
-		} else if values[name] = blanks[declared.Kind]; len(declared.Choices) > 0 {
+		}
+		if values[name] = blanks[declared.Kind]; len(declared.Choices) > 0 {
 			values[name] = declared.Choices[0]
 		}
 	}
@@ -150,7 +154,9 @@ func withBlanks(n *templates.Node, given expr.Values) expr.Values {
 func (r *Result) report(c flow.StartChild) flow.ChildReport {
 	report := flow.ChildReport{Node: c.Node.ID, Item: c.Item, Child: c.Child, Status: flow.Failed, Reason: "the case says so", Log: r.Log}
 	if r.ending() == Ending(templates.Success) {
-		report.Status, report.Reason, report.Outputs = flow.Succeeded, "", withBlanks(c.Node, r.given(c.Node))
+		report.Status = flow.Succeeded
+		report.Reason = ""
+		report.Outputs = withBlanks(c.Node, r.given(c.Node))
 	}
 	return report
 }

@@ -169,7 +169,8 @@ func (s *stage) call(r *run, c flow.StartChild) {
 	if child := s.find(c.Child); child != nil {
 		_ = s.offer(child, flow.Resume{Actor: flow.EngineActor, Reopen: true}) // It has said that it can be resumed.
 		return
-	} else if s.answerCall != nil {
+	}
+	if s.answerCall != nil {
 		if report, isGiven := s.answerCall(r, c); isGiven {
 			s.later(r, func() flow.Fact { return report })
 			return
@@ -204,7 +205,8 @@ func (s *stage) grantLocks() {
 			for _, n := range r.Workflow.Order {
 				if r.State.Node(n.ID).Lock != state || held[n.Lock] {
 					continue
-				} else if held[n.Lock] = true; state == flow.LockWanted {
+				}
+				if held[n.Lock] = true; state == flow.LockWanted {
 					s.later(r, func() flow.Fact { return flow.LockGranted{Node: n.ID} })
 				}
 			}

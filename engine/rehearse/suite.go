@@ -163,7 +163,9 @@ func checkRead(f *yamldoc.File, files *yamldoc.Node, cases ...prepared) {
 }
 
 func (s *suite) play(c prepared) CaseReport {
-	begun, report, refusal := time.Now(), c.report, c.err
+	begun := time.Now()
+	report := c.report
+	refusal := c.err
 	var p *player
 	if refusal == nil {
 		p, refusal = c.begin(c.Version)

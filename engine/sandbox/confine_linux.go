@@ -121,7 +121,9 @@ func (b *Box) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 		}
 	}
 	// The step's own variables could have the loader run code before the sandbox is entered.
-	cmd.Path, cmd.Args, cmd.Env = "/proc/self/exe", []string{"sluice"}, []string{enter.Variable + "=", "GOMAXPROCS=1"}
+	cmd.Path = "/proc/self/exe"
+	cmd.Args = []string{"sluice"}
+	cmd.Env = []string{enter.Variable + "=", "GOMAXPROCS=1"}
 	if b != nil && b.frozen != nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},

@@ -28,7 +28,8 @@ func follow(path string) (target string, via []string) {
 		info, err := os.Lstat(next)
 		if err != nil || len(via) > mostLinks {
 			return "", nil
-		} else if info.Mode()&os.ModeSymlink == 0 {
+		}
+		if info.Mode()&os.ModeSymlink == 0 {
 			target = next
 			continue
 		}

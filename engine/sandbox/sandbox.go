@@ -100,7 +100,8 @@ func (b *Box) openWorkspace() error {
 		target, err := filepath.EvalSymlinks(filepath.Join(dir, path))
 		if err != nil {
 			return fmt.Errorf("sandbox: the workspace has no %s; a path must exist before the step starts", path)
-		} else if !Contains(root, target) {
+		}
+		if !Contains(root, target) {
 			return fmt.Errorf("sandbox: %s is a link that leads out of the workspace", path)
 		}
 		b.grants = append(b.grants, grant{path: target, write: writes})

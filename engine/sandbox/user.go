@@ -251,7 +251,8 @@ func (u *user) openNamed() error {
 		}
 		if slices.ContainsFunc(around, func(closed string) bool { return Contains(closed, path) }) {
 			return fmt.Errorf("sandbox: %s is in Sluice's state or the repository, which no sandbox opens", name)
-		} else if _, err := os.Stat(path); err != nil {
+		}
+		if _, err := os.Stat(path); err != nil {
 			continue
 		}
 		u.grants = append(u.grants, grant{path, write, around, via})

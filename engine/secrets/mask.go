@@ -221,7 +221,8 @@ func (m *Masker) undecidedFrom(text []byte) int {
 		for at := max(0, len(text)-needle.longest()+1); at < from; at++ {
 			if text[at] != needle.text[0] {
 				continue
-			} else if _, mayYet := needle.match(text[at:]); mayYet {
+			}
+			if _, mayYet := needle.match(text[at:]); mayYet {
 				from = at
 			}
 		}

@@ -36,7 +36,9 @@ func (n needle) match(text []byte) (length int, mayYet bool) {
 		}
 		return 0, bytes.HasPrefix(n.text, text)
 	}
-	found, gap, nextBreak := 0, 0, anchor
+	found := 0
+	gap := 0
+	nextBreak := anchor
 	for at, b := range text {
 		switch {
 		case b == n.text[found]:

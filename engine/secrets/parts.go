@@ -97,9 +97,11 @@ func fieldsOf(name string, value any) (parts []part) {
 	case json.Number:
 		return fieldsOf(name, v.String())
 	case string:
-		if text := strings.TrimSpace(v); isCredential(name, text) {
+		text := strings.TrimSpace(v)
+		if isCredential(name, text) {
 			return append(linesOf(text), part{text: text})
-		} else if len(text) >= shortestPart && !isPublic(name, text) {
+		}
+		if len(text) >= shortestPart && !isPublic(name, text) {
 			return []part{{text: text, isCommon: true}}
 		}
 	}

@@ -23,7 +23,8 @@ func ReadKey(file string) (*Key, error) {
 	raw, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
-	} else if len(raw) != keyBytes {
+	}
+	if len(raw) != keyBytes {
 		return nil, fmt.Errorf("%s is not a key of %d bytes", file, keyBytes)
 	}
 	return NewKey(raw)

@@ -37,7 +37,8 @@ func OpenBucket(address, keyID, secret string) (*Bucket, error) {
 	parsed, err := templates.ParseWebURL(address)
 	if err != nil || parsed.User != nil || strings.Trim(parsed.Path, "/") == "" {
 		return nil, errors.New("SLUICE_STORAGE_URL is not an address such as https://s3.example.com/bucket, with no key in it")
-	} else if (keyID == "") != (secret == "") {
+	}
+	if (keyID == "") != (secret == "") {
 		return nil, errors.New("set both SLUICE_STORAGE_KEY_ID and SLUICE_STORAGE_SECRET, or neither")
 	}
 	keys := credentials.NewChainCredentials([]credentials.Provider{
@@ -58,9 +59,11 @@ func (b *Bucket) Check(ctx context.Context) error {
 	if keys, err := b.client.GetCreds(); err != nil || keys.AccessKeyID == "" {
 		return errors.Join(errNoKeys, err)
 	}
-	if exists, err := b.client.BucketExists(ctx, b.name); err != nil {
+	exists, err := b.client.BucketExists(ctx, b.name)
+	if err != nil {
 		return fmt.Errorf("the bucket %s cannot be reached: %w", b.name, err)
-	} else if !exists {
+	}
+	if !exists {
 		return fmt.Errorf("there is no bucket %s; make it first", b.name)
 	}
 	return nil
@@ -75,7 +78,8 @@ func (b *Bucket) copy(ctx context.Context, out io.Writer, object string, from, t
 	var options minio.GetObjectOptions
 	if b == nil {
 		return errNoBucket
-	} else if err := options.SetRange(from, to-1); err != nil {
+	}
+	if err := options.SetRange(from, to-1); err != nil {
 		return err
 	}
 	body, err := b.client.GetObject(ctx, b.name, path.Join(b.folder, object), options)

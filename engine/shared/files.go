@@ -77,7 +77,8 @@ func (f *Files) sendAs(ctx context.Context, lease store.Lease, run, name, path s
 		}
 		if _, err := file.ReadAt(chunk.Data, from); err != nil {
 			return from, err
-		} else if err := f.Store.PutChunk(ctx, lease, chunk); err != nil {
+		}
+		if err := f.Store.PutChunk(ctx, lease, chunk); err != nil {
 			return from, err
 		}
 	}
@@ -153,7 +154,8 @@ func (f *Files) ProvideArtifacts(ctx context.Context, run string, step int, kept
 		path := filepath.Join(f.Home.Step(run, step).Artifacts(), kept[i].Path)
 		if _, err := os.Lstat(path); err == nil || !filepath.IsLocal(kept[i].Path) {
 			continue
-		} else if err := f.provide(ctx, run, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		}
+		if err := f.provide(ctx, run, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("fetching artifact %s: %w", kept[i].Path, err)
 		}
 	}
@@ -188,7 +190,8 @@ func (f *Files) Remove(ctx context.Context, run string, snapshots, dryRun bool) 
 	for _, file := range files {
 		if IsSnapshot(file.Name) && !snapshots {
 			continue
-		} else if found = true; dryRun {
+		}
+		if found = true; dryRun {
 			break
 		}
 		if file.Object != "" {

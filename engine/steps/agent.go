@@ -89,9 +89,11 @@ func (c *consultation) prepare() error {
 	p, err := c.process()
 	if err != nil {
 		return err
-	} else if role.APIKey != "" && c.Secrets[role.APIKey] == "" {
+	}
+	if role.APIKey != "" && c.Secrets[role.APIKey] == "" {
 		return fmt.Errorf("the secret %s has no value; sluice secrets set %[1]s stores one", role.APIKey)
-	} else if c.runtime, err = RuntimeOf(role, c.Secrets, pinned); err != nil {
+	}
+	if c.runtime, err = RuntimeOf(role, c.Secrets, pinned); err != nil {
 		return err
 	}
 	// The node's own PATH opens nothing. Starting the program says if it is missing.

@@ -166,9 +166,13 @@ func (s Site) attempt(ctx context.Context, launch flow.Launch, work func(*attemp
 		logErr = nil
 	}
 	if limit, ok := errors.AsType[*cutoff](context.Cause(ctx)); ok && result.Outcome == "" {
-		result.Outcome, result.Reason, result.Trouble = limit.Outcome, limit.Reason, limit.Trouble
+		result.Outcome = limit.Outcome
+		result.Reason = limit.Reason
+		result.Trouble = limit.Trouble
 	} else if errors.Is(logErr, errFlood) {
-		result.Outcome, result.Reason, logErr = templates.Failure, errFlood.Error(), nil
+		result.Outcome = templates.Failure
+		result.Reason = errFlood.Error()
+		logErr = nil
 	}
 	result.Log, result.Reason = tail, s.Masker.Text(result.Reason)
 	if result.Model = s.Masker.Text(result.Model); launch.Metered || launch.Node.IsAgent() {
@@ -193,7 +197,9 @@ func (a *attempt) say(format string, args ...any) { fmt.Fprintf(a.log, format+"\
 
 // process describes what every process of the attempt has in common.
 func (a *attempt) process() (*Process, error) {
-	n, origin, dir := a.Node, a.Origin, a.Workspace.Dir
+	n := a.Node
+	origin := a.Origin
+	dir := a.Workspace.Dir
 	env := append(slices.Clone(a.Inherited), "PWD="+dir, "SLUICE_RUN="+origin.ID)
 	inputs := origin.Inputs
 	if n.Kind == templates.KindAgent || n.Kind == "" {
@@ -233,7 +239,9 @@ func (a *attempt) box(p *Process, programs ...string) (*sandbox.Box, error) {
 		Checkout: cmp.Or(checkout.WorkTree, a.Home.Folder(a.Origin.Project)), GitDir: checkout.CommonDir, ClosedPort: a.ClosedPort, Opened: a.Opened,
 	}
 	if own := a.Node.Sandbox; own != nil {
-		terms.Read, terms.Write, terms.Offline = own.Read, own.Write, own.Network != nil && !*own.Network
+		terms.Read = own.Read
+		terms.Write = own.Write
+		terms.Offline = own.Network != nil && !*own.Network
 	}
 	terms.ReadOnly = a.Node.IsAgent() && !a.Node.Role.Writes()
 	return sandbox.New(terms, a.Inherited, p.Env[len(a.Inherited):]...)

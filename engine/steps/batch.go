@@ -90,14 +90,16 @@ func (l *landing) gather(ctx context.Context, tree string) ([]member, error) {
 		}
 		if !isWaiting || own.Checks == "" || e.Change.Checks != own.Checks || len(batch) == largestBatch {
 			break
-		} else if l.Files.Gather(ctx, l.mirror, e.RunID, e.Change.BaseTree, e.Change.Tree) != nil {
+		}
+		if l.Files.Gather(ctx, l.mirror, e.RunID, e.Change.BaseTree, e.Change.Tree) != nil {
 			break // It is on another machine, and lands from there.
 		}
 		last := batch[len(batch)-1]
 		next, conflicts, err := l.repo.Combine(ctx, e.Change.BaseTree, e.Change.Tree, last.tree)
 		if err != nil {
 			return nil, err
-		} else if len(conflicts) > 0 || next == last.tree {
+		}
+		if len(conflicts) > 0 || next == last.tree {
 			continue
 		}
 		withheld := differing(last.withheld, own.Inputs, e.Change.Inputs)
@@ -175,7 +177,8 @@ func (l *landing) tryBatch(stoppable context.Context, tip string, batch []member
 	l.say("Checking a batch of %d changes on %.12s: this one, and those of %s.", len(batch), tip, strings.Join(runs, ", "))
 	if result, err = l.recheck(stoppable, last.tree, last.withheld); err != nil || result.Outcome != templates.Success {
 		return result, err
-	} else if stoppable.Err() != nil {
+	}
+	if stoppable.Err() != nil {
 		return stopped, nil //nolint:nilerr // To be stopped is a result.
 	}
 	commit, own, err := l.commitBatch(ctx, tip, batch)
@@ -206,7 +209,9 @@ func (l *landing) commitBatch(ctx context.Context, tip string, batch []member) (
 			return "", "", err
 		}
 		subject, _, _ := strings.Cut(m.Change.Message, "\n")
-		own, subjects, trailers = cmp.Or(own, commit), subjects+"- "+subject+"\n", trailers+RunTrailer+": "+m.RunID+"\n"
+		own = cmp.Or(own, commit)
+		subjects = subjects + "- " + subject + "\n"
+		trailers = trailers + RunTrailer + ": " + m.RunID + "\n"
 	}
 	commit, err = l.joinBatch(ctx, whole, fmt.Sprintf("Merge a batch of %d changes\n\n%s\n%s", len(batch), subjects, trailers), tip, commit)
 	return commit, own, err

@@ -32,7 +32,8 @@ func (s Site) identify(ctx context.Context, c *templates.Cache, tree string) (fo
 		name, _ := filepath.Rel(filepath.Join(".", prefix), file) // Both lead from the same folder.
 		if templates.MatchesAny(c.Paths, name) {
 			return found, fmt.Errorf("the repository has %s in its paths", name)
-		} else if templates.MatchesAny(c.Files, name) {
+		}
+		if templates.MatchesAny(c.Files, name) {
 			hashed[name] = blob
 		}
 	}
@@ -97,7 +98,8 @@ func (s Site) saveCache(ctx context.Context, c *templates.Cache, tree string) (i
 	first, err := s.identify(ctx, c, s.Workspace.Base)
 	if err != nil || s.shelf().Has(first.id) {
 		return -1, err
-	} else if last, err := s.identify(ctx, c, tree); err != nil || last.id != first.id {
+	}
+	if last, err := s.identify(ctx, c, tree); err != nil || last.id != first.id {
 		return 0, errors.Join(err, errors.New("the run changed its files"))
 	}
 	root, err := os.OpenRoot(s.Workspace.Root())

@@ -42,7 +42,9 @@ func (a *attempt) command(ctx context.Context) (flow.Result, error) {
 	if err != nil {
 		return failure("%v", err), nil
 	}
-	p.Script, p.Shell, p.Args = n.Command().Script, n.Shell, a.Action.Args
+	p.Script = n.Command().Script
+	p.Shell = n.Shell
+	p.Args = a.Action.Args
 	if a.Stored != nil {
 		p.Await = a.awaitStored
 	}
@@ -52,7 +54,9 @@ func (a *attempt) command(ctx context.Context) (flow.Result, error) {
 		if p.Box, err = a.box(p); err != nil {
 			return failure("%v", err), nil
 		}
-		p.Env, p.ScriptFile, outputFile = p.Box.Env, filepath.Join(scratch, "script"), filepath.Join(scratch, "output")
+		p.Env = p.Box.Env
+		p.ScriptFile = filepath.Join(scratch, "script")
+		outputFile = filepath.Join(scratch, "output")
 	}
 	if n.Kind != "" {
 		p.Env = append(p.Env, "SLUICE_OUTPUT="+outputFile)

@@ -103,7 +103,8 @@ func (a *attempt) fileDeploy(ctx context.Context, envelope receipts.Envelope) er
 	repo, err := git.Find(ctx, a.Home.Folder(a.Origin.Project))
 	if errors.Is(err, git.ErrNoRepository) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	shelf := receipts.Shelf{Repo: repo, Tip: repo.TipIfAny, Move: repo.MoveOrCreateBranch}

@@ -53,7 +53,8 @@ func readReports(dir string, globs []string, earlier map[string]time.Time) (*flo
 		info, err := root.Stat(name)
 		if err != nil || info.ModTime().Equal(earlier[name]) {
 			continue
-		} else if info.Size() > maxReportBytes {
+		}
+		if info.Size() > maxReportBytes {
 			return nil, fmt.Errorf("report %s is larger than the limit of %d MB", name, maxReportBytes>>20)
 		}
 		file, err := root.Open(name)
@@ -94,7 +95,8 @@ func CountTests(report io.Reader, tests *flow.Tests) error {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		start, ok := token.(xml.StartElement)

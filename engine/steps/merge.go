@@ -120,7 +120,8 @@ func (l *landing) try(stoppable context.Context) (flow.Result, error) {
 	tip, err := l.look(ctx)
 	if err != nil || tip.done != nil {
 		return *cmp.Or(tip.done, &flow.Result{}), err
-	} else if stoppable.Err() != nil {
+	}
+	if stoppable.Err() != nil {
 		return stopped, nil //nolint:nilerr // To be stopped is a result.
 	}
 	base, parents, err := l.ancestry(ctx, tip.Commit, tip.delivered)
@@ -159,9 +160,11 @@ func (l *landing) try(stoppable context.Context) (flow.Result, error) {
 		if err := l.Store.LeadBatch(ctx, l.entry, nil, store.Checking); err != nil {
 			return flow.Result{}, err
 		}
-		if result, err := l.recheck(stoppable, tree, nil); err != nil || result.Outcome == "" {
+		result, err := l.recheck(stoppable, tree, nil)
+		if err != nil || result.Outcome == "" {
 			return result, err
-		} else if result.Outcome != templates.Success {
+		}
+		if result.Outcome != templates.Success {
 			return l.handBack(ctx, tree, tip.Snapshot, result)
 		}
 		l.seen = append(l.seen, tree)

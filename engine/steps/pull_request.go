@@ -43,7 +43,8 @@ func (a *attempt) propose(ctx context.Context) (result flow.Result, err error) {
 	}
 	if err != nil && ctx.Err() != nil {
 		return stopped, nil //nolint:nilerr // To be stopped is a result.
-	} else if err != nil {
+	}
+	if err != nil {
 		result = failure("%.1000s", storable(err.Error()))
 		a.say("%s", result.Reason)
 	}
@@ -58,7 +59,8 @@ func (p *proposing) deliver(ctx context.Context) (flow.Result, error) {
 	pull, err := p.forge.Find(ctx, own, p.Proposal.Since.Add(-clockSlack))
 	if err != nil {
 		return flow.Result{}, obstacle("the forge does not list its pull requests: %v", err)
-	} else if pull != nil && pull.State == forge.Closed {
+	}
+	if pull != nil && pull.State == forge.Closed {
 		return flow.Result{}, obstacle("pull request #%d was closed; reopen it to go on", pull.Number)
 	}
 	parent, err := p.parent(ctx)
@@ -102,11 +104,14 @@ func proposed(pull *forge.PullRequest, branch, commit, reason string) flow.Resul
 func (p *proposing) parent(ctx context.Context) (string, error) {
 	if below := p.Proposal.Below; below.Commit != "" {
 		// If its branch is gone it has been merged or given up, and this one is for the target.
-		if tip, err := p.upstream.Branch(ctx, below.Branch); err != nil {
+		tip, err := p.upstream.Branch(ctx, below.Branch)
+		if err != nil {
 			return "", obstacle("%s cannot be fetched from the forge: %v", below.Branch, err)
-		} else if tip != "" && !p.repo.Contains(ctx, tip, below.Commit) {
+		}
+		if tip != "" && !p.repo.Contains(ctx, tip, below.Commit) {
 			return "", obstacle("%s on the forge has been rewritten, and lacks %.12s, which this change stands on", below.Branch, below.Commit)
-		} else if tip != "" {
+		}
+		if tip != "" {
 			p.base = below.Branch
 			return below.Commit, nil
 		}
@@ -114,7 +119,8 @@ func (p *proposing) parent(ctx context.Context) (string, error) {
 	tip, err := p.upstream.Branch(ctx, p.branch)
 	if err != nil {
 		return "", obstacle("%s cannot be fetched from the forge: %v", p.branch, err)
-	} else if tip == "" {
+	}
+	if tip == "" {
 		return "", obstacle("the forge has no branch %s", p.branch)
 	}
 	// People were shown the change from there, and the pull request must hold no more.
@@ -126,7 +132,9 @@ func (p *proposing) parent(ctx context.Context) (string, error) {
 
 // push returns the commit that has the run's tree on its branch, or "" if there is no change. The branch only ever moves forward.
 func (p *proposing) push(ctx context.Context, parent string, pull *forge.PullRequest) (string, error) {
-	own, tree, isMerged := p.Proposal.Branch, p.Delivery.Tree, pull != nil && pull.State == forge.Merged
+	own := p.Proposal.Branch
+	tree := p.Delivery.Tree
+	isMerged := pull != nil && pull.State == forge.Merged
 	ref := "refs/heads/" + own
 	if isMerged {
 		ref = p.forge.HeadRef(pull.Number) // Its branch may be gone.
@@ -147,7 +155,8 @@ func (p *proposing) push(ctx context.Context, parent string, pull *forge.PullReq
 	base, err := p.repo.TreeOf(ctx, parent)
 	if err != nil || tip == "" && base == tree {
 		return "", err
-	} else if err := p.scan(ctx, base, tree); err != nil {
+	}
+	if err := p.scan(ctx, base, tree); err != nil {
 		return "", err
 	}
 	parents := []string{cmp.Or(tip, parent)}
@@ -157,7 +166,8 @@ func (p *proposing) push(ctx context.Context, parent string, pull *forge.PullReq
 	commit, err := p.commitProposal(ctx, parent, tree, parents)
 	if err != nil {
 		return "", err
-	} else if err := p.upstream.MoveBranch(ctx, own, tip, commit); err != nil {
+	}
+	if err := p.upstream.MoveBranch(ctx, own, tip, commit); err != nil {
 		return "", obstacle("the forge did not take %s: %v", own, err)
 	}
 	p.say("Pushed %.12s to %s.", commit, own)
@@ -172,7 +182,8 @@ func (p *proposing) lastPushed(ctx context.Context, parent, tip string) (commit,
 	commit, tree, err = p.repo.WithTrailer(ctx, parent, tip, RunTrailer, p.Origin.Root(), treeTrailer)
 	if commit == "" || err != nil {
 		return "", "", err
-	} else if actual, err := p.repo.TreeOf(ctx, commit); err != nil || actual != tree {
+	}
+	if actual, err := p.repo.TreeOf(ctx, commit); err != nil || actual != tree {
 		return "", "", err
 	}
 	return commit, tree, nil
@@ -189,7 +200,9 @@ func (s Site) Look(ctx context.Context, look flow.Look) flow.Looked {
 	if err != nil {
 		looked.Problem = fmt.Sprintf("%.500s", s.Masker.Text(storable(err.Error())))
 	} else {
-		looked.IsMerged, looked.IsClosed, looked.MergeCommit = pull.State == forge.Merged, pull.State == forge.Closed, storable(pull.MergeCommit)
+		looked.IsMerged = pull.State == forge.Merged
+		looked.IsClosed = pull.State == forge.Closed
+		looked.MergeCommit = storable(pull.MergeCommit)
 	}
 	return looked
 }

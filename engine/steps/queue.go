@@ -90,11 +90,13 @@ func (l *landing) awaitTurn(stoppable context.Context, turn *flock.Flock) (*flow
 			// Git has the last word: the branch may have been rewritten since.
 			if tip, err := l.look(ctx); err != nil || tip.done != nil {
 				return tip.done, err
-			} else if _, err := l.Store.JoinQueue(ctx, l.entry); err != nil {
+			}
+			if _, err := l.Store.JoinQueue(ctx, l.entry); err != nil {
 				return nil, err
 			}
 			continue
-		} else if stoppable.Err() != nil && l.Store.StepAside(ctx, l.entry) == nil {
+		}
+		if stoppable.Err() != nil && l.Store.StepAside(ctx, l.entry) == nil {
 			return &stopped, nil
 		}
 		if len(ahead) == 0 {

@@ -112,7 +112,8 @@ func (p *proposing) commitProposal(ctx context.Context, base, tree string, paren
 	commit, envelope, err := p.commitSigned(ctx, evidence, p.author(ctx), tree, forge.Defuse(p.message(p.Origin.Root())), parents...)
 	if err != nil {
 		return "", err
-	} else if err := p.file(ctx, shelfOn(p.upstream), envelope); err != nil {
+	}
+	if err := p.file(ctx, shelfOn(p.upstream), envelope); err != nil {
 		return "", obstacle("the forge did not take %s: %v", receipts.Branch, err)
 	}
 	return commit, nil

@@ -41,7 +41,11 @@ func writePinned(role *templates.Role, files templates.Files, dir string) (err e
 func executor(base *Process, broken *error) func(context.Context, agents.Process) (int, error) {
 	return func(ctx context.Context, wanted agents.Process) (int, error) {
 		p := *base
-		p.Args, p.Env, p.Stdin, p.Stdout, p.Stderr = wanted.Args, slices.Concat(base.Env, wanted.Env), wanted.Stdin, wanted.Stdout, wanted.Stderr
+		p.Args = wanted.Args
+		p.Env = slices.Concat(base.Env, wanted.Env)
+		p.Stdin = wanted.Stdin
+		p.Stdout = wanted.Stdout
+		p.Stderr = wanted.Stderr
 		for _, stream := range []*io.Writer{&p.Stdout, &p.Stderr} {
 			if *stream == nil {
 				*stream = io.Discard

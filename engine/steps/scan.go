@@ -46,7 +46,8 @@ func (l *landing) scanForSecrets(ctx context.Context, from, to string) error {
 	for _, change := range changes {
 		if change.IsAdded && l.Masker.ForData().Find(change.Path) != nil {
 			return fmt.Errorf("the change would commit a secret, in the name of %s", change.Path)
-		} else if change.After != "" {
+		}
+		if change.After != "" {
 			blobs = append(blobs, change.Before, change.After)
 		}
 	}

@@ -141,14 +141,16 @@ func (s *Store) CheckChain(ctx context.Context, of ChainedRun, visit func(link L
 	}
 	if last.Seq < max(1, of.Events) {
 		return broken(last.Seq+1, "is missing, and so is any after it")
-	} else if last.Seq == of.Events {
+	}
+	if last.Seq == of.Events {
 		return nil, nil
 	}
 	// The state and its events are stored together, so a run that has gone on meanwhile counts them by now.
 	var row run
 	if err := s.with(ctx, func(db *gorm.DB) error { return db.Select("state").Take(&row, "id = ?", of.ID).Error }); err != nil {
 		return nil, err
-	} else if counted := row.countedEvents(); counted < last.Seq {
+	}
+	if counted := row.countedEvents(); counted < last.Seq {
 		return broken(counted+1, "is not one that the run's state counts: it was added")
 	}
 	return nil, nil

@@ -86,7 +86,8 @@ func (s *Store) TakeLease(ctx context.Context, root string) (lease Lease, err er
 		head, err := readHead(tx, root)
 		if lease = head.Lease; err != nil {
 			return err
-		} else if !lease.IsOpen && !lease.IsAt(s.Machine) {
+		}
+		if !lease.IsOpen && !lease.IsAt(s.Machine) {
 			return fmt.Errorf("run %s cannot be driven from here: %w", root, ErrElsewhere)
 		}
 		return tx.Exec("UPDATE runs SET driven = TRUE, machine = ?, is_open = FALSE, ready_at = 0 WHERE id = ?", s.Machine, root).Error

@@ -54,7 +54,9 @@ func (s *Store) Dump(ctx context.Context, create func(table string) (io.Writer, 
 }
 
 func dumpRows(tx *gorm.DB, t table, out *json.Encoder) (count int64, err error) {
-	names, values, targets := make([]string, len(t.columns)), make([]any, len(t.columns)), make([]any, len(t.columns))
+	names := make([]string, len(t.columns))
+	values := make([]any, len(t.columns))
+	targets := make([]any, len(t.columns))
 	for i, c := range t.columns {
 		names[i], targets[i] = c.Name, &values[i]
 	}

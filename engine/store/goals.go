@@ -43,7 +43,8 @@ func changeGoals(tx *gorm.DB, use func(*GoalBook) error) error {
 	book := &GoalBook{tx: tx}
 	if book.exec("UPDATE fleet SET turn = turn + 1"); book.err != nil {
 		return book.err
-	} else if err := use(book); book.err != nil || err != nil {
+	}
+	if err := use(book); book.err != nil || err != nil {
 		return cmp.Or(book.err, err)
 	}
 	if book.entries == nil && book.changed != "" {

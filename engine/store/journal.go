@@ -105,9 +105,14 @@ func entriesOf(change Change) (entries []Entry) {
 				continue
 			}
 		case flow.RequestOpened:
-			entry.Subject, entry.Result, entry.Digest = p.Request.ID, string(p.Request.Kind), p.Request.Digest
+			entry.Subject = p.Request.ID
+			entry.Result = string(p.Request.Kind)
+			entry.Digest = p.Request.Digest
 		case flow.RequestAnswered:
-			entry.Subject, entry.Result, entry.Digest, entry.Comment = p.Request, string(p.Choice), p.Digest, p.Comment
+			entry.Subject = p.Request
+			entry.Result = string(p.Choice)
+			entry.Digest = p.Digest
+			entry.Comment = p.Comment
 		case flow.RequestClosed:
 			entry.Subject, entry.Result = p.Request, string(p.State)
 		case flow.BudgetRaised:

@@ -74,7 +74,8 @@ func (s *Store) Machines(ctx context.Context, withLoad bool) (machines []Machine
 		m := Machine{ID: row.ID, IsServing: row.ServesUntil > row.Now, IsLost: row.ServesUntil > 0 && row.ServesUntil <= row.Now, Driven: row.Driven}
 		if json.Unmarshal([]byte(row.About), &m.About) != nil {
 			continue
-		} else if row.ServesUntil > 0 {
+		}
+		if row.ServesUntil > 0 {
 			m.Silence = max(0, m.Lease-time.Duration(row.ServesUntil-row.Now)*time.Millisecond)
 		}
 		machines = append(machines, m)

@@ -171,7 +171,8 @@ func (s *Store) migrate(ctx context.Context, format int, dialect goose.Dialect, 
 	_ = s.db.WithContext(ctx).Raw(formatQuery).Scan(&current)
 	if current > Format() {
 		return fmt.Errorf("the database has format %d, and this Sluice knows formats up to %d; upgrade Sluice", current, Format())
-	} else if current >= format {
+	}
+	if current >= format {
 		return nil
 	}
 	s.HasNewRegister = current < registerFormat

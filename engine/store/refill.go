@@ -154,7 +154,8 @@ func (r Refill) setCounter(s *Store, tx *gorm.DB, t table) error {
 	last := r.Counters[t.name]
 	if id, _ := t.column("id"); id.Sequence != "" {
 		return tx.Exec("SELECT setval(?::text::regclass, GREATEST(MAX(id), ?) + 1, FALSE) FROM "+quoted(t.name), id.Sequence, last).Error
-	} else if s.IsShared() || last == 0 {
+	}
+	if s.IsShared() || last == 0 {
 		return nil
 	}
 	return cmp.Or(tx.Exec("DELETE FROM sqlite_sequence WHERE name = ?", t.name).Error, tx.Exec("INSERT INTO sqlite_sequence VALUES (?, ?)", t.name, last).Error)
@@ -188,7 +189,8 @@ func (r Refill) spill(tx *gorm.DB) error {
 		var chunk Chunk
 		if err := tx.ScanRows(rows, &chunk); err != nil {
 			return err
-		} else if err := r.Spill(chunk); err != nil {
+		}
+		if err := r.Spill(chunk); err != nil {
 			return err
 		}
 	}

@@ -94,7 +94,8 @@ func (s *Store) SetSchedules(ctx context.Context, project string, lines map[Sche
 func inheritedPause(line string, removed []Schedule) string {
 	if i := slices.IndexFunc(removed, func(old Schedule) bool { return old.Line == line }); i >= 0 {
 		return removed[i].PausedBy
-	} else if len(removed) == 0 || slices.ContainsFunc(removed, func(old Schedule) bool { return old.PausedBy == "" }) {
+	}
+	if len(removed) == 0 || slices.ContainsFunc(removed, func(old Schedule) bool { return old.PausedBy == "" }) {
 		return ""
 	}
 	return removed[0].PausedBy

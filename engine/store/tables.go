@@ -50,7 +50,8 @@ func (s *Store) tables(tx *gorm.DB) (tables []table, err error) {
 	for _, c := range columns {
 		if c.Owner == goose.DefaultTablename || strings.HasPrefix(c.Owner, "river_") || strings.HasPrefix(c.Owner, "sqlite_") {
 			continue
-		} else if len(tables) == 0 || tables[len(tables)-1].name != c.Owner {
+		}
+		if len(tables) == 0 || tables[len(tables)-1].name != c.Owner {
 			tables = append(tables, table{name: c.Owner})
 		}
 		last := &tables[len(tables)-1]

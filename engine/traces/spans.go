@@ -66,7 +66,9 @@ func (s *Sender) send(ctx context.Context, end ending) error {
 			w.take(ctx, e)
 			if _, isEnd := e.Data.(flow.RunFinished); isEnd && e.Seq < end.seq {
 				// That much was sent when it ended. What follows is a span of its own.
-				w.pending, w.run.id, w.run.start = nil, spanID(e.Run, "resumed", e.Seq), time.Time{}
+				w.pending = nil
+				w.run.id = spanID(e.Run, "resumed", e.Seq)
+				w.run.start = time.Time{}
 			}
 			after = e.Seq
 		}
@@ -93,7 +95,9 @@ func (w *walk) take(ctx context.Context, e flow.Event) {
 	switch data := e.Data.(type) {
 	case flow.RunStarted:
 		sum := sha256.Sum256([]byte(data.Root()))
-		w.trace, w.run.id, w.run.name = trace.TraceID(sum[:16]), spanID(e.Run), "run "+data.Workflow
+		w.trace = trace.TraceID(sum[:16])
+		w.run.id = spanID(e.Run)
+		w.run.name = "run " + data.Workflow
 		w.run.attributes = []attribute.KeyValue{attribute.String("sluice.run", e.Run), attribute.String("sluice.workflow", data.Workflow), attribute.String("sluice.version", data.Version.Digest)}
 		if data.Parent != nil {
 			w.run.parent = spanID(e.Run, "call")

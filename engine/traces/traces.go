@@ -70,7 +70,8 @@ func Open(ctx context.Context, records *store.Store, version string, report func
 		for end := range s.ended {
 			if end == (ending{}) {
 				return
-			} else if err := s.send(ctx, end); err != nil && ctx.Err() == nil {
+			}
+			if err := s.send(ctx, end); err != nil && ctx.Err() == nil {
 				report(fmt.Errorf("the trace of run %s: %w", end.run, err))
 			}
 		}

@@ -64,7 +64,8 @@ func copyEntry(checkout string, root *os.Root, name string, entry fs.DirEntry) e
 			return err
 		}
 		return root.Symlink(target, name)
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return nil
 	}
 	in, err := os.Open(from)

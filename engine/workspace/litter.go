@@ -49,7 +49,8 @@ func (l *litter) load(file string) error {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return json.Unmarshal(data, &l.files)

@@ -57,9 +57,11 @@ func (w *Workspace) Rebase(ctx context.Context, tree, onto string) error {
 // Switch makes the files those of a tree.
 func (w *Workspace) Switch(ctx context.Context, tree string) error {
 	for range restoreRounds {
-		if now, err := w.Snapshot(ctx); err != nil {
+		now, err := w.Snapshot(ctx)
+		if err != nil {
 			return err
-		} else if now.Tree == tree {
+		}
+		if now.Tree == tree {
 			return nil
 		}
 		if err := w.provideContent(ctx, tree); err != nil {

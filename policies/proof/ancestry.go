@@ -24,7 +24,10 @@ type ancestry struct {
 func newAncestry(w *templates.Workflow) *ancestry {
 	size := len(w.Order)
 	a := &ancestry{sorted: w.Sorted(), isTarget: make([]bool, size), isJumpedTo: make([]bool, size), dominators: make([]*big.Int, size), resetBy: make([]*big.Int, size)}
-	a.is, a.requiredBy, a.enables, a.precedes = make([]suspects, size), make([]suspects, size), make([]suspects, size), make([]suspects, size)
+	a.is = make([]suspects, size)
+	a.requiredBy = make([]suspects, size)
+	a.enables = make([]suspects, size)
+	a.precedes = make([]suspects, size)
 	for grew := true; grew; {
 		grew = false
 		a.findDominators()

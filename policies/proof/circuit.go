@@ -129,7 +129,8 @@ func (c *circuit) evaluate() {
 func (c *circuit) valueOf(p *part) (value suspects) {
 	if p.given != nil {
 		return p.given()
-	} else if p.needsAll {
+	}
+	if p.needsAll {
 		value = ^value
 	}
 	for _, input := range p.inputs {
@@ -191,7 +192,9 @@ func (d *derivation) follow(w, from wire) {
 			from = other
 		}
 	}
-	d.from[w], d.weight[w], d.length[w] = from, d.weight[from]|p.weight, d.length[from]
+	d.from[w] = from
+	d.weight[w] = d.weight[from] | p.weight
+	d.length[w] = d.length[from]
 	switch {
 	case p.step != nil:
 		d.weight[w], d.length[w] = d.weight[w]|ofAnEdge, d.length[w]+1

@@ -264,7 +264,8 @@ func (m *model) settle(n *templates.Node, start, passedBy moment, routes []templ
 	for _, edge := range n.After {
 		if !edge.Chosen {
 			continue
-		} else if w.chose == nil {
+		}
+		if w.chose == nil {
 			w.chose, w.passedOver = map[*templates.Node]moment{}, map[*templates.Node]moment{}
 		}
 		leadsThere := func(r templates.Route) bool { return r.Via > 0 && slices.Contains(transitionOf(n, r).Targets, edge.To) }

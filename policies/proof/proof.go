@@ -193,7 +193,8 @@ func (e *examination) report(order []*templates.Node) {
 			isWanted := offence.suspect == nil && e.open == nil || offence.suspect != nil && e.inherent == nil
 			if len(e.breaches) >= mostBreaches && !isWanted {
 				continue
-			} else if breach := e.trace(n, offence); offence.suspect == nil {
+			}
+			if breach := e.trace(n, offence); offence.suspect == nil {
 				open = breach
 			} else if inherent == nil || len(breach.Path) < len(inherent.Path) {
 				inherent = breach
@@ -203,7 +204,8 @@ func (e *examination) report(order []*templates.Node) {
 		shortest := cmp.Or(open, inherent)
 		if shortest == nil || len(e.breaches) >= mostBreaches && (inherent == nil || inherent != e.inherent) {
 			continue
-		} else if inherent != nil && len(inherent.Path) < len(shortest.Path) {
+		}
+		if inherent != nil && len(inherent.Path) < len(shortest.Path) {
 			shortest = inherent
 		}
 		shortest.RestsOnCaller = inherent == nil

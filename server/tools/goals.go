@@ -73,7 +73,8 @@ func (s *Session) listGoals(ctx context.Context, in goalQuestion) (goalList, err
 	query := engine.GoalQuery{Projects: s.Projects.Paths(), State: in.State, Feature: in.Feature, Search: in.Search, Cursor: in.Cursor, Limit: in.Limit}
 	if in.Limit < 0 || in.Limit > mostGoals {
 		return goalList{}, engine.Invalid(fmt.Sprintf("limit must be from 1 to %d", mostGoals))
-	} else if in.Project != "" {
+	}
+	if in.Project != "" {
 		project, err := s.project(in.Project, access.Viewer)
 		if query.Projects = []string{project.Path}; err != nil {
 			return goalList{}, err

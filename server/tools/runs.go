@@ -78,7 +78,8 @@ func (s *Session) checkStatus(ctx context.Context, in statusQuestion) (status, e
 	id, err := s.run(ctx, in.Run, access.Viewer)
 	if err != nil {
 		return status{}, err
-	} else if in.Wait < 0 || in.Wait > longestWait {
+	}
+	if in.Wait < 0 || in.Wait > longestWait {
 		return status{}, engine.Invalid(fmt.Sprintf("wait_seconds must be from 0 to %d", longestWait))
 	}
 	if err := s.await(ctx, id, time.Duration(in.Wait)*time.Second, true); err != nil {
@@ -165,7 +166,8 @@ func (s *Session) sortSteps(ctx context.Context, answer *status, run *engine.Run
 		if len(*list) >= mostSteps {
 			answer.Omitted++
 			continue
-		} else if path+id+"/" != inner || n.Children == nil {
+		}
+		if path+id+"/" != inner || n.Children == nil {
 			*list = append(*list, step{Name: strings.TrimPrefix(path+id, inner), Status: n.Status, Reason: n.Reason, ExitCode: n.ExitCode})
 		}
 		// The items of a fan-out are summed up by their node.

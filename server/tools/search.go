@@ -23,7 +23,8 @@ func (s *Session) searchWorkflows(ctx context.Context, in searchFor) (engine.Gal
 	project, err := s.project(in.Project, access.Viewer)
 	if err != nil {
 		return engine.Gallery{}, err
-	} else if strings.TrimSpace(in.Task) == "" {
+	}
+	if strings.TrimSpace(in.Task) == "" {
 		return engine.Gallery{}, engine.Invalid("the task is empty")
 	}
 	found, err := s.Engine.Gallery(ctx, project, in.Task)

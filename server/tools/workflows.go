@@ -59,7 +59,8 @@ func (s *Session) open(ctx context.Context, in workflowChoice, role access.Role)
 	project, err := s.project(in.Project, role)
 	if err != nil {
 		return nil, err
-	} else if (in.Workflow == "") == (in.YAML == "") {
+	}
+	if (in.Workflow == "") == (in.YAML == "") {
 		return nil, engine.Invalid("give either workflow or workflow_yaml")
 	}
 	return s.Engine.Tip(ctx, project)
@@ -69,7 +70,8 @@ func (s *Session) validateWorkflow(ctx context.Context, in workflowChoice) (*eng
 	project, err := s.open(ctx, in, access.Viewer)
 	if err != nil {
 		return nil, err
-	} else if in.YAML != "" {
+	}
+	if in.YAML != "" {
 		return project.ValidateInline(in.YAML)
 	}
 	return project.Validate([]string{in.Workflow})

@@ -20,7 +20,8 @@ func (t *tracer) call(args []*syntax.Word, p place) {
 	}
 	if len(words) == 0 {
 		return
-	} else if isWholeCommand(words[0].word) {
+	}
+	if isWholeCommand(words[0].word) {
 		words[0].at.isCode = true
 	}
 	switch program, rest := words[0].text, words[1:]; program {

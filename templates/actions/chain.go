@@ -96,7 +96,10 @@ func (c *chain) addGate(name string, n *node) string {
 func (c *chain) addDecision(name string, at *node, holds value) {
 	decision := convert.Map(at)
 	c.add(name, decision)
-	c.next, c.decision, c.when, c.hasStarted = nil, decision, holds.expression(), value{}
+	c.next = nil
+	c.decision = decision
+	c.when = holds.expression()
+	c.hasStarted = value{}
 }
 
 func setCondition(n *node, holds value) *node {

@@ -36,7 +36,8 @@ func (s scope) read(t *term) value {
 	}
 	if t.form != "name" {
 		return within(s.evaluate(t), path)
-	} else if len(path) == 0 {
+	}
+	if len(path) == 0 {
 		return value{}
 	}
 	switch name := strings.Join(path, "."); {
@@ -179,7 +180,8 @@ func statuses(ids []string) value { return value{kind: list, code: convert.Statu
 func anyIs(ids []string, wanted ...string) value {
 	if len(ids) == 0 {
 		return known(false)
-	} else if len(wanted) == 1 {
+	}
+	if len(wanted) == 1 {
 		return compose(boolean, "%s in %s", known(wanted[0]), statuses(ids))
 	}
 	found := compose(boolean, `any(%s, # in ["`+strings.Join(wanted, `", "`)+`"])`, statuses(ids))

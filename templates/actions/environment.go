@@ -52,7 +52,8 @@ func (s scope) withEnv(parent *node) *environment {
 	if source != nil && source.Kind == yamldoc.Scalar {
 		s.LeaveOut(parent, "env", "its names are known only in a run")
 		return env
-	} else if s.exceeds(parent.Key("env"), len(source.Entries()), mostVariables, "variables") {
+	}
+	if s.exceeds(parent.Key("env"), len(source.Entries()), mostVariables, "variables") {
 		return env
 	}
 	for _, field := range s.Map(parent, "env").Entries() {

@@ -47,9 +47,11 @@ func (s scope) fill(source string) value {
 func (s scope) setting(at *node) value {
 	if at == nil {
 		return known(nil)
-	} else if inner := bare(at.Text); inner != strings.TrimSpace(at.Text) {
+	}
+	if inner := bare(at.Text); inner != strings.TrimSpace(at.Text) {
 		return s.evaluate(parse(inner))
-	} else if on, isSwitch := yamldoc.ParseBool(at.Text); isSwitch {
+	}
+	if on, isSwitch := yamldoc.ParseBool(at.Text); isSwitch {
 		return known(on)
 	}
 	return known(at.Value())
@@ -144,7 +146,8 @@ func contains(whole, part value) value {
 			found = either(found, compare("==", part, known(item)))
 		}
 		return found
-	} else if whole.kind == list {
+	}
+	if whole.kind == list {
 		return compose(boolean, "%s in %s", part.lower(), whole)
 	}
 	return match("contains", strings.Contains, whole, part)
@@ -153,7 +156,8 @@ func contains(whole, part value) value {
 func match(operator string, holds func(whole, part string) bool, whole, part value) value {
 	if whole.cannotTell(part) {
 		return value{}
-	} else if whole, part = whole.lower(), part.lower(); whole.kind == constant && part.kind == constant {
+	}
+	if whole, part = whole.lower(), part.lower(); whole.kind == constant && part.kind == constant {
 		return known(holds(whole.known.(string), part.known.(string)))
 	}
 	return compose(boolean, "%s "+operator+" %s", whole, part)

@@ -68,7 +68,8 @@ func flagsOf(declaration *syntax.DeclClause) (flags string) {
 func nameGivenBy(assign *syntax.Assign) string {
 	if assign.Name != nil {
 		return assign.Name.Value
-	} else if match := startsWithName.FindStringSubmatch(textOf(assign.Value)); match != nil {
+	}
+	if match := startsWithName.FindStringSubmatch(textOf(assign.Value)); match != nil {
 		return match[1]
 	}
 	return ""

@@ -42,13 +42,15 @@ type exporter struct {
 func redirectExports(script string) (string, exports, error) {
 	if found := oldCommand.FindString(script); found != "" {
 		return "", exports{}, fmt.Errorf("it gives the runner the command %s", found)
-	} else if !commandFile.MatchString(script) {
+	}
+	if !commandFile.MatchString(script) {
 		return script, exports{}, nil
 	}
 	x := &exporter{script: script, written: map[string]string{}}
 	if err := walk(script, x.visit); err != nil {
 		return "", exports{}, err
-	} else if x.err != nil || x.files != len(commandFile.FindAllString(script, -1)) {
+	}
+	if x.err != nil || x.files != len(commandFile.FindAllString(script, -1)) {
 		return "", exports{}, errUnclearExport
 	}
 	slices.SortFunc(x.edits, func(a, b edit) int { return b.from - a.from })
@@ -85,7 +87,9 @@ func (x *exporter) echo(statement *syntax.Stmt, file string, mayBePassedBy bool)
 		x.err = errUnclearExport
 		return
 	}
-	line, name, before := sourceOf(x.script, call.Args[1]), "", ""
+	line := sourceOf(x.script, call.Args[1])
+	name := ""
+	before := ""
 	names := map[string]*[]string{"OUTPUT": &x.outputs, "ENV": &x.variables, "PATH": &x.paths}[file]
 	if match := assignment.FindStringSubmatch(line); file == "PATH" {
 		// ~ is the home folder only at the start of a word, or after the = of what looks like an assignment.
@@ -97,9 +101,11 @@ func (x *exporter) echo(statement *syntax.Stmt, file string, mayBePassedBy bool)
 	} else if name = match[1]; file == "ENV" {
 		before = "${" + name + "-}"
 	}
-	if first, isWritten := x.written[name]; slices.Contains(*names, name) {
+	first, isWritten := x.written[name]
+	if slices.Contains(*names, name) {
 		return
-	} else if isWritten && first != line {
+	}
+	if isWritten && first != line {
 		x.err = errUnclearExport // An output and a variable of one name would be one output.
 	}
 	if x.written[name], *names = line, append(*names, name); mayBePassedBy {

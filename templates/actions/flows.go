@@ -22,7 +22,8 @@ func (s *sink) takes(source *sink) {
 func (s *sink) markRun(through string) {
 	if s.isRun {
 		return
-	} else if through == "" {
+	}
+	if through == "" {
 		through = s.variable
 	}
 	s.isRun, s.through = true, through

@@ -82,7 +82,9 @@ func (t *tracer) markOptions(in interpreter, words []argument, isEntryPoint bool
 		case awaitsScript && word.text == "-":
 			return read, inInput
 		case awaitsScript && (in.takesAll || !isOption || strings.Contains(word.text, expanded)):
-			word.at.isCode, awaitsScript, script = true, in.takesAll, elsewhere
+			word.at.isCode = true
+			awaitsScript = in.takesAll
+			script = elsewhere
 		case inline != "" && inline != word.text:
 			word.at.isCode, script = true, elsewhere
 		case matches(in.module, word.text):

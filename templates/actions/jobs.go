@@ -88,7 +88,9 @@ func (s scope) convertJob() {
 	}
 	for _, l := range legs {
 		c := &chain{reader: s.reader, name: j.nameOf(l), items: items, steps: map[string]*step{}, asked: map[string]value{}}
-		s.chain, s.matrix, s.isFannedOut = c, l.values, items != nil
+		s.chain = c
+		s.matrix = l.values
+		s.isFannedOut = items != nil
 		s.takeTurn(passage, outlasts)
 		if holds.kind == unknown {
 			c.addDecision(c.name+"_if", condition, verdictOf(c.add(c.name+"_condition", c.judge(condition))))

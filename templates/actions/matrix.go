@@ -27,7 +27,8 @@ func (r *reader) expand(matrix *node) []leg {
 	for _, axis := range matrix.Fields {
 		if axis.Key.Text == "include" || axis.Key.Text == "exclude" {
 			continue
-		} else if len(legs)*len(axis.Value.Items) > mostCombinations || len(axis.Value.Items) == 0 {
+		}
+		if len(legs)*len(axis.Value.Items) > mostCombinations || len(axis.Value.Items) == 0 {
 			r.Refuse(axis.Key, "each key of a matrix needs a list of values, and a matrix has at most %d legs", mostLegs)
 			return nil
 		}

@@ -103,12 +103,19 @@ func (t *tracer) inside(node syntax.Node, p place) place {
 		t.expand(n, p)
 		p.isArithmetic = false
 	case *syntax.CmdSubst:
-		p.form, p.isArithmetic, p.input, p.output = unquoted, false, nil, p.text
+		p.form = unquoted
+		p.isArithmetic = false
+		p.input = nil
+		p.output = p.text
 		if p.text != nil && p.text.variable != "" {
 			p.text = nil // In n=$(curl URL), n holds the answer and not the URL.
 		}
 	case *syntax.ProcSubst:
-		p.form, p.isArithmetic, p.input, p.output, p.text = unquoted, false, nil, p.text, nil
+		p.form = unquoted
+		p.isArithmetic = false
+		p.input = nil
+		p.output = p.text
+		p.text = nil
 	case *syntax.BinaryCmd:
 		p.pipe = &sink{}
 	case *syntax.Stmt:

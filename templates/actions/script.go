@@ -212,7 +212,8 @@ func (c *command) variableOf(v value) string {
 	}
 	if v.isInShell() {
 		return v.code
-	} else if name := c.given[v.code]; name != "" {
+	}
+	if name := c.given[v.code]; name != "" {
 		return name
 	}
 	base := cmp.Or(map[string]string{"run.commit": "GH_SHA", "run.id": "GH_RUN_ID"}[v.code], "GH_VALUE")

@@ -64,11 +64,14 @@ func splice(parts []value, variableOf func(value) string) (string, error) {
 		return "", err
 	}
 	for _, found := range mark.FindAllString(script, -1) {
-		if p, isPlaced := places[found]; !isPlaced {
+		p, isPlaced := places[found]
+		if !isPlaced {
 			return "", errIsCode
-		} else if p.text != nil && p.text.through != "" {
+		}
+		if p.text != nil && p.text.through != "" {
 			return "", fmt.Errorf("%w (it gets there through the variable %.80s)", errIsCode, p.text.through)
-		} else if p.text != nil && p.text.isRun {
+		}
+		if p.text != nil && p.text.isRun {
 			return "", errIsCode
 		}
 	}

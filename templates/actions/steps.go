@@ -23,7 +23,8 @@ func (s scope) convertStep(source *node) *environment {
 		s.passOver(source)
 		s.Notice(condition, "the step is left out of %s, where its condition never holds", c.name)
 		return after
-	} else if why := s.whyNeedless(source); why != "" {
+	}
+	if why := s.whyNeedless(source); why != "" {
 		s.passOver(source)
 		s.Notice(source.Get("uses"), "%s is left out: %s", actionOf(source), why)
 		return after

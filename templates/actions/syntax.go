@@ -137,7 +137,9 @@ var interpolation = regexp.MustCompile(`(?s)\$\{\{((?:'[^']*'|[^'])*?)\}\}`)
 func split(text string) (texts, expressions []string) {
 	from := 0
 	for _, at := range interpolation.FindAllStringSubmatchIndex(text, -1) {
-		texts, expressions, from = append(texts, text[from:at[0]]), append(expressions, strings.TrimSpace(text[at[2]:at[3]])), at[1]
+		texts = append(texts, text[from:at[0]])
+		expressions = append(expressions, strings.TrimSpace(text[at[2]:at[3]]))
+		from = at[1]
 	}
 	return append(texts, text[from:]), expressions
 }

@@ -72,7 +72,8 @@ func (r *reader) filter(event, source *node) *node {
 	types := r.Items(source, "types", yamldoc.Scalar)
 	if len(types) > 0 && !slices.ContainsFunc(types, func(kind *node) bool { return kind.Text == "synchronize" }) {
 		return leaveOut("Sluice starts a run for each new head, and these types do not")
-	} else if len(types) > 0 {
+	}
+	if len(types) > 0 {
 		r.Notice(source.Key("types"), "types is left out: each new head starts a run, and nothing else does")
 	}
 	filter := convert.Map(event)
@@ -143,7 +144,8 @@ func globsOf(pattern string) []string {
 	for i, glob := range globs {
 		if glob == "" || glob[0] == '/' || strings.ContainsAny(glob, "?+{}") || strings.Contains(glob, "..") || strayStars.MatchString(glob) || !doublestar.ValidatePattern(glob) {
 			return nil
-		} else if leavesOut {
+		}
+		if leavesOut {
 			globs[i] = "!" + glob
 		}
 	}
@@ -173,7 +175,9 @@ func (r *reader) declare(inputs, key, source *node, hasTriggers bool) {
 		r.Notice(key, "the input %s is declared twice, and the first stands", key.Text)
 		return
 	}
-	input, read, empty := convert.Map(key), value{kind: text, code: convert.Member("inputs", key.Text)}, known("")
+	input := convert.Map(key)
+	read := value{kind: text, code: convert.Member("inputs", key.Text)}
+	empty := known("")
 	switch kind := r.Text(source, "type"); kind {
 	case "boolean":
 		read.kind, empty = boolean, known(false)

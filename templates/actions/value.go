@@ -64,7 +64,8 @@ func compose(k kind, format string, operands ...value) value {
 		inner := operand.expression()
 		if inner == "" {
 			return value{}
-		} else if isArgument := strings.HasSuffix(code, "(") && strings.HasPrefix(pieces[i+1], ")"); operand.isLoose && !isArgument {
+		}
+		if isArgument := strings.HasSuffix(code, "(") && strings.HasPrefix(pieces[i+1], ")"); operand.isLoose && !isArgument {
 			inner = "(" + inner + ")"
 		}
 		code += inner + pieces[i+1]
@@ -143,7 +144,8 @@ func (v value) isText() bool {
 func (v value) lower() value {
 	if v = v.asText(); v.kind == constant {
 		return known(strings.ToLower(v.known.(string)))
-	} else if v.isLower {
+	}
+	if v.isLower {
 		return v
 	}
 	return compose(text, "lower(%s)", v)
@@ -179,7 +181,8 @@ func connect(a, b value, operator string, settles bool) value {
 func choose(condition, a, b value) value {
 	if condition.is(true) {
 		return a
-	} else if condition.is(false) {
+	}
+	if condition.is(false) {
 		return b
 	}
 	return compose(text, "%s ? %s : %s", condition, a, b)
@@ -209,7 +212,8 @@ func logical(operator string, a, b value) value {
 	}
 	if a.kind == boolean && b.kind == boolean {
 		return result.parts[0]
-	} else if a.isText() && b.isText() {
+	}
+	if a.isText() && b.isText() {
 		return result.parts[1]
 	}
 	return result

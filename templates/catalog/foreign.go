@@ -83,7 +83,8 @@ func Read(catalog string, files map[string][]byte) (all []*Entry, err error) {
 		folder, rest, _ := strings.Cut(file, "/")
 		if problem := yamldoc.CheckText(path.Clean(file), files[file]); problem != nil {
 			return nil, problem
-		} else if folders[folder] == nil {
+		}
+		if folders[folder] == nil {
 			folders[folder] = templates.Files{}
 		}
 		if folders[folder][rest], err = yamldoc.ToText(files[file]); err != nil {

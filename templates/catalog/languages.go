@@ -144,9 +144,13 @@ func pythonSteps(r Repository) (steps []step) {
 	python, needs := "python3", ""
 	switch {
 	case r.has("uv.lock"):
-		steps, python, needs = []step{{"install", "", "run", "uv sync --locked"}}, "uv run python", "install"
+		steps = []step{{"install", "", "run", "uv sync --locked"}}
+		python = "uv run python"
+		needs = "install"
 	case r.has("poetry.lock"):
-		steps, python, needs = []step{{"install", "", "run", "poetry install"}}, "poetry run python", "install"
+		steps = []step{{"install", "", "run", "poetry install"}}
+		python = "poetry run python"
+		needs = "install"
 	}
 	if strings.Contains(settings, "ruff") || r.has("ruff.toml", ".ruff.toml") {
 		steps = append(steps, step{"lint", needs, "check", python + " -m ruff check ."})

@@ -87,7 +87,9 @@ func (l *Listing) read(project templates.Source, file string, card Card) error {
 	if err != nil {
 		return err
 	}
-	l.Description, l.Inputs, l.Needs = w.Description, w.Prompts(), []Need{}
+	l.Description = w.Description
+	l.Inputs = w.Prompts()
+	l.Needs = []Need{}
 	for _, part := range w.WithCalled() {
 		for _, n := range part.Order {
 			l.Steps += strings.Join([]string{n.ID, n.Description, n.Capability, textOf(n.Source.Get("prompt")), textOf(n.Source.Get("approval")), ""}, " ")

@@ -35,7 +35,8 @@ func (r *Result) Text() string {
 		if field.Key.Text != "nodes" {
 			p.field(field, "")
 			continue
-		} else if i > 0 {
+		}
+		if i > 0 {
 			p.WriteString("\n")
 		}
 		p.WriteString("nodes:\n")

@@ -74,7 +74,8 @@ func Add(m *Node, key string, value *Node) *Node {
 func Set(m *Node, key string, value *Node) *Node {
 	if value == nil || value.Kind == yamldoc.Map && len(value.Fields) == 0 {
 		return m
-	} else if i := slices.IndexFunc(m.Fields, func(field yamldoc.Field) bool { return field.Key.Text == key }); i >= 0 {
+	}
+	if i := slices.IndexFunc(m.Fields, func(field yamldoc.Field) bool { return field.Key.Text == key }); i >= 0 {
 		m.Fields[i].Value = value
 		return m
 	}

@@ -54,7 +54,8 @@ func Parse(expression string, zone *time.Location) (*Schedule, error) {
 			return nil, errors.New("@every takes hours, minutes and whole seconds, at least one; write, for one, @every 90s or @every 24h")
 		}
 		return &Schedule{zone: zone, every: every}, nil
-	} else if long, found := shorthands[text]; found {
+	}
+	if long, found := shorthands[text]; found {
 		text = long
 	}
 	fields := strings.Fields(text)
@@ -142,7 +143,8 @@ func (s *Schedule) Next(after time.Time) (next time.Time) {
 				wall := hour.Add(time.Duration(minutes[j]) * time.Minute)
 				if wall.Before(from) {
 					continue
-				} else if !next.IsZero() && wall.After(next.UTC().Add(s.offset(next)+slack)) {
+				}
+				if !next.IsZero() && wall.After(next.UTC().Add(s.offset(next)+slack)) {
 					return next
 				}
 				for _, instant := range s.instantsOf(wall) {
@@ -174,7 +176,8 @@ func (s *Schedule) instantsOf(wall time.Time) (instants []time.Time) {
 	}
 	if s.followsRealTime {
 		return instants
-	} else if instants == nil {
+	}
+	if instants == nil {
 		change, _ := wall.Add(-before).In(s.zone).ZoneBounds()
 		return []time.Time{change}
 	}

@@ -81,9 +81,11 @@ func (s *Schedule) timeWords() (words string, isFixed bool) {
 	if len(hours) == 1 {
 		within = " in hour " + strconv.Itoa(hours[0])
 	}
-	if step := stepOf(minutes, 60); step > 0 && step < 60 && len(hours) == 24 {
+	step := stepOf(minutes, 60)
+	if step > 0 && step < 60 && len(hours) == 24 {
 		return "Every " + strings.TrimPrefix(counted(step, "minute"), "1 "), false
-	} else if step > 0 && step < 60 {
+	}
+	if step > 0 && step < 60 {
 		return "Every " + strings.TrimPrefix(counted(step, "minute"), "1 ") + within, false
 	}
 	past := listed(minutes, func(minute int) string { return fmt.Sprintf(":%02d", minute) })
@@ -94,7 +96,9 @@ func (s *Schedule) timeWords() (words string, isFixed bool) {
 }
 
 func (s *Schedule) dayWords() (words string) {
-	days, weekdays, months := members(s.days), members(s.weekdays&^1|s.weekdays&1<<7), members(s.months)
+	days := members(s.days)
+	weekdays := members(s.weekdays&^1 | s.weekdays&1<<7)
+	months := members(s.months)
 	onDays := "day " + listed(days, strconv.Itoa) + " of the month"
 	onWeekdays := listed(weekdays, func(weekday int) string { return time.Weekday(weekday % 7).String() })
 	switch allDays, allWeekdays := len(days) == 31, len(weekdays) == 7; {

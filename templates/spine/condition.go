@@ -28,7 +28,8 @@ func parseComparison(text string) *comparison {
 	if number, err := strconv.ParseFloat(match[3], 64); err == nil {
 		c.value = number
 		return c
-	} else if c.operator != "==" && c.operator != "!=" {
+	}
+	if c.operator != "==" && c.operator != "!=" {
 		return nil
 	}
 	if c.value = match[3] == "true"; strings.ContainsAny(match[3], `"'`) {

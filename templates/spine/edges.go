@@ -97,7 +97,9 @@ func (r *reader) chooseOne(v *vertex, ways []*way, plain []string) {
 func (r *reader) chooseEach(v *vertex, ways []*way, plain []string) {
 	next := map[string][]string{"success": plain}
 	for _, w := range ways {
-		id, decision, when := r.names.Name(v.id+"_to_"+w.to.id), convert.Map(w.source), w.when
+		id := r.names.Name(v.id + "_to_" + w.to.id)
+		decision := convert.Map(w.source)
+		when := w.when
 		if !w.isUnderstood() {
 			why := fmt.Sprintf("the condition %.200q cannot be translated", w.condition.Text)
 			r.capability(decision, w.condition, id, why, nil, []string{"holds (boolean)"})

@@ -164,7 +164,8 @@ func (v *vertex) ancestors(passes func(*vertex) bool) iter.Seq[*vertex] {
 			for _, e := range queue[0].in {
 				if seen[e.from] || !passes(e.from) {
 					continue
-				} else if seen[e.from], queue = true, append(queue, e.from); !yield(e.from) {
+				}
+				if seen[e.from], queue = true, append(queue, e.from); !yield(e.from) {
 					return
 				}
 			}
@@ -193,7 +194,8 @@ func (e *edge) translate() {
 		i := slices.IndexFunc(v.answers, func(other *comparison) bool { return other.field == test.field })
 		if v.isJunction() || v.hasCommand() || v.kind == "approval_gate" || i >= 0 && v.answers[i].kind() != test.kind() {
 			return
-		} else if i < 0 {
+		}
+		if i < 0 {
 			v.answers = append(v.answers, test)
 		}
 		e.when = test.of(convert.Member("nodes", v.id) + ".outputs." + test.field)

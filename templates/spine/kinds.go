@@ -73,7 +73,8 @@ func (r *reader) agent(v *vertex, n *node, instruction string) {
 	for before := range v.ancestors(func(*vertex) bool { return true }) {
 		if looked++; looked > farthestLook || len(finders) == mostFindings {
 			break
-		} else if before.isAgent() {
+		}
+		if before.isAgent() {
 			finders = append(finders, before)
 		}
 	}
@@ -126,7 +127,8 @@ func (r *reader) limits(v *vertex, n *node) {
 	for _, key := range []string{"timeout_secs", "timeout_s"} {
 		if n.Get("timeout") != nil {
 			break
-		} else if at, seconds := r.Number(v.source, key); at != nil {
+		}
+		if at, seconds := r.Number(v.source, key); at != nil {
 			convert.Set(n, "timeout", convert.Duration(at, seconds, time.Second))
 		}
 	}

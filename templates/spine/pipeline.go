@@ -44,7 +44,9 @@ func (r *reader) pipeline() {
 
 // variables makes an input of each one, since agent-spine's --param replaces a variable.
 func (r *reader) variables() {
-	source, inputs, env := r.Map(r.from, "env"), convert.Map(r.from), convert.Map(r.from)
+	source := r.Map(r.from, "env")
+	inputs := convert.Map(r.from)
+	env := convert.Map(r.from)
 	taken := map[string]bool{}
 	for _, field := range source.Entries() {
 		name, text := field.Key.Text, r.Text(source, field.Key.Text)
@@ -67,7 +69,8 @@ func (r *reader) action(source *node) *node {
 	}{{"timeout_seconds", time.Second}, {"timeout_minutes", time.Minute}} {
 		if n.Get("timeout") != nil {
 			break
-		} else if at, count := r.Number(source, key.name); at != nil {
+		}
+		if at, count := r.Number(source, key.name); at != nil {
 			convert.Set(n, "timeout", convert.Duration(at, count, key.unit))
 		}
 	}

@@ -64,7 +64,8 @@ func (r *reader) listNodes(key string) (named []*node) {
 		name := r.Require(source, key)
 		if name == nil {
 			continue
-		} else if r.ids[name.Text] != "" {
+		}
+		if r.ids[name.Text] != "" {
 			r.Refuse(name, "two nodes are named %.80q", name.Text)
 			continue
 		}
@@ -79,7 +80,8 @@ func (r *reader) listNodes(key string) (named []*node) {
 func (r *reader) idOf(name *node) string {
 	if name == nil {
 		return ""
-	} else if r.ids[name.Text] == "" {
+	}
+	if r.ids[name.Text] == "" {
 		r.Refuse(name, "unknown node %.80q", name.Text)
 	}
 	return r.ids[name.Text]

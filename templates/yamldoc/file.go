@@ -75,7 +75,9 @@ func ReadText(path string, data []byte) *File {
 }
 
 func (f *File) checkCharacters() {
-	line, column, tabs := 1, 1, 0
+	line := 1
+	column := 1
+	tabs := 0
 	for i, r := range f.Text {
 		if r == '\t' {
 			tabs++

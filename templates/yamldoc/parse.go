@@ -63,7 +63,9 @@ func (f *File) parse() (root *Node) {
 func (f *File) isOneDocument(tokens token.Tokens) bool {
 	const maxMarkers = 8
 	var marker *token.Token
-	hasContent, directiveLine, markers := false, 0, 0
+	hasContent := false
+	directiveLine := 0
+	markers := 0
 	for _, t := range tokens {
 		switch {
 		case t.Type == token.DirectiveType:
@@ -73,7 +75,8 @@ func (f *File) isOneDocument(tokens token.Tokens) bool {
 			if markers++; markers > maxMarkers {
 				f.reportToken(t, "the file holds several YAML documents", "a file holds one document; remove the extra --- lines")
 				return false
-			} else if hasContent {
+			}
+			if hasContent {
 				marker = t
 			}
 		case marker != nil:
@@ -158,7 +161,9 @@ func (b *builder) value(syntax ast.Node) *Node {
 	case *ast.SequenceNode:
 		b.sequence(node, s)
 	case *ast.LiteralNode:
-		node.Kind, node.Text, node.Quoted = Scalar, s.Value.Value, true
+		node.Kind = Scalar
+		node.Text = s.Value.Value
+		node.Quoted = true
 	case *ast.NullNode:
 		if s.Token.Type != token.ImplicitNullType {
 			node.Text = s.Token.Value

@@ -42,7 +42,9 @@ func (b bench) measureAgents() {
 	status := each(b.command("sh", "-c", fmt.Sprintf("for i in $(seq %d); do git status --porcelain; done", steps/2)), b.command("true"), steps/2)
 	for _, kind := range [][2]string{{"nothing changed", nothing}, {"one changed", `run: [sh, -c, "echo x >> $SLUICE_NODE.txt"]`}} {
 		// The same run with no steps takes the making of the worktree out, and with no workspace the steps themselves.
-		long, short, bare := chain("long", "worktree", kind[1], steps), chain("short", "worktree", kind[1], 0), chain("bare", "none", kind[1], steps)
+		long := chain("long", "worktree", kind[1], steps)
+		short := chain("short", "worktree", kind[1], 0)
+		bare := chain("bare", "none", kind[1], steps)
 		b.compare("A snapshot of 5,000 files, "+kind[0], "git status", "2×", (b.rounds+1)/2, each(long, func() sample { return sample{took: short().took + bare().took} }, steps), status)
 	}
 }

@@ -75,7 +75,12 @@ func (b bench) addGoals() {
 	must(records.ChangeGoals(context.Background(), func(book *store.GoalBook) error {
 		for i := range goalCount {
 			g := kinds[i%len(kinds)]
-			g.Project, g.Title, g.Workflow, g.CreatedBy, g.CreatedAt, g.MovedAt = project, fmt.Sprint("Goal ", i), "goal", "ann", time.Now(), time.Now()
+			g.Project = project
+			g.Title = fmt.Sprint("Goal ", i)
+			g.Workflow = "goal"
+			g.CreatedBy = "ann"
+			g.CreatedAt = time.Now()
+			g.MovedAt = time.Now()
 			g.Add(book, goals.Brief{Description: "Some words."}, "ann")
 		}
 		return nil

@@ -29,7 +29,9 @@ func (b bench) measureStore() {
 		var rates, wal, growth []float64
 		for range (b.rounds + 1) / 2 {
 			r, w, g := l.carry(b.database)
-			rates, wal, growth = append(rates, r), append(wal, w), append(growth, g)
+			rates = append(rates, r)
+			wal = append(wal, w)
+			growth = append(growth, g)
 		}
 		fmt.Printf("| %s | %.0f steps a second; for each, %.1f kB of WAL and %.1f kB of tables | | | | |\n", work, median(rates), median(wal)/1000, median(growth)/1000)
 	}

@@ -36,7 +36,8 @@ const answerTimeout = 3 * time.Minute
 func New(address, token string) (*Client, error) {
 	if _, err := templates.ParseWebURL(address); err != nil {
 		return nil, fmt.Errorf("the server %.200q is not an address such as http://127.0.0.1:7420", address)
-	} else if token = strings.TrimSpace(token); token == "" {
+	}
+	if token = strings.TrimSpace(token); token == "" {
 		return nil, errors.New("set SLUICE_TOKEN to a token for the server; sluice tokens create makes one, on the server's machine")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -68,7 +69,8 @@ func (t withToken) RoundTrip(r *http.Request) (*http.Response, error) {
 func check(response *http.Response, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return Unreachable{fmt.Errorf("the server cannot be reached: %w", failed.Err)}
-	} else if err != nil || response.StatusCode < http.StatusMultipleChoices {
+	}
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return err
 	}
 	defer response.Body.Close()

@@ -124,7 +124,8 @@ func (l *Logs) printLines(log *openLog, file io.Reader, complete bool) error {
 		atEnd := errors.Is(err, io.EOF)
 		if atEnd && !midLine && (len(line) == 0 || !complete) {
 			return nil
-		} else if err != nil && !atEnd && !errors.Is(err, bufio.ErrBufferFull) {
+		}
+		if err != nil && !atEnd && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 		if !midLine {
@@ -133,7 +134,8 @@ func (l *Logs) printLines(log *openLog, file io.Reader, complete bool) error {
 		log.offset, midLine = log.offset+int64(len(line)), err != nil
 		if _, err := l.out.Write(line); err != nil {
 			return err
-		} else if atEnd {
+		}
+		if atEnd {
 			return l.out.WriteByte('\n')
 		}
 	}

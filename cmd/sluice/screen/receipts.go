@@ -190,7 +190,8 @@ func (s *Screen) Verification(v *engine.Verdict) {
 func finding(f receipts.Finding) string {
 	if f.Status == receipts.Covered {
 		return "Covered: " + f.Reason + "."
-	} else if f.Receipt == nil {
+	}
+	if f.Receipt == nil {
 		return "Refused: " + f.Reason + "."
 	}
 	e := &f.Statement.Predicate

@@ -20,7 +20,8 @@ func (s *Screen) Tests(report *rehearse.Report) {
 	for _, c := range report.Cases {
 		if c.Passed && len(report.Cases) > mostCasesListed {
 			continue
-		} else if c.File != file {
+		}
+		if c.File != file {
 			file = c.File
 			s.Printf("%s\n", s.paint(bold, safe(file)))
 		}

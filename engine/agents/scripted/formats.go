@@ -10,7 +10,9 @@ const promptTokens = InputTokens + CachedTokens
 
 // anthropic serves Claude Code.
 var anthropic = format{route: "/v1/messages", result: `"type":"tool_result"`, events: func(r reply) []object {
-	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": r.answer}, "end_turn"
+	block := object{"type": "text", "text": ""}
+	delta := object{"type": "text_delta", "text": r.answer}
+	stop := "end_turn"
 	call := func(name, input string) {
 		block = object{"type": "tool_use", "id": "toolu_" + r.id, "name": name, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": input}, "tool_use"

@@ -120,7 +120,9 @@ func (d *Discord) handle(w http.ResponseWriter, request *http.Request, data []by
 		refuse(http.StatusUnauthorized, 0, "401: Unauthorized")
 		return
 	}
-	isNew, channel, id := path[1] == http.MethodPost, path[3], path[4]
+	isNew := path[1] == http.MethodPost
+	channel := path[3]
+	id := path[4]
 	if isNew && body.EnforceNonce {
 		id = d.nonces[body.Nonce]
 	}
@@ -154,7 +156,9 @@ func (d *Discord) handle(w http.ResponseWriter, request *http.Request, data []by
 }
 
 func (d *Discord) sign(interaction object, at time.Time) Call {
-	interaction["id"], interaction["token"], interaction["application_id"] = rand.Text(), rand.Text(), discordApplication
+	interaction["id"] = rand.Text()
+	interaction["token"] = rand.Text()
+	interaction["application_id"] = discordApplication
 	body, timestamp := encode(interaction), fmt.Sprint(at.Unix())
 	return Call{Path: "/api/v1/chat/discord", Body: body, Header: http.Header{
 		"Content-Type": {"application/json"}, "X-Signature-Timestamp": {timestamp}, "X-Signature-Ed25519": {hex.EncodeToString(ed25519.Sign(d.key, []byte(timestamp+body)))},
@@ -193,7 +197,8 @@ func (d *Discord) Send(server string, call Call) int {
 	}
 	if status != http.StatusOK {
 		return status
-	} else if json.Unmarshal([]byte(call.Body), &asked) != nil || json.Unmarshal(data, &answer) != nil {
+	}
+	if json.Unmarshal([]byte(call.Body), &asked) != nil || json.Unmarshal(data, &answer) != nil {
 		d.t.Fatalf("the answer is no interaction response: %s", data)
 	}
 	const pong, reply, replySoon, ephemeral = 1, 4, 5, 64

@@ -59,12 +59,16 @@ type service struct {
 type Interceptor func(w http.ResponseWriter, r *http.Request, take func(http.ResponseWriter))
 
 func (s *service) start(t testing.TB, handle func(http.ResponseWriter, *http.Request, []byte)) {
-	s.t, s.changed, s.taken, s.barred = t, make(chan struct{}), map[string][]time.Time{}, map[string]time.Time{}
+	s.t = t
+	s.changed = make(chan struct{})
+	s.taken = map[string][]time.Time{}
+	s.barred = map[string]time.Time{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return
-		} else if !utf8.Valid(body) || !json.Valid(body) || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		}
+		if !utf8.Valid(body) || !json.Valid(body) || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 			t.Errorf("%s is sent something other than JSON: %.200q", r.URL.Path, body)
 		}
 		take := func(w http.ResponseWriter) { s.change(func() { handle(w, r, body) }) }

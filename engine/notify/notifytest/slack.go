@@ -114,7 +114,8 @@ func (s *Slack) handle(w http.ResponseWriter, request *http.Request, data []byte
 	if request.Header.Get("Authorization") != "Bearer "+s.Token {
 		refuse("invalid_auth")
 		return
-	} else if json.Unmarshal(data, &body) != nil {
+	}
+	if json.Unmarshal(data, &body) != nil {
 		refuse("invalid_json")
 		return
 	}
@@ -144,7 +145,9 @@ func (s *Slack) handle(w http.ResponseWriter, request *http.Request, data []byte
 	case method == "/chat.update" && earlier == nil:
 		refuse("message_not_found")
 	case method == "/chat.update":
-		earlier.Text, earlier.Buttons, earlier.Rewrites = r.text(), r.buttons, earlier.Rewrites+1
+		earlier.Text = r.text()
+		earlier.Buttons = r.buttons
+		earlier.Rewrites = earlier.Rewrites + 1
 		respond(w, http.StatusOK, object{"ok": true, "channel": body.Channel, "ts": body.TS})
 	default:
 		m := Message{ID: fmt.Sprintf("%d.%06d", time.Now().Unix(), len(s.messages)), Channel: body.Channel, Text: r.text(), Buttons: r.buttons, OnlyFor: body.User}

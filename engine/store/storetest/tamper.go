@@ -13,9 +13,13 @@ import (
 // Tamper runs a statement as the database's owner can, past the triggers that keep the event log append-only.
 // With rehash, it then gives every event the hash that the manual describes. Without a URL, it opens the SQLite file.
 func Tamper(databaseURL, file, statement string, rehash bool) error {
-	driver, source, unguard := "pgx", databaseURL, "DROP TRIGGER IF EXISTS events_are_append_only ON events; DROP TRIGGER IF EXISTS events_are_not_deleted ON events"
+	driver := "pgx"
+	source := databaseURL
+	unguard := "DROP TRIGGER IF EXISTS events_are_append_only ON events; DROP TRIGGER IF EXISTS events_are_not_deleted ON events"
 	if databaseURL == "" {
-		driver, source, unguard = "sqlite", file+"?_pragma=busy_timeout(10000)", "DROP TRIGGER IF EXISTS events_are_not_updated; DROP TRIGGER IF EXISTS events_are_not_deleted"
+		driver = "sqlite"
+		source = file + "?_pragma=busy_timeout(10000)"
+		unguard = "DROP TRIGGER IF EXISTS events_are_not_updated; DROP TRIGGER IF EXISTS events_are_not_deleted"
 	}
 	db, err := sql.Open(driver, source)
 	if err != nil {
