@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -87,7 +87,7 @@ func (k Kind) Schema() (*jsonschema.Schema, error) {
 	case Project:
 		return templates.ProjectSchema()
 	default:
-		return nil, refuse("there is no schema %.80q; %s", k, spell.Hint(string(k), k.Choices()))
+		return nil, refuse("there is no schema %.80q; %s", k, suggest.Hint(string(k), k.Choices()))
 	}
 }
 

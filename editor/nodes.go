@@ -8,7 +8,7 @@ import (
 
 	"sluice/editor/splice"
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
 )
@@ -36,7 +36,7 @@ func (g *graphEdit) require(ids ...string) error {
 		for _, field := range g.nodes() {
 			names = append(names, field.Key.Text)
 		}
-		return refuse("there is no node %.200q%s", id, spell.Clause(id, names))
+		return refuse("there is no node %.200q%s", id, suggest.Clause(id, names))
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sluice/editor/splice"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -101,7 +101,7 @@ func Delete(doc *splice.Document, path splice.Path) (*splice.Document, error) {
 		for _, field := range splice.At(doc.Root, path[:max(len(path)-1, 0)]...).Entries() {
 			keys = append(keys, field.Key.Text)
 		}
-		return nil, refuse("there is nothing at %s%s", path, spell.Clause(path[max(len(path)-1, 0):].String(), keys))
+		return nil, refuse("there is nothing at %s%s", path, suggest.Clause(path[max(len(path)-1, 0):].String(), keys))
 	}
 	want, err := splice.With(doc.Root, path, nil)
 	if err != nil {

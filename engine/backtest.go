@@ -158,7 +158,7 @@ type backtest struct {
 }
 
 // replay walks through a run's log, and into each run that it calls.
-func (b *backtest) replay(ctx context.Context, id string, callers []*flow.Machine) error {
+func (b *backtest) replay(ctx context.Context, id string, callers []*flow.StateMachine) error {
 	origin, definition, err := b.engine.pinned(ctx, id)
 	if err != nil {
 		return err
@@ -206,7 +206,7 @@ func (b *backtest) replay(ctx context.Context, id string, callers []*flow.Machin
 		m.State.Apply(&event)
 		if started, ok := event.Data.(flow.StepStarted); ok && started.Child != "" && !called[started.Child] {
 			called[started.Child] = true
-			return b.replay(ctx, started.Child, append([]*flow.Machine{m}, callers...))
+			return b.replay(ctx, started.Child, append([]*flow.StateMachine{m}, callers...))
 		}
 		return nil
 	})

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine/archive"
+	"sluice/engine/backup/archive"
 	"sluice/engine/flow"
 	"sluice/engine/git"
 	"sluice/engine/home"

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"time"
 
-	"sluice/engine/access"
-	"sluice/engine/notify"
+	"sluice/engine/auth/access"
+	"sluice/engine/notify/transport"
 	"sluice/engine/store"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -116,7 +116,7 @@ func (e *Engine) TestChannel(ctx context.Context, by access.Caller, project, nam
 	case keys.problem != nil:
 		return Refusal(keys.word(keys.problem))
 	case keys.Notify == nil || keys.Channels[name] == nil:
-		return notFound("there is no channel %.80q; %s", name, cmp.Or(spell.Hint(name, keys.channels()), "add it under notify in the project file, and commit that"))
+		return notFound("there is no channel %.80q; %s", name, cmp.Or(suggest.Hint(name, keys.channels()), "add it under notify in the project file, and commit that"))
 	}
 	// The channel may just have had a message.
 	if err := heedingRate(ctx, func() error { return e.sendTest(ctx, keys, by.Person, name) }); err != nil {
@@ -130,7 +130,7 @@ func heedingRate(ctx context.Context, send func() error) error {
 	const tries, longestWait = 3, 5 * time.Second
 	for try := 1; ; try++ {
 		err := send()
-		failure, _ := errors.AsType[*notify.Failure](err)
+		failure, _ := errors.AsType[*transport.Failure](err)
 		if failure == nil || failure.RetryAfter == 0 || failure.RetryAfter > longestWait || try == tries || pause(ctx, failure.RetryAfter, nil) != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (e *Engine) sendTest(ctx context.Context, keys *keyring, person, name strin
 	if channel.Service() != templates.Webhook {
 		chat, _, err := keys.app(channel.Service())
 		if err == nil {
-			notice := notify.Notice{Title: "A test from Sluice", Status: "Channel " + name + " of " + keys.project.Name + " posts here.", Footer: "Sent by " + person}
+			notice := transport.Notice{Title: "A test from Sluice", Status: "Channel " + name + " of " + keys.project.Name + " posts here.", Footer: "Sent by " + person}
 			// A real message has a link, so the test has one too.
 			if site := e.Advertised(); site != "" {
 				notice.Link = site + "/workflows"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/notify"
+	"sluice/engine/notify/transport"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -40,7 +40,7 @@ type Clicked struct {
 func (e *Engine) Click(ctx context.Context, call SignedCall, done func(Clicked)) ([]byte, error) {
 	deadline := time.After(acknowledgeWithin)
 	signers, click, err := e.signers(ctx, call)
-	if errors.Is(err, notify.ErrOld) && click.Request != "" {
+	if errors.Is(err, transport.ErrOld) && click.Request != "" {
 		e.working.Go(func() { done(e.turnAwayOld(e.life, signers[0], call.Service, click)) })
 	}
 	if err != nil {
@@ -79,12 +79,12 @@ func (e *Engine) Click(ctx context.Context, call SignedCall, done func(Clicked))
 }
 
 // signers returns the projects whose app signed a call. An app has one address for its clicks, and may serve several.
-func (e *Engine) signers(ctx context.Context, call SignedCall) (signers []*keyring, click notify.Click, err error) {
+func (e *Engine) signers(ctx context.Context, call SignedCall) (signers []*keyring, click transport.Click, err error) {
 	registry, err := e.Registry(ctx)
 	if err != nil {
 		return nil, click, err
 	}
-	refusal := notify.ErrSignature
+	refusal := transport.ErrSignature
 	for _, project := range registry {
 		// Anyone can call, so this starts no git process for a project that has been read.
 		settings := e.knownNotify(project.Path)
@@ -99,7 +99,7 @@ func (e *Engine) signers(ctx context.Context, call SignedCall) (signers []*keyri
 			return nil, click, err
 		}
 		if chat, _, _ := keys.app(call.Service); chat != nil {
-			if read, err := chat.Read(call.Header, call.Body); !errors.Is(err, notify.ErrSignature) {
+			if read, err := chat.Read(call.Header, call.Body); !errors.Is(err, transport.ErrSignature) {
 				signers = append(signers, keys)
 				click = read
 				refusal = err
@@ -110,13 +110,13 @@ func (e *Engine) signers(ctx context.Context, call SignedCall) (signers []*keyri
 }
 
 // isFirstClick remembers a click for longer than its signature is good.
-func (e *Engine) isFirstClick(ctx context.Context, click notify.Click) (bool, error) {
+func (e *Engine) isFirstClick(ctx context.Context, click transport.Click) (bool, error) {
 	return e.store.IsFirstClick(ctx, click.ID, time.Now(), time.Now().Add(-clicksKept))
 }
 
 // turnAwayOld tells a user why their click was refused, if the service has a way beside the answer. The cause is most often this machine's clock.
-func (e *Engine) turnAwayOld(ctx context.Context, keys *keyring, service templates.Service, click notify.Click) Clicked {
-	clicked := Clicked{User: click.User, Request: click.Request, Verdict: "Nothing was decided: " + notify.ErrOld.Error() + "."}
+func (e *Engine) turnAwayOld(ctx context.Context, keys *keyring, service templates.Service, click transport.Click) Clicked {
+	clicked := Clicked{User: click.User, Request: click.Request, Verdict: "Nothing was decided: " + transport.ErrOld.Error() + "."}
 	chat, _, _ := keys.app(service)
 	_, onlyByAnswer := chat.Acknowledge(click, clicked.Verdict)
 	isFirst, err := e.isFirstClick(ctx, click)
@@ -126,7 +126,7 @@ func (e *Engine) turnAwayOld(ctx context.Context, keys *keyring, service templat
 	return clicked
 }
 
-func (k *keyring) tell(ctx context.Context, service templates.Service, click notify.Click, verdict string) error {
+func (k *keyring) tell(ctx context.Context, service templates.Service, click transport.Click, verdict string) error {
 	chat, _, _ := k.app(service)
 	if err := heedingRate(ctx, func() error { return chat.Tell(ctx, click, verdict) }); err != nil {
 		return fmt.Errorf("telling the user: %s", k.word(err))
@@ -160,7 +160,7 @@ func (e *Engine) decideClick(ctx context.Context, project store.Project, call Si
 		return "", "", refuse("the project file on the tracked branch cannot be used; sluice notify status says why")
 	}
 	chat, people, _ := keys.app(call.Service)
-	var click notify.Click
+	var click transport.Click
 	if chat != nil {
 		click, err = chat.Read(call.Header, call.Body)
 	}

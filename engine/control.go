@@ -97,7 +97,7 @@ func (e *Engine) signal(ctx context.Context, root string, message store.Signal) 
 	if err != nil {
 		return err
 	}
-	if head.Lease.Roams {
+	if head.Lease.IsPortable {
 		message.Until = time.Now().Add(answerTimeout)
 	}
 	id, err := e.store.Send(ctx, root, message)
@@ -124,7 +124,7 @@ func (e *Engine) signal(ctx context.Context, root string, message store.Signal) 
 		if failure != nil && !errors.Is(failure, earlier) && !errors.Is(failure, store.ErrFenced) {
 			return failure
 		}
-		if head.Lease.Roams {
+		if head.Lease.IsPortable {
 			summonedAt, err = e.attendOrSummon(ctx, root, id, summonedAt)
 		} else {
 			err = e.attend(ctx, root, id)
@@ -163,7 +163,7 @@ func (e *Engine) straighten(ctx context.Context, id string) (store.Head, error) 
 func (e *Engine) putStraight(ctx context.Context, root string) error {
 	const patience = 15 * time.Second
 	done := make(chan error, 1)
-	go func() { done <- driver.Straighten(ctx, e.host, root) }()
+	go func() { done <- driver.Reconcile(ctx, e.host, root) }()
 	select {
 	case err := <-done:
 		return err
@@ -174,7 +174,7 @@ func (e *Engine) putStraight(ctx context.Context, root string) error {
 
 // straightenAll does so for every run before a list is read. A damaged run must not hide the others.
 func (e *Engine) straightenAll(ctx context.Context) error {
-	roots, err := e.store.Unattended(ctx, e.host.Now())
+	roots, err := e.store.RunsToReconcile(ctx, e.host.Now())
 	for _, root := range roots {
 		if !e.holds(root) {
 			_ = e.putStraight(ctx, root)

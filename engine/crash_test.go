@@ -83,7 +83,7 @@ func driveUntilKilled(point int32) int {
 	}
 	dir := must(os.Getwd())
 	e := open(dir, engine.Config{
-		DatabaseURL: os.Getenv("DATABASE"), Committed: func(string, []store.Change) { pass(); committed.Store(true) },
+		DatabaseURL: os.Getenv("DATABASE"), Committed: func(string, []store.RunUpdate) { pass(); committed.Store(true) },
 		Now: func() time.Time {
 			if committed.Swap(false) {
 				pass()

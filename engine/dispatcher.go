@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/templates"
@@ -62,12 +62,12 @@ func (d *dispatcher) takeInMoves(ctx context.Context) (moved bool, err error) {
 		d.fleet.limits.Delete(key)
 		delete(d.limits, key.(string))
 		var hasAny bool
-		moved, err = true, d.store.ReadGoals(ctx, func(book *store.GoalBook) error {
+		moved, err = true, d.store.ReadGoals(ctx, func(book *store.GoalTx) error {
 			hasAny = book.HasRefusals(key.(string))
 			return nil
 		})
 		if hasAny {
-			err = d.store.ChangeGoals(ctx, func(book *store.GoalBook) error {
+			err = d.store.ChangeGoals(ctx, func(book *store.GoalTx) error {
 				book.ForgetRefusals(key.(string))
 				return nil
 			})
@@ -102,7 +102,7 @@ func (d *dispatcher) fillSlots(ctx context.Context) error {
 	for blocked := []store.Line{}; err == nil && ctx.Err() == nil && !d.IsDraining(); {
 		var next candidate
 		var found bool
-		err = d.store.ReadGoals(ctx, func(book *store.GoalBook) error {
+		err = d.store.ReadGoals(ctx, func(book *store.GoalTx) error {
 			next, found = d.nextCandidate(book, registry, blocked)
 			return nil
 		})
@@ -110,9 +110,9 @@ func (d *dispatcher) fillSlots(ctx context.Context) error {
 			break
 		}
 		switch err = d.startRound(ctx, registry[slices.Index(registry.Paths(), next.Project)], next); {
-		case errors.As(err, new(*goals.Why)):
+		case errors.As(err, new(*backlog.Why)):
 			blocked, err = append(blocked, next.line()), nil
-		case errors.Is(err, goals.ErrChanged):
+		case errors.Is(err, backlog.ErrChanged):
 			err = nil
 		case err != nil && !errors.Is(err, ErrDraining) && ctx.Err() == nil:
 			err = d.noteRefusal(ctx, next, err)
@@ -123,16 +123,16 @@ func (d *dispatcher) fillSlots(ctx context.Context) error {
 
 // candidate is a goal whose turn it is, with how the limits stood.
 type candidate struct {
-	goals.Goal
-	brief     goals.Brief
-	fleet     goals.Fleet
+	backlog.Goal
+	brief     backlog.Brief
+	fleet     backlog.Occupancy
 	isFetched bool
 }
 
 func (c *candidate) line() store.Line { return store.Line{Project: c.Project, Workflow: c.Workflow} }
 
-func (d *dispatcher) nextCandidate(book *store.GoalBook, registry Registry, blocked []store.Line) (next candidate, found bool) {
-	if next.fleet = book.Fleet(); next.fleet.IsFull(d.fleet.machine) {
+func (d *dispatcher) nextCandidate(book *store.GoalTx, registry Registry, blocked []store.Line) (next candidate, found bool) {
+	if next.fleet = book.Occupancy(); next.fleet.IsFull(d.fleet.machine) {
 		return next, false
 	}
 	projects := slices.DeleteFunc(registry.Paths(), func(path string) bool {
@@ -140,7 +140,7 @@ func (d *dispatcher) nextCandidate(book *store.GoalBook, registry Registry, bloc
 			return true
 		}
 		limits, isKnown := d.limits[path]
-		return next.fleet.Pauses.Over(path, false) != nil || isKnown && next.fleet.Obstacle(&goals.Round{Project: path, Machine: d.fleet.machine}, limits) != nil
+		return next.fleet.Pauses.Over(path, false) != nil || isKnown && next.fleet.Obstacle(&backlog.Round{Project: path, Machine: d.fleet.machine}, limits) != nil
 	})
 	if len(projects) == 0 {
 		return next, false
@@ -193,11 +193,11 @@ func (d *dispatcher) startRound(ctx context.Context, project store.Project, c ca
 		return err
 	}
 	qa, _ := plan.origin.Inputs["qa"].(string)
-	round.Run, round.QA, plan.origin.Meta = plan.origin.ID, goals.QA(qa), fmt.Sprintf("Goal %s, round %d: %s", c.ID, round.Number, c.Title)
-	plan.claim = &goals.Claim{Round: round, Revision: c.Revision, Limits: limits}
+	round.Run, round.QA, plan.origin.Meta = plan.origin.ID, backlog.QA(qa), fmt.Sprintf("Goal %s, round %d: %s", c.ID, round.Number, c.Title)
+	plan.claim = &backlog.Claim{Round: round, Revision: c.Revision, Limits: limits}
 	switch _, isNew, err := d.Start(ctx, plan); {
 	case err == nil && !isNew:
-		return goals.ErrChanged
+		return backlog.ErrChanged
 	case isRefusal(err) && d.refusesAnyInputs(ctx, *plan):
 		return lineRefusal{err}
 	default:
@@ -211,8 +211,8 @@ func (e *Engine) refusesAnyInputs(ctx context.Context, plan Plan) bool {
 }
 
 // nextRound returns the round that a goal would have, and the project's limits that are in force with its workflow.
-func (e *Engine) nextRound(ctx context.Context, p *Project, g *goals.Goal) (goals.Round, templates.Limits, error) {
-	round := goals.Round{Goal: g.ID, Project: g.Project, Number: g.Round + 1, Machine: e.fleet.machine, ClaimedAt: e.now()}
+func (e *Engine) nextRound(ctx context.Context, p *Project, g *backlog.Goal) (backlog.Round, templates.Limits, error) {
+	round := backlog.Round{Goal: g.ID, Project: g.Project, Number: g.Round + 1, Machine: e.fleet.machine, ClaimedAt: e.now()}
 	current, err := p.inForce(ctx, g.Workflow)
 	if err != nil {
 		return round, templates.Limits{}, err
@@ -232,7 +232,7 @@ func (e *Engine) noteRefusal(ctx context.Context, c candidate, cause error) erro
 	} else {
 		text, cause = "the server could not start it; its log has the cause", fmt.Errorf("goal %s: %w", c.ID, cause)
 	}
-	return errors.Join(cause, e.store.ChangeGoals(ctx, func(book *store.GoalBook) error {
+	return errors.Join(cause, e.store.ChangeGoals(ctx, func(book *store.GoalTx) error {
 		if now, _ := book.Goal(c.ID); now.Revision == c.Revision {
 			book.RefuseGoals(c.line(), id, text, e.host.Now().Add(refusalLasts))
 		}

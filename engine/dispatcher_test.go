@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/git"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store/storetest"
 )
 
@@ -41,7 +41,7 @@ func TestAMachineWithoutTheKeySaysOnceThatItClaimsNoGoal(t *testing.T) {
 		t.Fatal("it does not say why")
 	}
 	// A pause has it look again.
-	check(e.PauseWork(ctx, admin, goals.Agents, "", true))
+	check(e.PauseWork(ctx, admin, backlog.Agents, "", true))
 	select {
 	case err := <-reports:
 		t.Fatalf("it goes on to say: %v", err)

@@ -151,7 +151,7 @@ func (e *Engine) Doctor(ctx context.Context, p *Project) (*Health, error) {
 	health.MissingSecrets = slices.Compact(health.MissingSecrets)
 	ledger, err := driver.ReadLedger(ctx, e.store, p.key(), project, now)
 	if health.Today = usageOf(ledger.Today); project.Budget != nil {
-		health.Budget = new(budgetStatus(flow.Purse{Name: "the project for today", Budget: project.Budget, Spent: ledger.Today}))
+		health.Budget = new(budgetStatus(flow.BudgetBalance{Name: "the project for today", Budget: project.Budget, Spent: ledger.Today}))
 	}
 	for _, provider := range slices.Sorted(maps.Keys(project.Quotas)) {
 		_, end := project.Quotas[provider].Per.Around(now)

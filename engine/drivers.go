@@ -7,7 +7,7 @@ import (
 	"sluice/engine/driver"
 )
 
-func (e *Engine) patience() driver.Patience {
+func (e *Engine) patience() driver.IdlePolicy {
 	switch {
 	case e.config.Serving:
 		return driver.UntilQuiet
@@ -111,7 +111,7 @@ func (e *Engine) attend(ctx context.Context, root string, signal int64) error {
 		return errors.Join(err, d.Abandon())
 	}
 	if claimed.IsReady {
-		d.TakeUp()
+		d.ResumeInterrupted()
 	}
 	return e.drive(d)
 }

@@ -50,7 +50,7 @@ type Config struct {
 	// Now is the clock. Default: time.Now.
 	Now func() time.Time
 	// Committed is called after each commit of a driver, before the driver acts on it. It must not block.
-	Committed func(root string, changes []store.Change)
+	Committed func(root string, changes []store.RunUpdate)
 	// Untraced is told what could not be sent to an OpenTelemetry collector. Without it, nothing is sent.
 	Untraced func(error)
 	// Failed is called when a run has to stop.
@@ -125,12 +125,12 @@ func open(ctx context.Context, config Config) (*Engine, error) {
 	}
 	e.host = &driver.Host{Store: e.store, Home: config.Home, Environ: config.Environ, Now: config.Now, Committed: config.Committed, Secrets: e.secretValues, WaitsForRoom: config.Serving}
 	e.fleet = newFleet(e)
-	e.host.Fleet = e.fleet
+	e.host.Limiter = e.fleet
 	if config.Now == nil {
 		e.host.Now = time.Now
 	}
 	if config.Committed == nil {
-		e.host.Committed = func(string, []store.Change) {}
+		e.host.Committed = func(string, []store.RunUpdate) {}
 	}
 	e.store.Started = func(runs []store.Registered) {
 		_ = witnessOf(config).add(runs, nil) // The runs are stored, and must go on. The next audit adds them.

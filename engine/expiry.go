@@ -65,7 +65,7 @@ func (e *Engine) expire(ctx context.Context, sweep Sweep) (removed []Reclaimed, 
 
 // expiredRuns lists a project's, newest first. Runs that rewinds link share files and budgets, and so stay while one of them does.
 func (e *Engine) expiredRuns(ctx context.Context, project string, before time.Time) (expired []Reclaimed, err error) {
-	pulls, err := e.store.PullSighting(ctx, project)
+	pulls, err := e.store.ObservedPulls(ctx, project)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (e *Engine) expiredRuns(ctx context.Context, project string, before time.Ti
 			var family []*flow.State
 			origin := &state.Origin
 			if state.Run.Status.IsFinal() && state.Run.UpdatedAt.Before(before) && !speaksForAPull(origin, pulls) {
-				if family, err = e.store.Spent(ctx, origin.ID, before); err != nil {
+				if family, err = e.store.ExpiredRun(ctx, origin.ID, before); err != nil {
 					return nil, err
 				}
 			}
@@ -96,7 +96,7 @@ func (e *Engine) expiredRuns(ctx context.Context, project string, before time.Ti
 }
 
 // speaksForAPull reports whether a run tested the head of a pull request that is open.
-func speaksForAPull(origin *flow.Origin, open store.PullSighting) bool {
+func speaksForAPull(origin *flow.Origin, open store.ObservedPulls) bool {
 	for _, pull := range open.Heads {
 		if pull.Head == origin.Commit || origin.PullRequest != nil && pull.Head == origin.PullRequest.Head {
 			return true
@@ -115,7 +115,7 @@ func (e *Engine) removeRun(ctx context.Context, root string, before time.Time) (
 	} else if !errors.Is(err, ErrElsewhere) {
 		return false, err
 	}
-	family, err := e.store.Spent(ctx, root, before)
+	family, err := e.store.ExpiredRun(ctx, root, before)
 	if err != nil || family == nil {
 		return false, err
 	}

@@ -65,12 +65,12 @@ func TestRetentionSparesTheRunOfAnOpenPullRequest(t *testing.T) {
 					{Run: origin.ID, Seq: 1, Time: time.Now(), Type: "run_started", Data: flow.RunStarted{Origin: origin}},
 					{Run: origin.ID, Seq: 2, Time: time.Now(), Type: "run_finished", Data: flow.RunFinished{Status: flow.Succeeded}},
 				}
-				check(records.Create(ctx, nil, store.Lease{Root: origin.ID}, store.Change{State: flow.Replay(events), Events: events}, nil))
+				check(records.Create(ctx, nil, store.Lease{Root: origin.ID}, store.RunUpdate{State: flow.Replay(events), Events: events}, nil))
 				check(records.AddProject(ctx, store.Project{Name: "shop", Path: origin.Project}, store.Entry{}))
 				see := func(head string) {
-					seen := must(records.PullSighting(ctx, origin.Project))
+					seen := must(records.ObservedPulls(ctx, origin.Project))
 					seen.Heads = map[string]store.PullHead{"7": {PullRequest: flow.PullRequest{Number: 7, Head: head}}}
-					check(records.SeePulls(ctx, seen, nil))
+					check(records.SaveObservedPulls(ctx, seen, nil))
 				}
 				see("head")
 				a.expect(true, "with no part in the pull request")

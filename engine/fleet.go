@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -32,7 +32,7 @@ type fleet struct {
 	moved, limits sync.Map
 
 	mutex  sync.Mutex
-	pauses goals.Pauses
+	pauses backlog.Pauses
 	readAt time.Time
 }
 
@@ -54,11 +54,11 @@ func (f *fleet) tipMoved(project string) {
 	f.Moved()
 }
 
-func (f *fleet) currentPauses(ctx context.Context) (_ goals.Pauses, err error) {
+func (f *fleet) currentPauses(ctx context.Context) (_ backlog.Pauses, err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if asked := time.Now(); asked.Sub(f.readAt) > elsewhereEvery {
-		err = f.engine.store.ReadGoals(ctx, func(book *store.GoalBook) error {
+		err = f.engine.store.ReadGoals(ctx, func(book *store.GoalTx) error {
 			f.pauses = book.Settings().Pauses
 			return nil
 		})
@@ -91,17 +91,17 @@ func (f *fleet) Withheld(ctx context.Context, origin *flow.Origin) (flow.Withhel
 func (f *fleet) TakeSlot(ctx context.Context, origin *flow.Origin) error {
 	limits := f.limitsOf(ctx, origin.Project)
 	var isHeld bool
-	err := f.engine.store.ReadGoals(ctx, func(book *store.GoalBook) error {
+	err := f.engine.store.ReadGoals(ctx, func(book *store.GoalTx) error {
 		stored, _ := book.Round(origin.ID)
-		_, err := goals.SlotFor(book, origin.ID, f.machine, limits)
-		isHeld = stored.Slot == goals.Held && stored.Machine == f.machine
+		_, err := backlog.SlotFor(book, origin.ID, f.machine, limits)
+		isHeld = stored.Slot == backlog.Held && stored.Machine == f.machine
 		return err
 	})
 	if isHeld || err != nil {
 		return err
 	}
-	return f.engine.changeGoals(ctx, func(book *store.GoalBook) error {
-		round, err := goals.SlotFor(book, origin.ID, f.machine, limits)
+	return f.engine.changeGoals(ctx, func(book *store.GoalTx) error {
+		round, err := backlog.SlotFor(book, origin.ID, f.machine, limits)
 		if err == nil {
 			book.SaveRound(&round)
 		}
@@ -153,7 +153,7 @@ func (e *Engine) tipAt(ctx context.Context, path string) (*Project, error) {
 }
 
 // changeGoals makes a change, and has the dispatcher look at what follows from it.
-func (e *Engine) changeGoals(ctx context.Context, use func(*store.GoalBook) error) error {
+func (e *Engine) changeGoals(ctx context.Context, use func(*store.GoalTx) error) error {
 	err := e.store.ChangeGoals(ctx, use)
 	if err == nil {
 		e.fleet.Moved()
@@ -162,7 +162,7 @@ func (e *Engine) changeGoals(ctx context.Context, use func(*store.GoalBook) erro
 }
 
 // whyWithheld says why a run's next step does not start, if that is for a pause or a limit and no other step runs.
-func (e *Engine) whyWithheld(ctx context.Context, m *flow.Machine) (why *goals.Why) {
+func (e *Engine) whyWithheld(ctx context.Context, m *flow.StateMachine) (why *backlog.Why) {
 	origin := &m.State.Origin
 	if !heedsPauses(origin) {
 		return nil
@@ -175,12 +175,12 @@ func (e *Engine) whyWithheld(ctx context.Context, m *flow.Machine) (why *goals.W
 	if pause := pauses.Over(origin.Project, atAgent); pause != nil {
 		return pause.Why()
 	}
-	if !strings.HasPrefix(origin.Key, goals.Keys) {
+	if !strings.HasPrefix(origin.Key, backlog.Keys) {
 		return nil
 	}
 	limits := e.fleet.limitsOf(ctx, origin.Project)
-	why, _ = errors.AsType[*goals.Why](e.store.ReadGoals(ctx, func(book *store.GoalBook) error {
-		_, err := goals.SlotFor(book, origin.ID, "", limits)
+	why, _ = errors.AsType[*backlog.Why](e.store.ReadGoals(ctx, func(book *store.GoalTx) error {
+		_, err := backlog.SlotFor(book, origin.ID, "", limits)
 		return err
 	}))
 	return why

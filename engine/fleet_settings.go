@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strconv"
 
-	"sluice/engine/access"
-	"sluice/engine/goals"
+	"sluice/engine/auth/access"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
 )
 
 // Fleet is how the limits on goals stand, and what is paused. It names projects by their names, where they have one.
 type Fleet struct {
 	// Machine is the one that answers.
-	Machine string        `json:"machine"`
-	Limits  []goals.Limit `json:"limits"`
-	Pauses  []goals.Pause `json:"pauses"`
+	Machine string          `json:"machine"`
+	Limits  []backlog.Limit `json:"limits"`
+	Pauses  []backlog.Pause `json:"pauses"`
 }
 
 // Fleet returns the installation's limits and pauses, with those of some projects, or with nil of all that are registered.
@@ -27,12 +27,12 @@ func (e *Engine) Fleet(ctx context.Context, projects []string) (Fleet, error) {
 	if projects == nil {
 		projects = registry.Paths()
 	}
-	var now goals.Fleet
-	err = e.store.ReadGoals(ctx, func(book *store.GoalBook) error {
-		now = book.Fleet()
+	var now backlog.Occupancy
+	err = e.store.ReadGoals(ctx, func(book *store.GoalTx) error {
+		now = book.Occupancy()
 		return nil
 	})
-	shown := Fleet{Machine: e.fleet.machine, Limits: now.InstallationLimits(e.fleet.machine), Pauses: []goals.Pause{}}
+	shown := Fleet{Machine: e.fleet.machine, Limits: now.InstallationLimits(e.fleet.machine), Pauses: []backlog.Pause{}}
 	for _, path := range projects {
 		for _, limit := range now.ProjectLimits(path, e.fleet.limitsOf(ctx, path)) {
 			limit.Project = registry.label(path)
@@ -60,10 +60,10 @@ func (e *Engine) SetLimit(ctx context.Context, by access.Caller, name string, mo
 	if err := checkText("the limit's name", name, MaxKeyBytes); err != nil {
 		return err
 	}
-	if err := goals.CheckLimit(name, most); err != nil {
+	if err := backlog.CheckLimit(name, most); err != nil {
 		return Invalid(err.Error())
 	}
-	return e.changeGoals(ctx, func(book *store.GoalBook) error {
+	return e.changeGoals(ctx, func(book *store.GoalTx) error {
 		settings, result := book.Settings(), strconv.Itoa(most)
 		if settings.Limits == nil {
 			settings.Limits = map[string]int{}
@@ -79,18 +79,18 @@ func (e *Engine) SetLimit(ctx context.Context, by access.Caller, name string, mo
 }
 
 // PauseWork begins or ends a pause. project is a path for the scope of one project, and otherwise empty.
-func (e *Engine) PauseWork(ctx context.Context, by access.Caller, scope goals.Scope, project string, paused bool) error {
-	if isGeneral := scope == goals.Agents || scope == goals.Everything; isGeneral != (project == "") || !isGeneral && scope != goals.OneProject {
+func (e *Engine) PauseWork(ctx context.Context, by access.Caller, scope backlog.Scope, project string, paused bool) error {
+	if isGeneral := scope == backlog.Agents || scope == backlog.Everything; isGeneral != (project == "") || !isGeneral && scope != backlog.OneProject {
 		return invalid("%.80q cannot be paused; choose from: agents, everything, or one project", scope)
 	}
 	defer e.fleet.forgetPauses()
-	return e.changeGoals(ctx, func(book *store.GoalBook) error {
+	return e.changeGoals(ctx, func(book *store.GoalTx) error {
 		settings, entry := book.Settings(), e.entry("work_paused", by.Person, string(scope), "")
-		switch i := slices.IndexFunc(settings.Pauses, func(p goals.Pause) bool { return p.Scope == scope && p.Project == project }); {
+		switch i := slices.IndexFunc(settings.Pauses, func(p backlog.Pause) bool { return p.Scope == scope && p.Project == project }); {
 		case paused == (i >= 0):
 			return nil
 		case paused:
-			settings.Pauses = append(settings.Pauses, goals.Pause{Scope: scope, Project: project, By: by.Person, At: entry.Time})
+			settings.Pauses = append(settings.Pauses, backlog.Pause{Scope: scope, Project: project, By: by.Person, At: entry.Time})
 		default:
 			settings.Pauses, entry.Type = slices.Delete(settings.Pauses, i, i+1), "work_resumed"
 		}

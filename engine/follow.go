@@ -130,7 +130,7 @@ func (f *follower) keepFetching(ctx context.Context) {
 	f.fetchers.Store(f.project.Path, f.poke)
 	defer f.fetchers.Delete(f.project.Path)
 	for wait := time.Duration(0); pause(ctx, wait, f.poke) == nil; wait = cmp.Or(f.config.Poll, DefaultPoll) {
-		seen, err := f.store.Sighting(ctx, f.project.Path)
+		seen, err := f.store.ObservedRefs(ctx, f.project.Path)
 		// A remote that is away says so wherever the project is shown.
 		if f.report(err); err == nil && f.fetch(ctx, f.project) == nil {
 			f.raise(seen.Revision)
@@ -153,7 +153,7 @@ func (f *follower) look(ctx context.Context) error {
 	if hasNews := f.hasNews.Swap(false); !hasNews && !mayHaveMoved {
 		return nil
 	}
-	seen, err := f.store.Sighting(ctx, f.project.Path)
+	seen, err := f.store.ObservedRefs(ctx, f.project.Path)
 	if err != nil {
 		return err
 	}
@@ -220,7 +220,7 @@ func (f *follower) keepWatch(ctx context.Context, p *Project) error {
 }
 
 // see stores the branches as they are now, together with the pushes that have yet to start their runs.
-func (f *follower) see(ctx context.Context, p *Project, seen store.Sighting, branches map[string]string) error {
+func (f *follower) see(ctx context.Context, p *Project, seen store.ObservedRefs, branches map[string]string) error {
 	var pushes []store.Firing
 	var entries []store.Entry
 	var err error
@@ -232,7 +232,7 @@ func (f *follower) see(ctx context.Context, p *Project, seen store.Sighting, bra
 	}
 	if seen.IsRestored {
 		for i := range pushes {
-			pushes[i].Fate, pushes[i].Reason = store.Ignored, store.RestoredReason
+			pushes[i].Status, pushes[i].Reason = store.Ignored, store.RestoredReason
 		}
 	}
 	if before := seen.Branches[p.tip.branch]; before != "" && before != p.tip.commit && !p.repo.Contains(ctx, p.tip.commit, before) {
@@ -250,5 +250,5 @@ func (f *follower) see(ctx context.Context, p *Project, seen store.Sighting, bra
 	seen.Project = f.project.Path
 	seen.Tracked = p.tip.branch
 	seen.Branches = branches
-	return f.store.See(ctx, seen, pushes, entries)
+	return f.store.SaveObservedRefs(ctx, seen, pushes, entries)
 }

@@ -11,7 +11,7 @@ import (
 
 	"sluice/engine/home"
 	"sluice/engine/store"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 	"sluice/templates/catalog"
 )
@@ -146,7 +146,7 @@ func (p *Project) Template(ctx context.Context, state home.Dir, id string) (*cat
 	case len(found) > 1:
 		return nil, refuse("several catalogs have %s; write %s or %s", id, found[0].ID(), found[1].ID())
 	}
-	hint := spell.Hint(id, known)
+	hint := suggest.Hint(id, known)
 	if len(problems) > 0 {
 		hint = problems[0].Error()
 	} else if hint == "" {

@@ -14,7 +14,7 @@ import (
 
 	"sluice/engine/git"
 	"sluice/engine/home"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/catalog"
 )
 
@@ -73,7 +73,7 @@ func (p *Project) choosePins(pins *catalog.Pins, wanted Sync) ([]string, error) 
 		return pins.Names(), nil
 	case pins.Catalogs[name] != nil && wanted.Name == "":
 	case missing != nil && !strings.ContainsAny(name, "/:"):
-		return nil, refuse("there is no catalog %.80q; %s", name, cmp.Or(spell.Hint(name, pins.Names()), "give the URL of one to add"))
+		return nil, refuse("there is no catalog %.80q; %s", name, cmp.Or(suggest.Hint(name, pins.Names()), "give the URL of one to add"))
 	default:
 		if url = name; isRelativePath(url) {
 			url, _ = filepath.Rel(p.Root, filepath.Join(p.dir, url)) // Both are absolute.

@@ -101,7 +101,7 @@ func (e *Engine) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed, er
 }
 
 func (e *Engine) removeCaches(project string, sweep Sweep) (removed []Reclaimed) {
-	for _, archive := range cache.Shelf(e.config.Home.Shelf(project)).Archives() {
+	for _, archive := range cache.Store(e.config.Home.CacheStore(project)).Archives() {
 		if age := e.host.Now().Sub(archive.UsedAt); age < sweep.OlderThan || sweep.ByRetention && age < cacheAge {
 			continue
 		}

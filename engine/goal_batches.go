@@ -9,16 +9,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"sluice/engine/access"
-	"sluice/engine/goals"
+	"sluice/engine/auth/access"
+	"sluice/engine/goals/backlog"
 )
 
 // BulkChange is one change to many goals.
 type BulkChange struct {
-	Goals []string     `json:"goals"`
-	Set   goals.Change `json:"set,omitzero"`
+	Goals []string      `json:"goals"`
+	Set   backlog.Patch `json:"set,omitzero"`
 	// To moves them to backlog or todo.
-	To goals.State `json:"to,omitempty"`
+	To backlog.State `json:"to,omitempty"`
 }
 
 // BulkCancel is a request to cancel many goals.
@@ -32,8 +32,8 @@ type GoalResult struct {
 	ID     string `json:"id"`
 	Result string `json:"result"`
 	// State is the goal's afterwards, and Reason says why it was left alone.
-	State  goals.State `json:"state,omitempty"`
-	Reason string      `json:"reason,omitempty"`
+	State  backlog.State `json:"state,omitempty"`
+	Reason string        `json:"reason,omitempty"`
 }
 
 // The results. A goal is stopping while its run's last steps end.
@@ -46,8 +46,8 @@ const (
 )
 
 func checkBatch(names []string) error {
-	if len(names) == 0 || len(names) > goals.MaxGoalsInOneBatch {
-		return invalid("name from 1 to %d goals", goals.MaxGoalsInOneBatch)
+	if len(names) == 0 || len(names) > backlog.MaxGoalsInOneBatch {
+		return invalid("name from 1 to %d goals", backlog.MaxGoalsInOneBatch)
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (e *Engine) resultOf(ctx context.Context, by access.Caller, name, result st
 	return GoalResult{}, cause
 }
 
-func protectFromBulk(g *goals.Goal) error {
+func protectFromBulk(g *backlog.Goal) error {
 	if g.State.IsClaimed() {
 		return refuse("%s is claimed and in %s, so a bulk change leaves it alone", g.ID, g.State)
 	}
@@ -79,9 +79,9 @@ func (e *Engine) ChangeGoals(ctx context.Context, by access.Caller, bulk BulkCha
 	switch err := checkBatch(bulk.Goals); {
 	case err != nil:
 		return nil, err
-	case bulk.To != "" && bulk.To != goals.Backlog && bulk.To != goals.Todo:
+	case bulk.To != "" && bulk.To != backlog.Backlog && bulk.To != backlog.Todo:
 		return nil, invalid("a bulk change moves goals only to backlog or todo")
-	case bulk.To == "" && bulk.Set == goals.Change{}:
+	case bulk.To == "" && bulk.Set == backlog.Patch{}:
 		return nil, invalid("the change sets no field")
 	}
 	results = make([]GoalResult, len(bulk.Goals))
@@ -96,9 +96,9 @@ func (e *Engine) ChangeGoals(ctx context.Context, by access.Caller, bulk BulkCha
 
 func (e *Engine) changeOne(ctx context.Context, by access.Caller, name string, bulk BulkChange) (result string, err error) {
 	g, _, err := e.findGoal(ctx, by, name, access.Operator)
-	if result, err = GoalUnchanged, cmp.Or(err, protectFromBulk(&g)); err == nil && bulk.Set != (goals.Change{}) {
+	if result, err = GoalUnchanged, cmp.Or(err, protectFromBulk(&g)); err == nil && bulk.Set != (backlog.Patch{}) {
 		result = GoalChanged
-		g, err = e.editGoal(ctx, by, name, GoalEdit{Change: bulk.Set}, protectFromBulk)
+		g, err = e.editGoal(ctx, by, name, GoalEdit{Patch: bulk.Set}, protectFromBulk)
 	}
 	if err == nil && bulk.To != "" && bulk.To != g.State {
 		result = GoalChanged
@@ -112,7 +112,7 @@ func (e *Engine) CancelGoals(ctx context.Context, by access.Caller, bulk BulkCan
 	if err := errors.Join(checkBatch(bulk.Goals), checkText("the reason", bulk.Reason, MaxNoteBytes)); err != nil {
 		return nil, err
 	}
-	results, found := make([]GoalResult, len(bulk.Goals)), make([]goals.Goal, len(bulk.Goals))
+	results, found := make([]GoalResult, len(bulk.Goals)), make([]backlog.Goal, len(bulk.Goals))
 	var idle, claimed []int
 	for i, name := range bulk.Goals {
 		if found[i], _, _ = e.findGoal(ctx, by, name, access.Operator); found[i].State.IsClaimed() { // The cancel meets any error again.
@@ -143,9 +143,9 @@ func (e *Engine) CancelGoals(ctx context.Context, by access.Caller, bulk BulkCan
 }
 
 func (e *Engine) cancelOne(ctx context.Context, by access.Caller, name, reason string) (GoalResult, error) {
-	g, err := e.moveGoal(ctx, by, name, GoalMove{To: goals.Cancelled, Comment: reason})
+	g, err := e.moveGoal(ctx, by, name, GoalMove{To: backlog.Cancelled, Comment: reason})
 	switch {
-	case g.State == goals.Done || g.State == goals.Cancelled:
+	case g.State == backlog.Done || g.State == backlog.Cancelled:
 		return GoalResult{ID: name, Result: GoalUnchanged, State: g.State, Reason: "it is " + string(g.State)}, nil
 	case err == nil && e.awaitCancel(ctx, g.ID, time.Now().Add(cancelPatience)).State.IsClaimed():
 		return e.resultOf(ctx, by, name, GoalStopping, nil)

@@ -8,23 +8,23 @@ import (
 	"strconv"
 	"strings"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
 	"sluice/templates"
 )
 
 // Goal is a goal as a list shows it to one caller.
 type Goal struct {
-	goals.Goal
+	backlog.Goal
 	// ProjectName is set if the project is registered.
 	ProjectName string `json:"project_name,omitempty"`
 	// Why is set on every goal that has not ended and is not being worked on.
-	Why *goals.Why `json:"why,omitempty"`
+	Why *backlog.Why `json:"why,omitempty"`
 	// Moves are those that the caller may make.
-	Moves    []goals.Move `json:"moves"`
-	MaySplit bool         `json:"may_split,omitempty"`
+	Moves    []backlog.Move `json:"moves"`
+	MaySplit bool           `json:"may_split,omitempty"`
 	// Review is the request that accepts or declines it.
 	Review string `json:"review,omitempty"`
 	// IsLastRound says that to decline the round under way fails the goal, since the limit on rounds allows no other.
@@ -35,7 +35,7 @@ type Goal struct {
 type GoalQuery struct {
 	// Projects holds paths. Nil selects all, and an empty list none.
 	Projects                  []string
-	State                     goals.State
+	State                     backlog.State
 	Feature, Workflow, Search string
 	Cursor                    string
 	Limit                     int
@@ -57,7 +57,7 @@ type Board struct {
 
 // Column is the goals in one state.
 type Column struct {
-	State goals.State `json:"state"`
+	State backlog.State `json:"state"`
 	GoalList
 }
 
@@ -72,15 +72,15 @@ func (q GoalQuery) filter() (store.GoalFilter, error) {
 		rank, id, _ := strings.Cut(q.Cursor, "_")
 		var rankErr, idErr error
 		filter.After.Rank, rankErr = strconv.ParseInt(rank, 10, 64)
-		if filter.After.ID, idErr = goals.ParseID(id); rankErr != nil || idErr != nil {
+		if filter.After.ID, idErr = backlog.ParseID(id); rankErr != nil || idErr != nil {
 			return filter, invalid("%.80q is not a cursor from this list", q.Cursor)
 		}
 	}
-	return filter, cmp.Or(checkText("the filter", q.Feature+q.Workflow+q.Search, 4*MaxKeyBytes), checkState(cmp.Or(q.State, goals.Todo)))
+	return filter, cmp.Or(checkText("the filter", q.Feature+q.Workflow+q.Search, 4*MaxKeyBytes), checkState(cmp.Or(q.State, backlog.Todo)))
 }
 
 // pageOfGoals reads one more than it returns, which shows that another page follows.
-func pageOfGoals(book *store.GoalBook, filter store.GoalFilter, total int) GoalList {
+func pageOfGoals(book *store.GoalTx, filter store.GoalFilter, total int) GoalList {
 	list := GoalList{Items: []Goal{}, Total: total}
 	if total == 0 {
 		return list
@@ -103,7 +103,7 @@ func (e *Engine) Goals(ctx context.Context, by access.Caller, query GoalQuery) (
 	if err != nil {
 		return list, err
 	}
-	err = e.showGoals(ctx, by, func(book *store.GoalBook) ([][]Goal, error) {
+	err = e.showGoals(ctx, by, func(book *store.GoalTx) ([][]Goal, error) {
 		total := 0
 		for _, count := range book.CountGoals(filter) {
 			total += count
@@ -120,9 +120,9 @@ func (e *Engine) Board(ctx context.Context, by access.Caller, query GoalQuery) (
 	if err != nil {
 		return board, err
 	}
-	err = e.showGoals(ctx, by, func(book *store.GoalBook) (shown [][]Goal, _ error) {
+	err = e.showGoals(ctx, by, func(book *store.GoalTx) (shown [][]Goal, _ error) {
 		counts := book.CountGoals(filter)
-		for _, filter.State = range goals.States {
+		for _, filter.State = range backlog.States {
 			column := Column{filter.State, pageOfGoals(book, filter, counts[filter.State])}
 			board.Columns, shown = append(board.Columns, column), append(shown, column.Items)
 		}
@@ -133,8 +133,8 @@ func (e *Engine) Board(ctx context.Context, by access.Caller, query GoalQuery) (
 }
 
 // showGoals fills in, for the goals that read returns, why each waits and what the caller can do with it.
-func (e *Engine) showGoals(ctx context.Context, by access.Caller, read func(*store.GoalBook) ([][]Goal, error)) error {
-	x := explainer{Engine: e, by: by, tips: map[string]*Project{}, lines: map[store.Line]*goals.Why{}}
+func (e *Engine) showGoals(ctx context.Context, by access.Caller, read func(*store.GoalTx) ([][]Goal, error)) error {
+	x := explainer{Engine: e, by: by, tips: map[string]*Project{}, lines: map[store.Line]*backlog.Why{}}
 	var lists [][]Goal
 	err := e.straightenAll(ctx)
 	if err == nil {
@@ -143,15 +143,15 @@ func (e *Engine) showGoals(ctx context.Context, by access.Caller, read func(*sto
 	if err != nil {
 		return err
 	}
-	err = e.store.ReadGoals(ctx, func(book *store.GoalBook) (err error) {
-		var waiting []goals.ID
+	err = e.store.ReadGoals(ctx, func(book *store.GoalTx) (err error) {
+		var waiting []backlog.ID
 		lists, err = read(book)
 		for _, g := range slices.Concat(lists...) {
-			if g.State == goals.Todo {
+			if g.State == backlog.Todo {
 				waiting = append(waiting, g.ID)
 			}
 		}
-		x.now, x.blockers = book.Fleet(), book.Blockers(waiting...)
+		x.now, x.blockers = book.Occupancy(), book.Blockers(waiting...)
 		return err
 	})
 	for _, list := range lists {
@@ -167,49 +167,49 @@ type explainer struct {
 	*Engine
 	by       access.Caller
 	registry Registry
-	now      goals.Fleet
-	blockers map[goals.ID]goals.Blockers
+	now      backlog.Occupancy
+	blockers map[backlog.ID]backlog.Blockers
 	tips     map[string]*Project
-	lines    map[store.Line]*goals.Why
+	lines    map[store.Line]*backlog.Why
 }
 
 func (x *explainer) explain(ctx context.Context, g *Goal) (err error) {
 	g.ProjectName, g.Why = x.registry.NameOf(g.Project), x.why(ctx, &g.Goal)
-	g.IsLastRound = slices.ContainsFunc(x.now.Open, func(r goals.Round) bool { return r.Run == g.Run && r.IsLast })
+	g.IsLastRound = slices.ContainsFunc(x.now.Open, func(r backlog.Round) bool { return r.Run == g.Run && r.IsLast })
 	var reviews []store.OpenRequest
-	if g.State == goals.Review {
+	if g.State == backlog.Review {
 		if reviews, err = x.reviewsOf(ctx, &g.Goal); len(reviews) == 1 {
-			g.Review, g.Why = reviews[0].ID, &goals.Why{Cause: goals.ByPerson, Text: "it waits for " + reviews[0].WaitsFor() + " to accept or decline it"}
+			g.Review, g.Why = reviews[0].ID, &backlog.Why{Cause: backlog.ByPerson, Text: "it waits for " + reviews[0].WaitsFor() + " to accept or decline it"}
 		}
 	}
 	isOperator := x.by.Grants.Allow(access.Operator, g.ProjectName)
 	g.MaySplit = isOperator && maySplit(&g.Goal)
-	g.Moves = append([]goals.Move{}, slices.DeleteFunc(g.State.Moves(), func(move goals.Move) bool {
-		if move.Action == goals.Accept || move.Action == goals.Decline {
+	g.Moves = append([]backlog.Move{}, slices.DeleteFunc(g.State.Moves(), func(move backlog.Move) bool {
+		if move.Action == backlog.Accept || move.Action == backlog.Decline {
 			return !isOperator || g.Review == "" || reviews[0].Excludes(reviewDecision(x.by, move.Action, "")) != ""
 		}
-		return !isOperator || g.Splitting != "" && move.Action != goals.Cancel
+		return !isOperator || g.Splitting != "" && move.Action != backlog.Cancel
 	})...)
 	return err
 }
 
-func (x *explainer) why(ctx context.Context, g *goals.Goal) *goals.Why {
+func (x *explainer) why(ctx context.Context, g *backlog.Goal) *backlog.Why {
 	switch {
 	case g.Splitting != "":
 		if why := x.whyRunWaits(ctx, g.Splitting); why != nil {
-			return &goals.Why{Cause: goals.BySplit, Text: "its split waits: " + why.Text}
+			return &backlog.Why{Cause: backlog.BySplit, Text: "its split waits: " + why.Text}
 		}
-		return &goals.Why{Cause: goals.BySplit, Text: "a Steward is splitting it"}
-	case g.State == goals.Backlog:
-		return &goals.Why{Cause: goals.ByBacklog, Text: "it is in the backlog until someone moves it to todo"}
+		return &backlog.Why{Cause: backlog.BySplit, Text: "a Steward is splitting it"}
+	case g.State == backlog.Backlog:
+		return &backlog.Why{Cause: backlog.ByBacklog, Text: "it is in the backlog until someone moves it to todo"}
 	case g.State.IsClaimed():
 		return x.whyRunWaits(ctx, g.Run)
-	case g.State != goals.Todo:
+	case g.State != backlog.Todo:
 		return nil
 	case x.blockers[g.ID].Why() != nil:
 		return x.blockers[g.ID].Why()
 	case g.Refusal != "":
-		return &goals.Why{Cause: goals.ByRefusal, Text: g.Refusal}
+		return &backlog.Why{Cause: backlog.ByRefusal, Text: g.Refusal}
 	}
 	line := store.Line{Project: g.Project, Workflow: g.Workflow}
 	if x.lines[line] == nil {
@@ -218,8 +218,8 @@ func (x *explainer) why(ctx context.Context, g *goals.Goal) *goals.Why {
 	return x.lines[line]
 }
 
-func (x *explainer) whyUnclaimed(ctx context.Context, g *goals.Goal) *goals.Why {
-	var round goals.Round
+func (x *explainer) whyUnclaimed(ctx context.Context, g *backlog.Goal) *backlog.Why {
+	var round backlog.Round
 	var limits templates.Limits
 	var err error
 	if x.tips[g.Project] == nil {
@@ -230,30 +230,30 @@ func (x *explainer) whyUnclaimed(ctx context.Context, g *goals.Goal) *goals.Why 
 	}
 	switch why := x.now.Obstacle(&round, limits); {
 	case err != nil:
-		return &goals.Why{Cause: goals.ByRefusal, Text: fmt.Sprintf("%.1000s", err)}
+		return &backlog.Why{Cause: backlog.ByRefusal, Text: fmt.Sprintf("%.1000s", err)}
 	case why != nil:
 		return why
 	case x.registry.NameOf(g.Project) == "":
-		return &goals.Why{Cause: goals.ByServer, Text: "no server has its project; sluice serve registers it, and claims its goals"}
+		return &backlog.Why{Cause: backlog.ByServer, Text: "no server has its project; sluice serve registers it, and claims its goals"}
 	case !x.hasMachineWithSlots(ctx):
-		return &goals.Why{Cause: goals.ByServer, Text: "no machine is up to run it; start a worker, or a server that has slots"}
+		return &backlog.Why{Cause: backlog.ByServer, Text: "no machine is up to run it; start a worker, or a server that has slots"}
 	default:
-		return &goals.Why{Cause: goals.ByServer, Text: "nothing is in its way; a running server claims it"}
+		return &backlog.Why{Cause: backlog.ByServer, Text: "nothing is in its way; a running server claims it"}
 	}
 }
 
 // whyRunWaits reads a run only if its round shows that it may be waiting.
-func (x *explainer) whyRunWaits(ctx context.Context, run string) *goals.Why {
-	i := slices.IndexFunc(x.now.Open, func(r goals.Round) bool { return r.Run == run })
+func (x *explainer) whyRunWaits(ctx context.Context, run string) *backlog.Why {
+	i := slices.IndexFunc(x.now.Open, func(r backlog.Round) bool { return r.Run == run })
 	if i < 0 {
 		return nil
 	}
 	switch round := &x.now.Open[i]; {
 	case round.Status == flow.Paused:
-		return &goals.Why{Cause: goals.ByPerson, Text: "its run is paused or interrupted; sluice resume " + run + " continues it"}
+		return &backlog.Why{Cause: backlog.ByPerson, Text: "its run is paused or interrupted; sluice resume " + run + " continues it"}
 	case round.Status.WaitsForPerson():
-		return &goals.Why{Cause: goals.ByPerson, Text: "a person must decide in run " + run}
-	case round.Slot == goals.Wanted:
+		return &backlog.Why{Cause: backlog.ByPerson, Text: "a person must decide in run " + run}
+	case round.Slot == backlog.Wanted:
 		return x.now.Obstacle(round, x.fleet.limitsOf(ctx, round.Project))
 	case x.now.Pauses.Over(round.Project, len(round.Providers) > 0) != nil:
 		why := x.now.Pauses.Over(round.Project, len(round.Providers) > 0).Why()

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
 	"sluice/expr"
 	"sluice/policies"
@@ -17,7 +17,7 @@ import (
 // GoalPage is all about one goal.
 type GoalPage struct {
 	Goal
-	goals.Brief
+	backlog.Brief
 	// Dependencies are the goals that it depends on, and Dependants those that depend on it.
 	Dependencies []GoalLink `json:"dependencies"`
 	Dependants   []GoalLink `json:"dependants"`
@@ -31,9 +31,9 @@ type GoalPage struct {
 
 // GoalLink names another goal.
 type GoalLink struct {
-	ID    goals.ID    `json:"id"`
-	Title string      `json:"title"`
-	State goals.State `json:"state"`
+	ID    backlog.ID    `json:"id"`
+	Title string        `json:"title"`
+	State backlog.State `json:"state"`
 }
 
 // Round is one try at a goal, with what its run has to show.
@@ -44,7 +44,7 @@ type Round struct {
 	Summary   string         `json:"summary"`
 	Machine   string         `json:"machine"`
 	Providers []string       `json:"providers,omitempty"`
-	QA        goals.QA       `json:"qa,omitempty"`
+	QA        backlog.QA     `json:"qa,omitempty"`
 	StartedAt time.Time      `json:"started_at"`
 	EndedAt   time.Time      `json:"ended_at,omitzero"`
 	// Merged holds the commits that it put on a branch, and PullRequests the addresses of those that it opened.
@@ -52,13 +52,13 @@ type Round struct {
 	PullRequests []string        `json:"pull_requests,omitempty"`
 	Checks       policies.Checks `json:"checks"`
 	// Stages holds the nodes that have a goal_state. Rebuild sums up those in build, and is skipped if there is none.
-	Stages   []Stage         `json:"stages"`
-	Rebuild  flow.NodeStatus `json:"rebuild"`
-	Declined *goals.Verdict  `json:"declined,omitempty"`
+	Stages   []Stage          `json:"stages"`
+	Rebuild  flow.NodeStatus  `json:"rebuild"`
+	Declined *backlog.Verdict `json:"declined,omitempty"`
 	// Accepted lists those who approved its review, and Notes the last answer of each Reviewer agent.
-	Accepted []goals.Verdict `json:"accepted,omitempty"`
-	Notes    []ReviewerNote  `json:"notes,omitempty"`
-	Usage    Usage           `json:"usage"`
+	Accepted []backlog.Verdict `json:"accepted,omitempty"`
+	Notes    []ReviewerNote    `json:"notes,omitempty"`
+	Usage    Usage             `json:"usage"`
 }
 
 // ReviewerNote is what a Reviewer agent answered.
@@ -72,7 +72,7 @@ type ReviewerNote struct {
 type Stage struct {
 	Run     string          `json:"run"`
 	Node    string          `json:"node"`
-	State   goals.State     `json:"state"`
+	State   backlog.State   `json:"state"`
 	Status  flow.NodeStatus `json:"status"`
 	Outputs any             `json:"outputs,omitempty"`
 	Reason  string          `json:"reason,omitempty"`
@@ -83,7 +83,7 @@ type Split struct {
 	Run      string         `json:"run"`
 	Status   flow.RunStatus `json:"status"`
 	Summary  string         `json:"summary"`
-	Proposal []goals.Part   `json:"proposal,omitempty"`
+	Proposal []backlog.Part `json:"proposal,omitempty"`
 	Request  string         `json:"request,omitempty"`
 }
 
@@ -96,10 +96,10 @@ func (e *Engine) Goal(ctx context.Context, by access.Caller, name string) (*Goal
 	return e.goalPage(ctx, by, g.ID)
 }
 
-func (e *Engine) goalPage(ctx context.Context, by access.Caller, id goals.ID) (*GoalPage, error) {
+func (e *Engine) goalPage(ctx context.Context, by access.Caller, id backlog.ID) (*GoalPage, error) {
 	page, shown := &GoalPage{Rounds: []Round{}}, make([]Goal, 1)
-	var rounds []goals.Round
-	err := e.showGoals(ctx, by, func(book *store.GoalBook) ([][]Goal, error) {
+	var rounds []backlog.Round
+	err := e.showGoals(ctx, by, func(book *store.GoalTx) ([][]Goal, error) {
 		shown[0].Goal, _ = book.Goal(id)
 		page.Brief, rounds = book.Brief(id), book.Rounds(id)
 		page.Dependencies, page.Dependants = linksTo(book, shown[0].DependsOn), linksTo(book, book.Dependants(id))
@@ -115,16 +115,16 @@ func (e *Engine) goalPage(ctx context.Context, by access.Caller, id goals.ID) (*
 	return page, err
 }
 
-func linksTo(book *store.GoalBook, ids []goals.ID) []GoalLink {
+func linksTo(book *store.GoalTx, ids []backlog.ID) []GoalLink {
 	links := []GoalLink{}
-	for _, id := range ids[:min(len(ids), goals.MaxGoalsInOneBatch)] {
+	for _, id := range ids[:min(len(ids), backlog.MaxGoalsInOneBatch)] {
 		g, _ := book.Goal(id)
 		links = append(links, GoalLink{id, g.Title, g.State})
 	}
 	return links
 }
 
-func (e *Engine) addRound(ctx context.Context, page *GoalPage, claimed *goals.Round) (flow.Spend, error) {
+func (e *Engine) addRound(ctx context.Context, page *GoalPage, claimed *backlog.Round) (flow.Spend, error) {
 	state, open, err := e.store.LoadWithRequests(ctx, claimed.Run)
 	if err != nil {
 		return flow.Spend{}, err
@@ -149,8 +149,8 @@ func (e *Engine) addRound(ctx context.Context, page *GoalPage, claimed *goals.Ro
 
 func splitOf(run *Run, state *flow.State) *Split {
 	split := &Split{Run: run.ID, Status: run.Status, Summary: run.Summary}
-	if proposed := state.Node(goals.SplitNode); proposed.Way.Open {
-		split.Proposal = goals.PartsIn(proposed.Last.Outputs)
+	if proposed := state.Node(backlog.SplitNode); proposed.Way.Open {
+		split.Proposal = backlog.PartsIn(proposed.Last.Outputs)
 	}
 	if i := slices.IndexFunc(run.Requests, func(r store.OpenRequest) bool { return r.Kind == flow.AskApproval }); i >= 0 {
 		split.Request = run.Requests[i].ID
@@ -170,14 +170,14 @@ func (e *Engine) addStages(ctx context.Context, round *Round, state *flow.State)
 		if n.Role != nil && n.Role.BasedOn == templates.Reviewer && s.Last != nil && len(s.Last.Outputs) > 0 {
 			round.Notes = append(round.Notes, ReviewerNote{state.Origin.ID, n.ID, s.Last.Outputs})
 		}
-		if goals.IsReview(n) && s.Ended == flow.NodeSucceeded {
+		if backlog.IsReview(n) && s.Ended == flow.NodeSucceeded {
 			if round.Accepted, err = e.acceptances(ctx, state.Origin.ID, n.ID); err != nil {
 				return err
 			}
 		}
 		if n.GoalState != "" {
 			view := e.viewNode(state.Origin.ID, n, s)
-			round.Stages = append(round.Stages, Stage{state.Origin.ID, n.ID, goals.State(n.GoalState), view.Status, view.Outputs, view.Reason})
+			round.Stages = append(round.Stages, Stage{state.Origin.ID, n.ID, backlog.State(n.GoalState), view.Status, view.Outputs, view.Reason})
 		}
 		for _, task := range s.Tasks {
 			if task.Child == nil {
@@ -196,7 +196,7 @@ func (e *Engine) addStages(ctx context.Context, round *Round, state *flow.State)
 }
 
 // acceptances returns the approvals of a node's last request.
-func (e *Engine) acceptances(ctx context.Context, run, node string) (verdicts []goals.Verdict, err error) {
+func (e *Engine) acceptances(ctx context.Context, run, node string) (verdicts []backlog.Verdict, err error) {
 	var request string
 	err = e.eventsUpTo(ctx, run, 0, store.EventFilter{Types: []string{"request_answered"}}, func(event flow.Event) {
 		answer := event.Data.(flow.RequestAnswered)
@@ -206,7 +206,7 @@ func (e *Engine) acceptances(ctx context.Context, run, node string) (verdicts []
 		if answer.Request != request {
 			request, verdicts = answer.Request, nil
 		}
-		verdicts = append(verdicts, goals.Verdict{By: event.Actor, Comment: answer.Comment})
+		verdicts = append(verdicts, backlog.Verdict{By: event.Actor, Comment: answer.Comment})
 	})
 	return verdicts, err
 }
@@ -215,7 +215,7 @@ func (e *Engine) acceptances(ctx context.Context, run, node string) (verdicts []
 func rebuildOf(stages []Stage) flow.NodeStatus {
 	status := flow.NodeSkipped
 	for _, stage := range stages {
-		if stage.State != goals.Build || stage.Status == flow.NodeSkipped {
+		if stage.State != backlog.Build || stage.Status == flow.NodeSkipped {
 			continue
 		}
 		if status = stage.Status; status != flow.NodeSucceeded {

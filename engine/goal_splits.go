@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice/engine/access"
-	"sluice/engine/goals"
+	"sluice/engine/auth/access"
+	"sluice/engine/goals/backlog"
 )
 
 // SplitGoal starts a run in which the project's Steward proposes smaller goals in the place of one.
@@ -33,9 +33,9 @@ func (e *Engine) SplitGoal(ctx context.Context, by access.Caller, name, guidance
 	if err != nil {
 		return nil, err
 	}
-	round := goals.Round{Goal: g.ID, Project: g.Project, Machine: e.fleet.machine, ClaimedAt: e.now()}
+	round := backlog.Round{Goal: g.ID, Project: g.Project, Machine: e.fleet.machine, ClaimedAt: e.now()}
 	plan, err := p.Plan(ctx, Start{
-		Workflow: goals.SplitWorkflow, Draft: inlineFiles(goals.SplitWorkflow, []byte(goals.SplitSource), map[string][]byte{}), Inputs: map[string]any{"task": task},
+		Workflow: backlog.SplitWorkflow, Draft: inlineFiles(backlog.SplitWorkflow, []byte(backlog.SplitSource), map[string][]byte{}), Inputs: map[string]any{"task": task},
 		Key: round.Key(), Actor: by.Person, Meta: fmt.Sprintf("Split of goal %s: %s", g.ID, g.Title), isTriggered: true,
 	})
 	if err != nil {
@@ -43,8 +43,8 @@ func (e *Engine) SplitGoal(ctx context.Context, by access.Caller, name, guidance
 	}
 	round.Run = plan.origin.ID
 	round.Demand(plan.version.Entry.Workflow)
-	plan.claim = &goals.Claim{Round: round, Revision: g.Revision, Actor: by.Person}
-	if _, _, err = e.Start(ctx, plan); errors.Is(err, goals.ErrChanged) {
+	plan.claim = &backlog.Claim{Round: round, Revision: g.Revision, Actor: by.Person}
+	if _, _, err = e.Start(ctx, plan); errors.Is(err, backlog.ErrChanged) {
 		return nil, refuse("%s has changed meanwhile, or was claimed; look at it again", g.ID)
 	}
 	if err != nil {
@@ -53,6 +53,6 @@ func (e *Engine) SplitGoal(ctx context.Context, by access.Caller, name, guidance
 	return e.goalPage(ctx, by, g.ID)
 }
 
-func maySplit(g *goals.Goal) bool {
-	return g.Splitting == "" && (g.State == goals.Backlog || g.State == goals.Todo || g.State == goals.Failed)
+func maySplit(g *backlog.Goal) bool {
+	return g.Splitting == "" && (g.State == backlog.Backlog || g.State == backlog.Todo || g.State == backlog.Failed)
 }

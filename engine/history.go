@@ -11,14 +11,14 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/store"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 )
 
 // EventPage returns the next page of a run's own events.
 func (e *Engine) EventPage(ctx context.Context, id string, filter store.EventFilter) ([]flow.Event, error) {
 	for _, name := range filter.Types {
 		if types := flow.EventTypes(); !slices.Contains(types, name) {
-			return nil, invalid("there is no type of event %.80q; %s", name, cmp.Or(spell.Hint(name, types), "openapi.yaml lists them"))
+			return nil, invalid("there is no type of event %.80q; %s", name, cmp.Or(suggest.Hint(name, types), "openapi.yaml lists them"))
 		}
 	}
 	return e.store.Events(ctx, id, filter)
@@ -115,7 +115,7 @@ func (e *Engine) Audit(ctx context.Context, filter store.AuditFilter) ([]store.E
 		return nil, err
 	}
 	if filter.Type != "" && !slices.Contains(store.AuditTypes, filter.Type) {
-		return nil, invalid("there is no type of entry %.80q; %s", filter.Type, cmp.Or(spell.Hint(filter.Type, store.AuditTypes), "choose from: "+strings.Join(store.AuditTypes, ", ")))
+		return nil, invalid("there is no type of entry %.80q; %s", filter.Type, cmp.Or(suggest.Hint(filter.Type, store.AuditTypes), "choose from: "+strings.Join(store.AuditTypes, ", ")))
 	}
 	return e.store.Audit(ctx, filter)
 }

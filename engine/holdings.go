@@ -55,7 +55,7 @@ func (e *Engine) holdings(ctx context.Context) ([]string, error) {
 	if e.config.Storage.URL != "" {
 		all = append(all, bucketHolding)
 	}
-	return store.WantsOf(all...).Names(), cmp.Or(err, lockedErr)
+	return store.RequirementsOf(all...).Names(), cmp.Or(err, lockedErr)
 }
 
 // inWords says what a machine would need.

@@ -24,7 +24,7 @@ func (e *Engine) keyHeld() string {
 
 // keyOf tells apart the keys that machines seal secrets with. It is "" for one that has none.
 func keyOf(m store.Machine) string {
-	for _, name := range m.Holdings {
+	for _, name := range m.Capabilities {
 		if key, found := strings.CutPrefix(name, keyHolding); found {
 			return key
 		}

@@ -14,7 +14,7 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/store"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -165,7 +165,7 @@ func (r *Run) CheckNode(path string) error {
 	if r.Nodes[name] != nil || path == "" || name == SetupNode {
 		return nil
 	}
-	return refuse("%s has no node %q%s", r.Workflow, name, spell.Clause(name, slices.Collect(maps.Keys(r.Nodes))))
+	return refuse("%s has no node %q%s", r.Workflow, name, suggest.Clause(name, slices.Collect(maps.Keys(r.Nodes))))
 }
 
 // FailedLogs returns the last log of each step that made a run fail.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/blobstore"
 	"sluice/engine/cluster"
-	"sluice/engine/shared"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -29,7 +29,7 @@ func (e *Engine) join() (err error) {
 	}
 	e.host.Name = e.fleet.machine
 	e.host.Member = &cluster.Member{
-		Store: e.store, Lease: cmp.Or(config.Lease, cluster.DefaultLease), Labels: store.WantsOf(labels...).Names(),
+		Store: e.store, Lease: cmp.Or(config.Lease, cluster.DefaultLease), Labels: store.RequirementsOf(labels...).Names(),
 		IsServer: config.Serving, TakesWork: config.Serving && e.slots() != 0, Lapsed: e.haltRoaming,
 	}
 	switch {
@@ -39,9 +39,9 @@ func (e *Engine) join() (err error) {
 	default:
 		return nil
 	}
-	e.host.Files = &shared.Files{Store: e.store, Home: config.Home}
+	e.host.Files = &blobstore.Files{Store: e.store, Home: config.Home}
 	if storage := config.Storage; storage.URL != "" {
-		if e.host.Files.Bucket, err = shared.OpenBucket(storage.URL, storage.KeyID, storage.Secret); err != nil {
+		if e.host.Files.Bucket, err = blobstore.OpenBucket(storage.URL, storage.KeyID, storage.Secret); err != nil {
 			return err
 		}
 	}
@@ -51,8 +51,8 @@ func (e *Engine) join() (err error) {
 
 func (e *Engine) slots() int { return *cmp.Or(e.config.Slots, new(AnyNumber)) }
 
-func (e *Engine) about() store.About {
-	return store.About{Name: e.host.Name, Role: cmp.Or(e.config.Role, "server"), Version: e.config.Version, Labels: e.host.Member.Labels, Slots: e.slots(), StartedAt: e.openedAt}
+func (e *Engine) about() store.MachineInfo {
+	return store.MachineInfo{Name: e.host.Name, Role: cmp.Or(e.config.Role, "server"), Version: e.config.Version, Labels: e.host.Member.Labels, Slots: e.slots(), StartedAt: e.openedAt}
 }
 
 // haltRoaming stops the steps of every run that another machine may take over.
@@ -60,7 +60,7 @@ func (e *Engine) haltRoaming() {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	for _, d := range e.drivers {
-		if d.Roams() {
+		if d.IsPortable() {
 			d.Halt(cluster.ErrLapsed)
 		}
 	}
@@ -88,20 +88,20 @@ func (e *Engine) placement(ctx context.Context, plan *Plan) (store.Placement, er
 	if e.config.Storage.URL != "" {
 		wants = append(wants, bucketHolding)
 	}
-	here.Roams, here.Wants = true, store.WantsOf(wants...)
+	here.IsPortable, here.Requirements = true, store.RequirementsOf(wants...)
 	// A goal's claim is on this machine's limit.
-	if plan.claim != nil || e.host.Member.TakesWork && !lacksKey && e.hasLabels(here.Wants) && e.hasFreeSlot() && !e.othersHave(here.Wants) {
+	if plan.claim != nil || e.host.Member.TakesWork && !lacksKey && e.hasLabels(here.Requirements) && e.hasFreeSlot() && !e.othersHave(here.Requirements) {
 		return here, err
 	}
-	return store.Placement{Roams: true, IsOpen: true, IsReady: true, Wants: here.Wants}, err
+	return store.Placement{IsPortable: true, IsOpen: true, IsReady: true, Requirements: here.Requirements}, err
 }
 
 func (e *Engine) roams(plan *Plan) bool {
 	return e.store.IsShared() && plan.project.tip != nil && e.config.Serving
 }
 
-func (e *Engine) hasLabels(wants store.Wants) bool {
-	return !slices.ContainsFunc(cluster.Lacking(wants, e.host.Member.Labels), func(name string) bool { return !cluster.IsHolding(name) })
+func (e *Engine) hasLabels(wants store.Requirements) bool {
+	return !slices.ContainsFunc(cluster.Lacking(wants, e.host.Member.Labels), func(name string) bool { return !cluster.IsCapability(name) })
 }
 
 // lackingLabels refuses a run that cannot move, and has a step for another kind of machine.
@@ -110,7 +110,7 @@ func (e *Engine) lackingLabels(plan *Plan) (problems []string) {
 		return nil
 	}
 	for n := range plan.version.Nodes() {
-		if lacking := cluster.Lacking(store.WantsOf(n.RunsOn...), e.host.Member.Labels); lacking != nil {
+		if lacking := cluster.Lacking(store.RequirementsOf(n.RunsOn...), e.host.Member.Labels); lacking != nil {
 			return []string{fmt.Sprintf("%s runs on %s, which this machine is not; add that to SLUICE_LABELS, or start it on a server that has such workers", n.ID, strings.Join(lacking, ", "))}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/secrets"

@@ -10,14 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine/notify"
+	"sluice/engine/notify/transport"
 	"sluice/engine/store"
 	"sluice/templates"
 )
 
 const (
 	// holdFor outlasts any call, and is how long a channel waits for a server that died while it sent.
-	holdFor = 3 * notify.CallTimeout
+	holdFor = 3 * transport.CallTimeout
 	// A webhook's events are crossed off together, at least once a second.
 	eventsAtOnce = 100
 	// A call that is under way gets this long when the server stops.
@@ -92,8 +92,8 @@ func (n *notifier) noteFailure(keys *keyring, d *store.Delivery, err error) time
 	d.Failures = d.Failures + 1
 	d.Error = keys.word(err)
 	d.ErrorAt = now.UnixMilli()
-	failure, _ := errors.AsType[*notify.Failure](err)
-	if failure = cmp.Or(failure, &notify.Failure{}); failure.OfMessage && d.Failures >= giveUpRefusals {
+	failure, _ := errors.AsType[*transport.Failure](err)
+	if failure = cmp.Or(failure, &transport.Failure{}); failure.OfMessage && d.Failures >= giveUpRefusals {
 		d.Done = d.Done + 1
 		d.Dropped = d.Dropped + 1
 		d.Failures = 0
@@ -133,26 +133,26 @@ func (n *notifier) sendNotice(ctx context.Context, keys *keyring, channel *templ
 		return 0, err
 	}
 	var about topic
-	var notice notify.Notice
+	var notice transport.Notice
 	if err = json.Unmarshal([]byte(message.Body), &about); err == nil {
 		notice, err = n.notice(ctx, keys, about)
 	}
 	if err != nil {
 		// A damaged run must not hold up the channel, but an outage is no fault of the message.
-		return 0, &notify.Failure{Cause: "the message cannot be written: " + err.Error(), OfMessage: n.Ping(ctx) == nil}
+		return 0, &transport.Failure{Cause: "the message cannot be written: " + err.Error(), OfMessage: n.Ping(ctx) == nil}
 	}
 	post, err := n.store.Post(ctx, about.Request)
 	if err != nil {
 		return 0, err
 	}
-	var receipt notify.Receipt
+	var receipt transport.Receipt
 	shown := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, notice)))
 	switch place, isPosted := strings.CutPrefix(post.Place, service); {
 	case isPosted && post.Shown == shown:
 		d.Done = 1
 		return 0, nil
 	case isPosted:
-		if receipt, err = chat.Rewrite(ctx, place, notice); errors.Is(err, notify.ErrGone) {
+		if receipt, err = chat.Rewrite(ctx, place, notice); errors.Is(err, transport.ErrGone) {
 			receipt.Place, err = place, nil // Whoever deleted it does not want it back.
 		}
 	default:

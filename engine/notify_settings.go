@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine/notify"
+	"sluice/engine/notify/transport"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/templates"
@@ -94,7 +94,7 @@ func (k *keyring) secret(name string) (string, error) {
 }
 
 // app returns the project's app in a chat service with its people, or nil. The error says which secret it lacks.
-func (k *keyring) app(service templates.Service) (notify.Chat, map[string]string, error) {
+func (k *keyring) app(service templates.Service) (transport.Chat, map[string]string, error) {
 	switch {
 	case k.Notify != nil && service == templates.Slack && k.Slack != nil:
 		token, tokenErr := k.secret(k.Slack.Token)
@@ -102,16 +102,16 @@ func (k *keyring) app(service templates.Service) (notify.Chat, map[string]string
 		if tokenErr != nil {
 			err = tokenErr
 		}
-		return notify.Slack{URL: k.Slack.URL, Token: token, SigningSecret: signingSecret}, k.Slack.People, err
+		return transport.Slack{URL: k.Slack.URL, Token: token, SigningSecret: signingSecret}, k.Slack.People, err
 	case k.Notify != nil && service == templates.Discord && k.Discord != nil:
 		token, err := k.secret(k.Discord.Token)
-		return notify.Discord{URL: k.Discord.URL, Token: token, PublicKey: k.Discord.PublicKey}, k.Discord.People, err
+		return transport.Discord{URL: k.Discord.URL, Token: token, PublicKey: k.Discord.PublicKey}, k.Discord.People, err
 	default:
 		return nil, nil, nil
 	}
 }
 
-func (k *keyring) webhook(channel *templates.Channel) (hook *notify.Webhook, err error) {
+func (k *keyring) webhook(channel *templates.Channel) (hook *transport.Webhook, err error) {
 	address := channel.Webhook
 	if channel.HasSecretURL() {
 		if address, err = k.secret(channel.Webhook); err != nil {
@@ -128,7 +128,7 @@ func (k *keyring) webhook(channel *templates.Channel) (hook *notify.Webhook, err
 	if err != nil {
 		return nil, err
 	}
-	if hook, err = notify.NewWebhook(address, secret); err != nil {
+	if hook, err = transport.NewWebhook(address, secret); err != nil {
 		return nil, fmt.Errorf("the secret %s %w", channel.Secret, err)
 	}
 	return hook, nil

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/notify"
+	"sluice/engine/notify/transport"
 	"sluice/engine/store"
 	"sluice/policies"
 )
@@ -23,7 +23,7 @@ const (
 )
 
 // notice words a topic, with the project's secrets masked.
-func (n *notifier) notice(ctx context.Context, keys *keyring, about topic) (notice notify.Notice, err error) {
+func (n *notifier) notice(ctx context.Context, keys *keyring, about topic) (notice transport.Notice, err error) {
 	if about.Trouble != nil {
 		return n.troubleNotice(keys, about.Trouble), nil
 	}
@@ -52,10 +52,10 @@ func (n *notifier) notice(ctx context.Context, keys *keyring, about topic) (noti
 	return notice, err
 }
 
-func (n *notifier) troubleNotice(keys *keyring, entry *store.Entry) notify.Notice {
-	notice := notify.Notice{
-		Tone: notify.Bad, Title: entry.Workflow + " could not start in " + keys.project.Name, Status: "Its " + entry.Actor + " was refused at " + utc(entry.Time) + ".",
-		Parts: []notify.Part{{Label: "Reason", Text: keys.masker.Text(entry.Comment)}}, Footer: "On " + keys.masker.Text(entry.Subject), Link: n.site + "/workflows",
+func (n *notifier) troubleNotice(keys *keyring, entry *store.Entry) transport.Notice {
+	notice := transport.Notice{
+		Tone: transport.Bad, Title: entry.Workflow + " could not start in " + keys.project.Name, Status: "Its " + entry.Actor + " was refused at " + utc(entry.Time) + ".",
+		Parts: []transport.Part{{Label: "Reason", Text: keys.masker.Text(entry.Comment)}}, Footer: "On " + keys.masker.Text(entry.Subject), Link: n.site + "/workflows",
 	}
 	if entry.Workflow == "" {
 		notice.Title, notice.Parts[0].Label = keys.project.Name+" has mistakes", "Files"
@@ -64,17 +64,17 @@ func (n *notifier) troubleNotice(keys *keyring, entry *store.Entry) notify.Notic
 	return notice
 }
 
-func (n *notifier) endNotice(ctx context.Context, origin *flow.Origin, seq int) (notify.Notice, error) {
+func (n *notifier) endNotice(ctx context.Context, origin *flow.Origin, seq int) (transport.Notice, error) {
 	events, err := n.store.Events(ctx, origin.ID, store.EventFilter{After: seq - 1, Limit: 1})
 	if err != nil || len(events) == 0 {
-		return notify.Notice{}, cmp.Or(err, fmt.Errorf("run %s has no event %d", origin.ID, seq))
+		return transport.Notice{}, cmp.Or(err, fmt.Errorf("run %s has no event %d", origin.ID, seq))
 	}
-	notice := notify.Notice{Tone: notify.Good, Title: origin.Workflow + " has recovered", Status: "It succeeded, after its last run had failed.", Link: n.site + "/runs/" + origin.ID}
+	notice := transport.Notice{Tone: transport.Good, Title: origin.Workflow + " has recovered", Status: "It succeeded, after its last run had failed.", Link: n.site + "/runs/" + origin.ID}
 	if end, _ := events[0].Data.(flow.RunFinished); end.Status != flow.Succeeded {
-		notice.Tone = notify.Bad
+		notice.Tone = transport.Bad
 		notice.Title = origin.Workflow + " failed"
 		notice.Status = "It failed at " + utc(events[0].Time) + "."
-		notice.Parts = []notify.Part{{Label: "Reason", Text: events[0].Reason}}
+		notice.Parts = []transport.Part{{Label: "Reason", Text: events[0].Reason}}
 	}
 	return notice, nil
 }
@@ -105,7 +105,7 @@ func (e *Engine) requestStory(ctx context.Context, about topic) (story requestSt
 	return story, err
 }
 
-func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about topic) (notice notify.Notice, err error) {
+func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about topic) (notice transport.Notice, err error) {
 	r, err := n.requestStory(ctx, about)
 	if err != nil {
 		return notice, err
@@ -116,12 +116,12 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 	}
 	request := store.RequestOf(origin, root, r.Request)
 	changes, divergence := n.excerpt(ctx, request)
-	notice = notify.Notice{Link: n.site + "/runs/" + origin.ID, Diff: changes}
+	notice = transport.Notice{Link: n.site + "/runs/" + origin.ID, Diff: changes}
 	headline := r.question()
 	if r.closed != nil {
 		notice.Tone, headline, notice.Status = r.outcome()
 	} else {
-		notice.Tone = notify.Asking
+		notice.Tone = transport.Asking
 		notice.Status = r.progress()
 		notice.Link = n.site + "/inbox/" + r.ID
 		// The text of an inline workflow is all that there is to approve, so none of it may be cut off.
@@ -135,12 +135,12 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 			}
 			// Sending work back takes a comment, which a button does not have.
 			if choice != flow.Retry || r.Kind == flow.AskExhausted || r.Kind == flow.AskInterrupted {
-				notice.Buttons = append(notice.Buttons, notify.Button{Choice: choice, Request: r.ID, Digest: r.Digest})
+				notice.Buttons = append(notice.Buttons, transport.Button{Choice: choice, Request: r.ID, Digest: r.Digest})
 			}
 		}
 	}
 	notice.Title = fmt.Sprintf("%s: %s of %s", headline, r.Node, flow.StepName(origin.Workflow, origin.Item))
-	notice.Parts = []notify.Part{
+	notice.Parts = []transport.Part{
 		{Label: "Reason", Text: r.Reason}, {Label: "Run", Text: runInWords(request, divergence)}, {Label: "Action", Text: r.actions()}, {Label: "Checks", Text: checksInWords(r.Checks)},
 		{Label: "Answer", Text: strings.Join(r.Answer.InWords(), "\n")}, {Label: "Comment", Text: r.Comment},
 	}
@@ -180,21 +180,21 @@ func (r requestStory) progress() string {
 	return text
 }
 
-func (r requestStory) outcome() (tone notify.Tone, headline, status string) {
+func (r requestStory) outcome() (tone transport.Tone, headline, status string) {
 	when := " at " + utc(r.closed.Time)
 	switch r.closed.Data.(flow.RequestClosed).State {
 	case flow.RequestApproved:
-		return notify.Good, "Approved", "Approved by " + strings.Join(r.Approvals, " and ") + when + "."
+		return transport.Good, "Approved", "Approved by " + strings.Join(r.Approvals, " and ") + when + "."
 	case flow.RequestRejected:
-		return notify.Bad, "Rejected", "Rejected by " + r.closed.Actor + when + "."
+		return transport.Bad, "Rejected", "Rejected by " + r.closed.Actor + when + "."
 	case flow.RequestRetried:
-		return notify.Neutral, "Sent back", "Sent back by " + r.closed.Actor + when + "."
+		return transport.Neutral, "Sent back", "Sent back by " + r.closed.Actor + when + "."
 	case flow.RequestExpired:
-		return notify.Neutral, "Expired", "Expired" + when + ", undecided."
+		return transport.Neutral, "Expired", "Expired" + when + ", undecided."
 	case flow.RequestVoid:
-		return notify.Neutral, "Void", "Void" + when + because(r.closed.Reason) + "."
+		return transport.Neutral, "Void", "Void" + when + because(r.closed.Reason) + "."
 	default:
-		return notify.Neutral, "Withdrawn", "Withdrawn" + when + because(r.closed.Reason) + "."
+		return transport.Neutral, "Withdrawn", "Withdrawn" + when + because(r.closed.Reason) + "."
 	}
 }
 

@@ -14,7 +14,7 @@ func (c Config) Logged(log *slog.Logger) Config {
 	committed := c.Committed
 	c.Failed = func(stopped *Stopped) { log.Error("run stopped", "run", stopped.Run, "error", stopped.Cause.Error()) }
 	c.Untraced = func(err error) { log.Warn("sending traces", "error", err.Error()) }
-	c.Committed = func(root string, changes []store.Change) {
+	c.Committed = func(root string, changes []store.RunUpdate) {
 		for _, change := range changes {
 			for _, e := range change.Events {
 				switch p := e.Data.(type) {
@@ -41,7 +41,7 @@ func (e *Engine) trace(ctx context.Context) (err error) {
 	}
 	e.traces, err = traces.Open(ctx, e.store, e.config.Version, e.config.Untraced)
 	committed := e.host.Committed
-	e.host.Committed = func(root string, changes []store.Change) {
+	e.host.Committed = func(root string, changes []store.RunUpdate) {
 		committed(root, changes)
 		e.traces.Committed(changes)
 	}
@@ -49,4 +49,6 @@ func (e *Engine) trace(ctx context.Context) (err error) {
 }
 
 // Pressure returns what waits and what has been spent, across all machines and projects.
-func (e *Engine) Pressure(ctx context.Context) (store.Pressure, error) { return e.store.Pressure(ctx) }
+func (e *Engine) Pressure(ctx context.Context) (store.QueueStats, error) {
+	return e.store.QueueStats(ctx)
+}

@@ -9,7 +9,7 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -96,7 +96,7 @@ func (p *plans) observe(ctx context.Context, turn *PlanTry, run string, number i
 // lackingCapabilities says what the project would need to have for the run's nodes.
 func (plan *Plan) lackingCapabilities() (problems []string) {
 	lacks := func(n *templates.Node, name string) {
-		hint := spell.Hint(name, plan.version.Entry.Project.CapabilityNames())
+		hint := suggest.Hint(name, plan.version.Entry.Project.CapabilityNames())
 		problems = append(problems, fmt.Sprintf("%s uses the capability %s, which the project file does not have; %s", n.ID, name, cmp.Or(hint, "add it under capabilities")))
 	}
 	for n := range plan.version.Nodes() {

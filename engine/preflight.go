@@ -24,7 +24,7 @@ func (e *Engine) preflight(ctx context.Context, plan *Plan) error {
 	targets := plan.targets(templates.KindMerge, templates.KindPullRequest)
 	for n := range plan.version.Nodes() {
 		// What another machine has installed cannot be told from here.
-		if n.IsAgent() && (!e.roams(plan) || e.host.Member.TakesWork && e.hasLabels(store.WantsOf(n.RunsOn...))) {
+		if n.IsAgent() && (!e.roams(plan) || e.host.Member.TakesWork && e.hasLabels(store.RequirementsOf(n.RunsOn...))) {
 			roles[n.Agent] = n.Role
 		}
 		for _, name := range n.Secrets {

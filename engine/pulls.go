@@ -94,7 +94,7 @@ func (f *follower) keepUpWithPulls(ctx context.Context) {
 // lookAtPulls reports whether heads are left to wait for room. What goes wrong is shown with the project's triggers.
 func (f *follower) lookAtPulls(ctx context.Context, terms *forgeTerms, asksForge bool) (isCrowded bool, err error) {
 	// The database is read before the forge, so that an older view never replaces a newer one.
-	seen, err := f.store.PullSighting(ctx, f.project.Path)
+	seen, err := f.store.ObservedPulls(ctx, f.project.Path)
 	if f.report(err); err != nil {
 		return false, err
 	}
@@ -133,7 +133,7 @@ func pullKey(pull forge.PullRequest) string {
 
 // headsByID returns the heads that are current.
 func (e *Engine) headsByID(ctx context.Context, project string) (map[string]store.PullHead, error) {
-	seen, err := e.store.PullSighting(ctx, project)
+	seen, err := e.store.ObservedPulls(ctx, project)
 	heads := map[string]store.PullHead{}
 	for _, head := range seen.Heads {
 		heads[headID(head)] = head
@@ -142,7 +142,7 @@ func (e *Engine) headsByID(ctx context.Context, project string) (map[string]stor
 }
 
 // seePulls stores the open pull requests, together with the new heads that have yet to start their runs.
-func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeTerms, seen store.PullSighting) error {
+func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeTerms, seen store.ObservedPulls) error {
 	open, err := openPulls(ctx, host, seen)
 	if err != nil {
 		return fmt.Errorf("the forge does not list its pull requests: %w", err)
@@ -169,7 +169,7 @@ func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeT
 			if on.Filter().CoversBranch(pull.Base) && (seen.Revision > 0 || pull.IsQueued || now.Sub(pull.UpdatedAt) < recentPulls) {
 				firings = append(firings, store.Firing{
 					Project: seen.Project, Workflow: name, Kind: PullRequestActor, ID: headID(head), At: now.UnixMilli(),
-					Subject: subject, CommitID: storable(pull.Head), Fate: store.Due,
+					Subject: subject, CommitID: storable(pull.Head), Status: store.Due,
 				})
 			}
 		}
@@ -178,11 +178,11 @@ func (f *follower) seePulls(ctx context.Context, host forge.Forge, terms *forgeT
 		return nil
 	}
 	seen.Heads = heads
-	return f.store.SeePulls(ctx, seen, firings)
+	return f.store.SaveObservedPulls(ctx, seen, firings)
 }
 
 // openPulls asks after each that the list has lost, since one can slip between two of its pages.
-func openPulls(ctx context.Context, host forge.Forge, seen store.PullSighting) (map[string]forge.PullRequest, error) {
+func openPulls(ctx context.Context, host forge.Forge, seen store.ObservedPulls) (map[string]forge.PullRequest, error) {
 	listed, err := host.Open(ctx)
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ func (e *Engine) pushesBetween(ctx context.Context, p *Project, workflows map[st
 				}
 			}
 			pushes = append(pushes, store.Firing{
-				Project: p.key(), Workflow: name, Kind: PushActor, ID: strings.ToLower(rand.Text()), At: now, Subject: branch, CommitID: commit, Fate: store.Due,
+				Project: p.key(), Workflow: name, Kind: PushActor, ID: strings.ToLower(rand.Text()), At: now, Subject: branch, CommitID: commit, Status: store.Due,
 			})
 		}
 	}
@@ -178,7 +178,7 @@ func (e *Engine) checkChain(ctx context.Context, p *Project, commit string) erro
 
 // tellOfRefusal tells people, through the audit log and chat, of a run that nobody was there to see fail to start. An empty branch is the tracked one.
 func (e *Engine) tellOfRefusal(ctx context.Context, project, workflow, trigger, branch, reason string) error {
-	seen, err := e.store.Sighting(ctx, project)
+	seen, err := e.store.ObservedRefs(ctx, project)
 	entry := e.entry("trigger_refused", trigger, cmp.Or(branch, seen.Tracked), "")
 	if entry.Project, entry.Workflow, entry.Comment = project, workflow, reason; err != nil {
 		return err
@@ -194,7 +194,7 @@ func (e *Engine) settle(ctx context.Context, firing store.Firing, err error) err
 		if maskErr != nil {
 			return maskErr
 		}
-		firing.Fate, firing.Reason = store.Refused, storable(fmt.Sprintf("%.500s", masker.Text(err.Error())))
+		firing.Status, firing.Reason = store.Refused, storable(fmt.Sprintf("%.500s", masker.Text(err.Error())))
 		// The sender of a webhook is told in the answer, and the author of a pull request by its status.
 		if firing.Kind != WebhookActor && firing.Kind != PullRequestActor {
 			if err := e.tellOfRefusal(ctx, firing.Project, firing.Workflow, firing.Kind, storable(firing.Subject), firing.Reason); err != nil {
@@ -204,9 +204,9 @@ func (e *Engine) settle(ctx context.Context, firing store.Firing, err error) err
 	case err != nil:
 		return err
 	case firing.RunID == "":
-		firing.Fate = store.Ignored
+		firing.Status = store.Ignored
 	default:
-		firing.Fate = store.Started
+		firing.Status = store.Started
 	}
 	firing.Subject, firing.Inputs = storable(firing.Subject), ""
 	return e.store.SettleFiring(ctx, firing)

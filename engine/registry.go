@@ -14,12 +14,12 @@ import (
 	"syscall"
 	"time"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -59,7 +59,7 @@ func (r Registry) Find(name string) (store.Project, error) {
 			return p, nil
 		}
 	}
-	return store.Project{}, notFound("there is no project %.80q; %s", name, cmp.Or(spell.Hint(name, names), "sluice projects list lists them"))
+	return store.Project{}, notFound("there is no project %.80q; %s", name, cmp.Or(suggest.Hint(name, names), "sluice projects list lists them"))
 }
 
 // Scope returns the paths of the projects whose runs a caller's list holds: the named one, or all that they may read. Nil is every path.
@@ -194,7 +194,7 @@ func isMissingFolder(path string) bool {
 // sight takes the first look at a project, so that all which comes after its registration counts as pushed, and its schedules count from now.
 func (e *Engine) sight(ctx context.Context, project store.Project) error {
 	p, err := e.openRepository(ctx, project.Path, nil)
-	seen := store.Sighting{Project: project.Path, Tracked: project.Branch}
+	seen := store.ObservedRefs{Project: project.Path, Tracked: project.Branch}
 	if err == nil {
 		seen.Branches, err = p.repo.Branches(ctx)
 	}
@@ -210,7 +210,7 @@ func (e *Engine) sight(ctx context.Context, project store.Project) error {
 		seen.Tracked = p.tip.branch
 	}
 	if err == nil {
-		err = e.store.See(ctx, seen, nil, nil)
+		err = e.store.SaveObservedRefs(ctx, seen, nil, nil)
 	}
 	if errors.Is(err, store.ErrTaken) {
 		return nil
@@ -298,7 +298,7 @@ func (e *Engine) Projects(ctx context.Context, caller access.Caller) ([]ServedPr
 
 func (e *Engine) serve(ctx context.Context, project store.Project) ServedProject {
 	served := ServedProject{Project: project}
-	seen, err := e.store.Sighting(ctx, project.Path)
+	seen, err := e.store.ObservedRefs(ctx, project.Path)
 	if home.IsRemote(project.Path) {
 		values, _ := e.secretValues(ctx, project.Path) // Without the database, the sighting says so.
 		served.Remote = &Remote{Problem: seen.Problem, HasCredential: values[workspace.RemoteCredential] != "", HasHook: values[pushHookSecret] != ""}

@@ -10,17 +10,17 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/policies"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
 )
 
 // Test plays the given test files, by name or path, or all. It stores and runs nothing.
-func (p *Project) Test(wanted []string) (*rehearse.Report, error) {
+func (p *Project) Test(wanted []string) (*simulate.Report, error) {
 	all, err := p.source.List(templates.TestsDir)
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (p *Project) Test(wanted []string) (*rehearse.Report, error) {
 		file, isFile := p.locate(name)
 		i := slices.Index(names, file)
 		if !isFile && i < 0 {
-			return nil, refuse("there is no test file %q in %s%s", file, templates.TestsDir, spell.Clause(file, names))
+			return nil, refuse("there is no test file %q in %s%s", file, templates.TestsDir, suggest.Clause(file, names))
 		}
 		if !isFile {
 			file = all[i]
@@ -46,7 +46,7 @@ func (p *Project) Test(wanted []string) (*rehearse.Report, error) {
 	if len(wanted) == 0 {
 		files = all
 	}
-	report, err := rehearse.Test(p.source, files, len(wanted) == 0)
+	report, err := simulate.Test(p.source, files, len(wanted) == 0)
 	if problems, ok := errors.AsType[yamldoc.Diagnostics](err); ok {
 		err = p.forUser(problems)
 	}
@@ -54,8 +54,8 @@ func (p *Project) Test(wanted []string) (*rehearse.Report, error) {
 }
 
 // DryRun plays the run with every step succeeding and every request approved.
-func (plan *Plan) DryRun(now time.Time) (*rehearse.DryRun, error) {
-	dry, err := rehearse.Dry(plan.version.Entry, plan.origin, now)
+func (plan *Plan) DryRun(now time.Time) (*simulate.DryRun, error) {
+	dry, err := simulate.Dry(plan.version.Entry, plan.origin, now)
 	if err != nil {
 		return nil, Refusal(err.Error())
 	}
@@ -100,7 +100,7 @@ func (e *Engine) RecordCase(ctx context.Context, id string) (*RecordedCase, erro
 	if err != nil {
 		return nil, err
 	}
-	history := rehearse.History{Version: version}
+	history := simulate.History{Version: version}
 	history.Events = func(run string) (events []flow.Event, err error) {
 		err = e.eventsUpTo(ctx, run, 0, store.EventFilter{}, func(event flow.Event) { events = append(events, event) })
 		return events, err
@@ -118,7 +118,7 @@ func (e *Engine) RecordCase(ctx context.Context, id string) (*RecordedCase, erro
 		return change, nil
 	}
 	recorded := &RecordedCase{File: path.Join(templates.TestsDir, origin.Workflow+"-"+id+".yaml")}
-	recorded.Text, recorded.Passes, err = rehearse.Record(history, id)
+	recorded.Text, recorded.Passes, err = simulate.Record(history, id)
 	return recorded, err
 }
 

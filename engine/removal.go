@@ -7,9 +7,9 @@ import (
 	"math"
 	"time"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
 )
 
@@ -30,9 +30,9 @@ type OpenRun struct {
 
 // OpenGoal is a goal that is under way, or waits for its turn.
 type OpenGoal struct {
-	ID    goals.ID    `json:"id"`
-	Title string      `json:"title"`
-	State goals.State `json:"state"`
+	ID    backlog.ID    `json:"id"`
+	Title string        `json:"title"`
+	State backlog.State `json:"state"`
 }
 
 // OpenWork lists what is open in a registered project.
@@ -60,9 +60,9 @@ func (e *Engine) openWork(ctx context.Context, project string) (OpenWork, error)
 			open.Runs = append(open.Runs, OpenRun{state.Origin.ID, state.Origin.Workflow, status})
 		}
 	}
-	err := e.store.ReadGoals(ctx, func(book *store.GoalBook) error {
-		for _, state := range goals.States {
-			if state != goals.Todo && !state.IsClaimed() {
+	err := e.store.ReadGoals(ctx, func(book *store.GoalTx) error {
+		for _, state := range backlog.States {
+			if state != backlog.Todo && !state.IsClaimed() {
 				continue
 			}
 			for _, g := range book.Goals(store.GoalFilter{Projects: projects, State: state, Limit: math.MaxInt32}) {
@@ -96,9 +96,9 @@ func (e *Engine) RemoveProject(ctx context.Context, by access.Caller, name strin
 func (e *Engine) stopOpenWork(ctx context.Context, by access.Caller, project string) error {
 	const reason = "its project was removed"
 	// Goals that wait go first, or they would take the slots of those that are cancelled.
-	err := e.changeGoals(ctx, func(book *store.GoalBook) error {
-		for _, g := range book.Goals(store.GoalFilter{Projects: []string{project}, State: goals.Todo, Limit: math.MaxInt32}) {
-			g.Take(book, goals.Step{To: goals.Backlog, Actor: by.Person, At: e.now(), Reason: reason})
+	err := e.changeGoals(ctx, func(book *store.GoalTx) error {
+		for _, g := range book.Goals(store.GoalFilter{Projects: []string{project}, State: backlog.Todo, Limit: math.MaxInt32}) {
+			g.Take(book, backlog.Step{To: backlog.Backlog, Actor: by.Person, At: e.now(), Reason: reason})
 		}
 		return nil
 	})

@@ -112,9 +112,9 @@ func (e *Engine) Report(ctx context.Context, id string) (*Report, error) {
 	err = watcher.Read(ctx, func(event flow.Event) error {
 		name := watcher.Path(event)
 		if rewound, ok := event.Data.(flow.RunRewound); ok {
-			report.Inherited = usageIfAny(rewound.Kin.Spent)
-		} else if charge, ok := event.Data.(flow.Charged); ok && charge.Kin != nil {
-			report.Inherited = usageIfAny(charge.Kin.Spent)
+			report.Inherited = usageIfAny(rewound.Lineage.Spent)
+		} else if charge, ok := event.Data.(flow.Charged); ok && charge.Lineage != nil {
+			report.Inherited = usageIfAny(charge.Lineage.Spent)
 		} else if step, ok := event.Data.(flow.StepEnded); ok {
 			report.Receipts = withReceipt(report.Receipts, event.Run, name, step.Step, &step.Result)
 		}

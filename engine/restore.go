@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine/archive"
+	"sluice/engine/backup/archive"
+	"sluice/engine/blobstore"
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/sandbox"
-	"sluice/engine/shared"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
 )
@@ -120,8 +120,8 @@ func (r *restoring) restore(ctx context.Context) (err error) {
 		top, _, _ := strings.Cut(name, "/")
 		return slices.Contains(places, filepath.Join(string(dir), top))
 	})
-	refill := store.Refill{
-		Contents: r.manifest.Database, URL: r.config.DatabaseURL, Path: dir.Database(), Rewant: rewant, Spill: r.spill,
+	refill := store.Restore{
+		Contents: r.manifest.Database, URL: r.config.DatabaseURL, Path: dir.Database(), UpdateRequirements: rewant, Spill: r.spill,
 		Open:  func(table string) (io.ReadCloser, error) { return r.in.Open(tableName(table)) },
 		Ready: func() error { return r.restoreSnapshots(ctx) },
 	}
@@ -136,14 +136,14 @@ func (r *restoring) restore(ctx context.Context) (err error) {
 }
 
 // rewant has a run want the repository that is at its project's path now.
-func rewant(project string, wants store.Wants) store.Wants {
+func rewant(project string, wants store.Requirements) store.Requirements {
 	names := wants.Names()
 	for i, name := range names {
 		if strings.HasPrefix(name, repoHolding) {
 			names[i] = cmp.Or(repositoryHeld(project), name)
 		}
 	}
-	return store.WantsOf(names...)
+	return store.RequirementsOf(names...)
 }
 
 // spill writes a part of a file that machines shared. Snapshots are in the bundles already.
@@ -153,7 +153,7 @@ func (r *restoring) spill(chunk store.Chunk) error {
 		return refuse("the backup has files in a bucket, which SQLite cannot use; restore it into PostgreSQL, with the same SLUICE_STORAGE_URL")
 	case !filepath.IsLocal(chunk.RunID) || !filepath.IsLocal(chunk.Name):
 		return invalid("the path %.200q leads outside the state directory", chunk.RunID+"/"+chunk.Name)
-	case shared.IsSnapshot(chunk.Name):
+	case blobstore.IsSnapshot(chunk.Name):
 		return nil
 	}
 	name := inHome(r.config.Home, filepath.Join(r.config.Home.Run(chunk.RunID), chunk.Name))

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
 )
 
@@ -34,7 +34,7 @@ func (e *Engine) holdRestored(ctx context.Context) (notes []string, err error) {
 		return nil, err
 	}
 	for _, project := range projects {
-		if err := e.PauseWork(ctx, access.Owner(flow.RestoreActor), goals.OneProject, project, true); err != nil {
+		if err := e.PauseWork(ctx, access.Owner(flow.RestoreActor), backlog.OneProject, project, true); err != nil {
 			return nil, err
 		}
 		const note = "project %s is paused, since its goals in todo may have been done after the backup; " +
@@ -52,7 +52,7 @@ func (e *Engine) pauseRestoredRuns(ctx context.Context) (roots []string, err err
 		return nil, err
 	}
 	for _, id := range ids {
-		state, arrears, err := e.store.LoadWithArrears(ctx, id)
+		state, arrears, err := e.store.LoadWithUnapplied(ctx, id)
 		var definition flow.Definition
 		if err == nil {
 			definition, err = e.definition(ctx, &state.Origin)
@@ -68,12 +68,12 @@ func (e *Engine) pauseRestoredRuns(ctx context.Context) (roots []string, err err
 		if err != nil {
 			return nil, err
 		}
-		change := store.Change{State: state, Events: flow.New(definition, state).PauseRestored(e.now()).Events}
+		change := store.RunUpdate{State: state, Events: flow.New(definition, state).PauseRestored(e.now()).Events}
 		if id == root.ID {
 			arrears.Admit(&change)
 			roots = append(roots, id)
 		}
-		if err := e.store.Commit(ctx, store.Batch{Lease: root.Lease, KeepsLease: true, Changes: []store.Change{change}}); err != nil {
+		if err := e.store.Commit(ctx, store.Batch{Lease: root.Lease, KeepsLease: true, Updates: []store.RunUpdate{change}}); err != nil {
 			return nil, fmt.Errorf("pausing run %s: %w", id, err)
 		}
 	}

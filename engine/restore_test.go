@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"sluice/engine"
-	"sluice/engine/archive"
+	"sluice/engine/backup/archive"
 	"sluice/engine/home"
 	"sluice/engine/store/storetest"
 )

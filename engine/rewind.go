@@ -44,7 +44,7 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 	if err != nil {
 		return run, err
 	}
-	kin, err := e.store.Kin(ctx, latest)
+	kin, err := e.store.Lineage(ctx, latest)
 	if err != nil {
 		return run, err
 	}
@@ -65,7 +65,7 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 		earlier.IsRepeat = true
 		return earlier, err
 	}
-	machine, out, err := flow.Rewind(plan.version.Entry, plan.origin, then, flow.KinOf(append(kin, latest)...), e.host.Now())
+	machine, out, err := flow.Rewind(plan.version.Entry, plan.origin, then, flow.LineageSpendOf(append(kin, latest)...), e.host.Now())
 	if err != nil {
 		return run, err
 	}
@@ -77,7 +77,7 @@ func (e *Engine) Rewind(ctx context.Context, id string, wanted Rewind, newer fun
 
 // checkRollbacks refuses a moment whose release one of some runs has rolled back since.
 // A resume or a loop wipes a rollback from a run's state, so it looks at each run as it stood before those too.
-func (e *Engine) checkRollbacks(ctx context.Context, then *flow.Machine, runs []*flow.State) error {
+func (e *Engine) checkRollbacks(ctx context.Context, then *flow.StateMachine, runs []*flow.State) error {
 	if !then.HasShipped() {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (e *Engine) checkRollbacks(ctx context.Context, then *flow.Machine, runs []
 }
 
 // moment returns a snapshot, and the run as it stood when that was taken.
-func (e *Engine) moment(ctx context.Context, id, name string) (snapshot Snapshot, then *flow.Machine, err error) {
+func (e *Engine) moment(ctx context.Context, id, name string) (snapshot Snapshot, then *flow.StateMachine, err error) {
 	origin, definition, err := e.pinned(ctx, id)
 	switch {
 	case err != nil:
@@ -129,7 +129,7 @@ func (e *Engine) moment(ctx context.Context, id, name string) (snapshot Snapshot
 	return snapshots[i], flow.New(definition, state), err
 }
 
-func (e *Engine) planRewind(ctx context.Context, then *flow.Machine, wanted Rewind, newer func(string) (*Project, error)) (*Plan, error) {
+func (e *Engine) planRewind(ctx context.Context, then *flow.StateMachine, wanted Rewind, newer func(string) (*Project, error)) (*Plan, error) {
 	earlier := then.State.Origin
 	project, err := newer(earlier.Project)
 	if err != nil {

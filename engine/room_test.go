@@ -20,13 +20,13 @@ func TestTheReserveIsTendedWhileASweepWaitsForACommit(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	waiting, room := make(chan struct{}), make(chan struct{})
 	wait := sync.OnceFunc(func() { close(waiting); <-room })
-	server := open(dir, engine.Config{Serving: true, Committed: func(string, []store.Change) { wait() }})
+	server := open(dir, engine.Config{Serving: true, Committed: func(string, []store.RunUpdate) { wait() }})
 	var duties sync.WaitGroup
 	defer func() { close(room); stop(); duties.Wait(); check(server.Close()) }()
 	server.DriveRuns(ctx, &duties, slog.New(slog.DiscardHandler))
 
 	started := make(chan struct{})
-	lost := open(dir, engine.Config{Committed: func(_ string, changes []store.Change) {
+	lost := open(dir, engine.Config{Committed: func(_ string, changes []store.RunUpdate) {
 		for _, change := range changes {
 			if change.State.Node("slow").Phase == flow.Active {
 				close(started)

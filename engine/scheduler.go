@@ -196,10 +196,10 @@ func (s *scheduler) bid(key store.ScheduleKey, schedule *watchedSchedule, now ti
 	running := last[len(last)-min(len(last), max(timely, int(schedule.CatchUp))):]
 	claim := store.TickClaim{ScheduleKey: key, From: schedule.claimed, To: last[len(last)-1].UnixMilli()}
 	if missed := count - len(running); missed > 0 {
-		claim.Ticks = append(claim.Ticks, store.Tick{At: first.UnixMilli(), Fate: store.Missed, Count: missed, Reason: "no server was there to start it"})
+		claim.Ticks = append(claim.Ticks, store.Tick{At: first.UnixMilli(), Status: store.Missed, Count: missed, Reason: "no server was there to start it"})
 	}
 	for i, at := range running {
-		claim.Ticks = append(claim.Ticks, store.Tick{At: at.UnixMilli(), Fate: store.Due, Count: 1, Late: i < len(running)-timely})
+		claim.Ticks = append(claim.Ticks, store.Tick{At: at.UnixMilli(), Status: store.Due, Count: 1, Late: i < len(running)-timely})
 	}
 	return claim
 }

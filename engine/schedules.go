@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/expr"
@@ -62,13 +62,13 @@ type Schedule struct {
 
 // Tick is what became of one of a schedule's instants, or of Count that were missed.
 type Tick struct {
-	Time   time.Time      `json:"time"`
-	Fate   store.Fate     `json:"fate"`
-	Count  int            `json:"count"`
-	Late   bool           `json:"late,omitempty"`
-	Reason string         `json:"reason,omitempty"`
-	Run    string         `json:"run,omitempty"`
-	Status flow.RunStatus `json:"status,omitempty"`
+	Time   time.Time           `json:"time"`
+	Fate   store.TriggerStatus `json:"fate"`
+	Count  int                 `json:"count"`
+	Late   bool                `json:"late,omitempty"`
+	Reason string              `json:"reason,omitempty"`
+	Run    string              `json:"run,omitempty"`
+	Status flow.RunStatus      `json:"status,omitempty"`
 }
 
 // schedulesInForce reads those of a project's tip: of one workflow, or with "" of all.
@@ -144,7 +144,7 @@ func (e *Engine) pastTicks(ctx context.Context, project string) (map[store.Sched
 	statuses, statusErr := e.store.Statuses(ctx, runs)
 	past := map[store.ScheduleKey][]Tick{}
 	for _, t := range ticks {
-		past[t.Key()] = append(past[t.Key()], Tick{time.UnixMilli(t.At).UTC(), t.Fate, t.Count, t.Late, t.Reason, t.RunID, statuses[t.RunID]})
+		past[t.Key()] = append(past[t.Key()], Tick{time.UnixMilli(t.At).UTC(), t.Status, t.Count, t.Late, t.Reason, t.RunID, statuses[t.RunID]})
 	}
 	return past, errors.Join(err, statusErr)
 }

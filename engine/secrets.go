@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/templates"

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/store"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -48,7 +48,7 @@ func (e *Engine) CreateToken(ctx context.Context, by access.Caller, wanted NewTo
 	caller := access.Caller{Person: cmp.Or(wanted.Person, by.Person), Grants: access.Grants{}}
 	switch {
 	case !wanted.Role.IsValid():
-		return token, invalid("there is no role %.80q; %s", wanted.Role, spell.Hint(string(wanted.Role), wanted.Role.Choices()))
+		return token, invalid("there is no role %.80q; %s", wanted.Role, suggest.Hint(string(wanted.Role), wanted.Role.Choices()))
 	case !isDuration || life == 0:
 		return token, invalid("%.80q is not a duration of up to ten years, such as 12h or 30d", wanted.Expires)
 	}

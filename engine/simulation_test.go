@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 )
@@ -61,7 +61,7 @@ func newStage(t *testing.T) *stage {
 func (s *stage) open() *engine.Engine {
 	return open(s.dir, engine.Config{
 		Serving:   true,
-		Committed: func(_ string, changes []store.Change) { s.world.committed(changes) },
+		Committed: func(_ string, changes []store.RunUpdate) { s.world.committed(changes) },
 		Now:       func() time.Time { return s.world.readClock() },
 	})
 }
@@ -120,7 +120,7 @@ func (w *world) pass() {
 }
 
 // committed is where the engine dies with a decision stored and not carried out.
-func (w *world) committed(changes []store.Change) {
+func (w *world) committed(changes []store.RunUpdate) {
 	if w.hasCommitted.Store(true); len(changes) > 0 {
 		w.pass()
 	}

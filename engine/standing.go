@@ -32,7 +32,7 @@ func (p *Project) inForce(ctx context.Context, name string) (inForce, error) {
 	if !isBroken || p.tip.engine == nil {
 		return inForce{version, p.tip.commit, problems, false}, err
 	}
-	standings, readErr := p.tip.engine.store.Standings(ctx, p.key(), name)
+	standings, readErr := p.tip.engine.store.LastValidVersions(ctx, p.key(), name)
 	if readErr != nil || len(standings) == 0 {
 		return inForce{problems: problems}, cmp.Or(readErr, err)
 	}
@@ -78,7 +78,7 @@ func (t *tip) underNewerRules(old *pin.Version) (version *pin.Version, unfit err
 // keepStandings stores what is in force at a project's tip, and returns it by name, with whether the tip is without mistakes.
 func (e *Engine) keepStandings(ctx context.Context, p *Project) (all map[string]inForce, isSound bool, err error) {
 	files, err := p.tip.List(templates.WorkflowsDir)
-	earlier, readErr := e.store.Standings(ctx, p.key(), "")
+	earlier, readErr := e.store.LastValidVersions(ctx, p.key(), "")
 	if err = errors.Join(err, readErr); err != nil {
 		return nil, false, err
 	}
@@ -87,7 +87,7 @@ func (e *Engine) keepStandings(ctx context.Context, p *Project) (all map[string]
 	for _, standing := range earlier {
 		stored[standing.Version] = true
 	}
-	var standings []store.Standing
+	var standings []store.LastValidVersion
 	for _, file := range files {
 		name := templates.NameOf(file)
 		current, err := p.inForce(ctx, name)
@@ -97,11 +97,11 @@ func (e *Engine) keepStandings(ctx context.Context, p *Project) (all map[string]
 		if isSound = isSound && current.problems == nil; current.Version == nil {
 			continue
 		}
-		standing := store.Standing{Workflow: name, File: current.Entry.Workflow.File.Path, Version: current.Digest, CommitID: current.commit}
+		standing := store.LastValidVersion{Workflow: name, File: current.Entry.Workflow.File.Path, Version: current.Digest, CommitID: current.commit}
 		if !stored[current.Digest] {
 			standing.Files = current.Files
 		}
 		all[name], standings = current, append(standings, standing)
 	}
-	return all, isSound, e.store.SetStandings(ctx, p.key(), standings)
+	return all, isSound, e.store.SetLastValidVersions(ctx, p.key(), standings)
 }

@@ -15,13 +15,13 @@ import (
 
 	"sluice/engine/driver"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/pin"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -66,10 +66,10 @@ type Plan struct {
 	// uncommitted is set when a server rewinds a run that started so.
 	uncommitted bool
 	// rewound is the run, and carried its first events, if it starts from a snapshot.
-	rewound *flow.Machine
+	rewound *flow.StateMachine
 	carried flow.Output
 	// claim is set if the run is a goal's.
-	claim *goals.Claim
+	claim *backlog.Claim
 }
 
 func checkText(name, text string, limit int) error {
@@ -96,7 +96,7 @@ func (s Start) CheckTexts() error {
 // Plan checks a start and pins its version.
 func (p *Project) Plan(ctx context.Context, start Start) (*Plan, error) {
 	if modes := start.Mode.Choices(); start.Mode != "" && !slices.Contains(modes, string(start.Mode)) {
-		return nil, invalid("there is no mode %q; %s", start.Mode, spell.Hint(string(start.Mode), modes))
+		return nil, invalid("there is no mode %q; %s", start.Mode, suggest.Hint(string(start.Mode), modes))
 	}
 	if err := start.CheckTexts(); err != nil {
 		return nil, err
@@ -191,7 +191,7 @@ func (e *Engine) create(ctx context.Context, plan *Plan) (run RunSummary, d *dri
 		at, err = e.placement(ctx, plan)
 	}
 	// A pull request's merge result, or another run's snapshot, is on no branch that a worker could fetch.
-	if base := origin.Workspace.Base; err == nil && at.Roams && base != "" && base != plan.project.tip.commit {
+	if base := origin.Workspace.Base; err == nil && at.IsPortable && base != "" && base != plan.project.tip.commit {
 		err = e.host.Files.SendSnapshot(ctx, store.Lease{}, origin.ID, workspace.Mirror(e.config.Home, origin.Project, nil), base, "")
 	}
 	if err == nil {

@@ -140,7 +140,7 @@ func (e *Engine) forgeProblem(ctx context.Context, project string, t Trigger, cu
 	if _, err := forge.New(settings, values); err != nil {
 		return err.Error(), nil //nolint:nilerr // It is the problem that is asked for.
 	}
-	seen, err := e.store.PullSighting(ctx, project)
+	seen, err := e.store.ObservedPulls(ctx, project)
 	if err != nil || seen.Problem != "" && t.Kind == PullRequestActor {
 		return seen.Problem, err
 	}

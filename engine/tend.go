@@ -87,7 +87,7 @@ func (e *Engine) Tend(ctx context.Context, report func(error)) {
 func (e *Engine) tendReserve(ctx context.Context, report func(error)) {
 	var warnedAt time.Time
 	for pause(ctx, tendEvery, nil) == nil {
-		if e.config.Home.TendReserve() && time.Since(warnedAt) > time.Minute {
+		if e.config.Home.MaintainReserve() && time.Since(warnedAt) > time.Minute {
 			warnedAt = time.Now()
 			report(fmt.Errorf("the disk of %s is full; once its reserve is used up, runs wait until there is room", e.config.Home))
 		}
@@ -118,7 +118,7 @@ func (e *Engine) takeRelayed(ctx context.Context) error {
 	roots, err := e.store.Signalled(ctx)
 	for _, root := range roots {
 		// One that roams comes with a job.
-		if head, err := e.store.Head(ctx, root); err != nil || head.Lease.Roams || !head.Lease.IsAt(e.store.Machine) {
+		if head, err := e.store.Head(ctx, root); err != nil || head.Lease.IsPortable || !head.Lease.IsAt(e.store.Machine) {
 			continue
 		}
 		if signal := e.liveSignal(ctx, root); signal != 0 {
@@ -129,7 +129,7 @@ func (e *Engine) takeRelayed(ctx context.Context) error {
 }
 
 func (e *Engine) sweep(ctx context.Context) error {
-	roots, err := e.store.Unattended(ctx, e.host.Now().Add(time.Minute))
+	roots, err := e.store.RunsToReconcile(ctx, e.host.Now().Add(time.Minute))
 	if len(roots) == 0 || err != nil {
 		return err
 	}

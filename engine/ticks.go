@@ -146,7 +146,7 @@ func (s *scheduler) workOff(ctx context.Context, l *line, tip func() (*Project, 
 		if err := s.decide(ctx, l, &tick, waiting[tick.Schedule], tip); err != nil {
 			return err
 		}
-		if held[tick.Schedule] = tick.Fate == store.Due; !held[tick.Schedule] {
+		if held[tick.Schedule] = tick.Status == store.Due; !held[tick.Schedule] {
 			l.settled = append(l.settled, tick)
 		}
 		waiting[tick.Schedule]--
@@ -167,13 +167,13 @@ func (s *scheduler) decide(ctx context.Context, l *line, tick *store.Tick, waiti
 		id, err := s.store.RunWithKey(ctx, &flow.Origin{Project: l.project, Workflow: l.workflow, Key: key})
 		switch {
 		case id != "" || err != nil:
-			tick.Fate, tick.RunID = store.Started, id
+			tick.Status, tick.RunID = store.Started, id
 		case overlap == templates.Replace && waiting > 1:
-			tick.Fate, tick.Reason = store.Skipped, "a later tick took its place"
+			tick.Status, tick.Reason = store.Skipped, "a later tick took its place"
 		case overlap == templates.Replace && len(l.created) == 0:
 			err = s.replace(ctx, l.running)
 		case overlap == templates.Skip || waiting > longestQueue:
-			tick.Fate, tick.Reason = store.Skipped, "run "+l.running[0]+" had not ended"
+			tick.Status, tick.Reason = store.Skipped, "run "+l.running[0]+" had not ended"
 		}
 		return err
 	}
@@ -182,7 +182,7 @@ func (s *scheduler) decide(ctx context.Context, l *line, tick *store.Tick, waiti
 	case errors.As(err, new(Unreadable)) && s.host.Now().Sub(time.UnixMilli(tick.At)) < onTime:
 		return nil
 	case isRefusal(err):
-		tick.Fate, tick.Reason = store.Refused, storable(fmt.Sprintf("%.500s", err))
+		tick.Status, tick.Reason = store.Refused, storable(fmt.Sprintf("%.500s", err))
 		// A schedule can be refused every second, for one reason.
 		if told, _ := s.refusals.Swap(l.lineKey, tick.Reason); told == tick.Reason {
 			return nil
@@ -192,7 +192,7 @@ func (s *scheduler) decide(ctx context.Context, l *line, tick *store.Tick, waiti
 		return err
 	}
 	s.refusals.Delete(l.lineKey)
-	if tick.Fate, tick.RunID = store.Started, run.ID; !run.Status.IsFinal() {
+	if tick.Status, tick.RunID = store.Started, run.ID; !run.Status.IsFinal() {
 		l.running = append(l.running, run.ID)
 	}
 	if d != nil {

@@ -125,7 +125,7 @@ func (e *Engine) Tip(ctx context.Context, project store.Project) (*Project, erro
 		return p, err
 	}
 	// A server must not run under rules that another knows to have changed.
-	seen, err := e.store.Sighting(ctx, project.Path)
+	seen, err := e.store.ObservedRefs(ctx, project.Path)
 	if newest := seen.Branches[seen.Tracked]; err != nil || newest == "" || newest == p.tip.commit || p.repo.Has(ctx, newest) {
 		return p, err
 	}
@@ -159,7 +159,7 @@ func (e *Engine) lastSeen(ctx context.Context, project store.Project) (*Project,
 func (e *Engine) goOnward(ctx context.Context, p *Project) (*Project, error) {
 	branch := p.tip.onward
 	if p.tip.isUnsure {
-		seen, err := e.store.Sighting(ctx, p.key())
+		seen, err := e.store.ObservedRefs(ctx, p.key())
 		if branch = seen.Tracked; err != nil {
 			return nil, err
 		}

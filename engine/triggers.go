@@ -27,13 +27,13 @@ type Trigger struct {
 
 // Firing is what became of a push, a pull request's head or a delivery.
 type Firing struct {
-	Time    time.Time      `json:"time"`
-	Subject string         `json:"subject"`
-	Commit  string         `json:"commit,omitempty"`
-	Fate    store.Fate     `json:"fate"`
-	Reason  string         `json:"reason,omitempty"`
-	Run     string         `json:"run,omitempty"`
-	Status  flow.RunStatus `json:"status,omitempty"`
+	Time    time.Time           `json:"time"`
+	Subject string              `json:"subject"`
+	Commit  string              `json:"commit,omitempty"`
+	Fate    store.TriggerStatus `json:"fate"`
+	Reason  string              `json:"reason,omitempty"`
+	Run     string              `json:"run,omitempty"`
+	Status  flow.RunStatus      `json:"status,omitempty"`
 }
 
 // Triggers lists those of a served project, each with what became of its last pushes or deliveries.
@@ -97,7 +97,7 @@ func (e *Engine) pastFirings(ctx context.Context, project string) (map[[2]string
 	past := map[[2]string][]Firing{}
 	for _, f := range firings {
 		key := [2]string{f.Workflow, f.Kind}
-		past[key] = append(past[key], Firing{time.UnixMilli(f.At).UTC(), f.Subject, f.CommitID, f.Fate, f.Reason, f.RunID, statuses[f.RunID]})
+		past[key] = append(past[key], Firing{time.UnixMilli(f.At).UTC(), f.Subject, f.CommitID, f.Status, f.Reason, f.RunID, statuses[f.RunID]})
 	}
 	return past, errors.Join(err, statusErr)
 }

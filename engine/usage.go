@@ -75,7 +75,7 @@ type Limit struct {
 	Over  float64 `json:"over"`
 }
 
-func budgetStatus(purse flow.Purse) BudgetStatus {
+func budgetStatus(purse flow.BudgetBalance) BudgetStatus {
 	status, budget := BudgetStatus{Name: purse.Name}, purse.Budget
 	var parts []string
 	add := func(unit string, limit, raised, spent float64, unknown int, word func(float64) string) {
@@ -108,13 +108,13 @@ func budgetStatus(purse flow.Purse) BudgetStatus {
 }
 
 // budgets lists those of a run and of its nodes.
-func budgets(machine *flow.Machine) (all []BudgetStatus) {
-	for _, purse := range machine.Purses(nil) {
+func budgets(machine *flow.StateMachine) (all []BudgetStatus) {
+	for _, purse := range machine.BudgetBalances(nil) {
 		all = append(all, budgetStatus(purse))
 	}
 	for _, n := range machine.Workflow.Order {
 		if n.Budget != nil {
-			all = append(all, budgetStatus(machine.Purses(n)[0]))
+			all = append(all, budgetStatus(machine.BudgetBalances(n)[0]))
 		}
 	}
 	return all

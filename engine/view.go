@@ -12,7 +12,7 @@ import (
 	"sluice/engine/store"
 	"sluice/engine/workspace"
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -200,7 +200,7 @@ func (e *Engine) Runs(ctx context.Context, filter store.Filter) ([]RunSummary, e
 		return nil, err
 	}
 	if statuses := filter.Status.Choices(); filter.Status != "" && !slices.Contains(statuses, string(filter.Status)) {
-		return nil, invalid("there is no status %.80q; %s", filter.Status, spell.Hint(string(filter.Status), statuses))
+		return nil, invalid("there is no status %.80q; %s", filter.Status, suggest.Hint(string(filter.Status), statuses))
 	}
 	if err := e.straightenAll(ctx); err != nil {
 		return nil, err

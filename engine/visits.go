@@ -9,7 +9,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
@@ -41,11 +41,11 @@ type Attempt struct {
 	Changed   bool        `json:"changed,omitempty"`
 	Child     string      `json:"child,omitempty"`
 	// Sandboxed, Usage, Model and Trouble describe an agent's attempt; the first also that of a step after one.
-	Sandboxed bool         `json:"sandboxed,omitempty"`
-	Usage     *Usage       `json:"usage,omitempty"`
-	Model     string       `json:"model,omitempty"`
-	Trouble   flow.Trouble `json:"trouble,omitempty"`
-	Fallback  bool         `json:"fallback,omitempty"`
+	Sandboxed bool              `json:"sandboxed,omitempty"`
+	Usage     *Usage            `json:"usage,omitempty"`
+	Model     string            `json:"model,omitempty"`
+	Trouble   flow.FailureClass `json:"trouble,omitempty"`
+	Fallback  bool              `json:"fallback,omitempty"`
 	// Tree is what a check saw. Before and After name the snapshots that a run can be rewound to.
 	Tree   string `json:"tree,omitempty"`
 	Before string `json:"before,omitempty"`
@@ -82,7 +82,7 @@ func (e *Engine) Visits(ctx context.Context, id, node string, at int) ([]*Visit,
 	}
 	n := definition.Workflow.Nodes[node]
 	if n == nil {
-		return nil, notFound("%s has no node %.80q%s", origin.Workflow, node, spell.Clause(node, slices.Collect(maps.Keys(definition.Workflow.Nodes))))
+		return nil, notFound("%s has no node %.80q%s", origin.Workflow, node, suggest.Clause(node, slices.Collect(maps.Keys(definition.Workflow.Nodes))))
 	}
 	var filter store.EventFilter
 	if len(n.Before) < mostNodesInAFilter {
@@ -207,9 +207,9 @@ func (b *biography) addStep(e flow.Event) {
 		attempt.Artifacts, attempt.Changed = b.engine.artifacts(e.Run, e.Node, p.Step, &p.Result), p.After.Tree != attempt.before
 		attempt.Usage = usageIfAny(p.Result.Spend)
 		attempt.Model = p.Result.Model
-		attempt.Trouble = p.Result.Trouble
+		attempt.Trouble = p.Result.FailureClass
 		attempt.Fallback = p.Result.Fallback
-		if attempt.Trouble == flow.TroubleBlocked {
+		if attempt.Trouble == flow.FailureBlocked {
 			attempt.Trouble = "" // It is a merge's, and the reason tells it.
 		}
 		attempt.Tree, attempt.After = p.Result.Tree, snapshotID(e, p.After)

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"sync"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store"

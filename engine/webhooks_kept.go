@@ -12,7 +12,7 @@ import (
 
 // lastInForce returns a workflow as a server last stored it, for while its project cannot be read.
 func (e *Engine) lastInForce(ctx context.Context, project, workflow string) (*templates.Workflow, error) {
-	standings, err := e.store.Standings(ctx, project, storable(workflow))
+	standings, err := e.store.LastValidVersions(ctx, project, storable(workflow))
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (e *Engine) keepDelivery(ctx context.Context, w *templates.Workflow, firing
 	if _, err := w.BindInputs(inputs); err != nil {
 		return Invalid(err.Error())
 	}
-	firing.Fate = store.Due
+	firing.Status = store.Due
 	firing.Inputs = expr.Text(inputs)
 	if names := secretsIn(firing.Inputs, secrets); len(names) > 0 {
 		return refuse("an input holds the secret %s, and would be stored as it is; name it under secrets in the node", names[0])

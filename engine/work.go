@@ -29,7 +29,7 @@ func (e *Engine) Announce(ctx context.Context) error {
 	}
 	about := e.about()
 	var err error
-	if about.Holdings, err = e.holdings(ctx); err != nil {
+	if about.Capabilities, err = e.holdings(ctx); err != nil {
 		return err
 	}
 	if bucket := e.host.Files.Bucket; bucket != nil && e.others.Load() == nil {
@@ -47,7 +47,7 @@ func (e *Engine) Announce(ctx context.Context) error {
 }
 
 // othersHave reports whether another machine took work with some wants, a moment ago.
-func (e *Engine) othersHave(wants store.Wants) bool {
+func (e *Engine) othersHave(wants store.Requirements) bool {
 	others := e.others.Load()
 	return others != nil && slices.ContainsFunc(*others, func(m store.Machine) bool { return serves(m, wants) })
 }
@@ -105,17 +105,17 @@ func (e *Engine) openQueues(ctx context.Context, inbox *store.Inbox) error {
 	}
 	backlogs, err := e.store.Backlogs(ctx)
 	for _, backlog := range append(backlogs, store.Backlog{}) {
-		if e.host.Member.Has(backlog.Wants) {
-			err = errors.Join(err, inbox.OpenFor(backlog.Wants))
+		if e.host.Member.Has(backlog.Requirements) {
+			err = errors.Join(err, inbox.OpenFor(backlog.Requirements))
 		}
 	}
 	return err
 }
 
 func (e *Engine) rescue(ctx context.Context) error {
-	roots, err := e.store.Stranded(ctx, e.host.Now().Add(time.Second))
+	roots, err := e.store.RunsOfLostMachines(ctx, e.host.Now().Add(time.Second))
 	for _, root := range roots {
-		_, problem := e.store.Summon(ctx, root)
+		_, problem := e.store.RequeueRun(ctx, root)
 		err = errors.Join(err, problem)
 	}
 	return err
@@ -150,13 +150,13 @@ func (e *Engine) takeJob(ctx context.Context, job store.Job) error {
 	if err != nil || !head.Lease.IsReady {
 		return err
 	}
-	if e.IsDraining() || head.Lease.IsOpen && !e.host.Member.Has(head.Lease.Wants) {
+	if e.IsDraining() || head.Lease.IsOpen && !e.host.Member.Has(head.Lease.Requirements) {
 		return nil
 	}
 	signal := e.liveSignal(ctx, job.Root)
 	if _, _, failure := e.local(job.Root); failure != nil && !isPassing(failure) && signal == 0 {
 		// Whatever stopped it here, such as a full disk, would stop it again.
-		return e.store.Stand(ctx, job.Root)
+		return e.store.SuspendRun(ctx, job.Root)
 	}
 	// This process's last driver of the run may still be letting go.
 	claim, err := driver.Claim(ctx, e.host, job.Root)
@@ -200,7 +200,7 @@ func (e *Engine) arrive(claim *driver.Claimed, signal int64) {
 			e.failures[claim.Root] = &Stopped{claim.Root, err}
 			return
 		}
-		d.TakeUp()
+		d.ResumeInterrupted()
 		e.launch(d)
 	})
 }
@@ -226,16 +226,16 @@ func (e *Engine) attendOrSummon(ctx context.Context, root string, signal int64, 
 	at, comes := head.Lease.Placement, false
 	if err == nil && !at.IsAt(e.store.Machine) {
 		last = time.Now()
-		at, err = e.store.Summon(ctx, root)
+		at, err = e.store.RequeueRun(ctx, root)
 		comes = !at.IsOpen
 	}
 	// One that has not begun would wait for a slot, and a cancel must not.
 	if err == nil && at.IsOpen && at.Machine != "" {
 		var machines []store.Machine
 		machines, err = e.store.Machines(ctx, false)
-		comes = slices.ContainsFunc(machines, func(m store.Machine) bool { return serves(m, at.Wants) })
-		if holdings, _ := e.holdings(ctx); !comes && slices.ContainsFunc(cluster.Lacking(at.Wants, holdings), cluster.IsHolding) {
-			return last, refuse("run %s needs a machine that has %s, and none is up", root, inWords(cluster.Lacking(at.Wants, holdings, e.host.Member.Labels)))
+		comes = slices.ContainsFunc(machines, func(m store.Machine) bool { return serves(m, at.Requirements) })
+		if holdings, _ := e.holdings(ctx); !comes && slices.ContainsFunc(cluster.Lacking(at.Requirements, holdings), cluster.IsCapability) {
+			return last, refuse("run %s needs a machine that has %s, and none is up", root, inWords(cluster.Lacking(at.Requirements, holdings, e.host.Member.Labels)))
 		}
 	}
 	if err == nil && !comes {

@@ -45,8 +45,8 @@ type Workers struct {
 	Waiting []Waiting `json:"waiting"`
 }
 
-func serves(m store.Machine, wants store.Wants) bool {
-	return m.IsServing && m.Slots != 0 && cluster.Lacking(wants, m.Labels, m.Holdings) == nil
+func serves(m store.Machine, wants store.Requirements) bool {
+	return m.IsServing && m.Slots != 0 && cluster.Lacking(wants, m.Labels, m.Capabilities) == nil
 }
 
 // Workers lists the servers and workers.
@@ -55,7 +55,7 @@ func (e *Engine) Workers(ctx context.Context) (Workers, error) {
 	machines, err := e.store.Machines(ctx, true)
 	if !all.Shared && e.config.Serving {
 		driven, parked := e.Load()
-		machines = []store.Machine{{ID: "local", About: e.about(), IsServing: true, Driven: driven + parked}}
+		machines = []store.Machine{{ID: "local", MachineInfo: e.about(), IsServing: true, Driven: driven + parked}}
 	}
 	for _, m := range machines {
 		worker := Worker{m.ID, m.Name, m.Role, m.Version, m.Labels, "leaving", m.Driven, m.Slots, m.StartedAt, e.now().Add(-m.Silence), keyOf(m)}
@@ -72,8 +72,8 @@ func (e *Engine) Workers(ctx context.Context) (Workers, error) {
 	slices.SortStableFunc(all.Items, func(a, b Worker) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name)) })
 	backlogs, backlogErr := e.store.Backlogs(ctx)
 	for _, backlog := range backlogs {
-		fit := slices.DeleteFunc(slices.Clone(machines), func(m store.Machine) bool { return !serves(m, backlog.Wants) })
-		all.Waiting = append(all.Waiting, Waiting{backlog.Runs, time.UnixMilli(backlog.Since).UTC(), inWords(backlog.Wants.Names()), len(fit)})
+		fit := slices.DeleteFunc(slices.Clone(machines), func(m store.Machine) bool { return !serves(m, backlog.Requirements) })
+		all.Waiting = append(all.Waiting, Waiting{backlog.Runs, time.UnixMilli(backlog.Since).UTC(), inWords(backlog.Requirements.Names()), len(fit)})
 	}
 	return all, cmp.Or(err, backlogErr)
 }
@@ -100,10 +100,10 @@ func (e *Engine) whyUnplaced(ctx context.Context, root string) string {
 		return ""
 	}
 	machines, _ := e.store.Machines(ctx, false) // The run's own summary does without them.
-	lacking := head.Lease.Wants.Names()
+	lacking := head.Lease.Requirements.Names()
 	for _, m := range machines {
-		own := cluster.Lacking(head.Lease.Wants, m.Labels, m.Holdings)
-		if serves(m, head.Lease.Wants) {
+		own := cluster.Lacking(head.Lease.Requirements, m.Labels, m.Capabilities)
+		if serves(m, head.Lease.Requirements) {
 			return WaitsForWorker + " to have a free slot."
 		}
 		if m.IsServing && m.Slots != 0 && len(own) < len(lacking) {
@@ -114,6 +114,6 @@ func (e *Engine) whyUnplaced(ctx context.Context, root string) string {
 		return WaitsForWorker + ". There is none."
 	}
 	// One machine must have every label, also those that the nearest has.
-	wanted := slices.DeleteFunc(head.Lease.Wants.Names(), func(name string) bool { return cluster.IsHolding(name) && !slices.Contains(lacking, name) })
+	wanted := slices.DeleteFunc(head.Lease.Requirements.Names(), func(name string) bool { return cluster.IsCapability(name) && !slices.Contains(lacking, name) })
 	return WaitsForWorker + " that has " + inWords(wanted) + "."
 }

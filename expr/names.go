@@ -7,7 +7,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 )
 
 // Read is a path that an expression reads, such as nodes.build.outputs.version.
@@ -124,10 +124,10 @@ func unknownField(t *Type, parents []string, name, near string) Error {
 			return problem
 		}
 	}
-	switch problem.Hint = spell.Hint(name, t.fieldNames()); {
+	switch problem.Hint = suggest.Hint(name, t.fieldNames()); {
 	case len(t.Fields) == 0:
 		problem.Hint = fmt.Sprintf("no %s is declared there", t.Noun)
-	case len(parents) == 0 && spell.Nearest(name, t.fieldNames()) == "":
+	case len(parents) == 0 && suggest.Nearest(name, t.fieldNames()) == "":
 		problem.Hint = fmt.Sprintf("put text in quotes, as %q, or %s", name, problem.Hint)
 	}
 	return problem
@@ -151,7 +151,7 @@ func (n *names) checkChoices(operator string, subject, other ast.Node) {
 			n.errors = append(n.errors, Error{
 				Near:    from(n.source, text.Location().From),
 				Message: fmt.Sprintf("%s is never %q", strings.Join(path, "."), text.Value),
-				Hint:    spell.Hint(text.Value, t.Choices),
+				Hint:    suggest.Hint(text.Value, t.Choices),
 			})
 		}
 	}

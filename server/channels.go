@@ -10,7 +10,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/engine"
-	"sluice/engine/notify"
+	"sluice/engine/notify/transport"
 	"sluice/server/api"
 	"sluice/templates"
 )
@@ -39,7 +39,7 @@ func (h handlers) ReceiveClick(ctx context.Context, r api.ReceiveClickRequestObj
 		}
 		h.log.Log(ctx, level, "click", facts...)
 	})
-	if errors.Is(err, notify.ErrSignature) || errors.Is(err, notify.ErrOld) {
+	if errors.Is(err, transport.ErrSignature) || errors.Is(err, transport.ErrOld) {
 		h.log.Warn("click refused", "service", call.Service, "error", err.Error())
 		return nil, fiber.NewError(fiber.StatusUnauthorized, err.Error())
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/server/api"
 )
 

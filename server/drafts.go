@@ -7,7 +7,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/git"
 	"sluice/server/api"
 )

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/server/api"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/editor"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/server/api"
 	"sluice/templates/yamldoc"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"sluice/editor"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 func TestAPushWhileTheCommitDialogIsOpenBlocksNothing(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"sluice/editor"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 const anchored = `x-defaults: &defaults {timeout: 5m, retry: {max: 1}}

@@ -15,7 +15,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/git"
 	"sluice/engine/store/storetest"

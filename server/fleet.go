@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/server/api"
 )
 
@@ -30,12 +30,12 @@ func (h handlers) ResumeWork(ctx context.Context, r api.ResumeWorkRequestObject)
 
 func (h handlers) PauseProject(ctx context.Context, _ api.PauseProjectRequestObject) (api.PauseProjectResponseObject, error) {
 	c := callOf(ctx)
-	return api.PauseProject204Response{}, h.Engine.PauseWork(ctx, c.caller(), goals.OneProject, c.project.Path, true)
+	return api.PauseProject204Response{}, h.Engine.PauseWork(ctx, c.caller(), backlog.OneProject, c.project.Path, true)
 }
 
 func (h handlers) ResumeProject(ctx context.Context, _ api.ResumeProjectRequestObject) (api.ResumeProjectResponseObject, error) {
 	c := callOf(ctx)
-	return api.ResumeProject204Response{}, h.Engine.PauseWork(ctx, c.caller(), goals.OneProject, c.project.Path, false)
+	return api.ResumeProject204Response{}, h.Engine.PauseWork(ctx, c.caller(), backlog.OneProject, c.project.Path, false)
 }
 
 func (h handlers) ListWorkers(ctx context.Context, _ api.ListWorkersRequestObject) (api.ListWorkersResponseObject, error) {

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/server/api"
 )
 
@@ -20,7 +20,7 @@ func TestTwoServersKeepToTheLimitsTogether(t *testing.T) {
 		s.another(0, func(c *Config) { c.Engine.Machine = "second" })
 		s.want(http.StatusNoContent, s.admin, "PUT /api/v1/fleet/limits", api.LimitChange{Name: "global", Most: 3})
 		s.want(http.StatusNoContent, s.admin, "PUT /api/v1/fleet/limits", api.LimitChange{Name: "machine", Most: 2})
-		s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: goals.Everything})
+		s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: backlog.Everything})
 		ledger := filepath.Join(s.dir, "ledger")
 		var ids []string
 		for _, project := range []string{"p", "q"} {
@@ -29,10 +29,10 @@ func TestTwoServersKeepToTheLimitsTogether(t *testing.T) {
 				ids = append(ids, s.addGoal(project, `"title": "T", "workflow": "w"`))
 			}
 		}
-		s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: goals.Everything})
+		s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: backlog.Everything})
 		machines := map[string]bool{}
 		for _, id := range ids {
-			g := s.goalIn(id, goals.Done)
+			g := s.goalIn(id, backlog.Done)
 			equal(t, len(g.Rounds), 1)
 			machines[g.Rounds[0].Machine] = true
 		}
@@ -63,40 +63,40 @@ func TestWhatEachPauseStops(t *testing.T) {
 
 	// With agents paused, other steps and goals go on.
 	thinking := s.working(add("p", "agents"))
-	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: goals.Agents})
+	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: backlog.Agents})
 	unclaimed := add("p", "agents")
 	s.letGo(thinking.ID.String(), 0)
-	s.goalIn(add("p", "quick"), goals.Done)
+	s.goalIn(add("p", "quick"), backlog.Done)
 	isHeld(thinking, "agents")
-	equal(t, s.goalWaits(unclaimed, goals.ByPause, "agents").State, goals.Todo)
+	equal(t, s.goalWaits(unclaimed, backlog.ByPause, "agents").State, backlog.Todo)
 	s.letGo(unclaimed, 0)
-	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: goals.Agents})
-	s.goalIn(thinking.ID.String(), goals.Done)
-	s.goalIn(unclaimed, goals.Done)
+	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: backlog.Agents})
+	s.goalIn(thinking.ID.String(), backlog.Done)
+	s.goalIn(unclaimed, backlog.Done)
 
 	// A project's pause leaves other projects, runs that a person starts and the end of a cancelled run alone. It outlasts the server.
 	held, cancelled := s.working(add("p", "plain")), s.working(add("p", "plain"))
 	s.want(http.StatusNoContent, s.token("owner", access.Operator, "p"), "POST /api/v1/projects/p/pause", nil)
 	s.letGo(held.ID.String(), 0)
 	isHeld(held, "the project")
-	s.goalIn(add("q", "quick"), goals.Done)
+	s.goalIn(add("q", "quick"), backlog.Done)
 	s.until(s.start(s.admin, "p", "quick", nil), flow.Succeeded)
-	equal(t, as[engine.GoalPage](s.move(http.StatusOK, s.admin, cancelled.ID.String(), goals.Cancelled, "")).State, goals.Cancelled)
+	equal(t, as[engine.GoalPage](s.move(http.StatusOK, s.admin, cancelled.ID.String(), backlog.Cancelled, "")).State, backlog.Cancelled)
 	equal(t, get[engine.Run](s, "/runs/"+cancelled.Run).Nodes["tidy"].Status, flow.NodeSucceeded)
 	s.stop()
 	s = s.another(0)
 	isHeld(held, "the project")
 	equal(t, len(as[engine.Fleet](s.want(http.StatusOK, s.token("bo", access.Viewer, "q"), "GET /api/v1/fleet", nil)).Pauses), 0)
 
-	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: goals.Everything})
+	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: backlog.Everything})
 	s.want(http.StatusNoContent, s.admin, "POST /api/v1/projects/p/resume", nil)
-	s.goalWaits(add("q", "quick"), goals.ByPause, "everything")
+	s.goalWaits(add("q", "quick"), backlog.ByPause, "everything")
 	isHeld(held, "everything")
 	s.commit("q", "pushed", "")
 	pushed := await(s, "/runs?project=q&search=push", func(page api.RunPage) bool { return len(page.Items) > 0 }).Items[0].ID
 	equal(t, get[engine.Run](s, "/runs/"+pushed).Summary, "Waiting, as owner paused everything.")
-	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: goals.Everything})
-	s.goalIn(held.ID.String(), goals.Done)
+	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: backlog.Everything})
+	s.goalIn(held.ID.String(), backlog.Done)
 	s.until(pushed, flow.Succeeded)
 	equal(t, len(get[api.AuditPage](s, "/audit?type=work_paused").Items), 3)
 }
@@ -125,20 +125,20 @@ func TestAStewardSplitsAGoalForAPersonToAccept(t *testing.T) {
 
 		s.want(http.StatusOK, s.admin, "POST /api/v1/goals/"+whole+"/split", nil)
 		s.want(http.StatusConflict, s.admin, "POST /api/v1/goals/"+whole+"/split", nil)
-		s.move(http.StatusConflict, s.admin, whole, goals.Todo, "")
+		s.move(http.StatusConflict, s.admin, whole, backlog.Todo, "")
 		proposed := await(s, "/goals/"+whole, func(g engine.GoalPage) bool { return g.Split.Request != "" })
 		equal(t, fmt.Sprint(proposed.Split.Proposal), "[{One line First. [A]} {Two  []}]")
 		equal(t, get[engine.GoalList](s, "/goals").Total, 4)
 		s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+proposed.Split.Request+"/decision", api.Decision{Choice: flow.Approve})
 
-		equal(t, s.goalIn(whole, goals.Cancelled).Reason, "split into g5, g6")
+		equal(t, s.goalIn(whole, backlog.Cancelled).Reason, "split into g5, g6")
 		first, second := s.goal("g5"), s.goal("g6")
 		equal(t, fmt.Sprintln(first.State, first.Priority, first.Params, first.DependsOn, first.SplitFrom, first.Acceptance), "backlog 2 map[word:w] [g1] g2 [A]\n")
 		equal(t, first.Order < second.Order && second.Order < s.goal(later).Order, true)
 		equal(t, fmt.Sprint(s.goal(dependant).DependsOn), "[g5 g6]")
 
 		s.want(http.StatusOK, s.admin, "POST /api/v1/goals/"+later+"/split", nil)
-		dropped := as[engine.GoalPage](s.move(http.StatusOK, s.admin, later, goals.Cancelled, ""))
+		dropped := as[engine.GoalPage](s.move(http.StatusOK, s.admin, later, backlog.Cancelled, ""))
 		equal(t, fmt.Sprintln(dropped.State, dropped.Split.Status), "cancelled cancelled\n")
 	})
 }
@@ -157,7 +157,7 @@ func TestAnAgentAddsReadsAndCancelsGoals(t *testing.T) {
 	for message := (api.ChangeMessage{}); !message.Changed; {
 		must(0, socket.ReadJSON(&message))
 	}
-	equal(t, s.goalIn("g2", goals.Review).CreatedBy, "ann")
+	equal(t, s.goalIn("g2", backlog.Review).CreatedBy, "ann")
 	contains(t, viewer.use("list_goals", args{"state": "review"}), "Ours", "!Theirs", "accept or decline")
 	contains(t, viewer.use("get_goal", args{"goal": "g2"}), `"status":"waiting_approval"`)
 	contains(t, viewer.use("add_goal", args{"title": "T", "workflow": "w"})+viewer.use("cancel_goal", args{"goal": "g2"}), "takes the role operator", "!cancelled")

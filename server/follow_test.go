@@ -17,7 +17,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store/storetest"

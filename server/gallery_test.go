@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/templates/catalog"
 )
 

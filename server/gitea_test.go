@@ -22,7 +22,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/notify/notifytest"
 	"sluice/engine/proc"

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
 )
@@ -27,20 +27,20 @@ func (s *site) goal(id string) engine.GoalPage {
 	return get[engine.GoalPage](s, "/goals/"+id)
 }
 
-func (s *site) goalIn(id string, state goals.State) engine.GoalPage {
+func (s *site) goalIn(id string, state backlog.State) engine.GoalPage {
 	s.t.Helper()
 	return await(s, "/goals/"+id, func(g engine.GoalPage) bool { return g.State == state })
 }
 
 // goalWaits returns once a goal gives a reason with some text in it.
-func (s *site) goalWaits(id string, cause goals.Cause, text string) engine.GoalPage {
+func (s *site) goalWaits(id string, cause backlog.Cause, text string) engine.GoalPage {
 	s.t.Helper()
 	return await(s, "/goals/"+id, func(g engine.GoalPage) bool {
 		return g.Why != nil && g.Why.Cause == cause && strings.Contains(g.Why.Text, text)
 	})
 }
 
-func (s *site) move(status int, token, id string, to goals.State, comment string) answer {
+func (s *site) move(status int, token, id string, to backlog.State, comment string) answer {
 	s.t.Helper()
 	return s.want(status, token, "POST /api/v1/goals/"+id+"/move", engine.GoalMove{To: to, Comment: comment})
 }
@@ -75,7 +75,7 @@ func (s *site) started() string {
 
 func (s *site) working(id string) engine.GoalPage {
 	s.t.Helper()
-	g := s.goalIn(id, goals.InProgress)
+	g := s.goalIn(id, backlog.InProgress)
 	await(s, "/runs/"+g.Run, func(run engine.Run) bool { return run.Nodes["work"].Status == flow.NodeRunning })
 	return g
 }
@@ -95,23 +95,23 @@ func TestGoalsAreClaimedByPriorityDependencyAndFeature(t *testing.T) {
 		second := s.addGoal("p", `"title": "Second", "workflow": "w", "feature": "f", "priority": 5`)
 		after := s.addGoal("p", `"title": "After", "workflow": "w", "priority": 9, "depends_on": ["`+first+`"]`)
 		shelved := s.addGoal("p", `"title": "Shelved", "workflow": "w", "backlog": true`)
-		s.goalWaits(low, goals.ByPause, "owner paused the project")
-		s.goalWaits(second, goals.ByFeature, first)
-		s.goalWaits(after, goals.ByDependency, first+" (todo)")
-		s.goalWaits(shelved, goals.ByBacklog, "")
+		s.goalWaits(low, backlog.ByPause, "owner paused the project")
+		s.goalWaits(second, backlog.ByFeature, first)
+		s.goalWaits(after, backlog.ByDependency, first+" (todo)")
+		s.goalWaits(shelved, backlog.ByBacklog, "")
 		s.want(http.StatusNoContent, s.admin, "POST /api/v1/projects/p/resume", nil)
 
 		s.working(first)
-		s.goalWaits(low, goals.ByLimit, "the project's limit of 1 goal is reached")
+		s.goalWaits(low, backlog.ByLimit, "the project's limit of 1 goal is reached")
 		// A goal in review gives up its slot and lets its feature go on, but is not done.
 		s.letGo(first, 0)
 		s.working(second)
-		s.goalWaits(after, goals.ByDependency, first+" (review)")
-		s.move(http.StatusOK, s.admin, first, goals.Done, "")
+		s.goalWaits(after, backlog.ByDependency, first+" (review)")
+		s.move(http.StatusOK, s.admin, first, backlog.Done, "")
 		s.letGo(second, 1)
 		s.letGo(after, 0)
 		s.letGo(low, 0)
-		s.goalIn(low, goals.Review)
+		s.goalIn(low, backlog.Review)
 		equal(t, s.started(), strings.Join([]string{first, second, after, low}, " "))
 		contains(t, s.goal(second).Reason, "work failed")
 
@@ -144,28 +144,28 @@ inputs: {task: {}, comment: {default: none}, qa: {default: before-merge}, accept
 nodes:
   call: {workflow: judge}`, "workflows/judge.yaml", "nodes: {review: {approval: Good?, approvers: [ann], goal_state: review}}")
 	id := s.addGoal("p", `"title": "Paint", "description": "The fence.", "acceptance": ["It is green"], "workflow": "w", "params": {"extra": 2}`)
-	g, ann := s.goalWaits(id, goals.ByPerson, "ann"), s.token("ann", access.Operator)
+	g, ann := s.goalWaits(id, backlog.ByPerson, "ann"), s.token("ann", access.Operator)
 	equal(t, fmt.Sprint(g.State, g.Moves), "review[{cancelled cancel}]")
-	s.move(http.StatusConflict, s.admin, id, goals.Done, "")
-	s.move(http.StatusConflict, ann, id, goals.Failed, "")
+	s.move(http.StatusConflict, s.admin, id, backlog.Done, "")
+	s.move(http.StatusConflict, ann, id, backlog.Failed, "")
 	equal(t, len(as[engine.GoalPage](s.want(http.StatusOK, ann, "GET /api/v1/goals/"+id, nil)).Moves), 3)
 	equal(t, len(as[engine.GoalPage](s.want(http.StatusOK, s.token("ann", access.Viewer), "GET /api/v1/goals/"+id, nil)).Moves), 0)
 
 	s.want(http.StatusOK, ann, "PATCH /api/v1/goals/"+id, `{"qa": "after-merge"}`)
-	s.move(http.StatusOK, ann, id, goals.Todo, "Too dark")
+	s.move(http.StatusOK, ann, id, backlog.Todo, "Too dark")
 	next := await(s, "/goals/"+id, func(g engine.GoalPage) bool { return g.Round == 2 && g.Review != "" })
 	inputs := get[engine.Run](s, "/runs/"+next.Run).Inputs
 	contains(t, fmt.Sprint(inputs), "Paint\n\nThe fence.\n\nAcceptance criteria:\n- It is green\n\n", "reverted:\nToo dark", "comment:Too dark", "acceptance:[It is green]", "extra:2")
 	equal(t, fmt.Sprintln(next.Rounds[0].QA, next.Rounds[1].QA, *next.Rounds[0].Declined, next.Rounds[0].Rebuild), "before-merge after-merge {ann Too dark} skipped\n")
-	s.want(http.StatusConflict, ann, "POST /api/v1/goals/"+id+"/move", engine.GoalMove{To: goals.Done, Request: g.Review})
+	s.want(http.StatusConflict, ann, "POST /api/v1/goals/"+id+"/move", engine.GoalMove{To: backlog.Done, Request: g.Review})
 
 	// The inbox decides the same request.
 	s.want(http.StatusOK, ann, "POST /api/v1/requests/"+next.Review+"/decision", api.Decision{Choice: flow.Reject, Comment: "No"})
-	contains(t, s.goalIn(id, goals.Failed).Reason, "limit on rounds")
-	s.move(http.StatusOK, ann, id, goals.Todo, "")
+	contains(t, s.goalIn(id, backlog.Failed).Reason, "limit on rounds")
+	s.move(http.StatusOK, ann, id, backlog.Todo, "")
 	await(s, "/goals/"+id, func(g engine.GoalPage) bool { return g.Round == 3 && g.Review != "" })
-	equal(t, as[engine.GoalPage](s.move(http.StatusOK, ann, id, goals.Done, "")).State, goals.Done)
-	s.move(http.StatusConflict, ann, id, goals.Todo, "")
+	equal(t, as[engine.GoalPage](s.move(http.StatusOK, ann, id, backlog.Done, "")).State, backlog.Done)
+	s.move(http.StatusConflict, ann, id, backlog.Todo, "")
 	s.want(http.StatusConflict, ann, "PATCH /api/v1/goals/"+id, `{"priority": 1}`)
 }
 
@@ -180,22 +180,22 @@ func TestWorkThatComesBackWaitsForASlot(t *testing.T) {
 		s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+s.goal(failing).Run+"/resume", nil)
 		s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+s.goal(judged).Review+"/decision", api.Decision{Choice: flow.Retry})
 		for _, id := range []string{failing, judged} {
-			g := s.goalWaits(id, goals.ByLimit, "limit of 1")
-			equal(t, g.State, goals.InProgress)
+			g := s.goalWaits(id, backlog.ByLimit, "limit of 1")
+			equal(t, g.State, backlog.InProgress)
 			contains(t, g.Rounds[0].Summary, "limit of 1")
 			s.letGo(id, 0)
 		}
 		equal(t, s.started(), "g1 g2 g3")
 		s.letGo(busy, 1)
 		s.working(last)
-		equal(t, s.goal(failing).State+s.goal(judged).State, goals.Review+goals.Review)
+		equal(t, s.goal(failing).State+s.goal(judged).State, backlog.Review+backlog.Review)
 
 		// Once a goal has moved on, its old run is over.
 		old := s.goal(busy).Run
-		s.move(http.StatusOK, s.admin, busy, goals.Backlog, "")
+		s.move(http.StatusOK, s.admin, busy, backlog.Backlog, "")
 		contains(t, s.want(http.StatusConflict, s.admin, "POST /api/v1/runs/"+old+"/resume", nil).body, "has moved on")
 		s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+s.goal(last).Run+"/cancel", nil)
-		s.goalIn(last, goals.Cancelled)
+		s.goalIn(last, backlog.Cancelled)
 	})
 }
 
@@ -215,8 +215,8 @@ func TestBadGoalsAreRefused(t *testing.T) {
 		`"qa": "after-merge"`: "no input qa", `"qa": "never"`: "no QA", `"priority": 1001`: "priority", `"order": 2`: "in a feature",
 		`"depends_on": ["g99"]`: "no goal g99", `"depends_on": ["` + foreign + `"]`: "no goal", `"depends_on": ["x"]`: "not the id",
 		`"acceptance": [""]`: "empty", `"description": "a\u0000"`: "UTF-8", `"description": "use very-secret-value"`: "secrets",
-		`"description": "` + strings.Repeat("x", goals.MaxTextBytes+1) + `"`: "32 KB",
-		`"feature": "f", "order": 1, "depends_on": ["` + third + `"]`:        "wait for itself",
+		`"description": "` + strings.Repeat("x", backlog.MaxTextBytes+1) + `"`: "32 KB",
+		`"feature": "f", "order": 1, "depends_on": ["` + third + `"]`:          "wait for itself",
 	} {
 		contains(t, as[api.Error](s.call(s.admin, "POST /api/v1/projects/p/goals", "{"+base+", "+fields+"}")).Error, cause)
 	}
@@ -252,10 +252,10 @@ func TestAGoalThatCannotStartSaysWhyAndHoldsUpNoOther(t *testing.T) {
 	const sound = "workspace: none\nnodes: {a: {run: 'true'}}"
 	s.project("p", "workflows/lacking.yaml", "workspace: none\nnodes: {a: {run: 'true', secrets: [KEY]}}", "workflows/sound.yaml", sound)
 	refused := s.addGoal("p", `"title": "T", "workflow": "lacking", "priority": 1`)
-	s.goalIn(s.addGoal("p", `"title": "T", "workflow": "sound"`), goals.Done)
-	equal(t, s.goalWaits(refused, goals.ByRefusal, "the secret KEY").State, goals.Todo)
+	s.goalIn(s.addGoal("p", `"title": "T", "workflow": "sound"`), backlog.Done)
+	equal(t, s.goalWaits(refused, backlog.ByRefusal, "the secret KEY").State, backlog.Todo)
 	s.commit("p", "workflows/lacking.yaml", sound)
-	equal(t, s.goalIn(refused, goals.Done).Round, 1)
+	equal(t, s.goalIn(refused, backlog.Done).Round, 1)
 }
 
 func TestBulkOperationsReportEachGoal(t *testing.T) {
@@ -265,9 +265,9 @@ func TestBulkOperationsReportEachGoal(t *testing.T) {
 		done, judged := add(""), add("")
 		s.letGo(done, 0)
 		s.letGo(judged, 0)
-		s.goalIn(judged, goals.Review)
-		s.goalIn(done, goals.Review)
-		s.move(http.StatusOK, s.admin, done, goals.Done, "")
+		s.goalIn(judged, backlog.Review)
+		s.goalIn(done, backlog.Review)
+		s.move(http.StatusOK, s.admin, done, backlog.Done, "")
 		busy := s.working(add(`, "feature": "f"`))
 		all := []string{done, judged, busy.ID.String(), add(`, "feature": "f"`), add(`, "feature": "f", "backlog": true`), "g99"}
 		results := func(batch string, body any) (text string) {
@@ -276,7 +276,7 @@ func TestBulkOperationsReportEachGoal(t *testing.T) {
 			}
 			return text
 		}
-		equal(t, results("change", engine.BulkChange{Goals: all, Set: goals.Change{Priority: new(3)}, To: goals.Todo}), "refused/done refused/review refused/in-progress changed/todo changed/todo refused/ ")
+		equal(t, results("change", engine.BulkChange{Goals: all, Set: backlog.Patch{Priority: new(3)}, To: backlog.Todo}), "refused/done refused/review refused/in-progress changed/todo changed/todo refused/ ")
 		equal(t, s.goal(all[2]).Priority*10+s.goal(all[3]).Priority, 3)
 		equal(t, results("cancel", engine.BulkCancel{Goals: all, Reason: "Enough"}), "unchanged/done cancelled/cancelled cancelled/cancelled cancelled/cancelled cancelled/cancelled refused/ ")
 		equal(t, get[engine.Run](s, "/runs/"+busy.Run).Status, flow.Cancelled)
@@ -289,8 +289,8 @@ func TestARetryCommentReachesAGoalThatHasHadNoRound(t *testing.T) {
 	s := newSite(t)
 	s.project("p", "workflows/goal.yaml", s.gatedWork(""))
 	id := s.addGoal("p", `"title": "T", "workflow": "goal", "backlog": true`)
-	s.move(http.StatusOK, s.admin, id, goals.Cancelled, "")
-	s.move(http.StatusOK, s.admin, id, goals.Todo, "Mind the rounding")
+	s.move(http.StatusOK, s.admin, id, backlog.Cancelled, "")
+	s.move(http.StatusOK, s.admin, id, backlog.Todo, "Mind the rounding")
 	equal(t, get[engine.Run](s, "/runs/"+s.working(id).Run).Inputs["task"], any("T\n\nWhat a person added:\nMind the rounding"))
 	s.letGo(id, 0)
 }
@@ -299,7 +299,7 @@ func TestTheLimitOnEachMachineIsListedSoThatItCanBeEmptied(t *testing.T) {
 	s := newSite(t)
 	ofMachines := func() (limits []string) {
 		for _, limit := range get[engine.Fleet](s, "/fleet").Limits {
-			if kind, _, _ := strings.Cut(limit.Name, ":"); kind == goals.MachineLimit {
+			if kind, _, _ := strings.Cut(limit.Name, ":"); kind == backlog.MachineLimit {
 				limits = append(limits, fmt.Sprint(limit.Most, limit.IsDefault))
 			}
 		}

@@ -14,9 +14,9 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/store"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/server/api"
 )
 
@@ -160,7 +160,7 @@ func (c *call) checkQuery() error {
 		number, err := strconv.ParseInt(string(value), 10, 64)
 		switch least, most := p.Schema.Minimum, p.Schema.Maximum; {
 		case !known && !c.op.AnyQuery:
-			return badRequest("there is no parameter %.80q here%s", key, spell.Clause(string(key), slices.Sorted(maps.Keys(c.op.query))))
+			return badRequest("there is no parameter %.80q here%s", key, suggest.Clause(string(key), slices.Sorted(maps.Keys(c.op.query))))
 		case err == nil && least != nil && number < *least:
 			return badRequest("%s cannot be less than %d", key, *least)
 		case err == nil && most != nil && number > *most:

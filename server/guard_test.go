@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/server/api"
 )

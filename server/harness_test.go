@@ -24,7 +24,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/proc"

@@ -17,7 +17,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 	"golang.org/x/oauth2"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/server/api"
 )
 

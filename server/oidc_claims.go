@@ -11,7 +11,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 var errNoRole = errors.New("neither the person nor any of their groups has a role")

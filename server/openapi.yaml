@@ -1369,7 +1369,7 @@ components:
               workers: {type: integer, description: How many that are up have it.}
     Effect: {type: string, enum: [allow, ask, deny]}
     DryRun:
-      x-go-type: rehearse.DryRun
+      x-go-type: simulate.DryRun
       type: object
       required: [workflow, mode, steps, elsewhere, status]
       properties:
@@ -2342,10 +2342,10 @@ components:
           description: "`open` while a quorum is not met; `void` if the files had changed, so that a new request opens."
           enum: [open, approved, rejected, retried, void, withdrawn, expired]
 
-    GoalId: {x-go-type: goals.ID, type: string, example: g12}
+    GoalId: {x-go-type: backlog.ID, type: string, example: g12}
     GoalIds: {type: array, items: {$ref: "#/components/schemas/GoalId"}}
-    GoalState: {x-go-type: goals.State, type: string, enum: [backlog, todo, in-progress, qa, ready-merge, build, review, done, failed, cancelled]}
-    GoalQA: {x-go-type: goals.QA, type: string, enum: [before-merge, after-merge]}
+    GoalState: {x-go-type: backlog.State, type: string, enum: [backlog, todo, in-progress, qa, ready-merge, build, review, done, failed, cancelled]}
+    GoalQA: {x-go-type: backlog.QA, type: string, enum: [before-merge, after-merge]}
     Goal:
       x-go-type: engine.Goal
       type: object
@@ -2386,7 +2386,7 @@ components:
         review: {type: string, description: The request that accepts or declines it.}
         last_round: {type: boolean, description: "To decline the round under way fails the goal, since the limit on rounds allows no other."}
     GoalWhy:
-      x-go-type: goals.Why
+      x-go-type: backlog.Why
       type: object
       description: Why a goal that has not ended is not being worked on.
       required: [cause, text]
@@ -2485,7 +2485,7 @@ components:
             properties: {state: {$ref: "#/components/schemas/GoalState"}, items: {type: array, items: {$ref: "#/components/schemas/Goal"}}, total: {type: integer}, next: {type: string}}
         features: {type: array, description: Up to 500 features that have a goal left., items: {type: string}}
     GoalChange:
-      x-go-type: goals.Change
+      x-go-type: backlog.Patch
       type: object
       description: An empty value clears a field. A list or an object replaces the whole.
       properties:
@@ -2583,7 +2583,7 @@ components:
     PauseWish:
       type: object
       required: [scope]
-      properties: {scope: {x-go-type: goals.Scope, type: string, enum: [agents, everything]}}
+      properties: {scope: {x-go-type: backlog.Scope, type: string, enum: [agents, everything]}}
 
     AuditType:
       x-go-type: string

@@ -18,7 +18,7 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/sandbox"
 	"sluice/engine/store/storetest"
@@ -231,20 +231,20 @@ nodes:
 	h.serveRemote()
 	base := h.addGoal("p", `"title": "base", "workflow": "w"`)
 	top := h.addGoal("p", `"title": "top", "workflow": "w", "depends_on": ["`+base+`"]`)
-	h.run(h.goalIn(base, goals.ReadyMerge).Run, awaitsMerge(1))
-	equal(t, h.goal(top).State, goals.Todo)
+	h.run(h.goalIn(base, backlog.ReadyMerge).Run, awaitsMerge(1))
+	equal(t, h.goal(top).State, backlog.Todo)
 	contains(t, fmt.Sprint(h.goal(base).Rounds[0].PullRequests), "/ann/goals/pulls/1]")
 
 	// No poll and no webhook tells of the merge, so only the claim's own fetch can bring it.
 	h.merge(1)
 	h.later(time.Minute)
 	merged := h.pulls()[0].MergeCommit
-	equal(t, fmt.Sprint(h.goalIn(base, goals.Done).Rounds[0].Merged), "["+merged+"]")
-	equal(t, h.run(h.goalIn(top, goals.ReadyMerge).Run, awaitsMerge(1)).Commit, merged)
+	equal(t, fmt.Sprint(h.goalIn(base, backlog.Done).Rounds[0].Merged), "["+merged+"]")
+	equal(t, h.run(h.goalIn(top, backlog.ReadyMerge).Run, awaitsMerge(1)).Commit, merged)
 
 	h.setState(2, "closed")
 	h.later(time.Minute)
-	contains(t, h.goalIn(top, goals.Failed).Reason, "pull request #2 was closed")
+	contains(t, h.goalIn(top, backlog.Failed).Reason, "pull request #2 was closed")
 }
 
 func updatesAndOverwritesNothing(t *testing.T, g *gitea) {

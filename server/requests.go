@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/server/api"

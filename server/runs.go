@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/store"
 	"sluice/server/api"
 )

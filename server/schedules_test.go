@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"

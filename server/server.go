@@ -178,7 +178,7 @@ func decodeStrictly(data []byte, into any) error {
 	return nil
 }
 
-func (s *Server) committed(_ string, changes []store.Change) {
+func (s *Server) committed(_ string, changes []store.RunUpdate) {
 	for _, change := range changes {
 		s.hub.poke(change.State.Origin.ID)
 		for _, e := range change.Events {

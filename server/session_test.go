@@ -18,7 +18,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"

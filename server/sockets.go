@@ -13,7 +13,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -21,7 +21,7 @@ func (c *checker) checkRole(n *Node, key, name string) {
 	at, project := n.Source.Get(key), c.loader.Project
 	n.Role = project.Role(name)
 	if names := project.RoleNames(); at.Kind == yamldoc.Scalar && project.Agents[name] == nil && string(n.Role.BasedOn) != name {
-		c.report(at, spell.Hint(name, names), "unknown role %q", name)
+		c.report(at, suggest.Hint(name, names), "unknown role %q", name)
 	}
 	c.loader.pinRole(name)
 	switch {

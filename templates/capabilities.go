@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -77,7 +77,7 @@ func (c *checker) checkCapability(key *yamldoc.Node, capability *Capability) {
 	}
 	for _, required := range at.Get("requires").Each() {
 		if project.Capabilities[required.Text] == nil {
-			c.report(required, spell.Hint(required.Text, project.CapabilityNames()), "there is no capability %q", required.Text)
+			c.report(required, suggest.Hint(required.Text, project.CapabilityNames()), "there is no capability %q", required.Text)
 		} else if project.requires(required.Text, capability.Name, map[string]bool{}) {
 			c.report(required, "remove it from one of them", "%q and %q require each other, so neither could ever run", capability.Name, required.Text)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -99,7 +99,7 @@ func (c *checker) lookUp(names *yamldoc.Node) (nodes []*Node) {
 		if node, ok := c.Nodes[name.Text]; ok {
 			nodes = append(nodes, node)
 		} else if name.Kind == yamldoc.Scalar && !c.File.Full() {
-			hint := spell.Hint(name.Text, slices.Collect(maps.Keys(c.Nodes)))
+			hint := suggest.Hint(name.Text, slices.Collect(maps.Keys(c.Nodes)))
 			if strings.ContainsAny(name.Text, ", ") {
 				hint = "write several nodes as a list: [a, b]"
 			} else if hint == "" {

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -162,7 +162,7 @@ func (w *Workflow) requiredInputs() []string {
 }
 
 func inputHint(wrong string, names []string) string {
-	if hint := spell.Hint(wrong, names); hint != "" {
+	if hint := suggest.Hint(wrong, names); hint != "" {
 		return hint
 	}
 	return "declare it under inputs, or leave it out"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -100,7 +100,7 @@ func (l *Loader) Path(name string) (string, error) {
 	if found != "" || err != nil {
 		return found, err
 	}
-	hint := spell.Hint(name, l.Names())
+	hint := suggest.Hint(name, l.Names())
 	if len(l.paths) == 0 {
 		hint = "sluice init writes a first one"
 	} else if hint == "" {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -182,7 +182,7 @@ func (n *Notify) checkChatChannel(f *yamldoc.File, at *yamldoc.Node) {
 	case slices.Contains(n.Names(Webhook), at.Text):
 		f.Report(at, fmt.Sprintf("%q is a webhook, which gets every event anyway", at.Text), "name a Slack or Discord channel")
 	default:
-		f.Report(at, fmt.Sprintf("there is no channel %.80q", at.Text), cmp.Or(spell.Hint(at.Text, chats), "add it under notify.channels in the project file"))
+		f.Report(at, fmt.Sprintf("there is no channel %.80q", at.Text), cmp.Or(suggest.Hint(at.Text, chats), "add it under notify.channels in the project file"))
 	}
 }
 

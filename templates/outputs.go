@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -31,7 +31,7 @@ func (o *Output) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 	case n.Kind == yamldoc.Scalar && slices.Contains(outputKinds, n.Text):
 		o.Kind = expr.Kind(n.Text)
 	default:
-		f.Report(n, fmt.Sprintf("output %s needs a type or a list of choices", name), spell.Hint(n.Text, outputKinds))
+		f.Report(n, fmt.Sprintf("output %s needs a type or a list of choices", name), suggest.Hint(n.Text, outputKinds))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
 
@@ -178,7 +178,7 @@ func (p *Planner) Spell(steps []any) (text string, problems []string) {
 			}
 		}
 		if name, _ := step["capability"].(string); !slices.ContainsFunc(p.Offered, func(c *Capability) bool { return c.Name == name }) {
-			problems = append(problems, fmt.Sprintf("step %s: there is no capability %.80q; %s", id, name, cmp.Or(spell.Hint(name, IDs(p.catalog.Order)), "use those that are listed")))
+			problems = append(problems, fmt.Sprintf("step %s: there is no capability %.80q; %s", id, name, cmp.Or(suggest.Hint(name, IDs(p.catalog.Order)), "use those that are listed")))
 			step["capability"] = "none"
 		}
 		if delete(step, "id"); step["needs"] == nil && previous != "" && !slices.Contains(chosen, id) {

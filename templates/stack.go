@@ -1,6 +1,6 @@
 package templates
 
-import "sluice/expr/spell"
+import "sluice/expr/suggest"
 
 // checkStacks makes sure that each pull request in a stack stands on an earlier one for the same branch.
 func (c *checker) checkStacks() {
@@ -10,7 +10,7 @@ func (c *checker) checkStacks() {
 		}
 		switch at, lower := n.Source.Get("on_top_of"), c.Nodes[n.OnTopOf]; {
 		case lower == nil:
-			c.report(at, spell.Hint(n.OnTopOf, IDs(c.Order)), "there is no node %q", n.OnTopOf)
+			c.report(at, suggest.Hint(n.OnTopOf, IDs(c.Order)), "there is no node %q", n.OnTopOf)
 		case lower.PullRequest != n.PullRequest:
 			c.report(at, "name a node with pull_request: "+n.PullRequest, "%q opens no pull request for %s", lower.ID, n.PullRequest)
 		case lower == n || !c.tangled[n] && !c.Precedes(lower, n):

@@ -16,7 +16,7 @@ import (
 	"sluice/cmd/sluice/remote"
 	"sluice/cmd/sluice/screen"
 	"sluice/engine"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 )
 
 // app is what the commands share.
@@ -102,7 +102,7 @@ func parentCommand(name, short string, subcommands ...*cobra.Command) *cobra.Com
 		if len(args) == 0 {
 			return usageError(cmd, "a command is missing; choose from: "+strings.Join(names, ", "))
 		}
-		return usageError(cmd, fmt.Sprintf("unknown command %q; %s", args[0], spell.Hint(args[0], names)))
+		return usageError(cmd, fmt.Sprintf("unknown command %q; %s", args[0], suggest.Hint(args[0], names)))
 	}
 	return parent
 }

@@ -13,9 +13,9 @@ import (
 
 	"sluice/cmd/sluice/remote"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/store"
 )
@@ -72,7 +72,7 @@ type backend interface {
 	Workers(ctx context.Context) (engine.Workers, error)
 	Fleet(ctx context.Context, projects []string) (engine.Fleet, error)
 	SetLimit(ctx context.Context, by access.Caller, name string, most int) error
-	PauseWork(ctx context.Context, by access.Caller, scope goals.Scope, project string, paused bool) error
+	PauseWork(ctx context.Context, by access.Caller, scope backlog.Scope, project string, paused bool) error
 
 	Projects(ctx context.Context, by access.Caller) ([]engine.ServedProject, error)
 	AddProject(ctx context.Context, by access.Caller, wanted engine.NewProject) (engine.ServedProject, error)

@@ -11,15 +11,15 @@ import (
 	"sluice/engine"
 	"sluice/engine/home"
 	"sluice/engine/pin"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/templates"
 	"sluice/templates/catalog"
 )
 
-func playTestsOf(t *testing.T, entry *catalog.Entry) *rehearse.Report {
+func playTestsOf(t *testing.T, entry *catalog.Entry) *simulate.Report {
 	t.Helper()
 	tests, _ := entry.Files.List(templates.TestsDir)
-	report, err := rehearse.Test(entry.Files, tests, true)
+	report, err := simulate.Test(entry.Files, tests, true)
 	if err != nil {
 		t.Fatalf("%s: %v", entry.Name, err)
 	}

@@ -12,7 +12,7 @@ import (
 	"sluice/editor"
 	"sluice/editor/splice"
 	"sluice/engine"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 )
 
 var editOperands = map[string][]string{"set": {"PATH", "VALUE"}, "delete": {"PATH"}, "rename": {"NODE", "NEW"}}
@@ -32,7 +32,7 @@ func (a *app) editCommand() *cobra.Command {
 			case len(args) < 2:
 				return arguments("WORKFLOW", "set, delete or rename")(cmd, args)
 			case editOperands[args[1]] == nil:
-				return usageError(cmd, fmt.Sprintf("unknown operation %q; %s", args[1], spell.Hint(args[1], []string{"set", "delete", "rename"})))
+				return usageError(cmd, fmt.Sprintf("unknown operation %q; %s", args[1], suggest.Hint(args[1], []string{"set", "delete", "rename"})))
 			case asText && args[1] != "set":
 				return usageError(cmd, "--text is for set")
 			}

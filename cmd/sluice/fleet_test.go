@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sluice/engine"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 // No two services may have one port. Builders that work side by side pick the same, so their changes pass alone and fail together.
@@ -143,7 +143,7 @@ func TestFiftyGoalsLandOnceWithinTheLimitThoughTheServerIsKilledTwice(t *testing
 	var done []engine.Goal
 	f.serveUntil("all are done", func() bool {
 		if haveLeft(count)() {
-			f.check(json.Unmarshal([]byte(f.run("sluice", "goals", "list", "--state", string(goals.Done), "--json")), &done))
+			f.check(json.Unmarshal([]byte(f.run("sluice", "goals", "list", "--state", string(backlog.Done), "--json")), &done))
 		}
 		return len(done) == count
 	})

@@ -7,14 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 func (a *app) goalsCommand() *cobra.Command {
 	return parentCommand("goals", "Keep a backlog of goals, which a server works off",
 		a.goalsAddCommand(), a.goalsListCommand(), a.goalsShowCommand(), a.goalsEditCommand(), a.goalsMoveCommand(),
-		a.goalsReviewCommand("accept", "Accept a goal that is in review", goals.Done),
-		a.goalsReviewCommand("decline", "Decline it, which reverts nothing and starts a new round with the comment", goals.Todo),
+		a.goalsReviewCommand("accept", "Accept a goal that is in review", backlog.Done),
+		a.goalsReviewCommand("decline", "Decline it, which reverts nothing and starts a new round with the comment", backlog.Todo),
 		a.goalsCancelCommand(), a.goalsSplitCommand(), a.goalsLimitsCommand(),
 		a.goalsPauseCommand("pause", "Pause this project, agents, or everything"), a.goalsPauseCommand("resume", "End such a pause"))
 }
@@ -39,7 +39,7 @@ func (a *app) goalsListCommand() *cobra.Command {
 			}
 			list := engine.GoalList{Items: []engine.Goal{}}
 			for more := true; more; more = query.Cursor != "" && len(list.Items) != most {
-				if query.Limit = goals.MaxGoalsInOneBatch; most > 0 {
+				if query.Limit = backlog.MaxGoalsInOneBatch; most > 0 {
 					query.Limit = min(query.Limit, most-len(list.Items))
 				}
 				page, err := a.backend.Goals(ctx, owner(), query)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/expr"
 	"sluice/templates"
 )
@@ -22,9 +22,9 @@ func addGoalFlags(cmd *cobra.Command) {
 	flags.Int("order", 0, "its `place` in the feature (default: the last)")
 	flags.StringArrayP("param", "p", nil, "an input of the workflow, as `NAME=VALUE`")
 	flags.String("mode", "", "a stricter `mode` than the workflow's")
-	flags.String("qa", "", "`when` QA runs: "+strings.Join(goals.QA("").Choices(), " or "))
+	flags.String("qa", "", "`when` QA runs: "+strings.Join(backlog.QA("").Choices(), " or "))
 	completeFlag(cmd, "mode", templates.Mode("").Choices())
-	completeFlag(cmd, "qa", goals.QA("").Choices())
+	completeFlag(cmd, "qa", backlog.QA("").Choices())
 }
 
 // given returns the value of a flag, or nil if it was left out.
@@ -37,13 +37,13 @@ func given[T any](cmd *cobra.Command, name string, get func(string) (T, error)) 
 }
 
 // changeOf reads the flags that were given. An empty one clears its field.
-func changeOf(cmd *cobra.Command) (change goals.Change, err error) {
+func changeOf(cmd *cobra.Command) (change backlog.Patch, err error) {
 	flags := cmd.Flags()
 	text := func(name string) *string { return given(cmd, name, flags.GetString) }
 	list := func(name string) *[]string { return given(cmd, name, flags.GetStringArray) }
-	change = goals.Change{
+	change = backlog.Patch{
 		Title: text("title"), Description: text("description"), Acceptance: list("criterion"), Feature: text("feature"), Workflow: text("workflow"),
-		Priority: given(cmd, "priority", flags.GetInt), Order: given(cmd, "order", flags.GetInt), Mode: (*templates.Mode)(text("mode")), QA: (*goals.QA)(text("qa")),
+		Priority: given(cmd, "priority", flags.GetInt), Order: given(cmd, "order", flags.GetInt), Mode: (*templates.Mode)(text("mode")), QA: (*backlog.QA)(text("qa")),
 	}
 	if params := list("param"); params != nil {
 		inputs, err := parseParams(cmd, *params)
@@ -52,9 +52,9 @@ func changeOf(cmd *cobra.Command) (change goals.Change, err error) {
 		}
 	}
 	if names := given(cmd, "depends-on", flags.GetStringSlice); names != nil {
-		ids := make([]goals.ID, len(*names))
+		ids := make([]backlog.ID, len(*names))
 		for i, name := range *names {
-			if ids[i], err = goals.ParseID(name); err != nil {
+			if ids[i], err = backlog.ParseID(name); err != nil {
 				return change, err
 			}
 		}
@@ -71,7 +71,7 @@ func (a *app) goalsAddCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := refuseEmpty(cmd, "workflow", "depends-on", "feature", "mode", "qa", "key"); err != nil {
 				return err
-			} else if wanted.Change, err = changeOf(cmd); err != nil {
+			} else if wanted.Patch, err = changeOf(cmd); err != nil {
 				return err
 			} else if wanted.Title = &args[0]; wanted.Workflow == nil {
 				return usageError(cmd, "--workflow is missing; sluice init --template goal writes one for goals")
@@ -114,7 +114,7 @@ func (a *app) goalsEditCommand() *cobra.Command {
 			if len(args) > 1 {
 				return a.showResults(a.backend.ChangeGoals(ctx, owner(), engine.BulkChange{Goals: args, Set: change}))
 			}
-			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], engine.GoalEdit{Change: change}))
+			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], engine.GoalEdit{Patch: change}))
 		},
 	}
 	cmd.Flags().String("title", "", "a new `title`")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 func (a *app) showFleet(ctx context.Context, projects []string, onlyPauses bool) error {
@@ -51,19 +51,19 @@ func (a *app) goalsLimitsCommand() *cobra.Command {
 
 func (a *app) goalsPauseCommand(verb, short string) *cobra.Command {
 	return &cobra.Command{
-		Use: verb + " [agents|everything]", Short: short, Args: arguments("[SCOPE]"), ValidArgs: []string{string(goals.Agents), string(goals.Everything)},
+		Use: verb + " [agents|everything]", Short: short, Args: arguments("[SCOPE]"), ValidArgs: []string{string(backlog.Agents), string(backlog.Everything)},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			ctx, scope := cmd.Context(), goals.OneProject
+			ctx, scope := cmd.Context(), backlog.OneProject
 			var project string
 			var shown []string
 			switch {
 			case len(args) == 0:
 				project, err = a.openProject(ctx, following{})
 				shown = []string{project}
-			case args[0] != string(goals.Agents) && args[0] != string(goals.Everything) || a.project != "":
+			case args[0] != string(backlog.Agents) && args[0] != string(backlog.Everything) || a.project != "":
 				err = usageError(cmd, "name agents or everything, which hold in every project, or neither for one project")
 			default:
-				scope = goals.Scope(args[0])
+				scope = backlog.Scope(args[0])
 				shown, err = a.openList(ctx, false)
 			}
 			if err == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 // someGoals takes one or more goals, and then some other arguments.
@@ -42,7 +42,7 @@ func (a *app) goalsMoveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			ids := args[:len(args)-1]
-			to := goals.State(args[len(args)-1])
+			to := backlog.State(args[len(args)-1])
 			if len(ids) > 1 && comment != "" {
 				return usageError(cmd, "--comment goes with one goal")
 			}
@@ -59,8 +59,8 @@ func (a *app) goalsMoveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) goalsReviewCommand(verb, short string, to goals.State) *cobra.Command {
-	move := engine.GoalMove{From: goals.Review, To: to}
+func (a *app) goalsReviewCommand(verb, short string, to backlog.State) *cobra.Command {
+	move := engine.GoalMove{From: backlog.Review, To: to}
 	cmd := a.goalCommand(verb, short, a.out.GoalLine, func(ctx context.Context, id string) (*engine.GoalPage, error) {
 		return a.backend.MoveGoal(ctx, owner(), id, move)
 	})

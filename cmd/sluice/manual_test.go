@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"sluice/engine/pin"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/templates"
 )
 
@@ -51,7 +51,7 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 			if strings.Contains(block, "cases:") {
 				// A test is of the workflow before it.
 				previous[".sluice/tests/w.yaml"] = block
-				if report, err := rehearse.Test(previous, []string{".sluice/tests/w.yaml"}, true); err != nil || report.Failed > 0 {
+				if report, err := simulate.Test(previous, []string{".sluice/tests/w.yaml"}, true); err != nil || report.Failed > 0 {
 					t.Errorf("%s:\n%v%+v", page, err, report)
 				}
 				continue

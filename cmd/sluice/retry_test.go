@@ -15,7 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/store/storetest"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"sluice/cmd/sluice/remote"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/cluster"
 	"sluice/engine/flow"
 	"sluice/engine/store"

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/templates"
 )
 
@@ -131,7 +131,7 @@ func servedNames(workflows []string) (names []string) {
 	return names
 }
 
-func (a *app) dryRun(ctx context.Context, start engine.Start) (*rehearse.DryRun, error) {
+func (a *app) dryRun(ctx context.Context, start engine.Start) (*simulate.DryRun, error) {
 	if a.server != nil {
 		project, err := a.servedProject(ctx)
 		if err = cmp.Or(err, start.CheckTexts()); err != nil {

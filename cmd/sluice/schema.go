@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/editor"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 )
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func (a *app) schemaCommand() *cobra.Command {
 			kind := append(args, "workflow")[0]
 			generate := editor.Kind(kind).Schema
 			if kind == "test" {
-				generate = rehearse.Schema
+				generate = simulate.Schema
 			}
 			schema, err := generate()
 			if err != nil {

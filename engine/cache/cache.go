@@ -28,19 +28,19 @@ const (
 	bufferSize         = 1 << 20
 )
 
-// Shelf is the folder with one project's archives.
-type Shelf string
+// Store is the folder with one project's archives.
+type Store string
 
-func (s Shelf) file(id string) string { return filepath.Join(string(s), id+suffix) }
+func (s Store) file(id string) string { return filepath.Join(string(s), id+suffix) }
 
 // Has reports whether there is an archive with an id.
-func (s Shelf) Has(id string) bool {
+func (s Store) Has(id string) bool {
 	_, err := os.Stat(s.file(id))
 	return err == nil
 }
 
 // Restore unpacks an archive into a workspace that has none of its paths, and reports whether there was one. After an error, none is there.
-func (s Shelf) Restore(id string, workspace *os.Root, paths []string) (found bool, err error) {
+func (s Store) Restore(id string, workspace *os.Root, paths []string) (found bool, err error) {
 	for _, name := range paths {
 		if err := checkFolders(workspace, name); err != nil {
 			return false, err
@@ -79,7 +79,7 @@ type Private struct {
 }
 
 // Save archives paths of a workspace, and removes the archives that were used longest ago to make room.
-func (s Shelf) Save(id string, workspace *os.Root, paths []string, private Private, maker Maker) (bytes int64, err error) {
+func (s Store) Save(id string, workspace *os.Root, paths []string, private Private, maker Maker) (bytes int64, err error) {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return 0, err
 	}
@@ -118,7 +118,7 @@ type Archive struct {
 }
 
 // Archives lists those of the shelf, the one last used first. What a killed process left half written is among them after an hour.
-func (s Shelf) Archives() (all []Archive) {
+func (s Store) Archives() (all []Archive) {
 	entries, _ := os.ReadDir(string(s)) // Before the first archive there is no folder.
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && (strings.HasSuffix(entry.Name(), suffix) || time.Since(info.ModTime()) > time.Hour) {
@@ -143,7 +143,7 @@ func (a Archive) Maker() Maker {
 	return Maker{header.PAXRecords["SLUICE.run"], header.PAXRecords["SLUICE.workflow"]}
 }
 
-func (s Shelf) trim() (err error) {
+func (s Store) trim() (err error) {
 	var bytes int64
 	for i, archive := range s.Archives() {
 		if bytes += archive.Bytes; i >= MaxArchives || bytes > MaxProjectBytes {

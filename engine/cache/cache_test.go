@@ -28,7 +28,7 @@ func workspace(t *testing.T) *os.Root {
 }
 
 func TestFilesComeBackAsTheyWere(t *testing.T) {
-	shelf, from, to, paths := Shelf(t.TempDir()), workspace(t), workspace(t), []string{"web/deps", "absent"}
+	shelf, from, to, paths := Store(t.TempDir()), workspace(t), workspace(t), []string{"web/deps", "absent"}
 	then := time.Unix(1e9, 123)
 	must(0, errors.Join(from.MkdirAll("web/deps/.bin", 0o755), from.WriteFile("web/deps/tool é", []byte("text"), 0o555), from.Chtimes("web/deps/tool é", then, then),
 		from.Symlink("../tool é", "web/deps/.bin/tool"), from.Symlink("../../lib", "web/deps/own")))
@@ -61,7 +61,7 @@ func TestNoArchiveLeadsOutOfItsPaths(t *testing.T) {
 		"a pipe":          {{Typeflag: tar.TypeFifo, Name: "deps/a"}},
 		"too much":        {{Name: "deps/a", Size: MaxBytes + 1}},
 	} {
-		shelf, root := Shelf(t.TempDir()), workspace(t)
+		shelf, root := Store(t.TempDir()), workspace(t)
 		file := must(os.Create(shelf.file("id")))
 		archive := tar.NewWriter(file)
 		for _, entry := range append([]tar.Header{{Typeflag: tar.TypeDir, Name: "deps"}}, entries...) {
@@ -76,7 +76,7 @@ func TestNoArchiveLeadsOutOfItsPaths(t *testing.T) {
 }
 
 func TestAPathBeyondALinkIsLeftAlone(t *testing.T) {
-	shelf, root, paths := Shelf(t.TempDir()), workspace(t), []string{"web/deps"}
+	shelf, root, paths := Store(t.TempDir()), workspace(t), []string{"web/deps"}
 	must(0, errors.Join(root.MkdirAll("src/deps", 0o700), root.Symlink("src", "web")))
 	_, saving := shelf.Save("id", root, paths, Private{}, Maker{})
 	_, restoring := shelf.Restore("id", root, paths)
@@ -86,7 +86,7 @@ func TestAPathBeyondALinkIsLeftAlone(t *testing.T) {
 }
 
 func TestTheArchiveUsedLongestAgoMakesRoom(t *testing.T) {
-	shelf, root, paths := Shelf(t.TempDir()), workspace(t), []string{"deps"}
+	shelf, root, paths := Store(t.TempDir()), workspace(t), []string{"deps"}
 	must(0, root.WriteFile("deps", nil, 0o600))
 	for i := range MaxArchives {
 		must(shelf.Save(fmt.Sprint(i), root, paths, Private{}, Maker{}))

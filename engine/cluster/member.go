@@ -39,7 +39,7 @@ type Member struct {
 	HasPeers atomic.Bool
 
 	holdings     atomic.Pointer[[]string]
-	about        atomic.Pointer[store.About]
+	about        atomic.Pointer[store.MachineInfo]
 	standing     atomic.Pointer[Term]
 	hasWithdrawn atomic.Bool
 	beating      sync.Mutex
@@ -138,11 +138,11 @@ func (m *Member) keepBeating(life context.Context) {
 }
 
 // Announce has the machine take work, as described, from now on.
-func (m *Member) Announce(ctx context.Context, about store.About) error {
+func (m *Member) Announce(ctx context.Context, about store.MachineInfo) error {
 	about.Labels, about.Lease = m.Labels, m.Lease
-	m.holdings.Store(&about.Holdings)
+	m.holdings.Store(&about.Capabilities)
 	last := m.about.Swap(&about)
-	if _, err := m.Term(ctx); err != nil || last != nil && slices.Equal(last.Holdings, about.Holdings) {
+	if _, err := m.Term(ctx); err != nil || last != nil && slices.Equal(last.Capabilities, about.Capabilities) {
 		return err
 	}
 	return m.beat(ctx, true)
@@ -169,19 +169,19 @@ func (m *Member) Close(ctx context.Context) {
 }
 
 // Has reports whether the machine has what it last announced that a run wants.
-func (m *Member) Has(wants store.Wants) bool {
+func (m *Member) Has(wants store.Requirements) bool {
 	holdings := m.holdings.Load()
 	return holdings != nil && Lacking(wants, m.Labels, *holdings) == nil
 }
 
-// LacksHolding reports whether a run wants something other than a label that the machine did not announce, such as a key.
-func (m *Member) LacksHolding(wants store.Wants) bool {
+// LacksCapability reports whether a run wants something other than a label that the machine did not announce, such as a key.
+func (m *Member) LacksCapability(wants store.Requirements) bool {
 	holdings := m.holdings.Load()
-	return holdings != nil && slices.ContainsFunc(Lacking(wants, *holdings), IsHolding)
+	return holdings != nil && slices.ContainsFunc(Lacking(wants, *holdings), IsCapability)
 }
 
 // Lacking returns those of a run's wants that are in none of some lists.
-func Lacking(wants store.Wants, lists ...[]string) (lacking []string) {
+func Lacking(wants store.Requirements, lists ...[]string) (lacking []string) {
 	for _, name := range wants.Names() {
 		if !slices.ContainsFunc(lists, func(list []string) bool { return slices.Contains(list, name) }) {
 			lacking = append(lacking, name)
@@ -190,10 +190,10 @@ func Lacking(wants store.Wants, lists ...[]string) (lacking []string) {
 	return lacking
 }
 
-// IsHolding tells what a machine has from a label, which has no colon.
-func IsHolding(name string) bool { return strings.Contains(name, ":") }
+// IsCapability tells what a machine has from a label, which has no colon.
+func IsCapability(name string) bool { return strings.Contains(name, ":") }
 
 // WithLabels replaces the labels among a run's wants.
-func WithLabels(wants store.Wants, labels []string) store.Wants {
-	return store.WantsOf(append(slices.DeleteFunc(wants.Names(), func(name string) bool { return !IsHolding(name) }), labels...)...)
+func WithLabels(wants store.Requirements, labels []string) store.Requirements {
+	return store.RequirementsOf(append(slices.DeleteFunc(wants.Names(), func(name string) bool { return !IsCapability(name) }), labels...)...)
 }

@@ -11,13 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sluice/engine/blobstore"
 	"sluice/engine/cluster"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/pin"
 	"sluice/engine/proc"
-	"sluice/engine/shared"
 	"sluice/engine/steps"
 	"sluice/engine/store"
 )
@@ -36,13 +36,13 @@ type Host struct {
 	Tidying sync.WaitGroup
 	// Secrets returns the values of a project's secrets.
 	Secrets func(ctx context.Context, project string) (map[string]string, error)
-	Fleet   Fleet
+	Limiter Limiter
 	// Name and Member are this machine's. Files is nil on SQLite.
 	Name   string
 	Member *cluster.Member
-	Files  *shared.Files
+	Files  *blobstore.Files
 	// Committed is called after each commit, before its commands are carried out.
-	Committed func(root string, changes []store.Change)
+	Committed func(root string, changes []store.RunUpdate)
 }
 
 // Driver holds the lease of one root run. It is not safe for concurrent use, but for Wake, Drain, MustFinish, Halt and Roams.
@@ -84,13 +84,13 @@ func newDriver(host *Host, lock *os.File, lease store.Lease, version *pin.Versio
 	return &Driver{
 		host: host, lock: lock, lease: lease, version: version, family: newFamily(), executor: newExecutor(),
 		inherited: proc.Inherit(host.Environ, version.Entry.Project.InheritEnv), opened: steps.OpenedBy(version),
-		answers: map[int64]string{}, wake: make(chan struct{}, 1), roams: lease.Roams, placing: placing{sent: map[string]string{}},
+		answers: map[int64]string{}, wake: make(chan struct{}, 1), roams: lease.IsPortable, placing: placing{sent: map[string]string{}},
 	}
 }
 
 // Create stores a new run with its first events, and the claim on its goal if it has one, and returns its driver.
 // If its placement is open, any machine may take it, and the driver IsQueued.
-func Create(ctx context.Context, host *Host, version *pin.Version, machine *flow.Machine, out flow.Output, at store.Placement, claim *goals.Claim) (d *Driver, err error) {
+func Create(ctx context.Context, host *Host, version *pin.Version, machine *flow.StateMachine, out flow.Output, at store.Placement, claim *backlog.Claim) (d *Driver, err error) {
 	origin := &machine.State.Origin
 	d = newDriver(host, nil, store.Lease{Root: origin.ID, Fence: 1, Driven: !at.IsOpen, Placement: at}, version)
 	if !at.IsOpen {
@@ -98,12 +98,12 @@ func Create(ctx context.Context, host *Host, version *pin.Version, machine *flow
 			return nil, err
 		}
 	}
-	if at.Roams {
+	if at.IsPortable {
 		var term cluster.Term
 		term, err = host.Member.Term(ctx)
 		d.term = term.Number
 	}
-	change := store.Change{State: machine.State, Events: out.Events}
+	change := store.RunUpdate{State: machine.State, Events: out.Events}
 	if err == nil {
 		err = host.Store.Create(ctx, version.Files, d.lease, change, claim)
 	}
@@ -113,7 +113,7 @@ func Create(ctx context.Context, host *Host, version *pin.Version, machine *flow
 	}
 	d.settleIn(ctx, d.adopt(machine))
 	d.round.hasSlot = claim != nil && !claim.Round.IsSplit()
-	host.Committed(origin.ID, []store.Change{change})
+	host.Committed(origin.ID, []store.RunUpdate{change})
 	return d, nil
 }
 
@@ -134,7 +134,7 @@ func Claim(ctx context.Context, host *Host, root string) (*Claimed, error) {
 		return nil, err
 	case !head.Lease.IsOpen && !head.Lease.IsAt(host.Store.Machine):
 		return nil, fmt.Errorf("run %s cannot be driven from here: %w (%s)", root, ErrElsewhere, host.Home)
-	case head.Lease.Roams:
+	case head.Lease.IsPortable:
 		if err := os.MkdirAll(host.Home.Run(root), home.Private); err != nil {
 			return nil, err
 		}
@@ -157,7 +157,7 @@ func Inherit(ctx context.Context, host *Host, root string, lock *os.File) (*Clai
 
 func claim(ctx context.Context, host *Host, known store.Lease, lock *os.File, handedOver bool) (_ *Claimed, err error) {
 	c := &Claimed{host: host, lock: lock, handedOver: handedOver}
-	if known.Roams {
+	if known.IsPortable {
 		c.term, err = host.Member.Term(ctx)
 	}
 	if err == nil {
@@ -177,7 +177,7 @@ func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
 		}
 	}()
 	host, lease := c.host, c.Lease
-	state, arrears, err := host.Store.LoadWithArrears(ctx, c.Root)
+	state, arrears, err := host.Store.LoadWithUnapplied(ctx, c.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -197,8 +197,8 @@ func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
 	d = newDriver(host, c.lock, lease, version)
 	d.arrears = arrears
 	// The command line drives what is on its own machine, and takes no work from others.
-	d.term, d.isGuest = c.term.Number, lease.Roams && !host.Member.TakesWork && (c.IsOpen || host.Member.IsServer)
-	d.isGuest = d.isGuest || state.Run.Placed.Machine != host.Store.Machine && host.Member.LacksHolding(lease.Wants)
+	d.term, d.isGuest = c.term.Number, lease.IsPortable && !host.Member.TakesWork && (c.IsOpen || host.Member.IsServer)
+	d.isGuest = d.isGuest || state.Run.Placed.Machine != host.Store.Machine && host.Member.LacksCapability(lease.Requirements)
 	if _, err := d.load(ctx, state); err != nil {
 		return nil, err
 	}
@@ -210,8 +210,8 @@ func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
 	return d, err
 }
 
-// TakeUp has Drive end an interruption, and no pause.
-func (d *Driver) TakeUp() { d.takesUp = true }
+// ResumeInterrupted has Drive end an interruption, and no pause.
+func (d *Driver) ResumeInterrupted() { d.takesUp = true }
 
 // Root returns the id of the root run.
 func (d *Driver) Root() string { return d.lease.Root }

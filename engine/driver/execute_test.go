@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPanicInAStepStopsOnlyItsRun(t *testing.T) {
-	e, r := newExecutor(), &run{Machine: &flow.Machine{State: &flow.State{Origin: flow.Origin{ID: t.Name()}}}}
+	e, r := newExecutor(), &run{StateMachine: &flow.StateMachine{State: &flow.State{Origin: flow.Origin{ID: t.Name()}}}}
 	e.spawn(t.Context(), outcome{run: r, step: 1}, func(context.Context) (flow.Fact, error) { panic("broken") })
 	if done := <-e.finished; done.err == nil || !strings.Contains(done.err.Error(), "internal error: broken") {
 		t.Errorf("got %v", done.err)
@@ -19,7 +19,7 @@ func TestAPanicInAStepStopsOnlyItsRun(t *testing.T) {
 }
 
 func TestAStepThatOneCommitStartsAndStopsBeginsStopped(t *testing.T) {
-	d, r := &Driver{executor: newExecutor()}, &run{Machine: &flow.Machine{State: &flow.State{Origin: flow.Origin{ID: t.Name()}}}}
+	d, r := &Driver{executor: newExecutor()}, &run{StateMachine: &flow.StateMachine{State: &flow.State{Origin: flow.Origin{ID: t.Name()}}}}
 	d.commands = []order{{r, flow.Stop{Step: 2}}}
 	d.foreseeStops()
 	for step, want := range map[int]error{1: nil, 2: context.Canceled} {

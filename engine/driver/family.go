@@ -14,7 +14,7 @@ import (
 
 // run is one state machine with what the driver keeps beside it.
 type run struct {
-	*flow.Machine
+	*flow.StateMachine
 	site *site
 	// events have been decided and are yet to be stored.
 	events []flow.Event
@@ -32,7 +32,7 @@ func (r *run) id() string { return r.State.Origin.ID }
 // that a call, and its return, each commit as one transaction.
 type family struct {
 	root    *run
-	arrears store.Arrears
+	arrears store.UnappliedEvents
 	runs    map[string]*run
 	// changed holds the runs with events to store, and toReport those whose caller has yet to hear of them.
 	changed, toReport []*run
@@ -45,8 +45,8 @@ func newFamily() family { return family{runs: map[string]*run{}, sites: map[stri
 
 func (d *Driver) fail(err error) { d.failure = cmp.Or(d.failure, err) }
 
-func (d *Driver) adopt(machine *flow.Machine) *run {
-	r := &run{Machine: machine, site: d.siteOf(&machine.State.Origin)}
+func (d *Driver) adopt(machine *flow.StateMachine) *run {
+	r := &run{StateMachine: machine, site: d.siteOf(&machine.State.Origin)}
 	if d.runs[r.id()] = r; r.id() == d.Root() {
 		d.root = r
 	}
@@ -168,10 +168,10 @@ func (d *Driver) reportToParents(ctx context.Context) {
 }
 
 // takeChanges empties the runs' events into a batch, and lets go of the called runs that have ended.
-func (f *family) takeChanges() []store.Change {
-	changes := make([]store.Change, len(f.changed))
+func (f *family) takeChanges() []store.RunUpdate {
+	changes := make([]store.RunUpdate, len(f.changed))
 	for i, r := range f.changed {
-		changes[i], r.events = store.Change{State: r.State, Events: r.events, Head: &r.head}, nil
+		changes[i], r.events = store.RunUpdate{State: r.State, Events: r.events, Head: &r.head}, nil
 		if r == f.root {
 			f.arrears.Admit(&changes[i])
 		} else if r.State.Run.Status.IsFinal() {

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
-// Fleet answers for the limits and pauses that hold over many runs.
-type Fleet interface {
+// Limiter answers for the limits and pauses that hold over many runs.
+type Limiter interface {
 	// Withheld says which of a run's steps a pause keeps from starting.
 	Withheld(ctx context.Context, origin *flow.Origin) (flow.Withheld, error)
-	// TakeSlot gives the run of a goal a slot. Its error is a *goals.Why while none is free.
+	// TakeSlot gives the run of a goal a slot. Its error is a *backlog.Why while none is free.
 	TakeSlot(ctx context.Context, origin *flow.Origin) error
 	// Moved is called after a commit that changed a goal. It must not block.
 	Moved()
@@ -23,19 +23,19 @@ type Fleet interface {
 
 // round is what a driver keeps for the run of a goal.
 type round struct {
-	observer goals.Observer
-	stored   goals.Standing
+	observer backlog.Observer
+	stored   backlog.RunProgress
 	hasSlot  bool
 }
 
-func (d *Driver) servesAGoal() bool { return strings.HasPrefix(d.root.State.Origin.Key, goals.Keys) }
+func (d *Driver) servesAGoal() bool { return strings.HasPrefix(d.root.State.Origin.Key, backlog.Keys) }
 
 // withheld says which steps may not start now.
 func (d *Driver) withheld(ctx context.Context) flow.Withheld {
 	if d.servesAGoal() && !d.round.hasSlot {
 		return flow.AllSteps
 	}
-	paused, err := d.host.Fleet.Withheld(ctx, &d.root.State.Origin)
+	paused, err := d.host.Limiter.Withheld(ctx, &d.root.State.Origin)
 	if err != nil {
 		return flow.AllSteps // It is asked again at the next poll.
 	}
@@ -58,8 +58,8 @@ func (d *Driver) askAgain(ctx context.Context) {
 		return
 	}
 	if d.servesAGoal() && !d.round.hasSlot {
-		err := d.host.Fleet.TakeSlot(ctx, &d.root.State.Origin)
-		if d.round.hasSlot = err == nil; errors.Is(err, goals.ErrSuperseded) {
+		err := d.host.Limiter.TakeSlot(ctx, &d.root.State.Origin)
+		if d.round.hasSlot = err == nil; errors.Is(err, backlog.ErrSuperseded) {
 			d.feed(ctx, d.root, flow.Cancel{Actor: flow.EngineActor, Reason: "cancelled, as " + err.Error(), Force: flow.StopEverything})
 		}
 	}
@@ -72,32 +72,32 @@ func (d *Driver) askAgain(ctx context.Context) {
 }
 
 // goalProgress returns what the next commit must tell the run's goal, or nil.
-func (d *Driver) goalProgress() *goals.Progress {
+func (d *Driver) goalProgress() *backlog.Progress {
 	if !d.servesAGoal() {
 		return nil
 	}
-	var family []*flow.Machine
+	var family []*flow.StateMachine
 	for _, r := range d.live() {
-		family = append(family, r.Machine)
+		family = append(family, r.StateMachine)
 	}
 	run := &d.root.State.Run
-	p := &goals.Progress{Standing: d.round.observer.Standing(family), Run: d.Root(), At: d.host.Now().UTC().Truncate(time.Millisecond), Reason: run.Reason, Outputs: run.Outputs}
+	p := &backlog.Progress{RunProgress: d.round.observer.RunProgress(family), Run: d.Root(), At: d.host.Now().UTC().Truncate(time.Millisecond), Reason: run.Reason, Outputs: run.Outputs}
 	for _, r := range d.changed {
-		p.Actor, p.Declined = cmp.Or(p.Actor, goals.Mover(r.events)), cmp.Or(p.Declined, goals.Declined(r.Workflow, r.events))
+		p.Actor, p.Declined = cmp.Or(p.Actor, backlog.Mover(r.events)), cmp.Or(p.Declined, backlog.Declined(r.Workflow, r.events))
 	}
-	if p.Standing == d.round.stored && p.Declined == nil {
+	if p.RunProgress == d.round.stored && p.Declined == nil {
 		return nil
 	}
 	return p
 }
 
 // toldGoal follows a commit.
-func (d *Driver) toldGoal(p *goals.Progress) {
+func (d *Driver) toldGoal(p *backlog.Progress) {
 	if p == nil {
 		return
 	}
-	if d.round.stored = p.Standing; p.AtRest || p.Status.IsFinal() {
+	if d.round.stored = p.RunProgress; p.AtRest || p.Status.IsFinal() {
 		d.round.hasSlot = false
 	}
-	d.host.Fleet.Moved()
+	d.host.Limiter.Moved()
 }

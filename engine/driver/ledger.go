@@ -41,15 +41,15 @@ func (d *Driver) ledger(ctx context.Context, r *run, now time.Time) flow.Ledger 
 }
 
 // kin returns what the runs that share a run's budget through rewinds have spent, if it can have any.
-func (d *Driver) kin(ctx context.Context, r *run) *flow.Kin {
+func (d *Driver) kin(ctx context.Context, r *run) *flow.LineageSpend {
 	if r != d.root || r.site.Kind != templates.Worktree {
 		return nil
 	}
-	others, err := d.host.Store.Kin(context.WithoutCancel(ctx), r.State)
+	others, err := d.host.Store.Lineage(context.WithoutCancel(ctx), r.State)
 	if d.fail(err); err != nil {
 		return nil
 	}
-	return new(flow.KinOf(others...))
+	return new(flow.LineageSpendOf(others...))
 }
 
 // relay passes a charge up from a called run. The outermost caller hears first, so that each sees those above it up to date.

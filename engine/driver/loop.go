@@ -21,13 +21,13 @@ const (
 	soon = 30 * time.Second
 )
 
-// Patience says how long Drive stays with a run that only has timers left.
-type Patience int
+// IdlePolicy says how long Drive stays with a run that only has timers left.
+type IdlePolicy int
 
 // The degrees of patience.
 const (
 	// UntilIdle stays until the run waits for a person and has no timer that is due soon.
-	UntilIdle Patience = iota
+	UntilIdle IdlePolicy = iota
 	// UntilNoTimer stays for every timer.
 	UntilNoTimer
 	// UntilQuiet stays only for a timer that is due within a Moment. Drive can be called again when it is.
@@ -50,7 +50,7 @@ func (d *Driver) MustFinish() bool { return d.withEffects.Load() > 0 }
 func (d *Driver) NextTimer() time.Time { return earliest(d.nextTimers()) }
 
 // mayLeave reports whether Drive is done, and whether a timer is then left for which the run needs a driver.
-func (d *Driver) mayLeave(patience Patience) (leave, timerLeft bool) {
+func (d *Driver) mayLeave(patience IdlePolicy) (leave, timerLeft bool) {
 	work, expiry := d.nextTimers()
 	switch next := earliest(work, expiry); {
 	case d.unattended:
@@ -68,7 +68,7 @@ func (d *Driver) mayLeave(patience Patience) (leave, timerLeft bool) {
 
 // Drive drives the run until it ends or waits. It reports whether a timer is left, for which the caller must find a driver.
 // After an error, the steps are dead, the lock is free, and the next driver finds the run interrupted.
-func (d *Driver) Drive(ctx context.Context, patience Patience) (timerLeft bool, err error) {
+func (d *Driver) Drive(ctx context.Context, patience IdlePolicy) (timerLeft bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v", cause)
@@ -193,12 +193,12 @@ func (d *Driver) flush(ctx context.Context) error {
 		if err := d.sendSnapshots(ctx); err != nil {
 			return err
 		}
-		batch := store.Batch{Lease: d.lease, Changes: d.takeChanges(), Answers: d.answers, Goal: progress}
+		batch := store.Batch{Lease: d.lease, Updates: d.takeChanges(), Answers: d.answers, Goal: progress}
 		batch.Lease.Idle, batch.Lease.ExpiresAt = d.isIdle(work), expiry
 		batch.Lease.Driven = !d.root.State.Run.Status.IsFinal()
 		batch.KeepsLease = batch.Lease.Driven == d.lease.Driven && expiry.Equal(d.lease.ExpiresAt)
 		d.foreseeStops()
-		if len(batch.Changes)+len(batch.Answers) > 0 || batch.Lease.Idle != d.lease.Idle {
+		if len(batch.Updates)+len(batch.Answers) > 0 || batch.Lease.Idle != d.lease.Idle {
 			stored := d.launchAhead(ctx)
 			if err := d.commit(ctx, batch); err != nil {
 				return fmt.Errorf("storing the run: %w", err)
@@ -208,7 +208,7 @@ func (d *Driver) flush(ctx context.Context) error {
 			d.unstoredEnds = 0
 			clear(d.answers)
 			d.toldGoal(progress)
-			d.host.Committed(d.Root(), batch.Changes)
+			d.host.Committed(d.Root(), batch.Updates)
 			d.saveCaches(ctx, changed)
 			close(stored)
 		}
@@ -221,7 +221,7 @@ func (d *Driver) flush(ctx context.Context) error {
 			}
 			d.execute(ctx, order)
 		}
-		if len(batch.Changes) > 0 && (d.wantsLock() || d.isWithheld()) {
+		if len(batch.Updates) > 0 && (d.wantsLock() || d.isWithheld()) {
 			d.Wake()
 		}
 		if len(d.changed)+len(d.commands) == 0 {

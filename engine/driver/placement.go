@@ -24,7 +24,7 @@ type placing struct {
 
 // assure makes sure that the run is still this driver's. It asks the database only after the machine's lease has lapsed, as when it was frozen.
 func (d *Driver) assure(ctx context.Context) error {
-	if !d.lease.Roams {
+	if !d.lease.IsPortable {
 		return nil
 	}
 	term, err := d.host.stillHolds(ctx, d.lease, d.term)
@@ -49,7 +49,7 @@ func (h *Host) stillHolds(ctx context.Context, lease store.Lease, since int) (cl
 // permit returns what a step asks just before its process starts. A machine can freeze after any such look, so where
 // there is another to take over, the process gets a time after which it must not start.
 func (d *Driver) permit() func(context.Context) (time.Time, error) {
-	if !d.lease.Roams {
+	if !d.lease.IsPortable {
 		return nil
 	}
 	host := d.host
@@ -64,14 +64,14 @@ func (d *Driver) permit() func(context.Context) (time.Time, error) {
 	}
 }
 
-// Roams reports whether another machine can take the run over.
-func (d *Driver) Roams() bool { return d.roams }
+// IsPortable reports whether another machine can take the run over.
+func (d *Driver) IsPortable() bool { return d.roams }
 
 // IsQueued reports whether the run was stored for any machine to take, so that this driver has nothing to do.
 func (d *Driver) IsQueued() bool { return d.lock == nil }
 
 func (d *Driver) fits(labels []string) bool {
-	return !d.isGuest && cluster.Lacking(store.WantsOf(labels...), d.host.Member.Labels) == nil
+	return !d.isGuest && cluster.Lacking(store.RequirementsOf(labels...), d.host.Member.Labels) == nil
 }
 
 // wantedElsewhere returns the labels of a step that waits for another machine, or nil.
@@ -91,11 +91,11 @@ func (d *Driver) wantedElsewhere() []string {
 // parting returns the placement of a run that is let go with work to do, or nil.
 func (d *Driver) parting() *store.Placement {
 	next := d.lease.Placement
-	if next.IsReady = true; !next.Roams || d.root.State.Run.Status.IsFinal() {
+	if next.IsReady = true; !next.IsPortable || d.root.State.Run.Status.IsFinal() {
 		return nil
 	}
 	if labels := d.wantedElsewhere(); labels != nil {
-		next.IsOpen, next.Wants = true, cluster.WithLabels(next.Wants, labels)
+		next.IsOpen, next.Requirements = true, cluster.WithLabels(next.Requirements, labels)
 		return &next
 	}
 	if slices.ContainsFunc(d.live(), func(r *run) bool { return r.State.Run.Interrupted }) {
@@ -111,7 +111,7 @@ func (d *Driver) settleIn(ctx context.Context, r *run) {
 	if r.site.Owner != r.id() {
 		return
 	}
-	if !d.lease.Roams {
+	if !d.lease.IsPortable {
 		if r.State.Run.Prepared && r.site.IsRestored() {
 			d.rebuild(ctx, r)
 		}
@@ -136,7 +136,7 @@ func (d *Driver) rebuild(ctx context.Context, r *run) bool {
 // sendSnapshots comes before a commit, so that no event names files which only this machine has.
 func (d *Driver) sendSnapshots(ctx context.Context) error {
 	mirror := workspace.Mirror(d.host.Home, d.root.State.Origin.Project, nil)
-	for i := 0; d.lease.Roams && mirror != nil && i < len(d.changed); i++ {
+	for i := 0; d.lease.IsPortable && mirror != nil && i < len(d.changed); i++ {
 		r := d.changed[i]
 		commit, earlier := r.State.Run.Snapshot.Commit, d.sent[r.site.Owner]
 		if commit == "" || commit == earlier || commit == r.site.Base {

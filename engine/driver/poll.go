@@ -70,7 +70,7 @@ func (d *Driver) takeLocks(ctx context.Context) error {
 	for _, claim := range fronts {
 		if claim.RootID != d.Root() {
 			// If the run in front has lost its driver, this frees its locks. If it is damaged, that is not this run's fault.
-			_ = Straighten(ctx, d.host, claim.RootID)
+			_ = Reconcile(ctx, d.host, claim.RootID)
 		} else if r, ok := d.runs[claim.RunID]; ok && r.State.Node(claim.Node).Lock == flow.LockWanted {
 			d.feed(ctx, r, flow.LockGranted{Node: claim.Node})
 		}

@@ -61,7 +61,7 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 	site, delivers := steps.Site{}, d.root.Workflow.Target != ""
 	keepers := d.keepersOf(ctx, r.State, steps.Maker{})
 	hasSetup, caches := project.Setup != nil && !origin.IsForkGate(), r.caches()
-	if hasSetup || caches != nil || base != "" || d.lease.Roams && home.IsRemote(origin.Project) {
+	if hasSetup || caches != nil || base != "" || d.lease.IsPortable && home.IsRemote(origin.Project) {
 		site = d.stepSite(ctx, r, false)
 	}
 	return func(ctx context.Context) flow.Prepared {

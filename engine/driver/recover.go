@@ -95,9 +95,9 @@ func (d *Driver) straighten(ctx context.Context, factFor func(*run) flow.Fact) e
 	return d.flush(ctx)
 }
 
-// Straighten puts the record of a root run right if no process drives it: it marks what a lost
+// Reconcile puts the record of a root run right if no process drives it: it marks what a lost
 // driver left as interrupted, and lets overdue approvals expire. It starts nothing.
-func Straighten(ctx context.Context, host *Host, root string) error {
+func Reconcile(ctx context.Context, host *Host, root string) error {
 	lock, err := TryLock(host.Home, root)
 	if errors.Is(err, ErrDriven) || errors.Is(err, ErrElsewhere) {
 		return nil

@@ -72,18 +72,18 @@ func (f *family) forgetSnapshots() {
 func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	r.withheld = d.withheld(ctx)
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.site.canSandbox}
-	if d.lease.Roams {
+	if d.lease.IsPortable {
 		world.Fits = d.fits
 	}
 	if r.Metered {
-		world.Ledger, world.Kin = d.ledger(ctx, r, world.Now), d.kin(ctx, r)
+		world.Ledger, world.Lineage = d.ledger(ctx, r, world.Now), d.kin(ctx, r)
 	}
 	world.Mask = func(text string) string {
 		d.fail(d.openVault(context.WithoutCancel(ctx), false))
 		return d.masker.Text(text)
 	}
 	for caller := d.callerOf(r); caller != nil; caller = d.callerOf(caller) {
-		world.Callers = append(world.Callers, caller.Machine)
+		world.Callers = append(world.Callers, caller.StateMachine)
 	}
 	base, exists := r.State.Run.BaseTree, r.State.Run.Prepared
 	if prepared, ok := fact.(flow.Prepared); ok {

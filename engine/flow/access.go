@@ -15,7 +15,7 @@ const (
 	accessKinds
 )
 
-func (m *Machine) accessOf(n *templates.Node, judged bool) access {
+func (m *StateMachine) accessOf(n *templates.Node, judged bool) access {
 	switch {
 	case m.State.Origin.Workspace.Kind == templates.NoWorkspace || !n.Kind.HasAttempts():
 		return noAccess
@@ -34,7 +34,7 @@ func (m *Machine) accessOf(n *templates.Node, judged bool) access {
 }
 
 // holding returns the access that a node has at this moment.
-func (m *Machine) holding(n *templates.Node) access {
+func (m *StateMachine) holding(n *templates.Node) access {
 	switch s := m.node(n); {
 	case s.Phase == Restoring || s.Changed && (s.Phase == Inspecting || s.Phase == Reviewing):
 		return alone
@@ -45,7 +45,7 @@ func (m *Machine) holding(n *templates.Node) access {
 	}
 }
 
-func (m *Machine) mayEnter(n *templates.Node) bool {
+func (m *StateMachine) mayEnter(n *templates.Node) bool {
 	if m.holding(n) != noAccess {
 		return true
 	}

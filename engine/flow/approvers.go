@@ -34,7 +34,7 @@ func meets(names []string, approvers [][]string) bool {
 }
 
 // barred returns the person who may not approve a node, or "".
-func (m *Machine) barred(n *templates.Node) string {
+func (m *StateMachine) barred(n *templates.Node) string {
 	if n.BarsStarter() || m.State.Origin.BarsStarter {
 		return m.State.Origin.Actor
 	}

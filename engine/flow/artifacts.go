@@ -20,7 +20,7 @@ type Consumed struct {
 }
 
 // keptBy lists the artifacts of a node's latest visit, which must have succeeded.
-func (m *Machine) keptBy(producer *templates.Node) (kept []Consumed, err error) {
+func (m *StateMachine) keptBy(producer *templates.Node) (kept []Consumed, err error) {
 	s := m.node(producer)
 	if s.Ended != NodeSucceeded {
 		return nil, fmt.Errorf("consumes: %s has not succeeded, so its artifacts are not used", producer.ID)
@@ -38,7 +38,7 @@ func (m *Machine) keptBy(producer *templates.Node) (kept []Consumed, err error) 
 }
 
 // consumed lists the files that a node's step is to get.
-func (m *Machine) consumed(n *templates.Node) (all []Consumed, err error) {
+func (m *StateMachine) consumed(n *templates.Node) (all []Consumed, err error) {
 	if len(n.Producers) == 0 {
 		return nil, nil
 	}
@@ -60,7 +60,7 @@ func (m *Machine) consumed(n *templates.Node) (all []Consumed, err error) {
 }
 
 // producersFor lists the nodes of this workflow whose artifacts a node gets: those that it consumes, and if it ships, all before it.
-func (m *Machine) producersFor(n *templates.Node) []*templates.Node {
+func (m *StateMachine) producersFor(n *templates.Node) []*templates.Node {
 	if len(m.keepers) == 0 || !n.IsOrCalls((*templates.Node).ShipsArtifacts) {
 		return n.Producers
 	}
@@ -68,7 +68,7 @@ func (m *Machine) producersFor(n *templates.Node) []*templates.Node {
 }
 
 // artifactsShown lists the artifacts that a node's own request is about.
-func (m *Machine) artifactsShown(n *templates.Node) []Consumed {
+func (m *StateMachine) artifactsShown(n *templates.Node) []Consumed {
 	var consumed []Consumed
 	if tasks := m.node(n).Tasks; len(tasks) > 0 {
 		consumed = tasks[0].Action.Consumes
@@ -80,7 +80,7 @@ func (m *Machine) artifactsShown(n *templates.Node) []Consumed {
 }
 
 // artifactsShownBy lists the artifacts that have been made so far for the nodes after an approval.
-func (m *Machine) artifactsShownBy(approval *templates.Node) []Consumed {
+func (m *StateMachine) artifactsShownBy(approval *templates.Node) []Consumed {
 	named, bound := nodeSet{}, nodeSet{}
 	if len(m.keepers) > 0 {
 		for _, later := range templates.Following(approval) {

@@ -38,7 +38,7 @@ type Binding struct {
 }
 
 // artifactSetsAt lists what a node kept in its latest visit, and what the workflows that it called kept in the same workspace.
-func (m *Machine) artifactSetsAt(n *templates.Node) (sets []ArtifactSet) {
+func (m *StateMachine) artifactSetsAt(n *templates.Node) (sets []ArtifactSet) {
 	s := m.node(n)
 	if s.Phase != Settled || s.Ended == NodeSkipped || s.Ended == NodeNotReached {
 		return nil
@@ -74,7 +74,7 @@ func (set ArtifactSet) under(call string) ArtifactSet {
 }
 
 // artifactSets lists what some of this workflow's nodes kept, the earliest first.
-func (m *Machine) artifactSets(include func(*templates.Node) bool) []ArtifactSet {
+func (m *StateMachine) artifactSets(include func(*templates.Node) bool) []ArtifactSet {
 	type keeper struct {
 		node *templates.Node
 		sets []ArtifactSet
@@ -108,12 +108,12 @@ func (m *Machine) artifactSets(include func(*templates.Node) bool) []ArtifactSet
 
 // position is a node of a run.
 type position struct {
-	run  *Machine
+	run  *StateMachine
 	node *templates.Node
 }
 
 // withCalls returns a node, and the calls around it that work in the same workspace, the innermost first.
-func (m *Machine) withCalls(n *templates.Node) []position {
+func (m *StateMachine) withCalls(n *templates.Node) []position {
 	positions := []position{{m, n}}
 	inner := m
 	for _, caller := range m.world.Callers {
@@ -127,7 +127,7 @@ func (m *Machine) withCalls(n *templates.Node) []position {
 }
 
 // artifactsBefore returns the artifacts of the nodes that lead to a node, in this workflow and in its callers.
-func (m *Machine) artifactsBefore(n *templates.Node) Binding {
+func (m *StateMachine) artifactsBefore(n *templates.Node) Binding {
 	var sets []ArtifactSet
 	for _, at := range slices.Backward(m.withCalls(n)) {
 		sets = append(sets, at.run.artifactSets(func(other *templates.Node) bool { return at.run.Workflow.Precedes(other, at.node) })...)
@@ -175,7 +175,7 @@ func (b Binding) digestWithin(globs []string) string {
 }
 
 // binding returns what a node's next attempt is bound to beyond what it consumes, or nil.
-func (m *Machine) binding(n *templates.Node, action Action) *Binding {
+func (m *StateMachine) binding(n *templates.Node, action Action) *Binding {
 	if !n.Kind.StartsProcess() || len(m.keepers)+len(m.world.Callers) == 0 {
 		return nil
 	}
@@ -207,7 +207,7 @@ func (m *Machine) binding(n *templates.Node, action Action) *Binding {
 
 // buildName names a run step that keeps artifacts for a step that ships, by the calls that lead to it; or returns "".
 // The items of a for_each share their folders, and a checkout is the user's, so neither is ever cleaned.
-func (m *Machine) buildName(n *templates.Node) (name string) {
+func (m *StateMachine) buildName(n *templates.Node) (name string) {
 	if n.Kind != templates.KindRun || len(n.Artifacts) == 0 || n.ForEach != nil || n.Ships() || m.State.Origin.Workspace.Kind == templates.InPlace {
 		return ""
 	}
@@ -223,7 +223,7 @@ func (m *Machine) buildName(n *templates.Node) (name string) {
 
 // isPartOfShipping reports whether a step ships, or a call around it does.
 // A call that merges is left out: its steps build and check the change, and the merge is what ships.
-func (m *Machine) isPartOfShipping(n *templates.Node) bool {
+func (m *StateMachine) isPartOfShipping(n *templates.Node) bool {
 	if n.ShipsArtifacts() {
 		return true
 	}
@@ -247,7 +247,7 @@ func pathsOf(files []Consumed) map[string]bool {
 }
 
 // artifactGlobsBeside lists the artifacts of the nodes that come neither before nor after a node.
-func (m *Machine) artifactGlobsBeside(n *templates.Node) (globs []string) {
+func (m *StateMachine) artifactGlobsBeside(n *templates.Node) (globs []string) {
 	for _, other := range m.declaring {
 		if other == n || m.Workflow.Precedes(other, n) || m.Workflow.Precedes(n, other) {
 			continue

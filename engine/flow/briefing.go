@@ -87,12 +87,12 @@ func openQuestions(n *templates.Node, result *Result) (questions []string) {
 	return questions
 }
 
-func (m *Machine) briefing(n *templates.Node, task *Task) *Briefing {
+func (m *StateMachine) briefing(n *templates.Node, task *Task) *Briefing {
 	if !n.IsAgent() {
 		return nil
 	}
 	briefing := &Briefing{Sender: m.node(n).Sender}
-	if last := task.Result; last != nil && last.Trouble != TroubleQuota && last.Trouble != TroubleBudget {
+	if last := task.Result; last != nil && last.FailureClass != FailureQuota && last.FailureClass != FailureBudget {
 		briefing.Failure = last.Reason
 	}
 	if n.Composes() {
@@ -124,7 +124,7 @@ const NoProgress = "loop/no-progress"
 var incidental = regexp.MustCompile(`\d[\d.]* ?(ms|µs|ns|s|seconds)\b|\d\d:\d\d:\d\d[\d.,]*|0x[0-9a-f]+|\d+\.scratch\S*|\(run [0-9a-f]+\)|duration_ms:? [\d.]+`)
 
 // roundDigest sums up the files and how a node ended. It is "" unless the loop has an agent who is to change the files, and no person in it has spoken.
-func (m *Machine) roundDigest(n *templates.Node, transition int) string {
+func (m *StateMachine) roundDigest(n *templates.Node, transition int) string {
 	last := m.node(n).Last
 	if !m.Workflow.HasAgent || m.tree() == "" || last.Outcome == templates.Rejected || n.Kind == templates.KindApproval {
 		return ""
@@ -144,6 +144,6 @@ func (m *Machine) roundDigest(n *templates.Node, transition int) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (m *Machine) isStalled(n *templates.Node, transition int) bool {
+func (m *StateMachine) isStalled(n *templates.Node, transition int) bool {
 	return m.run().Ending == nil && m.node(n).LastRound != "" && m.node(n).LastRound == m.roundDigest(n, transition)
 }

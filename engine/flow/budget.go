@@ -19,8 +19,8 @@ type Allowance struct {
 	NeedsPrice bool
 }
 
-// Purse is one budget, and what has been spent against it.
-type Purse struct {
+// BudgetBalance is one budget, and what has been spent against it.
+type BudgetBalance struct {
 	// Key names it in requests and events, and Name to people.
 	Key, Name string
 	Budget    *templates.Budget
@@ -39,16 +39,16 @@ func left(limit, spent float64) float64 {
 }
 
 // Left returns the dollars, tokens and seconds that are left.
-func (p Purse) Left() (usd, tokens, seconds float64) {
+func (p BudgetBalance) Left() (usd, tokens, seconds float64) {
 	budget := cmp.Or(p.Budget, &templates.Budget{})
 	return left(budget.USD, p.Spent.USD-p.Raised.USD), left(float64(budget.Tokens), float64(p.Spent.Tokens-p.Raised.Tokens)),
 		left(time.Duration(budget.Time).Seconds(), (p.Spent.Time() - p.Raised.Time()).Seconds())
 }
 
-// Purses returns the budgets that bind a node, innermost first; with nil, those that bind the run. The project's is not among them.
-func (m *Machine) Purses(n *templates.Node) (purses []Purse) {
+// BudgetBalances returns the budgets that bind a node, innermost first; with nil, those that bind the run. The project's is not among them.
+func (m *StateMachine) BudgetBalances(n *templates.Node) (purses []BudgetBalance) {
 	// The keys hold no run's id, but for a called one's, so that they outlive a rewind.
-	runs := append([]*Machine{m}, m.world.Callers...)
+	runs := append([]*StateMachine{m}, m.world.Callers...)
 	for depth, run := range runs {
 		add := func(key, name string, budget *templates.Budget, spent Spend) {
 			if depth > 0 {
@@ -58,7 +58,7 @@ func (m *Machine) Purses(n *templates.Node) (purses []Purse) {
 				key = run.State.Origin.ID + "/" + key
 			}
 			if budget != nil {
-				purses = append(purses, Purse{key, name, budget, spent, m.raised(key)})
+				purses = append(purses, BudgetBalance{key, name, budget, spent, m.raised(key)})
 			}
 		}
 		if depth > 0 {
@@ -72,21 +72,21 @@ func (m *Machine) Purses(n *templates.Node) (purses []Purse) {
 	return purses
 }
 
-func (m *Machine) raised(key string) (latest Spend) {
-	for _, run := range append([]*Machine{m}, m.world.Callers...) {
-		latest = laterOf(latest, laterOf(run.run().Raised[key], run.run().Kin.Raised[key]))
+func (m *StateMachine) raised(key string) (latest Spend) {
+	for _, run := range append([]*StateMachine{m}, m.world.Callers...) {
+		latest = laterOf(latest, laterOf(run.run().Raised[key], run.run().Lineage.Raised[key]))
 	}
 	return latest
 }
 
-func (m *Machine) dayPurse(ledger Ledger) Purse {
+func (m *StateMachine) dayPurse(ledger Ledger) BudgetBalance {
 	key := "day:" + m.world.Now.Format(time.DateOnly)
-	return Purse{key, "the project for today", m.Project.Budget, ledger.Today, m.raised(key)}
+	return BudgetBalance{key, "the project for today", m.Project.Budget, ledger.Today, m.raised(key)}
 }
 
-func (m *Machine) budgetValues(ledger Ledger) map[string]any {
-	values := func(spent Spend, purses ...Purse) map[string]any {
-		usd, tokens, seconds := Purse{}.Left()
+func (m *StateMachine) budgetValues(ledger Ledger) map[string]any {
+	values := func(spent Spend, purses ...BudgetBalance) map[string]any {
+		usd, tokens, seconds := BudgetBalance{}.Left()
 		for _, purse := range purses {
 			u, t, s := purse.Left()
 			usd = min(usd, u)
@@ -95,7 +95,7 @@ func (m *Machine) budgetValues(ledger Ledger) map[string]any {
 		}
 		return map[string]any{"usd": spent.USD, "tokens": spent.Tokens, "seconds": spent.Time().Seconds(), "usd_left": usd, "tokens_left": int(tokens), "seconds_left": seconds}
 	}
-	budget, quotas := values(m.run().Spent, m.Purses(nil)...), map[string]any{}
+	budget, quotas := values(m.run().Spent, m.BudgetBalances(nil)...), map[string]any{}
 	for provider, quota := range m.Project.Quotas {
 		quotas[provider] = PercentUsed(quota, ledger.Providers[provider])
 	}
@@ -114,7 +114,7 @@ func PercentUsed(quota *templates.Quota, spent Spend) (percent float64) {
 }
 
 // afford returns what a task may spend. If it may not start, it has been held or has failed, or its node has asked.
-func (m *Machine) afford(n *templates.Node, item int) (allowance Allowance, affordable bool) {
+func (m *StateMachine) afford(n *templates.Node, item int) (allowance Allowance, affordable bool) {
 	if (m.Metered || n.Preconditions != nil) && m.hold(n, item) {
 		return allowance, false
 	}
@@ -122,8 +122,8 @@ func (m *Machine) afford(n *templates.Node, item int) (allowance Allowance, affo
 	if !m.Metered || n.Kind == templates.KindWorkflow || n.Always && !n.IsAgent() {
 		return allowance, true
 	}
-	usd, tokens, seconds := Purse{}.Left()
-	purses := append(m.Purses(n), m.dayPurse(m.world.Ledger))
+	usd, tokens, seconds := BudgetBalance{}.Left()
+	purses := append(m.BudgetBalances(n), m.dayPurse(m.world.Ledger))
 	for _, purse := range purses {
 		u, t, s := purse.Left()
 		if usd, tokens, seconds = min(usd, u), min(tokens, t), min(seconds, s); s == 0 || n.IsAgent() && (u == 0 || t == 0) {
@@ -137,7 +137,7 @@ func (m *Machine) afford(n *templates.Node, item int) (allowance Allowance, affo
 }
 
 // UsedUp says which limit of a budget is reached, and by how much it is passed; or "".
-func (p Purse) UsedUp() string {
+func (p BudgetBalance) UsedUp() string {
 	word := func(spent, limit float64, unit func(float64) string) string {
 		if text := unit(spent) + " spent of " + unit(limit); unit(spent) == unit(limit) {
 			return text
@@ -158,10 +158,10 @@ func (p Purse) UsedUp() string {
 	}
 }
 
-func (m *Machine) raise(n *templates.Node, key, actor string) {
-	purses := append(m.Purses(n), m.dayPurse(m.world.Ledger))
+func (m *StateMachine) raise(n *templates.Node, key, actor string) {
+	purses := append(m.BudgetBalances(n), m.dayPurse(m.world.Ledger))
 	// A day that has ended meanwhile needs no raise.
-	if i := slices.IndexFunc(purses, func(p Purse) bool { return p.Key == key }); i >= 0 {
+	if i := slices.IndexFunc(purses, func(p BudgetBalance) bool { return p.Key == key }); i >= 0 {
 		raised := BudgetRaised{key, purses[i].Spent}
 		// A step that was cut off starts again, and would never end on the same allowance.
 		if limit := time.Duration(purses[i].Budget.Time); limit > 0 {
@@ -173,9 +173,9 @@ func (m *Machine) raise(n *templates.Node, key, actor string) {
 }
 
 // cutOffAfter returns how long the longest of a node's attempts that the budget ended had run.
-func (m *Machine) cutOffAfter(n *templates.Node) (longest time.Duration) {
+func (m *StateMachine) cutOffAfter(n *templates.Node) (longest time.Duration) {
 	for _, task := range m.node(n).Tasks {
-		if last := task.Result; last != nil && last.Trouble == TroubleBudget && last.Outcome == templates.Timeout {
+		if last := task.Result; last != nil && last.FailureClass == FailureBudget && last.Outcome == templates.Timeout {
 			longest = max(longest, last.Spend.Time())
 		}
 	}

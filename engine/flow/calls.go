@@ -9,7 +9,7 @@ import (
 )
 
 // Callee returns what the run of a called workflow begins with.
-func (m *Machine) Callee(c StartChild) (definition Definition, origin Origin, err error) {
+func (m *StateMachine) Callee(c StartChild) (definition Definition, origin Origin, err error) {
 	definition, origin = m.Definition, m.State.Origin
 	if definition.Workflow = c.Node.Called; c.Node.RunsPlan() {
 		if definition.Workflow, err = c.Node.Planner.Compile(expr.Text(c.Inputs[templates.PlanValue])); err != nil {
@@ -34,7 +34,7 @@ func (m *Machine) Callee(c StartChild) (definition Definition, origin Origin, er
 }
 
 // workspaceOf shares the caller's workspace, unless the call fans out, the workflow names another kind, or the caller's was not set up.
-func (m *Machine) workspaceOf(c StartChild) Workspace {
+func (m *StateMachine) workspaceOf(c StartChild) Workspace {
 	own, fansOut := m.State.Origin.Workspace, c.Node.ForEach != nil
 	kind := c.Node.CalledWorkspace(own.Kind)
 	if kind == own.Kind && !fansOut && !m.State.Origin.IsForkGate() {

@@ -33,7 +33,7 @@ func (c Consent) covering(artifacts Binding) Consent {
 	return c
 }
 
-func (m *Machine) consentOf(approval *templates.Node) Consent {
+func (m *StateMachine) consentOf(approval *templates.Node) Consent {
 	s := m.node(approval)
 	terms := m.termsOf(approval, s.Approvers)
 	return Consent{
@@ -43,7 +43,7 @@ func (m *Machine) consentOf(approval *templates.Node) Consent {
 }
 
 // consentsAt returns what people approved at a node that has settled: at an approval, in a called workflow, or by renewing an approval.
-func (m *Machine) consentsAt(n *templates.Node) []Consent {
+func (m *StateMachine) consentsAt(n *templates.Node) []Consent {
 	s := m.node(n)
 	if s.Phase != Settled || s.Ended == NodeSkipped || s.Ended == NodeNotReached {
 		return nil
@@ -68,7 +68,7 @@ func (m *Machine) consentsAt(n *templates.Node) []Consent {
 
 // ownConsents returns the latest approvals before a node in this workflow, or with nil those before its end.
 // There are several if they were given side by side.
-func (m *Machine) ownConsents(before *templates.Node) []Consent {
+func (m *StateMachine) ownConsents(before *templates.Node) []Consent {
 	var latest []*templates.Node
 	var consents []Consent
 	for _, n := range slices.Backward(m.inRunningOrder(m.consenting)) {
@@ -86,7 +86,7 @@ func (m *Machine) ownConsents(before *templates.Node) []Consent {
 
 // consentsBefore returns the latest approvals before a node. With none in this workflow, they are those before the call.
 // callers lists the runs that led to this one, the nearest first.
-func (m *Machine) consentsBefore(n *templates.Node, callers []*Machine) []Consent {
+func (m *StateMachine) consentsBefore(n *templates.Node, callers []*StateMachine) []Consent {
 	if n.Kind.HasAttempts() && len(m.consenting) > 0 {
 		if own := m.ownConsents(n); own != nil {
 			return own
@@ -114,13 +114,13 @@ func (m *Machine) consentsBefore(n *templates.Node, callers []*Machine) []Consen
 }
 
 // callIn returns the node of a caller that started this run.
-func (m *Machine) callIn(caller *Machine) *templates.Node {
+func (m *StateMachine) callIn(caller *StateMachine) *templates.Node {
 	return caller.Workflow.Nodes[m.State.Origin.Parent.Node]
 }
 
 // reportedConsents returns the approvals that still count for the caller once this run has ended.
 // In a workspace of its own, only those that were given on the files as they came from the caller do.
-func (m *Machine) reportedConsents() []Consent {
+func (m *StateMachine) reportedConsents() []Consent {
 	consents := m.ownConsents(nil)
 	if !m.ownsWorkspace() {
 		return consents
@@ -129,7 +129,7 @@ func (m *Machine) reportedConsents() []Consent {
 }
 
 // adoptConsents makes approvals that were given in a copy of this run's files stand for the files themselves.
-func (m *Machine) adoptConsents(call *templates.Node, consents []Consent) (adopted []Consent) {
+func (m *StateMachine) adoptConsents(call *templates.Node, consents []Consent) (adopted []Consent) {
 	for _, consent := range consents {
 		consent.Tree = m.tree()
 		adopted = append(adopted, consent.covering(m.artifactsBefore(call)))
@@ -138,7 +138,7 @@ func (m *Machine) adoptConsents(call *templates.Node, consents []Consent) (adopt
 }
 
 // renewApprovals makes a step ask again, on the terms of an approval before it, if what was approved has changed since.
-func (m *Machine) renewApprovals(n *templates.Node, decided *PolicyDecided, request *Request) {
+func (m *StateMachine) renewApprovals(n *templates.Node, decided *PolicyDecided, request *Request) {
 	if !n.Kind.HasAttempts() {
 		return
 	}
@@ -160,7 +160,7 @@ func (m *Machine) renewApprovals(n *templates.Node, decided *PolicyDecided, requ
 
 // renewForNextStep is for any step that directly follows an approval, whether it ships or not.
 // A step that also waits for what followed the approval was never going to see the approved files.
-func (m *Machine) renewForNextStep(n *templates.Node, decided *PolicyDecided, request *Request) {
+func (m *StateMachine) renewForNextStep(n *templates.Node, decided *PolicyDecided, request *Request) {
 	for _, approval := range m.freshApprovals(n) {
 		if m.node(approval).Last.Tree == m.tree() {
 			continue
@@ -174,7 +174,7 @@ func (m *Machine) renewForNextStep(n *templates.Node, decided *PolicyDecided, re
 
 // renewForLateArtifacts makes a step ask if it would get artifacts that an approval before it did not show, because their node
 // ran beside the approval. Those of a node that comes after the approval were never going to be shown.
-func (m *Machine) renewForLateArtifacts(n *templates.Node, decided *PolicyDecided, request *Request) {
+func (m *StateMachine) renewForLateArtifacts(n *templates.Node, decided *PolicyDecided, request *Request) {
 	producers := m.producersFor(n)
 	if len(producers) == 0 {
 		return
@@ -217,7 +217,7 @@ func renew(consent Consent, why policies.Match, decided *PolicyDecided, request 
 
 // renewedConsents returns the approvals before a node as they stand once its request has been approved, or nil if that renews none.
 // With these, the next step that ships the same files does not ask a third time.
-func (m *Machine) renewedConsents(n *templates.Node, request *Request) []Consent {
+func (m *StateMachine) renewedConsents(n *templates.Node, request *Request) []Consent {
 	if len(request.Renews) == 0 {
 		return nil
 	}

@@ -52,7 +52,7 @@ func refusalOf(n *templates.Node, request *Request, choice Choice) string {
 	}
 }
 
-func (m *Machine) refusal(n *templates.Node, d Decision) string {
+func (m *StateMachine) refusal(n *templates.Node, d Decision) string {
 	request := m.node(n).Request
 	if d.Choice == Retry && request.Kind != AskInterrupted && m.run().Ending != nil {
 		return "the run is ending, so nothing runs again"
@@ -92,7 +92,7 @@ func (r *Request) Meaning(choice Choice) string {
 	}
 }
 
-func (d Decision) handle(m *Machine) error {
+func (d Decision) handle(m *StateMachine) error {
 	var n *templates.Node
 	for asking := range m.asking {
 		if m.node(asking).Request.ID == d.Request {
@@ -128,11 +128,11 @@ func (d Decision) handle(m *Machine) error {
 	return nil
 }
 
-func (m *Machine) decide(n *templates.Node, d Decision, state RequestState, grant *Grant) {
+func (m *StateMachine) decide(n *templates.Node, d Decision, state RequestState, grant *Grant) {
 	m.record(n, Event{Actor: d.Actor, Rule: m.node(n).Request.Rule, Data: RequestClosed{d.Request, state, grant}})
 }
 
-func (m *Machine) approve(n *templates.Node, request *Request, d Decision) {
+func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) {
 	grant := &Grant{Request: request.ID, Digest: request.Digest, By: request.Approvals, As: request.identities(), Comment: request.Comment, Artifacts: digestsByProducer(request.Artifacts)}
 	for _, next := range request.Next {
 		if grant.Covers == nil {
@@ -157,7 +157,7 @@ func (m *Machine) approve(n *templates.Node, request *Request, d Decision) {
 	}
 }
 
-func (m *Machine) retry(n *templates.Node, request *Request, d Decision) {
+func (m *StateMachine) retry(n *templates.Node, request *Request, d Decision) {
 	reason := d.Actor + " asked for a retry"
 	switch request.Kind {
 	case AskInterrupted:
@@ -185,11 +185,11 @@ func (m *Machine) retry(n *templates.Node, request *Request, d Decision) {
 		m.restart(steps, nil, d.Comment, reason)
 	case AskPolicy:
 		m.decide(n, d, RequestRetried, nil)
-		m.cut(n, Cut{Fate: FateRedo, Reason: reason, Comment: d.Comment}, d.Actor)
+		m.cut(n, Cut{Outcome: CutRedo, Reason: reason, Comment: d.Comment}, d.Actor)
 	}
 }
 
-func (m *Machine) reject(n *templates.Node, request *Request, d Decision) {
+func (m *StateMachine) reject(n *templates.Node, request *Request, d Decision) {
 	reason := "rejected by " + d.Actor
 	if d.Comment != "" {
 		reason += ": " + d.Comment
@@ -209,19 +209,19 @@ func (m *Machine) reject(n *templates.Node, request *Request, d Decision) {
 			m.end(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
 		}
 	case AskInterrupted:
-		m.cut(n, Cut{Fate: FateFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
+		m.cut(n, Cut{Outcome: CutFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
 		for item := range interruptedItems(m.node(n)) {
 			m.endStep(n, item, Result{Outcome: templates.Failure, Reason: "interrupted, and " + reason})
 		}
 	case AskApproval, AskPolicy:
-		m.cut(n, Cut{Fate: FateRejected, Reason: reason, Comment: d.Comment}, d.Actor)
+		m.cut(n, Cut{Outcome: CutRejected, Reason: reason, Comment: d.Comment}, d.Actor)
 	}
 }
 
 // giveUp fails a node, its run and every caller, so that no loop starts over what a person has refused.
-func (m *Machine) giveUp(n *templates.Node, trouble, refusal, actor string) {
+func (m *StateMachine) giveUp(n *templates.Node, trouble, refusal, actor string) {
 	ending := Ending{Status: Failed, Reason: fmt.Sprintf("%s at %s, and %s", trouble, n.ID, refusal)}
-	m.cut(n, Cut{Fate: FateFailure, Reason: trouble + ", and " + refusal}, actor)
+	m.cut(n, Cut{Outcome: CutFailure, Reason: trouble + ", and " + refusal}, actor)
 	m.end(ending, actor)
 	m.relay(Charge{Refused: &ending, Actor: actor})
 }

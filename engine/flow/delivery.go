@@ -27,7 +27,7 @@ type Delivery struct {
 	HandsBack bool
 }
 
-func (m *Machine) delivery(n *templates.Node) *Delivery {
+func (m *StateMachine) delivery(n *templates.Node) *Delivery {
 	if !n.Kind.Delivers() {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (m *Machine) delivery(n *templates.Node) *Delivery {
 }
 
 // loopsOnFailure reports whether a loop takes a node's failure: its own, or that of a call which it fails.
-func (m *Machine) loopsOnFailure(n *templates.Node, inThisWorkspace bool) bool {
+func (m *StateMachine) loopsOnFailure(n *templates.Node, inThisWorkspace bool) bool {
 	run := m
 	for i := 0; ; i++ {
 		if slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return t.Matches(templates.Failure) && t.IsLoop() }) {
@@ -65,7 +65,7 @@ func (m *Machine) loopsOnFailure(n *templates.Node, inThisWorkspace bool) bool {
 }
 
 // handle takes the new base over, from a merge of the run's own or of a workflow that it called.
-func (f Rebased) handle(m *Machine) error {
+func (f Rebased) handle(m *StateMachine) error {
 	m.emit(nil, f, "the merge failed, and its files are left to be put right")
 	if origin := &m.State.Origin; origin.Parent != nil && origin.Workspace.Owner != origin.ID {
 		m.order(ShareBase{Rebased: f})
@@ -77,8 +77,8 @@ func (f Rebased) handle(m *Machine) error {
 const MergeBlocked = "merge/blocked"
 
 // askToUnblock asks a person where a loop would send the work back to steps that cannot help.
-func (m *Machine) askToUnblock(n *templates.Node, item int, result Result) {
-	if result.Trouble != TroubleBlocked || m.node(n).Cut != nil || m.run().Ending != nil || !m.loopsOnFailure(n, false) {
+func (m *StateMachine) askToUnblock(n *templates.Node, item int, result Result) {
+	if result.FailureClass != FailureBlocked || m.node(n).Cut != nil || m.run().Ending != nil || !m.loopsOnFailure(n, false) {
 		return
 	}
 	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
@@ -107,7 +107,7 @@ func (d *Delivery) BuildsWithEffects() (names []string) {
 }
 
 // commitMessage words a change by the task that the run was given.
-func (m *Machine) commitMessage() string {
+func (m *StateMachine) commitMessage() string {
 	origin := &m.State.Origin
 	title, _ := origin.Inputs["title"].(string)
 	task, _ := origin.Inputs["task"].(string)

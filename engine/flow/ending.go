@@ -13,7 +13,7 @@ import (
 var endingRank = []RunStatus{Succeeded, Rejected, Failed, Cancelled}
 
 // isEndedFor reports whether the run's ending keeps a node from starting.
-func (m *Machine) isEndedFor(n *templates.Node) bool {
+func (m *StateMachine) isEndedFor(n *templates.Node) bool {
 	ending := m.run().Ending
 	switch {
 	case ending == nil:
@@ -26,7 +26,7 @@ func (m *Machine) isEndedFor(n *templates.Node) bool {
 	}
 }
 
-func (m *Machine) end(ending Ending, actor string) {
+func (m *StateMachine) end(ending Ending, actor string) {
 	if earlier := m.run().Ending; earlier != nil {
 		force := max(ending.Force, earlier.Force)
 		if slices.Index(endingRank, ending.Status) <= slices.Index(endingRank, earlier.Status) {
@@ -51,16 +51,16 @@ func (m *Machine) end(ending Ending, actor string) {
 			m.closeRequest(n, RequestWithdrawn, "the run was ending")
 			m.settleAs(n, Way{}, nil, "the run was ending")
 		case s.Phase == Settled || !m.isEndedFor(n):
-		case s.Phase == Pending || s.fate() == FateFailure && ending.Force == AwaitSteps:
+		case s.Phase == Pending || s.fate() == CutFailure && ending.Force == AwaitSteps:
 			m.revisit(n)
 		case ending.Force > AwaitSteps || !s.Acting || !n.Kind.HasAttempts() || m.awaited(n) > 0:
 			m.stopSteps(n, force, "its caller was stopped")
-			m.cut(n, Cut{Fate: FateCancelled, Reason: "the run was ending"}, EngineActor)
+			m.cut(n, Cut{Outcome: CutCancelled, Reason: "the run was ending"}, EngineActor)
 		}
 	}
 }
 
-func (c Cancel) handle(m *Machine) error {
+func (c Cancel) handle(m *StateMachine) error {
 	run := m.run()
 	if run.Status.IsFinal() {
 		return Refusal(fmt.Sprintf("run %s has ended already: it %s", m.State.Origin.ID, NodeStatus(run.Status).InWords()))
@@ -79,7 +79,7 @@ func (c Cancel) handle(m *Machine) error {
 	return nil
 }
 
-func (m *Machine) finishRun() {
+func (m *StateMachine) finishRun() {
 	status, reason := m.verdict()
 	var outputs expr.Values
 	if status == Succeeded && len(m.Workflow.Outputs) > 0 {
@@ -98,7 +98,7 @@ func (m *Machine) finishRun() {
 	m.emit(nil, RunFinished{status, outputs}, reason)
 }
 
-func (m *Machine) verdict() (RunStatus, string) {
+func (m *StateMachine) verdict() (RunStatus, string) {
 	ending := m.run().Ending
 	if ending != nil && ending.Status != Succeeded {
 		return ending.Status, ending.Reason
@@ -119,13 +119,13 @@ func (m *Machine) verdict() (RunStatus, string) {
 	return status, reason
 }
 
-func (m *Machine) failsTheRun(n *templates.Node) bool {
+func (m *StateMachine) failsTheRun(n *templates.Node) bool {
 	s := m.node(n)
 	return s.Ended == NodeFailed && (!n.Optional || s.Broken)
 }
 
 // wasHandled reports whether a node took a transition that the run then followed.
-func (m *Machine) wasHandled(s *Node) bool {
+func (m *StateMachine) wasHandled(s *Node) bool {
 	return slices.ContainsFunc(s.Way.To, func(id string) bool {
 		ended := m.State.Node(id).Ended
 		return ended != NodeNotReached && ended != NodeCancelled

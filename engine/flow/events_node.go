@@ -147,7 +147,7 @@ func (p NodeReset) apply(_ *State, n *Node, e *Event) {
 		n.LastRound = ""
 	}
 	if p.Later {
-		n.Cut = &Cut{Fate: FateReset, Reason: e.Reason}
+		n.Cut = &Cut{Outcome: CutReset, Reason: e.Reason}
 		return
 	}
 	n.Phase = Pending

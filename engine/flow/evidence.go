@@ -68,7 +68,7 @@ func FindingOf(n *templates.Node, s *Node) Finding {
 }
 
 // evidenceAt lists a node's check if the run has reached it, or the checks and builds of the workflows that the node called.
-func (m *Machine) evidenceAt(n *templates.Node) (steps []PastStep) {
+func (m *StateMachine) evidenceAt(n *templates.Node) (steps []PastStep) {
 	s := m.node(n)
 	if n.Kind == templates.KindCheck && (s.Visits > 0 || s.Ended == NodeSkipped) {
 		last := cmp.Or(s.Last, &Result{})
@@ -95,7 +95,7 @@ func (m *Machine) evidenceAt(n *templates.Node) (steps []PastStep) {
 }
 
 // proofs lists the checks that the run, and the workflows that it called, have reached.
-func (m *Machine) proofs() (proofs []Proof) {
+func (m *StateMachine) proofs() (proofs []Proof) {
 	for _, n := range m.witnesses {
 		for _, step := range m.evidenceAt(n) {
 			if !step.IsBuild {
@@ -115,7 +115,7 @@ func StepName(node, item string) string {
 }
 
 // allProofs takes in those of the run's callers.
-func (m *Machine) allProofs() (proofs []Proof) {
+func (m *StateMachine) allProofs() (proofs []Proof) {
 	for _, caller := range m.world.Callers {
 		proofs = append(proofs, caller.proofs()...)
 	}
@@ -123,7 +123,7 @@ func (m *Machine) allProofs() (proofs []Proof) {
 }
 
 // Evidence sorts the checks by what they say about the current tree.
-func (m *Machine) Evidence() (checks policies.Checks) {
+func (m *StateMachine) Evidence() (checks policies.Checks) {
 	lists := map[Finding]*[]string{Passed: &checks.Passed, CheckFailed: &checks.Failed, NoTests: &checks.NoTests, CheckSkipped: &checks.Skipped, Stale: &checks.Stale, "": new([]string)}
 	for _, proof := range m.allProofs() {
 		finding := proof.On(m.tree())
@@ -148,7 +148,7 @@ type Endorsement struct {
 
 func (p Endorsement) apply(_ *State, n *Node, _ *Event) { n.Endorsed = &p }
 
-func (m *Machine) endorse(n *templates.Node, endorsement Endorsement) {
+func (m *StateMachine) endorse(n *templates.Node, endorsement Endorsement) {
 	if endorsement.Node, endorsement.Tree = n.ID, m.tree(); m.tree() != m.run().BaseTree {
 		m.emit(n, endorsement, "")
 	}
@@ -163,7 +163,7 @@ func objects(answer expr.Values) bool {
 }
 
 // isAboutAPlan reports whether all that an approval has before it is a Steward's work, with no file changed yet.
-func (m *Machine) isAboutAPlan(tree string, underReview []*templates.Node) bool {
+func (m *StateMachine) isAboutAPlan(tree string, underReview []*templates.Node) bool {
 	first := m.run().FirstTree
 	for _, caller := range m.world.Callers {
 		first = cmp.Or(caller.run().FirstTree, first)
@@ -172,7 +172,7 @@ func (m *Machine) isAboutAPlan(tree string, underReview []*templates.Node) bool 
 		!slices.ContainsFunc(underReview, func(n *templates.Node) bool { return !hasDuty(n, templates.Steward) })
 }
 
-func (m *Machine) endorsements(withCallers bool) (all []Endorsement) {
+func (m *StateMachine) endorsements(withCallers bool) (all []Endorsement) {
 	for i := 0; withCallers && i < len(m.world.Callers); i++ {
 		all = append(all, m.world.Callers[i].endorsements(false)...)
 	}

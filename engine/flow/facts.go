@@ -15,11 +15,11 @@ type World struct {
 	Snapshot Snapshot
 	Change   policies.Change
 	// Callers holds the runs that called this one, whose checks count as its own.
-	Callers []*Machine
+	Callers []*StateMachine
 	// Ledger is what the project has spent in the current periods. It is read only for a metered run.
 	Ledger Ledger
-	// Kin is given to a metered root run that can be rewound.
-	Kin *Kin
+	// Lineage is given to a metered root run that can be rewound.
+	Lineage *LineageSpend
 	// Mask takes the secrets out of a text. Only the names of files need it, as steps mask all else.
 	Mask func(string) string
 	// CanSandbox reports whether steps in this workspace can be confined.
@@ -40,7 +40,7 @@ type World struct {
 
 // Fact is something that happened outside the machine.
 type Fact interface {
-	handle(m *Machine) error
+	handle(m *StateMachine) error
 }
 
 // Refusal is the error of an operation that the rules do not allow. It has changed nothing.
@@ -182,8 +182,8 @@ type Launch struct {
 	Briefing *Briefing
 	Delivery *Delivery
 	Proposal *Proposal
-	// Grounds is set for a step that gets a receipt.
-	Grounds *Grounds
+	// Evidence is set for a step that gets a receipt.
+	Evidence *Evidence
 	// Ships is set if the step may ship artifacts, by itself or as a part of a call that ships.
 	Ships bool
 	// Binding is set for a step that ships artifacts, or is on the way to one that does.

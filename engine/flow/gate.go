@@ -20,16 +20,16 @@ const (
 	pullRequestSecret = "guardrail/pull-request-secret"
 )
 
-func (m *Machine) modeOf(n *templates.Node) templates.Mode {
+func (m *StateMachine) modeOf(n *templates.Node) templates.Mode {
 	return cmp.Or(n.Mode, m.State.Origin.Mode).Stricter(m.State.Origin.Floor)
 }
 
 // FollowsAgent reports whether a node may meet an agent's work. With nil, it is asked of the workspace as it is.
-func (m *Machine) FollowsAgent(n *templates.Node) bool {
+func (m *StateMachine) FollowsAgent(n *templates.Node) bool {
 	return n != nil && n.AfterAgent || m.run().AgentRan || m.State.Origin.AfterAgent
 }
 
-func (m *Machine) step(n *templates.Node) policies.Step {
+func (m *StateMachine) step(n *templates.Node) policies.Step {
 	exposed := m.FollowsAgent(n) || m.State.Origin.Untrusted
 	step := policies.StepOf(n, m.Project, exposed, n.NeedsSandbox(exposed) && m.world.CanSandbox != nil && m.world.CanSandbox())
 	step.AfterAgent = m.FollowsAgent(n)
@@ -37,12 +37,12 @@ func (m *Machine) step(n *templates.Node) policies.Step {
 }
 
 // isJudgedLate reports whether an agent has started since a node's visit began, and before its first attempt.
-func (m *Machine) isJudgedLate(n *templates.Node) bool {
+func (m *StateMachine) isJudgedLate(n *templates.Node) bool {
 	s := m.node(n)
 	return !s.Judged && !s.Acting && n.Kind.StartsProcess() && m.FollowsAgent(n)
 }
 
-func (m *Machine) facts(n *templates.Node, action Action) *policies.Facts {
+func (m *StateMachine) facts(n *templates.Node, action Action) *policies.Facts {
 	facts := &policies.Facts{
 		Mode: m.modeOf(n), Change: m.world.Change, Time: m.world.Now, Inputs: m.State.Origin.Inputs, Run: m.State.Origin.Values(),
 		Step: m.step(n),
@@ -58,13 +58,13 @@ func (m *Machine) facts(n *templates.Node, action Action) *policies.Facts {
 }
 
 // mayBeJudged reports whether an after-rule could apply to a step. The built-in ones concern agents and what follows them.
-func (m *Machine) mayBeJudged(n *templates.Node, actions []Action) bool {
+func (m *StateMachine) mayBeJudged(n *templates.Node, actions []Action) bool {
 	return n.Kind.StartsProcess() && (m.Policies.HasAfterRules() || n.IsAgent() || m.FollowsAgent(n)) &&
 		slices.ContainsFunc(actions, func(action Action) bool { return m.Policies.MayJudgeAfter(m.facts(n, action)) })
 }
 
 // factsOf yields the facts of each task that has yet to succeed, or of all once they have run. change is what the rules see as change.
-func (m *Machine) factsOf(n *templates.Node, stage policies.Stage, change policies.Change) iter.Seq[*policies.Facts] {
+func (m *StateMachine) factsOf(n *templates.Node, stage policies.Stage, change policies.Change) iter.Seq[*policies.Facts] {
 	var checks policies.Checks
 	if m.Policies.Reads("checks") || n.Kind.Delivers() {
 		checks = m.Evidence()
@@ -95,7 +95,7 @@ func (m *Machine) factsOf(n *templates.Node, stage policies.Stage, change polici
 }
 
 // judge evaluates one stage. The strictest verdict on a task stands for the node.
-func (m *Machine) judge(n *templates.Node, stage policies.Stage, change policies.Change) PolicyDecided {
+func (m *StateMachine) judge(n *templates.Node, stage policies.Stage, change policies.Change) PolicyDecided {
 	decided := PolicyDecided{Stage: stage}
 	for facts := range m.factsOf(n, stage, change) {
 		verdict := m.Policies.Judge(stage, facts)
@@ -119,13 +119,13 @@ func (m *Machine) judge(n *templates.Node, stage policies.Stage, change policies
 	return decided
 }
 
-func (m *Machine) recordVerdict(n *templates.Node, decided PolicyDecided) {
+func (m *StateMachine) recordVerdict(n *templates.Node, decided PolicyDecided) {
 	m.record(n, Event{Data: decided, Rule: decided.Rule(), Reason: decided.Reason()})
 }
 
 // gate judges a node that is about to act, and reports whether it may. If not, it has been cut or has asked.
 // An approval passes with an ask, since it is about to put a question anyway.
-func (m *Machine) gate(n *templates.Node) (decided PolicyDecided, passes bool) {
+func (m *StateMachine) gate(n *templates.Node) (decided PolicyDecided, passes bool) {
 	decided = m.judge(n, policies.Before, m.world.Change)
 	request := Request{Kind: AskPolicy, Stage: policies.Before}
 	m.upholdInvariants(n, &decided)
@@ -140,7 +140,7 @@ func (m *Machine) gate(n *templates.Node) (decided PolicyDecided, passes bool) {
 	m.recordVerdict(n, decided)
 	switch s := m.node(n); {
 	case decided.Effect == policies.Deny:
-		m.cut(n, Cut{Fate: FateRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
+		m.cut(n, Cut{Outcome: CutRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
 	case asks && decided.Answer == nil:
 		if s.Grant != nil {
 			m.emit(n, RequestClosed{Request: s.Grant.Request, State: RequestVoid}, "what was approved is no longer what would run")
@@ -156,11 +156,11 @@ func (m *Machine) gate(n *templates.Node) (decided PolicyDecided, passes bool) {
 }
 
 // recallUnjudged makes a delivery ask while a rewind or a broken workspace has left it changes that the rules have yet to see.
-func (m *Machine) recallUnjudged(n *templates.Node, decided *PolicyDecided) {
+func (m *StateMachine) recallUnjudged(n *templates.Node, decided *PolicyDecided) {
 	if !n.Kind.Delivers() {
 		return
 	}
-	for _, run := range append([]*Machine{m}, m.world.Callers...) {
+	for _, run := range append([]*StateMachine{m}, m.world.Callers...) {
 		match := policies.Match{Rule: unjudgedChange, Reason: "The change was made before a rewind, and judged under other rules."}
 		if i := slices.IndexFunc(run.Workflow.Order, func(other *templates.Node) bool { return run.node(other).Unreviewed != "" }); i >= 0 {
 			match.Reason = "What " + run.Workflow.Order[i].ID + " changed has yet to be judged."
@@ -172,7 +172,7 @@ func (m *Machine) recallUnjudged(n *templates.Node, decided *PolicyDecided) {
 }
 
 // freshApprovals returns the approval nodes right before a node that have approved since it last acted.
-func (m *Machine) freshApprovals(n *templates.Node) (approvals []*templates.Node) {
+func (m *StateMachine) freshApprovals(n *templates.Node) (approvals []*templates.Node) {
 	for _, edge := range n.Before {
 		if s := m.node(edge.From); edge.From.Kind == templates.KindApproval && s.Ended == NodeSucceeded && s.ActedAt > m.node(n).ActedAt {
 			approvals = append(approvals, edge.From)
@@ -182,7 +182,7 @@ func (m *Machine) freshApprovals(n *templates.Node) (approvals []*templates.Node
 }
 
 // answerTo finds an approval that already answers an ask: the node's own, or unless onlyOwn that of an approval node right before it.
-func (m *Machine) answerTo(n *templates.Node, approvers [][]string, onlyOwn bool) *Grant {
+func (m *StateMachine) answerTo(n *templates.Node, approvers [][]string, onlyOwn bool) *Grant {
 	s := m.node(n)
 	digest := m.digest(n, actionsOf(s))
 	if s.Grant != nil && s.Grant.Digest == digest && meets(s.Grant.As, approvers) {
@@ -205,7 +205,7 @@ func actionsOf(s *Node) []Action {
 }
 
 // digest names what a person approves: the pinned version, the node, its action, the inputs and the tree.
-func (m *Machine) digest(n *templates.Node, shown ...any) string {
+func (m *StateMachine) digest(n *templates.Node, shown ...any) string {
 	origin := &m.State.Origin
 	sum := sha256.Sum256(canonical([]any{origin.Version.Digest, origin.File, n.ID, shown, origin.Inputs, m.tree()}))
 	return hex.EncodeToString(sum[:])

@@ -17,7 +17,7 @@ const (
 
 // hold delays a task whose preconditions or quota say so, and reports whether it did.
 // What has been spent only grows until a period ends, so that is when it looks again.
-func (m *Machine) hold(n *templates.Node, item int) bool {
+func (m *StateMachine) hold(n *templates.Node, item int) bool {
 	if n.IsAgent() {
 		provider := n.Role.Provider
 		if quota := m.Project.Quotas[provider]; quota != nil && PercentUsed(quota, m.world.Ledger.Providers[provider]) >= 100 {
@@ -38,9 +38,9 @@ func (m *Machine) hold(n *templates.Node, item int) bool {
 		}
 		switch {
 		case err != nil:
-			m.cut(n, Cut{Fate: FateFailure, Reason: "preconditions: " + err.Error()}, EngineActor)
+			m.cut(n, Cut{Outcome: CutFailure, Reason: "preconditions: " + err.Error()}, EngineActor)
 		case !holds:
-			m.cut(n, Cut{Fate: FateFailure, Reason: reason + ", and no new day or period would change that"}, EngineActor)
+			m.cut(n, Cut{Outcome: CutFailure, Reason: reason + ", and no new day or period would change that"}, EngineActor)
 		default:
 			m.queue(n, StepQueued{TaskRef: TaskRef{item}, At: m.nextPeriod(), Held: true}, reason)
 		}
@@ -49,7 +49,7 @@ func (m *Machine) hold(n *templates.Node, item int) bool {
 	return false
 }
 
-func (m *Machine) nextPeriod() time.Time {
+func (m *StateMachine) nextPeriod() time.Time {
 	_, next := templates.Day.Around(m.world.Now)
 	for _, quota := range m.Project.Quotas {
 		if _, end := quota.Per.Around(m.world.Now); end.Before(next) {
@@ -60,13 +60,13 @@ func (m *Machine) nextPeriod() time.Time {
 }
 
 // waitOut queues an agent again, at no cost in attempts, if it was only stopped by a quota or by the budget. It reports whether it did.
-func (m *Machine) waitOut(n *templates.Node, item int, result Result) bool {
+func (m *StateMachine) waitOut(n *templates.Node, item int, result Result) bool {
 	s, queued := m.node(n), StepQueued{TaskRef: TaskRef{item}, Refund: true}
 	waits := s.Tasks[item].Waits
-	if s.Cut != nil || waits >= mostQuotaWaits || result.Trouble != TroubleQuota && result.Trouble != TroubleBudget {
+	if s.Cut != nil || waits >= mostQuotaWaits || result.FailureClass != FailureQuota && result.FailureClass != FailureBudget {
 		return false
 	}
-	if result.Trouble == TroubleQuota {
+	if result.FailureClass == FailureQuota {
 		delay := min(result.RetryAfter, longestReset)
 		if delay <= 0 {
 			delay = min(firstQuotaWait<<min(waits, 10), longestQuotaWait)

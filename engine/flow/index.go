@@ -26,7 +26,7 @@ func newIndex() index {
 }
 
 // count adds a node's share to the index, or with -1 takes it out.
-func (m *Machine) count(n *templates.Node, sign int) {
+func (m *StateMachine) count(n *templates.Node, sign int) {
 	s := m.node(n)
 	add := func(total *int, holds bool) {
 		if holds {
@@ -37,7 +37,7 @@ func (m *Machine) count(n *templates.Node, sign int) {
 		m.tasks.merge(s.tally, sign)
 	}
 	add(&m.unsettled, s.Phase != Settled)
-	add(&m.draining, s.fate() == FateReset)
+	add(&m.draining, s.fate() == CutReset)
 	add(&m.withDriver, s.Phase == Inspecting || s.Phase == Restoring)
 	add(&m.sleeping, s.Phase == Active && s.Acting && (n.Kind == templates.KindWait || n.Kind == templates.KindPullRequest && !s.Until.IsZero()))
 	add(&m.approvalsOpen, s.Request != nil && !s.Request.Kind.isTrouble())
@@ -53,9 +53,9 @@ func (m *Machine) count(n *templates.Node, sign int) {
 }
 
 // Busy reports whether a process of the run, or of a workflow that it called, is at work.
-func (m *Machine) Busy() bool { return m.tasks.busy > 0 || m.withDriver > 0 || m.run().Preparing }
+func (m *StateMachine) Busy() bool { return m.tasks.busy > 0 || m.withDriver > 0 || m.run().Preparing }
 
-func (m *Machine) status() RunStatus {
+func (m *StateMachine) status() RunStatus {
 	switch run := m.run(); {
 	case m.Busy():
 		return Running
@@ -77,7 +77,7 @@ func (m *Machine) status() RunStatus {
 }
 
 // noteSettled enters a node in the sets of those that later steps look back at.
-func (m *Machine) noteSettled(n *templates.Node) {
+func (m *StateMachine) noteSettled(n *templates.Node) {
 	s := m.node(n)
 	if isApproval(n) || s.Grant != nil && s.Grant.Consents != nil {
 		m.consenting[n] = true
@@ -97,7 +97,7 @@ func (m *Machine) noteSettled(n *templates.Node) {
 }
 
 // inRunningOrder lists some nodes, each after those that lead to it.
-func (m *Machine) inRunningOrder(nodes nodeSet) []*templates.Node {
+func (m *StateMachine) inRunningOrder(nodes nodeSet) []*templates.Node {
 	if len(nodes) > 1 && m.ranks == nil {
 		m.ranks = make([]int, len(m.Workflow.Order))
 		for rank, n := range m.Workflow.InRunningOrder() {

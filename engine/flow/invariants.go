@@ -8,7 +8,7 @@ import (
 
 // upholdInvariants denies a guarded node whose gates are not about the files as they are. The proof rules that out on
 // every path of the workflow; a resume, a rewind, a person's retry or a step that was taken not to write can still bring it about.
-func (m *Machine) upholdInvariants(n *templates.Node, decided *PolicyDecided) {
+func (m *StateMachine) upholdInvariants(n *templates.Node, decided *PolicyDecided) {
 	if m.node(n).Acting {
 		return
 	}
@@ -22,8 +22,8 @@ func (m *Machine) upholdInvariants(n *templates.Node, decided *PolicyDecided) {
 }
 
 // standsBehind reports whether a gate of a kind has been passed on the current files, here or in a caller.
-func (m *Machine) standsBehind(gate templates.Kind) bool {
-	tree, runs := m.tree(), append([]*Machine{m}, m.world.Callers...)
+func (m *StateMachine) standsBehind(gate templates.Kind) bool {
+	tree, runs := m.tree(), append([]*StateMachine{m}, m.world.Callers...)
 	for i, run := range runs {
 		if gate == templates.KindApproval && run.hasApproved(tree) ||
 			gate == templates.KindCheck && slices.ContainsFunc(run.proofs(), func(p Proof) bool { return p.On(tree) == Passed }) {
@@ -40,10 +40,12 @@ func (m *Machine) standsBehind(gate templates.Kind) bool {
 	return false
 }
 
-func (m *Machine) ownsWorkspace() bool { return m.State.Origin.Workspace.Owner == m.State.Origin.ID }
+func (m *StateMachine) ownsWorkspace() bool {
+	return m.State.Origin.Workspace.Owner == m.State.Origin.ID
+}
 
 // hasApproved reports whether an approval node was granted on a tree, in this run or one that it has called.
-func (m *Machine) hasApproved(tree string) bool {
+func (m *StateMachine) hasApproved(tree string) bool {
 	return slices.ContainsFunc(m.Workflow.Order, func(n *templates.Node) bool {
 		s := m.node(n)
 		if isApproval(n) {

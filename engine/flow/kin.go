@@ -5,21 +5,21 @@ import (
 	"maps"
 )
 
-// Kin is what the other runs that share a run's budgets have spent: the first, and all that were rewound from it or from those.
-type Kin struct {
+// LineageSpend is what the other runs that share a run's budgets have spent: the first, and all that were rewound from it or from those.
+type LineageSpend struct {
 	Spent  Spend            `json:"spent,omitzero"`
 	Nodes  map[string]Spend `json:"nodes,omitempty"`
 	Raised map[string]Spend `json:"raised,omitempty"`
 }
 
 // IsZero tells JSON that empty maps are as good as none.
-func (k Kin) IsZero() bool { return k.Spent == Spend{} && len(k.Raised) == 0 }
+func (k LineageSpend) IsZero() bool { return k.Spent == Spend{} && len(k.Raised) == 0 }
 
-// KinOf adds up what some runs spent themselves.
-func KinOf(runs ...*State) Kin {
-	kin := Kin{Nodes: map[string]Spend{}, Raised: map[string]Spend{}}
+// LineageSpendOf adds up what some runs spent themselves.
+func LineageSpendOf(runs ...*State) LineageSpend {
+	kin := LineageSpend{Nodes: map[string]Spend{}, Raised: map[string]Spend{}}
 	for _, s := range runs {
-		kin.Spent = kin.Spent.Plus(s.Run.Spent.minus(s.Run.Kin.Spent))
+		kin.Spent = kin.Spent.Plus(s.Run.Spent.minus(s.Run.Lineage.Spent))
 		for id, n := range s.Nodes {
 			if own := n.Spent.minus(n.Inherited); own != (Spend{}) {
 				kin.Nodes[id] = kin.Nodes[id].Plus(own)
@@ -36,15 +36,15 @@ func KinOf(runs ...*State) Kin {
 func (s *State) FirstRun() string { return cmp.Or(s.Run.First, s.Origin.ID) }
 
 // observeKin charges the run with what its kin have spent since it last looked.
-func (m *Machine) observeKin() {
-	seen, known := m.world.Kin, m.run().Kin
+func (m *StateMachine) observeKin() {
+	seen, known := m.world.Lineage, m.run().Lineage
 	if seen != nil && (seen.Spent != known.Spent || !maps.Equal(seen.Raised, known.Raised)) {
-		m.emit(nil, Charged{Spend: seen.Spent.minus(known.Spent), Relayed: true, Kin: seen}, "a run that a rewind links it to spent this")
+		m.emit(nil, Charged{Spend: seen.Spent.minus(known.Spent), Relayed: true, Lineage: seen}, "a run that a rewind links it to spent this")
 	}
 }
 
 // spentAt returns what counts against a node's budget.
-func (m *Machine) spentAt(id string) Spend {
+func (m *StateMachine) spentAt(id string) Spend {
 	s := m.State.Node(id)
-	return s.Spent.minus(s.Inherited).Plus(m.run().Kin.Nodes[id])
+	return s.Spent.minus(s.Inherited).Plus(m.run().Lineage.Nodes[id])
 }

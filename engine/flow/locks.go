@@ -3,21 +3,21 @@ package flow
 import "sluice/templates"
 
 // hasLock reports whether a node may go on, and gets it in line if it may not.
-func (m *Machine) hasLock(n *templates.Node) bool {
+func (m *StateMachine) hasLock(n *templates.Node) bool {
 	if n.Lock != "" && m.node(n).Lock == "" {
 		m.emit(n, LockChanged{n.Lock, LockWanted}, "")
 	}
 	return n.Lock == "" || m.node(n).Lock == LockHeld
 }
 
-func (m *Machine) unlock(n *templates.Node) {
+func (m *StateMachine) unlock(n *templates.Node) {
 	if m.node(n).Lock != "" {
 		m.emit(n, LockChanged{Lock: n.Lock}, "")
 		delete(m.cleared, n)
 	}
 }
 
-func (f LockGranted) handle(m *Machine) error {
+func (f LockGranted) handle(m *StateMachine) error {
 	if n := m.Workflow.Nodes[f.Node]; m.node(n).Lock == LockWanted {
 		m.emit(n, LockChanged{n.Lock, LockHeld}, "")
 		m.revisit(n)
@@ -26,7 +26,7 @@ func (f LockGranted) handle(m *Machine) error {
 }
 
 // WantsLock reports whether a node is in line for a lock that can come free without anyone deciding a request of this run.
-func (m *Machine) WantsLock() bool {
+func (m *StateMachine) WantsLock() bool {
 	for n := range m.locking {
 		if m.node(n).Lock == LockWanted && !m.isHeldForRequest(n.Lock) {
 			return true
@@ -35,7 +35,7 @@ func (m *Machine) WantsLock() bool {
 	return false
 }
 
-func (m *Machine) isHeldForRequest(lock string) bool {
+func (m *StateMachine) isHeldForRequest(lock string) bool {
 	for n := range m.asking {
 		if n.Lock == lock && m.node(n).Lock == LockHeld {
 			return true
@@ -46,7 +46,7 @@ func (m *Machine) isHeldForRequest(lock string) bool {
 
 // yieldLocks lets go of every claim that would hold others up while its node can do nothing,
 // and reports whether there was one. The node gets in line again when it can start.
-func (m *Machine) yieldLocks() (yielded bool) {
+func (m *StateMachine) yieldLocks() (yielded bool) {
 	if m.mayWork() && m.Busy() {
 		return false
 	}

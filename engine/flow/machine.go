@@ -32,9 +32,9 @@ type Output struct {
 	Commands []Command
 }
 
-// Machine decides what a run does next. All but its State is an index that New rebuilds,
+// StateMachine decides what a run does next. All but its State is an index that New rebuilds,
 // kept so that a fact costs what it touches and not a pass over the graph.
-type Machine struct {
+type StateMachine struct {
 	Definition
 	State *State
 	world World
@@ -93,7 +93,7 @@ func (set nodeSet) sorted() []*templates.Node {
 }
 
 // Begin makes a new run. It does nothing more until it gets a fact.
-func Begin(definition Definition, origin Origin, now time.Time) (*Machine, Output) {
+func Begin(definition Definition, origin Origin, now time.Time) (*StateMachine, Output) {
 	m := New(definition, &State{Origin: origin})
 	m.world.Now = stamp(now)
 	m.record(nil, Event{Actor: origin.Actor, Data: RunStarted{origin}})
@@ -101,8 +101,8 @@ func Begin(definition Definition, origin Origin, now time.Time) (*Machine, Outpu
 }
 
 // New returns the machine of a stored run.
-func New(definition Definition, state *State) *Machine {
-	m := &Machine{Definition: definition, State: state, index: newIndex(), cleared: nodeSet{}, looks: map[*templates.Node]time.Time{}}
+func New(definition Definition, state *State) *StateMachine {
+	m := &StateMachine{Definition: definition, State: state, index: newIndex(), cleared: nodeSet{}, looks: map[*templates.Node]time.Time{}}
 	m.places = make([]place, len(definition.Workflow.Order))
 	m.keepers, m.builders = nodeSet{}, nodeSet{}
 	m.consenting = nodeSet{}
@@ -134,7 +134,7 @@ func New(definition Definition, state *State) *Machine {
 }
 
 // Step takes one fact. Its output is to be stored even with a Refusal: time passes all the same.
-func (m *Machine) Step(world World, fact Fact) (Output, error) {
+func (m *StateMachine) Step(world World, fact Fact) (Output, error) {
 	m.world = world
 	m.unrelayed = Spend{}
 	m.isWithheld = false
@@ -156,15 +156,15 @@ func (m *Machine) Step(world World, fact Fact) (Output, error) {
 
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
-func (m *Machine) flush() Output {
+func (m *StateMachine) flush() Output {
 	out := m.out
 	m.out = Output{}
 	return out
 }
 
-func (Tick) handle(*Machine) error { return nil }
+func (Tick) handle(*StateMachine) error { return nil }
 
-func (m *Machine) observe() {
+func (m *StateMachine) observe() {
 	m.observeKin()
 	if seen := m.world.Snapshot; seen.Tree != "" && seen.Tree != m.tree() {
 		m.emit(nil, TreeChanged{Snapshot: seen, ByHand: m.tree() != "" && !m.Busy()}, "")
@@ -173,7 +173,7 @@ func (m *Machine) observe() {
 }
 
 // settle does all that can be done without another fact.
-func (m *Machine) settle() {
+func (m *StateMachine) settle() {
 	if m.world.Fault != "" {
 		m.end(Ending{Status: Failed, Reason: m.world.Fault, Force: StopEverything, Fault: true}, EngineActor)
 	}
@@ -201,14 +201,14 @@ func (m *Machine) settle() {
 }
 
 // revisit has the machine look at a node again before this step ends.
-func (m *Machine) revisit(n *templates.Node) {
+func (m *StateMachine) revisit(n *templates.Node) {
 	if place := &m.places[n.Index]; !place.inWork {
 		place.inWork = true
 		m.work = append(m.work, n)
 	}
 }
 
-func (m *Machine) advance(n *templates.Node) {
+func (m *StateMachine) advance(n *templates.Node) {
 	switch m.node(n).Phase {
 	case Pending:
 		m.consider(n)
@@ -225,17 +225,17 @@ func (m *Machine) advance(n *templates.Node) {
 	}
 }
 
-func (m *Machine) run() *Run                    { return &m.State.Run }
-func (m *Machine) tree() string                 { return m.State.Run.Snapshot.Tree }
-func (m *Machine) node(n *templates.Node) *Node { return m.State.Node(n.ID) }
-func (m *Machine) order(command Command)        { m.out.Commands = append(m.out.Commands, command) }
+func (m *StateMachine) run() *Run                    { return &m.State.Run }
+func (m *StateMachine) tree() string                 { return m.State.Run.Snapshot.Tree }
+func (m *StateMachine) node(n *templates.Node) *Node { return m.State.Node(n.ID) }
+func (m *StateMachine) order(command Command)        { m.out.Commands = append(m.out.Commands, command) }
 
-func (m *Machine) emit(n *templates.Node, payload Payload, reason string) {
+func (m *StateMachine) emit(n *templates.Node, payload Payload, reason string) {
 	m.record(n, Event{Data: payload, Reason: reason})
 }
 
 // record applies an event and keeps the indexes in step with it. n is nil for an event of the whole run.
-func (m *Machine) record(n *templates.Node, e Event) {
+func (m *StateMachine) record(n *templates.Node, e Event) {
 	e.Run = m.State.Origin.ID
 	e.Seq = m.run().Seq + 1
 	e.Time = m.world.Now
@@ -261,7 +261,7 @@ func (m *Machine) record(n *templates.Node, e Event) {
 }
 
 // propagate tells the followers of a node that it is settled, or with -1 that it no longer is.
-func (m *Machine) propagate(n *templates.Node, sign int) {
+func (m *StateMachine) propagate(n *templates.Node, sign int) {
 	way := m.node(n).Way
 	if sign > 0 {
 		m.noteSettled(n)
@@ -286,7 +286,7 @@ func (m *Machine) propagate(n *templates.Node, sign int) {
 }
 
 // nextID makes the name of a request or a child run from the number of the event that will carry it.
-func (m *Machine) nextID() string {
+func (m *StateMachine) nextID() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", m.State.Origin.ID, m.run().Seq+1))
 	return hex.EncodeToString(sum[:IDBytes])
 }

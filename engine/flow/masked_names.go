@@ -9,7 +9,7 @@ import (
 )
 
 // checkFileNames refuses to give a step change.files as data if a secret is in one of the names. It would get the mask instead.
-func (m *Machine) checkFileNames(n *templates.Node) error {
+func (m *StateMachine) checkFileNames(n *templates.Node) error {
 	if !slices.ContainsFunc(m.dataPrograms(n), readsFileNames) {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (m *Machine) checkFileNames(n *templates.Node) error {
 }
 
 // dataPrograms lists the expressions whose values a node's program or called workflow gets.
-func (m *Machine) dataPrograms(n *templates.Node) (programs []*expr.Program) {
+func (m *StateMachine) dataPrograms(n *templates.Node) (programs []*expr.Program) {
 	if n.ForEach != nil {
 		programs = append(programs, n.ForEach.Programs()...)
 	}

@@ -11,7 +11,7 @@ type Placed struct {
 
 func (p Placed) apply(s *State, _ *Node, _ *Event) { s.Run.Placed = p }
 
-func (m *Machine) observePlace(p Placed) {
+func (m *StateMachine) observePlace(p Placed) {
 	reason := "it starts on " + p.Name
 	if earlier := m.run().Placed; earlier.Machine != "" {
 		reason = "it moves from " + earlier.Name + " to " + p.Name
@@ -20,7 +20,7 @@ func (m *Machine) observePlace(p Placed) {
 }
 
 // needsAnother reports whether a step with some labels must wait for another machine, and notes that.
-func (m *Machine) needsAnother(labels templates.Names) bool {
+func (m *StateMachine) needsAnother(labels templates.Names) bool {
 	if m.world.Fits == nil || m.world.Fits(labels) {
 		return false
 	}
@@ -31,4 +31,4 @@ func (m *Machine) needsAnother(labels templates.Names) bool {
 }
 
 // WantedLabels returns those of the first step that would have started at the last fact, but for World.Fits. Without one it returns nil.
-func (m *Machine) WantedLabels() []string { return m.wanted }
+func (m *StateMachine) WantedLabels() []string { return m.wanted }

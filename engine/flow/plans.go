@@ -98,7 +98,7 @@ func observed(s *Node) (all []Observation) {
 }
 
 // withObservations adds those of a plan that has ended to the earlier ones, as the outputs of the node that ran it.
-func (m *Machine) withObservations(n *templates.Node, latest []Observation) expr.Values {
+func (m *StateMachine) withObservations(n *templates.Node, latest []Observation) expr.Values {
 	for i := range latest {
 		latest[i].Plan = m.node(n).Visits
 	}
@@ -115,7 +115,7 @@ type Planning struct {
 	MustAct bool
 }
 
-func (m *Machine) planning(n *templates.Node) *Planning {
+func (m *StateMachine) planning(n *templates.Node) *Planning {
 	steps, own := m.node(m.Workflow.Nodes[templates.StepsNode]), m.node(n)
 	hasSaid := own.Last != nil && own.Last.Outputs["asks_for_action"] == true
 	return &Planning{observed(steps), n.Planner.Plans - steps.Rounds[0], n.Planner.Intent == templates.Act || n.Planner.Intent == "" && hasSaid}
@@ -177,7 +177,7 @@ func (p *Planning) Unresolved() string {
 }
 
 // checkPrerequisites refuses the action of a capability unless each that it requires has succeeded, with the same values for inputs of the same names.
-func (m *Machine) checkPrerequisites(n *templates.Node, action Action) error {
+func (m *StateMachine) checkPrerequisites(n *templates.Node, action Action) error {
 	agrees := func(task *Task) bool {
 		return argumentsAgree(task.Action.With, action.With) && task.Result != nil && task.Result.Outcome == templates.Success
 	}

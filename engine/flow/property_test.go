@@ -266,7 +266,7 @@ func (l *ledger) endStep(d dice) {
 	if l.passed[l.tree] = l.passed[l.tree] || n.Kind == templates.KindCheck && outcome == "success"; n.IsAgent() {
 		result.Spend, l.spent = flow.Spend{USD: 1, Calls: 1}, l.spent+1
 		if outcome == "failure" {
-			result.Trouble = flow.Trouble(d.pick("", "quota", "budget", "sign_in"))
+			result.FailureClass = flow.FailureClass(d.pick("", "quota", "budget", "sign_in"))
 		}
 	}
 	l.exit(i, result)
@@ -404,11 +404,11 @@ func (l *ledger) rewind(d dice) *ledger {
 	l.must(json.Unmarshal([]byte(encode(l.events[:moments[d.roll(len(moments))].Seq])), &events) == nil, "the log cannot be read")
 	then, origin := flow.New(l.Definition, flow.Replay(events)), l.State.Origin
 	origin.ID, origin.From, origin.AfterAgent = "next", &flow.Source{Run: "run"}, then.FollowsAgent(nil)
-	machine, out, err := flow.Rewind(l.Definition, origin, then, flow.KinOf(l.State), l.now)
+	machine, out, err := flow.Rewind(l.Definition, origin, then, flow.LineageSpendOf(l.State), l.now)
 	if err != nil {
 		return nil
 	}
-	next := newLedger(&sim{t: l.t, Machine: machine, now: l.now, tree: then.State.Run.Snapshot.Tree, stopped: map[int]bool{}, events: out.Events, writes: len(l.events)})
+	next := newLedger(&sim{t: l.t, StateMachine: machine, now: l.now, tree: then.State.Run.Snapshot.Tree, stopped: map[int]bool{}, events: out.Events, writes: len(l.events)})
 	next.passed, next.spent, next.allowed, next.unreviewed = l.passed, l.spent, l.allowed, l.unreviewed
 	next.inspect(out)
 	return next

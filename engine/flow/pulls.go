@@ -25,7 +25,7 @@ type Proposal struct {
 	Endorsements    []Endorsement
 }
 
-func (m *Machine) proposal(n *templates.Node) *Proposal {
+func (m *StateMachine) proposal(n *templates.Node) *Proposal {
 	if n.Kind != templates.KindPullRequest {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (m *Machine) proposal(n *templates.Node) *Proposal {
 	if grant := m.node(n).Grant; grant != nil {
 		p.Endorsements = append(p.Endorsements, Endorsement{Node: n.ID, Tree: m.tree(), By: grant.By})
 	}
-	for _, run := range append([]*Machine{m}, m.world.Callers...) {
+	for _, run := range append([]*StateMachine{m}, m.world.Callers...) {
 		p.Since = run.run().StartedAt
 		for _, other := range run.Workflow.Order {
 			if answer := answerOf(other, run.node(other)); answer != nil && hasDuty(other, templates.Steward) {
@@ -55,7 +55,7 @@ func (m *Machine) proposal(n *templates.Node) *Proposal {
 }
 
 // below returns what the nearest node under one in its stack has pushed. One that was skipped, or had nothing to deliver, is passed over.
-func (m *Machine) below(n *templates.Node) (branch, commit string) {
+func (m *StateMachine) below(n *templates.Node) (branch, commit string) {
 	for lower := m.Workflow.Nodes[n.OnTopOf]; lower != nil && commit == ""; lower = m.Workflow.Nodes[lower.OnTopOf] {
 		if last := m.node(lower).Last; last != nil {
 			branch, _ = last.Outputs["branch"].(string)
@@ -90,7 +90,7 @@ type Looked struct {
 }
 
 // awaited returns the number of the pull request whose merge a node's visit has yet to see, or 0.
-func (m *Machine) awaited(n *templates.Node) int {
+func (m *StateMachine) awaited(n *templates.Node) int {
 	s := m.node(n)
 	if n.WaitForMerge == nil || s.Phase != Active || s.Cut != nil || len(s.Tasks) == 0 || s.Tasks[0].Status != TaskDone {
 		return 0
@@ -103,7 +103,7 @@ func (m *Machine) awaited(n *templates.Node) int {
 	return number
 }
 
-func (m *Machine) awaitMerge(n *templates.Node) {
+func (m *StateMachine) awaitMerge(n *templates.Node) {
 	if m.node(n).Until.IsZero() {
 		m.unlock(n)
 		m.emit(n, WaitStarted{m.world.Now.Add(time.Duration(*n.WaitForMerge))}, fmt.Sprintf("until pull request #%d is merged", m.awaited(n)))
@@ -112,11 +112,11 @@ func (m *Machine) awaitMerge(n *templates.Node) {
 }
 
 // nextLook is at once for a machine that has not looked yet.
-func (m *Machine) nextLook(n *templates.Node) time.Time {
+func (m *StateMachine) nextLook(n *templates.Node) time.Time {
 	return cmp.Or(m.looks[n], m.node(n).StartedAt)
 }
 
-func (m *Machine) lookAgain(n *templates.Node) {
+func (m *StateMachine) lookAgain(n *templates.Node) {
 	s, now := m.node(n), m.world.Now
 	if m.looks[n] = now.Add(min(max(now.Sub(s.StartedAt)/10, shortestLookAgain), longestLookAgain)); s.Until.Before(m.looks[n]) {
 		m.looks[n] = s.Until
@@ -125,14 +125,14 @@ func (m *Machine) lookAgain(n *templates.Node) {
 }
 
 // look keeps a timer going for the time that the forge takes, since a run with none would be left by its driver.
-func (m *Machine) look(n *templates.Node) {
+func (m *StateMachine) look(n *templates.Node) {
 	m.looks[n] = m.world.Now.Add(longestLookAgain)
 	m.arm(n, 0)
 	m.order(Look{Node: n.ID, Step: m.node(n).Tasks[0].Step, Number: m.awaited(n)})
 }
 
 // handle lets only a look end the wait, so that a merge counts even if no driver was there before the time ran out.
-func (f Looked) handle(m *Machine) error {
+func (f Looked) handle(m *StateMachine) error {
 	n := m.Workflow.Nodes[f.Node]
 	s, number := m.node(n), m.awaited(n)
 	if number == 0 || s.Tasks[0].Step != f.Step || s.Until.IsZero() {

@@ -40,7 +40,7 @@ func (p PastStep) isStale(tree string) bool {
 }
 
 // buildAt describes a node's latest visit, if that was a build.
-func (m *Machine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
+func (m *StateMachine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 	s := m.node(n)
 	if n.Kind != templates.KindRun || n.Ships() || s.Ended != NodeSucceeded {
 		return build, false
@@ -74,7 +74,7 @@ func (m *Machine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 }
 
 // feedsARepeatedStep reports whether a node's outputs went into the action of a check, a call or another build.
-func (m *Machine) feedsARepeatedStep(n *templates.Node) bool {
+func (m *StateMachine) feedsARepeatedStep(n *templates.Node) bool {
 	return slices.ContainsFunc(n.OutputReaders, func(reader *templates.Node) bool {
 		isCheckOrCall := reader.Kind == templates.KindCheck || reader.Kind == templates.KindWorkflow
 		return (isCheckOrCall || m.builders[reader]) && !reader.Ships() && m.node(reader).Phase == Settled
@@ -82,7 +82,7 @@ func (m *Machine) feedsARepeatedStep(n *templates.Node) bool {
 }
 
 // pastSteps lists the checks and builds of the run, and of the workflows that it called, each after those that lead to it.
-func (m *Machine) pastSteps() (steps []PastStep) {
+func (m *StateMachine) pastSteps() (steps []PastStep) {
 	nodes := setOf(m.witnesses)
 	for n := range m.builders {
 		nodes[n] = true
@@ -101,7 +101,7 @@ func (m *Machine) pastSteps() (steps []PastStep) {
 }
 
 // stepsToRepeat lists what a merge runs on combined files: the builds, and the checks that passed on the run's own tree.
-func (m *Machine) stepsToRepeat() (steps []PastStep) {
+func (m *StateMachine) stepsToRepeat() (steps []PastStep) {
 	for _, caller := range slices.Backward(m.world.Callers) {
 		steps = append(steps, caller.pastSteps()...)
 	}
@@ -126,14 +126,14 @@ func (m *Machine) stepsToRepeat() (steps []PastStep) {
 }
 
 // holdsTheChange reports whether no step has edited the files since they were those of a tree. A person may have.
-func (m *Machine) holdsTheChange(tree string) bool {
-	wasEditedByHand := func(run *Machine) bool { return slices.Contains(run.run().BeforeHandEdits, tree) }
+func (m *StateMachine) holdsTheChange(tree string) bool {
+	wasEditedByHand := func(run *StateMachine) bool { return slices.Contains(run.run().BeforeHandEdits, tree) }
 	return tree == m.tree() || wasEditedByHand(m) || slices.ContainsFunc(m.world.Callers, wasEditedByHand)
 }
 
 // stepsFromACopy returns what counts here of a called run that had a workspace of its own:
 // its checks of this run's very tree, and the builds that those needed.
-func (m *Machine) stepsFromACopy(steps []PastStep) []PastStep {
+func (m *StateMachine) stepsFromACopy(steps []PastStep) []PastStep {
 	steps = slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.Tree != m.tree() })
 	if !slices.ContainsFunc(steps, func(step PastStep) bool { return !step.IsBuild }) {
 		return nil
@@ -143,7 +143,7 @@ func (m *Machine) stepsFromACopy(steps []PastStep) []PastStep {
 
 // tracksLeftovers reports whether a step must say if it left files outside the tree.
 // That matters to a merge, which builds again, and to a step that ships what was built.
-func (m *Machine) tracksLeftovers(n *templates.Node) bool {
+func (m *StateMachine) tracksLeftovers(n *templates.Node) bool {
 	if !n.Kind.StartsProcess() || m.State.Origin.Workspace.Kind != templates.Worktree {
 		return false
 	}
@@ -151,12 +151,12 @@ func (m *Machine) tracksLeftovers(n *templates.Node) bool {
 }
 
 // willDeliver reports whether the run, or the one that called it, has a merge or a pull request for its worktree.
-func (m *Machine) willDeliver() bool {
+func (m *StateMachine) willDeliver() bool {
 	return m.rootRun().Workflow.Target != "" && m.State.Origin.Workspace.Kind == templates.Worktree
 }
 
 // rootRun returns the outermost of the runs that called this one, or this one if none did.
-func (m *Machine) rootRun() *Machine {
+func (m *StateMachine) rootRun() *StateMachine {
 	if len(m.world.Callers) == 0 {
 		return m
 	}
@@ -164,9 +164,9 @@ func (m *Machine) rootRun() *Machine {
 }
 
 // askToRebuild puts a merge's question to people, and reports whether it had one.
-func (m *Machine) askToRebuild(n *templates.Node, item int, result Result) bool {
+func (m *StateMachine) askToRebuild(n *templates.Node, item int, result Result) bool {
 	s := m.node(n)
-	if result.Trouble != TroubleRebuild || s.Cut != nil || m.run().Ending != nil {
+	if result.FailureClass != FailureRebuild || s.Cut != nil || m.run().Ending != nil {
 		return false
 	}
 	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
@@ -176,7 +176,7 @@ func (m *Machine) askToRebuild(n *templates.Node, item int, result Result) bool 
 }
 
 // noteBuild records whether a run step was a build, and which files it built from.
-func (m *Machine) noteBuild(n *templates.Node, task *Task, result *Result) {
+func (m *StateMachine) noteBuild(n *templates.Node, task *Task, result *Result) {
 	// A build that finds its earlier output up to date writes nothing, and the checks use that output all the same.
 	if s := m.node(n); s.HasLeftFiles && !result.LeftFiles {
 		result.LeftFiles = true
@@ -197,7 +197,7 @@ func (m *Machine) noteBuild(n *templates.Node, task *Task, result *Result) {
 }
 
 // leadsToCheck reports whether a check follows a node, in its own workflow or in one that called it.
-func (m *Machine) leadsToCheck(n *templates.Node) bool {
+func (m *StateMachine) leadsToCheck(n *templates.Node) bool {
 	isCheck := func(step *templates.Node) bool { return step.Kind == templates.KindCheck }
 	for _, at := range m.withCalls(n) {
 		for _, later := range templates.Following(at.node) {
@@ -214,7 +214,7 @@ func (r *Result) isOfABuild() bool {
 }
 
 // predatesHandEdit reports whether a person has changed the files since an attempt of this run began.
-func (m *Machine) predatesHandEdit(task *Task) bool {
+func (m *StateMachine) predatesHandEdit(task *Task) bool {
 	return task.From == "" && task.Step < m.run().HandEditSeq && task.Result.Tree != m.tree()
 }
 
@@ -238,7 +238,7 @@ func hasBuiltFromSource(n *templates.Node, task *Task) bool {
 
 // followsOldBuild reports whether a node comes after a build that the workflow would not give any more:
 // a person has edited the files since, or a rewind has changed the inputs or the command.
-func (m *Machine) followsOldBuild(n *templates.Node) bool {
+func (m *StateMachine) followsOldBuild(n *templates.Node) bool {
 	for _, at := range m.withCalls(n) {
 		for builder := range at.run.builders {
 			isOld := func(task *Task) bool {

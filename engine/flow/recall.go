@@ -9,7 +9,7 @@ import (
 
 // Recall returns the facts of a judgement in full, for a machine whose state has been replayed up to it. A record holds only
 // what the rules of its day read, and only for the item that decided. callers are as they stood at the call.
-func (m *Machine) Recall(callers []*Machine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
+func (m *StateMachine) Recall(callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
 	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
 	change := m.Policies.Describe(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
 	change.WeakenedTests = recorded.Change.WeakenedTests

@@ -14,14 +14,14 @@ type Receipt struct {
 	Envelope json.RawMessage `json:"envelope"`
 }
 
-// Grounds is the evidence that a step starts on, whichever tree it is about.
-type Grounds struct {
+// Evidence is the evidence that a step starts on, whichever tree it is about.
+type Evidence struct {
 	Tree    string
 	Checks  []Proof
 	Reviews []Endorsement
 }
 
-func (m *Machine) grounds(n *templates.Node) *Grounds {
+func (m *StateMachine) grounds(n *templates.Node) *Evidence {
 	if !n.Kind.Delivers() && !n.IsDeploy() {
 		return nil
 	}
@@ -32,5 +32,5 @@ func (m *Machine) grounds(n *templates.Node) *Grounds {
 			checks[i].Finding = Stale
 		}
 	}
-	return &Grounds{m.tree(), checks, slices.DeleteFunc(m.endorsements(true), func(e Endorsement) bool { return e.By != nil })}
+	return &Evidence{m.tree(), checks, slices.DeleteFunc(m.endorsements(true), func(e Endorsement) bool { return e.By != nil })}
 }

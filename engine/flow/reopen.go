@@ -4,29 +4,29 @@ import (
 	"fmt"
 	"slices"
 
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 	"sluice/templates"
 )
 
 // CanReopen reports whether the run has ended in a way that a plain resume continues from.
-func (m *Machine) CanReopen() bool {
+func (m *StateMachine) CanReopen() bool {
 	return m.hasEndedEarly() && m.whyNotReopen(m.unfinished()) == "" && len(m.rolledBack()) == 0
 }
 
-func (m *Machine) hasEndedEarly() bool {
+func (m *StateMachine) hasEndedEarly() bool {
 	run := m.run()
 	return run.Status == Failed || run.Status == Cancelled && run.Ending.ByCaller
 }
 
 // unfinished returns the nodes that a plain resume starts from.
-func (m *Machine) unfinished() []*templates.Node {
+func (m *StateMachine) unfinished() []*templates.Node {
 	return slices.DeleteFunc(slices.Clone(m.Workflow.Order), func(n *templates.Node) bool {
 		return !m.failsTheRun(n) && m.node(n).Ended != NodeCancelled
 	})
 }
 
 // whyNotReopen says why the run cannot go on from some nodes, or "".
-func (m *Machine) whyNotReopen(targets []*templates.Node) string {
+func (m *StateMachine) whyNotReopen(targets []*templates.Node) string {
 	run := m.run()
 	wasStopped := run.Ending != nil && (run.Ending.Fault || run.Ending.ByCaller)
 	if !wasStopped && !slices.ContainsFunc(m.Workflow.Order, m.failsTheRun) {
@@ -42,7 +42,7 @@ func (m *Machine) whyNotReopen(targets []*templates.Node) string {
 }
 
 // reopen continues a failed run from its failed nodes, or with r.From from that node.
-func (m *Machine) reopen(r Resume) error {
+func (m *StateMachine) reopen(r Resume) error {
 	targets := m.unfinished()
 	var from *templates.Node
 	if r.From != "" {
@@ -70,10 +70,10 @@ func (m *Machine) reopen(r Resume) error {
 	return nil
 }
 
-func (m *Machine) nodeToResumeFrom(name string) (*templates.Node, error) {
+func (m *StateMachine) nodeToResumeFrom(name string) (*templates.Node, error) {
 	n := m.Workflow.Nodes[name]
 	if n == nil {
-		return nil, Refusal(fmt.Sprintf("run %s has no node %.80q; %s", m.State.Origin.ID, name, spell.Hint(name, templates.IDs(m.Workflow.Order))))
+		return nil, Refusal(fmt.Sprintf("run %s has no node %.80q; %s", m.State.Origin.ID, name, suggest.Hint(name, templates.IDs(m.Workflow.Order))))
 	}
 	if why := m.whyNotFrom(n); why != "" {
 		return nil, Refusal(fmt.Sprintf("run %s cannot be resumed from %s: %s", m.State.Origin.ID, n.ID, why))
@@ -82,7 +82,7 @@ func (m *Machine) nodeToResumeFrom(name string) (*templates.Node, error) {
 }
 
 // whyNotFrom says why a resume cannot start at a node, or "".
-func (m *Machine) whyNotFrom(n *templates.Node) string {
+func (m *StateMachine) whyNotFrom(n *templates.Node) string {
 	s := m.node(n)
 	if s.Ended != NodeSucceeded && s.Ended != NodeFailed && s.Ended != NodeCancelled {
 		return "it " + s.Ended.InWords() + ", and a resume starts only where the run has been"
@@ -96,7 +96,7 @@ func (m *Machine) whyNotFrom(n *templates.Node) string {
 }
 
 // gatesBefore lists the latest approvals before a node, and the calls that hold one.
-func (m *Machine) gatesBefore(n *templates.Node) []*templates.Node {
+func (m *StateMachine) gatesBefore(n *templates.Node) []*templates.Node {
 	if n.IsOrCalls(isApproval) {
 		return nil
 	}
@@ -114,7 +114,7 @@ func (m *Machine) gatesBefore(n *templates.Node) []*templates.Node {
 
 // targetsWith returns a chosen node, and the unfinished nodes that go on with it.
 // A failure that led to that node stands, and so does one that was rolled back apart from it.
-func (m *Machine) targetsWith(from *templates.Node) []*templates.Node {
+func (m *StateMachine) targetsWith(from *templates.Node) []*templates.Node {
 	stands := nodeSet{}
 	for _, failed := range m.rolledBack() {
 		stands[failed] = true
@@ -127,7 +127,7 @@ func (m *Machine) targetsWith(from *templates.Node) []*templates.Node {
 }
 
 // restartFrom reopens the run, and resets the targets and all that follows them. from is the target that a person chose, if any.
-func (m *Machine) restartFrom(targets []*templates.Node, from *templates.Node, r Resume) {
+func (m *StateMachine) restartFrom(targets []*templates.Node, from *templates.Node, r Resume) {
 	again := setOf(templates.Following(targets...))
 	restarts := setOf(targets)
 	// An approval is for one run of what it covers, so it is asked again. What else followed it stays done.

@@ -111,7 +111,7 @@ type Grant struct {
 }
 
 // ask opens a request. It fills in all that follows from the node and the workspace.
-func (m *Machine) ask(n *templates.Node, request Request) {
+func (m *StateMachine) ask(n *templates.Node, request Request) {
 	s := m.node(n)
 	// An interrupted step may have left its work half done, so nothing else starts under its lock until a person has looked.
 	if s.tally.running == 0 && request.Kind != AskApproval && request.Kind != AskInterrupted {
@@ -142,7 +142,7 @@ func (m *Machine) ask(n *templates.Node, request Request) {
 }
 
 // termsOf returns who must approve an approval node, given those whom the rules name.
-func (m *Machine) termsOf(approval *templates.Node, byRules [][]string) Request {
+func (m *StateMachine) termsOf(approval *templates.Node, byRules [][]string) Request {
 	terms := Request{Quorum: max(1, approval.Quorum), Approvers: byRules}
 	if len(approval.Approvers) > 0 {
 		terms.Voters = m.Project.People(approval.Approvers)
@@ -151,7 +151,7 @@ func (m *Machine) termsOf(approval *templates.Node, byRules [][]string) Request 
 	return terms
 }
 
-func (m *Machine) askApproval(n *templates.Node, decided PolicyDecided) {
+func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
 	s, request := m.node(n), m.termsOf(n, decided.Approvers)
 	request.Kind = AskApproval
 	request.Rule = "approval"
@@ -172,7 +172,7 @@ func (m *Machine) askApproval(n *templates.Node, decided PolicyDecided) {
 }
 
 // preview resolves the nodes that an approval's success can lead straight to.
-func (m *Machine) preview(approval *templates.Node) (previews []Preview) {
+func (m *StateMachine) preview(approval *templates.Node) (previews []Preview) {
 	onSuccess := nodeSet{}
 	for _, t := range approval.Transitions {
 		for _, target := range t.Targets {
@@ -200,7 +200,7 @@ func (m *Machine) preview(approval *templates.Node) (previews []Preview) {
 
 // underReview finds the steps whose work an approval is about: going back from it, every step up to
 // and including the first that can write or plan. It stops at other approvals, which have judged what came before.
-func (m *Machine) underReview(approval *templates.Node) []*templates.Node {
+func (m *StateMachine) underReview(approval *templates.Node) []*templates.Node {
 	steps, seen := nodeSet{}, nodeSet{}
 	for queue := []*templates.Node{approval}; len(queue) > 0; queue = queue[1:] {
 		for _, edge := range queue[0].Before {
@@ -218,7 +218,7 @@ func (m *Machine) underReview(approval *templates.Node) []*templates.Node {
 	return steps.sorted()
 }
 
-func (m *Machine) closeRequest(n *templates.Node, state RequestState, reason string) {
+func (m *StateMachine) closeRequest(n *templates.Node, state RequestState, reason string) {
 	if request := m.node(n).Request; request != nil {
 		m.emit(n, RequestClosed{Request: request.ID, State: state}, reason)
 		m.revisit(n)
@@ -226,13 +226,13 @@ func (m *Machine) closeRequest(n *templates.Node, state RequestState, reason str
 }
 
 // isStale reports whether a request is about a tree that is gone.
-func (m *Machine) isStale(n *templates.Node) bool {
+func (m *StateMachine) isStale(n *templates.Node) bool {
 	s := m.node(n)
 	aboutTheTree := !s.Request.Kind.isTrouble() && (s.Request.Stage != policies.After || s.Changed)
 	return aboutTheTree && s.Request.Tree != m.tree()
 }
 
-func (m *Machine) voidStaleRequests() {
+func (m *StateMachine) voidStaleRequests() {
 	if !m.mayBeStale {
 		return
 	}
@@ -245,7 +245,7 @@ func (m *Machine) voidStaleRequests() {
 }
 
 // Requests returns the open requests, in the order of their nodes.
-func (m *Machine) Requests() (requests []*Request) {
+func (m *StateMachine) Requests() (requests []*Request) {
 	for _, n := range m.asking.sorted() {
 		requests = append(requests, m.node(n).Request)
 	}

@@ -19,7 +19,7 @@ import (
 const maxResolvedBytes = 32 << 20
 
 // env returns the values for some expressions, with only the nodes that they read. What comes of them may be stored, so no secret is in them.
-func (m *Machine) env(programs ...*expr.Program) map[string]any {
+func (m *StateMachine) env(programs ...*expr.Program) map[string]any {
 	nodes := map[string]any{}
 	var budget, change map[string]any
 	for _, program := range programs {
@@ -48,7 +48,7 @@ func changeValues(change policies.Change) map[string]any {
 }
 
 // holds decides a condition on the files' real names, or a secret that is also a folder's name would hide that from it.
-func (m *Machine) holds(condition *templates.Condition, env map[string]any) (bool, error) {
+func (m *StateMachine) holds(condition *templates.Condition, env map[string]any) (bool, error) {
 	env = maps.Clone(env)
 	env["change"] = changeValues(m.world.Change)
 	holds, err := condition.Holds(env)
@@ -58,7 +58,7 @@ func (m *Machine) holds(condition *templates.Condition, env map[string]any) (boo
 	return holds, err
 }
 
-func (m *Machine) mask(text string) string {
+func (m *StateMachine) mask(text string) string {
 	if m.world.Mask == nil {
 		return text
 	}
@@ -66,7 +66,7 @@ func (m *Machine) mask(text string) string {
 }
 
 // masked returns a change with no secret in the names of its files.
-func (m *Machine) masked(change policies.Change) policies.Change {
+func (m *StateMachine) masked(change policies.Change) policies.Change {
 	for _, names := range []*[]string{&change.Files, &change.Deleted, &change.Protected, &change.DeletedTests, &change.WeakenedTests, &change.Manifests} {
 		*names = slices.Clone(*names)
 		for i, name := range *names {
@@ -85,7 +85,7 @@ func (o *Origin) Values() map[string]any {
 	}
 }
 
-func (m *Machine) nodeValues(n *templates.Node) map[string]any {
+func (m *StateMachine) nodeValues(n *templates.Node) map[string]any {
 	s := m.node(n)
 	// A nil map is nil to ??, and yet its fields can be read.
 	values := map[string]any{"status": string(s.Status()), "visits": s.Finished, "outputs": map[string]any(nil)}
@@ -135,7 +135,7 @@ func bindItem(env map[string]any, action Action) {
 }
 
 // resolve fills in a node's expressions: one action, or one for each item.
-func (m *Machine) resolve(n *templates.Node) ([]Action, error) {
+func (m *StateMachine) resolve(n *templates.Node) ([]Action, error) {
 	if err := m.checkFileNames(n); err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func (m *Machine) resolve(n *templates.Node) ([]Action, error) {
 	return actions, nil
 }
 
-func (m *Machine) resolveAction(n *templates.Node, item json.RawMessage) (action Action, err error) {
+func (m *StateMachine) resolveAction(n *templates.Node, item json.RawMessage) (action Action, err error) {
 	action.Item = item
 	if action.Consumes, err = m.consumed(n); err != nil {
 		return action, err

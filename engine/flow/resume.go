@@ -9,7 +9,7 @@ import (
 	"sluice/templates"
 )
 
-func (p Pause) handle(m *Machine) error {
+func (p Pause) handle(m *StateMachine) error {
 	switch run := m.run(); {
 	case run.Status.IsFinal():
 		return Refusal(fmt.Sprintf("run %s has ended already: it %s", m.State.Origin.ID, NodeStatus(run.Status).InWords()))
@@ -22,7 +22,7 @@ func (p Pause) handle(m *Machine) error {
 // DriverLost is the reason of an interruption that was noticed only later, so that its time is not when the work stopped.
 const DriverLost = "the process that drove the run was lost"
 
-func (f Recovered) handle(m *Machine) error {
+func (f Recovered) handle(m *StateMachine) error {
 	if m.run().Status.IsFinal() {
 		return nil
 	}
@@ -64,7 +64,7 @@ func interruptedItems(s *Node) iter.Seq[int] {
 }
 
 // isIdempotent knows that an agent's work cannot be taken back from the user's own checkout, and that a merge repeats other steps.
-func (m *Machine) isIdempotent(n *templates.Node) bool {
+func (m *StateMachine) isIdempotent(n *templates.Node) bool {
 	if n.Kind == templates.KindMerge && (m.node(n).MayRebuild || slices.ContainsFunc(m.allProofs(), passedWithEffects)) {
 		return false
 	}
@@ -72,7 +72,7 @@ func (m *Machine) isIdempotent(n *templates.Node) bool {
 }
 
 // recoverSteps runs interrupted steps again if that is safe, and otherwise asks.
-func (m *Machine) recoverSteps(n *templates.Node) {
+func (m *StateMachine) recoverSteps(n *templates.Node) {
 	s := m.node(n)
 	hasLeftFiles := s.Acting && s.Before != m.tree() && m.State.Origin.Workspace.Kind != templates.InPlace
 	switch {
@@ -99,14 +99,14 @@ func (m *Machine) recoverSteps(n *templates.Node) {
 }
 
 // noticeInterruption marks a run that has work to do which its driver will not do.
-func (m *Machine) noticeInterruption() {
+func (m *StateMachine) noticeInterruption() {
 	hasWork := !m.run().Prepared || len(m.started)+len(m.fresh)+len(m.held) > 0 || !m.NextWork().IsZero()
 	if m.world.Unattended && !m.halted() && hasWork {
 		m.emit(nil, RunInterrupted{}, "no process is driving the run")
 	}
 }
 
-func (r Resume) handle(m *Machine) error {
+func (r Resume) handle(m *StateMachine) error {
 	run := m.run()
 	switch {
 	case r.Reopen && (run.Status == Failed || m.CanReopen()):
@@ -123,7 +123,7 @@ func (r Resume) handle(m *Machine) error {
 }
 
 // Report returns what the caller of this run needs to know.
-func (m *Machine) Report() ChildReport {
+func (m *StateMachine) Report() ChildReport {
 	origin, run := &m.State.Origin, m.run()
 	report := ChildReport{
 		Node: origin.Parent.Node, Item: origin.Parent.Item, Child: origin.ID,

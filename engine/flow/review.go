@@ -7,11 +7,11 @@ import (
 	"sluice/templates"
 )
 
-var fateRank = []Fate{"", FateFailure, FateRejected, FateRedo, FateReset, FateCancelled}
+var fateRank = []CutOutcome{"", CutFailure, CutRejected, CutRedo, CutReset, CutCancelled}
 
 // cut ends a visit early. Steps that are running are left to the caller.
-func (m *Machine) cut(n *templates.Node, cut Cut, actor string) {
-	if slices.Index(fateRank, cut.Fate) > slices.Index(fateRank, m.node(n).fate()) {
+func (m *StateMachine) cut(n *templates.Node, cut Cut, actor string) {
+	if slices.Index(fateRank, cut.Outcome) > slices.Index(fateRank, m.node(n).fate()) {
 		m.record(n, Event{Data: NodeCut{cut}, Actor: actor, Reason: cut.Reason})
 	}
 	m.closeRequest(n, RequestWithdrawn, cut.Reason)
@@ -20,11 +20,11 @@ func (m *Machine) cut(n *templates.Node, cut Cut, actor string) {
 
 // isAbandoned reports whether nobody is going to use what the visit made.
 func (n *Node) isAbandoned() bool {
-	return slices.Index(fateRank, n.fate()) >= slices.Index(fateRank, FateRejected)
+	return slices.Index(fateRank, n.fate()) >= slices.Index(fateRank, CutRejected)
 }
 
 // conclude follows a visit's last attempt: the after-rules judge it, whatever its outcome.
-func (m *Machine) conclude(n *templates.Node) {
+func (m *StateMachine) conclude(n *templates.Node) {
 	m.unlock(n)
 	switch s := m.node(n); {
 	case !s.Judged || !s.Acting && s.Before == "":
@@ -37,11 +37,11 @@ func (m *Machine) conclude(n *templates.Node) {
 	}
 }
 
-func (f Inspected) handle(m *Machine) error {
+func (f Inspected) handle(m *StateMachine) error {
 	switch n := m.Workflow.Nodes[f.Node]; {
 	case m.node(n).Phase != Inspecting:
 	case m.world.Fault != "":
-		m.cut(n, Cut{Fate: FateFailure, Reason: m.world.Fault}, EngineActor)
+		m.cut(n, Cut{Outcome: CutFailure, Reason: m.world.Fault}, EngineActor)
 		m.leave(n)
 	default:
 		m.review(n, f.Change)
@@ -49,7 +49,7 @@ func (f Inspected) handle(m *Machine) error {
 	return nil
 }
 
-func (m *Machine) review(n *templates.Node, change policies.Change) {
+func (m *StateMachine) review(n *templates.Node, change policies.Change) {
 	s := m.node(n)
 	decided := m.judge(n, policies.After, change)
 	m.recordVerdict(n, decided)
@@ -62,13 +62,13 @@ func (m *Machine) review(n *templates.Node, change policies.Change) {
 			Since: s.Before, Digest: m.digest(n, actionsOf(s), policies.After, s.Before),
 		})
 	default:
-		m.cut(n, Cut{Fate: FateRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
+		m.cut(n, Cut{Outcome: CutRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
 		m.undo(n)
 	}
 }
 
 // continueReview goes on once an after-request has closed without an approval.
-func (m *Machine) continueReview(n *templates.Node) {
+func (m *StateMachine) continueReview(n *templates.Node) {
 	switch s := m.node(n); {
 	case s.Request != nil:
 	case s.isAbandoned():
@@ -80,7 +80,7 @@ func (m *Machine) continueReview(n *templates.Node) {
 
 // undo takes back changes that a rule objected to and nobody approved. The user's own checkout is
 // never touched: there they stay, and the node's next visit is judged with them.
-func (m *Machine) undo(n *templates.Node) {
+func (m *StateMachine) undo(n *templates.Node) {
 	s := m.node(n)
 	if !s.Changed || m.State.Origin.Workspace.Kind == templates.InPlace {
 		m.leave(n)
@@ -90,12 +90,12 @@ func (m *Machine) undo(n *templates.Node) {
 	m.order(Restore{Node: n.ID, Tree: s.Before})
 }
 
-func (f Restored) handle(m *Machine) error {
+func (f Restored) handle(m *StateMachine) error {
 	if n := m.Workflow.Nodes[f.Node]; m.node(n).Phase == Restoring {
 		if m.world.Fault == "" {
 			m.emit(n, RestoreEnded{}, "")
 		} else if m.node(n).Cut == nil {
-			m.cut(n, Cut{Fate: FateFailure, Reason: m.world.Fault}, EngineActor)
+			m.cut(n, Cut{Outcome: CutFailure, Reason: m.world.Fault}, EngineActor)
 		}
 		if m.node(n).Phase == Active {
 			m.revisit(n)
@@ -107,14 +107,14 @@ func (f Restored) handle(m *Machine) error {
 }
 
 // leave ends a visit that has nothing left under way.
-func (m *Machine) leave(n *templates.Node) {
+func (m *StateMachine) leave(n *templates.Node) {
 	switch s := m.node(n); s.fate() {
-	case FateCancelled:
+	case CutCancelled:
 		m.emit(n, NodeSettled{Status: NodeCancelled}, s.Cut.Reason)
-	case FateReset:
+	case CutReset:
 		m.emit(n, NodeReset{Restarted: s.Restarted, Comment: s.Comment, Sender: s.Sender}, s.Cut.Reason)
 		m.revisit(n)
-	case FateRedo:
+	case CutRedo:
 		m.emit(n, NodeReset{Restarted: true, Comment: s.Cut.Comment, Sender: s.Sender}, s.Cut.Reason)
 		m.revisit(n)
 	default:

@@ -13,12 +13,12 @@ import (
 
 // RunRewound carries over what belongs to no node.
 type RunRewound struct {
-	First     string `json:"first"`
-	BaseTree  string `json:"base_tree"`
-	FirstTree string `json:"first_tree,omitempty"`
-	Rebased   string `json:"rebased,omitempty"`
-	Unjudged  bool   `json:"unjudged,omitempty"`
-	Kin       Kin    `json:"kin,omitzero"`
+	First     string       `json:"first"`
+	BaseTree  string       `json:"base_tree"`
+	FirstTree string       `json:"first_tree,omitempty"`
+	Rebased   string       `json:"rebased,omitempty"`
+	Unjudged  bool         `json:"unjudged,omitempty"`
+	Lineage   LineageSpend `json:"kin,omitzero"`
 }
 
 func (p RunRewound) apply(s *State, _ *Node, _ *Event) {
@@ -28,7 +28,7 @@ func (p RunRewound) apply(s *State, _ *Node, _ *Event) {
 	run.FirstTree = p.FirstTree
 	run.Rebased = p.Rebased
 	run.Unjudged = p.Unjudged
-	run.Kin, run.Spent = p.Kin, p.Kin.Spent
+	run.Lineage, run.Spent = p.Lineage, p.Lineage.Spent
 }
 
 // NodeCarried gives a node the state that it had in the run that was rewound.
@@ -50,7 +50,7 @@ func (p NodeCarried) apply(_ *State, n *Node, _ *Event) {
 // rewinding works out what a new run takes over from a moment of an earlier one.
 type rewinding struct {
 	// then is the earlier run at that moment, and now the same state under the new version and inputs.
-	then, now *Machine
+	then, now *StateMachine
 	carried   map[*templates.Node]*NodeCarried
 	// causes holds why a node's part in the run no longer stands, or "".
 	causes map[*templates.Node]string
@@ -59,12 +59,12 @@ type rewinding struct {
 }
 
 // Rewind makes a run that starts where an earlier one stood. kin is what that run and its own kin have spent by now.
-func Rewind(definition Definition, origin Origin, then *Machine, kin Kin, now time.Time) (*Machine, Output, error) {
+func Rewind(definition Definition, origin Origin, then *StateMachine, kin LineageSpend, now time.Time) (*StateMachine, Output, error) {
 	if then.run().Ending != nil {
 		return nil, Output{}, Refusal("the run was ending by then; choose an earlier snapshot")
 	}
 	r := rewinding{
-		then: then, now: &Machine{Definition: definition, State: &State{Origin: origin, Run: then.State.Run, Nodes: then.State.Nodes}},
+		then: then, now: &StateMachine{Definition: definition, State: &State{Origin: origin, Run: then.State.Run, Nodes: then.State.Nodes}},
 		carried: map[*templates.Node]*NodeCarried{}, causes: map[*templates.Node]string{},
 	}
 	r.now.State.Origin.ID = then.State.Origin.ID // That the run has another id is no difference.
@@ -105,7 +105,7 @@ func (e TooLate) Error() string { return e.Why + "; choose a snapshot from befor
 func (e TooLate) Unwrap() error { return Refusal(e.Error()) }
 
 // checkMergeCanPass refuses a new run whose merge would be denied, since the rewind has made a check stale that does not run again.
-func (m *Machine) checkMergeCanPass(then *Machine) error {
+func (m *StateMachine) checkMergeCanPass(then *StateMachine) error {
 	isMerge := func(n *templates.Node) bool { return n.Kind == templates.KindMerge }
 	isUnmet := func(step PastStep) bool { return !step.IsBuild && !step.Optional && step.Finding == Stale }
 	for _, n := range m.inRunningOrder(setOf(m.witnesses)) {
@@ -326,11 +326,11 @@ func (r *rewinding) hasPassed(n *templates.Node) bool {
 	return s.Ended == NodeSucceeded || s.Phase == Active && !slices.ContainsFunc(r.carried[n].Tasks, func(task Task) bool { return task.Result.Outcome != templates.Success })
 }
 
-func (m *Machine) awaitsApproval(n *templates.Node) bool {
+func (m *StateMachine) awaitsApproval(n *templates.Node) bool {
 	return slices.ContainsFunc(m.node(n).Awaits, func(id string) bool { return m.State.Node(id).Phase != Settled })
 }
 
-func (m *Machine) lacksApproval(n *templates.Node) bool {
+func (m *StateMachine) lacksApproval(n *templates.Node) bool {
 	return slices.ContainsFunc(m.node(n).Awaits, func(id string) bool {
 		s := m.State.Node(id)
 		return s.Phase == Settled && s.Ended != NodeSucceeded && s.Ended != NodeSkipped

@@ -28,14 +28,14 @@ func hasEffects(n *templates.Node) bool {
 	})
 }
 
-func (m *Machine) hasRun(n *templates.Node) bool {
+func (m *StateMachine) hasRun(n *templates.Node) bool {
 	s := m.node(n)
 	return s.Phase == Settled && s.Ended != NodeSkipped && s.Ended != NodeNotReached && s.Attempts() > 0
 }
 
 // failurePath lists the nodes that a failed node's transition led to, and all that follow those. It stops at always nodes,
 // which run whatever has happened.
-func (m *Machine) failurePath(failed *templates.Node) []*templates.Node {
+func (m *StateMachine) failurePath(failed *templates.Node) []*templates.Node {
 	var path []*templates.Node
 	for _, id := range m.node(failed).Way.To {
 		path = append(path, m.Workflow.Nodes[id])
@@ -53,7 +53,7 @@ func (m *Machine) failurePath(failed *templates.Node) []*templates.Node {
 }
 
 // rollbackAt returns the rollback that followed a node's failure, in this workflow or in one that the node called; or nil.
-func (m *Machine) rollbackAt(n *templates.Node) *Rollback {
+func (m *StateMachine) rollbackAt(n *templates.Node) *Rollback {
 	s := m.node(n)
 	if s.Ended != NodeFailed && s.Ended != NodeCancelled {
 		return nil
@@ -73,13 +73,13 @@ func (m *Machine) rollbackAt(n *templates.Node) *Rollback {
 }
 
 // rolledBack lists the nodes whose failure was followed by a rollback, of those that a plain resume would run again.
-func (m *Machine) rolledBack() []*templates.Node {
+func (m *StateMachine) rolledBack() []*templates.Node {
 	again := templates.Following(m.unfinished()...)
 	return slices.DeleteFunc(again, func(n *templates.Node) bool { return m.rollbackAt(n) == nil })
 }
 
 // reportedRollback returns the first rollback of a called run, for its caller.
-func (m *Machine) reportedRollback() *Rollback {
+func (m *StateMachine) reportedRollback() *Rollback {
 	failed := m.rolledBack()
 	if len(failed) == 0 {
 		return nil
@@ -92,7 +92,7 @@ func (m *Machine) reportedRollback() *Rollback {
 func ships(n *templates.Node) bool { return n.IsOrCalls((*templates.Node).Ships) }
 
 // undoesItself reports whether the work that a node's rollback undid is the node's own.
-func (m *Machine) undoesItself(failed *templates.Node) bool {
+func (m *StateMachine) undoesItself(failed *templates.Node) bool {
 	if ships(failed) || m.rollbackAt(failed).UndoesOwnWork {
 		return true
 	}
@@ -103,7 +103,7 @@ func (m *Machine) undoesItself(failed *templates.Node) bool {
 
 // lastBefore goes back from a node along every path, and returns the first node on each that matches and has run.
 // It does not go past a node that stops it.
-func (m *Machine) lastBefore(n *templates.Node, matches, stops func(*templates.Node) bool) (found []*templates.Node) {
+func (m *StateMachine) lastBefore(n *templates.Node, matches, stops func(*templates.Node) bool) (found []*templates.Node) {
 	seen := nodeSet{}
 	for queue := []*templates.Node{n}; len(queue) > 0; queue = queue[1:] {
 		for _, edge := range queue[0].Before {
@@ -123,7 +123,7 @@ func (m *Machine) lastBefore(n *templates.Node, matches, stops func(*templates.N
 }
 
 // undoneBy lists the steps that the rollback after a failed node may have undone. They must run again before that node does.
-func (m *Machine) undoneBy(failed *templates.Node) []*templates.Node {
+func (m *StateMachine) undoneBy(failed *templates.Node) []*templates.Node {
 	if m.undoesItself(failed) {
 		return []*templates.Node{failed}
 	}
@@ -139,12 +139,12 @@ func (m *Machine) undoneBy(failed *templates.Node) []*templates.Node {
 	})
 }
 
-func (m *Machine) isAtOrBefore(from *templates.Node, nodes []*templates.Node) bool {
+func (m *StateMachine) isAtOrBefore(from *templates.Node, nodes []*templates.Node) bool {
 	return !slices.ContainsFunc(nodes, func(n *templates.Node) bool { return n != from && !m.Workflow.Precedes(from, n) })
 }
 
 // restartFor returns the latest node from which a resume runs again all that a failed node's rollback may have undone, or nil.
-func (m *Machine) restartFor(failed *templates.Node) *templates.Node {
+func (m *StateMachine) restartFor(failed *templates.Node) *templates.Node {
 	undone := m.undoneBy(failed)
 	for _, n := range slices.Backward(m.Workflow.Sorted()) {
 		if m.isAtOrBefore(n, undone) && m.whyNotFrom(n) == "" {
@@ -155,7 +155,7 @@ func (m *Machine) restartFor(failed *templates.Node) *templates.Node {
 }
 
 // RolledBack returns the rollback that keeps a failed run from a plain resume, and the node to resume it from, if there is one.
-func (m *Machine) RolledBack() (rollback *Rollback, from string) {
+func (m *StateMachine) RolledBack() (rollback *Rollback, from string) {
 	if m.run().Status != Failed {
 		return nil, ""
 	}
@@ -170,7 +170,7 @@ func (m *Machine) RolledBack() (rollback *Rollback, from string) {
 }
 
 // refuseAfterRollback says why a resume must not run a failed node again, and what can be done instead.
-func (m *Machine) refuseAfterRollback(failed *templates.Node) Refusal {
+func (m *StateMachine) refuseAfterRollback(failed *templates.Node) Refusal {
 	id := m.State.Origin.ID
 	ways := "start a new run"
 	if m.State.Origin.Workspace.Kind == templates.Worktree {
@@ -183,9 +183,11 @@ func (m *Machine) refuseAfterRollback(failed *templates.Node) Refusal {
 }
 
 // HasShipped reports whether a step that ships has succeeded, and has not been reset since.
-func (m *Machine) HasShipped() bool { return slices.ContainsFunc(m.Workflow.Order, m.hasShippedAt) }
+func (m *StateMachine) HasShipped() bool {
+	return slices.ContainsFunc(m.Workflow.Order, m.hasShippedAt)
+}
 
-func (m *Machine) hasShippedAt(n *templates.Node) bool {
+func (m *StateMachine) hasShippedAt(n *templates.Node) bool {
 	s := m.node(n)
 	return ships(n) && s.Phase != Pending && slices.ContainsFunc(s.Tasks, func(task *Task) bool {
 		return task.Result != nil && task.Result.Outcome == templates.Success
@@ -194,7 +196,7 @@ func (m *Machine) hasShippedAt(n *templates.Node) bool {
 
 // CheckRewind refuses to go back to a moment at which something had shipped that a rollback in this run has undone since.
 // A rewind brings back files and nothing else, so the new run would pass its checks against the old release.
-func (m *Machine) CheckRewind(then *Machine) error {
+func (m *StateMachine) CheckRewind(then *StateMachine) error {
 	for _, failed := range m.Workflow.Order {
 		rollback := m.rollbackAt(failed)
 		// A run that starts after the failure rolls back too.

@@ -12,7 +12,7 @@ import (
 )
 
 // finish gives a visit its outcome and finds the way on.
-func (m *Machine) finish(n *templates.Node, result Result) {
+func (m *StateMachine) finish(n *templates.Node, result Result) {
 	m.unlock(n)
 	m.emit(n, NodeFinished{result}, result.Reason)
 	saw := expr.Values{}
@@ -58,13 +58,13 @@ func times(count int) string {
 	return fmt.Sprintf("%d times", count)
 }
 
-func (m *Machine) isExhausted(n *templates.Node, transition int) bool {
+func (m *StateMachine) isExhausted(n *templates.Node, transition int) bool {
 	t := n.Transitions[transition]
 	return t.IsLoop() && m.node(n).Rounds[transition] >= t.Max
 }
 
 // match returns the first transition, from the given one on, that takes an outcome; or -1.
-func (m *Machine) match(n *templates.Node, outcome templates.Outcome, from int, saw expr.Values) (int, error) {
+func (m *StateMachine) match(n *templates.Node, outcome templates.Outcome, from int, saw expr.Values) (int, error) {
 	for i := from; i < len(n.Transitions); i++ {
 		t := n.Transitions[i]
 		if !t.Matches(outcome) {
@@ -94,7 +94,7 @@ func wayOf(n *templates.Node, route templates.Route) Way {
 // NoItems is why a check with an empty for_each is skipped.
 const NoItems = "its for_each has no items"
 
-func (m *Machine) settleAs(n *templates.Node, way Way, saw expr.Values, reason string) {
+func (m *StateMachine) settleAs(n *templates.Node, way Way, saw expr.Values, reason string) {
 	last := m.node(n).Last
 	status := statusOf(last.Outcome)
 	// A check of nothing is no evidence, and must not look like some.
@@ -116,7 +116,7 @@ func statusOf(outcome templates.Outcome) NodeStatus {
 }
 
 // settleBroken fails closed. A rejection stays one, since a failure could be resumed.
-func (m *Machine) settleBroken(n *templates.Node, saw expr.Values, reason string) {
+func (m *StateMachine) settleBroken(n *templates.Node, saw expr.Values, reason string) {
 	if m.node(n).Last.Outcome == templates.Rejected {
 		m.settleAs(n, Way{}, saw, reason)
 		return
@@ -124,7 +124,7 @@ func (m *Machine) settleBroken(n *templates.Node, saw expr.Values, reason string
 	m.emit(n, NodeSettled{Status: NodeFailed, Saw: saw, Broken: true}, reason)
 }
 
-func (m *Machine) takeLoop(n *templates.Node, transition int, saw expr.Values, comment string) {
+func (m *StateMachine) takeLoop(n *templates.Node, transition int, saw expr.Values, comment string) {
 	t := n.Transitions[transition]
 	if slices.ContainsFunc(t.Targets, m.isEndedFor) {
 		m.settleAs(n, Way{}, saw, "the run was ending")
@@ -144,7 +144,7 @@ func (m *Machine) takeLoop(n *templates.Node, transition int, saw expr.Values, c
 
 // closedGateBefore finds what forbids a loop to start a node that the run never reached. A branch
 // that went another way does not; a failure, a rejection, or an approval or check that never ran, does.
-func (m *Machine) closedGateBefore(n *templates.Node, seen nodeSet) *templates.Node {
+func (m *StateMachine) closedGateBefore(n *templates.Node, seen nodeSet) *templates.Node {
 	if s := m.node(n); seen[n] || s.Phase != Pending && s.Ended != NodeNotReached {
 		return nil
 	}
@@ -171,7 +171,7 @@ func isGate(n *templates.Node) bool {
 }
 
 // restart starts the targets again and resets all that follows them. sender is the node whose loop it is, if any.
-func (m *Machine) restart(targets []*templates.Node, sender *templates.Node, comment, reason string) {
+func (m *StateMachine) restart(targets []*templates.Node, sender *templates.Node, comment, reason string) {
 	nodes := templates.Following(targets...)
 	within, isTarget := setOf(nodes), setOf(targets)
 	for _, n := range nodes {
@@ -201,7 +201,7 @@ func followsAny(n *templates.Node, set nodeSet) bool {
 	return slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return set[edge.From] })
 }
 
-func (m *Machine) reset(n *templates.Node, reset NodeReset, reason string) {
+func (m *StateMachine) reset(n *templates.Node, reset NodeReset, reason string) {
 	s := m.node(n)
 	if s.Phase == Pending && !s.Restarted && !reset.Restarted && reset.Recount == nil && reset.Comment == "" && reset.Sender == nil {
 		return
@@ -211,14 +211,14 @@ func (m *Machine) reset(n *templates.Node, reset NodeReset, reason string) {
 	if reset.Later = s.Phase != Pending && s.Phase != Routing && s.Phase != Settled; reset.Later {
 		m.stopSteps(n, StopIdempotent, reason)
 	}
-	if s.fate() != FateCancelled {
+	if s.fate() != CutCancelled {
 		m.emit(n, reset, reason)
 	}
 	m.revisit(n)
 }
 
 // stopSteps stops those of a node's running steps that the force reaches.
-func (m *Machine) stopSteps(n *templates.Node, force Force, reason string) {
+func (m *StateMachine) stopSteps(n *templates.Node, force Force, reason string) {
 	for _, task := range m.node(n).Tasks {
 		switch {
 		case task.Status != TaskRunning:

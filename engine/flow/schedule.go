@@ -8,19 +8,19 @@ import (
 	"sluice/templates"
 )
 
-func (m *Machine) halted() bool { return m.run().Paused || m.run().Interrupted }
+func (m *StateMachine) halted() bool { return m.run().Paused || m.run().Interrupted }
 
 // mayWork reports whether processes may be started and locks claimed.
-func (m *Machine) mayWork() bool { return !m.halted() && !m.world.Unattended }
+func (m *StateMachine) mayWork() bool { return !m.halted() && !m.world.Unattended }
 
-func (m *Machine) prepare() {
+func (m *StateMachine) prepare() {
 	if run := m.run(); !run.Prepared && !run.Preparing && run.Ending == nil && m.mayWork() && !m.withholdsSetup() && !m.needsAnother(m.Workflow.FirstLabels()) {
 		m.emit(nil, WorkspaceWanted{}, "")
 		m.order(Prepare{})
 	}
 }
 
-func (f Prepared) handle(m *Machine) error {
+func (f Prepared) handle(m *StateMachine) error {
 	if !m.run().Preparing {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (f Prepared) handle(m *Machine) error {
 }
 
 // consider decides what becomes of a pending node, if that can be told yet.
-func (m *Machine) consider(n *templates.Node) {
+func (m *StateMachine) consider(n *templates.Node) {
 	if why := m.whyNotReached(n); why != "" {
 		m.emit(n, NodeSettled{Status: NodeNotReached}, why)
 		return
@@ -54,7 +54,7 @@ func (m *Machine) consider(n *templates.Node) {
 	}
 }
 
-func (m *Machine) whyNotReached(n *templates.Node) string {
+func (m *StateMachine) whyNotReached(n *templates.Node) string {
 	place := m.places[n.Index]
 	switch {
 	case m.isEndedFor(n):
@@ -73,7 +73,7 @@ func (m *Machine) whyNotReached(n *templates.Node) string {
 }
 
 // hasUnsettledSource looks at the sources only when the count of unsettled nodes before n does not tell.
-func (m *Machine) hasUnsettledSource(n *templates.Node) bool {
+func (m *StateMachine) hasUnsettledSource(n *templates.Node) bool {
 	place := m.places[n.Index]
 	if place.unsettled == 0 || place.unsettled > len(n.Before)-place.sources {
 		return place.unsettled > 0
@@ -81,7 +81,7 @@ func (m *Machine) hasUnsettledSource(n *templates.Node) bool {
 	return slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return edge.Chosen && m.node(edge.From).Phase != Settled })
 }
 
-func (m *Machine) explainClosedNeed(n *templates.Node) string {
+func (m *StateMachine) explainClosedNeed(n *templates.Node) string {
 	for _, edge := range n.Before {
 		switch s := m.node(edge.From); {
 		case !edge.Needed || s.Phase != Settled || s.Way.Open:
@@ -106,12 +106,12 @@ func (s NodeStatus) InWords() string {
 	}
 }
 
-func (m *Machine) isHeld(n *templates.Node) bool {
+func (m *StateMachine) isHeld(n *templates.Node) bool {
 	return m.halted() || !m.run().Prepared || m.draining > 0 && m.node(n).Restarted
 }
 
 // releaseHeld looks again at the held nodes if what held them has gone, and reports whether it did.
-func (m *Machine) releaseHeld() bool {
+func (m *StateMachine) releaseHeld() bool {
 	if len(m.held) == 0 || m.halted() || !m.run().Prepared {
 		return false
 	}
@@ -127,7 +127,7 @@ func (m *Machine) releaseHeld() bool {
 }
 
 // dispatch gives one free slot to a node, and reports whether it did. Nodes with a visit go first.
-func (m *Machine) dispatch() bool {
+func (m *StateMachine) dispatch() bool {
 	if !m.mayWork() || m.tasks.running >= m.Workflow.Concurrency {
 		return false
 	}
@@ -156,7 +156,7 @@ func (m *Machine) dispatch() bool {
 	return true
 }
 
-func (m *Machine) beginEnd() bool {
+func (m *StateMachine) beginEnd() bool {
 	if len(m.ends) == 0 {
 		return false
 	}
@@ -166,7 +166,7 @@ func (m *Machine) beginEnd() bool {
 	return true
 }
 
-func (m *Machine) beginIfStillReady(n *templates.Node) {
+func (m *StateMachine) beginIfStillReady(n *templates.Node) {
 	if m.node(n).Phase == Pending && m.places[n.Index].unsettled == 0 && !m.awaitsApproval(n) && !m.isHeld(n) && m.whyNotReached(n) == "" {
 		m.begin(n)
 	} else {
@@ -174,7 +174,7 @@ func (m *Machine) beginIfStillReady(n *templates.Node) {
 	}
 }
 
-func (m *Machine) wantsSlot(n *templates.Node) bool {
+func (m *StateMachine) wantsSlot(n *templates.Node) bool {
 	s := m.node(n)
 	// Items that ran side by side could pass on each other's reports.
 	if n.Report != nil && s.tally.running > 0 {
@@ -183,7 +183,7 @@ func (m *Machine) wantsSlot(n *templates.Node) bool {
 	return s.Phase == Active && s.tally.due > 0 && s.tally.interrupted == 0 && s.Request == nil && s.Cut == nil && s.Lock != LockWanted
 }
 
-func (m *Machine) awaitSlot(n *templates.Node) {
+func (m *StateMachine) awaitSlot(n *templates.Node) {
 	place := &m.places[n.Index]
 	if place.inStarted {
 		return

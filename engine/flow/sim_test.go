@@ -21,7 +21,7 @@ type tester interface {
 // sim plays the driver's part with a virtual clock, and a workspace whose tree is the list of writes made to it.
 type sim struct {
 	t tester
-	*flow.Machine
+	*flow.StateMachine
 	now         time.Time
 	tree, fault string
 	events      []flow.Event
@@ -65,7 +65,7 @@ func newSim(t tester, definition flow.Definition) *sim {
 	}
 	s := &sim{t: t, now: time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC), tree: emptyTree, stopped: map[int]bool{}, inspect: func(flow.Output) {}}
 	var out flow.Output
-	s.Machine, out = flow.Begin(definition, origin, s.now)
+	s.StateMachine, out = flow.Begin(definition, origin, s.now)
 	s.events = out.Events
 	return s
 }
@@ -130,7 +130,7 @@ func (s *sim) reload() {
 	if got, want := encodeState(replayed), encodeState(s.State); got != want {
 		s.t.Fatalf("replay gives\n%s\nbut the state is\n%s", got, want)
 	}
-	s.Machine = flow.New(s.Definition, replayed)
+	s.StateMachine = flow.New(s.Definition, replayed)
 }
 
 func (s *sim) snapshotFails() {

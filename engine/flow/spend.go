@@ -81,13 +81,13 @@ type Charged struct {
 	Spend
 	Provider string `json:"provider,omitempty"`
 	// Relayed is set when another run spent it, and has it in its own log too: a called workflow, or with Kin one of those.
-	Relayed bool `json:"relayed,omitempty"`
-	Kin     *Kin `json:"kin,omitempty"`
+	Relayed bool          `json:"relayed,omitempty"`
+	Lineage *LineageSpend `json:"kin,omitempty"`
 }
 
 func (p Charged) apply(s *State, n *Node, _ *Event) {
-	if s.Run.Spent = s.Run.Spent.Plus(p.Spend); p.Kin != nil {
-		s.Run.Kin = *p.Kin
+	if s.Run.Spent = s.Run.Spent.Plus(p.Spend); p.Lineage != nil {
+		s.Run.Lineage = *p.Lineage
 	} else {
 		n.Spent = n.Spent.Plus(p.Spend)
 	}
@@ -115,7 +115,7 @@ type Charge struct {
 	Actor   string
 }
 
-func (f Charge) handle(m *Machine) error {
+func (f Charge) handle(m *StateMachine) error {
 	switch {
 	case f.Raised != nil:
 		m.record(nil, Event{Data: *f.Raised, Actor: f.Actor})
@@ -127,7 +127,7 @@ func (f Charge) handle(m *Machine) error {
 	return nil
 }
 
-func (m *Machine) charge(n *templates.Node, result Result) {
+func (m *StateMachine) charge(n *templates.Node, result Result) {
 	if result.Spend == (Spend{}) {
 		return
 	}
@@ -143,7 +143,7 @@ func (m *Machine) charge(n *templates.Node, result Result) {
 	m.relay(Charge{Spend: result.Spend})
 }
 
-func (m *Machine) relay(charge Charge) {
+func (m *StateMachine) relay(charge Charge) {
 	if m.State.Origin.Parent != nil {
 		m.order(Relay{Charge: charge})
 	}

@@ -181,9 +181,9 @@ type Run struct {
 	AgentRan bool `json:"agent_ran,omitempty"`
 
 	// Spent takes in the workflows that the run called, and its Kin. Raised holds what had been spent when a person raised a budget.
-	Spent  Spend            `json:"spent,omitzero"`
-	Raised map[string]Spend `json:"raised,omitempty"`
-	Kin    Kin              `json:"kin,omitzero"`
+	Spent   Spend            `json:"spent,omitzero"`
+	Raised  map[string]Spend `json:"raised,omitempty"`
+	Lineage LineageSpend     `json:"kin,omitzero"`
 	// First is the run that a chain of rewinds began with. Unjudged is set when its change was made under other rules.
 	First    string `json:"first,omitempty"`
 	Unjudged bool   `json:"unjudged,omitempty"`
@@ -320,23 +320,23 @@ type Visit struct {
 	Broken bool `json:"broken,omitempty"`
 }
 
-// Fate is what becomes of a visit that is cut short.
-type Fate string
+// CutOutcome is what becomes of a visit that is cut short.
+type CutOutcome string
 
 // The fates. One that a visit has gives way only to a later one in this list.
 const (
-	FateFailure   Fate = "failure"
-	FateRejected  Fate = "rejected"
-	FateRedo      Fate = "redo"
-	FateReset     Fate = "reset"
-	FateCancelled Fate = "cancelled"
+	CutFailure   CutOutcome = "failure"
+	CutRejected  CutOutcome = "rejected"
+	CutRedo      CutOutcome = "redo"
+	CutReset     CutOutcome = "reset"
+	CutCancelled CutOutcome = "cancelled"
 )
 
 // Cut is the decision to end a visit early.
 type Cut struct {
-	Fate    Fate   `json:"fate"`
-	Reason  string `json:"reason,omitempty"`
-	Comment string `json:"comment,omitempty"`
+	Outcome CutOutcome `json:"fate"`
+	Reason  string     `json:"reason,omitempty"`
+	Comment string     `json:"comment,omitempty"`
 }
 
 // Way is how a settled node lets the run go on. The zero Way is a dead end.
@@ -390,27 +390,27 @@ type Result struct {
 
 	Spend Spend  `json:"spend,omitzero"`
 	Model string `json:"model,omitempty"`
-	// Trouble is why an agent gave no answer, and RetryAfter when its quota returns, if that is known.
-	Trouble    Trouble       `json:"trouble,omitempty"`
-	RetryAfter time.Duration `json:"retry_after,omitempty"`
+	// FailureClass is why an agent gave no answer, and RetryAfter when its quota returns, if that is known.
+	FailureClass FailureClass  `json:"trouble,omitempty"`
+	RetryAfter   time.Duration `json:"retry_after,omitempty"`
 	// Fallback is set when no agent ran, and the outputs are the node's fallback.
 	Fallback bool `json:"fallback,omitempty"`
 	// Rebase is set when a failed merge has left the combined files in the workspace, to be put right.
 	Rebase *Rebased `json:"rebase,omitempty"`
 }
 
-// Trouble is a reason for failing that the machine treats in its own way.
-type Trouble string
+// FailureClass is a reason for failing that the machine treats in its own way.
+type FailureClass string
 
 // The troubles that it knows. An agent can report others.
 const (
-	TroubleSignIn Trouble = "sign_in"
-	TroubleQuota  Trouble = "quota"
-	TroubleBudget Trouble = "budget"
-	// TroubleBlocked is a merge's, when it takes a person to let the branch move.
-	TroubleBlocked Trouble = "blocked"
-	// TroubleRebuild is a merge's, when it would have to repeat a build that is not idempotent.
-	TroubleRebuild Trouble = "rebuild"
+	FailureSignIn FailureClass = "sign_in"
+	FailureQuota  FailureClass = "quota"
+	FailureBudget FailureClass = "budget"
+	// FailureBlocked is a merge's, when it takes a person to let the branch move.
+	FailureBlocked FailureClass = "blocked"
+	// FailureRebuild is a merge's, when it would have to repeat a build that is not idempotent.
+	FailureRebuild FailureClass = "rebuild"
 )
 
 // Artifact is a file that was kept after a step.
@@ -545,11 +545,11 @@ func (n *Node) Attempts() (attempts int) {
 	return attempts
 }
 
-func (n *Node) fate() Fate {
+func (n *Node) fate() CutOutcome {
 	if n.Cut == nil {
 		return ""
 	}
-	return n.Cut.Fate
+	return n.Cut.Outcome
 }
 
 // tally counts tasks by what they are doing, so that no question about a node or a run needs a pass over them.

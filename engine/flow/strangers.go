@@ -32,7 +32,7 @@ func (o *Origin) Withholds(project *templates.Project, secret string) bool {
 }
 
 // withholdSecrets denies the step and not the run, so that a workflow for pushes too can skip it by its if.
-func (m *Machine) withholdSecrets(n *templates.Node, decided *PolicyDecided) {
+func (m *StateMachine) withholdSecrets(n *templates.Node, decided *PolicyDecided) {
 	origin, match := &m.State.Origin, policies.Match{Rule: pullRequestSecret}
 	if i := slices.IndexFunc(n.Secrets, func(name string) bool { return origin.Withholds(m.Project, name) }); i >= 0 {
 		match.Reason = "This pull request's code may not have the secret " + n.Secrets[i] + "."

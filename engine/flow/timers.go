@@ -29,7 +29,7 @@ func (t *timers) Pop() any {
 }
 
 // deadline returns when time alone moves a node's task on, or zero.
-func (m *Machine) deadline(n *templates.Node, item int) time.Time {
+func (m *StateMachine) deadline(n *templates.Node, item int) time.Time {
 	s := m.node(n)
 	if s.Phase != Active || item >= len(s.Tasks) {
 		return time.Time{}
@@ -48,7 +48,7 @@ func (m *Machine) deadline(n *templates.Node, item int) time.Time {
 	}
 }
 
-func (m *Machine) arm(n *templates.Node, item int) {
+func (m *StateMachine) arm(n *templates.Node, item int) {
 	at := m.deadline(n, item)
 	if at.IsZero() {
 		return
@@ -60,13 +60,13 @@ func (m *Machine) arm(n *templates.Node, item int) {
 	}
 }
 
-func (m *Machine) rearm(n *templates.Node) {
+func (m *StateMachine) rearm(n *templates.Node) {
 	for item := range m.node(n).Tasks {
 		m.arm(n, item)
 	}
 }
 
-func (m *Machine) next(t *timers) time.Time {
+func (m *StateMachine) next(t *timers) time.Time {
 	for len(*t) > 0 {
 		if first := (*t)[0]; m.deadline(first.node, first.item).Equal(first.at) {
 			return first.at
@@ -77,7 +77,7 @@ func (m *Machine) next(t *timers) time.Time {
 }
 
 // NextWork returns when a wait, a retry or a called workflow's timeout is next due, or zero.
-func (m *Machine) NextWork() time.Time {
+func (m *StateMachine) NextWork() time.Time {
 	if m.halted() {
 		return time.Time{}
 	}
@@ -85,9 +85,9 @@ func (m *Machine) NextWork() time.Time {
 }
 
 // NextExpiry returns when an approval next expires, or zero.
-func (m *Machine) NextExpiry() time.Time { return m.next(&m.expiries) }
+func (m *StateMachine) NextExpiry() time.Time { return m.next(&m.expiries) }
 
-func (m *Machine) fireTimers() {
+func (m *StateMachine) fireTimers() {
 	for _, t := range []*timers{&m.expiries, &m.workDue} {
 		// Time without a driver must not count against a called workflow, so recovery comes first.
 		if t == &m.workDue && m.world.Unattended {
@@ -100,7 +100,7 @@ func (m *Machine) fireTimers() {
 	}
 }
 
-func (m *Machine) fire(n *templates.Node, item int) {
+func (m *StateMachine) fire(n *templates.Node, item int) {
 	switch s := m.node(n); {
 	case n.Kind == templates.KindWait:
 		m.finish(n, Result{Outcome: templates.Success})

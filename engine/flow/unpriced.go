@@ -11,7 +11,7 @@ import (
 const Unpriced = "budget/unpriced"
 
 // dollarLimitOn names a limit in dollars that binds an agent, or returns "".
-func (m *Machine) dollarLimitOn(n *templates.Node, purses []Purse) string {
+func (m *StateMachine) dollarLimitOn(n *templates.Node, purses []BudgetBalance) string {
 	for _, purse := range purses {
 		if purse.Budget != nil && purse.Budget.USD > 0 {
 			return purse.Name
@@ -24,7 +24,7 @@ func (m *Machine) dollarLimitOn(n *templates.Node, purses []Purse) string {
 }
 
 // spentInAll returns what the outermost run has spent, with all that it has called.
-func (m *Machine) spentInAll() Spend {
+func (m *StateMachine) spentInAll() Spend {
 	if callers := m.world.Callers; len(callers) > 0 {
 		return callers[len(callers)-1].run().Spent.Plus(m.unrelayed)
 	}
@@ -32,7 +32,7 @@ func (m *Machine) spentInAll() Spend {
 }
 
 // checkPriced reports whether a step's cost has to be known. If some cost could not be, the node has asked, and may not start.
-func (m *Machine) checkPriced(n *templates.Node, purses []Purse) (needsPrice, mayStart bool) {
+func (m *StateMachine) checkPriced(n *templates.Node, purses []BudgetBalance) (needsPrice, mayStart bool) {
 	if !n.IsAgent() || n.UsesFallback() {
 		return false, true
 	}
@@ -51,7 +51,7 @@ func (m *Machine) checkPriced(n *templates.Node, purses []Purse) (needsPrice, ma
 }
 
 // allowUnpriced records that the run may go on, counting only the costs that are known.
-func (m *Machine) allowUnpriced(actor string) {
+func (m *StateMachine) allowUnpriced(actor string) {
 	consent := BudgetRaised{Unpriced, m.spentInAll()}
 	m.record(nil, Event{Data: consent, Actor: actor})
 	m.relay(Charge{Raised: &consent, Actor: actor})

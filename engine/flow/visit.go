@@ -11,7 +11,7 @@ import (
 )
 
 // testIf reports whether a node's if lets it run. If not, the node has been skipped, or has failed.
-func (m *Machine) testIf(n *templates.Node) (saw expr.Values, runs bool) {
+func (m *StateMachine) testIf(n *templates.Node) (saw expr.Values, runs bool) {
 	if n.If == nil {
 		return nil, true
 	}
@@ -29,12 +29,12 @@ func (m *Machine) testIf(n *templates.Node) (saw expr.Values, runs bool) {
 	return saw, err == nil && holds
 }
 
-func (m *Machine) failAtOnce(n *templates.Node, saw expr.Values, reason string) {
+func (m *StateMachine) failAtOnce(n *templates.Node, saw expr.Values, reason string) {
 	m.emit(n, NodeStarted{Visit: m.node(n).Visits + 1, Saw: saw}, "")
 	m.finish(n, Result{Outcome: templates.Failure, Reason: reason})
 }
 
-func (m *Machine) begin(n *templates.Node) {
+func (m *StateMachine) begin(n *templates.Node) {
 	saw, runs := m.testIf(n)
 	if !runs {
 		return
@@ -54,7 +54,7 @@ func (m *Machine) begin(n *templates.Node) {
 }
 
 // keptItems finds what a resumed node need not do again: the items that succeeded, and the called runs that can go on.
-func (m *Machine) keptItems(n *templates.Node, actions []Action) (kept []int) {
+func (m *StateMachine) keptItems(n *templates.Node, actions []Action) (kept []int) {
 	s := m.node(n)
 	if !s.Resumed || len(actions) != len(s.Tasks) {
 		return nil
@@ -80,9 +80,9 @@ func (m *Machine) keptItems(n *templates.Node, actions []Action) (kept []int) {
 }
 
 // proceed takes an active node as far as it can go.
-func (m *Machine) proceed(n *templates.Node) {
+func (m *StateMachine) proceed(n *templates.Node) {
 	switch s := m.node(n); {
-	case s.fate() == FateReset && s.tally.interrupted > 0 && !m.isIdempotent(n):
+	case s.fate() == CutReset && s.tally.interrupted > 0 && !m.isIdempotent(n):
 		// The loop awaits this step, and only a person can say how it ended.
 		if s.Request == nil {
 			m.recoverSteps(n)
@@ -106,7 +106,7 @@ func (m *Machine) proceed(n *templates.Node) {
 }
 
 // act carries out a node that needs no slot.
-func (m *Machine) act(n *templates.Node) {
+func (m *StateMachine) act(n *templates.Node) {
 	s := m.node(n)
 	switch {
 	case s.Acting && n.Kind == templates.KindWait, s.Lock == LockWanted:
@@ -138,7 +138,7 @@ func (m *Machine) act(n *templates.Node) {
 }
 
 // launch starts the next attempt of a node that has a slot.
-func (m *Machine) launch(n *templates.Node) {
+func (m *StateMachine) launch(n *templates.Node) {
 	s, place := m.node(n), &m.places[n.Index]
 	for s.Tasks[place.nextDue].Status != TaskDue {
 		place.nextDue++
@@ -170,7 +170,7 @@ func (m *Machine) launch(n *templates.Node) {
 	} else {
 		launch := Launch{
 			Node: n, Item: item, Visit: s.Visits, Attempt: started.Attempt, Action: task.Action, Comment: s.Comment,
-			Sandboxed: started.Sandboxed, Allowance: allowance, Metered: m.Metered, Briefing: m.briefing(n, task), Delivery: m.delivery(n), Proposal: m.proposal(n), Grounds: m.grounds(n),
+			Sandboxed: started.Sandboxed, Allowance: allowance, Metered: m.Metered, Briefing: m.briefing(n, task), Delivery: m.delivery(n), Proposal: m.proposal(n), Evidence: m.grounds(n),
 			HasEffects: !m.isIdempotent(n), Ships: m.isPartOfShipping(n), Binding: m.binding(n, task.Action), BuildName: m.buildName(n), TracksLeftovers: m.tracksLeftovers(n),
 		}
 		m.emit(n, started, "")
@@ -181,14 +181,14 @@ func (m *Machine) launch(n *templates.Node) {
 }
 
 // runningTask returns the task that a fact is about, or nil if the fact comes too late or twice.
-func (m *Machine) runningTask(id string, item int) (*templates.Node, *Task) {
+func (m *StateMachine) runningTask(id string, item int) (*templates.Node, *Task) {
 	if s := m.State.Node(id); item < len(s.Tasks) && s.Tasks[item].Status == TaskRunning {
 		return m.Workflow.Nodes[id], s.Tasks[item]
 	}
 	return nil, nil
 }
 
-func (f Exited) handle(m *Machine) error {
+func (f Exited) handle(m *StateMachine) error {
 	n, task := m.runningTask(f.Node, f.Item)
 	if task == nil || task.Step != f.Step {
 		return nil
@@ -213,7 +213,7 @@ func (f Exited) handle(m *Machine) error {
 	return nil
 }
 
-func (f ChildReport) handle(m *Machine) error {
+func (f ChildReport) handle(m *StateMachine) error {
 	n, task := m.runningTask(f.Node, f.Item)
 	if task == nil || task.Child.ID != f.Child {
 		return nil
@@ -270,7 +270,7 @@ func (f ChildReport) result(n *templates.Node, child Child) Result {
 	return result
 }
 
-func (m *Machine) endStep(n *templates.Node, item int, result Result) {
+func (m *StateMachine) endStep(n *templates.Node, item int, result Result) {
 	task := m.node(n).Tasks[item]
 	result.Attempts = task.Attempts
 	retry, err := m.shouldRetry(n, task, &result)
@@ -296,12 +296,12 @@ func (m *Machine) endStep(n *templates.Node, item int, result Result) {
 	m.queue(n, queued, fmt.Sprintf("retry %d of %d", queued.Retry, n.Retry.Max))
 }
 
-func (m *Machine) shouldRetry(n *templates.Node, task *Task, result *Result) (bool, error) {
+func (m *StateMachine) shouldRetry(n *templates.Node, task *Task, result *Result) (bool, error) {
 	if n.Retry == nil || !result.Outcome.Failed() || task.Retries >= n.Retry.Max || m.node(n).Cut != nil {
 		return false, nil
 	}
 	// Another try would sign in no better, and a merge that is handed back is for an earlier node to put right.
-	if result.Trouble == TroubleSignIn || result.Trouble == TroubleQuota || result.Rebase != nil {
+	if result.FailureClass == FailureSignIn || result.FailureClass == FailureQuota || result.Rebase != nil {
 		return false, nil
 	}
 	if n.Retry.When == nil {
@@ -314,7 +314,7 @@ func (m *Machine) shouldRetry(n *templates.Node, task *Task, result *Result) (bo
 }
 
 // queue asks for another attempt, which policy judges afresh.
-func (m *Machine) queue(n *templates.Node, queued StepQueued, reason string) {
+func (m *StateMachine) queue(n *templates.Node, queued StepQueued, reason string) {
 	m.emit(n, queued, reason)
 	place := &m.places[n.Index]
 	place.nextDue = min(place.nextDue, queued.Item)
@@ -324,7 +324,7 @@ func (m *Machine) queue(n *templates.Node, queued StepQueued, reason string) {
 }
 
 // visitResult sums up the attempts of a visit.
-func (m *Machine) visitResult(n *templates.Node) Result {
+func (m *StateMachine) visitResult(n *templates.Node) Result {
 	s := m.node(n)
 	result := Result{Outcome: templates.Success}
 	if n.ForEach != nil {
@@ -339,8 +339,8 @@ func (m *Machine) visitResult(n *templates.Node) Result {
 	if s.Grant != nil {
 		result.Comment = s.Grant.Comment
 	}
-	if s.fate() == FateFailure || s.fate() == FateRejected {
-		result.Outcome = templates.Outcome(s.Cut.Fate)
+	if s.fate() == CutFailure || s.fate() == CutRejected {
+		result.Outcome = templates.Outcome(s.Cut.Outcome)
 		result.Reason = s.Cut.Reason
 		result.Comment = s.Cut.Comment
 	}
@@ -350,7 +350,7 @@ func (m *Machine) visitResult(n *templates.Node) Result {
 // A rejection outranks a failure, so that neither optional nor on: failure leads past it.
 var outcomeRank = []templates.Outcome{templates.Success, templates.Timeout, templates.Failure, templates.Rejected}
 
-func (m *Machine) itemsResult(n *templates.Node) Result {
+func (m *StateMachine) itemsResult(n *templates.Node) Result {
 	tasks := m.node(n).Tasks
 	sum := Result{Outcome: templates.Success, Items: make([]expr.Values, len(tasks))}
 	if n.Kind == templates.KindCheck {

@@ -17,7 +17,7 @@ const (
 )
 
 // withholds lets a run that is ending clean up, so that a cancel waits for nothing but an agent.
-func (m *Machine) withholds(n *templates.Node) bool {
+func (m *StateMachine) withholds(n *templates.Node) bool {
 	switch {
 	case m.world.Withheld == NoSteps || n.Kind == templates.KindWorkflow:
 		return false
@@ -29,16 +29,16 @@ func (m *Machine) withholds(n *templates.Node) bool {
 	}
 }
 
-func (m *Machine) withholdsSetup() bool {
+func (m *StateMachine) withholdsSetup() bool {
 	m.isWithheld = m.world.Withheld == AllSteps
 	return m.isWithheld
 }
 
 // IsWithheld reports whether a step would have started at the last fact, but for World.Withheld.
-func (m *Machine) IsWithheld() bool { return m.isWithheld }
+func (m *StateMachine) IsWithheld() bool { return m.isWithheld }
 
 // IsStalled reports whether work is due while none runs, and whether that is an agent's. Only something outside the run keeps it so.
-func (m *Machine) IsStalled() (stalled, atAgent bool) {
+func (m *StateMachine) IsStalled() (stalled, atAgent bool) {
 	run := m.run()
 	if m.halted() || run.Status.IsFinal() || run.Preparing || m.tasks.running > 0 {
 		return false, false

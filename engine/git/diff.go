@@ -56,15 +56,15 @@ func diffTree(from, to string, flags ...string) []string {
 	return slices.Clip(slices.Concat([]string{"diff-tree", "-r", "--ignore-submodules=none"}, flags, []string{from, to}))
 }
 
-// Change is how one path differs between two trees. Before and After are blobs, or "" where there is no file.
-type Change struct {
+// FileChange is how one path differs between two trees. Before and After are blobs, or "" where there is no file.
+type FileChange struct {
 	Path, Before, After string
 	// IsSubmodule is about what the path has become.
 	IsAdded, IsDeleted, IsSubmodule bool
 }
 
 // Changes lists the paths that differ between two trees.
-func (r Repo) Changes(ctx context.Context, from, to string) (changes []Change, err error) {
+func (r Repo) Changes(ctx context.Context, from, to string) (changes []FileChange, err error) {
 	const absent, submodule = "000000", "160000"
 	blob := func(mode, id string) string {
 		if mode == absent || mode == submodule {
@@ -76,7 +76,7 @@ func (r Repo) Changes(ctx context.Context, from, to string) (changes []Change, e
 	for entries := splitAtNul(out); err == nil && len(entries) > 1; entries = entries[2:] {
 		fields := strings.Fields(entries[0][1:])
 		was, is := fields[0], fields[1]
-		changes = append(changes, Change{entries[1], blob(was, fields[2]), blob(is, fields[3]), was == absent, is == absent, is == submodule})
+		changes = append(changes, FileChange{entries[1], blob(was, fields[2]), blob(is, fields[3]), was == absent, is == absent, is == submodule})
 	}
 	return changes, err
 }

@@ -112,7 +112,7 @@ func (c checkout) undoFiles(ctx context.Context, from, to string) error {
 		return err
 	}
 	isStaged := setOf(splitAtNul(staged))
-	changes = slices.DeleteFunc(changes, func(change Change) bool { return isStaged[change.Path] })
+	changes = slices.DeleteFunc(changes, func(change FileChange) bool { return isStaged[change.Path] })
 
 	differsFromOld, err := c.differing(ctx, "")
 	if err != nil {

@@ -89,8 +89,8 @@ func (d Dir) Address() string { return d.join("address") }
 // Caches stands in, for sandboxed steps, for the tool caches that the user lacks.
 func (d Dir) Caches() string { return d.join("caches") }
 
-// Shelf holds the archives of a project's cache keys.
-func (d Dir) Shelf(project string) string {
+// CacheStore holds the archives of a project's cache keys.
+func (d Dir) CacheStore(project string) string {
 	return d.join("shelves", fmt.Sprintf("%.8x", sha256.Sum256([]byte(project))))
 }
 
@@ -170,8 +170,8 @@ func (d Dir) DriverLog(run string) string { return d.join("runs", run, "driver.l
 // Index is the private git index of a workspace.
 func (d Dir) Index(run string) string { return d.join("runs", run, "index") }
 
-// Litter lists the files of a workspace that only a check created.
-func (d Dir) Litter(run string) string { return d.join("runs", run, "litter.json") }
+// GeneratedFiles lists the files of a workspace that only a check created.
+func (d Dir) GeneratedFiles(run string) string { return d.join("runs", run, "litter.json") }
 
 // Baseline lists the files outside a worktree's tree that a merge leaves where they are.
 func (d Dir) Baseline(run string) string { return d.join("runs", run, "baseline") }

@@ -32,8 +32,8 @@ func RoomAt(path string) Room {
 	return Room{int64(disk.Bavail) * block, min(keptFree, int64(disk.Blocks)*block/4)}
 }
 
-// TendReserve keeps a file that holds some of the disk, and gives up a part of it whenever the rest is full. It reports whether it is.
-func (d Dir) TendReserve() (isFull bool) {
+// MaintainReserve keeps a file that holds some of the disk, and gives up a part of it whenever the rest is full. It reports whether it is.
+func (d Dir) MaintainReserve() (isFull bool) {
 	path := d.join("reserve")
 	room := RoomAt(string(d))
 	held := int64(0)

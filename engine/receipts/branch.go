@@ -20,8 +20,8 @@ const (
 	filingTries   = 5
 )
 
-// Shelf is where the branch is: in a repository, or on its remote.
-type Shelf struct {
+// Store is where the branch is: in a repository, or on its remote.
+type Store struct {
 	Repo git.Repo
 	// Tip returns "" while there is no such branch, and Move takes that to make it.
 	Tip  func(ctx context.Context, branch string) (string, error)
@@ -29,7 +29,7 @@ type Shelf struct {
 }
 
 // File adds a receipt to the branch. Each has a name of its own, so that two copies of the branch always merge.
-func (s Shelf) File(ctx context.Context, envelope Envelope) error {
+func (s Store) File(ctx context.Context, envelope Envelope) error {
 	receipt, err := Read(envelope)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func (a *attempt) consult(ctx context.Context) (result flow.Result, err error) {
 	if c.meter.needsPrice && c.meter.willLackPrice() {
 		c.meter.Settled.Unmetered = 1
 		reason := fmt.Sprintf("it was not started, as the model %s has no price", a.Node.Role.Model)
-		return flow.Result{Outcome: templates.Failure, Trouble: flow.TroubleBudget, Reason: reason}, nil
+		return flow.Result{Outcome: templates.Failure, FailureClass: flow.FailureBudget, Reason: reason}, nil
 	}
 	prompt, err := a.prompt(ctx)
 	if err = errors.Join(err, c.prepare()); err != nil {
@@ -128,9 +128,9 @@ func (c *consultation) ask(ctx context.Context, prompt string) (string, flow.Res
 		c.meter.report(usage)
 		switch {
 		case c.meter.hasUsedUp(c.Allowance):
-			c.stop(&cutoff{Outcome: templates.Failure, Trouble: flow.TroubleBudget, Reason: "it was stopped, as the budget is used up"})
+			c.stop(&cutoff{Outcome: templates.Failure, FailureClass: flow.FailureBudget, Reason: "it was stopped, as the budget is used up"})
 		case c.meter.needsPrice && c.meter.lacksPrice():
-			c.stop(&cutoff{Outcome: templates.Failure, Trouble: flow.TroubleBudget, Reason: "it was stopped, as its model has no price"})
+			c.stop(&cutoff{Outcome: templates.Failure, FailureClass: flow.FailureBudget, Reason: "it was stopped, as its model has no price"})
 		}
 	}
 	c.transcript.add(agents.Event{Kind: promptEvent, Text: call.Prompt})
@@ -139,7 +139,7 @@ func (c *consultation) ask(ctx context.Context, prompt string) (string, flow.Res
 	c.meter.settle(ended)
 	// Signing in can have given the runtime new tokens.
 	c.Masker = c.Masker.With(c.runtime.Credentials(c.Environ)...)
-	result := flow.Result{Outcome: templates.Failure, Reason: c.Masker.Text(ended.Reason), Trouble: flow.Trouble(ended.Trouble), RetryAfter: ended.RetryAfter, ExitCode: ended.ExitCode}
+	result := flow.Result{Outcome: templates.Failure, Reason: c.Masker.Text(ended.Reason), FailureClass: flow.FailureClass(ended.Trouble), RetryAfter: ended.RetryAfter, ExitCode: ended.ExitCode}
 	switch {
 	case ended.Trouble == "":
 		result.Outcome = templates.Success

@@ -12,13 +12,13 @@ import (
 	"sync"
 	"time"
 
+	"sluice/engine/blobstore"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/pin"
 	"sluice/engine/proc"
 	"sluice/engine/sandbox"
 	"sluice/engine/secrets"
-	"sluice/engine/shared"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
 	"sluice/templates"
@@ -42,7 +42,7 @@ type Site struct {
 	// Store holds the merge queue, in which the fence of Lease tells this driver's steps from those of a lost one.
 	Store *store.Store
 	Lease store.Lease
-	Files *shared.Files
+	Files *blobstore.Files
 	// Permit is that of a Process that must not take effect twice, in a run that another machine could take over.
 	Permit func(context.Context) (time.Time, error)
 	// Stored, if it is set, is closed once the step's start has been committed. See DoesNothingButStart.
@@ -168,7 +168,7 @@ func (s Site) attempt(ctx context.Context, launch flow.Launch, work func(*attemp
 	if limit, ok := errors.AsType[*cutoff](context.Cause(ctx)); ok && result.Outcome == "" {
 		result.Outcome = limit.Outcome
 		result.Reason = limit.Reason
-		result.Trouble = limit.Trouble
+		result.FailureClass = limit.FailureClass
 	} else if errors.Is(logErr, errFlood) {
 		result.Outcome = templates.Failure
 		result.Reason = errFlood.Error()
@@ -187,7 +187,7 @@ func (a *attempt) timeLimit() (time.Duration, *cutoff) {
 	if left := a.Allowance.Time; left > 0 && left < limit {
 		// What may safely run again does so if a person raises the budget.
 		if limit, reached.Reason = left, "it used up the time that the budget had left"; a.Node.IsIdempotent() && (a.Delivery == nil || a.Delivery.IsIdempotent()) {
-			reached.Trouble = flow.TroubleBudget
+			reached.FailureClass = flow.FailureBudget
 		}
 	}
 	return limit, reached

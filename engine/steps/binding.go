@@ -33,7 +33,7 @@ func (a *attempt) unknownFiles(root *os.Root) ([]string, error) {
 // checkForStrays refuses a file that would ship with a folder of artifacts, and that no step kept.
 func (a *attempt) checkForStrays() error {
 	isBound := a.Binding != nil && a.Ships && a.Binding.IsFirst
-	isDeployByName := a.Grounds != nil && a.Action.Consumes != nil
+	isDeployByName := a.Evidence != nil && a.Action.Consumes != nil
 	if !isBound && !isDeployByName {
 		return nil
 	}

@@ -47,7 +47,7 @@ func (s Site) identify(ctx context.Context, c *templates.Cache, tree string) (fo
 	return found, err
 }
 
-func (s Site) shelf() cache.Shelf { return cache.Shelf(s.Home.Shelf(s.Origin.Project)) }
+func (s Site) shelf() cache.Store { return cache.Store(s.Home.CacheStore(s.Origin.Project)) }
 
 // restoreCaches fills a worktree in which nothing has run yet. A cache only saves time, so the run goes on without one.
 func (a *attempt) restoreCaches(ctx context.Context, caches []*templates.Cache, commit string) {

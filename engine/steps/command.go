@@ -20,7 +20,7 @@ import (
 func DoesNothingButStart(launch flow.Launch) bool {
 	n := launch.Node
 	touchesFiles := n.Consumes != nil || launch.Binding != nil || launch.BuildName != "" || launch.TracksLeftovers
-	return n.Kind == templates.KindRun && !touchesFiles && launch.Grounds == nil && !launch.Sandboxed
+	return n.Kind == templates.KindRun && !touchesFiles && launch.Evidence == nil && !launch.Sandboxed
 }
 
 // awaitStored reports whether the process may start.

@@ -37,7 +37,7 @@ func bound(step work) work {
 			a.say("The step did not start: %v.", err)
 			return failure("%v", err), nil
 		}
-		if a.Grounds != nil {
+		if a.Evidence != nil {
 			return a.deploy(ctx, watchArtifacts(step))
 		}
 		return watchArtifacts(step)(a, ctx)

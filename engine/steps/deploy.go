@@ -92,8 +92,8 @@ func (a *attempt) shipped() ([]receipts.Subject, error) {
 }
 
 func (a *attempt) filesAsSubject() receipts.Subject {
-	if a.Grounds.Tree != "" {
-		return receipts.TreeSubject(a.Grounds.Tree)
+	if a.Evidence.Tree != "" {
+		return receipts.TreeSubject(a.Evidence.Tree)
 	}
 	return receipts.Subject{Name: a.Origin.Workflow, Digest: map[string]string{"sluiceVersion": a.Origin.Version.Digest}}
 }
@@ -107,7 +107,7 @@ func (a *attempt) fileDeploy(ctx context.Context, envelope receipts.Envelope) er
 	if err != nil {
 		return err
 	}
-	shelf := receipts.Shelf{Repo: repo, Tip: repo.TipIfAny, Move: repo.MoveOrCreateBranch}
+	shelf := receipts.Store{Repo: repo, Tip: repo.TipIfAny, Move: repo.MoveOrCreateBranch}
 	if mirror := workspace.Mirror(a.Home, a.Origin.Project, a.Secrets); mirror != nil {
 		shelf.Move, shelf.Tip = mirror.MoveBranch, func(ctx context.Context, branch string) (string, error) {
 			if err := mirror.Fetch(ctx); err != nil {

@@ -21,7 +21,7 @@ import (
 func (a *attempt) evidence(ctx context.Context, kind receipts.Kind) (receipts.Evidence, error) {
 	origin := a.Origin
 	e := receipts.Evidence{
-		Kind: kind, Branch: a.Node.Target(), Tree: a.Grounds.Tree,
+		Kind: kind, Branch: a.Node.Target(), Tree: a.Evidence.Tree,
 		Run: receipts.Run{
 			ID: origin.ID, Node: a.plain(flow.StepName(a.Node.ID, a.Action.Label())), Step: a.Step,
 			StartedBy: origin.Actor, Mode: string(origin.Mode), Commit: origin.Commit, Untrusted: origin.Untrusted,
@@ -34,10 +34,10 @@ func (a *attempt) evidence(ctx context.Context, kind receipts.Kind) (receipts.Ev
 		}
 		e.Workflow.Files[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
 	}
-	for _, proof := range a.Grounds.Checks {
+	for _, proof := range a.Evidence.Checks {
 		e.Checks = append(e.Checks, a.checkOf(proof))
 	}
-	for _, review := range a.Grounds.Reviews {
+	for _, review := range a.Evidence.Reviews {
 		e.Reviews = append(e.Reviews, receipts.Review{Node: review.Node, Tree: review.Tree, Accepted: !review.Objects})
 	}
 	h := history{attempt: a, Evidence: &e, callers: map[string]bool{origin.ID: true}, calls: map[string]string{}, listed: map[any]bool{}, started: map[string]int{}}

@@ -62,7 +62,7 @@ func (a *attempt) merge(ctx context.Context) (flow.Result, error) {
 		result = failure("%v", err)
 	}
 	if errors.As(err, new(git.Obstacle)) {
-		result.Trouble = flow.TroubleBlocked
+		result.FailureClass = flow.FailureBlocked
 	}
 	if result.Outcome == templates.Failure {
 		a.say("%s", result.Reason)

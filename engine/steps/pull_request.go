@@ -49,7 +49,7 @@ func (a *attempt) propose(ctx context.Context) (result flow.Result, err error) {
 		a.say("%s", result.Reason)
 	}
 	if errors.As(err, new(git.Obstacle)) {
-		result.Trouble = flow.TroubleBlocked
+		result.FailureClass = flow.FailureBlocked
 	}
 	return result, nil
 }

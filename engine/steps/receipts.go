@@ -119,12 +119,12 @@ func (p *proposing) commitProposal(ctx context.Context, base, tree string, paren
 	return commit, nil
 }
 
-func shelfOn(upstream git.Upstream) receipts.Shelf {
-	return receipts.Shelf{Repo: upstream.Repo, Tip: upstream.Branch, Move: upstream.MoveBranch}
+func shelfOn(upstream git.Upstream) receipts.Store {
+	return receipts.Store{Repo: upstream.Repo, Tip: upstream.Branch, Move: upstream.MoveBranch}
 }
 
 // file takes turns with the other steps of this machine, which would otherwise keep moving the branch under each other.
-func (a *attempt) file(ctx context.Context, shelf receipts.Shelf, envelope receipts.Envelope) error {
+func (a *attempt) file(ctx context.Context, shelf receipts.Store, envelope receipts.Envelope) error {
 	turn := flock.New(a.Home.MergeLock(a.Origin.Project, receipts.Branch))
 	defer turn.Close()
 	if _, err := turn.TryLockContext(ctx, queuePoll); err != nil {

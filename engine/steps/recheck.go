@@ -55,7 +55,7 @@ func (l *landing) needsPerson(cause string) (result flow.Result, asks bool) {
 		return result, false
 	}
 	result = failure("%s, so %s. Approve to run that again.%s", cause, strings.Join(questions, "; and "), advice)
-	result.Trouble = flow.TroubleRebuild
+	result.FailureClass = flow.FailureRebuild
 	return result, true
 }
 

@@ -12,12 +12,12 @@ import (
 // Whoever loads a run replays at most this many events.
 const longestArrears = 200
 
-// Arrears are the latest events of a root run that are in its log, and not yet in the rows of its nodes.
+// UnappliedEvents are the latest events of a root run that are in its log, and not yet in the rows of its nodes.
 // While steps only start and end, a commit so writes half as much.
-type Arrears []flow.Event
+type UnappliedEvents []flow.Event
 
 // Admit adds a change to the arrears, or else has the change write them all.
-func (a *Arrears) Admit(change *Change) {
+func (a *UnappliedEvents) Admit(change *RunUpdate) {
 	if len(*a)+len(change.Events) > longestArrears || slices.ContainsFunc(change.Events, cannotWait) {
 		change.overdue, *a = *a, nil
 	} else {
@@ -46,7 +46,7 @@ func readArrears(tx *gorm.DB, row run) ([]event, error) {
 }
 
 // catchUp brings the nodes of a state up to date. The rest of it is so already.
-func catchUp(state *flow.State, count int, rows []event) (arrears Arrears, err error) {
+func catchUp(state *flow.State, count int, rows []event) (arrears UnappliedEvents, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("its latest events do not fit its nodes: %v", cause)

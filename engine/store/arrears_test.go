@@ -20,17 +20,17 @@ func TestARunLoadsWholeWhateverItsArrears(t *testing.T) {
 		d, most := f.start("r1", fmt.Sprintf("{%s, gate: {needs: s%d, approval: ok}}", strings.Join(nodes, ", "), steps-1)), 0
 		for i := range steps {
 			// Each commit is that of a new driver, which has only what is stored.
-			state, arrears, err := f.LoadWithArrears(f.Context(), "r1")
+			state, arrears, err := f.LoadWithUnapplied(f.Context(), "r1")
 			f.check(err)
 			f.equal(whole(state), whole(d.State))
 			most = max(most, len(arrears))
 			id := fmt.Sprint("s", i)
 			out := must(d.Step(flow.World{Now: time.Now()}, flow.Exited{Node: id, Step: d.State.Node(id).Tasks[0].Step, Result: flow.Result{Outcome: templates.Success}}))
-			change := Change{State: d.State, Events: out.Events}
+			change := RunUpdate{State: d.State, Events: out.Events}
 			arrears.Admit(&change)
-			f.check(f.Commit(f.Context(), Batch{Lease: d.lease, Changes: []Change{change}}))
+			f.check(f.Commit(f.Context(), Batch{Lease: d.lease, Updates: []RunUpdate{change}}))
 		}
-		state, arrears, err := f.LoadWithArrears(f.Context(), "r1")
+		state, arrears, err := f.LoadWithUnapplied(f.Context(), "r1")
 		f.check(err)
 		f.equal(whole(state), whole(d.State))
 		f.equal([]any{len(arrears), most > longestArrears/2, most <= longestArrears}, []any{0, true, true})

@@ -31,7 +31,7 @@ func (row event) hashAfter(previous string) string {
 }
 
 // appendEvents chains a change's events to their log.
-func appendEvents(tx *gorm.DB, change Change) error {
+func appendEvents(tx *gorm.DB, change RunUpdate) error {
 	head, first := cmp.Or(change.Head, &Link{}), change.Events[0]
 	if head.Seq != first.Seq-1 {
 		// If the event before is gone, the run goes on, and an audit finds the gap.

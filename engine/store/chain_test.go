@@ -13,7 +13,7 @@ func TestAWriteThatIsTriedAgainKeepsTheChainWhole(t *testing.T) {
 		head := must(f.ChainHead(f.Context(), "r1"))
 		events := must(d.Step(flow.World{Now: time.Now()}, flow.Cancel{Actor: "ann", Reason: "naïve\n☃", Force: flow.StopSteps})).Events
 		commit := func(events ...flow.Event) error {
-			return f.Commit(f.Context(), Batch{Lease: d.lease, Changes: []Change{{State: d.State, Events: events, Head: &head}}})
+			return f.Commit(f.Context(), Batch{Lease: d.lease, Updates: []RunUpdate{{State: d.State, Events: events, Head: &head}}})
 		}
 		if commit(append(events, events[len(events)-1])...) == nil {
 			f.Fatal("an event was stored twice")

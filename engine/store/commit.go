@@ -11,7 +11,7 @@ import (
 	"gorm.io/gorm/clause"
 
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/templates"
 )
 
@@ -29,8 +29,8 @@ type Lease struct {
 	Placement
 }
 
-// Change is some new events of one run, and its state after them.
-type Change struct {
+// RunUpdate is some new events of one run, and its state after them.
+type RunUpdate struct {
 	State  *flow.State
 	Events []flow.Event
 	// Head, if it is set, remembers the end of the run's hash chain, which spares each commit a query.
@@ -38,7 +38,7 @@ type Change struct {
 
 	// With arrears, no node is written. Without, those of the overdue events are too.
 	arrears int
-	overdue Arrears
+	overdue UnappliedEvents
 }
 
 // Batch is all that one transaction writes.
@@ -46,17 +46,17 @@ type Batch struct {
 	Lease Lease
 	// KeepsLease is set if the lease's Driven and ExpiresAt are stored already.
 	KeepsLease bool
-	Changes    []Change
+	Updates    []RunUpdate
 	// Answers holds the refusal of each signal that was handled, or "".
 	Answers map[int64]string
 	// Goal is set when the changes bear on the goal that the run serves.
-	Goal *goals.Progress
+	Goal *backlog.Progress
 	// Parting is set when the driver lets go of a run that needs another.
 	Parting *Placement
 }
 
 // Create stores a new root run with its pinned files. With a claim, it does so only if that is granted.
-func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, change Change, claim *goals.Claim) error {
+func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, change RunUpdate, claim *backlog.Claim) error {
 	var enc encoder
 	pinned := version{change.State.Origin.Version.Digest, enc.json(files)}
 	err := s.write(ctx, func(tx *gorm.DB) error {
@@ -102,7 +102,7 @@ func (s *Store) Commit(ctx context.Context, batch Batch) error {
 		err = s.commit(ctx, batch, true)
 	}
 	if err == nil {
-		s.announce(batch.Changes...)
+		s.announce(batch.Updates...)
 	}
 	return err
 }
@@ -110,11 +110,11 @@ func (s *Store) Commit(ctx context.Context, batch Batch) error {
 // isStored reports whether a batch has been. The lock waits for a commit of it that is still under way.
 func isStored(tx *gorm.DB, batch Batch) (bool, error) {
 	head, err := lockHead(tx, batch.Lease.Root)
-	if err != nil || head.Lease.Fence != batch.Lease.Fence || len(batch.Changes) == 0 {
+	if err != nil || head.Lease.Fence != batch.Lease.Fence || len(batch.Updates) == 0 {
 		return false, err
 	}
 	var count int64
-	first := batch.Changes[0].Events[0]
+	first := batch.Updates[0].Events[0]
 	err = tx.Raw("SELECT COUNT(*) FROM events WHERE run_id = ? AND seq = ?", first.Run, first.Seq).Scan(&count).Error
 	return count > 0, err
 }
@@ -130,7 +130,7 @@ func (s *Store) commit(ctx context.Context, batch Batch, mayBeStored bool) error
 		if err := writeLease(tx, batch); err != nil {
 			return err
 		}
-		for _, change := range batch.Changes {
+		for _, change := range batch.Updates {
 			if err := writeChange(tx, lease, change); err != nil {
 				return err
 			}
@@ -156,7 +156,7 @@ func writeLease(tx *gorm.DB, batch Batch) error {
 	if !batch.KeepsLease {
 		set, values = set+", driven = ?, expires_at = ?", append(values, lease.Driven, millis(lease.ExpiresAt))
 	}
-	for _, change := range batch.Changes {
+	for _, change := range batch.Updates {
 		if state := change.State; state.Origin.ID == lease.Root {
 			set, values = set+", state = ?, arrears = ?", append(values, enc.json(state.Run), change.arrears)
 			if slices.ContainsFunc(change.Events, changesStatus) {
@@ -183,7 +183,7 @@ func changesStatus(e flow.Event) bool {
 	}
 }
 
-func writeChange(tx *gorm.DB, lease Lease, change Change) error {
+func writeChange(tx *gorm.DB, lease Lease, change RunUpdate) error {
 	if err := writeRun(tx, lease, change); err != nil {
 		return err
 	}
@@ -209,7 +209,7 @@ func writeChange(tx *gorm.DB, lease Lease, change Change) error {
 	return insert(tx, "nodes", "run_id, node, item, state", "ON CONFLICT (run_id, node, item) DO UPDATE SET state = excluded.state", nodes)
 }
 
-func writeRun(tx *gorm.DB, lease Lease, change Change) error {
+func writeRun(tx *gorm.DB, lease Lease, change RunUpdate) error {
 	origin, state := &change.State.Origin, &change.State.Run
 	isNew, isRoot := change.Events[0].Seq == 1, origin.ID == lease.Root
 	if isRoot && !isNew {
@@ -226,8 +226,8 @@ func writeRun(tx *gorm.DB, lease Lease, change Change) error {
 	case !isNew:
 		return tx.Exec("UPDATE runs SET status = ?, state = ? WHERE id = ?", row.Status, row.State, row.ID).Error
 	case isRoot:
-		if row.Fence, row.Driven, row.Machine, row.IsOpen = lease.Fence, lease.Driven, lease.Machine, lease.IsOpen; lease.Roams {
-			row.Wants = &lease.Wants
+		if row.Fence, row.Driven, row.Machine, row.IsOpen = lease.Fence, lease.Driven, lease.Machine, lease.IsOpen; lease.IsPortable {
+			row.Wants = &lease.Requirements
 		}
 	}
 	if origin.Key == "" {
@@ -238,7 +238,7 @@ func writeRun(tx *gorm.DB, lease Lease, change Change) error {
 }
 
 // changedNodes returns the values of a row for each node and task that the events touched, and for no other.
-func changedNodes(change Change, enc *encoder) (rows []any) {
+func changedNodes(change RunUpdate, enc *encoder) (rows []any) {
 	if change.arrears > 0 {
 		return nil
 	}

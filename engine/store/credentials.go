@@ -7,7 +7,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 type credential struct {

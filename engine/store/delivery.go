@@ -107,7 +107,7 @@ func (s *Store) Undelivered(ctx context.Context) (roots []string, err error) {
 type Inbox struct {
 	client   *river.Client[*sql.Tx]
 	listener *pgxpool.Pool
-	opened   map[Wants]bool
+	opened   map[Requirements]bool
 }
 
 // Receive has take called with each job for this machine, and those of every Wants that the inbox is then opened for.
@@ -117,7 +117,7 @@ func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*
 		return nil, err
 	}
 	settings.MaxConns = 2
-	inbox := &Inbox{opened: map[Wants]bool{}}
+	inbox := &Inbox{opened: map[Requirements]bool{}}
 	if inbox.listener, err = pgxpool.NewWithConfig(ctx, settings); err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*
 const jobsAtOnce = 4
 
 // OpenFor is not safe for concurrent use. A machine holds one job for a new run at a time, while it waits for a slot.
-func (i *Inbox) OpenFor(wants Wants) error {
+func (i *Inbox) OpenFor(wants Requirements) error {
 	if i.opened[wants] {
 		return nil
 	}

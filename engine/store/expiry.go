@@ -25,8 +25,8 @@ const isSpent = `NOT r.driven AND r.ready_at = 0
 		OR EXISTS (SELECT 1 FROM trails t WHERE t.run_id = f.id AND ` + isBehind + `)))
 	AND NOT EXISTS (SELECT 1 FROM goal_rounds n JOIN goals g ON g.id = n.goal_id WHERE n.run_id = r.id AND NOT (` + isSpentGoal + `))`
 
-// Spent returns a root run with those that it called, without their nodes. It returns none if the run was touched since a time, or is still needed.
-func (s *Store) Spent(ctx context.Context, root string, before time.Time) (family []*flow.State, err error) {
+// ExpiredRun returns a root run with those that it called, without their nodes. It returns none if the run was touched since a time, or is still needed.
+func (s *Store) ExpiredRun(ctx context.Context, root string, before time.Time) (family []*flow.State, err error) {
 	err = s.read(ctx, func(tx *gorm.DB) error {
 		rows, err := spent(tx, root, before)
 		if err == nil {
@@ -104,7 +104,7 @@ func removeRows(tx *gorm.DB, tables []table, id string) error {
 // RemoveGoals removes those that ended for good before a time, and that no other depends on: in some projects, or with nil in all.
 func (s *Store) RemoveGoals(ctx context.Context, projects []string, before time.Time) error {
 	for isDone := false; !isDone; {
-		err := s.ChangeGoals(ctx, func(b *GoalBook) error {
+		err := s.ChangeGoals(ctx, func(b *GoalTx) error {
 			var ids []int64
 			b.scan(&ids, "SELECT id FROM goals g WHERE (@all OR project IN @projects) AND "+isSpentGoal+" LIMIT 200",
 				map[string]any{"all": projects == nil, "projects": projects, "before": before.UnixMilli()})

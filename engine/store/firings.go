@@ -12,7 +12,7 @@ type Firing struct {
 	At                          int64
 	// Subject is the branch or the event.
 	Subject, CommitID string
-	Fate              Fate
+	Status            TriggerStatus `gorm:"column:fate"`
 	RunID, Reason     string
 	// Inputs holds those of a delivery that is due, as JSON.
 	Inputs string
@@ -21,15 +21,15 @@ type Firing struct {
 func insertFirings(tx *gorm.DB, onConflict string, firings ...Firing) error {
 	var rows []any
 	for _, f := range firings {
-		rows = append(rows, f.Project, f.Workflow, f.Kind, f.ID, f.At, f.Subject, f.CommitID, string(f.Fate), f.RunID, f.Reason, f.Inputs)
+		rows = append(rows, f.Project, f.Workflow, f.Kind, f.ID, f.At, f.Subject, f.CommitID, string(f.Status), f.RunID, f.Reason, f.Inputs)
 	}
 	return insert(tx, "firings", "project, workflow, kind, id, at, subject, commit_id, fate, run_id, reason, inputs", onConflict, rows)
 }
 
 // Firings returns those of a project, newest first: with one fate, or with "" all.
-func (s *Store) Firings(ctx context.Context, project string, fate Fate) (firings []Firing, err error) {
+func (s *Store) Firings(ctx context.Context, project string, fate TriggerStatus) (firings []Firing, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Where(&Firing{Project: project, Fate: fate}).Order("at DESC, subject, workflow").Find(&firings).Error
+		return db.Where(&Firing{Project: project, Status: fate}).Order("at DESC, subject, workflow").Find(&firings).Error
 	})
 	return firings, err
 }

@@ -7,7 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 // GoalTurn grows with every change to goals, limits and pauses.
@@ -17,7 +17,7 @@ func (s *Store) GoalTurn(ctx context.Context) (turn int64, err error) {
 }
 
 // Settings returns the installation's limits and pauses.
-func (b *GoalBook) Settings() (settings goals.Settings) {
+func (b *GoalTx) Settings() (settings backlog.Settings) {
 	var text string
 	b.scan(&text, "SELECT settings FROM fleet")
 	b.decode(text, &settings)
@@ -25,22 +25,22 @@ func (b *GoalBook) Settings() (settings goals.Settings) {
 }
 
 // SaveSettings replaces them.
-func (b *GoalBook) SaveSettings(settings goals.Settings) {
+func (b *GoalTx) SaveSettings(settings backlog.Settings) {
 	b.exec("UPDATE fleet SET settings = ?", b.json(settings))
 }
 
-// Fleet implements goals.Book.
-func (b *GoalBook) Fleet() goals.Fleet {
-	return goals.Fleet{Settings: b.Settings(), Open: b.rounds("is_open")}
+// Occupancy implements backlog.Book.
+func (b *GoalTx) Occupancy() backlog.Occupancy {
+	return backlog.Occupancy{Settings: b.Settings(), Open: b.rounds("is_open")}
 }
 
-func (b *GoalBook) rounds(where string, values ...any) []goals.Round {
+func (b *GoalTx) rounds(where string, values ...any) []backlog.Round {
 	var texts []string
 	b.scan(&texts, "SELECT round FROM goal_rounds WHERE "+where, values...)
-	rounds := make([]goals.Round, 0, len(texts))
+	rounds := make([]backlog.Round, 0, len(texts))
 	for _, text := range texts {
 		// A damaged one must not keep every other goal from being claimed.
-		var round goals.Round
+		var round backlog.Round
 		if json.Unmarshal([]byte(text), &round) == nil {
 			rounds = append(rounds, round)
 		}
@@ -48,18 +48,18 @@ func (b *GoalBook) rounds(where string, values ...any) []goals.Round {
 	return rounds
 }
 
-// Round implements goals.Book.
-func (b *GoalBook) Round(run string) (goals.Round, bool) { return first(b.rounds("run_id = ?", run)) }
+// Round implements backlog.Book.
+func (b *GoalTx) Round(run string) (backlog.Round, bool) { return first(b.rounds("run_id = ?", run)) }
 
 // Rounds returns a goal's rounds and splits, oldest first.
-func (b *GoalBook) Rounds(id goals.ID) []goals.Round {
+func (b *GoalTx) Rounds(id backlog.ID) []backlog.Round {
 	rounds := b.rounds("goal_id = ?", id)
-	slices.SortFunc(rounds, func(a, b goals.Round) int { return a.ClaimedAt.Compare(b.ClaimedAt) })
+	slices.SortFunc(rounds, func(a, b backlog.Round) int { return a.ClaimedAt.Compare(b.ClaimedAt) })
 	return rounds
 }
 
-// SaveRound implements goals.Book.
-func (b *GoalBook) SaveRound(r *goals.Round) {
+// SaveRound implements backlog.Book.
+func (b *GoalTx) SaveRound(r *backlog.Round) {
 	b.exec("INSERT INTO goal_rounds VALUES (?, ?, ?, ?) ON CONFLICT (run_id) DO UPDATE SET is_open = excluded.is_open, round = excluded.round", r.Run, r.Goal, !r.Status.IsFinal(), b.json(r))
 	b.changed = r.Project
 }

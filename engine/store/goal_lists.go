@@ -4,14 +4,14 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 // GoalFilter selects goals. A zero field selects all.
 type GoalFilter struct {
 	// Projects holds paths. Nil selects all, and an empty list none.
 	Projects                  []string
-	State                     goals.State
+	State                     backlog.State
 	Feature, Workflow, Search string
 	After                     GoalPosition
 	Limit                     int
@@ -20,11 +20,11 @@ type GoalFilter struct {
 // GoalPosition is a place in a list of goals, which runs from the highest rank down, and then by id.
 type GoalPosition struct {
 	Rank int64
-	ID   goals.ID
+	ID   backlog.ID
 }
 
 // PositionOf ranks goals that have ended by when they did, and others by priority.
-func (f GoalFilter) PositionOf(g *goals.Goal) GoalPosition {
+func (f GoalFilter) PositionOf(g *backlog.Goal) GoalPosition {
 	if f.State.HasEnded() {
 		return GoalPosition{millis(g.MovedAt), g.ID}
 	}
@@ -57,7 +57,7 @@ func (f GoalFilter) conditions() *conditions {
 }
 
 // Goals returns a page of the goals that match.
-func (b *GoalBook) Goals(f GoalFilter) []goals.Goal {
+func (b *GoalTx) Goals(f GoalFilter) []backlog.Goal {
 	rank, c := "priority", f.conditions()
 	if f.State.HasEnded() {
 		rank = "moved_at"
@@ -67,12 +67,12 @@ func (b *GoalBook) Goals(f GoalFilter) []goals.Goal {
 }
 
 // CountGoals counts the goals that match, on all pages, by state.
-func (b *GoalBook) CountGoals(f GoalFilter) map[goals.State]int {
+func (b *GoalTx) CountGoals(f GoalFilter) map[backlog.State]int {
 	var rows []struct {
-		State goals.State
+		State backlog.State
 		Count int
 	}
-	c, counts := f.conditions(), map[goals.State]int{}
+	c, counts := f.conditions(), map[backlog.State]int{}
 	b.scan(&rows, "SELECT state, COUNT(*) AS count FROM goals WHERE "+c.String()+" GROUP BY state", c.values...)
 	for _, row := range rows {
 		counts[row.State] = row.Count
@@ -81,7 +81,7 @@ func (b *GoalBook) CountGoals(f GoalFilter) map[goals.State]int {
 }
 
 // Features lists the features of some projects, or with nil of all, that have a goal which is neither done nor cancelled.
-func (b *GoalBook) Features(projects []string, limit int) []string {
+func (b *GoalTx) Features(projects []string, limit int) []string {
 	c, names := GoalFilter{Projects: projects}.conditions(), []string{}
 	b.scan(&names, "SELECT DISTINCT feature FROM goals WHERE feature <> '' AND state NOT IN ('done', 'cancelled') AND "+c.String()+" ORDER BY feature LIMIT ?", append(c.values, limit)...)
 	return names
@@ -91,8 +91,8 @@ func (b *GoalBook) Features(projects []string, limit int) []string {
 type Line struct{ Project, Workflow string }
 
 // NextGoal returns the goal whose turn it is in some projects, leaving out some lines.
-func (b *GoalBook) NextGoal(projects []string, except []Line, now time.Time) (goals.Goal, bool) {
-	c := GoalFilter{Projects: append([]string{}, projects...), State: goals.Todo}.conditions()
+func (b *GoalTx) NextGoal(projects []string, except []Line, now time.Time) (backlog.Goal, bool) {
+	c := GoalFilter{Projects: append([]string{}, projects...), State: backlog.Todo}.conditions()
 	c.add(true, "not_before <= ?", now.UnixMilli())
 	for _, line := range except {
 		c.add(true, "(project <> ? OR workflow <> ?)", line.Project, line.Workflow)
@@ -108,8 +108,8 @@ func (b *GoalBook) NextGoal(projects []string, except []Line, now time.Time) (go
 }
 
 // RefuseGoals notes why a goal in todo cannot start, or with the id 0 why none of its line can, and when to try again.
-func (b *GoalBook) RefuseGoals(line Line, id goals.ID, refusal string, until time.Time) {
-	c := GoalFilter{Projects: []string{line.Project}, Workflow: line.Workflow, State: goals.Todo}.conditions()
+func (b *GoalTx) RefuseGoals(line Line, id backlog.ID, refusal string, until time.Time) {
+	c := GoalFilter{Projects: []string{line.Project}, Workflow: line.Workflow, State: backlog.Todo}.conditions()
 	c.add(id != 0, "id = ?", id)
 	c.add(true, "not_before < ?", int64(never))
 	b.exec("UPDATE goals SET refusal = ?, not_before = ? WHERE "+c.String(), append([]any{refusal, until.UnixMilli()}, c.values...)...)
@@ -117,13 +117,13 @@ func (b *GoalBook) RefuseGoals(line Line, id goals.ID, refusal string, until tim
 }
 
 // ForgetRefusals has a project's refused goals tried again at once.
-func (b *GoalBook) ForgetRefusals(project string) {
+func (b *GoalTx) ForgetRefusals(project string) {
 	b.exec("UPDATE goals SET refusal = '', not_before = 0 WHERE project = ? AND refusal <> '' AND not_before < ?", project, int64(never))
 	b.changed = project
 }
 
 // HasRefusals reports whether a project has a refused goal.
-func (b *GoalBook) HasRefusals(project string) (has bool) {
+func (b *GoalTx) HasRefusals(project string) (has bool) {
 	b.scan(&has, "SELECT EXISTS (SELECT 1 FROM goals WHERE project = ? AND refusal <> '' AND not_before < ?)", project, int64(never))
 	return has
 }

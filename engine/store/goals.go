@@ -10,11 +10,11 @@ import (
 
 	"gorm.io/gorm"
 
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
-// GoalBook is the goals within one transaction. After an error it does nothing more, and the transaction fails with that error.
-type GoalBook struct {
+// GoalTx is the goals within one transaction. After an error it does nothing more, and the transaction fails with that error.
+type GoalTx struct {
 	tx *gorm.DB
 	encoder
 	entries []Entry
@@ -22,25 +22,25 @@ type GoalBook struct {
 	changed string
 }
 
-var _ goals.Book = (*GoalBook)(nil)
+var _ backlog.Tx = (*GoalTx)(nil)
 
 // ReadGoals gives use one consistent view.
-func (s *Store) ReadGoals(ctx context.Context, use func(*GoalBook) error) error {
+func (s *Store) ReadGoals(ctx context.Context, use func(*GoalTx) error) error {
 	return s.read(ctx, func(tx *gorm.DB) error {
-		book := &GoalBook{tx: tx}
+		book := &GoalTx{tx: tx}
 		err := use(book)
 		return cmp.Or(book.err, err)
 	})
 }
 
 // ChangeGoals stores all that use does, or nothing. No other change to goals runs meanwhile, in any process. use may be called twice.
-func (s *Store) ChangeGoals(ctx context.Context, use func(*GoalBook) error) error {
+func (s *Store) ChangeGoals(ctx context.Context, use func(*GoalTx) error) error {
 	return s.write(ctx, func(tx *gorm.DB) error { return changeGoals(tx, use) })
 }
 
 // changeGoals must come last in its transaction: whoever has the turn then waits for no other lock.
-func changeGoals(tx *gorm.DB, use func(*GoalBook) error) error {
-	book := &GoalBook{tx: tx}
+func changeGoals(tx *gorm.DB, use func(*GoalTx) error) error {
+	book := &GoalTx{tx: tx}
 	if book.exec("UPDATE fleet SET turn = turn + 1"); book.err != nil {
 		return book.err
 	}
@@ -53,36 +53,36 @@ func changeGoals(tx *gorm.DB, use func(*GoalBook) error) error {
 	return writeJournal(tx, book.entries...)
 }
 
-func followGoal(tx *gorm.DB, progress *goals.Progress) error {
+func followGoal(tx *gorm.DB, progress *backlog.Progress) error {
 	if progress == nil {
 		return nil
 	}
-	return changeGoals(tx, func(book *GoalBook) error {
+	return changeGoals(tx, func(book *GoalTx) error {
 		progress.Follow(book)
 		return nil
 	})
 }
 
-func claimGoal(tx *gorm.DB, claim *goals.Claim) error {
+func claimGoal(tx *gorm.DB, claim *backlog.Claim) error {
 	if claim == nil {
 		return nil
 	}
-	return changeGoals(tx, func(book *GoalBook) error { return claim.Make(book) })
+	return changeGoals(tx, func(book *GoalTx) error { return claim.Make(book) })
 }
 
-func (b *GoalBook) exec(statement string, values ...any) {
+func (b *GoalTx) exec(statement string, values ...any) {
 	if b.err == nil {
 		b.err = b.tx.Exec(statement, values...).Error
 	}
 }
 
-func (b *GoalBook) scan(into any, query string, values ...any) {
+func (b *GoalTx) scan(into any, query string, values ...any) {
 	if b.err == nil {
 		b.err = b.tx.Raw(query, values...).Scan(into).Error
 	}
 }
 
-func (b *GoalBook) decode(text string, into any) {
+func (b *GoalTx) decode(text string, into any) {
 	if b.err == nil {
 		b.err = json.Unmarshal([]byte(text), into)
 	}
@@ -105,23 +105,23 @@ const goalColumns = "id, place, not_before, refusal, card, project, state, featu
 const damagedTitle = "(its record is damaged)"
 
 type card struct {
-	*goals.Goal
-	Books *goals.Books `json:"books"`
+	*backlog.Goal
+	Books *backlog.Books `json:"books"`
 }
 
 // While a goal is being split, its time never comes.
 const never = 1 << 62
 
-func (b *GoalBook) goals(where string, values ...any) []goals.Goal {
+func (b *GoalTx) goals(where string, values ...any) []backlog.Goal {
 	var rows []goalRow
 	b.scan(&rows, "SELECT "+goalColumns+" FROM goals g WHERE "+where, values...)
-	all := make([]goals.Goal, len(rows))
+	all := make([]backlog.Goal, len(rows))
 	for i, row := range rows {
 		g := &all[i]
 		if json.Unmarshal([]byte(row.Card), &card{g, &g.Books}) != nil {
-			*g = goals.Goal{Title: damagedTitle, Project: row.Project, State: goals.State(row.State), Feature: row.Feature, Workflow: row.Workflow, Priority: row.Priority, MovedAt: time.UnixMilli(row.MovedAt)}
+			*g = backlog.Goal{Title: damagedTitle, Project: row.Project, State: backlog.State(row.State), Feature: row.Feature, Workflow: row.Workflow, Priority: row.Priority, MovedAt: time.UnixMilli(row.MovedAt)}
 		}
-		if g.ID, g.Order, g.Refusal = goals.ID(row.ID), row.Place, row.Refusal; row.NotBefore > 0 && row.NotBefore < never {
+		if g.ID, g.Order, g.Refusal = backlog.ID(row.ID), row.Place, row.Refusal; row.NotBefore > 0 && row.NotBefore < never {
 			g.NotBefore = time.UnixMilli(row.NotBefore)
 		}
 	}
@@ -135,16 +135,16 @@ func first[T any](all []T) (value T, found bool) {
 	return all[0], true
 }
 
-// Goal implements goals.Book.
-func (b *GoalBook) Goal(id goals.ID) (goals.Goal, bool) { return first(b.goals("id = ?", id)) }
+// Goal implements backlog.Book.
+func (b *GoalTx) Goal(id backlog.ID) (backlog.Goal, bool) { return first(b.goals("id = ?", id)) }
 
 // GoalWithKey returns the goal that was added with a key.
-func (b *GoalBook) GoalWithKey(project, key string) (goals.Goal, bool) {
+func (b *GoalTx) GoalWithKey(project, key string) (backlog.Goal, bool) {
 	return first(b.goals("project = ? AND add_key = ?", project, key))
 }
 
-// Save implements goals.Book.
-func (b *GoalBook) Save(g *goals.Goal) {
+// Save implements backlog.Book.
+func (b *GoalTx) Save(g *backlog.Goal) {
 	if g.ID == 0 {
 		b.scan(&g.ID, `INSERT INTO goals (project, add_key, state, priority, feature, place, workflow, search, moved_at, not_before, refusal, card)
 			VALUES (?, NULLIF(?, ''), '', 0, '', 0, '', '', 0, 0, '', '') RETURNING id`, g.Project, g.Key)
@@ -158,8 +158,8 @@ func (b *GoalBook) Save(g *goals.Goal) {
 		string(g.State), g.Priority, g.Feature, g.Order, g.Workflow, search, millis(g.MovedAt), notBefore, g.Refusal, b.json(card{g, &g.Books}), g.ID)
 }
 
-// SaveDependencies implements goals.Book.
-func (b *GoalBook) SaveDependencies(g *goals.Goal) {
+// SaveDependencies implements backlog.Book.
+func (b *GoalTx) SaveDependencies(g *backlog.Goal) {
 	var rows []any
 	for _, needed := range g.DependsOn {
 		rows = append(rows, int64(g.ID), int64(needed))
@@ -169,16 +169,16 @@ func (b *GoalBook) SaveDependencies(g *goals.Goal) {
 	}
 }
 
-// Brief implements goals.Book.
-func (b *GoalBook) Brief(id goals.ID) (brief goals.Brief) {
+// Brief implements backlog.Book.
+func (b *GoalTx) Brief(id backlog.ID) (brief backlog.Brief) {
 	text := "{}"
 	b.scan(&text, "SELECT brief FROM goal_briefs WHERE goal_id = ?", id)
 	b.decode(text, &brief)
 	return brief
 }
 
-// SaveBrief implements goals.Book.
-func (b *GoalBook) SaveBrief(g *goals.Goal, brief goals.Brief) {
+// SaveBrief implements backlog.Book.
+func (b *GoalTx) SaveBrief(g *backlog.Goal, brief backlog.Brief) {
 	b.exec("INSERT INTO goal_briefs VALUES (?, ?) ON CONFLICT (goal_id) DO UPDATE SET brief = excluded.brief", g.ID, b.json(brief))
 }
 
@@ -189,36 +189,36 @@ const (
 		AND (o.place, o.id) < (g.place, g.id) AND o.state NOT IN ('review', 'done', 'cancelled')`
 )
 
-// Blockers implements goals.Book.
-func (b *GoalBook) Blockers(ids ...goals.ID) map[goals.ID]goals.Blockers {
-	all := map[goals.ID]goals.Blockers{}
+// Blockers implements backlog.Book.
+func (b *GoalTx) Blockers(ids ...backlog.ID) map[backlog.ID]backlog.Blockers {
+	all := map[backlog.ID]backlog.Blockers{}
 	for some := range slices.Chunk(ids, 64) {
 		var needed, earlier []struct {
-			Goal, ID goals.ID
-			State    goals.State
+			Goal, ID backlog.ID
+			State    backlog.State
 		}
 		b.scan(&needed, "SELECT g.id AS goal, o.id, o.state FROM goals g CROSS JOIN "+unmetDependencies+" AND g.id IN ? ORDER BY o.id", some)
 		b.scan(&earlier, "SELECT g.id AS goal, e.id, e.state FROM goals g CROSS JOIN goals e WHERE g.id IN ? AND e.id = (SELECT o.id FROM "+earlierInFeature+" ORDER BY o.place DESC, o.id DESC LIMIT 1)", some)
 		for _, row := range needed {
-			all[row.Goal] = goals.Blockers{Dependencies: append(all[row.Goal].Dependencies, goals.Blocker{ID: row.ID, State: row.State})}
+			all[row.Goal] = backlog.Blockers{Dependencies: append(all[row.Goal].Dependencies, backlog.Blocker{ID: row.ID, State: row.State})}
 		}
 		for _, row := range earlier {
-			all[row.Goal] = goals.Blockers{Dependencies: all[row.Goal].Dependencies, Earlier: &goals.Blocker{ID: row.ID, State: row.State}}
+			all[row.Goal] = backlog.Blockers{Dependencies: all[row.Goal].Dependencies, Earlier: &backlog.Blocker{ID: row.ID, State: row.State}}
 		}
 	}
 	return all
 }
 
-// Dependants implements goals.Book.
-func (b *GoalBook) Dependants(id goals.ID) (ids []goals.ID) {
+// Dependants implements backlog.Book.
+func (b *GoalTx) Dependants(id backlog.ID) (ids []backlog.ID) {
 	b.scan(&ids, "SELECT goal_id FROM goal_dependencies WHERE needs_id = ? ORDER BY goal_id", id)
 	return ids
 }
 
-// Unfinished implements goals.Book.
-func (b *GoalBook) Unfinished(project string) (all []goals.Goal) {
+// Unfinished implements backlog.Book.
+func (b *GoalTx) Unfinished(project string) (all []backlog.Goal) {
 	var rows []struct {
-		ID, NeedsID goals.ID
+		ID, NeedsID backlog.ID
 		Feature     string
 		Place       int
 	}
@@ -226,7 +226,7 @@ func (b *GoalBook) Unfinished(project string) (all []goals.Goal) {
 		WHERE g.project = ? AND g.state <> 'done' AND (g.feature <> '' OR d.needs_id IS NOT NULL) ORDER BY g.id`, project)
 	for i, row := range rows {
 		if i == 0 || rows[i-1].ID != row.ID {
-			all = append(all, goals.Goal{ID: row.ID, Feature: row.Feature, Order: row.Place})
+			all = append(all, backlog.Goal{ID: row.ID, Feature: row.Feature, Order: row.Place})
 		}
 		if last := &all[len(all)-1]; row.NeedsID != 0 {
 			last.DependsOn = append(last.DependsOn, row.NeedsID)
@@ -235,19 +235,19 @@ func (b *GoalBook) Unfinished(project string) (all []goals.Goal) {
 	return all
 }
 
-// LastOrder implements goals.Book.
-func (b *GoalBook) LastOrder(project, feature string) (order int) {
+// LastOrder implements backlog.Book.
+func (b *GoalTx) LastOrder(project, feature string) (order int) {
 	b.scan(&order, "SELECT COALESCE(MAX(place), 0) FROM goals WHERE project = ? AND feature = ?", project, feature)
 	return order
 }
 
-// MakeRoom implements goals.Book.
-func (b *GoalBook) MakeRoom(after *goals.Goal, by int) {
+// MakeRoom implements backlog.Book.
+func (b *GoalTx) MakeRoom(after *backlog.Goal, by int) {
 	b.exec("UPDATE goals SET place = place + ? WHERE project = ? AND feature = ? AND (place, id) > (?, ?)", by, after.Project, after.Feature, after.Order, after.ID)
 }
 
-// Record implements goals.Book.
-func (b *GoalBook) Record(act goals.Act) {
+// Record implements backlog.Book.
+func (b *GoalTx) Record(act backlog.Act) {
 	g := act.Goal
 	b.Note(Entry{
 		Time: act.At, Type: act.Type, Actor: act.Actor, Project: g.Project, Workflow: g.Workflow,
@@ -256,4 +256,4 @@ func (b *GoalBook) Record(act goals.Act) {
 }
 
 // Note adds an entry to the audit log.
-func (b *GoalBook) Note(entry Entry) { b.entries = append(b.entries, entry) }
+func (b *GoalTx) Note(entry Entry) { b.entries = append(b.entries, entry) }

@@ -77,7 +77,7 @@ func digestOf(values expr.Values) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func entriesOf(change Change) (entries []Entry) {
+func entriesOf(change RunUpdate) (entries []Entry) {
 	origin := &change.State.Origin
 	for _, e := range change.Events {
 		entry := Entry{

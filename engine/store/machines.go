@@ -11,15 +11,15 @@ import (
 // databaseNow is PostgreSQL's clock, in milliseconds.
 const databaseNow = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
 
-// About is what a machine says of itself.
-type About struct {
+// MachineInfo is what a machine says of itself.
+type MachineInfo struct {
 	Name string `json:"name"`
 	// Role is server or worker.
 	Role    string   `json:"role"`
 	Version string   `json:"version"`
 	Labels  []string `json:"labels"`
-	// Holdings are what it has that a run can want beside labels, such as a key or a local repository.
-	Holdings []string `json:"holdings,omitempty"`
+	// Capabilities are what it has that a run can want beside labels, such as a key or a local repository.
+	Capabilities []string `json:"holdings,omitempty"`
 	// Slots is how many runs it drives before it leaves new ones to others, or -1 for any number.
 	Slots     int       `json:"slots"`
 	StartedAt time.Time `json:"started_at"`
@@ -30,7 +30,7 @@ type About struct {
 // Machine is a state directory on which a server or worker runs, or did.
 type Machine struct {
 	ID string
-	About
+	MachineInfo
 	// Silence is how long ago it last gave a sign of life, if it has not left in good order.
 	Silence           time.Duration
 	IsServing, IsLost bool
@@ -39,7 +39,7 @@ type Machine struct {
 }
 
 // Beat renews the lease of this machine. A process that takes work there says what the machine is. It is tried only once.
-func (s *Store) Beat(ctx context.Context, lease time.Duration, about *About) error {
+func (s *Store) Beat(ctx context.Context, lease time.Duration, about *MachineInfo) error {
 	var enc encoder
 	text, serving := "", int64(0)
 	if about != nil {
@@ -72,7 +72,7 @@ func (s *Store) Machines(ctx context.Context, withLoad bool) (machines []Machine
 	})
 	for _, row := range rows {
 		m := Machine{ID: row.ID, IsServing: row.ServesUntil > row.Now, IsLost: row.ServesUntil > 0 && row.ServesUntil <= row.Now, Driven: row.Driven}
-		if json.Unmarshal([]byte(row.About), &m.About) != nil {
+		if json.Unmarshal([]byte(row.About), &m.MachineInfo) != nil {
 			continue
 		}
 		if row.ServesUntil > 0 {

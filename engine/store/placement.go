@@ -14,24 +14,24 @@ import (
 // ErrElsewhere says that a run is another machine's.
 var ErrElsewhere = errors.New("its files are not in this state directory")
 
-// Wants is what a machine must have to drive a run: names, sorted and joined by spaces.
-type Wants string
+// Requirements is what a machine must have to drive a run: names, sorted and joined by spaces.
+type Requirements string
 
-// WantsOf joins names.
-func WantsOf(names ...string) Wants {
-	return Wants(strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " "))
+// RequirementsOf joins names.
+func RequirementsOf(names ...string) Requirements {
+	return Requirements(strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " "))
 }
 
 // Names splits them again.
-func (w Wants) Names() []string { return strings.Fields(string(w)) }
+func (w Requirements) Names() []string { return strings.Fields(string(w)) }
 
 // Placement is where a root run is, and where it may go.
 type Placement struct {
 	// Machine holds the run, or did last. It is "" on SQLite.
 	Machine string
-	// Roams is set on a run that any machine with what it wants can take over. With IsOpen, one may do so now.
-	Roams, IsOpen bool
-	Wants         Wants
+	// IsPortable is set on a run that any machine with what it wants can take over. With IsOpen, one may do so now.
+	IsPortable, IsOpen bool
+	Requirements       Requirements
 	// IsReady says that it needs a driver, and that a job says so.
 	IsReady bool
 }
@@ -43,9 +43,9 @@ func (p Placement) IsAt(machine string) bool {
 
 // place stores a new placement. One that is ready gets its job in the same transaction.
 func (s *Store) place(tx *gorm.DB, root string, to Placement) error {
-	var wants *Wants
-	if to.Roams {
-		wants = &to.Wants
+	var wants *Requirements
+	if to.IsPortable {
+		wants = &to.Requirements
 	}
 	err := tx.Exec("UPDATE runs SET machine = ?, wants = ?, is_open = ? WHERE id = ?", to.Machine, wants, to.IsOpen, root).Error
 	if err != nil || !to.IsReady {
@@ -54,12 +54,12 @@ func (s *Store) place(tx *gorm.DB, root string, to Placement) error {
 	return s.deliver(tx, root)
 }
 
-// Summon sees to it that some machine comes for a run that roams: the one that holds it or, if that is lost, any.
+// RequeueRun sees to it that some machine comes for a run that roams: the one that holds it or, if that is lost, any.
 // It takes the run from a lost machine, whose fence no longer holds from then on. It returns the placement.
-func (s *Store) Summon(ctx context.Context, root string) (placement Placement, err error) {
+func (s *Store) RequeueRun(ctx context.Context, root string) (placement Placement, err error) {
 	err = s.write(ctx, func(tx *gorm.DB) error {
 		head, err := lockHead(tx, root)
-		if placement = head.Lease.Placement; err != nil || !placement.Roams {
+		if placement = head.Lease.Placement; err != nil || !placement.IsPortable {
 			return err
 		}
 		// The lock keeps the machine from renewing its lease before it can see that it has lost the run.
@@ -82,8 +82,8 @@ func (s *Store) Summon(ctx context.Context, root string) (placement Placement, e
 	return placement, err
 }
 
-// Stranded returns runs that need a driver now or within a moment, and whose machine is lost.
-func (s *Store) Stranded(ctx context.Context, by time.Time) (roots []string, err error) {
+// RunsOfLostMachines returns runs that need a driver now or within a moment, and whose machine is lost.
+func (s *Store) RunsOfLostMachines(ctx context.Context, by time.Time) (roots []string, err error) {
 	const lost = " AND wants IS NOT NULL AND NOT is_open AND NOT EXISTS (SELECT 1 FROM machines m WHERE m.id = machine AND CASE WHEN driven THEN m.expires_at ELSE m.serves_until END > " + databaseNow + ")"
 	err = s.with(ctx, func(db *gorm.DB) error {
 		return db.Raw("SELECT id FROM runs WHERE driven"+lost+" UNION SELECT id FROM runs WHERE ready_at > 0"+lost+
@@ -92,15 +92,15 @@ func (s *Store) Stranded(ctx context.Context, by time.Time) (roots []string, err
 	return roots, err
 }
 
-// Stand leaves a run that is ready without a driver, until a person asks for one.
-func (s *Store) Stand(ctx context.Context, root string) error {
+// SuspendRun leaves a run that is ready without a driver, until a person asks for one.
+func (s *Store) SuspendRun(ctx context.Context, root string) error {
 	return s.write(ctx, func(tx *gorm.DB) error { return tx.Exec("UPDATE runs SET ready_at = 0 WHERE id = ?", root).Error })
 }
 
 // Backlog is the runs that wait for a machine with the same things.
 type Backlog struct {
-	Wants Wants
-	Runs  int
+	Requirements Requirements
+	Runs         int
 	// Since is when the first began to wait, in milliseconds.
 	Since int64
 }
@@ -108,7 +108,7 @@ type Backlog struct {
 // Backlogs returns all that there are.
 func (s *Store) Backlogs(ctx context.Context) (backlogs []Backlog, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Raw("SELECT wants, COUNT(*) AS runs, MIN(ready_at) AS since FROM runs WHERE ready_at > 0 GROUP BY wants ORDER BY wants").Scan(&backlogs).Error
+		return db.Raw("SELECT wants AS requirements, COUNT(*) AS runs, MIN(ready_at) AS since FROM runs WHERE ready_at > 0 GROUP BY wants ORDER BY wants").Scan(&backlogs).Error
 	})
 	return backlogs, err
 }

@@ -77,7 +77,7 @@ func TestAPoolerInSessionModeWorks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := s.Pressure(t.Context()); err != nil {
+		if _, err := s.QueueStats(t.Context()); err != nil {
 			t.Error(err)
 		}
 		must(0, s.Close())

@@ -7,8 +7,8 @@ import (
 	"gorm.io/gorm"
 )
 
-// Pressure is what waits, and what has been spent.
-type Pressure struct {
+// QueueStats is what waits, and what has been spent.
+type QueueStats struct {
 	Queues []struct {
 		Queue string
 		Depth int
@@ -21,8 +21,8 @@ type Pressure struct {
 	}
 }
 
-// Pressure reads it for all projects.
-func (s *Store) Pressure(ctx context.Context) (p Pressure, err error) {
+// QueueStats reads it for all projects.
+func (s *Store) QueueStats(ctx context.Context) (p QueueStats, err error) {
 	const queues = `SELECT 'runs' AS queue, COUNT(*) AS depth, COALESCE(MIN(ready_at), 0) AS since FROM runs WHERE ready_at > 0
 		UNION ALL SELECT 'goals', COUNT(*), COALESCE(MIN(moved_at), 0) FROM goals WHERE state = 'todo'
 		UNION ALL SELECT 'merges', COUNT(*), COALESCE(MIN(joined_at), 0) FROM merge_queue WHERE state IN ?

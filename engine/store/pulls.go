@@ -9,8 +9,8 @@ import (
 	"sluice/engine/flow"
 )
 
-// PullSighting is what servers last saw of a project's open pull requests.
-type PullSighting struct {
+// ObservedPulls is what servers last saw of a project's open pull requests.
+type ObservedPulls struct {
 	Project string
 	// Revision counts the changes of Heads, and is 0 before the first look.
 	Revision int64
@@ -19,6 +19,9 @@ type PullSighting struct {
 	// Problem says why the last look failed.
 	Problem string
 }
+
+// TableName tells GORM the name that the table is stored under.
+func (ObservedPulls) TableName() string { return "pull_sightings" }
 
 // PullHead is a pull request as it has been since a revision.
 type PullHead struct {
@@ -29,8 +32,8 @@ type PullHead struct {
 	IsQueued bool `json:"queued,omitempty"`
 }
 
-// PullSighting returns that of a project, which is zero if there has been none.
-func (s *Store) PullSighting(ctx context.Context, project string) (seen PullSighting, err error) {
+// ObservedPulls returns that of a project, which is zero if there has been none.
+func (s *Store) ObservedPulls(ctx context.Context, project string) (seen ObservedPulls, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error { return db.Limit(1).Find(&seen, "project = ?", project).Error })
 	seen.Project = project
 	return seen, err
@@ -40,8 +43,8 @@ func ensurePullSighting(tx *gorm.DB, project string) error {
 	return tx.Exec("INSERT INTO pull_sightings (project) SELECT path FROM projects WHERE path = ? ON CONFLICT DO NOTHING", project).Error
 }
 
-// SeePulls stores a sighting as the revision after its own, with the firings of its new heads. If another server was quicker, it returns ErrTaken.
-func (s *Store) SeePulls(ctx context.Context, seen PullSighting, firings []Firing) error {
+// SaveObservedPulls stores a sighting as the revision after its own, with the firings of its new heads. If another server was quicker, it returns ErrTaken.
+func (s *Store) SaveObservedPulls(ctx context.Context, seen ObservedPulls, firings []Firing) error {
 	var enc encoder
 	heads := enc.json(seen.Heads)
 	return s.write(ctx, func(tx *gorm.DB) error {

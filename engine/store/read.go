@@ -45,7 +45,7 @@ func selectHead(db *gorm.DB, id, locking string) (Head, error) {
 		return []any{&r.ID, &r.Project, &r.Status, &r.RootID, &r.Fence, &r.Driven, &r.Idle, &r.ExpiresAt, &r.Machine, &r.Wants, &r.IsOpen, &r.ReadyAt}
 	}, "SELECT id, project, status, root_id, fence, driven, idle, expires_at, machine, wants, is_open, ready_at FROM runs WHERE id = ?"+locking, id)
 	head := Head{row.ID, row.Project, flow.RunStatus(row.Status), Lease{Root: row.RootID, Fence: row.Fence, Driven: row.Driven, Idle: row.Idle}}
-	head.Lease.Placement = Placement{row.Machine, row.Wants != nil, row.IsOpen, *cmp.Or(row.Wants, new(Wants)), row.ReadyAt > 0}
+	head.Lease.Placement = Placement{row.Machine, row.Wants != nil, row.IsOpen, *cmp.Or(row.Wants, new(Requirements)), row.ReadyAt > 0}
 	if row.ExpiresAt > 0 {
 		head.Lease.ExpiresAt = time.UnixMilli(row.ExpiresAt)
 	}
@@ -54,12 +54,12 @@ func selectHead(db *gorm.DB, id, locking string) (Head, error) {
 
 // Load returns the whole state of a run.
 func (s *Store) Load(ctx context.Context, id string) (*flow.State, error) {
-	state, _, err := s.LoadWithArrears(ctx, id)
+	state, _, err := s.LoadWithUnapplied(ctx, id)
 	return state, err
 }
 
-// LoadWithArrears is for a driver, whose commits must go on from those arrears.
-func (s *Store) LoadWithArrears(ctx context.Context, id string) (state *flow.State, arrears Arrears, err error) {
+// LoadWithUnapplied is for a driver, whose commits must go on from those arrears.
+func (s *Store) LoadWithUnapplied(ctx context.Context, id string) (state *flow.State, arrears UnappliedEvents, err error) {
 	err = s.read(ctx, func(tx *gorm.DB) error {
 		state, arrears, err = load(tx, id)
 		return err
@@ -79,7 +79,7 @@ func (s *Store) LoadWithRequests(ctx context.Context, id string) (state *flow.St
 	return state, open, err
 }
 
-func load(tx *gorm.DB, id string) (state *flow.State, arrears Arrears, err error) {
+func load(tx *gorm.DB, id string) (state *flow.State, arrears UnappliedEvents, err error) {
 	var first event
 	row, err := selectOne(tx, func(r *run) []any { return []any{&r.ID, &r.State, &r.Arrears, &first.Data} },
 		"SELECT id, state, arrears, data FROM runs JOIN events ON run_id = id AND seq = 1 WHERE id = ?", id)
@@ -197,9 +197,9 @@ func (s *Store) LastEvent(ctx context.Context, id string) (seq int, err error) {
 	return seq, err
 }
 
-// Unattended returns the root runs of this machine that may need their record put straight: those that
+// RunsToReconcile returns the root runs of this machine that may need their record put straight: those that
 // some process answers for, and those with an approval past its time.
-func (s *Store) Unattended(ctx context.Context, now time.Time) (ids []string, err error) {
+func (s *Store) RunsToReconcile(ctx context.Context, now time.Time) (ids []string, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
 		const here = " AND machine IN ('', ?) AND NOT is_open"
 		return db.Raw("SELECT id FROM runs WHERE driven"+here+" UNION SELECT id FROM runs WHERE expires_at > 0 AND expires_at <= ?"+here, s.Machine, now.UnixMilli(), s.Machine).Scan(&ids).Error

@@ -17,7 +17,7 @@ type Registered struct {
 }
 
 // startedBy lists the runs that some changes create.
-func startedBy(changes ...Change) (started []Registered) {
+func startedBy(changes ...RunUpdate) (started []Registered) {
 	for _, change := range changes {
 		if state := change.State; change.Events[0].Seq == 1 {
 			started = append(started, Registered{state.Origin.ID, state.Origin.Project, state.Run.StartedAt.UnixMilli()})
@@ -27,7 +27,7 @@ func startedBy(changes ...Change) (started []Registered) {
 }
 
 // register enters the run that a change creates, if it creates one.
-func register(tx *gorm.DB, change Change) error {
+func register(tx *gorm.DB, change RunUpdate) error {
 	var values []any
 	for _, started := range startedBy(change) {
 		values = append(values, started.Run, started.Project, started.StartedAt)
@@ -36,7 +36,7 @@ func register(tx *gorm.DB, change Change) error {
 }
 
 // announce passes the runs that some stored changes have created to Started.
-func (s *Store) announce(changes ...Change) {
+func (s *Store) announce(changes ...RunUpdate) {
 	if started := startedBy(changes...); started != nil && s.Started != nil {
 		s.Started(started)
 	}

@@ -8,8 +8,8 @@ import (
 	"sluice/engine/flow"
 )
 
-// Kin returns the other runs that rewinds link to one: the first, and all that came from it.
-func (s *Store) Kin(ctx context.Context, of *flow.State) (kin []*flow.State, err error) {
+// Lineage returns the other runs that rewinds link to one: the first, and all that came from it.
+func (s *Store) Lineage(ctx context.Context, of *flow.State) (kin []*flow.State, err error) {
 	// Every rewound run names the first in its second event, and none started before that one.
 	const query = `SELECT runs.id FROM runs JOIN events ON events.run_id = runs.id AND events.seq = 2
 		WHERE runs.project = ? AND runs.workflow = ? AND runs.started_at >= (SELECT started_at FROM runs WHERE id = ?)

@@ -29,7 +29,7 @@ type run struct {
 	Idle      bool
 	ExpiresAt int64
 	Machine   string
-	Wants     *Wants
+	Wants     *Requirements
 	IsOpen    bool
 	ReadyAt   int64
 	Arrears   int

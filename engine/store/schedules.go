@@ -32,24 +32,24 @@ type Schedule struct {
 	PausedBy string
 }
 
-// Fate is what became of a tick, a push or a delivery.
-type Fate string
+// TriggerStatus is what became of a tick, a push or a delivery.
+type TriggerStatus string
 
 // The fates.
 const (
-	Due     Fate = "due"
-	Started Fate = "started"
-	Skipped Fate = "skipped"
-	Missed  Fate = "missed"
-	Refused Fate = "refused"
-	Ignored Fate = "ignored"
+	Due     TriggerStatus = "due"
+	Started TriggerStatus = "started"
+	Skipped TriggerStatus = "skipped"
+	Missed  TriggerStatus = "missed"
+	Refused TriggerStatus = "refused"
+	Ignored TriggerStatus = "ignored"
 )
 
 // Tick is one instant of a schedule, or with Count several that were missed.
 type Tick struct {
 	Project, Workflow, Schedule string
 	At                          int64
-	Fate                        Fate
+	Status                      TriggerStatus `gorm:"column:fate"`
 	// Late is set on one that catches up.
 	Late          bool
 	Count         int
@@ -137,7 +137,7 @@ func (s *Store) ClaimTicks(ctx context.Context, claims []TickClaim) error {
 			}
 			for i := 0; won > 0 && i < len(claim.Ticks); i++ {
 				tick := claim.Ticks[i]
-				rows = append(claim.values(rows...), tick.At, string(tick.Fate), tick.Late, tick.Count, "", tick.Reason)
+				rows = append(claim.values(rows...), tick.At, string(tick.Status), tick.Late, tick.Count, "", tick.Reason)
 			}
 		}
 		return insert(tx, "ticks", tickColumns, "ON CONFLICT DO NOTHING", rows)
@@ -179,7 +179,7 @@ func (s *Store) SettleTicks(ctx context.Context, ticks []Tick) error {
 		for i := 0; i < len(ticks) && err == nil; i++ {
 			tick, key := ticks[i], ticks[i].Key()
 			_, err = execute(tx, "UPDATE ticks SET fate = ?, run_id = ?, reason = ? WHERE at = ? AND (fate = 'due' OR ?) AND "+isTickOf,
-				key.values(string(tick.Fate), tick.RunID, tick.Reason, tick.At, tick.Fate == Started))
+				key.values(string(tick.Status), tick.RunID, tick.Reason, tick.At, tick.Status == Started))
 			if err == nil {
 				err = forgetOldTicks(tx, key)
 			}

@@ -8,8 +8,8 @@ import (
 	"gorm.io/gorm"
 )
 
-// Sighting is what servers last saw of a project's repository.
-type Sighting struct {
+// ObservedRefs is what servers last saw of a project's repository.
+type ObservedRefs struct {
 	Project string
 	// Revision counts the changes of Branches, and is 0 before the first look.
 	Revision int64
@@ -24,8 +24,11 @@ type Sighting struct {
 	IsRestored bool
 }
 
-// Sighting returns that of a project, which is zero if there has been none.
-func (s *Store) Sighting(ctx context.Context, project string) (seen Sighting, err error) {
+// TableName tells GORM the name that the table is stored under.
+func (ObservedRefs) TableName() string { return "sightings" }
+
+// ObservedRefs returns that of a project, which is zero if there has been none.
+func (s *Store) ObservedRefs(ctx context.Context, project string) (seen ObservedRefs, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error { return db.Limit(1).Find(&seen, "project = ?", project).Error })
 	return seen, err
 }
@@ -34,8 +37,8 @@ func ensureSighting(tx *gorm.DB, project string) error {
 	return tx.Exec("INSERT INTO sightings (project) SELECT path FROM projects WHERE path = ? ON CONFLICT DO NOTHING", project).Error
 }
 
-// See stores a sighting as the revision after its own, with the pushes that led to it. If another server was quicker, it returns ErrTaken.
-func (s *Store) See(ctx context.Context, seen Sighting, pushes []Firing, entries []Entry) error {
+// SaveObservedRefs stores a sighting as the revision after its own, with the pushes that led to it. If another server was quicker, it returns ErrTaken.
+func (s *Store) SaveObservedRefs(ctx context.Context, seen ObservedRefs, pushes []Firing, entries []Entry) error {
 	var enc encoder
 	branches := enc.json(seen.Branches)
 	return s.write(ctx, func(tx *gorm.DB) error {

@@ -28,10 +28,10 @@ func TestTheSumsOfSpendingOutliveTheirHours(t *testing.T) {
 			charge := flow.Charged{Spend: flow.Spend{USD: 0.1 * float64(days), Tokens: 10, Calls: 1}, Provider: "google"}
 			must(0, s.write(ctx, func(tx *gorm.DB) error { return writeCharge(tx, "p", now.Add(-time.Duration(days)*day), charge) }))
 		}
-		before := must(s.Pressure(ctx)).Spent
+		before := must(s.QueueStats(ctx)).Spent
 		for _, age := range []time.Duration{20 * day, 10 * day, 10 * day} {
 			must(0, s.RemoveSpending(ctx, nil, now.Add(-age-2*time.Hour)))
-			if after := must(s.Pressure(ctx)).Spent; !reflect.DeepEqual(after, before) {
+			if after := must(s.QueueStats(ctx)).Spent; !reflect.DeepEqual(after, before) {
 				t.Errorf("the sums went from %v to %v", before, after)
 			}
 		}

@@ -9,8 +9,8 @@ import (
 	"sluice/templates"
 )
 
-// Standing is the last version of a served workflow that had no mistakes.
-type Standing struct {
+// LastValidVersion is the last version of a served workflow that had no mistakes.
+type LastValidVersion struct {
 	Project  string `gorm:"primaryKey"`
 	Workflow string `gorm:"primaryKey"`
 	File     string
@@ -20,16 +20,19 @@ type Standing struct {
 	Files templates.Files `gorm:"-"`
 }
 
-// Standings returns those of a project: that of one workflow, or with "" all.
-func (s *Store) Standings(ctx context.Context, project, workflow string) (standings []Standing, err error) {
+// TableName tells GORM the name that the table is stored under.
+func (LastValidVersion) TableName() string { return "standings" }
+
+// LastValidVersions returns those of a project: that of one workflow, or with "" all.
+func (s *Store) LastValidVersions(ctx context.Context, project, workflow string) (standings []LastValidVersion, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Where(&Standing{Project: project, Workflow: workflow}).Find(&standings).Error
+		return db.Where(&LastValidVersion{Project: project, Workflow: workflow}).Find(&standings).Error
 	})
 	return standings, err
 }
 
-// SetStandings replaces those of a project.
-func (s *Store) SetStandings(ctx context.Context, project string, standings []Standing) error {
+// SetLastValidVersions replaces those of a project.
+func (s *Store) SetLastValidVersions(ctx context.Context, project string, standings []LastValidVersion) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		var enc encoder
 		var versions, rows []any

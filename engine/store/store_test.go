@@ -72,7 +72,7 @@ func (f fixture) equal(got, want any) {
 // driven is a stored run with its machine.
 type driven struct {
 	fixture
-	*flow.Machine
+	*flow.StateMachine
 	lease Lease
 }
 
@@ -81,7 +81,7 @@ func (f fixture) create(id, key, nodes string) (*driven, error) {
 	origin := flow.Origin{ID: id, Project: "/p", Workflow: "w", Key: key, Mode: templates.Hybrid, Version: flow.Version{Digest: version.Digest}}
 	machine, out := flow.Begin(version.Entry, origin, time.Now())
 	d := &driven{f, machine, Lease{Root: id, Fence: 1, Driven: true}}
-	return d, f.Create(f.Context(), version.Files, d.lease, Change{State: machine.State, Events: out.Events}, nil)
+	return d, f.Create(f.Context(), version.Files, d.lease, RunUpdate{State: machine.State, Events: out.Events}, nil)
 }
 
 func (f fixture) start(id, nodes string) *driven {
@@ -93,7 +93,7 @@ func (f fixture) start(id, nodes string) *driven {
 
 func (d *driven) feed(fact flow.Fact) error {
 	out := must(d.Step(flow.World{Now: time.Now()}, fact))
-	return d.Commit(d.Context(), Batch{Lease: d.lease, Changes: []Change{{State: d.State, Events: out.Events}}})
+	return d.Commit(d.Context(), Batch{Lease: d.lease, Updates: []RunUpdate{{State: d.State, Events: out.Events}}})
 }
 
 func (d *driven) exit(id string, item int, result flow.Result) error {
@@ -149,7 +149,7 @@ func TestABatchIsWrittenWholeOrNotAtAll(t *testing.T) {
 		d := f.start("r1", "{a: {run: x}}")
 		before := whole(must(f.Load(f.Context(), "r1")))
 		out := must(d.Step(flow.World{Now: time.Now()}, flow.Cancel{Actor: "ann", Force: flow.StopSteps}))
-		if f.Commit(f.Context(), Batch{Lease: d.lease, Changes: []Change{{State: d.State, Events: append(out.Events, out.Events[0])}}}) == nil {
+		if f.Commit(f.Context(), Batch{Lease: d.lease, Updates: []RunUpdate{{State: d.State, Events: append(out.Events, out.Events[0])}}}) == nil {
 			f.Fatal("an event was stored twice")
 		}
 		f.equal(whole(must(f.Load(f.Context(), "r1"))), before)

@@ -80,7 +80,7 @@ func Open(ctx context.Context, records *store.Store, version string, report func
 }
 
 // Committed queues the runs that have ended. It never blocks.
-func (s *Sender) Committed(changes []store.Change) {
+func (s *Sender) Committed(changes []store.RunUpdate) {
 	for _, change := range changes {
 		for _, e := range change.Events {
 			if _, isEnd := e.Data.(flow.RunFinished); isEnd {

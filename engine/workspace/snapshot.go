@@ -95,7 +95,7 @@ func (w *Workspace) attach(ctx context.Context) error {
 		return err
 	}
 	tree, err := w.repo.TreeOf(ctx, commit)
-	if err = errors.Join(err, w.litter.load(w.home.Litter(w.Owner))); err == nil {
+	if err = errors.Join(err, w.litter.load(w.home.GeneratedFiles(w.Owner))); err == nil {
 		w.last = flow.Snapshot{Tree: tree, Commit: commit}
 	}
 	return err

@@ -35,7 +35,7 @@ func WeakenedTests(ctx context.Context, repo git.Repo, from, to string, diff git
 	if err != nil {
 		return nil, err
 	}
-	changes = slices.DeleteFunc(changes, func(change git.Change) bool { return !concernsTests(change.Path) })
+	changes = slices.DeleteFunc(changes, func(change git.FileChange) bool { return !concernsTests(change.Path) })
 	changes = changes[:min(len(changes), mostTestFiles)]
 	contents, err := contentsOf(ctx, repo, changes)
 	if err != nil {
@@ -53,7 +53,7 @@ func WeakenedTests(ctx context.Context, repo git.Repo, from, to string, diff git
 }
 
 // contentsOf returns both sides of some changes, by blob. One that is too large is nil.
-func contentsOf(ctx context.Context, repo git.Repo, changes []git.Change) (map[string][]byte, error) {
+func contentsOf(ctx context.Context, repo git.Repo, changes []git.FileChange) (map[string][]byte, error) {
 	var blobs []string
 	for _, change := range changes {
 		blobs = append(blobs, change.Before, change.After)

@@ -132,7 +132,7 @@ func (w *Workspace) Create(ctx context.Context, commit string, copies []string, 
 	if err != nil {
 		return "", err
 	}
-	w.last, w.trusted, w.litter = flow.Snapshot{}, false, litter{file: w.home.Litter(w.Owner)}
+	w.last, w.trusted, w.litter = flow.Snapshot{}, false, litter{file: w.home.GeneratedFiles(w.Owner)}
 	if w.last.Commit = commit; w.Kind == templates.InPlace {
 		w.last, err = Capture(ctx, checkout, w.repo.Index, w.Prefix, w.byproducts)
 	} else {

@@ -15,12 +15,12 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/git"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/receipts"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/engine/store"
 	"sluice/expr"
 	"sluice/policies"
@@ -365,7 +365,7 @@ type DraftRun struct {
 }
 
 // DryRun defines model for DryRun.
-type DryRun = rehearse.DryRun
+type DryRun = simulate.DryRun
 
 // EdgeState defines model for EdgeState.
 type EdgeState = engine.EdgeState
@@ -425,13 +425,13 @@ type Gallery = engine.Gallery
 type Goal = engine.Goal
 
 // GoalChange An empty value clears a field. A list or an object replaces the whole.
-type GoalChange = goals.Change
+type GoalChange = backlog.Patch
 
 // GoalEdit defines model for GoalEdit.
 type GoalEdit = engine.GoalEdit
 
 // GoalId Example: g12
-type GoalId = goals.ID
+type GoalId = backlog.ID
 
 // GoalIds defines model for GoalIds.
 type GoalIds = []GoalId
@@ -449,7 +449,7 @@ type GoalMove = engine.GoalMove
 type GoalPage = engine.GoalPage
 
 // GoalQA defines model for GoalQA.
-type GoalQA = goals.QA
+type GoalQA = backlog.QA
 
 // GoalResult defines model for GoalResult.
 type GoalResult = engine.GoalResult
@@ -461,10 +461,10 @@ type GoalRound = engine.Round
 type GoalSplit = engine.Split
 
 // GoalState defines model for GoalState.
-type GoalState = goals.State
+type GoalState = backlog.State
 
 // GoalWhy Why a goal that has not ended is not being worked on.
-type GoalWhy = goals.Why
+type GoalWhy = backlog.Why
 
 // Grants Roles by project name; `*` stands for every project.
 type Grants = access.Grants
@@ -625,7 +625,7 @@ type Parent struct {
 
 // PauseWish defines model for PauseWish.
 type PauseWish struct {
-	Scope goals.Scope `json:"scope"`
+	Scope backlog.Scope `json:"scope"`
 }
 
 // PlanTry defines model for PlanTry.

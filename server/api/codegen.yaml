@@ -12,11 +12,11 @@ additional-imports:
   - {package: sluice/engine}
   - {package: sluice/engine/git}
   - {package: sluice/policies}
-  - {package: sluice/engine/access}
+  - {package: sluice/engine/auth/access}
   - {package: sluice/engine/flow}
-  - {package: sluice/engine/goals}
+  - {package: sluice/engine/goals/backlog}
   - {package: sluice/engine/receipts}
-  - {package: sluice/engine/rehearse}
+  - {package: sluice/engine/simulate}
   - {package: sluice/engine/store}
   - {package: sluice/expr}
   - {package: sluice/templates}

@@ -9,9 +9,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/expr"
 	"sluice/templates"
 )
@@ -27,17 +27,17 @@ func (s *Session) addGoalTools(server *mcp.Server, reads *mcp.ToolAnnotations) {
 }
 
 type goal struct {
-	ID        string      `json:"id"`
-	Project   string      `json:"project"`
-	Title     string      `json:"title"`
-	State     goals.State `json:"state"`
-	Priority  int         `json:"priority"`
-	DependsOn []string    `json:"depends_on,omitempty"`
-	Feature   string      `json:"feature,omitempty"`
-	Order     int         `json:"order,omitempty"`
-	Workflow  string      `json:"workflow"`
-	Why       string      `json:"why,omitempty" jsonschema:"Why it waits, or how it ended."`
-	URL       string      `json:"url"`
+	ID        string        `json:"id"`
+	Project   string        `json:"project"`
+	Title     string        `json:"title"`
+	State     backlog.State `json:"state"`
+	Priority  int           `json:"priority"`
+	DependsOn []string      `json:"depends_on,omitempty"`
+	Feature   string        `json:"feature,omitempty"`
+	Order     int           `json:"order,omitempty"`
+	Workflow  string        `json:"workflow"`
+	Why       string        `json:"why,omitempty" jsonschema:"Why it waits, or how it ended."`
+	URL       string        `json:"url"`
 }
 
 func (s *Session) goalOf(g *engine.Goal) goal {
@@ -56,11 +56,11 @@ func (s *Session) goalOf(g *engine.Goal) goal {
 
 type goalQuestion struct {
 	projectChoice
-	State   goals.State `json:"state,omitempty" jsonschema:"backlog, todo, in-progress, qa, ready-merge, build, review, done, failed or cancelled."`
-	Feature string      `json:"feature,omitempty"`
-	Search  string      `json:"search,omitempty" jsonschema:"Text in the id, title or feature."`
-	Cursor  string      `json:"cursor,omitempty" jsonschema:"The next of an earlier answer."`
-	Limit   int         `json:"limit,omitempty" jsonschema:"At most 200. Default: 50."`
+	State   backlog.State `json:"state,omitempty" jsonschema:"backlog, todo, in-progress, qa, ready-merge, build, review, done, failed or cancelled."`
+	Feature string        `json:"feature,omitempty"`
+	Search  string        `json:"search,omitempty" jsonschema:"Text in the id, title or feature."`
+	Cursor  string        `json:"cursor,omitempty" jsonschema:"The next of an earlier answer."`
+	Limit   int           `json:"limit,omitempty" jsonschema:"At most 200. Default: 50."`
 }
 
 type goalList struct {
@@ -100,7 +100,7 @@ type newGoal struct {
 	Order       int            `json:"order,omitempty" jsonschema:"Its place in the feature. Default: the last."`
 	Params      map[string]any `json:"params,omitempty" jsonschema:"Inputs of the workflow. It gets task, title, description and acceptance from the goal."`
 	Mode        templates.Mode `json:"mode,omitempty" jsonschema:"A stricter mode than the workflow's: supervised or hybrid."`
-	QA          goals.QA       `json:"qa,omitempty" jsonschema:"before-merge or after-merge, if the workflow has the input qa."`
+	QA          backlog.QA     `json:"qa,omitempty" jsonschema:"before-merge or after-merge, if the workflow has the input qa."`
 	Backlog     bool           `json:"backlog,omitempty" jsonschema:"Keeps it from being claimed until a person moves it."`
 	Key         string         `json:"key,omitempty" jsonschema:"Always make one up, and send the same again if you retry. Adding a goal again with the same key adds nothing."`
 }
@@ -138,13 +138,13 @@ func (s *Session) addGoal(ctx context.Context, in newGoal) (goalDetail, error) {
 	if err != nil {
 		return goalDetail{}, err
 	}
-	needed := make([]goals.ID, len(in.DependsOn))
+	needed := make([]backlog.ID, len(in.DependsOn))
 	for i, name := range in.DependsOn {
-		if needed[i], err = goals.ParseID(name); err != nil {
+		if needed[i], err = backlog.ParseID(name); err != nil {
 			return goalDetail{}, engine.Invalid(err.Error())
 		}
 	}
-	page, _, err := s.Engine.AddGoal(ctx, s.Caller, project.Path, engine.NewGoal{Backlog: in.Backlog, Key: in.Key, Change: goals.Change{
+	page, _, err := s.Engine.AddGoal(ctx, s.Caller, project.Path, engine.NewGoal{Backlog: in.Backlog, Key: in.Key, Patch: backlog.Patch{
 		Title: &in.Title, Description: &in.Description, Acceptance: &in.Acceptance, Priority: &in.Priority, DependsOn: &needed,
 		Feature: &in.Feature, Order: &in.Order, Workflow: &in.Workflow, Params: new(expr.Values(in.Params)), Mode: &in.Mode, QA: &in.QA,
 	}})
@@ -175,8 +175,8 @@ type goalCancellation struct {
 
 func (s *Session) cancelGoal(ctx context.Context, in goalCancellation) (goalDetail, error) {
 	page, err := s.findGoal(ctx, in.Goal)
-	if err == nil && page.State != goals.Cancelled {
-		page, err = s.Engine.MoveGoal(ctx, s.Caller, in.Goal, engine.GoalMove{To: goals.Cancelled, Comment: cmp.Or(in.Reason, "by an agent, over MCP")})
+	if err == nil && page.State != backlog.Cancelled {
+		page, err = s.Engine.MoveGoal(ctx, s.Caller, in.Goal, engine.GoalMove{To: backlog.Cancelled, Comment: cmp.Or(in.Reason, "by an agent, over MCP")})
 	}
 	return s.detailOf(page, err)
 }

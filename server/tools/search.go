@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/templates"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 )
 
 // Unmarshaler is a type with its own spelling in YAML.
@@ -97,7 +97,7 @@ func (f *File) decodeScalar(name string, n *Node, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.String:
 		if enum, ok := v.Interface().(Enum); ok && !slices.Contains(enum.Choices(), n.Text) {
-			f.Report(n, fmt.Sprintf("%s cannot be %q", name, n.Text), spell.Hint(n.Text, enum.Choices()))
+			f.Report(n, fmt.Sprintf("%s cannot be %q", name, n.Text), suggest.Hint(n.Text, enum.Choices()))
 			return
 		}
 		v.SetString(n.Text)
@@ -175,7 +175,7 @@ func (f *File) decodeStruct(name string, n *Node, v reflect.Value) {
 		if strings.ContainsRune(key, '\u00a0') {
 			hint = "it holds a no-break space; retype the indentation with plain spaces"
 		} else if hint == "" {
-			hint = spell.Hint(key, slices.Collect(maps.Keys(keys)))
+			hint = suggest.Hint(key, slices.Collect(maps.Keys(keys)))
 		}
 		f.Report(field.Key, fmt.Sprintf("unknown key %q in %s", key, name), hint)
 	}

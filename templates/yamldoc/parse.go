@@ -14,7 +14,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"sluice/expr"
-	"sluice/expr/spell"
+	"sluice/expr/suggest"
 )
 
 // extent is how large a value is once its aliases are expanded.
@@ -216,7 +216,7 @@ func (b *builder) define(s *ast.AnchorNode) *Node {
 func (b *builder) expand(at *Node, name string) *Node {
 	target, ok := b.anchors[name]
 	if !ok {
-		hint := spell.Hint(name, slices.Collect(maps.Keys(b.anchors)))
+		hint := suggest.Hint(name, slices.Collect(maps.Keys(b.anchors)))
 		if hint == "" {
 			hint = "define it further up with &" + name + ", or put a value that starts with * in quotes"
 		}

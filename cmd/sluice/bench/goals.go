@@ -11,7 +11,7 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/server/api"
@@ -69,10 +69,10 @@ func (b bench) addGoals() {
 	records, err := store.OpenSQLite(context.Background(), home.Dir(filepath.Join(b.dir, "home")).Database())
 	must(err)
 	defer records.Close()
-	kinds := []goals.Goal{
-		{State: goals.Backlog, Feature: "held"}, {State: goals.Todo, Priority: 1, DependsOn: []goals.ID{1}}, {State: goals.Todo, Priority: 1, Feature: "held"}, {State: goals.Todo},
+	kinds := []backlog.Goal{
+		{State: backlog.Backlog, Feature: "held"}, {State: backlog.Todo, Priority: 1, DependsOn: []backlog.ID{1}}, {State: backlog.Todo, Priority: 1, Feature: "held"}, {State: backlog.Todo},
 	}
-	must(records.ChangeGoals(context.Background(), func(book *store.GoalBook) error {
+	must(records.ChangeGoals(context.Background(), func(book *store.GoalTx) error {
 		for i := range goalCount {
 			g := kinds[i%len(kinds)]
 			g.Project = project
@@ -81,7 +81,7 @@ func (b bench) addGoals() {
 			g.CreatedBy = "ann"
 			g.CreatedAt = time.Now()
 			g.MovedAt = time.Now()
-			g.Add(book, goals.Brief{Description: "Some words."}, "ann")
+			g.Add(book, backlog.Brief{Description: "Some words."}, "ann")
 		}
 		return nil
 	}))

@@ -208,7 +208,7 @@ func (b bench) fill(name string, count int) string {
 					{Run: origin.ID, Seq: 1, Time: at, Type: "run_started", Data: flow.RunStarted{Origin: origin}},
 					{Run: origin.ID, Seq: 2, Time: at, Type: "run_finished", Data: flow.RunFinished{Status: status}},
 				}
-				must(records.Create(ctx, nil, store.Lease{Root: origin.ID}, store.Change{State: flow.Replay(events), Events: events}, nil))
+				must(records.Create(ctx, nil, store.Lease{Root: origin.ID}, store.RunUpdate{State: flow.Replay(events), Events: events}, nil))
 			}
 		})
 	}

@@ -90,11 +90,11 @@ func sampleLog(size int) string {
 
 // storedRun does to the store what a driver does.
 type storedRun struct {
-	*flow.Machine
+	*flow.StateMachine
 	records *store.Store
 	lease   store.Lease
 	head    store.Link
-	arrears store.Arrears
+	arrears store.UnappliedEvents
 }
 
 func startStored(records *store.Store, version *pin.Version) *storedRun {
@@ -103,8 +103,8 @@ func startStored(records *store.Store, version *pin.Version) *storedRun {
 		ID: id, Project: "/shop", Workflow: "w", Actor: "ann", Mode: templates.Hybrid, Version: flow.Version{Digest: version.Digest},
 		Workspace: flow.Workspace{Kind: templates.NoWorkspace, Owner: id},
 	}, time.Now())
-	r := &storedRun{Machine: machine, records: records, lease: store.Lease{Root: id, Fence: 1, Driven: true}}
-	must(records.Create(context.Background(), version.Files, r.lease, store.Change{State: r.State, Events: out.Events, Head: &r.head}, nil))
+	r := &storedRun{StateMachine: machine, records: records, lease: store.Lease{Root: id, Fence: 1, Driven: true}}
+	must(records.Create(context.Background(), version.Files, r.lease, store.RunUpdate{State: r.State, Events: out.Events, Head: &r.head}, nil))
 	r.feed(flow.Tick{})
 	r.feed(flow.Prepared{})
 	return r
@@ -113,9 +113,9 @@ func startStored(records *store.Store, version *pin.Version) *storedRun {
 func (r *storedRun) feed(fact flow.Fact) {
 	out, err := r.Step(flow.World{Now: time.Now()}, fact)
 	must(err)
-	change := store.Change{State: r.State, Events: out.Events, Head: &r.head}
+	change := store.RunUpdate{State: r.State, Events: out.Events, Head: &r.head}
 	r.arrears.Admit(&change)
-	must(r.records.Commit(context.Background(), store.Batch{Lease: r.lease, KeepsLease: true, Changes: []store.Change{change}}))
+	must(r.records.Commit(context.Background(), store.Batch{Lease: r.lease, KeepsLease: true, Updates: []store.RunUpdate{change}}))
 }
 
 // finish sends a step's log, and commits its result with the next step's start.

@@ -61,7 +61,7 @@ func (b bench) copyRun(name string, run engine.Run, copies int) {
 				text := bytes.ReplaceAll(log, []byte(run.Requests[0].ID), []byte("request"+id))
 				var copied []flow.Event
 				must(json.Unmarshal(bytes.ReplaceAll(text, []byte(run.ID), []byte(id)), &copied))
-				must(records.Create(ctx, nil, store.Lease{Root: id, Idle: true}, store.Change{State: flow.Replay(copied), Events: copied}, nil))
+				must(records.Create(ctx, nil, store.Lease{Root: id, Idle: true}, store.RunUpdate{State: flow.Replay(copied), Events: copied}, nil))
 			}
 		})
 	}

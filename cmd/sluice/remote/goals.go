@@ -5,8 +5,8 @@ import (
 	"net/http"
 
 	"sluice/engine"
-	"sluice/engine/access"
-	"sluice/engine/goals"
+	"sluice/engine/auth/access"
+	"sluice/engine/goals/backlog"
 	"sluice/server/api"
 )
 
@@ -29,7 +29,7 @@ func (c *Client) Goals(ctx context.Context, _ access.Caller, q engine.GoalQuery)
 
 // onGoal keeps what is no id out of a path.
 func onGoal(name string, call func() (*http.Response, error)) (*engine.GoalPage, error) {
-	if _, err := goals.ParseID(name); err != nil {
+	if _, err := backlog.ParseID(name); err != nil {
 		return nil, engine.UnknownGoal(name)
 	}
 	return read[*engine.GoalPage](call())
@@ -82,11 +82,11 @@ func (c *Client) SetLimit(ctx context.Context, _ access.Caller, name string, mos
 }
 
 // PauseWork is the engine's, with a project's name in place of its path.
-func (c *Client) PauseWork(ctx context.Context, _ access.Caller, scope goals.Scope, project string, paused bool) error {
+func (c *Client) PauseWork(ctx context.Context, _ access.Caller, scope backlog.Scope, project string, paused bool) error {
 	switch {
-	case scope == goals.OneProject && paused:
+	case scope == backlog.OneProject && paused:
 		return done(c.api.PauseProject(ctx, project))
-	case scope == goals.OneProject:
+	case scope == backlog.OneProject:
 		return done(c.api.ResumeProject(ctx, project))
 	case paused:
 		return done(c.api.PauseWork(ctx, api.PauseWish{Scope: scope}))

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"sluice/engine"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/server/api"
 )
 
 // DryRun is a plan's, at the tip of the tracked branch.
-func (c *Client) DryRun(ctx context.Context, project string, start engine.Start) (*rehearse.DryRun, error) {
-	return read[*rehearse.DryRun](c.api.DryRun(ctx, project, start.Workflow, api.NewRun{Inputs: start.Inputs, Mode: start.Mode, Ref: start.Ref, Meta: start.Meta}))
+func (c *Client) DryRun(ctx context.Context, project string, start engine.Start) (*simulate.DryRun, error) {
+	return read[*simulate.DryRun](c.api.DryRun(ctx, project, start.Workflow, api.NewRun{Inputs: start.Inputs, Mode: start.Mode, Ref: start.Ref, Meta: start.Meta}))
 }
 
 // RecordCase is the engine's.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 // Schedules is the engine's.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 	"sluice/server/api"
 )
 

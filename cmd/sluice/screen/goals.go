@@ -9,12 +9,12 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"sluice/engine"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
-var goalStyles = map[goals.State]lipgloss.Style{goals.Backlog: faint, goals.Todo: bold, goals.Review: yellow, goals.Done: green, goals.Failed: red, goals.Cancelled: faint}
+var goalStyles = map[backlog.State]lipgloss.Style{backlog.Backlog: faint, backlog.Todo: bold, backlog.Review: yellow, backlog.Done: green, backlog.Failed: red, backlog.Cancelled: faint}
 
-func (s *Screen) goalState(state goals.State) string {
+func (s *Screen) goalState(state backlog.State) string {
 	if style, found := goalStyles[state]; found {
 		return s.paint(style, string(state))
 	}
@@ -59,7 +59,7 @@ func (s *Screen) Goals(list engine.GoalList) {
 
 // GoalLine says where a goal stands.
 func (s *Screen) GoalLine(g *engine.GoalPage) {
-	s.Printf("%s  %s  %s\n", s.paint(bold, g.ID.String()), s.goalState(g.State), oneLine(g.Title, goals.MaxTitle))
+	s.Printf("%s  %s  %s\n", s.paint(bold, g.ID.String()), s.goalState(g.State), oneLine(g.Title, backlog.MaxTitle))
 	if note := goalNote(&g.Goal); note != "" {
 		s.Printf("%s\n", indent(safe(note), "  "))
 	}
@@ -148,9 +148,9 @@ func nextForGoal(g *engine.GoalPage) (steps [][2]string) {
 		return [][2]string{{"sluice approvals approve " + g.Split.Request, "add these goals in its place"}, {"sluice approvals retry " + g.Split.Request + " --comment TEXT", "ask for another proposal"}}
 	case g.Review != "":
 		steps = [][2]string{{"sluice goals accept " + id, "it is done"}, {"sluice goals decline " + id + " --comment TEXT", "start a new round"}}
-	case g.State == goals.Failed:
+	case g.State == backlog.Failed:
 		steps = [][2]string{{"sluice goals move " + id + " todo", "start a new round"}}
-	case g.State == goals.Backlog:
+	case g.State == backlog.Backlog:
 		steps = [][2]string{{"sluice goals move " + id + " todo", "have it claimed"}}
 	}
 	if run := cmp.Or(g.Splitting, g.Run); run != "" {
@@ -169,7 +169,7 @@ func (s *Screen) GoalResults(results []engine.GoalResult) {
 }
 
 // Limits lists the limits on goals.
-func (s *Screen) Limits(limits []goals.Limit) {
+func (s *Screen) Limits(limits []backlog.Limit) {
 	rows := [][]string{s.heading("LIMIT", "USED", "MOST", "OF")}
 	for _, limit := range limits {
 		most := fmt.Sprint(limit.Most)
@@ -182,7 +182,7 @@ func (s *Screen) Limits(limits []goals.Limit) {
 }
 
 // Pauses says what is paused.
-func (s *Screen) Pauses(pauses []goals.Pause) {
+func (s *Screen) Pauses(pauses []backlog.Pause) {
 	if len(pauses) == 0 {
 		s.Printf("Nothing is paused.\n")
 	}

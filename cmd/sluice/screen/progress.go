@@ -192,7 +192,7 @@ func (p *Progress) showStep(w *engine.Watcher, e flow.Event, name string) {
 				p.say("rejected", started.name, "was rejected: %s", e.Reason)
 			}
 		default:
-			if trouble := data.Result.Trouble; trouble == flow.TroubleQuota || trouble == flow.TroubleBudget || trouble == flow.TroubleRebuild {
+			if trouble := data.Result.FailureClass; trouble == flow.FailureQuota || trouble == flow.FailureBudget || trouble == flow.FailureRebuild {
 				p.say("waiting", started.name, "stopped after %s: %s", took, e.Reason)
 				break
 			}

@@ -6,7 +6,7 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
-	"sluice/engine/rehearse"
+	"sluice/engine/simulate"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -15,7 +15,7 @@ import (
 const mostCasesListed = 100
 
 // Tests prints what came of each case, and what none covers.
-func (s *Screen) Tests(report *rehearse.Report) {
+func (s *Screen) Tests(report *simulate.Report) {
 	file := ""
 	for _, c := range report.Cases {
 		if c.Passed && len(report.Cases) > mostCasesListed {
@@ -45,7 +45,7 @@ func (s *Screen) Tests(report *rehearse.Report) {
 	}
 }
 
-func courseInWords(course rehearse.Course) string {
+func courseInWords(course simulate.Course) string {
 	if course.Status == "" {
 		return "does not start"
 	}
@@ -59,11 +59,11 @@ func courseInWords(course rehearse.Course) string {
 	return words
 }
 
-func (s *Screen) coverage(report *rehearse.Report) {
-	covered := func(c rehearse.Coverage, noun string) string {
+func (s *Screen) coverage(report *simulate.Report) {
+	covered := func(c simulate.Coverage, noun string) string {
 		return fmt.Sprintf("%d of %s", c.Total-len(c.Uncovered), Count(c.Total, noun))
 	}
-	list := func(c rehearse.Coverage, noun string) {
+	list := func(c simulate.Coverage, noun string) {
 		for _, name := range c.Uncovered {
 			s.Printf("    %s %s %s\n", s.paint(yellow, "not covered:"), noun, oneLine(name, 200))
 		}
@@ -93,7 +93,7 @@ func (s *Screen) RecordedCase(recorded *engine.RecordedCase) {
 }
 
 // DryRun prints what a run would do.
-func (s *Screen) DryRun(dry *rehearse.DryRun) {
+func (s *Screen) DryRun(dry *simulate.DryRun) {
 	s.Printf("%s in %s mode, if every step succeeds and every request is approved. Nothing has run.\n\n", s.paint(bold, safe(dry.Workflow)), dry.Mode)
 	asks := 0
 	for _, step := range dry.Steps {

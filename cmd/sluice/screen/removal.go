@@ -2,7 +2,7 @@ package screen
 
 import (
 	"sluice/engine"
-	"sluice/engine/goals"
+	"sluice/engine/goals/backlog"
 )
 
 // Removed says that a project is gone, and what became of its open work.
@@ -14,7 +14,7 @@ func (s *Screen) Removed(project string, open engine.OpenWork) {
 	}
 	for _, goal := range open.Goals {
 		fate := "cancelled"
-		if goal.State == goals.Todo {
+		if goal.State == backlog.Todo {
 			fate = "back in the backlog"
 		}
 		rows = append(rows, []string{"goal " + goal.ID.String(), fate, oneLine(goal.Title, 80)})

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"sluice/engine"
-	"sluice/engine/access"
+	"sluice/engine/auth/access"
 )
 
 // Serving prints where a server is, what it serves, and how to sign in.

@@ -1,0 +1,198 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"gorm.io/gorm"
+)
+
+// Restore says how a dump goes into an empty database: PostgreSQL at URL, or else the SQLite file at Path.
+type Restore struct {
+	Contents
+	URL, Path string
+	Open      func(table string) (io.ReadCloser, error)
+	// Machine gets the runs that cannot move. Rewant says what one that can needs from now on. Both are for PostgreSQL.
+	Machine            string
+	UpdateRequirements func(project string, wants Requirements) Requirements
+	// Spill takes the chunks of files for SQLite, where files are only on disk.
+	Spill func(Chunk) error
+	// Ready is called last before the commit.
+	Ready func() error
+}
+
+// ErrNotEmpty says that a database has been used.
+var ErrNotEmpty = errors.New("the database is not empty; restore into a new database or schema")
+
+// Do stores all of the dump or none, in the format that it was made in. Opening the database then migrates it.
+func (r Restore) Do(ctx context.Context) (err error) {
+	var s *Store
+	if r.URL != "" {
+		s, err = openPostgres(ctx, r.URL, r.Format)
+	} else {
+		s, err = openSQLite(ctx, r.Path, r.Format)
+	}
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return s.atLength(s.db.WithContext(ctx), nil, func(tx *gorm.DB) error {
+		tables, err := s.tables(tx)
+		if err = cmp.Or(err, r.clear(s, tx, tables)); err != nil {
+			return err
+		}
+		for _, t := range tables {
+			if err := r.fill(s, tx, t); err != nil {
+				return fmt.Errorf("table %s: %w", t.name, err)
+			}
+		}
+		if err := r.settle(s, tx); err != nil {
+			return err
+		}
+		return r.Ready()
+	})
+}
+
+// clear refuses a database that holds anything but the row that its migrations put there.
+func (r Restore) clear(s *Store, tx *gorm.DB, tables []table) error {
+	var format int
+	if err := tx.Raw(formatQuery).Scan(&format).Error; err != nil || format != r.Format {
+		return cmp.Or(err, ErrNotEmpty)
+	}
+	if s.IsShared() {
+		// A second restore waits here, and then finds the rows of the first.
+		if err := tx.Exec("LOCK TABLE fleet").Error; err != nil {
+			return err
+		}
+	}
+	if err := tx.Exec("DELETE FROM fleet WHERE settings = '{}'").Error; err != nil {
+		return err
+	}
+	for _, t := range tables {
+		var found []int
+		if err := tx.Raw("SELECT 1 FROM " + quoted(t.name) + " LIMIT 1").Scan(&found).Error; err != nil || len(found) > 0 {
+			return cmp.Or(err, ErrNotEmpty)
+		}
+	}
+	return nil
+}
+
+func (r Restore) fill(s *Store, tx *gorm.DB, t table) error {
+	file, err := r.Open(t.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	in := json.NewDecoder(file)
+	in.UseNumber()
+	var names []string
+	if err := in.Decode(&names); err != nil || len(names) != len(t.columns) {
+		return cmp.Or(err, errors.New("it has other columns"))
+	}
+	start := "INSERT INTO " + quoted(t.name) + " (" + quoted(names...) + ") "
+	if s.IsShared() {
+		start += "OVERRIDING SYSTEM VALUE "
+	}
+	var count int64
+	for in.More() {
+		var values []any
+		for rows := 0; rows < rowsPerStatement && in.More(); rows, count = rows+1, count+1 {
+			var row []any
+			if err := in.Decode(&row); err != nil || len(row) != len(names) {
+				return cmp.Or(err, errors.New("a row has other columns"))
+			}
+			for i, name := range names {
+				c, _ := t.column(name) // The database refuses one that it lacks.
+				if row[i], err = c.value(row[i]); err != nil {
+					return err
+				}
+			}
+			values = append(values, row...)
+		}
+		marks := strings.Repeat(","+placeholders(len(names)), len(values)/len(names))[1:]
+		if _, err := execute(tx, start+"VALUES "+marks, values); err != nil {
+			return err
+		}
+	}
+	if count != r.Rows[t.name] {
+		return fmt.Errorf("it has %d rows of %d", count, r.Rows[t.name])
+	}
+	return r.setCounter(s, tx, t)
+}
+
+// value gives what either database wrote the type that this one takes.
+func (c column) value(dumped any) (any, error) {
+	switch v := dumped.(type) {
+	case json.Number:
+		switch c.Kind {
+		case "boolean":
+			return v != "0", nil
+		case "real", "double precision":
+			return v.Float64()
+		default:
+			return v.Int64()
+		}
+	case map[string]any:
+		text, _ := v["base64"].(string)
+		data, err := base64.StdEncoding.DecodeString(text)
+		if c.Kind == "text" {
+			return string(data), err
+		}
+		return data, err
+	default:
+		return v, nil
+	}
+}
+
+func (r Restore) setCounter(s *Store, tx *gorm.DB, t table) error {
+	last := r.Counters[t.name]
+	if id, _ := t.column("id"); id.Sequence != "" {
+		return tx.Exec("SELECT setval(?::text::regclass, GREATEST(MAX(id), ?) + 1, FALSE) FROM "+quoted(t.name), id.Sequence, last).Error
+	}
+	if s.IsShared() || last == 0 {
+		return nil
+	}
+	return cmp.Or(tx.Exec("DELETE FROM sqlite_sequence WHERE name = ?", t.name).Error, tx.Exec("INSERT INTO sqlite_sequence VALUES (?, ?)", t.name, last).Error)
+}
+
+// settle forgets the processes of the installation that was dumped. Its statements must hold in every format that a dump can have.
+func (r Restore) settle(s *Store, tx *gorm.DB) error {
+	err := cmp.Or(tx.Exec("DELETE FROM machines").Error, tx.Exec("DELETE FROM signals").Error)
+	if !s.IsShared() {
+		const here = "UPDATE runs SET machine = '', wants = NULL, is_open = FALSE, ready_at = 0, job = 0 WHERE machine <> '' OR wants IS NOT NULL"
+		return cmp.Or(err, tx.Exec(here).Error, r.spill(tx))
+	}
+	// A run that can move is left with its machine, which is now lost, and so is taken over as from any other.
+	var kinds []struct{ Project, Wants string }
+	err = cmp.Or(err,
+		tx.Exec("UPDATE runs SET machine = ? WHERE wants IS NULL AND id = root_id", r.Machine).Error,
+		tx.Raw("SELECT DISTINCT project, wants FROM runs WHERE wants IS NOT NULL").Scan(&kinds).Error)
+	for _, kind := range kinds {
+		err = cmp.Or(err, tx.Exec("UPDATE runs SET job = 0, wants = ? WHERE project = ? AND wants = ?", r.UpdateRequirements(kind.Project, Requirements(kind.Wants)), kind.Project, kind.Wants).Error)
+	}
+	return err
+}
+
+func (r Restore) spill(tx *gorm.DB) error {
+	rows, err := tx.Table("chunks").Rows()
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var chunk Chunk
+		if err := tx.ScanRows(rows, &chunk); err != nil {
+			return err
+		}
+		if err := r.Spill(chunk); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(rows.Err(), tx.Exec("DELETE FROM chunks").Error)
+}
