@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -28,16 +27,10 @@ type exit int
 
 func (e exit) Error() string { return fmt.Sprint("exit ", int(e)) }
 
-// heapFloor is never touched, so it takes no memory itself. It spares a small heap from being collected every few megabytes.
-var heapFloor = make([]byte, 16<<20) //nolint:unused // Only the collector looks at it.
-
-// dropHeapFloor is for a process that is idle for long, and then should be small.
-func dropHeapFloor() {
-	heapFloor = nil
-	runtime.GC()
+func main() {
+	relaxCollector()
+	os.Exit(execute(os.Args[1:]))
 }
-
-func main() { os.Exit(execute(os.Args[1:])) }
 
 func execute(args []string) int {
 	a := &app{out: screen.New(os.Stdout), errs: screen.New(os.Stderr)}
@@ -55,40 +48,53 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "sluice",
 		Short: "Run the workflows of a git repository, with policies and approvals",
 		Long: "Sluice runs the workflows in .sluice/workflows. Start with: sluice demo, or sluice init\n\n" +
-			"Exit codes: 0 succeeded; 1 failed, rejected or cancelled; 2 bad usage, an invalid\nfile or a refused operation; 3 waiting for a person.",
+			"Exit codes: 0 succeeded; 1 failed, rejected or cancelled; 2 bad usage, an invalid\n" +
+			"file or a refused operation; 3 waiting for a person.",
 		Version:           version(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: a.connect,
 	}
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value; progress goes to standard error")
-	root.PersistentFlags().StringVar(&a.serverURL, "server", "", "act on the server at this `URL`, with the token in SLUICE_TOKEN (default: SLUICE_SERVER)")
-	root.PersistentFlags().StringVar(&a.project, "project", "", "the `name` of a registered project, where there are several")
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print one JSON value; progress goes to standard error")
+	flags.StringVar(&a.serverURL, "server", "", "act on the server at this `URL`, with the token in SLUICE_TOKEN (default: SLUICE_SERVER)")
+	flags.StringVar(&a.project, "project", "", "the `name` of a registered project, where there are several")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Write workflows:", []*cobra.Command{a.initCommand(), a.catalogCommand(), a.validateCommand(), a.testCommand(), a.policyCommand(), a.editCommand(), a.importCommand(), a.exportCommand(), a.schemaCommand()}},
-		{"Run them:", []*cobra.Command{a.runCommand(), a.approvalsCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand()}},
-		{"Look at runs:", []*cobra.Command{a.runsCommand(), a.statusCommand(), a.reportCommand(), a.logsCommand(), a.eventsCommand(), a.artifactsCommand(), a.snapshotsCommand()}},
-		{"Prove what shipped:", []*cobra.Command{a.verifyCommand(), a.receiptsCommand(), a.keyCommand(), a.auditCommand()}},
-		{"Look after a project:", []*cobra.Command{a.doctorCommand(), a.queueCommand(), a.secretsCommand(), a.gcCommand(), a.backupCommand(), a.restoreCommand()}},
-		{"Serve them:", []*cobra.Command{a.demoCommand(), a.serveCommand(), a.workerCommand(), a.workersCommand(), a.projectsCommand(), a.goalsCommand(), a.scheduleCommand(), a.triggersCommand(), a.notifyCommand(), a.mcpCommand(), a.tokensCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, command := range group.commands {
-			command.GroupID = group.title
-			root.AddCommand(command)
-		}
-	}
+
+	addGroup(root, "Write workflows:",
+		a.initCommand(), a.catalogCommand(), a.validateCommand(), a.testCommand(), a.policyCommand(),
+		a.editCommand(), a.importCommand(), a.exportCommand(), a.schemaCommand())
+	addGroup(root, "Run them:",
+		a.runCommand(), a.approvalsCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
+	addGroup(root, "Look at runs:",
+		a.runsCommand(), a.statusCommand(), a.reportCommand(), a.logsCommand(), a.eventsCommand(),
+		a.artifactsCommand(), a.snapshotsCommand())
+	addGroup(root, "Prove what shipped:",
+		a.verifyCommand(), a.receiptsCommand(), a.keyCommand(), a.auditCommand())
+	addGroup(root, "Look after a project:",
+		a.doctorCommand(), a.queueCommand(), a.secretsCommand(), a.gcCommand(), a.backupCommand(), a.restoreCommand())
+	addGroup(root, "Serve them:",
+		a.demoCommand(), a.serveCommand(), a.workerCommand(), a.workersCommand(), a.projectsCommand(), a.goalsCommand(),
+		a.scheduleCommand(), a.triggersCommand(), a.notifyCommand(), a.mcpCommand(), a.tokensCommand())
 	root.AddCommand(a.versionCommand(), a.driveCommand(), a.retainCommand())
 	return root
 }
 
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
 // explain reports an error, and returns the exit code.
 func (a *app) explain(err error, args []string) int {
-	if code, ok := errors.AsType[exit](err); ok || err == nil {
+	if err == nil {
+		return exitSucceeded
+	}
+	if code, ok := errors.AsType[exit](err); ok {
 		return int(code)
 	}
 	report := struct {
@@ -99,15 +105,18 @@ func (a *app) explain(err error, args []string) int {
 	code := exitRefused
 	if problems, ok := errors.AsType[yamldoc.Diagnostics](err); ok {
 		a.errs.Diagnostics(problems)
-		report.Error, report.Diagnostics = "the files have "+screen.Count(len(problems), "mistake"), problems
+		report.Error = "the files have " + screen.Count(len(problems), "mistake")
+		report.Diagnostics = problems
 	} else {
 		a.errs.Error(err)
 	}
 	if stopped, ok := errors.AsType[*engine.Stopped](err); ok {
 		a.errs.Printf("Its steps have been ended and its history is whole. Once the cause is gone: sluice resume %s\n", stopped.Run)
-		code, report.Run = exitFailed, stopped.Run
+		code = exitFailed
+		report.Run = stopped.Run
 	} else if lost, ok := errors.AsType[lostServer](err); ok {
-		code, report.Run = exitFailed, lost.run
+		code = exitFailed
+		report.Run = lost.run
 	}
 	if !a.printedJSON && (a.json || asksForJSON(args)) {
 		_ = a.printJSON(report) // The error has been reported on standard error already.
@@ -118,8 +127,11 @@ func (a *app) explain(err error, args []string) int {
 // asksForJSON finds --json on a command line that could not be parsed.
 func asksForJSON(args []string) bool {
 	for _, arg := range args {
-		if arg == "--json" || arg == "--" {
-			return arg == "--json"
+		switch arg {
+		case "--json":
+			return true
+		case "--":
+			return false
 		}
 	}
 	return false

@@ -94,7 +94,7 @@ func (a *app) serve(ctx context.Context, how serving, dir string) (err error) {
 	if how.Log, err = a.logger(how.logFormat, how.logLevel); err != nil {
 		return err
 	}
-	dropHeapFloor()
+	restoreCollector()
 	signals := make(chan os.Signal, 2)
 	notifyOfStops(signals)
 	how.Version = version()

@@ -95,7 +95,7 @@ func (a *app) work(ctx context.Context, how working, config engine.Config) error
 	if err != nil {
 		return err
 	}
-	dropHeapFloor()
+	restoreCollector()
 	signals := make(chan os.Signal, 2)
 	notifyOfStops(signals)
 	config.Serving = true
