@@ -2,8 +2,9 @@ package splice
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 	"golang.org/x/text/encoding/unicode"
@@ -13,7 +14,7 @@ import (
 
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	anyLine  = regexp.MustCompile(`[^\r\n]*(\r\n|\r|\n)|[^\r\n]+`)
+	anyLine  = lazy.Regexp(`[^\r\n]*(\r\n|\r|\n)|[^\r\n]+`)
 )
 
 // Decode returns a file's text with LF line ends, the last line's too.
@@ -43,7 +44,7 @@ func Encode(text string, original []byte) []byte {
 	raw, _ := yamldoc.ToText(original) // Decode has accepted it.
 	before := linesOf(EndLines(raw))
 	after := linesOf(EndLines(text))
-	saved := anyLine.FindAllString(raw, -1)
+	saved := anyLine().FindAllString(raw, -1)
 	end := "\n"
 	if returns, both := strings.Count(raw, "\r"), strings.Count(raw, "\r\n"); 2*both > len(saved)-1 && both > 0 {
 		end = "\r\n"

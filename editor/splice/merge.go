@@ -1,9 +1,10 @@
 package splice
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
@@ -113,13 +114,13 @@ func favouring(own *Document, byLines string, want *Value) string {
 	return edited.Text
 }
 
-var comment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
+var comment = lazy.Regexp(`(?m)(^|\s)#.*$`)
 
 // keepsComments reports whether text has every comment that one side has written since base.
 func keepsComments(text, base, side string) bool {
 	has := func(text string) map[string]bool {
 		found := map[string]bool{}
-		for _, match := range comment.FindAllString(text, -1) {
+		for _, match := range comment().FindAllString(text, -1) {
 			found[strings.TrimSpace(match)] = true
 		}
 		return found

@@ -1,12 +1,13 @@
 package splice
 
 import (
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // A word is a run of letters and digits. Every other character stands alone.
-var word = regexp.MustCompile(`(?s)[\pL\pN_]+|.`)
+var word = lazy.Regexp(`(?s)[\pL\pN_]+|.`)
 
 // MergeText merges two edits of plain text, such as a script. It reports false if both changed the same word.
 func MergeText(base, ours, theirs string) (string, bool) {
@@ -17,7 +18,7 @@ func MergeText(base, ours, theirs string) (string, bool) {
 func settleByWords(byLines Merged) (text string, isClean bool) {
 	text = byLines.between[0]
 	for i, lines := range byLines.Conflicts {
-		byWords := mergeParts(word.FindAllString(lines.Base, -1), word.FindAllString(lines.Draft, -1), word.FindAllString(lines.Branch, -1))
+		byWords := mergeParts(word().FindAllString(lines.Base, -1), word().FindAllString(lines.Draft, -1), word().FindAllString(lines.Branch, -1))
 		text += byWords.between[0]
 		for j, words := range byWords.Conflicts {
 			if !canKeepBoth(words) {

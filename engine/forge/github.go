@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 
 	"github.com/google/go-github/v93/github"
 
@@ -68,13 +69,13 @@ func (g gitHub) Open(ctx context.Context) ([]PullRequest, error) {
 // For each entry, the merge queue makes a branch named gh-readonly-queue/BASE/pr-NUMBER-COMMIT.
 const queueRefs = "refs/heads/gh-readonly-queue"
 
-var queueEntry = regexp.MustCompile(`^` + queueRefs + `/(.+)/pr-(\d+)-[0-9a-f]+$`)
+var queueEntry = lazy.Regexp(`^` + queueRefs + `/(.+)/pr-(\d+)-[0-9a-f]+$`)
 
 // queued lists the entries of the merge queue. Each waits for the same statuses as its pull request did, on a commit of its own.
 func (g gitHub) queued(ctx context.Context, open []PullRequest) (entries []PullRequest, err error) {
 	refs, _, err := g.client.Git.ListMatchingRefs(ctx, g.owner, g.name, queueRefs)
 	for _, ref := range refs {
-		match := queueEntry.FindStringSubmatch(ref.GetRef())
+		match := queueEntry().FindStringSubmatch(ref.GetRef())
 		if match == nil {
 			continue
 		}

@@ -5,29 +5,31 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"sluice/lazy"
 )
 
 // joiner has no width, and no forge takes it for a space or for part of a name.
 const joiner = "\u2060"
 
-// Each matches what a forge acts on, in two parts that the joiner goes between.
-var triggers = []*regexp.Regexp{
-	regexp.MustCompile(`((?:\B|_)@)()`),
-	regexp.MustCompile(`([#!])(\d)`),
-	regexp.MustCompile(`(?i)(\bG[HL]-)(\d)`),
-	regexp.MustCompile(`(?i)(/)(issues|work_items|pulls?|merge_requests)\b`),
+// triggers match what a forge acts on. Each has two groups, and the joiner goes between them.
+var triggers = []func() *regexp.Regexp{
+	lazy.Regexp(`((?:\B|_)@)()`),
+	lazy.Regexp(`([#!])(\d)`),
+	lazy.Regexp(`(?i)(\bG[HL]-)(\d)`),
+	lazy.Regexp(`(?i)(/)(issues|work_items|pulls?|merge_requests)\b`),
 	// The issues of an outside tracker, such as SHOP-12.
-	regexp.MustCompile(`\b((?i:clos|fix|resolv|implement|reopen))(\w*:?\s+(?i:issues?\s+)?[A-Z][A-Z\d_]*-\d)`),
+	lazy.Regexp(`\b((?i:clos|fix|resolv|implement|reopen))(\w*:?\s+(?i:issues?\s+)?[A-Z][A-Z\d_]*-\d)`),
 	// Quick actions, and the words that keep the forge's own CI from running.
-	regexp.MustCompile(`(?m)(^\s*)(/)`),
-	regexp.MustCompile(`(?i)(\[)(skip|ci|no ci|actions)`),
+	lazy.Regexp(`(?m)(^\s*)(/)`),
+	lazy.Regexp(`(?i)(\[)(skip|ci|no ci|actions)`),
 }
 
 // Defuse makes text unable to mention people, refer to or close issues, or run quick actions. It looks as it did.
 func Defuse(text string) string {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "").Replace(strings.ToValidUTF8(text, "\uFFFD"))
 	for _, trigger := range triggers {
-		text = trigger.ReplaceAllString(text, "${1}"+joiner+"${2}")
+		text = trigger().ReplaceAllString(text, "${1}"+joiner+"${2}")
 	}
 	return text
 }

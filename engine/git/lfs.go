@@ -12,10 +12,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // With Git LFS, a tree holds only a short pointer to a file's content. The content is in a store beside git's objects,
@@ -28,8 +29,8 @@ var lfsFilter = []string{"-c", "filter.lfs.process=git-lfs filter-process", "-c"
 const longestPointer = 1024
 
 var (
-	pointerFormat = regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*\z`)
-	contentID     = regexp.MustCompile(`\A[0-9a-f]{64}\z`)
+	pointerFormat = lazy.Regexp(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*\z`)
+	contentID     = lazy.Regexp(`\A[0-9a-f]{64}\z`)
 )
 
 // LargeFile is a file that Git LFS keeps.
@@ -42,7 +43,7 @@ type LargeFile struct {
 }
 
 func parsePointer(blob []byte) (file LargeFile, isPointer bool) {
-	match := pointerFormat.FindSubmatch(blob)
+	match := pointerFormat().FindSubmatch(blob)
 	if match == nil {
 		return file, false
 	}
@@ -113,7 +114,7 @@ func (s LFSStore) Path(id string) string { return filepath.Join(string(s), id[:2
 
 // Has reports whether the store holds the content with an id.
 func (s LFSStore) Has(id string) bool {
-	if !contentID.MatchString(id) {
+	if !contentID().MatchString(id) {
 		return false
 	}
 	_, err := os.Stat(s.Path(id))
@@ -127,7 +128,7 @@ func (s LFSStore) exists() bool {
 
 // Add stores content if it matches its id. It appears whole or not at all.
 func (s LFSStore) Add(id string, content io.Reader) error {
-	if !contentID.MatchString(id) {
+	if !contentID().MatchString(id) {
 		return fmt.Errorf("%.100q is not the id of a file in Git LFS", id)
 	}
 	// Git LFS clears old files out of its own folder for drafts.

@@ -74,7 +74,7 @@ func (l lfsRemote) run(ctx context.Context, revision, input string, args ...stri
 	args = append([]string{"-c", "lfs.allowincompletepush=false", "-c", "lfs.fetchrecentalways=false", "lfs"}, args...)
 	var said strings.Builder
 	if err := r.stream(ctx, strings.NewReader(input), &said, args...); err != nil {
-		return errors.New(passwordInURL.ReplaceAllString(fmt.Sprintf("%v %.1000s", err, strings.TrimSpace(said.String())), "://"))
+		return errors.New(passwordInURL().ReplaceAllString(fmt.Sprintf("%v %.1000s", err, strings.TrimSpace(said.String())), "://"))
 	}
 	return nil
 }

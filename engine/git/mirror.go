@@ -7,10 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 
 	"github.com/gofrs/flock"
 
@@ -173,12 +174,12 @@ func (m Mirror) MoveBranch(ctx context.Context, branch, from, to string) error {
 	})
 }
 
-var remoteLine = regexp.MustCompile(`(?m)^(?:git: )?remote: +(\S.*?) *$`)
+var remoteLine = lazy.Regexp(`(?m)^(?:git: )?remote: +(\S.*?) *$`)
 
 // remotesOwnWords picks what a remote said out of git's complaint, if it said anything.
 func remotesOwnWords(complaint string) string {
 	var lines []string
-	for _, match := range remoteLine.FindAllStringSubmatch(complaint, -1) {
+	for _, match := range remoteLine().FindAllStringSubmatch(complaint, -1) {
 		lines = append(lines, match[1])
 	}
 	return cmp.Or(strings.Join(lines, " "), complaint)

@@ -8,10 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 
 	"github.com/gofrs/flock"
 
@@ -26,7 +27,7 @@ type Obstacle string
 
 func (o Obstacle) Error() string { return string(o) }
 
-var heldLock = regexp.MustCompile(`Unable to create '(.*\.lock)': File exists`)
+var heldLock = lazy.Regexp(`Unable to create '(.*\.lock)': File exists`)
 
 func lockInTheWay(path string) error {
 	return Obstacle(path + " is in the way; wait for the git that holds it, or remove it if none is running")
@@ -34,7 +35,7 @@ func lockInTheWay(path string) error {
 
 // obstacle words a failure of git. A lock has one remedy, whatever git was doing.
 func obstacle(cause error, format string, args ...any) error {
-	if lock := heldLock.FindStringSubmatch(cause.Error()); lock != nil {
+	if lock := heldLock().FindStringSubmatch(cause.Error()); lock != nil {
 		return lockInTheWay(lock[1])
 	}
 	return Obstacle(fmt.Sprintf(format, args...) + " (" + cause.Error() + ")")

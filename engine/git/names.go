@@ -3,16 +3,17 @@ package git
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 )
 
-var wholeCommitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var wholeCommitID = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // ResolveName is Resolve for a name that comes from a person or a trigger.
 // It refuses a name that stands for two things, where git would silently take one of them.
 func (r Repo) ResolveName(ctx context.Context, name string) (commit, branch string, err error) {
-	if wholeCommitID.MatchString(name) {
+	if wholeCommitID().MatchString(name) {
 		// Anyone who can push can name a branch after a commit. The suffix keeps Resolve from taking that branch.
 		commit, _, err := r.Resolve(ctx, name+"^{object}")
 		if err != nil {
@@ -31,7 +32,7 @@ func (r Repo) ResolveName(ctx context.Context, name string) (commit, branch stri
 	return r.Resolve(ctx, name)
 }
 
-var shortCommitID = regexp.MustCompile(`^[0-9a-f]{4,}$`)
+var shortCommitID = lazy.Regexp(`^[0-9a-f]{4,}$`)
 
 // isAmbiguousInMirror finds what git cannot, because a mirror keeps its branches where git does not look for them.
 func (r Repo) isAmbiguousInMirror(ctx context.Context, name string) bool {
@@ -42,5 +43,5 @@ func (r Repo) isAmbiguousInMirror(ctx context.Context, name string) bool {
 		return false
 	}
 	_, noTag := r.run(ctx, "show-ref", "--verify", "--quiet", "refs/tags/"+strings.TrimPrefix(name, "refs/tags/"))
-	return noTag == nil || shortCommitID.MatchString(name) && r.Has(ctx, name)
+	return noTag == nil || shortCommitID().MatchString(name) && r.Has(ctx, name)
 }

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 )
 
 const remoteTimeout = 45 * time.Second
@@ -39,7 +40,7 @@ func (r Repo) RemoteURLs(ctx context.Context) (urls []string) {
 	return urls
 }
 
-var passwordInURL = regexp.MustCompile(`://[^/@\s]+@`)
+var passwordInURL = lazy.Regexp(`://[^/@\s]+@`)
 
 func (r Repo) callRemote(ctx context.Context, args ...string) error {
 	return r.callRemoteWithin(ctx, remoteTimeout, args...)
@@ -49,7 +50,7 @@ func (r Repo) callRemoteWithin(ctx context.Context, limit time.Duration, args ..
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the remote did not answer within %s", limit))
 	defer cancel()
 	if _, err := r.run(ctx, args...); err != nil {
-		return errors.New(passwordInURL.ReplaceAllString(err.Error(), "://"))
+		return errors.New(passwordInURL().ReplaceAllString(err.Error(), "://"))
 	}
 	return nil
 }

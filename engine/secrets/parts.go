@@ -3,8 +3,9 @@ package secrets
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // part is a piece of a secret that a program may print by itself: a line, or the value of a field.
@@ -17,20 +18,20 @@ type part struct {
 }
 
 var (
-	pemArmor  = regexp.MustCompile(`^-----(BEGIN|END) (.+)-----$`)
-	publicPEM = regexp.MustCompile(`CERTIFICATE|PUBLIC KEY|PARAMETERS`)
+	pemArmor  = lazy.Regexp(`^-----(BEGIN|END) (.+)-----$`)
+	publicPEM = lazy.Regexp(`CERTIFICATE|PUBLIC KEY|PARAMETERS`)
 	// fieldLine is a line of indented JSON, YAML, INI or a file of variables.
-	fieldLine = regexp.MustCompile(`^(?:export |- )?(?:"([^"]+)"\s*:\s*|([\w.-]+)(?::\s+|:$|\s*=\s*))(.*?),?$`)
+	fieldLine = lazy.Regexp(`^(?:export |- )?(?:"([^"]+)"\s*:\s*|([\w.-]+)(?::\s+|:$|\s*=\s*))(.*?),?$`)
 	// layoutLine only starts or ends a section.
-	layoutLine = regexp.MustCompile(`^(?:(?:- )?[\w.-]+:|"[^"]+"\s*:\s*[\[{]|\[[\w. -]+\])$`)
+	layoutLine = lazy.Regexp(`^(?:(?:- )?[\w.-]+:|"[^"]+"\s*:\s*[\[{]|\[[\w. -]+\])$`)
 
 	// The fields that say whose credential it is and where it is used.
-	publicField = regexp.MustCompile(`(?i)(^|[_.-])(type|kind|(api)?version|region|host(name)?|server|port|user(name)?|email|name(space)?|` +
+	publicField = lazy.Regexp(`(?i)(^|[_.-])(type|kind|(api)?version|region|host(name)?|server|port|user(name)?|email|name(space)?|` +
 		`project(_id)?|domain|database|dbname|cluster|context|(auth|token)_uri|cert_url)$|endpoint(url)?$`)
-	secretField = regexp.MustCompile(`(?i)(key|secret|token|password|passwd|passphrase|pwd|(^|[_.-])(pass|pin|auth)|credentials?)$`)
+	secretField = lazy.Regexp(`(?i)(key|secret|token|password|passwd|passphrase|pwd|(^|[_.-])(pass|pin|auth)|credentials?)$`)
 	// plainValue is a name or an address, with no password or query in it.
-	plainValue = regexp.MustCompile(`^(\w+://[\w.:-]+(/[\w./%-]*)?|[\w.@/-]*(:\d+)?)$`)
-	plainWords = regexp.MustCompile(`^[A-Za-z][a-z]*([ _.-][a-z]+)*$`)
+	plainValue = lazy.Regexp(`^(\w+://[\w.:-]+(/[\w./%-]*)?|[\w.@/-]*(:\d+)?)$`)
+	plainWords = lazy.Regexp(`^[A-Za-z][a-z]*([ _.-][a-z]+)*$`)
 )
 
 // Every key in OpenSSH's format starts with a line that only names that format.
@@ -63,12 +64,12 @@ func linesOf(value string) (parts []part) {
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
 		// Every block of its kind starts and ends with the same lines.
-		if armor := pemArmor.FindStringSubmatch(line); armor != nil {
-			isInPublicBlock = armor[1] == "BEGIN" && publicPEM.MatchString(armor[2])
+		if armor := pemArmor().FindStringSubmatch(line); armor != nil {
+			isInPublicBlock = armor[1] == "BEGIN" && publicPEM().MatchString(armor[2])
 			continue
 		}
-		isCommon := isInPublicBlock || strings.HasPrefix(line, openSSHStart) || layoutLine.MatchString(line)
-		if field := fieldLine.FindStringSubmatch(line); field != nil && !isCommon {
+		isCommon := isInPublicBlock || strings.HasPrefix(line, openSSHStart) || layoutLine().MatchString(line)
+		if field := fieldLine().FindStringSubmatch(line); field != nil && !isCommon {
 			name, text := field[1]+field[2], strings.Trim(field[3], `"'`)
 			// The end of a line of base64 can look like a field with no value.
 			if strings.Trim(text, "=") != "" {
@@ -110,7 +111,7 @@ func fieldsOf(name string, value any) (parts []part) {
 
 func isPublic(name, text string) bool {
 	isSwitch := text == "true" || text == "false" || text == "null"
-	return isSwitch || publicField.MatchString(name) && plainValue.MatchString(text)
+	return isSwitch || publicField().MatchString(name) && plainValue().MatchString(text)
 }
 
 // isCredential goes by a field's name. Where that says nothing, it takes any value that is not ordinary words.
@@ -118,8 +119,8 @@ func isCredential(name, text string) bool {
 	if isPublic(name, text) {
 		return false
 	}
-	if secretField.MatchString(name) {
+	if secretField().MatchString(name) {
 		return len(text) >= MinBytes
 	}
-	return len(text) >= shortestPart && !plainWords.MatchString(text)
+	return len(text) >= shortestPart && !plainWords().MatchString(text)
 }

@@ -56,7 +56,7 @@ func (l language) lines(content string) (lines []line) {
 	return lines
 }
 
-func (l line) isAnnotation() bool { return len(annotations.FindString(l.code)) == len(l.code) }
+func (l line) isAnnotation() bool { return len(annotations().FindString(l.code)) == len(l.code) }
 
 // continues reports whether a line is still part of the declaration that starts at another.
 func (l line) continues(declaration line) bool {

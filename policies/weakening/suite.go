@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // suite is what one file says about tests.
@@ -25,7 +27,7 @@ func (t test) runs() bool { return len(t.body) > 0 }
 
 func (t test) assertions() (texts []string) {
 	for _, l := range t.body {
-		if assertion.MatchString(l.code) {
+		if assertion().MatchString(l.code) {
 			texts = append(texts, l.text)
 		}
 	}
@@ -66,12 +68,12 @@ func matches(pattern *regexp.Regexp, code string) int {
 }
 
 var (
-	quotedName     = regexp.MustCompile("\"([^\"]*)\"|'([^']*)'|`([^`]*)`")
-	macroArguments = regexp.MustCompile(`^[A-Z_]+\s*\((.*)\)`)
-	functionName   = regexp.MustCompile(`([A-Za-z_]\w*)\(`)
+	quotedName     = lazy.Regexp("\"([^\"]*)\"|'([^']*)'|`([^`]*)`")
+	macroArguments = lazy.Regexp(`^[A-Z_]+\s*\((.*)\)`)
+	functionName   = lazy.Regexp(`([A-Za-z_]\w*)\(`)
 	// The annotations of Python, Java, Rust, PHP and C#.
-	annotations = regexp.MustCompile(`^(?:(?:@[\w.]+(?:\(.*\))?|#?\[.*\])\s*)+`)
-	opensBody   = regexp.MustCompile(`\{|=>|:\s|\bdo\b`)
+	annotations = lazy.Regexp(`^(?:(?:@[\w.]+(?:\(.*\))?|#?\[.*\])\s*)+`)
+	opensBody   = lazy.Regexp(`\{|=>|:\s|\bdo\b`)
 )
 
 // readTest reads the test that starts at a line, and returns the index of its last line.
@@ -99,11 +101,11 @@ func (l language) readTest(lines []line, start int) (t test, last int) {
 	t.body = effective(body)
 	// A skipped test does nothing, unless it only skips under a condition.
 	for _, each := range lines[first : declaration+1] {
-		if matches(l.skips, each.code) > 0 && !conditionalSkip.MatchString(each.code) {
+		if matches(l.skips, each.code) > 0 && !conditionalSkip().MatchString(each.code) {
 			t.body = nil
 		}
 	}
-	if len(t.body) > 0 && matches(l.skips, t.body[0].code) > 0 && !conditionalSkip.MatchString(t.body[0].code) {
+	if len(t.body) > 0 && matches(l.skips, t.body[0].code) > 0 && !conditionalSkip().MatchString(t.body[0].code) {
 		t.body = nil
 	}
 	return t, last
@@ -111,13 +113,13 @@ func (l language) readTest(lines []line, start int) (t test, last int) {
 
 // nameOf returns a test's description if it has one, and otherwise its function's name or its macro's arguments.
 func nameOf(declaration line) string {
-	start := len(annotations.FindString(declaration.code))
+	start := len(annotations().FindString(declaration.code))
 	end := len(declaration.code)
 	if brace := strings.Index(declaration.code[start:], "{"); brace >= 0 {
 		end = start + brace
 	}
 	signature := declaration.text[start:end]
-	for _, pattern := range []*regexp.Regexp{quotedName, macroArguments, functionName} {
+	for _, pattern := range []*regexp.Regexp{quotedName(), macroArguments(), functionName()} {
 		if match := pattern.FindStringSubmatch(signature); match != nil {
 			return cmp.Or(match[1:]...)
 		}
@@ -127,7 +129,7 @@ func nameOf(declaration line) string {
 
 // inlineBody returns what follows the opening of a test that is written on one line.
 func inlineBody(declaration line) []line {
-	opening := opensBody.FindStringIndex(declaration.code)
+	opening := opensBody().FindStringIndex(declaration.code)
 	if opening == nil {
 		return nil
 	}
@@ -142,10 +144,10 @@ func effective(body []line) (kept []line) {
 		if depth < 0 && !strings.HasPrefix(l.code, "{") {
 			depth = l.indent
 		}
-		if l.indent == depth && earlyReturn.MatchString(l.code) {
+		if l.indent == depth && earlyReturn().MatchString(l.code) {
 			break
 		}
-		if !idle.MatchString(l.code) {
+		if !idle().MatchString(l.code) {
 			kept = append(kept, line{text: l.text, code: l.code})
 		}
 	}

@@ -19,7 +19,7 @@ type Edit struct {
 
 // Concerns reports whether an edit to a file can weaken tests.
 func Concerns(file string, isTestFile bool) bool {
-	return isTestFile || languageOf(file).hasInlineTests || runnerSettings.MatchString(path.Base(file))
+	return isTestFile || languageOf(file).hasInlineTests || runnerSettings().MatchString(path.Base(file))
 }
 
 // Find returns the paths of the edits that weaken tests. It takes a whole change, since tests and assertions move between files.
@@ -47,10 +47,10 @@ func isEmptied(edit Edit) bool {
 
 // excludesMore reports whether a test runner's settings have gained a way to leave tests out.
 func excludesMore(edit Edit) bool {
-	if !runnerSettings.MatchString(path.Base(edit.Path)) {
+	if !runnerSettings().MatchString(path.Base(edit.Path)) {
 		return false
 	}
-	return len(exclusion.FindAll(edit.After, -1)) > len(exclusion.FindAll(edit.Before, -1))
+	return len(exclusion().FindAll(edit.After, -1)) > len(exclusion().FindAll(edit.Before, -1))
 }
 
 // gains says how many more times the whole change has each test's name, and each assertion, than it had before.

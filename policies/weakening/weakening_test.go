@@ -79,7 +79,7 @@ func FuzzAFileThatHasNotChangedIsNotWeakened(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		for extensions := range languages {
+		for extensions := range languages() {
 			path := "a." + strings.Fields(extensions)[0]
 			if found := Find([]Edit{{path, text, text, true}}); found != nil {
 				t.Errorf("got %v", found)

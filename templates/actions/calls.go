@@ -114,5 +114,5 @@ func textOf(word *syntax.Word) string {
 			text.WriteString(expanded)
 		}
 	}
-	return mark.ReplaceAllString(text.String(), expanded)
+	return mark().ReplaceAllString(text.String(), expanded)
 }

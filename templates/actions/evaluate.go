@@ -3,10 +3,11 @@ package actions
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"sluice/lazy"
 
 	"sluice/templates/yamldoc"
 )
@@ -163,7 +164,7 @@ func match(operator string, holds func(whole, part string) bool, whole, part val
 	return compose(boolean, "%s "+operator+" %s", whole, part)
 }
 
-var formatField = regexp.MustCompile(`\{\{|\}\}|\{\d+\}|[^{}]+|.`)
+var formatField = lazy.Regexp(`\{\{|\}\}|\{\d+\}|[^{}]+|.`)
 
 func format(pattern value, arguments []value) value {
 	source, isText := pattern.known.(string)
@@ -172,7 +173,7 @@ func format(pattern value, arguments []value) value {
 	}
 	var parts []value
 	size := 0
-	for _, field := range formatField.FindAllString(source, -1) {
+	for _, field := range formatField().FindAllString(source, -1) {
 		part := known(field)
 		if field == "{{" || field == "}}" {
 			part = known(field[:1])

@@ -1,16 +1,17 @@
 package actions
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // Bash runs the command in a[$(command)] wherever it takes text as arithmetic or as a variable's name. These find such places in its grammar.
 
-var startsWithName = regexp.MustCompile(`^(\w+)\+?=`)
+var startsWithName = lazy.Regexp(`^(\w+)\+?=`)
 
 // isArithmetic reports whether bash computes with a part of a node. The flags are those of a declaration.
 func isArithmetic(node, part syntax.Node, flags string) bool {
@@ -69,7 +70,7 @@ func nameGivenBy(assign *syntax.Assign) string {
 	if assign.Name != nil {
 		return assign.Name.Value
 	}
-	if match := startsWithName.FindStringSubmatch(textOf(assign.Value)); match != nil {
+	if match := startsWithName().FindStringSubmatch(textOf(assign.Value)); match != nil {
 		return match[1]
 	}
 	return ""

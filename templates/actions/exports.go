@@ -3,9 +3,10 @@ package actions
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -14,10 +15,10 @@ import (
 type exports struct{ outputs, variables, paths []string }
 
 var (
-	commandFile = regexp.MustCompile(`GITHUB_(OUTPUT|ENV|PATH|STATE)\b`)
-	oldCommand  = regexp.MustCompile(`::(set-output|set-env|add-path|save-state|add-mask)\b`)
-	fileWord    = regexp.MustCompile(`^"?\$\{?GITHUB_(OUTPUT|ENV|PATH)\}?"?$`)
-	assignment  = regexp.MustCompile(`^["']?([A-Za-z_][\w-]*)["']?=`)
+	commandFile = lazy.Regexp(`GITHUB_(OUTPUT|ENV|PATH|STATE)\b`)
+	oldCommand  = lazy.Regexp(`::(set-output|set-env|add-path|save-state|add-mask)\b`)
+	fileWord    = lazy.Regexp(`^"?\$\{?GITHUB_(OUTPUT|ENV|PATH)\}?"?$`)
+	assignment  = lazy.Regexp(`^["']?([A-Za-z_][\w-]*)["']?=`)
 
 	errUnclearExport = errors.New(`it uses GITHUB_OUTPUT, GITHUB_ENV or GITHUB_PATH in another way than echo "name=value" >> FILE`)
 )
@@ -40,17 +41,17 @@ type exporter struct {
 }
 
 func redirectExports(script string) (string, exports, error) {
-	if found := oldCommand.FindString(script); found != "" {
+	if found := oldCommand().FindString(script); found != "" {
 		return "", exports{}, fmt.Errorf("it gives the runner the command %s", found)
 	}
-	if !commandFile.MatchString(script) {
+	if !commandFile().MatchString(script) {
 		return script, exports{}, nil
 	}
 	x := &exporter{script: script, written: map[string]string{}}
 	if err := walk(script, x.visit); err != nil {
 		return "", exports{}, err
 	}
-	if x.err != nil || x.files != len(commandFile.FindAllString(script, -1)) {
+	if x.err != nil || x.files != len(commandFile().FindAllString(script, -1)) {
 		return "", exports{}, errUnclearExport
 	}
 	slices.SortFunc(x.edits, func(a, b edit) int { return b.from - a.from })
@@ -63,9 +64,9 @@ func redirectExports(script string) (string, exports, error) {
 func (x *exporter) visit(stack []syntax.Node) {
 	switch n := stack[len(stack)-1].(type) {
 	case *syntax.Comment:
-		x.files += len(commandFile.FindAllString(n.Text, -1))
+		x.files += len(commandFile().FindAllString(n.Text, -1))
 	case *syntax.Redirect:
-		file := fileWord.FindStringSubmatch(sourceOf(x.script, n.Word))
+		file := fileWord().FindStringSubmatch(sourceOf(x.script, n.Word))
 		if file == nil || n.Op != syntax.AppOut {
 			return
 		}
@@ -91,7 +92,7 @@ func (x *exporter) echo(statement *syntax.Stmt, file string, mayBePassedBy bool)
 	name := ""
 	before := ""
 	names := map[string]*[]string{"OUTPUT": &x.outputs, "ENV": &x.variables, "PATH": &x.paths}[file]
-	if match := assignment.FindStringSubmatch(line); file == "PATH" {
+	if match := assignment().FindStringSubmatch(line); file == "PATH" {
 		// ~ is the home folder only at the start of a word, or after the = of what looks like an assignment.
 		name = fmt.Sprint("path_", len(x.paths)+1)
 		x.edits = append(x.edits, edit{int(call.Args[1].Pos().Offset()), int(call.Args[1].Pos().Offset()), name + "="})

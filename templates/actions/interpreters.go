@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // An interpreter is known by its name, and by the options that say where its script is.
@@ -17,15 +18,45 @@ type interpreter struct {
 	valued, module, fromInput *regexp.Regexp
 }
 
-var re = regexp.MustCompile
+var interpreters = sync.OnceValue(compileInterpreters)
 
-var interpreters = []interpreter{
-	{name: re(`^(ba|da|a|z|k)?sh$`), inline: re(`^-[a-zA-Z]*c[a-zA-Z]*$`), valued: re(`^([-+][a-zA-Z]*[oO]|--rcfile|--init-file)$`), fromInput: re(`^-[a-zA-Z]*s[a-zA-Z]*$`)},
-	{name: re(`^python[\d.]*$`), inline: re(`^-[bBdEiIOPqRsSuvx]*c`), valued: re(`^-[bBdEiIOPqRsSuvx]*[WX]$`), module: re(`^-[bBdEiIOPqRsSuvx]*m`)},
-	{name: re(`^node$`), inline: re(`^(-e|-p|-pe|--eval|--print)(=|$)`), valued: re(`^(-r|-C|--require|--import|--(experimental-)?loader|--input-type|--conditions|--env-file)$`)},
-	{name: re(`^perl$`), inline: re(`^-[acilnpsStTuUwWX\d]*[eE]`), valued: re(`^-I$`)},
-	{name: re(`^ruby$`), inline: re(`^-[acdlnpsSvwW\d]*e`), valued: re(`^-[rICE]$`)},
-	{name: re(`^pwsh$`), inline: re(`(?i)^--?(c|command|e|ec|encodedcommand)$`), takesAll: true, valued: re(`(?i)^--?(ep|executionpolicy|wd|workingdirectory|inputformat|outputformat)$`)},
+func compileInterpreters() []interpreter {
+	re := regexp.MustCompile
+	return []interpreter{
+		{
+			name:      re(`^(ba|da|a|z|k)?sh$`),
+			inline:    re(`^-[a-zA-Z]*c[a-zA-Z]*$`),
+			valued:    re(`^([-+][a-zA-Z]*[oO]|--rcfile|--init-file)$`),
+			fromInput: re(`^-[a-zA-Z]*s[a-zA-Z]*$`),
+		},
+		{
+			name:   re(`^python[\d.]*$`),
+			inline: re(`^-[bBdEiIOPqRsSuvx]*c`),
+			valued: re(`^-[bBdEiIOPqRsSuvx]*[WX]$`),
+			module: re(`^-[bBdEiIOPqRsSuvx]*m`),
+		},
+		{
+			name:   re(`^node$`),
+			inline: re(`^(-e|-p|-pe|--eval|--print)(=|$)`),
+			valued: re(`^(-r|-C|--require|--import|--(experimental-)?loader|--input-type|--conditions|--env-file)$`),
+		},
+		{
+			name:   re(`^perl$`),
+			inline: re(`^-[acilnpsStTuUwWX\d]*[eE]`),
+			valued: re(`^-I$`),
+		},
+		{
+			name:   re(`^ruby$`),
+			inline: re(`^-[acdlnpsSvwW\d]*e`),
+			valued: re(`^-[rICE]$`),
+		},
+		{
+			name:     re(`^pwsh$`),
+			inline:   re(`(?i)^--?(c|command|e|ec|encodedcommand)$`),
+			takesAll: true,
+			valued:   re(`(?i)^--?(ep|executionpolicy|wd|workingdirectory|inputformat|outputformat)$`),
+		},
+	}
 }
 
 var (
@@ -49,12 +80,12 @@ func (t *tracer) markScripts(words []argument) (runsInput bool) {
 		if i > 0 {
 			before = words[i-1].text
 		}
-		kind := slices.IndexFunc(interpreters, func(in interpreter) bool { return in.name.MatchString(name) })
+		kind := slices.IndexFunc(interpreters(), func(in interpreter) bool { return in.name.MatchString(name) })
 		if kind < 0 || slices.Contains(namingOptions, before) {
 			isLaunched = isLaunched || slices.Contains(launchers, name)
 			continue
 		}
-		read, script := t.markOptions(interpreters[kind], words[i+1:], isEntryPoint || before == "--entrypoint")
+		read, script := t.markOptions(interpreters()[kind], words[i+1:], isEntryPoint || before == "--entrypoint")
 		// A bare name says little: in grep node, nothing is run.
 		runsInput = runsInput || script == inInput || script == notGiven && (i == 0 || isLaunched)
 		i += read

@@ -3,9 +3,10 @@ package actions
 import (
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"sluice/templates/convert"
 	"sluice/templates/yamldoc"
@@ -134,8 +135,8 @@ func mentions(n *node, test func(string) bool) bool {
 }
 
 var (
-	oneWord      = regexp.MustCompile(`^[\w.@/+:=-]+$`)
-	matrixLookUp = regexp.MustCompile(`\$\{\{\s*matrix\.[a-z_][a-z0-9_-]*\s*\}\}`)
+	oneWord      = lazy.Regexp(`^[\w.@/+:=-]+$`)
+	matrixLookUp = lazy.Regexp(`\$\{\{\s*matrix\.[a-z_][a-z0-9_-]*\s*\}\}`)
 )
 
 // asItems returns the legs as a for_each, or nil if that would mean something else. A node finishes all its items
@@ -148,7 +149,7 @@ func (s scope) asItems(legs []leg) *node {
 	isPlain := func(m *node, keys ...string) bool {
 		return !slices.ContainsFunc(m.Fields, func(field yamldoc.Field) bool {
 			return !slices.Contains(keys, field.Key.Text) || field.Key.Text != "strategy" && mentions(field.Value, func(text string) bool {
-				return strings.Contains(text, "GITHUB_") || hasExpression(matrixLookUp.ReplaceAllString(text, ""))
+				return strings.Contains(text, "GITHUB_") || hasExpression(matrixLookUp().ReplaceAllString(text, ""))
 			})
 		})
 	}
@@ -165,7 +166,7 @@ func (s scope) asItems(legs []leg) *node {
 		for _, key := range slices.Sorted(maps.Keys(l.values)) {
 			word, _ := known(l.values[key]).asText().known.(string)
 			convert.Add(item, strings.ToLower(key), convert.Text(items, word))
-			if _, isShared := legs[0].values[key]; !isShared || len(l.values) != len(legs[0].values) || !oneWord.MatchString(word) {
+			if _, isShared := legs[0].values[key]; !isShared || len(l.values) != len(legs[0].values) || !oneWord().MatchString(word) {
 				return nil
 			}
 		}

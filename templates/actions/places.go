@@ -1,8 +1,9 @@
 package actions
 
 import (
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -32,7 +33,7 @@ type tracer struct {
 
 const unquoted, quoted, singleQuoted = `"${%s}"`, "${%s}", `'"${%s}"'`
 
-var variableName = regexp.MustCompile(`\b[A-Za-z_]\w*`)
+var variableName = lazy.Regexp(`\b[A-Za-z_]\w*`)
 
 func newTracer() *tracer {
 	return &tracer{places: []place{{form: unquoted}}, arguments: map[*syntax.Word]*place{}, variables: map[string]*sink{}, code: &sink{}}
@@ -145,7 +146,7 @@ func (t *tracer) inside(node syntax.Node, p place) place {
 
 func (t *tracer) computeWith(text string, p place) {
 	if p.isArithmetic {
-		for _, name := range variableName.FindAllString(text, -1) {
+		for _, name := range variableName().FindAllString(text, -1) {
 			t.code.takes(t.variable(name))
 		}
 	}

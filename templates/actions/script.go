@@ -5,15 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"sluice/templates/convert"
 )
 
 // runnerVariable matches those that GitHub sets for each step and that have a context of the same name.
-var runnerVariable = regexp.MustCompile(`\b(GITHUB_(?:ACTOR|ACTIONS|API_URL|BASE_REF|EVENT_NAME|EVENT_PATH|HEAD_REF|JOB|REF|REF_NAME|REF_TYPE|REPOSITORY|REPOSITORY_OWNER|` +
+var runnerVariable = lazy.Regexp(`\b(GITHUB_(?:ACTOR|ACTIONS|API_URL|BASE_REF|EVENT_NAME|EVENT_PATH|HEAD_REF|JOB|REF|REF_NAME|REF_TYPE|REPOSITORY|REPOSITORY_OWNER|` +
 	`RUN_ATTEMPT|RUN_ID|RUN_NUMBER|SERVER_URL|SHA|STEP_SUMMARY|WORKFLOW|WORKSPACE)|RUNNER_(?:ARCH|NAME|OS|TEMP|TOOL_CACHE))\b`)
 
 // shellValues holds those of them that only the step's shell can work out.
@@ -70,7 +71,7 @@ func (c *command) build(source *node) (*node, exports, error) {
 	if err == nil {
 		_, _, err = redirectExports(script)
 	}
-	if !isPOSIX && (len(parts) > 1 || parts[0].kind != constant || folder != nil || len(c.chain.paths) > 0 || commandFile.MatchString(script) || c.needsShell(script)) {
+	if !isPOSIX && (len(parts) > 1 || parts[0].kind != constant || folder != nil || len(c.chain.paths) > 0 || commandFile().MatchString(script) || c.needsShell(script)) {
 		err = errors.New("only a script for bash or sh can be given a folder, a ${{ }}, a secret under another name or GitHub's files")
 	}
 	if err != nil {
@@ -107,7 +108,7 @@ func words(at *node, texts []string) *node {
 	return convert.OneOrList(items...)
 }
 
-var pipe = regexp.MustCompile(`[^|]\|[^|]`)
+var pipe = lazy.Regexp(`[^|]\|[^|]`)
 
 // shell returns the node's shell, which is none where Sluice's own means the same.
 func (c *command) shell(at *node) (words []string, isPOSIX bool, err error) {
@@ -118,7 +119,7 @@ func (c *command) shell(at *node) (words []string, isPOSIX bool, err error) {
 		}
 	}
 	switch words = strings.Fields(name); {
-	case name == "" && pipe.MatchString(c.at.Text):
+	case name == "" && pipe().MatchString(c.at.Text):
 		// GitHub's default has no pipefail.
 		return []string{"bash", "-e"}, true, nil
 	case name == "" || name == "bash":
@@ -138,7 +139,7 @@ func (c *command) shell(at *node) (words []string, isPOSIX bool, err error) {
 
 // needsShell reports whether a step needs a variable that only lines of shell can give it.
 func (c *command) needsShell(script string) bool {
-	return slices.ContainsFunc(runnerVariable.FindAllString(script, -1), func(name string) bool { return shellValues[name] != "" }) ||
+	return slices.ContainsFunc(runnerVariable().FindAllString(script, -1), func(name string) bool { return shellValues[name] != "" }) ||
 		slices.ContainsFunc(c.env.own(), func(e *environment) bool {
 			return !e.isOwnSecret() && slices.ContainsFunc(e.value.pieces(), value.isInShell)
 		})
@@ -183,14 +184,14 @@ func (c *command) give(name string, v value, at *node) {
 }
 
 var (
-	needsNoQuotes = regexp.MustCompile(`^[\w./][\w./@+-]*$`)
+	needsNoQuotes = lazy.Regexp(`^[\w./][\w./@+-]*$`)
 	inQuotes      = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
-	firstName     = regexp.MustCompile(`(?:inputs|outputs|item|github|vars|env|runner)(?:\.|\[")([\w.-]+)`)
+	firstName     = lazy.Regexp(`(?:inputs|outputs|item|github|vars|env|runner)(?:\.|\[")([\w.-]+)`)
 )
 
 // word writes a value as one word of shell.
 func (c *command) word(v value) string {
-	if text, _ := v.known.(string); needsNoQuotes.MatchString(text) {
+	if text, _ := v.known.(string); needsNoQuotes().MatchString(text) {
 		return text
 	}
 	word := ""
@@ -217,7 +218,7 @@ func (c *command) variableOf(v value) string {
 		return name
 	}
 	base := cmp.Or(map[string]string{"run.commit": "GH_SHA", "run.id": "GH_RUN_ID"}[v.code], "GH_VALUE")
-	if match := firstName.FindStringSubmatch(v.code); match != nil {
+	if match := firstName().FindStringSubmatch(v.code); match != nil {
 		base = "GH_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(match[1]))
 	}
 	// The gh program takes these for its own settings.
@@ -245,7 +246,7 @@ func (c *command) freeName(stem string) string {
 
 // runnerVariables provides those that a script names, and returns the lines that set some of them.
 func (c *command) runnerVariables(script string) (lines []string) {
-	for _, name := range union(runnerVariable.FindAllString(script, -1), nil) {
+	for _, name := range union(runnerVariable().FindAllString(script, -1), nil) {
 		switch {
 		case c.env.find(name) != nil || slices.Contains(c.secrets, name):
 		case shellValues[name] != "":

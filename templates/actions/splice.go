@@ -3,15 +3,16 @@ package actions
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"sluice/lazy"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // A mark stands in a script for a value, while the script is parsed to see how that place is quoted.
-var mark = regexp.MustCompile(`SLUICE_MARK_(\d+)_`)
+var mark = lazy.Regexp(`SLUICE_MARK_(\d+)_`)
 
 var errIsCode = errors.New("a ${{ }} stands where its value would be run as code, or where no variable can")
 
@@ -51,19 +52,19 @@ func splice(parts []value, variableOf func(value) string) (string, error) {
 	for i, part := range parts {
 		if text, isConstant := part.known.(string); !isConstant {
 			marked.WriteString("SLUICE_MARK_" + strconv.Itoa(i) + "_")
-		} else if marked.WriteString(text); mark.MatchString(text) || hasExpression(text) {
+		} else if marked.WriteString(text); mark().MatchString(text) || hasExpression(text) {
 			return "", errIsCode
 		}
 	}
 	script := marked.String()
-	if !mark.MatchString(script) {
+	if !mark().MatchString(script) {
 		return script, nil
 	}
 	places, err := placesOfMarks(script)
 	if err != nil {
 		return "", err
 	}
-	for _, found := range mark.FindAllString(script, -1) {
+	for _, found := range mark().FindAllString(script, -1) {
 		p, isPlaced := places[found]
 		if !isPlaced {
 			return "", errIsCode
@@ -75,8 +76,8 @@ func splice(parts []value, variableOf func(value) string) (string, error) {
 			return "", errIsCode
 		}
 	}
-	return mark.ReplaceAllStringFunc(script, func(found string) string {
-		i, _ := strconv.Atoi(mark.FindStringSubmatch(found)[1]) // The pattern allows only digits.
+	return mark().ReplaceAllStringFunc(script, func(found string) string {
+		i, _ := strconv.Atoi(mark().FindStringSubmatch(found)[1]) // The pattern allows only digits.
 		return strings.Replace(places[found].form, "%s", variableOf(parts[i]), 1)
 	}), nil
 }
@@ -89,7 +90,7 @@ func placesOfMarks(script string) (map[string]place, error) {
 		switch leaf := stack[len(stack)-1].(type) {
 		case *syntax.Lit, *syntax.SglQuoted, *syntax.Comment:
 			source := sourceOf(script, leaf)
-			for _, at := range mark.FindAllStringIndex(source, -1) {
+			for _, at := range mark().FindAllStringIndex(source, -1) {
 				if !strings.HasSuffix(source[:at[0]], `\`) {
 					places[source[at[0]:at[1]]] = p
 				}

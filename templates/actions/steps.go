@@ -106,7 +106,7 @@ func (c *chain) passOn(exported exports, id string, env *environment, at *node) 
 }
 
 func (s scope) stepName(source *node) string {
-	title, _ := s.fill(matrixLookUp.ReplaceAllString(s.Text(source, "name"), "")).known.(string)
+	title, _ := s.fill(matrixLookUp().ReplaceAllString(s.Text(source, "name"), "")).known.(string)
 	script, _ := split(cmp.Or(source.Get("run"), &node{}).Text)
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(script[0]), "\n")
 	words := strings.FieldsFunc(convert.Slug(firstLine), func(r rune) bool { return r == '_' || r == '-' })

@@ -1,10 +1,11 @@
 package actions
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // An expression of more terms than this is left to a capability, which also bounds the parser's depth.
@@ -20,7 +21,7 @@ type term struct {
 }
 
 var (
-	token = regexp.MustCompile(`^\s*('(?:[^']|'')*'|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|[A-Za-z_][\w-]*|[=!<>]=|&&|\|\||[!<>()\[\].,*])`)
+	token = lazy.Regexp(`^\s*('(?:[^']|'')*'|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|[A-Za-z_][\w-]*|[=!<>]=|&&|\|\||[!<>()\[\].,*])`)
 	// operators holds the binary ones, the loosest first.
 	operators = [][]string{{"||"}, {"&&"}, {"==", "!="}, {"<", "<=", ">", ">="}}
 )
@@ -34,7 +35,7 @@ type parser struct {
 func parse(text string) *term {
 	p := &parser{}
 	for rest := strings.TrimSpace(text); rest != ""; {
-		match := token.FindStringSubmatch(rest)
+		match := token().FindStringSubmatch(rest)
 		if match == nil || len(p.tokens) == mostTerms {
 			return nil
 		}
@@ -131,12 +132,12 @@ func (t *term) calls(name string) bool {
 	return t.form == "call" && t.name == name || slices.ContainsFunc(t.operands, func(inner *term) bool { return inner.calls(name) })
 }
 
-var interpolation = regexp.MustCompile(`(?s)\$\{\{((?:'[^']*'|[^'])*?)\}\}`)
+var interpolation = lazy.Regexp(`(?s)\$\{\{((?:'[^']*'|[^'])*?)\}\}`)
 
 // split returns the texts around each ${{ }}, and what is inside each.
 func split(text string) (texts, expressions []string) {
 	from := 0
-	for _, at := range interpolation.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range interpolation().FindAllStringSubmatchIndex(text, -1) {
 		texts = append(texts, text[from:at[0]])
 		expressions = append(expressions, strings.TrimSpace(text[at[2]:at[3]]))
 		from = at[1]

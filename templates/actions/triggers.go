@@ -2,9 +2,10 @@ package actions
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -117,10 +118,10 @@ func negated(glob string) string {
 }
 
 var (
-	optionalLetter = regexp.MustCompile(`[A-Za-z0-9]\?`)
-	starsThenName  = regexp.MustCompile(`(^|/)\*\*([^/*]+)$`)
-	nameThenStars  = regexp.MustCompile(`([^/*])\*\*$`)
-	strayStars     = regexp.MustCompile(`[^/]\*\*|\*\*[^/]`)
+	optionalLetter = lazy.Regexp(`[A-Za-z0-9]\?`)
+	starsThenName  = lazy.Regexp(`(^|/)\*\*([^/*]+)$`)
+	nameThenStars  = lazy.Regexp(`([^/*])\*\*$`)
+	strayStars     = lazy.Regexp(`[^/]\*\*|\*\*[^/]`)
 )
 
 // globsOf returns globs that match what one of GitHub's patterns does, or nil. There, ** need not be a whole
@@ -128,7 +129,7 @@ var (
 func globsOf(pattern string) []string {
 	// Each ? doubles the globs.
 	const mostOptional = 4
-	if at := optionalLetter.FindStringIndex(pattern); at != nil && strings.Count(pattern, "?") <= mostOptional && !strings.ContainsAny(pattern, `[\`) {
+	if at := optionalLetter().FindStringIndex(pattern); at != nil && strings.Count(pattern, "?") <= mostOptional && !strings.ContainsAny(pattern, `[\`) {
 		without := globsOf(pattern[:at[0]] + pattern[at[1]:])
 		with := globsOf(pattern[:at[1]-1] + pattern[at[1]:])
 		if without == nil || with == nil {
@@ -137,12 +138,12 @@ func globsOf(pattern string) []string {
 		return append(without, with...)
 	}
 	pattern, leavesOut := strings.CutPrefix(pattern, "!")
-	globs := []string{starsThenName.ReplaceAllString(strings.TrimPrefix(pattern, "./"), "$1**/*$2")}
-	if nameThenStars.MatchString(globs[0]) {
+	globs := []string{starsThenName().ReplaceAllString(strings.TrimPrefix(pattern, "./"), "$1**/*$2")}
+	if nameThenStars().MatchString(globs[0]) {
 		globs = []string{strings.TrimSuffix(globs[0], "*"), strings.TrimSuffix(globs[0], "*") + "/**"}
 	}
 	for i, glob := range globs {
-		if glob == "" || glob[0] == '/' || strings.ContainsAny(glob, "?+{}") || strings.Contains(glob, "..") || strayStars.MatchString(glob) || !doublestar.ValidatePattern(glob) {
+		if glob == "" || glob[0] == '/' || strings.ContainsAny(glob, "?+{}") || strings.Contains(glob, "..") || strayStars().MatchString(glob) || !doublestar.ValidatePattern(glob) {
 			return nil
 		}
 		if leavesOut {

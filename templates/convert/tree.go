@@ -2,11 +2,12 @@ package convert
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 
 	"sluice/expr"
 	"sluice/templates/yamldoc"
@@ -131,12 +132,12 @@ func Copy(n *Node, rewrite func(string) string) *Node {
 }
 
 var (
-	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	notInAName = regexp.MustCompile(`[^\pL\pN_-]+`)
+	identifier = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	notInAName = lazy.Regexp(`[^\pL\pN_-]+`)
 )
 
 // IsIdentifier reports whether text can name an environment variable, or follow a dot in an expression.
-func IsIdentifier(text string) bool { return identifier.MatchString(text) }
+func IsIdentifier(text string) bool { return identifier().MatchString(text) }
 
 // Member returns the expression that reads a field.
 func Member(object, field string) string {
@@ -171,7 +172,7 @@ func Holds(operator string, order int) bool {
 
 // Slug makes a valid name of any text.
 func Slug(text string) string {
-	if slug := strings.Trim(notInAName.ReplaceAllString(text, "_"), "_-"); slug != "" {
+	if slug := strings.Trim(notInAName().ReplaceAllString(text, "_"), "_-"); slug != "" {
 		return strings.ToValidUTF8(slug[:min(len(slug), 100)], "")
 	}
 	return "step"
