@@ -150,58 +150,34 @@ func (c *checker) checkInputs() {
 	}
 }
 
-var (
-	commandKinds = []Kind{KindRun, KindCheck}
-	processKinds = []Kind{KindRun, KindCheck, KindAgent}
-	workKinds    = []Kind{KindRun, KindCheck, KindAgent, KindWorkflow}
-	attemptKinds = []Kind{KindRun, KindCheck, KindAgent, KindWorkflow, KindCapability, KindPlan, KindMerge, KindPullRequest}
-	spendKinds   = append(slices.Clip(workKinds), KindCapability, KindPlan)
-)
-
-// keyKinds says which kinds of node a key does something on. Other keys work on all.
-var keyKinds = map[string][]Kind{
-	"shell": commandKinds, "env": processKinds, "idempotent": processKinds, "secrets": processKinds, "sandbox": processKinds,
-	"for_each": {KindRun, KindCheck, KindWorkflow, KindCapability}, "retry": attemptKinds, "outputs": workKinds, "budget": spendKinds, "preconditions": spendKinds,
-	"prompt": {KindAgent, KindPlan}, "prompt_file": {KindAgent, KindPlan}, "fallback": {KindAgent},
-	"capabilities": {KindPlan}, "intent": {KindPlan}, "max_plans": {KindPlan}, "corrections": {KindPlan},
-	"runs_on":  {KindRun, KindCheck, KindAgent, KindCapability, KindMerge, KindPullRequest},
-	"consumes": {KindRun, KindCheck, KindAgent, KindCapability}, "artifacts": {KindRun, KindCheck, KindAgent, KindCapability}, "on_top_of": {KindPullRequest},
-	"report": {KindCheck}, "with": {KindWorkflow, KindCapability}, "message": {KindMerge, KindPullRequest, KindEnd}, "wait_for_merge": {KindPullRequest},
-	"approvers": {KindApproval}, "quorum": {KindApproval}, "channel": {KindApproval},
-	"timeout":     append(slices.Clip(attemptKinds), KindApproval),
-	"lock":        append(slices.Clip(attemptKinds), KindApproval, KindWait),
-	"transitions": append(slices.Clip(attemptKinds), KindApproval, KindWait, KindDecision),
-}
-
 func (c *checker) checkNode(n *Node) {
 	c.checkName(n.key, "a node", validName)
 	c.findKind(n)
-	for _, field := range n.Source.Fields {
-		if kinds, ok := keyKinds[field.Key.Text]; ok && n.Kind != "" && !slices.Contains(kinds, n.Kind) {
-			c.report(field.Key, "it works on: "+joinKinds(kinds), "%s does nothing on %s node", field.Key.Text, withArticle(n.Kind))
-		}
-	}
-	if c.checkLabels(n.Source); !n.Has("runs_on") && n.Kind.HasAttempts() {
+	c.checkKeys(n)
+	c.checkLabels(n.Source)
+	if !n.Has("runs_on") && n.Kind.HasAttempts() {
 		n.RunsOn = c.RunsOn
 	}
 	c.checkStep(n)
 	c.checkRetry(n)
 	checkBudget(c.File, n.Source)
-	switch {
-	case c.planner != nil:
+	if c.planner != nil {
 		c.joinPlanning(n)
-	case n.Kind == KindAgent:
-		c.checkAgent(n)
-	case n.Kind.Delivers():
-		c.checkTarget(n)
-	case n.Kind == KindApproval:
-		c.checkApproval(n)
-	case n.Kind == KindWorkflow:
-		c.checkCall(n)
-	case n.Kind == KindCapability:
-		c.checkCapabilityNode(n)
-	case n.Kind == KindPlan:
-		c.checkPlan(n)
+	} else if checkKind := n.Kind.spec().check; checkKind != nil {
+		checkKind(c, n)
+	}
+}
+
+// checkKeys reports the keys that do nothing on the node's kind.
+func (c *checker) checkKeys(n *Node) {
+	if n.Kind == "" {
+		return
+	}
+	for _, field := range n.Source.Fields {
+		kinds, isRestricted := kindsByKey[field.Key.Text]
+		if isRestricted && !slices.Contains(kinds, n.Kind) {
+			c.report(field.Key, "it works on: "+joinKinds(kinds), "%s does nothing on %s node", field.Key.Text, withArticle(n.Kind))
+		}
 	}
 }
 
@@ -229,25 +205,32 @@ func (c *checker) checkStep(n *Node) {
 	c.checkSecrets(n)
 }
 
+// findKind sets the node's kind from its keys. The kind stays empty if the node has no action.
 func (c *checker) findKind(n *Node) {
-	explained := !n.Source.CanBeMap()
+	// An unknown key is most likely the action, misspelt, and has been reported.
+	isReported := !n.Source.CanBeMap()
 	for _, field := range n.Source.Fields {
 		switch kind := Kind(field.Key.Text); {
-		case kind == KindDecision || !slices.Contains(Kinds, kind):
-			explained = explained || !yamldoc.HasKey[Node](field.Key.Text)
+		case !kind.hasKey():
+			isReported = isReported || !yamldoc.HasKey[Node](field.Key.Text)
 		case n.Kind == "":
 			n.Kind = kind
 		default:
-			c.report(field.Key, "a node does one thing; split it in two and join them with needs", "node %q has both %s and %s", n.ID, n.Kind, kind)
+			const hint = "a node does one thing; split it in two and join them with needs"
+			c.report(field.Key, hint, "node %q has both %s and %s", n.ID, n.Kind, kind)
 		}
 	}
-	switch {
-	case n.Kind != "" || explained: // An unknown key is most likely the action, misspelt.
-	case len(n.Transitions) > 0:
-		n.Kind = KindDecision
-	default:
-		c.report(n.key, "give it one of run, check, agent, approval, wait, workflow, capability, plan, merge, pull_request or end, or transitions to make it a decision", "node %q has no action", n.ID)
+	if n.Kind != "" || isReported {
+		return
 	}
+	if len(n.Transitions) > 0 {
+		n.Kind = KindDecision
+		return
+	}
+	kinds := kindsWithKey()
+	last := len(kinds) - 1
+	hint := fmt.Sprintf("give it one of %s or %s, or transitions to make it a decision", joinKinds(kinds[:last]), kinds[last])
+	c.report(n.key, hint, "node %q has no action", n.ID)
 }
 
 func (c *checker) checkRetry(n *Node) {
@@ -317,19 +300,4 @@ func (c *checker) checkWith(n *Node, at *yamldoc.Node, taker *Workflow, name str
 			c.report(at, fmt.Sprintf("add with: {%s: VALUE}", input), "%s needs the input %q", name, input)
 		}
 	}
-}
-
-func joinKinds(kinds []Kind) string {
-	names := make([]string, len(kinds))
-	for i, kind := range kinds {
-		names[i] = string(kind)
-	}
-	return strings.Join(names, ", ")
-}
-
-func withArticle(kind Kind) string {
-	if kind == KindApproval || kind == KindAgent || kind == KindEnd {
-		return "an " + string(kind)
-	}
-	return "a " + string(kind)
 }

@@ -2,39 +2,6 @@ package templates
 
 import "slices"
 
-// Kind is what a node does.
-type Kind string
-
-// The kinds of node. Each but the decision is also the key that selects it.
-const (
-	KindRun      Kind = "run"
-	KindCheck    Kind = "check"
-	KindAgent    Kind = "agent"
-	KindMerge    Kind = "merge"
-	KindApproval Kind = "approval"
-	KindWait     Kind = "wait"
-	KindWorkflow Kind = "workflow"
-	KindEnd      Kind = "end"
-	KindDecision Kind = "decision"
-	// KindPullRequest is also GitLab's merge request.
-	KindPullRequest Kind = "pull_request"
-	// These two are only ever a node's Form: the one runs as a command, and the other as a call.
-	KindCapability Kind = "capability"
-	KindPlan       Kind = "plan"
-)
-
-// Kinds lists every kind of node.
-var Kinds = []Kind{KindRun, KindCheck, KindAgent, KindApproval, KindWait, KindWorkflow, KindCapability, KindPlan, KindMerge, KindPullRequest, KindEnd, KindDecision}
-
-// StartsProcess reports whether the kind runs a command or an agent.
-func (k Kind) StartsProcess() bool { return k == KindRun || k == KindCheck || k == KindAgent }
-
-// HasAttempts reports whether the kind does work that takes a slot, can fail and can be retried.
-func (k Kind) HasAttempts() bool { return k.StartsProcess() || k == KindWorkflow || k.Delivers() }
-
-// Delivers reports whether the kind takes the workspace's change to a branch.
-func (k Kind) Delivers() bool { return k == KindMerge || k == KindPullRequest }
-
 // Mode says how much runs without asking.
 type Mode string
 

@@ -24,12 +24,7 @@ func IsWholeCommit(text string) bool { return wholeCommit.MatchString(text) }
 func (n *Node) Target() string { return cmp.Or(n.Merge, n.PullRequest) }
 
 // Deed says in words what a node that delivers does.
-func (n *Node) Deed() string {
-	if n.Kind == KindPullRequest {
-		return "open a pull request"
-	}
-	return "merge"
-}
+func (n *Node) Deed() string { return n.Kind.spec().verb }
 
 func (c *checker) checkTarget(n *Node) {
 	if n.WaitForMerge != nil && *n.WaitForMerge == 0 {
@@ -47,7 +42,7 @@ func (c *checker) checkDelivery() {
 	var locks []string
 	for _, w := range c.WithCalled() {
 		for _, n := range w.Order {
-			if n.Kind == KindCheck && n.Lock != "" && !slices.Contains(locks, n.Lock) {
+			if n.Kind.Verifies() && n.Lock != "" && !slices.Contains(locks, n.Lock) {
 				locks = append(locks, n.Lock)
 			}
 		}
@@ -65,7 +60,7 @@ func (c *checker) checkDelivery() {
 		if c.Workspace == InPlace || c.Workspace == NoWorkspace {
 			c.report(n.Source.Key(string(n.Kind)), "remove workspace, so that the run works in a worktree", "a run with workspace: %s cannot %s", c.Workspace, n.Deed())
 		}
-		if n.Kind != KindMerge {
+		if !n.Kind.Rechecks() {
 			continue
 		}
 		// A merge may run the checks again, so it holds their lock.
@@ -86,7 +81,7 @@ func (c *checker) lockOfBuildsBefore(merge *Node) string {
 	var locks []string
 	for _, w := range c.WithCalled() {
 		for _, n := range w.Order {
-			isBuild := n.Kind == KindRun && !n.Ships() && (n.IsIdempotent() || len(n.Artifacts) > 0)
+			isBuild := n.Kind.Builds() && !n.Ships() && (n.IsIdempotent() || len(n.Artifacts) > 0)
 			if isBuild && n.Lock != "" && (w != c.Workflow || c.Precedes(n, merge)) {
 				locks = append(locks, n.Lock)
 			}

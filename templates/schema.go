@@ -63,18 +63,16 @@ func WorkflowSchema() (*jsonschema.Schema, error) {
 	}
 	schema.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "A place to define anchors."}}
 	node := schema.Properties["nodes"].AdditionalProperties
-	for key, kinds := range keyKinds {
+	for key, kinds := range kindsByKey {
 		property := node.Properties[key]
 		extra := map[string]any{"x-kinds": kinds}
 		maps.Copy(extra, property.Extra)
 		property.Extra = extra
 	}
 	hasAction := &jsonschema.Schema{}
-	for _, kind := range Kinds {
-		if kind != KindDecision {
-			node.OneOf = append(node.OneOf, &jsonschema.Schema{Required: []string{string(kind)}})
-			hasAction.AnyOf = append(hasAction.AnyOf, &jsonschema.Schema{Required: []string{string(kind)}})
-		}
+	for _, kind := range kindsWithKey() {
+		node.OneOf = append(node.OneOf, &jsonschema.Schema{Required: []string{string(kind)}})
+		hasAction.AnyOf = append(hasAction.AnyOf, &jsonschema.Schema{Required: []string{string(kind)}})
 	}
 	node.OneOf = append(node.OneOf, &jsonschema.Schema{Required: []string{"transitions"}, Not: hasAction})
 	return schema, nil

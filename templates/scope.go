@@ -3,6 +3,7 @@ package templates
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,7 +25,9 @@ var nodeStatusType = expr.OneOf("pending", "running", "waiting", "succeeded", "f
 
 // OutputsType describes what one attempt of a node returns.
 func (n *Node) OutputsType() *expr.Type {
-	if n.Kind == "" || n.Kind == KindWorkflow && n.Called == nil || n.Has("capability") && n.Offered == nil {
+	callsUnknownWorkflow := n.Kind.Calls() && n.Called == nil
+	runsUnknownCapability := n.Has("capability") && n.Offered == nil
+	if n.Kind == "" || callsUnknownWorkflow || runsUnknownCapability {
 		return expr.Any
 	}
 	fields := map[string]*expr.Type{}
@@ -33,19 +36,9 @@ func (n *Node) OutputsType() *expr.Type {
 			fields[name] = &expr.Type{Kind: value.Kind()}
 		}
 	}
-	switch n.Kind {
-	case KindMerge:
-		fields["commit"], fields["tree"] = expr.String, expr.String
-	case KindPullRequest:
-		fields["number"], fields["merged"] = expr.Number, expr.Boolean
-		fields["url"] = expr.String
-		fields["branch"] = expr.String
-		fields["commit"] = expr.String
-		fields["merge_commit"] = expr.String
-	case KindAgent:
-		if fields[OpenQuestions] = expr.Strings; len(n.Outputs) == 0 {
-			fields[FreeText] = expr.String
-		}
+	maps.Copy(fields, n.Kind.spec().outputs)
+	if n.Kind == KindAgent && len(n.Outputs) == 0 {
+		fields[FreeText] = expr.String
 	}
 	if n.Composes() {
 		fields[PlanValue], fields["unresolved"] = expr.String, expr.String
@@ -54,6 +47,12 @@ func (n *Node) OutputsType() *expr.Type {
 		fields[name] = &output.Type
 	}
 	return expr.Object("output", fields)
+}
+
+// mayHaveOutputs is false for most nodes. Those share one type, so that a large workflow stays cheap to check.
+func (n *Node) mayHaveOutputs() bool {
+	takesOutputsFromElsewhere := n.Kind.Calls() || n.Form() == KindCapability
+	return n.Outputs != nil || n.ForEach != nil || n.Kind == "" || takesOutputsFromElsewhere || n.Kind.spec().outputs != nil
 }
 
 func (n *Node) visitOutputsType() *expr.Type {
@@ -85,7 +84,7 @@ func (c *checker) checkExpressions() {
 	nodes := &expr.Type{Kind: expr.KindObject, Noun: "node", ByName: true, Fields: make(map[string]*expr.Type, len(c.Order))}
 	for _, n := range c.Order {
 		nodes.Fields[n.ID] = silentNode
-		if n.Outputs != nil || n.ForEach != nil || slices.Contains([]Kind{KindWorkflow, KindAgent, KindCapability, KindPlan, KindMerge, KindPullRequest, ""}, n.Form()) {
+		if n.mayHaveOutputs() {
 			nodes.Fields[n.ID] = silentNode.With(map[string]*expr.Type{"outputs": n.visitOutputsType()})
 		}
 	}
@@ -128,8 +127,7 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 		// Its command has been checked where it stands, and is shared.
 		taker = n.Offered.signature
 	} else if n.Form() != KindCapability {
-		step.command(n.Run)
-		step.command(n.Check)
+		step.command(n.Command())
 	}
 	for name, value := range n.With {
 		if step.value(value); taker.Inputs[name] != nil {

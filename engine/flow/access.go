@@ -22,7 +22,7 @@ func (m *StateMachine) accessOf(n *templates.Node, judged bool) access {
 	case n.Kind == templates.KindWorkflow && n.ForEach != nil:
 		return reader
 	case n.Kind == templates.KindWorkflow && (m.Policies.HasAfterRules() || m.Workflow.HasAgent || m.State.Origin.AfterAgent || n.Called.Target != ""),
-		n.Kind == templates.KindRun && judged, n.Kind.Delivers(), n.IsWritingAgent():
+		n.Kind.Builds() && judged, n.Kind.Delivers(), n.IsWritingAgent():
 		return alone
 	case n.Kind != templates.KindCheck && n.Kind != templates.KindAgent:
 		return writer

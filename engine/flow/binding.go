@@ -208,7 +208,7 @@ func (m *StateMachine) binding(n *templates.Node, action Action) *Binding {
 // buildName names a run step that keeps artifacts for a step that ships, by the calls that lead to it; or returns "".
 // The items of a for_each share their folders, and a checkout is the user's, so neither is ever cleaned.
 func (m *StateMachine) buildName(n *templates.Node) (name string) {
-	if n.Kind != templates.KindRun || len(n.Artifacts) == 0 || n.ForEach != nil || n.Ships() || m.State.Origin.Workspace.Kind == templates.InPlace {
+	if !n.Kind.Builds() || len(n.Artifacts) == 0 || n.ForEach != nil || n.Ships() || m.State.Origin.Workspace.Kind == templates.InPlace {
 		return ""
 	}
 	positions := m.withCalls(n)

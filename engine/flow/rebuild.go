@@ -42,7 +42,7 @@ func (p PastStep) isStale(tree string) bool {
 // buildAt describes a node's latest visit, if that was a build.
 func (m *StateMachine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 	s := m.node(n)
-	if n.Kind != templates.KindRun || n.Ships() || s.Ended != NodeSucceeded {
+	if !n.Kind.Builds() || n.Ships() || s.Ended != NodeSucceeded {
 		return build, false
 	}
 	origin := &m.State.Origin
@@ -226,7 +226,7 @@ func hasBuiltFromSource(n *templates.Node, task *Task) bool {
 		return len(task.Child.Artifacts) > 0 || !isShippingCall(n) && slices.ContainsFunc(task.Child.Steps, isFromSource)
 	}
 	result := task.Result
-	if n.Kind != templates.KindRun || !result.isOfABuild() {
+	if !n.Kind.Builds() || !result.isOfABuild() {
 		return false
 	}
 	if len(n.Artifacts) > 0 && len(result.Artifacts) > 0 {

@@ -206,7 +206,7 @@ func (f Exited) handle(m *StateMachine) error {
 		// A run that delivers keeps the finding, since its merge builds and checks again.
 		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.willDeliver()
 	}
-	if n.Kind == templates.KindRun {
+	if n.Kind.Builds() {
 		m.noteBuild(n, task, &f.Result)
 	}
 	m.endStep(n, f.Item, f.Result)
