@@ -155,9 +155,6 @@ func (c *checker) checkNode(n *Node) {
 	c.findKind(n)
 	c.checkKeys(n)
 	c.checkLabels(n.Source)
-	if !n.Has("runs_on") && n.Kind.HasAttempts() {
-		n.RunsOn = c.RunsOn
-	}
 	c.checkStep(n)
 	c.checkRetry(n)
 	checkBudget(c.File, n.Source)
@@ -165,6 +162,10 @@ func (c *checker) checkNode(n *Node) {
 		c.joinPlanning(n)
 	} else if checkKind := n.Kind.spec().check; checkKind != nil {
 		checkKind(c, n)
+	}
+	// This comes last, as only now is a capability a run node, and a plan a call.
+	if !n.Has("runs_on") && n.Kind.HasAttempts() {
+		n.RunsOn = c.RunsOn
 	}
 }
 

@@ -318,3 +318,12 @@ func FuzzOutputs(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryStepTakesTheWorkflowsLabels(t *testing.T) {
+	w := mustLoad(t, "runs_on: gpu\nnodes: {a: {run: x}, b: {capability: status}, c: {plan: steward, prompt: Look.}}")
+	for _, n := range w.Order {
+		if len(n.RunsOn) != 1 || n.RunsOn[0] != "gpu" {
+			t.Errorf("the %s node runs on %v", n.Form(), n.RunsOn)
+		}
+	}
+}
