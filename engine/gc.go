@@ -105,7 +105,7 @@ func (e *Engine) removeCaches(project string, sweep Sweep) (removed []Reclaimed)
 		if age := e.host.Now().Sub(archive.UsedAt); age < sweep.OlderThan || sweep.ByRetention && age < cacheAge {
 			continue
 		}
-		maker := archive.Maker()
+		maker := archive.Producer()
 		if sweep.spares(maker.Run, "cache") {
 			continue
 		}

@@ -85,7 +85,7 @@ func (plan *Plan) checkTargets(ctx context.Context, secrets map[string]string) [
 		visited[[2]string{w.Name, string(kind)}] = true
 		for _, n := range w.Order {
 			if n.Kind.Delivers() && kind != templates.Worktree {
-				problems = append(problems, fmt.Sprintf("%s of %s would %s from workspace: %s, and that takes a worktree", n.ID, w.Name, n.Deed(), kind))
+				problems = append(problems, fmt.Sprintf("%s of %s would %s from workspace: %s, and that takes a worktree", n.ID, w.Name, n.DeliveryVerb(), kind))
 			} else if n.Called != nil {
 				visit(n.Called, n.CalledWorkspace(kind))
 			}

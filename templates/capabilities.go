@@ -70,8 +70,8 @@ func (c *checker) checkCapability(key *yamldoc.Node, capability *Capability) {
 	step := &Node{Origin: capability.Origin, Run: capability.Run, Shell: capability.Shell, Timeout: capability.Timeout, Outputs: capability.Outputs, Kind: KindRun}
 	c.checkStep(step)
 	scope := expr.Object("name", map[string]*expr.Type{"inputs": c.inputsType()})
-	site{checker: c, scope: scope}.command(capability.Run)
-	site{checker: c, scope: scope.With(map[string]*expr.Type{"outputs": step.OutputsType()})}.condition(capability.Fault)
+	exprSite{checker: c, scope: scope}.command(capability.Run)
+	exprSite{checker: c, scope: scope.With(map[string]*expr.Type{"outputs": step.OutputsType()})}.condition(capability.Fault)
 	if capability.Fault != nil && !capability.Observes {
 		c.report(at.Key("fault"), "add observes: true, or remove it", "fault does nothing on a capability that does not observe")
 	}
@@ -133,7 +133,7 @@ func (c *checker) checkPrerequisites() {
 		}
 	}
 	for _, n := range c.Order {
-		for i := 0; n.Offered != nil && !c.tangled[n] && i < len(n.Offered.Requires); i++ {
+		for i := 0; n.Offered != nil && !c.inCycle[n] && i < len(n.Offered.Requires); i++ {
 			required := n.Offered.Requires[i]
 			if !slices.ContainsFunc(byCapability[required], func(other *Node) bool { return c.Precedes(other, n) && mayAgree(n, other) }) {
 				c.report(n.Source.Get("capability"), fmt.Sprintf("add a step with capability: %s before it, with the same arguments where their names are the same", required),

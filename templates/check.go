@@ -17,8 +17,8 @@ type checker struct {
 	loader *Loader
 	// sorted holds the nodes so that each follows those before it.
 	sorted []*Node
-	// tangled holds the nodes in or after a cycle, about whose order nothing more is said.
-	tangled map[*Node]bool
+	// inCycle holds the nodes in or after a cycle, about whose order nothing more is said.
+	inCycle map[*Node]bool
 	loops   []loop
 	// planner is set while the workflow of a plan node is checked.
 	planner *Planner

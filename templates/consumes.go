@@ -15,7 +15,7 @@ func (c *checker) checkConsumes() {
 		for _, name := range at.Each() {
 			for _, producer := range c.lookUp(name) {
 				switch {
-				case slices.Contains(n.Producers, producer), c.tangled[n]:
+				case slices.Contains(n.Producers, producer), c.inCycle[n]:
 				case producer == n || c.Precedes(n, producer):
 					c.report(name, "name a node that comes before this one", "node %q consumes %q, which cannot have run yet", n.ID, producer.ID)
 				case !c.Precedes(producer, n):

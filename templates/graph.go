@@ -36,7 +36,7 @@ func (c *checker) checkGraph() {
 	c.sort()
 	for _, l := range c.loops {
 		for _, target := range l.transition.Targets {
-			if target != l.from && !c.tangled[l.from] && !c.Precedes(target, l.from) {
+			if target != l.from && !c.inCycle[l.from] && !c.Precedes(target, l.from) {
 				c.report(l.transition.Source.Get("to"), "remove max to go forward, or make this node follow it", "a loop must lead to its own node or one before it, and %q is not before %q", target.ID, l.from.ID)
 			}
 		}
@@ -142,9 +142,9 @@ func (c *checker) sort() {
 	for rank, n := range c.sorted {
 		n.rank = rank
 	}
-	c.tangled = map[*Node]bool{}
+	c.inCycle = map[*Node]bool{}
 	for _, n := range Following(cycleStarts...) {
-		c.tangled[n] = true
+		c.inCycle[n] = true
 	}
 	c.prepareAncestors()
 }
@@ -165,14 +165,14 @@ func (c *checker) reportCycle(cycle []*Node, closing Edge) {
 // mayHaveRun reports whether other can have finished a visit, for a reason that the graph gives,
 // by the time that reader starts.
 func (c *checker) mayHaveRun(other, reader *Node) bool {
-	if c.tangled[reader] || c.Precedes(other, reader) {
+	if c.inCycle[reader] || c.Precedes(other, reader) {
 		return true
 	}
 	return slices.ContainsFunc(c.loops, func(l loop) bool {
 		restarts := func(n *Node) bool {
 			return slices.ContainsFunc(l.transition.Targets, func(target *Node) bool { return target == n || c.Precedes(target, n) })
 		}
-		return restarts(reader) && (c.tangled[l.from] || c.Precedes(other, l.from) || restarts(other) && !c.Precedes(l.from, other))
+		return restarts(reader) && (c.inCycle[l.from] || c.Precedes(other, l.from) || restarts(other) && !c.Precedes(l.from, other))
 	})
 }
 

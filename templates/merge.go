@@ -23,8 +23,8 @@ func IsWholeCommit(text string) bool { return wholeCommit.MatchString(text) }
 // Target returns the branch that a node delivers to, or "".
 func (n *Node) Target() string { return cmp.Or(n.Merge, n.PullRequest) }
 
-// Deed says in words what a node that delivers does.
-func (n *Node) Deed() string { return n.Kind.spec().verb }
+// DeliveryVerb says in words what a node that delivers does.
+func (n *Node) DeliveryVerb() string { return n.Kind.spec().verb }
 
 func (c *checker) checkTarget(n *Node) {
 	if n.WaitForMerge != nil && *n.WaitForMerge == 0 {
@@ -58,7 +58,7 @@ func (c *checker) checkDelivery() {
 			c.Target = n.Target()
 		}
 		if c.Workspace == InPlace || c.Workspace == NoWorkspace {
-			c.report(n.Source.Key(string(n.Kind)), "remove workspace, so that the run works in a worktree", "a run with workspace: %s cannot %s", c.Workspace, n.Deed())
+			c.report(n.Source.Key(string(n.Kind)), "remove workspace, so that the run works in a worktree", "a run with workspace: %s cannot %s", c.Workspace, n.DeliveryVerb())
 		}
 		if !n.Kind.Rechecks() {
 			continue

@@ -60,7 +60,7 @@ type reachability struct {
 func (c *checker) checkReachable() {
 	r := &reachability{checker: c, requires: make([]*requirement, len(c.Order)), ways: make([]*big.Int, len(c.Order)), choosing: map[[2]*Node]*big.Int{}}
 	for _, n := range c.sorted {
-		if c.tangled[n] {
+		if c.inCycle[n] {
 			continue
 		}
 		r.ways[n.Index] = waysOn(n)

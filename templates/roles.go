@@ -25,7 +25,7 @@ func (Runtime) Choices() []string {
 	return []string{"agy", "claude", "codex", "gemini", "opencode", "acp", "http", "command"}
 }
 
-var makers = map[Runtime]string{"agy": "google", "claude": "anthropic", "codex": "openai", "gemini": "google"}
+var defaultProviders = map[Runtime]string{"agy": "google", "claude": "anthropic", "codex": "openai", "gemini": "google"}
 
 // Duty is a built-in role, which gives its prompt and permissions to the roles that are based on it.
 type Duty string
@@ -88,7 +88,7 @@ func (p *Project) Role(name string) *Role {
 			role.Command = base.Command
 		}
 	}
-	own := makers[role.Runtime]
+	own := defaultProviders[role.Runtime]
 	if prefix, _, found := strings.Cut(role.Model, "/"); found && role.Runtime == "opencode" {
 		own = prefix
 	}

@@ -90,7 +90,7 @@ func (c *checker) checkExpressions() {
 	}
 	base := expr.Object("name", map[string]*expr.Type{"inputs": c.inputsType(), "run": RunType, "change": ChangeType, "budget": c.loader.Project.BudgetType()})
 	for _, text := range c.Env {
-		site{checker: c, scope: base}.text(text)
+		exprSite{checker: c, scope: base}.text(text)
 	}
 	scope := base.With(map[string]*expr.Type{"nodes": nodes})
 	c.scope = scope
@@ -99,12 +99,12 @@ func (c *checker) checkExpressions() {
 	}
 	for _, entry := range c.Source.Get("outputs").Entries() {
 		c.checkName(entry.Key, "an output", validName)
-		site{checker: c, scope: scope}.value(c.Outputs[entry.Key.Text])
+		exprSite{checker: c, scope: scope}.value(c.Outputs[entry.Key.Text])
 	}
 }
 
 func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
-	before := site{checker: c, reader: n, scope: scope}
+	before := exprSite{checker: c, reader: n, scope: scope}
 	before.condition(n.If)
 	for _, condition := range n.Preconditions {
 		before.condition(condition)
@@ -148,7 +148,7 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 
 // Scope returns the names that an expression can read under a key of a node, or with no node of the workflow.
 func (w *Workflow) Scope(n *Node, key string) *expr.Type {
-	at := site{scope: cmp.Or(w.scope, expr.Object("name", nil))}
+	at := exprSite{scope: cmp.Or(w.scope, expr.Object("name", nil))}
 	if n != nil && n.ForEach != nil && !slices.Contains([]string{"if", "for_each", "transitions"}, key) {
 		at.scope = at.scope.With(map[string]*expr.Type{"item": expr.Any})
 	}
@@ -187,8 +187,8 @@ func (c *checker) checkArgument(name string, input *Input, value *Value) {
 	}
 }
 
-// site is a place where expressions stand, and what they may read there.
-type site struct {
+// exprSite is a place where expressions stand, and what they may read there.
+type exprSite struct {
 	*checker
 	scope  *expr.Type
 	reader *Node
@@ -197,26 +197,26 @@ type site struct {
 	inAction bool
 }
 
-func (s site) afterAttempt(outputs *expr.Type) site {
+func (s exprSite) afterAttempt(outputs *expr.Type) exprSite {
 	s.inAction = false
 	s.scope = s.scope.With(map[string]*expr.Type{"outputs": outputs, "exit_code": expr.Number, "attempt": expr.Number, "outcome": outcomeType})
 	return s
 }
 
-func (s site) condition(c *Condition) {
+func (s exprSite) condition(c *Condition) {
 	if c.Compile(s.File, s.scope); c != nil && c.Program != nil {
 		s.checkReads(c.Source, c.Program)
 	}
 }
 
-func (s site) text(t *Text) {
+func (s exprSite) text(t *Text) {
 	if t != nil {
 		t.Template = s.template(t.Source)
 	}
 }
 
 // prompt compiles an agent's prompt. A mistake in a prompt file is reported in that file.
-func (s site) prompt(n *Node) {
+func (s exprSite) prompt(n *Node) {
 	if n.promptFile != nil && len(n.promptFile.Problems) == 0 {
 		inFile := *s.checker
 		inFile.Workflow = &Workflow{File: n.promptFile, Nodes: s.Nodes, ancestors: s.ancestors}
@@ -225,7 +225,7 @@ func (s site) prompt(n *Node) {
 	s.text(n.Prompt)
 }
 
-func (s site) template(at *yamldoc.Node) *expr.Template {
+func (s exprSite) template(at *yamldoc.Node) *expr.Template {
 	if s.File.Full() {
 		return nil
 	}
@@ -236,7 +236,7 @@ func (s site) template(at *yamldoc.Node) *expr.Template {
 	return template
 }
 
-func (s site) value(v *Value) {
+func (s exprSite) value(v *Value) {
 	v.templates = map[*yamldoc.Node]*expr.Template{}
 	var walk func(*yamldoc.Node)
 	walk = func(n *yamldoc.Node) {
@@ -256,7 +256,7 @@ func (s site) value(v *Value) {
 // The search for a shell's script stops after this many arguments, so that a long command costs no more than its length.
 const argumentsBeforeScript = 32
 
-func (s site) command(command *Command) {
+func (s exprSite) command(command *Command) {
 	if command == nil {
 		return
 	}
@@ -286,7 +286,7 @@ func (s site) command(command *Command) {
 }
 
 // refuseSplice reports each ${{ }} in a script, with the form that keeps the value data.
-func (s site) refuseSplice(script *yamldoc.Node) {
+func (s exprSite) refuseSplice(script *yamldoc.Node) {
 	for _, rest := range strings.Split(script.Text, expr.Open)[1:] {
 		inner, _, _ := strings.Cut(rest, expr.Close)
 		source := strings.TrimSpace(inner)
@@ -303,7 +303,7 @@ func (s site) refuseSplice(script *yamldoc.Node) {
 	}
 }
 
-func (s site) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
+func (s exprSite) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 	for _, program := range programs {
 		for _, read := range program.Reads {
 			if s.loader.ReadsBudget = s.loader.ReadsBudget || read.Path[0] == "budget"; read.Path[0] != "nodes" {

@@ -13,7 +13,7 @@ func (c *checker) checkStacks() {
 			c.report(at, suggest.Hint(n.OnTopOf, IDs(c.Order)), "there is no node %q", n.OnTopOf)
 		case lower.PullRequest != n.PullRequest:
 			c.report(at, "name a node with pull_request: "+n.PullRequest, "%q opens no pull request for %s", lower.ID, n.PullRequest)
-		case lower == n || !c.tangled[n] && !c.Precedes(lower, n):
+		case lower == n || !c.inCycle[n] && !c.Precedes(lower, n):
 			c.report(at, "name a node that this one needs, however indirectly", "%q does not come before %q", lower.ID, n.ID)
 		}
 	}

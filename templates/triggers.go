@@ -161,7 +161,7 @@ func (c *checker) checkWebhook(hook *WebhookTrigger) {
 	} else {
 		checkSecretName(c.File, hook.Source.Get("secret"))
 	}
-	at := site{checker: c, scope: deliveryType}
+	at := exprSite{checker: c, scope: deliveryType}
 	at.condition(hook.If)
 	for _, value := range hook.Params {
 		at.value(value)

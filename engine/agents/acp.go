@@ -21,12 +21,12 @@ func (a acpAgent) Program() string { return a.Command[0] }
 
 func (a acpAgent) name() string { return filepath.Base(a.Program()) }
 
-// dialect returns that of a CLI that has an adapter of its own, for its sign-in and permissions. Any other gets nothing.
-func (a acpAgent) dialect() dialect {
-	if known, ok := dialects[a.name()]; ok {
+// adapter returns that of a CLI that has an adapter of its own, for its sign-in and permissions. Any other gets nothing.
+func (a acpAgent) adapter() cliAdapter {
+	if known, ok := cliAdapters[a.name()]; ok {
 		return known
 	}
-	return dialect{
+	return cliAdapter{
 		howToSignIn: "give it its key through the step's secrets",
 		signIn:      func(*setup) {},
 		confine:     func(*setup, job) error { return nil },
@@ -34,28 +34,28 @@ func (a acpAgent) dialect() dialect {
 }
 
 func (a acpAgent) Credentials(environ []string) []string {
-	return a.dialect().setup(environ, a.Settings).secrets()
+	return a.adapter().setup(environ, a.Settings).secrets()
 }
 
-func (a acpAgent) Discover(ctx context.Context, site Site) (Support, error) {
+func (a acpAgent) Discover(ctx context.Context, site Env) (Support, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	// The protocol does not oblige an agent to ask before it runs a command. These two are also given rules of their own.
 	support := Support{Tools: true, Commands: a.name() == "gemini" || a.name() == "opencode"}
-	support.SignIn = a.dialect().setup(site.Environ, a.Settings).signsInWith()
+	support.SignIn = a.adapter().setup(site.Environ, a.Settings).signsInWith()
 	result := a.converse(ctx, site, Call{}, func(_ context.Context, _ *acpClient, agent acp.InitializeResponse) (Result, error) {
 		if agent.AgentInfo != nil {
 			support.Version = agent.AgentInfo.Version
 		}
 		return Result{}, nil
 	})
-	if result.Trouble != "" {
+	if result.FailureClass != "" {
 		return Support{}, fmt.Errorf("%s does not answer as an ACP agent: %s", a.Program(), result.Reason)
 	}
 	return support, nil
 }
 
-func (a acpAgent) Run(ctx context.Context, site Site, call Call) Result {
+func (a acpAgent) Run(ctx context.Context, site Env, call Call) Result {
 	return a.converse(ctx, site, call, func(ctx context.Context, client *acpClient, _ acp.InitializeResponse) (Result, error) {
 		session, err := client.agent.NewSession(ctx, acp.NewSessionRequest{Cwd: site.Dir, McpServers: []acp.McpServer{}})
 		if err != nil {
@@ -96,10 +96,10 @@ func (a acpAgent) chooseModel(ctx context.Context, client *acpClient, session ac
 }
 
 // converse starts the agent, greets it, lets talk have its turn, and ends the agent.
-func (a acpAgent) converse(ctx context.Context, site Site, call Call, talk func(context.Context, *acpClient, acp.InitializeResponse) (Result, error)) Result {
-	setup, err := a.dialect().prepare(job{a.Settings, site, call})
+func (a acpAgent) converse(ctx context.Context, site Env, call Call, talk func(context.Context, *acpClient, acp.InitializeResponse) (Result, error)) Result {
+	setup, err := a.adapter().prepare(job{a.Settings, site, call})
 	if err != nil {
-		return Result{Trouble: Failed, Reason: err.Error()}
+		return Result{FailureClass: FailureOther, Reason: err.Error()}
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -107,7 +107,7 @@ func (a acpAgent) converse(ctx context.Context, site Site, call Call, talk func(
 	defer setup.keepRefreshed(site.Home, &progress{call: call})
 	process, err := a.start(running, site, client, setup.env(site.Home))
 	if err != nil {
-		return cutShort(ctx, a.name(), err)
+		return interrupted(ctx, a.name(), err)
 	}
 
 	var result Result
@@ -123,14 +123,14 @@ func (a acpAgent) converse(ctx context.Context, site Site, call Call, talk func(
 	switch {
 	case err == nil:
 	case ctx.Err() == nil && running.Err() != nil && retried != nil:
-		result = retried.result(a.name(), a.dialect().howToSignIn)
+		result = retried.result(a.name(), a.adapter().howToSignIn)
 	case ctx.Err() != nil, exited && process.err != nil:
-		result = cutShort(ctx, a.name(), process.err)
+		result = interrupted(ctx, a.name(), process.err)
 	case exited && !refusedByAgent(err):
-		result = crash(process.code, lastWords).result(a.name(), a.dialect().howToSignIn)
+		result = crash(process.code, lastWords).result(a.name(), a.adapter().howToSignIn)
 		result.ExitCode = &process.code
 	default:
-		result = acpComplaint(err).result(a.name(), a.dialect().howToSignIn)
+		result = acpFailure(err).result(a.name(), a.adapter().howToSignIn)
 	}
 	result.Usage = usage
 	return result
@@ -142,14 +142,14 @@ func refusedByAgent(err error) bool {
 	return errors.As(err, &failure) && failure.Code != acp.NewInternalError(nil).Code
 }
 
-func acpComplaint(err error) complaint {
+func acpFailure(err error) failureReport {
 	var failure *acp.RequestError
 	if !errors.As(err, &failure) {
-		return complaint{trouble: Failed, text: err.Error()}
+		return failureReport{class: FailureOther, text: err.Error()}
 	}
-	found := complaint{text: failure.Message + " " + textOf(failure.Data)}
+	found := failureReport{text: failure.Message + " " + textOf(failure.Data)}
 	if failure.Code == acp.NewAuthRequired(nil).Code {
-		found.trouble = SignIn
+		found.class = FailureSignIn
 	} else if failure.Code > 0 {
 		found.status = failure.Code
 	}
@@ -167,7 +167,7 @@ type acpProcess struct {
 // maxACPLine is the longest line that the library reads.
 const maxACPLine = 10 << 20
 
-func (a acpAgent) start(ctx context.Context, site Site, client *acpClient, env []string) (*acpProcess, error) {
+func (a acpAgent) start(ctx context.Context, site Env, client *acpClient, env []string) (*acpProcess, error) {
 	// With a real pipe, Exec does not have to wait for a copy of input that never ends.
 	stdin, requests, err := os.Pipe()
 	if err != nil {
@@ -177,7 +177,7 @@ func (a acpAgent) start(ctx context.Context, site Site, client *acpClient, env [
 	client.agent = acp.NewClientSideConnection(client, requests, responses)
 	client.agent.SetLogger(slog.New(slog.DiscardHandler))
 
-	stderr := client.stream(maxAnswer, func(line []byte) { a.dialect().hearStderr(client.turn, string(line)) })
+	stderr := client.stream(maxAnswer, func(line []byte) { a.adapter().handleStderr(client.turn, string(line)) })
 	stdout := &lines{limit: maxACPLine - 1, dropped: stderr.dropped, each: func(line []byte) {
 		if json.Valid(line) {
 			_, _ = fmt.Fprintf(forward, "%s\n", line)

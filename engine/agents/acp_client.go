@@ -14,7 +14,7 @@ import (
 
 // acpClient is Sluice's side of a conversation: it hears what the agent does, and answers when it asks for permission.
 type acpClient struct {
-	acpUnoffered
+	acpUnsupported
 	*turn
 	agent *acp.ClientSideConnection
 	// calls holds what is known of each tool call that has not ended, since an update names only what changed.
@@ -35,13 +35,13 @@ func (c *acpClient) useModel(model string) {
 }
 
 // close ends the reports to the caller, as the library may still deliver updates.
-func (c *acpClient) close() (usage Usage, lastWords string, retried *complaint) {
+func (c *acpClient) close() (usage Usage, lastWords string, retried *failureReport) {
 	c.Lock()
 	defer c.Unlock()
 	c.endMessage()
 	c.stopper.Stop()
 	c.call.Emit, c.call.Spent = nil, nil
-	return c.usage, c.lastWords, c.failure
+	return c.usage, c.lastStderr, c.failure
 }
 
 func (c *acpClient) SessionUpdate(_ context.Context, notification acp.SessionNotification) error {
@@ -182,54 +182,54 @@ func (c *acpClient) result(name string, response acp.PromptResponse) Result {
 	}
 	switch {
 	case response.StopReason == acp.StopReasonRefusal:
-		return complaint{trouble: Refused, text: c.said}.result(name, "")
+		return failureReport{class: FailureRefusal, text: c.said}.result(name, "")
 	case response.StopReason == acp.StopReasonCancelled && c.denied:
 		return answered(name, "", true)
 	case response.StopReason != acp.StopReasonEndTurn:
-		return complaint{trouble: Failed, text: "it stopped with " + string(response.StopReason)}.result(name, "")
+		return failureReport{class: FailureOther, text: "it stopped with " + string(response.StopReason)}.result(name, "")
 	case name == "agy" && agyQuotaAnswer.MatchString(c.said):
-		return complaint{trouble: Quota, text: c.said}.result(name, "")
+		return failureReport{class: FailureQuota, text: c.said}.result(name, "")
 	}
 	return answered(name, c.said, c.denied)
 }
 
-// acpUnoffered refuses what Sluice does not offer. An agent uses its own tools, inside the sandbox; these would run outside it.
-type acpUnoffered struct{}
+// acpUnsupported refuses what Sluice does not offer. An agent uses its own tools, inside the sandbox; these would run outside it.
+type acpUnsupported struct{}
 
-var errUnoffered = acp.NewMethodNotFound("not offered")
+var errUnsupported = acp.NewMethodNotFound("not offered")
 
-func (acpUnoffered) CompleteElicitation(context.Context, acp.CompleteElicitationNotification) error {
-	return errUnoffered
+func (acpUnsupported) CompleteElicitation(context.Context, acp.CompleteElicitationNotification) error {
+	return errUnsupported
 }
 
-func (acpUnoffered) CreateElicitation(context.Context, acp.CreateElicitationRequest) (acp.CreateElicitationResponse, error) {
-	return acp.CreateElicitationResponse{}, errUnoffered
+func (acpUnsupported) CreateElicitation(context.Context, acp.CreateElicitationRequest) (acp.CreateElicitationResponse, error) {
+	return acp.CreateElicitationResponse{}, errUnsupported
 }
 
-func (acpUnoffered) ReadTextFile(context.Context, acp.ReadTextFileRequest) (acp.ReadTextFileResponse, error) {
-	return acp.ReadTextFileResponse{}, errUnoffered
+func (acpUnsupported) ReadTextFile(context.Context, acp.ReadTextFileRequest) (acp.ReadTextFileResponse, error) {
+	return acp.ReadTextFileResponse{}, errUnsupported
 }
 
-func (acpUnoffered) WriteTextFile(context.Context, acp.WriteTextFileRequest) (acp.WriteTextFileResponse, error) {
-	return acp.WriteTextFileResponse{}, errUnoffered
+func (acpUnsupported) WriteTextFile(context.Context, acp.WriteTextFileRequest) (acp.WriteTextFileResponse, error) {
+	return acp.WriteTextFileResponse{}, errUnsupported
 }
 
-func (acpUnoffered) CreateTerminal(context.Context, acp.CreateTerminalRequest) (acp.CreateTerminalResponse, error) {
-	return acp.CreateTerminalResponse{}, errUnoffered
+func (acpUnsupported) CreateTerminal(context.Context, acp.CreateTerminalRequest) (acp.CreateTerminalResponse, error) {
+	return acp.CreateTerminalResponse{}, errUnsupported
 }
 
-func (acpUnoffered) KillTerminal(context.Context, acp.KillTerminalRequest) (acp.KillTerminalResponse, error) {
-	return acp.KillTerminalResponse{}, errUnoffered
+func (acpUnsupported) KillTerminal(context.Context, acp.KillTerminalRequest) (acp.KillTerminalResponse, error) {
+	return acp.KillTerminalResponse{}, errUnsupported
 }
 
-func (acpUnoffered) TerminalOutput(context.Context, acp.TerminalOutputRequest) (acp.TerminalOutputResponse, error) {
-	return acp.TerminalOutputResponse{}, errUnoffered
+func (acpUnsupported) TerminalOutput(context.Context, acp.TerminalOutputRequest) (acp.TerminalOutputResponse, error) {
+	return acp.TerminalOutputResponse{}, errUnsupported
 }
 
-func (acpUnoffered) ReleaseTerminal(context.Context, acp.ReleaseTerminalRequest) (acp.ReleaseTerminalResponse, error) {
-	return acp.ReleaseTerminalResponse{}, errUnoffered
+func (acpUnsupported) ReleaseTerminal(context.Context, acp.ReleaseTerminalRequest) (acp.ReleaseTerminalResponse, error) {
+	return acp.ReleaseTerminalResponse{}, errUnsupported
 }
 
-func (acpUnoffered) WaitForTerminalExit(context.Context, acp.WaitForTerminalExitRequest) (acp.WaitForTerminalExitResponse, error) {
-	return acp.WaitForTerminalExitResponse{}, errUnoffered
+func (acpUnsupported) WaitForTerminalExit(context.Context, acp.WaitForTerminalExitRequest) (acp.WaitForTerminalExitResponse, error) {
+	return acp.WaitForTerminalExitResponse{}, errUnsupported
 }

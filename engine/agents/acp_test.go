@@ -131,15 +131,15 @@ func TestACPTroubles(t *testing.T) {
 		program, says string
 		stop          acp.StopReason
 		err           error
-		want          Trouble
+		want          FailureClass
 	}{
-		{err: acp.NewAuthRequired(nil), want: SignIn},
-		{err: acp.NewRequestError(429, "Later", nil), want: Quota},
-		{err: acp.NewInternalError("broken"), want: Failed},
-		{stop: acp.StopReasonRefusal, want: Refused},
-		{stop: acp.StopReasonMaxTokens, says: "Half", want: Failed},
-		{stop: acp.StopReasonEndTurn, want: Failed},
-		{stop: acp.StopReasonEndTurn, program: "agy", says: "Individual quota reached. Resets in 2h.", want: Quota},
+		{err: acp.NewAuthRequired(nil), want: FailureSignIn},
+		{err: acp.NewRequestError(429, "Later", nil), want: FailureQuota},
+		{err: acp.NewInternalError("broken"), want: FailureOther},
+		{stop: acp.StopReasonRefusal, want: FailureRefusal},
+		{stop: acp.StopReasonMaxTokens, says: "Half", want: FailureOther},
+		{stop: acp.StopReasonEndTurn, want: FailureOther},
+		{stop: acp.StopReasonEndTurn, program: "agy", says: "Individual quota reached. Resets in 2h.", want: FailureQuota},
 	} {
 		site := newSite(t)
 		site.play(func(ctx context.Context, a *playedAgent) (acp.PromptResponse, error) {
@@ -158,13 +158,13 @@ func TestACPIsStopped(t *testing.T) {
 		<-ctx.Done()
 		return endTurn, ctx.Err()
 	})
-	wantTrouble(t, site.runUntil(ctx, acpSettings, Call{}), Failed, "was stopped")
+	wantTrouble(t, site.runUntil(ctx, acpSettings, Call{}), FailureOther, "was stopped")
 }
 
 func TestACPProgramsThatAreNoAgents(t *testing.T) {
 	site := newSite(t)
-	wantTrouble(t, site.run(Settings{Runtime: "acp", Command: []string{"sh", "-c", "echo unknown flag >&2; exit 2"}}, Call{}), Failed, "exit code 2, unknown flag")
-	wantTrouble(t, site.run(Settings{Runtime: "acp", Command: []string{"no-such-agent"}}, Call{}), Failed, "could not start")
+	wantTrouble(t, site.run(Settings{Runtime: "acp", Command: []string{"sh", "-c", "echo unknown flag >&2; exit 2"}}, Call{}), FailureOther, "exit code 2, unknown flag")
+	wantTrouble(t, site.run(Settings{Runtime: "acp", Command: []string{"no-such-agent"}}, Call{}), FailureOther, "could not start")
 }
 
 func TestACPGivesAKnownCLIItsSignIn(t *testing.T) {
@@ -173,7 +173,7 @@ func TestACPGivesAKnownCLIItsSignIn(t *testing.T) {
 		site.Environ = append(site.Environ, "GEMINI_API_KEY=a-long-key")
 		agent := site.play(nil)
 		runtime := site.runtime(Settings{Runtime: "acp", Command: []string{program}})
-		support, err := runtime.Discover(t.Context(), site.Site)
+		support, err := runtime.Discover(t.Context(), site.Env)
 		if err != nil || support.Version != "1.2.3" || support.Commands != known {
 			t.Errorf("%s: got %+v, %v", program, support, err)
 		}

@@ -12,9 +12,9 @@ import (
 // Runtime is one way of reaching an agent. A call is cancelled through its context.
 type Runtime interface {
 	// Discover finds out what the installed version supports. It calls no model.
-	Discover(ctx context.Context, site Site) (Support, error)
+	Discover(ctx context.Context, site Env) (Support, error)
 	// Run gives the agent one prompt, streams what it does, and returns how it ended.
-	Run(ctx context.Context, site Site, call Call) Result
+	Run(ctx context.Context, site Env, call Call) Result
 	// Credentials returns the values that prove who the user is to this runtime, so that they can be masked.
 	Credentials(environ []string) []string
 	// Program returns the name or path of what Run starts, or "".
@@ -31,8 +31,8 @@ type Settings struct {
 	URL, Key string
 }
 
-// Site is where a runtime works.
-type Site struct {
+// Env is where a runtime works.
+type Env struct {
 	// Environ is Sluice's whole environment. The adapter takes its own variables from it, and finds the user's sign-in by its HOME.
 	Environ []string
 	// Dir is the workspace. Home is the HOME that the process gets, and Scratch a folder for other files; both last for one attempt.
@@ -60,7 +60,7 @@ type Support struct {
 	// Schema says that it takes the schema of the answer, and Cost that it reports dollars as well as tokens.
 	Schema bool `json:"schema"`
 	Cost   bool `json:"cost"`
-	// SignIn names the variable or file that it would sign in with, if one was found.
+	// FailureSignIn names the variable or file that it would sign in with, if one was found.
 	SignIn string `json:"sign_in,omitempty"`
 }
 
@@ -102,25 +102,25 @@ type Event struct {
 	Failed bool   `json:"failed,omitempty"`
 }
 
-// Trouble is why a call gave no answer.
-type Trouble string
+// FailureClass is why a call gave no answer.
+type FailureClass string
 
 // The kinds of trouble.
 const (
-	SignIn   Trouble = "sign_in"
-	Quota    Trouble = "quota"
-	TimedOut Trouble = "timeout"
-	// Refused is the model's refusal, or a turn that ended without an answer because its tools were denied.
-	Refused    Trouble = "refusal"
-	OverBudget Trouble = "budget"
-	Failed     Trouble = "failure"
+	FailureSignIn  FailureClass = "sign_in"
+	FailureQuota   FailureClass = "quota"
+	FailureTimeout FailureClass = "timeout"
+	// FailureRefusal is the model's refusal, or a turn that ended without an answer because its tools were denied.
+	FailureRefusal FailureClass = "refusal"
+	FailureBudget  FailureClass = "budget"
+	FailureOther   FailureClass = "failure"
 )
 
 // Result is how a call ended. It has an answer, or trouble with a reason.
 type Result struct {
-	Answer  string
-	Trouble Trouble
-	Reason  string
+	Answer       string
+	FailureClass FailureClass
+	Reason       string
 	// RetryAfter is when a used-up quota returns, if the runtime says.
 	RetryAfter time.Duration
 	// ExitCode is set if a process ran to its end.

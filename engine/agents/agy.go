@@ -11,7 +11,7 @@ import (
 )
 
 // agy is Google's Antigravity CLI. It follows the documented protocol, and has never met the program.
-var agy = dialect{
+var agy = cliAdapter{
 	support:     Support{Tools: true, Commands: true, Schema: true},
 	help:        []string{"--help"},
 	flags:       []string{"--input-format", "--output-format", "--disable-slash-commands", "--add-dir", "--print-timeout", "--json-schema", "--mode"},
@@ -56,7 +56,7 @@ func agyRepositoryCode(dir string) string {
 }
 
 func agyConfine(s *setup, job job) error {
-	if err := job.refuseUnbound("agy", agyRepositoryCode(job.Dir)); err != nil {
+	if err := job.refuseRepositoryCode("agy", agyRepositoryCode(job.Dir)); err != nil {
 		return err
 	}
 	// Its defaults differ between versions, so every rule is given. A denial wins over an allowance.
@@ -192,7 +192,7 @@ func agyEnded(t *turn, result agyResult) {
 	t.denied = len(result.Denied) > 0
 	switch {
 	case result.FinishedReason == "print_timeout":
-		t.fail(complaint{trouble: TimedOut, text: "its own --print-timeout"})
+		t.fail(failureReport{class: FailureTimeout, text: "its own --print-timeout"})
 	case result.Status == "SUCCESS" && result.FinishedReason == "":
 		t.succeed(cmp.Or(textOf(result.Structured), result.Response))
 	case t.failure != nil:
@@ -200,7 +200,7 @@ func agyEnded(t *turn, result agyResult) {
 	case t.denied && result.Status != "ERROR":
 		t.succeed("")
 	default:
-		t.fail(complaint{text: cmp.Or(textOf(result.Error), "it ended as "+cmp.Or(result.FinishedReason, result.Status))})
+		t.fail(failureReport{text: cmp.Or(textOf(result.Error), "it ended as "+cmp.Or(result.FinishedReason, result.Status))})
 	}
 }
 
@@ -214,12 +214,12 @@ func agyReadStderr(t *turn, line string) {
 		Code   int `json:"error_code"`
 	}
 	if payload, found := strings.CutPrefix(line, "AGY_ERROR:"); found && t.decode([]byte(payload), &report) {
-		t.failure = &complaint{status: report.Code, text: cmp.Or(report.Short, report.Status)}
+		t.failure = &failureReport{status: report.Code, text: cmp.Or(report.Short, report.Status)}
 		if report.Status == "RESOURCE_EXHAUSTED" {
-			t.failure.trouble = Quota
+			t.failure.class = FailureQuota
 		}
 	} else if t.usage.Requests == 0 && agySignedOut.MatchString(line) {
 		// It would wait a minute for a browser.
-		t.stopIn(0, complaint{trouble: SignIn, text: "it is signed out"})
+		t.stopIn(0, failureReport{class: FailureSignIn, text: "it is signed out"})
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // claude is Claude Code.
-var claude = dialect{
+var claude = cliAdapter{
 	support:     Support{Tools: true, Commands: true, Schema: true, Cost: true},
 	help:        []string{"--help"},
 	flags:       []string{"--output-format", "--permission-mode", "--tools", "--allowedTools", "--setting-sources", "--strict-mcp-config", "--disable-slash-commands", "--json-schema", "--max-budget-usd"},
@@ -135,7 +135,7 @@ func claudeRead(t *turn, line []byte) {
 	case event.Subtype == "init":
 		t.usage.Model = cmp.Or(event.Model, t.usage.Model)
 	case event.Subtype == "api_retry":
-		failure := complaint{status: event.ErrorStatus, text: fmt.Sprintf("status %d, %s", event.ErrorStatus, event.Error)}
+		failure := failureReport{status: event.ErrorStatus, text: fmt.Sprintf("status %d, %s", event.ErrorStatus, event.Error)}
 		t.notice("A request failed, and will be tried again: " + failure.text)
 		// A short delay is the CLI's own choice, and says nothing of the quota.
 		if delay := duration(event.RetryDelay, time.Millisecond); delay > 5*time.Second {
@@ -194,11 +194,11 @@ func claudeEnded(t *turn, event claudeEvent) {
 	text := cmp.Or(event.Result, strings.Join(event.Errors, "; "))
 	switch {
 	case event.StopReason == "refusal":
-		t.fail(complaint{trouble: Refused, text: text})
+		t.fail(failureReport{class: FailureRefusal, text: text})
 	case event.Subtype == "error_max_budget_usd":
-		t.fail(complaint{trouble: OverBudget, text: text})
+		t.fail(failureReport{class: FailureBudget, text: text})
 	case event.IsError || event.Subtype != "success":
-		t.fail(complaint{status: event.Status, text: cmp.Or(text, event.Subtype)})
+		t.fail(failureReport{status: event.Status, text: cmp.Or(text, event.Subtype)})
 	default:
 		t.succeed(cmp.Or(textOf(event.Structured), event.Result))
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// dialect is what sets one coding agent's command line apart from the others.
-type dialect struct {
+// cliAdapter is what sets one coding agent's command line apart from the others.
+type cliAdapter struct {
 	// support is what it offers, given that the output of help names all of flags.
 	support     Support
 	help, flags []string
@@ -32,16 +32,16 @@ type dialect struct {
 // job is one call, with where and how it is made.
 type job struct {
 	Settings
-	Site
+	Env
 	Call
 }
 
 // anyCommand says that the agent's shell is not limited at all.
 func (c Call) anyCommand() bool { return c.Commands == nil && !c.ReadOnly }
 
-// refuseUnbound is for code in the repository that a CLI would run with no way to turn it off, if path names any.
+// refuseRepositoryCode is for code in the repository that a CLI would run with no way to turn it off, if path names any.
 // It is let through only where it gains nothing that the role lacks.
-func (j job) refuseUnbound(runtime, path string) error {
+func (j job) refuseRepositoryCode(runtime, path string) error {
 	if path == "" || j.Commands == nil && (!j.ReadOnly || j.Sandboxed) {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (j job) refuseUnbound(runtime, path string) error {
 }
 
 // prepare fills the site's home. The caller ends with keepRefreshed.
-func (d dialect) prepare(job job) (*setup, error) {
+func (d cliAdapter) prepare(job job) (*setup, error) {
 	setup := d.setup(job.Environ, job.Settings)
 	if err := d.confine(setup, job); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (d dialect) prepare(job job) (*setup, error) {
 	return setup, setup.install(job.Home)
 }
 
-func (d dialect) setup(environ []string, settings Settings) *setup {
+func (d cliAdapter) setup(environ []string, settings Settings) *setup {
 	setup := newSetup(environ, settings)
 	d.signIn(setup)
 	return setup
@@ -67,7 +67,7 @@ func (d dialect) setup(environ []string, settings Settings) *setup {
 // cli is a coding agent that takes a prompt on standard input and prints events as lines of JSON.
 type cli struct {
 	Settings
-	dialect
+	cliAdapter
 }
 
 func (c cli) Program() string { return c.commandLine()[0] }
@@ -85,7 +85,7 @@ const probeTimeout = time.Minute
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.+-]*`)
 
-func (c cli) Discover(ctx context.Context, site Site) (Support, error) {
+func (c cli) Discover(ctx context.Context, site Env) (Support, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	setup := c.setup(site.Environ, c.Settings)
@@ -124,11 +124,11 @@ func (c cli) Discover(ctx context.Context, site Site) (Support, error) {
 	return support, nil
 }
 
-func (c cli) Run(ctx context.Context, site Site, call Call) Result {
+func (c cli) Run(ctx context.Context, site Env, call Call) Result {
 	job := job{c.Settings, site, call}
 	setup, err := c.prepare(job)
 	if err != nil {
-		return Result{Trouble: Failed, Reason: err.Error()}
+		return Result{FailureClass: FailureOther, Reason: err.Error()}
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
@@ -136,7 +136,7 @@ func (c cli) Run(ctx context.Context, site Site, call Call) Result {
 	defer turn.stopper.Stop()
 	defer setup.keepRefreshed(site.Home, &turn.progress)
 	stdout := turn.stream(maxEvent, func(line []byte) { c.read(turn, line) })
-	stderr := turn.stream(maxAnswer, func(line []byte) { c.hearStderr(turn, string(line)) })
+	stderr := turn.stream(maxAnswer, func(line []byte) { c.handleStderr(turn, string(line)) })
 	arguments, stdin := c.start(setup, job)
 	code, err := site.Exec(running, Process{Args: c.commandLine(arguments...), Env: setup.env(site.Home), Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr})
 	stoppedHere := running.Err() != nil && ctx.Err() == nil
@@ -158,7 +158,7 @@ func (c cli) Run(ctx context.Context, site Site, call Call) Result {
 	case stoppedHere:
 		result = turn.result(c.Runtime, c.howToSignIn, 0)
 	default:
-		result = cutShort(ctx, c.Runtime, err)
+		result = interrupted(ctx, c.Runtime, err)
 	}
 	result.Usage = turn.usage
 	return result

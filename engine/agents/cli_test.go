@@ -59,7 +59,7 @@ func TestTranscripts(t *testing.T) {
 	cases := map[string]struct {
 		exit          int
 		answer, story string
-		trouble       Trouble
+		trouble       FailureClass
 		reason        string
 		retryAfter    time.Duration
 		tokens        *Tokens
@@ -70,40 +70,40 @@ func TestTranscripts(t *testing.T) {
 		"claude-structured": {answer: compact, tokens: requests(1, 100), usd: new(0.000808)},
 		"claude-badschema":  {answer: "This is not JSON.", tokens: requests(2, 100), usd: new(0.001616)},
 		"claude-resume":     {answer: wrote, tokens: requests(3, 100), usd: new(0.002424)},
-		"claude-budget":     {exit: 1, trouble: OverBudget, reason: "$0.002", tokens: requests(3, 100), usd: new(0.002424)},
-		"claude-401":        {exit: 1, trouble: SignIn, reason: "ANTHROPIC_API_KEY", usd: new(0.0)},
-		"claude-429":        {exit: 1, trouble: Quota, reason: "Rate limit exceeded", usd: new(0.0)},
+		"claude-budget":     {exit: 1, trouble: FailureBudget, reason: "$0.002", tokens: requests(3, 100), usd: new(0.002424)},
+		"claude-401":        {exit: 1, trouble: FailureSignIn, reason: "ANTHROPIC_API_KEY", usd: new(0.0)},
+		"claude-429":        {exit: 1, trouble: FailureQuota, reason: "Rate limit exceeded", usd: new(0.0)},
 
 		"codex-success":    {answer: wrote, tokens: requests(2, 60), story: "shell: /bin/bash -lc 'echo hello > hello.txt'\nshell done\n" + wrote},
 		"codex-denied":     {answer: wrote, tokens: requests(2, 60)},
 		"codex-structured": {answer: spaced, tokens: requests(1, 60)},
 		"codex-badschema":  {answer: "This is not JSON.", tokens: requests(1, 60)},
 		"codex-resume":     {answer: wrote, tokens: requests(3, 60)},
-		"codex-401":        {exit: 1, trouble: SignIn, reason: "codex login"},
-		"codex-429":        {exit: 1, trouble: Quota, reason: "Too Many Requests"},
+		"codex-401":        {exit: 1, trouble: FailureSignIn, reason: "codex login"},
+		"codex-429":        {exit: 1, trouble: FailureQuota, reason: "Too Many Requests"},
 
 		"gemini-success":    {answer: wrote, tokens: requests(2, 60), story: "write_file: /workspace/hello.txt\nwrite_file done\n" + wrote},
 		"gemini-denied":     {answer: wrote, tokens: requests(2, 60), story: "write_file: /workspace/hello.txt\nwrite_file failed\n" + wrote},
 		"gemini-structured": {answer: spaced, tokens: requests(1, 60)},
 		"gemini-resume":     {answer: wrote, tokens: requests(1, 60)},
-		"gemini-401":        {exit: 145, trouble: SignIn, reason: "GEMINI_API_KEY", tokens: &Tokens{}},
-		"gemini-429":        {exit: 173, trouble: Quota, reason: "Rate limit exceeded", tokens: &Tokens{}},
+		"gemini-401":        {exit: 145, trouble: FailureSignIn, reason: "GEMINI_API_KEY", tokens: &Tokens{}},
+		"gemini-429":        {exit: 173, trouble: FailureQuota, reason: "Rate limit exceeded", tokens: &Tokens{}},
 
 		"opencode-success":    {answer: wrote, tokens: requests(2, 60), story: "write: /workspace/hello.txt\nwrite done\n" + wrote},
 		"opencode-denied":     {answer: wrote, tokens: requests(2, 60), story: "write: /workspace/hello.txt\nwrite failed\n" + wrote},
 		"opencode-structured": {answer: spaced, tokens: requests(1, 60)},
 		"opencode-resume":     {answer: wrote, tokens: requests(1, 60)},
-		"opencode-401":        {exit: 1, trouble: SignIn, reason: "opencode auth login"},
-		"opencode-429":        {exit: 1, trouble: Quota, reason: "Rate limit exceeded", retryAfter: time.Second},
+		"opencode-401":        {exit: 1, trouble: FailureSignIn, reason: "opencode auth login"},
+		"opencode-429":        {exit: 1, trouble: FailureQuota, reason: "Rate limit exceeded", retryAfter: time.Second},
 
 		"agy-success":    {answer: wrote, tokens: requests(2, 60), story: "I will write it.\nwrite_to_file: /workspace/hello.txt\nwrite_to_file done\n" + wrote},
 		"agy-structured": {answer: compact, tokens: requests(1, 60)},
-		"agy-empty":      {trouble: Failed, reason: "without an answer", tokens: requests(1, 60)},
-		"agy-denied":     {trouble: Refused, reason: "a tool was denied", tokens: requests(1, 60), story: "write_to_file: /workspace/hello.txt\nwrite_to_file failed"},
-		"agy-canceled":   {trouble: Failed, reason: "CANCELED", tokens: requests(1, 60)},
-		"agy-timeout":    {trouble: TimedOut, reason: "raise the step's timeout", tokens: requests(1, 60)},
-		"agy-401":        {exit: 3, trouble: SignIn, reason: "GEMINI_API_KEY"},
-		"agy-429":        {exit: 3, trouble: Quota, reason: "RESOURCE_EXHAUSTED", retryAfter: 4*time.Hour + 53*time.Minute + 54*time.Second},
+		"agy-empty":      {trouble: FailureOther, reason: "without an answer", tokens: requests(1, 60)},
+		"agy-denied":     {trouble: FailureRefusal, reason: "a tool was denied", tokens: requests(1, 60), story: "write_to_file: /workspace/hello.txt\nwrite_to_file failed"},
+		"agy-canceled":   {trouble: FailureOther, reason: "CANCELED", tokens: requests(1, 60)},
+		"agy-timeout":    {trouble: FailureTimeout, reason: "raise the step's timeout", tokens: requests(1, 60)},
+		"agy-401":        {exit: 3, trouble: FailureSignIn, reason: "GEMINI_API_KEY"},
+		"agy-429":        {exit: 3, trouble: FailureQuota, reason: "RESOURCE_EXHAUSTED", retryAfter: 4*time.Hour + 53*time.Minute + 54*time.Second},
 	}
 	if paths, _ := filepath.Glob("testdata/*/*.jsonl"); len(paths) != len(cases) {
 		t.Errorf("there are %d transcripts, and %d cases", len(paths), len(cases))
@@ -133,7 +133,7 @@ func TestTranscripts(t *testing.T) {
 }
 
 func forEachDialect(t *testing.T, test func(t *testing.T, site *testSite, settings Settings, success string)) {
-	for runtime := range dialects {
+	for runtime := range cliAdapters {
 		t.Run(runtime, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { test(t, newSite(t), Settings{Runtime: runtime}, transcript(t, runtime+"-success")) })
 		})
@@ -147,21 +147,21 @@ func withoutLastLine(text string) string {
 func TestExitZeroWithoutTheFinalEventIsNoSuccess(t *testing.T) {
 	forEachDialect(t, func(t *testing.T, site *testSite, settings Settings, success string) {
 		site.replay(withoutLastLine(success), 0)
-		wantTrouble(t, site.run(settings, Call{}), Failed, "without its final event")
+		wantTrouble(t, site.run(settings, Call{}), FailureOther, "without its final event")
 	})
 }
 
 func TestAnEmptyAnswerIsNoSuccess(t *testing.T) {
 	forEachDialect(t, func(t *testing.T, site *testSite, settings Settings, success string) {
 		site.replay(strings.ReplaceAll(success, "Wrote hello.txt.", " "), 0)
-		wantTrouble(t, site.run(settings, Call{}), Failed, "without an answer")
+		wantTrouble(t, site.run(settings, Call{}), FailureOther, "without an answer")
 	})
 }
 
 func TestACrashQuotesStandardError(t *testing.T) {
 	forEachDialect(t, func(t *testing.T, site *testSite, settings Settings, _ string) {
 		site.replay("stderr: \x1b[31mno such model\x1b[0m\nstderr:     at main (cli.js:1)\n", 2)
-		wantTrouble(t, site.run(settings, Call{}), Failed, "(exit code 2, no such model)")
+		wantTrouble(t, site.run(settings, Call{}), FailureOther, "(exit code 2, no such model)")
 	})
 }
 
@@ -180,7 +180,7 @@ func TestATimeoutKeepsWhatWasSpent(t *testing.T) {
 	forEachDialect(t, func(t *testing.T, site *testSite, settings Settings, success string) {
 		site.replay(withoutLastLine(success), staysOpen)
 		result := site.run(settings, Call{})
-		wantTrouble(t, result, TimedOut, "")
+		wantTrouble(t, result, FailureTimeout, "")
 		// The other two count only at the end.
 		streamsUsage := settings.Runtime != "codex" && settings.Runtime != "gemini"
 		if (result.Usage.Tokens != nil) != streamsUsage || (len(site.spent) > 0) != streamsUsage || result.ExitCode != nil {
@@ -217,17 +217,17 @@ func TestHopelessRetriesAreCutShort(t *testing.T) {
 	)
 	for name, want := range map[string]struct {
 		runtime, transcript string
-		trouble             Trouble
+		trouble             FailureClass
 		took, retryAfter    time.Duration
 	}{
-		"a key that stays wrong":        {"claude", strings.Repeat(retry(401, 500), 3), SignIn, 0, 0},
-		"a long wait":                   {"claude", retry(429, 600_000), Quota, 0, 10 * time.Minute},
-		"a short wait, with work done":  {"claude", claudeWorks + retry(429, 30_000), TimedOut, 90 * time.Second, 0},
-		"an overloaded server":          {"claude", strings.Repeat(retry(529, 500), 5), TimedOut, 90 * time.Second, 0},
-		"an unannounced wait":           {"codex", codexRetry, Quota, 20 * time.Second, 0},
-		"an unannounced wait that ends": {"codex", codexRetry + `{"type":"item.started","item":{"type":"reasoning"}}` + "\n", TimedOut, 90 * time.Second, 0},
-		"a wait that is only logged":    {"opencode", opencodeRetry, Quota, 0, 125 * time.Minute},
-		"a browser to sign in with":     {"agy", "stderr: Authentication required. Please visit the URL to log in:\n", SignIn, 0, 0},
+		"a key that stays wrong":        {"claude", strings.Repeat(retry(401, 500), 3), FailureSignIn, 0, 0},
+		"a long wait":                   {"claude", retry(429, 600_000), FailureQuota, 0, 10 * time.Minute},
+		"a short wait, with work done":  {"claude", claudeWorks + retry(429, 30_000), FailureTimeout, 90 * time.Second, 0},
+		"an overloaded server":          {"claude", strings.Repeat(retry(529, 500), 5), FailureTimeout, 90 * time.Second, 0},
+		"an unannounced wait":           {"codex", codexRetry, FailureQuota, 20 * time.Second, 0},
+		"an unannounced wait that ends": {"codex", codexRetry + `{"type":"item.started","item":{"type":"reasoning"}}` + "\n", FailureTimeout, 90 * time.Second, 0},
+		"a wait that is only logged":    {"opencode", opencodeRetry, FailureQuota, 0, 125 * time.Minute},
+		"a browser to sign in with":     {"agy", "stderr: Authentication required. Please visit the URL to log in:\n", FailureSignIn, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -253,7 +253,7 @@ func TestClaudeSaysWhenItsQuotaReturnsAndWhenItRefuses(t *testing.T) {
 			t.Errorf("got %+v", result)
 		}
 		site.replay(strings.Replace(transcript(t, "claude-success"), `"end_turn"`, `"refusal"`, 1), 0)
-		wantTrouble(t, site.run(Settings{Runtime: "claude"}, Call{}), Refused, "change the prompt")
+		wantTrouble(t, site.run(Settings{Runtime: "claude"}, Call{}), FailureRefusal, "change the prompt")
 	})
 }
 
@@ -292,11 +292,11 @@ func TestRepositoryCodeThatCannotBeTurnedOffStopsALimitedRole(t *testing.T) {
 		writeFiles(t, site.Dir, map[string]string{name: `{"plugins": ["./x.js"]}`, ".git": "", "project/main.go": ""})
 		site.Dir = filepath.Join(site.Dir, "project")
 		site.replay(transcript(t, runtime+"-success"), 0)
-		wantTrouble(t, site.run(settings, Call{ReadOnly: true}), Failed, strings.TrimSuffix(name, "/x.js"))
+		wantTrouble(t, site.run(settings, Call{ReadOnly: true}), FailureOther, strings.TrimSuffix(name, "/x.js"))
 		wantAnswer(t, site.run(settings, Call{}), "Wrote hello.txt.")
 		site.Sandboxed = true
 		wantAnswer(t, site.run(settings, Call{ReadOnly: true}), "Wrote hello.txt.")
-		wantTrouble(t, site.run(settings, Call{Commands: []string{"go test"}}), Failed, "whatever this role may do")
+		wantTrouble(t, site.run(settings, Call{Commands: []string{"go test"}}), FailureOther, "whatever this role may do")
 	}
 }
 
@@ -326,7 +326,7 @@ func TestDiscover(t *testing.T) {
 	site := newSite(t)
 	site.Environ = append(site.Environ, "CODEX_API_KEY=key")
 	discover := func(script string) (Support, error) {
-		return site.runtime(Settings{Runtime: "codex", Command: []string{"sh", "-c", script, "codex"}}).Discover(t.Context(), site.Site)
+		return site.runtime(Settings{Runtime: "codex", Command: []string{"sh", "-c", script, "codex"}}).Discover(t.Context(), site.Env)
 	}
 	const version = `[ $1 = --version ] && exec echo codex-cli 1.2.3; `
 	if support, err := discover(version + "echo " + strings.Join(codex.flags, ", ")); err != nil || support != (Support{Version: "1.2.3", Tools: true, Schema: true, SignIn: "CODEX_API_KEY"}) {
@@ -341,7 +341,7 @@ func TestDiscover(t *testing.T) {
 		}
 	}
 	missing := site.runtime(Settings{Runtime: "agy", Command: []string{"no-such-agent"}})
-	if _, err := missing.Discover(t.Context(), site.Site); err == nil || !strings.Contains(err.Error(), "install it") {
+	if _, err := missing.Discover(t.Context(), site.Env); err == nil || !strings.Contains(err.Error(), "install it") {
 		t.Errorf("got %v", err)
 	}
 }

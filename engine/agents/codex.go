@@ -14,7 +14,7 @@ import (
 )
 
 // codex is OpenAI's Codex CLI. It does everything through a shell, reading included, so no list of commands can hold it.
-var codex = dialect{
+var codex = cliAdapter{
 	support:     Support{Tools: true, Schema: true},
 	help:        []string{"exec", "--help"},
 	flags:       []string{"--json", "--sandbox", "--output-schema", "--skip-git-repo-check", "--ignore-rules"},
@@ -154,9 +154,9 @@ func codexRead(t *turn, line []byte) {
 	case "error":
 		// Only turn.failed is final.
 		t.notice(event.Message)
-		t.retryingUnannounced(complaint{text: event.Message})
+		t.retryingUnannounced(failureReport{text: event.Message})
 	case "turn.failed":
-		t.fail(complaint{text: event.Error.Message})
+		t.fail(failureReport{text: event.Error.Message})
 	case "turn.completed":
 		if event.Usage != nil {
 			t.usage.Tokens = nil

@@ -23,13 +23,13 @@ func (c command) Program() string { return c.Command[0] }
 
 func (command) Credentials([]string) []string { return nil }
 
-func (command) Discover(context.Context, Site) (Support, error) { return Support{Tools: true}, nil }
+func (command) Discover(context.Context, Env) (Support, error) { return Support{Tools: true}, nil }
 
-func (c command) Run(ctx context.Context, site Site, call Call) Result {
+func (c command) Run(ctx context.Context, site Env, call Call) Result {
 	const name = "the agent's command"
 	usageFile := filepath.Join(site.Scratch, UsageFile)
 	if err := os.RemoveAll(usageFile); err != nil {
-		return cutShort(ctx, name, err)
+		return interrupted(ctx, name, err)
 	}
 	env := []string{"SLUICE_USAGE=" + usageFile, "SLUICE_READ_ONLY=" + strconv.FormatBool(call.ReadOnly)}
 	if c.Model != "" {
@@ -60,15 +60,15 @@ func (c command) Run(ctx context.Context, site Site, call Call) Result {
 	case stdout.overflowed:
 		result = answerTooLong(name)
 	case err != nil:
-		result = cutShort(ctx, name, err)
+		result = interrupted(ctx, name, err)
 	case code == exitQuota:
-		result = complaint{trouble: Quota, text: lastNotice, retryAfter: retryAfter}.result(name, "")
+		result = failureReport{class: FailureQuota, text: lastNotice, retryAfter: retryAfter}.result(name, "")
 	case code == exitSignIn:
-		result = complaint{trouble: SignIn, text: lastNotice}.result(name, "give it its key through the step's secrets")
+		result = failureReport{class: FailureSignIn, text: lastNotice}.result(name, "give it its key through the step's secrets")
 	case code != 0:
-		result = complaint{trouble: Failed, text: exitText(code, lastNotice)}.result(name, "")
+		result = failureReport{class: FailureOther, text: exitText(code, lastNotice)}.result(name, "")
 	case usageErr != nil:
-		result = Result{Trouble: Failed, Reason: usageErr.Error()}
+		result = Result{FailureClass: FailureOther, Reason: usageErr.Error()}
 	default:
 		result = Result{Answer: stdout.text()}
 	}

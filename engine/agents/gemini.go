@@ -9,7 +9,7 @@ import (
 )
 
 // gemini is Google's Gemini CLI.
-var gemini = dialect{
+var gemini = cliAdapter{
 	support:     Support{Tools: true, Commands: true},
 	help:        []string{"--help"},
 	flags:       []string{"--output-format", "--approval-mode", "--policy"},
@@ -126,7 +126,7 @@ func geminiRead(t *turn, line []byte) {
 		t.denied = t.denied || event.Error.Type == "policy_violation" || event.Error.Type == "tool_not_registered"
 		t.endTool(event.ToolID, cmp.Or(event.Output, event.Error.Message), event.Status != "success")
 	case "error":
-		t.lastWords = event.Message
+		t.lastStderr = event.Message
 		t.notice(event.Message)
 	case "result":
 		geminiEnded(t, event)
@@ -147,7 +147,7 @@ func geminiEnded(t *turn, event geminiEvent) {
 	if event.Status == "success" {
 		t.succeed(t.said)
 	} else {
-		t.fail(complaint{text: event.Error.Message})
+		t.fail(failureReport{text: event.Error.Message})
 	}
 }
 
@@ -157,7 +157,7 @@ func geminiExplainExit(t *turn, code int) {
 	status := code + 256
 	switch {
 	case code == notSignedIn:
-		t.fail(complaint{trouble: SignIn})
+		t.fail(failureReport{class: FailureSignIn})
 	case t.failure != nil && status >= http.StatusBadRequest:
 		t.failure.status = status
 	}

@@ -37,14 +37,14 @@ func (e endpoint) Credentials([]string) []string {
 	return []string{e.Key}
 }
 
-func (e endpoint) Discover(context.Context, Site) (Support, error) {
+func (e endpoint) Discover(context.Context, Env) (Support, error) {
 	if e.Key == "" {
 		return Support{}, nil
 	}
 	return Support{SignIn: "api_key"}, nil
 }
 
-func (e endpoint) Run(ctx context.Context, _ Site, call Call) Result {
+func (e endpoint) Run(ctx context.Context, _ Env, call Call) Result {
 	name := e.address.Host
 	var body []byte
 	response, err := e.post(ctx, call.Prompt)
@@ -54,13 +54,13 @@ func (e endpoint) Run(ctx context.Context, _ Site, call Call) Result {
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return cutShort(ctx, name, err)
+		return interrupted(ctx, name, err)
 	case err != nil:
-		return Result{Trouble: Failed, Reason: fmt.Sprintf("%s did not answer (%v): check the role's url, and that the server runs", name, cmp.Or(errors.Unwrap(err), err))}
+		return Result{FailureClass: FailureOther, Reason: fmt.Sprintf("%s did not answer (%v): check the role's url, and that the server runs", name, cmp.Or(errors.Unwrap(err), err))}
 	case len(body) > maxEvent:
 		return answerTooLong(name)
 	case response.StatusCode/100 == 3:
-		return Result{Trouble: Failed, Reason: name + " answered with a redirect, which is not followed: set the role's url to the final address"}
+		return Result{FailureClass: FailureOther, Reason: name + " answered with a redirect, which is not followed: set the role's url to the final address"}
 	}
 
 	var reply completion
@@ -68,13 +68,13 @@ func (e endpoint) Run(ctx context.Context, _ Site, call Call) Result {
 	var result Result
 	switch {
 	case response.StatusCode != http.StatusOK || reply.Error.Message != "":
-		result = complaint{
+		result = failureReport{
 			status:     response.StatusCode,
 			text:       cmp.Or(reply.Error.Message, response.Status),
 			retryAfter: retryAfterHeader(response.Header.Get("Retry-After")),
 		}.result(name, "set the role's api_key to a secret that holds a valid key")
 	case unreadable || len(reply.Choices) == 0:
-		result = Result{Trouble: Failed, Reason: name + " did not answer with a chat completion: check the role's url"}
+		result = Result{FailureClass: FailureOther, Reason: name + " did not answer with a chat completion: check the role's url"}
 	default:
 		result = reply.result(name)
 		(&progress{call: call}).say(reply.Choices[0].Message.Content)
@@ -121,9 +121,9 @@ type completion struct {
 func (c completion) result(name string) Result {
 	switch choice := c.Choices[0]; {
 	case choice.Message.Refusal != "", choice.FinishReason == "content_filter":
-		return complaint{trouble: Refused, text: choice.Message.Refusal}.result(name, "")
+		return failureReport{class: FailureRefusal, text: choice.Message.Refusal}.result(name, "")
 	case choice.FinishReason == "length":
-		return Result{Trouble: Failed, Reason: name + " cut the answer off at the model's limit: ask for a shorter one"}
+		return Result{FailureClass: FailureOther, Reason: name + " cut the answer off at the model's limit: ask for a shorter one"}
 	default:
 		return answered(name, choice.Message.Content, false)
 	}

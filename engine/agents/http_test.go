@@ -39,18 +39,18 @@ func TestHTTPTroubles(t *testing.T) {
 	for _, c := range []struct {
 		status  int
 		body    string
-		trouble Trouble
+		trouble FailureClass
 		reason  string
 	}{
-		{401, `{"error": {"message": "Wrong."}}`, SignIn, "(Wrong): set the role's api_key"},
-		{429, "", Quota, "429"},
-		{500, "<html>", Failed, "500"},
-		{307, "", Failed, "redirect"},
-		{200, "<html>", Failed, "not answer with a chat completion"},
-		{200, `{"choices": [{"message": {"content": null}}]}`, Failed, "without an answer"},
-		{200, `{"choices": [{"message": {"refusal": "No."}}]}`, Refused, "(No)"},
-		{200, `{"choices": [{"message": {"content": "Half"}, "finish_reason": "length"}]}`, Failed, "cut the answer off"},
-		{200, strings.Repeat(" ", maxEvent+1), Failed, "more than 1 MB"},
+		{401, `{"error": {"message": "Wrong."}}`, FailureSignIn, "(Wrong): set the role's api_key"},
+		{429, "", FailureQuota, "429"},
+		{500, "<html>", FailureOther, "500"},
+		{307, "", FailureOther, "redirect"},
+		{200, "<html>", FailureOther, "not answer with a chat completion"},
+		{200, `{"choices": [{"message": {"content": null}}]}`, FailureOther, "without an answer"},
+		{200, `{"choices": [{"message": {"refusal": "No."}}]}`, FailureRefusal, "(No)"},
+		{200, `{"choices": [{"message": {"content": "Half"}, "finish_reason": "length"}]}`, FailureOther, "cut the answer off"},
+		{200, strings.Repeat(" ", maxEvent+1), FailureOther, "more than 1 MB"},
 	} {
 		url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", elsewhere)
@@ -59,7 +59,7 @@ func TestHTTPTroubles(t *testing.T) {
 			fmt.Fprint(w, c.body)
 		})
 		result := newSite(t).run(Settings{Runtime: "http", URL: url, Key: "key"}, Call{})
-		if wantTrouble(t, result, c.trouble, c.reason); (result.RetryAfter == 2*time.Minute) != (c.trouble == Quota) || result.Usage.Tokens != nil {
+		if wantTrouble(t, result, c.trouble, c.reason); (result.RetryAfter == 2*time.Minute) != (c.trouble == FailureQuota) || result.Usage.Tokens != nil {
 			t.Errorf("got %+v", result)
 		}
 	}

@@ -147,7 +147,7 @@ func TestInstalledIsDiscovered(t *testing.T) {
 	forEachCLI(t, true, func(t *testing.T, cli installedCLI) {
 		site, model := cli.signIn(t)
 		runtime := site.runtime(cli.Settings)
-		support, err := runtime.Discover(t.Context(), site.Site)
+		support, err := runtime.Discover(t.Context(), site.Env)
 		if err != nil || support.Version == "" || support.SignIn == "" || len(model.Requests()) > 0 {
 			t.Errorf("got %+v, %v after %d requests", support, err, len(model.Requests()))
 		}
@@ -223,7 +223,7 @@ func TestInstalledRunsAReadingRolesCommands(t *testing.T) {
 		site, _ := cli.signIn(t, scripted.Scene{Tools: tools, Answer: "Read."})
 		writeFiles(t, site.Dir, map[string]string{"notes.txt": ""})
 		call := Call{Prompt: "Review it.", ReadOnly: true}
-		if dialects[cli.Runtime].support.Commands {
+		if cliAdapters[cli.Runtime].support.Commands {
 			call.Commands = []string{"git hash-object"}
 		}
 		wantAnswer(t, site.run(cli.Settings, call), "Read.")
@@ -241,7 +241,7 @@ func TestInstalledGivesAStructuredAnswerTwice(t *testing.T) {
 		site, model := cli.signIn(t, scripted.Scene{When: "Repair it.", Answer: answer}, scripted.Scene{Answer: "No JSON."})
 		wantAnswer(t, site.run(cli.Settings, Call{Prompt: "Review it.", ReadOnly: true, Schema: []byte(schema)}), "No JSON.")
 		wantAnswer(t, site.run(cli.Settings, Call{Prompt: "Repair it.", ReadOnly: true, Schema: []byte(schema)}), answer)
-		if sent := strings.Contains(model.Requests()[0], "needs-more-work"); sent != dialects[cli.Runtime].support.Schema {
+		if sent := strings.Contains(model.Requests()[0], "needs-more-work"); sent != cliAdapters[cli.Runtime].support.Schema {
 			t.Errorf("the schema reached the model: %t", sent)
 		}
 	})
@@ -279,7 +279,7 @@ func TestInstalledKeepsToItsCommands(t *testing.T) {
 		site, _ := cli.signIn(t, scripted.Scene{Tools: tools, Answer: "Tried."})
 		result := site.run(cli.Settings, Call{Prompt: "Build it.", Commands: []string{"touch allowed"}})
 		if cli.Runtime == "codex" {
-			wantTrouble(t, result, Failed, "cannot be held to a list of commands")
+			wantTrouble(t, result, FailureOther, "cannot be held to a list of commands")
 			return
 		}
 		wantAnswer(t, result, "Tried.")
@@ -290,7 +290,7 @@ func TestInstalledKeepsToItsCommands(t *testing.T) {
 }
 
 func TestInstalledTellsTroublesApartQuickly(t *testing.T) {
-	for status, trouble := range map[int]Trouble{401: SignIn, 429: Quota, 400: Failed} {
+	for status, trouble := range map[int]FailureClass{401: FailureSignIn, 429: FailureQuota, 400: FailureOther} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			forEachCLI(t, true, func(t *testing.T, cli installedCLI) {
 				site, _ := cli.signIn(t, scripted.Scene{Status: status})
@@ -310,7 +310,7 @@ func TestInstalledDoesNotSitOutALongQuota(t *testing.T) {
 	forEachCLI(t, false, func(t *testing.T, cli installedCLI) {
 		site, _ := cli.signIn(t, scripted.Scene{Status: 429, RetryAfter: 3600})
 		result := site.run(cli.Settings, Call{Prompt: "Build it."})
-		wantTrouble(t, result, Quota, "")
+		wantTrouble(t, result, FailureQuota, "")
 	})
 }
 
@@ -320,7 +320,7 @@ func TestInstalledSaysThatNobodyIsSignedIn(t *testing.T) {
 			t.Parallel()
 			site := newSite(t)
 			site.path = installed + ":" + site.path
-			wantTrouble(t, site.run(Settings{Runtime: runtime}, Call{Prompt: "Build it."}), SignIn, "_API_KEY")
+			wantTrouble(t, site.run(Settings{Runtime: runtime}, Call{Prompt: "Build it."}), FailureSignIn, "_API_KEY")
 		})
 	}
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // opencode is OpenCode, which reaches many providers.
-var opencode = dialect{
+var opencode = cliAdapter{
 	support:     Support{Tools: true, Commands: true, Cost: true},
 	help:        []string{"run", "--help"},
 	flags:       []string{"--format", "--title", "--pure"},
@@ -114,7 +114,7 @@ func opencodePassKeys(s *setup, provider string) {
 }
 
 func opencodeConfine(s *setup, job job) error {
-	if err := job.refuseUnbound("opencode", opencodePlugins(job.Dir)); err != nil {
+	if err := job.refuseRepositoryCode("opencode", opencodePlugins(job.Dir)); err != nil {
 		return err
 	}
 	permission := document{"edit": "allow", "bash": opencodeShellRules(job.Call), "question": "deny", "doom_loop": "deny", "external_directory": "deny"}
@@ -216,9 +216,9 @@ func opencodeRead(t *turn, line []byte) {
 		opencodeStepped(t, part)
 	case "error":
 		data := event.Error.Data
-		failure := complaint{status: data.StatusCode, text: cmp.Or(data.Message, event.Error.Name), retryAfter: retryAfterHeader(data.ResponseHeaders["retry-after"])}
+		failure := failureReport{status: data.StatusCode, text: cmp.Or(data.Message, event.Error.Name), retryAfter: retryAfterHeader(data.ResponseHeaders["retry-after"])}
 		if event.Error.Name == "ProviderAuthError" {
-			failure.trouble = SignIn
+			failure.class = FailureSignIn
 		}
 		t.fail(failure)
 	}
@@ -228,7 +228,7 @@ var opencodeStreamError = regexp.MustCompile(`message="stream error".* error\.er
 
 func opencodeReadLog(t *turn, line string) {
 	if match := opencodeStreamError.FindStringSubmatch(line); match != nil && !t.over {
-		t.retryingUnannounced(complaint{text: match[1]})
+		t.retryingUnannounced(failureReport{text: match[1]})
 	}
 }
 
@@ -250,8 +250,8 @@ func opencodeStepped(t *turn, part opencodePart) {
 	case "stop":
 		t.succeed(t.said)
 	case "content-filter":
-		t.fail(complaint{trouble: Refused, text: "the provider's content filter"})
+		t.fail(failureReport{class: FailureRefusal, text: "the provider's content filter"})
 	case "length":
-		t.fail(complaint{trouble: Failed, text: "the answer was cut off at the model's limit"})
+		t.fail(failureReport{class: FailureOther, text: "the answer was cut off at the model's limit"})
 	}
 }

@@ -8,11 +8,11 @@ import (
 // Names lists the runtimes.
 var Names = []string{"agy", "claude", "codex", "gemini", "opencode", "acp", "command", "http"}
 
-var dialects = map[string]dialect{"agy": agy, "claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
+var cliAdapters = map[string]cliAdapter{"agy": agy, "claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
 
 // New returns the runtime that the settings describe.
 func New(settings Settings) (Runtime, error) {
-	if dialect, ok := dialects[settings.Runtime]; ok {
+	if dialect, ok := cliAdapters[settings.Runtime]; ok {
 		return cli{settings, dialect}, nil
 	}
 	if len(settings.Command) == 0 && (settings.Runtime == "acp" || settings.Runtime == "command") {

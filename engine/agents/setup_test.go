@@ -74,7 +74,7 @@ func TestMalformedSettingsAreNamedButNotQuoted(t *testing.T) {
 	writeFiles(t, site.userHome, map[string]string{".codex/config.toml": "key = unquoted-secret"})
 	site.replay("", 0)
 	result := site.run(Settings{Runtime: "codex"}, Call{})
-	if wantTrouble(t, result, Failed, "config.toml is not well formed"); strings.Contains(result.Reason, "unquoted") {
+	if wantTrouble(t, result, FailureOther, "config.toml is not well formed"); strings.Contains(result.Reason, "unquoted") {
 		t.Error(result.Reason)
 	}
 }
@@ -141,7 +141,7 @@ func TestWhatAnAgentLeavesInItsHomeLeadsNowhere(t *testing.T) {
 				return 1, leave(site.Home, outside)
 			}
 			for range 2 {
-				wantTrouble(t, site.run(Settings{Runtime: "codex"}, Call{}), Failed, "exit code 1")
+				wantTrouble(t, site.run(Settings{Runtime: "codex"}, Call{}), FailureOther, "exit code 1")
 			}
 			if !maps.Equal(readFiles(t, site.userHome), user) || !maps.Equal(readFiles(t, outside), other) {
 				t.Errorf("got %q and %q", readFiles(t, site.userHome), readFiles(t, outside))
@@ -158,7 +158,7 @@ func TestNothingIsWrittenThroughALinkInTheHome(t *testing.T) {
 		t.Fatal(err)
 	}
 	site.replay("", 0)
-	wantTrouble(t, site.run(Settings{Runtime: "opencode"}, Call{}), Failed, "home cannot be prepared")
+	wantTrouble(t, site.run(Settings{Runtime: "opencode"}, Call{}), FailureOther, "home cannot be prepared")
 	if files := readFiles(t, site.userHome); !maps.Equal(files, user) {
 		t.Errorf("the user has %q", files)
 	}

@@ -16,7 +16,7 @@ import (
 
 // testSite is a site whose user and processes have nothing of the machine's environment.
 type testSite struct {
-	Site
+	Env
 	t        *testing.T
 	userHome string
 	path     string
@@ -26,7 +26,7 @@ type testSite struct {
 
 func newSite(t *testing.T) *testSite {
 	s := &testSite{t: t, userHome: t.TempDir(), path: "/usr/bin:/bin"}
-	s.Site = Site{Environ: []string{"HOME=" + s.userHome}, Dir: t.TempDir(), Home: t.TempDir(), Scratch: t.TempDir(), Exec: s.execute}
+	s.Env = Env{Environ: []string{"HOME=" + s.userHome}, Dir: t.TempDir(), Home: t.TempDir(), Scratch: t.TempDir(), Exec: s.execute}
 	return s
 }
 
@@ -83,7 +83,7 @@ func (s *testSite) runUntil(ctx context.Context, settings Settings, call Call) R
 		s.events = append(s.events, event)
 	}
 	call.Spent = func(usage Usage) { s.spent = append(s.spent, usage) }
-	return s.runtime(settings).Run(ctx, s.Site, call)
+	return s.runtime(settings).Run(ctx, s.Env, call)
 }
 
 // story lists the events other than notices, one to a line.
@@ -138,15 +138,15 @@ func readFiles(t *testing.T, folder string) map[string]string {
 
 func wantAnswer(t *testing.T, result Result, answer string) {
 	t.Helper()
-	if result.Trouble != "" || result.Answer != answer {
-		t.Fatalf("got the answer %.200q and trouble %q (%s), want the answer %q", result.Answer, result.Trouble, result.Reason, answer)
+	if result.FailureClass != "" || result.Answer != answer {
+		t.Fatalf("got the answer %.200q and trouble %q (%s), want the answer %q", result.Answer, result.FailureClass, result.Reason, answer)
 	}
 }
 
-func wantTrouble(t *testing.T, result Result, trouble Trouble, reason string) {
+func wantTrouble(t *testing.T, result Result, trouble FailureClass, reason string) {
 	t.Helper()
-	if result.Trouble != trouble || !strings.Contains(result.Reason, reason) || result.Answer != "" {
-		t.Fatalf("got the answer %.200q and trouble %q (%s), want %q with %q", result.Answer, result.Trouble, result.Reason, trouble, reason)
+	if result.FailureClass != trouble || !strings.Contains(result.Reason, reason) || result.Answer != "" {
+		t.Fatalf("got the answer %.200q and trouble %q (%s), want %q with %q", result.Answer, result.FailureClass, result.Reason, trouble, reason)
 	}
 }
 

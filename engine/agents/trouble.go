@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-// complaint is a failure as a runtime or its provider put it.
-type complaint struct {
-	// trouble is set where the runtime itself says which it is, and status where it gives the HTTP status.
-	trouble    Trouble
+// failureReport is a failure as a runtime or its provider put it.
+type failureReport struct {
+	// class is set where the runtime itself says which it is, and status where it gives the HTTP status.
+	class      FailureClass
 	status     int
 	text       string
 	retryAfter time.Duration
@@ -29,48 +29,48 @@ var (
 	delayPart    = regexp.MustCompile(`([\d.]+) ?(ms|milli|[dhms])`)
 )
 
-func (c complaint) kind() Trouble {
+func (c failureReport) classify() FailureClass {
 	if match := statusInText.FindStringSubmatch(c.text); c.status == 0 && match != nil {
 		c.status, _ = strconv.Atoi(match[1])
 	}
 	switch {
-	case c.trouble != "":
-		return c.trouble
+	case c.class != "":
+		return c.class
 	case c.status == http.StatusUnauthorized:
-		return SignIn
+		return FailureSignIn
 	case c.status == http.StatusTooManyRequests, c.status == http.StatusPaymentRequired:
-		return Quota
+		return FailureQuota
 	case c.status == http.StatusRequestTimeout, c.status == http.StatusGatewayTimeout:
-		return TimedOut
+		return FailureTimeout
 	case c.status >= http.StatusInternalServerError:
-		return Failed
+		return FailureOther
 	case quotaWords.MatchString(c.text):
-		return Quota
+		return FailureQuota
 	case c.status == http.StatusForbidden, signInWords.MatchString(c.text):
-		return SignIn
+		return FailureSignIn
 	case refusalWords.MatchString(c.text):
-		return Refused
+		return FailureRefusal
 	}
-	return Failed
+	return FailureOther
 }
 
 // result words the complaint for the user of a runtime. howToSignIn completes "…could not sign in: ".
-func (c complaint) result(runtime, howToSignIn string) Result {
-	result := Result{Trouble: c.kind()}
+func (c failureReport) result(runtime, howToSignIn string) Result {
+	result := Result{FailureClass: c.classify()}
 	var format string
-	switch result.Trouble {
-	case SignIn:
+	switch result.FailureClass {
+	case FailureSignIn:
 		format = "%s could not sign in%s: " + strings.ReplaceAll(howToSignIn, "%", "%%")
-	case Quota:
+	case FailureQuota:
 		format = "%s has used up its quota%s: wait for it to return, or choose another model or provider"
 		if result.RetryAfter = c.retryAfter; c.retryAfter <= 0 {
 			result.RetryAfter = delayIn(c.text)
 		}
-	case TimedOut:
+	case FailureTimeout:
 		format = "%s ran out of time%s: raise the step's timeout, or give it less to do"
-	case Refused:
+	case FailureRefusal:
 		format = "%s refused to answer%s: change the prompt, or what the role may do"
-	case OverBudget:
+	case FailureBudget:
 		format = "%s stopped at the end of its budget%s: raise the budget to go on"
 	default:
 		format = "%s failed%s: see the step's log"
@@ -84,8 +84,8 @@ func (c complaint) result(runtime, howToSignIn string) Result {
 }
 
 // crash is the complaint of a process that failed with nothing but its last words to say why.
-func crash(code int, lastWords string) complaint {
-	return complaint{text: exitText(code, lastWords), trouble: complaint{text: lastWords}.kind()}
+func crash(code int, lastWords string) failureReport {
+	return failureReport{text: exitText(code, lastWords), class: failureReport{text: lastWords}.classify()}
 }
 
 func exitText(code int, lastWords string) string {
@@ -137,19 +137,19 @@ func duration(count float64, unit time.Duration) time.Duration {
 	return 0
 }
 
-// cutShort is the result of a call whose context ended, or whose process or request could not start.
-func cutShort(ctx context.Context, runtime string, err error) Result {
+// interrupted is the result of a call whose context ended, or whose process or request could not start.
+func interrupted(ctx context.Context, runtime string, err error) Result {
 	switch {
 	case errors.Is(context.Cause(ctx), context.DeadlineExceeded), errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return complaint{trouble: TimedOut}.result(runtime, "")
+		return failureReport{class: FailureTimeout}.result(runtime, "")
 	case ctx.Err() != nil:
-		return Result{Trouble: Failed, Reason: runtime + " was stopped before it answered"}
+		return Result{FailureClass: FailureOther, Reason: runtime + " was stopped before it answered"}
 	}
-	return Result{Trouble: Failed, Reason: fmt.Sprintf("%s could not start (%v): run sluice doctor", runtime, err)}
+	return Result{FailureClass: FailureOther, Reason: fmt.Sprintf("%s could not start (%v): run sluice doctor", runtime, err)}
 }
 
 func answerTooLong(runtime string) Result {
-	return Result{Trouble: Failed, Reason: runtime + " gave an answer of more than 1 MB: have it put long output in a file"}
+	return Result{FailureClass: FailureOther, Reason: runtime + " gave an answer of more than 1 MB: have it put long output in a file"}
 }
 
 // answered is the result of a turn that ended well, which still has to hold an answer.
@@ -160,7 +160,7 @@ func answered(runtime, answer string, toolsDenied bool) Result {
 	case answer != "":
 		return Result{Answer: answer}
 	case toolsDenied:
-		return complaint{trouble: Refused, text: "it stopped when a tool was denied"}.result(runtime, "")
+		return failureReport{class: FailureRefusal, text: "it stopped when a tool was denied"}.result(runtime, "")
 	}
-	return complaint{trouble: Failed, text: "it ended without an answer"}.result(runtime, "")
+	return failureReport{class: FailureOther, text: "it ended without an answer"}.result(runtime, "")
 }

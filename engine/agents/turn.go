@@ -17,7 +17,7 @@ type turn struct {
 	// over says that the last event was a final one, which left an answer or a failure.
 	over    bool
 	answer  string
-	failure *complaint
+	failure *failureReport
 	denied  bool
 	// stopper ends the process when it has nothing more to give.
 	stopper *time.Timer
@@ -28,7 +28,7 @@ type turn struct {
 	// tools names the calls that have no result yet, by their id.
 	tools       map[string]string
 	lastRequest string
-	lastWords   string
+	lastStderr  string
 }
 
 // exitGrace is how long a CLI may stay after its final event. Some never leave.
@@ -66,13 +66,13 @@ func (t *turn) succeed(answer string) {
 	t.stopper.Reset(exitGrace)
 }
 
-func (t *turn) fail(failure complaint) {
+func (t *turn) fail(failure failureReport) {
 	t.over, t.failure = true, &failure
 	t.stopper.Reset(exitGrace)
 }
 
 // stopIn ends the process with this failure, unless the model replies before then.
-func (t *turn) stopIn(delay time.Duration, failure complaint) {
+func (t *turn) stopIn(delay time.Duration, failure failureReport) {
 	t.failure = &failure
 	t.stopper.Reset(delay)
 }
@@ -89,12 +89,12 @@ func (t *turn) endTool(id, output string, failed bool) {
 
 // retrying hears that the CLI will repeat a request, and gives up where that would only hold the step for minutes.
 // The first tries are let through: a token may be refreshed, and a limit per minute passes.
-func (t *turn) retrying(failure complaint) {
+func (t *turn) retrying(failure failureReport) {
 	patience := 5 * time.Second
 	if t.worked {
 		patience = time.Minute // Stopping now would throw work away.
 	}
-	if kind := failure.kind(); kind != SignIn && kind != Quota {
+	if kind := failure.classify(); kind != FailureSignIn && kind != FailureQuota {
 		return
 	}
 	if t.retries++; t.retries >= 3 || failure.retryAfter > patience {
@@ -103,8 +103,8 @@ func (t *turn) retrying(failure complaint) {
 }
 
 // retryingUnannounced is retrying for a CLI that does not say how long it will wait, which may be hours.
-func (t *turn) retryingUnannounced(failure complaint) {
-	if failure.kind() != Quota {
+func (t *turn) retryingUnannounced(failure failureReport) {
+	if failure.classify() != FailureQuota {
 		return
 	}
 	silence := 20 * time.Second
@@ -118,11 +118,11 @@ func (t *turn) retryingUnannounced(failure complaint) {
 
 var stackFrame = regexp.MustCompile(`^\s+at |^\W*$`)
 
-func (d dialect) hearStderr(t *turn, line string) {
+func (d cliAdapter) handleStderr(t *turn, line string) {
 	if line = ansi.Strip(line); stackFrame.MatchString(line) {
 		return
 	}
-	t.lastWords = line
+	t.lastStderr = line
 	t.notice(line)
 	if d.readStderr != nil {
 		d.readStderr(t, line)
@@ -133,16 +133,16 @@ func (t *turn) result(runtime, howToSignIn string, exitCode int) Result {
 	failure := t.failure
 	switch {
 	case failure != nil:
-		failure.text = cmp.Or(failure.text, t.lastWords)
+		failure.text = cmp.Or(failure.text, t.lastStderr)
 		failure.retryAfter = max(failure.retryAfter, t.quotaReturns)
 	case exitCode != 0:
-		failure = new(crash(exitCode, t.lastWords))
+		failure = new(crash(exitCode, t.lastStderr))
 	case t.over:
 		return answered(runtime, t.answer, t.denied)
 	case t.denied:
 		return answered(runtime, "", true)
 	default:
-		failure = &complaint{trouble: Failed, text: "it stopped without its final event"}
+		failure = &failureReport{class: FailureOther, text: "it stopped without its final event"}
 	}
 	return failure.result(runtime, howToSignIn)
 }

@@ -16,16 +16,16 @@ const UsageFile = "usage.json"
 
 // The most that one call is believed to have spent. Sums of more could overflow.
 const (
-	MostUSD    = 1_000_000
-	MostTokens = 1 << 40
+	MaxPlausibleUSD    = 1_000_000
+	MaxPlausibleTokens = 1 << 40
 )
 
-// Believable leaves out, as unknown, an amount that no call can have spent.
-func (u Usage) Believable() Usage {
-	if u.USD != nil && !(*u.USD >= 0 && *u.USD <= MostUSD) {
+// Plausible leaves out, as unknown, an amount that no call can have spent.
+func (u Usage) Plausible() Usage {
+	if u.USD != nil && !(*u.USD >= 0 && *u.USD <= MaxPlausibleUSD) {
 		u.USD = nil
 	}
-	if t := u.Tokens; t != nil && (min(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted) < 0 || max(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted) > MostTokens) {
+	if t := u.Tokens; t != nil && (min(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted) < 0 || max(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted) > MaxPlausibleTokens) {
 		u.Tokens = nil
 	}
 	return u
@@ -66,8 +66,8 @@ func (r *usageReport) parse(data []byte) error {
 		return errors.New("it is not a JSON object")
 	case r.USD != nil && *r.USD < 0, r.RetryAfter < 0:
 		return errors.New("it holds a negative number")
-	case r.USD != nil && *r.USD > MostUSD:
-		return fmt.Errorf("usd is more than the limit of %d", MostUSD)
+	case r.USD != nil && *r.USD > MaxPlausibleUSD:
+		return fmt.Errorf("usd is more than the limit of %d", MaxPlausibleUSD)
 	case r.Total != nil && r.tokens().Unsorted < 0:
 		return errors.New("tokens is less than input_tokens and output_tokens together")
 	}

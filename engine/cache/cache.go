@@ -69,8 +69,8 @@ func (s Store) Restore(id string, workspace *os.Root, paths []string) (found boo
 	return false, err
 }
 
-// Maker is the run that wrote an archive.
-type Maker struct{ Run, Workflow string }
+// Producer is the run that wrote an archive.
+type Producer struct{ Run, Workflow string }
 
 // Private is what no archive may hold, since any run can read it.
 type Private struct {
@@ -79,7 +79,7 @@ type Private struct {
 }
 
 // Save archives paths of a workspace, and removes the archives that were used longest ago to make room.
-func (s Store) Save(id string, workspace *os.Root, paths []string, private Private, maker Maker) (bytes int64, err error) {
+func (s Store) Save(id string, workspace *os.Root, paths []string, private Private, maker Producer) (bytes int64, err error) {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return 0, err
 	}
@@ -129,18 +129,18 @@ func (s Store) Archives() (all []Archive) {
 	return all
 }
 
-// Maker is zero for an archive that is damaged.
-func (a Archive) Maker() Maker {
+// Producer is zero for an archive that is damaged.
+func (a Archive) Producer() Producer {
 	file, err := os.Open(a.Path)
 	if err != nil {
-		return Maker{}
+		return Producer{}
 	}
 	defer file.Close()
 	header, err := tar.NewReader(file).Next()
 	if err != nil {
-		return Maker{}
+		return Producer{}
 	}
-	return Maker{header.PAXRecords["SLUICE.run"], header.PAXRecords["SLUICE.workflow"]}
+	return Producer{header.PAXRecords["SLUICE.run"], header.PAXRecords["SLUICE.workflow"]}
 }
 
 func (s Store) trim() (err error) {

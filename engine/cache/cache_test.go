@@ -32,12 +32,12 @@ func TestFilesComeBackAsTheyWere(t *testing.T) {
 	then := time.Unix(1e9, 123)
 	must(0, errors.Join(from.MkdirAll("web/deps/.bin", 0o755), from.WriteFile("web/deps/tool é", []byte("text"), 0o555), from.Chtimes("web/deps/tool é", then, then),
 		from.Symlink("../tool é", "web/deps/.bin/tool"), from.Symlink("../../lib", "web/deps/own")))
-	must(shelf.Save("id", from, paths, Private{}, Maker{"run", "ci"}))
+	must(shelf.Save("id", from, paths, Private{}, Producer{"run", "ci"}))
 	if !must(shelf.Restore("id", to, paths)) || must(shelf.Restore("other", workspace(t), paths)) {
 		t.Fatal("the wrong archive was found")
 	}
 	info := must(to.Stat("web/deps/.bin/tool"))
-	got := fmt.Sprintln(string(must(to.ReadFile("web/deps/.bin/tool"))), info.Mode()&0o700, info.ModTime().Equal(then), must(to.Readlink("web/deps/own")), shelf.Archives()[0].Maker())
+	got := fmt.Sprintln(string(must(to.ReadFile("web/deps/.bin/tool"))), info.Mode()&0o700, info.ModTime().Equal(then), must(to.Readlink("web/deps/own")), shelf.Archives()[0].Producer())
 	if want := "text -r-x------ true ../../lib {run ci}\n"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -78,7 +78,7 @@ func TestNoArchiveLeadsOutOfItsPaths(t *testing.T) {
 func TestAPathBeyondALinkIsLeftAlone(t *testing.T) {
 	shelf, root, paths := Store(t.TempDir()), workspace(t), []string{"web/deps"}
 	must(0, errors.Join(root.MkdirAll("src/deps", 0o700), root.Symlink("src", "web")))
-	_, saving := shelf.Save("id", root, paths, Private{}, Maker{})
+	_, saving := shelf.Save("id", root, paths, Private{}, Producer{})
 	_, restoring := shelf.Restore("id", root, paths)
 	if got := fmt.Sprint(saving, restoring); strings.Count(got, "web is not a plain folder") != 2 {
 		t.Error(got)
@@ -89,11 +89,11 @@ func TestTheArchiveUsedLongestAgoMakesRoom(t *testing.T) {
 	shelf, root, paths := Store(t.TempDir()), workspace(t), []string{"deps"}
 	must(0, root.WriteFile("deps", nil, 0o600))
 	for i := range MaxArchives {
-		must(shelf.Save(fmt.Sprint(i), root, paths, Private{}, Maker{}))
+		must(shelf.Save(fmt.Sprint(i), root, paths, Private{}, Producer{}))
 		must(0, os.Chtimes(shelf.file(fmt.Sprint(i)), time.Time{}, time.Unix(int64(i+1), 0)))
 	}
 	must(shelf.Restore("0", workspace(t), paths))
-	must(shelf.Save("new", root, paths, Private{}, Maker{}))
+	must(shelf.Save("new", root, paths, Private{}, Producer{}))
 	if len(shelf.Archives()) != MaxArchives || !shelf.Has("0") || shelf.Has("1") {
 		t.Errorf("left: %v", shelf.Archives())
 	}

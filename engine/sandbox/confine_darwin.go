@@ -15,7 +15,7 @@ func Check(bool) error { return errNoLandlock }
 func Describe() string { return "" }
 
 // Confine has a command enter the sandbox as it starts. A time to start by is not kept here.
-func (b *Box) Confine(*exec.Cmd, time.Time) error {
+func (b *Sandbox) Confine(*exec.Cmd, time.Time) error {
 	if b == nil {
 		return nil
 	}

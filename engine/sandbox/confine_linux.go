@@ -42,9 +42,9 @@ var abi = sync.OnceValue(func() int {
 	return int(version)
 })
 
-var canFreeze = sync.OnceValue(func() error {
+var checkReadOnlyMounts = sync.OnceValue(func() error {
 	cmd := &exec.Cmd{}
-	err := (&Box{frozen: []string{"/usr"}}).Confine(cmd, time.Time{})
+	err := (&Sandbox{readOnlyMounts: []string{"/usr"}}).Confine(cmd, time.Time{})
 	if err == nil {
 		defer cmd.ExtraFiles[0].Close()
 		defer cmd.ExtraFiles[1].Close()
@@ -60,8 +60,8 @@ func Check(inPlace bool) error {
 		return errors.New("the sandbox needs an amd64 or arm64 processor")
 	case abi() < abiTruncate:
 		return errors.New("the sandbox needs Linux 6.2 or later, with Landlock turned on")
-	case inPlace && canFreeze() != nil:
-		return fmt.Errorf("a sandbox in the checkout itself needs user namespaces: %w", canFreeze())
+	case inPlace && checkReadOnlyMounts() != nil:
+		return fmt.Errorf("a sandbox in the checkout itself needs user namespaces: %w", checkReadOnlyMounts())
 	default:
 		return nil
 	}
@@ -81,7 +81,7 @@ func Describe() string {
 
 // Confine has a command enter the sandbox as it starts. The caller closes its ExtraFiles once it has.
 // With startBy, the process itself gives up if that time has come, however long its parent was held up. A nil Box does only that.
-func (b *Box) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
+func (b *Sandbox) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 	var orders []byte
 	order := func(kind byte, texts ...string) {
 		for _, text := range texts {
@@ -101,14 +101,14 @@ func (b *Box) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 	}
 	var rulesets []func() (*os.File, error)
 	if b != nil {
-		if order(enter.Freeze, b.frozen...); b.terms.Offline {
+		if order(enter.Freeze, b.readOnlyMounts...); b.policy.Offline {
 			order(enter.NoNetwork, "")
 		}
 		if abi() < abiUnixSockets {
 			order(enter.NoUnixSockets, "")
 		}
 		rulesets = append(rulesets, b.pathRules)
-		if port := b.terms.ClosedPort; port != 0 && !b.terms.Offline {
+		if port := b.policy.ClosedPort; port != 0 && !b.policy.Offline {
 			rulesets = append(rulesets, func() (*os.File, error) { return portRules(port) })
 		}
 	}
@@ -124,7 +124,7 @@ func (b *Box) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 	cmd.Path = "/proc/self/exe"
 	cmd.Args = []string{"sluice"}
 	cmd.Env = []string{enter.Variable + "=", "GOMAXPROCS=1"}
-	if b != nil && b.frozen != nil {
+	if b != nil && b.readOnlyMounts != nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
 			UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
@@ -167,7 +167,7 @@ func handledRights() uint64 {
 	return rights
 }
 
-func (b *Box) pathRules() (*os.File, error) {
+func (b *Sandbox) pathRules() (*os.File, error) {
 	handled := unix.LandlockRulesetAttr{Handled_access_fs: handledRights()}
 	if abi() >= abiScopes {
 		handled.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL
@@ -181,16 +181,16 @@ func (b *Box) pathRules() (*os.File, error) {
 
 // addTo adds a rule for the path. Landlock can only allow, so a folder with something closed in it is opened entry by entry.
 func (g grant) addTo(ruleset *os.File) error {
-	if slices.Contains(g.around, g.path) {
+	if slices.Contains(g.except, g.path) {
 		return nil
 	}
-	if slices.ContainsFunc(g.around, func(closed string) bool { return Contains(g.path, closed) }) {
+	if slices.ContainsFunc(g.except, func(closed string) bool { return Contains(g.path, closed) }) {
 		entries, _ := os.ReadDir(g.path) // What Sluice cannot list stays closed.
 		for _, entry := range entries {
 			if entry.Type()&os.ModeSymlink != 0 {
 				continue
 			}
-			if err := (grant{path: filepath.Join(g.path, entry.Name()), write: g.write, around: g.around}).addTo(ruleset); err != nil {
+			if err := (grant{path: filepath.Join(g.path, entry.Name()), write: g.write, except: g.except}).addTo(ruleset); err != nil {
 				return err
 			}
 		}

@@ -41,10 +41,10 @@ func follow(path string) (target string, via []string) {
 	return target, via
 }
 
-// dropPlanted takes back what was opened through a link that an earlier step could have made.
-func (u *user) dropPlanted() {
-	writable := []string{u.terms.State, resolved(u.terms.Workspace)}
-	for _, name := range u.terms.Opened {
+// dropUntrustedLinks takes back what was opened through a link that an earlier step could have made.
+func (u *userFiles) dropUntrustedLinks() {
+	writable := []string{u.policy.State, resolved(u.policy.Workspace)}
+	for _, name := range u.policy.Opened {
 		writable = append(writable, resolved(u.expand(name)))
 	}
 	for _, g := range u.grants {

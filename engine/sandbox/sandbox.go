@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// Terms says what one step may reach. Every path is absolute, but those that say otherwise.
-type Terms struct {
+// Policy says what one step may reach. Every path is absolute, but those that say otherwise.
+type Policy struct {
 	// Workspace is the top of the work tree, and Dir where the step starts.
 	Workspace, Dir string
 	// Read and Write are as the workflow has them: paths from Dir narrow, and those from / or ~ widen. Nil leaves the workspace whole.
@@ -33,43 +33,43 @@ type Terms struct {
 	ClosedPort int
 }
 
-// Box is a sandbox that is ready for processes.
-type Box struct {
+// Sandbox is a sandbox that is ready for processes.
+type Sandbox struct {
 	// Home is the HOME that they get, and Env their environment.
 	Home string
 	Env  []string
 
-	terms  Terms
+	policy Policy
 	grants []grant
-	// frozen lists what is mounted read-only, since it lies within a folder that may be written.
-	frozen []string
+	// readOnlyMounts lists what is mounted read-only, since it lies within a folder that may be written.
+	readOnlyMounts []string
 }
 
 // grant opens a path and all below it, but for the paths in around.
 type grant struct {
 	path   string
 	write  bool
-	around []string
+	except []string
 	// via lists the links that led to the path.
 	via []string
 }
 
 // New prepares the scratch folder for a step. What it may reach follows from the environment that it inherits.
 // The variables that are added to that come from its workflow, and open nothing.
-func New(terms Terms, inherited []string, added ...string) (*Box, error) {
-	b := &Box{terms: terms, Home: filepath.Join(terms.Scratch, "home")}
+func New(terms Policy, inherited []string, added ...string) (*Sandbox, error) {
+	b := &Sandbox{policy: terms, Home: filepath.Join(terms.Scratch, "home")}
 	temporary := filepath.Join(terms.Scratch, "tmp")
 	if err := errors.Join(os.Mkdir(terms.Scratch, 0o700), os.Mkdir(b.Home, 0o700), os.Mkdir(temporary, 0o700)); err != nil {
 		return nil, err
 	}
-	b.terms.State, b.terms.GitDir = resolved(terms.State), resolved(terms.GitDir)
-	user := newUser(b, inherited)
+	b.policy.State, b.policy.GitDir = resolved(terms.State), resolved(terms.GitDir)
+	user := newUserFiles(b, inherited)
 	b.grants = append(b.grants, grant{path: resolved(terms.Scratch), write: true})
 	user.openSystem()
 	user.openTools()
 	user.openRepository()
-	err := errors.Join(b.openWorkspace(), user.openNamed(), user.furnish(), b.giveLFSStore())
-	user.dropPlanted()
+	err := errors.Join(b.openWorkspace(), user.openNamed(), user.populateHome(), b.giveLFSStore())
+	user.dropUntrustedLinks()
 	b.Env = slices.DeleteFunc(slices.Concat(inherited, user.env, added), func(variable string) bool { return strings.HasPrefix(variable, "XDG_") })
 	if user.hidesRepository {
 		b.Env = append(b.Env, "GOFLAGS="+strings.TrimSpace(cmp.Or(variablesOf(added)["GOFLAGS"], user.variables["GOFLAGS"])+" -buildvcs=false"))
@@ -86,8 +86,8 @@ func Contains(dir, path string) bool {
 
 func isOutside(path string) bool { return filepath.IsAbs(path) || strings.HasPrefix(path, "~") }
 
-func (b *Box) openWorkspace() error {
-	t := b.terms
+func (b *Sandbox) openWorkspace() error {
+	t := b.policy
 	root, dir := resolved(t.Workspace), resolved(t.Dir)
 	inside := func(paths []string) []string { return slices.DeleteFunc(slices.Clone(paths), isOutside) }
 	read, write := inside(t.Read), inside(t.Write)
@@ -108,7 +108,7 @@ func (b *Box) openWorkspace() error {
 	}
 	// In the user's own checkout, the repository is within what the step may write.
 	if root == resolved(t.Checkout) && t.GitDir != "" {
-		b.frozen = slices.Compact([]string{filepath.Join(root, ".git"), t.GitDir})
+		b.readOnlyMounts = slices.Compact([]string{filepath.Join(root, ".git"), t.GitDir})
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ import (
 type machine struct {
 	*testing.T
 	dir   string
-	terms sandbox.Terms
+	terms sandbox.Policy
 	env   []string
 }
 
@@ -43,7 +43,7 @@ func newMachine(t *testing.T, files ...string) *machine {
 		}
 	}
 	state := dir + "/home/state"
-	return &machine{t, dir, sandbox.Terms{
+	return &machine{t, dir, sandbox.Policy{
 		Workspace: state + "/workspaces/own", Dir: state + "/workspaces/own", Scratch: state + "/scratch", State: state, Caches: state + "/caches",
 		Checkout: dir + "/checkout", GitDir: dir + "/checkout/.git",
 	}, []string{"HOME=" + dir + "/home", "PATH=/usr/bin:/bin:" + dir + "/home/.fly/bin", "TOP=" + dir}}
@@ -224,7 +224,7 @@ func TestOrdinaryBuilds(t *testing.T) {
 func TestAProcessDoesNotStartAfterItsTime(t *testing.T) {
 	for ahead, want := range map[time.Duration]string{time.Hour: "started\n", -time.Second: ""} {
 		cmd := exec.Command("echo", "started")
-		if err := (*sandbox.Box)(nil).Confine(cmd, time.Now().Add(ahead)); err != nil {
+		if err := (*sandbox.Sandbox)(nil).Confine(cmd, time.Now().Add(ahead)); err != nil {
 			t.Fatal(err)
 		}
 		if out, err := cmd.Output(); string(out) != want || (err == nil) != (want != "") {

@@ -12,9 +12,9 @@ import (
 	"sync"
 )
 
-// user works out which of the user's files a step gets, and furnishes its own home with them.
-type user struct {
-	*Box
+// userFiles works out which of the user's files a step gets, and furnishes its own home with them.
+type userFiles struct {
+	*Sandbox
 	home      string
 	variables map[string]string
 	// private is what nothing opens unless the workflow names it.
@@ -35,15 +35,15 @@ func variablesOf(env []string) map[string]string {
 	return variables
 }
 
-func newUser(b *Box, env []string) *user {
-	u := &user{Box: b, variables: variablesOf(env), links: map[string]string{}, files: map[string]string{}}
+func newUserFiles(b *Sandbox, env []string) *userFiles {
+	u := &userFiles{Sandbox: b, variables: variablesOf(env), links: map[string]string{}, files: map[string]string{}}
 	u.home = resolved(u.variables["HOME"])
-	u.private = []string{b.terms.State, u.home, resolved(b.terms.Checkout)}
+	u.private = []string{b.policy.State, u.home, resolved(b.policy.Checkout)}
 	return u
 }
 
 // inHome returns where the user has what tools look for at a path from the home folder.
-func (u *user) inHome(name string) string {
+func (u *userFiles) inHome(name string) string {
 	for prefix, variable := range map[string]string{".cache/": "XDG_CACHE_HOME", ".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"} {
 		if rest, found := strings.CutPrefix(name, prefix); found && filepath.IsAbs(u.variables[variable]) {
 			return filepath.Join(u.variables[variable], rest)
@@ -53,18 +53,18 @@ func (u *user) inHome(name string) string {
 }
 
 // open grants a path that tools need, and reports whether it exists. via lists the links by which it was found.
-func (u *user) open(path string, write bool, via ...string) bool {
+func (u *userFiles) open(path string, write bool, via ...string) bool {
 	if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 		return false
 	}
 	path, links := follow(path)
-	if path != "" && !Contains(u.terms.State, path) && (!write || !Contains(u.terms.GitDir, path)) {
+	if path != "" && !Contains(u.policy.State, path) && (!write || !Contains(u.policy.GitDir, path)) {
 		u.grants = append(u.grants, grant{path, write, u.private, slices.Concat(via, links)})
 	}
 	return true
 }
 
-func (u *user) link(name string, write bool) {
+func (u *userFiles) link(name string, write bool) {
 	if path := u.inHome(name); u.open(path, write) {
 		u.links[name] = path
 	}
@@ -86,16 +86,16 @@ var installed = sync.OnceValue(func() (paths []string) {
 	return paths
 })
 
-func (u *user) openSystem() {
+func (u *userFiles) openSystem() {
 	for _, path := range installed() {
-		u.grants = append(u.grants, grant{path: path, around: u.private})
+		u.grants = append(u.grants, grant{path: path, except: u.private})
 	}
 	for _, path := range devices {
-		u.grants = append(u.grants, grant{path: resolved(path), write: true, around: u.private})
+		u.grants = append(u.grants, grant{path: resolved(path), write: true, except: u.private})
 	}
 }
 
-func (u *user) openTools() {
+func (u *userFiles) openTools() {
 	for _, name := range toolchains {
 		u.link(name, false)
 	}
@@ -115,7 +115,7 @@ func (u *user) openTools() {
 	for _, dir := range filepath.SplitList(u.variables["PATH"]) {
 		u.openPrograms(dir)
 	}
-	for _, program := range u.terms.Programs {
+	for _, program := range u.policy.Programs {
 		if !filepath.IsAbs(program) {
 			continue
 		}
@@ -134,14 +134,14 @@ func (u *user) openTools() {
 	u.openRust()
 }
 
-func (u *user) openPrograms(dir string) {
+func (u *userFiles) openPrograms(dir string) {
 	if !slices.ContainsFunc(systemPaths, func(system string) bool { return Contains(system, dir) }) && u.open(dir, false) {
 		u.openInstallation(follow(dir))
 	}
 }
 
 // openInstallation opens what is beside a bin folder if that is a toolchain. Other tools keep their keys there.
-func (u *user) openInstallation(bin string, via []string) {
+func (u *userFiles) openInstallation(bin string, via []string) {
 	prefix := filepath.Dir(bin)
 	if _, err := os.Stat(filepath.Join(prefix, "lib")); err == nil && filepath.Base(bin) == "bin" && prefix != u.inHome(".local") && !Contains(prefix, u.home) {
 		u.open(prefix, false, via...)
@@ -151,18 +151,18 @@ func (u *user) openInstallation(bin string, via []string) {
 }
 
 // cache opens one of the user's caches, or else one of Sluice's own, and returns its path.
-func (u *user) cache(path, name string) string {
+func (u *userFiles) cache(path, name string) string {
 	if u.open(path, true) {
 		return path
 	}
-	own := filepath.Join(u.terms.Caches, name)
+	own := filepath.Join(u.policy.Caches, name)
 	_ = os.MkdirAll(own, 0o700) // Without it, the tool says what it cannot write.
 	u.grants = append(u.grants, grant{path: resolved(own), write: true})
 	return own
 }
 
 // openGo names Go's caches outright: a path that differed in each step would make every build start afresh.
-func (u *user) openGo() {
+func (u *userFiles) openGo() {
 	const name = ".config/go/env"
 	file := cmp.Or(u.variables["GOENV"], u.inHome(name))
 	text, _ := os.ReadFile(file) // Most users have none.
@@ -185,7 +185,7 @@ func (u *user) openGo() {
 	}
 }
 
-func (u *user) openRust() {
+func (u *userFiles) openRust() {
 	if rustup := cmp.Or(u.variables["RUSTUP_HOME"], u.inHome(".rustup")); u.open(rustup, false) {
 		u.env = append(u.env, "RUSTUP_HOME="+rustup)
 	}
@@ -205,14 +205,14 @@ func (u *user) openRust() {
 	u.env = append(u.env, "CARGO_HOME="+cargo)
 }
 
-func (u *user) openIfKeyless(path string) bool {
+func (u *userFiles) openIfKeyless(path string) bool {
 	text, err := os.ReadFile(path)
 	return err != nil || !keyLine.Match(text) && u.open(path, false)
 }
 
 // openRepository lets git read, unless the repository's settings hold a key.
-func (u *user) openRepository() {
-	dir := u.terms.GitDir
+func (u *userFiles) openRepository() {
+	dir := u.policy.GitDir
 	if dir == "" {
 		return
 	}
@@ -225,12 +225,12 @@ func (u *user) openRepository() {
 		u.grants = append(u.grants, grant{path: dir})
 		return
 	}
-	u.grants = append(u.grants, grant{path: dir, around: []string{settings}})
+	u.grants = append(u.grants, grant{path: dir, except: []string{settings}})
 	u.hidesRepository = true
 }
 
 // expand turns a path from / or ~ into an absolute one.
-func (u *user) expand(name string) string {
+func (u *userFiles) expand(name string) string {
 	if rest, found := strings.CutPrefix(name, "~"); found {
 		return filepath.Join(u.inHome(""), rest)
 	}
@@ -238,16 +238,16 @@ func (u *user) expand(name string) string {
 }
 
 // openNamed opens what the workflow names outside the workspace.
-func (u *user) openNamed() error {
-	for i, name := range slices.Concat(u.terms.Write, u.terms.Read) {
+func (u *userFiles) openNamed() error {
+	for i, name := range slices.Concat(u.policy.Write, u.policy.Read) {
 		if !isOutside(name) {
 			continue
 		}
-		path, write := u.expand(name), i < len(u.terms.Write)
-		around := []string{u.terms.State}
+		path, write := u.expand(name), i < len(u.policy.Write)
+		around := []string{u.policy.State}
 		target, via := follow(path)
 		if path = cmp.Or(target, path); write {
-			around = append(around, u.terms.GitDir)
+			around = append(around, u.policy.GitDir)
 		}
 		if slices.ContainsFunc(around, func(closed string) bool { return Contains(closed, path) }) {
 			return fmt.Errorf("sandbox: %s is in Sluice's state or the repository, which no sandbox opens", name)
@@ -271,8 +271,8 @@ func (u *user) openNamed() error {
 	return nil
 }
 
-// furnish fills the step's home. Nothing is put below a link, which would be in the user's own.
-func (u *user) furnish() (err error) {
+// populateHome fills the step's home. Nothing is put below a link, which would be in the user's own.
+func (u *userFiles) populateHome() (err error) {
 	made := map[string]bool{".": true}
 	for _, name := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(u.links)), slices.Collect(maps.Keys(u.files))))) {
 		isCovered := made[name]

@@ -28,7 +28,7 @@ func (a *attempt) fallBack(context.Context) (flow.Result, error) {
 type consultation struct {
 	*attempt
 	runtime    agents.Runtime
-	site       agents.Site
+	site       agents.Env
 	transcript *transcript
 	meter      meter
 	broken     error
@@ -109,7 +109,7 @@ func (c *consultation) prepare() error {
 	if c.Sandboxed {
 		p.Box = box
 	}
-	c.site = agents.Site{Environ: c.Environ, Dir: p.Dir, Home: box.Home, Scratch: scratch, Sandboxed: c.Sandboxed, Exec: executor(p, &c.broken)}
+	c.site = agents.Env{Environ: c.Environ, Dir: p.Dir, Home: box.Home, Scratch: scratch, Sandboxed: c.Sandboxed, Exec: executor(p, &c.broken)}
 	return writePinned(role, c.Version.Files, pinned)
 }
 
@@ -139,13 +139,13 @@ func (c *consultation) ask(ctx context.Context, prompt string) (string, flow.Res
 	c.meter.settle(ended)
 	// Signing in can have given the runtime new tokens.
 	c.Masker = c.Masker.With(c.runtime.Credentials(c.Environ)...)
-	result := flow.Result{Outcome: templates.Failure, Reason: c.Masker.Text(ended.Reason), FailureClass: flow.FailureClass(ended.Trouble), RetryAfter: ended.RetryAfter, ExitCode: ended.ExitCode}
+	result := flow.Result{Outcome: templates.Failure, Reason: c.Masker.Text(ended.Reason), FailureClass: flow.FailureClass(ended.FailureClass), RetryAfter: ended.RetryAfter, ExitCode: ended.ExitCode}
 	switch {
-	case ended.Trouble == "":
+	case ended.FailureClass == "":
 		result.Outcome = templates.Success
 	case ctx.Err() != nil:
 		result = flow.Result{Reason: "stopped"}
-	case ended.Trouble == agents.TimedOut:
+	case ended.FailureClass == agents.FailureTimeout:
 		result.Outcome = templates.Timeout
 	}
 	return storable(ended.Answer), result

@@ -232,9 +232,9 @@ func (a *attempt) process() (*Process, error) {
 }
 
 // box makes the attempt's scratch folder, which the caller removes, and the sandbox for a process that comes from process.
-func (a *attempt) box(p *Process, programs ...string) (*sandbox.Box, error) {
+func (a *attempt) box(p *Process, programs ...string) (*sandbox.Sandbox, error) {
 	checkout := a.Workspace.Checkout()
-	terms := sandbox.Terms{
+	terms := sandbox.Policy{
 		Workspace: a.Workspace.Root(), Dir: a.Workspace.Dir, Programs: programs, Scratch: a.files.Scratch(), State: string(a.Home), Caches: a.Home.Caches(),
 		Checkout: cmp.Or(checkout.WorkTree, a.Home.Folder(a.Origin.Project)), GitDir: checkout.CommonDir, ClosedPort: a.ClosedPort, Opened: a.Opened,
 	}

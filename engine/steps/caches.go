@@ -111,5 +111,5 @@ func (s Site) saveCache(ctx context.Context, c *templates.Cache, tree string) (i
 	for _, glob := range s.Version.Entry.Project.Copy {
 		private.Globs = append(private.Globs, path.Join(s.Workspace.Prefix, glob))
 	}
-	return s.shelf().Save(first.id, root, first.paths, private, cache.Maker{Run: s.Origin.ID, Workflow: s.Origin.Workflow})
+	return s.shelf().Save(first.id, root, first.paths, private, cache.Producer{Run: s.Origin.ID, Workflow: s.Origin.Workflow})
 }

@@ -28,7 +28,7 @@ type meter struct {
 
 // price turns usage into money. What cannot be priced is counted as unknown.
 func (m *meter) price(usage agents.Usage) flow.Spend {
-	usage = usage.Believable()
+	usage = usage.Plausible()
 	spend := flow.Spend{Calls: 1, Requests: usage.Requests, Unpriced: 1, Uncounted: 1}
 	m.model = cmp.Or(usage.Model, m.model, m.role.Model)
 	if usage.USD != nil {
@@ -84,10 +84,10 @@ func (m *meter) report(usage agents.Usage) {
 
 func (m *meter) settle(ended agents.Result) {
 	// A call that was turned away at the door cost nothing.
-	if turnedAway := ended.Trouble == agents.Quota || ended.Trouble == agents.SignIn; !turnedAway || ended.Usage.USD != nil || ended.Usage.Tokens != nil {
+	if turnedAway := ended.FailureClass == agents.FailureQuota || ended.FailureClass == agents.FailureSignIn; !turnedAway || ended.Usage.USD != nil || ended.Usage.Tokens != nil {
 		spend := m.price(ended.Usage)
 		// A call that failed before it used anything says nothing about the next.
-		if m.needsPrice && spend.Unpriced > 0 && (ended.Trouble == "" || spend.Tokens > 0) {
+		if m.needsPrice && spend.Unpriced > 0 && (ended.FailureClass == "" || spend.Tokens > 0) {
 			spend.Unmetered = 1
 		}
 		m.Settled = m.Settled.Plus(spend)

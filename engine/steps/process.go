@@ -33,7 +33,7 @@ type Process struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Mark           proc.Mark
-	Box            *sandbox.Box
+	Box            *sandbox.Sandbox
 	// Await, if it is set, is called when all is ready, and reports whether to go on.
 	Await func(context.Context) bool
 	// Permit, if it is set, returns until when the process may start, or zero for any time.

@@ -88,10 +88,10 @@ func Discover(ctx context.Context, role *templates.Role, values map[string]strin
 	if slices.ContainsFunc(role.Command, templates.IsPinnedArgument) || strings.Contains(runtime.Program(), "/") && !filepath.IsAbs(runtime.Program()) {
 		return agents.Support{Tools: true}, nil
 	}
-	box, err := sandbox.New(sandbox.Terms{Workspace: scratch, Dir: scratch, Scratch: filepath.Join(scratch, "own"), Caches: filepath.Join(scratch, "caches")}, inherited)
+	box, err := sandbox.New(sandbox.Policy{Workspace: scratch, Dir: scratch, Scratch: filepath.Join(scratch, "own"), Caches: filepath.Join(scratch, "caches")}, inherited)
 	if err != nil {
 		return agents.Support{}, err
 	}
 	base.Env = box.Env
-	return runtime.Discover(ctx, agents.Site{Environ: environ, Dir: scratch, Home: box.Home, Scratch: scratch, Exec: executor(base, new(error))})
+	return runtime.Discover(ctx, agents.Env{Environ: environ, Dir: scratch, Home: box.Home, Scratch: scratch, Exec: executor(base, new(error))})
 }

@@ -25,7 +25,7 @@ func (w *written) add(lists ...[]string) {
 // MatchCheckout makes the files what a checkout of their tree would hold, so that a check tests what ships.
 // Git's attributes can have it store something other than what a step wrote. It does nothing while a step is at work.
 func (w *Workspace) MatchCheckout(ctx context.Context) (err error) {
-	if w.Kind != templates.Worktree || w.litter.active != [2]int{} {
+	if w.Kind != templates.Worktree || w.generated.active != [2]int{} {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(w.written))

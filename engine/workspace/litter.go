@@ -17,9 +17,9 @@ const (
 	writers
 )
 
-// litter tracks the files that only a check created. They stay out of the tree, so that
+// generatedFiles tracks the files that only a check created. They stay out of the tree, so that
 // a coverage file or a cache does not void the evidence of the check that made it.
-type litter struct {
+type generatedFiles struct {
 	file string
 	// files holds the size and time of each, by which a later write to it is noticed.
 	files map[string]string
@@ -37,14 +37,14 @@ func sortOf(kind templates.Kind) int {
 
 // Enter says that a step starts working in the workspace.
 func (w *Workspace) Enter(kind templates.Kind) {
-	w.litter.active[sortOf(kind)]++
-	w.litter.worked[sortOf(kind)] = true
+	w.generated.active[sortOf(kind)]++
+	w.generated.worked[sortOf(kind)] = true
 }
 
 // Leave says that it has ended.
-func (w *Workspace) Leave(kind templates.Kind) { w.litter.active[sortOf(kind)]-- }
+func (w *Workspace) Leave(kind templates.Kind) { w.generated.active[sortOf(kind)]-- }
 
-func (l *litter) load(file string) error {
+func (l *generatedFiles) load(file string) error {
 	l.file = file
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -57,10 +57,10 @@ func (l *litter) load(file string) error {
 }
 
 // settle says that a snapshot has taken in all that was done so far.
-func (l *litter) settle() { l.worked = [2]bool{l.active[checks] > 0, l.active[writers] > 0} }
+func (l *generatedFiles) settle() { l.worked = [2]bool{l.active[checks] > 0, l.active[writers] > 0} }
 
 // sift returns the new files that belong in the tree. When anything but a check may have written one, it does.
-func (l *litter) sift(root string, untracked []string) (added []string, err error) {
+func (l *generatedFiles) sift(root string, untracked []string) (added []string, err error) {
 	onlyChecks := l.worked[checks] && !l.worked[writers]
 	files := map[string]string{}
 	for _, name := range untracked {

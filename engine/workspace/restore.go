@@ -11,8 +11,8 @@ import (
 	"sluice/templates"
 )
 
-// own returns the worktree as the git of a step sees it, without trusting its .git file.
-func (w *Workspace) own(ctx context.Context) (git.Repo, error) {
+// stepRepo returns the worktree as the git of a step sees it, without trusting its .git file.
+func (w *Workspace) stepRepo(ctx context.Context) (git.Repo, error) {
 	dir, err := w.repo.Path(ctx, filepath.Join("worktrees", w.Owner))
 	return git.Repo{GitDir: dir, WorkTree: w.repo.WorkTree, Index: filepath.Join(dir, "index"), Mark: w.repo.Mark}, err
 }
@@ -22,7 +22,7 @@ func (w *Workspace) Mark(ctx context.Context, step string) error {
 	if w.Kind != templates.Worktree {
 		return nil
 	}
-	own, err := w.own(ctx)
+	own, err := w.stepRepo(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (w *Workspace) Restore(ctx context.Context, tree, step string) error {
 
 // Rebase switches to a tree, and has the git of a step see it as a change on top of a commit.
 func (w *Workspace) Rebase(ctx context.Context, tree, onto string) error {
-	own, err := w.own(ctx)
+	own, err := w.stepRepo(ctx)
 	if err = errors.Join(err, w.Switch(ctx, tree)); err == nil {
 		err = own.ResetTo(ctx, onto)
 	}
@@ -67,7 +67,7 @@ func (w *Workspace) Switch(ctx context.Context, tree string) error {
 		if err := w.provideContent(ctx, tree); err != nil {
 			return err
 		}
-		w.trusted, w.written = false, nil
+		w.isIndexCurrent, w.written = false, nil
 		if err := w.repo.Restore(ctx, tree); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (w *Workspace) returnToMark(ctx context.Context, step string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	own, ownErr := w.own(ctx)
+	own, ownErr := w.stepRepo(ctx)
 	if err = errors.Join(err, ownErr); err != nil {
 		return err
 	}

@@ -70,9 +70,9 @@ func (w *Workspace) Snapshot(ctx context.Context) (flow.Snapshot, error) {
 	// Git gives up on a file that a running step removes or shortens while it reads. On a full disk, a server soon makes room.
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
 		if err = w.snapshot(ctx); err == nil {
-			w.litter.settle()
+			w.generated.settle()
 		}
-		if err == nil || w.litter.active == [2]int{} && !strings.Contains(err.Error(), "No space left") || pause > time.Second {
+		if err == nil || w.generated.active == [2]int{} && !strings.Contains(err.Error(), "No space left") || pause > time.Second {
 			return w.last, err
 		}
 		time.Sleep(pause)
@@ -95,7 +95,7 @@ func (w *Workspace) attach(ctx context.Context) error {
 		return err
 	}
 	tree, err := w.repo.TreeOf(ctx, commit)
-	if err = errors.Join(err, w.litter.load(w.home.GeneratedFiles(w.Owner))); err == nil {
+	if err = errors.Join(err, w.generated.load(w.home.GeneratedFiles(w.Owner))); err == nil {
 		w.last = flow.Snapshot{Tree: tree, Commit: commit}
 	}
 	return err
@@ -113,11 +113,11 @@ func (w *Workspace) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	added, err := w.litter.sift(w.repo.WorkTree, without(untracked, w.Prefix, w.byproducts))
-	if err != nil || w.trusted && len(changed)+len(added) == 0 {
+	added, err := w.generated.sift(w.repo.WorkTree, without(untracked, w.Prefix, w.byproducts))
+	if err != nil || w.isIndexCurrent && len(changed)+len(added) == 0 {
 		return err
 	}
-	w.trusted = false
+	w.isIndexCurrent = false
 	w.written.add(changed, added)
 	tree, err := w.repo.WriteTree(ctx, changed, added)
 	if err != nil {
@@ -133,7 +133,7 @@ func (w *Workspace) snapshot(ctx context.Context) error {
 		}
 		w.last = flow.Snapshot{Tree: tree, Commit: commit}
 	}
-	w.trusted = true
+	w.isIndexCurrent = true
 	return nil
 }
 

@@ -38,10 +38,10 @@ type Workspace struct {
 
 	repo, checkout git.Repo
 	last           flow.Snapshot
-	// trusted is set once last is known to be what the index holds.
-	trusted bool
-	litter  litter
-	written written
+	// isIndexCurrent is set once last is known to be what the index holds.
+	isIndexCurrent bool
+	generated      generatedFiles
+	written        written
 	// checkedOut is when the files were written, until the index has been written later.
 	checkedOut time.Time
 }
@@ -132,7 +132,7 @@ func (w *Workspace) Create(ctx context.Context, commit string, copies []string, 
 	if err != nil {
 		return "", err
 	}
-	w.last, w.trusted, w.litter = flow.Snapshot{}, false, litter{file: w.home.GeneratedFiles(w.Owner)}
+	w.last, w.isIndexCurrent, w.generated = flow.Snapshot{}, false, generatedFiles{file: w.home.GeneratedFiles(w.Owner)}
 	if w.last.Commit = commit; w.Kind == templates.InPlace {
 		w.last, err = Capture(ctx, checkout, w.repo.Index, w.Prefix, w.byproducts)
 	} else {
@@ -149,7 +149,7 @@ func (w *Workspace) Create(ctx context.Context, commit string, copies []string, 
 }
 
 func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []string, setup func() error) error {
-	if err := errors.Join(sandbox.RemoveAll(w.repo.WorkTree), w.forgetLeftovers(), os.RemoveAll(w.litter.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
+	if err := errors.Join(sandbox.RemoveAll(w.repo.WorkTree), w.forgetLeftovers(), os.RemoveAll(w.generated.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
 		return err
 	}
 	if err := w.provideContent(ctx, w.last.Commit); err != nil {
