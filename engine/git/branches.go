@@ -23,11 +23,11 @@ func AuthorOf(person string) Author {
 	return Author{Name: name, Email: strings.ReplaceAll(name, " ", ".") + "@localhost"}
 }
 
-// Identity returns whom git's settings name, or else fallback.
+// Identity returns the author in git's settings, with fallback for what they lack.
 func (r Repo) Identity(ctx context.Context, fallback Author) Author {
 	name, _ := r.run(ctx, "config", "--get", "user.name") // It fails if there is none.
 	email, _ := r.run(ctx, "config", "--get", "user.email")
-	return Author{cmp.Or(name, fallback.Name), cmp.Or(email, fallback.Email)}
+	return Author{Name: cmp.Or(name, fallback.Name), Email: cmp.Or(email, fallback.Email)}
 }
 
 func (r Repo) as(author Author) Repo {
@@ -35,7 +35,7 @@ func (r Repo) as(author Author) Repo {
 	return r
 }
 
-// CommitFiles makes a commit, on no branch, that differs from its parent in some files alone. Nil removes one.
+// CommitFiles makes a commit, on no branch, that differs from its parent in some files alone. Nil content removes a file.
 func (r Repo) CommitFiles(ctx context.Context, parent string, files map[string][]byte, author Author, message string) (string, error) {
 	tree, err := r.treeWith(ctx, parent, files)
 	if err != nil {
@@ -44,7 +44,7 @@ func (r Repo) CommitFiles(ctx context.Context, parent string, files map[string][
 	return r.as(author).Commit(ctx, tree, parent, message)
 }
 
-// treeWith returns the tree that differs from a commit or tree in some files alone. Nil removes one.
+// treeWith returns the tree that differs from a commit or tree in some files alone. Nil content removes a file.
 func (r Repo) treeWith(ctx context.Context, parent string, files map[string][]byte) (string, error) {
 	scratch, err := os.MkdirTemp("", "sluice-index-")
 	if err != nil {
@@ -69,13 +69,16 @@ func (r Repo) treeWith(ctx context.Context, parent string, files map[string][]by
 	return r.run(ctx, "write-tree")
 }
 
+// indexEntry stores the content of a file, and returns its line for git update-index --index-info.
 func (r Repo) indexEntry(ctx context.Context, parent, name string, data []byte) (string, error) {
 	mode := "100644"
 	// The index would quietly replace a link, at the file or above it, with what the link led to.
 	for part := name; part != "."; part = filepath.Dir(part) {
-		switch listed, err := r.run(ctx, "ls-tree", "--full-tree", parent, "--", part); {
-		case err != nil:
+		listed, err := r.run(ctx, "ls-tree", "--full-tree", parent, "--", part)
+		if err != nil {
 			return "", err
+		}
+		switch {
 		case strings.HasPrefix(listed, "120000"):
 			return "", fmt.Errorf("%s is a link; edit what it leads to, in a checkout", part)
 		case strings.HasPrefix(listed, "100755"):
@@ -86,25 +89,33 @@ func (r Repo) indexEntry(ctx context.Context, parent, name string, data []byte) 
 		return "0 " + strings.Repeat("0", len(parent)) + "\t" + name, nil
 	}
 	blob, _, err := r.read(ctx, bytes.NewReader(data), longestHeader, "hash-object", "-w", "--no-filters", "--stdin")
-	return mode + " " + strings.TrimSpace(string(blob)) + "\t" + name, err
+	if err != nil {
+		return "", err
+	}
+	return mode + " " + strings.TrimSpace(string(blob)) + "\t" + name, nil
 }
 
 // CheckNewBranch says why a branch cannot be made, or returns nil.
 func (r Repo) CheckNewBranch(ctx context.Context, branch string) error {
-	if _, err := r.run(ctx, "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") || branch == "HEAD" || strings.HasPrefix(branch, "refs/") {
+	_, err := r.run(ctx, "check-ref-format", "refs/heads/"+branch)
+	isMisleading := strings.HasPrefix(branch, "-") || branch == "HEAD" || strings.HasPrefix(branch, "refs/")
+	if err != nil || isMisleading {
 		return fmt.Errorf("%.200q is not a valid name for a branch", branch)
 	}
 	if _, err := r.Tip(ctx, branch); err == nil {
 		return fmt.Errorf("there is a branch %s already; choose another name", branch)
 	}
 	others, err := r.Branches(ctx)
+	if err != nil {
+		return err
+	}
 	for other := range others {
 		// Git keeps a branch as a file, so its name cannot also be a folder of branches.
 		if strings.HasPrefix(branch, other+"/") || strings.HasPrefix(other, branch+"/") {
 			return fmt.Errorf("git cannot have a branch %s beside the branch %s; choose another name", branch, other)
 		}
 	}
-	return err
+	return nil
 }
 
 // CreateBranch makes a branch that must not exist yet.
@@ -119,6 +130,7 @@ func (r Repo) CreateBranch(ctx context.Context, branch, commit string) error {
 // MergeCommit makes a commit, on no branch, that merges two others. It fails on a conflict.
 func (r Repo) MergeCommit(ctx context.Context, ours, theirs string, author Author, message string) (string, error) {
 	out, err := r.mergeTree(ctx, "--name-only", "--no-messages", ours, theirs)
+	// A conflict is an error too, so the output is read first.
 	tree, conflicts, _ := strings.Cut(out, "\n")
 	if conflicts != "" {
 		return "", fmt.Errorf("both sides changed %s; pull and settle that in a checkout", strings.ReplaceAll(conflicts, "\n", ", "))
@@ -129,23 +141,24 @@ func (r Repo) MergeCommit(ctx context.Context, ours, theirs string, author Autho
 	return r.as(author).run(ctx, "commit-tree", "--no-gpg-sign", "-m", message, "-p", ours, "-p", theirs, tree)
 }
 
-// CommitFile makes a commit, on no branch, that adds one file to its parent. With no parent, it holds only that.
+// CommitFile makes a commit, on no branch, that adds one file to its parent. With no parent, the commit holds only that file.
 func (r Repo) CommitFile(ctx context.Context, parent, name string, data []byte, message string) (string, error) {
 	if parent != "" {
 		return r.CommitFiles(ctx, parent, map[string][]byte{name: data}, AuthorOf("Sluice"), message)
 	}
 	id, err := r.WriteObject(ctx, "blob", data)
+	if err != nil {
+		return "", err
+	}
+	// Each folder above the file becomes a tree with one entry, from the inside out.
 	kind := "100644 blob "
 	for _, part := range slices.Backward(strings.Split(name, "/")) {
+		tree, _, err := r.read(ctx, nulSeparated([]string{kind + id + "\t" + part}), longestHeader, "mktree", "-z")
 		if err != nil {
 			return "", err
 		}
-		var tree []byte
-		tree, _, err = r.read(ctx, nulSeparated([]string{kind + id + "\t" + part}), longestHeader, "mktree", "-z")
-		id, kind = strings.TrimSpace(string(tree)), "040000 tree "
-	}
-	if err != nil {
-		return "", err
+		id = strings.TrimSpace(string(tree))
+		kind = "040000 tree "
 	}
 	return r.Commit(ctx, id, "", message)
 }
@@ -153,13 +166,16 @@ func (r Repo) CommitFile(ctx context.Context, parent, name string, data []byte, 
 // TipIfAny is Tip, with "" for a branch that does not exist.
 func (r Repo) TipIfAny(ctx context.Context, branch string) (string, error) {
 	listed, err := r.run(ctx, "for-each-ref", "--format=%(refname) %(objectname)", r.BranchRef(branch))
-	if tip, found := strings.CutPrefix(listed, r.BranchRef(branch)+" "); found {
-		return tip, err
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	if tip, found := strings.CutPrefix(listed, r.BranchRef(branch)+" "); found {
+		return tip, nil
+	}
+	return "", nil
 }
 
-// MoveOrCreateBranch is MoveBranch, with "" for where a new branch stands.
+// MoveOrCreateBranch is MoveBranch, but makes the branch if from is "".
 func (r Repo) MoveOrCreateBranch(ctx context.Context, branch, from, to string) error {
 	if from == "" {
 		return r.CreateBranch(ctx, branch, to)

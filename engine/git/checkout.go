@@ -12,7 +12,8 @@ import (
 )
 
 // checkout is a person's work tree that moves along with its branch.
-// Sluice holds git's lock on its index, and git works on a draft of the index. So the index stays as it was until the branch has moved.
+// Sluice holds git's lock on the index, and has git work on a copy of it: the draft.
+// So the index stays as it was until the branch has moved.
 type checkout struct{ Repo }
 
 // lockText tells Sluice's lock from that of a git, and tells whoever finds it after a crash what to do.
@@ -71,7 +72,7 @@ func (c checkout) checkSwitch(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	// Without this, a file that was only touched would count as changed. It fails on those that really are.
+	// Without this, a file that was only touched would count as changed. It fails on files that really have changed.
 	_, _ = draft.run(ctx, "update-index", "-q", "--refresh")
 	_, err = draft.run(ctx, "read-tree", "--dry-run", "-m", "-u", "--no-recurse-submodules", from, to)
 	return err
@@ -91,7 +92,8 @@ func (c checkout) adoptDraft(ctx context.Context, from, to string) error {
 	if c.isLocked() {
 		return os.Rename(c.draftPath(), c.indexPath())
 	}
-	// A person removed the lock after a crash, and may have staged work since. Git refuses if that is in the way, and then it is theirs.
+	// A person removed the lock after a crash, and may have staged work since.
+	// Git refuses if that work is in the way, and the index is then left to the person.
 	_, _ = c.run(ctx, "read-tree", "-m", "-i", from, to)
 	return nil
 }
@@ -100,44 +102,56 @@ func (c checkout) adoptDraft(ctx context.Context, from, to string) error {
 // Git itself would remove one that is ignored.
 func (r Repo) checkRoom(ctx context.Context, from, to string) error {
 	changes, err := r.Changes(ctx, from, to)
-	tracked, listErr := r.Tracked(ctx)
-	if err = errors.Join(err, listErr); err != nil {
+	if err != nil {
 		return err
 	}
-	check := func(name string) error {
-		if _, found := slices.BinarySearch(tracked, name); !found {
-			return fmt.Errorf("%s is there already, and is not committed", name)
-		}
-		return nil
+	tracked, err := r.Tracked(ctx)
+	if err != nil {
+		return err
 	}
 	for _, change := range changes {
 		if change.IsDeleted {
 			continue
 		}
-		switch name, info := r.occupant(change.Path); {
-		case info == nil:
-		case !info.IsDir():
-			err = check(name)
-		case !change.IsSubmodule:
-			err = filepath.WalkDir(filepath.Join(r.WorkTree, name), func(path string, entry fs.DirEntry, err error) error {
-				if err != nil || entry.IsDir() {
-					return err
-				}
-				return check(strings.TrimPrefix(path, r.WorkTree+"/"))
-			})
-		}
-		if err != nil {
+		if err := r.checkRoomFor(change, tracked); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// checkRoomFor is checkRoom for one path. tracked is sorted.
+func (r Repo) checkRoomFor(change FileChange, tracked []string) error {
+	checkTracked := func(name string) error {
+		if _, found := slices.BinarySearch(tracked, name); !found {
+			return fmt.Errorf("%s is there already, and is not committed", name)
+		}
+		return nil
+	}
+	name, info := r.occupant(change.Path)
+	switch {
+	case info == nil:
+		return nil
+	case !info.IsDir():
+		return checkTracked(name)
+	case change.IsSubmodule:
+		return nil
+	}
+	return filepath.WalkDir(filepath.Join(r.WorkTree, name), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return checkTracked(strings.TrimPrefix(path, r.WorkTree+"/"))
+	})
+}
+
 // occupant returns what is at a path, or the file or link that stands in the place of a folder above it.
+// info is nil if nothing is there.
 func (r Repo) occupant(path string) (name string, info fs.FileInfo) {
 	for part := range strings.SplitSeq(path, "/") {
 		name = filepath.Join(name, part)
-		if info, _ = os.Lstat(filepath.Join(r.WorkTree, name)); info == nil || !info.IsDir() {
+		info, _ = os.Lstat(filepath.Join(r.WorkTree, name))
+		if info == nil || !info.IsDir() {
 			break
 		}
 	}

@@ -2,19 +2,17 @@ package git
 
 import (
 	"context"
-	"errors"
-	"os/exec"
 	"slices"
 	"strings"
 )
 
-// Fork returns the last commit that some others all share, or "".
+// Fork returns the last commit that the given commits all share, or "".
 func (r Repo) Fork(ctx context.Context, commits ...string) string {
 	fork, _ := r.run(ctx, append([]string{"merge-base", "--octopus"}, commits...)...) // It fails if there is none.
 	return fork
 }
 
-// Side says which of the two trees that are combined.
+// Side names one of the two trees that Combine joins, or both, or neither.
 type Side int
 
 // The sides.
@@ -28,8 +26,10 @@ const (
 // Conflict is a path on which two sides disagree.
 type Conflict struct {
 	Path string
-	// Lacking is the side that has no file there. Kept is the side whose file the result has as it is; with neither, it has markers.
-	Lacking, Kept Side
+	// Lacking is the side that has no file there.
+	Lacking Side
+	// Kept is the side whose file the result has unchanged. With Neither, the file has conflict markers.
+	Kept Side
 }
 
 // Combine applies the change between two trees to a third.
@@ -41,67 +41,87 @@ func (r Repo) Combine(ctx context.Context, base, changed, onto string) (tree str
 		return onto, nil, nil
 	}
 	// Git takes the base of a merge only from history, so it is given one.
-	sides := make([]string, 2)
 	root, err := r.Commit(ctx, base, "", "Base")
-	for i, side := range []string{onto, changed} {
-		if err == nil {
-			sides[i], err = r.Commit(ctx, side, root, "Side")
-		}
-	}
 	if err != nil {
 		return "", nil, err
 	}
-	out, err := r.withoutAttributes().mergeTree(ctx, "--no-messages", "-z", sides[0], sides[1])
-	switch fields := splitAtNul(out); {
-	case len(fields) > 1:
-		conflicts, err = r.conflicts(ctx, onto, fields[0], fields[1:])
+	ours, err := r.Commit(ctx, onto, root, "Side")
+	if err != nil {
+		return "", nil, err
+	}
+	theirs, err := r.Commit(ctx, changed, root, "Side")
+	if err != nil {
+		return "", nil, err
+	}
+
+	// Git prints the merged tree, and then the entries that are in conflict. A conflict is an error too.
+	out, err := r.withoutAttributes().mergeTree(ctx, "--no-messages", "-z", ours, theirs)
+	fields := splitAtNul(out)
+	if len(fields) == 0 {
+		return "", nil, err
+	}
+	merged, entries := fields[0], fields[1:]
+	if len(entries) == 0 {
 		if err != nil {
 			return "", nil, err
 		}
-		tree, err = r.keepPointersWhole(ctx, onto, fields[0], conflicts)
-		return tree, conflicts, err
-	case len(fields) == 1 && err == nil:
-		return fields[0], nil, nil
-	default:
+		return merged, nil, nil
+	}
+	conflicts, err = r.conflicts(ctx, onto, merged, entries)
+	if err != nil {
 		return "", nil, err
 	}
+	tree, err = r.keepPointersWhole(ctx, onto, merged, conflicts)
+	return tree, conflicts, err
 }
 
 // conflicts works out what became of each path, from the entries that git lists for its sides.
 func (r Repo) conflicts(ctx context.Context, onto, result string, entries []string) (conflicts []Conflict, err error) {
+	const ourStage, theirStage = "2", "3"
 	ours := map[string]string{}
 	theirs := map[string]string{}
-	combined := map[string]string{}
 	for _, entry := range entries {
+		// An entry is "MODE BLOB STAGE\tPATH".
 		about, path, _ := strings.Cut(entry, "\t")
-		if fields := strings.Fields(about); fields[2] == "2" {
-			ours[path] = fields[1]
-		} else if fields[2] == "3" {
-			theirs[path] = fields[1]
+		fields := strings.Fields(about)
+		blob, stage := fields[1], fields[2]
+		switch stage {
+		case ourStage:
+			ours[path] = blob
+		case theirStage:
+			theirs[path] = blob
 		}
 		conflicts = append(conflicts, Conflict{Path: path})
 	}
+	conflicts = slices.Compact(conflicts)
+
 	changes, err := r.Changes(ctx, onto, result)
+	if err != nil {
+		return nil, err
+	}
+	combined := map[string]string{}
 	for _, change := range changes {
 		combined[change.Path] = change.After
 	}
-	conflicts = slices.Compact(conflicts)
 	for i := range conflicts {
 		c := &conflicts[i]
-		switch now, differs := combined[c.Path]; {
+		now, differs := combined[c.Path]
+		switch {
 		case ours[c.Path] == "" && theirs[c.Path] == "":
 			c.Lacking = Both
 		case ours[c.Path] == "":
-			c.Lacking, c.Kept = Onto, Changed
+			c.Lacking = Onto
+			c.Kept = Changed
 		case theirs[c.Path] == "":
-			c.Lacking, c.Kept = Changed, Onto
+			c.Lacking = Changed
+			c.Kept = Onto
 		case !differs || now == ours[c.Path]:
 			c.Kept = Onto
 		case now == theirs[c.Path]:
 			c.Kept = Changed
 		}
 	}
-	return conflicts, err
+	return conflicts, nil
 }
 
 // CommitAs makes a commit, on no branch, with an author.
@@ -114,33 +134,47 @@ func (r Repo) CommitAs(ctx context.Context, author Author, tree, message string,
 	return strings.TrimSpace(string(commit)), err
 }
 
-// WithTrailer returns the latest commit after since, up to tip, that has a trailer; and the value of another of its trailers.
+// WithTrailer returns the latest commit after since, up to tip, that has the trailer "key: value", or "".
+// It also returns the value of that commit's trailer other.
 func (r Repo) WithTrailer(ctx context.Context, since, tip, key, value, other string) (commit, otherValue string, err error) {
-	format := "--format=%H %(trailers:key=" + key + ",valueonly,separator=%x2C) %(trailers:key=" + other + ",valueonly,separator=%x2C)"
-	out, err := r.run(ctx, "-c", "log.showSignature=false", "log", "--fixed-strings", "--grep", key+": "+value, format, tip, "^"+since, "--")
+	trailer := func(key string) string { return "%(trailers:key=" + key + ",valueonly,separator=%x2C)" }
+	format := "--format=%H " + trailer(key) + " " + trailer(other)
+	out, err := r.log(ctx, "--fixed-strings", "--grep", key+": "+value, format, tip, "^"+since, "--")
+	if err != nil {
+		return "", "", err
+	}
 	for line := range strings.Lines(out) {
 		if fields := strings.Fields(line); len(fields) == 3 && fields[1] == value {
-			return fields[0], fields[2], err
+			return fields[0], fields[2], nil
 		}
 	}
-	return "", "", err
+	return "", "", nil
 }
 
-// StepThatBrought returns the commit of a tip's first-parent history with which another came into it. That may be the other itself.
+// StepThatBrought returns the commit of a tip's first-parent history that brought a commit in: a merge, or that commit itself.
 func (r Repo) StepThatBrought(ctx context.Context, commit, tip string) (string, error) {
 	out, err := r.run(ctx, "rev-list", "--first-parent", "--parents", tip, "^"+commit, "--")
-	if oldest := strings.Fields(out[strings.LastIndexByte(out, '\n')+1:]); len(oldest) > 1 && oldest[1] != commit {
-		return oldest[0], err
+	if err != nil {
+		return "", err
 	}
-	return commit, err
+	// The last line has the oldest commit, followed by its parents.
+	oldest := strings.Fields(out[strings.LastIndexByte(out, '\n')+1:])
+	if len(oldest) > 1 && oldest[1] != commit {
+		return oldest[0], nil
+	}
+	return commit, nil
 }
 
 // Mentions reports whether a file of a tree, outside some folder, has a match for a regular expression.
 func (r Repo) Mentions(ctx context.Context, tree, pattern, outside string) (bool, error) {
 	var listed strings.Builder
 	err := r.withoutAttributes().stream(ctx, nil, &listed, "grep", "-z", "-l", "-a", "-E", "-e", pattern, tree)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	if foundNothing(err) {
 		return false, nil
 	}
-	return slices.ContainsFunc(splitAtNul(listed.String()), func(file string) bool { return !strings.HasPrefix(file, tree+":"+outside+"/") }), err
+	if err != nil {
+		return false, err
+	}
+	isOutside := func(file string) bool { return !strings.HasPrefix(file, tree+":"+outside+"/") }
+	return slices.ContainsFunc(splitAtNul(listed.String()), isOutside), nil
 }

@@ -21,7 +21,7 @@ func (r Repo) Tracked(ctx context.Context) ([]string, error) {
 	return splitAtNul(out), err
 }
 
-// WriteAsCheckedOut rewrites those of some files that a checkout of the index would fill otherwise.
+// WriteAsCheckedOut rewrites each of the named files to which a fresh checkout of the index would give other bytes.
 func (r Repo) WriteAsCheckedOut(ctx context.Context, names []string) error {
 	names, err := r.converted(ctx, names)
 	if len(names) == 0 || err != nil {
@@ -37,17 +37,26 @@ func (r Repo) WriteAsCheckedOut(ctx context.Context, names []string) error {
 	}
 	// What has been edited since the index was written is somebody's work.
 	edited, _, _, err := r.Scan(ctx)
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return slices.Contains(edited, name) || bytes.Equal(sumOf(filepath.Join(scratch, name)), sumOf(filepath.Join(r.WorkTree, name)))
-	})
-	if len(names) == 0 || err != nil {
+	if err != nil {
 		return err
 	}
-	// Git leaves a file alone that it takes for unchanged.
-	for _, name := range names {
-		err = errors.Join(err, os.Remove(filepath.Join(r.WorkTree, name)))
+	names = slices.DeleteFunc(names, func(name string) bool {
+		if slices.Contains(edited, name) {
+			return true
+		}
+		return bytes.Equal(sumOf(filepath.Join(scratch, name)), sumOf(filepath.Join(r.WorkTree, name)))
+	})
+	if len(names) == 0 {
+		return nil
 	}
-	return errors.Join(err, r.stream(ctx, nulSeparated(names), nil, "checkout-index", "--index", "-z", "--stdin"))
+	// Git leaves a file alone that it takes for unchanged, so the files are removed first.
+	var removeErr error
+	for _, name := range names {
+		removeErr = errors.Join(removeErr, os.Remove(filepath.Join(r.WorkTree, name)))
+	}
+	// Even if a removal failed, the files that are gone must be written again.
+	writeErr := r.stream(ctx, nulSeparated(names), nil, "checkout-index", "--index", "-z", "--stdin")
+	return errors.Join(removeErr, writeErr)
 }
 
 // converted picks the regular files in the index that have a conversion.
@@ -57,22 +66,31 @@ func (r Repo) converted(ctx context.Context, names []string) (picked []string, e
 	}
 	var out strings.Builder
 	err = r.stream(ctx, nulSeparated(names), &out, append([]string{"check-attr", "-z", "--stdin"}, conversions...)...)
+	if err != nil {
+		return nil, err
+	}
+	// Each answer is a path, an attribute and its value.
 	for fields := strings.Split(out.String(), "\x00"); len(fields) > 2; fields = fields[3:] {
 		if value := fields[2]; value != "unspecified" && value != "unset" {
 			picked = append(picked, fields[0])
 		}
 	}
-	if len(picked) == 0 || err != nil {
-		return nil, err
+	if len(picked) == 0 {
+		return nil, nil
 	}
 	tracked, err := r.Tracked(ctx)
+	if err != nil {
+		return nil, err
+	}
 	return slices.DeleteFunc(slices.Compact(picked), func(name string) bool {
 		_, isTracked := slices.BinarySearch(tracked, name)
 		at, info := r.occupant(name)
-		return !isTracked || at != name || info == nil || !info.Mode().IsRegular()
-	}), err
+		isRegular := at == name && info != nil && info.Mode().IsRegular()
+		return !isTracked || !isRegular
+	}), nil
 }
 
+// sumOf returns the SHA-256 of a file, or nil if it cannot be read.
 func sumOf(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {

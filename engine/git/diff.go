@@ -16,18 +16,24 @@ type Diff struct {
 
 // withoutAttributes keeps a .gitattributes that a step wrote from passing text off as binary.
 func (r Repo) withoutAttributes() Repo {
-	r.WorkTree, r.Index = r.GitDir, filepath.Join(r.GitDir, "no-index")
+	r.WorkTree = r.GitDir
+	r.Index = filepath.Join(r.GitDir, "no-index")
 	return r
 }
 
 // Diff compares two trees.
 func (r Repo) Diff(ctx context.Context, from, to string) (diff Diff, err error) {
 	out, err := r.withoutAttributes().run(ctx, diffTree(from, to, "-z", "--no-renames", "--raw", "--numstat")...)
+	if err != nil {
+		return Diff{}, err
+	}
+	// For each file, --raw prints ":MODES BLOBS STATUS" and then the path. After those, --numstat prints "ADDED\tREMOVED\tPATH".
 	entries := splitAtNul(out)
 	for i := 0; i < len(entries); i++ {
 		if entry := entries[i]; entry[0] == ':' {
 			i++
-			if diff.Files = append(diff.Files, entries[i]); strings.HasSuffix(entry, " D") {
+			diff.Files = append(diff.Files, entries[i])
+			if strings.HasSuffix(entry, " D") {
 				diff.Deleted = append(diff.Deleted, entries[i])
 			}
 			continue
@@ -37,21 +43,23 @@ func (r Repo) Diff(ctx context.Context, from, to string) (diff Diff, err error) 
 			diff.Lines += lines
 		}
 	}
-	return diff, err
+	return diff, nil
 }
 
 // Patch returns the difference between two trees for a person to read: a summary, and up to limit bytes of its lines.
 func (r Repo) Patch(ctx context.Context, from, to string, limit int) (stat, patch string, truncated bool, err error) {
 	r = r.withoutAttributes()
 	diff := diffTree(from, to, "--no-ext-diff", "--no-textconv", "--no-color")
-	if stat, err = r.run(ctx, append(diff, "--stat=100,70,20")...); err != nil {
+	stat, err = r.run(ctx, append(diff, "--stat=100,70,20")...)
+	if err != nil {
 		return "", "", false, err
 	}
 	lines, truncated, err := r.read(ctx, nil, limit, append(diff, "--patch")...)
 	return stat + "\n", string(lines), truncated, err
 }
 
-// diffTree shows a submodule that has moved even if the project's own .gitmodules says to ignore it.
+// diffTree returns the arguments that compare two trees.
+// They show a submodule that has moved even if the project's own .gitmodules says to ignore it.
 func diffTree(from, to string, flags ...string) []string {
 	return slices.Clip(slices.Concat([]string{"diff-tree", "-r", "--ignore-submodules=none"}, flags, []string{from, to}))
 }
@@ -73,10 +81,21 @@ func (r Repo) Changes(ctx context.Context, from, to string) (changes []FileChang
 		return id
 	}
 	out, err := r.run(ctx, diffTree(from, to, "-z", "--no-renames", "--raw")...)
-	for entries := splitAtNul(out); err == nil && len(entries) > 1; entries = entries[2:] {
-		fields := strings.Fields(entries[0][1:])
-		was, is := fields[0], fields[1]
-		changes = append(changes, FileChange{entries[1], blob(was, fields[2]), blob(is, fields[3]), was == absent, is == absent, is == submodule})
+	if err != nil {
+		return nil, err
 	}
-	return changes, err
+	// For each file, git prints ":OLDMODE NEWMODE OLDBLOB NEWBLOB STATUS" and then the path.
+	for entries := splitAtNul(out); len(entries) > 1; entries = entries[2:] {
+		fields := strings.Fields(entries[0][1:])
+		oldMode, newMode := fields[0], fields[1]
+		changes = append(changes, FileChange{
+			Path:        entries[1],
+			Before:      blob(oldMode, fields[2]),
+			After:       blob(newMode, fields[3]),
+			IsAdded:     oldMode == absent,
+			IsDeleted:   newMode == absent,
+			IsSubmodule: newMode == submodule,
+		})
+	}
+	return changes, nil
 }

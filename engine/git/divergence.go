@@ -11,6 +11,8 @@ func (r Repo) AheadAndBehind(ctx context.Context, commit, tip string) (ahead, be
 	if err != nil {
 		return 0, 0, err
 	}
-	_, err = fmt.Sscan(out, &ahead, &behind)
-	return ahead, behind, err
+	if _, err := fmt.Sscan(out, &ahead, &behind); err != nil {
+		return 0, 0, fmt.Errorf("reading git's count of commits: %w", err)
+	}
+	return ahead, behind, nil
 }

@@ -1,5 +1,3 @@
-// Package git runs the git program. Every call names its repository and work tree and turns hooks off,
-// because a step can rewrite the .git file of its worktree.
 package git
 
 import (
@@ -31,7 +29,7 @@ type Repo struct {
 	isMirror bool
 	// variables are added to git's environment.
 	variables []string
-	// maybeSparse lets a checkout keep to the folders that its owner chose. A run needs them all.
+	// maybeSparse lets a checkout keep to the folders that its owner chose. A run needs every folder, so it leaves this unset.
 	maybeSparse bool
 }
 
@@ -43,29 +41,45 @@ var ErrNoWorkTree = errors.New("the repository has no work tree here")
 
 // Find returns the repository that dir is in.
 func Find(ctx context.Context, dir string) (Repo, error) {
-	out, err := Repo{}.run(ctx, "-C", dir, "rev-parse", "--path-format=absolute", "--absolute-git-dir", "--git-common-dir", "--show-toplevel")
-	if err != nil && strings.Contains(err.Error(), "not a git repository") {
+	out, err := Repo{}.run(ctx, "-C", dir,
+		"rev-parse", "--path-format=absolute", "--absolute-git-dir", "--git-common-dir", "--show-toplevel")
+	if says(err, "not a git repository") {
 		return Repo{}, ErrNoRepository
 	}
-	if err != nil && strings.Contains(err.Error(), "must be run in a work tree") {
+	if says(err, "must be run in a work tree") {
 		return Repo{}, ErrNoWorkTree
 	}
-	paths := append(strings.SplitN(out, "\n", 3), "", "")
-	_, unmarked := os.Stat(filepath.Join(paths[1], mirrorMark))
-	return Repo{GitDir: paths[0], CommonDir: paths[1], WorkTree: paths[2], isMirror: err == nil && unmarked == nil}, err
+	if err != nil {
+		return Repo{}, err
+	}
+	gitDir, rest, _ := strings.Cut(out, "\n")
+	commonDir, workTree, _ := strings.Cut(rest, "\n")
+	_, markErr := os.Stat(filepath.Join(commonDir, mirrorMark))
+	return Repo{GitDir: gitDir, CommonDir: commonDir, WorkTree: workTree, isMirror: markErr == nil}, nil
+}
+
+// says reports whether an error's message holds some words. Git has no other way to tell most of its failures apart.
+func says(err error, words string) bool {
+	return err != nil && strings.Contains(err.Error(), words)
+}
+
+// foundNothing reports whether git grep ended without a match.
+func foundNothing(err error) bool {
+	exit, isExit := errors.AsType[*exec.ExitError](err)
+	return isExit && exit.ExitCode() == 1
 }
 
 // Init makes a folder a repository, with its files as the first commit on main.
-func Init(ctx context.Context, dir, message string) (err error) {
-	for _, args := range [][]string{{"init", "--quiet", "--initial-branch=main"}, {"add", "--all", "--force"}, {"commit", "--quiet", "--no-gpg-sign", "-m", message}} {
-		if err == nil {
-			_, err = Repo{WorkTree: dir}.run(ctx, args...)
-		}
-	}
-	return err
+func Init(ctx context.Context, dir, message string) error {
+	return Repo{WorkTree: dir}.runAll(ctx,
+		[]string{"init", "--quiet", "--initial-branch=main"},
+		[]string{"add", "--all", "--force"},
+		[]string{"commit", "--quiet", "--no-gpg-sign", "-m", message},
+	)
 }
 
-var settings = []string{
+// commonOptions start every command line. They override whatever a step may have written into the repository's settings.
+var commonOptions = []string{
 	"--no-optional-locks", "--literal-pathspecs",
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.ignoreStat=false",
 	"-c", "core.safecrlf=false", "-c", "core.fsync=committed,reference", "-c", "core.quotePath=false", "-c", "gc.auto=0",
@@ -73,18 +87,19 @@ var settings = []string{
 
 var neverSparse = []string{"-c", "core.sparseCheckout=false", "-c", "index.sparse=false"}
 
-// Git sets these for its hooks, from which Sluice may be run.
+// locationVariables would point git at another repository. Git sets them for its hooks, from which Sluice may be run.
 var locationVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"}
 
-// Git runs filters that a step can set up, so it gets little more than a step does.
+// environment is what git inherits. Git runs filters that a step can set up, so it gets little more than a step does.
 var environment = sync.OnceValue(func() []string {
-	return slices.DeleteFunc(proc.Inherit(os.Environ(), []string{"GIT_*", "SSH_AUTH_SOCK", "SUDO_UID"}), func(variable string) bool {
+	inherited := proc.Inherit(os.Environ(), []string{"GIT_*", "SSH_AUTH_SOCK", "SUDO_UID"})
+	return slices.DeleteFunc(inherited, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(locationVariables, name)
 	})
 })
 
-// A pipe or a filter that a step left behind can make git wait for ever.
+// longestCall bounds one git process. A pipe or a filter that a step left behind can make git wait for ever.
 const longestCall = 10 * time.Minute
 
 func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -97,38 +112,56 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	if r.isMirror {
 		args = slices.Concat(lfsFilter, args)
 	}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(commonOptions, args)...)
 	cmd.Dir = r.WorkTree
 	cmd.WaitDelay = time.Second
 	cmd.Env = append(slices.Clip(environment()), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0",
-		"GIT_AUTHOR_NAME=Sluice", "GIT_AUTHOR_EMAIL=sluice@localhost", "GIT_COMMITTER_NAME=Sluice", "GIT_COMMITTER_EMAIL=sluice@localhost")
-	if cmd.Env = append(cmd.Env, r.variables...); r.Index != "" {
+		"GIT_AUTHOR_NAME=Sluice", "GIT_AUTHOR_EMAIL=sluice@localhost",
+		"GIT_COMMITTER_NAME=Sluice", "GIT_COMMITTER_EMAIL=sluice@localhost")
+	cmd.Env = append(cmd.Env, r.variables...)
+	if r.Index != "" {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+r.Index)
 	}
 	return cmd
 }
 
+// stream runs git with an input and an output, either of which may be nil. Its error holds what git wrote to standard error.
 func (r Repo) stream(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, longestCall, fmt.Errorf("it did not finish within %s", longestCall))
 	defer cancel()
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := r.command(ctx, args...)
 	cmd.Stdin = in
 	cmd.Stdout = out
-	cmd.Stderr = &complaint
-	err := proc.Start(cmd, r.Mark)
+	cmd.Stderr = &stderr
+	err := r.startAndWait(cmd)
 	if err == nil {
-		err = cmd.Wait()
+		return nil
 	}
-	if err != nil && complaint.Len() > 0 {
-		return fmt.Errorf("git: %.2000s", strings.TrimSpace(complaint.String()))
+	if stderr.Len() > 0 {
+		return fmt.Errorf("git: %.2000s", strings.TrimSpace(stderr.String()))
 	}
-	if err != nil {
-		return fmt.Errorf("git %s: %w", args[0], cmp.Or(context.Cause(ctx), err))
+	return fmt.Errorf("git %s: %w", args[0], cmp.Or(context.Cause(ctx), err))
+}
+
+func (r Repo) startAndWait(cmd *exec.Cmd) error {
+	if err := proc.Start(cmd, r.Mark); err != nil {
+		return err
+	}
+	return cmd.Wait() //nolint:wrapcheck // The caller names the git command.
+}
+
+// runAll runs git once for each list of arguments, and stops at the first failure.
+func (r Repo) runAll(ctx context.Context, commands ...[]string) error {
+	for _, args := range commands {
+		if _, err := r.run(ctx, args...); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
+// run returns what git prints, without the last line break. It returns that output beside an error too.
 func (r Repo) run(ctx context.Context, args ...string) (string, error) {
 	var out strings.Builder
 	err := r.stream(ctx, nil, &out, args...)
@@ -144,7 +177,8 @@ type cappedBuffer struct {
 
 func (b *cappedBuffer) Write(data []byte) (int, error) {
 	room := min(len(data), b.limit-len(b.data))
-	if b.data = append(b.data, data[:room]...); room < len(data) {
+	b.data = append(b.data, data[:room]...)
+	if room < len(data) {
 		b.isFull = true
 		return room, io.ErrShortWrite
 	}
@@ -154,14 +188,19 @@ func (b *cappedBuffer) Write(data []byte) (int, error) {
 // read returns up to limit bytes of what git prints.
 func (r Repo) read(ctx context.Context, in io.Reader, limit int, args ...string) (data []byte, truncated bool, err error) {
 	out := &cappedBuffer{limit: limit}
-	if err = r.stream(ctx, in, out, args...); out.isFull {
-		err = nil
+	err = r.stream(ctx, in, out, args...)
+	if out.isFull {
+		return out.data, true, nil // Git failed only because its output was refused.
 	}
-	return out.data, out.isFull, err
+	return out.data, false, err
 }
 
 func nulSeparated(names []string) io.Reader {
 	return strings.NewReader(strings.Join(names, "\x00") + "\x00")
+}
+
+func lineSeparated(lines []string) io.Reader {
+	return strings.NewReader(strings.Join(lines, "\n") + "\n")
 }
 
 func splitAtNul(text string) []string {
@@ -172,8 +211,11 @@ func splitAtNul(text string) []string {
 func (r Repo) Path(ctx context.Context, name string) (string, error) {
 	r.Index = ""
 	path, err := r.run(ctx, "rev-parse", "--git-path", name)
+	if err != nil {
+		return "", err
+	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.WorkTree, path)
 	}
-	return path, err
+	return path, nil
 }

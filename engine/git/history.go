@@ -7,6 +7,11 @@ import (
 	"time"
 )
 
+// log runs git log. The user's settings could have it print signatures among what is asked for.
+func (r Repo) log(ctx context.Context, args ...string) (string, error) {
+	return r.run(ctx, append([]string{"-c", "log.showSignature=false", "log"}, args...)...)
+}
+
 // Between lists the commits that tip has and since lacks, each before its parents.
 func (r Repo) Between(ctx context.Context, since, tip string) ([]string, error) {
 	out, err := r.run(ctx, "rev-list", "--topo-order", tip, "^"+since, "--")
@@ -32,19 +37,33 @@ type Revision struct {
 
 // Revisions lists the last commits before a tip that changed a file, through renames, newest first.
 func (r Repo) Revisions(ctx context.Context, tip, file string, limit int) ([]Revision, error) {
-	out, err := r.run(ctx, "-c", "log.showSignature=false", "log", "--first-parent", "--follow", "--name-status", "-z", "--format=%x01%H%x00%an%x00%at%x00%s",
+	out, err := r.log(ctx, "--first-parent", "--follow", "--name-status", "-z", "--format=%x01%H%x00%an%x00%at%x00%s",
 		"--max-count", strconv.Itoa(limit), tip, "--", file)
+	if err != nil {
+		return nil, err
+	}
 	revisions := []Revision{}
 	for record := range strings.SplitSeq(out, "\x01") {
-		if fields := strings.Split(strings.TrimSuffix(record, "\x00"), "\x00"); len(fields) >= 6 {
-			seconds, _ := strconv.ParseInt(fields[2], 10, 64)
-			revisions = append(revisions, Revision{fields[0], fields[1], time.Unix(seconds, 0).UTC(), fields[3], fields[len(fields)-1], fields[5]})
-			// A file that git takes for a copy of another began here.
-			if last := &revisions[len(revisions)-1]; strings.HasPrefix(strings.TrimSpace(fields[4]), "C") {
-				last.Earlier = last.File
-				break
-			}
+		// The four fields of the format are followed by a status and a name. A rename or a copy has a second name.
+		fields := strings.Split(strings.TrimSuffix(record, "\x00"), "\x00")
+		if len(fields) < 6 {
+			continue
 		}
+		seconds, _ := strconv.ParseInt(fields[2], 10, 64)
+		revision := Revision{
+			Commit:  fields[0],
+			Author:  fields[1],
+			Time:    time.Unix(seconds, 0).UTC(),
+			Subject: fields[3],
+			File:    fields[len(fields)-1],
+			Earlier: fields[5],
+		}
+		// A file that git takes for a copy of another began here.
+		if status := strings.TrimSpace(fields[4]); strings.HasPrefix(status, "C") {
+			revision.Earlier = revision.File
+			return append(revisions, revision), nil
+		}
+		revisions = append(revisions, revision)
 	}
-	return revisions, err
+	return revisions, nil
 }

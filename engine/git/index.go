@@ -37,9 +37,14 @@ func (r Repo) SeedIndex(from string) error {
 // Unhide clears the marks that keep git from noticing changes, on the files that are there.
 func (r Repo) Unhide(ctx context.Context) error {
 	out, err := r.run(ctx, "ls-files", "-z", "-v")
+	if err != nil {
+		return err
+	}
+	// hidden holds the files by the flag that clears their mark.
 	hidden := map[string][]string{}
 	for _, entry := range splitAtNul(out) {
 		tag, name := entry[0], entry[2:]
+		// A tag in lower case stands for assume-unchanged, and an S for skip-worktree.
 		if tag >= 'a' {
 			hidden["--no-assume-unchanged"] = append(hidden["--no-assume-unchanged"], name)
 		}
@@ -50,27 +55,34 @@ func (r Repo) Unhide(ctx context.Context) error {
 		}
 	}
 	for flag, names := range hidden {
-		err = errors.Join(err, r.stream(ctx, nulSeparated(names), nil, "update-index", flag, "-z", "--stdin"))
+		if err := r.updateIndex(ctx, names, flag); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Scan lists the files in the index that may have changed, and those that are neither in it nor ignored.
 // Repositories within the work tree are listed apart, as folders.
 func (r Repo) Scan(ctx context.Context) (changed, untracked, nested []string, err error) {
-	var both errgroup.Group
-	both.Go(func() error {
+	var background errgroup.Group
+	background.Go(func() error {
 		out, err := r.run(ctx, "diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty")
 		changed = splitAtNul(out)
 		return err
 	})
 	untracked, nested, err = r.others(ctx)
-	err = errors.Join(err, both.Wait())
-	return changed, untracked, nested, err
+	// The other git is waited for even after an error.
+	changedErr := background.Wait()
+	return changed, untracked, nested, errors.Join(err, changedErr)
 }
 
+// others lists the files that are neither in the index nor ignored, and apart from them the nested repositories.
 func (r Repo) others(ctx context.Context, folders ...string) (files, nested []string, err error) {
 	out, err := r.run(ctx, append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, folders...)...)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, name := range splitAtNul(out) {
 		if strings.HasSuffix(name, "/") {
 			nested = append(nested, name)
@@ -78,7 +90,7 @@ func (r Repo) others(ctx context.Context, folders ...string) (files, nested []st
 			files = append(files, name)
 		}
 	}
-	return files, nested, err
+	return files, nested, nil
 }
 
 // FilesIn lists the files of nested repositories that are not ignored, as if those were plain folders.
@@ -90,20 +102,29 @@ func (r Repo) FilesIn(ctx context.Context, nested []string) (files []string, err
 	r.Index += "." + rand.Text()
 	defer os.RemoveAll(r.Index)
 	blob, err := r.run(ctx, "hash-object", "--stdin")
-	for folders := nested; len(nested) > 0 && err == nil; {
-		entries := make([]string, len(nested))
-		for i, folder := range nested {
+	if err != nil {
+		return nil, err
+	}
+	// Each round may find repositories that are nested deeper still.
+	for unopened := nested; len(unopened) > 0; {
+		entries := make([]string, len(unopened))
+		for i, folder := range unopened {
 			entries[i] = "100644 " + blob + "\t" + folder + rand.Text()
 		}
-		if err = r.stream(ctx, nulSeparated(entries), nil, "update-index", "-z", "--index-info"); err != nil {
-			break
+		if err := r.stream(ctx, nulSeparated(entries), nil, "update-index", "-z", "--index-info"); err != nil {
+			return nil, err
 		}
-		opened := nested
-		if files, nested, err = r.others(ctx, folders...); slices.Equal(nested, opened) {
-			return nil, fmt.Errorf("git cannot look into %s", nested[0])
+		var deeper []string
+		files, deeper, err = r.others(ctx, nested...)
+		if err != nil {
+			return nil, err
 		}
+		if slices.Equal(deeper, unopened) {
+			return nil, fmt.Errorf("git cannot look into %s", deeper[0])
+		}
+		unopened = deeper
 	}
-	return files, err
+	return files, nil
 }
 
 // Refresh writes the index anew. Git reads every file that is no older than the index, each time that it looks.
@@ -123,21 +144,32 @@ func (r Repo) WriteTree(ctx context.Context, changed, added []string) (string, e
 			gone = append(gone, name)
 		}
 	}
-	for _, update := range []struct{ names, flags []string }{{gone, []string{"--force-remove"}}, {append(present, added...), []string{"--add", "--remove", "--replace"}}} {
-		if len(update.names) == 0 {
-			continue
-		}
-		if err := r.stream(ctx, nulSeparated(update.names), nil, slices.Concat([]string{"update-index"}, update.flags, []string{"-z", "--stdin"})...); err != nil {
-			return "", err
-		}
+	if err := r.updateIndex(ctx, gone, "--force-remove"); err != nil {
+		return "", err
+	}
+	if err := r.updateIndex(ctx, append(present, added...), "--add", "--remove", "--replace"); err != nil {
+		return "", err
 	}
 	return r.run(ctx, "write-tree")
+}
+
+// updateIndex runs git update-index on some files, if there are any.
+func (r Repo) updateIndex(ctx context.Context, names []string, flags ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	args := slices.Concat([]string{"update-index"}, flags, []string{"-z", "--stdin"})
+	return r.stream(ctx, nulSeparated(names), nil, args...)
 }
 
 // holds reports whether something is at a path, and not merely beyond a link that has taken a folder's place.
 func (r Repo) holds(name string) bool {
 	for at := name; at != "."; at = filepath.Dir(at) {
-		if info, err := os.Lstat(filepath.Join(r.WorkTree, at)); err != nil || at != name && !info.IsDir() {
+		info, err := os.Lstat(filepath.Join(r.WorkTree, at))
+		if err != nil {
+			return false
+		}
+		if at != name && !info.IsDir() {
 			return false
 		}
 	}

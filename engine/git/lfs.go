@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -25,12 +24,13 @@ import (
 // lfsFilter is what `git lfs install` sets up. A mirror has no owner who would run that.
 var lfsFilter = []string{"-c", "filter.lfs.process=git-lfs filter-process", "-c", "filter.lfs.required=true"}
 
-// The specification keeps a pointer below this size.
+// longestPointer is the size below which the specification keeps a pointer.
 const longestPointer = 1024
 
 var (
-	pointerFormat = lazy.Regexp(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*\z`)
-	contentID     = lazy.Regexp(`\A[0-9a-f]{64}\z`)
+	pointerFormat = lazy.Regexp(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\n` +
+		`(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*\z`)
+	contentID = lazy.Regexp(`\A[0-9a-f]{64}\z`)
 )
 
 // LargeFile is a file that Git LFS keeps.
@@ -55,7 +55,7 @@ func parsePointer(blob []byte) (file LargeFile, isPointer bool) {
 func (r Repo) usesLFS(ctx context.Context, revision string) (bool, error) {
 	err := r.withoutAttributes().stream(ctx, nil, nil,
 		"--no-literal-pathspecs", "grep", "--quiet", "-E", "^[^#].*filter=lfs", revision, "--", ":(top,glob)**/.gitattributes")
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	if foundNothing(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -74,7 +74,7 @@ func (r Repo) LacksLFS(ctx context.Context, revision string) bool {
 func (r Repo) pointersIn(ctx context.Context, revisions []string, flags ...string) ([]LargeFile, error) {
 	var listing strings.Builder
 	args := []string{"rev-list", "--objects", "--filter=object:type=blob", fmt.Sprint("--filter=blob:limit=", longestPointer), "--stdin"}
-	if err := r.stream(ctx, strings.NewReader(strings.Join(revisions, "\n")+"\n"), &listing, append(args, flags...)...); err != nil {
+	if err := r.stream(ctx, lineSeparated(revisions), &listing, append(args, flags...)...); err != nil {
 		return nil, err
 	}
 	var blobs []string
@@ -103,10 +103,13 @@ type LFSStore string
 // LFSStore returns the repository's store, which may not exist yet.
 func (r Repo) LFSStore(ctx context.Context) (LFSStore, error) {
 	dir, err := r.run(ctx, "config", "--default=lfs", "--get", "lfs.storage")
+	if err != nil {
+		return "", err
+	}
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(cmp.Or(r.CommonDir, r.GitDir), dir)
 	}
-	return LFSStore(filepath.Join(dir, "objects")), err
+	return LFSStore(filepath.Join(dir, "objects")), nil
 }
 
 // Path returns where the content with an id is kept.
@@ -146,25 +149,31 @@ func (s LFSStore) Add(id string, content io.Reader) error {
 	defer draft.Close()
 	hash := sha256.New()
 	if _, err := io.Copy(io.MultiWriter(draft, hash), content); err != nil {
-		return err
+		return fmt.Errorf("storing %s for Git LFS: %w", id, err)
 	}
 	if hex.EncodeToString(hash.Sum(nil)) != id {
 		return fmt.Errorf("the content of %s for Git LFS is damaged", id)
 	}
-	if err := errors.Join(draft.Chmod(0o644), draft.Sync()); err != nil {
+	if err := draft.Chmod(0o644); err != nil {
+		return err
+	}
+	if err := draft.Sync(); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), s.Path(id))
 }
 
-// UnpublishedContent returns the store, and the ids of the content in it that some commits or trees name and no remote's branch does.
-// A revision that starts with ^ is left out as well.
+// UnpublishedContent returns the store, and the ids of its content that only some commits or trees name.
+// It leaves out what a remote's branch names too, and what a revision that starts with ^ names.
 func (r Repo) UnpublishedContent(ctx context.Context, revisions ...string) (LFSStore, []string, error) {
 	store, err := r.LFSStore(ctx)
 	if err != nil || !store.exists() {
 		return store, nil, err
 	}
 	files, err := r.pointersIn(ctx, revisions, "--ignore-missing", "--not", "--remotes", "--glob="+mirroredBranches+"*")
+	if err != nil {
+		return store, nil, err
+	}
 	var ids []string
 	for _, file := range files {
 		if store.Has(file.ID) {
@@ -172,7 +181,7 @@ func (r Repo) UnpublishedContent(ctx context.Context, revisions ...string) (LFSS
 		}
 	}
 	slices.Sort(ids)
-	return store, slices.Compact(ids), err
+	return store, slices.Compact(ids), nil
 }
 
 // MissingContent lists the files of a tree whose content the store lacks. It leaves out the files that some other trees have too.
@@ -189,7 +198,10 @@ func (r Repo) MissingContent(ctx context.Context, tree string, others ...string)
 		revisions = append(revisions, "^"+other+"^{tree}")
 	}
 	files, err := r.pointersIn(ctx, revisions)
-	return slices.DeleteFunc(files, func(file LargeFile) bool { return store.Has(file.ID) }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(files, func(file LargeFile) bool { return store.Has(file.ID) }), nil
 }
 
 // StoreContent puts the content of a file of the work tree into the store, as adding the file would.
@@ -210,7 +222,7 @@ func (r Repo) StreamFiles(ctx context.Context, blobs []string, read func(blob st
 		}
 		text, err := io.ReadAll(content)
 		if err != nil {
-			return err
+			return fmt.Errorf("reading object %s: %w", blob, err)
 		}
 		file, isPointer := parsePointer(text)
 		if !isPointer || !store.Has(file.ID) {

@@ -21,14 +21,14 @@ type lfsRemote struct {
 	login string
 }
 
-// The helper answers with what the variables hold, which keeps the token out of every command line.
+// loginHelper is a credential helper. It answers with what the variables hold, which keeps the token out of every command line.
 const loginHelper = `!f() { printf 'username=%s\npassword=%s\n' "$LFS_USER" "$LFS_TOKEN"; }; f`
 
 // loginVariables give the token to the remote's own host only. Git LFS also calls a bucket, and any server that .lfsconfig names.
 func (l lfsRemote) loginVariables() ([]string, error) {
 	address, err := url.Parse(l.name)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the remote's address: %w", err)
 	}
 	site := address.Scheme + "://" + address.Host
 	user, token, _ := strings.Cut(withUser(l.login), ":")
@@ -72,9 +72,9 @@ func (l lfsRemote) run(ctx context.Context, revision, input string, args ...stri
 		}
 	}
 	args = append([]string{"-c", "lfs.allowincompletepush=false", "-c", "lfs.fetchrecentalways=false", "lfs"}, args...)
-	var said strings.Builder
-	if err := r.stream(ctx, strings.NewReader(input), &said, args...); err != nil {
-		return errors.New(passwordInURL().ReplaceAllString(fmt.Sprintf("%v %.1000s", err, strings.TrimSpace(said.String())), "://"))
+	var stdout strings.Builder
+	if err := r.stream(ctx, strings.NewReader(input), &stdout, args...); err != nil {
+		return errorWithoutPassword(fmt.Sprintf("%v %.1000s", err, strings.TrimSpace(stdout.String())))
 	}
 	return nil
 }
@@ -115,7 +115,7 @@ func (r Repo) uploadTo(ctx context.Context, remote, branch, commit string) error
 	return lfsRemote{repo: r, name: remote}.upload(ctx, branch, published, commit)
 }
 
-// download gets the content of the files of a tree or commit, under the .lfsconfig of another.
+// download gets the content of the files of a tree or commit, under the .lfsconfig that settings has.
 func (l lfsRemote) download(ctx context.Context, revision, settings string) error {
 	commit, err := l.repo.Commit(ctx, revision+"^{tree}", "", "Files to download")
 	if err != nil {
@@ -127,6 +127,10 @@ func (l lfsRemote) download(ctx context.Context, revision, settings string) erro
 	return nil
 }
 
+func (u Upstream) lfsRemote(r Repo) lfsRemote {
+	return lfsRemote{repo: r, name: u.URL, login: u.Token}
+}
+
 func (m Mirror) lfsRemote(held Repo) lfsRemote {
 	remote := lfsRemote{repo: held, name: m.URL}
 	if !strings.HasPrefix(m.Credential, KeyHeader) {
@@ -135,12 +139,12 @@ func (m Mirror) lfsRemote(held Repo) lfsRemote {
 	return remote
 }
 
-// DownloadContent gets the content of the files that a tree or commit keeps in Git LFS, under the .lfsconfig of another.
+// DownloadContent gets the content of the files that a tree or commit keeps in Git LFS, under the .lfsconfig that settings has.
 func (m Mirror) DownloadContent(ctx context.Context, revision, settings string) error {
 	return m.hold(ctx, func(r Repo) error { return m.lfsRemote(r).download(ctx, revision, settings) })
 }
 
-// DownloadContent gets the content of the files that a tree or commit keeps in Git LFS, under the .lfsconfig of another.
+// DownloadContent gets the content of the files that a tree or commit keeps in Git LFS, under the .lfsconfig that settings has.
 func (u Upstream) DownloadContent(ctx context.Context, revision, settings string) error {
-	return u.call(func(r Repo) error { return lfsRemote{r, u.URL, u.Token}.download(ctx, revision, settings) })
+	return u.call(func(r Repo) error { return u.lfsRemote(r).download(ctx, revision, settings) })
 }

@@ -2,7 +2,6 @@ package git
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +19,7 @@ type Listed struct {
 
 func parseListing(listing string) (all []Listed) {
 	for _, entry := range splitAtNul(listing) {
+		// An entry is "MODE TYPE ID\tPATH". With --long, the size follows the id.
 		about, name, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(about)
 		listed := Listed{Path: name, Blob: fields[2], IsRegular: strings.HasPrefix(fields[0], "100"), isBlob: fields[1] == "blob"}
@@ -39,12 +39,15 @@ func (r Repo) list(ctx context.Context, args ...string) ([]Listed, error) {
 	return parseListing(out), nil
 }
 
-// ListAll returns every path of a stranger's commit, with its size.
+// ListAll returns every path of an untrusted commit, with its size.
 func (r Repo) ListAll(ctx context.Context, commit string) ([]Listed, error) {
 	const mostBytes = 64 << 20
 	out, isCut, err := r.read(ctx, nil, mostBytes, "ls-tree", "-r", "-z", "--long", "--full-tree", commit)
-	if err != nil || isCut {
-		return nil, cmp.Or(err, errors.New("the commit has too many files"))
+	if err != nil {
+		return nil, err
+	}
+	if isCut {
+		return nil, errors.New("the commit has too many files")
 	}
 	return parseListing(string(out)), nil
 }
@@ -52,46 +55,65 @@ func (r Repo) ListAll(ctx context.Context, commit string) ([]Listed, error) {
 // ListFiles returns the names of the files in a folder of a commit; none if it is missing.
 func (r Repo) ListFiles(ctx context.Context, commit, dir string) (names []string, err error) {
 	// A folder that is a link would otherwise read as empty, and its policies would be lost.
-	out, _, err := r.read(ctx, strings.NewReader(commit+":"+dir+"\n"), longestHeader+len(dir)+len(commit), "cat-file", "--batch-check", "--follow-symlinks")
-	fields := strings.Fields(string(out))
-	if err != nil || bytes.HasSuffix(out, []byte(" missing\n")) {
+	request := strings.NewReader(commit + ":" + dir + "\n")
+	out, _, err := r.read(ctx, request, longestHeader+len(dir)+len(commit), "cat-file", "--batch-check", "--follow-symlinks")
+	if err != nil {
 		return nil, err
 	}
+	if bytes.HasSuffix(out, []byte(" missing\n")) {
+		return nil, nil
+	}
+	fields := strings.Fields(string(out))
 	if len(fields) != 3 || fields[1] != "tree" {
 		return nil, fmt.Errorf("%s is not a folder, or is a link that leads out of the repository", dir)
 	}
 	entries, err := r.list(ctx, fields[0])
+	if err != nil {
+		return nil, err
+	}
 	for _, entry := range entries {
 		if entry.isBlob {
 			names = append(names, entry.Path)
 		}
 	}
-	return names, err
+	return names, nil
 }
 
 // Blobs returns the id of each file in a tree or commit, by name.
 func (r Repo) Blobs(ctx context.Context, tree string) (map[string]string, error) {
 	entries, err := r.list(ctx, "-r", tree)
+	if err != nil {
+		return nil, err
+	}
 	blobs := make(map[string]string, len(entries))
 	for _, entry := range entries {
 		blobs[entry.Path] = entry.Blob
 	}
-	return blobs, err
+	return blobs, nil
 }
 
 // BlobsOn lists the files in each folder of a branch: here, and on the branch of that name from each remote.
 func (r Repo) BlobsOn(ctx context.Context, branch string) (byFolder map[string][]string, err error) {
-	tips, err := r.run(ctx, "for-each-ref", "--format=%(objectname)", "refs/heads/"+branch, "refs/remotes/*/"+branch, mirroredBranches+branch)
+	tips, err := r.run(ctx, "for-each-ref", "--format=%(objectname)",
+		"refs/heads/"+branch, "refs/remotes/*/"+branch, mirroredBranches+branch)
+	if err != nil {
+		return nil, err
+	}
 	byFolder = map[string][]string{}
 	seen := map[Listed]bool{}
 	for tip := range strings.FieldsSeq(tips) {
-		entries, listErr := r.list(ctx, "-r", tip)
-		for _, entry := range entries {
-			if folder := path.Dir(entry.Path); entry.isBlob && !seen[entry] {
-				seen[entry], byFolder[folder] = true, append(byFolder[folder], entry.Blob)
-			}
+		entries, err := r.list(ctx, "-r", tip)
+		if err != nil {
+			return nil, err
 		}
-		err = cmp.Or(err, listErr)
+		for _, entry := range entries {
+			if !entry.isBlob || seen[entry] {
+				continue
+			}
+			seen[entry] = true
+			folder := path.Dir(entry.Path)
+			byFolder[folder] = append(byFolder[folder], entry.Blob)
+		}
 	}
-	return byFolder, err
+	return byFolder, nil
 }

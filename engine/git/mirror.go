@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +25,8 @@ type Mirror struct {
 }
 
 const (
-	// The first fetch of a large repository takes long. A later one that does has found a remote that hangs.
+	// fetchTimeout bounds every fetch but the first, which takes long for a large repository.
+	// A slow later fetch has met a remote that hangs.
 	fetchTimeout = 2 * time.Minute
 	// mirrorMark is a file in a mirror's git folder.
 	mirrorMark       = "sluice-mirror"
@@ -35,17 +35,25 @@ const (
 	KeyHeader = "-----BEGIN "
 )
 
-// create makes the repository aside, so that a folder of its name is never half made.
+// create makes the repository under another name first, so that Dir is never half made.
 func (m Mirror) create(ctx context.Context) error {
 	draft := m.Dir + ".new"
-	err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700))
-	// HEAD names no branch, so that any can be checked out in a worktree.
-	for _, args := range [][]string{{"init", "--quiet", "--template="}, {"symbolic-ref", "HEAD", "refs/sluice/none"}, {"remote", "add", "--", "origin", m.URL}} {
-		if err == nil {
-			_, err = Repo{WorkTree: draft}.run(ctx, args...)
-		}
+	if err := os.RemoveAll(draft); err != nil {
+		return err
 	}
-	if err = errors.Join(err, os.WriteFile(filepath.Join(draft, ".git", mirrorMark), nil, 0o600)); err != nil {
+	if err := os.Mkdir(draft, 0o700); err != nil {
+		return err
+	}
+	err := Repo{WorkTree: draft}.runAll(ctx,
+		[]string{"init", "--quiet", "--template="},
+		// HEAD names no branch, so that any branch can be checked out in a worktree.
+		[]string{"symbolic-ref", "HEAD", "refs/sluice/none"},
+		[]string{"remote", "add", "--", "origin", m.URL},
+	)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(draft, ".git", mirrorMark), nil, 0o600); err != nil {
 		return err
 	}
 	return os.Rename(draft, m.Dir)
@@ -58,32 +66,47 @@ func (m Mirror) hold(ctx context.Context, use func(Repo) error) error {
 	}
 	lock := flock.New(m.Dir + ".lock")
 	defer lock.Close()
-	_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
-	if _, missing := os.Stat(m.Dir); err == nil && errors.Is(missing, fs.ErrNotExist) {
-		err = m.create(ctx)
-	}
-	if err != nil {
+	if err := awaitLock(ctx, lock); err != nil {
 		return err
 	}
-	r := Repo{WorkTree: m.Dir, GitDir: filepath.Join(m.Dir, ".git"), Mark: proc.MarkOf(m.Dir, 0), isMirror: true}
+	if _, err := os.Stat(m.Dir); errors.Is(err, fs.ErrNotExist) {
+		if err := m.create(ctx); err != nil {
+			return err
+		}
+	}
+
+	r := m.Repo()
+	r.Mark = proc.MarkOf(m.Dir, 0)
+	r.isMirror = true
 	if strings.HasPrefix(m.Credential, KeyHeader) {
-		key, hosts := m.Dir+".key", filepath.Join(filepath.Dir(m.Dir), "known_hosts")
-		defer os.RemoveAll(key)
-		// A host's key is believed the first time, and must be the same from then on.
-		r.variables = []string{"KEY=" + key, "HOSTS=" + hosts, `GIT_SSH_COMMAND=ssh -o "IdentityFile=\"$KEY\"" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes ` +
-			`-o StrictHostKeyChecking=accept-new -o "UserKnownHostsFile=\"$HOSTS\" ~/.ssh/known_hosts"`}
-		err = os.WriteFile(key, []byte(m.Credential), 0o600)
+		keyFile := m.Dir + ".key"
+		defer os.RemoveAll(keyFile)
+		if err := os.WriteFile(keyFile, []byte(m.Credential), 0o600); err != nil {
+			return err
+		}
+		r.variables = sshVariables(keyFile, filepath.Join(filepath.Dir(m.Dir), "known_hosts"))
 	} else if m.Credential != "" {
 		r.variables = tokenVariables(m.Credential)
 	}
-	if err != nil {
-		return err
-	}
-	if err = use(r); err != nil {
+	if err := use(r); err != nil {
 		// A git that ran out of time leaves the program that talks to the remote behind.
-		return errors.Join(err, proc.End(r.Mark))
+		endErr := proc.End(r.Mark)
+		return errors.Join(err, endErr)
 	}
 	return nil
+}
+
+// awaitLock takes a file lock, or gives up when the context ends.
+func awaitLock(ctx context.Context, lock *flock.Flock) error {
+	_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
+	return err //nolint:wrapcheck // It is the context's error, or names the file.
+}
+
+// sshVariables have git use one key and no other. A host's key is believed the first time, and must be the same from then on.
+func sshVariables(keyFile, hostsFile string) []string {
+	const command = `ssh -o "IdentityFile=\"$KEY\"" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes ` +
+		`-o StrictHostKeyChecking=accept-new -o "UserKnownHostsFile=\"$HOSTS\" ~/.ssh/known_hosts"`
+	return []string{"KEY=" + keyFile, "HOSTS=" + hostsFile, "GIT_SSH_COMMAND=" + command}
 }
 
 // Create makes an empty copy if there is none, with no call to the remote.
@@ -91,16 +114,19 @@ func (m Mirror) Create(ctx context.Context) error {
 	return m.hold(ctx, func(Repo) error { return nil })
 }
 
-// DefaultBranch asks the remote for its own, which is "" if it has none yet.
+// DefaultBranch asks the remote for its default branch, which is "" if it has none yet.
 func (m Mirror) DefaultBranch(ctx context.Context) (branch string, err error) {
 	err = m.hold(ctx, func(r Repo) error {
 		ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
 		defer cancel()
 		out, err := r.run(ctx, "ls-remote", "--symref", "--", m.URL, "HEAD")
+		if err != nil {
+			return err
+		}
 		if rest, found := strings.CutPrefix(out, "ref: refs/heads/"); found {
 			branch, _, _ = strings.Cut(rest, "\t")
 		}
-		return err
+		return nil
 	})
 	return branch, err
 }
@@ -115,8 +141,29 @@ func (m Mirror) fetch(ctx context.Context, r Repo) error {
 	if branches, _ := r.Branches(ctx); len(branches) > 0 { // A repository that cannot be read fails the fetch too.
 		limit = fetchTimeout
 	}
-	// A lock that is left on one of these is that of a git which was killed.
+	r.removeFetchLocks()
+	err := r.callRemoteWithin(ctx, limit,
+		"fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
+		"--", m.URL, "+refs/heads/*:"+mirroredBranches+"*", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+	wantsLogin := says(err, "terminal prompts disabled")
+	switch {
+	case says(err, "does not appear to be a git repository"), says(err, "is this a git repository?"):
+		return errors.New("there is no git repository at that address")
+	case says(err, "Failed to connect to"), says(err, "Connection refused"):
+		return errors.New("no server answers at that host and port")
+	case wantsLogin && m.Credential != "":
+		return errors.New("the remote does not take the token")
+	case wantsLogin:
+		return errors.New("the remote wants a token, and got none")
+	default:
+		return err
+	}
+}
+
+// removeFetchLocks removes the locks on the refs that a fetch writes. The caller holds the mirror, so they are those of a killed git.
+func (r Repo) removeFetchLocks() {
 	for _, dir := range []string{mirroredBranches, "refs/remotes", "refs/tags"} {
+		// If a lock stays, the fetch names it.
 		_ = filepath.WalkDir(filepath.Join(r.GitDir, dir), func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".lock") {
 				return os.Remove(path)
@@ -124,28 +171,13 @@ func (m Mirror) fetch(ctx context.Context, r Repo) error {
 			return err
 		})
 	}
-	err := r.callRemoteWithin(ctx, limit, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
-		"--", m.URL, "+refs/heads/*:"+mirroredBranches+"*", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
-	if err == nil {
-		return nil
-	}
-	switch said := err.Error(); {
-	case strings.Contains(said, "does not appear to be a git repository"), strings.Contains(said, "is this a git repository?"):
-		return errors.New("there is no git repository at that address")
-	case strings.Contains(said, "Failed to connect to"), strings.Contains(said, "Connection refused"):
-		return errors.New("no server answers at that host and port")
-	case !strings.Contains(said, "terminal prompts disabled"):
-		return err
-	case m.Credential != "":
-		return errors.New("the remote does not take the token")
-	default:
-		return errors.New("the remote wants a token, and got none")
-	}
 }
 
 // Pack keeps many small fetches from slowing the repository down.
 func (m Mirror) Pack(ctx context.Context) error {
-	_, err := Repo{WorkTree: m.Dir}.run(ctx, "-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "-c", "gc.worktreePruneExpire=never", "gc", "--auto", "--quiet", "--no-prune", "--cruft")
+	_, err := Repo{WorkTree: m.Dir}.run(ctx,
+		"-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "-c", "gc.worktreePruneExpire=never",
+		"gc", "--auto", "--quiet", "--no-prune", "--cruft")
 	return err
 }
 
@@ -156,7 +188,7 @@ func (m Mirror) MoveBranch(ctx context.Context, branch, from, to string) error {
 			return err
 		}
 		ref := "refs/heads/" + branch
-		refusal := r.callRemote(ctx, slices.Concat(push, []string{"--force-with-lease=" + ref + ":" + from, "--", m.URL, to + ":" + ref})...)
+		refusal := r.push(ctx, "--force-with-lease="+ref+":"+from, "--", m.URL, to+":"+ref)
 		if refusal == nil {
 			return r.SetRef(ctx, r.BranchRef(branch), to)
 		}
@@ -176,11 +208,11 @@ func (m Mirror) MoveBranch(ctx context.Context, branch, from, to string) error {
 
 var remoteLine = lazy.Regexp(`(?m)^(?:git: )?remote: +(\S.*?) *$`)
 
-// remotesOwnWords picks what a remote said out of git's complaint, if it said anything.
-func remotesOwnWords(complaint string) string {
+// remotesOwnWords picks what a remote said out of git's error message, if it said anything.
+func remotesOwnWords(message string) string {
 	var lines []string
-	for _, match := range remoteLine().FindAllStringSubmatch(complaint, -1) {
+	for _, match := range remoteLine().FindAllStringSubmatch(message, -1) {
 		lines = append(lines, match[1])
 	}
-	return cmp.Or(strings.Join(lines, " "), complaint)
+	return cmp.Or(strings.Join(lines, " "), message)
 }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"sluice/lazy"
 
@@ -33,7 +32,7 @@ func lockInTheWay(path string) error {
 	return Obstacle(path + " is in the way; wait for the git that holds it, or remove it if none is running")
 }
 
-// obstacle words a failure of git. A lock has one remedy, whatever git was doing.
+// obstacle turns a failure of git into an Obstacle. A lock has one remedy, whatever git was doing.
 func obstacle(cause error, format string, args ...any) error {
 	if lock := heldLock().FindStringSubmatch(cause.Error()); lock != nil {
 		return lockInTheWay(lock[1])
@@ -42,7 +41,8 @@ func obstacle(cause error, format string, args ...any) error {
 }
 
 // A move changes a checkout's files, the branch and the checkout's index, in that order, and no system call does all three.
-// So it keeps a journal, and writing the branch is the one step that decides. A crash before it is undone, and one after it is finished.
+// So it keeps a journal, and writing the branch is the one step that decides.
+// After a crash, a move that had not written the branch is undone, and a move that had is finished.
 
 // stage is how far a move has come.
 type stage string
@@ -79,9 +79,9 @@ func (r Repo) newMove() *move {
 // MoveBranch moves a branch if it still stands at from. A checkout of it moves along and keeps its
 // staged and unsaved work; if it cannot, nothing moves.
 func (r Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
-	turn := r.moveLock()
-	defer turn.Close()
-	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	lock := r.moveLock()
+	defer lock.Close()
+	if err := awaitLock(ctx, lock); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -100,7 +100,8 @@ func (r Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
 	}
 	m := r.newMove()
 	m.Branch = branch
-	m.From, m.To = from, to
+	m.From = from
+	m.To = to
 	if err := m.findCheckouts(ctx); err != nil {
 		return err
 	}
@@ -108,7 +109,9 @@ func (r Repo) MoveBranch(ctx context.Context, branch, from, to string) error {
 		return err
 	}
 	if err := m.advance(ctx); err != nil {
-		return errors.Join(err, m.settle(ctx))
+		// A move that failed half way must not leave its files and locks behind.
+		settleErr := m.settle(ctx)
+		return errors.Join(err, settleErr)
 	}
 	return m.finish(ctx)
 }
@@ -123,7 +126,7 @@ func (m *move) enter(next stage) error {
 	}
 	defer file.Close()
 	if err := json.NewEncoder(file).Encode(m); err != nil {
-		return err
+		return fmt.Errorf("writing the journal of the move: %w", err)
 	}
 	if err := file.Sync(); err != nil {
 		return err
@@ -179,6 +182,9 @@ func (m *move) finish(ctx context.Context) error {
 // checkNotRebasing refuses while a rebase, which has detached its checkout, will yet set the branch.
 func (r Repo) checkNotRebasing(ctx context.Context, branch string) error {
 	worktrees, err := r.Path(ctx, "worktrees")
+	if err != nil {
+		return err
+	}
 	common := os.DirFS(filepath.Dir(worktrees))
 	own, _ := fs.Glob(common, "rebase-*/head-name") // The patterns are valid.
 	linked, _ := fs.Glob(common, "worktrees/*/rebase-*/head-name")
@@ -187,22 +193,27 @@ func (r Repo) checkNotRebasing(ctx context.Context, branch string) error {
 			return Obstacle("someone is rebasing " + branch + "; wait for them")
 		}
 	}
-	return err
+	return nil
 }
 
+// findCheckouts looks up the work trees that have the branch checked out.
 func (m *move) findCheckouts(ctx context.Context) error {
 	out, err := m.repo.run(ctx, "worktree", "list", "--porcelain")
+	if err != nil {
+		return err
+	}
 	for record := range strings.SplitSeq(out, "\n\n") {
 		lines := strings.Split(record, "\n")
 		if !slices.Contains(lines, "branch refs/heads/"+m.Branch) {
 			continue
 		}
-		// One whose folder is gone, or now leads to another repository, has nothing to keep up to date.
+		// A worktree whose folder is gone, or now leads to another repository, has nothing to keep up to date.
 		found, err := Find(ctx, strings.TrimPrefix(lines[0], "worktree "))
 		if err == nil && found.CommonDir == m.repo.CommonDir {
-			found.Mark, found.maybeSparse = m.repo.Mark, true
-			m.checkouts = append(m.checkouts, checkout{found})
+			found.Mark = m.repo.Mark
+			found.maybeSparse = true
+			m.checkouts = append(m.checkouts, checkout{Repo: found})
 		}
 	}
-	return err
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,11 +21,14 @@ func (r Repo) SettleMove(ctx context.Context) error {
 	if _, err := os.Stat(r.journalPath()); err != nil {
 		return nil // Without a journal, no move is under way.
 	}
-	turn := r.moveLock()
-	defer turn.Close()
-	// Whoever holds the lock is alive, and settles the move.
-	if isOurs, err := turn.TryLock(); err != nil || !isOurs {
-		return err
+	lock := r.moveLock()
+	defer lock.Close()
+	isOurs, err := lock.TryLock()
+	if err != nil {
+		return fmt.Errorf("locking the journal of the move: %w", err)
+	}
+	if !isOurs {
+		return nil // Whoever holds the lock is alive, and settles the move.
 	}
 	return r.settleLostMove(context.WithoutCancel(ctx))
 }
@@ -40,7 +44,7 @@ func (r Repo) settleLostMove(ctx context.Context) error {
 	}
 	m := r.newMove()
 	if err := json.Unmarshal(journal, m); err != nil {
-		return err
+		return fmt.Errorf("reading the journal of the move: %w", err)
 	}
 	if err := proc.End(m.repo.Mark); err != nil {
 		return err
@@ -77,14 +81,17 @@ func (m *move) settle(ctx context.Context) error {
 }
 
 // removeStaleRefLocks removes what a git left that was killed while it wrote the branch.
-// A lock that is older than that stage, or that names another commit, is someone else's. A live git holds its lock only for a moment.
+// A lock that is older than that stage, or that names another commit, is someone else's.
+// A live git holds its lock only for a moment.
 func (m *move) removeStaleRefLocks() {
 	const moment = time.Second
 	journal, err := os.Stat(m.repo.journalPath())
 	if err != nil {
 		return
 	}
-	for _, path := range []string{filepath.Join(m.repo.CommonDir, "refs/heads", m.Branch+".lock"), filepath.Join(m.repo.GitDir, "HEAD.lock")} {
+	branchLock := filepath.Join(m.repo.CommonDir, "refs/heads", m.Branch+".lock")
+	headLock := filepath.Join(m.repo.GitDir, "HEAD.lock")
+	for _, path := range []string{branchLock, headLock} {
 		lock, err := os.Stat(path)
 		if err != nil || lock.ModTime().Before(journal.ModTime()) {
 			continue
@@ -123,7 +130,8 @@ func (c checkout) undoFiles(ctx context.Context, from, to string) error {
 		return err
 	}
 	for _, change := range changes {
-		if change.IsDeleted || !change.IsAdded && !differsFromOld[change.Path] {
+		isUntouched := !change.IsAdded && !differsFromOld[change.Path]
+		if change.IsDeleted || isUntouched {
 			continue
 		}
 		if !differsFromNew[change.Path] || c.isHalfWritten(ctx, to, change.Path) {
@@ -178,8 +186,11 @@ func (c checkout) isHalfWritten(ctx context.Context, commit, name string) bool {
 		return false
 	}
 	written, err := os.ReadFile(filepath.Join(c.WorkTree, name))
-	if err != nil || len(written) == 0 {
-		return err == nil
+	if err != nil {
+		return false
+	}
+	if len(written) == 0 {
+		return true
 	}
 	start, _, err := c.read(ctx, nil, len(written), "cat-file", "--filters", commit+":"+name)
 	return err == nil && bytes.Equal(start, written)

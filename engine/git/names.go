@@ -34,7 +34,8 @@ func (r Repo) ResolveName(ctx context.Context, name string) (commit, branch stri
 
 var shortCommitID = lazy.Regexp(`^[0-9a-f]{4,}$`)
 
-// isAmbiguousInMirror finds what git cannot, because a mirror keeps its branches where git does not look for them.
+// isAmbiguousInMirror reports whether a branch of a mirror shares its name with a tag or a commit.
+// Git cannot tell, because a mirror keeps its branches where git does not look for them.
 func (r Repo) isAmbiguousInMirror(ctx context.Context, name string) bool {
 	if !r.isMirror {
 		return false
@@ -42,6 +43,9 @@ func (r Repo) isAmbiguousInMirror(ctx context.Context, name string) bool {
 	if _, err := r.Tip(ctx, name); err != nil {
 		return false
 	}
-	_, noTag := r.run(ctx, "show-ref", "--verify", "--quiet", "refs/tags/"+strings.TrimPrefix(name, "refs/tags/"))
-	return noTag == nil || shortCommitID().MatchString(name) && r.Has(ctx, name)
+	_, tagErr := r.run(ctx, "show-ref", "--verify", "--quiet", "refs/tags/"+strings.TrimPrefix(name, "refs/tags/"))
+	if tagErr == nil {
+		return true
+	}
+	return shortCommitID().MatchString(name) && r.Has(ctx, name)
 }

@@ -12,11 +12,14 @@ import (
 // FindObjects returns the repository that dir is in, which may be bare, for reading its objects as they are stored.
 func FindObjects(ctx context.Context, dir string) (Repo, error) {
 	gitDir, err := Repo{}.run(ctx, "-C", dir, "rev-parse", "--absolute-git-dir")
-	if err != nil && strings.Contains(err.Error(), "not a git repository") {
+	if says(err, "not a git repository") {
 		return Repo{}, ErrNoRepository
 	}
+	if err != nil {
+		return Repo{}, err
+	}
 	// A replace ref would let one commit pass for another.
-	return Repo{GitDir: gitDir, WorkTree: gitDir, variables: []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null"}}, err
+	return Repo{GitDir: gitDir, WorkTree: gitDir, variables: []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null"}}, nil
 }
 
 // StreamObjects passes the content of each object to read, whatever its size.
@@ -27,7 +30,7 @@ func (r Repo) StreamObjects(ctx context.Context, ids []string, read func(id stri
 	out, in := io.Pipe()
 	defer out.Close()
 	go func() {
-		in.CloseWithError(r.stream(ctx, strings.NewReader(strings.Join(ids, "\n")+"\n"), in, "cat-file", "--batch=%(objectsize)"))
+		in.CloseWithError(r.stream(ctx, lineSeparated(ids), in, "cat-file", "--batch=%(objectsize)"))
 	}()
 	answers := bufio.NewReader(out)
 	for _, id := range ids {
@@ -59,10 +62,11 @@ func (r Repo) ReadObjects(ctx context.Context, ids []string, limit int, read fun
 	})
 }
 
-// ReadObject is ReadObjects for one.
+// ReadObject is ReadObjects for one object. An object that is larger than limit is an error.
 func (r Repo) ReadObject(ctx context.Context, id string, limit int) (content []byte, err error) {
 	err = r.ReadObjects(ctx, []string{id}, limit, func(_ string, read []byte) error {
-		if content = read; content == nil {
+		content = read
+		if content == nil {
 			return fmt.Errorf("object %s is larger than the limit of %d MB", id, limit>>20)
 		}
 		return nil
@@ -70,7 +74,7 @@ func (r Repo) ReadObject(ctx context.Context, id string, limit int) (content []b
 	return content, err
 }
 
-// WriteObject stores a commit or a blob from its very bytes.
+// WriteObject stores a commit or a blob with exactly these bytes.
 func (r Repo) WriteObject(ctx context.Context, kind string, content []byte) (string, error) {
 	id, _, err := r.read(ctx, bytes.NewReader(content), longestHeader, "hash-object", "-w", "--no-filters", "-t", kind, "--stdin")
 	return strings.TrimSpace(string(id)), err

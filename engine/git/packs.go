@@ -13,21 +13,27 @@ import (
 // Repo returns the copy, for work that needs no remote.
 func (m Mirror) Repo() Repo { return Repo{WorkTree: m.Dir, GitDir: filepath.Join(m.Dir, ".git")} }
 
-// WritePack writes a file with the objects of a commit that are not in the remote's branches, or in an earlier commit if one is given.
+// WritePack writes a file with the objects of a commit.
+// It leaves out the objects of the remote's branches, and those of an earlier commit if one is given.
 func (m Mirror) WritePack(ctx context.Context, path, commit, earlier string) error {
 	known, err := m.Repo().run(ctx, "for-each-ref", "--format=^%(objectname)", mirroredBranches)
-	if earlier != "" {
-		known += "\n^" + earlier
-	}
-	file, createErr := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err = errors.Join(err, createErr); err != nil {
+	if err != nil {
 		return err
 	}
-	revisions := strings.Join(append(strings.Fields(known), commit), "\n") + "\n"
-	return errors.Join(m.Repo().stream(ctx, strings.NewReader(revisions), file, "pack-objects", "--quiet", "--revs", "--stdout"), file.Close())
+	revisions := strings.Fields(known)
+	if earlier != "" {
+		revisions = append(revisions, "^"+earlier)
+	}
+	revisions = append(revisions, commit)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	err = m.Repo().stream(ctx, lineSeparated(revisions), file, "pack-objects", "--quiet", "--revs", "--stdout")
+	return errors.Join(err, file.Close())
 }
 
-// ReadPack adds the objects of one.
+// ReadPack adds the objects of a file that WritePack wrote.
 func (m Mirror) ReadPack(ctx context.Context, pack io.Reader) error {
 	return m.Repo().stream(ctx, pack, io.Discard, "unpack-objects", "-q")
 }
@@ -38,6 +44,7 @@ func (m Mirror) HasWhole(ctx context.Context, objects ...string) bool {
 	if len(objects) == 0 {
 		return true
 	}
-	_, err := m.Repo().run(ctx, slices.Concat([]string{"rev-list", "--quiet", "--objects"}, objects, []string{"--not", "--glob=" + mirroredBranches + "*"})...)
+	args := slices.Concat([]string{"rev-list", "--quiet", "--objects"}, objects, []string{"--not", "--glob=" + mirroredBranches + "*"})
+	_, err := m.Repo().run(ctx, args...)
 	return err == nil
 }

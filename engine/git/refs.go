@@ -8,10 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"sluice/engine/proc"
 )
 
 // Head is where a checkout stands.
@@ -24,7 +21,11 @@ type Head struct {
 
 // Head returns where the checkout stands. paths are relative to the work tree.
 func (r Repo) Head(ctx context.Context, paths ...string) (head Head, err error) {
-	out, err := r.run(ctx, slices.Concat([]string{"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--ignored", "-uall", "--"}, paths)...)
+	status := []string{"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--ignored", "-uall", "--"}
+	out, err := r.run(ctx, append(status, paths...)...)
+	if err != nil {
+		return Head{}, err
+	}
 	for _, entry := range splitAtNul(out) {
 		if commit, ok := strings.CutPrefix(entry, "# branch.oid "); ok && commit != "(initial)" {
 			head.Commit = commit
@@ -34,12 +35,16 @@ func (r Repo) Head(ctx context.Context, paths ...string) (head Head, err error) 
 			head.Dirty = true
 		}
 	}
-	return head, err
+	return head, nil
 }
 
 // DefaultBranch returns the branch that origin's HEAD names, or else main or master, or "".
 func (r Repo) DefaultBranch(ctx context.Context) (string, error) {
-	out, err := r.run(ctx, "for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+	out, err := r.run(ctx, "for-each-ref", "--format=%(refname) %(symref)",
+		"refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+	if err != nil {
+		return "", err
+	}
 	var remote, local string
 	for line := range strings.Lines(out) {
 		name, target, _ := strings.Cut(strings.TrimSpace(line), " ")
@@ -49,10 +54,10 @@ func (r Repo) DefaultBranch(ctx context.Context) (string, error) {
 			local = cmp.Or(local, strings.TrimPrefix(name, "refs/heads/"))
 		}
 	}
-	return cmp.Or(remote, local), err
+	return cmp.Or(remote, local), nil
 }
 
-// BranchRef returns the ref of a branch. A mirror keeps the remote's apart from any that a step makes or checks out.
+// BranchRef returns the ref of a branch. A mirror keeps the remote's branches apart from any that a step makes or checks out.
 func (r Repo) BranchRef(branch string) string {
 	if r.isMirror {
 		return mirroredBranches + branch
@@ -62,31 +67,36 @@ func (r Repo) BranchRef(branch string) string {
 
 // Resolve returns the commit that a name stands for, and the branch if it is one.
 func (r Repo) Resolve(ctx context.Context, ref string) (commit, branch string, err error) {
-	if branch = strings.TrimPrefix(ref, "refs/heads/"); r.isMirror {
-		if commit, err = r.Tip(ctx, branch); err == nil {
-			return commit, branch, nil
+	if r.isMirror {
+		mirrored := strings.TrimPrefix(ref, "refs/heads/")
+		if tip, err := r.Tip(ctx, mirrored); err == nil {
+			return tip, mirrored, nil
 		}
 	}
-	if commit, err = r.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}"); err != nil || strings.HasPrefix(commit, "^") {
+	commit, err = r.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if err != nil || strings.HasPrefix(commit, "^") {
 		return "", "", fmt.Errorf("%q is not a branch, tag or commit of this repository", ref)
 	}
 	name, err := r.run(ctx, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref)
-	if branch, ok := strings.CutPrefix(name, r.BranchRef("")); ok {
-		return commit, branch, err
+	if err != nil {
+		return commit, "", err
 	}
-	return commit, "", err
+	if branch, ok := strings.CutPrefix(name, r.BranchRef("")); ok {
+		return commit, branch, nil
+	}
+	return commit, "", nil
 }
 
 // Tip returns the commit at the end of a local branch.
 func (r Repo) Tip(ctx context.Context, branch string) (string, error) {
 	commit, err := r.run(ctx, "show-ref", "--verify", "--hash", r.BranchRef(branch))
-	if err != nil && strings.Contains(err.Error(), "not a valid ref") {
+	if says(err, "not a valid ref") {
 		return "", fmt.Errorf("the repository has no branch %q with a commit on it", branch)
 	}
 	return commit, err
 }
 
-// IsStillAt confirms with no process that a branch is at a commit. It cannot for a branch that git has packed.
+// IsStillAt reports, without starting git, whether a branch is at a commit. It is false for a branch that git has packed.
 func (r Repo) IsStillAt(branch, commit string) bool {
 	text, _ := os.ReadFile(filepath.Join(r.CommonDir, r.BranchRef(branch)))
 	return string(text) == commit+"\n"
@@ -129,21 +139,24 @@ func (r Repo) ReturnTo(ctx context.Context, commit string) error {
 
 // ResetTo makes HEAD and the index those of a commit, and leaves the files.
 func (r Repo) ResetTo(ctx context.Context, commit string) error {
-	_, err := r.run(ctx, "read-tree", commit)
-	return errors.Join(err, r.ReturnTo(ctx, commit))
+	if _, err := r.run(ctx, "read-tree", commit); err != nil {
+		return err
+	}
+	return r.ReturnTo(ctx, commit)
 }
 
 // Unlock removes the locks that a killed git left on the private index and on a ref that only the caller writes.
 func (r Repo) Unlock(ctx context.Context, ref string) error {
 	path, err := r.Path(ctx, ref)
+	if err != nil {
+		return err
+	}
 	for _, name := range []string{r.Index, path} {
-		if err == nil {
-			if err = os.Remove(name + ".lock"); errors.Is(err, fs.ErrNotExist) {
-				err = nil
-			}
+		if err := os.Remove(name + ".lock"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // DeleteRef removes a ref, if it exists.
@@ -169,8 +182,7 @@ func (r Repo) AddWorktree(ctx context.Context, dir, commit string) (index string
 func (r Repo) IsAmbiguous(ctx context.Context, revision string) bool {
 	var warnings strings.Builder
 	cmd := r.command(ctx, "-c", "core.warnAmbiguousRefs=true", "rev-parse", "--verify", "--end-of-options", revision)
-	if cmd.Stderr = &warnings; proc.Start(cmd, r.Mark) == nil {
-		_ = cmd.Wait() // A name that is unknown is for Resolve to report.
-	}
+	cmd.Stderr = &warnings
+	_ = r.startAndWait(cmd) // A name that is unknown is for Resolve to report.
 	return strings.Contains(warnings.String(), "' is ambiguous")
 }

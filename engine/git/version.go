@@ -19,7 +19,8 @@ func CheckVersion(ctx context.Context) error {
 	return checkVersion(printed)
 }
 
-// mergeTree merges without a work tree. A run's start has checked only that machine's git, so a failure here checks this one's.
+// mergeTree merges without a work tree.
+// A run may have started on a machine with a newer git, so after a failure the version is checked here too.
 func (r Repo) mergeTree(ctx context.Context, args ...string) (string, error) {
 	out, err := r.run(ctx, append([]string{"merge-tree", "--write-tree"}, args...)...)
 	// A conflict is an error too, but it comes with output.

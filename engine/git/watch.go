@@ -11,9 +11,12 @@ import (
 	"unicode/utf8"
 )
 
-// Branches returns the commit at the end of each branch whose name is text.
+// Branches returns the commit at the end of each branch whose name is valid UTF-8.
 func (r Repo) Branches(ctx context.Context) (map[string]string, error) {
 	out, err := r.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", r.BranchRef(""))
+	if err != nil {
+		return nil, err
+	}
 	branches := map[string]string{}
 	for line := range strings.Lines(out) {
 		commit, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -21,10 +24,11 @@ func (r Repo) Branches(ctx context.Context) (map[string]string, error) {
 			branches[strings.TrimPrefix(name, r.BranchRef(""))] = commit
 		}
 	}
-	return branches, err
+	return branches, nil
 }
 
-// BranchesTouched returns when a branch can last have moved, without the cost of starting git. Git moves one by renaming a file.
+// BranchesTouched returns when a branch can last have moved, without the cost of starting git.
+// Git moves a branch by renaming a file, which changes the time of the file's folder.
 func (r Repo) BranchesTouched() (latest time.Time) {
 	note := func(info fs.FileInfo, err error) {
 		if err == nil && info.ModTime().After(latest) {
@@ -45,33 +49,40 @@ func (r Repo) BranchesTouched() (latest time.Time) {
 // Has reports whether the repository holds a commit.
 func (r Repo) Has(ctx context.Context, commit string) bool { return r.Contains(ctx, commit, commit) }
 
-// ChangedFiles lists the files below a folder that differ between two commits, from that folder. With no earlier commit, it lists all.
+// ChangedFiles lists the files below a folder that differ between two commits, by their paths from that folder.
+// With no earlier commit, it lists every file.
 func (r Repo) ChangedFiles(ctx context.Context, from, to, dir string) (files []string, err error) {
 	args := diffTree(from, to, "-z", "--no-renames", "--name-only")
 	if from == "" {
 		args = []string{"ls-tree", "-r", "-z", "--full-tree", "--name-only", to}
 	}
 	out, err := r.run(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
 	for _, file := range splitAtNul(out) {
 		if inside, found := strings.CutPrefix(file, dir+"/"); found || dir == "" {
 			files = append(files, inside)
 		}
 	}
-	return files, err
+	return files, nil
 }
 
-// Message returns that of a commit.
+// Message returns the message of a commit.
 func (r Repo) Message(ctx context.Context, commit string) (string, error) {
-	return r.run(ctx, "-c", "log.showSignature=false", "log", "-1", "--format=%B", commit, "--")
+	return r.log(ctx, "-1", "--format=%B", commit, "--")
 }
 
 // WorktreesAt returns the folders of the worktrees that stand at a commit.
 func (r Repo) WorktreesAt(ctx context.Context, commit string) (dirs []string, err error) {
 	out, err := r.run(ctx, "worktree", "list", "--porcelain")
+	if err != nil {
+		return nil, err
+	}
 	for record := range strings.SplitSeq(out, "\n\n") {
 		if lines := strings.Split(record, "\n"); slices.Contains(lines, "HEAD "+commit) {
 			dirs = append(dirs, strings.TrimPrefix(lines[0], "worktree "))
 		}
 	}
-	return dirs, err
+	return dirs, nil
 }

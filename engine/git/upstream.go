@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +21,8 @@ func withUser(login string) string {
 	return "x-access-token:" + login
 }
 
-// tokenVariables give git a token, or user:token, outside its arguments. Git would take the header along to wherever it is redirected.
+// tokenVariables give git a token, or user:token, outside its arguments.
+// They turn redirects off, since git would take the header along to wherever it is redirected.
 func tokenVariables(login string) []string {
 	header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(withUser(login)))
 	return settingVariables([][2]string{{"http.followRedirects", "false"}, {"credential.helper", ""}, {"http.extraHeader", header}})
@@ -45,27 +45,34 @@ type Upstream struct {
 	URL, Token string
 }
 
+// call gives use the repository with the token.
 func (u Upstream) call(use func(Repo) error) error {
 	r := u.Repo
-	r.variables, r.Mark = tokenVariables(u.Token), proc.MarkOf(rand.Text(), 0)
+	r.variables = tokenVariables(u.Token)
+	r.Mark = proc.MarkOf(rand.Text(), 0)
 	err := use(r)
-	if err != nil && strings.Contains(err.Error(), "terminal prompts disabled") {
+	if says(err, "terminal prompts disabled") {
 		return errors.New("the forge does not let its token reach " + u.URL)
 	}
 	if err != nil {
 		// A git that was stopped leaves the program that talks to the remote behind.
-		return errors.Join(err, proc.End(r.Mark))
+		endErr := proc.End(r.Mark)
+		return errors.Join(err, endErr)
 	}
 	return nil
 }
 
-// Fetch brings in what a ref holds there, and returns its commit, or "" if there is no such ref.
+// Fetch brings in what a ref holds on the forge, and returns its commit, or "" if there is no such ref.
 func (u Upstream) Fetch(ctx context.Context, ref string) (commit string, err error) {
 	// A ref of its own tells this fetch's result from that of any other.
-	fetched, isMissing := "refs/sluice/fetching/"+rand.Text(), false
+	fetched := "refs/sluice/fetching/" + rand.Text()
+	isMissing := false
 	err = u.call(func(r Repo) error {
-		err := r.callRemoteWithin(ctx, fetchTimeout, "fetch", "--quiet", "--refmap=", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--", u.URL, ref+":"+fetched)
-		if isMissing = err != nil && strings.Contains(err.Error(), "couldn't find remote ref"); isMissing {
+		err := r.callRemoteWithin(ctx, fetchTimeout,
+			"fetch", "--quiet", "--refmap=", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
+			"--", u.URL, ref+":"+fetched)
+		if says(err, "couldn't find remote ref") {
+			isMissing = true
 			return nil
 		}
 		return err
@@ -75,6 +82,7 @@ func (u Upstream) Fetch(ctx context.Context, ref string) (commit string, err err
 	}
 	ctx = context.WithoutCancel(ctx)
 	commit, err = u.Repo.run(ctx, "rev-parse", "--verify", fetched+"^{commit}")
+	// The ref is dropped even if it names no commit.
 	_, dropErr := u.Repo.run(ctx, "update-ref", "-d", fetched)
 	return commit, errors.Join(err, dropErr)
 }
@@ -84,20 +92,21 @@ func (u Upstream) Branch(ctx context.Context, name string) (string, error) {
 	return u.Fetch(ctx, "refs/heads/"+name)
 }
 
-// MoveBranch moves a branch there if it still stands at from, which is "" for a new one.
+// MoveBranch moves a branch on the forge if it still stands at from, which is "" for a new one.
 func (u Upstream) MoveBranch(ctx context.Context, branch, from, to string) error {
 	ref := "refs/heads/" + branch
 	return u.call(func(r Repo) error {
-		if err := (lfsRemote{r, u.URL, u.Token}).uploadForMove(ctx, branch, from, to); err != nil {
+		if err := u.lfsRemote(r).uploadForMove(ctx, branch, from, to); err != nil {
 			return err
 		}
-		return r.callRemote(ctx, slices.Concat(push, []string{"--no-signed", "--force-with-lease=" + ref + ":" + from, "--", u.URL, to + ":" + ref})...)
+		return r.push(ctx, "--no-signed", "--force-with-lease="+ref+":"+from, "--", u.URL, to+":"+ref)
 	})
 }
 
 // MergeResult makes the commit, on no branch, that a pull request would land as, or lists the files that are in conflict.
 func (r Repo) MergeResult(ctx context.Context, base, head, message string) (commit string, conflicts []string, err error) {
 	out, err := r.withoutAttributes().mergeTree(ctx, "--name-only", "--no-messages", "-z", base, head)
+	// Git prints the merged tree, and then the files that are in conflict. A conflict is an error too.
 	fields := splitAtNul(out)
 	if len(fields) > 1 {
 		return "", fields[1:], nil
