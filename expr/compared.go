@@ -26,6 +26,7 @@ func RenameCompared(source, object, field string, rename Rename) string {
 			c.renameBefore(i, i+2)
 		}
 	}
+	// The last edit is made first, so that the offsets of the others stay right.
 	slices.SortFunc(c.edits, func(a, b replacement) int { return b.from - a.from })
 	for _, edit := range c.edits {
 		c.text = slices.Replace(c.text, edit.from, edit.to, []rune(edit.text)...)
@@ -38,6 +39,7 @@ type replacement struct {
 	text     string
 }
 
+// comparisons gathers the edits to one expression. Its methods take indexes into tokens.
 type comparisons struct {
 	text   []rune
 	tokens []lexer.Token
@@ -55,7 +57,7 @@ func (c *comparisons) source(first, last int) string {
 }
 
 func (c *comparisons) replace(first, last int, text string) {
-	c.edits = append(c.edits, replacement{c.tokens[first].From, c.tokens[last].To, text})
+	c.edits = append(c.edits, replacement{from: c.tokens[first].From, to: c.tokens[last].To, text: text})
 }
 
 // renamed returns the new name for the token of a string, in the same quotes, or "" if there is none.
@@ -103,9 +105,11 @@ func (c *comparisons) renameBefore(first, last int) {
 	if !c.is(operator, lexer.Operator, "in") {
 		return
 	}
-	name, joint := operator-1, " || "
+	name := operator - 1
+	joint := " || "
 	if c.is(name, lexer.Operator, "not") {
-		name, joint = name-1, " && "
+		name--
+		joint = " && "
 	}
 	if literal, keepsOld := c.renamed(name); keepsOld {
 		both := []string{c.source(name, last), literal + " " + c.source(name+1, last)}

@@ -22,8 +22,11 @@ type Read struct {
 type names struct {
 	source string
 	scope  *Type
-	local  map[string]bool
-	inner  map[ast.Node]bool
+	// local holds the variables that the expression declares with let.
+	local map[string]bool
+	// inner holds the nodes that are no read of their own: the start of a longer path, or the name of a function.
+	inner map[ast.Node]bool
+	// named holds every name that is part of a read.
 	named  map[string]bool
 	reads  []Read
 	errors []Error
@@ -74,13 +77,15 @@ func (n *names) visit(node ast.Node) {
 	case depth < len(path) && t.Kind == KindList:
 		list := strings.Join(path[:depth], ".")
 		n.errors = append(n.errors, Error{
-			Near: near, Message: fmt.Sprintf("%s is a list, so it has no field %q", list, path[depth]),
-			Hint: fmt.Sprintf("write map(%[1]s, .%[2]s) for every item's, or %[1]s[0].%[2]s for one", list, path[depth]),
+			Near:    near,
+			Message: fmt.Sprintf("%s is a list, so it has no field %q", list, path[depth]),
+			Hint:    fmt.Sprintf("write map(%[1]s, .%[2]s) for every item's, or %[1]s[0].%[2]s for one", list, path[depth]),
 		})
 	case t.ByName:
 		n.errors = append(n.errors, Error{
-			Near: near, Message: fmt.Sprintf("%s must be followed by the name of one %s", path[0], t.Noun),
-			Hint: fmt.Sprintf(`write %[1]s.NAME or %[1]s["NAME"]`, path[0]),
+			Near:    near,
+			Message: fmt.Sprintf("%s must be followed by the name of one %s", path[0], t.Noun),
+			Hint:    fmt.Sprintf(`write %[1]s.NAME or %[1]s["NAME"]`, path[0]),
 		})
 	default:
 		for _, name := range path {
@@ -124,7 +129,8 @@ func unknownField(t *Type, parents []string, name, near string) Error {
 			return problem
 		}
 	}
-	switch problem.Hint = suggest.Hint(name, t.fieldNames()); {
+	problem.Hint = suggest.Hint(name, t.fieldNames())
+	switch {
 	case len(t.Fields) == 0:
 		problem.Hint = fmt.Sprintf("no %s is declared there", t.Noun)
 	case len(parents) == 0 && suggest.Nearest(name, t.fieldNames()) == "":
@@ -164,7 +170,8 @@ func pathOf(node ast.Node) (path []string, start int) {
 		return []string{v.Value}, v.Location().From
 	case *ast.MemberNode:
 		property, ok := v.Property.(*ast.StringNode)
-		if path, start = pathOf(v.Node); ok && path != nil {
+		path, start = pathOf(v.Node)
+		if ok && path != nil {
 			return append(path, property.Value), start
 		}
 	}

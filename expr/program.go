@@ -50,7 +50,11 @@ func Compile(source string, scope *Type) (*Program, []Error) {
 		return nil, []Error{{Message: "the expression is empty", Hint: `write one, such as inputs.name == "x"`}}
 	}
 	if len(source) > MaxSourceBytes {
-		return nil, []Error{{Near: source, Message: fmt.Sprintf("the expression is longer than %d KB", MaxSourceBytes>>10), Hint: "move the logic into a step"}}
+		return nil, []Error{{
+			Near:    source,
+			Message: fmt.Sprintf("the expression is longer than %d KB", MaxSourceBytes>>10),
+			Hint:    "move the logic into a step",
+		}}
 	}
 	tree, err := parser.ParseWithConfig(source, baseConfig())
 	if err != nil {
@@ -92,10 +96,13 @@ func (p *Program) Eval(env map[string]any) (any, error) {
 	env[meterName] = newMeter()
 	defer delete(env, meterName)
 	value, err := machine.Run(bytecode, env)
-	if located := (*file.Error)(nil); errors.As(err, &located) {
+	if located, ok := errors.AsType[*file.Error](err); ok {
 		return nil, fmt.Errorf("%s: %s", strings.TrimSpace(p.Source), located.Message)
 	}
-	return value, err
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", strings.TrimSpace(p.Source), err)
+	}
+	return value, nil
 }
 
 // Holds runs a condition. Anything but true or false is an error, so a missing value never opens a way.
@@ -116,22 +123,29 @@ func (p *Program) Saw(env map[string]any) Values {
 	const longest = 200
 	saw := Values{}
 	for _, read := range p.Reads {
-		var value any = env
-		for _, name := range read.Path {
-			if object, ok := value.(map[string]any); ok {
-				value = object[name]
-			} else if field, ok := taggedField(value, name); ok {
-				value = field
-			} else {
-				break
-			}
-		}
+		value := valueAt(env, read.Path)
 		if text := Text(value); len(text) > longest {
 			value = strings.ToValidUTF8(text[:longest], "") + "…"
 		}
 		saw[strings.Join(read.Path, ".")] = value
 	}
 	return saw
+}
+
+// valueAt follows a path as far as it leads through objects and structs.
+func valueAt(value any, path []string) any {
+	for _, name := range path {
+		if object, ok := value.(map[string]any); ok {
+			value = object[name]
+			continue
+		}
+		field, ok := taggedField(value, name)
+		if !ok {
+			break
+		}
+		value = field
+	}
+	return value
 }
 
 // taggedField reads a field, by its expr tag, of the struct that value points to.
@@ -202,6 +216,7 @@ func translate(source string, err error, hint string) Error {
 	return Error{Near: from(source, located.From), Message: libraryWords.Replace(located.Message), Hint: hint}
 }
 
+// from returns the source from an offset onward, or all of it if the offset is outside it.
 func from(source string, runeOffset int) string {
 	runes := []rune(source)
 	if runeOffset < 0 || runeOffset >= len(runes) {

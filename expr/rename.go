@@ -18,6 +18,7 @@ func RenameNodes(source string, names map[string]string) string {
 	}
 	text := []rune(source)
 	isDot := func(i int) bool { return i >= 0 && tokens[i].Is(lexer.Operator, ".", "?.") }
+	// The last read is rewritten first, so that the offsets of the others stay right.
 	for i := len(tokens) - 3; i >= 0; i-- {
 		if !tokens[i].Is(lexer.Identifier, "nodes") || isDot(i-1) {
 			continue
@@ -26,7 +27,8 @@ func RenameNodes(source string, names map[string]string) string {
 		if isDot(i+1) && tokens[name].Is(lexer.Bracket, "[") {
 			name++
 		}
-		read, renamed := tokens[name], names[tokens[name].Value]
+		read := tokens[name]
+		renamed := names[read.Value]
 		from := read.From
 		switch {
 		case renamed == "":
@@ -36,7 +38,9 @@ func RenameNodes(source string, names map[string]string) string {
 		case !isDot(name - 1):
 			continue
 		case !utils.IsValidIdentifier(renamed):
-			if renamed = "[" + strconv.Quote(renamed) + "]"; tokens[name-1].Value == "." {
+			// nodes.old becomes nodes["new-name"], and nodes?.old becomes nodes?.["new-name"].
+			renamed = "[" + strconv.Quote(renamed) + "]"
+			if tokens[name-1].Value == "." {
 				from = tokens[name-1].From
 			}
 		}
@@ -45,7 +49,7 @@ func RenameNodes(source string, names map[string]string) string {
 	return string(text)
 }
 
-// RenameNodesInTemplate does so in each ${{ }} of a text.
+// RenameNodesInTemplate is RenameNodes for each ${{ }} of a text.
 func RenameNodesInTemplate(text string, names map[string]string) string {
 	var out strings.Builder
 	for {

@@ -111,7 +111,8 @@ func plainValue(program *Program, env map[string]any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if value, err = Plain(value); err != nil {
+	value, err = Plain(value)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", program.Source, err)
 	}
 	return value, nil

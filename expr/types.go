@@ -1,4 +1,3 @@
-// Package expr compiles and runs the typed, bounded expr-lang programs in workflows and policies.
 package expr
 
 import (
@@ -96,6 +95,8 @@ func (t *Type) library(named map[string]bool) types.Type {
 		return types.Array(t.Element.library(named))
 	case KindObject:
 		return t.libraryMap(named)
+	case KindAny:
+		return types.Any
 	default:
 		return types.Any
 	}
@@ -123,7 +124,11 @@ func (t *Type) libraryMap(named map[string]bool) types.Map {
 // StructType describes a struct whose fields have expr tags.
 func StructType[T any]() *Type {
 	simple := map[reflect.Kind]*Type{
-		reflect.String: String, reflect.Int: Number, reflect.Bool: Boolean, reflect.Slice: Strings, reflect.Map: {Kind: KindObject},
+		reflect.String: String,
+		reflect.Int:    Number,
+		reflect.Bool:   Boolean,
+		reflect.Slice:  Strings,
+		reflect.Map:    {Kind: KindObject},
 	}
 	t := Object("field", nil)
 	for field := range reflect.TypeFor[T]().Fields() {

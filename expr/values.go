@@ -35,30 +35,37 @@ func ParseJSON(data []byte) (any, error) {
 	decoder.UseNumber()
 	var value any
 	if err := decoder.Decode(&value); err != nil {
-		return nil, err
+		return nil, err //nolint:wrapcheck // Callers say what they were reading, and show this to people as the reason.
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("text follows the JSON value")
 	}
-	return settleNumbers(value)
+	return convertNumbers(value)
 }
 
-func settleNumbers(value any) (settled any, err error) {
+// convertNumbers replaces each json.Number in a value with an int or a float64.
+func convertNumbers(value any) (any, error) {
 	switch v := value.(type) {
 	case json.Number:
 		return ParseNumber(string(v))
 	case []any:
-		for i := 0; i < len(v) && err == nil; i++ {
-			v[i], err = settleNumbers(v[i])
+		for i, item := range v {
+			converted, err := convertNumbers(item)
+			if err != nil {
+				return nil, err
+			}
+			v[i] = converted
 		}
 	case map[string]any:
-		for key := range v {
-			if v[key], err = settleNumbers(v[key]); err != nil {
-				break
+		for key, item := range v {
+			converted, err := convertNumbers(item)
+			if err != nil {
+				return nil, err
 			}
+			v[key] = converted
 		}
 	}
-	return value, err
+	return value, nil
 }
 
 // ParseNumber reads a finite decimal number.
@@ -81,7 +88,7 @@ func ParseNumber(text string) (any, error) {
 func Plain(value any) (any, error) {
 	data, err := json.Marshal(value)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the value cannot be stored: %w", err)
 	}
 	if len(data) > MaxValueBytes {
 		return nil, errTooLarge

@@ -29,16 +29,16 @@ func clientFor(site, token string) *http.Client {
 	key := sha256.Sum256([]byte(site + "\x00" + token))
 	client := clients.byToken[key].Client
 	if client == nil {
-		client = &http.Client{Timeout: CallTimeout, Transport: &conditional{next: &rateLimiter{next: wary{}}}}
+		client = &http.Client{Timeout: CallTimeout, Transport: &conditional{next: &rateLimiter{next: guardedTransport{}}}}
 	}
-	clients.byToken[key] = keptClient{client, time.Now()}
+	clients.byToken[key] = keptClient{Client: client, usedAt: time.Now()}
 	return client
 }
 
-// wary follows no redirect, which could take the token elsewhere, and reads only so much.
-type wary struct{}
+// guardedTransport follows no redirect, which could take the token elsewhere, and limits the size of an answer.
+type guardedTransport struct{}
 
-func (wary) RoundTrip(request *http.Request) (*http.Response, error) {
+func (guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -42,7 +43,8 @@ func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	isUnchanged := isKnown && response.StatusCode == http.StatusNotModified
-	if !isUnchanged && (response.StatusCode != http.StatusOK || response.Header.Get("ETag") == "") {
+	isTagged := response.StatusCode == http.StatusOK && response.Header.Get("ETag") != ""
+	if !isUnchanged && !isTagged {
 		return response, nil
 	}
 
@@ -50,13 +52,14 @@ func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !isUnchanged {
 		body, err := io.ReadAll(response.Body)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("reading the forge's answer: %w", err)
 		}
-		last = rememberedAnswer{response.Header, body}
+		last = rememberedAnswer{header: response.Header, body: body}
 		c.remember(address, last)
 	}
 	whole := *response
-	whole.StatusCode, whole.Status = http.StatusOK, "200 OK"
+	whole.StatusCode = http.StatusOK
+	whole.Status = "200 OK"
 	whole.Header = last.header.Clone()
 	whole.Body = io.NopCloser(bytes.NewReader(last.body))
 	whole.ContentLength = int64(len(last.body))
@@ -73,7 +76,8 @@ func (c *conditional) remember(address string, answer rememberedAnswer) {
 	}
 	// Starting afresh costs one plain request for each answer that is still in use.
 	if c.answers == nil || c.size+len(answer.body) > mostRemembered {
-		c.answers, c.size = map[string]rememberedAnswer{}, 0
+		c.answers = map[string]rememberedAnswer{}
+		c.size = 0
 	}
 	c.answers[address] = answer
 	c.size += len(answer.body) + overhead

@@ -1,4 +1,8 @@
 // Package forge speaks to GitHub, GitLab and Gitea about pull requests and commit statuses.
+//
+// [New] returns a [Forge], which has one implementation for each of the three, on top of that forge's own client library.
+// All calls with one token share an HTTP client. It repeats a GET as a conditional request, keeps to the forge's rate limit,
+// and follows no redirect. [Defuse] and [Quote] make untrusted text safe to post.
 package forge
 
 import (
@@ -16,7 +20,8 @@ type Forge interface {
 	// Open lists the open pull requests, newest first, up to MaxOpen. The entries of GitHub's merge queue come after them.
 	Open(ctx context.Context) ([]PullRequest, error)
 	Get(ctx context.Context, number int) (PullRequest, error)
-	// Find returns the pull request from one of the repository's own branches, in any state, or nil. It need not look at those opened before since.
+	// Find returns the pull request from one of the repository's own branches, in any state, or nil.
+	// It need not look at pull requests that were opened before since.
 	Find(ctx context.Context, branch string, since time.Time) (*PullRequest, error)
 	Create(ctx context.Context, branch, base string, text Text) (PullRequest, error)
 	Update(ctx context.Context, number int, text Text) error
@@ -77,12 +82,14 @@ type Status struct {
 
 // description keeps to what GitHub takes: 140 characters, and none of four bytes.
 func (s Status) description() string {
-	return fmt.Sprintf("%.140s", strings.Map(func(r rune) rune {
+	oneLine := strings.Join(strings.Fields(s.Description), " ")
+	narrow := strings.Map(func(r rune) rune {
 		if r > 0xFFFF {
 			return '?'
 		}
 		return r
-	}, strings.Join(strings.Fields(s.Description), " ")))
+	}, oneLine)
+	return fmt.Sprintf("%.140s", narrow)
 }
 
 // Limits on what a forge can make Sluice read.
@@ -102,7 +109,8 @@ func New(settings *templates.Forge, secrets map[string]string) (Forge, error) {
 	}
 	token := secrets[settings.Token]
 	if token == "" {
-		return nil, fmt.Errorf("the forge's token, the secret %s, has no value that can be used; sluice secrets set %[1]s stores one", settings.Token)
+		return nil, fmt.Errorf("the forge's token, the secret %s, has no value that can be used; "+
+			"sluice secrets set %[1]s stores one", settings.Token)
 	}
 	client := clientFor(settings.Site(), token)
 	switch settings.Kind {
@@ -119,14 +127,19 @@ func New(settings *templates.Forge, secrets map[string]string) (Forge, error) {
 func pages(page func(number int) (some []PullRequest, isLast bool, err error)) (all []PullRequest, err error) {
 	for number := 1; len(all) < MaxOpen; number++ {
 		some, isLast, err := page(number)
-		if all = append(all, some...); err != nil || isLast || len(some) == 0 {
+		if err != nil {
 			return all, err
+		}
+		all = append(all, some...)
+		if isLast || len(some) == 0 {
+			return all, nil
 		}
 	}
 	return all[:MaxOpen], nil
 }
 
-// earliestFrom picks from a list that has the newest first. Anyone can give a fork's branch the same name.
+// earliestFrom picks a branch's oldest pull request from a list that has the newest first.
+// It passes over forks, since anyone can give a fork's branch the same name.
 func earliestFrom(branch string, all []PullRequest) (found *PullRequest) {
 	for i, pull := range all {
 		if !pull.IsFork && pull.Branch == branch {

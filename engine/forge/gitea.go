@@ -20,7 +20,7 @@ type gitea struct {
 
 func newGitea(settings *templates.Forge, token string, web *http.Client) Forge {
 	owner, name, _ := strings.Cut(settings.Repository, "/")
-	return gitea{settings.Site(), token, owner, name, web}
+	return gitea{site: settings.Site(), token: token, owner: owner, name: name, web: web}
 }
 
 // client is made for each call, since it holds the context.
@@ -40,23 +40,42 @@ func withStatus(response *sdk.Response, err error) error {
 
 func fromGitea(p *sdk.PullRequest) PullRequest {
 	p = cmp.Or(p, &sdk.PullRequest{})
-	head, base := cmp.Or(p.Head, &sdk.PRBranchInfo{}), cmp.Or(p.Base, &sdk.PRBranchInfo{})
-	// Unlike its ref, a branch's label stays when it is deleted. Any reader can push a pull request that has no branch and no label, by AGit.
-	return PullRequest{
-		Number: int(p.Index), URL: p.HTMLURL, State: stateOf(p.State == sdk.StateOpen, p.HasMerged),
-		Head: head.Sha, Branch: head.Name, Base: base.Name, Source: head.RepoID, IsFork: head.RepoID <= 0 || head.RepoID != base.RepoID || head.Name == "",
-		Author: cmp.Or(p.Poster, &sdk.User{}).UserName, MergeCommit: *cmp.Or(p.MergedCommitID, new("")), UpdatedAt: *cmp.Or(p.Updated, &time.Time{}),
+	head := cmp.Or(p.Head, &sdk.PRBranchInfo{})
+	base := cmp.Or(p.Base, &sdk.PRBranchInfo{})
+	pull := PullRequest{
+		Number: int(p.Index),
+		URL:    p.HTMLURL,
+		State:  stateOf(p.State == sdk.StateOpen, p.HasMerged),
+		Head:   head.Sha,
+		// Name is the branch's label. Unlike the ref, the label stays when the branch is deleted.
+		Branch: head.Name,
+		Base:   base.Name,
+		Source: head.RepoID,
+		// By AGit, any reader can push a pull request that has no branch and no label.
+		IsFork: head.RepoID <= 0 || head.RepoID != base.RepoID || head.Name == "",
 	}
+	if p.Poster != nil {
+		pull.Author = p.Poster.UserName
+	}
+	if p.MergedCommitID != nil {
+		pull.MergeCommit = *p.MergedCommitID
+	}
+	if p.Updated != nil {
+		pull.UpdatedAt = *p.Updated
+	}
+	return pull
 }
 
 func (g gitea) list(ctx context.Context, state sdk.StateType, since time.Time) ([]PullRequest, error) {
 	return pages(func(page int) ([]PullRequest, bool, error) {
-		some, response, err := g.client(ctx).ListRepoPullRequests(g.owner, g.name, sdk.ListPullRequestsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}, State: state})
+		filter := sdk.ListPullRequestsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}, State: state}
+		some, response, err := g.client(ctx).ListRepoPullRequests(g.owner, g.name, filter)
 		if err != nil || len(some) == 0 {
 			return nil, true, withStatus(response, err)
 		}
 		oldest := cmp.Or(some[len(some)-1], &sdk.PullRequest{}).Created
-		return convert(some, fromGitea), response.NextPage == 0 || oldest != nil && oldest.Before(since), nil
+		isPastSince := oldest != nil && oldest.Before(since)
+		return convert(some, fromGitea), response.NextPage == 0 || isPastSince, nil
 	})
 }
 
@@ -76,18 +95,20 @@ func (g gitea) Get(ctx context.Context, number int) (PullRequest, error) {
 }
 
 func (g gitea) Create(ctx context.Context, branch, base string, text Text) (PullRequest, error) {
-	p, response, err := g.client(ctx).CreatePullRequest(g.owner, g.name, sdk.CreatePullRequestOption{Head: branch, Base: base, Title: text.Title, Body: text.Body})
+	wanted := sdk.CreatePullRequestOption{Head: branch, Base: base, Title: text.Title, Body: text.Body}
+	p, response, err := g.client(ctx).CreatePullRequest(g.owner, g.name, wanted)
 	return fromGitea(p), withStatus(response, err)
 }
 
 func (g gitea) Update(ctx context.Context, number int, text Text) error {
-	_, response, err := g.client(ctx).EditPullRequest(g.owner, g.name, int64(number), sdk.EditPullRequestOption{Title: text.Title, Body: &text.Body})
+	wanted := sdk.EditPullRequestOption{Title: text.Title, Body: &text.Body}
+	_, response, err := g.client(ctx).EditPullRequest(g.owner, g.name, int64(number), wanted)
 	return withStatus(response, err)
 }
 
 func (g gitea) SetStatus(ctx context.Context, commit string, s Status) error {
-	_, response, err := g.client(ctx).CreateStatus(g.owner, g.name, commit,
-		sdk.CreateStatusOption{State: sdk.StatusState(s.Verdict), Context: s.Name, Description: s.description(), TargetURL: s.Link})
+	wanted := sdk.CreateStatusOption{State: sdk.StatusState(s.Verdict), Context: s.Name, Description: s.description(), TargetURL: s.Link}
+	_, response, err := g.client(ctx).CreateStatus(g.owner, g.name, commit, wanted)
 	return withStatus(response, err)
 }
 

@@ -18,15 +18,25 @@ type gitLab struct {
 
 func newGitLab(settings *templates.Forge, token string, web *http.Client) (Forge, error) {
 	// The caller tries again, after it has looked at what the last try did.
-	client, err := gitlab.NewClient(token, gitlab.WithBaseURL(settings.Site()+"/api/v4/"), gitlab.WithHTTPClient(web), gitlab.WithoutRetries())
-	return gitLab{client, settings.Repository}, err
+	api := settings.Site() + "/api/v4/"
+	client, err := gitlab.NewClient(token, gitlab.WithBaseURL(api), gitlab.WithHTTPClient(web), gitlab.WithoutRetries())
+	if err != nil {
+		return nil, fmt.Errorf("setting up the client for GitLab: %w", err)
+	}
+	return gitLab{client: client, project: settings.Repository}, nil
 }
 
 func fromGitLab(m *gitlab.BasicMergeRequest) PullRequest {
-	// It is locked for the moment that a merge takes.
+	// A merge request is locked for the moment that a merge takes.
 	pull := PullRequest{
-		Number: int(m.IID), URL: m.WebURL, State: stateOf(m.State == "opened" || m.State == "locked", m.State == "merged"),
-		Head: m.SHA, Branch: m.SourceBranch, Base: m.TargetBranch, Source: m.SourceProjectID, IsFork: m.SourceProjectID == 0 || m.SourceProjectID != m.TargetProjectID,
+		Number: int(m.IID),
+		URL:    m.WebURL,
+		State:  stateOf(m.State == "opened" || m.State == "locked", m.State == "merged"),
+		Head:   m.SHA,
+		Branch: m.SourceBranch,
+		Base:   m.TargetBranch,
+		Source: m.SourceProjectID,
+		IsFork: m.SourceProjectID == 0 || m.SourceProjectID != m.TargetProjectID,
 	}
 	// A fast-forward makes no commit of its own.
 	for _, commit := range []string{m.SHA, m.SquashCommitSHA, m.MergeCommitSHA} {
@@ -54,7 +64,10 @@ func (g gitLab) list(ctx context.Context, filter gitlab.ListProjectMergeRequests
 	return pages(func(page int) ([]PullRequest, bool, error) {
 		filter.ListOptions = gitlab.ListOptions{Page: int64(page), PerPage: pageSize}
 		some, response, err := g.client.MergeRequests.ListProjectMergeRequests(g.project, &filter, gitlab.WithContext(ctx))
-		return convert(some, fromGitLab), err != nil || response.NextPage == 0, err
+		if err != nil {
+			return nil, true, fmt.Errorf("listing merge requests: %w", err)
+		}
+		return convert(some, fromGitLab), response.NextPage == 0, nil
 	})
 }
 
@@ -77,8 +90,12 @@ func (g gitLab) Create(ctx context.Context, branch, base string, text Text) (Pul
 }
 
 func (g gitLab) Update(ctx context.Context, number int, text Text) error {
-	_, _, err := g.client.MergeRequests.UpdateMergeRequest(g.project, int64(number), &gitlab.UpdateMergeRequestOptions{Title: &text.Title, Description: &text.Body}, gitlab.WithContext(ctx))
-	return err
+	wanted := &gitlab.UpdateMergeRequestOptions{Title: &text.Title, Description: &text.Body}
+	_, _, err := g.client.MergeRequests.UpdateMergeRequest(g.project, int64(number), wanted, gitlab.WithContext(ctx))
+	if err != nil {
+		return fmt.Errorf("editing the merge request: %w", err)
+	}
+	return nil
 }
 
 func (gitLab) HeadRef(number int) string { return fmt.Sprintf("refs/merge-requests/%d/head", number) }

@@ -38,26 +38,34 @@ func (g gitLab) setStatusIn(ctx context.Context, project any, branch, commit str
 		return err
 	}
 	if s.Verdict != Pending {
-		// GitLab's own pipeline can start after the first status was sent. The older pipeline would then wait for ever.
-		filter := &gitlab.GetCommitStatusesOptions{Name: &s.Name, All: new(true), ListOptions: gitlab.ListOptions{PerPage: pageSize}}
-		sent, _, err := g.client.Commits.GetCommitStatuses(project, commit, filter, gitlab.WithContext(ctx))
-		if err != nil {
+		if err := g.finishOlderPipelines(ctx, project, current, commit, s); err != nil {
 			return err
-		}
-		for _, earlier := range sent {
-			if earlier.Status != string(gitlab.Pending) || earlier.PipelineID == current.id {
-				continue
-			}
-			if err := g.postStatus(ctx, project, pipeline{earlier.PipelineID, earlier.Ref}, commit, s); err != nil {
-				return err
-			}
 		}
 	}
 	return g.postStatus(ctx, project, current, commit, s)
 }
 
+// finishOlderPipelines posts a verdict to every other pipeline in which the status is still pending.
+// GitLab's own pipeline can start after the first status was sent. The older pipeline would then wait for ever.
+func (g gitLab) finishOlderPipelines(ctx context.Context, project any, current pipeline, commit string, s Status) error {
+	filter := &gitlab.GetCommitStatusesOptions{Name: &s.Name, All: new(true), ListOptions: gitlab.ListOptions{PerPage: pageSize}}
+	sent, _, err := g.client.Commits.GetCommitStatuses(project, commit, filter, gitlab.WithContext(ctx))
+	if err != nil {
+		return err
+	}
+	for _, earlier := range sent {
+		if earlier.Status != string(gitlab.Pending) || earlier.PipelineID == current.id {
+			continue
+		}
+		if err := g.postStatus(ctx, project, pipeline{id: earlier.PipelineID, ref: earlier.Ref}, commit, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // currentPipeline finds the pipeline that GitLab shows for a commit of a branch: its merge request's, or else the branch's newest.
-// A second pipeline would take that one's place on the merge request, and could hide its failure.
+// A second pipeline would take its place on the merge request, and could hide its failure.
 func (g gitLab) currentPipeline(ctx context.Context, project any, branch, commit string, s Status) (pipeline, error) {
 	filter := &gitlab.ListProjectPipelinesOptions{SHA: &commit, ListOptions: gitlab.ListOptions{PerPage: pageSize}}
 	newestFirst, _, err := g.client.Pipelines.ListProjectPipelines(project, filter, gitlab.WithContext(ctx))
@@ -70,7 +78,7 @@ func (g gitLab) currentPipeline(ctx context.Context, project any, branch, commit
 			ofBranch.id = listed.ID
 		}
 		var number int
-		if _, notOfRequest := fmt.Sscanf(listed.Ref, "refs/merge-requests/%d/head", &number); notOfRequest != nil {
+		if _, err := fmt.Sscanf(listed.Ref, "refs/merge-requests/%d/head", &number); err != nil {
 			continue
 		}
 		request, err := g.Get(ctx, number)
@@ -79,7 +87,7 @@ func (g gitLab) currentPipeline(ctx context.Context, project any, branch, commit
 			return pipeline{}, err
 		}
 		if request.State == Open && request.Branch == s.Branch && request.IsFork == (s.Fork != 0) {
-			return pipeline{listed.ID, listed.Ref}, nil
+			return pipeline{id: listed.ID, ref: listed.Ref}, nil
 		}
 	}
 	return ofBranch, nil
@@ -93,11 +101,12 @@ func (g gitLab) postStatus(ctx context.Context, project any, to pipeline, commit
 		wanted.PipelineID = &to.id
 	}
 	_, _, err := g.client.Commits.SetCommitStatus(project, commit, wanted, gitlab.WithContext(ctx))
+	isSameState := gitlab.HasStatusCode(err, http.StatusBadRequest) && strings.Contains(err.Error(), "Cannot transition status")
 	switch {
 	case gitlab.HasStatusCode(err, http.StatusForbidden):
 		return fmt.Errorf("on a protected branch, GitLab takes a status only from a role that may merge into it; "+
 			"give the token the Maintainer role: %w", err)
-	case s.Verdict == Pending && gitlab.HasStatusCode(err, http.StatusBadRequest) && strings.Contains(err.Error(), "Cannot transition status"):
+	case s.Verdict == Pending && isSameState:
 		return nil // GitLab refuses to make pending what is pending already.
 	default:
 		return err

@@ -42,7 +42,7 @@ func (l *rateLimiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	until := l.until
 	l.mutex.Unlock()
 	if time.Now().Before(until) {
-		return nil, RateLimited{until}
+		return nil, RateLimited{Until: until}
 	}
 	response, err := l.next.RoundTrip(request)
 	if err != nil {
@@ -52,7 +52,7 @@ func (l *rateLimiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	until = l.note(statedEnd(response.Header), isRefused)
 	if isRefused {
 		_ = response.Body.Close() // It was only read.
-		return nil, RateLimited{until}
+		return nil, RateLimited{Until: until}
 	}
 	return response, nil
 }
@@ -81,7 +81,7 @@ func isOverLimit(response *http.Response) bool {
 		return response.StatusCode == http.StatusTooManyRequests
 	}
 	start, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // Whoever reads the rest meets the error again.
-	response.Body = rejoined{io.MultiReader(bytes.NewReader(start), response.Body), response.Body}
+	response.Body = rejoined{Reader: io.MultiReader(bytes.NewReader(start), response.Body), Closer: response.Body}
 	return !statedEnd(response.Header).IsZero() || strings.Contains(strings.ToLower(string(start)), "rate limit")
 }
 
@@ -101,8 +101,9 @@ func statedEnd(header http.Header) time.Time {
 	}
 	// GitHub's names start with X-, and GitLab's do not.
 	remaining := cmp.Or(header.Get("X-RateLimit-Remaining"), header.Get("RateLimit-Remaining"))
+	resetText := cmp.Or(header.Get("X-RateLimit-Reset"), header.Get("RateLimit-Reset"))
 	var reset int64
-	if _, err := fmt.Sscan(cmp.Or(header.Get("X-RateLimit-Reset"), header.Get("RateLimit-Reset")), &reset); err == nil && remaining == "0" {
+	if _, err := fmt.Sscan(resetText, &reset); err == nil && remaining == "0" {
 		return time.Unix(reset, 0)
 	}
 	return time.Time{}

@@ -10,17 +10,21 @@ import (
 	"slices"
 )
 
-// Digest returns the SHA-256 of all that a reader has.
+// Digest returns the SHA-256 of all that a reader has, in hexadecimal.
 func Digest(content io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err := io.Copy(hash, content)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
+	if _, err := io.Copy(hash, content); err != nil {
+		return "", fmt.Errorf("computing a digest: %w", err)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }
 
 func digestOf(file string) (string, error) {
-	if info, err := os.Stat(file); err != nil {
+	info, err := os.Stat(file)
+	if err != nil {
 		return "", err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a file; name each artifact by itself", file)
 	}
 	content, err := os.Open(file)
@@ -31,44 +35,54 @@ func digestOf(file string) (string, error) {
 	return Digest(content)
 }
 
-// Artifacts finds, for each file, the latest deploy that shipped its very bytes.
-func (v *Verifier) Artifacts(ctx context.Context, files []string) (findings []Finding, err error) {
-	findings = make([]Finding, len(files))
+// Artifacts finds, for each file, the latest deploy that shipped exactly its bytes.
+func (v *Verifier) Artifacts(ctx context.Context, files []string) ([]Finding, error) {
+	findings := make([]Finding, len(files))
 	for i, file := range files {
-		findings[i] = Finding{File: file, Status: Missing, Reason: "no deploy has a receipt for it"}
-		if findings[i].SHA256, err = digestOf(file); err != nil {
+		digest, err := digestOf(file)
+		if err != nil {
 			return nil, err
 		}
+		findings[i] = Finding{File: file, SHA256: digest, Status: Missing, Reason: "no deploy has a receipt for it"}
 	}
-	err = v.eachCandidate(ctx, deploysFolder, func(envelope Envelope) {
-		if claim, err := Read(envelope); err == nil && claim.Statement.Predicate.Kind == Deploy {
-			for i := range findings {
-				v.weigh(ctx, &findings[i], &claim.Statement, envelope)
-			}
+	err := v.eachCandidate(ctx, deploysFolder, func(envelope Envelope) {
+		claim, err := Read(envelope)
+		if err != nil || claim.Statement.Predicate.Kind != Deploy {
+			return
+		}
+		for i := range findings {
+			v.applyDeploy(ctx, &findings[i], &claim.Statement, envelope)
 		}
 	})
 	return findings, err
 }
 
-func (v *Verifier) weigh(ctx context.Context, f *Finding, claim *Statement, envelope Envelope) {
-	name, isSubject := claim.has("sha256", f.SHA256)
+// applyDeploy updates the finding for a file with one deploy's envelope. claim is the envelope's statement, which is not yet checked.
+func (v *Verifier) applyDeploy(ctx context.Context, f *Finding, claim *Statement, envelope Envelope) {
+	name, hasContent := claim.has("sha256", f.SHA256)
 	hasName := slices.ContainsFunc(claim.Subject, func(s Subject) bool {
 		return s.Digest["sha256"] != "" && filepath.Base(s.Name) == filepath.Base(f.File)
 	})
-	if !isSubject && (!hasName || f.Status != Missing) || f.Receipt != nil && f.Statement.Predicate.Time.After(claim.Predicate.Time) {
+	// A match by name alone counts only while nothing else is known of the file.
+	isRelevant := hasContent || hasName && f.Status == Missing
+	isSuperseded := f.Receipt != nil && f.Statement.Predicate.Time.After(claim.Predicate.Time)
+	if !isRelevant || isSuperseded {
 		return
 	}
-	switch receipt, fault := v.Trust.Open(ctx, envelope); {
-	case isSubject && receipt != nil:
+	receipt, fault := v.Trust.Open(ctx, envelope)
+	switch {
+	case hasContent && receipt != nil:
 		f.Status = Verified
 		f.Match = ByContent
 		f.Subject = name
 		f.Reason = ""
 		f.Receipt = receipt
-	case isSubject && f.Receipt == nil:
-		f.Status, f.Reason = fault.Status, fault.Reason
+	case hasContent && f.Receipt == nil:
+		f.Status = fault.Status
+		f.Reason = fault.Reason
 	case receipt != nil:
-		f.Status, f.Reason = Altered, "a file of this name was deployed, but never with this content"
+		f.Status = Altered
+		f.Reason = "a file of this name was deployed, but never with this content"
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 	"sluice/engine/git"
 )
 
-// Branch holds the receipts that no commit of a target is sure to carry: a forge may squash a pull request, and a deploy makes no commit.
+// Branch holds the receipts that no commit of a target is sure to carry.
+// A forge may squash a pull request, and a deploy makes no commit.
 const Branch = "sluice/receipts"
 
 const (
@@ -23,8 +24,9 @@ const (
 // Store is where the branch is: in a repository, or on its remote.
 type Store struct {
 	Repo git.Repo
-	// Tip returns "" while there is no such branch, and Move takes that to make it.
-	Tip  func(ctx context.Context, branch string) (string, error)
+	// Tip returns "" while there is no such branch.
+	Tip func(ctx context.Context, branch string) (string, error)
+	// Move moves the branch if it still stands at from. It makes the branch if from is "".
 	Move func(ctx context.Context, branch, from, to string) error
 }
 
@@ -34,28 +36,32 @@ func (s Store) File(ctx context.Context, envelope Envelope) error {
 	if err != nil {
 		return err
 	}
-	evidence, folder := receipt.Statement.Predicate, deploysFolder
+	evidence := receipt.Statement.Predicate
+	folder := deploysFolder
 	if evidence.Kind == PullRequest {
 		folder = path.Join(pullsFolder, evidence.Tree)
 	}
 	name := fmt.Sprintf("%s/%s-%d.json", folder, evidence.Run.ID, evidence.Run.Step)
 	message := fmt.Sprintf("Add the receipt of %s in run %s\n\n[skip ci]", evidence.Run.Node, evidence.Run.ID)
 	var refusal error
-	for try, refusedAt := 0, ""; try < filingTries; try++ {
+	var refusedAt string
+	for range filingTries {
 		tip, err := s.Tip(ctx, Branch)
 		if err != nil {
 			return err
 		}
 		if refusal != nil && tip == refusedAt {
-			break // Only another writer is worth trying again for.
+			break // The branch has not moved, so no other writer caused the refusal.
 		}
 		commit, err := s.Repo.CommitFile(ctx, tip, name, fmt.Appendf(nil, "%s\n", envelope), message)
 		if err != nil {
 			return err
 		}
-		if refusedAt, refusal = tip, s.Move(ctx, Branch, tip, commit); refusal == nil {
-			break
+		refusal = s.Move(ctx, Branch, tip, commit)
+		if refusal == nil {
+			return nil
 		}
+		refusedAt = tip
 	}
 	return refusal
 }
@@ -75,23 +81,24 @@ type Anchor struct {
 }
 
 // Anchors returns, by run, the heads of event logs that trusted receipts in a repository name.
-// The message of each commit that carries one holds the text mark.
+// Of the commits, it reads only those whose message holds the text mark.
 func (t Trust) Anchors(ctx context.Context, repo git.Repo, mark string) (map[string][]Anchor, error) {
 	anchors := map[string][]Anchor{}
 	note := func(envelope Envelope) {
 		if receipt, _ := t.Open(ctx, envelope); receipt != nil {
 			for _, log := range receipt.Statement.Predicate.Logs {
-				anchors[log.Run] = append(anchors[log.Run], Anchor{log, receipt.Statement.Predicate.Time})
+				anchors[log.Run] = append(anchors[log.Run], Anchor{Log: log, Time: receipt.Statement.Predicate.Time})
 			}
 		}
 	}
 	commits, err := repo.Mentioning(ctx, mark)
-	if err == nil {
-		err = repo.ReadObjects(ctx, commits, Largest, func(_ string, object []byte) error {
-			note(parseCommit(object).envelope)
-			return nil
-		})
+	if err != nil {
+		return nil, err
 	}
+	err = repo.ReadObjects(ctx, commits, Largest, func(_ string, object []byte) error {
+		note(parseCommit(object).envelope)
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -99,5 +106,7 @@ func (t Trust) Anchors(ctx context.Context, repo git.Repo, mark string) (map[str
 	if err != nil {
 		return nil, err
 	}
-	return anchors, eachFiled(ctx, repo, slices.Concat(slices.Collect(maps.Values(filed))...), note)
+	blobs := slices.Concat(slices.Collect(maps.Values(filed))...)
+	err = eachFiled(ctx, repo, blobs, note)
+	return anchors, err
 }

@@ -26,20 +26,24 @@ type Binding struct {
 type commit struct {
 	Binding
 	tree, subject string
-	// headers and message make up the object, but for its receipt. That counts only as the last header.
+	// headers and message make up the object, but for its receipt.
 	headers, message []byte
-	envelope         Envelope
-	hasOtherReceipt  bool
+	// envelope is the receipt, which counts only as the last header.
+	envelope Envelope
+	// hasOtherReceipt says that an earlier header holds a receipt.
+	hasOtherReceipt bool
 }
 
 func parseCommit(object []byte) commit {
 	var c commit
 	c.headers, c.message, _ = bytes.Cut(object, []byte("\n\n"))
 	if last := bytes.LastIndexByte(c.headers, '\n'); last >= 0 && bytes.HasPrefix(c.headers[last+1:], []byte(header)) {
-		c.headers, c.envelope = c.headers[:last], c.headers[last+1+len(header):]
+		c.envelope = c.headers[last+1+len(header):]
+		c.headers = c.headers[:last]
 	}
 	for line := range strings.SplitSeq(string(c.headers), "\n") {
-		switch key, value, _ := strings.Cut(line, " "); {
+		key, value, _ := strings.Cut(line, " ")
+		switch {
 		case key == "tree" && c.tree == "":
 			c.tree = value
 		case key == "parent" && c.Author == "":
@@ -51,7 +55,9 @@ func parseCommit(object []byte) commit {
 		}
 	}
 	c.subject, _, _ = strings.Cut(string(c.message), "\n")
-	c.SHA256, c.Message = fmt.Sprintf("%x", sha256.Sum256(slices.Concat(c.headers, []byte("\n\n"), c.message))), fmt.Sprintf("%x", sha256.Sum256(c.message))
+	withoutReceipt := slices.Concat(c.headers, []byte("\n\n"), c.message)
+	c.SHA256 = fmt.Sprintf("%x", sha256.Sum256(withoutReceipt))
+	c.Message = fmt.Sprintf("%x", sha256.Sum256(c.message))
 	return c
 }
 
@@ -61,33 +67,41 @@ func (c commit) differences(statement *Statement) string {
 	if signed == nil {
 		return "it carries the receipt of a deploy"
 	}
-	_, hasTree := statement.has("gitTree", c.tree)
 	var parts []string
-	for i, isSame := range []bool{hasTree, slices.Equal(signed.Parents, c.Parents), signed.Author == c.Author, signed.Message == c.Message} {
-		if !isSame {
-			parts = append(parts, []string{"files", "parents", "author", "message"}[i])
-		}
+	if _, hasTree := statement.has("gitTree", c.tree); !hasTree {
+		parts = append(parts, "files")
 	}
-	if parts == nil && signed.SHA256 != c.SHA256 {
-		parts = []string{"committer or date"}
-	} else if parts == nil {
+	if !slices.Equal(signed.Parents, c.Parents) {
+		parts = append(parts, "parents")
+	}
+	if signed.Author != c.Author {
+		parts = append(parts, "author")
+	}
+	if signed.Message != c.Message {
+		parts = append(parts, "message")
+	}
+	if len(parts) == 0 && signed.SHA256 != c.SHA256 {
+		parts = append(parts, "committer or date")
+	}
+	if len(parts) == 0 {
 		return ""
 	}
 	return "it differs in its " + strings.Join(parts, ", ") + " from the commit that its receipt was signed for"
 }
 
 // SignCommit returns a commit that is the same as another, but for a receipt which binds all of it.
-func (k *Key) SignCommit(ctx context.Context, repo git.Repo, unsigned string, evidence Evidence) (signed string, envelope Envelope, err error) {
+func (k *Key) SignCommit(ctx context.Context, repo git.Repo, unsigned string, evidence Evidence) (string, Envelope, error) {
 	object, err := repo.ReadObject(ctx, unsigned, Largest/4)
 	if err != nil {
 		return "", nil, err
 	}
 	c := parseCommit(object)
 	evidence.Commit = &c.Binding
-	if envelope, err = k.Seal(ctx, []Subject{TreeSubject(c.tree)}, evidence); err != nil {
+	envelope, err := k.Seal(ctx, []Subject{TreeSubject(c.tree)}, evidence)
+	if err != nil {
 		return "", nil, err
 	}
-	signed, err = repo.WriteObject(ctx, "commit", slices.Concat(c.headers, []byte("\n"+header), envelope, []byte("\n\n"), c.message))
+	signed, err := repo.WriteObject(ctx, "commit", slices.Concat(c.headers, []byte("\n"+header), envelope, []byte("\n\n"), c.message))
 	return signed, envelope, err
 }
 

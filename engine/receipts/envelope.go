@@ -19,7 +19,7 @@ const Largest = 16 << 20
 // Envelope is a DSSE envelope, as JSON.
 type Envelope = json.RawMessage
 
-// Receipt is what an envelope says, and which key it names. Only one that comes from Trust.Open is known to be true.
+// Receipt is what an envelope says, and which key it names. Only a receipt that comes from Trust.Open is known to be true.
 type Receipt struct {
 	Key       string    `json:"key"`
 	Statement Statement `json:"statement"`
@@ -27,37 +27,51 @@ type Receipt struct {
 
 // Seal signs a statement. The envelope is one line.
 func (k *Key) Seal(ctx context.Context, subjects []Subject, evidence Evidence) (Envelope, error) {
-	payload, err := json.Marshal(Statement{StatementType, subjects, PredicateType, evidence})
+	payload, err := json.Marshal(Statement{Type: StatementType, Subject: subjects, PredicateType: PredicateType, Predicate: evidence})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("encoding the statement: %w", err)
 	}
 	if len(payload) > Largest/2 {
 		return nil, fmt.Errorf("its statement is larger than the limit of %d MB", Largest/2>>20)
 	}
 	signer, err := dsse.NewEnvelopeSigner(k)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("preparing to sign the statement: %w", err)
 	}
 	envelope, err := signer.SignPayload(ctx, payloadType, payload)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("signing the statement: %w", err)
 	}
-	return json.Marshal(envelope)
+	data, err := json.Marshal(envelope)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the envelope: %w", err)
+	}
+	return data, nil
 }
 
 var errUnreadable = errors.New("is not a receipt that this version of Sluice can read")
 
+// decode parses an envelope and its statement. It does not check the signature.
 func decode(data Envelope) (*dsse.Envelope, *Receipt, error) {
 	var envelope dsse.Envelope
-	if json.Unmarshal(data, &envelope) != nil || envelope.PayloadType != payloadType || len(envelope.Signatures) != 1 {
+	if err := json.Unmarshal(data, &envelope); err != nil {
 		return nil, nil, errUnreadable
 	}
-	receipt := &Receipt{Key: envelope.Signatures[0].KeyID}
+	if envelope.PayloadType != payloadType || len(envelope.Signatures) != 1 {
+		return nil, nil, errUnreadable
+	}
 	payload, err := envelope.DecodeB64Payload()
-	if statement := &receipt.Statement; err != nil || json.Unmarshal(payload, statement) != nil || statement.Type != StatementType || statement.PredicateType != PredicateType {
+	if err != nil {
 		return nil, nil, errUnreadable
 	}
-	return &envelope, receipt, nil
+	var statement Statement
+	if err := json.Unmarshal(payload, &statement); err != nil {
+		return nil, nil, errUnreadable
+	}
+	if statement.Type != StatementType || statement.PredicateType != PredicateType {
+		return nil, nil, errUnreadable
+	}
+	return &envelope, &Receipt{Key: envelope.Signatures[0].KeyID, Statement: statement}, nil
 }
 
 // Read returns what an envelope claims, without checking its signature.
@@ -93,14 +107,19 @@ func (t Trust) Open(ctx context.Context, data Envelope) (*Receipt, Finding) {
 	if i < 0 {
 		return nil, Finding{Status: Untrusted, Reason: fmt.Sprintf("its receipt names the key %.60s, which is not trusted here", receipt.Key)}
 	}
-	verifier, err := dsse.NewEnvelopeVerifier(t[i])
-	if err == nil {
-		_, err = verifier.Verify(ctx, envelope)
-	}
-	if err != nil {
+	if !t[i].hasSigned(ctx, envelope) {
 		return nil, Finding{Status: Forged, Reason: "the signature of its receipt does not hold: the receipt was altered or forged"}
 	}
 	return receipt, Finding{}
+}
+
+func (k PublicKey) hasSigned(ctx context.Context, envelope *dsse.Envelope) bool {
+	verifier, err := dsse.NewEnvelopeVerifier(k)
+	if err != nil {
+		return false
+	}
+	_, err = verifier.Verify(ctx, envelope)
+	return err == nil
 }
 
 // ReadBundle reads a file of envelopes, one after another.
@@ -109,7 +128,8 @@ func ReadBundle(file string) (envelopes []Envelope, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for values := json.NewDecoder(bytes.NewReader(text)); ; {
+	values := json.NewDecoder(bytes.NewReader(text))
+	for {
 		var envelope Envelope
 		err := values.Decode(&envelope)
 		if errors.Is(err, io.EOF) && envelopes != nil {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"golang.org/x/text/encoding/unicode"
@@ -44,14 +45,19 @@ func (k PublicKey) PEM() string {
 }
 
 // KeyID implements dsse.Verifier.
-func (k PublicKey) KeyID() (string, error) { return dsse.SHA256KeyID(k.key) }
+func (k PublicKey) KeyID() (string, error) {
+	return dsse.SHA256KeyID(k.key) //nolint:wrapcheck // It cannot fail for an Ed25519 key.
+}
 
 // Public implements dsse.Verifier.
 func (k PublicKey) Public() crypto.PublicKey { return k.key }
 
 // Verify implements dsse.Verifier.
 func (k PublicKey) Verify(_ context.Context, data, signature []byte) error {
-	return ed25519.VerifyWithOptions(k.key, data, signature, &ed25519.Options{})
+	if !ed25519.Verify(k.key, data, signature) {
+		return errors.New("the signature does not hold")
+	}
+	return nil
 }
 
 // Sign implements dsse.Signer.
@@ -66,12 +72,17 @@ func readText(file string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer in.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	decoded := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, int64(limit)+1))
+	if err != nil {
+		return nil, err //nolint:wrapcheck // It names the file and the operation already.
+	}
 	if len(text) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MB", file, limit>>20)
 	}
 	// Files that were joined have a mark each.
-	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\uFEFF"), nil), []byte("\r\n"), []byte("\n")), err
+	text = bytes.ReplaceAll(text, []byte("\uFEFF"), nil)
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
 }
 
 // ReadKey reads an installation's key.
@@ -83,7 +94,8 @@ func ReadKey(file string) (*Key, error) {
 	if block, _ := pem.Decode(text); block != nil {
 		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes) // Whatever is wrong with it has one remedy.
 		if private, ok := parsed.(ed25519.PrivateKey); ok {
-			return &Key{PublicKey{private.Public().(ed25519.PublicKey)}, private}, nil
+			public := PublicKey{key: private.Public().(ed25519.PublicKey)}
+			return &Key{PublicKey: public, private: private}, nil
 		}
 	}
 	return nil, fmt.Errorf("%s is not an Ed25519 private key in PEM (PKCS #8); restore it, or remove it to have a new one made", file)
@@ -96,15 +108,16 @@ func EnsureKey(file string) (*Key, error) {
 	}
 	_, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making a signing key: %w", err)
 	}
 	der, err := x509.MarshalPKCS8PrivateKey(private)
-	if err == nil {
-		err = home.WriteOnce(file, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
-	}
 	if err != nil {
+		return nil, fmt.Errorf("encoding the signing key: %w", err)
+	}
+	if err := home.WriteOnce(file, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})); err != nil {
 		return nil, err
 	}
+	// Another process may have written its key first.
 	return ReadKey(file)
 }
 
@@ -117,14 +130,17 @@ func ReadPublicKeys(file string) (keys []PublicKey, err error) {
 	const remedy = "sluice key prints the one to trust"
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes) // Whatever is wrong with it has one remedy.
-		if public, ok := parsed.(ed25519.PublicKey); ok {
-			keys = append(keys, PublicKey{public})
-		} else if bytes.HasSuffix([]byte(block.Type), []byte("PRIVATE KEY")) {
+		public, isPublic := parsed.(ed25519.PublicKey)
+		switch {
+		case isPublic:
+			keys = append(keys, PublicKey{key: public})
+		case strings.HasSuffix(block.Type, "PRIVATE KEY"):
 			return nil, fmt.Errorf("%s holds a private key, which is not to be passed around; %s", file, remedy)
-		} else {
+		default:
 			return nil, fmt.Errorf("%s holds something other than an Ed25519 public key; %s", file, remedy)
 		}
 	}
+	// pem.Decode passes over a block that it cannot read, without a word.
 	begun := bytes.Count(text, []byte("-----BEGIN"))
 	if begun > len(keys) {
 		return nil, fmt.Errorf("%s holds a key whose lines are cut, indented or joined; %s", file, remedy)

@@ -26,10 +26,14 @@ var ErrUnknownKey = errors.New("it is signed with a key that this machine does n
 func (k *Key) SignRecord(kind string, value any) (string, error) {
 	body, err := json.Marshal(value)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("encoding the record: %w", err)
 	}
-	text, err := json.Marshal(signedRecord{k.ID(), body, ed25519.Sign(k.private, signedBytes(kind, body))})
-	return string(text), err
+	signature := ed25519.Sign(k.private, signedBytes(kind, body))
+	text, err := json.Marshal(signedRecord{Key: k.ID(), Body: body, Signature: signature})
+	if err != nil {
+		return "", fmt.Errorf("encoding the signed record: %w", err)
+	}
+	return string(text), nil
 }
 
 // OpenRecord reads what SignRecord returned into value, if a trusted key signed it.
@@ -45,7 +49,10 @@ func (t Trust) OpenRecord(kind, text string, value any) error {
 		if !ed25519.Verify(key.key, signedBytes(kind, record.Body), record.Signature) {
 			return errors.New("its signature does not hold")
 		}
-		return json.Unmarshal(record.Body, value)
+		if err := json.Unmarshal(record.Body, value); err != nil {
+			return fmt.Errorf("its body cannot be read: %w", err)
+		}
+		return nil
 	}
 	return fmt.Errorf("%w, %.60q", ErrUnknownKey, record.Key)
 }

@@ -1,4 +1,3 @@
-// Package receipts signs and checks in-toto statements about what a run shipped. It knows no database.
 package receipts
 
 import "time"
@@ -25,11 +24,13 @@ type Subject struct {
 }
 
 // TreeSubject names a git tree.
-func TreeSubject(tree string) Subject { return Subject{"tree", map[string]string{"gitTree": tree}} }
+func TreeSubject(tree string) Subject {
+	return Subject{Name: "tree", Digest: map[string]string{"gitTree": tree}}
+}
 
 // FileSubject names an artifact.
 func FileSubject(path, sha256 string) Subject {
-	return Subject{path, map[string]string{"sha256": sha256}}
+	return Subject{Name: path, Digest: map[string]string{"sha256": sha256}}
 }
 
 // Kind says what was shipped.
@@ -50,8 +51,9 @@ type Evidence struct {
 	Run  Run       `json:"run"`
 	// Branch is the target of a merge or a pull request.
 	Branch string `json:"branch,omitempty"`
-	// Base is the commit of it that a pull request stands on. BaseTrees holds its tree, and that of the pull request's commit before.
-	Base      string   `json:"base,omitempty"`
+	// Base is the commit of Branch that a pull request stands on.
+	Base string `json:"base,omitempty"`
+	// BaseTrees holds the tree of Base, and the tree of the pull request's previous commit.
 	BaseTrees []string `json:"base_trees,omitempty"`
 	// Tree is the run's own, which differs from the subject if the change was combined with others.
 	Tree     string   `json:"tree,omitempty"`
@@ -75,12 +77,12 @@ type Run struct {
 	Step      int    `json:"step"`
 	StartedBy string `json:"started_by"`
 	Mode      string `json:"mode"`
-	// Commit is the one that the run started from. Untrusted says that a server took it from outside the tracked branch.
+	// Commit is where the run started. Untrusted says that a server took it from outside the tracked branch.
 	Commit    string `json:"commit,omitempty"`
 	Untrusted bool   `json:"untrusted,omitempty"`
 }
 
-// Batch is the changes that were checked together, and the tree on which.
+// Batch is the changes that were checked together, and the tree that was checked.
 type Batch struct {
 	Runs []string `json:"runs"`
 	Tree string   `json:"tree"`
@@ -120,7 +122,7 @@ type Review struct {
 	Accepted bool   `json:"accepted"`
 }
 
-// Approval is a request that people approved. Digest is that of all that it showed.
+// Approval is a request that people approved. Digest covers all that the request showed.
 type Approval struct {
 	Node    string    `json:"node"`
 	Request string    `json:"request"`

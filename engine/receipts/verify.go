@@ -40,7 +40,7 @@ const (
 	BySignature Match = "signature"
 )
 
-// Finding is the verdict on one commit, artifact or receipt. It has a receipt only if that holds.
+// Finding is the verdict on one commit, artifact or receipt. It has a Receipt only if the status is Verified.
 type Finding struct {
 	Commit  string `json:"commit,omitempty"`
 	Subject string `json:"subject,omitempty"`
@@ -63,7 +63,8 @@ type Verifier struct {
 	filed map[string][]string
 }
 
-func (v *Verifier) eachCandidate(ctx context.Context, folder string, visit func(Envelope)) (err error) {
+// eachCandidate passes on the given envelopes, or else those in a folder of the branch. They are unchecked.
+func (v *Verifier) eachCandidate(ctx context.Context, folder string, visit func(Envelope)) error {
 	for _, envelope := range v.Given {
 		visit(envelope)
 	}
@@ -71,90 +72,135 @@ func (v *Verifier) eachCandidate(ctx context.Context, folder string, visit func(
 		return nil
 	}
 	if v.filed == nil {
-		if v.filed, err = v.Repo.BlobsOn(ctx, Branch); err != nil {
+		filed, err := v.Repo.BlobsOn(ctx, Branch)
+		if err != nil {
 			return err
 		}
+		v.filed = filed
 	}
 	return eachFiled(ctx, *v.Repo, v.filed[folder], visit)
 }
 
-// Commits checks a commit, or every one of a range A..B, newest first.
+// Commits checks a commit, or every commit of a range A..B, newest first.
 func (v *Verifier) Commits(ctx context.Context, revisions string) (findings []Finding, err error) {
 	ids, since, err := v.list(ctx, revisions)
 	if err != nil {
 		return nil, err
 	}
-	// beyond holds the parents that have not been come to.
-	beyond := map[string]bool{}
-	// line is the next commit of the first-parent history, which nothing covers.
-	line, coveredBy := ids[0], map[string]string{}
+	walk := historyWalk{mainline: ids[0], coveredBy: map[string]string{}, unvisited: map[string]bool{}}
 	err = v.Repo.ReadObjects(ctx, ids, Largest, func(id string, object []byte) error {
 		c := parseCommit(object)
 		finding, err := v.check(ctx, c)
+		if err != nil {
+			return err
+		}
 		if object == nil {
 			finding.Reason = fmt.Sprintf("it is larger than the limit of %d MB", Largest>>20)
 		}
-		cover := coveredBy[id]
-		if id == line {
-			line, cover = cmp.Or(c.Parents...), ""
-		}
-		if finding.Status == Missing && cover != "" {
-			finding = Finding{Status: Covered, Reason: fmt.Sprintf("it came in with %.12s, whose receipt is for the result", cover)}
-		}
-		delete(beyond, id)
-		for i, parent := range c.Parents {
-			if beyond[parent] = true; cover != "" || i > 0 && finding.Match == ByCommit {
-				coveredBy[parent] = cmp.Or(cover, id)
-			}
-		}
-		finding.Commit, finding.Subject = id, c.subject
+		finding = walk.visit(id, c.Parents, finding)
+		finding.Commit = id
+		finding.Subject = c.subject
 		findings = append(findings, finding)
-		return err
+		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	if since == "" {
+		return findings, nil
+	}
 	// Git ends a range without a word where a shallow clone's history ends.
-	for _, parent := range slices.Sorted(maps.Keys(beyond)) {
-		if err == nil && since != "" && parent != since && !v.Repo.Contains(ctx, since, parent) {
+	for _, parent := range slices.Sorted(maps.Keys(walk.unvisited)) {
+		if parent != since && !v.Repo.Contains(ctx, since, parent) {
 			return nil, fmt.Errorf("this clone lacks part of %s, from %.12s back; run git fetch --unshallow", revisions, parent)
 		}
 	}
-	return findings, err
+	return findings, nil
 }
 
-// resolve refuses a name with two meanings. A tag comes with a clone and wins over a branch, so it could stand a verified commit in for another.
+// historyWalk works out which commits are covered by a verified merge. It is given each commit before its parents.
+type historyWalk struct {
+	// mainline is the next commit of the first-parent history, which nothing covers.
+	mainline string
+	// coveredBy holds, by commit, the verified merge that brought the commit in.
+	coveredBy map[string]string
+	// unvisited holds the parents that the walk has not come to.
+	unvisited map[string]bool
+}
+
+// visit notes a commit, and returns its finding: Covered in the place of Missing, if a verified merge brought the commit in.
+func (w *historyWalk) visit(id string, parents []string, finding Finding) Finding {
+	merge := w.coveredBy[id]
+	if id == w.mainline {
+		w.mainline = cmp.Or(parents...) // The first parent, or "" for a root.
+		merge = ""
+	}
+	delete(w.unvisited, id)
+	for i, parent := range parents {
+		w.unvisited[parent] = true
+		switch {
+		case merge != "":
+			w.coveredBy[parent] = merge
+		case i > 0 && finding.Match == ByCommit:
+			w.coveredBy[parent] = id
+		}
+	}
+	if finding.Status == Missing && merge != "" {
+		return Finding{Status: Covered, Reason: fmt.Sprintf("it came in with %.12s, whose receipt is for the result", merge)}
+	}
+	return finding
+}
+
+// resolve refuses a name with two meanings.
+// A tag comes with a clone and wins over a branch, so it could stand a verified commit in for another.
 func (v *Verifier) resolve(ctx context.Context, revision string) (string, error) {
 	commit, _, err := v.Repo.Resolve(ctx, revision)
-	if err == nil && commit != revision && v.Repo.IsAmbiguous(ctx, revision) {
-		err = fmt.Errorf("%q names more than one thing in this repository; write it in full, as refs/heads/NAME, refs/tags/NAME or the whole commit id", revision)
+	if err != nil {
+		return "", err
 	}
-	return commit, err
+	if commit != revision && v.Repo.IsAmbiguous(ctx, revision) {
+		return "", fmt.Errorf("%q names more than one thing in this repository; "+
+			"write it in full, as refs/heads/NAME, refs/tags/NAME or the whole commit id", revision)
+	}
+	return commit, nil
 }
 
-// list also returns the commit that a range starts after.
+// list returns the commits that a revision or a range names. For a range, it also returns the commit that the range starts after.
 func (v *Verifier) list(ctx context.Context, revisions string) (ids []string, since string, err error) {
-	since, tip, isRange := strings.Cut(revisions, "..")
+	older, newer, isRange := strings.Cut(revisions, "..")
 	if !isRange {
 		commit, err := v.resolve(ctx, revisions)
-		if _, missing := os.Stat(revisions); err != nil && missing == nil {
-			err = fmt.Errorf("%w; name a file with --artifact", err)
+		if err == nil {
+			return []string{commit}, "", nil
 		}
-		return []string{commit}, "", err
+		if _, statErr := os.Stat(revisions); statErr == nil {
+			return nil, "", fmt.Errorf("%w; name a file with --artifact", err)
+		}
+		return nil, "", err
 	}
-	if strings.HasPrefix(tip, ".") {
+	if strings.HasPrefix(newer, ".") {
 		return nil, "", fmt.Errorf("%q has three dots; write a range as A..B", revisions)
 	}
-	since, sinceErr := v.resolve(ctx, cmp.Or(since, "HEAD"))
-	tip, err = v.resolve(ctx, cmp.Or(tip, "HEAD"))
-	if err = cmp.Or(sinceErr, err); err != nil {
+	since, err = v.resolve(ctx, cmp.Or(older, "HEAD"))
+	if err != nil {
+		return nil, "", err
+	}
+	tip, err := v.resolve(ctx, cmp.Or(newer, "HEAD"))
+	if err != nil {
 		return nil, "", err
 	}
 	ids, err = v.Repo.Between(ctx, since, tip)
-	if len(ids) == 0 && err == nil {
-		err = fmt.Errorf("%s holds no commit; a range is written OLDER..NEWER", revisions)
+	if err != nil {
+		return nil, "", err
 	}
-	return ids, since, err
+	if len(ids) == 0 {
+		return nil, "", fmt.Errorf("%s holds no commit; a range is written OLDER..NEWER", revisions)
+	}
+	return ids, since, nil
 }
 
-// check lets a tree stand for a commit only if that carries no receipt, or a pull request's. So nothing excuses an amended merge.
+// check gives the verdict on one commit.
+// The tree may stand for the commit only if the commit carries no receipt, or a pull request's. So nothing excuses an amended merge.
 func (v *Verifier) check(ctx context.Context, c commit) (Finding, error) {
 	if c.hasOtherReceipt {
 		return Finding{Status: Altered, Reason: "headers were added to it after its receipt, as by signing it"}, nil
@@ -179,24 +225,27 @@ func (v *Verifier) check(ctx context.Context, c commit) (Finding, error) {
 	return Finding{Status: Altered, Reason: differences}, nil
 }
 
+// byTree looks for the receipt of a pull request that a forge has merged, squashed or rebased into a commit.
 func (v *Verifier) byTree(ctx context.Context, c commit) (Finding, error) {
 	finding := Finding{Status: Missing, Reason: "it has no receipt"}
 	if c.tree == "" {
 		return finding, nil
 	}
 	consider := func(envelope Envelope) {
-		if claim, err := Read(envelope); err != nil || finding.Receipt != nil || claim.Statement.Predicate.Kind != PullRequest || claim.Statement.Predicate.Tree != c.tree {
+		if finding.Receipt != nil || !claimsPullRequest(envelope, c.tree) {
 			return
 		}
-		if receipt, fault := v.Trust.Open(ctx, envelope); receipt == nil {
+		receipt, fault := v.Trust.Open(ctx, envelope)
+		switch {
+		case receipt == nil:
 			finding = fault
-		} else if v.proposes(ctx, receipt, c) {
+		case v.proposes(ctx, receipt, c):
 			finding = Finding{Status: Verified, Match: ByTree, Receipt: receipt}
-		} else {
+		default:
 			finding.Reason = "it has the files of a pull request, but not on the commit that they were proposed for"
 		}
 	}
-	// The merge commit of a forge has the pull request's own for a parent.
+	// The merge commit of a forge has the pull request's commit as its second parent.
 	if len(c.Parents) > 1 {
 		carried, _ := Carried(ctx, *v.Repo, c.Parents[1]) // A shallow clone may lack it.
 		for _, envelope := range carried {
@@ -210,11 +259,20 @@ func (v *Verifier) byTree(ctx context.Context, c commit) (Finding, error) {
 	return finding, err
 }
 
+// claimsPullRequest reports whether an envelope, unchecked, is about a pull request with some tree.
+func claimsPullRequest(envelope Envelope, tree string) bool {
+	claim, err := Read(envelope)
+	return err == nil && claim.Statement.Predicate.Kind == PullRequest && claim.Statement.Predicate.Tree == tree
+}
+
 // proposes reports whether a commit makes the change of a pull request: the same files, from the same files.
 // By its tree alone, an old receipt would vouch for a commit that undoes all that came since.
 func (v *Verifier) proposes(ctx context.Context, receipt *Receipt, c commit) bool {
 	evidence := receipt.Statement.Predicate
-	if _, hasTree := receipt.Statement.has("gitTree", c.tree); !hasTree || evidence.Kind != PullRequest || evidence.Commit == nil || len(c.Parents) == 0 {
+	if evidence.Kind != PullRequest || evidence.Commit == nil {
+		return false
+	}
+	if _, hasTree := receipt.Statement.has("gitTree", c.tree); !hasTree || len(c.Parents) == 0 {
 		return false
 	}
 	bases := append([]string{evidence.Base}, evidence.Commit.Parents...)

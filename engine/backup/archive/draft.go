@@ -12,7 +12,7 @@ const draftPrefix = ".sluice-backup-draft-"
 // draft is an archive that is not whole yet. It holds the keys, so a backup that is killed must not leave it lying about.
 type draft struct {
 	*os.File
-	// hasName is set where the file system cannot keep a file without one.
+	// hasName is set where the file system cannot keep a file without a name.
 	hasName bool
 }
 

@@ -21,27 +21,29 @@ type Reader struct{ *zip.ReadCloser }
 func Open(ctx context.Context, file string) (Reader, error) {
 	opened, err := zip.OpenReader(file)
 	if _, isOfFile := errors.AsType[*fs.PathError](err); isOfFile {
-		return Reader{}, err
-	}
-	r := Reader{opened}
-	if err == nil {
-		if err = r.check(ctx); err != nil {
-			_ = r.Close() // It was only read.
-		}
+		return Reader{}, err //nolint:wrapcheck // It names the file and the operation already.
 	}
 	if err != nil {
+		return Reader{}, fmt.Errorf("%s is not a whole backup: %w", file, err)
+	}
+	r := Reader{ReadCloser: opened}
+	if err := r.check(ctx); err != nil {
+		_ = r.Close() // It was only read.
 		return Reader{}, fmt.Errorf("%s is not a whole backup: %w", file, err)
 	}
 	return r, nil
 }
 
 func (r Reader) check(ctx context.Context) error {
-	list := listSum{sha256.New()}
+	list := listSum{Hash: sha256.New()}
 	for _, entry := range r.File {
-		if list.add(&entry.FileHeader); !fs.ValidPath(strings.TrimSuffix(strings.ToValidUTF8(entry.Name, "?"), "/")) {
+		list.add(&entry.FileHeader)
+		if !staysInside(entry.Name) {
 			return fmt.Errorf("the path %.200q leads outside it", entry.Name)
 		}
-		if err := cmp.Or(copyOut(io.Discard, entry), context.Cause(ctx)); err != nil {
+		// Reading an entry to its end checks its checksum.
+		err := copyOut(io.Discard, entry)
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return fmt.Errorf("%.200q: %w", entry.Name, err)
 		}
 	}
@@ -51,14 +53,21 @@ func (r Reader) check(ctx context.Context) error {
 	return nil
 }
 
+// staysInside reports whether the name of an entry is a relative path with no "..". A step's file may have a name that is not UTF-8.
+func staysInside(name string) bool {
+	return fs.ValidPath(strings.TrimSuffix(strings.ToValidUTF8(name, "?"), "/"))
+}
+
 func copyOut(out io.Writer, entry *zip.File) error {
 	in, err := entry.Open()
 	if err != nil {
-		return err
+		return fmt.Errorf("opening the entry: %w", err)
 	}
 	defer in.Close()
-	_, err = io.Copy(out, in)
-	return err
+	if _, err := io.Copy(out, in); err != nil {
+		return fmt.Errorf("copying the entry: %w", err)
+	}
+	return nil
 }
 
 // Extract writes the entries under a prefix to a folder, if allow takes their names. No link leads a write out of it.
@@ -71,7 +80,10 @@ func (r Reader) Extract(ctx context.Context, prefix string, into *os.Root, allow
 		if !allow(name) {
 			return fmt.Errorf("%.200q has no place in a backup", entry.Name)
 		}
-		if err := cmp.Or(context.Cause(ctx), extract(into, name, entry)); err != nil {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := extract(into, name, entry); err != nil {
 			return err
 		}
 	}
@@ -87,19 +99,32 @@ func extract(into *os.Root, name string, entry *zip.File) error {
 		return into.MkdirAll(name, mode.Perm()|0o700)
 	}
 	if mode&fs.ModeSymlink != 0 {
-		// Only what a step made can be a link: a key or a run's folder that was one would lead later writes elsewhere.
-		var target strings.Builder
-		if strings.Count(name, "/") < 2 || entry.UncompressedSize64 > 4096 {
-			return fmt.Errorf("%.200q cannot be a link", name)
-		}
-		if err := copyOut(&target, entry); err != nil {
-			return err
-		}
-		return into.Symlink(target.String(), name)
+		return extractLink(into, name, entry)
 	}
 	file, err := into.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode.Perm())
 	if err != nil {
 		return err
 	}
-	return cmp.Or(copyOut(file, entry), file.Sync(), file.Close())
+	defer file.Close() // After a failure; otherwise it is closed below.
+	if err := copyOut(file, entry); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// extractLink takes a link only at the depth of a step's files.
+// A link in the place of a key or a run's folder would lead writes elsewhere.
+func extractLink(into *os.Root, name string, entry *zip.File) error {
+	const longestTarget = 4096
+	if strings.Count(name, "/") < 2 || entry.UncompressedSize64 > longestTarget {
+		return fmt.Errorf("%.200q cannot be a link", name)
+	}
+	var target strings.Builder
+	if err := copyOut(&target, entry); err != nil {
+		return err
+	}
+	return into.Symlink(target.String(), name)
 }

@@ -39,7 +39,9 @@ func Nearest(wrong string, valid []string) string {
 		return ""
 	}
 	wrong = strings.ToLower(wrong)
-	best, limit := "", max(2, len(wrong)/3)
+	best := ""
+	// limit is the largest distance that still counts. It shrinks to that of the best name so far.
+	limit := max(2, len(wrong)/3)
 	for _, name := range valid {
 		if max(len(name)-len(wrong), len(wrong)-len(name)) > limit {
 			continue
@@ -52,7 +54,8 @@ func Nearest(wrong string, valid []string) string {
 			continue
 		}
 		if best == "" || distance < limit || name < best {
-			best, limit = name, distance
+			best = name
+			limit = distance
 		}
 	}
 	return best
