@@ -1,4 +1,4 @@
-.PHONY: build generate web test test-agents lint verify fuzz soak planted chaos bench dist
+.PHONY: build generate web test test-go test-race test-web test-skipped test-agents lint verify fuzz soak planted chaos bench dist
 
 export CGO_ENABLED := 0
 
@@ -17,13 +17,44 @@ web/node_modules: web/package-lock.json
 	npm --prefix web ci --no-audit --no-fund
 	touch $@
 
-# go test does not show what it skips, so this does. Vetting is make lint's.
-test:
-	go test -vet=off -timeout 15m ./...
+test: test-go test-web
+
+# Vetting is make lint's.
+GO_TEST := go test -vet=off -timeout 20m
+
+test-go:
+	$(GO_TEST) ./...
+	@$(MAKE) -s test-skipped
+
+# make test-race runs each Go test once. The race detector more than doubles a test's time, so two groups run without it.
+# The first is the packages in which goroutines share nothing.
+UNRACED_PACKAGES := ./cmd/plainlint ./editor/splice/... ./engine/flow/... ./engine/simulate/... ./expr/... ./policies/... ./templates/...
+# The second is the long tests that play seeds or check files, and the stories on SQLite. The stories on PostgreSQL do have the detector.
+UNRACED_TESTS ?= ^Test(Simulation|ASeedReplays.*|WhatShipsPassesInAFreshClone|EveryEntryPasses.*|EverySpineSample.*|TheManual.*|Stories)$$
+RACED_PACKAGES = $(filter-out $(shell go list $(UNRACED_PACKAGES)),$(shell go list ./...))
+# SQLite keeps its data outside Go's heap, and a compiled regular expression is only read. Watching either would only take time.
+RACE_FLAGS := -race -gcflags='modernc.org/...=-race=false' -gcflags='regexp/...=-race=false'
+
+# A test may kill a child process, or ignore its output and exit code. So every process writes its races to a file, and any file fails the target.
+# A result from the cache would write no file, hence -count=1.
+test-race:
+	$(GO_TEST) $(UNRACED_PACKAGES)
+	$(GO_TEST) -run '$(UNRACED_TESTS)' $(RACED_PACKAGES)
+	@reports=$$(mktemp -d); trap 'rm -rf "$$reports"' EXIT; \
+	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 log_path=$$reports/race" \
+		$(GO_TEST) $(RACE_FLAGS) -count=1 -skip '$(UNRACED_TESTS)' $(TESTFLAGS) $(RACED_PACKAGES); status=$$?; \
+	if [ -n "$$(ls "$$reports")" ]; then cat "$$reports"/*; echo "FAIL: the race detector reported the above."; exit 1; fi; \
+	exit $$status
+	@$(MAKE) -s test-skipped
+
+# go test does not show what it skips, so this does.
+test-skipped:
 	@[ -n "$$SLUICE_TEST_POSTGRES" ] || echo "SKIPPED: the PostgreSQL tests. Set SLUICE_TEST_POSTGRES to run them; see docs/development.md."
 	@[ -d ../shared/samples ] || echo "SKIPPED: the tests that read other tools' JUnit reports and cron times, which are not part of this repository."
 	@command -v gitea >/dev/null || echo "SKIPPED: the test against a real Gitea. Put gitea on PATH to run it."
 	@command -v weed >/dev/null || echo "SKIPPED: the test against real S3 storage. Put SeaweedFS's weed on PATH to run it."
+
+test-web:
 ifneq ($(CI)$(wildcard web/node_modules),)
 	$(MAKE) build web/node_modules
 	npm --prefix web test
@@ -60,6 +91,7 @@ fuzz:
 	go test ./templates -run '^$$' -fuzz FuzzWorkflow -fuzztime $(FUZZTIME)
 	go test ./templates -run '^$$' -fuzz FuzzOutputs -fuzztime $(FUZZTIME)
 	go test ./templates -run '^$$' -fuzz FuzzImport -fuzztime $(FUZZTIME) -fuzzminimizetime 0
+	go test ./engine/receipts -run '^$$' -fuzz FuzzVerify -fuzztime $(FUZZTIME) -fuzzminimizetime 0
 
 SEEDS ?= 1-100000
 # Its crashes are simulated, so syncing to a real disk would only take time.

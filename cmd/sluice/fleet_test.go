@@ -49,7 +49,7 @@ func (f fleetTest) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Stderr = f.repo, f.Output()
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + f.outside, "SLUICE_HOME=" + filepath.Join(f.outside, "state"), "LEDGER=" + f.ledger,
+		"PATH=" + os.Getenv("PATH"), raceOptions(), "HOME=" + f.outside, "SLUICE_HOME=" + filepath.Join(f.outside, "state"), "LEDGER=" + f.ledger,
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=t", "GIT_AUTHOR_EMAIL=t@t", "GIT_COMMITTER_NAME=t", "GIT_COMMITTER_EMAIL=t@t",
 	}
 	return cmd

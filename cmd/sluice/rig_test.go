@@ -64,7 +64,7 @@ func (r *rig) command(machine string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = r.dir
 	cmd.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "OUT=" + r.out(""), "HERE=" + machine, "SLUICE_MACHINE=" + machine, "SLUICE_HOME=" + filepath.Join(r.dir, machine),
+		"PATH=" + os.Getenv("PATH"), raceOptions(), "HOME=" + r.dir, "OUT=" + r.out(""), "HERE=" + machine, "SLUICE_MACHINE=" + machine, "SLUICE_HOME=" + filepath.Join(r.dir, machine),
 		"SLUICE_DATABASE_URL=" + r.database, "GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=t", "GIT_AUTHOR_EMAIL=t@t", "GIT_COMMITTER_NAME=t", "GIT_COMMITTER_EMAIL=t@t",
 	}, r.variables...)
 	return cmd

@@ -24,6 +24,9 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sluice": main}) }
 
+// raceOptions is for the environment of a child process, so that make test-race hears of its races.
+func raceOptions() string { return "GORACE=" + os.Getenv("GORACE") }
+
 // TestStories runs each file in testdata in a fresh repository, with its files committed.
 // Steps can write to $OUT, which is outside the repository. Beside testscript's commands there are:
 //
@@ -173,7 +176,7 @@ func same(ts *testscript.TestScript, _ bool, args []string) {
 
 func (b *background) prepare(ts *testscript.TestScript) {
 	b.Dir, b.Stderr = ts.MkAbs("."), &b.stderr
-	for _, name := range []string{"PATH", "HOME", "OUT", "ME", "SLUICE_HOME", "SLUICE_DATABASE_URL", "SLUICE_TOKEN", "GIT_CONFIG_GLOBAL"} {
+	for _, name := range []string{"PATH", "HOME", "OUT", "ME", "SLUICE_HOME", "SLUICE_DATABASE_URL", "SLUICE_TOKEN", "GIT_CONFIG_GLOBAL", "GORACE"} {
 		b.Env = append(b.Env, name+"="+ts.Getenv(name))
 	}
 }

@@ -33,7 +33,7 @@ func runOnTerminal(t *testing.T, variables ...string) *terminal {
 	t.Parallel()
 	dir := t.TempDir()
 	cmd := exec.Command("sh", "-ec", `git init -q repo; cd repo; mkdir -p .sluice/workflows; printf %s "$1" > .sluice/workflows/w.yaml; exec sluice run w`, "sh", asking)
-	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TERM=xterm"}, variables...)
+	cmd.Dir, cmd.Env = dir, append([]string{"PATH=" + os.Getenv("PATH"), raceOptions(), "HOME=" + dir, "TERM=xterm"}, variables...)
 	file, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
 	if err != nil {
 		t.Fatal(err)
