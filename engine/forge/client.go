@@ -41,7 +41,7 @@ type guardedTransport struct{}
 func (guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return nil, err //nolint:wrapcheck // The HTTP client adds the method and the address.
 	}
 	if response.StatusCode/100 == 3 && response.StatusCode != http.StatusNotModified {
 		_ = response.Body.Close() // Nothing in it is wanted.

@@ -28,7 +28,7 @@ type rememberedAnswer struct {
 
 func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
-		return c.next.RoundTrip(request)
+		return c.next.RoundTrip(request) //nolint:wrapcheck // The HTTP client adds the method and the address.
 	}
 	address := request.URL.String()
 	c.mutex.Lock()
@@ -40,7 +40,7 @@ func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := c.next.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return nil, err //nolint:wrapcheck // The HTTP client adds the method and the address.
 	}
 	isUnchanged := isKnown && response.StatusCode == http.StatusNotModified
 	isTagged := response.StatusCode == http.StatusOK && response.Header.Get("ETag") != ""

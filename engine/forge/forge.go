@@ -118,8 +118,10 @@ func New(settings *templates.Forge, secrets map[string]string) (Forge, error) {
 		return newGitHub(settings, token, client)
 	case templates.GitLab:
 		return newGitLab(settings, token, client)
-	default:
+	case templates.Gitea:
 		return newGitea(settings, token, client), nil
+	default:
+		return nil, fmt.Errorf("%q is not a kind of forge", settings.Kind)
 	}
 }
 

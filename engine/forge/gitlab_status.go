@@ -51,7 +51,7 @@ func (g gitLab) finishOlderPipelines(ctx context.Context, project any, current p
 	filter := &gitlab.GetCommitStatusesOptions{Name: &s.Name, All: new(true), ListOptions: gitlab.ListOptions{PerPage: pageSize}}
 	sent, _, err := g.client.Commits.GetCommitStatuses(project, commit, filter, gitlab.WithContext(ctx))
 	if err != nil {
-		return err
+		return fmt.Errorf("listing the commit's statuses: %w", err)
 	}
 	for _, earlier := range sent {
 		if earlier.Status != string(gitlab.Pending) || earlier.PipelineID == current.id {
@@ -70,7 +70,7 @@ func (g gitLab) currentPipeline(ctx context.Context, project any, branch, commit
 	filter := &gitlab.ListProjectPipelinesOptions{SHA: &commit, ListOptions: gitlab.ListOptions{PerPage: pageSize}}
 	newestFirst, _, err := g.client.Pipelines.ListProjectPipelines(project, filter, gitlab.WithContext(ctx))
 	if err != nil {
-		return pipeline{}, err
+		return pipeline{}, fmt.Errorf("listing the commit's pipelines: %w", err)
 	}
 	ofBranch := pipeline{ref: branch}
 	for _, listed := range newestFirst {
@@ -108,7 +108,9 @@ func (g gitLab) postStatus(ctx context.Context, project any, to pipeline, commit
 			"give the token the Maintainer role: %w", err)
 	case s.Verdict == Pending && isSameState:
 		return nil // GitLab refuses to make pending what is pending already.
+	case err != nil:
+		return fmt.Errorf("posting the status: %w", err)
 	default:
-		return err
+		return nil
 	}
 }

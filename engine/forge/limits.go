@@ -46,7 +46,7 @@ func (l *rateLimiter) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := l.next.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return nil, err //nolint:wrapcheck // The HTTP client adds the method and the address.
 	}
 	isRefused := isOverLimit(response)
 	until = l.note(statedEnd(response.Header), isRefused)

@@ -79,7 +79,7 @@ func (r Repo) WriteBundle(ctx context.Context, out io.Writer, wanted map[string]
 		}
 	}
 	if _, err := out.Write(append(header, '\n')); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("writing the bundle's header: %w", err)
 	}
 
 	held := slices.Collect(maps.Keys(revisions))

@@ -105,7 +105,8 @@ func (t Trust) Open(ctx context.Context, data Envelope) (*Receipt, Finding) {
 	}
 	i := slices.IndexFunc(t, func(key PublicKey) bool { return key.ID() == receipt.Key })
 	if i < 0 {
-		return nil, Finding{Status: Untrusted, Reason: fmt.Sprintf("its receipt names the key %.60s, which is not trusted here", receipt.Key)}
+		reason := fmt.Sprintf("its receipt names the key %.60s, which is not trusted here", receipt.Key)
+		return nil, Finding{Status: Untrusted, Reason: reason}
 	}
 	if !t[i].hasSigned(ctx, envelope) {
 		return nil, Finding{Status: Forged, Reason: "the signature of its receipt does not hold: the receipt was altered or forged"}
