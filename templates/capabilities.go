@@ -51,7 +51,7 @@ func (p *Project) checkCapabilities(f *yamldoc.File) {
 		capability.Name = entry.Key.Text
 		capability.signature = &Workflow{Origin: capability.Origin, Name: "capability " + capability.Name, File: f, Inputs: capability.Inputs}
 		c := &checker{Workflow: capability.signature, loader: &Loader{Project: p}}
-		if c.checkName(entry.Key, "a capability", validName); entry.Value.CanBeMap() {
+		if c.checkName(entry.Key, "a capability", validName()); entry.Value.CanBeMap() {
 			c.checkCapability(entry.Key, capability)
 		}
 		if capability.Risk == "" && capability.Observes {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/lazy"
+
 	"sluice/expr"
 	"sluice/templates/yamldoc"
 )
@@ -25,9 +27,9 @@ type checker struct {
 }
 
 var (
-	validName     = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_-]*$`)
-	validInput    = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
-	validVariable = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	validName     = lazy.Regexp(`^[\pL\pN_][\pL\pN\pM_-]*$`)
+	validInput    = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+	validVariable = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 // StepVariables are the variables that the engine sets for a step.
@@ -101,7 +103,7 @@ func (c *checker) checkRange(parent *yamldoc.Node, key string, value, least, mos
 }
 
 // IsValidName reports whether text can name a node.
-func IsValidName(text string) bool { return len(text) <= 128 && validName.MatchString(text) }
+func IsValidName(text string) bool { return len(text) <= 128 && validName().MatchString(text) }
 
 func (c *checker) checkName(key *yamldoc.Node, noun string, valid *regexp.Regexp) {
 	if len(key.Text) > 128 || !valid.MatchString(key.Text) {
@@ -112,7 +114,7 @@ func (c *checker) checkName(key *yamldoc.Node, noun string, valid *regexp.Regexp
 func (c *checker) checkLabels(of *yamldoc.Node) {
 	for _, label := range of.Get("runs_on").Each() {
 		if label.Kind == yamldoc.Scalar {
-			c.checkName(label, "a label", validName)
+			c.checkName(label, "a label", validName())
 		}
 	}
 }
@@ -122,7 +124,7 @@ func (c *checker) checkInputs() {
 	for _, entry := range c.Source.Get("inputs").Entries() {
 		name := entry.Key.Text
 		input := c.Inputs[name]
-		c.checkName(entry.Key, "an input", validInput)
+		c.checkName(entry.Key, "an input", validInput())
 		if other, taken := variables[InputVariable(name)]; taken {
 			c.report(entry.Key, "rename one", "inputs %q and %q would both be %s", other, name, InputVariable(name))
 		}
@@ -151,7 +153,7 @@ func (c *checker) checkInputs() {
 }
 
 func (c *checker) checkNode(n *Node) {
-	c.checkName(n.key, "a node", validName)
+	c.checkName(n.key, "a node", validName())
 	c.findKind(n)
 	c.checkKeys(n)
 	c.checkLabels(n.Source)
@@ -188,7 +190,7 @@ func (c *checker) checkStep(n *Node) {
 	checkGlobs(c.File, n.Source.Get("artifacts"))
 	checkGlobs(c.File, n.Source.Get("report"))
 	for _, entry := range n.Source.Get("outputs").Entries() {
-		c.checkName(entry.Key, "an output", validName)
+		c.checkName(entry.Key, "an output", validName())
 	}
 	for _, key := range []string{"lock", "shell", "tags"} {
 		for _, at := range n.Source.Get(key).Each() {

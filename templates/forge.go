@@ -2,8 +2,9 @@ package templates
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 
 	"sluice/templates/yamldoc"
 )
@@ -37,8 +38,8 @@ func (f *Forge) Site() string { return strings.TrimRight(f.URL, "/") }
 func (f *Forge) CloneURL() string { return f.Site() + "/" + f.Repository + ".git" }
 
 var (
-	validRepository = regexp.MustCompile(`^\w[\w.-]*(/\.?[\w-][\w.-]*)+$`)
-	likeAToken      = regexp.MustCompile(`^(gh[pousr]_|github_pat_|glpat-)[\w.-]{20,}$|^[0-9a-f]{40}$`)
+	validRepository = lazy.Regexp(`^\w[\w.-]*(/\.?[\w-][\w.-]*)+$`)
+	likeAToken      = lazy.Regexp(`^(gh[pousr]_|github_pat_|glpat-)[\w.-]{20,}$|^[0-9a-f]{40}$`)
 )
 
 func (f *Forge) check(file *yamldoc.File, key *yamldoc.Node) {
@@ -59,10 +60,10 @@ func (f *Forge) check(file *yamldoc.File, key *yamldoc.Node) {
 	case f.Repository != "" && strings.HasSuffix(strings.TrimSuffix(f.Site(), ".git"), "/"+f.Repository):
 		file.Report(f.Source.Get("url"), "url is the repository's, not the forge's", "end it before /"+f.Repository)
 	}
-	if isGiven("repository") && (!validRepository.MatchString(f.Repository) || f.Kind != GitLab && strings.Count(f.Repository, "/") > 1) {
+	if isGiven("repository") && (!validRepository().MatchString(f.Repository) || f.Kind != GitLab && strings.Count(f.Repository, "/") > 1) {
 		file.Report(f.Source.Get("repository"), fmt.Sprintf("%q is not the path of a repository", f.Repository), "write OWNER/NAME, such as team/shop")
 	}
-	if likeAToken.MatchString(f.Token) {
+	if likeAToken().MatchString(f.Token) {
 		file.Report(f.Source.Get("token"), "token is the name of a secret, and this looks like its value", "write token: FORGE_TOKEN, and store the value with sluice secrets set FORGE_TOKEN")
 	} else if isGiven("token") {
 		checkSecretName(file, f.Source.Get("token"))

@@ -2,23 +2,24 @@ package templates
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"sluice/expr"
 	"sluice/templates/yamldoc"
 )
 
-var notInABranch = regexp.MustCompile(`^$|^[-/.]|^(HEAD|@)$|^refs/|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock(/|$)`)
+var notInABranch = lazy.Regexp(`^$|^[-/.]|^(HEAD|@)$|^refs/|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock(/|$)`)
 
 // IsBranchName reports whether git takes text for the plain name of a branch.
-func IsBranchName(text string) bool { return !notInABranch.MatchString(text) }
+func IsBranchName(text string) bool { return !notInABranch().MatchString(text) }
 
-var wholeCommit = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var wholeCommit = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // IsWholeCommit reports whether text is the id of a commit, and no shortening of one.
-func IsWholeCommit(text string) bool { return wholeCommit.MatchString(text) }
+func IsWholeCommit(text string) bool { return wholeCommit().MatchString(text) }
 
 // Target returns the branch that a node delivers to, or "".
 func (n *Node) Target() string { return cmp.Or(n.Merge, n.PullRequest) }

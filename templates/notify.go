@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/lazy"
+
 	"sluice/expr/suggest"
 	"sluice/templates/yamldoc"
 )
@@ -73,7 +75,7 @@ func (c *Channel) Service() Service {
 }
 
 // HasSecretURL reports whether Webhook is the name of a secret.
-func (c *Channel) HasSecretURL() bool { return validVariable.MatchString(c.Webhook) }
+func (c *Channel) HasSecretURL() bool { return validVariable().MatchString(c.Webhook) }
 
 // Names lists the channels of some services.
 func (n *Notify) Names(services ...Service) []string {
@@ -92,12 +94,12 @@ func (n *Notify) ChannelFor(named string) string {
 }
 
 var (
-	slackChannel = regexp.MustCompile(`^[CGD][A-Z0-9]{2,30}$`)
-	slackUser    = regexp.MustCompile(`^[TE][A-Z0-9]{1,30}/[UW][A-Z0-9]{1,30}$`)
-	discordID    = regexp.MustCompile(`^[0-9]{1,20}$`)
-	discordKey   = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
+	slackChannel = lazy.Regexp(`^[CGD][A-Z0-9]{2,30}$`)
+	slackUser    = lazy.Regexp(`^[TE][A-Z0-9]{1,30}/[UW][A-Z0-9]{1,30}$`)
+	discordID    = lazy.Regexp(`^[0-9]{1,20}$`)
+	discordKey   = lazy.Regexp(`^[0-9a-fA-F]{64}$`)
 	// Slack's signing secrets and Standard Webhooks' keys can pass for names.
-	secretItself = regexp.MustCompile(`^([0-9a-f]{32}|whsec_.{24,})$`)
+	secretItself = lazy.Regexp(`^([0-9a-f]{32}|whsec_.{24,})$`)
 )
 
 // check also fills in the default channels.
@@ -125,14 +127,14 @@ func (n *Notify) checkApps(f *yamldoc.File) {
 		requireKeys(f, n.Source.Key("slack"), app.Source, "token", "signing_secret")
 		checkNamesASecret(f, app.Source, "token")
 		checkNamesASecret(f, app.Source, "signing_secret")
-		checkPeople(f, app.Source, slackUser, "write the ids of the workspace and the member, as T0123456789/U0123456789")
+		checkPeople(f, app.Source, slackUser(), "write the ids of the workspace and the member, as T0123456789/U0123456789")
 		checkServiceURL(f, app.Source.Get("url"))
 	}
 	if app := n.Discord; app != nil {
 		requireKeys(f, n.Source.Key("discord"), app.Source, "token", "public_key")
 		checkNamesASecret(f, app.Source, "token")
-		checkShape(f, app.Source.Get("public_key"), discordKey, "public_key is not 64 hexadecimal digits", "copy it from the application's General Information")
-		checkPeople(f, app.Source, discordID, "write the number that Copy User ID gives")
+		checkShape(f, app.Source.Get("public_key"), discordKey(), "public_key is not 64 hexadecimal digits", "copy it from the application's General Information")
+		checkPeople(f, app.Source, discordID(), "write the number that Copy User ID gives")
 		checkServiceURL(f, app.Source.Get("url"))
 	}
 }
@@ -153,9 +155,9 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 	at := c.Source.Get(string(service))
 	switch service {
 	case Slack:
-		checkShape(f, at, slackChannel, fmt.Sprintf("%.80q is not the id of a Slack channel", at.Text), "it looks like C0123456789, and is at the bottom of the channel's details")
+		checkShape(f, at, slackChannel(), fmt.Sprintf("%.80q is not the id of a Slack channel", at.Text), "it looks like C0123456789, and is at the bottom of the channel's details")
 	case Discord:
-		checkShape(f, at, discordID, fmt.Sprintf("%.80q is not the id of a Discord channel", at.Text), "write the number that Copy Channel ID gives")
+		checkShape(f, at, discordID(), fmt.Sprintf("%.80q is not the id of a Discord channel", at.Text), "write the number that Copy Channel ID gives")
 	case Webhook:
 		requireKeys(f, name, c.Source, "secret")
 		if checkNamesASecret(f, c.Source, "secret"); c.HasSecretURL() {
@@ -202,7 +204,7 @@ func checkShape(f *yamldoc.File, at *yamldoc.Node, valid *regexp.Regexp, message
 
 // checkNamesASecret keeps the value out of its message, since it may be the secret itself.
 func checkNamesASecret(f *yamldoc.File, parent *yamldoc.Node, key string) {
-	if at := parent.Get(key); at != nil && at.Kind == yamldoc.Scalar && (CheckSecretName(at.Text) != nil || secretItself.MatchString(at.Text)) {
+	if at := parent.Get(key); at != nil && at.Kind == yamldoc.Scalar && (CheckSecretName(at.Text) != nil || secretItself().MatchString(at.Text)) {
 		f.Report(at, key+" takes the name of a secret, not its value", "store it with sluice secrets set NAME, and write that name here: letters, digits and _, not starting with SLUICE_")
 	}
 }

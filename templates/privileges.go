@@ -66,7 +66,7 @@ func (r *Role) ExposesKey() bool {
 
 // CheckSecretName says why a name cannot be a secret's, or returns nil.
 func CheckSecretName(name string) error {
-	if len(name) > 128 || !validVariable.MatchString(name) || strings.HasPrefix(name, "SLUICE_") {
+	if len(name) > 128 || !validVariable().MatchString(name) || strings.HasPrefix(name, "SLUICE_") {
 		return fmt.Errorf("%.80q is not a valid name for a secret; use letters, digits and _, and do not start with SLUICE_", name)
 	}
 	return nil

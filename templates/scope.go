@@ -98,7 +98,7 @@ func (c *checker) checkExpressions() {
 		c.checkNodeExpressions(n, scope)
 	}
 	for _, entry := range c.Source.Get("outputs").Entries() {
-		c.checkName(entry.Key, "an output", validName)
+		c.checkName(entry.Key, "an output", validName())
 		exprSite{checker: c, scope: scope}.value(c.Outputs[entry.Key.Text])
 	}
 }
@@ -291,7 +291,7 @@ func (s exprSite) refuseSplice(script *yamldoc.Node) {
 		inner, _, _ := strings.Cut(rest, expr.Close)
 		source := strings.TrimSpace(inner)
 		name := strings.ToUpper(strings.ReplaceAll(source[strings.LastIndex(source, ".")+1:], "-", "_"))
-		if !validVariable.MatchString(name) || slices.Contains([]string{"PATH", "HOME", "ENV", "IFS", "SHELL", "USER", "PWD"}, name) {
+		if !validVariable().MatchString(name) || slices.Contains([]string{"PATH", "HOME", "ENV", "IFS", "SHELL", "USER", "PWD"}, name) {
 			name = "VALUE"
 		}
 		hint := fmt.Sprintf(`write "$%s" in the script`, name)

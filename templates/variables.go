@@ -2,9 +2,10 @@ package templates
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"sluice/templates/yamldoc"
 )
@@ -14,7 +15,7 @@ func (c *checker) checkVariables(env *yamldoc.Node, hasScript bool) {
 	for _, entry := range env.Entries() {
 		name := entry.Key.Text
 		switch {
-		case !validVariable.MatchString(name):
+		case !validVariable().MatchString(name):
 			c.report(entry.Key, "use letters, digits and _", "%q is not a valid name for an environment variable", name)
 		case slices.Contains(StepVariables, name):
 			c.report(entry.Key, "choose another name", "%s is set by Sluice", name)
@@ -25,17 +26,17 @@ func (c *checker) checkVariables(env *yamldoc.Node, hasScript bool) {
 }
 
 var (
-	shellReference = regexp.MustCompile(`\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)[^}]*\})`)
+	shellReference = lazy.Regexp(`\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)[^}]*\})`)
 	// The programs that read these take them for paths, and expand nothing in them.
-	pathVariable = regexp.MustCompile(`^(|GO|PYTHON|CLASS|MAN|NODE_|GEM_|LIBRARY_|PKG_CONFIG_)PATH$|^(JAVA|CARGO|GEM|RUSTUP)_HOME$|^GOBIN$`)
+	pathVariable = lazy.Regexp(`^(|GO|PYTHON|CLASS|MAN|NODE_|GEM_|LIBRARY_|PKG_CONFIG_)PATH$|^(JAVA|CARGO|GEM|RUSTUP)_HOME$|^GOBIN$`)
 )
 
 // checkNotExpanded reports a value that can only have been meant for a shell to expand.
 // Any other $ is left alone, since a step may well pass it on to a shell or a template.
 func (c *checker) checkNotExpanded(name string, value *yamldoc.Node, hasScript bool) {
-	for _, match := range shellReference.FindAllStringSubmatch(value.Text, -1) {
+	for _, match := range shellReference().FindAllStringSubmatch(value.Text, -1) {
 		reference, referenced := match[0], match[1]+match[2]
-		if referenced != name && !pathVariable.MatchString(name) {
+		if referenced != name && !pathVariable().MatchString(name) {
 			continue
 		}
 		hint := fmt.Sprintf(`remove it here, and start the script with: export %s="%s"`, name, value.Text)

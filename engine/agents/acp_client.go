@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 
 	"github.com/coder/acp-go-sdk"
 	"mvdan.cc/sh/v3/syntax"
@@ -164,7 +165,7 @@ func startsWith(words []*syntax.Word, start []string) bool {
 }
 
 // agyQuotaAnswer is how agy reports a used-up quota over this protocol: as an ordinary answer.
-var agyQuotaAnswer = regexp.MustCompile(`(?i)^\W*(error\W+)?(\w+ quota reached|RESOURCE_EXHAUSTED)`)
+var agyQuotaAnswer = lazy.Regexp(`(?i)^\W*(error\W+)?(\w+ quota reached|RESOURCE_EXHAUSTED)`)
 
 func (c *acpClient) result(name string, response acp.PromptResponse) Result {
 	c.Lock()
@@ -187,7 +188,7 @@ func (c *acpClient) result(name string, response acp.PromptResponse) Result {
 		return answered(name, "", true)
 	case response.StopReason != acp.StopReasonEndTurn:
 		return failureReport{class: FailureOther, text: "it stopped with " + string(response.StopReason)}.result(name, "")
-	case name == "agy" && agyQuotaAnswer.MatchString(c.said):
+	case name == "agy" && agyQuotaAnswer().MatchString(c.said):
 		return failureReport{class: FailureQuota, text: c.said}.result(name, "")
 	}
 	return answered(name, c.said, c.denied)

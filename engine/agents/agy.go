@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // agy is Google's Antigravity CLI. It follows the documented protocol, and has never met the program.
@@ -204,7 +205,7 @@ func agyEnded(t *turn, result agyResult) {
 	}
 }
 
-var agySignedOut = regexp.MustCompile(`(?i)authentication required|waiting for authentication`)
+var agySignedOut = lazy.Regexp(`(?i)authentication required|waiting for authentication`)
 
 func agyReadStderr(t *turn, line string) {
 	t.quotaReturns = max(t.quotaReturns, delayIn(line))
@@ -218,7 +219,7 @@ func agyReadStderr(t *turn, line string) {
 		if report.Status == "RESOURCE_EXHAUSTED" {
 			t.failure.class = FailureQuota
 		}
-	} else if t.usage.Requests == 0 && agySignedOut.MatchString(line) {
+	} else if t.usage.Requests == 0 && agySignedOut().MatchString(line) {
 		// It would wait a minute for a browser.
 		t.stopIn(0, failureReport{class: FailureSignIn, text: "it is signed out"})
 	}

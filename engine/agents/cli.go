@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 )
 
 // cliAdapter is what sets one coding agent's command line apart from the others.
@@ -83,7 +85,7 @@ func (c cli) Credentials(environ []string) []string { return c.setup(environ, c.
 
 const probeTimeout = time.Minute
 
-var versionNumber = regexp.MustCompile(`\d+\.\d+[\w.+-]*`)
+var versionNumber = lazy.Regexp(`\d+\.\d+[\w.+-]*`)
 
 func (c cli) Discover(ctx context.Context, site Env) (Support, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -111,7 +113,7 @@ func (c cli) Discover(ctx context.Context, site Env) (Support, error) {
 		return Support{}, err
 	}
 	support := c.support
-	support.Version, support.SignIn = versionNumber.FindString(version), setup.signsInWith()
+	support.Version, support.SignIn = versionNumber().FindString(version), setup.signsInWith()
 	help, err := probe(c.help...)
 	if err != nil {
 		return Support{}, err

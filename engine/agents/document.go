@@ -79,7 +79,7 @@ func secretsIn(name string, value any) (secrets []string) {
 		}
 	case string:
 		namesAVariable := name == "env_key" || strings.Contains(value, "{env:")
-		if value != "" && secretName.MatchString(name) && !namesAVariable {
+		if value != "" && secretName().MatchString(name) && !namesAVariable {
 			secrets = append(secrets, strings.TrimPrefix(value, "Bearer "))
 		}
 	}

@@ -9,8 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"sync"
+
+	"sluice/lazy"
 )
 
 // login is a file in which a CLI keeps the user's tokens. The agent gets a copy.
@@ -85,7 +86,7 @@ func exactJSON(data []byte) (object map[string]any) {
 	return object
 }
 
-var refreshedField = regexp.MustCompile(`(?i)^((access|refresh|id)_?token|access|refresh|last_refresh|\w*expir\w*)$`)
+var refreshedField = lazy.Regexp(`(?i)^((access|refresh|id)_?token|access|refresh|last_refresh|\w*expir\w*)$`)
 
 func onlyRefreshed(field string, before, after any) bool {
 	switch before := before.(type) {
@@ -97,7 +98,7 @@ func onlyRefreshed(field string, before, after any) bool {
 		}
 		return ok && len(before) == len(after)
 	case string, json.Number:
-		if refreshedField.MatchString(field) {
+		if refreshedField().MatchString(field) {
 			return reflect.TypeOf(before) == reflect.TypeOf(after) && after != ""
 		}
 	}

@@ -7,8 +7,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // opencode is OpenCode, which reaches many providers.
@@ -70,23 +71,23 @@ func opencodeSignIn(s *setup) {
 }
 
 var (
-	opencodeVariable = regexp.MustCompile(`\{env:(\w+)\}`)
-	opencodeFile     = regexp.MustCompile(`\{file:[^}]+\}`)
+	opencodeVariable = lazy.Regexp(`\{env:(\w+)\}`)
+	opencodeFile     = lazy.Regexp(`\{file:[^}]+\}`)
 )
 
 // opencodeResolve passes the variables that the providers' settings refer to, and puts in the files, which the sandbox would hide.
 func opencodeResolve(s *setup, table document) {
 	for key := range table {
 		opencodeResolve(s, table.section(key))
-		for _, reference := range opencodeVariable.FindAllStringSubmatch(table.text(key), -1) {
-			if s.pass(reference[1]); secretName.MatchString(key) {
+		for _, reference := range opencodeVariable().FindAllStringSubmatch(table.text(key), -1) {
+			if s.pass(reference[1]); secretName().MatchString(key) {
 				s.passKey(reference[1])
 			}
 		}
-		if !opencodeFile.MatchString(table.text(key)) {
+		if !opencodeFile().MatchString(table.text(key)) {
 			continue
 		}
-		table[key] = opencodeFile.ReplaceAllStringFunc(table.text(key), func(reference string) string {
+		table[key] = opencodeFile().ReplaceAllStringFunc(table.text(key), func(reference string) string {
 			path := reference[len("{file:") : len(reference)-1]
 			if inHome, found := strings.CutPrefix(path, "~/"); found {
 				path = s.userPath("", "", inHome)
@@ -224,10 +225,10 @@ func opencodeRead(t *turn, line []byte) {
 	}
 }
 
-var opencodeStreamError = regexp.MustCompile(`message="stream error".* error\.error="(?:AI_\w+: )?(.*)"`)
+var opencodeStreamError = lazy.Regexp(`message="stream error".* error\.error="(?:AI_\w+: )?(.*)"`)
 
 func opencodeReadLog(t *turn, line string) {
-	if match := opencodeStreamError.FindStringSubmatch(line); match != nil && !t.over {
+	if match := opencodeStreamError().FindStringSubmatch(line); match != nil && !t.over {
 		t.retryingUnannounced(failureReport{text: match[1]})
 	}
 }

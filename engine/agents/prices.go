@@ -1,8 +1,9 @@
 package agents
 
 import (
-	"regexp"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // Price is what a million tokens cost, in US dollars.
@@ -59,9 +60,9 @@ var listPrices = map[string]Price{
 }
 
 var (
-	dateSuffix = regexp.MustCompile(`[-@]20\d\d-?\d\d-?\d\d$`)
+	dateSuffix = lazy.Regexp(`[-@]20\d\d-?\d\d-?\d\d$`)
 	// agy names a model together with how hard it thinks, which changes the number of tokens and not their price.
-	effortSuffix = regexp.MustCompile(`-(minimal|extra-low|low|medium|high|xhigh|thinking)$`)
+	effortSuffix = lazy.Regexp(`-(minimal|extra-low|low|medium|high|xhigh|thinking)$`)
 )
 
 // Cost prices tokens. A model is known by its exact name, with or without a provider before it and a date or an effort after it.
@@ -84,7 +85,7 @@ func priceOf(model string, overrides map[string]Price) (Price, bool) {
 	bare := model[strings.LastIndex(model, "/")+1:]
 	slug := slugOf(bare)
 	names := []string{
-		model, dateSuffix.ReplaceAllString(model, ""), bare, dateSuffix.ReplaceAllString(bare, ""), slug, effortSuffix.ReplaceAllString(slug, ""),
+		model, dateSuffix().ReplaceAllString(model, ""), bare, dateSuffix().ReplaceAllString(bare, ""), slug, effortSuffix().ReplaceAllString(slug, ""),
 	}
 	for _, table := range []map[string]Price{overrides, listPrices} {
 		for _, name := range names {

@@ -8,9 +8,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sluice/lazy"
 )
 
 // setup is all that a CLI gets: its own part of the user's environment and state, and Sluice's settings for it.
@@ -169,11 +170,11 @@ func (s *setup) switchesIn(home string) (env []string) {
 }
 
 // secretName matches the name of a variable or field that holds a credential.
-var secretName = regexp.MustCompile(`(?i)(key|token|secret|password|authorization|_TOKEN_BEDROCK|_KEY_ID|_HEADERS)$|^(access|refresh)$`)
+var secretName = lazy.Regexp(`(?i)(key|token|secret|password|authorization|_TOKEN_BEDROCK|_KEY_ID|_HEADERS)$|^(access|refresh)$`)
 
 func (s *setup) keyVariables() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.variables)), func(name string) bool {
-		return !secretName.MatchString(name) && !slices.Contains(s.keyNames, name)
+		return !secretName().MatchString(name) && !slices.Contains(s.keyNames, name)
 	})
 }
 

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"sluice/lazy"
 )
 
 // failureReport is a failure as a runtime or its provider put it.
@@ -21,16 +22,16 @@ type failureReport struct {
 }
 
 var (
-	statusInText = regexp.MustCompile(`(?i)\b(?:status|code|error|http)\W{1,3}([45]\d\d)\b`)
-	quotaWords   = regexp.MustCompile(`(?i)rate.?limit|usage.?limit|quota|resource.?exhausted|too many requests|hit your .{0,20}limit|credit balance|out of credits`)
-	signInWords  = regexp.MustCompile(`(?i)unauthori[sz]ed|unauthenticated|authenticat(e|ion)|(invalid|incorrect|missing|no).api.?key|api.?key.(is )?(not valid|invalid|missing|expired)|not (logged|signed) in|(log|sign) ?in again|/login`)
-	refusalWords = regexp.MustCompile(`(?i)content.?(filter|policy)|usage polic|safety|prohibited.content`)
-	delayInText  = regexp.MustCompile(`(?i)(?:retry|again|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?)+)`)
-	delayPart    = regexp.MustCompile(`([\d.]+) ?(ms|milli|[dhms])`)
+	statusInText = lazy.Regexp(`(?i)\b(?:status|code|error|http)\W{1,3}([45]\d\d)\b`)
+	quotaWords   = lazy.Regexp(`(?i)rate.?limit|usage.?limit|quota|resource.?exhausted|too many requests|hit your .{0,20}limit|credit balance|out of credits`)
+	signInWords  = lazy.Regexp(`(?i)unauthori[sz]ed|unauthenticated|authenticat(e|ion)|(invalid|incorrect|missing|no).api.?key|api.?key.(is )?(not valid|invalid|missing|expired)|not (logged|signed) in|(log|sign) ?in again|/login`)
+	refusalWords = lazy.Regexp(`(?i)content.?(filter|policy)|usage polic|safety|prohibited.content`)
+	delayInText  = lazy.Regexp(`(?i)(?:retry|again|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?)+)`)
+	delayPart    = lazy.Regexp(`([\d.]+) ?(ms|milli|[dhms])`)
 )
 
 func (c failureReport) classify() FailureClass {
-	if match := statusInText.FindStringSubmatch(c.text); c.status == 0 && match != nil {
+	if match := statusInText().FindStringSubmatch(c.text); c.status == 0 && match != nil {
 		c.status, _ = strconv.Atoi(match[1])
 	}
 	switch {
@@ -44,11 +45,11 @@ func (c failureReport) classify() FailureClass {
 		return FailureTimeout
 	case c.status >= http.StatusInternalServerError:
 		return FailureOther
-	case quotaWords.MatchString(c.text):
+	case quotaWords().MatchString(c.text):
 		return FailureQuota
-	case c.status == http.StatusForbidden, signInWords.MatchString(c.text):
+	case c.status == http.StatusForbidden, signInWords().MatchString(c.text):
 		return FailureSignIn
-	case refusalWords.MatchString(c.text):
+	case refusalWords().MatchString(c.text):
 		return FailureRefusal
 	}
 	return FailureOther
@@ -107,12 +108,12 @@ func oneLine(text string) string {
 
 // delayIn reads such phrases as "try again in 2 hours 5 minutes" and "retry in 3.5s".
 func delayIn(text string) (delay time.Duration) {
-	match := delayInText.FindStringSubmatch(text)
+	match := delayInText().FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}
 	units := map[string]time.Duration{"d": 24 * time.Hour, "h": time.Hour, "m": time.Minute, "s": time.Second, "ms": time.Millisecond, "milli": time.Millisecond}
-	for _, part := range delayPart.FindAllStringSubmatch(strings.ToLower(match[1]), -1) {
+	for _, part := range delayPart().FindAllStringSubmatch(strings.ToLower(match[1]), -1) {
 		count, _ := strconv.ParseFloat(part[1], 64)
 		delay += duration(count, units[part[2]])
 	}

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"time"
+
+	"sluice/lazy"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -116,10 +117,10 @@ func (t *turn) retryingUnannounced(failure failureReport) {
 	t.retrying(failure)
 }
 
-var stackFrame = regexp.MustCompile(`^\s+at |^\W*$`)
+var stackFrame = lazy.Regexp(`^\s+at |^\W*$`)
 
 func (d cliAdapter) handleStderr(t *turn, line string) {
-	if line = ansi.Strip(line); stackFrame.MatchString(line) {
+	if line = ansi.Strip(line); stackFrame().MatchString(line) {
 		return
 	}
 	t.lastStderr = line
