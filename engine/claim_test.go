@@ -17,8 +17,11 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
 	"sluice/engine/proc"
+	"sluice/engine/projects"
 	"sluice/engine/receipts"
+	"sluice/engine/runs"
 )
 
 // This file holds Sluice to its claim. Each seed makes a random workflow, and plays people who approve, resume and rewind it,
@@ -231,7 +234,7 @@ func (w *claimWorld) moveBranch() {
 }
 
 // meddle changes the source, or an artifact that is to be deployed, in the workspace of a run that stands still.
-func (w *claimWorld) meddle(run *engine.Run) {
+func (w *claimWorld) meddle(run *runs.Run) {
 	scripts := []string{"echo missing > src/uses/hand", "touch src/defs/hand", "rm -f src/defs/a"}
 	if w.has("deploy") {
 		scripts = append(scripts, fmt.Sprintf("test ! -d %s/uses || echo missing > %[1]s/uses/old", w.product))
@@ -251,7 +254,7 @@ func (w *claimWorld) setWeather() {
 }
 
 // act makes one person's move on a run that stands still, and returns the run to follow from then on.
-func (w *claimWorld) act(run *engine.Run) string {
+func (w *claimWorld) act(run *runs.Run) string {
 	ctx := w.Context()
 	var move string
 	var err error
@@ -259,22 +262,22 @@ func (w *claimWorld) act(run *engine.Run) string {
 	case len(run.Requests) > 0 && !w.oneIn(8):
 		request := run.Requests[0]
 		move = "approve " + request.Node + " under " + request.Rule
-		_, err = w.engine.Decide(ctx, request, flow.Decision{Choice: flow.Approve, Actor: "ann"})
+		_, err = w.engine.Control.Decide(ctx, request, flow.Decision{Choice: flow.Approve, Actor: "ann"})
 	case run.Status == flow.Failed && !w.oneIn(4):
 		from := []string{"", "", run.ResumeFrom, w.steps[w.IntN(len(w.steps))].id}[w.IntN(4)]
 		move = "resume " + from
-		err = w.engine.Resume(ctx, run.ID, "ann", from)
+		err = w.engine.Control.Resume(ctx, run.ID, "ann", from)
 	default:
-		id, snapshots := run.ID, must(w.engine.Snapshots(ctx, run.ID))
+		id, snapshots := run.ID, must(w.engine.Runs.Snapshots(ctx, run.ID))
 		// A run that was rewound has none of its own until a step has run.
 		if len(snapshots) == 0 {
-			id, snapshots = w.runs[0], must(w.engine.Snapshots(ctx, w.runs[0]))
+			id, snapshots = w.runs[0], must(w.engine.Runs.Snapshots(ctx, w.runs[0]))
 		}
 		snapshot := snapshots[w.IntN(len(snapshots))]
 		move = "rewind to " + snapshot.When + " " + snapshot.Node
-		var next engine.RunSummary
-		next, err = w.engine.Rewind(ctx, id, engine.Rewind{Snapshot: snapshot.ID, Actor: "ann"}, func(path string) (*engine.Project, error) {
-			return engine.FindProject(ctx, path)
+		var next runs.Overview
+		next, err = w.engine.Launch.Rewind(ctx, id, launch.RewindRequest{Snapshot: snapshot.ID, Actor: "ann"}, func(path string) (*projects.Project, error) {
+			return projects.Find(ctx, path)
 		})
 		if err == nil {
 			w.runs = append(w.runs, next.ID)
@@ -286,14 +289,14 @@ func (w *claimWorld) act(run *engine.Run) string {
 
 func (w *claimWorld) play() {
 	ctx := w.Context()
-	plan := must(must(engine.FindProject(ctx, w.repo)).Plan(ctx, engine.Start{Workflow: "main", Actor: "ann"}))
+	plan := must(launch.Prepare(ctx, must(projects.Find(ctx, w.repo)), launch.Request{Workflow: "main", Actor: "ann"}))
 	w.setWeather()
-	started, _, err := w.engine.Start(ctx, plan)
+	started, _, err := w.engine.Launch.Start(ctx, plan)
 	check(err)
 	w.runs = []string{started.ID}
 	for id, moves := started.ID, 0; ; moves++ {
 		w.engine.Settle()
-		run := must(w.engine.Run(ctx, id))
+		run := must(w.engine.Runs.Get(ctx, id))
 		w.checkDeploys()
 		if run.Status == flow.Succeeded || moves == 10 {
 			w.story = append(w.story, run.Summary)
@@ -315,11 +318,11 @@ func (w *claimWorld) play() {
 }
 
 // receipts returns those of every run, of one kind.
-func (w *claimWorld) receipts(kind receipts.Kind) (all []engine.SignedReceipt) {
+func (w *claimWorld) receipts(kind receipts.Kind) (all []runs.SignedReceipt) {
 	for _, id := range w.runs {
-		all = append(all, must(w.engine.Receipts(w.Context(), id))...)
+		all = append(all, must(w.engine.Runs.Receipts(w.Context(), id))...)
 	}
-	return slices.DeleteFunc(all, func(receipt engine.SignedReceipt) bool { return receipt.Kind != kind })
+	return slices.DeleteFunc(all, func(receipt runs.SignedReceipt) bool { return receipt.Kind != kind })
 }
 
 // freshClone returns a folder with nothing but the files of a commit or a tree.
@@ -347,7 +350,7 @@ func (w *claimWorld) replay(clone string, isVouchedFor func(claimStep) bool) {
 }
 
 // checkApproval wants the last approval of a receipt to be for the run's own files.
-func (w *claimWorld) checkApproval(receipt engine.SignedReceipt) {
+func (w *claimWorld) checkApproval(receipt runs.SignedReceipt) {
 	approvals := receipt.Evidence.Approvals
 	if w.has("approval") && !slices.ContainsFunc(approvals, func(a receipts.Approval) bool { return a.Tree == receipt.Evidence.Tree }) {
 		w.fail("nobody approved the files that %s shipped", receipt.Node)

@@ -18,7 +18,11 @@ import (
 	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/launch"
 	"sluice/engine/proc"
+	"sluice/engine/projects"
+	"sluice/engine/runner"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
 )
@@ -97,27 +101,27 @@ func driveUntilKilled(point int32) int {
 }
 
 // finish plays a person who sees a run through, and who looks at the ledger to decide about an interrupted step.
-func finish(e *engine.Engine, dir string) *engine.Run {
+func finish(e *engine.Engine, dir string) *runs.Run {
 	ctx := context.Background()
-	plan := must(must(engine.FindProject(ctx, filepath.Join(dir, "repo"))).Plan(ctx, engine.Start{Workflow: "main", Key: "once", Actor: "ann"}))
-	started, _, err := e.Start(ctx, plan)
+	plan := must(launch.Prepare(ctx, must(projects.Find(ctx, filepath.Join(dir, "repo"))), launch.Request{Workflow: "main", Key: "once", Actor: "ann"}))
+	started, _, err := e.Launch.Start(ctx, plan)
 	id := started.ID
 	check(err)
 	for range 10 {
-		must(must(e.Watch(ctx, id)).Follow(ctx, func(flow.Event) error { return nil }, func(bool) bool { return true }))
-		switch run := must(e.Run(ctx, id)); {
+		must(must(e.Runs.Watch(ctx, id)).Follow(ctx, func(flow.Event) error { return nil }, func(bool) bool { return true }))
+		switch run := must(e.Runs.Get(ctx, id)); {
 		case run.Status.IsFinal():
 			return run
 		case len(run.Requests) == 0:
-			check(e.Resume(ctx, id, "ann", ""))
+			check(e.Control.Resume(ctx, id, "ann", ""))
 		default:
 			request, choice := run.Requests[0], flow.Approve
 			ledger, _ := os.ReadFile(filepath.Join(dir, "ledger"))
-			key := fmt.Sprintf("%s-%s-%d\n", request.Run, request.Node, must(e.Run(ctx, request.Run)).Nodes[request.Node].Visits)
+			key := fmt.Sprintf("%s-%s-%d\n", request.Run, request.Node, must(e.Runs.Get(ctx, request.Run)).Nodes[request.Node].Visits)
 			if request.Kind == flow.AskInterrupted && !strings.Contains(string(ledger), key) {
 				choice = flow.Retry
 			}
-			must(e.Decide(ctx, request, flow.Decision{Choice: choice, Actor: "ann"}))
+			must(e.Control.Decide(ctx, request, flow.Decision{Choice: choice, Actor: "ann"}))
 		}
 	}
 	panic("the run does not end")
@@ -166,7 +170,7 @@ func TestAKillAtEveryCommitPointRepeatsNoEffect(t *testing.T) {
 
 func checkHistory(t *testing.T, e *engine.Engine, dir, databaseURL, id string) {
 	var events []flow.Event
-	check(e.Events(t.Context(), id, store.EventFilter{}, func(event flow.Event) error {
+	check(e.Runs.Events(t.Context(), id, store.EventFilter{}, func(event flow.Event) error {
 		if events = append(events, event); event.Seq != len(events) {
 			return fmt.Errorf("event %d is number %d", len(events), event.Seq)
 		}
@@ -189,12 +193,12 @@ func TestAStepWhoseStartCannotBeStoredNeverRuns(t *testing.T) {
 		".sluice/workflows/main.yaml": "workspace: none\nnodes: {first: {run: 'echo first >> $LEDGER'}, second: {needs: first, run: 'echo second >> $LEDGER'}}",
 	})
 	var stopped error
-	e := open(dir, engine.Config{Failed: func(s *engine.Stopped) { stopped = s }})
+	e := open(dir, engine.Config{Options: runner.Options{Failed: func(s *runner.Stopped) { stopped = s }}})
 	defer e.Close()
 	// The commit takes far longer to fail than a process to start.
 	check(storetest.Tamper("", home.Dir(filepath.Join(dir, "home")).Database(), `CREATE TRIGGER refusal BEFORE INSERT ON events WHEN NEW.node = 'second'
 		BEGIN SELECT RAISE(ABORT, 'not stored') WHERE length(hex(randomblob(20000000))) > 0; END`, false))
-	_, _, err := e.Start(t.Context(), must(must(engine.FindProject(t.Context(), filepath.Join(dir, "repo"))).Plan(t.Context(), engine.Start{Workflow: "main", Actor: "ann"})))
+	_, _, err := e.Launch.Start(t.Context(), must(launch.Prepare(t.Context(), must(projects.Find(t.Context(), filepath.Join(dir, "repo"))), launch.Request{Workflow: "main", Actor: "ann"})))
 	check(err)
 	e.Settle()
 	if ledger := string(must(os.ReadFile(filepath.Join(dir, "ledger")))); ledger != "first\n" || !strings.Contains(fmt.Sprint(stopped), "not stored") {

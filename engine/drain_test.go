@@ -10,6 +10,9 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runner"
 )
 
 // The deploy ends only once another engine, with the same grace, has given up on its check.
@@ -21,7 +24,7 @@ func TestAGracefulStopWaitsOnlyForStepsThatAreNotIdempotent(t *testing.T) {
 		".sluice/workflows/test.yaml":   "nodes: {test: {check: sleep 600}}",
 	})
 	start := func(e *engine.Engine, workflow string) string {
-		run, _, err := e.Start(ctx, must(must(engine.FindProject(ctx, filepath.Join(dir, "repo"))).Plan(ctx, engine.Start{Workflow: workflow})))
+		run, _, err := e.Launch.Start(ctx, must(launch.Prepare(ctx, must(projects.Find(ctx, filepath.Join(dir, "repo"))), launch.Request{Workflow: workflow})))
 		check(err)
 		watching, stop := context.WithCancel(ctx)
 		defer stop()
@@ -29,13 +32,13 @@ func TestAGracefulStopWaitsOnlyForStepsThatAreNotIdempotent(t *testing.T) {
 			stop()
 			return nil
 		}
-		_, err = must(e.Watch(ctx, run.ID, "step_started")).Follow(watching, leave, func(bool) bool { return false })
+		_, err = must(e.Runs.Watch(ctx, run.ID, "step_started")).Follow(watching, leave, func(bool) bool { return false })
 		if !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
 		return run.ID
 	}
-	config := engine.Config{DrainGrace: time.Nanosecond}
+	config := engine.Config{Options: runner.Options{DrainGrace: time.Nanosecond}}
 	deploying, checking := open(dir, config), open(dir, config)
 	defer deploying.Close()
 	defer checking.Close()
@@ -44,15 +47,15 @@ func TestAGracefulStopWaitsOnlyForStepsThatAreNotIdempotent(t *testing.T) {
 	start(checking, "test")
 
 	drained := make(chan error)
-	go func() { drained <- deploying.Drain(ctx) }()
-	if checking.Drain(ctx) == nil {
+	go func() { drained <- deploying.Runner.Drain(ctx) }()
+	if checking.Runner.Drain(ctx) == nil {
 		t.Fatal("a check that is still running was not given up on")
 	}
 	check(os.WriteFile(filepath.Join(dir, "ledger"), nil, 0o600))
 	if <-drained == nil {
 		t.Fatal("the check beside the deploy was not given up on")
 	}
-	if run := must(deploying.Run(ctx, deploy)); run.Status != flow.Succeeded {
+	if run := must(deploying.Runs.Get(ctx, deploy)); run.Status != flow.Succeeded {
 		t.Fatalf("the stop did not wait for the deploy: %s", run.Summary)
 	}
 }

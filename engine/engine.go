@@ -1,4 +1,8 @@
-// Package engine holds the operations that every surface calls: start, decide, resume, cancel and watch.
+// Package engine opens Sluice's state, and wires together the services that every surface calls.
+//
+// Each service is a package of its own, and a field of Engine: a surface calls e.Runs.Get or e.Goals.Add.
+// A service owns its state, and is given only the services that it needs. This package holds no rules.
+// docs/architecture.md says what each service is for, and how a run passes through them.
 package engine
 
 import (
@@ -6,93 +10,71 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"sluice/engine/audit"
+	"sluice/engine/auth"
+	"sluice/engine/authoring"
+	"sluice/engine/background"
+	"sluice/engine/backup"
+	"sluice/engine/control"
+	"sluice/engine/diffs"
+	"sluice/engine/doctor"
 	"sluice/engine/driver"
+	"sluice/engine/errs"
+	"sluice/engine/gallery"
+	"sluice/engine/goals"
 	"sluice/engine/home"
+	"sluice/engine/idempotency"
+	"sluice/engine/launch"
+	"sluice/engine/limits"
+	"sluice/engine/machines"
+	"sluice/engine/notify"
+	"sluice/engine/projects"
+	"sluice/engine/removal"
+	"sluice/engine/retention"
+	"sluice/engine/runner"
+	"sluice/engine/runs"
+	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/engine/traces"
+	"sluice/engine/triggers"
 )
 
-// Config says where an engine keeps its state, and how it drives runs.
-type Config struct {
-	// DrainGrace is how long Drain waits for idempotent steps, which can run again. With zero, it waits for them as for the others.
-	DrainGrace time.Duration
-	Home       home.Dir
-	// DatabaseURL selects PostgreSQL.
-	DatabaseURL string
-	// Environ is the environment that steps inherit their part of.
-	Environ []string
-	// Stay keeps a driver in this process for as long as its run has any timer.
-	Stay bool
-	// Background starts a process that calls Adopt with the lock. It takes the runs that this process
-	// does not stay for, and with Detach all of them.
-	Background func(root string, lock *os.File) error
-	Detach     bool
-	// Serving is set in a server, which must call Tend. A run that only waits for a time then holds no goroutine.
-	Serving bool
-	// Poll is how often a server fetches remote projects. Default: DefaultPoll.
-	Poll time.Duration
-	// Machine names this machine to people, and in the claims on goals. Default: its host name.
-	Machine string
-	// Labels are what runs_on can ask for, beside the system and the processor.
-	Labels []string
-	// Role, Version, Slots and Lease are for a machine that takes work. Default: a server, with no limit and cluster.DefaultLease.
-	Role, Version string
-	Slots         *int
-	Lease         time.Duration
-	// Storage is a bucket for logs, artifacts and snapshots. Default: the database.
-	Storage struct{ URL, KeyID, Secret string }
-	// Keep is applied with the projects' retention.
-	Keep Keep
-	// Now is the clock. Default: time.Now.
-	Now func() time.Time
-	// Committed is called after each commit of a driver, before the driver acts on it. It must not block.
-	Committed func(root string, changes []store.RunUpdate)
-	// Untraced is told what could not be sent to an OpenTelemetry collector. Without it, nothing is sent.
-	Untraced func(error)
-	// Failed is called when a run has to stop.
-	Failed func(*Stopped)
-}
-
-// Engine runs workflows and answers for their records. It is safe for concurrent use.
+// Engine is the services of one process. Each is safe for concurrent use, and depends only on services above it here.
 type Engine struct {
-	config Config
-	host   *driver.Host
-	store  *store.Store
-	// life ends when the engine closes, and with it every driver.
-	life     context.Context
-	close    context.CancelCauseFunc
-	working  sync.WaitGroup
-	versions versionCache
-	// tips holds the last look at each tracked branch.
-	tips sync.Map
-	// probes holds what runtimes were found to support.
-	probes sync.Map
-	// fetchers holds, for each remote project that is followed, a channel that has it fetched at once.
-	fetchers sync.Map
-	// pullers holds the same for each project's pull requests.
-	pullers       sync.Map
-	notifications notifications
-	fleet         *fleet
-	traces        *traces.Sender
-	openedAt      time.Time
-	// others holds the other machines, as last seen.
-	others     atomic.Pointer[[]store.Machine]
-	drainBegun chan struct{}
+	// Home is the state directory.
+	Home home.Dir
 
-	mutex   sync.Mutex
-	drivers map[string]*driver.Driver
-	// parked holds drivers that keep their lease while nothing runs them.
-	parked   map[string]*driver.Driver
-	draining bool
-	// arriving counts the runs that have been taken from the queue, and have no driver yet.
-	arriving int
-	failures map[string]error
-	// rested is closed, and replaced, whenever a driver of this process ends.
-	rested chan struct{}
+	Secrets     *secrets.Service
+	Projects    *projects.Service
+	Auth        *auth.Service
+	Idempotency *idempotency.Service
+	Machines    *machines.Service
+	Limits      *limits.Service
+	Runner      *runner.Service
+	Runs        *runs.Service
+	Diffs       *diffs.Service
+	Control     *control.Service
+	Audit       *audit.Service
+	Doctor      *doctor.Service
+	Launch      *launch.Service
+	Gallery     *gallery.Service
+	Authoring   *authoring.Service
+	Triggers    *triggers.Service
+	Goals       *goals.Service
+	Notify      *notify.Service
+	Removal     *removal.Service
+	Retention   *retention.Service
+	Backup      *backup.Service
+
+	config Config
+	store  *store.Store
+	host   *driver.Host
+	// tasks runs the drivers, and other work that outlives its request. loops is nil until StartLoops.
+	tasks, loops *background.Group
+	// traces is nil unless traces are sent.
+	traces *traces.Sender
 }
 
 // Open opens the state directory and the database.
@@ -101,90 +83,81 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, fmt.Errorf("making the state directory: %w", err)
 	}
 	if _, err := os.Stat(config.Home.Restoring()); err == nil {
-		return nil, refuse("a restore into %s has not finished; if it was killed, empty that folder and restore again", config.Home)
+		return nil, errs.Refusef("a restore into %s has not finished; if it was killed, empty that folder and restore again", config.Home)
 	}
 	return open(ctx, config)
 }
 
 // open is Open for a state directory that exists, also while a backup is restored into it.
 func open(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{
-		config: config, drivers: map[string]*driver.Driver{}, parked: map[string]*driver.Driver{},
-		failures: map[string]error{}, rested: make(chan struct{}), drainBegun: make(chan struct{}),
+	if config.Now == nil {
+		config.Now = time.Now
 	}
-	// Another process may make the file while this one migrates the database, and would leave the baseline to this one.
-	hasWitness := witnessOf(config).exists()
-	var err error
-	if config.DatabaseURL != "" {
-		e.store, err = store.OpenPostgres(ctx, config.DatabaseURL)
-	} else {
-		e.store, err = store.OpenSQLite(ctx, config.Home.Database())
-	}
+	// This is asked before the database is opened. While this process migrates it, another may make the file,
+	// and would leave the baseline to this one.
+	witness := audit.WitnessOf(config.Home, config.DatabaseURL != "")
+	hadWitness := witness.Exists()
+	records, err := openStore(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	e.host = &driver.Host{Store: e.store, Home: config.Home, Environ: config.Environ, Now: config.Now, Committed: config.Committed, Secrets: e.secretValues, WaitsForRoom: config.Serving}
-	e.fleet = newFleet(e)
-	e.host.Limiter = e.fleet
-	if config.Now == nil {
-		e.host.Now = time.Now
+	e := &Engine{Home: config.Home, config: config, store: records}
+	e.tasks = background.NewGroup(context.WithoutCancel(ctx), e.logError)
+	if err := e.begin(ctx, witness, hadWitness); err != nil {
+		return nil, errors.Join(err, records.Close())
 	}
-	if config.Committed == nil {
-		e.host.Committed = func(string, []store.RunUpdate) {}
-	}
-	e.store.Started = func(runs []store.Registered) {
-		_ = witnessOf(config).add(runs, nil) // The runs are stored, and must go on. The next audit adds them.
-	}
-	err = e.join()
-	if err == nil && !hasWitness {
-		err = e.beginWitness(ctx)
-	}
-	if err == nil {
-		err = e.trace(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, e.store.Close())
-	}
-	e.openedAt = e.now()
-	e.life, e.close = context.WithCancelCause(context.WithoutCancel(ctx))
 	return e, nil
 }
 
-// Close ends the steps of the runs that this process still drives, which leaves those runs interrupted.
-func (e *Engine) Close() error {
-	e.close(errors.New("its process was told to end"))
-	e.working.Wait()
-	e.host.Tidying.Wait()
-	for _, d := range e.parked {
-		_ = d.Abandon() // The lock goes with the process in any case.
+func openStore(ctx context.Context, config Config) (*store.Store, error) {
+	if config.DatabaseURL != "" {
+		return store.OpenPostgres(ctx, config.DatabaseURL)
 	}
+	return store.OpenSQLite(ctx, config.Home.Database())
+}
+
+func (e *Engine) begin(ctx context.Context, witness audit.Witness, hadWitness bool) error {
+	if err := e.makeHost(); err != nil {
+		return err
+	}
+	e.wire(witness)
+	if !hadWitness {
+		if err := e.Audit.BeginWitness(ctx); err != nil {
+			return err
+		}
+	}
+	if e.config.Log == nil || !traces.IsWanted() {
+		return nil
+	}
+	report := func(err error) { e.config.Log.Warn("sending traces", "error", err.Error()) }
+	sender, err := traces.Open(ctx, e.store, e.config.Version, report)
+	e.traces = sender
+	return err
+}
+
+// Close stops the loops, and ends the steps of the runs that this process still drives. Those runs are left interrupted.
+func (e *Engine) Close() error {
+	cause := errors.New("its process was told to end")
+	if e.loops != nil {
+		e.loops.Stop(cause)
+	}
+	e.tasks.Stop(cause)
+	e.Runner.Close()
 	if e.traces != nil {
 		e.traces.Close()
 	}
-	e.host.Member.Close(e.life)
+	e.host.Member.Close(e.tasks.Context())
 	return e.store.Close()
 }
 
-// Ping reports whether the database answers.
-func (e *Engine) Ping(ctx context.Context) error { return e.store.Ping(ctx) }
-
-// Advertise records a server's URL, for the links that other processes on this state give.
-func (e *Engine) Advertise(url string) error {
-	return os.WriteFile(e.config.Home.Address(), []byte(url), 0o600)
-}
-
-// Advertised returns the URL of the server that last started on this state, or "".
-func (e *Engine) Advertised() string {
-	url, _ := os.ReadFile(e.config.Home.Address()) // Before the first server there is none.
-	return string(url)
-}
-
-// pause waits a moment, or less if something happens first.
-func pause(ctx context.Context, moment time.Duration, sooner <-chan struct{}) error {
-	select {
-	case <-time.After(moment):
-	case <-sooner:
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
+// Restore puts a backup into an empty state directory and database, of either kind. If it fails, they are empty still.
+func Restore(ctx context.Context, config Config, file string) (backup.Summary, error) {
+	target := backup.Target{Home: config.Home, DatabaseURL: config.DatabaseURL}
+	return backup.Restore(ctx, file, target, func() (*backup.Service, func() error, error) {
+		e, err := open(ctx, config)
+		if err != nil {
+			return nil, nil, err
+		}
+		return e.Backup, e.Close, nil
+	})
 }

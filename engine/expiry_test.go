@@ -13,6 +13,9 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/retention"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
 )
@@ -29,7 +32,7 @@ func newAged(t *testing.T, config engine.Config) aged {
 	e := open(dir, config)
 	t.Cleanup(func() { check(e.Close()) })
 	a, ctx := aged{Engine: e, t: t}, t.Context()
-	started, _, err := a.Start(ctx, must(must(engine.FindProject(ctx, filepath.Join(dir, "repo"))).Plan(ctx, engine.Start{Workflow: "main"})))
+	started, _, err := a.Launch.Start(ctx, must(launch.Prepare(ctx, must(projects.Find(ctx, filepath.Join(dir, "repo"))), launch.Request{Workflow: "main"})))
 	check(err)
 	a.Settle()
 	a.origin = must(a.Store().Origin(ctx, started.ID))
@@ -38,7 +41,7 @@ func newAged(t *testing.T, config engine.Config) aged {
 
 // expires applies retention to all that has ended, and reports whether the run is gone, and what stood in the way.
 func (a aged) expires() (isGone bool, problem string) {
-	for _, done := range must(a.Collect(a.t.Context(), engine.Sweep{Keep: engine.Keep{Runs: time.Nanosecond}})) {
+	for _, done := range must(a.Retention.Collect(a.t.Context(), retention.Sweep{Keep: retention.Keep{Runs: time.Nanosecond}})) {
 		problem = cmp.Or(problem, done.Problem)
 	}
 	_, err := a.Store().Head(a.t.Context(), a.origin.ID)
@@ -158,8 +161,8 @@ func TestALogThatTheBucketRefusesIsWholeInTheDatabase(t *testing.T) {
 	b.refuse(http.MethodPut)
 	a, other := newAged(t, config), open(t.TempDir(), config)
 	defer other.Close()
-	logs := must(other.Logs(t.Context(), a.origin.ID))
-	content := must(other.OpenLog(t.Context(), logs[len(logs)-1], 0, 0))
+	logs := must(other.Runs.Logs(t.Context(), a.origin.ID))
+	content := must(other.Runs.OpenLog(t.Context(), logs[len(logs)-1], 0, 0))
 	defer content.Close()
 	if text := must(io.ReadAll(content)); string(text) != "made\n" {
 		t.Fatalf("another machine reads %q", text)

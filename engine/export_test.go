@@ -12,15 +12,11 @@ import (
 func (e *Engine) Store() *store.Store { return e.store }
 
 // Settle waits until no driver is at work.
-func (e *Engine) Settle() { e.working.Wait() }
-
-func (e *Engine) WakeTimers(ctx context.Context) error { return e.wakeDrivers(ctx) }
-
-func (e *Engine) Sweep(ctx context.Context) error { return e.sweep(ctx) }
+func (e *Engine) Settle() { e.tasks.Wait() }
 
 // Deliver has a driver take all of a run's signals, as it does when their senders race.
 func (e *Engine) Deliver(ctx context.Context, root string) error {
-	if e.wake(root) {
+	if e.Runner.Wake(root) {
 		return nil
 	}
 	claimed, err := driver.Claim(ctx, e.host, root)
@@ -31,5 +27,5 @@ func (e *Engine) Deliver(ctx context.Context, root string) error {
 	if err != nil {
 		return err
 	}
-	return e.drive(d)
+	return e.Runner.Drive(d)
 }

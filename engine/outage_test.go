@@ -12,6 +12,9 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runner"
 	"sluice/engine/store/storetest"
 )
 
@@ -48,24 +51,24 @@ nodes:
 	})
 	through, cut := relay(t, databaseURL)
 	e := open(dir, engine.Config{DatabaseURL: through})
-	started, _, err := e.Start(ctx, must(must(engine.FindProject(ctx, filepath.Join(dir, "repo"))).Plan(ctx, engine.Start{Workflow: "main", Key: "once"})))
+	started, _, err := e.Launch.Start(ctx, must(launch.Prepare(ctx, must(projects.Find(ctx, filepath.Join(dir, "repo"))), launch.Request{Workflow: "main", Key: "once"})))
 	check(err)
 	id := started.ID
-	_, err = must(e.Watch(ctx, id)).Follow(ctx, func(event flow.Event) error {
+	_, err = must(e.Runs.Watch(ctx, id)).Follow(ctx, func(event flow.Event) error {
 		if event.Type == "step_started" {
 			cut()
 			return os.WriteFile(filepath.Join(dir, "ledger.go"), nil, 0o600)
 		}
 		return nil
 	}, func(bool) bool { return true })
-	if _, stopped := errors.AsType[*engine.Stopped](err); !stopped {
+	if _, stopped := errors.AsType[*runner.Stopped](err); !stopped {
 		t.Fatalf("got %v", err)
 	}
 	_ = e.Close()
 
 	e = open(dir, engine.Config{DatabaseURL: databaseURL})
 	defer e.Close()
-	if run := must(e.Run(ctx, id)); run.Nodes["first"].Status != flow.NodeInterrupted || run.Nodes["second"].Status != flow.NodePending {
+	if run := must(e.Runs.Get(ctx, id)); run.Nodes["first"].Status != flow.NodeInterrupted || run.Nodes["second"].Status != flow.NodePending {
 		t.Fatalf("first is %s and second %s", run.Nodes["first"].Status, run.Nodes["second"].Status)
 	}
 	status := finish(e, dir).Status

@@ -25,7 +25,7 @@ var plantedFaults = map[string][]edit{
 	},
 	"an approval never expires":          {{"flow/request.go", "Add(time.Duration(*n.Timeout))", "Add(time.Duration(*n.Timeout) * 1000)"}},
 	"one retry too many":                 {{"flow/visit.go", "task.Retries >= n.Retry.Max", "task.Retries > n.Retry.Max"}},
-	"a comment is not masked":            {{"control.go", "decision.Comment = masker.Text(decision.Comment); err", "_ = masker; err"}},
+	"a comment is not masked":            {{"control/control.go", "decision.Comment = masker.Text(decision.Comment)", "_ = masker"}},
 	"the state changes without an event": {{"flow/timers.go", "m.closeRequest(n, RequestExpired, reason)", "m.closeRequest(n, RequestExpired, reason)\nm.node(n).Visits++"}},
 }
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
@@ -82,9 +82,9 @@ func (w *world) decided(decision flow.Decision, wasAccepted bool) {
 }
 
 // inspect checks every promise, and returns the run.
-func (w *world) inspect() *engine.Run {
-	run := must(w.engine.Run(w.Context(), w.root))
-	w.promise(8, string(must(json.Marshal(run))) == string(must(json.Marshal(must(w.other.Run(w.Context(), w.root))))), "two processes see the run differently")
+func (w *world) inspect() *runs.Run {
+	run := must(w.engine.Runs.Get(w.Context(), w.root))
+	w.promise(8, string(must(json.Marshal(run))) == string(must(json.Marshal(must(w.other.Runs.Get(w.Context(), w.root))))), "two processes see the run differently")
 	w.leases = append(w.leases, must(w.engine.Store().Head(w.Context(), w.root)).Lease)
 	contents, _ := os.ReadFile(filepath.Join(run.Workspace, "state")) // Only a worktree has one.
 	for _, request := range run.Requests {
@@ -106,7 +106,7 @@ func (w *world) inspect() *engine.Run {
 func (w *world) inspectLog(id string, starts map[string]int) {
 	var events []flow.Event
 	var log []string
-	check(w.engine.Events(w.Context(), id, store.EventFilter{}, func(event flow.Event) error {
+	check(w.engine.Runs.Events(w.Context(), id, store.EventFilter{}, func(event flow.Event) error {
 		events, log = append(events, event), append(log, string(must(json.Marshal(event))))
 		return nil
 	}))
@@ -164,9 +164,9 @@ func (w *world) inspectLedger(starts map[string]int) {
 	}
 }
 
-func (w *world) inspectEnd(run *engine.Run) {
+func (w *world) inspectEnd(run *runs.Run) {
 	w.note("%s", run.Status)
-	w.promise(9, must(w.engine.AuditChain(w.Context(), w.root)).Verified, "the chain of events is broken")
+	w.promise(9, must(w.engine.Audit.CheckRun(w.Context(), w.root)).Verified, "the chain of events is broken")
 	for _, n := range w.nodes {
 		if run.Status == flow.Succeeded {
 			// A person may say of an interrupted step that it is done.

@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"context"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -11,6 +10,9 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runner"
 	"sluice/engine/store"
 )
 
@@ -20,10 +22,9 @@ func TestTheReserveIsTendedWhileASweepWaitsForACommit(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	waiting, room := make(chan struct{}), make(chan struct{})
 	wait := sync.OnceFunc(func() { close(waiting); <-room })
-	server := open(dir, engine.Config{Serving: true, Committed: func(string, []store.RunUpdate) { wait() }})
-	var duties sync.WaitGroup
-	defer func() { close(room); stop(); duties.Wait(); check(server.Close()) }()
-	server.DriveRuns(ctx, &duties, slog.New(slog.DiscardHandler))
+	server := open(dir, engine.Config{Options: runner.Options{Serving: true}, Committed: func(string, []store.RunUpdate) { wait() }})
+	defer func() { close(room); stop(); check(server.Close()) }()
+	server.StartLoops(ctx, "")
 
 	started := make(chan struct{})
 	lost := open(dir, engine.Config{Committed: func(_ string, changes []store.RunUpdate) {
@@ -33,7 +34,7 @@ func TestTheReserveIsTendedWhileASweepWaitsForACommit(t *testing.T) {
 			}
 		}
 	}})
-	_, _, err := lost.Start(ctx, must(must(engine.FindProject(ctx, filepath.Join(dir, "repo"))).Plan(ctx, engine.Start{Workflow: "main"})))
+	_, _, err := lost.Launch.Start(ctx, must(launch.Prepare(ctx, must(projects.Find(ctx, filepath.Join(dir, "repo"))), launch.Request{Workflow: "main"})))
 	check(err)
 	<-started
 	check(lost.Close())

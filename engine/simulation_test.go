@@ -16,7 +16,12 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runner"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
@@ -39,7 +44,7 @@ var simulatedProject = map[string]string{
 type stage struct {
 	dir string
 	// Only the seeds with a worktree pay for git.
-	repository, folder *engine.Project
+	repository, folder *projects.Project
 	engine             *engine.Engine
 	// other is a second process on the same state, such as a command beside a server.
 	other *engine.Engine
@@ -49,18 +54,18 @@ type stage struct {
 func newStage(t *testing.T) *stage {
 	s := &stage{dir: newRepository(t, simulatedProject), world: &world{}}
 	check(os.CopyFS(filepath.Join(s.dir, "folder", ".sluice"), os.DirFS(filepath.Join(s.dir, "repo", ".sluice"))))
-	s.repository, s.folder = must(engine.FindProject(t.Context(), filepath.Join(s.dir, "repo"))), must(engine.FindProject(t.Context(), filepath.Join(s.dir, "folder")))
+	s.repository, s.folder = must(projects.Find(t.Context(), filepath.Join(s.dir, "repo"))), must(projects.Find(t.Context(), filepath.Join(s.dir, "folder")))
 	s.engine, s.other = s.open(), s.open()
 	t.Cleanup(func() { check(errors.Join(s.engine.Close(), s.other.Close())) })
-	for _, project := range []*engine.Project{s.repository, s.folder} {
-		check(s.engine.SetSecret(t.Context(), access.Owner("ann"), project.Root, "TOKEN", simulatedSecret))
+	for _, project := range []*projects.Project{s.repository, s.folder} {
+		check(s.engine.Secrets.Set(t.Context(), access.Owner("ann"), project.Root, "TOKEN", simulatedSecret))
 	}
 	return s
 }
 
 func (s *stage) open() *engine.Engine {
 	return open(s.dir, engine.Config{
-		Serving:   true,
+		Options:   runner.Options{Serving: true},
 		Committed: func(_ string, changes []store.RunUpdate) { s.world.committed(changes) },
 		Now:       func() time.Time { return s.world.readClock() },
 	})
@@ -76,7 +81,7 @@ type world struct {
 	*rand.Rand
 	witness
 	*stage
-	project *engine.Project
+	project *projects.Project
 	root    string
 	clock   atomic.Int64
 	// fuse counts down the points at which the engine can die. It is 0 while no crash is planned.
@@ -174,9 +179,9 @@ func (w *world) write(name, text string) {
 }
 
 func (w *world) start(seed int) {
-	plan := must(w.project.Plan(w.Context(),
-		engine.Start{Workflow: "main", Key: fmt.Sprint(seed), Actor: "ann", Inputs: map[string]any{"text": simulatedInput}}))
-	run, isNew, err := w.engine.Start(w.Context(), plan)
+	plan := must(launch.Prepare(w.Context(), w.project,
+		launch.Request{Workflow: "main", Key: fmt.Sprint(seed), Actor: "ann", Inputs: map[string]any{"text": simulatedInput}}))
+	run, isNew, err := w.engine.Launch.Start(w.Context(), plan)
 	check(err)
 	w.promise(2, isNew == (w.root == "") && (isNew || run.ID == w.root), "a start that was repeated made another run")
 	w.root = run.ID
@@ -226,23 +231,23 @@ func (w *world) decision(request store.OpenRequest) store.Signal {
 }
 
 // progress does what a run waits for.
-func (w *world) progress(run *engine.Run) {
+func (w *world) progress(run *runs.Run) {
 	switch {
 	case len(run.Requests) > 0 && w.oneIn(3):
 		// Through the operation that every surface calls, in whichever process.
 		request := pick(w, run.Requests...)
 		decision, through := *w.decision(request).Decision, w.engine
-		if _, parked := w.engine.Load(); parked == 0 && w.oneIn(2) {
+		if _, parked := w.engine.Runner.Load(); parked == 0 && w.oneIn(2) {
 			through = w.other
 		}
 		decision.Comment = "with " + simulatedSecret
-		_, err := through.Decide(w.Context(), request, decision)
-		if _, isRefused := errors.AsType[engine.Refusal](err); !isRefused {
+		_, err := through.Control.Decide(w.Context(), request, decision)
+		if _, isRefused := errors.AsType[errs.Refusal](err); !isRefused {
 			check(err)
 		}
 		through.Settle()
 		// It must not keep the run, or the next move would depend on which process had the last.
-		if _, parked := w.other.Load(); parked > 0 {
+		if _, parked := w.other.Runner.Load(); parked > 0 {
 			check(w.other.Close())
 			w.other = w.open()
 		}
@@ -264,10 +269,10 @@ func (w *world) progress(run *engine.Run) {
 func (w *world) jump(by time.Duration) {
 	w.note("clock %+v", by)
 	w.clock.Add(by.Milliseconds())
-	w.perilously(func() { check(w.engine.WakeTimers(w.Context())) })
+	w.perilously(func() { check(w.engine.Runner.WakeDrivers(w.Context())) })
 }
 
-func (w *world) mishap(seed int, run *engine.Run) {
+func (w *world) mishap(seed int, run *runs.Run) {
 	switch kind := pick(w, "jump", "jump", "unseen jump", "sweep", "restart", "edit", "tamper", "tamper", "old decision", "old lease", "old start", "resume", "pause", "pause", "cancel"); kind {
 	case "jump":
 		w.jump(pick(w, -3*time.Hour, -time.Minute, time.Minute, 2*time.Hour, 400*time.Hour))
@@ -280,10 +285,10 @@ func (w *world) mishap(seed int, run *engine.Run) {
 	}
 }
 
-func (w *world) befall(kind string, seed int, run *engine.Run) {
+func (w *world) befall(kind string, seed int, run *runs.Run) {
 	switch kind {
 	case "sweep":
-		check(w.engine.Sweep(w.Context()))
+		check(w.engine.Runner.Sweep(w.Context()))
 	case "restart":
 		w.restart()
 	case "edit":

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"sluice/engine"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
 )
 
 // BenchmarkChain is for profiles. The figures against a floor come from make bench.
@@ -20,8 +22,8 @@ func BenchmarkChain(b *testing.B) {
 	e := open(dir, engine.Config{})
 	defer e.Close()
 	for b.Loop() {
-		plan := must(must(engine.FindProject(b.Context(), filepath.Join(dir, "repo"))).Plan(b.Context(), engine.Start{Workflow: "main", Actor: "ann"}))
-		_, _, err := e.Start(b.Context(), plan)
+		plan := must(launch.Prepare(b.Context(), must(projects.Find(b.Context(), filepath.Join(dir, "repo"))), launch.Request{Workflow: "main", Actor: "ann"}))
+		_, _, err := e.Launch.Start(b.Context(), plan)
 		check(err)
 		e.Settle()
 	}

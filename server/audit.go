@@ -20,7 +20,7 @@ func (h handlers) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (
 	if err != nil && p.Cursor != "" {
 		return nil, badRequest("%.80q is not a cursor from this list", p.Cursor)
 	}
-	entries, err := h.Engine.Audit(ctx, store.AuditFilter{Projects: projects, Type: p.Type, Actor: p.Actor, Before: before, Limit: oneMore(p.Limit)})
+	entries, err := h.Engine.Audit.Entries(ctx, store.AuditFilter{Projects: projects, Type: p.Type, Actor: p.Actor, Before: before, Limit: oneMore(p.Limit)})
 	entries, next := page(entries, p.Limit, func(last store.Entry) string { return strconv.FormatInt(last.ID, 10) })
 	return api.ListAudit200JSONResponse{Items: entries, Next: next}, err
 }
@@ -31,7 +31,7 @@ func (h handlers) ExportAudit(ctx context.Context, r api.ExportAuditRequestObjec
 		return nil, err
 	}
 	filter := store.AuditFilter{Projects: projects, Type: r.Params.Type, Actor: r.Params.Actor, Limit: 1000}
-	entries, err := h.Engine.Audit(ctx, filter)
+	entries, err := h.Engine.Audit.Entries(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (h handlers) ExportAudit(ctx context.Context, r api.ExportAuditRequestObjec
 		for lines := json.NewEncoder(writer); len(entries) > 0 && err == nil; {
 			filter.Before, err = entries[0].ID, lines.Encode(entries[0])
 			if entries = entries[1:]; len(entries) == 0 && err == nil {
-				entries, err = h.Engine.Audit(h.closing, filter)
+				entries, err = h.Engine.Audit.Entries(h.closing, filter)
 			}
 		}
 		writer.CloseWithError(err)

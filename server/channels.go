@@ -9,30 +9,31 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/engine"
+	"sluice/engine/errs"
+	"sluice/engine/notify"
 	"sluice/engine/notify/transport"
 	"sluice/server/api"
 	"sluice/templates"
 )
 
 func (h handlers) ListChannels(ctx context.Context, _ api.ListChannelsRequestObject) (api.ListChannelsResponseObject, error) {
-	channels, err := h.Engine.Channels(ctx, callOf(ctx).project.Name)
+	channels, err := h.Engine.Notify.Channels(ctx, callOf(ctx).project.Name)
 	return api.ListChannels200JSONResponse(channels), err
 }
 
 func (h handlers) TestChannel(ctx context.Context, _ api.TestChannelRequestObject) (api.TestChannelResponseObject, error) {
 	c := callOf(ctx)
-	return api.TestChannel204Response{}, h.Engine.TestChannel(ctx, c.caller(), c.project.Name, c.pathValue("channel"))
+	return api.TestChannel204Response{}, h.Engine.Notify.TestChannel(ctx, c.caller(), c.project.Name, c.pathValue("channel"))
 }
 
 func (h handlers) ReceiveClick(ctx context.Context, r api.ReceiveClickRequestObject) (api.ReceiveClickResponseObject, error) {
 	service := templates.Service(r.Service)
 	if service != templates.Slack && service != templates.Discord {
-		return nil, engine.NotFound("there is no such service; choose from: slack, discord")
+		return nil, errs.NotFound("there is no such service; choose from: slack, discord")
 	}
 	c := callOf(ctx)
-	call := engine.SignedCall{Service: service, Header: http.Header(c.GetReqHeaders()), Body: bytes.Clone(c.Request().Body())}
-	answer, err := h.Engine.Click(ctx, call, func(clicked engine.Clicked) {
+	call := notify.SignedCall{Service: service, Header: http.Header(c.GetReqHeaders()), Body: bytes.Clone(c.Request().Body())}
+	answer, err := h.Engine.Notify.Click(ctx, call, func(clicked notify.Clicked) {
 		level, facts := slog.LevelInfo, []any{"service", call.Service, "user", clicked.User, "person", clicked.Person, "request", clicked.Request, "verdict", clicked.Verdict}
 		if clicked.Err != nil {
 			level, facts = slog.LevelError, append(facts, "error", clicked.Err.Error())

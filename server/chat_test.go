@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/notify/notifytest"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
 )
@@ -163,7 +163,7 @@ func TestAClickThatIsNotSoundChangesNothing(t *testing.T) {
 	s.commit("ours", "project.yaml", ours.settings()+"mdoe: hybrid")
 	ours.slack.Click(s.URL(), asked, "Approve", "UBOB")
 	ours.slack.Await("cannot be used")
-	equal(t, get[engine.Run](s, "/runs/"+run.ID).Seq, run.Seq)
+	equal(t, get[runs.Run](s, "/runs/"+run.ID).Seq, run.Seq)
 	s.want(http.StatusNotFound, "", "POST /api/v1/chat/webhook", nil)
 }
 

@@ -6,14 +6,16 @@ import (
 	"slices"
 
 	"sluice/editor"
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/authoring"
+	"sluice/engine/errs"
 	"sluice/engine/git"
+	"sluice/engine/launch"
 	"sluice/server/api"
 )
 
-func (h handlers) repository(ctx context.Context) engine.Repository {
-	return h.Engine.Repository(callOf(ctx).project)
+func (h handlers) repository(ctx context.Context) authoring.Repository {
+	return h.Engine.Authoring.Repository(callOf(ctx).project)
 }
 
 func (c *call) committer() editor.Committer {
@@ -38,7 +40,7 @@ func inRoom[T any](ctx context.Context, h handlers, file string, do func(*editor
 func (h handlers) GetSchema(_ context.Context, r api.GetSchemaRequestObject) (api.GetSchemaResponseObject, error) {
 	schema, err := r.Kind.Schema()
 	if err != nil {
-		return nil, engine.NotFound(err.Error())
+		return nil, errs.NotFound(err.Error())
 	}
 	// As raw JSON, which keeps the keys in the order that a form shows them in.
 	data, err := json.Marshal(schema)
@@ -69,7 +71,7 @@ func (h handlers) GetVersionChange(ctx context.Context, r api.GetVersionChangeRe
 	}
 	i := slices.IndexFunc(revisions, func(revision git.Revision) bool { return revision.Commit == r.Params.Commit })
 	if i < 0 {
-		return nil, engine.NotFound("that commit is not in the file's history")
+		return nil, errs.NotFound("that commit is not in the file's history")
 	}
 	change, err := editor.ChangeAt(ctx, h.repository(ctx), revisions[i].Commit, revisions[i].Earlier, revisions[i].File)
 	return api.GetVersionChange200JSONResponse(change), err
@@ -115,7 +117,9 @@ func (h handlers) TryDraft(ctx context.Context, r api.TryDraftRequestObject) (ap
 		if err != nil {
 			return api.TryDraft201JSONResponse{}, err
 		}
-		run, isNew, err := h.start(ctx, engine.Start{Workflow: workflow, Draft: draft, Inputs: r.Body.Inputs, Meta: r.Body.Meta, Key: key})
+		c := callOf(ctx)
+		request := launch.Request{Workflow: workflow, Draft: draft, Inputs: r.Body.Inputs, Meta: r.Body.Meta, Key: key}
+		run, isNew, err := h.Engine.Launch.Submit(ctx, c.caller(), c.project, request)
 		run.IsRepeat = !isNew
 		return api.TryDraft201JSONResponse(run), err
 	})

@@ -4,14 +4,15 @@ import (
 	"net/http"
 	"testing"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/runs"
 	"sluice/server/api"
 )
 
 func (t *tab) run() string {
-	return as[engine.RunSummary](t.post(http.StatusCreated, "runs", api.DraftRun{Version: int(t.view.Version)})).ID
+	return as[runs.Overview](t.post(http.StatusCreated, "runs", api.DraftRun{Version: int(t.view.Version)})).ID
 }
 
 func TestADraftMergesInNoMode(t *testing.T) {
@@ -30,7 +31,7 @@ func TestOnlyAnAdminRewindsADraftThatWidensItsSandbox(t *testing.T) {
 	ci := s.tab(s.admin, ciFile)
 	ci.set("nodes.look.sandbox", `{"read": "/srv"}`)
 	run := "/runs/" + s.until(ci.run(), flow.Succeeded).ID
-	rewind := engine.Rewind{Snapshot: get[[]engine.Snapshot](s, run+"/snapshots")[0].ID}
+	rewind := launch.RewindRequest{Snapshot: get[[]runs.Snapshot](s, run+"/snapshots")[0].ID}
 	s.want(http.StatusForbidden, s.token("olga", access.Operator), "POST /api/v1"+run+"/rewind", rewind)
-	s.until(as[engine.RunSummary](s.want(http.StatusCreated, s.admin, "POST /api/v1"+run+"/rewind", rewind)).ID, flow.Succeeded)
+	s.until(as[runs.Overview](s.want(http.StatusCreated, s.admin, "POST /api/v1"+run+"/rewind", rewind)).ID, flow.Succeeded)
 }

@@ -48,8 +48,8 @@ func TestACommitThatAKillCutOffIsPushedByItsRetry(t *testing.T) {
 			ann.set("description", `"New"`)
 			wanted := editor.NewCommit{Version: ann.preview().Version, Message: "Describe it", Branch: c.branch}
 
-			project := must(must(s.Engine.Registry(t.Context())).Find("p"))
-			room, _, err := new(editor.Rooms).Open(t.Context(), "p", killedRepository{s.Engine.Repository(project), c.lands}, ciFile)
+			project := must(must(s.Engine.Projects.Registry(t.Context())).Find("p"))
+			room, _, err := new(editor.Rooms).Open(t.Context(), "p", killedRepository{s.Engine.Authoring.Repository(project), c.lands}, ciFile)
 			must(0, err)
 			_, err = room.Commit(t.Context(), editor.Committer{Person: "ann", IsAdmin: true}, wanted)
 			equal(t, err, errKilled)

@@ -132,7 +132,7 @@ func TestADraftThatWasStoredWithoutIdentitiesOpensWhole(t *testing.T) {
 		"text": drafted, "positions": args{"unit": args{"x": 1, "y": 2}}, "version": 7, "authors": []string{"bo"},
 		"base": args{"data": []byte(committed), "positions": args{}},
 	}
-	repository := s.Engine.Repository(must(s.Engine.Registry(t.Context()))[0])
+	repository := s.Engine.Authoring.Repository(must(s.Engine.Projects.Registry(t.Context()))[0])
 	must(0, repository.SaveDraft(t.Context(), ciFile, must(json.Marshal(stored))))
 	ann := s.tab(s.admin, ciFile)
 	equal(t, fmt.Sprint(ann.text, ann.view.Positions), drafted+"map[unit:{1 2}]")

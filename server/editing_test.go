@@ -14,10 +14,10 @@ import (
 	"github.com/gorilla/websocket"
 
 	"sluice/editor"
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/git"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
 )
@@ -285,7 +285,7 @@ func TestPeopleEditTogetherAndUndoOnlyTheirOwn(t *testing.T) {
 		equal(t, bo.try(`{"op":"text","version":1,"updates":[[]]}`), "stale")
 		bo.do(`{"op":"text","version":%d,"updates":[[{"from":0,"to":0,"insert":"a: ["}],[{"from":4,"to":4,"insert":"\n"}]]}`, bo.view.Version)
 		contains(t, ann.try(`{"op":"remove","nodes":["lint"]}`), "not valid YAML")
-		room, leave, err := new(editor.Rooms).Open(t.Context(), "p", s.Engine.Repository(must(s.Engine.Registry(t.Context()))[0]), ciFile)
+		room, leave, err := new(editor.Rooms).Open(t.Context(), "p", s.Engine.Authoring.Repository(must(s.Engine.Projects.Registry(t.Context()))[0]), ciFile)
 		must(0, err)
 		defer leave()
 		first := <-room.Join("cy", "c").Messages
@@ -352,7 +352,7 @@ func TestPoliciesTakeAnAdminAndJudgeDraftsAsCommitted(t *testing.T) {
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/draft/verdicts?file="+ciFile, nil).body, `"deploy":{"effect":"deny","rule":"no-deploys"`)
 	contains(t, fmt.Sprint(get[[]editor.Name](s, "/projects/p/draft/names?node=lint&key=if&after=nodes&after=deploy&file="+ciFile)), "{exit_code number}")
 	ci.post(http.StatusConflict, "runs", api.DraftRun{Version: int(ci.view.Version) - 1})
-	run := s.until(as[engine.RunSummary](ci.post(http.StatusCreated, "runs", api.DraftRun{Version: int(ci.view.Version)})).ID, flow.Rejected)
+	run := s.until(as[runs.Overview](ci.post(http.StatusCreated, "runs", api.DraftRun{Version: int(ci.view.Version)})).ID, flow.Rejected)
 	equal(t, fmt.Sprint(run.Draft, run.Nodes["deploy"].Status, run.Branch), "truerejected")
 
 	// An editor may try a draft, as long as it stays in the sandbox.

@@ -13,10 +13,13 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"sluice/editor"
-	"sluice/engine"
+	"sluice/engine/auth"
+	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/runner"
 	"sluice/engine/store"
+	"sluice/engine/triggers"
 	"sluice/server/api"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
@@ -79,19 +82,19 @@ func statusOf(err error) int {
 	switch own, isOwn := errors.AsType[*fiber.Error](err); {
 	case isOwn:
 		return own.Code
-	case errors.Is(err, engine.ErrBadCredential), errors.Is(err, engine.ErrUnsigned):
+	case errors.Is(err, auth.ErrBadCredential), errors.Is(err, triggers.ErrUnsigned):
 		return fiber.StatusUnauthorized
-	case is[engine.Forbidden](err), is[editor.Forbidden](err):
+	case is[errs.Forbidden](err), is[editor.Forbidden](err):
 		return fiber.StatusForbidden
-	case is[engine.NotFound](err), is[templates.NoWorkflow](err), errors.Is(err, store.ErrNotFound):
+	case is[errs.NotFound](err), is[templates.NoWorkflow](err), errors.Is(err, store.ErrNotFound):
 		return fiber.StatusNotFound
-	case is[engine.Invalid](err):
+	case is[errs.Invalid](err):
 		return fiber.StatusBadRequest
-	case is[engine.Refusal](err), is[editor.Refusal](err), errors.Is(err, engine.ErrElsewhere):
+	case is[errs.Refusal](err), is[editor.Refusal](err), errors.Is(err, store.ErrElsewhere):
 		return fiber.StatusConflict
 	case is[yamldoc.Diagnostics](err):
 		return fiber.StatusUnprocessableEntity
-	case errors.Is(err, engine.ErrDraining), errors.Is(err, engine.ErrTryLater), store.IsFull(err), home.IsFull(err):
+	case errors.Is(err, runner.ErrDraining), errors.Is(err, triggers.ErrTryLater), store.IsFull(err), home.IsFull(err):
 		return fiber.StatusServiceUnavailable
 	default:
 		return fiber.StatusInternalServerError
@@ -101,7 +104,7 @@ func statusOf(err error) int {
 // answerError gives every error one shape. The cause of an internal one goes to the log alone.
 func (s *Server) answerError(c *fiber.Ctx, err error) error {
 	status := statusOf(err)
-	if status == fiber.StatusInternalServerError && s.Engine.Ping(s.closing) != nil {
+	if status == fiber.StatusInternalServerError && s.Engine.Machines.Ping(s.closing) != nil {
 		s.log.Error("the database does not answer", "error", err.Error())
 		status, err = fiber.StatusServiceUnavailable, errors.New("the database does not answer")
 	}

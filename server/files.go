@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/engine"
+	"sluice/engine/runs"
 	"sluice/server/api"
 )
 
@@ -41,9 +41,9 @@ func (d download) VisitGetArtifactResponse(c *fiber.Ctx) error { return d.send(c
 func (d download) VisitExportAuditResponse(c *fiber.Ctx) error { return d.send(c) }
 
 func (h handlers) ListLogs(ctx context.Context, r api.ListLogsRequestObject) (api.ListLogsResponseObject, error) {
-	list := h.Engine.Logs
+	list := h.Engine.Runs.Logs
 	if r.Params.Failed {
-		list = h.Engine.FailedLogs
+		list = h.Engine.Runs.FailedLogs
 	}
 	logs, err := list(ctx, callOf(ctx).run.ID)
 	return append(api.ListLogs200JSONResponse{}, logs...), err
@@ -51,13 +51,13 @@ func (h handlers) ListLogs(ctx context.Context, r api.ListLogsRequestObject) (ap
 
 func (h handlers) GetLog(ctx context.Context, r api.GetLogRequestObject) (api.GetLogResponseObject, error) {
 	c := callOf(ctx)
-	if err := h.Engine.CheckStep(ctx, c.run.ID, r.Step); err != nil {
+	if err := h.Engine.Runs.CheckStep(ctx, c.run.ID, r.Step); err != nil {
 		return nil, err
 	}
 	waiting, stop := context.WithTimeout(h.closing, longestLogWait)
 	defer stop()
 	for waits := r.Params.Wait; ; {
-		content, err := h.Engine.OpenLog(ctx, engine.Log{Run: c.run.ID, Step: r.Step, Transcript: r.Params.Transcript}, r.Params.Offset, r.Params.Length)
+		content, err := h.Engine.Runs.OpenLog(ctx, runs.Log{Run: c.run.ID, Step: r.Step, Transcript: r.Params.Transcript}, r.Params.Offset, r.Params.Length)
 		if err != nil {
 			return nil, err
 		}
@@ -75,12 +75,12 @@ func (h handlers) GetLog(ctx context.Context, r api.GetLogRequestObject) (api.Ge
 }
 
 func (h handlers) ListArtifacts(ctx context.Context, _ api.ListArtifactsRequestObject) (api.ListArtifactsResponseObject, error) {
-	artifacts, err := h.Engine.Artifacts(ctx, callOf(ctx).run.ID)
+	artifacts, err := h.Engine.Runs.Artifacts(ctx, callOf(ctx).run.ID)
 	return api.ListArtifacts200JSONResponse(artifacts), err
 }
 
 func (h handlers) GetArtifact(ctx context.Context, r api.GetArtifactRequestObject) (api.GetArtifactResponseObject, error) {
-	content, err := h.Engine.OpenArtifact(ctx, callOf(ctx).run.ID, r.Step, r.Params.Path)
+	content, err := h.Engine.Runs.OpenArtifact(ctx, callOf(ctx).run.ID, r.Step, r.Params.Path)
 	if err != nil {
 		return nil, err
 	}

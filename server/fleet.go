@@ -12,33 +12,33 @@ func (h handlers) GetFleet(ctx context.Context, r api.GetFleetRequestObject) (ap
 	if err != nil {
 		return nil, err
 	}
-	fleet, err := h.Engine.Fleet(ctx, projects)
+	fleet, err := h.Engine.Limits.Status(ctx, projects)
 	return api.GetFleet200JSONResponse(fleet), err
 }
 
 func (h handlers) SetLimit(ctx context.Context, r api.SetLimitRequestObject) (api.SetLimitResponseObject, error) {
-	return api.SetLimit204Response{}, h.Engine.SetLimit(ctx, callOf(ctx).caller(), r.Body.Name, r.Body.Most)
+	return api.SetLimit204Response{}, h.Engine.Limits.SetLimit(ctx, callOf(ctx).caller(), r.Body.Name, r.Body.Most)
 }
 
 func (h handlers) PauseWork(ctx context.Context, r api.PauseWorkRequestObject) (api.PauseWorkResponseObject, error) {
-	return api.PauseWork204Response{}, h.Engine.PauseWork(ctx, callOf(ctx).caller(), r.Body.Scope, "", true)
+	return api.PauseWork204Response{}, h.Engine.Limits.PauseWork(ctx, callOf(ctx).caller(), r.Body.Scope, "", true)
 }
 
 func (h handlers) ResumeWork(ctx context.Context, r api.ResumeWorkRequestObject) (api.ResumeWorkResponseObject, error) {
-	return api.ResumeWork204Response{}, h.Engine.PauseWork(ctx, callOf(ctx).caller(), r.Body.Scope, "", false)
+	return api.ResumeWork204Response{}, h.Engine.Limits.PauseWork(ctx, callOf(ctx).caller(), r.Body.Scope, "", false)
 }
 
 func (h handlers) PauseProject(ctx context.Context, _ api.PauseProjectRequestObject) (api.PauseProjectResponseObject, error) {
 	c := callOf(ctx)
-	return api.PauseProject204Response{}, h.Engine.PauseWork(ctx, c.caller(), backlog.OneProject, c.project.Path, true)
+	return api.PauseProject204Response{}, h.Engine.Limits.PauseWork(ctx, c.caller(), backlog.OneProject, c.project.Path, true)
 }
 
 func (h handlers) ResumeProject(ctx context.Context, _ api.ResumeProjectRequestObject) (api.ResumeProjectResponseObject, error) {
 	c := callOf(ctx)
-	return api.ResumeProject204Response{}, h.Engine.PauseWork(ctx, c.caller(), backlog.OneProject, c.project.Path, false)
+	return api.ResumeProject204Response{}, h.Engine.Limits.PauseWork(ctx, c.caller(), backlog.OneProject, c.project.Path, false)
 }
 
 func (h handlers) ListWorkers(ctx context.Context, _ api.ListWorkersRequestObject) (api.ListWorkersResponseObject, error) {
-	workers, err := h.Engine.Workers(ctx)
+	workers, err := h.Engine.Machines.List(ctx)
 	return api.ListWorkers200JSONResponse(workers), err
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
+	"sluice/engine/limits"
+	"sluice/engine/runs"
 	"sluice/server/api"
 )
 
@@ -57,8 +59,8 @@ func TestWhatEachPauseStops(t *testing.T) {
 	add := func(project, workflow string) string {
 		return s.addGoal(project, `"title": "T", "workflow": "`+workflow+`"`)
 	}
-	isHeld := func(g engine.GoalPage, by string) {
-		await(s, "/runs/"+g.Run, func(run engine.Run) bool { return run.Summary == "Waiting, as owner paused "+by+"." })
+	isHeld := func(g goals.Page, by string) {
+		await(s, "/runs/"+g.Run, func(run runs.Run) bool { return run.Summary == "Waiting, as owner paused "+by+"." })
 	}
 
 	// With agents paused, other steps and goals go on.
@@ -81,12 +83,12 @@ func TestWhatEachPauseStops(t *testing.T) {
 	isHeld(held, "the project")
 	s.goalIn(add("q", "quick"), backlog.Done)
 	s.until(s.start(s.admin, "p", "quick", nil), flow.Succeeded)
-	equal(t, as[engine.GoalPage](s.move(http.StatusOK, s.admin, cancelled.ID.String(), backlog.Cancelled, "")).State, backlog.Cancelled)
-	equal(t, get[engine.Run](s, "/runs/"+cancelled.Run).Nodes["tidy"].Status, flow.NodeSucceeded)
+	equal(t, as[goals.Page](s.move(http.StatusOK, s.admin, cancelled.ID.String(), backlog.Cancelled, "")).State, backlog.Cancelled)
+	equal(t, get[runs.Run](s, "/runs/"+cancelled.Run).Nodes["tidy"].Status, flow.NodeSucceeded)
 	s.stop()
 	s = s.another(0)
 	isHeld(held, "the project")
-	equal(t, len(as[engine.Fleet](s.want(http.StatusOK, s.token("bo", access.Viewer, "q"), "GET /api/v1/fleet", nil)).Pauses), 0)
+	equal(t, len(as[limits.Status](s.want(http.StatusOK, s.token("bo", access.Viewer, "q"), "GET /api/v1/fleet", nil)).Pauses), 0)
 
 	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/pause", api.PauseWish{Scope: backlog.Everything})
 	s.want(http.StatusNoContent, s.admin, "POST /api/v1/projects/p/resume", nil)
@@ -94,7 +96,7 @@ func TestWhatEachPauseStops(t *testing.T) {
 	isHeld(held, "everything")
 	s.commit("q", "pushed", "")
 	pushed := await(s, "/runs?project=q&search=push", func(page api.RunPage) bool { return len(page.Items) > 0 }).Items[0].ID
-	equal(t, get[engine.Run](s, "/runs/"+pushed).Summary, "Waiting, as owner paused everything.")
+	equal(t, get[runs.Run](s, "/runs/"+pushed).Summary, "Waiting, as owner paused everything.")
 	s.want(http.StatusNoContent, s.admin, "POST /api/v1/fleet/resume", api.PauseWish{Scope: backlog.Everything})
 	s.goalIn(held.ID.String(), backlog.Done)
 	s.until(pushed, flow.Succeeded)
@@ -120,15 +122,15 @@ func TestAStewardSplitsAGoalForAPersonToAccept(t *testing.T) {
 		later, dependant := add(`, "feature": "f"`), add(`, "depends_on": ["`+whole+`"]`)
 
 		s.want(http.StatusOK, s.admin, "POST /api/v1/goals/"+whole+"/split", api.SplitWish{Comment: "It is hopeless."})
-		failed := await(s, "/goals/"+whole, func(g engine.GoalPage) bool { return g.Splitting == "" })
+		failed := await(s, "/goals/"+whole, func(g goals.Page) bool { return g.Splitting == "" })
 		contains(t, failed.Split.Summary+string(failed.State), "did not have the form", "backlog")
 
 		s.want(http.StatusOK, s.admin, "POST /api/v1/goals/"+whole+"/split", nil)
 		s.want(http.StatusConflict, s.admin, "POST /api/v1/goals/"+whole+"/split", nil)
 		s.move(http.StatusConflict, s.admin, whole, backlog.Todo, "")
-		proposed := await(s, "/goals/"+whole, func(g engine.GoalPage) bool { return g.Split.Request != "" })
+		proposed := await(s, "/goals/"+whole, func(g goals.Page) bool { return g.Split.Request != "" })
 		equal(t, fmt.Sprint(proposed.Split.Proposal), "[{One line First. [A]} {Two  []}]")
-		equal(t, get[engine.GoalList](s, "/goals").Total, 4)
+		equal(t, get[goals.List](s, "/goals").Total, 4)
 		s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+proposed.Split.Request+"/decision", api.Decision{Choice: flow.Approve})
 
 		equal(t, s.goalIn(whole, backlog.Cancelled).Reason, "split into g5, g6")
@@ -138,7 +140,7 @@ func TestAStewardSplitsAGoalForAPersonToAccept(t *testing.T) {
 		equal(t, fmt.Sprint(s.goal(dependant).DependsOn), "[g5 g6]")
 
 		s.want(http.StatusOK, s.admin, "POST /api/v1/goals/"+later+"/split", nil)
-		dropped := as[engine.GoalPage](s.move(http.StatusOK, s.admin, later, backlog.Cancelled, ""))
+		dropped := as[goals.Page](s.move(http.StatusOK, s.admin, later, backlog.Cancelled, ""))
 		equal(t, fmt.Sprintln(dropped.State, dropped.Split.Status), "cancelled cancelled\n")
 	})
 }

@@ -16,28 +16,31 @@ import (
 	"time"
 
 	"sluice/editor"
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/authoring"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
+	"sluice/engine/triggers"
 	"sluice/server/api"
 )
 
-func (s *site) served() engine.ServedProject { return get[[]engine.ServedProject](s, "/projects")[0] }
+func (s *site) served() projects.Served { return get[[]projects.Served](s, "/projects")[0] }
 
 // pushes waits until a workflow's pushes, oldest first, have these branches with their statuses or fates.
-func (s *site) pushes(workflow, want string) (past []engine.Firing) {
+func (s *site) pushes(workflow, want string) (past []triggers.Firing) {
 	s.t.Helper()
-	await(s, "/projects/p/triggers", func(all []engine.Trigger) bool {
-		i := slices.IndexFunc(all, func(one engine.Trigger) bool { return one.Workflow == workflow })
+	await(s, "/projects/p/triggers", func(all []triggers.Trigger) bool {
+		i := slices.IndexFunc(all, func(one triggers.Trigger) bool { return one.Workflow == workflow })
 		if i < 0 {
 			return false
 		}
 		var got []string
 		past = all[i].Past
 		for _, firing := range slices.Backward(past) {
-			if got = append(got, firing.Subject+":"+string(firing.Fate)); firing.Status != "" {
+			if got = append(got, firing.Subject+":"+string(firing.Outcome)); firing.Status != "" {
 				got[len(got)-1] = firing.Subject + ":" + string(firing.Status)
 			}
 		}
@@ -61,12 +64,12 @@ func TestABrokenWorkflowKeepsItsLastGoodVersion(t *testing.T) {
 	s.commit("p", "workflows/w.yaml", scheduled("cron: '@every 1h'", `{run: "false", timout: 5m}`))
 	s.stop()
 	s = s.another(0)
-	project, w := s.served(), get[engine.Workflow](s, "/projects/p/workflows/w")
+	project, w := s.served(), get[authoring.Workflow](s, "/projects/p/workflows/w")
 	equal(t, fmt.Sprint(project.Commit == good, project.InForce == good, project.Broken, w.Valid, w.InForce == good), "false true [w] false true")
 	contains(t, w.Diagnostics.Error(), ".sluice/workflows/w.yaml:3:27:", `did you mean "timeout"?`)
 	s.later(time.Hour)
 	schedule := s.fates("w", "succeeded")
-	run := get[engine.Run](s, "/runs/"+schedule.Past[0].Run)
+	run := get[runs.Run](s, "/runs/"+schedule.Past[0].Run)
 	equal(t, fmt.Sprint(schedule.Stale, run.Version.Commit == good, run.Commit == project.Commit), "true true true")
 	equal(t, s.until(s.start(s.admin, "p", "other", nil), flow.Succeeded).Version.Commit, project.Commit)
 
@@ -96,7 +99,7 @@ func TestAMistakeNeverLoosensARule(t *testing.T) {
 	s.project("q", "workflows/w.yaml", "on: {push: {branches: live}}\n"+plain, "policies/rules.yaml", ask)
 	s.commit("q", "project.yaml", "branch: live")
 	s.git("q", "branch", "live")
-	await(s, "/projects/q/triggers", func(all []engine.Trigger) bool { return len(all[0].Past) > 0 })
+	await(s, "/projects/q/triggers", func(all []triggers.Trigger) bool { return len(all[0].Past) > 0 })
 	s.commit("q", "project.yaml", "branch: [live", "policies/rules.yaml", "rules: []")
 	equal(t, s.until(s.start(s.admin, "q", "w", nil), flow.WaitingApproval).Branch, "live")
 }
@@ -108,10 +111,10 @@ func TestAPushRunsItsCommitUnderTheTrackedBranchsRules(t *testing.T) {
 		"workflows/all.yaml", "on: {push: {}}\nworkspace: none\nnodes: {a: "+passing+"}",
 		"workflows/ship.yaml", "on: {push: {branches: feature}}\nnodes: {a: {run: 'true', secrets: KEY}}")
 	s.change("p", "src/a", "zero")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: filepath.Join(s.dir, "p")})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "p")})
 	s.want(http.StatusNoContent, s.admin, "PUT /api/v1/projects/p/secrets/KEY", api.SecretValue{Value: "a-long-secret"})
 	first := s.change("p", "src/a", "one")
-	run := get[engine.Run](s, "/runs/"+s.pushes("ci", "main:succeeded")[0].Run)
+	run := get[runs.Run](s, "/runs/"+s.pushes("ci", "main:succeeded")[0].Run)
 	equal(t, fmt.Sprint(run.Outputs["text"], " ", run.Actor, run.Commit == first), "main one pushtrue")
 	s.change("p", "src/notes.md", "words")
 	s.pushes("all", "main:succeeded main:succeeded")
@@ -121,10 +124,10 @@ func TestAPushRunsItsCommitUnderTheTrackedBranchsRules(t *testing.T) {
 	s.write("p/.sluice/workflows/ci.yaml", "on: {push: {}}\nnodes: {a: {run: 'false'}}")
 	s.change("p", "src/a", "two")
 	s.git("p", "branch", "feature")
-	run = get[engine.Run](s, "/runs/"+s.pushes("ci", "main:succeeded feature:succeeded")[0].Run)
+	run = get[runs.Run](s, "/runs/"+s.pushes("ci", "main:succeeded feature:succeeded")[0].Run)
 	equal(t, fmt.Sprint(run.Outputs["text"], run.Version.Commit == s.git("p", "rev-parse", "main")), "feature twotrue")
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/runs/"+run.ID+"/events", nil).body, `"sandboxed":true`)
-	await(s, "/projects/p/triggers", func(all []engine.Trigger) bool {
+	await(s, "/projects/p/triggers", func(all []triggers.Trigger) bool {
 		return len(all[2].Past) > 0 && strings.Contains(all[2].Past[0].Reason, "only for code that is on main")
 	})
 
@@ -150,7 +153,7 @@ func TestRunsThatPushWhatStartsThemComeToAnEnd(t *testing.T) {
 	s := newSite(t, polling(100*time.Millisecond))
 	s.forge("workflows/bump.yaml", "on: {push: {branches: main}}\nnodes: {bump: {run: sh .sluice/bump.sh}}",
 		"bump.sh", "git -c user.name=b -c user.email=b@b commit -q --allow-empty -m bump; git push -q origin HEAD:main")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: "file://" + filepath.Join(s.dir, "remote.git"), Name: "p"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: "file://" + filepath.Join(s.dir, "remote.git"), Name: "p"})
 	s.git("other", "commit", "-q", "--allow-empty", "-m", "Quietly [skip ci]")
 	s.push("main", "main:refs/heads/caf\xe9")
 	s.pushes("bump", "main:ignored")
@@ -202,7 +205,7 @@ func (s *site) forge(files ...string) *forge {
 }
 
 func (s *site) register(f *forge) {
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: f.url, Name: "p", Credential: "the-first-token\r\n"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: f.url, Name: "p", Credential: "the-first-token\r\n"})
 }
 
 func (s *site) push(args ...string) {
@@ -214,15 +217,15 @@ func polling(every time.Duration) func(*Config) { return func(c *Config) { c.Eng
 func TestARemoteIsFollowedThroughOutagesAndForcePushes(t *testing.T) {
 	s := newSite(t, polling(100*time.Millisecond))
 	f := s.forge("workflows/ci.yaml", "on: {push: {}}\nnodes: {a: "+gate+", b: {needs: a, run: test $(cat file) = one}}", "workflows/tick.yaml", scheduled("cron: '@every 1h'", passing))
-	refuses := func(status int, wanted engine.NewProject, message string) {
+	refuses := func(status int, wanted projects.AddRequest, message string) {
 		t.Helper()
 		contains(t, s.want(status, s.admin, "POST /api/v1/projects", wanted).body, message, "!hunter2")
 	}
-	refuses(http.StatusConflict, engine.NewProject{Path: f.url}, "wants a token")
-	refuses(http.StatusConflict, engine.NewProject{Path: f.url, Credential: "hunter2-hunter2"}, "does not take the token")
-	refuses(http.StatusBadRequest, engine.NewProject{Path: strings.Replace(f.url, "//", "//me:hunter2@", 1)}, "give that as the credential")
-	refuses(http.StatusBadRequest, engine.NewProject{Path: "ext::sh -c x://y/z"}, "not the URL of a repository")
-	refuses(http.StatusBadRequest, engine.NewProject{Path: "ssh://git@127.0.0.1:1/x", Credential: "ssh-ed25519 hunter2"}, "without .pub")
+	refuses(http.StatusConflict, projects.AddRequest{Path: f.url}, "wants a token")
+	refuses(http.StatusConflict, projects.AddRequest{Path: f.url, Credential: "hunter2-hunter2"}, "does not take the token")
+	refuses(http.StatusBadRequest, projects.AddRequest{Path: strings.Replace(f.url, "//", "//me:hunter2@", 1)}, "give that as the credential")
+	refuses(http.StatusBadRequest, projects.AddRequest{Path: "ext::sh -c x://y/z"}, "not the URL of a repository")
+	refuses(http.StatusBadRequest, projects.AddRequest{Path: "ssh://git@127.0.0.1:1/x", Credential: "ssh-ed25519 hunter2"}, "without .pub")
 	s.register(f)
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/secrets", nil).body+s.want(http.StatusOK, s.admin, "GET /api/v1/projects", nil).body,
 		"!SLUICE", "!first-token", `"has_credential":true`)
@@ -231,7 +234,7 @@ func TestARemoteIsFollowedThroughOutagesAndForcePushes(t *testing.T) {
 	waiting := s.pushes("ci", "main:waiting_approval")[0].Run
 
 	f.isAway.Store(true)
-	await(s, "/projects", func(all []engine.ServedProject) bool { return strings.Contains(all[0].Remote.Problem, "502") })
+	await(s, "/projects", func(all []projects.Served) bool { return strings.Contains(all[0].Remote.Problem, "502") })
 	s.stop()
 	s = s.another(time.Hour, polling(100*time.Millisecond))
 	s.fates("tick", "succeeded")
@@ -249,7 +252,7 @@ func TestARemoteIsFollowedThroughOutagesAndForcePushes(t *testing.T) {
 	equal(t, s.until(waiting, flow.Succeeded).Commit, first)
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/audit?type=branch_rewritten", nil).body, first, second)
 	// A poll that began with the old token may be the last to have ended.
-	await(s, "/projects", func(all []engine.ServedProject) bool { return all[0].Remote.Problem == "" })
+	await(s, "/projects", func(all []projects.Served) bool { return all[0].Remote.Problem == "" })
 }
 
 func TestAPushWebhookReachesEveryServerAndRunsOnce(t *testing.T) {
@@ -259,7 +262,7 @@ func TestAPushWebhookReachesEveryServerAndRunsOnce(t *testing.T) {
 	elsewhere := filepath.Join(a.dir, "elsewhere")
 	must(0, errors.Join(os.Mkdir(elsewhere, 0o700), os.Link(a.config.Engine.Home.SecretsKey(), home.Dir(elsewhere).SecretsKey())))
 	b := a.another(0, polling(time.Hour), func(c *Config) { c.Engine.Home = home.Dir(elsewhere) })
-	await(b, "/projects", func(all []engine.ServedProject) bool { return all[0].Problem == "" })
+	await(b, "/projects", func(all []projects.Served) bool { return all[0].Problem == "" })
 	const hook = "POST /api/v1/projects/p/push"
 	a.want(http.StatusUnauthorized, a.admin, hook, "{}", "X-Gitlab-Token", "")
 	secret := as[api.SecretValue](a.want(http.StatusCreated, a.admin, "POST /api/v1/projects/p/push-secret", nil)).Value
@@ -269,7 +272,7 @@ func TestAPushWebhookReachesEveryServerAndRunsOnce(t *testing.T) {
 		a.push("main")
 		receiver.want(http.StatusAccepted, "", hook, "{}", "X-Gitlab-Token", secret)
 		for _, s := range []*site{a, b} {
-			await(s, "/projects", func(all []engine.ServedProject) bool { return all[0].Commit == commit })
+			await(s, "/projects", func(all []projects.Served) bool { return all[0].Commit == commit })
 		}
 		a.pushes("ci", strings.TrimSpace(strings.Repeat("main:succeeded ", i+1)))
 	}
@@ -286,12 +289,12 @@ func TestAPushWebhookReachesEveryServerAndRunsOnce(t *testing.T) {
 	// One that cannot fetch what the other has seen starts nothing under the older rules.
 	// It catches up first, or a fetch that is still under way could bring the next commit too.
 	gated := a.git("other", "rev-parse", "HEAD")
-	await(b, "/projects", func(all []engine.ServedProject) bool { return all[0].Commit == gated })
+	await(b, "/projects", func(all []projects.Served) bool { return all[0].Commit == gated })
 	must(0, os.Remove(home.Dir(elsewhere).SecretsKey()))
 	newest := a.change("other", "file", "newest")
 	a.push("main")
 	a.want(http.StatusOK, a.admin, "POST /api/v1/projects/p/fetch", nil)
-	await(a, "/projects/p/triggers", func(all []engine.Trigger) bool { return all[0].Past[0].Commit == newest })
+	await(a, "/projects/p/triggers", func(all []triggers.Trigger) bool { return all[0].Past[0].Commit == newest })
 	contains(t, b.want(http.StatusConflict, b.admin, "POST /api/v1/projects/p/workflows/gated/runs", nil).body, "newer commits than this server could fetch")
 }
 

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"testing"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/gallery"
 	"sluice/templates/catalog"
 )
 
@@ -14,7 +14,7 @@ func TestAnEntryIsInstalledThroughItsDraft(t *testing.T) {
 	const install, policy = `{"op":"install","name":"release"}`, ".sluice/policies/deploys-are-gated.yaml"
 	s := newSite(t)
 	s.project("p", "workflows/ci.yaml", commented)
-	equal(t, get[engine.Gallery](s, "/projects/p/gallery?task=roll+back+a+deploy").Workflows[0].ID, "release")
+	equal(t, get[gallery.Gallery](s, "/projects/p/gallery?task=roll+back+a+deploy").Workflows[0].ID, "release")
 	contains(t, s.tab(s.admin, ciFile).try(`{"op":"install","name":"ci"}`), "exists already")
 	contains(t, s.tab(s.admin, ".sluice/workflows/other.yaml").try(install), "is installed as")
 

@@ -21,11 +21,12 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"sluice/editor"
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/notify/notifytest"
 	"sluice/engine/proc"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/server/api"
 	"sluice/server/porttest"
 )
@@ -147,8 +148,8 @@ on: {webhook: {secret: HOOK, if: 'event == "issues" && payload.action == "opened
 nodes: {a: `+passing+"}")
 	s.git("other", "remote", "add", "origin", strings.Replace(g.url, "//", "//ann:"+g.token+"@", 1)+"/ann/shop.git")
 	s.push("main")
-	s.want(http.StatusConflict, s.admin, "POST /api/v1/projects", engine.NewProject{Path: g.url + "/ann/shop.git"})
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: g.url + "/ann/shop.git", Name: "p", Credential: g.token})
+	s.want(http.StatusConflict, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/shop.git"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/shop.git", Name: "p", Credential: g.token})
 	for name, value := range map[string]string{"SLACK": slack.Token, "SIGNING": slack.SigningSecret, "HOOK": hookSecret} {
 		s.want(http.StatusNoContent, s.admin, "PUT /api/v1/projects/p/secrets/"+name, api.SecretValue{Value: value})
 	}
@@ -161,7 +162,7 @@ nodes: {a: `+passing+"}")
 	asked, first := slack.Await("Ship first?"), s.runs()[0]
 	second := s.change("other", ".sluice/workflows/nightly.yaml", fmt.Sprintf(nightly, "second"))
 	s.push("main")
-	await(s, "/projects", func(all []engine.ServedProject) bool { return all[0].InForce == second })
+	await(s, "/projects", func(all []projects.Served) bool { return all[0].InForce == second })
 	slack.Click(s.URL(), asked, "Approve", "UANN")
 	finished := s.until(first.ID, flow.Succeeded)
 	equal(t, fmt.Sprint(finished.Actor, " ", finished.Outputs["shipped"], finished.Version == first.Version), "schedule firsttrue")
@@ -170,17 +171,17 @@ nodes: {a: `+passing+"}")
 
 	g.hook(s.URL()+"/api/v1/projects/p/workflows/triage/webhook", hookSecret, "form", "issues")
 	g.post("/repos/ann/shop/issues", args{"title": "it's $(broken) & é"})
-	equal(t, get[engine.Run](s, "/runs/"+s.pushes("triage", "issues:succeeded")[0].Run).Inputs["title"], "it's $(broken) & é")
+	equal(t, get[runs.Run](s, "/runs/"+s.pushes("triage", "issues:succeeded")[0].Run).Inputs["title"], "it's $(broken) & é")
 
 	// Over SSH, with a deploy key as Windows would save it. One repository is one project, so the first has to go.
 	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/p", nil)
 	public, private, err := ed25519.GenerateKey(nil)
 	must(0, err)
 	key := strings.ReplaceAll(string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))), "\n", "\r\n")
-	overSSH := engine.NewProject{Path: g.ssh + "/ann/shop.git", Name: "q", Credential: key}
+	overSSH := projects.AddRequest{Path: g.ssh + "/ann/shop.git", Name: "q", Credential: key}
 	contains(t, s.want(http.StatusConflict, s.admin, "POST /api/v1/projects", overSSH).body, "Permission denied")
 	g.post("/repos/ann/shop/keys", args{"title": "sluice", "read_only": true, "key": string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))})
-	equal(t, as[engine.ServedProject](s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", overSSH)).Commit, second)
+	equal(t, as[projects.Served](s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", overSSH)).Commit, second)
 }
 
 func TestTheEditorCommitsToGiteaWithACredentialAndAProtectedBranch(t *testing.T) {
@@ -195,7 +196,7 @@ func TestTheEditorCommitsToGiteaWithACredentialAndAProtectedBranch(t *testing.T)
 	s.commit("other", "workflows/ci.yaml", commented)
 	s.git("other", "remote", "add", "origin", signedIn("ann", g.token))
 	s.push("main")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: g.url + "/ann/shop.git", Name: "p", Credential: token})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/shop.git", Name: "p", Credential: token})
 	onGitea := func(branch string) string { return g.want("GET /repos/ann/shop/raw/"+ciFile+"?ref="+branch, nil).body }
 
 	bo := s.tab(s.token("bo@example.com", access.Editor), ciFile)
@@ -229,7 +230,7 @@ func TestTheEditorCommitsToGiteaWithACredentialAndAProtectedBranch(t *testing.T)
 	// A checkout pushes with git's own credentials. It keeps a commit that the remote refuses, and says why.
 	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/p", nil)
 	s.git(".", "clone", "-q", signedIn("sluice", token), "p")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: filepath.Join(s.dir, "p"), Name: "p"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "p"), Name: "p"})
 	cy := s.tab(s.admin, ciFile)
 	cy.set("description", `"New"`)
 	contains(t, cy.commitTo(http.StatusOK, "").body, "protected branch", "!"+token)

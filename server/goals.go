@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"sluice/engine"
+	"sluice/engine/goals"
 	"sluice/server/api"
 )
 
@@ -13,7 +13,7 @@ func (h handlers) GetBoard(ctx context.Context, r api.GetBoardRequestObject) (ap
 	if err != nil {
 		return nil, err
 	}
-	board, err := h.Engine.Board(ctx, c.caller(), engine.GoalQuery{Projects: projects, Feature: p.Feature, Workflow: p.Workflow, Search: p.Search, Limit: p.Limit})
+	board, err := h.Engine.Goals.Board(ctx, c.caller(), goals.Query{Projects: projects, Feature: p.Feature, Workflow: p.Workflow, Search: p.Search, Limit: p.Limit})
 	return api.GetBoard200JSONResponse(board), err
 }
 
@@ -23,7 +23,7 @@ func (h handlers) ListGoals(ctx context.Context, r api.ListGoalsRequestObject) (
 	if err != nil {
 		return nil, err
 	}
-	list, err := h.Engine.Goals(ctx, c.caller(), engine.GoalQuery{
+	list, err := h.Engine.Goals.List(ctx, c.caller(), goals.Query{
 		Projects: projects, State: p.State, Feature: p.Feature, Workflow: p.Workflow, Search: p.Search, Cursor: p.Cursor, Limit: p.Limit,
 	})
 	return api.ListGoals200JSONResponse(list), err
@@ -36,7 +36,7 @@ func (h handlers) AddGoal(ctx context.Context, r api.AddGoalRequestObject) (api.
 		return nil, err
 	}
 	r.Body.Key = key
-	switch page, isNew, err := h.Engine.AddGoal(ctx, c.caller(), c.project.Path, *r.Body); {
+	switch page, isNew, err := h.Engine.Goals.Add(ctx, c.caller(), c.project.Path, *r.Body); {
 	case err != nil:
 		return nil, err
 	case isNew:
@@ -49,7 +49,7 @@ func (h handlers) AddGoal(ctx context.Context, r api.AddGoalRequestObject) (api.
 // The engine holds the caller to their role in the goal's project, as it must for each goal of a batch.
 
 func (h handlers) GetGoal(ctx context.Context, r api.GetGoalRequestObject) (api.GetGoalResponseObject, error) {
-	page, err := h.Engine.Goal(ctx, callOf(ctx).caller(), r.Goal)
+	page, err := h.Engine.Goals.Get(ctx, callOf(ctx).caller(), r.Goal)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (h handlers) GetGoal(ctx context.Context, r api.GetGoalRequestObject) (api.
 }
 
 func (h handlers) ChangeGoal(ctx context.Context, r api.ChangeGoalRequestObject) (api.ChangeGoalResponseObject, error) {
-	page, err := h.Engine.ChangeGoal(ctx, callOf(ctx).caller(), r.Goal, *r.Body)
+	page, err := h.Engine.Goals.Change(ctx, callOf(ctx).caller(), r.Goal, *r.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (h handlers) ChangeGoal(ctx context.Context, r api.ChangeGoalRequestObject)
 }
 
 func (h handlers) MoveGoal(ctx context.Context, r api.MoveGoalRequestObject) (api.MoveGoalResponseObject, error) {
-	page, err := h.Engine.MoveGoal(ctx, callOf(ctx).caller(), r.Goal, *r.Body)
+	page, err := h.Engine.Goals.Move(ctx, callOf(ctx).caller(), r.Goal, *r.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (h handlers) MoveGoal(ctx context.Context, r api.MoveGoalRequestObject) (ap
 }
 
 func (h handlers) SplitGoal(ctx context.Context, r api.SplitGoalRequestObject) (api.SplitGoalResponseObject, error) {
-	page, err := h.Engine.SplitGoal(ctx, callOf(ctx).caller(), r.Goal, r.Body.Comment)
+	page, err := h.Engine.Goals.Split(ctx, callOf(ctx).caller(), r.Goal, r.Body.Comment)
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +81,11 @@ func (h handlers) SplitGoal(ctx context.Context, r api.SplitGoalRequestObject) (
 }
 
 func (h handlers) ChangeGoals(ctx context.Context, r api.ChangeGoalsRequestObject) (api.ChangeGoalsResponseObject, error) {
-	results, err := h.Engine.ChangeGoals(ctx, callOf(ctx).caller(), *r.Body)
+	results, err := h.Engine.Goals.ChangeMany(ctx, callOf(ctx).caller(), *r.Body)
 	return api.ChangeGoals200JSONResponse(results), err
 }
 
 func (h handlers) CancelGoals(ctx context.Context, r api.CancelGoalsRequestObject) (api.CancelGoalsResponseObject, error) {
-	results, err := h.Engine.CancelGoals(ctx, callOf(ctx).caller(), *r.Body)
+	results, err := h.Engine.Goals.CancelMany(ctx, callOf(ctx).caller(), *r.Body)
 	return api.CancelGoals200JSONResponse(results), err
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
+	"sluice/engine/limits"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
 )
@@ -19,30 +21,30 @@ import (
 // addGoal takes the fields of the body, as JSON without its braces.
 func (s *site) addGoal(project, fields string) string {
 	s.t.Helper()
-	return as[engine.GoalPage](s.want(http.StatusCreated, s.admin, "POST /api/v1/projects/"+project+"/goals", "{"+fields+"}")).ID.String()
+	return as[goals.Page](s.want(http.StatusCreated, s.admin, "POST /api/v1/projects/"+project+"/goals", "{"+fields+"}")).ID.String()
 }
 
-func (s *site) goal(id string) engine.GoalPage {
+func (s *site) goal(id string) goals.Page {
 	s.t.Helper()
-	return get[engine.GoalPage](s, "/goals/"+id)
+	return get[goals.Page](s, "/goals/"+id)
 }
 
-func (s *site) goalIn(id string, state backlog.State) engine.GoalPage {
+func (s *site) goalIn(id string, state backlog.State) goals.Page {
 	s.t.Helper()
-	return await(s, "/goals/"+id, func(g engine.GoalPage) bool { return g.State == state })
+	return await(s, "/goals/"+id, func(g goals.Page) bool { return g.State == state })
 }
 
 // goalWaits returns once a goal gives a reason with some text in it.
-func (s *site) goalWaits(id string, cause backlog.Cause, text string) engine.GoalPage {
+func (s *site) goalWaits(id string, cause backlog.Cause, text string) goals.Page {
 	s.t.Helper()
-	return await(s, "/goals/"+id, func(g engine.GoalPage) bool {
+	return await(s, "/goals/"+id, func(g goals.Page) bool {
 		return g.Why != nil && g.Why.Cause == cause && strings.Contains(g.Why.Text, text)
 	})
 }
 
 func (s *site) move(status int, token, id string, to backlog.State, comment string) answer {
 	s.t.Helper()
-	return s.want(status, token, "POST /api/v1/goals/"+id+"/move", engine.GoalMove{To: to, Comment: comment})
+	return s.want(status, token, "POST /api/v1/goals/"+id+"/move", goals.Move{To: to, Comment: comment})
 }
 
 // letGo ends the step of a gatedWork goal, with an exit code.
@@ -73,10 +75,10 @@ func (s *site) started() string {
 	return strings.Join(strings.Fields(string(data)), " ")
 }
 
-func (s *site) working(id string) engine.GoalPage {
+func (s *site) working(id string) goals.Page {
 	s.t.Helper()
 	g := s.goalIn(id, backlog.InProgress)
-	await(s, "/runs/"+g.Run, func(run engine.Run) bool { return run.Nodes["work"].Status == flow.NodeRunning })
+	await(s, "/runs/"+g.Run, func(run runs.Run) bool { return run.Nodes["work"].Status == flow.NodeRunning })
 	return g
 }
 
@@ -116,16 +118,16 @@ func TestGoalsAreClaimedByPriorityDependencyAndFeature(t *testing.T) {
 		contains(t, s.goal(second).Reason, "work failed")
 
 		var counts []string
-		for _, column := range get[engine.Board](s, "/board?limit=1").Columns {
+		for _, column := range get[goals.Board](s, "/board?limit=1").Columns {
 			if column.Total > 0 {
 				counts = append(counts, fmt.Sprint(column.State, " ", column.Total, " ", column.Items[0].ID))
 			}
 			if column.Next != "" {
-				equal(t, get[engine.GoalList](s, "/goals?state=review&cursor="+column.Next).Items[0].ID.String(), low)
+				equal(t, get[goals.List](s, "/goals?state=review&cursor="+column.Next).Items[0].ID.String(), low)
 			}
 		}
 		equal(t, strings.Join(counts, ", "), "backlog 1 g5, review 2 g4, done 1 g2, failed 1 g3")
-		equal(t, get[engine.GoalList](s, "/goals?feature=f&search=SEC&workflow=w&project=p").Total, 1)
+		equal(t, get[goals.List](s, "/goals?feature=f&search=SEC&workflow=w&project=p").Total, 1)
 		var moves []string
 		for _, entry := range get[api.AuditPage](s, "/audit?type=goal_moved").Items {
 			if entry.Subject == first {
@@ -148,23 +150,23 @@ nodes:
 	equal(t, fmt.Sprint(g.State, g.Moves), "review[{cancelled cancel}]")
 	s.move(http.StatusConflict, s.admin, id, backlog.Done, "")
 	s.move(http.StatusConflict, ann, id, backlog.Failed, "")
-	equal(t, len(as[engine.GoalPage](s.want(http.StatusOK, ann, "GET /api/v1/goals/"+id, nil)).Moves), 3)
-	equal(t, len(as[engine.GoalPage](s.want(http.StatusOK, s.token("ann", access.Viewer), "GET /api/v1/goals/"+id, nil)).Moves), 0)
+	equal(t, len(as[goals.Page](s.want(http.StatusOK, ann, "GET /api/v1/goals/"+id, nil)).Moves), 3)
+	equal(t, len(as[goals.Page](s.want(http.StatusOK, s.token("ann", access.Viewer), "GET /api/v1/goals/"+id, nil)).Moves), 0)
 
 	s.want(http.StatusOK, ann, "PATCH /api/v1/goals/"+id, `{"qa": "after-merge"}`)
 	s.move(http.StatusOK, ann, id, backlog.Todo, "Too dark")
-	next := await(s, "/goals/"+id, func(g engine.GoalPage) bool { return g.Round == 2 && g.Review != "" })
-	inputs := get[engine.Run](s, "/runs/"+next.Run).Inputs
+	next := await(s, "/goals/"+id, func(g goals.Page) bool { return g.Round == 2 && g.Review != "" })
+	inputs := get[runs.Run](s, "/runs/"+next.Run).Inputs
 	contains(t, fmt.Sprint(inputs), "Paint\n\nThe fence.\n\nAcceptance criteria:\n- It is green\n\n", "reverted:\nToo dark", "comment:Too dark", "acceptance:[It is green]", "extra:2")
 	equal(t, fmt.Sprintln(next.Rounds[0].QA, next.Rounds[1].QA, *next.Rounds[0].Declined, next.Rounds[0].Rebuild), "before-merge after-merge {ann Too dark} skipped\n")
-	s.want(http.StatusConflict, ann, "POST /api/v1/goals/"+id+"/move", engine.GoalMove{To: backlog.Done, Request: g.Review})
+	s.want(http.StatusConflict, ann, "POST /api/v1/goals/"+id+"/move", goals.Move{To: backlog.Done, Request: g.Review})
 
 	// The inbox decides the same request.
 	s.want(http.StatusOK, ann, "POST /api/v1/requests/"+next.Review+"/decision", api.Decision{Choice: flow.Reject, Comment: "No"})
 	contains(t, s.goalIn(id, backlog.Failed).Reason, "limit on rounds")
 	s.move(http.StatusOK, ann, id, backlog.Todo, "")
-	await(s, "/goals/"+id, func(g engine.GoalPage) bool { return g.Round == 3 && g.Review != "" })
-	equal(t, as[engine.GoalPage](s.move(http.StatusOK, ann, id, backlog.Done, "")).State, backlog.Done)
+	await(s, "/goals/"+id, func(g goals.Page) bool { return g.Round == 3 && g.Review != "" })
+	equal(t, as[goals.Page](s.move(http.StatusOK, ann, id, backlog.Done, "")).State, backlog.Done)
 	s.move(http.StatusConflict, ann, id, backlog.Todo, "")
 	s.want(http.StatusConflict, ann, "PATCH /api/v1/goals/"+id, `{"priority": 1}`)
 }
@@ -207,7 +209,7 @@ func TestBadGoalsAreRefused(t *testing.T) {
 	const base = `"title": "T", "workflow": "gated", "backlog": true`
 	first, second := s.addGoal("p", base+`, "feature": "f", "key": "k"`), s.addGoal("p", base+`, "feature": "f"`)
 	third, foreign := s.addGoal("p", base+`, "depends_on": ["`+second+`"]`), s.addGoal("q", base)
-	equal(t, as[engine.GoalPage](s.want(http.StatusOK, s.admin, "POST /api/v1/projects/p/goals", "{"+base+`, "key": "k"}`)).ID.String(), first)
+	equal(t, as[goals.Page](s.want(http.StatusOK, s.admin, "POST /api/v1/projects/p/goals", "{"+base+`, "key": "k"}`)).ID.String(), first)
 	for fields, cause := range map[string]string{
 		`"title": " "`: "one line", `"title": "a\nb"`: "one line", `"title": "U", "key": "k"`: "another title",
 		`"workflow": "gatd"`: "commit it first", `"workflow": ""`: "needs a workflow", `"workflow": "../project"`: "commit it first",
@@ -236,7 +238,7 @@ func TestBadGoalsAreRefused(t *testing.T) {
 	} {
 		contains(t, as[api.Error](s.call(s.admin, c[0], c[1])).Error, c[2])
 	}
-	equal(t, get[engine.GoalList](s, "/goals").Total, 4)
+	equal(t, get[goals.List](s, "/goals").Total, 4)
 
 	last := foreign
 	for i := range 12 {
@@ -271,15 +273,15 @@ func TestBulkOperationsReportEachGoal(t *testing.T) {
 		busy := s.working(add(`, "feature": "f"`))
 		all := []string{done, judged, busy.ID.String(), add(`, "feature": "f"`), add(`, "feature": "f", "backlog": true`), "g99"}
 		results := func(batch string, body any) (text string) {
-			for _, r := range as[[]engine.GoalResult](s.want(http.StatusOK, s.admin, "POST /api/v1/goal-batches/"+batch, body)) {
+			for _, r := range as[[]goals.Result](s.want(http.StatusOK, s.admin, "POST /api/v1/goal-batches/"+batch, body)) {
 				text += fmt.Sprintf("%s/%s ", r.Result, r.State)
 			}
 			return text
 		}
-		equal(t, results("change", engine.BulkChange{Goals: all, Set: backlog.Patch{Priority: new(3)}, To: backlog.Todo}), "refused/done refused/review refused/in-progress changed/todo changed/todo refused/ ")
+		equal(t, results("change", goals.BulkChange{Goals: all, Set: backlog.Patch{Priority: new(3)}, To: backlog.Todo}), "refused/done refused/review refused/in-progress changed/todo changed/todo refused/ ")
 		equal(t, s.goal(all[2]).Priority*10+s.goal(all[3]).Priority, 3)
-		equal(t, results("cancel", engine.BulkCancel{Goals: all, Reason: "Enough"}), "unchanged/done cancelled/cancelled cancelled/cancelled cancelled/cancelled cancelled/cancelled refused/ ")
-		equal(t, get[engine.Run](s, "/runs/"+busy.Run).Status, flow.Cancelled)
+		equal(t, results("cancel", goals.BulkCancel{Goals: all, Reason: "Enough"}), "unchanged/done cancelled/cancelled cancelled/cancelled cancelled/cancelled cancelled/cancelled refused/ ")
+		equal(t, get[runs.Run](s, "/runs/"+busy.Run).Status, flow.Cancelled)
 		equal(t, s.goal(all[3]).Round+s.goal(all[4]).Round, 0)
 		contains(t, s.goal(all[2]).Reason+s.goal(all[3]).Reason, "cancelled by owner: Enoughcancelled by owner: Enough")
 	})
@@ -291,19 +293,19 @@ func TestARetryCommentReachesAGoalThatHasHadNoRound(t *testing.T) {
 	id := s.addGoal("p", `"title": "T", "workflow": "goal", "backlog": true`)
 	s.move(http.StatusOK, s.admin, id, backlog.Cancelled, "")
 	s.move(http.StatusOK, s.admin, id, backlog.Todo, "Mind the rounding")
-	equal(t, get[engine.Run](s, "/runs/"+s.working(id).Run).Inputs["task"], any("T\n\nWhat a person added:\nMind the rounding"))
+	equal(t, get[runs.Run](s, "/runs/"+s.working(id).Run).Inputs["task"], any("T\n\nWhat a person added:\nMind the rounding"))
 	s.letGo(id, 0)
 }
 
 func TestTheLimitOnEachMachineIsListedSoThatItCanBeEmptied(t *testing.T) {
 	s := newSite(t)
-	ofMachines := func() (limits []string) {
-		for _, limit := range get[engine.Fleet](s, "/fleet").Limits {
+	ofMachines := func() (found []string) {
+		for _, limit := range get[limits.Status](s, "/fleet").Limits {
 			if kind, _, _ := strings.Cut(limit.Name, ":"); kind == backlog.MachineLimit {
-				limits = append(limits, fmt.Sprint(limit.Most, limit.IsDefault))
+				found = append(found, fmt.Sprint(limit.Most, limit.IsDefault))
 			}
 		}
-		return limits
+		return found
 	}
 	s.call(s.admin, "PUT /api/v1/fleet/limits", `{"name": "machine", "most": 3}`)
 	equal(t, strings.Join(ofMachines(), ", "), "3 true, 3 false")

@@ -13,8 +13,10 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
+	"sluice/engine/projects"
 	"sluice/engine/store"
 	"sluice/expr/suggest"
 	"sluice/server/api"
@@ -27,7 +29,7 @@ type call struct {
 	// credential is zero for a caller who is not signed in, and secret is what they showed.
 	credential access.Credential
 	secret     string
-	registry   engine.Registry
+	registry   projects.Registry
 	project    store.Project
 	run        store.Head
 	// request is the id of the request that the path names, or else of its run.
@@ -90,17 +92,17 @@ func (s *Server) authenticate(c *call) error {
 	if secret == "" {
 		return fiber.NewError(fiber.StatusUnauthorized, "sign in, or send a token from sluice tokens create")
 	}
-	authenticate := s.Engine.Authenticate
+	authenticate := s.Engine.Auth.Authenticate
 	if c.op.ForAgents {
-		authenticate = s.Engine.AuthenticateAgent
+		authenticate = s.Engine.Auth.AuthenticateAgent
 	}
 	credential, err := authenticate(s.closing, kind, secret)
 	switch {
 	case err == nil:
 		c.credential, c.secret = credential, secret
-	case errors.Is(err, engine.ErrBadCredential) && kind == access.Session:
+	case errors.Is(err, auth.ErrBadCredential) && kind == access.Session:
 		return fiber.NewError(fiber.StatusUnauthorized, "the session has ended; sign in again")
-	case errors.Is(err, engine.ErrBadCredential) && !s.badTokens.spend(s.proxies.client(c.Ctx)):
+	case errors.Is(err, auth.ErrBadCredential) && !s.badTokens.spend(s.proxies.client(c.Ctx)):
 		return errTooManyAttempts
 	}
 	return err
@@ -110,11 +112,11 @@ func (s *Server) authorize(c *call) (err error) {
 	by, role := c.caller(), c.op.Role
 	switch {
 	case c.op.Everywhere && !by.Grants.Allow(role, access.Everywhere):
-		return engine.Require(by, role, access.Everywhere)
+		return auth.Require(by, role, access.Everywhere)
 	case !by.Grants.AllowSomewhere(role):
-		return engine.Forbidden(fmt.Sprintf("it takes the role %s; %s is %s", role, by.Person, by.Grants))
+		return errs.Forbidden(fmt.Sprintf("it takes the role %s; %s is %s", role, by.Person, by.Grants))
 	}
-	if c.registry, err = s.Engine.Registry(s.closing); err != nil {
+	if c.registry, err = s.Engine.Projects.Registry(s.closing); err != nil {
 		return err
 	}
 	var project string
@@ -130,17 +132,17 @@ func (s *Server) authorize(c *call) (err error) {
 	if err != nil {
 		return err
 	}
-	return engine.Require(by, role, project)
+	return auth.Require(by, role, project)
 }
 
 // locate finds the run that an id leads to, and returns the name of its project.
 func (s *Server) locate(c *call, id string) (project string, err error) {
 	projects, err := c.scope("")
 	if err == nil {
-		c.run, c.request, err = s.Engine.Locate(s.closing, id, projects)
+		c.run, c.request, err = s.Engine.Runs.Locate(s.closing, id, projects)
 	}
 	if err == nil && c.request != "" && c.pathValue("request") == "" {
-		err = engine.NotFound(fmt.Sprintf("%s is a request, not a run", c.request))
+		err = errs.NotFound(fmt.Sprintf("%s is a request, not a run", c.request))
 	}
 	c.request = cmp.Or(c.request, c.run.ID)
 	return c.registry.NameOf(c.run.Project), err

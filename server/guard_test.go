@@ -13,9 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/server/api"
 )
 
@@ -55,7 +57,7 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 	s.project("ours", "workflows/gated.yaml", gated)
 	s.project("theirs", "workflows/gated.yaml", gated)
 	run := s.until(s.start(s.admin, "ours", "gated", nil), flow.WaitingApproval)
-	victim := must(s.Engine.CreateToken(t.Context(), owner, engine.NewToken{Role: access.Viewer, Projects: []string{"ours"}}))
+	victim := must(s.Engine.Auth.CreateToken(t.Context(), owner, auth.TokenRequest{Role: access.Viewer, Projects: []string{"ours"}}))
 	goal := s.addGoal("ours", `"title": "Of ours", "workflow": "gated", "backlog": true`)
 	names := strings.NewReplacer(":goal", goal, ":project", "ours", ":workflow", "gated", ":run", run.ID, ":request", run.Requests[0].ID, ":node", "write",
 		":step", fmt.Sprint(run.Nodes["write"].Artifacts[0].Step), ":kind", "policy", ":secret", "KEY", ":channel", "none", ":schedule", "none", ":token", victim.ID)
@@ -64,7 +66,7 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 		tokens[access.Role(role)] = s.token("insider", access.Role(role), "ours")
 	}
 	outsider := s.token("outsider", access.Admin, "theirs")
-	agent := must(s.Engine.CreateToken(t.Context(), owner, engine.NewToken{Role: access.Admin, OnlyMCP: true})).Secret
+	agent := must(s.Engine.Auth.CreateToken(t.Context(), owner, auth.TokenRequest{Role: access.Admin, OnlyMCP: true})).Secret
 	s.want(http.StatusForbidden, "", "POST /api/v1/session", api.SignIn{Token: agent})
 	var routes []string
 	for _, route := range s.app.GetRoutes(true) {
@@ -113,7 +115,7 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 			contains(t, body, "!ours", "!"+run.ID, "!insider")
 		}
 	}
-	equal(t, get[engine.Run](s, "/runs/"+run.ID).Seq, run.Seq)
+	equal(t, get[runs.Run](s, "/runs/"+run.ID).Seq, run.Seq)
 	s.want(http.StatusNotFound, s.admin, "GET /api/v1/runs/"+run.ID+"/steps/1/log", nil)
 	s.want(http.StatusBadRequest, s.admin, "POST /api/v1/requests/"+run.ID+"/decision", api.Decision{Choice: "maybe"})
 	s.want(http.StatusNotFound, outsider, "GET /api/v1/requests?run="+run.ID, nil)
@@ -122,16 +124,16 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 		body := `{"goals": ["` + goal + `"]` + map[string]string{"change": `, "to": "todo"`}[batch] + "}"
 		contains(t, s.want(http.StatusOK, outsider, "POST /api/v1/goal-batches/"+batch, body).body, "there is no goal", "!backlog")
 	}
-	s.want(http.StatusNotFound, outsider, "POST /api/v1/tokens", engine.NewToken{Role: access.Viewer, Projects: []string{"ours"}})
-	s.want(http.StatusForbidden, outsider, "POST /api/v1/tokens", engine.NewToken{Role: access.Viewer})
-	s.want(http.StatusCreated, outsider, "POST /api/v1/tokens", engine.NewToken{Role: access.Viewer, Projects: []string{"theirs"}})
+	s.want(http.StatusNotFound, outsider, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Viewer, Projects: []string{"ours"}})
+	s.want(http.StatusForbidden, outsider, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Viewer})
+	s.want(http.StatusCreated, outsider, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Viewer, Projects: []string{"theirs"}})
 }
 
 func TestARoleHoldsInItsOwnProjectOnly(t *testing.T) {
 	s := newSite(t)
 	s.project("ours", "workflows/gated.yaml", gated)
 	s.project("theirs", "workflows/gated.yaml", gated)
-	session := must(s.Engine.Vouch(t.Context(), access.Caller{Person: "mixed", Grants: access.Grants{"*": access.Viewer, "ours": access.Operator}}))
+	session := must(s.Engine.Auth.CreateSession(t.Context(), access.Caller{Person: "mixed", Grants: access.Grants{"*": access.Viewer, "ours": access.Operator}}))
 	cookie := s.cookieName(sessionCookie) + "=" + session.Secret
 	s.want(http.StatusCreated, "", "POST /api/v1/projects/ours/workflows/gated/runs", nil, "Cookie", cookie)
 	s.want(http.StatusForbidden, "", "POST /api/v1/projects/theirs/workflows/gated/runs", nil, "Cookie", cookie)
@@ -142,7 +144,7 @@ func TestARoleHoldsInItsOwnProjectOnly(t *testing.T) {
 	s.want(http.StatusNotFound, everywhere, "GET /api/v1/runs/"+id, nil)
 	contains(t, s.want(http.StatusOK, everywhere, "GET /api/v1/runs", nil).body, "!"+id)
 	s.want(http.StatusOK, s.admin, "GET /api/v1/runs/"+id, nil)
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: filepath.Join(s.dir, "theirs")})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "theirs")})
 	s.want(http.StatusUnauthorized, scoped, "GET /api/v1/runs", nil)
 }
 
@@ -154,12 +156,12 @@ func TestOtherSitesAreKeptOut(t *testing.T) {
 		s.want(http.StatusOK, s.admin, "GET "+path, nil, "Host", "localhost:1", "Origin", "http://localhost:1")
 	}
 	for _, origin := range []string{"https://other.example", "null", "http://127.0.0.1:1"} {
-		s.want(http.StatusForbidden, s.admin, "POST /api/v1/tokens", engine.NewToken{Role: access.Admin}, "Origin", origin)
+		s.want(http.StatusForbidden, s.admin, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Admin}, "Origin", origin)
 		s.want(http.StatusForbidden, "", "POST /api/v1/session", api.SignIn{Token: s.admin}, "Origin", origin)
 		_, status := s.dial(s.admin, "/api/v1/socket", http.Header{"Origin": {origin}})
 		equal(t, status, http.StatusForbidden)
 	}
-	s.want(http.StatusForbidden, s.admin, "POST /api/v1/tokens", engine.NewToken{Role: access.Admin}, "Sec-Fetch-Site", "same-site")
+	s.want(http.StatusForbidden, s.admin, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Admin}, "Sec-Fetch-Site", "same-site")
 	first, second := s.want(http.StatusOK, "", "GET /runs/abc", nil), s.want(http.StatusOK, "", "GET /", nil)
 	policy := first.header.Get("Content-Security-Policy")
 	contains(t, policy, "default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "!unsafe")
@@ -173,7 +175,7 @@ func TestAMissingBranchOrFolderIsNamedAsSuch(t *testing.T) {
 	s.project("p", "workflows/gated.yaml", gated)
 	contains(t, s.want(http.StatusConflict, s.admin, "PATCH /api/v1/projects/p", `{"branch": "nope"}`).body, "no branch", "!cannot be read", "!sluice projects")
 	must(0, os.RemoveAll(filepath.Join(s.dir, "p")))
-	await(s, "/projects", func(projects []engine.ServedProject) bool { return strings.Contains(projects[0].Problem, "is gone") })
+	await(s, "/projects", func(projects []projects.Served) bool { return strings.Contains(projects[0].Problem, "is gone") })
 }
 
 func TestBadRequestsAreRefusedInOneShape(t *testing.T) {

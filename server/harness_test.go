@@ -24,10 +24,13 @@ import (
 	"github.com/gorilla/websocket"
 
 	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/proc"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/server/api"
 )
 
@@ -120,7 +123,7 @@ func (s *site) later(by time.Duration) {
 }
 
 func (s *site) token(person string, role access.Role, projects ...string) string {
-	return must(s.Engine.CreateToken(s.t.Context(), owner, engine.NewToken{Role: role, Person: person, Projects: projects})).Secret
+	return must(s.Engine.Auth.CreateToken(s.t.Context(), owner, auth.TokenRequest{Role: role, Person: person, Projects: projects})).Secret
 }
 
 func (s *site) git(project string, args ...string) string {
@@ -149,7 +152,7 @@ func (s *site) commit(project string, files ...string) {
 
 func (s *site) project(name string, files ...string) {
 	s.commit(name, files...)
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: filepath.Join(s.dir, name)})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, name)})
 }
 
 var client = &http.Client{Transport: &http.Transport{}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -215,7 +218,7 @@ func get[T any](s *site, path string) T {
 
 func (s *site) start(token, project, workflow string, body any) string {
 	s.t.Helper()
-	return as[engine.RunSummary](s.want(http.StatusCreated, token, "POST /api/v1/projects/"+project+"/workflows/"+workflow+"/runs", body)).ID
+	return as[runs.Overview](s.want(http.StatusCreated, token, "POST /api/v1/projects/"+project+"/workflows/"+workflow+"/runs", body)).ID
 }
 
 func (s *site) dial(token, path string, headers http.Header) (*websocket.Conn, int) {
@@ -241,13 +244,13 @@ func receive(socket *websocket.Conn) []flow.Event {
 }
 
 // until follows a run on its socket, and returns it once it has a status.
-func (s *site) until(id string, status flow.RunStatus) engine.Run {
+func (s *site) until(id string, status flow.RunStatus) runs.Run {
 	s.t.Helper()
 	socket, _ := s.dial(s.admin, "/api/v1/runs/"+id+"/socket", nil)
 	defer socket.Close()
 	for {
 		receive(socket)
-		if run := get[engine.Run](s, "/runs/"+id); run.Status == status {
+		if run := get[runs.Run](s, "/runs/"+id); run.Status == status {
 			return run
 		} else if run.Status.IsFinal() {
 			s.t.Fatalf("want %s, but: %s", status, run.Summary)

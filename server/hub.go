@@ -132,18 +132,18 @@ func (f *feed) run(ctx context.Context, read func(context.Context, *feed) error)
 func (h *hub) reader(ctx context.Context, key string) (read func(context.Context, *feed) error, after int, err error) {
 	e := h.server.Engine
 	if key != listsFeed {
-		after, err = e.LastEvent(ctx, key)
+		after, err = e.Runs.LastEvent(ctx, key)
 		return func(ctx context.Context, f *feed) error {
-			events, err := e.EventPage(ctx, key, store.EventFilter{After: f.coming.Load().after})
+			events, err := e.Runs.EventPage(ctx, key, store.EventFilter{After: f.coming.Load().after})
 			if err != nil || len(events) == 0 {
 				return err
 			}
 			return f.publish(events, api.RunMessage{Events: events})
 		}, after, err
 	}
-	known, err := e.ChangeMark(ctx)
+	known, err := e.Audit.ChangeMark(ctx)
 	return func(ctx context.Context, f *feed) error {
-		mark, err := e.ChangeMark(ctx)
+		mark, err := e.Audit.ChangeMark(ctx)
 		if err != nil || mark == known {
 			return err
 		}

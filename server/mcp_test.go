@@ -11,9 +11,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/runs"
 	"sluice/server/api"
 )
 
@@ -34,7 +36,7 @@ type agent struct {
 type args = map[string]any
 
 func (s *site) agent(role access.Role, projects ...string) agent {
-	token := must(s.Engine.CreateToken(s.t.Context(), owner, engine.NewToken{Role: role, Person: "ann", Projects: projects, OnlyMCP: true})).Secret
+	token := must(s.Engine.Auth.CreateToken(s.t.Context(), owner, auth.TokenRequest{Role: role, Person: "ann", Projects: projects, OnlyMCP: true})).Secret
 	transport := &mcp.StreamableClientTransport{Endpoint: s.URL() + MCPPath, HTTPClient: &http.Client{Transport: bearer(token)}}
 	session := must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(s.t.Context(), transport, nil))
 	s.t.Cleanup(func() { _ = session.Close() })
@@ -88,7 +90,7 @@ nodes:
 	run := a.submit(submission)
 	equal(t, a.submit(submission), run)
 	status := a.await(run)
-	request := get[engine.Run](s, "/runs/"+run).Requests[0].ID
+	request := get[runs.Run](s, "/runs/"+run).Requests[0].ID
 	contains(t, status, `"status":"waiting_approval"`, `"log_tail":"it's $(x)\n"`, s.URL()+"/inbox/"+request, "not ann, who started it", `"failed_steps":[]`)
 	s.approve(run)
 	contains(t, a.await(run), `"finished":true`, `"exit_code":3`, `4999\n5000\n","name":"call/boom"`, "!it broke")
@@ -118,8 +120,8 @@ func TestAnAgentHasOnlyItsTokensRoles(t *testing.T) {
 
 	// A cancel that is repeated does not cut the tidying short.
 	run := operator.submit(args{"workflow": "w"})
-	await(s, "/runs/"+run, func(r engine.Run) bool { return r.Nodes["a"].Status == flow.NodeRunning })
-	must(0, s.Engine.CancelOnce(t.Context(), run, "ann", ""))
+	await(s, "/runs/"+run, func(r runs.Run) bool { return r.Nodes["a"].Status == flow.NodeRunning })
+	must(0, s.Engine.Control.CancelOnce(t.Context(), run, "ann", ""))
 	for range 2 {
 		contains(t, operator.use("cancel_run", args{"run": run}), "!error")
 	}
@@ -143,7 +145,7 @@ outputs: {the-word: "${{ nodes.say.outputs.said }}"}`, outside)
 	submission := args{"workflow_yaml": text, "inputs": args{"my-word": "${{ run.id }}"}, "key": "k"}
 	run := a.submit(submission)
 	contains(t, a.await(run), `"status":"waiting_approval"`, `"completed_steps":[]`, `"waits_for":"owner"`)
-	contains(t, get[engine.Run](s, "/runs/"+run).Requests[0].Next[0].Action, text)
+	contains(t, get[runs.Run](s, "/runs/"+run).Requests[0].Next[0].Action, text)
 	contains(t, a.use("submit_workflow", args{"workflow_yaml": text + "\n# other", "inputs": submission["inputs"], "key": "k"}), "is of another workflow")
 	s.approve(run)
 	contains(t, a.await(run), `"status":"succeeded"`, `"the-word":"${{ run.id }}2"`, `"log_tail":"hello\n","name":"say"`, `Permission denied\n","name":"escape"`)
@@ -154,7 +156,7 @@ outputs: {the-word: "${{ nodes.say.outputs.said }}"}`, outside)
 	s.until(run, flow.WaitingApproval)
 	s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+run+"/decision", api.Decision{Choice: "reject"})
 	contains(t, a.await(run), `"status":"rejected"`, `"completed_steps":[]`)
-	equal(t, len(get[engine.Run](s, "/runs/"+run).Nodes[engine.InlineCall].Children), 0)
+	equal(t, len(get[runs.Run](s, "/runs/"+run).Nodes[launch.InlineCall].Children), 0)
 
 	run = a.submit(args{"workflow_yaml": "nodes: {a: {run: echo curl}}"})
 	s.until(run, flow.WaitingApproval)

@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/common/expfmt"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runner"
 	"sluice/server/api"
 )
 
@@ -36,8 +36,8 @@ func newMetrics(s *Server) *metrics {
 	gauge := func(name, help string, value func() int) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
 	}
-	gauge("sluice_runs_driven", "Runs that this server is driving.", func() int { driven, _ := s.Engine.Load(); return driven })
-	gauge("sluice_runs_parked", "Runs for which this server only keeps a timer.", func() int { _, parked := s.Engine.Load(); return parked })
+	gauge("sluice_runs_driven", "Runs that this server is driving.", func() int { driven, _ := s.Engine.Runner.Load(); return driven })
+	gauge("sluice_runs_parked", "Runs for which this server only keeps a timer.", func() int { _, parked := s.Engine.Runner.Load(); return parked })
 	gauge("sluice_sockets", "Open websockets.", func() int { return s.hub.viewers() })
 	registry.MustRegister(pressure{s})
 	return &metrics{
@@ -103,8 +103,8 @@ func (h handlers) GetMetrics(context.Context, api.GetMetricsRequestObject) (api.
 }
 
 func (h handlers) GetHealth(ctx context.Context, _ api.GetHealthRequestObject) (api.GetHealthResponseObject, error) {
-	if h.Engine.IsDraining() {
-		return nil, engine.ErrDraining
+	if h.Engine.Runner.IsDraining() {
+		return nil, runner.ErrDraining
 	}
-	return api.GetHealth200JSONResponse{Status: "ok"}, h.Engine.Ping(ctx)
+	return api.GetHealth200JSONResponse{Status: "ok"}, h.Engine.Machines.Ping(ctx)
 }

@@ -187,7 +187,7 @@ func (h handlers) FinishOIDC(ctx context.Context, r api.FinishOIDCRequestObject)
 		if err != nil {
 			return session, err
 		}
-		return h.Engine.Vouch(ctx, session.Caller)
+		return h.Engine.Auth.CreateSession(ctx, session.Caller)
 	})
 	switch {
 	case err == nil || errors.Is(err, errTooManyAttempts):

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/engine"
+	"sluice/engine/idempotency"
 )
 
 // KeyHeader holds the idempotency key of a request.
@@ -29,7 +29,7 @@ func (s *Server) once(ctx *fiber.Ctx) error {
 		return ctx.Next()
 	}
 	content := fmt.Appendf(nil, "%s %s\n%s", ctx.Method(), ctx.OriginalURL(), ctx.Request().Body())
-	stored, err := s.Engine.Once(ctx.UserContext(), engine.KeyedRequest{Credential: c.secret, Key: key, Content: content}, func() ([]byte, error) {
+	stored, err := s.Engine.Idempotency.Do(ctx.UserContext(), idempotency.Request{Credential: c.secret, Key: key, Content: content}, func() ([]byte, error) {
 		if err := ctx.Next(); err != nil {
 			return nil, err
 		}

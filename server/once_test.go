@@ -9,10 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/idempotency"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
+	"sluice/engine/triggers"
 )
 
 // thrice sends one request three times at once, and returns the answer that all of them must get.
@@ -39,13 +42,13 @@ func TestARequestWithAKeyTakesEffectOnce(t *testing.T) {
 			"workflows/gates.yaml", "nodes: {first: {approval: 'One?'}, second: {needs: first, approval: 'Two?'}}")
 		failed := s.until(s.start(s.admin, "p", "ci", nil), flow.Failed).ID
 
-		snapshots := get[[]engine.Snapshot](s, "/runs/"+failed+"/snapshots")
+		snapshots := get[[]runs.Snapshot](s, "/runs/"+failed+"/snapshots")
 		rewind := "POST /api/v1/runs/" + failed + "/rewind"
 		s.thrice(http.StatusCreated, rewind, args{"snapshot": snapshots[0].ID}, "rewind")
 		contains(t, s.want(http.StatusConflict, s.admin, rewind, args{"snapshot": snapshots[1].ID, "key": "rewind"}).body, "same snapshot")
 		s.want(http.StatusConflict, s.admin, "POST /api/v1/projects/p/workflows/ci/runs", args{"key": "rewind"})
 		s.want(http.StatusBadRequest, s.admin, rewind, args{"snapshot": snapshots[0].ID, "key": "on/goal/1"})
-		schedule := get[[]engine.Schedule](s, "/projects/p/schedules")[0].ID
+		schedule := get[[]triggers.Schedule](s, "/projects/p/schedules")[0].ID
 		s.thrice(http.StatusCreated, "POST /api/v1/projects/p/workflows/tick/schedules/"+schedule+"/runs", nil, "tick")
 		s.thrice(http.StatusCreated, "POST /api/v1/projects/p/draft/runs?file="+ciFile, args{"version": s.tab(s.admin, ciFile).view.Version}, "draft")
 		equal(t, len(s.runs()), 4)
@@ -55,7 +58,7 @@ func TestARequestWithAKeyTakesEffectOnce(t *testing.T) {
 		s.want(http.StatusOK, s.admin, resume, nil, KeyHeader, "resume")
 		ended := s.until(failed, flow.Failed)
 		s.want(http.StatusOK, s.admin, resume, nil, KeyHeader, "resume")
-		equal(t, get[engine.Run](s, "/runs/"+failed).Seq, ended.Seq)
+		equal(t, get[runs.Run](s, "/runs/"+failed).Seq, ended.Seq)
 
 		// A repeated decision that names only the run does not pass its next gate.
 		gated := s.until(s.start(s.admin, "p", "gates", nil), flow.WaitingApproval).ID
@@ -70,7 +73,7 @@ func TestARequestWithAKeyTakesEffectOnce(t *testing.T) {
 		contains(t, s.want(http.StatusCreated, token.Secret, "POST /api/v1/tokens", args{"role": "admin"}, KeyHeader, "token").body, "!"+token.Secret)
 
 		// A request that was refused leaves its key free.
-		add := engine.NewProject{Path: filepath.Join(s.dir, "q")}
+		add := projects.AddRequest{Path: filepath.Join(s.dir, "q")}
 		equal(t, s.call(s.admin, "POST /api/v1/projects", add, KeyHeader, "project").status/100, 4)
 		s.commit("q", "workflows/ci.yaml", "nodes: {a: "+passing+"}")
 		s.thrice(http.StatusCreated, "POST /api/v1/projects", add, "project")
@@ -79,12 +82,12 @@ func TestARequestWithAKeyTakesEffectOnce(t *testing.T) {
 
 func TestARequestThatACrashCutOffIsNotCarriedOutAgain(t *testing.T) {
 	s := newSite(t)
-	request := engine.KeyedRequest{Credential: s.admin, Key: "k"}
+	request := idempotency.Request{Credential: s.admin, Key: "k"}
 	func() {
 		defer func() { _ = recover() }()
-		_, _ = s.Engine.Once(t.Context(), request, func() ([]byte, error) { panic("killed") })
+		_, _ = s.Engine.Idempotency.Do(t.Context(), request, func() ([]byte, error) { panic("killed") })
 	}()
 	s.later(time.Minute)
-	_, err := s.Engine.Once(t.Context(), request, func() ([]byte, error) { return nil, errors.New("it ran again") })
+	_, err := s.Engine.Idempotency.Do(t.Context(), request, func() ([]byte, error) { return nil, errors.New("it ran again") })
 	contains(t, fmt.Sprint(err), "may or may not have taken effect")
 }

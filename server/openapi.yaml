@@ -1164,7 +1164,7 @@ components:
       required: [token]
       properties: {token: {type: string}}
     NewToken:
-      x-go-type: engine.NewToken
+      x-go-type: auth.TokenRequest
       type: object
       required: [role]
       properties:
@@ -1190,7 +1190,7 @@ components:
         token: {type: string, description: "The secret, only when the token is made."}
 
     NewProject:
-      x-go-type: engine.NewProject
+      x-go-type: projects.AddRequest
       type: object
       required: [path]
       properties:
@@ -1199,7 +1199,7 @@ components:
         name: {type: string, description: "Default: the folder's or the repository's."}
         branch: {type: string, description: "Default: the project file's, else the repository's own."}
     OpenWork:
-      x-go-type: engine.OpenWork
+      x-go-type: removal.OpenWork
       type: object
       required: [runs, goals]
       properties:
@@ -1216,7 +1216,7 @@ components:
       required: [branch]
       properties: {branch: {type: string}}
     Project:
-      x-go-type: engine.ServedProject
+      x-go-type: projects.Served
       type: object
       required: [name, path, branch]
       properties:
@@ -1230,7 +1230,7 @@ components:
         faulty: {type: array, description: The files that those mistakes are in., items: {type: string}}
         remote: {$ref: "#/components/schemas/Remote"}
     Remote:
-      x-go-type: engine.Remote
+      x-go-type: projects.Remote
       type: object
       required: [has_credential, has_hook]
       properties:
@@ -1239,7 +1239,7 @@ components:
         has_credential: {type: boolean}
         has_hook: {type: boolean}
     Trigger:
-      x-go-type: engine.Trigger
+      x-go-type: triggers.Trigger
       type: object
       required: [project, workflow, kind, past]
       properties:
@@ -1254,7 +1254,7 @@ components:
         stale: {type: boolean, description: "The workflow has mistakes, and this is its last good version's."}
         past: {type: array, description: Newest first., items: {$ref: "#/components/schemas/Firing"}}
     Firing:
-      x-go-type: engine.Firing
+      x-go-type: triggers.Firing
       type: object
       required: [time, subject, fate]
       properties:
@@ -1266,12 +1266,12 @@ components:
         run: {type: string}
         status: {$ref: "#/components/schemas/RunStatus"}
     Receipt:
-      x-go-type: engine.Receipt
+      x-go-type: triggers.WebhookResult
       type: object
       properties: {run: {type: string}, repeat: {type: boolean}, kept: {type: boolean, description: "Its run cannot start yet, and will once it can."}}
     Mode: {x-go-type: templates.Mode, type: string, enum: [supervised, hybrid, autonomous]}
     Workflow:
-      x-go-type: engine.Workflow
+      x-go-type: authoring.Workflow
       type: object
       required: [name, project, file, commit, valid, diagnostics, inputs, modes, nodes]
       properties:
@@ -1309,7 +1309,7 @@ components:
       required: [file, line, message]
       properties: {file: {type: string}, line: {type: integer}, message: {type: string}}
     Validation:
-      x-go-type: engine.Validation
+      x-go-type: projects.Validation
       type: object
       required: [valid, workflows, rules, diagnostics]
       properties:
@@ -1335,7 +1335,7 @@ components:
               proved: {type: array, description: "The invariants that guard a node of it, and hold.", items: {type: string}}
               only_called: {type: boolean, description: "It keeps the invariants only when it is called, and does not start by itself."}
     Workers:
-      x-go-type: engine.Workers
+      x-go-type: machines.Workers
       type: object
       required: [shared, items, waiting]
       properties:
@@ -1400,7 +1400,7 @@ components:
                   required: [kind, rule, reason, waits_for]
                   properties: {kind: {type: string}, stage: {type: string}, rule: {type: string}, reason: {type: string}, waits_for: {type: string}}
     RecordedCase:
-      x-go-type: engine.RecordedCase
+      x-go-type: authoring.RecordedCase
       type: object
       required: [file, text, passes]
       properties:
@@ -1408,7 +1408,7 @@ components:
         text: {type: string}
         passes: {type: boolean, description: It does on the version that the run had.}
     Explanation:
-      x-go-type: engine.Explanation
+      x-go-type: authoring.Explanation
       type: object
       required: [workflow, mode, nodes]
       properties:
@@ -1425,7 +1425,7 @@ components:
               modes: {type: object, additionalProperties: {$ref: "#/components/schemas/Forecast"}}
               invariants: {type: array, description: Those that guard it., items: {type: string}}
     Trial:
-      x-go-type: engine.Trial
+      x-go-type: authoring.Trial
       type: object
       properties:
         files: {type: object, description: "Policy files and the project file, by path, in the place of the tracked branch's. Null removes one.", additionalProperties: {type: string, nullable: true}}
@@ -1433,7 +1433,7 @@ components:
         workflow: {type: string, description: "Default: runs of all."}
         runs: {type: integer, description: "How many of the latest. Default: 200."}
     Backtest:
-      x-go-type: engine.Backtest
+      x-go-type: authoring.Backtest
       type: object
       required: [runs, judged, unknown, shifts]
       properties:
@@ -1549,7 +1549,7 @@ components:
       required: [root, run, node, item]
       properties: {root: {type: string}, run: {type: string}, node: {type: string}, item: {type: integer}}
     RunSummary:
-      x-go-type: engine.RunSummary
+      x-go-type: runs.Overview
       type: object
       required: [id, workflow, status, project, file, version, mode, actor, started_at]
       properties:
@@ -1588,7 +1588,7 @@ components:
       required: [items]
       properties: {items: {type: array, items: {$ref: "#/components/schemas/RunSummary"}}, next: {type: string}}
     Run:
-      x-go-type: engine.Run
+      x-go-type: runs.Run
       allOf:
         - {$ref: "#/components/schemas/RunSummary"}
         - type: object
@@ -1627,14 +1627,14 @@ components:
             requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
             receipts: {type: array, description: "Those of each node's latest visit, without evidence and envelope.", items: {$ref: "#/components/schemas/SignedReceipt"}}
     EdgeState:
-      x-go-type: engine.EdgeState
+      x-go-type: runs.EdgeState
       type: object
       required: [taken]
       properties:
         taken: {type: boolean}
         round: {type: integer, description: "How often a loop has been taken, of the edge's max."}
     Node:
-      x-go-type: engine.Node
+      x-go-type: runs.Node
       type: object
       description: Its values are those of its latest finished visit.
       required: [kind, status, visits, attempts, outputs]
@@ -1674,7 +1674,7 @@ components:
         from: {type: string, description: "The run that did its work, if this one was rewound from there."}
         question: {type: string, description: "What an approval asks, with its expressions filled in."}
     Usage:
-      x-go-type: engine.Usage
+      x-go-type: runs.Usage
       type: object
       description: What was spent on models. usd and tokens are null if any part of them is unknown.
       required: [usd, tokens, known_usd, known_tokens, calls, cost, count]
@@ -1688,7 +1688,7 @@ components:
         cost: {type: string, description: "The dollars in words: $1.20, at least $1.20, or unknown."}
         count: {type: string, description: The tokens in words.}
     BudgetStatus:
-      x-go-type: engine.BudgetStatus
+      x-go-type: runs.BudgetStatus
       type: object
       required: [name, limits, text]
       properties:
@@ -1701,7 +1701,7 @@ components:
             required: [unit, limit, spent, over]
             properties: {unit: {type: string, enum: [usd, tokens, seconds]}, limit: {type: number}, spent: {type: number}, over: {type: number}}
     Report:
-      x-go-type: engine.Report
+      x-go-type: runs.Report
       type: object
       required: [run, workflow, status, summary, stopped_at, path, nodes, usage, budgets, seconds, working_seconds, waiting_seconds]
       properties:
@@ -1745,7 +1745,7 @@ components:
         working_seconds: {type: number, description: The time in which some step ran.}
         waiting_seconds: {type: number, description: The time in which none did and a request was open.}
     Rewind:
-      x-go-type: engine.Rewind
+      x-go-type: launch.RewindRequest
       type: object
       required: [snapshot]
       properties:
@@ -1763,7 +1763,7 @@ components:
         text: {type: string}
         failed: {type: boolean}
     QueuedMerge:
-      x-go-type: engine.QueuedMerge
+      x-go-type: runs.QueuedMerge
       type: object
       required: [branch, position, state, title, run, workflow, node, joined_at]
       properties:
@@ -1777,7 +1777,7 @@ components:
         joined_at: {$ref: "#/components/schemas/Time"}
         checked_by: {type: string, description: "The run whose merge checks it, alone or in a batch."}
     Planning:
-      x-go-type: engine.Planning
+      x-go-type: runs.Planning
       type: object
       required: [node, run, request, rounds]
       properties:
@@ -1787,7 +1787,7 @@ components:
         rounds: {type: array, items: {$ref: "#/components/schemas/PlanTry"}}
         answer: {type: string, description: The agent's last word. Only the steps say what happened.}
     PlanTry:
-      x-go-type: engine.PlanTry
+      x-go-type: runs.PlanTry
       type: object
       required: [refused, steps]
       properties:
@@ -1812,12 +1812,12 @@ components:
         acts: {type: boolean}
         fault: {type: boolean, description: It observed that something is wrong.}
     Timetable:
-      x-go-type: engine.Timetable
+      x-go-type: triggers.Timetable
       type: object
       required: [words, next]
       properties: {words: {type: string}, next: {type: array, items: {$ref: "#/components/schemas/Time"}}}
     Schedule:
-      x-go-type: engine.Schedule
+      x-go-type: triggers.Schedule
       type: object
       required: [id, project, workflow, cron, timezone, words, next, params, overlap, catch_up, past]
       properties:
@@ -1835,7 +1835,7 @@ components:
         stale: {type: boolean, description: "The workflow has mistakes, and this is its last good version's."}
         past: {type: array, description: Newest first., items: {$ref: "#/components/schemas/Tick"}}
     Tick:
-      x-go-type: engine.Tick
+      x-go-type: triggers.Tick
       type: object
       required: [time, fate, count]
       properties:
@@ -1847,7 +1847,7 @@ components:
         run: {type: string}
         status: {$ref: "#/components/schemas/RunStatus"}
     Secret:
-      x-go-type: engine.Secret
+      x-go-type: secrets.Secret
       type: object
       required: [name, source]
       properties:
@@ -1857,14 +1857,14 @@ components:
         set_at: {$ref: "#/components/schemas/Time"}
         problem: {type: string}
     Channels:
-      x-go-type: engine.Channels
+      x-go-type: notify.Channels
       type: object
       required: [channels]
       properties:
         channels: {type: array, items: {$ref: "#/components/schemas/Channel"}}
         problem: {type: string, description: "Why the project file cannot be used. Until it can, messages wait and clicks are refused."}
     Channel:
-      x-go-type: engine.Channel
+      x-go-type: notify.Channel
       type: object
       required: [name, service, target, gets, backlog, dropped]
       properties:
@@ -1890,10 +1890,10 @@ components:
         only:
           type: array
           description: "Spares all but these, as a dry run listed them."
-          items: {x-go-type: engine.Removable, type: object, required: [run, what], properties: {run: {type: string}, what: {type: string}}}
+          items: {x-go-type: retention.Removable, type: object, required: [run, what], properties: {run: {type: string}, what: {type: string}}}
         dry_run: {type: boolean}
     Reclaimed:
-      x-go-type: engine.Reclaimed
+      x-go-type: retention.Reclaimed
       type: object
       required: [run, workflow, what]
       properties:
@@ -1903,7 +1903,7 @@ components:
         ref: {type: string, description: Keeps the files of a worktree that had a change in it.}
         problem: {type: string}
     Doctor:
-      x-go-type: engine.Health
+      x-go-type: doctor.Health
       type: object
       required: [roles, missing_secrets, today, quotas]
       properties:
@@ -1952,7 +1952,7 @@ components:
         no_tests: {$ref: "#/components/schemas/Names"}
         unmet: {$ref: "#/components/schemas/Names"}
     Pulse:
-      x-go-type: engine.Pulse
+      x-go-type: runs.RunCursor
       type: object
       required: [id, root, status, ended, at_rest]
       properties:
@@ -1962,7 +1962,7 @@ components:
         ended: {type: boolean}
         at_rest: {type: boolean, description: Nothing will happen soon without a person.}
     Visit:
-      x-go-type: engine.Visit
+      x-go-type: runs.Visit
       type: object
       required: [number, status, why, attempts]
       properties:
@@ -1975,7 +1975,7 @@ components:
         attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
         message: {type: string, description: "An approval's question, or an end's message."}
     Why:
-      x-go-type: engine.Why
+      x-go-type: runs.Why
       type: object
       description: "One thing that let a node run, held it back, or chose the way on."
       required: [kind, tone, text]
@@ -1988,7 +1988,7 @@ components:
         saw: {$ref: "#/components/schemas/Values"}
         time: {$ref: "#/components/schemas/Time"}
     Attempt:
-      x-go-type: engine.Attempt
+      x-go-type: runs.Attempt
       type: object
       required: [step, number, status, started_at, inputs]
       properties:
@@ -2016,7 +2016,7 @@ components:
         before: {type: string, description: The snapshot from before it.}
         after: {type: string, description: The snapshot from after it.}
     Span:
-      x-go-type: engine.Span
+      x-go-type: runs.Span
       type: object
       required: [node, visit, status, started_at, critical, work]
       properties:
@@ -2063,7 +2063,7 @@ components:
       required: [changed]
       properties: {changed: {type: boolean, description: False in a message that only shows the socket to be alive.}}
     Log:
-      x-go-type: engine.Log
+      x-go-type: runs.Log
       type: object
       required: [run, step, node, visit, attempt]
       properties:
@@ -2074,7 +2074,7 @@ components:
         visit: {type: integer}
         attempt: {type: integer}
     Artifact:
-      x-go-type: engine.Artifact
+      x-go-type: runs.Artifact
       type: object
       required: [path, size, sha256, run, step, node, file]
       properties:
@@ -2103,7 +2103,7 @@ components:
         node: {type: string, description: The node that kept it.}
         masked: {type: string, description: Names the secrets that are masked in the kept copy.}
     SignedReceipt:
-      x-go-type: engine.SignedReceipt
+      x-go-type: runs.SignedReceipt
       type: object
       description: As it is on record. Only `sluice verify` checks it.
       required: [run, node, step, kind, key, subject]
@@ -2179,7 +2179,7 @@ components:
       required: [run, seq, sha256]
       properties: {run: {type: string}, seq: {type: integer}, sha256: {type: string}}
     ChainAudit:
-      x-go-type: engine.ChainAudit
+      x-go-type: audit.Report
       type: object
       required: [verified, runs, events, anchored, breaks, missing, expired]
       properties:
@@ -2209,12 +2209,12 @@ components:
         head: {$ref: "#/components/schemas/ChainLink"}
         notes: {$ref: "#/components/schemas/Names"}
     SigningKey:
-      x-go-type: engine.SigningKey
+      x-go-type: audit.SigningKey
       type: object
       required: [id, pem]
       properties: {id: {type: string}, pem: {type: string}}
     Snapshot:
-      x-go-type: engine.Snapshot
+      x-go-type: runs.Snapshot
       type: object
       required: [id, node, when, tree, commit, visit, attempt, time]
       properties:
@@ -2228,7 +2228,7 @@ components:
         item: {type: string}
         time: {$ref: "#/components/schemas/Time"}
     Diff:
-      x-go-type: engine.Diff
+      x-go-type: diffs.Diff
       type: object
       required: [stat, patch, truncated]
       properties:
@@ -2347,7 +2347,7 @@ components:
     GoalState: {x-go-type: backlog.State, type: string, enum: [backlog, todo, in-progress, qa, ready-merge, build, review, done, failed, cancelled]}
     GoalQA: {x-go-type: backlog.QA, type: string, enum: [before-merge, after-merge]}
     Goal:
-      x-go-type: engine.Goal
+      x-go-type: goals.Goal
       type: object
       required: [id, project, title, state, priority, workflow, created_by, created_at, moved_at, round, moves]
       properties:
@@ -2396,7 +2396,7 @@ components:
         goals: {$ref: "#/components/schemas/GoalIds"}
         limit: {type: string}
     GoalPage:
-      x-go-type: engine.GoalPage
+      x-go-type: goals.Page
       allOf:
         - {$ref: "#/components/schemas/Goal"}
         - type: object
@@ -2412,12 +2412,12 @@ components:
             split: {$ref: "#/components/schemas/GoalSplit"}
             usage: {$ref: "#/components/schemas/Usage"}
     GoalLink:
-      x-go-type: engine.GoalLink
+      x-go-type: goals.Link
       type: object
       required: [id, title, state]
       properties: {id: {$ref: "#/components/schemas/GoalId"}, title: {type: string}, state: {$ref: "#/components/schemas/GoalState"}}
     GoalRound:
-      x-go-type: engine.Round
+      x-go-type: goals.Round
       type: object
       required: [number, run, status, summary, machine, started_at, checks, stages, rebuild, usage]
       properties:
@@ -2455,7 +2455,7 @@ components:
           items: {type: object, required: [run, node, outputs], properties: {run: {type: string}, node: {type: string}, outputs: {$ref: "#/components/schemas/Values"}}}
         usage: {$ref: "#/components/schemas/Usage"}
     GoalSplit:
-      x-go-type: engine.Split
+      x-go-type: goals.Split
       type: object
       required: [run, status, summary]
       properties:
@@ -2467,12 +2467,12 @@ components:
           items: {type: object, required: [title, description], properties: {title: {type: string}, description: {type: string}, acceptance: {$ref: "#/components/schemas/Names"}}}
         request: {type: string, description: "Approving it accepts the proposal, and a retry asks for another."}
     GoalList:
-      x-go-type: engine.GoalList
+      x-go-type: goals.List
       type: object
       required: [items, total]
       properties: {items: {type: array, items: {$ref: "#/components/schemas/Goal"}}, total: {type: integer}, next: {type: string}}
     Board:
-      x-go-type: engine.Board
+      x-go-type: goals.Board
       type: object
       required: [columns, features]
       properties:
@@ -2501,7 +2501,7 @@ components:
         mode: {type: string, enum: ["", supervised, hybrid, autonomous], description: It can only tighten the workflow's.}
         qa: {type: string, enum: ["", before-merge, after-merge], description: The workflow must have the input qa.}
     GoalEdit:
-      x-go-type: engine.GoalEdit
+      x-go-type: goals.Edit
       allOf:
         - {$ref: "#/components/schemas/GoalChange"}
         - type: object
@@ -2509,7 +2509,7 @@ components:
           properties:
             was: {$ref: "#/components/schemas/GoalChange"}
     NewGoal:
-      x-go-type: engine.NewGoal
+      x-go-type: goals.AddRequest
       allOf:
         - {$ref: "#/components/schemas/GoalChange"}
         - type: object
@@ -2517,7 +2517,7 @@ components:
             backlog: {type: boolean, description: "Start in backlog, not in todo."}
             key: {type: string, description: Makes the request idempotent within the project.}
     GoalMove:
-      x-go-type: engine.GoalMove
+      x-go-type: goals.Move
       type: object
       required: [to]
       description: The move is refused if from or request is given and no longer holds.
@@ -2530,7 +2530,7 @@ components:
       type: object
       properties: {comment: {type: string, description: What the Steward should keep in mind.}}
     BulkChange:
-      x-go-type: engine.BulkChange
+      x-go-type: goals.BulkChange
       type: object
       required: [goals]
       properties:
@@ -2538,12 +2538,12 @@ components:
         set: {$ref: "#/components/schemas/GoalChange"}
         to: {type: string, enum: [backlog, todo]}
     BulkCancel:
-      x-go-type: engine.BulkCancel
+      x-go-type: goals.BulkCancel
       type: object
       required: [goals]
       properties: {goals: {type: array, minItems: 1, maxItems: 500, items: {type: string}}, reason: {type: string}}
     GoalResult:
-      x-go-type: engine.GoalResult
+      x-go-type: goals.Result
       type: object
       required: [id, result]
       properties:
@@ -2552,7 +2552,7 @@ components:
         state: {$ref: "#/components/schemas/GoalState"}
         reason: {type: string, description: Why it was left alone.}
     Fleet:
-      x-go-type: engine.Fleet
+      x-go-type: limits.Status
       type: object
       required: [machine, limits, pauses]
       properties:
@@ -2633,7 +2633,7 @@ components:
         changed: {type: boolean, description: It has a draft with changes.}
         unpushed: {type: boolean}
     Gallery:
-      x-go-type: engine.Gallery
+      x-go-type: gallery.Gallery
       type: object
       required: [workflows, problems]
       properties:

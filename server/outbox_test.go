@@ -13,9 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/notify"
 	"sluice/engine/notify/notifytest"
+	"sluice/engine/projects"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
 )
@@ -30,14 +31,14 @@ func (s *site) finish(project string, code int) string {
 	return s.until(run, map[bool]flow.RunStatus{true: flow.Succeeded, false: flow.Failed}[code == 0]).ID
 }
 
-func (s *site) channel(project, name string) engine.Channel {
+func (s *site) channel(project, name string) notify.Channel {
 	s.t.Helper()
-	all := get[engine.Channels](s, "/projects/"+project+"/channels").Channels
-	return all[slices.IndexFunc(all, func(c engine.Channel) bool { return c.Name == name })]
+	all := get[notify.Channels](s, "/projects/"+project+"/channels").Channels
+	return all[slices.IndexFunc(all, func(c notify.Channel) bool { return c.Name == name })]
 }
 
 // channelOnce polls, since nothing announces a change of the outbox.
-func (s *site) channelOnce(project, name string, holds func(engine.Channel) bool) engine.Channel {
+func (s *site) channelOnce(project, name string, holds func(notify.Channel) bool) notify.Channel {
 	s.t.Helper()
 	for deadline := time.Now().Add(45 * time.Second); ; time.Sleep(50 * time.Millisecond) {
 		if channel := s.channel(project, name); holds(channel) {
@@ -78,7 +79,7 @@ func (s *site) wantEveryEvent(hook *notifytest.Webhook, run string) {
 			got = append(got, m.ID+" "+event.Type)
 		}
 	}
-	must(0, s.Engine.Events(s.t.Context(), run, store.EventFilter{}, func(e flow.Event) error {
+	must(0, s.Engine.Runs.Events(s.t.Context(), run, store.EventFilter{}, func(e flow.Event) error {
 		want = append(want, fmt.Sprintf("evt_%s_%d %s", run, e.Seq, e.Type))
 		return nil
 	}))
@@ -165,12 +166,12 @@ func TestADeadChannelHoldsUpNoOtherAndIsGivenUpAfterADay(t *testing.T) {
 		s.chatProject("p", c, "nodes: {a: {approval: Go?, channel: ops}, b: {approval: Go?}}")
 		run := s.start(s.admin, "p", "w", nil)
 		c.slack.Await(run)
-		failing := s.channelOnce("p", "ops", func(c engine.Channel) bool { return !c.RetryAt.IsZero() })
+		failing := s.channelOnce("p", "ops", func(c notify.Channel) bool { return !c.RetryAt.IsZero() })
 		contains(t, failing.Error, "502")
 		equal(t, failing.Backlog, 1)
 		for failing.Dropped == 0 {
 			s.later(3 * time.Hour)
-			failing = s.channelOnce("p", "ops", func(c engine.Channel) bool { return c.ErrorAt.After(failing.ErrorAt) })
+			failing = s.channelOnce("p", "ops", func(c notify.Channel) bool { return c.ErrorAt.After(failing.ErrorAt) })
 		}
 		equal(t, failing.Backlog, 0)
 	})
@@ -181,7 +182,7 @@ func TestABacklogGoesOutOnceItsCauseIsGone(t *testing.T) {
 	s.chatProject("p", c, moody)
 	s.secret("p", "SLACK", "xoxb-revoked")
 	first, second := s.finish("p", 1), s.finish("p", 2)
-	contains(t, s.channelOnce("p", "team", func(c engine.Channel) bool { return c.Backlog == 2 && c.Error != "" }).Error, "invalid_auth; check the bot token")
+	contains(t, s.channelOnce("p", "team", func(c notify.Channel) bool { return c.Backlog == 2 && c.Error != "" }).Error, "invalid_auth; check the bot token")
 	contains(t, s.want(http.StatusConflict, s.admin, "POST /api/v1/projects/p/channels/team/test", nil).body, "invalid_auth")
 	contains(t, s.want(http.StatusNotFound, s.admin, "POST /api/v1/projects/p/channels/taem/test", nil).body, "did you mean")
 	s.secret("p", "SLACK", c.slack.Token)
@@ -197,7 +198,7 @@ func TestABacklogGoesOutOnceItsCauseIsGone(t *testing.T) {
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	s.secret("p", "HOOK_URL", gone.URL+"/hidden-path")
-	s.channelOnce("p", "log", func(c engine.Channel) bool { return c.Error != "" })
+	s.channelOnce("p", "log", func(c notify.Channel) bool { return c.Error != "" })
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/projects/p/channels", nil).body, "cannot be reached: nothing listens on that port", "!hidden-path", "!127.0.0.1", "!xoxb")
 }
 
@@ -213,7 +214,7 @@ func TestRetryAfterIsHonouredAndARefusedMessageIsPassedOver(t *testing.T) {
 	})
 	s.chatProject("p", c, moody)
 	run := s.finish("p", 1)
-	limited := s.channelOnce("p", "team", func(c engine.Channel) bool { return !c.RetryAt.IsZero() })
+	limited := s.channelOnce("p", "team", func(c notify.Channel) bool { return !c.RetryAt.IsZero() })
 	equal(t, limited.RetryAt.Sub(limited.ErrorAt).Round(time.Minute), 10*time.Minute)
 	c.slack.Intercept(nil)
 	c.hook.Await(`"type":"run_finished"`)
@@ -249,6 +250,6 @@ func TestOneAppServesSeveralProjects(t *testing.T) {
 	c.slack.Click(s.URL(), c.slack.Await(run), "Approve", "UANN")
 	s.until(run, flow.Succeeded)
 	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/two", nil)
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: filepath.Join(s.dir, "two")})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "two")})
 	equal(t, s.channel("two", "team").SentAt.IsZero(), true)
 }

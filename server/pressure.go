@@ -23,7 +23,7 @@ func (pressure) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (p pressure) Collect(out chan<- prometheus.Metric) {
-	now, err := p.Engine.Pressure(p.closing)
+	now, err := p.Engine.Machines.QueueStats(p.closing)
 	if err != nil {
 		// The other metrics matter most while the database is away.
 		p.log.Warn("reading metrics", "error", err.Error())

@@ -7,54 +7,54 @@ import (
 )
 
 func (h handlers) ListProjects(ctx context.Context, _ api.ListProjectsRequestObject) (api.ListProjectsResponseObject, error) {
-	projects, err := h.Engine.Projects(ctx, callOf(ctx).caller())
+	projects, err := h.Engine.Projects.List(ctx, callOf(ctx).caller())
 	return api.ListProjects200JSONResponse(projects), err
 }
 
 func (h handlers) AddProject(ctx context.Context, r api.AddProjectRequestObject) (api.AddProjectResponseObject, error) {
-	project, err := h.Engine.AddProject(ctx, callOf(ctx).caller(), *r.Body)
+	project, err := h.Engine.Projects.Add(ctx, callOf(ctx).caller(), *r.Body)
 	return api.AddProject201JSONResponse(project), err
 }
 
 func (h handlers) ChangeProject(ctx context.Context, r api.ChangeProjectRequestObject) (api.ChangeProjectResponseObject, error) {
 	c := callOf(ctx)
-	project, err := h.Engine.TrackBranch(ctx, c.caller(), c.project.Name, r.Body.Branch)
+	project, err := h.Engine.Projects.TrackBranch(ctx, c.caller(), c.project.Name, r.Body.Branch)
 	return api.ChangeProject200JSONResponse(project), err
 }
 
 func (h handlers) FetchProject(ctx context.Context, _ api.FetchProjectRequestObject) (api.FetchProjectResponseObject, error) {
-	project, err := h.Engine.FetchProject(ctx, callOf(ctx).project.Name)
+	project, err := h.Engine.Projects.FetchByName(ctx, callOf(ctx).project.Name)
 	return api.FetchProject200JSONResponse(project), err
 }
 
 func (h handlers) SetCredential(ctx context.Context, r api.SetCredentialRequestObject) (api.SetCredentialResponseObject, error) {
 	c := callOf(ctx)
-	project, err := h.Engine.SetCredential(ctx, c.caller(), c.project.Name, r.Body.Value)
+	project, err := h.Engine.Projects.SetCredential(ctx, c.caller(), c.project.Name, r.Body.Value)
 	return api.SetCredential200JSONResponse(project), err
 }
 
 func (h handlers) GetOpenWork(ctx context.Context, _ api.GetOpenWorkRequestObject) (api.GetOpenWorkResponseObject, error) {
-	open, err := h.Engine.OpenWork(ctx, callOf(ctx).project.Name)
+	open, err := h.Engine.Removal.OpenWork(ctx, callOf(ctx).project.Name)
 	return api.GetOpenWork200JSONResponse(open), err
 }
 
 func (h handlers) RemoveProject(ctx context.Context, _ api.RemoveProjectRequestObject) (api.RemoveProjectResponseObject, error) {
 	c := callOf(ctx)
-	return api.RemoveProject204Response{}, h.Engine.RemoveProject(ctx, c.caller(), c.project.Name)
+	return api.RemoveProject204Response{}, h.Engine.Removal.RemoveProject(ctx, c.caller(), c.project.Name)
 }
 
 func (h handlers) ListWorkflows(ctx context.Context, _ api.ListWorkflowsRequestObject) (api.ListWorkflowsResponseObject, error) {
-	workflows, err := h.Engine.Workflows(ctx, callOf(ctx).project)
+	workflows, err := h.Engine.Authoring.Workflows(ctx, callOf(ctx).project)
 	return api.ListWorkflows200JSONResponse(workflows), err
 }
 
 func (h handlers) GetWorkflow(ctx context.Context, r api.GetWorkflowRequestObject) (api.GetWorkflowResponseObject, error) {
-	workflow, err := h.Engine.Workflow(ctx, callOf(ctx).project, r.Workflow)
+	workflow, err := h.Engine.Authoring.Workflow(ctx, callOf(ctx).project, r.Workflow)
 	return api.GetWorkflow200JSONResponse(workflow), err
 }
 
 func (h handlers) ValidateProject(ctx context.Context, r api.ValidateProjectRequestObject) (api.ValidateProjectResponseObject, error) {
-	project, err := h.Engine.Tip(ctx, callOf(ctx).project)
+	project, err := h.Engine.Projects.AtTip(ctx, callOf(ctx).project)
 	if err != nil {
 		return nil, err
 	}

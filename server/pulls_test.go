@@ -16,12 +16,14 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/sandbox"
 	"sluice/engine/store/storetest"
+	"sluice/engine/triggers"
 	"sluice/server/api"
 )
 
@@ -73,7 +75,7 @@ func (g *gitea) as(user string) string {
 }
 
 func (h *hosted) serve(path string) {
-	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", engine.NewProject{Path: path, Name: "p"})
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{Path: path, Name: "p"})
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/FORGE", api.SecretValue{Value: h.g.token})
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/KEY", api.SecretValue{Value: "hunter2-hunter2"})
 }
@@ -149,16 +151,16 @@ func (h *hosted) statuses(commit, name, want string) (last giteaStatus) {
 	return last
 }
 
-func (h *hosted) run(id string, isReady func(engine.Run) bool) engine.Run {
+func (h *hosted) run(id string, isReady func(runs.Run) bool) runs.Run {
 	h.t.Helper()
 	return await(h.site, "/runs/"+id, isReady)
 }
 
-func awaitsMerge(visit int) func(engine.Run) bool {
-	return func(run engine.Run) bool { return run.Nodes["pr"].Visits == visit && !run.Nodes["pr"].Until.IsZero() }
+func awaitsMerge(visit int) func(runs.Run) bool {
+	return func(run runs.Run) bool { return run.Nodes["pr"].Visits == visit && !run.Nodes["pr"].Until.IsZero() }
 }
 
-func hasEnded(run engine.Run) bool { return run.Status.IsFinal() }
+func hasEnded(run runs.Run) bool { return run.Status.IsFinal() }
 
 func TestWithGitea(t *testing.T) {
 	t.Parallel()
@@ -188,7 +190,7 @@ nodes:
   pr: {needs: review, pull_request: main, wait_for_merge: 7d}
 outputs: {merged: '${{ nodes.pr.outputs.number }} ${{ nodes.pr.outputs.merged }} ${{ nodes.pr.outputs.merge_commit }}'}`)
 	h.g.post(h.repo+"/issues", args{"title": "It stays open"})
-	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", engine.NewProject{Path: g.url + "/ann/opening.git", Name: "p"})
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/opening.git", Name: "p"})
 	inputs := args{"inputs": args{"task": "Fixes #1 for @ann"}}
 	contains(t, h.want(http.StatusConflict, h.admin, "POST /api/v1/projects/p/workflows/ship/runs", inputs).body, "sluice secrets set FORGE")
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/FORGE", api.SecretValue{Value: g.token})
@@ -201,7 +203,7 @@ outputs: {merged: '${{ nodes.pr.outputs.number }} ${{ nodes.pr.outputs.merged }}
 	h.approve(id)
 	contains(t, h.until(id, flow.Failed).Summary, "did not open the pull request", "502")
 	h.want(http.StatusOK, h.admin, "POST /api/v1/runs/"+id+"/resume", nil)
-	h.run(id, func(run engine.Run) bool { return run.Status == flow.WaitingApproval })
+	h.run(id, func(run runs.Run) bool { return run.Status == flow.WaitingApproval })
 	h.approve(id)
 	waiting := h.run(id, awaitsMerge(2))
 	contains(t, string(waiting.Status)+waiting.Summary, "runningWaiting for the pull request of pr to be merged")
@@ -211,7 +213,7 @@ outputs: {merged: '${{ nodes.pr.outputs.number }} ${{ nodes.pr.outputs.merged }}
 	h.git("other", "fetch", "-q")
 	equal(t, h.git("other", "rev-parse", pulls[0].Head.Sha+"^{tree}", pulls[0].Head.Sha+"^"), tested.Tree+"\n"+tested.Commit)
 	contains(t, h.git("other", "show", pulls[0].Head.Sha+":env.txt"), "SLUICE_RUN", "!"+g.token)
-	h.eventually("0 1", func() string { return fmt.Sprint(h.Engine.Load()) })
+	h.eventually("0 1", func() string { return fmt.Sprint(h.Engine.Runner.Load()) })
 
 	// It is merged, and its time runs out, while no server is up.
 	h.stop()
@@ -269,7 +271,7 @@ nodes:
 	branch := "sluice/" + id + "-main"
 	h.until(id, flow.WaitingApproval)
 	h.decide(id, flow.Reject, "")
-	h.run(id, func(run engine.Run) bool { return run.Nodes["again"].Visits == 2 })
+	h.run(id, func(run runs.Run) bool { return run.Nodes["again"].Visits == 2 })
 	h.git("other", "fetch", "-q", "origin", branch+":"+branch)
 	equal(t, fmt.Sprint(len(h.pulls()), h.git("other", "rev-list", "--count", "main.."+branch), h.git("other", "show", branch+":file")), "12more\nmore")
 	theirs := h.propose("origin", branch, "theirs", "mine")
@@ -294,7 +296,7 @@ func proposesFromALocalRepository(t *testing.T, g *gitea) {
 	h := host(newSite(t, polling(200*time.Millisecond)), g, "", "workflows/ship.yaml", "nodes: {build: {run: echo new > file}, pr: {needs: build, pull_request: main}}",
 		"workflows/ci.yaml", "on: {pull_request: {}, push: {branches: main}}\nnodes: {a: "+passing+"}")
 	h.serve(filepath.Join(h.dir, "other"))
-	await(h.site, "/projects", func(all []engine.ServedProject) bool { return all[0].InForce != "" })
+	await(h.site, "/projects", func(all []projects.Served) bool { return all[0].InForce != "" })
 	unpushed := h.change("other", "unpushed", "work")
 	id := h.start(h.admin, "p", "ship", nil)
 	request := h.until(id, flow.WaitingApproval).Requests[0]
@@ -305,7 +307,7 @@ func proposesFromALocalRepository(t *testing.T, g *gitea) {
 	equal(t, h.git("other", "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes", "refs/sluice/fetching"), "refs/heads/main\nrefs/remotes/origin/main")
 
 	// A commit gets its status once the forge has it.
-	await(h.site, "/projects/p/triggers", func(all []engine.Trigger) bool { return strings.Contains(all[0].Problem, "did not take the status") })
+	await(h.site, "/projects/p/triggers", func(all []triggers.Trigger) bool { return strings.Contains(all[0].Problem, "did not take the status") })
 	h.push("main")
 	h.later(time.Hour)
 	h.statuses(unpushed, "sluice/ci (push)", "pending success")
@@ -337,7 +339,7 @@ nodes:
 	h.refused.Store("POST /statuses")
 	good := h.propose("origin", "feature", "src/a", "good")
 	past := h.pushes("ci", "#1:cancelled #1:failed #1:succeeded")
-	equal(t, get[engine.Run](h.site, "/runs/"+past[0].Run).Branch, "pull/1")
+	equal(t, get[runs.Run](h.site, "/runs/"+past[0].Run).Branch, "pull/1")
 	h.stop()
 	h.refused.Store("nothing")
 	h.site = h.another(time.Hour, polling(200*time.Millisecond))
@@ -355,8 +357,8 @@ nodes:
 		history += fmt.Sprintf(" #%d:%s", i+3, next[3])
 		past = h.pushes("ci", history)
 	}
-	contains(t, get[engine.Run](h.site, "/runs/"+past[3].Run).Summary, "guardrail/pull-request-delivery")
-	contains(t, get[engine.Run](h.site, "/runs/"+past[2].Run).Summary, "may not have the secret KEY")
+	contains(t, get[runs.Run](h.site, "/runs/"+past[3].Run).Summary, "guardrail/pull-request-delivery")
+	contains(t, get[runs.Run](h.site, "/runs/"+past[2].Run).Summary, "may not have the secret KEY")
 	h.setState(7, "closed")
 	h.until(past[0].Run, flow.Cancelled)
 	contains(t, h.git("other", "ls-remote", "origin", "main"), main)

@@ -7,6 +7,6 @@ import (
 )
 
 func (h handlers) ListQueue(ctx context.Context, _ api.ListQueueRequestObject) (api.ListQueueResponseObject, error) {
-	queue, err := h.Engine.Queue(ctx, callOf(ctx).project.Path)
+	queue, err := h.Engine.Runs.MergeQueue(ctx, callOf(ctx).project.Path)
 	return api.ListQueue200JSONResponse(queue), err
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
@@ -31,28 +31,28 @@ nodes:
   land: {needs: gate, merge: main, timeout: "%[3]s"}`
 
 // lineUp has changes, given as title and text, join the queue in order behind a first one, whose check holds them up.
-func (s *site) lineUp(extraCheck string, changes ...[2]string) (runs []string) {
+func (s *site) lineUp(extraCheck string, changes ...[2]string) (ids []string) {
 	return s.lineUpWithin("1h", extraCheck, changes...)
 }
 
 // lineUpWithin gives the merges behind the first a timeout.
-func (s *site) lineUpWithin(timeout, extraCheck string, changes ...[2]string) (runs []string) {
+func (s *site) lineUpWithin(timeout, extraCheck string, changes ...[2]string) (ids []string) {
 	s.project("p", "workflows/first.yaml", fmt.Sprintf(queued, s.dir, extraCheck, "1h"), "workflows/w.yaml", fmt.Sprintf(queued, s.dir, extraCheck, timeout))
-	runs = []string{s.start(s.admin, "p", "first", api.NewRun{Inputs: args{"title": "first", "text": "good"}})}
+	ids = []string{s.start(s.admin, "p", "first", api.NewRun{Inputs: args{"title": "first", "text": "good"}})}
 	for _, change := range changes {
-		runs = append(runs, s.start(s.admin, "p", "w", api.NewRun{Inputs: args{"title": change[0], "text": change[1]}}))
+		ids = append(ids, s.start(s.admin, "p", "w", api.NewRun{Inputs: args{"title": change[0], "text": change[1]}}))
 	}
 	s.write("door", "")
 	s.change("p", "moved", "")
-	for i, run := range runs {
+	for i, run := range ids {
 		s.until(run, flow.WaitingApproval)
 		s.approve(run)
-		s.queue(func(queue []engine.QueuedMerge) bool { return len(queue) == i+1 && queue[0].State == store.Checking })
+		s.queue(func(queue []runs.QueuedMerge) bool { return len(queue) == i+1 && queue[0].State == store.Checking })
 	}
-	return runs
+	return ids
 }
 
-func (s *site) queue(isReady func([]engine.QueuedMerge) bool) []engine.QueuedMerge {
+func (s *site) queue(isReady func([]runs.QueuedMerge) bool) []runs.QueuedMerge {
 	s.t.Helper()
 	return await(s, "/projects/p/queue", isReady)
 }
@@ -80,9 +80,9 @@ func numbered(count int) (changes [][2]string) {
 func TestSixteenGoodChangesLandAsOneBatch(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database string) {
 		s := newSite(t, onDatabase(database))
-		runs := s.lineUp("", numbered(16)...)
+		ids := s.lineUp("", numbered(16)...)
 		s.openDoor()
-		for _, run := range runs[1:] {
+		for _, run := range ids[1:] {
 			outputs := s.until(run, flow.Succeeded).Nodes["land"].Outputs.(args)
 			equal(t, outputs["commit"], any(s.git("p", "rev-parse", "main")))
 		}
@@ -90,18 +90,18 @@ func TestSixteenGoodChangesLandAsOneBatch(t *testing.T) {
 		equal(t, s.git("p", "log", "--first-parent", "--format=%s", "-3"), "Merge a batch of 16 changes\nfirst\nchange")
 		equal(t, s.landed(), "first c0 c1 c2 c3 c4 c5 c6 c7 c8 c9 c10 c11 c12 c13 c14 c15")
 		equal(t, s.git("p", "status", "--porcelain")+s.git("p", "show", "--format=", "--name-only", "main^2"), "c15.txt")
-		equal(t, len(get[[]engine.QueuedMerge](s, "/projects/p/queue")), 0)
+		equal(t, len(get[[]runs.QueuedMerge](s, "/projects/p/queue")), 0)
 	})
 }
 
 func TestABatchIsHalvedUntilTheLoserIsFound(t *testing.T) {
 	s, changes := newSite(t), numbered(16)
 	changes[2][1], changes[10][1], changes[13] = "bad", "bad", [2]string{"c5", "other"}
-	runs := s.lineUp("", changes...)[1:]
+	ids := s.lineUp("", changes...)[1:]
 	s.openDoor()
-	contains(t, s.until(runs[10], flow.Failed).Nodes["land"].Reason, "test fails on the change together with main")
-	contains(t, s.until(runs[13], flow.Failed).Nodes["land"].Reason, "conflicts with main in c5.txt")
-	s.until(runs[15], flow.Succeeded)
+	contains(t, s.until(ids[10], flow.Failed).Nodes["land"].Reason, "test fails on the change together with main")
+	contains(t, s.until(ids[13], flow.Failed).Nodes["land"].Reason, "conflicts with main in c5.txt")
+	s.until(ids[15], flow.Succeeded)
 	equal(t, s.landed(), "first c0 c1 c2 c3 c4 c5 c6 c7 c8 c9 c11 c12 c14 c15")
 	if rounds := s.rounds(); rounds > 8 {
 		t.Errorf("it took %d rounds", rounds)
@@ -110,62 +110,62 @@ func TestABatchIsHalvedUntilTheLoserIsFound(t *testing.T) {
 
 func TestTheTimeThatABatchTakesIsNotItsLeaders(t *testing.T) {
 	s := newSite(t)
-	runs := s.lineUpWithin("10s", "if [ -e c0.txt ] && [ -e slow.txt ]; then sleep 11; exit 1; fi", [2]string{"c0", "good"}, [2]string{"slow", "good"})
+	ids := s.lineUpWithin("10s", "if [ -e c0.txt ] && [ -e slow.txt ]; then sleep 11; exit 1; fi", [2]string{"c0", "good"}, [2]string{"slow", "good"})
 	s.openDoor()
-	s.until(runs[1], flow.Succeeded)
+	s.until(ids[1], flow.Succeeded)
 	equal(t, s.landed(), "first c0")
 }
 
 func TestHalfABatchIsNotCheckedWithTheDependenciesOfTheWhole(t *testing.T) {
 	s := newSite(t)
 	s.commit("p", "project.yaml", "setup: cat requirements.txt > installed || true", "../.gitignore", "installed")
-	runs := s.lineUp("if [ -e c0.txt ] && grep -qs broken installed requirements.txt; then exit 1; fi", [2]string{"c0", "good"}, [2]string{"requirements", "broken"})
+	ids := s.lineUp("if [ -e c0.txt ] && grep -qs broken installed requirements.txt; then exit 1; fi", [2]string{"c0", "good"}, [2]string{"requirements", "broken"})
 	s.openDoor()
-	s.until(runs[1], flow.Succeeded)
-	contains(t, s.until(runs[2], flow.Failed).Nodes["land"].Reason, "test fails on the change together with main")
+	s.until(ids[1], flow.Succeeded)
+	contains(t, s.until(ids[2], flow.Failed).Nodes["land"].Reason, "test fails on the change together with main")
 	equal(t, s.landed(), "first c0")
 }
 
 func TestChangesWhoseChecksReadTheirInputsGoAlone(t *testing.T) {
 	s := newSite(t)
-	runs := s.lineUp(`test -e "$INPUT_TITLE.txt"`, numbered(2)...)
+	ids := s.lineUp(`test -e "$INPUT_TITLE.txt"`, numbered(2)...)
 	s.openDoor()
-	s.until(runs[2], flow.Succeeded)
+	s.until(ids[2], flow.Succeeded)
 	equal(t, s.rounds(), 3)
 }
 
 func TestAnInputThatAScriptReadsKeepsChangesApart(t *testing.T) {
 	s := newSite(t)
 	s.commit("p", "check.sh", `test -e "${INPUT_TITLE:-first}.txt"`)
-	runs := s.lineUp("sh .sluice/check.sh", numbered(2)...)
+	ids := s.lineUp("sh .sluice/check.sh", numbered(2)...)
 	s.openDoor()
-	s.until(runs[2], flow.Succeeded)
+	s.until(ids[2], flow.Succeeded)
 	equal(t, s.rounds(), 3)
 }
 
 func TestACancelledChangeLeavesItsBatch(t *testing.T) {
 	s := newSite(t)
-	runs := s.lineUp("", numbered(3)...)
-	s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+runs[0]+"/cancel", nil)
-	s.queue(func(queue []engine.QueuedMerge) bool { return len(queue) == 3 && queue[2].CheckedBy == runs[1] })
-	s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+runs[2]+"/cancel", nil)
-	s.until(runs[2], flow.Cancelled)
+	ids := s.lineUp("", numbered(3)...)
+	s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+ids[0]+"/cancel", nil)
+	s.queue(func(queue []runs.QueuedMerge) bool { return len(queue) == 3 && queue[2].CheckedBy == ids[1] })
+	s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+ids[2]+"/cancel", nil)
+	s.until(ids[2], flow.Cancelled)
 	s.openDoor()
-	s.until(runs[3], flow.Succeeded)
+	s.until(ids[3], flow.Succeeded)
 	equal(t, s.landed(), "c0 c2")
 }
 
 func TestTheQueueKeepsItsOrderAcrossARestart(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database string) {
 		s := newSite(t, onDatabase(database))
-		runs := s.lineUp("", numbered(5)...)
+		ids := s.lineUp("", numbered(5)...)
 		s.stop()
 		s = s.another(0)
-		s.queue(func(queue []engine.QueuedMerge) bool {
-			return slices.EqualFunc(queue, runs, func(m engine.QueuedMerge, run string) bool { return m.Run == run && m.State != store.Away })
+		s.queue(func(queue []runs.QueuedMerge) bool {
+			return slices.EqualFunc(queue, ids, func(m runs.QueuedMerge, run string) bool { return m.Run == run && m.State != store.Away })
 		})
 		s.openDoor()
-		s.until(runs[5], flow.Succeeded)
+		s.until(ids[5], flow.Succeeded)
 		equal(t, s.landed(), "first c0 c1 c2 c3 c4")
 	})
 }

@@ -7,17 +7,17 @@ import (
 )
 
 func (h handlers) ListReceipts(ctx context.Context, _ api.ListReceiptsRequestObject) (api.ListReceiptsResponseObject, error) {
-	receipts, err := h.Engine.Receipts(ctx, callOf(ctx).run.ID)
+	receipts, err := h.Engine.Runs.Receipts(ctx, callOf(ctx).run.ID)
 	return api.ListReceipts200JSONResponse(receipts), err
 }
 
 func (h handlers) GetSigningKey(ctx context.Context, _ api.GetSigningKeyRequestObject) (api.GetSigningKeyResponseObject, error) {
-	key, err := h.Engine.SigningKey(ctx)
+	key, err := h.Engine.Audit.SigningKey(ctx)
 	return api.GetSigningKey200JSONResponse(key), err
 }
 
 func (h handlers) AuditChain(ctx context.Context, _ api.AuditChainRequestObject) (api.AuditChainResponseObject, error) {
-	audit, err := h.Engine.AuditChain(ctx, callOf(ctx).run.ID)
+	audit, err := h.Engine.Audit.CheckRun(ctx, callOf(ctx).run.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func (h handlers) AuditChains(ctx context.Context, r api.AuditChainsRequestObjec
 	if err != nil {
 		return nil, err
 	}
-	audit, err := h.Engine.AuditChains(ctx, projects)
+	audit, err := h.Engine.Audit.CheckAll(ctx, projects)
 	if err != nil {
 		return nil, err
 	}

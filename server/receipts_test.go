@@ -7,22 +7,23 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
+	"sluice/engine/audit"
 	"sluice/engine/flow"
 	"sluice/engine/receipts"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 )
 
 // verify checks what a folder's repository holds, against the key that the server gives out.
-func (s *site) verify(folder string, wanted engine.Verification) []receipts.Finding {
-	s.write("server.pem", get[engine.SigningKey](s, "/key").PEM)
+func (s *site) verify(folder string, wanted audit.Verification) []receipts.Finding {
+	s.write("server.pem", get[audit.SigningKey](s, "/key").PEM)
 	wanted.Dir, wanted.Keys = filepath.Join(s.dir, folder), []string{filepath.Join(s.dir, "server.pem")}
-	return must(engine.Verify(s.t.Context(), wanted)).Findings
+	return must(audit.Verify(s.t.Context(), wanted)).Findings
 }
 
 func (s *site) verdicts(folder, revisions string) string {
 	var words []string
-	for _, finding := range s.verify(folder, engine.Verification{Revisions: revisions}) {
+	for _, finding := range s.verify(folder, audit.Verification{Revisions: revisions}) {
 		words = append(words, strings.TrimSpace(fmt.Sprint(finding.Status, " ", finding.Match)))
 	}
 	return strings.Join(words, ", ")
@@ -31,25 +32,25 @@ func (s *site) verdicts(folder, revisions string) string {
 func TestABatchAndEachOfItsChangesHaveAReceipt(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, database string) {
 		s := newSite(t, onDatabase(database))
-		runs := s.lineUp("", numbered(3)...)[1:]
+		ids := s.lineUp("", numbered(3)...)[1:]
 		s.openDoor()
-		for _, run := range runs {
+		for _, run := range ids {
 			s.until(run, flow.Succeeded)
 		}
 		s.git("p", "clone", "-q", "--no-local", ".", "../clone")
-		findings, whole := s.verify("clone", engine.Verification{Revisions: "main^..main"}), s.git("clone", "rev-parse", "main^{tree}")
+		findings, whole := s.verify("clone", audit.Verification{Revisions: "main^..main"}), s.git("clone", "rev-parse", "main^{tree}")
 		equal(t, s.verdicts("clone", "main^..main"), "verified commit, verified commit, verified commit, verified commit")
 		joining := findings[0].Statement.Predicate
-		equal(t, fmt.Sprint(joining.Kind, joining.Batch.Runs, joining.Checks), fmt.Sprint(receipts.Joining, runs, []receipts.Check{{Name: "test", Result: "passed", Tree: whole}}))
-		for i, run := range runs {
-			finding, recorded := findings[len(runs)-i], get[[]engine.SignedReceipt](s, "/runs/"+run+"/receipts")
+		equal(t, fmt.Sprint(joining.Kind, joining.Batch.Runs, joining.Checks), fmt.Sprint(receipts.Joining, ids, []receipts.Check{{Name: "test", Result: "passed", Tree: whole}}))
+		for i, run := range ids {
+			finding, recorded := findings[len(ids)-i], get[[]runs.SignedReceipt](s, "/runs/"+run+"/receipts")
 			evidence := finding.Statement.Predicate
 			equal(t, fmt.Sprint(evidence.Run.ID, evidence.Approvals[0].By, recorded[0].Commit), fmt.Sprint(run, []string{"owner"}, finding.Commit))
-			equal(t, evidence.Checks[0].Tree+evidence.Checks[1].Tree, get[engine.Run](s, "/runs/"+run).Tree+whole)
-			audit := get[engine.ChainAudit](s, "/runs/"+run+"/chain")
+			equal(t, evidence.Checks[0].Tree+evidence.Checks[1].Tree, get[runs.Run](s, "/runs/"+run).Tree+whole)
+			audit := get[audit.Report](s, "/runs/"+run+"/chain")
 			equal(t, fmt.Sprint(audit.Verified, audit.Anchored), fmt.Sprint(true, evidence.Logs[0].Seq))
 		}
-		equal(t, get[engine.ChainAudit](s, "/audit/chains?project=p").Runs, 4)
+		equal(t, get[audit.Report](s, "/audit/chains?project=p").Runs, 4)
 	})
 }
 
@@ -87,7 +88,7 @@ nodes:
 	h.git("other", "clone", "-q", h.git("other", "remote", "get-url", "origin"), "../clone")
 	equal(t, h.verdicts("clone", "main~3..main"), "verified commit, verified tree, verified commit, verified tree")
 	h.write("app", "v1\n")
-	equal(t, h.verify("clone", engine.Verification{Artifacts: []string{filepath.Join(h.dir, "app")}})[0].Status, receipts.Verified)
+	equal(t, h.verify("clone", audit.Verification{Artifacts: []string{filepath.Join(h.dir, "app")}})[0].Status, receipts.Verified)
 
 	// An old pull request's files do not vouch for a commit that undoes what came since, and other files have no receipt.
 	commit := func(tree, parent string) string {

@@ -2,9 +2,9 @@ package server
 
 import (
 	"context"
-	"time"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
+	"sluice/engine/launch"
 	"sluice/server/api"
 )
 
@@ -12,11 +12,9 @@ func (h handlers) DryRun(ctx context.Context, r api.DryRunRequestObject) (api.Dr
 	if r.Body.Key != "" {
 		return nil, badRequest("a dry run starts nothing, and takes no key")
 	}
-	plan, err := h.plan(ctx, engine.Start{Workflow: r.Workflow, Inputs: r.Body.Inputs, Mode: r.Body.Mode, Ref: r.Body.Ref, Meta: r.Body.Meta})
-	if err != nil {
-		return nil, err
-	}
-	dry, err := plan.DryRun(time.Now())
+	c := callOf(ctx)
+	request := launch.Request{Workflow: r.Workflow, Inputs: r.Body.Inputs, Mode: r.Body.Mode, Ref: r.Body.Ref, Meta: r.Body.Meta}
+	dry, err := h.Engine.Launch.DryRun(ctx, c.caller(), c.project, request)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +22,7 @@ func (h handlers) DryRun(ctx context.Context, r api.DryRunRequestObject) (api.Dr
 }
 
 func (h handlers) RecordCase(ctx context.Context, _ api.RecordCaseRequestObject) (api.RecordCaseResponseObject, error) {
-	recorded, err := h.Engine.RecordCase(ctx, callOf(ctx).run.ID)
+	recorded, err := h.Engine.Authoring.RecordCase(ctx, callOf(ctx).run.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -32,20 +30,20 @@ func (h handlers) RecordCase(ctx context.Context, _ api.RecordCaseRequestObject)
 }
 
 func (h handlers) ExplainPolicy(ctx context.Context, r api.ExplainPolicyRequestObject) (api.ExplainPolicyResponseObject, error) {
-	project, err := h.Engine.Tip(ctx, callOf(ctx).project)
+	project, err := h.Engine.Projects.AtTip(ctx, callOf(ctx).project)
 	if err != nil {
 		return nil, err
 	}
-	explanations, err := project.Explain(r.Params.Workflow, r.Params.At)
+	explanations, err := authoring.Explain(project, r.Params.Workflow, r.Params.At)
 	return api.ExplainPolicy200JSONResponse(explanations), err
 }
 
 func (h handlers) Backtest(ctx context.Context, r api.BacktestRequestObject) (api.BacktestResponseObject, error) {
-	project, err := h.Engine.Tip(ctx, callOf(ctx).project)
+	project, err := h.Engine.Projects.AtTip(ctx, callOf(ctx).project)
 	if err != nil {
 		return nil, err
 	}
-	result, err := h.Engine.Backtest(ctx, project, *r.Body)
+	result, err := h.Engine.Authoring.Backtest(ctx, project, *r.Body)
 	if err != nil {
 		return nil, err
 	}

@@ -40,8 +40,8 @@ func (h handlers) ListRequests(ctx context.Context, r api.ListRequestsRequestObj
 		return nil, err
 	}
 	filter := store.RequestFilter{Projects: projects, Run: c.run.ID, After: after, Limit: oneMore(p.Limit)}
-	requests, listErr := h.Engine.Requests(ctx, filter)
-	total, countErr := h.Engine.CountRequests(ctx, filter)
+	requests, listErr := h.Engine.Runs.Requests(ctx, filter)
+	total, countErr := h.Engine.Runs.CountRequests(ctx, filter)
 	requests, next := page(requests, p.Limit, func(last store.OpenRequest) string { return cursorAt(last.Position()) })
 	items := make([]api.InboxItem, len(requests))
 	for i, request := range requests {
@@ -52,7 +52,7 @@ func (h handlers) ListRequests(ctx context.Context, r api.ListRequestsRequestObj
 
 func (h handlers) GetRequest(ctx context.Context, _ api.GetRequestRequestObject) (api.GetRequestResponseObject, error) {
 	c := callOf(ctx)
-	request, err := h.Engine.FindRequest(ctx, c.request)
+	request, err := h.Engine.Runs.FindRequest(ctx, c.request)
 	if err != nil {
 		return nil, err
 	}
@@ -60,20 +60,20 @@ func (h handlers) GetRequest(ctx context.Context, _ api.GetRequestRequestObject)
 }
 
 func (h handlers) GetRequestDiff(ctx context.Context, r api.GetRequestDiffRequestObject) (api.GetRequestDiffResponseObject, error) {
-	request, err := h.Engine.FindRequest(ctx, callOf(ctx).request)
+	request, err := h.Engine.Runs.FindRequest(ctx, callOf(ctx).request)
 	if err != nil {
 		return nil, err
 	}
-	diff, err := h.Engine.RequestDiff(ctx, request, cmp.Or(r.Params.Bytes, defaultPatchBytes))
+	diff, err := h.Engine.Diffs.OfRequest(ctx, request, cmp.Or(r.Params.Bytes, defaultPatchBytes))
 	return api.GetRequestDiff200JSONResponse{OneDiffJSONResponse: api.OneDiffJSONResponse(diff)}, err
 }
 
 func (h handlers) Decide(ctx context.Context, r api.DecideRequestObject) (api.DecideResponseObject, error) {
 	c := callOf(ctx)
-	request, err := h.Engine.FindRequest(ctx, c.request)
+	request, err := h.Engine.Runs.FindRequest(ctx, c.request)
 	if err != nil {
 		return nil, err
 	}
-	state, err := h.Engine.Decide(ctx, request, c.decision(r.Body.Choice, r.Body.Comment))
+	state, err := h.Engine.Control.Decide(ctx, request, c.decision(r.Body.Choice, r.Body.Comment))
 	return api.Decide200JSONResponse{Request: request.ID, State: state}, err
 }

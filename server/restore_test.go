@@ -8,6 +8,7 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/home"
+	"sluice/engine/projects"
 )
 
 func TestTriggersDoNotCatchUpAcrossARestore(t *testing.T) {
@@ -20,11 +21,11 @@ func TestTriggersDoNotCatchUpAcrossARestore(t *testing.T) {
 			if kind == "remote" {
 				address = "file://" + address
 			}
-			s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", engine.NewProject{Path: address, Name: "p"})
-			await(s, "/projects", func(all []engine.ServedProject) bool { return all[0].InForce != "" })
+			s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: address, Name: "p"})
+			await(s, "/projects", func(all []projects.Served) bool { return all[0].InForce != "" })
 			s.change("other", "file", "before the backup")
 			s.pushes("ci", "main:succeeded")
-			backup := must(s.Engine.Backup(t.Context(), filepath.Join(s.dir, "all.zip"), "test"))
+			backup := must(s.Engine.Backup.Write(t.Context(), filepath.Join(s.dir, "all.zip"), "test"))
 			s.change("other", "file", "after the backup")
 			s.pushes("ci", "main:succeeded main:succeeded")
 			s.stop()

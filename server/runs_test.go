@@ -10,9 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/authoring"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 	"sluice/expr"
 	"sluice/server/api"
@@ -31,7 +34,7 @@ func TestStartsWithOneKeyMakeOneRun(t *testing.T) {
 		for i := range answers {
 			starting.Go(func() {
 				got := s.call(s.admin, start, nil, "Idempotency-Key", "once")
-				answers[i] = fmt.Sprint(got.status, as[engine.RunSummary](got).ID)
+				answers[i] = fmt.Sprint(got.status, as[runs.Overview](got).ID)
 			})
 		}
 		starting.Wait()
@@ -85,25 +88,25 @@ func TestWorkflowsComeFromTheTrackedBranch(t *testing.T) {
 	s.git("p", "checkout", "-qb", "feature")
 	s.commit("p", "workflows/gated.yaml", "nodes: {write: {run: 'true'}}", "workflows/new.yaml", quick)
 	describe := func() (text string) {
-		for _, w := range get[[]engine.Workflow](s, "/projects/p/workflows") {
+		for _, w := range get[[]authoring.Workflow](s, "/projects/p/workflows") {
 			text += fmt.Sprint(w.Name, " ", w.Valid, " ", w.Nodes, " ", len(w.Inputs), "; ")
 		}
 		return text
 	}
 	equal(t, describe(), "broken false 0 0; gated true 2 1; ")
-	contains(t, get[engine.Workflow](s, "/projects/p/workflows/broken").Diagnostics[0].Hint, "timeout")
+	contains(t, get[authoring.Workflow](s, "/projects/p/workflows/broken").Diagnostics[0].Hint, "timeout")
 
 	// Code from outside the branch runs under the branch's workflow, in the sandbox.
 	run := s.until(s.start(s.admin, "p", "gated", api.NewRun{Ref: "feature"}), flow.WaitingApproval)
 	equal(t, run.Version.Commit+" "+run.Commit, s.git("p", "rev-parse", "main")+" "+s.git("p", "rev-parse", "feature"))
-	equal(t, get[[]engine.Visit](s, "/runs/"+run.ID+"/nodes/write")[0].Attempts[0].Sandboxed, true)
+	equal(t, get[[]runs.Visit](s, "/runs/"+run.ID+"/nodes/write")[0].Attempts[0].Sandboxed, true)
 	run = s.until(s.start(s.admin, "p", "gated", api.NewRun{Ref: "main"}), flow.WaitingApproval)
-	equal(t, get[[]engine.Visit](s, "/runs/"+run.ID+"/nodes/write")[0].Attempts[0].Sandboxed, false)
+	equal(t, get[[]runs.Visit](s, "/runs/"+run.ID+"/nodes/write")[0].Attempts[0].Sandboxed, false)
 
 	s.want(http.StatusOK, s.admin, "PATCH /api/v1/projects/p", api.ProjectChange{Branch: "feature"})
 	equal(t, describe(), "broken false 0 0; gated true 1 0; new true 1 0; ")
 	s.commit("p", "project.yaml", "branch: main")
-	equal(t, get[[]engine.ServedProject](s, "/projects")[0].Branch, "main")
+	equal(t, get[[]projects.Served](s, "/projects")[0].Branch, "main")
 }
 
 func TestAQuorumCountsPeopleAndCanLeaveOutTheStarter(t *testing.T) {
@@ -129,7 +132,7 @@ func TestACallCarriesItsBarAndHidesNoCheckout(t *testing.T) {
 		"workflows/inner.yaml", "workspace: inplace\nnodes: {risky: {run: 'true', risk: high}}")
 	run := s.until(s.start(s.admin, "p", "outer", nil), flow.WaitingApproval)
 	contains(t, s.want(http.StatusConflict, s.admin, "POST /api/v1/requests/"+run.ID+"/decision", api.Decision{Choice: flow.Approve}).body, "owner started this run")
-	equal(t, get[[]engine.Visit](s, "/runs/"+run.ID+"/nodes/call")[0].Attempts[0].Status, flow.NodeWaiting)
+	equal(t, get[[]runs.Visit](s, "/runs/"+run.ID+"/nodes/call")[0].Attempts[0].Status, flow.NodeWaiting)
 	s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+run.ID+"/cancel", nil)
 	equal(t, s.until(run.Requests[0].Run, flow.Cancelled).Resumable, false)
 	s.git("p", "checkout", "-qb", "other")
@@ -170,7 +173,7 @@ func TestARunExplainsItself(t *testing.T) {
 	equal(t, fmt.Sprint(run.Edges), "map[fix>test:{true 0} notes>ship:{true 0} side>test:{true 0} test>audit#2:{false 0} test>fix#1:{true 1} test>notes:{true 0}]")
 	equal(t, len(get[templates.Graph](s, at+"/graph").Edges), len(run.Edges))
 	why := func(node string) (text string) {
-		for _, visit := range get[[]engine.Visit](s, at+"/nodes/"+node) {
+		for _, visit := range get[[]runs.Visit](s, at+"/nodes/"+node) {
 			for _, why := range visit.Why {
 				text += fmt.Sprint(why.Text, " ", why.Expression, " ", expr.Text(why.Saw), "\n")
 			}
@@ -184,25 +187,25 @@ func TestARunExplainsItself(t *testing.T) {
 	contains(t, why("ship"), `Policy denied it: Not now. "deploy" in step.tags && !inputs.deep {"inputs.deep":false,"step.tags":["deploy"]}`)
 
 	var critical []string
-	for _, span := range get[[]engine.Span](s, at+"/timeline") {
+	for _, span := range get[[]runs.Span](s, at+"/timeline") {
 		if span.Critical {
 			critical = append(critical, fmt.Sprint(span.Node, span.Visit))
 		}
 	}
 	equal(t, strings.Join(critical, " "), "fix1 test1 fix2 test2 ship1")
 
-	second := get[[]engine.Visit](s, at+"/nodes/fix")[1].Attempts[0]
-	contains(t, get[engine.Diff](s, fmt.Sprint(at, "/diff?step=", second.Step)).Patch, "\n "+run.ID+"-fix-1\n+"+run.ID+"-fix-2")
-	equal(t, get[engine.Diff](s, at+"/diff?bytes=9").Truncated, true)
+	second := get[[]runs.Visit](s, at+"/nodes/fix")[1].Attempts[0]
+	contains(t, get[diffs.Diff](s, fmt.Sprint(at, "/diff?step=", second.Step)).Patch, "\n "+run.ID+"-fix-1\n+"+run.ID+"-fix-2")
+	equal(t, get[diffs.Diff](s, at+"/diff?bytes=9").Truncated, true)
 	log := s.want(http.StatusOK, s.admin, fmt.Sprint("GET /api/v1", at, "/steps/", second.Step, "/log?offset=-3&length=2"), nil)
 	equal(t, log.body+log.header.Get("Log-Size"), "ll6")
 
 	// The run can be shown after any one event, and after the last it is the run as it stands.
 	for seq := 1; seq <= run.Seq; seq++ {
-		equal(t, get[engine.Run](s, fmt.Sprint(at, "?at=", seq)).Seq, seq)
-		get[[]engine.Visit](s, fmt.Sprint(at, "/nodes/test?at=", seq))
+		equal(t, get[runs.Run](s, fmt.Sprint(at, "?at=", seq)).Seq, seq)
+		get[[]runs.Visit](s, fmt.Sprint(at, "/nodes/test?at=", seq))
 	}
-	equal(t, get[engine.Run](s, fmt.Sprint(at, "?at=", second.Step)).Nodes["fix"].Status, flow.NodeRunning)
+	equal(t, get[runs.Run](s, fmt.Sprint(at, "?at=", second.Step)).Nodes["fix"].Status, flow.NodeRunning)
 	equal(t, expr.Text(get[any](s, fmt.Sprint(at, "?at=", run.Seq))), expr.Text(get[any](s, at)))
 }
 
@@ -217,8 +220,8 @@ nodes:
   done: {end: succeeded}`)
 	id := s.start(s.admin, "p", "w", nil)
 	for _, next := range []flow.RunStatus{flow.WaitingApproval, flow.Succeeded} {
-		for driven, parked := s.Engine.Load(); driven != 0 || parked != 1; driven, parked = s.Engine.Load() {
-			get[engine.Pulse](s, "/runs/"+id+"/pulse")
+		for driven, parked := s.Engine.Runner.Load(); driven != 0 || parked != 1; driven, parked = s.Engine.Runner.Load() {
+			get[runs.RunCursor](s, "/runs/"+id+"/pulse")
 		}
 		s.later(time.Hour)
 		s.until(id, next)
@@ -231,10 +234,10 @@ func TestPauseResumeAndCancel(t *testing.T) {
 	id := s.start(s.admin, "p", "w", nil)
 	s.until(id, flow.Running)
 	act := func(verb string) string {
-		return as[engine.Run](s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+id+"/"+verb, nil)).Summary
+		return as[runs.Run](s.want(http.StatusOK, s.admin, "POST /api/v1/runs/"+id+"/"+verb, nil)).Summary
 	}
 	contains(t, act("pause"), "Paused")
-	equal(t, len(must(s.Engine.ResumeInterrupted(t.Context()))), 0)
+	equal(t, len(must(s.Engine.Runner.ResumeInterrupted(t.Context()))), 0)
 	contains(t, act("resume"), "Waiting for the time to pass at nap")
 	equal(t, act("cancel"), "The run was cancelled by owner.")
 	s.want(http.StatusConflict, s.admin, "POST /api/v1/runs/"+id+"/resume", nil)

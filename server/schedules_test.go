@@ -10,11 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
+	"sluice/engine/triggers"
 	"sluice/server/api"
 )
 
@@ -25,13 +26,13 @@ func scheduled(schedule, node string) string {
 const passing, gate = `{run: "true"}`, "{approval: Go?}"
 
 // fates waits until the ticks of a workflow's schedule, oldest first, have these fates or statuses.
-func (s *site) fates(workflow, want string) (schedule engine.Schedule) {
+func (s *site) fates(workflow, want string) (schedule triggers.Schedule) {
 	s.t.Helper()
-	await(s, "/projects/p/schedules", func(all []engine.Schedule) bool {
+	await(s, "/projects/p/schedules", func(all []triggers.Schedule) bool {
 		var got []string
-		schedule = all[slices.IndexFunc(all, func(one engine.Schedule) bool { return one.Workflow == workflow })]
+		schedule = all[slices.IndexFunc(all, func(one triggers.Schedule) bool { return one.Workflow == workflow })]
 		for _, tick := range slices.Backward(schedule.Past) {
-			if got = append(got, string(tick.Fate)); tick.Status != "" {
+			if got = append(got, string(tick.Outcome)); tick.Status != "" {
 				got[len(got)-1] = string(tick.Status)
 			}
 		}
@@ -40,7 +41,7 @@ func (s *site) fates(workflow, want string) (schedule engine.Schedule) {
 	return schedule
 }
 
-func (s *site) runs() []engine.RunSummary { return get[api.RunPage](s, "/runs?limit=200").Items }
+func (s *site) runs() []runs.Overview { return get[api.RunPage](s, "/runs?limit=200").Items }
 
 func (s *site) approve(run string) {
 	s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+run+"/decision", api.Decision{Choice: "approve"})
@@ -143,7 +144,7 @@ func TestPauseRunNowAndRemoval(t *testing.T) {
 	s.fates("clock", "succeeded")
 	paused := s.fates("w", "")
 	equal(t, fmt.Sprint(paused.PausedBy, paused.Next), "ann[]")
-	equal(t, s.until(as[engine.RunSummary](s.want(http.StatusCreated, ann, path+"/runs", nil)).ID, flow.Succeeded).Actor, "ann")
+	equal(t, s.until(as[runs.Overview](s.want(http.StatusCreated, ann, path+"/runs", nil)).ID, flow.Succeeded).Actor, "ann")
 	equal(t, s.fates("w", "succeeded").Past[0].Reason, "ann ran it ahead of its schedule")
 
 	// What fell within the pause is not caught up, and a workflow that goes takes its schedule along but not its run.
@@ -156,7 +157,7 @@ func TestPauseRunNowAndRemoval(t *testing.T) {
 	s.approve(held)
 	s.until(held, flow.Succeeded)
 	equal(t, len(get[api.RunPage](s, "/runs?workflow=held").Items), 1)
-	equal(t, len(get[[]engine.Schedule](s, "/projects/p/schedules")), 2)
+	equal(t, len(get[[]triggers.Schedule](s, "/projects/p/schedules")), 2)
 	contains(t, s.want(http.StatusOK, ann, "GET /api/v1/audit", nil).body, "schedule_paused", "schedule_resumed")
 	contains(t, s.want(http.StatusBadRequest, ann, "POST /api/v1/projects/p/workflows/clock/runs", api.NewRun{Key: "on/schedule/x"}).body, "belong to goals and triggers")
 }
@@ -176,7 +177,7 @@ func TestAPauseFollowsItsOwnScheduleThroughAChange(t *testing.T) {
 	s.project("p", "workflows/w.yaml", both(""))
 	s.want(http.StatusNoContent, s.admin, "POST /api/v1/projects/p/workflows/w/schedules/"+s.fates("w", "").ID+"/pause", nil)
 	s.commit("p", "workflows/w.yaml", both(", timezone: Asia/Tokyo"))
-	equal(t, await(s, "/projects/p/schedules", func(all []engine.Schedule) bool { return all[0].PausedBy != "" })[1].PausedBy, "")
+	equal(t, await(s, "/projects/p/schedules", func(all []triggers.Schedule) bool { return all[0].PausedBy != "" })[1].PausedBy, "")
 }
 
 func TestTroubleThatNobodyIsWatchingReachesChat(t *testing.T) {

@@ -88,14 +88,15 @@ func Open(ctx context.Context, config Config) (s *Server, err error) {
 	}
 	config.Engine.Serving = true
 	config.Engine.Committed = s.committed
+	config.Engine.Log = s.log
 	config.Engine.Version = config.Version
 	if s.provider, err = newProvider(config.OIDC, s.URL()+callbackPath); err == nil {
-		s.Engine, err = engine.Open(ctx, config.Engine.Logged(s.log))
+		s.Engine, err = engine.Open(ctx, config.Engine)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	if err := s.Engine.Announce(ctx); err != nil {
+	if err := s.Engine.Machines.Announce(ctx); err != nil {
 		return nil, errors.Join(err, s.listener.Close(), s.Engine.Close())
 	}
 	s.closing, s.close = context.WithCancel(context.WithoutCancel(ctx))
@@ -189,16 +190,10 @@ func (s *Server) committed(_ string, changes []store.RunUpdate) {
 
 // Serve resumes interrupted runs, and then answers requests in the background until Close. The channel says if it stops sooner.
 func (s *Server) Serve() <-chan error {
-	if err := s.Engine.Advertise(s.URL()); err != nil {
+	if err := s.Engine.Home.Advertise(s.URL()); err != nil {
 		s.log.Warn("recording the server's address", "error", err.Error())
 	}
-	s.Engine.DriveRuns(s.closing, &s.working, s.log)
-	s.working.Go(func() {
-		s.Engine.Follow(s.closing, func(err error) { s.log.Error("following projects", "error", err.Error()) })
-	})
-	s.working.Go(func() {
-		s.Engine.Notify(s.closing, s.URL(), func(err error) { s.log.Warn("sending messages", "error", err.Error()) })
-	})
+	s.Engine.StartLoops(s.closing, s.URL())
 	stopped := make(chan error, 1)
 	s.working.Go(func() { stopped <- s.app.Listener(s.listener) })
 	return stopped
@@ -206,10 +201,10 @@ func (s *Server) Serve() <-chan error {
 
 // Close lets running steps finish until ctx ends, while people can still watch, and then stops.
 func (s *Server) Close(ctx context.Context) error {
-	if driven, _ := s.Engine.Load(); driven > 0 {
+	if driven, _ := s.Engine.Runner.Load(); driven > 0 {
 		s.log.Info("draining", "runs", driven, "hint", "a second signal ends the running steps")
 	}
-	if s.Engine.Drain(ctx) != nil {
+	if s.Engine.Runner.Drain(ctx) != nil {
 		s.log.Warn("ending the steps that are still running; their runs are interrupted")
 	}
 	s.close()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/server/api"
 )
@@ -61,7 +61,7 @@ func (h handlers) GetSession(ctx context.Context, _ api.GetSessionRequestObject)
 
 func (h handlers) SignIn(ctx context.Context, r api.SignInRequestObject) (api.SignInResponseObject, error) {
 	return api.SignIn204Response{}, h.signIn(callOf(ctx), func() (access.Credential, error) {
-		return h.Engine.SignIn(ctx, access.Token, strings.TrimSpace(r.Body.Token))
+		return h.Engine.Auth.SignIn(ctx, access.Token, strings.TrimSpace(r.Body.Token))
 	})
 }
 
@@ -71,11 +71,11 @@ func (h handlers) FollowLink(ctx context.Context, r api.FollowLinkRequestObject)
 	if c.Method() == fiber.MethodHead {
 		return onward("/"), nil
 	}
-	err := h.signIn(c, func() (access.Credential, error) { return h.Engine.SignIn(ctx, access.Link, r.Params.Code) })
-	if errors.Is(err, engine.ErrBadCredential) && c.credential.Person == "" {
+	err := h.signIn(c, func() (access.Credential, error) { return h.Engine.Auth.SignIn(ctx, access.Link, r.Params.Code) })
+	if errors.Is(err, auth.ErrBadCredential) && c.credential.Person == "" {
 		return onward("/signin?problem=link"), nil
 	}
-	if errors.Is(err, engine.ErrBadCredential) {
+	if errors.Is(err, auth.ErrBadCredential) {
 		err = nil
 	}
 	return onward("/"), err
@@ -87,5 +87,5 @@ func (h handlers) SignOut(ctx context.Context, _ api.SignOutRequestObject) (api.
 	if c.credential.Kind != access.Session {
 		return api.SignOut204Response{}, nil
 	}
-	return api.SignOut204Response{}, h.Engine.SignOut(ctx, c.credential)
+	return api.SignOut204Response{}, h.Engine.Auth.SignOut(ctx, c.credential)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/oauth2-proxy/mockoidc"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
 	"sluice/engine/store/storetest"
@@ -32,14 +32,14 @@ func cookieOf(a answer) string {
 func TestALinkSignsInOnce(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, databaseURL string) {
 		s := newSite(t, onDatabase(databaseURL))
-		secret := must(s.Engine.NewLink(t.Context(), owner))
+		secret := must(s.Engine.Auth.NewLink(t.Context(), owner))
 		link := "GET " + LinkURL("", secret)
-		equal(t, must(s.Engine.AnyoneSignedIn(t.Context())), false)
+		equal(t, must(s.Engine.Auth.AnyoneSignedIn(t.Context())), false)
 		s.want(http.StatusUnauthorized, secret, "GET /api/v1/runs", nil)
 		s.call("", "HEAD "+LinkURL("", secret), nil)
 		first := s.want(http.StatusSeeOther, "", link, nil)
 		contains(t, first.header.Get("Set-Cookie"), "HttpOnly", "SameSite=Strict")
-		equal(t, must(s.Engine.AnyoneSignedIn(t.Context())), true)
+		equal(t, must(s.Engine.Auth.AnyoneSignedIn(t.Context())), true)
 		again := s.want(http.StatusSeeOther, "", link, nil)
 		equal(t, again.header.Get("Location")+cookieOf(again), "/signin?problem=link")
 
@@ -47,8 +47,8 @@ func TestALinkSignsInOnce(t *testing.T) {
 		s.want(http.StatusNoContent, "", "DELETE /api/v1/session", nil, "Cookie", cookieOf(first))
 		s.want(http.StatusUnauthorized, "", "GET /api/v1/runs", nil, "Cookie", cookieOf(first))
 
-		stale := must(s.Engine.NewLink(t.Context(), owner))
-		s.later(engine.LinkLife)
+		stale := must(s.Engine.Auth.NewLink(t.Context(), owner))
+		s.later(auth.LinkLife)
 		equal(t, cookieOf(s.call("", "GET "+LinkURL("", stale), nil)), "")
 	})
 }
@@ -58,10 +58,10 @@ func TestTokensAreHashedAndExpireAndTakeTheirSessionsWithThem(t *testing.T) {
 		s := newSite(t, onDatabase(databaseURL))
 		s.project("p", "workflows/gated.yaml", gated)
 		create := func(name string) access.Credential {
-			return as[access.Credential](s.want(http.StatusCreated, s.admin, "POST /api/v1/tokens", engine.NewToken{Role: access.Viewer, Name: name, Expires: "1h"}))
+			return as[access.Credential](s.want(http.StatusCreated, s.admin, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Viewer, Name: name, Expires: "1h"}))
 		}
 		revoked, expiring := create("old laptop"), create("brief")
-		s.want(http.StatusConflict, s.admin, "POST /api/v1/tokens", engine.NewToken{Role: access.Viewer, Name: "brief"})
+		s.want(http.StatusConflict, s.admin, "POST /api/v1/tokens", auth.TokenRequest{Role: access.Viewer, Name: "brief"})
 		contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/tokens", nil).body, "old laptop", "!"+revoked.Secret, "!"+access.Hash(revoked.Secret))
 		for _, file := range must(filepath.Glob(filepath.Join(s.dir, "home", "sluice.db*"))) {
 			equal(t, strings.Contains(string(must(os.ReadFile(file))), revoked.Secret), false)

@@ -12,7 +12,7 @@ import (
 	"github.com/gofiber/fiber/v2/middleware/adaptor"
 	"github.com/gorilla/websocket"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 )
 
@@ -87,14 +87,14 @@ func (conn *connection) write(send func() error) error {
 
 // checkAccess keeps a socket from outliving the token, session or role that opened it.
 func (conn *connection) checkAccess(ctx context.Context) error {
-	credential, err := conn.Engine.Authenticate(ctx, conn.kind, conn.secret)
-	if errors.Is(err, engine.ErrBadCredential) {
+	credential, err := conn.Engine.Auth.Authenticate(ctx, conn.kind, conn.secret)
+	if errors.Is(err, auth.ErrBadCredential) {
 		return errAccessGone
 	}
 	if err != nil || conn.project == "" {
 		return err
 	}
-	registry, err := conn.Engine.Registry(ctx)
+	registry, err := conn.Engine.Projects.Registry(ctx)
 	if err == nil && !credential.Grants.Allow(conn.role, registry.NameOf(conn.project)) {
 		return errAccessGone
 	}

@@ -52,7 +52,7 @@ nodes:
 		s = s.another(0)
 		s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+id+"/decision", api.Decision{Choice: flow.Approve})
 		s.until(id, flow.Failed)
-		must(0, s.Engine.Resume(t.Context(), id, "ann", ""))
+		must(0, s.Engine.Control.Resume(t.Context(), id, "ann", ""))
 		s.want(http.StatusOK, s.admin, "POST /api/v1/requests/"+s.until(id, flow.WaitingApproval).ID+"/decision", api.Decision{Choice: flow.Approve})
 		s.until(id, flow.Failed)
 		s.stop()

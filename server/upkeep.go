@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 
-	"sluice/engine"
+	"sluice/engine/retention"
 	"sluice/server/api"
 	"sluice/templates"
 )
 
 func (h handlers) GetDoctor(ctx context.Context, _ api.GetDoctorRequestObject) (api.GetDoctorResponseObject, error) {
-	project, err := h.Engine.Tip(ctx, callOf(ctx).project)
+	project, err := h.Engine.Projects.AtTip(ctx, callOf(ctx).project)
 	if err != nil {
 		return nil, err
 	}
-	health, err := h.Engine.Doctor(ctx, project)
+	health, err := h.Engine.Doctor.Check(ctx, project)
 	if err != nil {
 		return nil, err
 	}
@@ -22,18 +22,18 @@ func (h handlers) GetDoctor(ctx context.Context, _ api.GetDoctorRequestObject) (
 }
 
 func (h handlers) ListSecrets(ctx context.Context, _ api.ListSecretsRequestObject) (api.ListSecretsResponseObject, error) {
-	secrets, err := h.Engine.Secrets(ctx, callOf(ctx).project.Path)
+	secrets, err := h.Engine.Secrets.List(ctx, callOf(ctx).project.Path)
 	return api.ListSecrets200JSONResponse(secrets), err
 }
 
 func (h handlers) SetSecret(ctx context.Context, r api.SetSecretRequestObject) (api.SetSecretResponseObject, error) {
 	c := callOf(ctx)
-	return api.SetSecret204Response{}, h.Engine.SetSecret(ctx, c.caller(), c.project.Path, r.Secret, r.Body.Value)
+	return api.SetSecret204Response{}, h.Engine.Secrets.Set(ctx, c.caller(), c.project.Path, r.Secret, r.Body.Value)
 }
 
 func (h handlers) RemoveSecret(ctx context.Context, r api.RemoveSecretRequestObject) (api.RemoveSecretResponseObject, error) {
 	c := callOf(ctx)
-	return api.RemoveSecret204Response{}, h.Engine.RemoveSecret(ctx, c.caller(), c.project.Path, r.Secret)
+	return api.RemoveSecret204Response{}, h.Engine.Secrets.Remove(ctx, c.caller(), c.project.Path, r.Secret)
 }
 
 func (h handlers) Collect(ctx context.Context, r api.CollectRequestObject) (api.CollectResponseObject, error) {
@@ -41,13 +41,13 @@ func (h handlers) Collect(ctx context.Context, r api.CollectRequestObject) (api.
 	if !ok {
 		return nil, badRequest("older_than must be a duration, such as 12h or 2d")
 	}
-	sweep := engine.Sweep{Projects: []string{callOf(ctx).project.Path}, OlderThan: age, DryRun: r.Body.DryRun}
+	sweep := retention.Sweep{Projects: []string{callOf(ctx).project.Path}, OlderThan: age, DryRun: r.Body.DryRun}
 	if r.Body.Only != nil {
-		sweep.Only = map[engine.Removable]bool{}
+		sweep.Only = map[retention.Removable]bool{}
 	}
 	for _, listed := range r.Body.Only {
 		sweep.Only[listed] = true
 	}
-	reclaimed, err := h.Engine.Collect(ctx, sweep)
+	reclaimed, err := h.Engine.Retention.Collect(ctx, sweep)
 	return api.Collect200JSONResponse(reclaimed), err
 }

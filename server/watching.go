@@ -82,7 +82,7 @@ func (v *viewer) catchUp(ctx context.Context, upTo int) error {
 		return v.pass(nil)
 	}
 	for v.sent < upTo {
-		events, err := v.Engine.EventPage(ctx, v.run, store.EventFilter{After: v.sent})
+		events, err := v.Engine.Runs.EventPage(ctx, v.run, store.EventFilter{After: v.sent})
 		if err == nil {
 			err = v.sendEvents(events)
 		}

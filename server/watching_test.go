@@ -13,6 +13,9 @@ import (
 
 	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
 )
@@ -80,15 +83,15 @@ func TestARunOfAnotherProcessShowsUpLive(t *testing.T) {
 
 		other := must(engine.Open(t.Context(), s.config.Engine))
 		defer other.Close()
-		plan := must(must(engine.FindProject(t.Context(), filepath.Join(s.dir, "p"))).Plan(t.Context(), engine.Start{Workflow: "w", Actor: "ann"}))
-		started, _, err := other.Start(t.Context(), plan)
+		plan := must(launch.Prepare(t.Context(), must(projects.Find(t.Context(), filepath.Join(s.dir, "p"))), launch.Request{Workflow: "w", Actor: "ann"}))
+		started, _, err := other.Launch.Start(t.Context(), plan)
 		for must(0, err); !message.Changed; {
 			must(0, lists.ReadJSON(&message))
 		}
 		run := s.until(started.ID, flow.WaitingApproval)
 		socket, _ := s.dial(s.admin, fmt.Sprint("/api/v1/runs/", run.ID, "/socket?after=", run.Seq), nil)
 		equal(t, len(receive(socket)), 0)
-		must(other.Decide(t.Context(), run.Requests[0], flow.Decision{Choice: flow.Approve, Actor: "ann"}))
+		must(other.Control.Decide(t.Context(), run.Requests[0], flow.Decision{Choice: flow.Approve, Actor: "ann"}))
 		equal(t, receive(socket)[0].Type, "request_answered")
 	})
 }
@@ -99,11 +102,11 @@ func TestTheServerKeepsADeadlineThatAnotherProcessLeft(t *testing.T) {
 	config := s.config.Engine
 	config.Background = func(string, *os.File) error { return errors.New("a deadline needs no process") }
 	other := must(engine.Open(t.Context(), config))
-	plan := must(must(engine.FindProject(t.Context(), filepath.Join(s.dir, "p"))).Plan(t.Context(), engine.Start{Workflow: "w", Actor: "ann"}))
-	run, _, err := other.Start(t.Context(), plan)
-	must(must(other.Watch(t.Context(), must(run.ID, err))).Follow(t.Context(), func(flow.Event) error { return nil }, func(bool) bool { return true }))
+	plan := must(launch.Prepare(t.Context(), must(projects.Find(t.Context(), filepath.Join(s.dir, "p"))), launch.Request{Workflow: "w", Actor: "ann"}))
+	run, _, err := other.Launch.Start(t.Context(), plan)
+	must(must(other.Runs.Watch(t.Context(), must(run.ID, err))).Follow(t.Context(), func(flow.Event) error { return nil }, func(bool) bool { return true }))
 	must(0, other.Close())
 	s.later(time.Hour)
 	s.follow(run.ID, rand.New(rand.NewPCG(0, 0)))
-	equal(t, get[engine.Run](s, "/runs/"+run.ID).Nodes["late"].Status, flow.NodeSucceeded)
+	equal(t, get[runs.Run](s, "/runs/"+run.ID).Nodes["late"].Status, flow.NodeSucceeded)
 }

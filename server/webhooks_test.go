@@ -19,8 +19,8 @@ import (
 
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 	"sluice/engine/triggers"
 	"sluice/expr"
@@ -75,10 +75,10 @@ func TestEachSignedDeliveryStartsOneRun(t *testing.T) {
 			sum := 0
 			for _, got := range answers {
 				sum += got.status
-				equal(t, as[engine.Receipt](got).Run, as[engine.Receipt](answers[0]).Run)
+				equal(t, as[triggers.WebhookResult](got).Run, as[triggers.WebhookResult](answers[0]).Run)
 			}
 			equal(t, sum, 3*http.StatusOK+http.StatusCreated)
-			run := s.until(as[engine.Receipt](answers[0]).Run, flow.Succeeded)
+			run := s.until(as[triggers.WebhookResult](answers[0]).Run, flow.Succeeded)
 			equal(t, run.Actor+expr.Text(run.Inputs), `webhook{"count":2,"text":"it's $(touch x) ${{ run.id }} é"}`)
 			s.want(http.StatusUnauthorized, "", deliver, body, sign("whsec_YW5vdGhlcg==", name+"2", "e", body)...)
 			if name != "gitlab" {
@@ -96,7 +96,7 @@ func TestEachSignedDeliveryStartsOneRun(t *testing.T) {
 		for _, path := range []string{"p/workflows/w", "p/workflows/plain", "p/workflows/%00", "none/workflows/w"} {
 			equal(t, s.want(http.StatusUnauthorized, "", "POST /api/v1/projects/"+path+"/webhook", body, senders["github"]("", "id", "e", body)...).body, refusal)
 		}
-		contains(t, get[[]engine.Trigger](s, "/projects/p/triggers")[0].Problem, "HOOK has no value")
+		contains(t, get[[]triggers.Trigger](s, "/projects/p/triggers")[0].Problem, "HOOK has no value")
 	})
 }
 
@@ -130,7 +130,7 @@ nodes: {a: ` + passing + "}")
 	} {
 		got := s.want(c.status, "", deliver, c.body, append(senders["github"](hookSecret, fmt.Sprint(i), c.event, c.body), "Content-Type", "application/x-www-form-urlencoded")...)
 		if c.status == http.StatusCreated {
-			got.body = expr.Text(get[engine.Run](s, "/runs/"+as[engine.Receipt](got).Run).Inputs)
+			got.body = expr.Text(get[runs.Run](s, "/runs/"+as[triggers.WebhookResult](got).Run).Inputs)
 		}
 		contains(t, got.body, c.want)
 	}
@@ -154,12 +154,12 @@ func TestADeliveryMayBeAsLargeAsGitHubs(t *testing.T) {
 }
 
 // receive hands a delivery from GitHub to the engine.
-func (s *site) receive(secret, id, body string) (engine.Receipt, error) {
+func (s *site) receive(secret, id, body string) (triggers.WebhookResult, error) {
 	header := http.Header{}
 	for pair := range slices.Chunk(senders["github"](secret, id, "release", body), 2) {
 		header.Set(pair[0], pair[1])
 	}
-	return s.Engine.ReceiveWebhook(s.t.Context(), "p", "w", triggers.Delivery{Header: header, Body: []byte(body)})
+	return s.Engine.Triggers.ReceiveWebhook(s.t.Context(), "p", "w", triggers.Delivery{Header: header, Body: []byte(body)})
 }
 
 func TestADeliveryThatCannotStartYetIsKept(t *testing.T) {
@@ -167,33 +167,33 @@ func TestADeliveryThatCannotStartYetIsKept(t *testing.T) {
 		s := newSite(t, onDatabase(database))
 		s.hooked("inputs: {tag: {}}\non: {webhook: {secret: HOOK}, schedule: [{cron: '@yearly', params: {tag: x}}]}\nnodes: {a: " + passing + "}")
 		// A server that has taken up the schedule has also stored the workflow.
-		await(s, "/projects/p/schedules", func(all []engine.Schedule) bool { return len(all) == 1 })
+		await(s, "/projects/p/schedules", func(all []triggers.Schedule) bool { return len(all) == 1 })
 
 		// The project cannot be read.
 		s.git("p", "branch", "-m", "main", "away")
 		for range 2 {
-			equal(t, must(s.receive(hookSecret, "1", `{"tag": "v1"}`)), engine.Receipt{IsKept: true})
+			equal(t, must(s.receive(hookSecret, "1", `{"tag": "v1"}`)), triggers.WebhookResult{IsKept: true})
 		}
 		for body, want := range map[string]string{`{"tag": "` + hookSecret + `"}`: "holds the secret HOOK", `{"tag": {}}`: "is not a string"} {
 			_, err := s.receive(hookSecret, body, body)
 			contains(t, fmt.Sprint(err), want)
 		}
 		_, err := s.receive("another secret", "2", `{"tag": "v2"}`)
-		equal(t, err, engine.ErrTryLater)
+		equal(t, err, triggers.ErrTryLater)
 		s.git("p", "branch", "-m", "away", "main")
 		inputsOnceThereAre := func(count int) string {
-			await(s, "/projects/p/triggers", func(all []engine.Trigger) bool {
-				started := slices.DeleteFunc(all[0].Past, func(firing engine.Firing) bool { return firing.Status != flow.Succeeded })
+			await(s, "/projects/p/triggers", func(all []triggers.Trigger) bool {
+				started := slices.DeleteFunc(all[0].Past, func(firing triggers.Firing) bool { return firing.Status != flow.Succeeded })
 				return len(started) == count
 			})
 			equal(t, len(s.runs()), count)
-			return expr.Text(get[engine.Run](s, "/runs/"+s.runs()[0].ID).Inputs)
+			return expr.Text(get[runs.Run](s, "/runs/"+s.runs()[0].ID).Inputs)
 		}
 		equal(t, inputsOnceThereAre(1), `{"tag":"v1"}`)
 
 		// The server is about to stop.
-		must(0, s.Engine.Drain(t.Context()))
-		equal(t, must(s.receive(hookSecret, "3", `{"tag": "v3"}`)), engine.Receipt{IsKept: true})
+		must(0, s.Engine.Runner.Drain(t.Context()))
+		equal(t, must(s.receive(hookSecret, "3", `{"tag": "v3"}`)), triggers.WebhookResult{IsKept: true})
 		s.stop()
 		s = s.another(0)
 		equal(t, inputsOnceThereAre(2), `{"tag":"v3"}`)

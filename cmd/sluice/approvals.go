@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/sluice/screen"
-	"sluice/engine"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 )
@@ -57,13 +57,13 @@ func (a *app) approvalsShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			diff := a.diffOf(ctx, request, engine.MaxPatchBytes)
+			diff := a.diffOf(ctx, request, diffs.MaxPatchBytes)
 			return a.show(struct {
 				store.OpenRequest
-				Diff       string             `json:"diff"`
-				Divergence *engine.Divergence `json:"divergence,omitempty"`
+				Diff       string            `json:"diff"`
+				Divergence *diffs.Divergence `json:"divergence,omitempty"`
 			}{request, screen.PatchText(diff.TreeDiff, request.Since, request.Tree), diff.Divergence}, func() {
-				a.out.Request(request, engine.Diff{Divergence: diff.Divergence})
+				a.out.Request(request, diffs.Diff{Divergence: diff.Divergence})
 				a.out.RequestDiff(request, diff)
 			})
 		},
@@ -78,10 +78,10 @@ func (a *app) openRequest(ctx context.Context, prefix string, how following) (st
 }
 
 // diffOf returns a request's changes, with up to limit bytes of their lines. If they cannot be read, the summary says why.
-func (a *app) diffOf(ctx context.Context, request store.OpenRequest, limit int) engine.Diff {
+func (a *app) diffOf(ctx context.Context, request store.OpenRequest, limit int) diffs.Diff {
 	diff, err := a.backend.RequestDiff(ctx, request, limit)
 	if err != nil {
-		return engine.Diff{TreeDiff: engine.TreeDiff{Stat: err.Error()}}
+		return diffs.Diff{TreeDiff: diffs.TreeDiff{Stat: err.Error()}}
 	}
 	return diff
 }

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/audit"
+	"sluice/engine/errs"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -32,11 +33,11 @@ func (a *app) auditCommand() *cobra.Command {
 	return parentCommand("audit", "Check the record of runs", verify)
 }
 
-func (a *app) auditChains(ctx context.Context, run []string, all bool) (*engine.ChainAudit, error) {
+func (a *app) auditChains(ctx context.Context, run []string, all bool) (*audit.Report, error) {
 	if len(run) > 0 {
 		id, err := a.openRun(ctx, run[0], following{})
-		if _, isUnknown := errors.AsType[engine.NotFound](err); isUnknown {
-			return nil, engine.NotFound(fmt.Sprintf("there is no run %.80q; sluice audit verify, with no run, names those that were deleted", run[0]))
+		if _, isUnknown := errors.AsType[errs.NotFound](err); isUnknown {
+			return nil, errs.NotFound(fmt.Sprintf("there is no run %.80q; sluice audit verify, with no run, names those that were deleted", run[0]))
 		}
 		if err != nil {
 			return nil, err

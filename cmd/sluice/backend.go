@@ -13,78 +13,94 @@ import (
 
 	"sluice/cmd/sluice/remote"
 	"sluice/engine"
+	"sluice/engine/audit"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
+	"sluice/engine/authoring"
+	"sluice/engine/diffs"
+	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
+	"sluice/engine/launch"
+	"sluice/engine/limits"
+	"sluice/engine/machines"
+	"sluice/engine/notify"
+	"sluice/engine/projects"
+	"sluice/engine/removal"
+	"sluice/engine/retention"
+	"sluice/engine/runs"
+	"sluice/engine/secrets"
 	"sluice/engine/store"
+	"sluice/engine/triggers"
 )
 
 // backend is the engine's operations, here or on a server. Commands cannot tell which, so their output is the same.
 type backend interface {
 	FindRun(ctx context.Context, prefix string) (string, error)
 	RootOf(ctx context.Context, id string) (string, error)
-	Run(ctx context.Context, id string) (*engine.Run, error)
-	Runs(ctx context.Context, filter store.Filter) ([]engine.RunSummary, error)
+	Run(ctx context.Context, id string) (*runs.Run, error)
+	Runs(ctx context.Context, filter store.Filter) ([]runs.Overview, error)
 	Cancel(ctx context.Context, id, actor, reason string) error
 	Pause(ctx context.Context, root, actor string) error
 	Resume(ctx context.Context, root, actor, from string) error
 
-	Watch(ctx context.Context, id string, types ...string) (*engine.Watcher, error)
+	Watch(ctx context.Context, id string, types ...string) (*runs.Watcher, error)
 	Events(ctx context.Context, id string, filter store.EventFilter, visit func(flow.Event) error) error
-	FailedLogs(ctx context.Context, id string) ([]engine.Log, error)
-	OpenLog(ctx context.Context, log engine.Log, offset, length int64) (*engine.Content, error)
-	Artifacts(ctx context.Context, id string) ([]engine.Artifact, error)
-	Snapshots(ctx context.Context, id string) ([]engine.Snapshot, error)
-	Report(ctx context.Context, id string) (*engine.Report, error)
-	RecordCase(ctx context.Context, id string) (*engine.RecordedCase, error)
-	Rewind(ctx context.Context, id string, wanted engine.Rewind, newer func(string) (*engine.Project, error)) (engine.RunSummary, error)
+	FailedLogs(ctx context.Context, id string) ([]runs.Log, error)
+	OpenLog(ctx context.Context, log runs.Log, offset, length int64) (*runs.Content, error)
+	Artifacts(ctx context.Context, id string) ([]runs.Artifact, error)
+	Snapshots(ctx context.Context, id string) ([]runs.Snapshot, error)
+	Report(ctx context.Context, id string) (*runs.Report, error)
+	RecordCase(ctx context.Context, id string) (*authoring.RecordedCase, error)
+	Rewind(ctx context.Context, id string, wanted launch.RewindRequest, newer func(string) (*projects.Project, error)) (runs.Overview, error)
 
-	Receipts(ctx context.Context, id string) ([]engine.SignedReceipt, error)
-	SigningKey(ctx context.Context) (engine.SigningKey, error)
-	AuditChain(ctx context.Context, id string) (*engine.ChainAudit, error)
-	AuditChains(ctx context.Context, projects []string) (*engine.ChainAudit, error)
+	Receipts(ctx context.Context, id string) ([]runs.SignedReceipt, error)
+	SigningKey(ctx context.Context) (audit.SigningKey, error)
+	AuditChain(ctx context.Context, id string) (*audit.Report, error)
+	AuditChains(ctx context.Context, projects []string) (*audit.Report, error)
 
-	Secrets(ctx context.Context, project string) ([]engine.Secret, error)
+	Secrets(ctx context.Context, project string) ([]secrets.Secret, error)
 	SetSecret(ctx context.Context, by access.Caller, project, name, value string) error
 	RemoveSecret(ctx context.Context, by access.Caller, project, name string) error
-	Schedules(ctx context.Context, project string) ([]engine.Schedule, error)
+	Schedules(ctx context.Context, project string) ([]triggers.Schedule, error)
 	PauseSchedule(ctx context.Context, by access.Caller, project, workflow, id string, paused bool) error
-	RunSchedule(ctx context.Context, by access.Caller, project, workflow, id, key string) (engine.RunSummary, error)
-	Channels(ctx context.Context, project string) (engine.Channels, error)
+	RunSchedule(ctx context.Context, by access.Caller, project, workflow, id, key string) (runs.Overview, error)
+	Channels(ctx context.Context, project string) (notify.Channels, error)
 	TestChannel(ctx context.Context, by access.Caller, project, name string) error
-	Queue(ctx context.Context, project string) ([]engine.QueuedMerge, error)
-	Collect(ctx context.Context, sweep engine.Sweep) ([]engine.Reclaimed, error)
+	Queue(ctx context.Context, project string) ([]runs.QueuedMerge, error)
+	Collect(ctx context.Context, sweep retention.Sweep) ([]retention.Reclaimed, error)
 
 	Requests(ctx context.Context, filter store.RequestFilter) ([]store.OpenRequest, error)
 	FindRequest(ctx context.Context, prefix string) (store.OpenRequest, error)
-	RequestDiff(ctx context.Context, request store.OpenRequest, limit int) (engine.Diff, error)
+	RequestDiff(ctx context.Context, request store.OpenRequest, limit int) (diffs.Diff, error)
 	Decide(ctx context.Context, request store.OpenRequest, decision flow.Decision) (flow.RequestState, error)
 
-	AddGoal(ctx context.Context, by access.Caller, project string, wanted engine.NewGoal) (page *engine.GoalPage, isNew bool, err error)
-	Goals(ctx context.Context, by access.Caller, query engine.GoalQuery) (engine.GoalList, error)
-	Goal(ctx context.Context, by access.Caller, name string) (*engine.GoalPage, error)
-	ChangeGoal(ctx context.Context, by access.Caller, name string, edit engine.GoalEdit) (*engine.GoalPage, error)
-	MoveGoal(ctx context.Context, by access.Caller, name string, move engine.GoalMove) (*engine.GoalPage, error)
-	SplitGoal(ctx context.Context, by access.Caller, name, guidance string) (*engine.GoalPage, error)
-	ChangeGoals(ctx context.Context, by access.Caller, bulk engine.BulkChange) ([]engine.GoalResult, error)
-	CancelGoals(ctx context.Context, by access.Caller, bulk engine.BulkCancel) ([]engine.GoalResult, error)
-	Workers(ctx context.Context) (engine.Workers, error)
-	Fleet(ctx context.Context, projects []string) (engine.Fleet, error)
+	AddGoal(ctx context.Context, by access.Caller, project string, wanted goals.AddRequest) (page *goals.Page, isNew bool, err error)
+	Goals(ctx context.Context, by access.Caller, query goals.Query) (goals.List, error)
+	Goal(ctx context.Context, by access.Caller, name string) (*goals.Page, error)
+	ChangeGoal(ctx context.Context, by access.Caller, name string, edit goals.Edit) (*goals.Page, error)
+	MoveGoal(ctx context.Context, by access.Caller, name string, move goals.Move) (*goals.Page, error)
+	SplitGoal(ctx context.Context, by access.Caller, name, guidance string) (*goals.Page, error)
+	ChangeGoals(ctx context.Context, by access.Caller, bulk goals.BulkChange) ([]goals.Result, error)
+	CancelGoals(ctx context.Context, by access.Caller, bulk goals.BulkCancel) ([]goals.Result, error)
+	Workers(ctx context.Context) (machines.Workers, error)
+	Fleet(ctx context.Context, projects []string) (limits.Status, error)
 	SetLimit(ctx context.Context, by access.Caller, name string, most int) error
 	PauseWork(ctx context.Context, by access.Caller, scope backlog.Scope, project string, paused bool) error
 
-	Projects(ctx context.Context, by access.Caller) ([]engine.ServedProject, error)
-	AddProject(ctx context.Context, by access.Caller, wanted engine.NewProject) (engine.ServedProject, error)
-	TrackBranch(ctx context.Context, by access.Caller, name, branch string) (engine.ServedProject, error)
-	FetchProject(ctx context.Context, name string) (engine.ServedProject, error)
-	SetCredential(ctx context.Context, by access.Caller, name, credential string) (engine.ServedProject, error)
+	Projects(ctx context.Context, by access.Caller) ([]projects.Served, error)
+	AddProject(ctx context.Context, by access.Caller, wanted projects.AddRequest) (projects.Served, error)
+	TrackBranch(ctx context.Context, by access.Caller, name, branch string) (projects.Served, error)
+	FetchProject(ctx context.Context, name string) (projects.Served, error)
+	SetCredential(ctx context.Context, by access.Caller, name, credential string) (projects.Served, error)
 	NewPushHook(ctx context.Context, by access.Caller, name string) (string, error)
-	Triggers(ctx context.Context, project string) ([]engine.Trigger, error)
-	OpenWork(ctx context.Context, name string) (engine.OpenWork, error)
+	Triggers(ctx context.Context, project string) ([]triggers.Trigger, error)
+	OpenWork(ctx context.Context, name string) (removal.OpenWork, error)
 	RemoveProject(ctx context.Context, by access.Caller, name string) error
 	Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error)
-	CreateToken(ctx context.Context, by access.Caller, wanted engine.NewToken) (access.Credential, error)
+	CreateToken(ctx context.Context, by access.Caller, wanted auth.TokenRequest) (access.Credential, error)
 	RevokeToken(ctx context.Context, by access.Caller, name string) (access.Credential, error)
 }
 
@@ -136,7 +152,7 @@ func (a *app) open(ctx context.Context, how following) error {
 		config.Background = func(root string, lock *os.File) error { return startInBackground(config.Home, root, lock) }
 	}
 	a.engine, err = engine.Open(ctx, config)
-	a.backend = a.engine
+	a.backend = localBackend{a.engine}
 	return err
 }
 
@@ -163,7 +179,7 @@ func (a *app) onRun(name, short string, do func(ctx context.Context, id string) 
 }
 
 // openList opens the backend, and returns the project that a list is limited to: the current or the named one, if any.
-func (a *app) openList(ctx context.Context, all bool) (projects []string, err error) {
+func (a *app) openList(ctx context.Context, all bool) (paths []string, err error) {
 	switch {
 	case all && a.project != "":
 		return nil, errors.New("--all and --project exclude each other")
@@ -171,15 +187,15 @@ func (a *app) openList(ctx context.Context, all bool) (projects []string, err er
 		project, err := a.openProject(ctx, following{})
 		return []string{project}, err
 	case !all && a.server == nil:
-		project, err := engine.FindProject(ctx, ".")
+		project, err := projects.Find(ctx, ".")
 		if err != nil {
 			return nil, err
 		}
 		if project.Exists() {
-			projects = []string{project.Root}
+			paths = []string{project.Root}
 		}
 	}
-	return projects, a.open(ctx, following{})
+	return paths, a.open(ctx, following{})
 }
 
 // openProject opens the backend, and returns the one project that a command is about: its path here, or its name on a server.
@@ -191,11 +207,11 @@ func (a *app) openProject(ctx context.Context, how following) (string, error) {
 		return a.servedProject(ctx)
 	}
 	if a.project != "" {
-		registry, err := a.engine.Registry(ctx)
+		registry, err := a.engine.Projects.Registry(ctx)
 		project, missing := registry.Find(a.project)
 		return project.Path, cmp.Or(err, missing)
 	}
-	project, err := engine.FindProject(ctx, ".")
+	project, err := projects.Find(ctx, ".")
 	if err != nil {
 		return "", err
 	}
@@ -211,9 +227,9 @@ func (a *app) openServed(ctx context.Context, how following) (string, error) {
 	if err != nil || a.server != nil {
 		return project, err
 	}
-	registry, err := a.engine.Registry(ctx)
+	registry, err := a.engine.Projects.Registry(ctx)
 	if project = cmp.Or(registry.NameOf(project), a.remoteTwin(ctx)); project == "" && err == nil {
-		err = engine.Refusal("no server has this project; sluice serve registers it")
+		err = errs.Refusal("no server has this project; sluice serve registers it")
 	}
 	return project, err
 }
@@ -223,8 +239,8 @@ func (a *app) remoteTwin(ctx context.Context) string {
 	if a.server != nil || a.project != "" {
 		return ""
 	}
-	registry, err := a.engine.Registry(ctx)
-	here, findErr := engine.FindProject(ctx, ".")
+	registry, err := a.engine.Projects.Registry(ctx)
+	here, findErr := projects.Find(ctx, ".")
 	if err != nil || findErr != nil {
 		return ""
 	}

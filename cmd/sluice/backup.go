@@ -21,7 +21,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if err := a.open(ctx, following{}); err != nil {
 				return err
 			}
-			backup, err := a.engine.Backup(ctx, args[0], version())
+			backup, err := a.engine.Backup.Write(ctx, args[0], version())
 			if err != nil {
 				return err
 			}

@@ -10,13 +10,14 @@ import (
 
 	"sluice/editor"
 	"sluice/editor/splice"
-	"sluice/engine"
+	"sluice/engine/gallery"
 	"sluice/engine/home"
+	"sluice/engine/projects"
 	"sluice/templates/catalog"
 )
 
-func projectAndHome(ctx context.Context) (*engine.Project, home.Dir, error) {
-	project, err := engine.FindProject(ctx, ".")
+func projectAndHome(ctx context.Context) (*projects.Project, home.Dir, error) {
+	project, err := projects.Find(ctx, ".")
 	state, homeErr := home.Default()
 	return project, state, errors.Join(err, homeErr)
 }
@@ -48,7 +49,7 @@ func (a *app) catalogCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			shown, err := project.ShowTemplate(cmd.Context(), state, args[0])
+			shown, err := gallery.ShowTemplate(cmd.Context(), project, state, args[0])
 			if err != nil {
 				return err
 			}
@@ -63,7 +64,7 @@ func (a *app) listCatalog(ctx context.Context, task string, limit int) error {
 	if err != nil {
 		return err
 	}
-	gallery, err := project.Gallery(ctx, state, task)
+	gallery, err := gallery.List(ctx, project, state, task)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (a *app) listCatalog(ctx context.Context, task string, limit int) error {
 }
 
 func (a *app) syncCommand() *cobra.Command {
-	var wanted engine.Sync
+	var wanted gallery.Sync
 	cmd := &cobra.Command{
 		Use:         "sync [URL | CATALOG]",
 		Short:       "Add a catalog from a git repository, or fetch the commits that " + catalog.PinsFile + " pins",
@@ -90,7 +91,7 @@ func (a *app) syncCommand() *cobra.Command {
 				return err
 			}
 			wanted.Source = strings.Join(args, "")
-			synced, file, err := project.SyncCatalogs(cmd.Context(), state, wanted)
+			synced, file, err := gallery.SyncCatalogs(cmd.Context(), project, state, wanted)
 			if err == nil {
 				err = writePins(file, synced)
 			}
@@ -107,7 +108,7 @@ func (a *app) syncCommand() *cobra.Command {
 }
 
 // writePins leaves the rest of the file as it is written.
-func writePins(file string, all []engine.Synced) error {
+func writePins(file string, all []gallery.Synced) error {
 	if err := create(file, "# sluice catalog sync fetches these commits, and with --update moves them.\n"); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}

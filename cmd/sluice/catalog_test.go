@@ -8,9 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
+	"sluice/engine/gallery"
 	"sluice/engine/home"
 	"sluice/engine/pin"
+	"sluice/engine/projects"
 	"sluice/engine/simulate"
 	"sluice/templates"
 	"sluice/templates/catalog"
@@ -84,7 +85,7 @@ func TestTheManualReportsTheOnboardingScenarios(t *testing.T) {
 
 // The phrases are model-labelled, by the model that wrote the keywords.
 func TestSearchRanksTheFittingWorkflowFirst(t *testing.T) {
-	project, err := engine.FindProject(t.Context(), t.TempDir())
+	project, err := projects.Find(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +104,7 @@ func TestSearchRanksTheFittingWorkflowFirst(t *testing.T) {
 	}
 	for want, tasks := range phrases {
 		for _, task := range tasks {
-			if found, err := project.Gallery(t.Context(), home.Dir(t.TempDir()), task); err != nil || len(found.Workflows) == 0 {
+			if found, err := gallery.List(t.Context(), project, home.Dir(t.TempDir()), task); err != nil || len(found.Workflows) == 0 {
 				t.Errorf("%q finds nothing: %v", task, err)
 			} else if got := found.Workflows[0].ID; got != want {
 				t.Errorf("%q finds %s, not %s", task, got, want)

@@ -15,8 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/server/porttest"
 )
@@ -182,7 +183,7 @@ func (c *chaos) wreak(ctx context.Context, isEnough chan<- struct{}) {
 // submit starts each run under a key, as often as it takes to get an answer.
 func (c *chaos) submit(ctx context.Context, first, stride int) {
 	for n := first; n < len(c.ids); n += stride {
-		start := engine.Start{Workflow: chaosWorkflow(n), Inputs: map[string]any{"n": strconv.Itoa(n)}, Key: strconv.Itoa(n), Meta: strconv.Itoa(n)}
+		start := launch.Request{Workflow: chaosWorkflow(n), Inputs: map[string]any{"n": strconv.Itoa(n)}, Key: strconv.Itoa(n), Meta: strconv.Itoa(n)}
 		for c.ids[n] == "" && ctx.Err() == nil {
 			if run, _, err := c.server.Client.Start(ctx, "shop", start); err == nil {
 				c.ids[n] = run.ID
@@ -237,7 +238,7 @@ func (c *chaos) answer(ctx context.Context, request store.OpenRequest) {
 	}
 }
 
-func (c *chaos) unfinished(ctx context.Context) (left []engine.RunSummary, isKnown bool) {
+func (c *chaos) unfinished(ctx context.Context) (left []runs.Overview, isKnown bool) {
 	for _, status := range flow.Queued.Choices() {
 		if flow.RunStatus(status).IsFinal() {
 			continue
@@ -313,13 +314,13 @@ func (c *chaos) audit() {
 			c.Errorf("run %s passed its gate", c.ids[n])
 		}
 	}
-	runs, err := c.server.Runs(c.Context(), store.Filter{})
+	all, err := c.server.Runs(c.Context(), store.Filter{})
 	c.check(err)
-	if len(runs) != len(c.ids) || len(slices.Compact(slices.Sorted(slices.Values(c.ids)))) != len(c.ids) {
-		c.Errorf("there are %d runs for %d starts", len(runs), len(c.ids))
+	if len(all) != len(c.ids) || len(slices.Compact(slices.Sorted(slices.Values(c.ids)))) != len(c.ids) {
+		c.Errorf("there are %d runs for %d starts", len(all), len(c.ids))
 	}
-	statuses := map[string]engine.RunSummary{}
-	for _, run := range runs {
+	statuses := map[string]runs.Overview{}
+	for _, run := range all {
 		statuses[run.ID] = run
 	}
 	for n, id := range c.ids {

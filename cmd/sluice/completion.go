@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/projects"
 	"sluice/engine/store"
 )
 
@@ -14,7 +14,7 @@ func completeFlag(cmd *cobra.Command, flag string, choices []string) {
 }
 
 func completeWorkflows(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if project, err := engine.FindProject(cmd.Context(), "."); err == nil {
+	if project, err := projects.Find(cmd.Context(), "."); err == nil {
 		names, _ = project.WorkflowNames()
 	}
 	return names, cobra.ShellCompDirectiveDefault

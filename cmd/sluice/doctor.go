@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/doctor"
+	"sluice/engine/projects"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	}
 }
 
-func (a *app) examine(ctx context.Context) (*engine.Health, error) {
+func (a *app) examine(ctx context.Context) (*doctor.Health, error) {
 	if err := a.open(ctx, following{}); err != nil {
 		return nil, err
 	}
@@ -34,9 +35,9 @@ func (a *app) examine(ctx context.Context) (*engine.Health, error) {
 		}
 		return a.server.Doctor(ctx, project)
 	}
-	project, err := engine.FindProject(ctx, ".")
+	project, err := projects.Find(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
-	return a.engine.Doctor(ctx, project)
+	return a.engine.Doctor.Check(ctx, project)
 }

@@ -52,9 +52,9 @@ func (a *app) driveCommand() *cobra.Command {
 			if err := a.open(ctx, following{isBackground: true}); err != nil {
 				return err
 			}
-			err := a.engine.Adopt(ctx, args[0], lockDescriptor)
-			if err == nil && a.engine.ClaimRetention() {
-				_, err = a.engine.Retain(ctx)
+			err := a.engine.Runner.Adopt(ctx, args[0], lockDescriptor)
+			if err == nil && a.engine.Retention.ClaimTurn() {
+				_, err = a.engine.Retention.Apply(ctx)
 			}
 			return err
 		},

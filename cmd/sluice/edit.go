@@ -11,7 +11,7 @@ import (
 
 	"sluice/editor"
 	"sluice/editor/splice"
-	"sluice/engine"
+	"sluice/engine/projects"
 	"sluice/expr/suggest"
 )
 
@@ -39,7 +39,7 @@ func (a *app) editCommand() *cobra.Command {
 			return arguments(editOperands[args[1]]...)(cmd, args[2:])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			project, err := engine.FindProject(cmd.Context(), ".")
+			project, err := projects.Find(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ func typedValue(text string, asText bool) *splice.Value {
 }
 
 // reportEdit shows the lines that changed. A script's edits can pass through a state with mistakes, so those do not fail it.
-func (a *app) reportEdit(project *engine.Project, file, patch string) error {
+func (a *app) reportEdit(project *projects.Project, file, patch string) error {
 	result, err := project.Validate([]string{file})
 	if err != nil {
 		return err

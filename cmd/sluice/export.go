@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
+	"sluice/engine/projects"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -18,11 +19,11 @@ func (a *app) exportCommand() *cobra.Command {
 			if !asSteps {
 				return usageError(cmd, "the form is missing; give --steps")
 			}
-			project, err := engine.FindProject(cmd.Context(), ".")
+			project, err := projects.Find(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			checklist, err := project.Checklist(args[0])
+			checklist, err := authoring.WriteChecklist(project, args[0])
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 )
 
@@ -140,7 +140,7 @@ func TestFiftyGoalsLandOnceWithinTheLimitThoughTheServerIsKilledTwice(t *testing
 	}
 	f.serveUntil("13 goals are through", haveLeft(13))
 	f.serveUntil("31 goals are through", haveLeft(31))
-	var done []engine.Goal
+	var done []goals.Goal
 	f.serveUntil("all are done", func() bool {
 		if haveLeft(count)() {
 			f.check(json.Unmarshal([]byte(f.run("sluice", "goals", "list", "--state", string(backlog.Done), "--json")), &done))

@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/sluice/screen"
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/machines"
+	"sluice/engine/runner"
+	"sluice/engine/runs"
 )
 
 // following says what a command does once it has set a run going.
@@ -39,7 +41,7 @@ type follower struct {
 	*app
 	following
 	id       string
-	watcher  *engine.Watcher
+	watcher  *runs.Watcher
 	display  *screen.Progress
 	signals  chan os.Signal
 	atRest   atomic.Bool
@@ -86,7 +88,7 @@ func (f *follower) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if f.report(ctx, f.progress(), run); f.engine != nil && run.Status.IsFinal() && f.engine.ClaimRetention() {
+	if f.report(ctx, f.progress(), run); f.engine != nil && run.Status.IsFinal() && f.engine.Retention.ClaimTurn() {
 		f.retainInBackground()
 	}
 	if f.json {
@@ -105,7 +107,7 @@ func (f *follower) follow(ctx context.Context) error {
 }
 
 // untilRest shows progress until the run has ended or is left to wait, and returns it.
-func (f *follower) untilRest(ctx context.Context) (*engine.Run, error) {
+func (f *follower) untilRest(ctx context.Context) (*runs.Run, error) {
 	watching, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
 	go f.obeySignals(watching, leave)
@@ -136,10 +138,10 @@ func (f *follower) untilRest(ctx context.Context) (*engine.Run, error) {
 	case err != nil && !errors.Is(err, errLeft) && f.server != nil:
 		return nil, lostServer{f.id, err}
 	case errors.Is(err, errHungUp):
-		return nil, &engine.Stopped{Run: f.id, Cause: err}
+		return nil, &runner.Stopped{Run: f.id, Cause: err}
 	case err != nil && !errors.Is(err, errLeft):
-		if _, stopped := errors.AsType[*engine.Stopped](err); !stopped {
-			err = &engine.Stopped{Run: f.id, Cause: err}
+		if _, stopped := errors.AsType[*runner.Stopped](err); !stopped {
+			err = &runner.Stopped{Run: f.id, Cause: err}
 		}
 		return nil, err
 	}
@@ -163,7 +165,7 @@ func (f *follower) explainLull(ctx context.Context) {
 	case run.LockHolder != nil && run.LockHolder.Request != f.heldBy:
 		f.heldBy = run.LockHolder.Request
 		f.display.Waits(run.LockHolder.InWords())
-	case !isInLine && strings.HasPrefix(run.Summary, engine.WaitsForWorker):
+	case !isInLine && strings.HasPrefix(run.Summary, machines.WaitsForWorker):
 		f.display.Waits(run.Summary)
 	}
 }
@@ -191,8 +193,8 @@ func (f *follower) obeySignals(ctx context.Context, leave context.CancelCauseFun
 }
 
 // report sums a run up: what it waits for or why it failed, and what to type next.
-func (a *app) report(ctx context.Context, out *screen.Screen, run *engine.Run) {
-	var failed []engine.Log
+func (a *app) report(ctx context.Context, out *screen.Screen, run *runs.Run) {
+	var failed []runs.Log
 	if run.Status == flow.Failed {
 		var err error
 		if failed, err = a.backend.FailedLogs(ctx, run.ID); err != nil {
@@ -210,7 +212,7 @@ func (a *app) report(ctx context.Context, out *screen.Screen, run *engine.Run) {
 }
 
 func (a *app) logs(ctx context.Context) screen.LogOpener {
-	return func(log engine.Log, offset int64) (*engine.Content, error) {
+	return func(log runs.Log, offset int64) (*runs.Content, error) {
 		return a.backend.OpenLog(ctx, log, offset, 0)
 	}
 }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
 	"sluice/engine/proc"
+	"sluice/engine/retention"
 	"sluice/templates"
 )
 
 func (a *app) gcCommand() *cobra.Command {
-	var sweep engine.Sweep
+	var sweep retention.Sweep
 	var all bool
 	var olderThan string
 	cmd := &cobra.Command{
@@ -27,7 +27,7 @@ func (a *app) gcCommand() *cobra.Command {
 			if sweep.OlderThan, isDuration = templates.ParseDuration(olderThan); !isDuration {
 				return usageError(cmd, "--older-than must be a duration, such as 12h or 2d")
 			}
-			if sweep.Keep != (engine.Keep{}) && a.server != nil {
+			if sweep.Keep != (retention.Keep{}) && a.server != nil {
 				return usageError(cmd, "--keep-runs and --keep-audit work on the server's own machine; or give them to sluice serve")
 			}
 			if sweep.Projects, err = a.openList(ctx, all); err != nil {
@@ -37,7 +37,7 @@ func (a *app) gcCommand() *cobra.Command {
 			if err == nil {
 				err = a.show(reclaimed, func() { a.out.Reclaimed(reclaimed, sweep.DryRun) })
 			}
-			if err == nil && slices.ContainsFunc(reclaimed, func(r engine.Reclaimed) bool { return r.Problem != "" }) {
+			if err == nil && slices.ContainsFunc(reclaimed, func(r retention.Reclaimed) bool { return r.Problem != "" }) {
 				return exit(exitFailed)
 			}
 			return err
@@ -50,7 +50,7 @@ func (a *app) gcCommand() *cobra.Command {
 	return cmd
 }
 
-func addKeepFlags(cmd *cobra.Command, keep *engine.Keep) {
+func addKeepFlags(cmd *cobra.Command, keep *retention.Keep) {
 	into := func(age *time.Duration) func(string) error {
 		return func(text string) error {
 			if *age, _ = templates.ParseDuration(text); *age <= 0 {
@@ -69,7 +69,7 @@ func (a *app) retainCommand() *cobra.Command {
 		Use: "retain", Hidden: true, Args: arguments(), Annotations: onlyLocal,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err = a.open(cmd.Context(), following{isBackground: true}); err == nil {
-				_, err = a.engine.Retain(cmd.Context())
+				_, err = a.engine.Retention.Apply(cmd.Context())
 			}
 			return err
 		},

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 )
 
@@ -23,7 +23,7 @@ func (a *app) goalsCommand() *cobra.Command {
 func (a *app) openGoals(ctx context.Context) error { return a.open(ctx, following{detach: true}) }
 
 func (a *app) goalsListCommand() *cobra.Command {
-	var query engine.GoalQuery
+	var query goals.Query
 	var all bool
 	var most int
 	cmd := &cobra.Command{
@@ -37,7 +37,7 @@ func (a *app) goalsListCommand() *cobra.Command {
 			} else if query.Projects, err = a.openList(ctx, all); err != nil {
 				return err
 			}
-			list := engine.GoalList{Items: []engine.Goal{}}
+			list := goals.List{Items: []goals.Goal{}}
 			for more := true; more; more = query.Cursor != "" && len(list.Items) != most {
 				if query.Limit = backlog.MaxGoalsInOneBatch; most > 0 {
 					query.Limit = min(query.Limit, most-len(list.Items))
@@ -65,7 +65,7 @@ func (a *app) goalsListCommand() *cobra.Command {
 }
 
 // goalCommand is a command that does something to one goal, and prints what the goal then is.
-func (a *app) goalCommand(use, short string, draw func(*engine.GoalPage), do func(ctx context.Context, id string) (*engine.GoalPage, error)) *cobra.Command {
+func (a *app) goalCommand(use, short string, draw func(*goals.Page), do func(ctx context.Context, id string) (*goals.Page, error)) *cobra.Command {
 	return &cobra.Command{
 		Use: use + " GOAL", Short: short, Args: arguments("GOAL"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -82,14 +82,14 @@ func (a *app) goalCommand(use, short string, draw func(*engine.GoalPage), do fun
 }
 
 func (a *app) goalsShowCommand() *cobra.Command {
-	return a.goalCommand("show", "Show a goal with its rounds, their evidence and their cost", a.out.Goal, func(ctx context.Context, id string) (*engine.GoalPage, error) {
+	return a.goalCommand("show", "Show a goal with its rounds, their evidence and their cost", a.out.Goal, func(ctx context.Context, id string) (*goals.Page, error) {
 		return a.backend.Goal(ctx, owner(), id)
 	})
 }
 
 func (a *app) goalsSplitCommand() *cobra.Command {
 	var comment string
-	cmd := a.goalCommand("split", "Have the Steward propose smaller goals in its place, for a person to accept", a.out.Splitting, func(ctx context.Context, id string) (*engine.GoalPage, error) {
+	cmd := a.goalCommand("split", "Have the Steward propose smaller goals in its place, for a person to accept", a.out.Splitting, func(ctx context.Context, id string) (*goals.Page, error) {
 		return a.backend.SplitGoal(ctx, owner(), id, comment)
 	})
 	cmd.Flags().StringVar(&comment, "comment", "", "`text` that the Steward should keep in mind")

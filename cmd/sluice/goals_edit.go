@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 	"sluice/expr"
 	"sluice/templates"
@@ -64,7 +64,7 @@ func changeOf(cmd *cobra.Command) (change backlog.Patch, err error) {
 }
 
 func (a *app) goalsAddCommand() *cobra.Command {
-	var wanted engine.NewGoal
+	var wanted goals.AddRequest
 	cmd := &cobra.Command{
 		Use: "add TITLE --workflow NAME", Short: "Add a goal", Args: arguments("TITLE"),
 		Example: `  sluice goals add "Show prices with tax" --workflow goal --criterion "The cart shows the gross total"`,
@@ -112,9 +112,9 @@ func (a *app) goalsEditCommand() *cobra.Command {
 				return err
 			}
 			if len(args) > 1 {
-				return a.showResults(a.backend.ChangeGoals(ctx, owner(), engine.BulkChange{Goals: args, Set: change}))
+				return a.showResults(a.backend.ChangeGoals(ctx, owner(), goals.BulkChange{Goals: args, Set: change}))
 			}
-			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], engine.GoalEdit{Patch: change}))
+			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], goals.Edit{Patch: change}))
 		},
 	}
 	cmd.Flags().String("title", "", "a new `title`")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 )
 
@@ -17,7 +17,7 @@ func someGoals(after ...string) cobra.PositionalArgs {
 	}
 }
 
-func (a *app) showGoal(page *engine.GoalPage, err error) error {
+func (a *app) showGoal(page *goals.Page, err error) error {
 	if err != nil {
 		return err
 	}
@@ -25,11 +25,11 @@ func (a *app) showGoal(page *engine.GoalPage, err error) error {
 }
 
 // showResults prints them all, and exits as a refused operation does if any goal was.
-func (a *app) showResults(results []engine.GoalResult, err error) error {
+func (a *app) showResults(results []goals.Result, err error) error {
 	if err == nil {
 		err = a.show(results, func() { a.out.GoalResults(results) })
 	}
-	if err == nil && slices.ContainsFunc(results, func(r engine.GoalResult) bool { return r.Result == engine.GoalRefused }) {
+	if err == nil && slices.ContainsFunc(results, func(r goals.Result) bool { return r.Result == goals.ResultRefused }) {
 		return exit(exitRefused)
 	}
 	return err
@@ -50,9 +50,9 @@ func (a *app) goalsMoveCommand() *cobra.Command {
 				return err
 			}
 			if len(ids) > 1 {
-				return a.showResults(a.backend.ChangeGoals(ctx, owner(), engine.BulkChange{Goals: ids, To: to}))
+				return a.showResults(a.backend.ChangeGoals(ctx, owner(), goals.BulkChange{Goals: ids, To: to}))
 			}
-			return a.showGoal(a.backend.MoveGoal(ctx, owner(), ids[0], engine.GoalMove{To: to, Comment: comment}))
+			return a.showGoal(a.backend.MoveGoal(ctx, owner(), ids[0], goals.Move{To: to, Comment: comment}))
 		},
 	}
 	cmd.Flags().StringVar(&comment, "comment", "", "`text` for the audit log, and for the next round of a goal that has had one")
@@ -60,8 +60,8 @@ func (a *app) goalsMoveCommand() *cobra.Command {
 }
 
 func (a *app) goalsReviewCommand(verb, short string, to backlog.State) *cobra.Command {
-	move := engine.GoalMove{From: backlog.Review, To: to}
-	cmd := a.goalCommand(verb, short, a.out.GoalLine, func(ctx context.Context, id string) (*engine.GoalPage, error) {
+	move := goals.Move{From: backlog.Review, To: to}
+	cmd := a.goalCommand(verb, short, a.out.GoalLine, func(ctx context.Context, id string) (*goals.Page, error) {
 		return a.backend.MoveGoal(ctx, owner(), id, move)
 	})
 	cmd.Flags().StringVar(&move.Comment, "comment", "", "what you have to say, as `text`")
@@ -76,7 +76,7 @@ func (a *app) goalsCancelCommand() *cobra.Command {
 			if err := a.openGoals(cmd.Context()); err != nil {
 				return err
 			}
-			return a.showResults(a.backend.CancelGoals(cmd.Context(), owner(), engine.BulkCancel{Goals: args, Reason: reason}))
+			return a.showResults(a.backend.CancelGoals(cmd.Context(), owner(), goals.BulkCancel{Goals: args, Reason: reason}))
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why, as `text`")

@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
+	"sluice/engine/projects"
 	"sluice/templates/convert"
 )
 
@@ -17,11 +18,11 @@ func (a *app) importCommand() *cobra.Command {
 		Args:        arguments("FILE"),
 		Annotations: onlyLocal,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			project, err := engine.FindProject(cmd.Context(), ".")
+			project, err := projects.Find(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			imported, err := project.Import(args[0])
+			imported, err := authoring.Import(project, args[0])
 			if err != nil {
 				return err
 			}

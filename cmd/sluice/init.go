@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"sluice/engine/gallery"
 	"sluice/templates/catalog"
 )
 
@@ -18,7 +19,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			installed, err := project.Install(cmd.Context(), state, template)
+			installed, err := gallery.Install(cmd.Context(), project, state, template)
 			if err != nil {
 				return err
 			}

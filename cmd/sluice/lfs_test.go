@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 )
 
@@ -76,7 +76,7 @@ func TestABatchUploadsTheLargeFilesOfAllItsChanges(t *testing.T) {
 	}
 	r := newRig(t, storetest.Postgres(t), files)
 	server := r.server("first")
-	var waiting []*engine.Run
+	var waiting []*runs.Run
 	for _, name := range names {
 		r.worker(name, "--labels", name)
 		waiting = append(waiting, r.until(server, r.start(server, name, nil), flow.WaitingApproval))

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/sluice/screen"
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -32,7 +32,7 @@ func (a *app) logsCommand() *cobra.Command {
 			if err := run.CheckNode(node); err != nil {
 				return err
 			}
-			watcher, err := a.backend.Watch(ctx, id, engine.LogEvents...)
+			watcher, err := a.backend.Watch(ctx, id, runs.LogEvents...)
 			if err != nil {
 				return err
 			}

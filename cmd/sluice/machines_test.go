@@ -18,8 +18,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
 	"sluice/server/api"
@@ -329,7 +329,7 @@ func TestAMachineWithoutTheKeyLeavesRunsAndGoalsToOneThatHasIt(t *testing.T) {
 	r.check(err)
 	r.worker("stranger")
 	r.expect(set(keyless), "copy secrets.key here from that of first")
-	_, _, err = keyless.Client.Start(r.Context(), "shop", engine.Start{Workflow: "named"})
+	_, _, err = keyless.Client.Start(r.Context(), "shop", launch.Request{Workflow: "named"})
 	r.expect(fmt.Sprint(err), "copy that secrets.key here")
 
 	r.on(keyless, "goals", "add", "Say it", "--workflow", "say")

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/sluice/screen"
-	"sluice/engine"
+	"sluice/engine/runner"
 	"sluice/templates/yamldoc"
 )
 
@@ -110,7 +110,7 @@ func (a *app) explain(err error, args []string) int {
 	} else {
 		a.errs.Error(err)
 	}
-	if stopped, ok := errors.AsType[*engine.Stopped](err); ok {
+	if stopped, ok := errors.AsType[*runner.Stopped](err); ok {
 		a.errs.Printf("Its steps have been ended and its history is whole. Once the cause is gone: sluice resume %s\n", stopped.Run)
 		code = exitFailed
 		report.Run = stopped.Run

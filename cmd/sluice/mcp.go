@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/projects"
 	"sluice/server/tools"
 )
 
@@ -51,18 +51,18 @@ func (a *app) mcpServer(ctx context.Context) (*mcp.Server, error) {
 }
 
 // projectsForAgent returns the named project, or the one that the command is in. Some editors start it in none, and get all.
-func (a *app) projectsForAgent(ctx context.Context) (engine.Registry, error) {
-	registry, err := a.engine.Registry(ctx)
-	here, findErr := engine.FindProject(ctx, ".")
+func (a *app) projectsForAgent(ctx context.Context) (projects.Registry, error) {
+	registry, err := a.engine.Projects.Registry(ctx)
+	here, findErr := projects.Find(ctx, ".")
 	switch err = errors.Join(err, findErr); {
 	case err != nil:
 		return nil, err
 	case a.project != "":
 		project, err := registry.Find(a.project)
-		return engine.Registry{project}, err
+		return projects.Registry{project}, err
 	case here.Exists():
-		project, err := a.engine.AsServed(ctx, here)
-		return engine.Registry{project}, err
+		project, err := a.engine.Projects.AsServed(ctx, here)
+		return projects.Registry{project}, err
 	case len(registry) == 0:
 		return nil, errors.New("this folder is in no project, and none is registered; sluice projects add PATH registers one")
 	default:

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
+	"sluice/engine/projects"
 )
 
 func (a *app) policyCommand() *cobra.Command {
@@ -39,7 +40,7 @@ func (a *app) explainCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) explainPolicy(ctx context.Context, workflows []string, at time.Time) ([]engine.Explanation, error) {
+func (a *app) explainPolicy(ctx context.Context, workflows []string, at time.Time) ([]authoring.Explanation, error) {
 	if a.server != nil {
 		project, err := a.servedProject(ctx)
 		if err != nil {
@@ -47,11 +48,11 @@ func (a *app) explainPolicy(ctx context.Context, workflows []string, at time.Tim
 		}
 		return a.server.Explain(ctx, project, servedNames(workflows), at)
 	}
-	project, err := engine.FindProject(ctx, ".")
+	project, err := projects.Find(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
-	return project.Explain(workflows, at)
+	return authoring.Explain(project, workflows, at)
 }
 
 func (a *app) backtestCommand() *cobra.Command {
@@ -72,19 +73,19 @@ func (a *app) backtestCommand() *cobra.Command {
 			return a.show(result, func() { a.out.Backtest(result) })
 		},
 	}
-	cmd.Flags().IntVar(&runs, "runs", engine.DefaultBacktestRuns, "how many of the latest runs")
+	cmd.Flags().IntVar(&runs, "runs", authoring.DefaultBacktestRuns, "how many of the latest runs")
 	return cmd
 }
 
-func (a *app) backtest(ctx context.Context, workflow string, runs int) (*engine.Backtest, error) {
-	here, err := engine.FindProject(ctx, ".")
+func (a *app) backtest(ctx context.Context, workflow string, runs int) (*authoring.Backtest, error) {
+	here, err := projects.Find(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
 	if !here.Exists() {
 		return nil, errors.New("this folder is in no project; go to the checkout that has the rules to try")
 	}
-	trial, err := here.LocalTrial()
+	trial, err := authoring.LocalTrial(here)
 	if err != nil {
 		return nil, err
 	}
@@ -96,5 +97,5 @@ func (a *app) backtest(ctx context.Context, workflow string, runs int) (*engine.
 	if a.server != nil {
 		return a.server.Backtest(ctx, project, trial)
 	}
-	return a.engine.Backtest(ctx, here, trial)
+	return a.engine.Authoring.Backtest(ctx, here, trial)
 }

@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/projects"
 )
 
 func (a *app) projectsCommand() *cobra.Command {
-	var wanted engine.NewProject
+	var wanted projects.AddRequest
 	var credentialFile string
 	add := a.projectCommand("add [PATH_OR_URL]", "Register a remote, or the repository that a path is in", arguments("[PATH_OR_URL]"),
-		func(ctx context.Context, args []string) (project engine.ServedProject, err error) {
+		func(ctx context.Context, args []string) (project projects.Served, err error) {
 			// With a server, the path is one on the server's machine.
-			if wanted.Path = append(args, ".")[0]; a.server == nil && !engine.IsURL(wanted.Path) {
+			if wanted.Path = append(args, ".")[0]; a.server == nil && !projects.IsURL(wanted.Path) {
 				if wanted.Path, err = filepath.Abs(wanted.Path); err != nil {
 					return project, err
 				}
@@ -36,18 +36,18 @@ func (a *app) projectsCommand() *cobra.Command {
 	add.Flags().StringVar(&wanted.Name, "name", "", "the project's name (default: the folder's)")
 	add.Flags().StringVar(&wanted.Branch, "branch", "", "the tracked branch (default: the project file's, else the repository's own)")
 	track := a.projectCommand("track NAME BRANCH", "Read a project's workflows from another branch", arguments("NAME", "BRANCH"),
-		func(ctx context.Context, args []string) (engine.ServedProject, error) {
+		func(ctx context.Context, args []string) (projects.Served, error) {
 			return a.backend.TrackBranch(ctx, owner(), args[0], args[1])
 		})
 	fetch := a.projectCommand("fetch NAME", "Fetch a remote project now", arguments("NAME"),
-		func(ctx context.Context, args []string) (engine.ServedProject, error) {
+		func(ctx context.Context, args []string) (projects.Served, error) {
 			return a.backend.FetchProject(ctx, args[0])
 		})
 	credential := a.projectCommand("credential NAME", "Replace a remote project's token or key, read from standard input", arguments("NAME"),
-		func(ctx context.Context, args []string) (engine.ServedProject, error) {
+		func(ctx context.Context, args []string) (projects.Served, error) {
 			value, err := a.readCredential("-")
 			if err != nil {
-				return engine.ServedProject{}, err
+				return projects.Served{}, err
 			}
 			return a.backend.SetCredential(ctx, owner(), args[0], value)
 		})
@@ -94,7 +94,7 @@ func (a *app) projectsHookCommand() *cobra.Command {
 }
 
 // projectCommand is a command that changes a project, and shows it.
-func (a *app) projectCommand(use, short string, args cobra.PositionalArgs, change func(context.Context, []string) (engine.ServedProject, error)) *cobra.Command {
+func (a *app) projectCommand(use, short string, args cobra.PositionalArgs, change func(context.Context, []string) (projects.Served, error)) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
 		if err := a.open(cmd.Context(), following{}); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (a *app) projectCommand(use, short string, args cobra.PositionalArgs, chang
 		if err != nil {
 			return err
 		}
-		return a.show(project, func() { a.out.Projects([]engine.ServedProject{project}) })
+		return a.show(project, func() { a.out.Projects([]projects.Served{project}) })
 	}}
 }
 

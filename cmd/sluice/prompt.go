@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 )
@@ -102,7 +102,7 @@ func (p *prompter) answer(ctx context.Context, line string, more bool) {
 	case !more || word == "l" || word == "later" || word == "q":
 		p.skipped[request.ID], p.asking = true, nil
 	case word == "d" || word == "diff":
-		out.RequestDiff(*request, p.diffOf(ctx, *request, engine.MaxPatchBytes))
+		out.RequestDiff(*request, p.diffOf(ctx, *request, diffs.MaxPatchBytes))
 		out.Prompt(request.Request)
 	case !isChoice:
 		out.Prompt(request.Request)

@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
 	var how following
-	var rewind engine.Rewind
+	var rewind launch.RewindRequest
 	var params []string
 	var from string
 	cmd := &cobra.Command{
@@ -66,9 +67,9 @@ func (a *app) resumeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) rewind(ctx context.Context, id string, wanted engine.Rewind, how following) error {
+func (a *app) rewind(ctx context.Context, id string, wanted launch.RewindRequest, how following) error {
 	f := a.newFollower(how)
-	run, err := a.backend.Rewind(ctx, id, wanted, func(path string) (*engine.Project, error) { return engine.FindProject(ctx, path) })
+	run, err := a.backend.Rewind(ctx, id, wanted, func(path string) (*projects.Project, error) { return projects.Find(ctx, path) })
 	if err == nil {
 		err = f.watch(ctx, run.ID, false)
 	}

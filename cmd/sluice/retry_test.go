@@ -14,8 +14,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store/storetest"
 )
 
@@ -46,11 +47,11 @@ func TestACommandWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 	})
 	s, err := r.launch("admin", "serve", "--listen", "127.0.0.1:0")
 	r.check(err)
-	_, err = s.AddProject(r.Context(), access.Caller{}, engine.NewProject{Name: "shop", Path: r.dir + "/source"})
+	_, err = s.AddProject(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: r.dir + "/source"})
 	r.check(err)
 	lossy := &machine{URL: lossyProxy(r, s.URL)}
 
-	var first engine.Run
+	var first runs.Run
 	r.check(json.Unmarshal([]byte(r.on(lossy, "run", "deploy", "--json")), &first))
 	snapshots, err := s.Snapshots(r.Context(), first.ID)
 	r.check(err)

@@ -15,10 +15,12 @@ import (
 	"time"
 
 	"sluice/cmd/sluice/remote"
-	"sluice/engine"
 	"sluice/engine/auth/access"
 	"sluice/engine/cluster"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
@@ -124,9 +126,9 @@ func (r *rig) server(name string) *machine {
 	r.Helper()
 	m, err := r.launch(name, "serve", "--listen", "127.0.0.1:0", "--slots", "0")
 	r.check(err)
-	projects, err := m.Projects(r.Context(), access.Caller{})
-	if r.check(err); len(projects) == 0 {
-		_, err = m.AddProject(r.Context(), access.Caller{}, engine.NewProject{Name: "shop", Path: "file://" + filepath.Join(r.dir, "remote.git")})
+	served, err := m.Projects(r.Context(), access.Caller{})
+	if r.check(err); len(served) == 0 {
+		_, err = m.AddProject(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: "file://" + filepath.Join(r.dir, "remote.git")})
 	} else {
 		_, err = m.FetchProject(r.Context(), "shop")
 	}
@@ -154,14 +156,14 @@ func (r *rig) await(what string, holds func() bool) {
 
 func (r *rig) start(s *machine, workflow string, inputs map[string]any) string {
 	r.Helper()
-	run, _, err := s.Client.Start(r.Context(), "shop", engine.Start{Workflow: workflow, Inputs: inputs})
+	run, _, err := s.Client.Start(r.Context(), "shop", launch.Request{Workflow: workflow, Inputs: inputs})
 	r.check(err)
 	return run.ID
 }
 
 func (r *rig) runIDs() (ids []string) {
 	r.Helper()
-	var runs []engine.RunSummary
+	var runs []runs.Overview
 	r.check(json.Unmarshal([]byte(r.run("admin", "sluice", "runs", "--all", "--json")), &runs))
 	for _, run := range runs {
 		ids = append(ids, run.ID)
@@ -169,14 +171,14 @@ func (r *rig) runIDs() (ids []string) {
 	return ids
 }
 
-func (r *rig) view(s *machine, id string) *engine.Run {
+func (r *rig) view(s *machine, id string) *runs.Run {
 	r.Helper()
 	run, err := s.Client.Run(r.Context(), id)
 	r.check(err)
 	return run
 }
 
-func (r *rig) until(s *machine, id string, status flow.RunStatus) (run *engine.Run) {
+func (r *rig) until(s *machine, id string, status flow.RunStatus) (run *runs.Run) {
 	r.Helper()
 	r.await(fmt.Sprint("run ", id, " is ", status), func() bool {
 		if run = r.view(s, id); run.Status != status && run.Status.IsFinal() {

@@ -10,13 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/simulate"
 	"sluice/templates"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var start engine.Start
+	var start launch.Request
 	var params []string
 	var how following
 	var isDry bool
@@ -94,22 +96,22 @@ func parseParams(cmd *cobra.Command, params []string) (map[string]any, error) {
 }
 
 // plan checks what it can before anything is stored, and returns how to start the run once the backend is open.
-func (a *app) plan(ctx context.Context, start engine.Start) (begin func() (engine.RunSummary, bool, error), err error) {
+func (a *app) plan(ctx context.Context, start launch.Request) (begin func() (runs.Overview, bool, error), err error) {
 	if a.server != nil {
 		project, err := a.servedProject(ctx)
 		start.Workflow = servedName(start.Workflow)
-		return func() (engine.RunSummary, bool, error) { return a.server.Start(ctx, project, start) }, cmp.Or(err, start.CheckTexts())
+		return func() (runs.Overview, bool, error) { return a.server.Start(ctx, project, start) }, cmp.Or(err, start.CheckTexts())
 	}
 	plan, err := a.planHere(ctx, start)
-	return func() (engine.RunSummary, bool, error) { return a.engine.Start(ctx, plan) }, err
+	return func() (runs.Overview, bool, error) { return a.engine.Launch.Start(ctx, plan) }, err
 }
 
-func (a *app) planHere(ctx context.Context, start engine.Start) (*engine.Plan, error) {
-	project, err := engine.FindProject(ctx, ".")
+func (a *app) planHere(ctx context.Context, start launch.Request) (*launch.PreparedRun, error) {
+	project, err := projects.Find(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
-	plan, err := project.Plan(ctx, start)
+	plan, err := launch.Prepare(ctx, project, start)
 	if err == nil {
 		a.printNotices(plan.Notices())
 	}
@@ -131,7 +133,7 @@ func servedNames(workflows []string) (names []string) {
 	return names
 }
 
-func (a *app) dryRun(ctx context.Context, start engine.Start) (*simulate.DryRun, error) {
+func (a *app) dryRun(ctx context.Context, start launch.Request) (*simulate.DryRun, error) {
 	if a.server != nil {
 		project, err := a.servedProject(ctx)
 		if err = cmp.Or(err, start.CheckTexts()); err != nil {

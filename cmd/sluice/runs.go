@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
@@ -31,18 +31,18 @@ func (a *app) runsCommand() *cobra.Command {
 			if filter.Projects, err = a.openList(ctx, all); err != nil {
 				return err
 			}
-			runs, err := a.backend.Runs(ctx, filter)
+			found, err := a.backend.Runs(ctx, filter)
 			if err != nil {
 				return err
 			}
 			if a.json {
-				return a.printWhole(ctx, runs)
+				return a.printWhole(ctx, found)
 			}
-			if clipped && len(runs) > runsOnScreen {
-				runs = runs[:runsOnScreen]
+			if clipped && len(found) > runsOnScreen {
+				found = found[:runsOnScreen]
 				defer a.errs.Printf("These are the newest %d; --limit 0 lists all.\n", runsOnScreen)
 			}
-			a.out.Runs(runs, filter.Projects == nil && (a.server == nil || slices.ContainsFunc(runs, func(run engine.RunSummary) bool { return run.Project != runs[0].Project })))
+			a.out.Runs(found, filter.Projects == nil && (a.server == nil || slices.ContainsFunc(found, func(run runs.Overview) bool { return run.Project != found[0].Project })))
 			return nil
 		},
 	}
@@ -58,14 +58,14 @@ func (a *app) runsCommand() *cobra.Command {
 }
 
 // printWhole prints runs with their nodes.
-func (a *app) printWhole(ctx context.Context, summaries []engine.RunSummary) (err error) {
-	runs := make([]*engine.Run, len(summaries))
+func (a *app) printWhole(ctx context.Context, summaries []runs.Overview) (err error) {
+	found := make([]*runs.Run, len(summaries))
 	for i, summary := range summaries {
-		if runs[i], err = a.backend.Run(ctx, summary.ID); err != nil {
+		if found[i], err = a.backend.Run(ctx, summary.ID); err != nil {
 			// A damaged run must not hide the others.
 			a.errs.Error(err)
-			runs[i] = &engine.Run{RunSummary: summary}
+			found[i] = &runs.Run{Overview: summary}
 		}
 	}
-	return a.printJSON(runs)
+	return a.printJSON(found)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/cmd/sluice/screen"
-	"sluice/engine"
+	"sluice/engine/triggers"
 )
 
 func (a *app) scheduleCommand() *cobra.Command {
@@ -45,7 +45,7 @@ func (a *app) scheduleNextCommand() *cobra.Command {
 			} else if err != nil {
 				return usageError(cmd, "--after must be an RFC 3339 time, such as 2027-03-14T00:00:00Z")
 			}
-			timetable, err := engine.Preview(args[0], timezone, from, count)
+			timetable, err := triggers.Preview(args[0], timezone, from, count)
 			if err != nil {
 				return err
 			}
@@ -58,12 +58,12 @@ func (a *app) scheduleNextCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&timezone, "timezone", "UTC", "an IANA `zone`, such as Europe/Paris")
 	cmd.Flags().StringVar(&after, "after", "", "start after this RFC 3339 `time` (default: now)")
-	cmd.Flags().IntVar(&count, "count", engine.TimesShown, "how many times to print")
+	cmd.Flags().IntVar(&count, "count", triggers.TimesShown, "how many times to print")
 	return cmd
 }
 
 // schedules opens the backend, and lists those of the project that a command is about. Given a workflow, and perhaps an id, it lists only those.
-func (a *app) schedules(ctx context.Context, how following, args ...string) ([]engine.Schedule, error) {
+func (a *app) schedules(ctx context.Context, how following, args ...string) ([]triggers.Schedule, error) {
 	project, err := a.openServed(ctx, how)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (a *app) schedules(ctx context.Context, how following, args ...string) ([]e
 	if len(args) == 0 || err != nil {
 		return schedules, err
 	}
-	schedules = slices.DeleteFunc(schedules, func(s engine.Schedule) bool { return s.Workflow != args[0] || len(args) > 1 && s.ID != args[1] })
+	schedules = slices.DeleteFunc(schedules, func(s triggers.Schedule) bool { return s.Workflow != args[0] || len(args) > 1 && s.ID != args[1] })
 	if len(schedules) == 0 {
 		return nil, fmt.Errorf("the tracked branch has no such schedule of %q; sluice schedule list lists them", args[0])
 	}

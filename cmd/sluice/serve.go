@@ -14,13 +14,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine"
+	"sluice/engine/machines"
+	"sluice/engine/projects"
+	"sluice/engine/retention"
+	"sluice/engine/triggers"
 	"sluice/server"
 )
 
 const defaultAddress = "127.0.0.1:7420"
 
 // site returns the URL of the server that last ran on this state, or of one that would.
-func (a *app) site() string { return cmp.Or(a.engine.Advertised(), "http://"+defaultAddress) }
+func (a *app) site() string { return cmp.Or(a.engine.Home.Advertised(), "http://"+defaultAddress) }
 
 // serving is how a server is run.
 type serving struct {
@@ -35,7 +39,7 @@ type serving struct {
 func (a *app) serveCommand() *cobra.Command {
 	var how serving
 	var poll time.Duration
-	var keep engine.Keep
+	var keep retention.Keep
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the API and the web app",
@@ -60,8 +64,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&how.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&how.TLSKey, "tls-key", "", "the PEM `file` with its key")
 	flags.StringSliceVar(&how.TrustedProxies, "trusted-proxy", nil, "an `address` or range whose X-Forwarded-For is believed")
-	flags.DurationVar(&poll, "poll", engine.DefaultPoll, "how often remote projects are fetched")
-	how.addFlags(cmd, engine.AnyNumber)
+	flags.DurationVar(&poll, "poll", triggers.DefaultPoll, "how often remote projects are fetched")
+	how.addFlags(cmd, machines.AnyNumber)
 	addKeepFlags(cmd, &keep)
 	flags.StringVar(&how.OIDC.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect provider")
 	flags.StringVar(&how.OIDC.ClientID, "oidc-client-id", "", "this server's `id` there")
@@ -102,7 +106,7 @@ func (a *app) serve(ctx context.Context, how serving, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = a.announce(ctx, s, engine.NewProject{Path: dir, Name: how.project}, how.alwaysLink); err == nil {
+	if err = a.announce(ctx, s, projects.AddRequest{Path: dir, Name: how.project}, how.alwaysLink); err == nil {
 		select {
 		case err = <-s.Serve():
 		case <-signals:
@@ -123,39 +127,39 @@ func notifyOfStops(signals chan<- os.Signal) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }
 
-func (a *app) announce(ctx context.Context, s *server.Server, here engine.NewProject, alwaysLink bool) error {
+func (a *app) announce(ctx context.Context, s *server.Server, here projects.AddRequest, alwaysLink bool) error {
 	if err := register(ctx, s.Engine, here); err != nil {
 		return err
 	}
-	projects, err := s.Engine.Projects(ctx, owner())
+	served, err := s.Engine.Projects.List(ctx, owner())
 	if err != nil {
 		return err
 	}
 	var link string
-	signedIn, err := s.Engine.AnyoneSignedIn(ctx)
+	signedIn, err := s.Engine.Auth.AnyoneSignedIn(ctx)
 	if err == nil && (alwaysLink || !signedIn) {
-		link, err = s.Engine.NewLink(ctx, owner())
+		link, err = s.Engine.Auth.NewLink(ctx, owner())
 		link = server.LinkURL(s.URL(), link)
 	}
 	if err != nil {
 		return err
 	}
 	return a.show(struct {
-		URL      string                 `json:"url"`
-		Link     string                 `json:"link,omitempty"`
-		Projects []engine.ServedProject `json:"projects"`
-	}{s.URL(), link, projects}, func() { a.out.Serving(s.URL(), link, projects) })
+		URL      string            `json:"url"`
+		Link     string            `json:"link,omitempty"`
+		Projects []projects.Served `json:"projects"`
+	}{s.URL(), link, served}, func() { a.out.Serving(s.URL(), link, served) })
 }
 
 // register adds a project, unless it or its remote is registered already, or it is no repository.
-func register(ctx context.Context, e *engine.Engine, wanted engine.NewProject) error {
-	found, err := engine.FindProject(ctx, wanted.Path)
+func register(ctx context.Context, e *engine.Engine, wanted projects.AddRequest) error {
+	found, err := projects.Find(ctx, wanted.Path)
 	if err != nil || !found.IsRepository() {
 		return err
 	}
-	registry, err := e.Registry(ctx)
+	registry, err := e.Projects.Registry(ctx)
 	if wanted.Path = found.Root; err == nil && registry.NameOf(found.Root)+registry.CloneOf(ctx, found) == "" {
-		_, err = e.AddProject(ctx, owner(), wanted)
+		_, err = e.Projects.Add(ctx, owner(), wanted)
 	}
 	return err
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
+	"sluice/engine/projects"
 )
 
 func (a *app) testCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *app) testCommand() *cobra.Command {
 		Short:   "Play the cases in .sluice/tests, with no side effects",
 		Example: "  sluice test\n  sluice test release --junit report.xml\n  sluice test --from-run 3f9a",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			project, err := engine.FindProject(cmd.Context(), ".")
+			project, err := projects.Find(cmd.Context(), ".")
 			switch err = errors.Join(err, refuseEmpty(cmd, "junit", "from-run")); {
 			case err != nil:
 				return err
@@ -31,7 +32,7 @@ func (a *app) testCommand() *cobra.Command {
 			case cmd.Flag("server").Changed || a.project != "":
 				return usageError(cmd, "tests are played in the checkout that you are in; --server and --project go with --from-run")
 			}
-			report, err := project.Test(args)
+			report, err := authoring.Test(project, args)
 			if err == nil && junit != "" {
 				var text []byte
 				if text, err = report.JUnit(); err == nil {
@@ -52,7 +53,7 @@ func (a *app) testCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) recordCase(ctx context.Context, project *engine.Project, prefix string) error {
+func (a *app) recordCase(ctx context.Context, project *projects.Project, prefix string) error {
 	if !project.Exists() {
 		return errors.New("this folder is in no project; go to the repository that the case is for")
 	}

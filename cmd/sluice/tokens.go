@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/server"
 )
@@ -17,7 +17,7 @@ func (a *app) tokensCommand() *cobra.Command {
 }
 
 func (a *app) tokensCreateCommand() *cobra.Command {
-	var wanted engine.NewToken
+	var wanted auth.TokenRequest
 	cmd := &cobra.Command{
 		Use:     "create --role ROLE",
 		Short:   "Make a token, and print it once",
@@ -48,7 +48,7 @@ func (a *app) tokensCreateCommand() *cobra.Command {
 	flags.StringVar(&wanted.Name, "name", "", "what the token is for, such as laptop")
 	flags.StringVar(&wanted.Person, "person", "", "whom it acts as; all of one person's tokens count as that person (default: you)")
 	flags.StringSliceVar(&wanted.Projects, "project", nil, "give the role in this `project` only (default: every project)")
-	flags.StringVar(&wanted.Expires, "expires", engine.DefaultTokenLife, "how long it lasts, as 12h or 30d")
+	flags.StringVar(&wanted.Expires, "expires", auth.DefaultTokenLife, "how long it lasts, as 12h or 30d")
 	flags.BoolVar(&wanted.OnlyMCP, "mcp", false, "make it an agent's token, which works for MCP alone and so decides no request")
 	completeFlag(cmd, "role", wanted.Role.Choices())
 	return cmd
@@ -101,7 +101,7 @@ func (a *app) tokensLinkCommand() *cobra.Command {
 			if err := a.open(cmd.Context(), following{}); err != nil {
 				return err
 			}
-			secret, err := a.engine.NewLink(cmd.Context(), owner())
+			secret, err := a.engine.Auth.NewLink(cmd.Context(), owner())
 			if err != nil {
 				return err
 			}

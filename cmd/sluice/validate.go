@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/projects"
 )
 
 func (a *app) validateCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func (a *app) validateCommand() *cobra.Command {
 	}
 }
 
-func (a *app) validate(ctx context.Context, workflows []string) (*engine.Validation, error) {
+func (a *app) validate(ctx context.Context, workflows []string) (*projects.Validation, error) {
 	if a.server != nil {
 		project, err := a.servedProject(ctx)
 		if err != nil {
@@ -43,7 +43,7 @@ func (a *app) validate(ctx context.Context, workflows []string) (*engine.Validat
 		}
 		return a.server.Validate(ctx, project, servedNames(workflows))
 	}
-	project, err := engine.FindProject(ctx, ".")
+	project, err := projects.Find(ctx, ".")
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
+	"sluice/engine/audit"
 	"sluice/engine/home"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	wanted := engine.Verification{Dir: "."}
+	wanted := audit.Verification{Dir: "."}
 	cmd := &cobra.Command{
 		Use:   "verify [COMMIT | A..B]",
 		Short: "Check commits and artifacts against their signed receipts",
@@ -32,7 +32,7 @@ func (a *app) verifyCommand() *cobra.Command {
 				return usageError(cmd, "name a commit, a range or an --artifact")
 			}
 			wanted.Home, _ = home.Default() // With no state directory, there is no key of its own to trust.
-			verdict, err := engine.Verify(cmd.Context(), wanted)
+			verdict, err := audit.Verify(cmd.Context(), wanted)
 			if err != nil {
 				return err
 			}

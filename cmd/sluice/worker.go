@@ -5,13 +5,13 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"sluice/engine"
 	"sluice/engine/cluster"
+	"sluice/engine/machines"
 )
 
 // working is how a server or a worker drives runs.
@@ -37,10 +37,10 @@ func (how *working) addFlags(cmd *cobra.Command, slots int) {
 
 func (how *working) engineConfig(cmd *cobra.Command) (engine.Config, error) {
 	config, err := engineConfig()
-	if how.slots < engine.AnyNumber || how.lease < cluster.ShortestLease {
+	if how.slots < machines.AnyNumber || how.lease < cluster.ShortestLease {
 		return config, usageError(cmd, "--slots cannot be less than -1, nor --lease less than "+cluster.ShortestLease.String())
 	}
-	if config.Labels = append(config.Labels, how.labels...); how.slots != engine.AnyNumber {
+	if config.Labels = append(config.Labels, how.labels...); how.slots != machines.AnyNumber {
 		config.Slots = &how.slots
 	}
 	how.endsSteps = cmd.Flag("drain").Changed
@@ -99,20 +99,17 @@ func (a *app) work(ctx context.Context, how working, config engine.Config) error
 	signals := make(chan os.Signal, 2)
 	notifyOfStops(signals)
 	config.Serving = true
-	config.Role = engine.WorkerRole
+	config.Role = machines.WorkerRole
 	config.Version = version()
-	if a.engine, err = engine.Open(ctx, config.Logged(log)); err != nil {
+	config.Log = log
+	if a.engine, err = engine.Open(ctx, config); err != nil {
 		return err
 	}
-	if err := a.engine.Announce(ctx); err != nil {
+	if err := a.engine.Machines.Announce(ctx); err != nil {
 		return err
 	}
-	var duties sync.WaitGroup
-	life, stop := context.WithCancel(ctx)
-	defer duties.Wait()
-	defer stop()
-	a.engine.DriveRuns(life, &duties, log)
-	workers, err := a.engine.Workers(ctx)
+	a.engine.StartLoops(ctx, "")
+	workers, err := a.engine.Machines.List(ctx)
 	if err == nil {
 		err = a.show(workers, func() { a.out.Workers(workers) })
 	}
@@ -122,7 +119,7 @@ func (a *app) work(ctx context.Context, how working, config engine.Config) error
 	<-signals
 	draining, cutShort := how.draining(ctx, signals)
 	defer cutShort()
-	if a.engine.Drain(draining) != nil {
+	if a.engine.Runner.Drain(draining) != nil {
 		log.Warn("ending the steps that are still running; their runs are interrupted")
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sluice/engine/background"
 	"sluice/engine/proc"
 	"sluice/engine/store"
 )
@@ -122,9 +123,10 @@ func (m *Member) keepBeating(life context.Context) {
 		case <-time.After(m.Lease / beatsPerLease):
 		}
 		// A connection that was cut is only found out by using it, so one failure says little.
-		err := m.beat(life, true)
+		renew := func() error { return m.beat(life, true) }
+		err := background.Safely(renew)
 		if err != nil {
-			err = m.beat(life, true)
+			err = background.Safely(renew)
 		}
 		switch term := m.standing.Load(); {
 		case err == nil:

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sluice/engine/background"
 	"sluice/engine/blobstore"
 	"sluice/engine/cluster"
 	"sluice/engine/flow"
@@ -171,11 +172,18 @@ func claim(ctx context.Context, host *Host, known store.Lease, lock *os.File, ha
 
 // Open returns the run's driver. If the last one was lost, and did not hand the lock over, its processes are ended and its steps marked as interrupted.
 func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
-	defer func() {
-		if err != nil {
-			_ = Unlock(c.lock)
-		}
-	}()
+	err = background.Safely(func() (err error) {
+		d, err = c.open(ctx)
+		return err
+	})
+	if err != nil {
+		_ = Unlock(c.lock) // The error that stopped the run says more.
+		return nil, err
+	}
+	return d, nil
+}
+
+func (c *Claimed) open(ctx context.Context) (d *Driver, err error) {
 	host, lease := c.host, c.Lease
 	state, arrears, err := host.Store.LoadWithUnapplied(ctx, c.Root)
 	if err != nil {
@@ -232,7 +240,7 @@ func (d *Driver) Release(ctx context.Context) error {
 	var err error
 	if d.lease.Driven {
 		d.lease.Driven, d.lease.Idle = false, d.wantedElsewhere() == nil
-		err = d.host.Store.Commit(ctx, store.Batch{Lease: d.lease, Parting: d.parting()})
+		err = background.Safely(func() error { return d.host.Store.Commit(ctx, store.Batch{Lease: d.lease, Parting: d.parting()}) })
 	}
 	return errors.Join(err, Unlock(d.lock))
 }

@@ -3,8 +3,10 @@ package driver
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"time"
 
+	"sluice/engine/background"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store"
@@ -71,7 +73,7 @@ func (d *Driver) mayLeave(patience IdlePolicy) (leave, timerLeft bool) {
 func (d *Driver) Drive(ctx context.Context, patience IdlePolicy) (timerLeft bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error: %v", cause)
+			err = &background.PanicError{Value: cause, Stack: debug.Stack()}
 		}
 		if err != nil {
 			d.stopAll()

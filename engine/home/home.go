@@ -230,3 +230,12 @@ func (d Dir) Identity() (string, error) {
 	}
 	return strings.TrimSpace(string(id)), err
 }
+
+// Advertise records a server's URL, for the links that other processes on this state give.
+func (d Dir) Advertise(url string) error { return os.WriteFile(d.Address(), []byte(url), 0o600) }
+
+// Advertised returns the URL of the server that last started on this state, or "".
+func (d Dir) Advertised() string {
+	url, _ := os.ReadFile(d.Address()) // Before the first server there is none.
+	return string(url)
+}

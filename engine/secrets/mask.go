@@ -1,4 +1,7 @@
-// Package secrets seals secrets for storage, and masks them in what steps give out.
+// Package secrets stores the secrets of projects, and masks them in what steps give out.
+//
+// A secret is sealed with the key in the state directory before it goes into the database (seal.go, service.go).
+// A Masker finds a secret in its usual encodings, and replaces it before a text is stored or sent (mask.go).
 package secrets
 
 import (

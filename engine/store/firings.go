@@ -53,3 +53,9 @@ func (s *Store) SettleFiring(ctx context.Context, f Firing) error {
 		return writeJournal(tx, news(f.Project))
 	})
 }
+
+// The start keys of the runs that nobody asked for begin with TriggerKeyPrefix. Those of schedules begin with ScheduleKeyPrefix.
+const (
+	TriggerKeyPrefix  = "on/"
+	ScheduleKeyPrefix = TriggerKeyPrefix + "schedule/"
+)

@@ -192,3 +192,8 @@ func (s *Store) JournalMark(ctx context.Context) (mark JournalMark, err error) {
 func (s *Store) Record(ctx context.Context, entry Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error { return writeJournal(tx, entry) })
 }
+
+// NewEntry returns an entry for the audit log that belongs to no run.
+func NewEntry(at time.Time, kind, actor, subject, result string) Entry {
+	return Entry{Time: at, Type: kind, Actor: actor, Subject: subject, Result: result}
+}

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 
+	"sluice/engine/background"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 )
@@ -71,7 +72,7 @@ func Open(ctx context.Context, records *store.Store, version string, report func
 			if end == (ending{}) {
 				return
 			}
-			if err := s.send(ctx, end); err != nil && ctx.Err() == nil {
+			if err := background.Safely(func() error { return s.send(ctx, end) }); err != nil && ctx.Err() == nil {
 				report(fmt.Errorf("the trace of run %s: %w", end.run, err))
 			}
 		}

@@ -1,4 +1,3 @@
-// Package triggers checks and reads the deliveries of webhooks.
 package triggers
 
 import (

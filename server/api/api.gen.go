@@ -14,14 +14,30 @@ import (
 	"time"
 
 	"sluice/editor"
-	"sluice/engine"
+	"sluice/engine/audit"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
+	"sluice/engine/authoring"
+	"sluice/engine/diffs"
+	"sluice/engine/doctor"
 	"sluice/engine/flow"
+	"sluice/engine/gallery"
 	"sluice/engine/git"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
+	"sluice/engine/launch"
+	"sluice/engine/limits"
+	"sluice/engine/machines"
+	"sluice/engine/notify"
+	"sluice/engine/projects"
 	"sluice/engine/receipts"
+	"sluice/engine/removal"
+	"sluice/engine/retention"
+	"sluice/engine/runs"
+	"sluice/engine/secrets"
 	"sluice/engine/simulate"
 	"sluice/engine/store"
+	"sluice/engine/triggers"
 	"sluice/expr"
 	"sluice/policies"
 	"sluice/templates"
@@ -243,10 +259,10 @@ type Abilities struct {
 }
 
 // Artifact defines model for Artifact.
-type Artifact = engine.Artifact
+type Artifact = runs.Artifact
 
 // Attempt defines model for Attempt.
-type Attempt = engine.Attempt
+type Attempt = runs.Attempt
 
 // AuditEntry It holds no input, output or command; digests stand in for them.
 type AuditEntry = store.Entry
@@ -261,22 +277,22 @@ type AuditPage struct {
 type AuditType = string
 
 // Backtest defines model for Backtest.
-type Backtest = engine.Backtest
+type Backtest = authoring.Backtest
 
 // Board defines model for Board.
-type Board = engine.Board
+type Board = goals.Board
 
 // Breach defines model for Breach.
 type Breach = policies.Breach
 
 // BudgetStatus defines model for BudgetStatus.
-type BudgetStatus = engine.BudgetStatus
+type BudgetStatus = runs.BudgetStatus
 
 // BulkCancel defines model for BulkCancel.
-type BulkCancel = engine.BulkCancel
+type BulkCancel = goals.BulkCancel
 
 // BulkChange defines model for BulkChange.
-type BulkChange = engine.BulkChange
+type BulkChange = goals.BulkChange
 
 // Cancellation defines model for Cancellation.
 type Cancellation struct {
@@ -284,7 +300,7 @@ type Cancellation struct {
 }
 
 // ChainAudit defines model for ChainAudit.
-type ChainAudit = engine.ChainAudit
+type ChainAudit = audit.Report
 
 // ChainLink The hash that stands for a run's events up to one of them.
 type ChainLink = store.Link
@@ -299,10 +315,10 @@ type ChangeMessage struct {
 }
 
 // Channel defines model for Channel.
-type Channel = engine.Channel
+type Channel = notify.Channel
 
 // Channels defines model for Channels.
-type Channels = engine.Channels
+type Channels = notify.Channels
 
 // Checks The run's checks, by what they say about its tree. Those in no_tests are in failed too.
 type Checks struct {
@@ -344,10 +360,10 @@ type Decision struct {
 type Diagnostic = yamldoc.Diagnostic
 
 // Diff defines model for Diff.
-type Diff = engine.Diff
+type Diff = diffs.Diff
 
 // Doctor defines model for Doctor.
-type Doctor = engine.Health
+type Doctor = doctor.Health
 
 // Draft defines model for Draft.
 type Draft = editor.View
@@ -368,7 +384,7 @@ type DraftRun struct {
 type DryRun = simulate.DryRun
 
 // EdgeState defines model for EdgeState.
-type EdgeState = engine.EdgeState
+type EdgeState = runs.EdgeState
 
 // EditorCommand defines model for EditorCommand.
 type EditorCommand = editor.Command
@@ -401,7 +417,7 @@ type Event = flow.Event
 type Evidence = receipts.Evidence
 
 // Explanation defines model for Explanation.
-type Explanation = engine.Explanation
+type Explanation = authoring.Explanation
 
 // File defines model for File.
 type File = editor.File
@@ -410,25 +426,25 @@ type File = editor.File
 type FileKind = editor.Kind
 
 // Firing defines model for Firing.
-type Firing = engine.Firing
+type Firing = triggers.Firing
 
 // Fleet defines model for Fleet.
-type Fleet = engine.Fleet
+type Fleet = limits.Status
 
 // Forecast defines model for Forecast.
 type Forecast = policies.Forecast
 
 // Gallery defines model for Gallery.
-type Gallery = engine.Gallery
+type Gallery = gallery.Gallery
 
 // Goal defines model for Goal.
-type Goal = engine.Goal
+type Goal = goals.Goal
 
 // GoalChange An empty value clears a field. A list or an object replaces the whole.
 type GoalChange = backlog.Patch
 
 // GoalEdit defines model for GoalEdit.
-type GoalEdit = engine.GoalEdit
+type GoalEdit = goals.Edit
 
 // GoalId Example: g12
 type GoalId = backlog.ID
@@ -437,28 +453,28 @@ type GoalId = backlog.ID
 type GoalIds = []GoalId
 
 // GoalLink defines model for GoalLink.
-type GoalLink = engine.GoalLink
+type GoalLink = goals.Link
 
 // GoalList defines model for GoalList.
-type GoalList = engine.GoalList
+type GoalList = goals.List
 
 // GoalMove The move is refused if from or request is given and no longer holds.
-type GoalMove = engine.GoalMove
+type GoalMove = goals.Move
 
 // GoalPage defines model for GoalPage.
-type GoalPage = engine.GoalPage
+type GoalPage = goals.Page
 
 // GoalQA defines model for GoalQA.
 type GoalQA = backlog.QA
 
 // GoalResult defines model for GoalResult.
-type GoalResult = engine.GoalResult
+type GoalResult = goals.Result
 
 // GoalRound defines model for GoalRound.
-type GoalRound = engine.Round
+type GoalRound = goals.Round
 
 // GoalSplit defines model for GoalSplit.
-type GoalSplit = engine.Split
+type GoalSplit = goals.Split
 
 // GoalState defines model for GoalState.
 type GoalState = backlog.State
@@ -522,7 +538,7 @@ type LimitChange struct {
 type Listing = catalog.Listing
 
 // Log defines model for Log.
-type Log = engine.Log
+type Log = runs.Log
 
 // Marks By id in the change's graph, which holds what was there before and what is after.
 type Marks map[string]string
@@ -543,10 +559,10 @@ type Names = []string
 type NewCommit = editor.NewCommit
 
 // NewGoal defines model for NewGoal.
-type NewGoal = engine.NewGoal
+type NewGoal = goals.AddRequest
 
 // NewProject defines model for NewProject.
-type NewProject = engine.NewProject
+type NewProject = projects.AddRequest
 
 // NewRun defines model for NewRun.
 type NewRun struct {
@@ -564,10 +580,10 @@ type NewRun struct {
 }
 
 // NewToken defines model for NewToken.
-type NewToken = engine.NewToken
+type NewToken = auth.TokenRequest
 
 // Node Its values are those of its latest finished visit.
-type Node = engine.Node
+type Node = runs.Node
 
 // NodeKind defines model for NodeKind.
 type NodeKind string
@@ -579,7 +595,7 @@ type NodeStatus string
 type Observation = flow.Observation
 
 // OpenWork defines model for OpenWork.
-type OpenWork = engine.OpenWork
+type OpenWork = removal.OpenWork
 
 // Operation All but `text`, `merge`, `move`, `arrange` and those on the whole draft are refused while the text is not YAML.
 //   - `set` (`path`, `value`) and `delete` (`path`). The index after a list's last appends. A form also sends `item`, and with it
@@ -629,10 +645,10 @@ type PauseWish struct {
 }
 
 // PlanTry defines model for PlanTry.
-type PlanTry = engine.PlanTry
+type PlanTry = runs.PlanTry
 
 // Planning defines model for Planning.
-type Planning = engine.Planning
+type Planning = runs.Planning
 
 // Point The top left corner of a node.
 type Point = editor.Point
@@ -647,7 +663,7 @@ type Presence = editor.Presence
 type Preview = editor.Preview
 
 // Project defines model for Project.
-type Project = engine.ServedProject
+type Project = projects.Served
 
 // ProjectChange defines model for ProjectChange.
 type ProjectChange struct {
@@ -655,25 +671,25 @@ type ProjectChange struct {
 }
 
 // Pulse defines model for Pulse.
-type Pulse = engine.Pulse
+type Pulse = runs.RunCursor
 
 // QueuedMerge defines model for QueuedMerge.
-type QueuedMerge = engine.QueuedMerge
+type QueuedMerge = runs.QueuedMerge
 
 // Receipt defines model for Receipt.
-type Receipt = engine.Receipt
+type Receipt = triggers.WebhookResult
 
 // ReceiptKind defines model for ReceiptKind.
 type ReceiptKind = receipts.Kind
 
 // Reclaimed defines model for Reclaimed.
-type Reclaimed = engine.Reclaimed
+type Reclaimed = retention.Reclaimed
 
 // RecordedCase defines model for RecordedCase.
-type RecordedCase = engine.RecordedCase
+type RecordedCase = authoring.RecordedCase
 
 // Remote defines model for Remote.
-type Remote = engine.Remote
+type Remote = projects.Remote
 
 // Reply It comes with, or after, what the operation changed.
 type Reply struct {
@@ -686,7 +702,7 @@ type Reply struct {
 }
 
 // Report defines model for Report.
-type Report = engine.Report
+type Report = runs.Report
 
 // Request defines model for Request.
 type Request = store.OpenRequest
@@ -699,13 +715,13 @@ type RequestPage struct {
 }
 
 // Rewind defines model for Rewind.
-type Rewind = engine.Rewind
+type Rewind = launch.RewindRequest
 
 // Role defines model for Role.
 type Role = access.Role
 
 // Run defines model for Run.
-type Run = engine.Run
+type Run = runs.Run
 
 // RunMessage defines model for RunMessage.
 type RunMessage struct {
@@ -722,13 +738,13 @@ type RunPage struct {
 type RunStatus = flow.RunStatus
 
 // RunSummary defines model for RunSummary.
-type RunSummary = engine.RunSummary
+type RunSummary = runs.Overview
 
 // Schedule defines model for Schedule.
-type Schedule = engine.Schedule
+type Schedule = triggers.Schedule
 
 // Secret defines model for Secret.
-type Secret = engine.Secret
+type Secret = secrets.Secret
 
 // SecretValue defines model for SecretValue.
 type SecretValue struct {
@@ -761,16 +777,16 @@ type SignIn struct {
 }
 
 // SignedReceipt As it is on record. Only `sluice verify` checks it.
-type SignedReceipt = engine.SignedReceipt
+type SignedReceipt = runs.SignedReceipt
 
 // SigningKey defines model for SigningKey.
-type SigningKey = engine.SigningKey
+type SigningKey = audit.SigningKey
 
 // Snapshot defines model for Snapshot.
-type Snapshot = engine.Snapshot
+type Snapshot = runs.Snapshot
 
 // Span defines model for Span.
-type Span = engine.Span
+type Span = runs.Span
 
 // SplitWish defines model for SplitWish.
 type SplitWish struct {
@@ -794,7 +810,7 @@ type Sweep struct {
 	OlderThan string `json:"older_than,omitempty,omitzero"`
 
 	// Only Spares all but these, as a dry run listed them.
-	Only []engine.Removable `json:"only,omitempty,omitzero"`
+	Only []retention.Removable `json:"only,omitempty,omitzero"`
 }
 
 // Tests defines model for Tests.
@@ -811,13 +827,13 @@ type TextChange = editor.TextChange
 type TextUpdate = editor.Update
 
 // Tick defines model for Tick.
-type Tick = engine.Tick
+type Tick = triggers.Tick
 
 // Time defines model for Time.
 type Time = time.Time
 
 // Timetable defines model for Timetable.
-type Timetable = engine.Timetable
+type Timetable = triggers.Timetable
 
 // Token defines model for Token.
 type Token = access.Credential
@@ -835,19 +851,19 @@ type TranscriptEvent struct {
 type TranscriptEventKind string
 
 // Trial defines model for Trial.
-type Trial = engine.Trial
+type Trial = authoring.Trial
 
 // Trigger defines model for Trigger.
-type Trigger = engine.Trigger
+type Trigger = triggers.Trigger
 
 // Unpushed defines model for Unpushed.
 type Unpushed = editor.Unpushed
 
 // Usage What was spent on models. usd and tokens are null if any part of them is unknown.
-type Usage = engine.Usage
+type Usage = runs.Usage
 
 // Validation defines model for Validation.
-type Validation = engine.Validation
+type Validation = projects.Validation
 
 // Values defines model for Values.
 type Values = expr.Values
@@ -856,16 +872,16 @@ type Values = expr.Values
 type Version = git.Revision
 
 // Visit defines model for Visit.
-type Visit = engine.Visit
+type Visit = runs.Visit
 
 // Why One thing that let a node run, held it back, or chose the way on.
-type Why = engine.Why
+type Why = runs.Why
 
 // Workers defines model for Workers.
-type Workers = engine.Workers
+type Workers = machines.Workers
 
 // Workflow defines model for Workflow.
-type Workflow = engine.Workflow
+type Workflow = authoring.Workflow
 
 // Actor defines model for actor.
 type Actor = string

@@ -9,7 +9,23 @@ compatibility:
   always-prefix-enum-values: true
 additional-imports:
   - {package: sluice/editor}
-  - {package: sluice/engine}
+  - {package: sluice/engine/audit}
+  - {package: sluice/engine/auth}
+  - {package: sluice/engine/authoring}
+  - {package: sluice/engine/diffs}
+  - {package: sluice/engine/doctor}
+  - {package: sluice/engine/gallery}
+  - {package: sluice/engine/goals}
+  - {package: sluice/engine/launch}
+  - {package: sluice/engine/limits}
+  - {package: sluice/engine/machines}
+  - {package: sluice/engine/notify}
+  - {package: sluice/engine/projects}
+  - {package: sluice/engine/removal}
+  - {package: sluice/engine/retention}
+  - {package: sluice/engine/runs}
+  - {package: sluice/engine/secrets}
+  - {package: sluice/engine/triggers}
   - {package: sluice/engine/git}
   - {package: sluice/policies}
   - {package: sluice/engine/auth/access}

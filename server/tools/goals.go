@@ -8,9 +8,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 	"sluice/expr"
 	"sluice/templates"
@@ -40,7 +41,7 @@ type goal struct {
 	URL       string        `json:"url"`
 }
 
-func (s *Session) goalOf(g *engine.Goal) goal {
+func (s *Session) goalOf(g *goals.Goal) goal {
 	shown := goal{
 		ID: g.ID.String(), Project: s.Projects.NameOf(g.Project), Title: g.Title, State: g.State, Priority: g.Priority,
 		Feature: g.Feature, Order: g.Order, Workflow: g.Workflow, Why: g.Reason, URL: s.Site() + "/goals/" + g.ID.String(),
@@ -70,9 +71,9 @@ type goalList struct {
 }
 
 func (s *Session) listGoals(ctx context.Context, in goalQuestion) (goalList, error) {
-	query := engine.GoalQuery{Projects: s.Projects.Paths(), State: in.State, Feature: in.Feature, Search: in.Search, Cursor: in.Cursor, Limit: in.Limit}
+	query := goals.Query{Projects: s.Projects.Paths(), State: in.State, Feature: in.Feature, Search: in.Search, Cursor: in.Cursor, Limit: in.Limit}
 	if in.Limit < 0 || in.Limit > mostGoals {
-		return goalList{}, engine.Invalid(fmt.Sprintf("limit must be from 1 to %d", mostGoals))
+		return goalList{}, errs.Invalid(fmt.Sprintf("limit must be from 1 to %d", mostGoals))
 	}
 	if in.Project != "" {
 		project, err := s.project(in.Project, access.Viewer)
@@ -80,7 +81,7 @@ func (s *Session) listGoals(ctx context.Context, in goalQuestion) (goalList, err
 			return goalList{}, err
 		}
 	}
-	page, err := s.Engine.Goals(ctx, s.Caller, query)
+	page, err := s.Engine.Goals.List(ctx, s.Caller, query)
 	list := goalList{Goals: []goal{}, Total: page.Total, Next: page.Next}
 	for _, g := range page.Items {
 		list.Goals = append(list.Goals, s.goalOf(&g))
@@ -122,7 +123,7 @@ type round struct {
 	Merged  []string       `json:"merged,omitempty"`
 }
 
-func (s *Session) detailOf(page *engine.GoalPage, err error) (goalDetail, error) {
+func (s *Session) detailOf(page *goals.Page, err error) (goalDetail, error) {
 	if err != nil {
 		return goalDetail{}, err
 	}
@@ -141,10 +142,10 @@ func (s *Session) addGoal(ctx context.Context, in newGoal) (goalDetail, error) {
 	needed := make([]backlog.ID, len(in.DependsOn))
 	for i, name := range in.DependsOn {
 		if needed[i], err = backlog.ParseID(name); err != nil {
-			return goalDetail{}, engine.Invalid(err.Error())
+			return goalDetail{}, errs.Invalid(err.Error())
 		}
 	}
-	page, _, err := s.Engine.AddGoal(ctx, s.Caller, project.Path, engine.NewGoal{Backlog: in.Backlog, Key: in.Key, Patch: backlog.Patch{
+	page, _, err := s.Engine.Goals.Add(ctx, s.Caller, project.Path, goals.AddRequest{Backlog: in.Backlog, Key: in.Key, Patch: backlog.Patch{
 		Title: &in.Title, Description: &in.Description, Acceptance: &in.Acceptance, Priority: &in.Priority, DependsOn: &needed,
 		Feature: &in.Feature, Order: &in.Order, Workflow: &in.Workflow, Params: new(expr.Values(in.Params)), Mode: &in.Mode, QA: &in.QA,
 	}})
@@ -156,10 +157,10 @@ type goalChoice struct {
 }
 
 // findGoal keeps to the session's projects, which can be fewer than its caller's.
-func (s *Session) findGoal(ctx context.Context, name string) (*engine.GoalPage, error) {
-	page, err := s.Engine.Goal(ctx, s.Caller, name)
+func (s *Session) findGoal(ctx context.Context, name string) (*goals.Page, error) {
+	page, err := s.Engine.Goals.Get(ctx, s.Caller, name)
 	if err == nil && !slices.Contains(s.Projects.Paths(), page.Project) {
-		return nil, engine.UnknownGoal(name)
+		return nil, goals.UnknownID(name)
 	}
 	return page, err
 }
@@ -176,7 +177,7 @@ type goalCancellation struct {
 func (s *Session) cancelGoal(ctx context.Context, in goalCancellation) (goalDetail, error) {
 	page, err := s.findGoal(ctx, in.Goal)
 	if err == nil && page.State != backlog.Cancelled {
-		page, err = s.Engine.MoveGoal(ctx, s.Caller, in.Goal, engine.GoalMove{To: backlog.Cancelled, Comment: cmp.Or(in.Reason, "by an agent, over MCP")})
+		page, err = s.Engine.Goals.Move(ctx, s.Caller, in.Goal, goals.Move{To: backlog.Cancelled, Comment: cmp.Or(in.Reason, "by an agent, over MCP")})
 	}
 	return s.detailOf(page, err)
 }

@@ -12,9 +12,12 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/diffs"
+	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/runs"
 )
 
 // An answer goes into a model's context, so each is bounded.
@@ -80,7 +83,7 @@ func (s *Session) checkStatus(ctx context.Context, in statusQuestion) (status, e
 		return status{}, err
 	}
 	if in.Wait < 0 || in.Wait > longestWait {
-		return status{}, engine.Invalid(fmt.Sprintf("wait_seconds must be from 0 to %d", longestWait))
+		return status{}, errs.Invalid(fmt.Sprintf("wait_seconds must be from 0 to %d", longestWait))
 	}
 	if err := s.await(ctx, id, time.Duration(in.Wait)*time.Second, true); err != nil {
 		return status{}, err
@@ -90,7 +93,7 @@ func (s *Session) checkStatus(ctx context.Context, in statusQuestion) (status, e
 
 // await returns once a run has ended, or if wanted needs a person, or the time is up.
 func (s *Session) await(ctx context.Context, id string, limit time.Duration, orRests bool) error {
-	watcher, err := s.Engine.Watch(ctx, id, "run_finished")
+	watcher, err := s.Engine.Runs.Watch(ctx, id, "run_finished")
 	if err != nil || limit == 0 {
 		return err
 	}
@@ -103,7 +106,7 @@ func (s *Session) await(ctx context.Context, id string, limit time.Duration, orR
 }
 
 func (s *Session) statusOf(ctx context.Context, id string) (status, error) {
-	run, err := s.Engine.Run(ctx, id)
+	run, err := s.Engine.Runs.Get(ctx, id)
 	if err != nil {
 		return status{}, err
 	}
@@ -114,11 +117,11 @@ func (s *Session) statusOf(ctx context.Context, id string) (status, error) {
 	}
 	var divergence string
 	if len(run.Requests) > 0 {
-		found, err := s.Engine.Divergence(ctx, run.Requests[0].Root, 1)
+		found, err := s.Engine.Diffs.Divergence(ctx, run.Requests[0].Root, 1)
 		if err != nil {
 			return answer, err
 		}
-		divergence = cmp.Or(found, &engine.Divergence{}).Summary
+		divergence = cmp.Or(found, &diffs.Divergence{}).Summary
 	}
 	for _, r := range run.Requests {
 		answer.Requests = append(answer.Requests, request{
@@ -133,7 +136,7 @@ func (s *Session) statusOf(ctx context.Context, id string) (status, error) {
 	tails := 0
 	for _, steps := range [][]step{answer.Failed, answer.Active, answer.Completed} {
 		for i := len(steps) - 1; i >= 0 && tails < mostTails && err == nil; i-- {
-			if last := slices.IndexFunc(logs, func(log engine.Log) bool { return log.Node == steps[i].Name }); last >= 0 {
+			if last := slices.IndexFunc(logs, func(log runs.Log) bool { return log.Node == steps[i].Name }); last >= 0 {
 				var part logPart
 				part, err = s.read(ctx, logs[last], -tailBytes, tailBytes)
 				steps[i].LogTail, tails = part.Text, tails+1
@@ -144,15 +147,15 @@ func (s *Session) statusOf(ctx context.Context, id string) (status, error) {
 }
 
 // innerPath is what the steps of an inline workflow have in front of the names that the agent gave them.
-func innerPath(run *engine.Run) string {
-	if run.Draft && run.Workflow == engine.InlineWorkflow {
-		return engine.InlineCall + "/"
+func innerPath(run *runs.Run) string {
+	if run.Draft && run.Workflow == launch.InlineWorkflow {
+		return launch.InlineCall + "/"
 	}
 	return ""
 }
 
 // sortSteps lists the nodes that something has happened to, and those of the workflows that they called.
-func (s *Session) sortSteps(ctx context.Context, answer *status, run *engine.Run, path, inner string) error {
+func (s *Session) sortSteps(ctx context.Context, answer *status, run *runs.Run, path, inner string) error {
 	for _, id := range run.Order {
 		n, list := run.Nodes[id], &answer.Active
 		switch n.Status {
@@ -174,7 +177,7 @@ func (s *Session) sortSteps(ctx context.Context, answer *status, run *engine.Run
 		if len(n.Children) == 0 || n.Items != nil {
 			continue
 		}
-		called, err := s.Engine.Run(ctx, n.Children[len(n.Children)-1])
+		called, err := s.Engine.Runs.Get(ctx, n.Children[len(n.Children)-1])
 		if err == nil {
 			err = s.sortSteps(ctx, answer, called, path+id+"/", inner)
 		}
@@ -186,9 +189,9 @@ func (s *Session) sortSteps(ctx context.Context, answer *status, run *engine.Run
 }
 
 // logsOf lists a run's logs, the latest first.
-func (s *Session) logsOf(ctx context.Context, run *engine.Run) ([]engine.Log, error) {
-	logs, err := s.Engine.Logs(ctx, run.ID)
-	logs = slices.DeleteFunc(logs, func(log engine.Log) bool { return log.Step == flow.PrepareStep && !run.Setup })
+func (s *Session) logsOf(ctx context.Context, run *runs.Run) ([]runs.Log, error) {
+	logs, err := s.Engine.Runs.Logs(ctx, run.ID)
+	logs = slices.DeleteFunc(logs, func(log runs.Log) bool { return log.Step == flow.PrepareStep && !run.Setup })
 	for i := range logs {
 		logs[i].Node = strings.TrimPrefix(logs[i].Node, innerPath(run))
 	}
@@ -225,17 +228,17 @@ func (s *Session) getLogs(ctx context.Context, in logsQuestion) (logList, error)
 	case err != nil:
 		return list, err
 	case left < 0 || left > mostLogBytes:
-		return list, engine.Invalid(fmt.Sprintf("max_bytes must be from 1 to %d", mostLogBytes))
+		return list, errs.Invalid(fmt.Sprintf("max_bytes must be from 1 to %d", mostLogBytes))
 	case in.Offset != nil && (in.Step == "" || *in.Offset < 0):
-		return list, engine.Invalid("offset takes a step, and cannot be less than 0")
+		return list, errs.Invalid("offset takes a step, and cannot be less than 0")
 	}
-	run, err := s.Engine.Run(ctx, id)
+	run, err := s.Engine.Runs.Get(ctx, id)
 	if err != nil {
 		return list, err
 	}
 	logs, err := s.logsOf(ctx, run)
-	if logs = slices.DeleteFunc(logs, func(log engine.Log) bool { return !log.IsOf(in.Step) }); len(logs) == 0 && in.Step != "" && err == nil {
-		return list, engine.NotFound(fmt.Sprintf("no step %.80q of the run has started; check_status lists those that have", in.Step))
+	if logs = slices.DeleteFunc(logs, func(log runs.Log) bool { return !log.IsOf(in.Step) }); len(logs) == 0 && in.Step != "" && err == nil {
+		return list, errs.NotFound(fmt.Sprintf("no step %.80q of the run has started; check_status lists those that have", in.Step))
 	}
 	for i := 0; i < len(logs) && err == nil; i++ {
 		if left == 0 || len(list.Logs) == mostSteps || in.Offset != nil && i > 0 {
@@ -252,8 +255,8 @@ func (s *Session) getLogs(ctx context.Context, in logsQuestion) (logList, error)
 }
 
 // read returns a part of a log as plain text. A negative offset counts from the end.
-func (s *Session) read(ctx context.Context, log engine.Log, offset, length int64) (logPart, error) {
-	content, err := s.Engine.OpenLog(ctx, log, offset, length)
+func (s *Session) read(ctx context.Context, log runs.Log, offset, length int64) (logPart, error) {
+	content, err := s.Engine.Runs.OpenLog(ctx, log, offset, length)
 	if err != nil {
 		return logPart{}, err
 	}
@@ -273,7 +276,7 @@ type cancellation struct {
 func (s *Session) cancelRun(ctx context.Context, in cancellation) (status, error) {
 	id, err := s.run(ctx, in.Run, access.Operator)
 	if err == nil {
-		err = s.Engine.CancelOnce(ctx, id, s.Caller.Person, in.Reason)
+		err = s.Engine.Control.CancelOnce(ctx, id, s.Caller.Person, in.Reason)
 	}
 	if err == nil {
 		err = s.await(ctx, id, 5*time.Second, false)

@@ -4,8 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
+	"sluice/engine/gallery"
 )
 
 const (
@@ -19,15 +20,15 @@ type searchFor struct {
 	Task string `json:"task" jsonschema:"What is to be done, such as: fix this failing test."`
 }
 
-func (s *Session) searchWorkflows(ctx context.Context, in searchFor) (engine.Gallery, error) {
+func (s *Session) searchWorkflows(ctx context.Context, in searchFor) (gallery.Gallery, error) {
 	project, err := s.project(in.Project, access.Viewer)
 	if err != nil {
-		return engine.Gallery{}, err
+		return gallery.Gallery{}, err
 	}
 	if strings.TrimSpace(in.Task) == "" {
-		return engine.Gallery{}, engine.Invalid("the task is empty")
+		return gallery.Gallery{}, errs.Invalid("the task is empty")
 	}
-	found, err := s.Engine.Gallery(ctx, project, in.Task)
+	found, err := s.Engine.Gallery.OfServed(ctx, project, in.Task)
 	found.Workflows = found.Workflows[:min(len(found.Workflows), mostFound)]
 	return found, err
 }

@@ -9,7 +9,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
+	"sluice/engine/projects"
 	"sluice/engine/store"
 )
 
@@ -23,7 +26,7 @@ type Session struct {
 	Engine *engine.Engine
 	Caller access.Caller
 	// Projects holds those that the agent may see.
-	Projects engine.Registry
+	Projects projects.Registry
 	// Site returns the URL of the web app.
 	Site func() string
 	// Explain words an error for the agent.
@@ -87,23 +90,23 @@ func (s *Session) project(name string, role access.Role) (project store.Project,
 	case len(s.Projects) == 1:
 		project = s.Projects[0]
 	case len(s.Projects) == 0:
-		err = engine.NotFound("there is no project that the token may read")
+		err = errs.NotFound("there is no project that the token may read")
 	default:
 		names := make([]string, len(s.Projects))
 		for i, project := range s.Projects {
 			names[i] = project.Name
 		}
-		err = engine.Invalid("there are several projects; name one: " + strings.Join(names, ", "))
+		err = errs.Invalid("there are several projects; name one: " + strings.Join(names, ", "))
 	}
 	if err == nil {
-		err = engine.Require(s.Caller, role, project.Name)
+		err = auth.Require(s.Caller, role, project.Name)
 	}
 	return project, err
 }
 
 // run returns the id of a run in one of the session's projects, if the caller has a role there.
 func (s *Session) run(ctx context.Context, prefix string, role access.Role) (string, error) {
-	head, _, err := s.Engine.Locate(ctx, prefix, s.Projects.Paths())
+	head, _, err := s.Engine.Runs.Locate(ctx, prefix, s.Projects.Paths())
 	if err == nil {
 		_, err = s.project(s.Projects.NameOf(head.Project), role)
 	}

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/store"
 	"sluice/templates"
 )
 
@@ -29,15 +32,15 @@ type workflow struct {
 }
 
 func (s *Session) listWorkflows(ctx context.Context, in projectChoice) (workflowList, error) {
-	list, projects := workflowList{Workflows: []workflow{}}, s.Projects
+	list, registry := workflowList{Workflows: []workflow{}}, s.Projects
 	if in.Project != "" {
 		project, err := s.project(in.Project, access.Viewer)
-		if projects = (engine.Registry{project}); err != nil {
+		if registry = (projects.Registry{project}); err != nil {
 			return list, err
 		}
 	}
-	for _, project := range projects {
-		all, err := s.Engine.Workflows(ctx, project)
+	for _, project := range registry {
+		all, err := s.Engine.Authoring.Workflows(ctx, project)
 		if err != nil {
 			list.Problems = append(list.Problems, s.Explain(err).Error())
 			continue
@@ -55,24 +58,29 @@ type workflowChoice struct {
 	YAML     string `json:"workflow_yaml,omitempty" jsonschema:"The text of a workflow, in place of a name."`
 }
 
-func (s *Session) open(ctx context.Context, in workflowChoice, role access.Role) (*engine.Project, error) {
+// projectOf returns the project that a choice of workflow is in.
+func (s *Session) projectOf(in workflowChoice, role access.Role) (store.Project, error) {
 	project, err := s.project(in.Project, role)
+	if err != nil {
+		return store.Project{}, err
+	}
+	if (in.Workflow == "") == (in.YAML == "") {
+		return store.Project{}, errs.Invalid("give either workflow or workflow_yaml")
+	}
+	return project, nil
+}
+
+func (s *Session) validateWorkflow(ctx context.Context, in workflowChoice) (*projects.Validation, error) {
+	registered, err := s.projectOf(in, access.Viewer)
 	if err != nil {
 		return nil, err
 	}
-	if (in.Workflow == "") == (in.YAML == "") {
-		return nil, engine.Invalid("give either workflow or workflow_yaml")
-	}
-	return s.Engine.Tip(ctx, project)
-}
-
-func (s *Session) validateWorkflow(ctx context.Context, in workflowChoice) (*engine.Validation, error) {
-	project, err := s.open(ctx, in, access.Viewer)
+	project, err := s.Engine.Projects.AtTip(ctx, registered)
 	if err != nil {
 		return nil, err
 	}
 	if in.YAML != "" {
-		return project.ValidateInline(in.YAML)
+		return launch.ValidateInline(project, in.YAML)
 	}
 	return project.Validate([]string{in.Workflow})
 }
@@ -87,22 +95,19 @@ type submission struct {
 }
 
 func (s *Session) submitWorkflow(ctx context.Context, in submission) (status, error) {
-	project, err := s.open(ctx, in.workflowChoice, access.Operator)
+	project, err := s.projectOf(in.workflowChoice, access.Operator)
 	if err != nil {
 		return status{}, err
 	}
-	// The actor is the person behind the agent, or self_approval would not bar them.
-	start := engine.Start{Workflow: in.Workflow, Inputs: in.Inputs, Mode: in.Mode, Ref: in.Ref, Key: in.Key, Actor: s.Caller.Person, Meta: "Over MCP: " + cmp.Or(in.Note, "no note")}
-	var plan *engine.Plan
-	if in.YAML != "" {
-		plan, err = project.PlanInline(ctx, in.YAML, start)
-	} else {
-		plan, err = project.Plan(ctx, start)
-	}
-	if err != nil {
-		return status{}, err
-	}
-	run, _, err := s.Engine.Start(ctx, plan)
+	run, _, err := s.Engine.Launch.Submit(ctx, s.Caller, project, launch.Request{
+		Workflow: in.Workflow,
+		Inline:   in.YAML,
+		Inputs:   in.Inputs,
+		Mode:     in.Mode,
+		Ref:      in.Ref,
+		Key:      in.Key,
+		Meta:     "Over MCP: " + cmp.Or(in.Note, "no note"),
+	})
 	if err != nil {
 		return status{}, err
 	}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/runs"
 )
 
 const (
@@ -43,7 +43,7 @@ func (b bench) measureFlood() {
 func (b bench) checkMasked() {
 	listed, err := b.process(floodHome, b.sluice, "runs", "--json").Output()
 	must(err)
-	var latest []engine.RunSummary
+	var latest []runs.Overview
 	must(json.Unmarshal(listed, &latest))
 	logs := b.process(floodHome, b.sluice, "logs", latest[0].ID, "s0")
 	out, err := logs.StdoutPipe()

@@ -9,10 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
+	"sluice/engine/limits"
 	"sluice/engine/store"
 	"sluice/server/api"
 )
@@ -44,8 +45,8 @@ func (b bench) measureGoals() {
 	var loads []float64
 	for range 2*b.rounds + 1 {
 		begun := time.Now()
-		s.call(http.MethodGet, "/board", "", &engine.Board{})
-		s.call(http.MethodGet, "/fleet", "", &engine.Fleet{})
+		s.call(http.MethodGet, "/board", "", &goals.Board{})
+		s.call(http.MethodGet, "/fleet", "", &limits.Status{})
 		loads = append(loads, time.Since(begun).Seconds())
 	}
 	fmt.Printf("| The board's data, with 10,000 goals | %s, and at first %s | | | 1 s | %d MB |\n", seconds(median(slices.Clone(loads))), seconds(loads[0]), s.memoryMB())

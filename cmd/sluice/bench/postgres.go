@@ -43,7 +43,7 @@ func (b bench) measureServedOnPostgres(address string) {
 	s := b.serve("postgres")
 	defer s.stop()
 	s.await(s.start("chain3"))
-	b.compare("200 three-step runs through the API, on PostgreSQL", "a bare loop", "4×", b.rounds, s.manyRuns, floor(3*runs, clients))
+	b.compare("200 three-step runs through the API, on PostgreSQL", "a bare loop", "4×", b.rounds, s.manyRuns, floor(3*runCount, clients))
 	writesOf := func(work func()) float64 {
 		count := func() float64 {
 			next, err := strconv.ParseFloat(psql(address, "SELECT pg_snapshot_xmax(pg_current_snapshot())"), 64)
@@ -55,5 +55,5 @@ func (b bench) measureServedOnPostgres(address string) {
 		return count() - before
 	}
 	fmt.Printf("| Transactions that write, for each step of a long chain | %.2f | | | | |\n", writesOf(func() { s.await(s.start("chain1000")) })/1000)
-	fmt.Printf("| Transactions that write, for each three-step run | %.1f | | | | |\n", writesOf(func() { s.manyRuns() })/runs)
+	fmt.Printf("| Transactions that write, for each three-step run | %.1f | | | | |\n", writesOf(func() { s.manyRuns() })/runCount)
 }

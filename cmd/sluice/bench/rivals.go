@@ -54,7 +54,7 @@ func (b bench) manyTasks() sample {
 	begun := time.Now()
 	for range clients {
 		starters.Go(func() {
-			for range runs / clients {
+			for range runCount / clients {
 				must(b.process("home", "task", b.task("chain3")...).Run())
 			}
 		})

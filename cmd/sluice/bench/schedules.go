@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
+	"sluice/engine/triggers"
 	"sluice/server/api"
 )
 
@@ -62,15 +63,15 @@ func (s *served) cpuSeconds() float64 {
 // lateness returns the most seconds from a schedule's first tick to its run's first event, and to its last.
 func (s *served) lateness() (started, ended float64) {
 	time.Sleep(time.Duration(2*firstTick-3) * time.Second)
-	var all []engine.Schedule
+	var all []triggers.Schedule
 	s.call(http.MethodGet, "/projects/"+s.project+"/schedules", "", &all)
-	runs := map[string]engine.RunSummary{}
+	byID := map[string]runs.Overview{}
 	for page := (api.RunPage{Next: "first"}); page.Next != ""; {
 		query := strings.TrimSuffix("/runs?limit=500&cursor="+page.Next, "&cursor=first")
 		page = api.RunPage{}
 		s.call(http.MethodGet, query, "", &page)
 		for _, run := range page.Items {
-			runs[run.ID] = run
+			byID[run.ID] = run
 		}
 	}
 	for _, schedule := range all {
@@ -78,7 +79,7 @@ func (s *served) lateness() (started, ended float64) {
 			must(fmt.Errorf("%s has not finished a run: %v", schedule.Workflow, schedule.Past))
 		}
 		first := schedule.Past[len(schedule.Past)-1]
-		started, ended = max(started, runs[first.Run].StartedAt.Sub(first.Time).Seconds()), max(ended, runs[first.Run].EndedAt.Sub(first.Time).Seconds())
+		started, ended = max(started, byID[first.Run].StartedAt.Sub(first.Time).Seconds()), max(ended, byID[first.Run].EndedAt.Sub(first.Time).Seconds())
 	}
 	return started, ended
 }

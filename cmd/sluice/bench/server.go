@@ -19,16 +19,16 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/server/api"
 	"sluice/templates"
 )
 
 const (
-	runs, clients, viewers = 200, 4, 200
+	runCount, clients, viewers = 200, 4, 200
 	// Fifty rounds of steps, far enough apart that each commit reaches the viewers by itself.
 	ticks = `
 workspace: none
@@ -90,13 +90,13 @@ func (s *served) fetch(method, path, body string) []byte {
 }
 
 func (s *served) start(workflow string) string {
-	var run engine.RunSummary
+	var run runs.Overview
 	s.call(http.MethodPost, "/projects/"+s.project+"/workflows/"+workflow+"/runs", "", &run)
 	return run.ID
 }
 
 func (s *served) await(id string) {
-	for pulse := (engine.Pulse{}); !pulse.AtRest; {
+	for pulse := (runs.RunCursor{}); !pulse.AtRest; {
 		if s.call(http.MethodGet, "/runs/"+id+"/pulse", "", &pulse); !pulse.AtRest {
 			time.Sleep(5 * time.Millisecond)
 		} else if pulse.Ended && pulse.Status != flow.Succeeded {
@@ -119,7 +119,7 @@ func (b bench) measureServer() {
 	s.call(http.MethodGet, "/runs", "", nil)
 	time.Sleep(3 * time.Second)
 	idle := s.memoryMB()
-	b.contest("200 three-step runs through the API", "a bare loop", "2.5×", s.manyRuns, floor(3*runs, clients), b.goTask(b.manyTasks), b.temporal(runs, clients, 3, 1))
+	b.contest("200 three-step runs through the API", "a bare loop", "2.5×", s.manyRuns, floor(3*runCount, clients), b.goTask(b.manyTasks), b.temporal(runCount, clients, 3, 1))
 	fmt.Printf("| An event reaches 200 viewers, 95th percentile | %s | | | 50 ms | %d MB |\n", seconds(s.fanOut().Seconds()), s.memoryMB())
 	fmt.Printf("| The idle server, having read workflows of 12,000 nodes | | | | 60 MB | %d MB |\n", idle)
 	s.stop()
@@ -137,7 +137,7 @@ func (s *served) manyRuns() sample {
 	begun := time.Now()
 	for range clients {
 		starters.Go(func() {
-			ids := make([]string, runs/clients)
+			ids := make([]string, runCount/clients)
 			for i := range ids {
 				ids[i] = s.start("chain3")
 			}
@@ -154,7 +154,7 @@ func (s *served) manyRuns() sample {
 func (s *served) fanOut() time.Duration {
 	id := s.start("ticks")
 	s.await(id)
-	var run engine.Run
+	var run runs.Run
 	s.call(http.MethodGet, "/runs/"+id, "", &run)
 	delays := make([][]time.Duration, viewers)
 	var watching sync.WaitGroup

@@ -10,16 +10,16 @@ import (
 	"sync"
 	"time"
 
-	"sluice/engine"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
 // measureWaiting compares a server with one run that waits for approval, and one with 100,000 copies of that run.
 func (b bench) measureWaiting() {
 	const copies = 100_000
-	var run engine.Run
+	var run runs.Run
 	for _, name := range []string{"one waiting", "all waiting"} {
 		s := b.serve(name)
 		id := s.start("ticks")
@@ -43,7 +43,7 @@ func (b bench) measureWaiting() {
 	b.compare("A server's start, with 100,000 runs waiting for approval", "one run", "1×, 150 MB", b.rounds, start("all waiting"), start("one waiting"))
 }
 
-func (b bench) copyRun(name string, run engine.Run, copies int) {
+func (b bench) copyRun(name string, run runs.Run, copies int) {
 	ctx := context.Background()
 	records, err := store.OpenSQLite(ctx, home.Dir(filepath.Join(b.dir, name)).Database())
 	must(err)

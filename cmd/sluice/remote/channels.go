@@ -3,13 +3,13 @@ package remote
 import (
 	"context"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/notify"
 )
 
 // Channels is the engine's.
-func (c *Client) Channels(ctx context.Context, project string) (engine.Channels, error) {
-	return read[engine.Channels](c.api.ListChannels(ctx, project))
+func (c *Client) Channels(ctx context.Context, project string) (notify.Channels, error) {
+	return read[notify.Channels](c.api.ListChannels(ctx, project))
 }
 
 // TestChannel is the engine's.

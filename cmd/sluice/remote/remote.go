@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine"
+	"sluice/engine/errs"
 	"sluice/server/api"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
@@ -84,7 +84,7 @@ func check(response *http.Response, err error) error {
 	case response.StatusCode >= http.StatusInternalServerError:
 		return Unreachable{errors.New(problem.Error)}
 	default:
-		return engine.Refusal(problem.Error)
+		return errs.Refusal(problem.Error)
 	}
 }
 

@@ -3,8 +3,9 @@ package remote
 import (
 	"context"
 
-	"sluice/engine"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/server/api"
 )
@@ -26,15 +27,15 @@ func (c *Client) Requests(ctx context.Context, filter store.RequestFilter) ([]st
 // FindRequest is the engine's.
 func (c *Client) FindRequest(ctx context.Context, prefix string) (store.OpenRequest, error) {
 	if prefix == "" {
-		return store.OpenRequest{}, engine.Unknown(prefix)
+		return store.OpenRequest{}, runs.UnknownID(prefix)
 	}
 	item, err := read[api.InboxItem](c.api.GetRequest(ctx, prefix))
 	return item.Request, err
 }
 
 // RequestDiff is the engine's.
-func (c *Client) RequestDiff(ctx context.Context, request store.OpenRequest, limit int) (engine.Diff, error) {
-	return read[engine.Diff](c.api.GetRequestDiff(ctx, request.ID, &api.GetRequestDiffParams{Bytes: limit}))
+func (c *Client) RequestDiff(ctx context.Context, request store.OpenRequest, limit int) (diffs.Diff, error) {
+	return read[diffs.Diff](c.api.GetRequestDiff(ctx, request.ID, &api.GetRequestDiffParams{Bytes: limit}))
 }
 
 // Decide is the engine's.

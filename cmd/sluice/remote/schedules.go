@@ -3,13 +3,14 @@ package remote
 import (
 	"context"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/runs"
+	"sluice/engine/triggers"
 )
 
 // Schedules is the engine's.
-func (c *Client) Schedules(ctx context.Context, project string) ([]engine.Schedule, error) {
-	return read[[]engine.Schedule](c.api.ListSchedules(ctx, project))
+func (c *Client) Schedules(ctx context.Context, project string) ([]triggers.Schedule, error) {
+	return read[[]triggers.Schedule](c.api.ListSchedules(ctx, project))
 }
 
 // PauseSchedule is the engine's.
@@ -21,11 +22,11 @@ func (c *Client) PauseSchedule(ctx context.Context, _ access.Caller, project, wo
 }
 
 // RunSchedule is the engine's.
-func (c *Client) RunSchedule(ctx context.Context, _ access.Caller, project, workflow, id, key string) (engine.RunSummary, error) {
-	return read[engine.RunSummary](c.api.RunSchedule(ctx, project, workflow, id, keyInHeader(key)))
+func (c *Client) RunSchedule(ctx context.Context, _ access.Caller, project, workflow, id, key string) (runs.Overview, error) {
+	return read[runs.Overview](c.api.RunSchedule(ctx, project, workflow, id, keyInHeader(key)))
 }
 
 // Triggers is the engine's.
-func (c *Client) Triggers(ctx context.Context, project string) ([]engine.Trigger, error) {
-	return read[[]engine.Trigger](c.api.ListTriggers(ctx, project))
+func (c *Client) Triggers(ctx context.Context, project string) ([]triggers.Trigger, error) {
+	return read[[]triggers.Trigger](c.api.ListTriggers(ctx, project))
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/auth"
 	"sluice/engine/auth/access"
+	"sluice/engine/projects"
+	"sluice/engine/removal"
 	"sluice/server/api"
 )
 
@@ -36,33 +38,33 @@ func (c *Client) OnlyProject(ctx context.Context) (string, error) {
 }
 
 // Validate checks the files at the tip of a project's tracked branch.
-func (c *Client) Validate(ctx context.Context, project string, workflows []string) (*engine.Validation, error) {
-	return read[*engine.Validation](c.api.ValidateProject(ctx, project, &api.ValidateProjectParams{Workflow: workflows}))
+func (c *Client) Validate(ctx context.Context, project string, workflows []string) (*projects.Validation, error) {
+	return read[*projects.Validation](c.api.ValidateProject(ctx, project, &api.ValidateProjectParams{Workflow: workflows}))
 }
 
 // Projects is the engine's.
-func (c *Client) Projects(ctx context.Context, _ access.Caller) ([]engine.ServedProject, error) {
-	return read[[]engine.ServedProject](c.api.ListProjects(ctx))
+func (c *Client) Projects(ctx context.Context, _ access.Caller) ([]projects.Served, error) {
+	return read[[]projects.Served](c.api.ListProjects(ctx))
 }
 
 // AddProject is the engine's.
-func (c *Client) AddProject(ctx context.Context, _ access.Caller, wanted engine.NewProject) (engine.ServedProject, error) {
-	return read[engine.ServedProject](c.api.AddProject(ctx, wanted))
+func (c *Client) AddProject(ctx context.Context, _ access.Caller, wanted projects.AddRequest) (projects.Served, error) {
+	return read[projects.Served](c.api.AddProject(ctx, wanted))
 }
 
 // TrackBranch is the engine's.
-func (c *Client) TrackBranch(ctx context.Context, _ access.Caller, name, branch string) (engine.ServedProject, error) {
-	return read[engine.ServedProject](c.api.ChangeProject(ctx, name, api.ProjectChange{Branch: branch}))
+func (c *Client) TrackBranch(ctx context.Context, _ access.Caller, name, branch string) (projects.Served, error) {
+	return read[projects.Served](c.api.ChangeProject(ctx, name, api.ProjectChange{Branch: branch}))
 }
 
 // FetchProject is the engine's.
-func (c *Client) FetchProject(ctx context.Context, name string) (engine.ServedProject, error) {
-	return read[engine.ServedProject](c.api.FetchProject(ctx, name))
+func (c *Client) FetchProject(ctx context.Context, name string) (projects.Served, error) {
+	return read[projects.Served](c.api.FetchProject(ctx, name))
 }
 
 // SetCredential is the engine's.
-func (c *Client) SetCredential(ctx context.Context, _ access.Caller, name, credential string) (engine.ServedProject, error) {
-	return read[engine.ServedProject](c.api.SetCredential(ctx, name, api.SecretValue{Value: credential}))
+func (c *Client) SetCredential(ctx context.Context, _ access.Caller, name, credential string) (projects.Served, error) {
+	return read[projects.Served](c.api.SetCredential(ctx, name, api.SecretValue{Value: credential}))
 }
 
 // NewPushHook is the engine's.
@@ -72,8 +74,8 @@ func (c *Client) NewPushHook(ctx context.Context, _ access.Caller, name string) 
 }
 
 // OpenWork is the engine's.
-func (c *Client) OpenWork(ctx context.Context, name string) (engine.OpenWork, error) {
-	return read[engine.OpenWork](c.api.GetOpenWork(ctx, name))
+func (c *Client) OpenWork(ctx context.Context, name string) (removal.OpenWork, error) {
+	return read[removal.OpenWork](c.api.GetOpenWork(ctx, name))
 }
 
 // RemoveProject is the engine's.
@@ -87,7 +89,7 @@ func (c *Client) Tokens(ctx context.Context, _ access.Caller) ([]access.Credenti
 }
 
 // CreateToken is the engine's.
-func (c *Client) CreateToken(ctx context.Context, _ access.Caller, wanted engine.NewToken) (access.Credential, error) {
+func (c *Client) CreateToken(ctx context.Context, _ access.Caller, wanted auth.TokenRequest) (access.Credential, error) {
 	return read[access.Credential](c.api.CreateToken(ctx, wanted))
 }
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/gallery"
 	"sluice/templates"
 	"sluice/templates/catalog"
 )
@@ -39,7 +39,7 @@ func (s *Screen) Listings(all []catalog.Listing) {
 }
 
 // Template prints an entry with its files, but for the tests.
-func (s *Screen) Template(shown engine.Shown) {
+func (s *Screen) Template(shown gallery.Shown) {
 	s.Printf("%s  %s\n", s.paint(bold, shown.ID), oneLine(shown.Description, 300))
 	var needs []string
 	for _, need := range shown.Needs {
@@ -64,7 +64,7 @@ func (s *Screen) settings(text string) {
 }
 
 // Installed says what init wrote.
-func (s *Screen) Installed(done *engine.Installed) {
+func (s *Screen) Installed(done *gallery.Installed) {
 	for _, file := range done.Files {
 		switch {
 		case strings.HasSuffix(done.File, "/"+file) && len(done.Languages) > 0:
@@ -86,7 +86,7 @@ func (s *Screen) Installed(done *engine.Installed) {
 }
 
 // Synced says where each catalog is pinned.
-func (s *Screen) Synced(all []engine.Synced) {
+func (s *Screen) Synced(all []gallery.Synced) {
 	for _, c := range all {
 		switch c.Was {
 		case c.Commit:
@@ -98,7 +98,7 @@ func (s *Screen) Synced(all []engine.Synced) {
 		}
 		s.Printf(": %s\n", strings.Join(c.Entries, ", "))
 	}
-	if slices.ContainsFunc(all, func(c engine.Synced) bool { return c.Was != c.Commit }) {
+	if slices.ContainsFunc(all, func(c gallery.Synced) bool { return c.Was != c.Commit }) {
 		s.Next([2]string{"git add " + catalog.PinsFile, "commit it, and every clone gets the same"})
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/notify"
 )
 
 // Channels lists channels, and then what is wrong with any.
-func (s *Screen) Channels(all engine.Channels) {
+func (s *Screen) Channels(all notify.Channels) {
 	rows := [][]string{s.heading("CHANNEL", "GOES TO", "GETS", "WAITING", "GIVEN UP", "LAST SENT")}
 	var notes []string
 	if all.Problem != "" {

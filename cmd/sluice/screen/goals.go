@@ -8,8 +8,9 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"sluice/engine"
+	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
+	"sluice/engine/runs"
 )
 
 var goalStyles = map[backlog.State]lipgloss.Style{backlog.Backlog: faint, backlog.Todo: bold, backlog.Review: yellow, backlog.Done: green, backlog.Failed: red, backlog.Cancelled: faint}
@@ -22,7 +23,7 @@ func (s *Screen) goalState(state backlog.State) string {
 }
 
 // goalNote says why a goal waits, or else how it came to its state.
-func goalNote(g *engine.Goal) string {
+func goalNote(g *goals.Goal) string {
 	switch {
 	case g.Why != nil:
 		return g.Why.Text
@@ -33,7 +34,7 @@ func goalNote(g *engine.Goal) string {
 	}
 }
 
-func placeOf(g *engine.Goal) string {
+func placeOf(g *goals.Goal) string {
 	if g.Feature == "" {
 		return ""
 	}
@@ -41,12 +42,12 @@ func placeOf(g *engine.Goal) string {
 }
 
 // Goals lists goals.
-func (s *Screen) Goals(list engine.GoalList) {
+func (s *Screen) Goals(list goals.List) {
 	if len(list.Items) == 0 {
 		s.Printf("There is no such goal. One is added with: sluice goals add TITLE --workflow NAME\n")
 		return
 	}
-	hasSeveral := slices.ContainsFunc(list.Items, func(g engine.Goal) bool { return g.Project != list.Items[0].Project })
+	hasSeveral := slices.ContainsFunc(list.Items, func(g goals.Goal) bool { return g.Project != list.Items[0].Project })
 	ifSeveral := func(text string) string { return map[bool]string{true: safe(text)}[hasSeveral] }
 	rows := [][]string{s.heading("GOAL", ifSeveral("PROJECT"), "STATE", "PRIORITY", "FEATURE", "TITLE", "NOTE")}
 	for _, g := range list.Items {
@@ -58,7 +59,7 @@ func (s *Screen) Goals(list engine.GoalList) {
 }
 
 // GoalLine says where a goal stands.
-func (s *Screen) GoalLine(g *engine.GoalPage) {
+func (s *Screen) GoalLine(g *goals.Page) {
 	s.Printf("%s  %s  %s\n", s.paint(bold, g.ID.String()), s.goalState(g.State), oneLine(g.Title, backlog.MaxTitle))
 	if note := goalNote(&g.Goal); note != "" {
 		s.Printf("%s\n", indent(safe(note), "  "))
@@ -66,13 +67,13 @@ func (s *Screen) GoalLine(g *engine.GoalPage) {
 }
 
 // Splitting says how to follow a split that has begun.
-func (s *Screen) Splitting(g *engine.GoalPage) {
+func (s *Screen) Splitting(g *goals.Page) {
 	s.GoalLine(g)
 	s.Next([2]string{"sluice goals show " + g.ID.String(), "see the proposal, once there is one"})
 }
 
 // Goal prints all about a goal.
-func (s *Screen) Goal(g *engine.GoalPage) {
+func (s *Screen) Goal(g *goals.Page) {
 	s.GoalLine(g)
 	var rows [][]string
 	for _, field := range [][2]string{
@@ -95,7 +96,7 @@ func (s *Screen) Goal(g *engine.GoalPage) {
 	s.Next(nextForGoal(g)...)
 }
 
-func linked(links []engine.GoalLink) string {
+func linked(links []goals.Link) string {
 	names := make([]string, len(links))
 	for i, link := range links {
 		names[i] = fmt.Sprintf("%s (%s)", link.ID, link.State)
@@ -103,7 +104,7 @@ func linked(links []engine.GoalLink) string {
 	return strings.Join(names, ", ")
 }
 
-func costOf(usage engine.Usage) string {
+func costOf(usage runs.Usage) string {
 	if usage.Calls == 0 {
 		return ""
 	}
@@ -119,7 +120,7 @@ func (s *Screen) brief(description string, criteria []string, margin string) {
 	}
 }
 
-func (s *Screen) round(r engine.Round) {
+func (s *Screen) round(r goals.Round) {
 	s.Printf("\n%s %s  run %s on %s\n  %s\n", sign(s, r.Status), s.paint(bold, fmt.Sprint("Round ", r.Number)), r.Run, safe(r.Machine), safe(r.Summary))
 	var rows [][]string
 	for _, stage := range r.Stages {
@@ -133,7 +134,7 @@ func (s *Screen) round(r engine.Round) {
 	}
 }
 
-func (s *Screen) split(split *engine.Split) {
+func (s *Screen) split(split *goals.Split) {
 	s.Printf("\n%s %s  run %s\n  %s\n", sign(s, split.Status), s.paint(bold, "Split"), split.Run, safe(split.Summary))
 	for i, part := range split.Proposal {
 		s.Printf("\n  %d. %s", i+1, s.paint(bold, safe(part.Title)))
@@ -141,7 +142,7 @@ func (s *Screen) split(split *engine.Split) {
 	}
 }
 
-func nextForGoal(g *engine.GoalPage) (steps [][2]string) {
+func nextForGoal(g *goals.Page) (steps [][2]string) {
 	id := g.ID.String()
 	switch {
 	case g.Split != nil && g.Split.Request != "":
@@ -160,7 +161,7 @@ func nextForGoal(g *engine.GoalPage) (steps [][2]string) {
 }
 
 // GoalResults lists what a bulk operation did.
-func (s *Screen) GoalResults(results []engine.GoalResult) {
+func (s *Screen) GoalResults(results []goals.Result) {
 	rows := [][]string{s.heading("GOAL", "RESULT", "STATE", "NOTE")}
 	for _, r := range results {
 		rows = append(rows, []string{oneLine(r.ID, 20), r.Result, s.goalState(r.State), oneLine(r.Reason, 200)})

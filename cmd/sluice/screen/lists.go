@@ -10,8 +10,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"sluice/engine"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/engine/phrase"
+	"sluice/engine/projects"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
@@ -20,7 +23,7 @@ const shortHash = 12
 func short(hash string) string { return hash[:min(len(hash), shortHash)] }
 
 // Workflow prints the summary of a valid workflow.
-func (s *Screen) Workflow(w engine.Summary) {
+func (s *Screen) Workflow(w projects.WorkflowSummary) {
 	const ends = 6
 	path := w.CriticalPath
 	if len(path) > 2*ends+1 {
@@ -40,14 +43,14 @@ func elapsed(from, to time.Time) string {
 	case from.IsZero():
 		return ""
 	case to.IsZero():
-		return engine.Elapsed(time.Since(from))
+		return phrase.Elapsed(time.Since(from))
 	default:
-		return engine.Elapsed(to.Sub(from))
+		return phrase.Elapsed(to.Sub(from))
 	}
 }
 
 // Runs prints a table of runs.
-func (s *Screen) Runs(runs []engine.RunSummary, withProject bool) {
+func (s *Screen) Runs(runs []runs.Overview, withProject bool) {
 	if len(runs) == 0 {
 		s.Printf("No runs.\n")
 		return
@@ -82,10 +85,10 @@ func (s *Screen) Requests(requests []store.OpenRequest) {
 	}
 	rows := [][]string{s.heading("REQUEST", "RUN", "WORKFLOW", "NODE", "KIND", "WAITING", "CODE", "INPUTS", "REASON")}
 	for _, r := range requests {
-		inputs := strings.Join(engine.InputsInWords(r.Inputs, 20), ", ")
+		inputs := strings.Join(phrase.Inputs(r.Inputs, 20), ", ")
 		rows = append(rows, []string{
 			r.ID, r.Run, safe(flow.StepName(r.Workflow, r.Item)), r.Node, string(r.Kind), elapsed(r.OpenedAt, time.Time{}),
-			oneLine(engine.CodeInWords(r.Branch, r.Commit, nil), 60), oneLine(inputs, 60), oneLine(r.Reason, 100),
+			oneLine(diffs.CodeInWords(r.Branch, r.Commit, nil), 60), oneLine(inputs, 60), oneLine(r.Reason, 100),
 		})
 	}
 	s.table("", rows)
@@ -93,7 +96,7 @@ func (s *Screen) Requests(requests []store.OpenRequest) {
 }
 
 // Snapshots prints a table of snapshots.
-func (s *Screen) Snapshots(snapshots []engine.Snapshot) {
+func (s *Screen) Snapshots(snapshots []runs.Snapshot) {
 	if len(snapshots) == 0 {
 		s.Printf("No snapshots: no step has run, or the workflow has workspace: none.\n")
 		return
@@ -106,7 +109,7 @@ func (s *Screen) Snapshots(snapshots []engine.Snapshot) {
 }
 
 // Artifacts prints a table of kept files.
-func (s *Screen) Artifacts(artifacts []engine.Artifact) {
+func (s *Screen) Artifacts(artifacts []runs.Artifact) {
 	if len(artifacts) == 0 {
 		s.Printf("No artifacts.\n")
 		return

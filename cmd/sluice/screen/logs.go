@@ -9,11 +9,11 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"sluice/engine"
+	"sluice/engine/runs"
 )
 
 // LogOpener opens a log from an offset, which counts from the end if it is negative.
-type LogOpener func(log engine.Log, offset int64) (*engine.Content, error)
+type LogOpener func(log runs.Log, offset int64) (*runs.Content, error)
 
 // Logs prints the logs of a run's attempts.
 type Logs struct {
@@ -29,7 +29,7 @@ type Logs struct {
 }
 
 type openLog struct {
-	engine.Log
+	runs.Log
 	offset int64
 	begun  bool
 }
@@ -44,7 +44,7 @@ func NewLogs(s, notes *Screen, out *bufio.Writer, opener LogOpener, node string,
 }
 
 // Begin adds the log of an attempt that has started.
-func (l *Logs) Begin(log engine.Log) {
+func (l *Logs) Begin(log runs.Log) {
 	// A workspace that is made a second time starts its log afresh.
 	if log.Attempt == 0 {
 		l.open = slices.DeleteFunc(l.open, func(other *openLog) bool { return other.Is(log) })
@@ -53,7 +53,7 @@ func (l *Logs) Begin(log engine.Log) {
 }
 
 // End says that a log is complete. Unless logs are followed, they are all printed by Close, in the order that they began.
-func (l *Logs) End(ended engine.Log) error {
+func (l *Logs) End(ended runs.Log) error {
 	if !l.follow {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -15,7 +15,7 @@ import (
 var effectStyles = map[policies.Effect]lipgloss.Style{policies.Allow: green, policies.Ask: yellow, policies.Deny: red, policies.Depends: cyan}
 
 // Explanations prints a table for each workflow, with what does not fit in a cell below it.
-func (s *Screen) Explanations(all []engine.Explanation) {
+func (s *Screen) Explanations(all []authoring.Explanation) {
 	for i, w := range all {
 		if i > 0 {
 			s.Printf("\n")
@@ -42,7 +42,7 @@ func (s *Screen) Explanations(all []engine.Explanation) {
 }
 
 // notesOn names the modes of a note that does not hold in all.
-func notesOn(n engine.ExplainedNode, modes []string) (notes []string) {
+func notesOn(n authoring.ExplainedNode, modes []string) (notes []string) {
 	modesOf := map[string][]string{}
 	for _, mode := range modes {
 		forecast := n.Modes[templates.Mode(mode)]
@@ -70,7 +70,7 @@ func notesOn(n engine.ExplainedNode, modes []string) (notes []string) {
 }
 
 // Backtest prints the verdicts that would change.
-func (s *Screen) Backtest(result *engine.Backtest) {
+func (s *Screen) Backtest(result *authoring.Backtest) {
 	if result.Runs == 0 {
 		s.Printf("There are no runs to try the rules on.\n")
 		return

@@ -12,8 +12,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"sluice/engine"
 	"sluice/engine/flow"
+	"sluice/engine/phrase"
+	"sluice/engine/runs"
 	"sluice/templates"
 )
 
@@ -50,7 +51,7 @@ type activity struct {
 	// isInLine is set while the node waits for a lock.
 	isInLine     bool
 	name, note   string
-	log          engine.Log
+	log          runs.Log
 	since, until time.Time
 	order        int
 	waits        bool
@@ -65,7 +66,7 @@ func NewProgress(s *Screen, run string, logs LogOpener) *Progress {
 }
 
 // Note takes an event in without showing it.
-func (p *Progress) Note(w *engine.Watcher, e flow.Event) {
+func (p *Progress) Note(w *runs.Watcher, e flow.Event) {
 	p.Show(w, e)
 	p.pending.Reset()
 }
@@ -104,7 +105,7 @@ func (p *Progress) begin(key activityKey, a activity, status, words string) {
 }
 
 // Show takes an event in. Draw prints it.
-func (p *Progress) Show(w *engine.Watcher, e flow.Event) {
+func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 	name, key := oneLine(w.Path(e), 200), activityKey{e.Run, e.Node, ofNode}
 	switch data := e.Data.(type) {
 	case flow.StepStarted, flow.StepEnded, flow.StepInterrupted, flow.StepQueued:
@@ -167,7 +168,7 @@ func (p *Progress) showRun(e flow.Event) {
 	}
 }
 
-func (p *Progress) showStep(w *engine.Watcher, e flow.Event, name string) {
+func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 	node := activityKey{e.Run, e.Node, ofNode}
 	key := activityKey{e.Run, e.Node, e.Data.(interface{ Task() int }).Task()}
 	started := cmp.Or(p.active[key], &activity{name: name, since: e.Time})
@@ -181,7 +182,7 @@ func (p *Progress) showStep(w *engine.Watcher, e flow.Event, name string) {
 		}
 		p.begin(key, a, "running", "started "+a.note)
 	case flow.StepEnded:
-		took := engine.Elapsed(e.Time.Sub(started.since))
+		took := phrase.Elapsed(e.Time.Sub(started.since))
 		switch p.told[node] = started.name == name; data.Result.Outcome {
 		case templates.Success:
 			p.say("succeeded", started.name, "succeeded in %s%s", took, suffix(e.Reason))
@@ -205,7 +206,7 @@ func (p *Progress) showStep(w *engine.Watcher, e flow.Event, name string) {
 			p.say("waiting", name, "is held until %s: %s", clock(data.At), e.Reason)
 			p.begin(key, activity{name: name, note: "is held", until: data.At, waits: true}, "", "")
 		} else if !data.At.IsZero() {
-			p.say("retrying", name, "%s, in %s", e.Reason, engine.Elapsed(data.At.Sub(e.Time)))
+			p.say("retrying", name, "%s, in %s", e.Reason, phrase.Elapsed(data.At.Sub(e.Time)))
 			p.begin(key, activity{name: name, note: "retries", until: data.At, waits: true}, "", "")
 		} else if data.Retry > 0 {
 			p.say("retrying", name, "%s", e.Reason)
@@ -286,12 +287,12 @@ func (p *Progress) liveLines() (lines []string) {
 	all := slices.SortedFunc(maps.Values(p.active), func(a, b *activity) int { return a.order - b.order })
 	room := max(1, min(height-3, 16))
 	for _, a := range all[:min(len(all), room)] {
-		mark, when := p.paint(cyan, string(spinner[time.Now().UnixMilli()/100%int64(len(spinner))])), engine.Elapsed(time.Since(a.since))
+		mark, when := p.paint(cyan, string(spinner[time.Now().UnixMilli()/100%int64(len(spinner))])), phrase.Elapsed(time.Since(a.since))
 		if a.waits {
 			mark = sign(p.Screen, "waiting")
 		}
 		if !a.until.IsZero() {
-			when = engine.Elapsed(time.Until(a.until)) + " left"
+			when = phrase.Elapsed(time.Until(a.until)) + " left"
 		}
 		last := ""
 		if a.log.Run != "" {

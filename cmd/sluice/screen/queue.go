@@ -3,11 +3,11 @@ package screen
 import (
 	"strconv"
 
-	"sluice/engine"
+	"sluice/engine/runs"
 )
 
 // Queue lists the changes that wait to be merged.
-func (s *Screen) Queue(queue []engine.QueuedMerge) {
+func (s *Screen) Queue(queue []runs.QueuedMerge) {
 	if len(queue) == 0 {
 		s.Printf("No change waits to be merged.\n")
 		return

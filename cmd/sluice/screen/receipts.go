@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/audit"
 	"sluice/engine/flow"
 	"sluice/engine/receipts"
+	"sluice/engine/runs"
 )
 
 // mostListed keeps a folder of artifacts from burying the rest. With --json, there are all.
@@ -121,7 +122,7 @@ func orNone(lines []string) []string {
 }
 
 // Receipts prints those of a run in full.
-func (s *Screen) Receipts(list []engine.SignedReceipt) {
+func (s *Screen) Receipts(list []runs.SignedReceipt) {
 	if len(list) == 0 {
 		s.Printf("The run has no receipt. A merge, a pull request and a step tagged deploy leave one.\n")
 	}
@@ -135,7 +136,7 @@ func (s *Screen) Receipts(list []engine.SignedReceipt) {
 }
 
 // receiptsInBrief prints a line for each, with the command that checks it.
-func (s *Screen) receiptsInBrief(list []engine.SignedReceipt) {
+func (s *Screen) receiptsInBrief(list []runs.SignedReceipt) {
 	if len(list) == 0 {
 		return
 	}
@@ -155,10 +156,10 @@ func (s *Screen) receiptsInBrief(list []engine.SignedReceipt) {
 }
 
 // SigningKey prints a file that can be saved as it is. Readers of PEM pass over the first line.
-func (s *Screen) SigningKey(key engine.SigningKey) { s.Printf("%s\n%s", safe(key.ID), safe(key.PEM)) }
+func (s *Screen) SigningKey(key audit.SigningKey) { s.Printf("%s\n%s", safe(key.ID), safe(key.PEM)) }
 
 // Verification prints what one found: in full for one finding, and otherwise two lines for each.
-func (s *Screen) Verification(v *engine.Verdict) {
+func (s *Screen) Verification(v *audit.Verdict) {
 	faults := 0
 	for _, f := range v.Findings {
 		status, name := "succeeded", short(f.Commit)+" "+f.Subject
@@ -209,7 +210,7 @@ func finding(f receipts.Finding) string {
 }
 
 // ChainAudit prints what checking event logs found.
-func (s *Screen) ChainAudit(a *engine.ChainAudit) {
+func (s *Screen) ChainAudit(a *audit.Report) {
 	for _, broken := range a.Breaks {
 		s.Printf("%s Run %s: event %d %s.\n", sign(s, "failed"), safe(broken.Run), broken.Seq, safe(broken.Problem))
 	}

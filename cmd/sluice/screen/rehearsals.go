@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/authoring"
 	"sluice/engine/flow"
 	"sluice/engine/simulate"
 	"sluice/policies"
@@ -85,7 +85,7 @@ func (s *Screen) coverage(report *simulate.Report) {
 }
 
 // RecordedCase says where a case was written.
-func (s *Screen) RecordedCase(recorded *engine.RecordedCase) {
+func (s *Screen) RecordedCase(recorded *authoring.RecordedCase) {
 	if s.Printf("Wrote %s.\n", safe(recorded.File)); !recorded.Passes {
 		s.Printf("It does not pass as it is: the run met something that a case does not hold, such as a pause or another run's spending.\n")
 	}

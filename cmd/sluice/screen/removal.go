@@ -1,12 +1,12 @@
 package screen
 
 import (
-	"sluice/engine"
 	"sluice/engine/goals/backlog"
+	"sluice/engine/removal"
 )
 
 // Removed says that a project is gone, and what became of its open work.
-func (s *Screen) Removed(project string, open engine.OpenWork) {
+func (s *Screen) Removed(project string, open removal.OpenWork) {
 	s.Printf("Removed %s.\n", safe(project))
 	var rows [][]string
 	for _, run := range open.Runs {

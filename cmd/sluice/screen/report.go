@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"sluice/engine"
+	"sluice/engine/phrase"
+	"sluice/engine/runs"
 	"sluice/expr"
 	"sluice/templates"
 )
@@ -15,11 +16,11 @@ func seconds(length float64) string {
 	if length == 0 {
 		return ""
 	}
-	return engine.Elapsed(time.Duration(length * float64(time.Second)))
+	return phrase.Elapsed(time.Duration(length * float64(time.Second)))
 }
 
 // spent words what agents used.
-func spent(usage engine.Usage) string {
+func spent(usage runs.Usage) string {
 	cost, tokens := usage.Cost, usage.Count+" tokens"
 	if cost == "unknown" {
 		cost = "cost unknown"
@@ -35,7 +36,7 @@ func spent(usage engine.Usage) string {
 }
 
 // Report prints the path of a run, and where its time and money went.
-func (s *Screen) Report(r *engine.Report) {
+func (s *Screen) Report(r *runs.Report) {
 	s.Printf("%s %s\n%s\n\n", sign(s, r.Status), s.paint(bold, fmt.Sprintf("Run %s of %s", r.Run, safe(r.Workflow))), safe(r.Summary))
 	var rows [][]string
 	row := func(name, text string) {
@@ -83,7 +84,7 @@ func (s *Screen) Report(r *engine.Report) {
 }
 
 // planning prints what ran, and then what the agent says of it.
-func (s *Screen) planning(p *engine.Planning) {
+func (s *Screen) planning(p *runs.Planning) {
 	s.Printf("\n%s\n", s.paint(faint, "WHAT "+safe(p.Node)+" RAN"))
 	var rows [][]string
 	ran := 0

@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/engine/phrase"
 	"sluice/engine/store"
 	"sluice/policies"
 )
 
 // Request prints all that a person needs in order to decide.
-func (s *Screen) Request(r store.OpenRequest, diff engine.Diff) {
+func (s *Screen) Request(r store.OpenRequest, diff diffs.Diff) {
 	what := map[flow.RequestKind]string{
 		flow.AskApproval: "waits for approval", flow.AskPolicy: "waits for approval before it runs",
 		flow.AskExhausted: "has used up its loop", flow.AskInterrupted: "was interrupted",
@@ -43,8 +44,8 @@ func (s *Screen) Request(r store.OpenRequest, diff engine.Diff) {
 	if r.Kind == flow.AskPolicy {
 		field("Rule", r.Rule)
 	}
-	field("Inputs", strings.Join(engine.InputsInWords(r.Inputs, 2000), "\n"))
-	field("Code", engine.CodeInWords(r.Branch, r.Commit, diff.Divergence))
+	field("Inputs", strings.Join(phrase.Inputs(r.Inputs, 2000), "\n"))
+	field("Code", diffs.CodeInWords(r.Branch, r.Commit, diff.Divergence))
 	if diff.Divergence != nil {
 		field("", unindented(diff.Divergence.Diff.Stat))
 	}
@@ -86,7 +87,7 @@ func unindented(stat string) string {
 }
 
 // PatchText joins the summary and the lines of a change between two trees.
-func PatchText(patch engine.TreeDiff, from, to string) string {
+func PatchText(patch diffs.TreeDiff, from, to string) string {
 	if patch.Stat == "" {
 		return ""
 	}
@@ -98,7 +99,7 @@ func PatchText(patch engine.TreeDiff, from, to string) string {
 }
 
 // RequestDiff prints what a request's run has changed, and what its code has that the tracked branch lacks.
-func (s *Screen) RequestDiff(r store.OpenRequest, diff engine.Diff) {
+func (s *Screen) RequestDiff(r store.OpenRequest, diff diffs.Diff) {
 	s.Diff(PatchText(diff.TreeDiff, r.Since, r.Tree))
 	if code := diff.Divergence; code != nil && code.Diff.Stat != "" {
 		s.Printf("\n%s\n", s.paint(bold, "The run started with these changes, which are not on the tracked branch:"))

@@ -11,14 +11,16 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"mvdan.cc/sh/v3/syntax"
 
-	"sluice/engine"
+	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/engine/machines"
+	"sluice/engine/runs"
 	"sluice/expr"
 	"sluice/templates"
 )
 
 // Run prints a run's particulars and a table of its nodes.
-func (s *Screen) Run(run *engine.Run) {
+func (s *Screen) Run(run *runs.Run) {
 	version := short(run.Version.Digest)
 	if run.Version.Commit != "" && run.Version.Commit != run.Commit {
 		version += ", from the workflow's files at commit " + short(run.Version.Commit)
@@ -35,7 +37,7 @@ func (s *Screen) Run(run *engine.Run) {
 	row("Run", run.ID)
 	row("Workflow", fmt.Sprintf("%s, in %s mode", safe(run.Workflow), run.Mode))
 	row("Status", coloured(s, run.Status))
-	if strings.HasPrefix(run.Summary, engine.WaitsForWorker) {
+	if strings.HasPrefix(run.Summary, machines.WaitsForWorker) {
 		row("Machine", safe(run.Summary))
 	} else {
 		row("Machine", safe(run.Machine))
@@ -50,7 +52,7 @@ func (s *Screen) Run(run *engine.Run) {
 	if from := run.From; from != nil {
 		row("Rewound", fmt.Sprintf("from %s %s in run %s", from.When, from.Node, from.Run))
 	}
-	row("Commit", safe(engine.CodeInWords(run.Branch, run.Commit, nil)))
+	row("Commit", safe(diffs.CodeInWords(run.Branch, run.Commit, nil)))
 	row("Version", version)
 	row("Inputs", oneLine(expr.Text(run.Inputs), 300))
 	row("Note", oneLine(run.Meta, 300))
@@ -80,7 +82,7 @@ func (s *Screen) Run(run *engine.Run) {
 	s.receiptsInBrief(run.Receipts)
 }
 
-func nodeDetail(n *engine.Node) string {
+func nodeDetail(n *runs.Node) string {
 	var parts []string
 	say := func(when bool, format string, args ...any) {
 		if when {
@@ -113,7 +115,7 @@ func nodeDetail(n *engine.Node) string {
 }
 
 // holds says which nodes wait for a precondition or a quota, and why.
-func holds(run *engine.Run) string {
+func holds(run *runs.Run) string {
 	var all []string
 	for _, id := range run.Order {
 		if hold := run.Nodes[id].Hold; hold != "" {
@@ -124,7 +126,7 @@ func holds(run *engine.Run) string {
 }
 
 // Verdict prints one sentence on where a run stands, and what it returned.
-func (s *Screen) Verdict(run *engine.Run) {
+func (s *Screen) Verdict(run *runs.Run) {
 	took := elapsed(run.StartedAt, run.EndedAt)
 	words := map[flow.RunStatus]string{
 		flow.Succeeded: "succeeded in " + took, flow.Failed: "failed after " + took, flow.Rejected: "was rejected", flow.Cancelled: "was cancelled",
@@ -152,7 +154,7 @@ func (s *Screen) Verdict(run *engine.Run) {
 		s.Printf("  %s\n", s.paint(faint, spent(run.Usage)))
 	}
 	for _, budget := range run.Budgets {
-		if slices.ContainsFunc(budget.Limits, func(limit engine.Limit) bool { return limit.Over > 0 }) {
+		if slices.ContainsFunc(budget.Limits, func(limit runs.Limit) bool { return limit.Over > 0 }) {
 			s.Printf("  %s\n", s.paint(yellow, "over the budget of "+safe(budget.Name)+": "+budget.Text))
 		}
 	}
@@ -162,13 +164,13 @@ func (s *Screen) Verdict(run *engine.Run) {
 }
 
 // Detached says that a run goes on without this command.
-func (s *Screen) Detached(run *engine.Run) {
+func (s *Screen) Detached(run *runs.Run) {
 	s.Verdict(run)
 	s.Next(NextSteps(run, nil)...)
 }
 
 // NextSteps returns the commands that a person is likely to want now.
-func NextSteps(run *engine.Run, failed []engine.Log) (steps [][2]string) {
+func NextSteps(run *runs.Run, failed []runs.Log) (steps [][2]string) {
 	add := func(purpose string, words ...string) {
 		for i, word := range words {
 			if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
@@ -211,7 +213,7 @@ func NextSteps(run *engine.Run, failed []engine.Log) (steps [][2]string) {
 }
 
 // Tails prints the last lines of the steps that failed, and returns the logs that it showed.
-func (s *Screen) Tails(logs []engine.Log, open LogOpener) (shown []engine.Log) {
+func (s *Screen) Tails(logs []runs.Log, open LogOpener) (shown []runs.Log) {
 	const mostLogs, linesEach = 4, 20
 	for i := 0; i < len(logs) && len(shown) < mostLogs; i++ {
 		lines := open.lastLines(logs[i], linesEach)
@@ -228,7 +230,7 @@ func (s *Screen) Tails(logs []engine.Log, open LogOpener) (shown []engine.Log) {
 }
 
 // lastLines returns the end of a log as plain text. A log that cannot be read has none.
-func (open LogOpener) lastLines(log engine.Log, count int) []string {
+func (open LogOpener) lastLines(log runs.Log, count int) []string {
 	const window = 16 << 10
 	content, err := open(log, -window)
 	if err != nil {

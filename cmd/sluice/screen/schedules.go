@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/triggers"
 )
 
 // Schedules lists schedules.
-func (s *Screen) Schedules(all []engine.Schedule) {
+func (s *Screen) Schedules(all []triggers.Schedule) {
 	if len(all) == 0 {
 		s.Printf("The tracked branch has no schedules. A workflow gets one with: on: {schedule: [{cron: \"@daily\"}]}\n")
 		return
@@ -23,7 +23,7 @@ func (s *Screen) Schedules(all []engine.Schedule) {
 		}
 		if len(schedule.Past) > 0 {
 			tick := schedule.Past[0]
-			last = fmt.Sprintf("%s %s %s", clock(tick.Time), cmp.Or(string(tick.Status), string(tick.Fate)), oneLine(cmp.Or(tick.Run, tick.Reason), 100))
+			last = fmt.Sprintf("%s %s %s", clock(tick.Time), cmp.Or(string(tick.Status), string(tick.Outcome)), oneLine(cmp.Or(tick.Run, tick.Reason), 100))
 		}
 		if schedule.Stale {
 			last += s.paint(yellow, " (the workflow has mistakes; its last good version runs)")
@@ -34,7 +34,7 @@ func (s *Screen) Schedules(all []engine.Schedule) {
 }
 
 // Triggers lists pushes and webhooks, each with the last time that it fired.
-func (s *Screen) Triggers(all []engine.Trigger) {
+func (s *Screen) Triggers(all []triggers.Trigger) {
 	if len(all) == 0 {
 		s.Printf("No workflow on the tracked branch has on.push, on.pull_request or on.webhook.\n")
 		return
@@ -42,14 +42,14 @@ func (s *Screen) Triggers(all []engine.Trigger) {
 	rows := [][]string{s.heading("WORKFLOW", "ON", "LAST")}
 	for _, t := range all {
 		on, last := "a "+strings.ReplaceAll(t.Kind, "_", " ")+" to "+cmp.Or(strings.Join(t.Branches, ", "), "any branch"), s.paint(yellow, oneLine(t.Problem, 500))
-		if t.Kind == engine.WebhookActor {
+		if t.Kind == triggers.WebhookActor {
 			on = "POST /api/v1/projects/" + t.Project + "/workflows/" + url.PathEscape(t.Workflow) + "/webhook"
 		} else if t.Paths != nil {
 			on += " that changes " + strings.Join(t.Paths, ", ")
 		}
 		if len(t.Past) > 0 {
 			f := t.Past[0]
-			result := oneLine(fmt.Sprintf("%s %s %s %s", clock(f.Time), f.Subject, cmp.Or(string(f.Status), string(f.Fate)), cmp.Or(f.Run, f.Reason)), 200)
+			result := oneLine(fmt.Sprintf("%s %s %s %s", clock(f.Time), f.Subject, cmp.Or(string(f.Status), string(f.Outcome)), cmp.Or(f.Run, f.Reason)), 200)
 			if t.Problem != "" {
 				result += "; " + last
 			}

@@ -3,12 +3,12 @@ package screen
 import (
 	"strings"
 
-	"sluice/engine"
 	"sluice/engine/auth/access"
+	"sluice/engine/projects"
 )
 
 // Serving prints where a server is, what it serves, and how to sign in.
-func (s *Screen) Serving(url, link string, projects []engine.ServedProject) {
+func (s *Screen) Serving(url, link string, projects []projects.Served) {
 	s.Printf("Sluice is serving on %s\n\n", s.paint(bold, url))
 	s.Projects(projects)
 	if link == "" {
@@ -19,7 +19,7 @@ func (s *Screen) Serving(url, link string, projects []engine.ServedProject) {
 }
 
 // Projects prints a table of registered projects.
-func (s *Screen) Projects(projects []engine.ServedProject) {
+func (s *Screen) Projects(projects []projects.Served) {
 	if len(projects) == 0 {
 		s.Printf("No projects; sluice projects add PATH_OR_URL registers one.\n")
 		return

@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine"
+	"sluice/engine/doctor"
+	"sluice/engine/retention"
+	"sluice/engine/secrets"
 	"sluice/templates"
 )
 
 // Health prints what a project's runs have to work with.
-func (s *Screen) Health(h *engine.Health) {
+func (s *Screen) Health(h *doctor.Health) {
 	var rows [][]string
 	row := func(status, name, text string) {
 		rows = append(rows, []string{sign(s, status) + " " + safe(name), oneLine(text, 400)})
@@ -49,7 +51,7 @@ func (s *Screen) Health(h *engine.Health) {
 	s.table("", rows)
 }
 
-func roleDetail(role engine.RoleHealth) string {
+func roleDetail(role doctor.RoleHealth) string {
 	var supports []string
 	for i, has := range []bool{role.Tools, role.Commands, role.Schema, role.Cost} {
 		if has {
@@ -69,7 +71,7 @@ func roleDetail(role engine.RoleHealth) string {
 }
 
 // Secrets lists secrets.
-func (s *Screen) Secrets(all []engine.Secret) {
+func (s *Screen) Secrets(all []secrets.Secret) {
 	if len(all) == 0 {
 		s.Printf("The project has no secrets. sluice secrets set NAME stores one.\n")
 		return
@@ -86,7 +88,7 @@ func (s *Screen) Secrets(all []engine.Secret) {
 }
 
 // Reclaimed lists what was removed, or would be.
-func (s *Screen) Reclaimed(all []engine.Reclaimed, dryRun bool) {
+func (s *Screen) Reclaimed(all []retention.Reclaimed, dryRun bool) {
 	var rows [][]string
 	counts := map[string]int{}
 	for _, r := range all {

@@ -7,17 +7,17 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"sluice/engine"
+	"sluice/engine/machines"
 )
 
 // Workers prints the machines, and what waits for them.
-func (s *Screen) Workers(workers engine.Workers) {
+func (s *Screen) Workers(workers machines.Workers) {
 	rows := [][]string{s.heading("NAME", "ROLE", "STATE", "RUNS", "KEY", "VERSION", "LABELS")}
 	for _, w := range workers.Items {
 		load := fmt.Sprint(w.Runs)
 		if w.Slots == 0 {
 			load = "takes none"
-		} else if w.Slots != engine.AnyNumber {
+		} else if w.Slots != machines.AnyNumber {
 			load += fmt.Sprint(" of ", w.Slots)
 		}
 		state := s.paint(map[string]lipgloss.Style{"up": green, "leaving": yellow, "lost": red}[w.State], w.State)

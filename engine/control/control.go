@@ -1,0 +1,129 @@
+// Package control holds what people do to a run that exists: decide a request, cancel, pause and resume.
+// Each operation checks and masks its input, and then signals the run's driver, whose state machine has the last word.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sluice/engine/errs"
+	"sluice/engine/flow"
+	"sluice/engine/runner"
+	"sluice/engine/runs"
+	"sluice/engine/secrets"
+	"sluice/engine/store"
+	"sluice/engine/usertext"
+)
+
+// Service passes people's operations on to runs.
+type Service struct {
+	Store   *store.Store
+	Secrets *secrets.Service
+	Runner  *runner.Service
+	Runs    *runs.Service
+}
+
+// Decide answers a request, and returns the request's state after that. If its files have changed, it is void, and is asked anew.
+func (svc *Service) Decide(ctx context.Context, request store.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
+	if err := usertext.Check("the comment", decision.Comment, usertext.MaxNoteBytes); err != nil {
+		return "", err
+	}
+	if decision.Choice.InWords() == "" {
+		return "", errs.Invalidf("%.80q is not a decision; choose from: approve, reject, retry", decision.Choice)
+	}
+	masker, err := svc.Secrets.Masker(ctx, request.Project)
+	if err != nil {
+		return "", fmt.Errorf("loading the project's secrets: %w", err)
+	}
+	decision.Request = request.ID
+	decision.Comment = masker.Text(decision.Comment)
+	signalErr := svc.Runner.Signal(ctx, request.Root, store.Signal{Run: request.Run, Decision: &decision})
+	_, state, stateErr := svc.Store.RequestState(ctx, request.ID)
+	// If someone else was quicker, say what became of the request.
+	if errors.As(signalErr, new(errs.Refusal)) && stateErr == nil && state != flow.RequestOpen {
+		return state, svc.Runs.ClosedRequestError(ctx, request.Run, request.ID, state)
+	}
+	if signalErr != nil {
+		return state, signalErr
+	}
+	return state, stateErr
+}
+
+// CancelTimeout is how long a caller who has cancelled a run should wait for its steps to end. Always nodes can take longer.
+const CancelTimeout = 10 * time.Second
+
+// Cancel ends a run, after its always nodes. Cancelling it again ends those nodes too.
+func (svc *Service) Cancel(ctx context.Context, id, actor, reason string) error {
+	return svc.cancel(ctx, id, flow.Cancel{Actor: actor, Reason: reason})
+}
+
+// CancelOnce is Cancel for a caller who may repeat itself. It never ends always nodes, and a run that was cancelled is no error.
+func (svc *Service) CancelOnce(ctx context.Context, id, actor, reason string) error {
+	head, err := svc.Store.Head(ctx, id)
+	if err != nil || head.Status == flow.Cancelled {
+		return err
+	}
+	return svc.cancel(ctx, id, flow.Cancel{Actor: actor, Reason: reason, Once: true})
+}
+
+func (svc *Service) cancel(ctx context.Context, id string, cancel flow.Cancel) error {
+	head, err := svc.Store.Head(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := usertext.Check("the reason", cancel.Reason, usertext.MaxNoteBytes); err != nil {
+		return err
+	}
+	if cancel.Reason != "" {
+		masker, err := svc.Secrets.Masker(ctx, head.Project)
+		if err != nil {
+			return fmt.Errorf("loading the project's secrets: %w", err)
+		}
+		cancel.Reason = fmt.Sprintf("cancelled by %s: %s", cancel.Actor, masker.Text(cancel.Reason))
+	}
+	cancel.Force = flow.StopSteps
+	return svc.Runner.Signal(ctx, head.Lease.Root, store.Signal{Run: id, Cancel: &cancel})
+}
+
+// Pause lets the running steps of a root run finish, and starts no more.
+func (svc *Service) Pause(ctx context.Context, root, actor string) error {
+	return svc.Runner.Signal(ctx, root, store.Signal{Run: root, Pause: &flow.Pause{Actor: actor}})
+}
+
+// Resume continues a root run that is interrupted or paused, or a failed run from its failed nodes. It decides no request.
+// from, unless it is "", is an earlier node of a failed run to go on from.
+func (svc *Service) Resume(ctx context.Context, root, actor, from string) error {
+	if err := usertext.Check("the node", from, usertext.MaxKeyBytes); err != nil {
+		return err
+	}
+	head, err := svc.Store.Head(ctx, root)
+	if err != nil {
+		return err
+	}
+	if head.Status == flow.Failed {
+		if err := svc.checkGoalOf(ctx, root); err != nil {
+			return err
+		}
+	}
+	// A run is reopened only if the person could see that it had ended. Its approval may turn out to have expired just now.
+	resume := &flow.Resume{Actor: actor, Reopen: head.Status.IsFinal(), From: from}
+	return svc.Runner.Signal(ctx, root, store.Signal{Run: root, Resume: resume})
+}
+
+// checkGoalOf refuses to reopen the run of a goal that has moved on.
+func (svc *Service) checkGoalOf(ctx context.Context, run string) error {
+	return svc.Store.ReadGoals(ctx, func(tx *store.GoalTx) error {
+		round, isRound := tx.Round(run)
+		goal, _ := tx.Goal(round.Goal)
+		switch {
+		case !isRound || !round.Status.IsFinal() || round.MayResume(&goal):
+			return nil
+		case round.IsSplit():
+			return errs.Refusef("run %s was a split of %s; sluice goals split %[2]s starts another", run, goal.ID)
+		default:
+			return errs.Refusef("run %s was round %d of %s, which has moved on: it is in %s", run, round.Number, goal.ID, goal.State)
+		}
+	})
+}

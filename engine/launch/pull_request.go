@@ -1,0 +1,77 @@
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"sluice/engine/errs"
+	"sluice/engine/flow"
+	"sluice/engine/pin"
+	"sluice/engine/projects"
+	"sluice/engine/usertext"
+	"sluice/templates"
+)
+
+// MergedPull is a pull request whose head has been merged into the tip of its base, on no branch.
+type MergedPull struct {
+	flow.PullRequest
+	// BaseCommit is that tip, and MergeCommit the result.
+	BaseCommit, MergeCommit string
+}
+
+// PreparePullRequest is Prepare for the run that tests a pull request. The request gives the workflow, the key and the actor.
+func PreparePullRequest(ctx context.Context, p *projects.Project, request Request, pull MergedPull) (*PreparedRun, error) {
+	request.Ref = pull.MergeCommit
+	// This branch is none of the repository's, so that no rule takes it for one.
+	request.PushedBranch = fmt.Sprint("pull/", pull.Number)
+	request.Meta = usertext.Storable(fmt.Sprintf("Pull request #%d to %s, by %.100s: %.500s", pull.Number, pull.Base, pull.Author, pull.URL))
+	plan, err := Prepare(ctx, p, request)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Uses(templates.InPlace) {
+		return nil, errs.Refusef("%s calls a workflow that works in the project's checkout, which a pull request may not", request.Workflow)
+	}
+	origin := &plan.Origin
+	origin.PullRequest = &pull.PullRequest
+	origin.Untrusted = true
+	origin.Fork = pull.BaseCommit
+	origin.Workspace.Base = pull.MergeCommit
+	// The merge commit differs between two servers, and each must take the other's run for its own.
+	origin.Ref = ""
+	if pull.IsFork {
+		return plan, plan.putBehindGate()
+	}
+	return plan, nil
+}
+
+// forkGateFile is in no repository. Like an inline workflow's, its approval is an ordinary node, so whatever holds for gates holds for it.
+var forkGateFile = path.Join(templates.ProjectDir, "fork.yaml")
+
+// putBehindGate makes the run one that shows a fork's change, and calls the workflow once a person has approved.
+func (plan *PreparedRun) putBehindGate() error {
+	type fields = map[string]any
+	origin, w := &plan.Origin, plan.Version.Entry.Workflow
+	admit := fields{"approval": "This code comes from a fork. Run it in the sandbox, without secrets? ${{ run.meta }}"}
+	if on := w.On.PullRequest; on != nil && len(on.Approvers) > 0 {
+		admit["approvers"] = slices.Clone([]string(on.Approvers))
+	}
+	// The workflow's own limits bound the call.
+	gate, err := json.MarshalIndent(fields{"nodes": fields{"admit": admit, "run": fields{"needs": "admit", "workflow": w.Name, "timeout": "365d"}}}, "", "  ")
+	if err != nil {
+		return err
+	}
+	files := maps.Clone(plan.Version.Files)
+	files[forkGateFile] = string(gate)
+	if plan.Version, err = pin.Load(files, forkGateFile, true); err == nil {
+		origin.File = forkGateFile
+		origin.Version.Digest = plan.Version.Digest
+		origin.Inputs = nil
+		origin.Workspace.Kind = templates.Worktree
+	}
+	return err
+}

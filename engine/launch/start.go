@@ -1,0 +1,173 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+
+	"sluice/engine/auth/access"
+	"sluice/engine/driver"
+	"sluice/engine/errs"
+	"sluice/engine/flow"
+	"sluice/engine/home"
+	"sluice/engine/runner"
+	"sluice/engine/runs"
+	"sluice/engine/simulate"
+	"sluice/engine/store"
+	"sluice/engine/workspace"
+	"sluice/expr"
+)
+
+// Submit starts a run at the tip of a served project, in a caller's name. If the request's key has been used, it returns the earlier run.
+func (svc *Service) Submit(ctx context.Context, by access.Caller, project store.Project, request Request) (_ runs.Overview, isNew bool, _ error) {
+	plan, err := svc.prepareServed(ctx, by, project, request)
+	if err != nil {
+		return runs.Overview{}, false, err
+	}
+	run, isNew, err := svc.Start(ctx, plan)
+	run.ProjectName = project.Name
+	return run, isNew, err
+}
+
+// DryRun says what Submit would run and where it would ask. It runs nothing.
+func (svc *Service) DryRun(ctx context.Context, by access.Caller, project store.Project, request Request) (*simulate.DryRun, error) {
+	plan, err := svc.prepareServed(ctx, by, project, request)
+	if err != nil {
+		return nil, err
+	}
+	return plan.DryRun(svc.Now())
+}
+
+func (svc *Service) prepareServed(ctx context.Context, by access.Caller, project store.Project, request Request) (*PreparedRun, error) {
+	p, err := svc.Projects.AtTip(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	// Over MCP too, the actor is the person behind the agent, or self_approval would not bar them.
+	request.Actor = by.Person
+	if request.Inline != "" {
+		return prepareInline(ctx, p, request.Inline, request)
+	}
+	plan, err := Prepare(ctx, p, request)
+	if err != nil {
+		return nil, err
+	}
+	return plan, plan.checkDraft(by.Grants.Allow(access.Admin, project.Name))
+}
+
+// Start stores a run and sets it going. If its key has been used, it returns the earlier run instead.
+func (svc *Service) Start(ctx context.Context, plan *PreparedRun) (_ runs.Overview, isNew bool, _ error) {
+	created, err := svc.Create(ctx, plan)
+	if err != nil {
+		return runs.Overview{}, false, err
+	}
+	return created.Run, created.IsNew(), svc.Drive(created)
+}
+
+// Created is a run that is stored, and that may not be going yet.
+type Created struct {
+	Run runs.Overview
+	// driver is nil if the run is an earlier one with the same key.
+	driver *driver.Driver
+}
+
+// IsNew reports whether the run was stored just now.
+func (c Created) IsNew() bool { return c.driver != nil }
+
+// Drive sets a run going, if it is new.
+func (svc *Service) Drive(created Created) error {
+	if !created.IsNew() {
+		return nil
+	}
+	return svc.Runner.Drive(created.driver)
+}
+
+// Create is the first half of Start, for a caller who stores several runs before any of them begins. The caller must call Drive.
+func (svc *Service) Create(ctx context.Context, plan *PreparedRun) (Created, error) {
+	earlier, err := svc.runWithKey(ctx, &plan.Origin)
+	if err != nil || earlier.ID != "" {
+		return Created{Run: earlier}, err
+	}
+	if svc.Runner.IsDraining() {
+		return Created{}, runner.ErrDraining
+	}
+	if err := svc.preflight(ctx, plan); err != nil {
+		return Created{}, err
+	}
+	folder := svc.Home.Run(plan.Origin.ID)
+	if err := os.MkdirAll(folder, home.Private); err != nil {
+		return Created{}, err
+	}
+	d, err := svc.store(ctx, plan)
+	if err == nil {
+		svc.Projects.Remember(plan.Version)
+		return Created{Run: runs.OverviewOf(d.State()), driver: d}, nil
+	}
+	_ = os.RemoveAll(folder) // The error that stopped the start says more.
+	if !errors.Is(err, store.ErrTaken) {
+		return Created{}, fmt.Errorf("starting the run: %w", err)
+	}
+	// Another start with the same key was quicker.
+	earlier, err = svc.runWithKey(ctx, &plan.Origin)
+	return Created{Run: earlier}, err
+}
+
+// store writes a run's first events, after the snapshot that it starts from.
+func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Driver, error) {
+	origin := plan.Origin
+	if plan.capture {
+		copies := plan.Version.Entry.Project.Copy
+		base, err := workspace.Capture(ctx, plan.project.Repo, svc.Home.Index(origin.ID), origin.Workspace.Prefix, copies)
+		if err != nil {
+			return nil, err
+		}
+		origin.Workspace.Base = base.Commit
+	}
+	run := runner.NewRun{Version: plan.Version, StateMachine: plan.rewound, Output: plan.carried, Claim: plan.Claim}
+	if run.StateMachine == nil {
+		run.StateMachine, run.Output = flow.Begin(plan.Version.Entry, origin, svc.Now())
+	}
+	placement, err := svc.placement(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	run.Placement = placement
+	// A pull request's merge result, or another run's snapshot, is on no branch that a worker could fetch.
+	base := origin.Workspace.Base
+	if placement.IsPortable && base != "" && base != plan.project.Tip.Commit {
+		mirror := workspace.Mirror(svc.Home, origin.Project, nil)
+		if err := svc.Files.SendSnapshot(ctx, store.Lease{}, origin.ID, mirror, base, ""); err != nil {
+			return nil, err
+		}
+	}
+	return svc.Runner.Create(ctx, run)
+}
+
+func (svc *Service) runWithKey(ctx context.Context, origin *flow.Origin) (run runs.Overview, err error) {
+	if origin.Key == "" {
+		return run, nil
+	}
+	id, err := svc.Store.RunWithKey(ctx, origin)
+	if id == "" || err != nil {
+		return run, err
+	}
+	earlier, err := svc.Store.Load(ctx, id)
+	switch {
+	case err != nil:
+		return run, err
+	case !reflect.DeepEqual(earlier.Origin.From, origin.From):
+		return run, errs.Refusef("the key %q belongs to run %s, which did not start from the same snapshot; choose another key", origin.Key, id)
+	case expr.Text(earlier.Origin.Inputs) != expr.Text(origin.Inputs):
+		return run, errs.Refusef("the key %q belongs to run %s, which has other inputs; choose another key", origin.Key, id)
+	case earlier.Origin.Draft != origin.Draft || origin.Draft && earlier.Origin.Version.Digest != origin.Version.Digest:
+		return run, errs.Refusef("the key %q belongs to run %s, which is of another workflow; choose another key", origin.Key, id)
+	case earlier.Origin.Ref != origin.Ref:
+		return run, errs.Refusef("the key %q belongs to run %s, which started from another ref; choose another key", origin.Key, id)
+	case origin.Floor != "" && earlier.Origin.Mode != origin.Floor:
+		return run, errs.Refusef("the key %q belongs to run %s, which is in %s mode; choose another key", origin.Key, id, earlier.Origin.Mode)
+	default:
+		return runs.OverviewOf(earlier), nil
+	}
+}

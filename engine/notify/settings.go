@@ -1,0 +1,141 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice/engine/notify/transport"
+	"sluice/engine/secrets"
+	"sluice/engine/store"
+	"sluice/templates"
+	"sluice/templates/yamldoc"
+)
+
+// notifySettings is what a project's tracked branch says under notify.
+type notifySettings struct {
+	// Notify is nil if it says nothing. While there is a problem, it is the last that was sound, and serves only to say so.
+	*templates.Notify
+	project store.Project
+	commit  string
+	problem error
+}
+
+// readNotify reads the settings at the tip, and remembers them.
+func (svc *Service) readNotify(ctx context.Context, project store.Project) *notifySettings {
+	last, settings := svc.knownNotify(project.Path), &notifySettings{project: project}
+	p, err := svc.Projects.AtTip(ctx, project)
+	if err == nil && last != nil && last.commit == p.Tip.Commit && last.project == project {
+		return last
+	}
+	var loader *templates.Loader
+	var file *templates.Project
+	if err == nil {
+		loader, err = templates.NewLoader(p.Source)
+	}
+	if err == nil {
+		settings.commit = p.Tip.Commit
+		file, err = loader.Settings()
+	}
+	// The line at fault is left out: it may hold a secret that was written in place of its name.
+	if mistakes, ok := errors.AsType[yamldoc.Diagnostics](err); ok {
+		first := mistakes.Sorted()[0]
+		err = fmt.Errorf("the project file on the tracked branch has a mistake: %s:%d: %s", first.File, first.Line, first.Message)
+	}
+	if settings.problem = err; err == nil {
+		settings.Notify = file.Notify
+	} else if last != nil {
+		settings.Notify = last.Notify
+	}
+	svc.settings.Store(project.Path, settings)
+	return settings
+}
+
+// knownNotify returns the settings that were last read, or nil. In a server they follow the branch within seconds.
+func (svc *Service) knownNotify(path string) *notifySettings {
+	known, _ := svc.settings.Load(path)
+	settings, _ := known.(*notifySettings)
+	return settings
+}
+
+func (s *notifySettings) channels() []string {
+	return s.Names(templates.Slack, templates.Discord, templates.Webhook)
+}
+
+// keyring is a project's settings with the values of its secrets.
+type keyring struct {
+	*notifySettings
+	secrets []secrets.Secret
+	masker  *secrets.Masker
+	// hosts holds those of secret URLs, each followed by its mask.
+	hosts []string
+}
+
+func (svc *Service) keyring(ctx context.Context, settings *notifySettings) (*keyring, error) {
+	all, err := svc.Secrets.List(ctx, settings.project.Path)
+	keys := &keyring{notifySettings: settings, secrets: all}
+	for _, secret := range all {
+		keys.masker = keys.masker.With(secret.Value())
+	}
+	return keys, err
+}
+
+func (k *keyring) secret(name string) (string, error) {
+	switch i := slices.IndexFunc(k.secrets, func(secret secrets.Secret) bool { return secret.Name == name }); {
+	case i < 0:
+		return "", fmt.Errorf("the secret %s has no value; store one with sluice secrets set %[1]s", name)
+	case k.secrets[i].Problem != "":
+		return "", fmt.Errorf("the secret %s cannot be used: %s", name, k.secrets[i].Problem)
+	default:
+		return strings.TrimSpace(k.secrets[i].Value()), nil
+	}
+}
+
+// app returns the project's app in a chat service with its people, or nil. The error says which secret it lacks.
+func (k *keyring) app(service templates.Service) (transport.Chat, map[string]string, error) {
+	switch {
+	case k.Notify != nil && service == templates.Slack && k.Slack != nil:
+		token, tokenErr := k.secret(k.Slack.Token)
+		signingSecret, err := k.secret(k.Slack.SigningSecret)
+		if tokenErr != nil {
+			err = tokenErr
+		}
+		return transport.Slack{URL: k.Slack.URL, Token: token, SigningSecret: signingSecret}, k.Slack.People, err
+	case k.Notify != nil && service == templates.Discord && k.Discord != nil:
+		token, err := k.secret(k.Discord.Token)
+		return transport.Discord{URL: k.Discord.URL, Token: token, PublicKey: k.Discord.PublicKey}, k.Discord.People, err
+	default:
+		return nil, nil, nil
+	}
+}
+
+func (k *keyring) webhook(channel *templates.Channel) (hook *transport.Webhook, err error) {
+	address := channel.Webhook
+	if channel.HasSecretURL() {
+		if address, err = k.secret(channel.Webhook); err != nil {
+			return nil, err
+		}
+		parsed, err := templates.ParseWebURL(address)
+		if err != nil {
+			return nil, fmt.Errorf("the secret %s %w", channel.Webhook, err)
+		}
+		// An error of the network names the host, which can be the secret part.
+		k.hosts = append(k.hosts, parsed.Hostname(), secrets.Mask)
+	}
+	secret, err := k.secret(channel.Secret)
+	if err != nil {
+		return nil, err
+	}
+	if hook, err = transport.NewWebhook(address, secret); err != nil {
+		return nil, fmt.Errorf("the secret %s %w", channel.Secret, err)
+	}
+	return hook, nil
+}
+
+// word makes an error fit to be stored and shown.
+func (k *keyring) word(err error) string {
+	text := strings.NewReplacer(append(slices.Clip(k.hosts), "\x00", "")...).Replace(k.masker.Text(err.Error()))
+	return fmt.Sprintf("%.500s", strings.ToValidUTF8(text, ""))
+}

@@ -1,0 +1,206 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"sluice/engine/errs"
+	"sluice/engine/flow"
+	"sluice/engine/store"
+	"sluice/expr/suggest"
+	"sluice/templates"
+)
+
+// SetupNode is the name under which the log of the project's setup is listed.
+const SetupNode = "(setup)"
+
+// Log is the log of one attempt.
+type Log struct {
+	Run  string `json:"run"`
+	Step int    `json:"step"`
+	// Node is a path, as Watcher.Path gives it.
+	Node string `json:"node"`
+	Item string `json:"item,omitempty"`
+	// Visit and Attempt are 0 for the project's setup.
+	Visit   int `json:"visit"`
+	Attempt int `json:"attempt"`
+	// Transcript asks for an agent's events in place of the text.
+	Transcript bool `json:"-"`
+}
+
+// Name names the node, with the item if there is one.
+func (l Log) Name() string { return flow.StepName(l.Node, l.Item) }
+
+// IsOf reports whether the log belongs to a node, to one of its items, or to a workflow that it called.
+func (l Log) IsOf(node string) bool {
+	rest, ok := strings.CutPrefix(l.Name(), node)
+	return node == "" || ok && (rest == "" || rest[0] == '/' || rest[0] == '[')
+}
+
+// LogEvents lists the types of event that begin or end a log.
+var LogEvents = []string{"workspace_wanted", "workspace_prepared", "step_interrupted"}
+
+// LogOf returns the log that an event begins, or the run and step of the one that it ends.
+func (w *Watcher) LogOf(event flow.Event) (log Log, begins, ends bool) {
+	switch step := event.Data.(type) {
+	case flow.WorkspaceWanted:
+		return Log{Run: event.Run, Step: flow.PrepareStep, Node: w.Path(event) + SetupNode}, true, false
+	case flow.StepStarted:
+		return Log{Run: event.Run, Step: event.Seq, Node: w.Path(event), Item: step.Label, Visit: step.Visit, Attempt: step.Attempt}, step.Child == "", false
+	case flow.WorkspacePrepared:
+		return Log{Run: event.Run, Step: flow.PrepareStep}, false, true
+	case flow.StepEnded:
+		return Log{Run: event.Run, Step: step.Step}, false, true
+	case flow.StepInterrupted:
+		return Log{Run: event.Run, Step: step.Step}, false, true
+	default:
+		return Log{}, false, false
+	}
+}
+
+// Is reports whether two values name the same log.
+func (l Log) Is(other Log) bool { return l.Run == other.Run && l.Step == other.Step }
+
+// Logs lists the logs of a run and of the workflows that it called, in the order that they began.
+func (svc *Service) Logs(ctx context.Context, id string) ([]Log, error) {
+	watcher, err := svc.Watch(ctx, id, LogEvents...)
+	if err != nil {
+		return nil, err
+	}
+	var logs []Log
+	err = watcher.Read(ctx, func(event flow.Event) error {
+		if log, begins, _ := watcher.LogOf(event); begins && (log.Step != flow.PrepareStep || !slices.Contains(logs, log)) {
+			logs = append(logs, log)
+		}
+		return nil
+	})
+	return logs, err
+}
+
+// cutShort ends a log whose step is over, and whose end has not been sent.
+const cutShort = "\nsluice: this log is incomplete. The rest is on the machine that ran the step, which sends it when it can.\n"
+
+// sharedLog is sharedContent that says if the end is missing. A transcript has no room for that among its JSON.
+func (svc *Service) sharedLog(ctx context.Context, log Log, path string, offset, length int64) (*Content, error) {
+	file, err := svc.Files.Open(ctx, log.Run, path)
+	notice := ""
+	if err == nil && !file.IsWhole() && !log.Transcript && svc.isOver(ctx, log) {
+		// The step may have ended since the first look.
+		if file, err = svc.Files.Open(ctx, log.Run, path); err == nil && !file.IsWhole() {
+			notice = cutShort
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	size := file.Size() + int64(len(notice))
+	offset, length = within(size, offset, length)
+	part := file.Section(offset, min(length, file.Size()-offset))
+	rest := io.NewSectionReader(strings.NewReader(notice), max(0, offset-file.Size()), length)
+	return &Content{io.LimitReader(io.MultiReader(part, rest), length), part, length, size}, nil
+}
+
+// isOver reports whether a log's step is known to have ended. The setup can run again for as long as its run goes on.
+func (svc *Service) isOver(ctx context.Context, log Log) bool {
+	if log.Step == flow.PrepareStep {
+		head, err := svc.Store.Head(ctx, log.Run)
+		return err == nil && head.Status.IsFinal()
+	}
+	for filter := (store.EventFilter{After: log.Step, Types: []string{"step_ended", "step_interrupted"}}); ; {
+		events, err := svc.Store.Events(ctx, log.Run, filter)
+		for i := 0; i < len(events) && err == nil; i++ {
+			if ended, _, _ := new(Watcher).LogOf(events[i]); ended.Is(log) {
+				return true
+			}
+			filter.After = events[i].Seq
+		}
+		if err != nil || len(events) < store.EventsPerPage {
+			return false
+		}
+	}
+}
+
+// CheckStep refuses a number that is not that of one of a run's attempts, or of its setup.
+func (svc *Service) CheckStep(ctx context.Context, id string, step int) error {
+	events, err := svc.Store.Events(ctx, id, store.EventFilter{After: step - 1, Limit: 1})
+	if err == nil && step != flow.PrepareStep && (len(events) == 0 || events[0].Type != "step_started") {
+		return errs.NotFoundf("run %s has no step %d", id, step)
+	}
+	return err
+}
+
+// OpenLog opens what an attempt has printed so far. A negative offset counts from the end, and length 0 is all the rest.
+func (svc *Service) OpenLog(ctx context.Context, log Log, offset, length int64) (*Content, error) {
+	files := svc.Home.Step(log.Run, log.Step)
+	path := files.Log()
+	if log.Transcript {
+		path = files.Transcript()
+	}
+	// Not blocking, since a step could have left a pipe there.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		return contentOf(file, offset, length)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	content, err := svc.sharedLog(ctx, log, path, offset, length)
+	if errors.Is(err, fs.ErrNotExist) {
+		empty := io.NopCloser(strings.NewReader(""))
+		return &Content{Reader: empty, Closer: empty}, nil
+	}
+	return content, err
+}
+
+// CheckNode refuses a path that does not start with one of a run's nodes.
+func (r *Run) CheckNode(path string) error {
+	name := path[:strings.IndexAny(path+"/", "/[")]
+	if r.Nodes[name] != nil || path == "" || name == SetupNode {
+		return nil
+	}
+	return errs.Refusef("%s has no node %q%s", r.Workflow, name, suggest.Clause(name, slices.Collect(maps.Keys(r.Nodes))))
+}
+
+// FailedLogs returns the last log of each step that made a run fail.
+func (svc *Service) FailedLogs(ctx context.Context, id string) ([]Log, error) {
+	return svc.failedLogs(ctx, id, "")
+}
+
+func (svc *Service) failedLogs(ctx context.Context, id, path string) (logs []Log, err error) {
+	state, err := svc.Store.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if !state.Run.Prepared {
+		return []Log{{Run: id, Step: flow.PrepareStep, Node: path + SetupNode}}, nil
+	}
+	definition, err := svc.Projects.Definition(ctx, &state.Origin)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range definition.Workflow.Order {
+		s := state.Node(n.ID)
+		for _, task := range s.Tasks {
+			if s.Ended != flow.NodeFailed || n.Optional || task.Result == nil || task.Result.Outcome == templates.Success {
+				continue
+			}
+			log := Log{Run: cmp.Or(task.From, id), Step: task.Step, Node: path + n.ID, Item: task.Action.Label(), Visit: s.Visits, Attempt: task.Attempts}
+			found := []Log{log}
+			if task.Child != nil {
+				if found, err = svc.failedLogs(ctx, task.Child.ID, log.Name()+"/"); err != nil {
+					return nil, err
+				}
+			}
+			logs = append(logs, found...)
+		}
+	}
+	return logs, nil
+}

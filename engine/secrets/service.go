@@ -1,0 +1,178 @@
+package secrets
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/engine/auth/access"
+	"sluice/engine/clock"
+	"sluice/engine/errs"
+	"sluice/engine/home"
+	"sluice/engine/store"
+	"sluice/expr"
+	"sluice/templates"
+)
+
+// Service stores the secrets of projects, and gives their values to the rest of the engine.
+type Service struct {
+	Store *store.Store
+	Home  home.Dir
+	Now   clock.Clock
+	// Environ is the process's environment, in which SLUICE_SECRET_NAME gives a secret its value.
+	Environ []string
+	// ServedPaths is set in a server, and lists its projects. With several, the environment gives no secrets.
+	ServedPaths func(context.Context) ([]string, error)
+}
+
+// VariablePrefix starts the variables that give secrets their values, in place of stored ones.
+const VariablePrefix = "SLUICE_SECRET_"
+
+// Secret is what is told of a secret. Its value never is.
+type Secret struct {
+	Name string `json:"name"`
+	// Source is stored or environment.
+	Source string    `json:"source"`
+	SetBy  string    `json:"set_by,omitempty"`
+	SetAt  time.Time `json:"set_at,omitzero"`
+	// Problem says why the value cannot be used.
+	Problem string `json:"problem,omitempty"`
+	value   string
+}
+
+// Value returns the secret itself. It is no field, so that it never gets into JSON.
+func (s Secret) Value() string { return s.value }
+
+// Where a secret's value comes from.
+const (
+	SourceStored      = "stored"
+	SourceEnvironment = "environment"
+)
+
+// Set stores a secret of the project at a path.
+func (svc *Service) Set(ctx context.Context, by access.Caller, project, name, value string) error {
+	if err := templates.CheckSecretName(name); err != nil {
+		return errs.Invalid(err.Error())
+	}
+	value, err := Clean(value)
+	if err != nil {
+		return errs.Invalid(err.Error())
+	}
+	return svc.SetUnchecked(ctx, by, project, name, value)
+}
+
+func (svc *Service) SetUnchecked(ctx context.Context, by access.Caller, project, name, value string) error {
+	if err := svc.checkNewKey(ctx); err != nil {
+		return err
+	}
+	key, err := EnsureKey(svc.Home.SecretsKey())
+	if err != nil {
+		return err
+	}
+	entry := store.NewEntry(svc.Now.Stamp(), "secret_set", by.Person, name, "")
+	entry.Project = project
+	return svc.Store.SetSecret(ctx, store.Secret{Project: project, Name: name, Sealed: key.Seal(project, name, value), SetBy: by.Person, SetAt: entry.Time.UnixMilli()}, entry)
+}
+
+// Remove forgets a stored secret.
+func (svc *Service) Remove(ctx context.Context, by access.Caller, project, name string) error {
+	if err := templates.CheckSecretName(name); err != nil {
+		return errs.Invalid(err.Error())
+	}
+	entry := store.NewEntry(svc.Now.Stamp(), "secret_removed", by.Person, name, "")
+	entry.Project = project
+	if err := svc.Store.RemoveSecret(ctx, project, name, entry); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return errs.NotFoundf("the project has no stored secret %s; sluice secrets list lists them", name)
+}
+
+// List lists a project's secrets, by name.
+func (svc *Service) List(ctx context.Context, project string) ([]Secret, error) {
+	all, err := svc.ListAll(ctx, project)
+	return slices.DeleteFunc(all, func(secret Secret) bool { return templates.CheckSecretName(secret.Name) != nil }), err
+}
+
+// ListAll includes Sluice's own, whose names no workflow can use.
+func (svc *Service) ListAll(ctx context.Context, project string) ([]Secret, error) {
+	stored, err := svc.Store.Secrets(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]Secret{}
+	for _, row := range stored {
+		secret := Secret{Name: row.Name, Source: SourceStored, SetBy: row.SetBy, SetAt: time.UnixMilli(row.SetAt).UTC()}
+		key, err := ReadKey(svc.Home.SecretsKey())
+		if err == nil {
+			secret.value, err = key.Open(project, row.Name, row.Sealed)
+		}
+		if err != nil {
+			secret.Problem = OtherKeyProblem
+		}
+		found[row.Name] = secret
+	}
+	given, err := svc.FromEnvironment(ctx, project)
+	maps.Copy(found, given)
+	return append([]Secret{}, slices.SortedFunc(maps.Values(found), func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })...), err
+}
+
+// FromEnvironment returns those in the environment. A server with several projects cannot tell whose they are, and has none.
+func (svc *Service) FromEnvironment(ctx context.Context, project string) (map[string]Secret, error) {
+	given := map[string]Secret{}
+	for _, variable := range svc.Environ {
+		rest, isSecret := strings.CutPrefix(variable, VariablePrefix)
+		name, value, _ := strings.Cut(rest, "=")
+		if !isSecret || value == "" {
+			continue
+		}
+		value, err := Clean(value)
+		secret := Secret{Name: name, Source: SourceEnvironment, value: value}
+		if err != nil {
+			secret.Problem = err.Error()
+		}
+		given[name] = secret
+	}
+	if len(given) == 0 || svc.ServedPaths == nil {
+		return given, nil
+	}
+	paths, err := svc.ServedPaths(ctx)
+	if err != nil || !slices.Equal(paths, []string{project}) {
+		return nil, err
+	}
+	return given, nil
+}
+
+func (svc *Service) Values(ctx context.Context, project string) (map[string]string, error) {
+	all, err := svc.ListAll(ctx, project)
+	values := map[string]string{}
+	for _, secret := range all {
+		if secret.Problem == "" {
+			values[secret.Name] = secret.value
+		}
+	}
+	return values, err
+}
+
+// Masker knows a project's secrets, for what people type and for what is read from git.
+func (svc *Service) Masker(ctx context.Context, project string) (*Masker, error) {
+	values, err := svc.Values(ctx, project)
+	return MaskerOf(values), err
+}
+
+func MaskerOf(values map[string]string) *Masker {
+	return (*Masker)(nil).WithSecrets(values)
+}
+
+// NamesIn names the secrets whose values are in a text, as they are or as JSON writes them.
+func NamesIn(text string, secrets map[string]string) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		quoted := expr.Text([]any{secrets[name]})
+		if strings.Contains(text, secrets[name]) || strings.Contains(text, quoted[2:len(quoted)-2]) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,177 @@
+package triggers
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"sluice/engine/errs"
+	"sluice/engine/flow"
+	"sluice/engine/launch"
+	"sluice/engine/projects"
+	"sluice/engine/receipts"
+	"sluice/engine/steps"
+	"sluice/engine/store"
+	"sluice/engine/usertext"
+	"sluice/templates"
+)
+
+const (
+	// PushActor starts the runs of pushes.
+	PushActor = "push"
+	// A run can commit what starts the next, and so on for ever.
+	longestChain = 5
+)
+
+// pushesBetween returns a firing for each workflow that the move of a branch starts.
+func (svc *Service) pushesBetween(ctx context.Context, p *projects.Project, workflows map[string]projects.Effective, before, after map[string]string) (pushes []store.Firing, err error) {
+	now := svc.Now().UnixMilli()
+	for branch, commit := range after {
+		if before[branch] == commit || branch == receipts.Branch {
+			continue
+		}
+		files := sync.OnceValues(func() ([]string, error) {
+			from := before[branch]
+			// A new branch brings what the tracked one lacks.
+			if from == "" {
+				from = p.Repo.Fork(ctx, p.Tip.Commit, commit)
+			} else if !p.Repo.Has(ctx, from) {
+				from = ""
+			}
+			return p.Repo.ChangedFiles(ctx, from, commit, p.Prefix())
+		})
+		for name, current := range workflows {
+			on := current.Entry.Workflow.On.Push
+			if on == nil || !on.CoversBranch(branch) {
+				continue
+			}
+			if on.Paths != nil {
+				changed, err := files()
+				if err != nil {
+					return nil, err
+				}
+				if !on.CoversFiles(changed) {
+					continue
+				}
+			}
+			pushes = append(pushes, store.Firing{
+				Project: p.Key(), Workflow: name, Kind: PushActor, ID: strings.ToLower(rand.Text()), At: now, Subject: branch, CommitID: commit, Status: store.Due,
+			})
+		}
+	}
+	return pushes, nil
+}
+
+// firePushes starts the runs of the pushes that are due, as far as there are slots: the tracked branch's first, and then the oldest.
+func (svc *Service) firePushes(ctx context.Context, project store.Project, hasForge bool) error {
+	due, err := svc.dueFirings(ctx, project.Path, PushActor)
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	slots, err := svc.freeSlots(ctx, project.Path, PushActor)
+	if err != nil {
+		return err
+	}
+	p, err := svc.Projects.AtTip(ctx, project)
+	if err != nil {
+		return nil //nolint:nilerr // The pushes stay due until the project can be read.
+	}
+	var tracked, others []store.Firing
+	for _, push := range due {
+		if push.Subject == p.Tip.Branch {
+			tracked = append(tracked, push)
+		} else {
+			others = append(others, push)
+		}
+	}
+	for _, push := range slices.Concat(tracked, others)[:min(len(due), slots)] {
+		if err := svc.firePush(ctx, p, push, hasForge); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (svc *Service) firePush(ctx context.Context, p *projects.Project, push store.Firing, hasForge bool) error {
+	e := eventOf(push)
+	e.branch = push.Subject
+	e.shouldAnnounce = always
+	e.prepare = func(request launch.Request) (*launch.PreparedRun, error) {
+		return svc.preparePush(ctx, p, push, request)
+	}
+	result, err := svc.start(ctx, e)
+	if err != nil {
+		return err
+	}
+	var status *store.CommitStatus
+	if hasForge {
+		status = &store.CommitStatus{Name: "sluice/" + push.Workflow + " (push)", Branch: push.Subject}
+	}
+	return svc.settle(ctx, push, result, status)
+}
+
+var skipWord = regexp.MustCompile(`(?i)\[(skip ci|ci skip)\]`)
+
+func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push store.Firing, request launch.Request) (*launch.PreparedRun, error) {
+	message, _ := p.Repo.Message(ctx, push.CommitID) // Prepare refuses a commit that is missing.
+	// What an agent writes in the message of a merge must not switch the branch's checks off.
+	if skipWord.MatchString(message) && !mergedBy.MatchString(message) {
+		return nil, ignored("the commit's message asks to skip its runs")
+	}
+	if err := svc.checkChain(ctx, p, push.CommitID); err != nil {
+		return nil, err
+	}
+	request.Ref = push.CommitID
+	request.PushedBranch = push.Subject
+	request.Meta = "A push to " + push.Subject
+	plan, err := launch.Prepare(ctx, p, request)
+	if err != nil {
+		return nil, err
+	}
+	if on := plan.Version.Entry.Workflow.On.Push; on == nil || !on.CoversBranch(push.Subject) {
+		return nil, errs.Refusef("%s no longer runs on that push", push.Workflow)
+	}
+	if plan.Uses(templates.InPlace) && plan.Origin.Untrusted {
+		return nil, errs.Refusef("%s calls a workflow that works in the project's checkout, which another branch's code may not", push.Workflow)
+	}
+	return plan, nil
+}
+
+var mergedBy = regexp.MustCompile(`(?m)^` + steps.RunTrailer + `: ([0-9a-f]+)$`)
+
+// maker returns the run of a push that merged a commit, or made it in its own worktree; or nil.
+func (svc *Service) maker(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {
+	message, _ := p.Repo.Message(ctx, commit) // A commit that is missing was made by none.
+	ids, err := p.Repo.WorktreesAt(ctx, commit)
+	for _, match := range mergedBy.FindAllStringSubmatch(message, -1) {
+		ids = append(ids, match[1])
+	}
+	for i := 0; i < len(ids) && err == nil; i++ {
+		var origin *flow.Origin
+		if origin, err = svc.Store.Origin(ctx, usertext.Storable(filepath.Base(ids[i]))); err == nil {
+			origin, err = svc.Store.Origin(ctx, origin.Root())
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			err = nil
+		} else if err == nil && strings.HasPrefix(origin.Key, keyPrefix(PushActor)) && origin.Commit != commit {
+			return origin, nil
+		}
+	}
+	return nil, err
+}
+
+func (svc *Service) checkChain(ctx context.Context, p *projects.Project, commit string) error {
+	for range longestChain {
+		origin, err := svc.maker(ctx, p, commit)
+		if origin == nil {
+			return err
+		}
+		commit = origin.Commit
+	}
+	return errs.Refusef("it ends a chain of %d runs, each started by a commit of the one before", longestChain)
+}
