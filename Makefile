@@ -33,7 +33,9 @@ UNRACED_PACKAGES := ./cmd/plainlint ./editor/splice/... ./engine/flow/... ./engi
 UNRACED_TESTS ?= ^Test(Simulation|ASeedReplays.*|WhatShipsPassesInAFreshClone|EveryEntryPasses.*|EverySpineSample.*|TheManual.*|Stories)$$
 RACED_PACKAGES = $(filter-out $(shell go list $(UNRACED_PACKAGES)),$(shell go list ./...))
 # SQLite keeps its data outside Go's heap, and a compiled regular expression is only read. Watching either would only take time.
-RACE_FLAGS := -race -gcflags='modernc.org/...=-race=false' -gcflags='regexp/...=-race=false'
+# Their atomic operations must still be calls that the detector sees: the linker may take its one copy of sync.Map's code from them.
+UNWATCHED := -race=false -d=ssa/intrinsics/off
+RACE_FLAGS := -race -gcflags='modernc.org/...=$(UNWATCHED)' -gcflags='regexp/...=$(UNWATCHED)'
 
 # A test may kill a child process, or ignore its output and exit code. So every process writes its races to a file, and any file fails the target.
 # A result from the cache would write no file, hence -count=1.
