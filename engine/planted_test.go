@@ -32,10 +32,10 @@ var plantedFaults = map[string][]edit{
 // plantedInShipping are for the test that holds what ships against a fresh clone.
 var plantedInShipping = map[string][]edit{
 	"a merge checks against the old build": {
-		{"steps/recheck.go", "if err := r.Workspace.SetAside(steady); err != nil {", "if err := error(nil); err != nil {"},
+		{"steps/delivery/recheck.go", "if err := r.Workspace.SetAside(steady); err != nil {", "if err := error(nil); err != nil {"},
 	},
 	"a resume passes over a rollback": {{"flow/reopen.go", "if again[failed] && !isCovered {", "if false && !isCovered {"}},
-	"an edited artifact ships":        {{"steps/consumes.go", "for _, artifact := range a.boundFiles() {", "for _, artifact := range a.boundFiles()[:0] {"}},
+	"an edited artifact ships":        {{"steps/artifacts/provide.go", "for _, artifact := range a.BoundFiles() {", "for _, artifact := range a.BoundFiles()[:0] {"}},
 }
 
 func TestPlantedFaultsAreCaught(t *testing.T) {

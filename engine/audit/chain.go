@@ -10,7 +10,7 @@ import (
 
 	"sluice/engine/git"
 	"sluice/engine/receipts"
-	"sluice/engine/steps"
+	"sluice/engine/steps/delivery"
 	"sluice/engine/store"
 )
 
@@ -162,7 +162,7 @@ func (svc *Service) anchors(ctx context.Context, trust receipts.Trust, project s
 	if err != nil {
 		return nil, err
 	}
-	return trust.Anchors(ctx, repo, steps.RunTrailer+": ")
+	return trust.Anchors(ctx, repo, delivery.RunTrailer+": ")
 }
 
 // anchorsOf returns the heads that a run's log must have. It notes those that a restore may have taken from it, and leaves them out.

@@ -22,7 +22,7 @@ import (
 	"sluice/engine/runs"
 	"sluice/engine/sandbox"
 	"sluice/engine/secrets"
-	"sluice/engine/steps"
+	"sluice/engine/steps/agent"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -102,7 +102,7 @@ func (svc *Service) CheckRole(ctx context.Context, name string, role *templates.
 		ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("it did not answer within %s", probeTimeout))
 		defer cancel()
 		var err error
-		if health.Support, err = steps.Discover(ctx, role, values, svc.Environ, proc.Inherit(svc.Environ, project.InheritEnv)); err != nil {
+		if health.Support, err = agent.Discover(ctx, role, values, svc.Environ, proc.Inherit(svc.Environ, project.InheritEnv)); err != nil {
 			health.Problem = fmt.Sprintf("runtime %s cannot be used: %v", role.Runtime, err)
 			return health
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sluice/engine/flow"
+	"sluice/engine/steps/setup"
 	"sluice/templates"
 )
 
@@ -32,8 +33,8 @@ func (d *Driver) saveCaches(ctx context.Context, ended []*run) {
 		}
 		if caches := r.caches(); caches != nil {
 			ctx := context.WithoutCancel(ctx)
-			if site := d.stepSite(ctx, r, true); d.failure == nil {
-				site.SaveCaches(ctx, caches, r.State.Run.Snapshot.Tree)
+			if site := d.stepEnv(ctx, r, true); d.failure == nil {
+				setup.SaveCaches(ctx, site, caches, r.State.Run.Snapshot.Tree)
 			}
 		}
 	}

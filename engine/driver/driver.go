@@ -84,7 +84,7 @@ type order struct {
 func newDriver(host *Host, lock *os.File, lease store.Lease, version *pin.Version) *Driver {
 	return &Driver{
 		host: host, lock: lock, lease: lease, version: version, family: newFamily(), executor: newExecutor(),
-		inherited: proc.Inherit(host.Environ, version.Entry.Project.InheritEnv), opened: steps.OpenedBy(version),
+		inherited: proc.Inherit(host.Environ, version.Entry.Project.InheritEnv), opened: steps.WritablePaths(version),
 		answers: map[int64]string{}, wake: make(chan struct{}, 1), roams: lease.IsPortable, placing: placing{sent: map[string]string{}},
 	}
 }

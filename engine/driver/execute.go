@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/proc"
 	"sluice/engine/steps"
+	"sluice/engine/steps/delivery"
+	"sluice/engine/steps/registry"
 	"sluice/templates"
 )
 
@@ -48,12 +49,26 @@ func newExecutor() executor {
 // Halt stops the steps at once, even while the driver waits for the database. It records no more results.
 func (e *executor) Halt(cause error) { e.halt(cause) }
 
-func (d *Driver) stepSite(ctx context.Context, r *run, fresh bool) steps.Site {
+func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 	d.fail(d.openVault(ctx, fresh))
-	return steps.Site{
-		Origin: &r.State.Origin, Version: d.version, Home: d.host.Home, Workspace: r.site.Workspace,
-		Environ: d.host.Environ, Inherited: d.inherited, Secrets: d.secrets, Masker: d.masker, ClosedPort: d.host.Store.OpenPort, Tidying: &d.host.Tidying,
-		Opened: d.opened, Store: d.host.Store, Lease: d.lease, Files: d.host.Files, Permit: d.permit(), WaitsForRoom: d.host.WaitsForRoom,
+	return steps.Env{
+		Registry:      registry.Default,
+		Origin:        &r.State.Origin,
+		Version:       d.version,
+		Home:          d.host.Home,
+		Workspace:     r.site.Workspace,
+		Environ:       d.host.Environ,
+		Inherited:     d.inherited,
+		Secrets:       d.secrets,
+		Masker:        d.masker,
+		ClosedPort:    d.host.Store.OpenPort,
+		WritablePaths: d.opened,
+		Store:         d.host.Store,
+		Lease:         d.lease,
+		Blobs:         d.host.Files,
+		Permit:        d.permit(),
+		Tidying:       &d.host.Tidying,
+		WaitsForRoom:  d.host.WaitsForRoom,
 	}
 }
 
@@ -73,7 +88,7 @@ func (d *Driver) launchAhead(ctx context.Context) (stored chan struct{}) {
 	for len(d.commands) > 0 && d.host.Files == nil {
 		next := d.commands[0]
 		c, isLaunch := next.command.(flow.Launch)
-		if !isLaunch || c.MayBeUndone || !steps.DoesNothingButStart(c) {
+		if !isLaunch || c.MayBeUndone || !registry.MayLaunchBeforeCommit(c) {
 			break
 		}
 		d.commands = d.commands[1:]
@@ -83,8 +98,8 @@ func (d *Driver) launchAhead(ctx context.Context) (stored chan struct{}) {
 }
 
 func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-chan struct{}) {
-	site := d.stepSite(ctx, r, c.Node.Secrets != nil || c.Node.Kind == templates.KindAgent || c.Node.Kind.Delivers())
-	site.Stored = stored
+	site := d.stepEnv(ctx, r, c.Node.Secrets != nil || c.Node.Kind.UsesCredentials())
+	site.Committed = stored
 	if c.MayBeUndone {
 		d.fail(r.site.Mark(context.WithoutCancel(ctx), r.id()+"-"+c.Node.ID))
 	}
@@ -92,7 +107,7 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 		return
 	}
 	var unfit error
-	if c.Node.Kind == templates.KindCheck {
+	if c.Node.Kind.Verifies() {
 		unfit = r.site.MatchCheckout(context.WithoutCancel(ctx))
 	}
 	r.site.enter(c.Node)
@@ -113,8 +128,10 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 
 // look runs under the number of the step that delivered the pull request, which has ended.
 func (d *Driver) look(ctx context.Context, r *run, c flow.Look) {
-	if site := d.stepSite(ctx, r, true); d.running[stepKey{r.id(), c.Step}] == nil {
-		d.spawn(ctx, outcome{run: r, step: c.Step}, func(ctx context.Context) (flow.Fact, error) { return site.Look(ctx, c), nil })
+	if site := d.stepEnv(ctx, r, true); d.running[stepKey{r.id(), c.Step}] == nil {
+		d.spawn(ctx, outcome{run: r, step: c.Step}, func(ctx context.Context) (flow.Fact, error) {
+			return delivery.LookAtPullRequest(ctx, site, c), nil
+		})
 	}
 }
 
@@ -160,7 +177,8 @@ func (e *executor) spawn(ctx context.Context, done outcome, work func(context.Co
 		// A server drives many runs, and a fault in one step must stop no other.
 		defer func() {
 			if cause := recover(); cause != nil {
-				done.err = errors.Join(fmt.Errorf("internal error: %v", cause), proc.End(proc.MarkOf(done.run.id(), done.step)))
+				reapErr := registry.Default.Reap(context.WithoutCancel(ctx), steps.StepID{Run: done.run.id(), Number: done.step})
+				done.err = errors.Join(fmt.Errorf("internal error: %v", cause), reapErr)
 			}
 			e.finished <- done
 		}()

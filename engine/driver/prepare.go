@@ -11,8 +11,10 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/home"
-	"sluice/engine/sandbox"
 	"sluice/engine/steps"
+	"sluice/engine/steps/artifacts"
+	"sluice/engine/steps/registry"
+	"sluice/engine/steps/setup"
 	"sluice/engine/workspace"
 	"sluice/templates"
 )
@@ -58,18 +60,18 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 	if origin.Untrusted {
 		copies = nil
 	}
-	site, delivers := steps.Site{}, d.root.Workflow.Target != ""
-	keepers := d.keepersOf(ctx, r.State, steps.Maker{})
+	site, delivers := steps.Env{}, d.root.Workflow.Target != ""
+	keepers := d.keepersOf(ctx, r.State, artifacts.Producer{})
 	hasSetup, caches := project.Setup != nil && !origin.IsForkGate(), r.caches()
 	if hasSetup || caches != nil || base != "" || d.lease.IsPortable && home.IsRemote(origin.Project) {
-		site = d.stepSite(ctx, r, false)
+		site = d.stepEnv(ctx, r, false)
 	}
 	return func(ctx context.Context) flow.Prepared {
-		var setup func() error
-		if problem := sandbox.Check(false); hasSetup && exposed && problem != nil {
-			setup = func() error { return fmt.Errorf("setup would run code that nobody has approved, and %w", problem) }
+		var setUp func() error
+		if problem := registry.Default.CheckIsolation(nil); hasSetup && exposed && problem != nil {
+			setUp = func() error { return fmt.Errorf("setup would run code that nobody has approved, and %w", problem) }
 		} else if hasSetup || caches != nil {
-			setup = func() error { return site.Setup(ctx, caches, start, exposed) }
+			setUp = func() error { return setup.Prepare(ctx, site, caches, start, exposed) }
 		}
 		// Only setup is broken off: git, if killed, would leave a half-made worktree in the user's repository.
 		steady := context.WithoutCancel(ctx)
@@ -79,13 +81,13 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 		var tree string
 		var err error
 		if r.site.Kind == templates.Worktree {
-			err = site.Files.Gather(steady, workspace.Mirror(d.host.Home, origin.Project, site.Secrets), r.id(), needed...)
+			err = site.Blobs.Gather(steady, workspace.Mirror(d.host.Home, origin.Project, site.Secrets), r.id(), needed...)
 		}
 		if err == nil {
-			tree, err = r.site.Create(steady, start, copies, setup)
+			tree, err = r.site.Create(steady, start, copies, setUp)
 		}
 		// What setup changed in tracked files is not the run's work, and the checks must not see what will not be delivered.
-		if err == nil && setup != nil && (delivers || hasMoved) && r.site.Kind == templates.Worktree {
+		if err == nil && setUp != nil && (delivers || hasMoved) && r.site.Kind == templates.Worktree {
 			err = r.site.Switch(steady, tree)
 		}
 		if err == nil && base == "" && origin.Fork != "" && tree != "" {
@@ -110,7 +112,7 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 
 // keeper is a finished step with artifacts, which no snapshot holds.
 type keeper struct {
-	steps.Maker
+	artifacts.Producer
 	// run and step say where the files are kept.
 	run       string
 	step      int
@@ -119,8 +121,8 @@ type keeper struct {
 
 // keepersOf lists the keepers of a run, and of the workflows that it called in the same workspace. The latest come first.
 // call is the node that called the run, if that was in the same workspace.
-func (d *Driver) keepersOf(ctx context.Context, state *flow.State, call steps.Maker) (keepers []keeper) {
-	makers := map[*flow.Task]steps.Maker{}
+func (d *Driver) keepersOf(ctx context.Context, state *flow.State, call artifacts.Producer) (keepers []keeper) {
+	makers := map[*flow.Task]artifacts.Producer{}
 	for id, n := range state.Nodes {
 		for item, task := range n.Tasks {
 			if n.Phase != flow.Pending && (task.Child != nil || task.Result != nil && task.Result.Artifacts != nil) {
@@ -143,8 +145,8 @@ func (d *Driver) keepersOf(ctx context.Context, state *flow.State, call steps.Ma
 }
 
 // makerAt describes a step of a run. After a rewind to a newer version, its node may be gone, and is then nil.
-func (d *Driver) makerAt(state *flow.State, node string, item int, call steps.Maker) steps.Maker {
-	maker := steps.Maker{File: state.Origin.File, Path: call.Path + "/" + node, Item: item, Ships: call.Ships}
+func (d *Driver) makerAt(state *flow.State, node string, item int, call artifacts.Producer) artifacts.Producer {
+	maker := artifacts.Producer{File: state.Origin.File, Path: call.Path + "/" + node, Item: item, Ships: call.Ships}
 	if definition, err := d.version.Definition(maker.File); err == nil {
 		maker.Node = definition.Workflow.Nodes[node]
 	}
@@ -157,13 +159,13 @@ func (d *Driver) makerAt(state *flow.State, node string, item int, call steps.Ma
 
 // bringBack copies artifacts into a run's new workspace, and lists those of which no true copy is left.
 func (d *Driver) bringBack(ctx context.Context, r *run, keepers []keeper) (gone []string, err error) {
-	makers := steps.Makers{}
+	makers := artifacts.Producers{}
 	for _, k := range keepers {
 		if err := d.host.Files.ProvideArtifacts(ctx, k.run, k.step, k.artifacts...); err != nil {
 			return nil, err
 		}
-		makers.Note(k.Maker, k.artifacts, r.site.Dir)
-		lost, err := steps.BringBack(d.host.Home.Step(k.run, k.step), k.artifacts, r.site.Dir)
+		makers.Note(k.Producer, k.artifacts, r.site.Dir)
+		lost, err := artifacts.BringBack(d.host.Home.Step(k.run, k.step), k.artifacts, r.site.Dir)
 		if err != nil {
 			return nil, err
 		}

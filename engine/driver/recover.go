@@ -10,8 +10,9 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/git"
-	"sluice/engine/proc"
 	"sluice/engine/steps"
+	"sluice/engine/steps/agent"
+	"sluice/engine/steps/registry"
 	"sluice/engine/workspace"
 	"sluice/templates"
 )
@@ -34,45 +35,51 @@ func (d *Driver) causeOfLoss() string {
 
 // recover confirms that the processes of a lost driver are dead, and only then says so.
 func (d *Driver) recover(ctx context.Context, cause string) error {
-	var marks []proc.Mark
-	lost := map[*run]map[int]*templates.Node{}
+	// lost lists the steps that were under way.
+	var lost, gitProcesses []steps.StepID
+	lostAgents := map[*run]map[int]*templates.Role{}
 	for _, r := range d.runs {
-		lost[r] = map[int]*templates.Node{}
-		if marks = append(marks, proc.MarkOf(r.id(), workspace.GitStep)); r.State.Run.Preparing {
-			marks, lost[r][flow.PrepareStep] = append(marks, proc.MarkOf(r.id(), flow.PrepareStep)), &templates.Node{}
+		gitProcesses = append(gitProcesses, steps.StepID{Run: r.id(), Number: workspace.GitStep})
+		if r.State.Run.Preparing {
+			lost = append(lost, steps.StepID{Run: r.id(), Number: flow.PrepareStep})
 		}
-		for id, n := range r.State.Nodes {
-			for _, task := range n.Tasks {
-				if task.Status == flow.TaskRunning && task.Child == nil {
-					marks, lost[r][task.Step] = append(marks, proc.MarkOf(r.id(), task.Step)), r.Workflow.Nodes[id]
-					// The next snapshot must know what sort of step left the new files.
-					r.site.enter(r.Workflow.Nodes[id])
-					r.site.leave(r.Workflow.Nodes[id])
+		lostAgents[r] = map[int]*templates.Role{}
+		for id, state := range r.State.Nodes {
+			n := r.Workflow.Nodes[id]
+			for _, task := range state.Tasks {
+				if task.Status != flow.TaskRunning || task.Child != nil {
+					continue
 				}
+				lost = append(lost, steps.StepID{Run: r.id(), Number: task.Step})
+				if n.IsAgent() {
+					lostAgents[r][task.Step] = n.Role
+				}
+				// The next snapshot must know what sort of step left the new files.
+				r.site.enter(n)
+				r.site.leave(n)
 			}
 		}
 	}
-	if err := proc.End(marks...); err != nil {
+	if err := registry.Default.Reap(ctx, slices.Concat(lost, gitProcesses)...); err != nil {
 		return err
 	}
 	d.settleCheckout(ctx)
 	err := d.straighten(ctx, func(r *run) flow.Fact {
 		spent := map[int]flow.Spend{}
-		for step, n := range lost[r] {
-			if n.IsAgent() {
-				spent[step] = steps.SpentBy(d.host.Home.Step(r.id(), step), n.Role, r.Project)
-			}
+		for step, role := range lostAgents[r] {
+			spent[step] = agent.SpentBy(d.host.Home.Step(r.id(), step), role, r.Project)
 		}
 		return flow.Recovered{Spent: spent, Cause: cause}
 	})
-	for r, nodes := range lost {
-		for step := range nodes {
-			if err == nil {
-				err = steps.Tidy(d.host.Home.Step(r.id(), step))
-			}
+	if err != nil {
+		return err
+	}
+	for _, id := range lost {
+		if err := steps.RemoveTemporaryFiles(d.host.Home.Step(id.Run, id.Number)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // settleCheckout puts the user's checkout right if a merge was cut off while it updated it.

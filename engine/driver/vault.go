@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"sluice/engine/secrets"
-	"sluice/engine/steps"
+	"sluice/engine/steps/agent"
 )
 
 // vault holds the secrets that steps may get, and what is masked in all that any step gives out.
@@ -31,7 +31,7 @@ func (d *Driver) openVault(ctx context.Context, fresh bool) error {
 		if !n.IsAgent() {
 			continue
 		}
-		if runtime, err := steps.RuntimeOf(n.Role, values, ""); err == nil {
+		if runtime, err := agent.AdapterOf(n.Role, values, ""); err == nil {
 			d.masker = d.masker.With(runtime.Credentials(d.host.Environ)...)
 		}
 	}

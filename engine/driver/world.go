@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"sluice/engine/flow"
-	"sluice/engine/sandbox"
+	"sluice/engine/steps/registry"
 	"sluice/engine/workspace"
 	"sluice/policies"
 	"sluice/templates"
@@ -22,27 +22,29 @@ type site struct {
 }
 
 func (s *site) enter(n *templates.Node) {
-	if s.lent = n.Kind == templates.KindMerge; !s.lent {
-		s.Enter(sortOf(n))
+	s.lent = n.Kind.Rechecks()
+	if !s.lent {
+		s.Enter(activityOf(n))
 	}
 }
 
 func (s *site) leave(n *templates.Node) {
-	if s.lent = false; n.Kind != templates.KindMerge {
-		s.Leave(sortOf(n))
+	s.lent = false
+	if !n.Kind.Rechecks() {
+		s.Leave(activityOf(n))
 	}
 }
 
-// sortOf returns the kind of step that a node's new files are taken to be from.
-func sortOf(n *templates.Node) templates.Kind {
-	if n.Kind == templates.KindPullRequest {
-		return templates.KindCheck
+// activityOf says how the files count that a node's step creates.
+func activityOf(n *templates.Node) workspace.Activity {
+	if n.Kind.Verifies() || n.Kind.Delivers() {
+		return workspace.Checking
 	}
-	// An agent that cannot write must not make the litter of a check beside it part of the tree.
-	if n.Kind == templates.KindAgent && !n.IsWritingAgent() && n.NeedsSandbox(true) && (n.Sandbox == nil || !n.Sandbox.Off) && sandbox.Check(false) == nil {
-		return templates.KindCheck
+	// An agent that cannot write must not make the files of a check beside it part of the tree.
+	if n.IsAgent() && !n.IsWritingAgent() && registry.Default.WouldIsolate(n, true) {
+		return workspace.Checking
 	}
-	return n.Kind
+	return workspace.Editing
 }
 
 type measuredChange struct {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"syscall"
 
 	"sluice/engine/home"
@@ -16,18 +15,18 @@ const (
 	MaxLogBytes = 2 << 30
 	// TailBytes is how much of a log's end expressions can read.
 	TailBytes = 32 << 10
-	roomEvery = 1 << 20
+	// The disk's free space is looked at each time that a log has grown by this much.
+	bytesPerDiskCheck = 1 << 20
 )
 
 var errFlood = fmt.Errorf("the log passed the limit of %d GB", MaxLogBytes>>30)
 
-// logFile exists once it is written to. If that fails, it stops the attempt.
-type logFile struct {
+// LogFile is a file that is created by the first write to it. If a write fails, the step is stopped.
+type LogFile struct {
 	path string
 	stop func(error)
 	// awaitRoom, if it is set, reports whether to go on trying on a full disk. Meanwhile the step waits, once its pipe is full.
-	awaitRoom func() bool
-	// hasGivenUp is set if the attempt was stopped during that wait.
+	awaitRoom  func() bool
 	hasGivenUp bool
 	file       *os.File
 	size       int64
@@ -35,54 +34,68 @@ type logFile struct {
 }
 
 // Write never fails, so that a step is stopped by a signal and not by a pipe that fills.
-func (l *logFile) Write(data []byte) (int, error) {
+func (l *LogFile) Write(data []byte) (int, error) {
 	if len(data) == 0 || l.err != nil {
-		return len(data), nil //nolint:nilerr // The error is kept for finish.
+		return len(data), nil //nolint:nilerr // The error is kept for Finish.
 	}
-	for l.err = l.write(data); home.IsFull(l.err) && l.awaitRoom != nil && !l.hasGivenUp; l.err = l.write(data) {
-		l.hasGivenUp = !l.awaitRoom()
-	}
-	if l.err != nil {
-		l.err = fmt.Errorf("writing the log: %w", l.err)
-	} else if l.size += int64(len(data)); l.size > MaxLogBytes {
-		l.err = errFlood
-	} else if l.size/roomEvery != (l.size-int64(len(data)))/roomEvery && l.isCrowding() {
-		l.err = fmt.Errorf("writing the log: %w, but for what is kept free for the database", syscall.ENOSPC)
-	}
+	l.err = l.appendWithinLimits(data)
 	if l.err != nil {
 		l.stop(l.err)
 	}
 	return len(data), nil
 }
 
-func (l *logFile) write(data []byte) (err error) {
+func (l *LogFile) appendWithinLimits(data []byte) error {
+	err := l.write(data)
+	for home.IsFull(err) && l.awaitRoom != nil && !l.hasGivenUp {
+		l.hasGivenUp = !l.awaitRoom()
+		err = l.write(data)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the log: %w", err)
+	}
+	before := l.size
+	l.size += int64(len(data))
+	if l.size > MaxLogBytes {
+		return errFlood
+	}
+	isDiskCheckDue := l.size/bytesPerDiskCheck != before/bytesPerDiskCheck
+	if isDiskCheckDue && l.isFillingDisk() {
+		return fmt.Errorf("writing the log: %w, but for what is kept free for the database", syscall.ENOSPC)
+	}
+	return nil
+}
+
+func (l *LogFile) write(data []byte) error {
 	if l.file == nil {
-		l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+		file, err := os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+		if err != nil {
+			return err
+		}
+		l.file = file
 	}
-	if err == nil {
-		_, err = l.file.WriteAt(data, l.size)
-	}
+	_, err := l.file.WriteAt(data, l.size)
 	return err
 }
 
-// isCrowding tells a log that fills the disk from a modest one on a disk that something else fills.
-func (l *logFile) isCrowding() bool {
+// isFillingDisk tells a log that fills the disk from a modest log on a disk that something else fills.
+func (l *LogFile) isFillingDisk() bool {
 	room := home.RoomAt(l.path)
 	return room.Free < room.Kept && l.size > max(room.Free, room.Kept/8)
 }
 
-// finish returns the end of the log.
-func (l *logFile) finish() (string, error) {
+// HasGivenUp reports whether the step was stopped while its log waited for room on the disk.
+func (l *LogFile) HasGivenUp() bool { return l.hasGivenUp }
+
+// Finish closes the file. It returns the end of the log, and the first error that writing it met.
+func (l *LogFile) Finish() (string, error) {
 	if l.file == nil {
 		return "", l.err
 	}
-	tail, err := io.ReadAll(io.NewSectionReader(l.file, max(0, l.size-TailBytes), TailBytes))
-	if err = errors.Join(err, l.file.Close()); l.err != nil {
-		err = l.err
+	tail, readErr := io.ReadAll(io.NewSectionReader(l.file, max(0, l.size-TailBytes), TailBytes))
+	closeErr := l.file.Close()
+	if l.err != nil {
+		return Storable(string(tail)), l.err
 	}
-	return storable(string(tail)), err
-}
-
-func storable(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+	return Storable(string(tail)), errors.Join(readErr, closeErr)
 }

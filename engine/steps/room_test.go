@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"sluice/engine/agents"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/templates"
@@ -19,26 +18,24 @@ func TestAnAttemptOnAFullDisk(t *testing.T) {
 	}
 	launch := flow.Launch{Node: &templates.Node{ID: "talk", Kind: templates.KindRun}, Step: 1}
 	launch.Allowance.Time = 50 * time.Millisecond
-	talk := func(a *attempt, _ context.Context) (flow.Result, error) {
-		transcript := a.newTranscript()
-		transcript.add(agents.Event{Kind: agents.Message, Text: "hello"})
-		return flow.Result{}, transcript.close()
+	talk := func(_ context.Context, a *Attempt) (flow.Result, error) {
+		a.Logf("hello")
+		return flow.Result{}, nil
 	}
-	for name, pathOf := range map[string]func(home.Step) string{"log": home.Step.Log, "transcript": home.Step.Transcript} {
-		site := Site{Origin: &flow.Origin{ID: "run"}, Home: home.Dir(t.TempDir())}
-		if err := errors.Join(os.MkdirAll(site.Home.Run("run"), home.Private), os.Symlink("/dev/full", pathOf(site.Home.Step("run", 1)))); err != nil {
-			t.Fatal(err)
+	registry := &Registry{Executors: map[templates.Kind]Executor{templates.KindRun: ExecutorFunc(talk)}}
+	env := Env{Registry: registry, Origin: &flow.Origin{ID: "run"}, Home: home.Dir(t.TempDir())}
+	if err := errors.Join(os.MkdirAll(env.Home.Run("run"), home.Private), os.Symlink("/dev/full", env.Home.Step("run", 1).Log())); err != nil {
+		t.Fatal(err)
+	}
+	t.Run("its log stops a command's run", func(t *testing.T) {
+		if _, err := env.Run(t.Context(), launch); !home.IsFull(err) {
+			t.Errorf("got %v", err)
 		}
-		t.Run("its "+name+" stops a command's run", func(t *testing.T) {
-			if _, err := site.attempt(t.Context(), launch, talk); !home.IsFull(err) {
-				t.Errorf("got %v", err)
-			}
-		})
-		t.Run("its "+name+" waits in a server, until the step times out", func(t *testing.T) {
-			site.WaitsForRoom = true
-			if result, err := site.attempt(t.Context(), launch, talk); err != nil || result.Outcome != templates.Timeout {
-				t.Errorf("got %q and %v", result.Outcome, err)
-			}
-		})
-	}
+	})
+	t.Run("its log waits in a server, until the step times out", func(t *testing.T) {
+		env.WaitsForRoom = true
+		if result, err := env.Run(t.Context(), launch); err != nil || result.Outcome != templates.Timeout {
+			t.Errorf("got %q and %v", result.Outcome, err)
+		}
+	})
 }

@@ -4,94 +4,131 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path"
-	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
-	"sluice/engine/agents"
-	"sluice/engine/proc"
-	"sluice/engine/sandbox"
+	"sluice/engine/flow"
 	"sluice/templates"
 )
 
-// RuntimeOf returns the runtime of a role. Arguments under .sluice name the copies in pinned, unless that is "".
-func RuntimeOf(role *templates.Role, values map[string]string, pinned string) (agents.Runtime, error) {
-	command := slices.Clone(role.Command)
-	for i, arg := range command {
-		if pinned != "" && templates.IsPinnedArgument(arg) {
-			command[i] = filepath.Join(pinned, arg)
-		}
-	}
-	return agents.New(agents.Settings{Runtime: string(role.Runtime), Command: command, Model: role.Model, Provider: role.Provider, URL: role.URL, Key: values[role.APIKey]})
+// StepID names a step of a run. It is all that is needed to find the step's processes after a crash.
+type StepID struct {
+	Run    string
+	Number int
 }
 
-// writePinned writes the files that a role's command names, as the run pinned them.
-func writePinned(role *templates.Role, files templates.Files, dir string) (err error) {
-	for _, arg := range role.Command {
-		if file := filepath.Join(dir, arg); templates.IsPinnedArgument(arg) {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(files[path.Clean(arg)]), 0o700))
-		}
-	}
-	return err
+// Runtime is a place where the processes of steps run, such as the host or the sandbox.
+type Runtime interface {
+	// Accepts reports whether the runtime is the right place for a step. It must refuse a step that it cannot isolate as required.
+	Accepts(config SessionConfig) bool
+	// Check says why the runtime does not work on this machine, or returns nil.
+	Check() error
+	// Open prepares what the processes of one attempt share, such as their files and their home folder.
+	Open(x *Execution, config SessionConfig) (Session, error)
+	// Reap ends whatever the steps have left running, and returns once all of it is dead.
+	// It is called after a crash, so it can rely on nothing but the ids. A step that ran elsewhere is no error.
+	Reap(ctx context.Context, ids ...StepID) error
 }
 
-// executor lets a runtime start processes that are like base. broken gets an error that keeps Sluice itself from going on.
-func executor(base *Process, broken *error) func(context.Context, agents.Process) (int, error) {
-	return func(ctx context.Context, wanted agents.Process) (int, error) {
-		p := *base
-		p.Args = wanted.Args
-		p.Env = slices.Concat(base.Env, wanted.Env)
-		p.Stdin = wanted.Stdin
-		p.Stdout = wanted.Stdout
-		p.Stderr = wanted.Stderr
-		for _, stream := range []*io.Writer{&p.Stdout, &p.Stderr} {
-			if *stream == nil {
-				*stream = io.Discard
-			}
-		}
-		result, err := p.Run(ctx)
-		// Nothing that an agent started may go on changing files once it has been judged.
-		*broken = errors.Join(*broken, err, proc.End(p.Mark))
-		switch {
-		case *broken != nil:
-			return 0, *broken
-		case result.Outcome == "":
-			return 0, context.Cause(ctx)
-		case *result.ExitCode >= 126 && (strings.HasPrefix(result.Reason, "could not start") || strings.HasSuffix(result.Reason, "in PATH")):
-			return 0, errors.New(result.Reason)
-		default:
-			return *result.ExitCode, nil
-		}
-	}
+// SessionConfig says what an attempt needs of a runtime.
+type SessionConfig struct {
+	// Node is nil for setup.
+	Node *templates.Node
+	// MustIsolate is the state machine's decision that the step may reach only its workspace and what its node names.
+	MustIsolate bool
+	// ReadOnly keeps an isolated step from writing its workspace.
+	ReadOnly bool
+	// Variables are added to the environment that the processes inherit.
+	Variables []string
+	// PrivateHome gives the processes a home folder of their own, even if they are not isolated.
+	PrivateHome bool
+	// NeedsScratch asks for the step's scratch folder. It may then hold keys, so Close removes it before returning.
+	NeedsScratch bool
+	// Program is the name or path of a program that must be able to start, wherever it is installed.
+	Program string
+	// ProgramFiles lists further files that the program needs. Only absolute paths count.
+	ProgramFiles []string
 }
 
-// Discover asks a role's runtime what it supports, in an empty folder and with an empty home.
-func Discover(ctx context.Context, role *templates.Role, values map[string]string, environ, inherited []string) (agents.Support, error) {
-	runtime, err := RuntimeOf(role, values, "")
+// Session starts the processes of one attempt.
+type Session interface {
+	// Info describes the session.
+	Info() SessionInfo
+	// Start starts a process, which is stopped when ctx ends. The caller must wait for it.
+	// The error is ErrStopped if ctx ended first, and a *StartError if the step itself is at fault.
+	Start(ctx context.Context, spec Spec) (Handle, error)
+	// Close removes what Open prepared.
+	Close()
+}
+
+// SessionInfo says where a session's processes find their files.
+type SessionInfo struct {
+	// Home is the private home folder, or "" if the processes have the user's.
+	Home string
+	// OutputFile is where a process may write its outputs.
+	OutputFile string
+}
+
+// Spec describes a process.
+type Spec struct {
+	// Name is what the shell calls itself in its messages.
+	Name string
+	// Args is a command that runs without a shell. If Args is nil, Shell runs Script.
+	Args   []string
+	Script string
+	Shell  []string
+	// Env is added to the session's environment.
+	Env    []string
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Stderr may be nil. What the process prints there then goes to Stdout.
+	Stderr io.Writer
+	// Await is optional. It is called when all is ready for the start, and reports whether to go on.
+	Await func(context.Context) bool
+	// Permit is set for a process that must not take effect twice. It returns the latest time to start, or zero for any time.
+	Permit func(context.Context) (time.Time, error)
+}
+
+// Handle is a process that has started.
+type Handle interface {
+	// Wait returns how the process ended. If it was stopped through its context, the result has no outcome.
+	Wait() (flow.Result, error)
+	// Stop ends every process of the step, daemons included, and returns once they are dead.
+	Stop() error
+}
+
+// ErrStopped says that a process was not started, because its step had been stopped.
+var ErrStopped = errors.New("stopped")
+
+// StartError says why a step's program could not start. It fails the step, and is no fault of Sluice.
+type StartError struct {
+	Reason string
+	// ExitCode is what a shell would have exited with.
+	ExitCode int
+}
+
+// Error implements error.
+func (e *StartError) Error() string { return e.Reason }
+
+// OpenSession opens a session on the first runtime that accepts the step. The caller closes it.
+func (x *Execution) OpenSession(config SessionConfig) (Session, error) {
+	runtime, err := x.Registry.runtimeFor(config)
 	if err != nil {
-		return agents.Support{}, err
+		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "sluice-probe-")
+	return runtime.Open(x, config)
+}
+
+// RunProcess starts a process and waits for it. A program that cannot start gives a failure, not an error.
+func RunProcess(ctx context.Context, session Session, spec Spec) (flow.Result, error) {
+	handle, err := session.Start(ctx, spec)
+	if refused, isRefused := errors.AsType[*StartError](err); isRefused {
+		return flow.Result{Outcome: templates.Failure, Reason: refused.Reason, ExitCode: &refused.ExitCode}, nil
+	}
+	if errors.Is(err, ErrStopped) {
+		return Stopped, nil
+	}
 	if err != nil {
-		return agents.Support{}, err
+		return flow.Result{}, err
 	}
-	defer sandbox.RemoveAll(scratch)
-	base := &Process{Dir: scratch, Env: inherited, Mark: proc.MarkOf(scratch, 0)}
-	if program := runtime.Program(); program != "" && !strings.Contains(program, "/") {
-		if _, err := base.lookPath(program); err != nil {
-			return agents.Support{}, err
-		}
-	}
-	// A program of the project's own is there only once a run has its workspace.
-	if slices.ContainsFunc(role.Command, templates.IsPinnedArgument) || strings.Contains(runtime.Program(), "/") && !filepath.IsAbs(runtime.Program()) {
-		return agents.Support{Tools: true}, nil
-	}
-	box, err := sandbox.New(sandbox.Policy{Workspace: scratch, Dir: scratch, Scratch: filepath.Join(scratch, "own"), Caches: filepath.Join(scratch, "caches")}, inherited)
-	if err != nil {
-		return agents.Support{}, err
-	}
-	base.Env = box.Env
-	return runtime.Discover(ctx, agents.Env{Environ: environ, Dir: scratch, Home: box.Home, Scratch: scratch, Exec: executor(base, new(error))})
+	return handle.Wait()
 }

@@ -15,7 +15,7 @@ import (
 	"sluice/engine/launch"
 	"sluice/engine/projects"
 	"sluice/engine/receipts"
-	"sluice/engine/steps"
+	"sluice/engine/steps/delivery"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/templates"
@@ -142,7 +142,7 @@ func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push s
 	return plan, nil
 }
 
-var mergedBy = regexp.MustCompile(`(?m)^` + steps.RunTrailer + `: ([0-9a-f]+)$`)
+var mergedBy = regexp.MustCompile(`(?m)^` + delivery.RunTrailer + `: ([0-9a-f]+)$`)
 
 // maker returns the run of a push that merged a commit, or made it in its own worktree; or nil.
 func (svc *Service) maker(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {

@@ -279,9 +279,9 @@ func (w *Workspace) BringBack(ctx context.Context, tree string) error {
 		return nil
 	}
 	// The files come back as a check's do, and so stay out of the tree.
-	w.Enter(templates.KindCheck)
+	w.Enter(Checking)
 	err := moveInto(moving, w.repo.WorkTree)
-	w.Leave(templates.KindCheck)
+	w.Leave(Checking)
 	if err != nil {
 		return err
 	}

@@ -173,9 +173,9 @@ func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []st
 		return nil
 	}
 	// What setup creates is no more the run's work than what a check creates.
-	w.Enter(templates.KindCheck)
+	w.Enter(Checking)
 	err = setup()
-	if w.Leave(templates.KindCheck); err == nil {
+	if w.Leave(Checking); err == nil {
 		_, err = w.Snapshot(ctx)
 	}
 	return err

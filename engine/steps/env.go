@@ -1,0 +1,117 @@
+package steps
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"sluice/engine/blobstore"
+	"sluice/engine/flow"
+	"sluice/engine/home"
+	"sluice/engine/pin"
+	"sluice/engine/sandbox"
+	"sluice/engine/secrets"
+	"sluice/engine/store"
+	"sluice/engine/workspace"
+	"sluice/templates"
+)
+
+// Env is what the steps of one run work with.
+type Env struct {
+	Registry *Registry
+	Origin   *flow.Origin
+	Version  *pin.Version
+	Home     home.Dir
+	// Workspace is not safe for concurrent use. Only setup and a merge have it to themselves, and may change it.
+	Workspace *workspace.Workspace
+	// Environ is Sluice's own environment.
+	Environ []string
+	// Inherited is the part of Environ that steps get.
+	Inherited []string
+	// Secrets holds the values of the project's secrets.
+	Secrets map[string]string
+	// Masker knows the secrets and the agents' keys.
+	Masker *secrets.Masker
+	// ClosedPort is a TCP port that an isolated step may not connect to, or 0.
+	ClosedPort int
+	// WritablePaths lists what any isolated step of the run may write outside the workspace.
+	WritablePaths []string
+	// Store holds the merge queue and the event logs.
+	Store *store.Store
+	// Lease is the driver's. Its fence tells this driver's steps from those of a driver that was lost.
+	Lease store.Lease
+	// Blobs takes logs and artifacts to other machines. It is nil on SQLite.
+	Blobs *blobstore.Files
+	// Permit is set in a run that another machine could take over. See Spec.Permit.
+	Permit func(context.Context) (time.Time, error)
+	// Committed is set if the step was launched before its start was committed. The channel is closed after that commit.
+	Committed <-chan struct{}
+	// Tidying counts the removals that go on after their step has ended.
+	Tidying *sync.WaitGroup
+	// WaitsForRoom is set if a full disk holds a log up. Otherwise a full disk stops the run.
+	WaitsForRoom bool
+}
+
+// WritablePaths lists what the sandboxes of a version's nodes may write outside the workspace.
+func WritablePaths(version *pin.Version) (paths []string) {
+	for n := range version.Nodes() {
+		if n.Sandbox == nil {
+			continue
+		}
+		for _, name := range n.Sandbox.Write {
+			if templates.IsOutside(name) && !slices.Contains(paths, name) {
+				paths = append(paths, name)
+			}
+		}
+	}
+	return paths
+}
+
+// OpenProjectDir opens the project's folder in the workspace. It fails if a step has replaced the folder with a link that leads out.
+func (e *Env) OpenProjectDir() (*os.Root, error) {
+	top, err := os.OpenRoot(e.Workspace.Root())
+	if err != nil {
+		return nil, err
+	}
+	if e.Origin.Workspace.Kind == templates.NoWorkspace {
+		return top, nil
+	}
+	defer top.Close()
+	return top.OpenRoot(path.Clean(e.Origin.Workspace.Prefix))
+}
+
+// Secret returns the value of one of the project's secrets. Its error says how to store one that is missing.
+func (e *Env) Secret(name string) (string, error) {
+	if e.Secrets[name] == "" {
+		return "", fmt.Errorf("the secret %s has no value; sluice secrets set %[1]s stores one", name)
+	}
+	return e.Secrets[name], nil
+}
+
+// BaseVariables returns the variables that every process of the run gets, on top of those that it inherits.
+func (e *Env) BaseVariables() []string {
+	return []string{"PWD=" + e.Workspace.Dir, "SLUICE_RUN=" + e.Origin.ID}
+}
+
+// Discard removes a folder without making the next step wait.
+// The folder is renamed first, since a merge makes several under one name.
+func (e *Env) Discard(dir string) {
+	renamed := dir + rand.Text()[:8]
+	if err := os.Rename(dir, renamed); err != nil {
+		return
+	}
+	e.Tidying.Go(func() {
+		_ = CatchPanic(func() error { return sandbox.RemoveAll(renamed) }) // What is left is removed with the run's logs.
+	})
+}
+
+// RemoveTemporaryFiles removes what an attempt that lost its driver left behind. Those files can hold keys.
+func RemoveTemporaryFiles(files home.Step) error {
+	return errors.Join(sandbox.RemoveAll(files.Scratch()), sandbox.RemoveAll(files.Rebuilt()), os.RemoveAll(files.Output()))
+}

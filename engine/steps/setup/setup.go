@@ -1,0 +1,51 @@
+// Package setup makes a new worktree ready for steps: it restores the declared caches, and runs the project's setup command.
+// It also saves those caches when a run has succeeded.
+//
+// Setup is not a node. It has a log, a time limit and a runtime as an attempt does, but no inputs, secrets or outputs.
+package setup
+
+import (
+	"context"
+	"errors"
+
+	"sluice/engine/flow"
+	"sluice/engine/steps"
+	"sluice/templates"
+)
+
+// TimeLimit is how long setup may take.
+const TimeLimit = templates.DefaultTimeout
+
+// Prepare restores the caches of a new worktree, which is at a commit. It then runs the project's setup, if there is one.
+func Prepare(ctx context.Context, env steps.Env, caches []*templates.Cache, commit string, mustIsolate bool) error {
+	work := func(ctx context.Context, x *steps.Execution) (flow.Result, error) {
+		restoreCaches(ctx, x, caches, commit)
+		return Run(ctx, x, mustIsolate)
+	}
+	result, err := env.Execute(ctx, flow.PrepareStep, steps.Timeout(TimeLimit), work)
+	if err != nil {
+		return err
+	}
+	if result.Outcome != templates.Success {
+		return errors.New("setup failed: " + result.Reason)
+	}
+	return nil
+}
+
+// Run runs the project's setup, if there is one, as a part of a step that is under way.
+func Run(ctx context.Context, x *steps.Execution, mustIsolate bool) (flow.Result, error) {
+	command := x.Version.Entry.Project.Setup
+	if command == nil {
+		return flow.Result{Outcome: templates.Success}, nil
+	}
+	session, err := x.OpenSession(steps.SessionConfig{MustIsolate: mustIsolate, Variables: x.BaseVariables()})
+	if err != nil {
+		return steps.Failure("%v", err), nil
+	}
+	defer session.Close()
+	spec := steps.Spec{Name: "setup", Script: command.Script, Stdout: x.Log}
+	for _, arg := range command.Args {
+		spec.Args = append(spec.Args, arg.Source.Text)
+	}
+	return steps.RunProcess(ctx, session, spec)
+}
