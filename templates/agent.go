@@ -18,9 +18,11 @@ const (
 
 // checkRole looks at the role that a key names, and at its prompt.
 func (c *checker) checkRole(n *Node, key, name string) {
-	at, project := n.Source.Get(key), c.loader.Project
+	at := n.Source.Get(key)
+	project := c.loader.Project
 	n.Role = project.Role(name)
-	if names := project.RoleNames(); at.Kind == yamldoc.Scalar && project.Agents[name] == nil && string(n.Role.BasedOn) != name {
+	names := project.RoleNames()
+	if at.Kind == yamldoc.Scalar && project.Agents[name] == nil && string(n.Role.BasedOn) != name {
 		c.report(at, suggest.Hint(name, names), "unknown role %q", name)
 	}
 	c.loader.pinRole(name)
@@ -28,7 +30,8 @@ func (c *checker) checkRole(n *Node, key, name string) {
 	case n.Has("prompt") && n.Has("prompt_file"):
 		c.report(n.Source.Key("prompt_file"), "keep one", "node %q has both prompt and prompt_file", n.ID)
 	case n.Has("prompt_file"):
-		if n.promptFile = c.loader.pin(c.File, n.Source.Get("prompt_file")); n.promptFile != nil && n.promptFile.Text != "" && strings.TrimSpace(n.promptFile.Text) == "" {
+		n.promptFile = c.loader.pin(c.File, n.Source.Get("prompt_file"))
+		if n.promptFile != nil && n.promptFile.Text != "" && strings.TrimSpace(n.promptFile.Text) == "" {
 			c.report(n.Source.Get("prompt_file"), "write the prompt in it", "%s is empty", n.PromptFile)
 		}
 	case n.Prompt == nil || n.Prompt.Source.Kind <= yamldoc.Scalar && strings.TrimSpace(n.Prompt.Source.Text) == "":
@@ -71,7 +74,8 @@ func (n *Node) FallbackAnswer() (expr.Values, error) {
 	}
 	values := expr.Values{}
 	for _, field := range at.Entries() {
-		if values[field.Key.Text] = field.Value.Value(); field.Value.Kind == yamldoc.Scalar && n.Outputs[field.Key.Text] != nil && n.Outputs[field.Key.Text].Kind == expr.KindString {
+		values[field.Key.Text] = field.Value.Value()
+		if field.Value.Kind == yamldoc.Scalar && n.Outputs[field.Key.Text] != nil && n.Outputs[field.Key.Text].Kind == expr.KindString {
 			values[field.Key.Text] = field.Value.Text
 		}
 	}
@@ -124,7 +128,8 @@ func (n *Node) AnswerSchema() map[string]any {
 	if len(n.Outputs) == 0 {
 		return nil
 	}
-	properties, required := map[string]any{}, []string{}
+	properties := map[string]any{}
+	required := []string{}
 	for _, entry := range n.Source.Get("outputs").Entries() {
 		name := entry.Key.Text
 		property := map[string]any{"type": n.Outputs[name].Kind}
@@ -133,7 +138,8 @@ func (n *Node) AnswerSchema() map[string]any {
 		} else if n.Outputs[name].Kind == expr.KindList {
 			property["type"] = "array"
 		}
-		properties[name], required = property, append(required, name)
+		properties[name] = property
+		required = append(required, name)
 	}
 	properties[OpenQuestions] = map[string]any{"type": "array", "items": map[string]any{"type": "string"}}
 	return map[string]any{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
@@ -143,7 +149,8 @@ func (n *Node) AnswerSchema() map[string]any {
 func (c *checker) markAgentsWork() {
 	var starts []*Node
 	for _, n := range c.Order {
-		if c.HasAgent = c.HasAgent || n.HasAgent(); n.HasAgent() {
+		c.HasAgent = c.HasAgent || n.HasAgent()
+		if n.HasAgent() {
 			for _, edge := range n.After {
 				starts = append(starts, edge.To)
 			}

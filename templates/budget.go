@@ -56,7 +56,12 @@ type Price struct {
 }
 
 var spendingFields = map[string]*expr.Type{
-	"usd": expr.Number, "tokens": expr.Number, "seconds": expr.Number, "usd_left": expr.Number, "tokens_left": expr.Number, "seconds_left": expr.Number,
+	"usd":          expr.Number,
+	"tokens":       expr.Number,
+	"seconds":      expr.Number,
+	"usd_left":     expr.Number,
+	"tokens_left":  expr.Number,
+	"seconds_left": expr.Number,
 }
 
 // BudgetType describes budget, in workflows and in policy rules.
@@ -98,8 +103,10 @@ func (p *Project) checkSpending(f *yamldoc.File) {
 	}
 	for _, entry := range p.Source.Get("prices").Entries() {
 		price := p.Prices[entry.Key.Text]
-		if entry.Value.CanBeMap() && (!price.Has("input") || !price.Has("output") || min(price.Input, price.Output, price.CacheRead, price.CacheWrite) < 0) {
-			f.Report(entry.Key, "a price needs input and output, and no part of it is below zero", "write dollars for a million tokens, as {input: 3, output: 15}")
+		isNegative := min(price.Input, price.Output, price.CacheRead, price.CacheWrite) < 0
+		if entry.Value.CanBeMap() && (!price.Has("input") || !price.Has("output") || isNegative) {
+			const hint = "write dollars for a million tokens, as {input: 3, output: 15}"
+			f.Report(entry.Key, "a price needs input and output, and no part of it is below zero", hint)
 		}
 		if !price.Has("cache_read") {
 			price.CacheRead = price.Input

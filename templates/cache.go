@@ -32,7 +32,8 @@ func (c *Cache) check(f *yamldoc.File, at *yamldoc.Node) {
 		return
 	}
 	const example = "write cache: {key: npm, files: package-lock.json, paths: node_modules}"
-	if key := c.Source.Get("key"); strings.Contains(c.Key, expr.Open) {
+	key := c.Source.Get("key")
+	if strings.Contains(c.Key, expr.Open) {
 		f.ReportNear(key, expr.Open, "${{ }} does not work in the key of a cache", "to hash files into it, list them under files")
 	} else if strings.TrimSpace(c.Key) == "" && (key == nil || key.Kind <= yamldoc.Scalar) {
 		f.Report(at, "a cache needs a key", example)
@@ -51,7 +52,8 @@ func (c *Cache) check(f *yamldoc.File, at *yamldoc.Node) {
 		switch {
 		case given.Kind != yamldoc.Scalar:
 		case IsOutside(name) || !filepath.IsLocal(name):
-			f.Report(given, fmt.Sprintf("%q is outside the workspace", given.Text), "name a folder in it; the caches of build tools in the home folder are kept anyway")
+			const hint = "name a folder in it; the caches of build tools in the home folder are kept anyway"
+			f.Report(given, fmt.Sprintf("%q is outside the workspace", given.Text), hint)
 		case strings.ContainsAny(name, `*?[]{}\`):
 			f.Report(given, "a cache takes plain paths, without globs or ${{ }}", "name each folder")
 		case name == "." || slices.ContainsFunc(strings.Split(name, "/"), isOwn):
@@ -66,14 +68,16 @@ func (c *Cache) check(f *yamldoc.File, at *yamldoc.Node) {
 
 func (c *checker) checkCache() {
 	at := c.Source.Key("cache")
-	if c.Cache.check(c.File, at); c.Cache != nil && (c.Workspace == InPlace || c.Workspace == NoWorkspace) {
+	c.Cache.check(c.File, at)
+	if c.Cache != nil && (c.Workspace == InPlace || c.Workspace == NoWorkspace) {
 		c.report(at, "remove workspace, or cache", "only a worktree has a cache, and this workflow has workspace: %s", c.Workspace)
 	}
 }
 
 // CachesFor returns the caches of a workflow's worktree: the project's, its own, and those of the workflows that it calls there.
 func (p *Project) CachesFor(w *Workflow) []*Cache {
-	caches, sharing := []*Cache{p.Cache}, []*Workflow{w}
+	caches := []*Cache{p.Cache}
+	sharing := []*Workflow{w}
 	for i := 0; i < len(sharing); i++ {
 		caches = append(caches, sharing[i].Cache)
 		for _, n := range sharing[i].Order {

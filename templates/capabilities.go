@@ -11,7 +11,10 @@ import (
 	"sluice/templates/yamldoc"
 )
 
-// Capability is an action that a project offers to nodes and plans. All that makes it safe or dangerous is said here, and not where it is used.
+// Capability is an action that a project offers to nodes and plans.
+// All that makes it safe or dangerous is said here, and not where it is used.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Capability struct {
 	yamldoc.Origin
 	Description string             `json:"description,omitempty" jsonschema:"What it does. An agent that plans reads this."`
@@ -49,25 +52,40 @@ func (p *Project) checkCapabilities(f *yamldoc.File) {
 	for _, entry := range p.Source.Get("capabilities").Entries() {
 		capability := p.Capabilities[entry.Key.Text]
 		capability.Name = entry.Key.Text
-		capability.signature = &Workflow{Origin: capability.Origin, Name: "capability " + capability.Name, File: f, Inputs: capability.Inputs}
+		capability.signature = &Workflow{
+			Origin: capability.Origin,
+			Name:   "capability " + capability.Name,
+			File:   f,
+			Inputs: capability.Inputs,
+		}
 		c := &checker{Workflow: capability.signature, loader: &Loader{Project: p}}
-		if c.checkName(entry.Key, "a capability", validName()); entry.Value.CanBeMap() {
+		c.checkName(entry.Key, "a capability", validName())
+		if entry.Value.CanBeMap() {
 			c.checkCapability(entry.Key, capability)
 		}
 		if capability.Risk == "" && capability.Observes {
 			capability.Risk = RiskLow
 		}
-		capability.Risk, capability.Idempotent = cmp.Or(capability.Risk, RiskMedium), cmp.Or(capability.Idempotent, &capability.Observes)
+		capability.Risk = cmp.Or(capability.Risk, RiskMedium)
+		capability.Idempotent = cmp.Or(capability.Idempotent, &capability.Observes)
 	}
 }
 
 func (c *checker) checkCapability(key *yamldoc.Node, capability *Capability) {
-	at, project := capability.Source, c.loader.Project
+	at := capability.Source
+	project := c.loader.Project
 	if capability.Run == nil {
 		c.report(key, "give it run: with a script or a list of arguments", "capability %q does nothing", capability.Name)
 	}
 	c.checkInputs()
-	step := &Node{Origin: capability.Origin, Run: capability.Run, Shell: capability.Shell, Timeout: capability.Timeout, Outputs: capability.Outputs, Kind: KindRun}
+	step := &Node{
+		Origin:  capability.Origin,
+		Run:     capability.Run,
+		Shell:   capability.Shell,
+		Timeout: capability.Timeout,
+		Outputs: capability.Outputs,
+		Kind:    KindRun,
+	}
 	c.checkStep(step)
 	scope := expr.Object("name", map[string]*expr.Type{"inputs": c.inputsType()})
 	exprSite{checker: c, scope: scope}.command(capability.Run)
@@ -79,7 +97,8 @@ func (c *checker) checkCapability(key *yamldoc.Node, capability *Capability) {
 		if project.Capabilities[required.Text] == nil {
 			c.report(required, suggest.Hint(required.Text, project.CapabilityNames()), "there is no capability %q", required.Text)
 		} else if project.requires(required.Text, capability.Name, map[string]bool{}) {
-			c.report(required, "remove it from one of them", "%q and %q require each other, so neither could ever run", capability.Name, required.Text)
+			const hint = "remove it from one of them"
+			c.report(required, hint, "%q and %q require each other, so neither could ever run", capability.Name, required.Text)
 		}
 	}
 }
@@ -100,7 +119,11 @@ func (n *Node) adopt(c *Capability) {
 	n.Run = cmp.Or(c.Run, &Command{})
 	n.Shell = c.Shell
 	n.Outputs = c.Outputs
-	n.Secrets, n.Sandbox, n.Idempotent, n.Timeout, n.Tags = c.Secrets, c.Sandbox, c.Idempotent, cmp.Or(n.Timeout, c.Timeout), slices.Concat(c.Tags, n.Tags)
+	n.Secrets = c.Secrets
+	n.Sandbox = c.Sandbox
+	n.Idempotent = c.Idempotent
+	n.Timeout = cmp.Or(n.Timeout, c.Timeout)
+	n.Tags = slices.Concat(c.Tags, n.Tags)
 	if risks := n.Risk.Choices(); slices.Index(risks, string(n.Risk)) < slices.Index(risks, string(c.Risk)) {
 		n.Risk = c.Risk
 	}
@@ -115,10 +138,12 @@ func (c *checker) checkCapabilityNode(n *Node) {
 		c.report(at, "write the name of one of the project's capabilities", "%q is not a valid name for a capability", n.Capability)
 	}
 	if capability == nil {
-		n.Kind, n.Run = KindRun, &Command{}
+		n.Kind = KindRun
+		n.Run = &Command{}
 		return
 	}
-	if n.adopt(capability); own != "" && own != n.Risk {
+	n.adopt(capability)
+	if own != "" && own != n.Risk {
 		c.report(n.Source.Get("risk"), "remove it", "the risk of %s is %s, and a node can only raise it", n.Capability, n.Risk)
 	}
 	c.checkWith(n, at, capability.signature, fmt.Sprintf("capability %q", n.Capability))
@@ -136,7 +161,9 @@ func (c *checker) checkPrerequisites() {
 		for i := 0; n.Offered != nil && !c.inCycle[n] && i < len(n.Offered.Requires); i++ {
 			required := n.Offered.Requires[i]
 			if !slices.ContainsFunc(byCapability[required], func(other *Node) bool { return c.Precedes(other, n) && mayAgree(n, other) }) {
-				c.report(n.Source.Get("capability"), fmt.Sprintf("add a step with capability: %s before it, with the same arguments where their names are the same", required),
+				const advice = "add a step with capability: %s before it, with the same arguments where their names are the same"
+				hint := fmt.Sprintf(advice, required)
+				c.report(n.Source.Get("capability"), hint,
 					"%s requires %s, which does not come before %q", n.Capability, required, n.ID)
 			}
 		}
@@ -146,7 +173,9 @@ func (c *checker) checkPrerequisites() {
 // mayAgree is false if two nodes give an input of one name different values, as they are written.
 func mayAgree(a, b *Node) bool {
 	for name, value := range a.With {
-		if other := b.With[name]; other != nil && value.IsLiteral() && other.IsLiteral() && expr.Text(value.Source.Value()) != expr.Text(other.Source.Value()) {
+		other := b.With[name]
+		areLiteral := other != nil && value.IsLiteral() && other.IsLiteral()
+		if areLiteral && expr.Text(value.Source.Value()) != expr.Text(other.Source.Value()) {
 			return false
 		}
 	}

@@ -34,7 +34,14 @@ var (
 
 // StepVariables are the variables that the engine sets for a step.
 var StepVariables = []string{
-	"SLUICE_RUN", "SLUICE_NODE", "SLUICE_ATTEMPT", "SLUICE_IDEMPOTENCY_KEY", "SLUICE_OUTPUT", "SLUICE_ITEM", "SLUICE_COMMENT", "SLUICE_USAGE",
+	"SLUICE_RUN",
+	"SLUICE_NODE",
+	"SLUICE_ATTEMPT",
+	"SLUICE_IDEMPOTENCY_KEY",
+	"SLUICE_OUTPUT",
+	"SLUICE_ITEM",
+	"SLUICE_COMMENT",
+	"SLUICE_USAGE",
 }
 
 func (c *checker) report(at *yamldoc.Node, hint, format string, args ...any) {
@@ -45,11 +52,13 @@ func (c *checker) check() {
 	root := c.File.Root
 	entries := root.Get("nodes").Entries()
 	if len(entries) > MaxNodes {
-		c.report(root.Key("nodes"), "split it into workflows that call each other", "the workflow has %d nodes, more than the limit of %d", len(entries), MaxNodes)
+		const hint = "split it into workflows that call each other"
+		c.report(root.Key("nodes"), hint, "the workflow has %d nodes, more than the limit of %d", len(entries), MaxNodes)
 		return
 	}
 	if count := countExpressions(root); count > MaxExpressions {
-		c.report(root.Key("nodes"), "split it into workflows that call each other", "the workflow has %d ${{ }} expressions, more than the limit of %d", count, MaxExpressions)
+		const hint = "split it into workflows that call each other"
+		c.report(root.Key("nodes"), hint, "the workflow has %d ${{ }} expressions, more than the limit of %d", count, MaxExpressions)
 		return
 	}
 	c.File.Decode("the workflow", root, c.Workflow)
@@ -265,7 +274,8 @@ func (c *checker) checkApproval(n *Node) {
 	c.loader.Project.Notify.checkChatChannel(c.File, n.Source.Get("channel"))
 	c.checkRange(n.Source, "quorum", n.Quorum, 1, MaxRepeats)
 	if people := c.loader.Project.knownPeople(n.Approvers); len(people) > 0 && n.Quorum > len(people) {
-		c.report(n.Source.Get("quorum"), "lower it, or list more people here or in the project file's groups", "a quorum of %d can never be met by %s", n.Quorum, strings.Join(people, ", "))
+		const hint = "lower it, or list more people here or in the project file's groups"
+		c.report(n.Source.Get("quorum"), hint, "a quorum of %d can never be met by %s", n.Quorum, strings.Join(people, ", "))
 	}
 }
 
@@ -277,7 +287,8 @@ func (c *checker) checkCall(n *Node) {
 	if n.Called = c.loader.call(c.File, at); n.Called == nil {
 		return
 	}
-	if c.callDepth = max(c.callDepth, n.Called.callDepth+1); n.Called.callDepth == MaxCallDepth {
+	c.callDepth = max(c.callDepth, n.Called.callDepth+1)
+	if n.Called.callDepth == MaxCallDepth {
 		c.report(at, "flatten some of the calls", "workflows call each other more than %d deep", MaxCallDepth)
 	}
 	c.checkWith(n, at, n.Called, fmt.Sprintf("workflow %q", n.Workflow))
@@ -295,7 +306,8 @@ func (c *checker) checkCall(n *Node) {
 func (c *checker) checkWith(n *Node, at *yamldoc.Node, taker *Workflow, name string) {
 	for _, entry := range n.Source.Get("with").Entries() {
 		if taker.Inputs[entry.Key.Text] == nil {
-			c.report(entry.Key, inputHint(entry.Key.Text, slices.Sorted(maps.Keys(taker.Inputs))), "%s has no input %q", name, entry.Key.Text)
+			hint := inputHint(entry.Key.Text, slices.Sorted(maps.Keys(taker.Inputs)))
+			c.report(entry.Key, hint, "%s has no input %q", name, entry.Key.Text)
 		}
 	}
 	for _, input := range taker.requiredInputs() {

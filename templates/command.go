@@ -21,7 +21,8 @@ func (c *Command) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 	c.Source = n
 	switch {
 	case n.Kind == yamldoc.Map:
-		f.Report(n, name+" must be a script or a list of arguments, but it is a map", `a script with ": " or a leading { in it needs quotes, or a | block`)
+		const hint = `a script with ": " or a leading { in it needs quotes, or a | block`
+		f.Report(n, name+" must be a script or a list of arguments, but it is a map", hint)
 	case len(n.Items) > 0:
 		f.Decode(name, n, &c.Args)
 	case n.Kind == yamldoc.Scalar && strings.TrimSpace(n.Text) != "":
@@ -48,7 +49,8 @@ var longScriptFlags = []string{"--command", "-Command", "--eval", "--print"}
 func InlineScript(args []string) int {
 	letters, known := scriptFlags[strings.TrimRight(path.Base(args[0]), "0123456789.")]
 	if IsShell(args[0]) || strings.Contains(args[0], expr.Open) {
-		letters, known = "c", true
+		letters = "c"
+		known = true
 	}
 	expectScript := false
 	for i := 1; known && i < len(args); i++ {

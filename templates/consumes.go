@@ -17,13 +17,17 @@ func (c *checker) checkConsumes() {
 				switch {
 				case slices.Contains(n.Producers, producer), c.inCycle[n]:
 				case producer == n || c.Precedes(n, producer):
-					c.report(name, "name a node that comes before this one", "node %q consumes %q, which cannot have run yet", n.ID, producer.ID)
+					const hint = "name a node that comes before this one"
+					c.report(name, hint, "node %q consumes %q, which cannot have run yet", n.ID, producer.ID)
 				case !c.Precedes(producer, n):
-					c.report(name, fmt.Sprintf("add %s to the needs of %s", producer.ID, n.ID), "node %q consumes %q, which may not have run yet", n.ID, producer.ID)
+					hint := fmt.Sprintf("add %s to the needs of %s", producer.ID, n.ID)
+					c.report(name, hint, "node %q consumes %q, which may not have run yet", n.ID, producer.ID)
 				case len(producer.Artifacts) == 0:
-					c.report(name, fmt.Sprintf("list the files that %s makes under its artifacts", producer.ID), "node %q consumes %q, which keeps no artifacts", n.ID, producer.ID)
+					hint := fmt.Sprintf("list the files that %s makes under its artifacts", producer.ID)
+					c.report(name, hint, "node %q consumes %q, which keeps no artifacts", n.ID, producer.ID)
 				default:
-					n.Producers, n.Uses = append(n.Producers, producer), append(n.Uses, producer)
+					n.Producers = append(n.Producers, producer)
+					n.Uses = append(n.Uses, producer)
 				}
 			}
 		}

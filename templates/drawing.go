@@ -56,11 +56,17 @@ func (w *Workflow) Graph() *Graph {
 			words = append(words, part.Text)
 		}
 		node := GraphNode{
-			ID: n.ID, Kind: cmp.Or(n.Form(), KindDecision), Line: n.key.Line, Description: n.Description, Action: strings.Join(words, " "), If: n.If.String(),
-			Optional: n.Optional, Always: n.Always, ForEach: n.ForEach != nil, Lock: n.Lock, Risk: n.EffectiveRisk(), Tags: n.Tags,
+			ID:          n.ID,
+			Kind:        cmp.Or(n.Form(), KindDecision),
+			Line:        n.key.Line,
+			Description: n.Description,
+			Action:      strings.Join(words, " "),
+			If:          n.If.String(),
+			Optional:    n.Optional, Always: n.Always, ForEach: n.ForEach != nil, Lock: n.Lock, Risk: n.EffectiveRisk(), Tags: n.Tags,
 		}
 		if n.Role != nil {
-			node.Runtime, node.Fallback = n.Role.Runtime, n.UsesFallback()
+			node.Runtime = n.Role.Runtime
+			node.Fallback = n.UsesFallback()
 		}
 		if n.Prompt != nil {
 			node.Prompt = fmt.Sprintf("%.2000s", n.Prompt.Source.Text)
@@ -93,17 +99,27 @@ func (w *Workflow) Edges() iter.Seq[GraphEdge] {
 					return
 				}
 			}
-			for i, t := range n.Transitions {
-				edge := GraphEdge{From: n.ID, Kind: "transition", On: t.On, When: t.When.String(), Max: t.Max, Via: i + 1}
-				if t.IsLoop() {
-					edge.Kind = "loop"
-				}
-				for _, edge.To = range IDs(t.Targets) {
-					if edge.ID = fmt.Sprint(n.ID, ">", edge.To, "#", edge.Via); !yield(edge) {
-						return
-					}
-				}
+			if !yieldTransitions(n, yield) {
+				return
 			}
 		}
 	}
+}
+
+// yieldTransitions yields each target of each of a node's transitions, and reports whether to go on.
+func yieldTransitions(n *Node, yield func(GraphEdge) bool) bool {
+	for i, t := range n.Transitions {
+		edge := GraphEdge{From: n.ID, Kind: "transition", On: t.On, When: t.When.String(), Max: t.Max, Via: i + 1}
+		if t.IsLoop() {
+			edge.Kind = "loop"
+		}
+		for _, target := range t.Targets {
+			edge.To = target.ID
+			edge.ID = fmt.Sprint(n.ID, ">", edge.To, "#", edge.Via)
+			if !yield(edge) {
+				return false
+			}
+		}
+	}
+	return true
 }

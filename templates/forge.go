@@ -48,7 +48,8 @@ func (f *Forge) check(file *yamldoc.File, key *yamldoc.Node) {
 	}
 	for _, name := range []string{"kind", "url", "repository", "token"} {
 		if !f.Has(name) {
-			file.Report(key, "forge needs "+name, "write forge: {kind: github, url: https://github.com, repository: team/shop, token: FORGE_TOKEN}")
+			const hint = "write forge: {kind: github, url: https://github.com, repository: team/shop, token: FORGE_TOKEN}"
+			file.Report(key, "forge needs "+name, hint)
 		}
 	}
 	isGiven := func(name string) bool { return f.Has(name) && f.Source.Get(name).Kind == yamldoc.Scalar }
@@ -61,10 +62,12 @@ func (f *Forge) check(file *yamldoc.File, key *yamldoc.Node) {
 		file.Report(f.Source.Get("url"), "url is the repository's, not the forge's", "end it before /"+f.Repository)
 	}
 	if isGiven("repository") && (!validRepository().MatchString(f.Repository) || f.Kind != GitLab && strings.Count(f.Repository, "/") > 1) {
-		file.Report(f.Source.Get("repository"), fmt.Sprintf("%q is not the path of a repository", f.Repository), "write OWNER/NAME, such as team/shop")
+		const hint = "write OWNER/NAME, such as team/shop"
+		file.Report(f.Source.Get("repository"), fmt.Sprintf("%q is not the path of a repository", f.Repository), hint)
 	}
 	if likeAToken().MatchString(f.Token) {
-		file.Report(f.Source.Get("token"), "token is the name of a secret, and this looks like its value", "write token: FORGE_TOKEN, and store the value with sluice secrets set FORGE_TOKEN")
+		const hint = "write token: FORGE_TOKEN, and store the value with sluice secrets set FORGE_TOKEN"
+		file.Report(f.Source.Get("token"), "token is the name of a secret, and this looks like its value", hint)
 	} else if isGiven("token") {
 		checkSecretName(file, f.Source.Get("token"))
 	}

@@ -22,6 +22,8 @@ const (
 )
 
 // Limits says how many of a project's goals may be under way. Zero stands for the default.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Limits struct {
 	yamldoc.Origin
 	Goals     int            `json:"goals,omitempty" jsonschema:"How many goals are worked on at once. Default: 4."`
@@ -36,7 +38,8 @@ func (p *Project) checkLimits(f *yamldoc.File) {
 			return
 		}
 		if value, err := strconv.Atoi(at.Text); err == nil && (value < 1 || value > most) {
-			f.Report(at, fmt.Sprintf("the limit on %s cannot be %d", name, value), fmt.Sprintf("choose a number from 1 to %d; sluice goals pause stops all work", most))
+			hint := fmt.Sprintf("choose a number from 1 to %d; sluice goals pause stops all work", most)
+			f.Report(at, fmt.Sprintf("the limit on %s cannot be %d", name, value), hint)
 		}
 	}
 	limits := p.Source.Get("limits")

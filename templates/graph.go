@@ -37,7 +37,9 @@ func (c *checker) checkGraph() {
 	for _, l := range c.loops {
 		for _, target := range l.transition.Targets {
 			if target != l.from && !c.inCycle[l.from] && !c.Precedes(target, l.from) {
-				c.report(l.transition.Source.Get("to"), "remove max to go forward, or make this node follow it", "a loop must lead to its own node or one before it, and %q is not before %q", target.ID, l.from.ID)
+				const hint = "remove max to go forward, or make this node follow it"
+				const message = "a loop must lead to its own node or one before it, and %q is not before %q"
+				c.report(l.transition.Source.Get("to"), hint, message, target.ID, l.from.ID)
 			}
 		}
 	}
@@ -90,7 +92,8 @@ func (c *checker) checkTransition(n *Node, t *Transition) {
 	}
 	c.checkRange(t.Source, "max", t.Max, 1, MaxRepeats)
 	if slices.Contains(t.On, Exhausted) && !slices.ContainsFunc(n.Transitions, func(other *Transition) bool { return other.Has("max") }) {
-		c.report(t.Source.Get("on"), "it follows a transition with max; for used-up retries, write on: failure", "node %q has no loop to exhaust", n.ID)
+		const hint = "it follows a transition with max; for used-up retries, write on: failure"
+		c.report(t.Source.Get("on"), hint, "node %q has no loop to exhaust", n.ID)
 	}
 }
 
@@ -130,7 +133,8 @@ func (c *checker) sort() {
 				c.reportCycle(path[at-1:], e)
 			}
 		}
-		path, place[n.Index] = path[:len(path)-1], done
+		path = path[:len(path)-1]
+		place[n.Index] = done
 		c.sorted = append(c.sorted, n)
 	}
 	for _, n := range c.Order {
@@ -153,10 +157,12 @@ func (c *checker) reportCycle(cycle []*Node, closing Edge) {
 	if c.File.Full() {
 		return
 	}
-	at, hint := closing.To.Source.Get("needs"), "remove one of these needs; to repeat work, use a transition with max"
+	at := closing.To.Source.Get("needs")
+	hint := "remove one of these needs; to repeat work, use a transition with max"
 	for _, t := range closing.From.Transitions {
 		if closing.Chosen && !t.Has("max") && slices.Contains(t.Targets, closing.To) {
-			at, hint = t.Source.Get("to"), "add max: 3 to make this transition a bounded loop"
+			at = t.Source.Get("to")
+			hint = "add max: 3 to make this transition a bounded loop"
 		}
 	}
 	c.report(at, hint, "the nodes form a cycle: %s → %s", strings.Join(IDs(cycle), " → "), closing.To.ID)
@@ -209,11 +215,13 @@ func Following(starts ...*Node) []*Node {
 
 // CriticalPath returns the longest chain of nodes in a valid workflow.
 func (w *Workflow) CriticalPath() []*Node {
-	length, next := make([]int, len(w.Order)), make([]*Node, len(w.Order))
+	length := make([]int, len(w.Order))
+	next := make([]*Node, len(w.Order))
 	for _, n := range slices.Backward(w.Sorted()) {
 		for _, e := range n.After {
 			if length[e.To.Index]+1 > length[n.Index] {
-				length[n.Index], next[n.Index] = length[e.To.Index]+1, e.To
+				length[n.Index] = length[e.To.Index] + 1
+				next[n.Index] = e.To
 			}
 		}
 	}

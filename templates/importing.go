@@ -31,13 +31,21 @@ func (l *Loader) Import(path string, data []byte) (*Imported, error) {
 	case len(f.Root.Get("nodes").Entries()) > 0:
 		return nil, fmt.Errorf("%s is a Sluice workflow already", path)
 	default:
-		return nil, fmt.Errorf("%s is neither an agent-spine file, which has a list of nodes, nor a GitHub Actions workflow, which has jobs", path)
+		return nil, fmt.Errorf("%s is neither an agent-spine file, which has a list of nodes, "+
+			"nor a GitHub Actions workflow, which has jobs", path)
 	}
 	if len(f.Problems) == 0 {
 		// What the project gives a capability as inputs is for validate to judge, once the workflow is in it.
 		project := *l.Project
-		project.Capabilities, f.Root = nil, result.Root
-		alone := &Loader{Project: &project, source: l.source, locks: lockOrder{}, texts: map[string]*yamldoc.File{}, pinnedRoles: map[string]bool{}}
+		project.Capabilities = nil
+		f.Root = result.Root
+		alone := &Loader{
+			Project:     &project,
+			source:      l.source,
+			locks:       lockOrder{},
+			texts:       map[string]*yamldoc.File{},
+			pinnedRoles: map[string]bool{},
+		}
 		(&checker{Workflow: &Workflow{Name: NameOf(path), File: f}, loader: alone}).check()
 	}
 	if len(f.Problems) > 0 {
@@ -51,7 +59,10 @@ func (l *Loader) Import(path string, data []byte) (*Imported, error) {
 }
 
 func (l *Loader) convertSpine(f *yamldoc.File) *convert.Result {
-	return spine.Convert(f, spine.Project{Quotas: slices.Collect(maps.Keys(l.Project.Quotas)), Channels: l.Project.Notify.Names(Slack, Discord)})
+	return spine.Convert(f, spine.Project{
+		Quotas:   slices.Collect(maps.Keys(l.Project.Quotas)),
+		Channels: l.Project.Notify.Names(Slack, Discord),
+	})
 }
 
 // readSpine replaces the values of an agent-spine file by those of its workflow. The text stays, so that a run pins,
@@ -61,13 +72,15 @@ func (l *Loader) readSpine(f *yamldoc.File) []convert.Notice {
 		return nil
 	}
 	result := l.convertSpine(f)
-	if f.Root = result.Root; len(f.Problems) > 0 {
+	f.Root = result.Root
+	if len(f.Problems) > 0 {
 		f.Root = nil
 		return nil
 	}
 	// Nobody reads the result before it runs, and a misspelt key may have been a gate.
 	for _, key := range result.Unknown {
-		f.Report(key, fmt.Sprintf("unknown key %.80q in an agent-spine file", key.Text), "correct or remove it; sluice import prints the workflow without it")
+		const hint = "correct or remove it; sluice import prints the workflow without it"
+		f.Report(key, fmt.Sprintf("unknown key %.80q in an agent-spine file", key.Text), hint)
 	}
 	return result.Notices
 }

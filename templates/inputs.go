@@ -120,13 +120,13 @@ func parseAs(kind expr.Kind, text string) (any, error) {
 			return value, nil
 		}
 		return nil, fmt.Errorf("%.80q is not true or false", text)
-	default:
-		value, err := expr.ParseJSON([]byte(text))
-		if err != nil || expr.KindOf(value) != kind {
-			return nil, fmt.Errorf("%.80q is not a JSON %s", text, kind)
-		}
-		return value, nil
+	case expr.KindAny, expr.KindList, expr.KindObject, expr.KindTime:
 	}
+	value, err := expr.ParseJSON([]byte(text))
+	if err != nil || expr.KindOf(value) != kind {
+		return nil, fmt.Errorf("%.80q is not a JSON %s", text, kind)
+	}
+	return value, nil
 }
 
 // BindInputs checks the given values against the workflow's inputs and fills in the defaults.
@@ -186,7 +186,13 @@ func (w *Workflow) Prompts() []Prompt {
 		if in == nil {
 			continue
 		}
-		prompt := Prompt{Name: entry.Key.Text, Type: string(in.kind()), Required: in.Default == nil, Choices: in.Choices, Description: in.Description}
+		prompt := Prompt{
+			Name:        entry.Key.Text,
+			Type:        string(in.kind()),
+			Required:    in.Default == nil,
+			Choices:     in.Choices,
+			Description: in.Description,
+		}
 		if !prompt.Required {
 			prompt.Default, _ = in.Accept(in.Default.Source.Value()) // One that is not accepted has a diagnostic.
 		}

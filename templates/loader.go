@@ -33,7 +33,14 @@ type Loader struct {
 
 // NewLoader reads the project file and lists the workflows.
 func NewLoader(source Source) (*Loader, error) {
-	l := &Loader{source: source, Project: &Project{}, workflows: map[string]*Workflow{}, locks: lockOrder{}, texts: map[string]*yamldoc.File{}, pinnedRoles: map[string]bool{}}
+	l := &Loader{
+		source:      source,
+		Project:     &Project{},
+		workflows:   map[string]*Workflow{},
+		locks:       lockOrder{},
+		texts:       map[string]*yamldoc.File{},
+		pinnedRoles: map[string]bool{},
+	}
 	var err error
 	if l.paths, err = source.List(WorkflowsDir); err != nil {
 		return nil, err
@@ -50,7 +57,8 @@ func NewLoader(source Source) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Project, l.settings = parseProject(f), f
+	l.Project = parseProject(f)
+	l.settings = f
 	return l, nil
 }
 
@@ -125,7 +133,8 @@ func (l *Loader) Load(file string) (*Workflow, error) {
 	l.workflows[file] = w
 	l.calling = append(l.calling, w)
 	defer func() { l.calling = l.calling[:len(l.calling)-1] }()
-	if w.Notices = l.readSpine(f); f.Root != nil {
+	w.Notices = l.readSpine(f)
+	if f.Root != nil {
 		(&checker{Workflow: w, loader: l}).check()
 	}
 	return w, nil
@@ -148,7 +157,8 @@ func (l *Loader) call(f *yamldoc.File, at *yamldoc.Node) *Workflow {
 		for _, w := range l.calling[start:] {
 			chain = append(chain, w.Name)
 		}
-		f.Report(at, "workflows call each other in a cycle: "+strings.Join(append(chain, name), " → "), "repeat work with a transition that has max")
+		const hint = "repeat work with a transition that has max"
+		f.Report(at, "workflows call each other in a cycle: "+strings.Join(append(chain, name), " → "), hint)
 		return nil
 	}
 	called, err := l.Load(file)

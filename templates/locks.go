@@ -15,7 +15,8 @@ func (order lockOrder) leads(from, to string, seen map[string]bool) bool {
 
 // checkLockOrder refuses a call under a lock that could wait for itself, or for a call that waits for it.
 func (c *checker) checkLockOrder(n *Node) {
-	order, at := c.loader.locks, n.Source.Get("lock")
+	order := c.loader.locks
+	at := n.Source.Get("lock")
 	if order[n.Lock] == nil {
 		order[n.Lock] = map[string]bool{}
 	}
@@ -24,9 +25,13 @@ func (c *checker) checkLockOrder(n *Node) {
 			switch {
 			case inner.Lock == "" || order[n.Lock][inner.Lock]:
 			case inner.Lock == n.Lock:
-				c.report(at, "take the lock in one of the two places", "workflow %q would wait for ever for lock %q, which this node holds", called.Name, n.Lock)
+				const hint = "take the lock in one of the two places"
+				c.report(at, hint, "workflow %q would wait for ever for lock %q, which this node holds", called.Name, n.Lock)
 			case order.leads(inner.Lock, n.Lock, map[string]bool{}):
-				c.report(at, "take the locks in the same order everywhere", "workflow %q takes lock %q under %q, and another call takes them the other way round; both could wait for ever", called.Name, inner.Lock, n.Lock)
+				const hint = "take the locks in the same order everywhere"
+				const message = "workflow %q takes lock %q under %q, and another call takes them the other way round; " +
+					"both could wait for ever"
+				c.report(at, hint, message, called.Name, inner.Lock, n.Lock)
 			default:
 				order[n.Lock][inner.Lock] = true
 			}

@@ -59,7 +59,8 @@ func (c *checker) checkDelivery() {
 			c.Target = n.Target()
 		}
 		if c.Workspace == InPlace || c.Workspace == NoWorkspace {
-			c.report(n.Source.Key(string(n.Kind)), "remove workspace, so that the run works in a worktree", "a run with workspace: %s cannot %s", c.Workspace, n.DeliveryVerb())
+			const hint = "remove workspace, so that the run works in a worktree"
+			c.report(n.Source.Key(string(n.Kind)), hint, "a run with workspace: %s cannot %s", c.Workspace, n.DeliveryVerb())
 		}
 		if !n.Kind.Rechecks() {
 			continue
@@ -67,7 +68,9 @@ func (c *checker) checkDelivery() {
 		// A merge may run the checks again, so it holds their lock.
 		switch {
 		case len(locks) > 1 || len(locks) == 1 && n.Lock != "" && n.Lock != locks[0]:
-			c.report(n.Source.Key("merge"), "give the checks, and the merge, one lock", "a merge may run the checks again, and cannot hold all the locks of %s", strings.Join(locks, ", "))
+			const hint = "give the checks, and the merge, one lock"
+			const message = "a merge may run the checks again, and cannot hold all the locks of %s"
+			c.report(n.Source.Key("merge"), hint, message, strings.Join(locks, ", "))
 		case len(locks) == 1:
 			n.Lock = locks[0]
 		case n.Lock == "":

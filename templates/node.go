@@ -145,6 +145,8 @@ func describeKinds() []kindSpec {
 }
 
 // Node is one step of a workflow. Its first group of keys selects its kind: a node has one of them, or is a decision.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Node struct {
 	yamldoc.Origin
 	Description string `json:"description,omitempty" jsonschema:"What the node is for."`

@@ -16,6 +16,8 @@ import (
 )
 
 // Notify says where a server sends requests, failures and events. It names secrets, and holds none.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Notify struct {
 	yamldoc.Origin
 	Slack    *SlackApp           `json:"slack,omitempty" jsonschema:"The Slack app that posts, and whose clicks count."`
@@ -26,6 +28,8 @@ type Notify struct {
 }
 
 // SlackApp is a project's app in Slack.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type SlackApp struct {
 	yamldoc.Origin
 	Token         string            `json:"token" jsonschema:"The name of the secret that holds the bot token."`
@@ -35,6 +39,8 @@ type SlackApp struct {
 }
 
 // DiscordApp is a project's application in Discord.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type DiscordApp struct {
 	yamldoc.Origin
 	Token     string            `json:"token" jsonschema:"The name of the secret that holds the bot token."`
@@ -82,7 +88,8 @@ func (n *Notify) Names(services ...Service) []string {
 	if n == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(n.Channels)), func(name string) bool { return !slices.Contains(services, n.Channels[name].Service()) })
+	isOther := func(name string) bool { return !slices.Contains(services, n.Channels[name].Service()) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(n.Channels)), isOther)
 }
 
 // ChannelFor returns the channel of a request whose node names one, or "". A run can outlast the channel that it names.
@@ -133,7 +140,8 @@ func (n *Notify) checkApps(f *yamldoc.File) {
 	if app := n.Discord; app != nil {
 		requireKeys(f, n.Source.Key("discord"), app.Source, "token", "public_key")
 		checkNamesASecret(f, app.Source, "token")
-		checkShape(f, app.Source.Get("public_key"), discordKey(), "public_key is not 64 hexadecimal digits", "copy it from the application's General Information")
+		const hint = "copy it from the application's General Information"
+		checkShape(f, app.Source.Get("public_key"), discordKey(), "public_key is not 64 hexadecimal digits", hint)
 		checkPeople(f, app.Source, discordID(), "write the number that Copy User ID gives")
 		checkServiceURL(f, app.Source.Get("url"))
 	}
@@ -147,7 +155,8 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 	services := slices.DeleteFunc([]Service{Slack, Discord, Webhook}, func(service Service) bool { return !c.Has(string(service)) })
 	if len(services) != 1 {
 		if c.Source.CanBeMap() {
-			f.Report(name, fmt.Sprintf("channel %q needs exactly one of slack, discord and webhook", name.Text), "write it as {slack: C0123456789}")
+			const hint = "write it as {slack: C0123456789}"
+			f.Report(name, fmt.Sprintf("channel %q needs exactly one of slack, discord and webhook", name.Text), hint)
 		}
 		return
 	}
@@ -155,22 +164,27 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 	at := c.Source.Get(string(service))
 	switch service {
 	case Slack:
-		checkShape(f, at, slackChannel(), fmt.Sprintf("%.80q is not the id of a Slack channel", at.Text), "it looks like C0123456789, and is at the bottom of the channel's details")
+		const hint = "it looks like C0123456789, and is at the bottom of the channel's details"
+		checkShape(f, at, slackChannel(), fmt.Sprintf("%.80q is not the id of a Slack channel", at.Text), hint)
 	case Discord:
-		checkShape(f, at, discordID(), fmt.Sprintf("%.80q is not the id of a Discord channel", at.Text), "write the number that Copy Channel ID gives")
+		const hint = "write the number that Copy Channel ID gives"
+		checkShape(f, at, discordID(), fmt.Sprintf("%.80q is not the id of a Discord channel", at.Text), hint)
 	case Webhook:
 		requireKeys(f, name, c.Source, "secret")
-		if checkNamesASecret(f, c.Source, "secret"); c.HasSecretURL() {
+		checkNamesASecret(f, c.Source, "secret")
+		if c.HasSecretURL() {
 			checkNamesASecret(f, c.Source, "webhook")
 		} else if address, err := ParseWebURL(at.Text); at.Kind == yamldoc.Scalar && err != nil {
 			f.Report(at, "webhook "+err.Error(), "write a URL such as https://example.com/sluice, or the name of a secret that holds one")
 		} else if err == nil && (address.User != nil || address.RawQuery != "") {
-			f.Report(at, "a URL with a user or a query may be a credential", "store it with sluice secrets set NAME, and write that name here")
+			const hint = "store it with sluice secrets set NAME, and write that name here"
+			f.Report(at, "a URL with a user or a query may be a credential", hint)
 		}
 		return
 	}
 	if !n.Has(string(service)) {
-		f.Report(name, fmt.Sprintf("channel %q needs notify.%s", name.Text, service), "add it, with the name of the secret that holds the bot's token")
+		const hint = "add it, with the name of the secret that holds the bot's token"
+		f.Report(name, fmt.Sprintf("channel %q needs notify.%s", name.Text, service), hint)
 	}
 	if c.Has("secret") {
 		f.Report(c.Source.Key("secret"), "secret does nothing on a chat channel", "it signs a webhook; remove it")
@@ -184,7 +198,8 @@ func (n *Notify) checkChatChannel(f *yamldoc.File, at *yamldoc.Node) {
 	case slices.Contains(n.Names(Webhook), at.Text):
 		f.Report(at, fmt.Sprintf("%q is a webhook, which gets every event anyway", at.Text), "name a Slack or Discord channel")
 	default:
-		f.Report(at, fmt.Sprintf("there is no channel %.80q", at.Text), cmp.Or(suggest.Hint(at.Text, chats), "add it under notify.channels in the project file"))
+		hint := cmp.Or(suggest.Hint(at.Text, chats), "add it under notify.channels in the project file")
+		f.Report(at, fmt.Sprintf("there is no channel %.80q", at.Text), hint)
 	}
 }
 
@@ -204,16 +219,21 @@ func checkShape(f *yamldoc.File, at *yamldoc.Node, valid *regexp.Regexp, message
 
 // checkNamesASecret keeps the value out of its message, since it may be the secret itself.
 func checkNamesASecret(f *yamldoc.File, parent *yamldoc.Node, key string) {
-	if at := parent.Get(key); at != nil && at.Kind == yamldoc.Scalar && (CheckSecretName(at.Text) != nil || secretItself().MatchString(at.Text)) {
-		f.Report(at, key+" takes the name of a secret, not its value", "store it with sluice secrets set NAME, and write that name here: letters, digits and _, not starting with SLUICE_")
+	at := parent.Get(key)
+	if at != nil && at.Kind == yamldoc.Scalar && (CheckSecretName(at.Text) != nil || secretItself().MatchString(at.Text)) {
+		const hint = "store it with sluice secrets set NAME, and write that name here: letters, digits and _, not starting with SLUICE_"
+		f.Report(at, key+" takes the name of a secret, not its value", hint)
 	}
 }
 
 func checkPeople(f *yamldoc.File, app *yamldoc.Node, validID *regexp.Regexp, hint string) {
 	for _, entry := range app.Get("people").Entries() {
 		checkShape(f, entry.Key, validID, fmt.Sprintf("%.80q is not the id of a user", entry.Key.Text), hint)
-		if name := entry.Value.Text; entry.Value.Kind == yamldoc.Scalar && (name == "" || name != strings.TrimSpace(name) || strings.HasPrefix(name, GroupPrefix)) {
-			f.Report(entry.Value, fmt.Sprintf("%.80q is not the name of a person", name), "write the name that they have under approvers and on their tokens")
+		name := entry.Value.Text
+		isInvalid := name == "" || name != strings.TrimSpace(name) || strings.HasPrefix(name, GroupPrefix)
+		if entry.Value.Kind == yamldoc.Scalar && isInvalid {
+			const hint = "write the name that they have under approvers and on their tokens"
+			f.Report(entry.Value, fmt.Sprintf("%.80q is not the name of a person", name), hint)
 		}
 	}
 }
@@ -225,7 +245,10 @@ func checkServiceURL(f *yamldoc.File, at *yamldoc.Node) {
 	address, err := ParseWebURL(at.Text)
 	if err != nil || address.User != nil || address.RawQuery != "" || address.Fragment != "" {
 		f.Report(at, "url is not a plain http or https URL", "remove it to use the service's own")
-	} else if ip, _ := netip.ParseAddr(address.Hostname()); address.Scheme != "https" && !ip.IsLoopback() && address.Hostname() != "localhost" {
+		return
+	}
+	ip, _ := netip.ParseAddr(address.Hostname())
+	if address.Scheme != "https" && !ip.IsLoopback() && address.Hostname() != "localhost" {
 		f.Report(at, "the token would cross the network unencrypted", "use https; http is for loopback only")
 	}
 }

@@ -15,7 +15,8 @@ func (w *Workflow) Precedes(a, b *Node) bool {
 
 // prepareAncestors leaves the table to its first use, since it grows with the square of the workflow and many never need it.
 func (c *checker) prepareAncestors() {
-	sorted, tangled := c.sorted, c.inCycle
+	sorted := c.sorted
+	tangled := c.inCycle
 	c.ancestors = sync.OnceValue(func() []nodeSet {
 		ancestors := make([]nodeSet, len(sorted))
 		for rank, n := range sorted {

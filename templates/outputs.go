@@ -59,7 +59,8 @@ func (n *Node) ParseOutputs(data []byte) (expr.Values, error) {
 		}
 		name, value, ok := strings.Cut(strings.TrimSuffix(line, "\r"), "=")
 		if !ok {
-			return nil, fmt.Errorf("line %d of the outputs is not name=value: %.80q; write one JSON object for values that span lines", i+1, line)
+			return nil, fmt.Errorf("line %d of the outputs is not name=value: %.80q; "+
+				"write one JSON object for values that span lines", i+1, line)
 		}
 		values[strings.TrimSpace(name)] = value
 	}

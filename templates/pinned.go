@@ -33,7 +33,8 @@ func (l *Loader) pin(f *yamldoc.File, at *yamldoc.Node) *yamldoc.File {
 		return nil
 	}
 	text := yamldoc.ReadText(name, data)
-	l.files, l.texts[name] = append(l.files, text), text
+	l.files = append(l.files, text)
+	l.texts[name] = text
 	return text
 }
 
@@ -43,7 +44,8 @@ func (l *Loader) pinRole(name string) {
 		return
 	}
 	l.pinnedRoles[name] = true
-	settings, command := l.Project.Source.Get("agents"), l.Project.Role(name).Command
+	settings := l.Project.Source.Get("agents")
+	command := l.Project.Role(name).Command
 	for _, role := range []string{DefaultRole, name} {
 		for _, at := range settings.Get(role).Get("context").Each() {
 			l.pin(l.settings, at)

@@ -87,18 +87,33 @@ func SourceFile(file string) string {
 }
 
 func (c *checker) checkPlan(n *Node) {
-	project, file := c.loader.Project, c.File.Path+"#"+n.ID
+	project := c.loader.Project
+	file := c.File.Path + "#" + n.ID
 	c.checkRole(n, "plan", n.Plan)
 	c.checkRange(n.Source, "max_plans", n.MaxPlans, 1, mostPlans)
 	c.checkRange(n.Source, "corrections", n.Corrections, 0, maxPlanRepeats)
-	planner := &Planner{Intent: n.Intent, Plans: min(max(cmp.Or(n.MaxPlans, defaultPlans), 1), mostPlans), Corrections: n.Corrections, project: project}
+	planner := &Planner{
+		Intent:      n.Intent,
+		Plans:       min(max(cmp.Or(n.MaxPlans, defaultPlans), 1), mostPlans),
+		Corrections: n.Corrections,
+		project:     project,
+	}
 	if !n.Has("corrections") {
 		planner.Corrections = defaultCorrections
 	}
 	c.offer(n, planner)
-	planner.catalog = &Workflow{Name: c.Name, File: &yamldoc.File{Path: file + "#", Root: cmp.Or(project.Source.Get("capabilities"), &yamldoc.Node{})}, Inputs: map[string]*Input{PlanValue: {}}}
+	planner.catalog = &Workflow{
+		Name:   c.Name,
+		File:   &yamldoc.File{Path: file + "#", Root: cmp.Or(project.Source.Get("capabilities"), &yamldoc.Node{})},
+		Inputs: map[string]*Input{PlanValue: {}},
+	}
 	for _, capability := range planner.Offered {
-		step := &Node{Origin: capability.Origin, ID: capability.Name, Capability: capability.Name, Links: Links{Index: len(planner.catalog.Order)}}
+		step := &Node{
+			Origin:     capability.Origin,
+			ID:         capability.Name,
+			Capability: capability.Name,
+			Links:      Links{Index: len(planner.catalog.Order)},
+		}
 		step.adopt(capability)
 		planner.catalog.Order = append(planner.catalog.Order, step)
 	}
@@ -117,7 +132,8 @@ func (c *checker) checkPlan(n *Node) {
 }
 
 func (c *checker) offer(n *Node, planner *Planner) {
-	project, names := planner.project, n.Capabilities
+	project := planner.project
+	names := n.Capabilities
 	if !n.Has("capabilities") {
 		names = project.CapabilityNames()
 	} else if len(names) == 0 {
@@ -130,14 +146,16 @@ func (c *checker) offer(n *Node, planner *Planner) {
 		case capability.Observes || n.Intent != Inspect:
 			planner.Offered = append(planner.Offered, capability)
 		case n.Has("capabilities"):
-			c.report(n.Source.Key("capabilities"), "remove it, or intent", "with intent: inspect, a plan cannot use %s, which does not only observe", name)
+			const hint = "remove it, or intent"
+			c.report(n.Source.Key("capabilities"), hint, "with intent: inspect, a plan cannot use %s, which does not only observe", name)
 		}
 	}
 }
 
 // joinPlanning gives the nodes of a plan node's workflow what their text cannot say.
 func (c *checker) joinPlanning(n *Node) {
-	if n.Planner = c.planner; n.Kind == KindAgent {
+	n.Planner = c.planner
+	if n.Kind == KindAgent {
 		// Whatever the role, an agent that plans changes nothing.
 		n.Role = c.loader.Project.Role(n.Agent)
 		n.Role.BasedOn = Steward
@@ -160,7 +178,9 @@ func (p *Planner) Spell(steps []any) (text string, problems []string) {
 	if len(steps) > MaxPlanSteps {
 		return "", []string{fmt.Sprintf("the plan has %d steps, more than the limit of %d", len(steps), MaxPlanSteps)}
 	}
-	text, previous, chosen := "nodes:\n", "", []string{}
+	text = "nodes:\n"
+	var previous string
+	var chosen []string
 	for i, item := range steps {
 		step, _ := item.(map[string]any)
 		id, _ := step["id"].(string)
@@ -171,21 +191,25 @@ func (p *Planner) Spell(steps []any) (text string, problems []string) {
 		step = maps.Clone(step)
 		for _, key := range slices.Sorted(maps.Keys(step)) {
 			if !slices.Contains(stepKeys, key) {
-				problems = append(problems, fmt.Sprintf("step %s: a step cannot have %.80q, but only %s", id, key, strings.Join(stepKeys, ", ")))
+				allowed := strings.Join(stepKeys, ", ")
+				problems = append(problems, fmt.Sprintf("step %s: a step cannot have %.80q, but only %s", id, key, allowed))
 				delete(step, key)
 			} else if step[key] == nil {
 				delete(step, key)
 			}
 		}
 		if name, _ := step["capability"].(string); !slices.ContainsFunc(p.Offered, func(c *Capability) bool { return c.Name == name }) {
-			problems = append(problems, fmt.Sprintf("step %s: there is no capability %.80q; %s", id, name, cmp.Or(suggest.Hint(name, IDs(p.catalog.Order)), "use those that are listed")))
+			hint := cmp.Or(suggest.Hint(name, IDs(p.catalog.Order)), "use those that are listed")
+			problems = append(problems, fmt.Sprintf("step %s: there is no capability %.80q; %s", id, name, hint))
 			step["capability"] = "none"
 		}
-		if delete(step, "id"); step["needs"] == nil && previous != "" && !slices.Contains(chosen, id) {
+		delete(step, "id")
+		if step["needs"] == nil && previous != "" && !slices.Contains(chosen, id) {
 			step["needs"] = previous
 		}
 		chosen = append(chosen, targetsOfStep(step)...)
-		text, previous = text+fmt.Sprintf("  %q: %s\n", id, expr.Text(step)), id
+		text = text + fmt.Sprintf("  %q: %s\n", id, expr.Text(step))
+		previous = id
 	}
 	if len(text) > MaxInputBytes {
 		return "", []string{fmt.Sprintf("the plan is larger than the limit of %d KB", MaxInputBytes>>10)}
@@ -218,11 +242,13 @@ func (p *Planner) Compile(text string) (*Workflow, error) {
 	}
 	for _, n := range plan.Order {
 		// The agent is told what each step printed.
-		if n.LogIsRead = true; n.Retry != nil {
+		n.LogIsRead = true
+		if n.Retry != nil {
 			c.checkRange(n.Retry.Source, "max", n.Retry.Max, 0, maxPlanRepeats)
 		}
 		for _, t := range n.Transitions {
-			if c.checkRange(t.Source, "max", t.Max, 1, maxPlanRepeats); t.Matches(Rejected) {
+			c.checkRange(t.Source, "max", t.Max, 1, maxPlanRepeats)
+			if t.Matches(Rejected) {
 				c.report(t.Source.Get("on"), "remove the transition", "a rejection ends a plan")
 			}
 		}

@@ -13,6 +13,8 @@ import (
 )
 
 // Sandbox says what a step may reach. Paths from the workspace narrow that to themselves, and others add to it.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Sandbox struct {
 	yamldoc.Origin
 	Read    Names `json:"read,omitempty" jsonschema:"More that it may read, from / or ~. Paths in the workspace hide the rest of it."`
@@ -80,7 +82,8 @@ func checkSecretName(f *yamldoc.File, at *yamldoc.Node) {
 
 func (c *checker) checkSecrets(n *Node) {
 	for _, at := range n.Source.Get("secrets").Each() {
-		if checkSecretName(c.File, at); n.Env[at.Text] != nil || c.Env[at.Text] != nil {
+		checkSecretName(c.File, at)
+		if n.Env[at.Text] != nil || c.Env[at.Text] != nil {
 			c.report(at, "rename one", "%s is both a secret and a variable under env", at.Text)
 		} else if forge := c.loader.Project.Forge; forge != nil && forge.Token == at.Text {
 			c.report(at, "store a token for the step under another name", "%s is the forge's token, which no step gets", at.Text)

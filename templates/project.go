@@ -14,6 +14,8 @@ import (
 )
 
 // Project is .sluice/project.yaml.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Project struct {
 	yamldoc.Origin
 	Branch     string           `json:"branch,omitempty" jsonschema:"The tracked branch. Default: the repository's own."`
@@ -106,7 +108,8 @@ func parseProject(f *yamldoc.File) *Project {
 	}
 	for _, group := range p.Source.Get("approvers").Entries() {
 		if group.Value.Kind == yamldoc.Null {
-			f.Report(group.Key, fmt.Sprintf("group %q has nobody in it", group.Key.Text), "list at least one user name, or write [] if a sign-in provider supplies them")
+			const hint = "list at least one user name, or write [] if a sign-in provider supplies them"
+			f.Report(group.Key, fmt.Sprintf("group %q has nobody in it", group.Key.Text), hint)
 		}
 		for _, member := range group.Value.Each() {
 			if _, isGroup := p.Approvers[member.Text]; isGroup && member.Text != group.Key.Text {

@@ -58,7 +58,12 @@ type reachability struct {
 }
 
 func (c *checker) checkReachable() {
-	r := &reachability{checker: c, requires: make([]*requirement, len(c.Order)), ways: make([]*big.Int, len(c.Order)), choosing: map[[2]*Node]*big.Int{}}
+	r := &reachability{
+		checker:  c,
+		requires: make([]*requirement, len(c.Order)),
+		ways:     make([]*big.Int, len(c.Order)),
+		choosing: map[[2]*Node]*big.Int{},
+	}
 	for _, n := range c.sorted {
 		if c.inCycle[n] {
 			continue
@@ -66,7 +71,8 @@ func (c *checker) checkReachable() {
 		r.ways[n.Index] = waysOn(n)
 		for i, t := range n.Transitions {
 			for _, target := range t.Targets {
-				if pair := [2]*Node{n, target}; !t.IsLoop() && r.ways[n.Index].Bit(i) == 1 {
+				pair := [2]*Node{n, target}
+				if !t.IsLoop() && r.ways[n.Index].Bit(i) == 1 {
 					if r.choosing[pair] == nil {
 						r.choosing[pair] = new(big.Int)
 					}
@@ -99,7 +105,8 @@ func (r *reachability) analyse(n *Node) (why, hint string) {
 		}
 		sources = append(sources, e.From)
 		if ways := r.choosing[[2]*Node{e.From, n}]; ways != nil {
-			if possible++; possible == 1 {
+			possible++
+			if possible == 1 {
 				chosen = r.through(e.From, ways)
 			} else {
 				chosen = r.either(chosen, r.through(e.From, ways))
@@ -107,7 +114,8 @@ func (r *reachability) analyse(n *Node) (why, hint string) {
 		}
 	}
 	if sources != nil && possible == 0 {
-		return fmt.Sprintf("an earlier transition of %s always matches first", quoted(sources...)), "reorder the transitions, or list several nodes under one to"
+		why = fmt.Sprintf("an earlier transition of %s always matches first", quoted(sources...))
+		return why, "reorder the transitions, or list several nodes under one to"
 	}
 	all := chosen
 	for _, e := range n.Before {
@@ -124,7 +132,8 @@ func (r *reachability) analyse(n *Node) (why, hint string) {
 		default:
 			var branch *Node
 			if all, branch = r.both(all, r.through(need, new(big.Int).Lsh(big.NewInt(1), uint(opens)))); branch != nil {
-				return fmt.Sprintf("it needs both sides of the branch at %q", branch.ID), "rejoin branches with a transition from each side instead of needs"
+				why = fmt.Sprintf("it needs both sides of the branch at %q", branch.ID)
+				return why, "rejoin branches with a transition from each side instead of needs"
 			}
 		}
 	}
@@ -134,11 +143,14 @@ func (r *reachability) analyse(n *Node) (why, hint string) {
 
 // diverge returns the shared tail of two lists, and what each adds to it.
 func (r *reachability) diverge(a, b *requirement) (tail *requirement, onlyA, onlyB map[*Node]*big.Int) {
-	onlyA, onlyB = map[*Node]*big.Int{}, map[*Node]*big.Int{}
+	onlyA = map[*Node]*big.Int{}
+	onlyB = map[*Node]*big.Int{}
 	for ; a != b; r.work++ {
-		list, only := &a, onlyA
+		list := &a
+		only := onlyA
 		if b.len() > a.len() {
-			list, only = &b, onlyB
+			list = &b
+			only = onlyB
 		}
 		if only[(*list).node] == nil {
 			only[(*list).node] = (*list).ways
@@ -162,7 +174,8 @@ func (r *reachability) both(a, b *requirement) (*requirement, *Node) {
 		if onlyA[n] != nil {
 			ways = new(big.Int).And(ways, onlyA[n])
 		}
-		if a = a.and(n, ways); ways.Sign() == 0 && (conflict == nil || n.rank < conflict.rank) {
+		a = a.and(n, ways)
+		if ways.Sign() == 0 && (conflict == nil || n.rank < conflict.rank) {
 			conflict = n
 		}
 	}

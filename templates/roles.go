@@ -44,6 +44,8 @@ func (Duty) Choices() []string { return []string{"steward", "builder", "reviewer
 const DefaultRole = "default"
 
 // Role is an entry under agents in the project file.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Role struct {
 	yamldoc.Origin
 	Description string  `json:"description,omitempty" jsonschema:"What the role is, shown with each of its steps."`
@@ -71,7 +73,8 @@ func (p *Project) RoleNames() []string {
 
 // Role returns a role with all that it takes from the default one.
 func (p *Project) Role(name string) *Role {
-	role, base := *cmp.Or(p.Agents[name], &Role{}), cmp.Or(p.Agents[DefaultRole], &Role{})
+	role := *cmp.Or(p.Agents[name], &Role{})
+	base := cmp.Or(p.Agents[DefaultRole], &Role{})
 	if slices.Contains(Builder.Choices(), name) {
 		role.BasedOn = Duty(name)
 	}
@@ -82,7 +85,8 @@ func (p *Project) Role(name string) *Role {
 		role.Provider = cmp.Or(role.Provider, base.Provider)
 		role.Description = cmp.Or(role.Description, base.Description)
 		if role.URL == "" {
-			role.URL, role.APIKey = base.URL, cmp.Or(role.APIKey, base.APIKey)
+			role.URL = base.URL
+			role.APIKey = cmp.Or(role.APIKey, base.APIKey)
 		}
 		if role.Command == nil {
 			role.Command = base.Command
@@ -92,11 +96,13 @@ func (p *Project) Role(name string) *Role {
 	if prefix, _, found := strings.Cut(role.Model, "/"); found && role.Runtime == "opencode" {
 		own = prefix
 	}
-	if role.Provider = cmp.Or(role.Provider, own, string(role.Runtime)); role.Commands == nil {
+	role.Provider = cmp.Or(role.Provider, own, string(role.Runtime))
+	if role.Commands == nil {
 		role.Commands = base.Commands
 	}
 	if name != DefaultRole {
-		role.Context, role.Prompt = slices.Concat(base.Context, role.Context), strings.TrimSpace(base.Prompt+"\n\n"+role.Prompt)
+		role.Context = slices.Concat(base.Context, role.Context)
+		role.Prompt = strings.TrimSpace(base.Prompt + "\n\n" + role.Prompt)
 	}
 	return &role
 }
@@ -108,7 +114,8 @@ func IsPinnedArgument(arg string) bool {
 
 func (p *Project) checkRoles(f *yamldoc.File) {
 	for _, entry := range p.Source.Get("agents").Entries() {
-		name, at := entry.Key.Text, entry.Value
+		name := entry.Key.Text
+		at := entry.Value
 		role := p.Role(name)
 		report := func(key, hint, format string, args ...any) {
 			f.Report(cmp.Or(at.Key(key), entry.Key), fmt.Sprintf(format, args...), hint)
@@ -120,8 +127,9 @@ func (p *Project) checkRoles(f *yamldoc.File) {
 			report("based_on", "give your own role another name", "based_on does nothing on %s", name)
 		}
 		address, err := ParseWebURL(role.URL)
+		needsCommand := role.Runtime == RuntimeCommand || role.Runtime == RuntimeACP
 		switch isHTTP := role.Runtime == RuntimeHTTP; {
-		case (role.Runtime == RuntimeCommand || role.Runtime == RuntimeACP) && len(role.Command) == 0 && (name != DefaultRole || len(p.Agents) == 1):
+		case needsCommand && len(role.Command) == 0 && (name != DefaultRole || len(p.Agents) == 1):
 			report("runtime", "add command: [PROGRAM, ARGUMENT]", "runtime %s needs a command", role.Runtime)
 		case isHTTP && err != nil:
 			report("url", "add url: https://HOST/v1", "runtime http needs the address of an endpoint")
@@ -130,7 +138,11 @@ func (p *Project) checkRoles(f *yamldoc.File) {
 		case isHTTP && role.Model == "" && name != DefaultRole:
 			report("runtime", "add model: NAME", "runtime http needs a model")
 		}
-		for key, works := range map[string]bool{"url": role.Runtime == RuntimeHTTP, "api_key": role.Runtime == RuntimeHTTP, "command": role.Runtime != RuntimeHTTP && role.Runtime != ""} {
+		for key, works := range map[string]bool{
+			"url":     role.Runtime == RuntimeHTTP,
+			"api_key": role.Runtime == RuntimeHTTP,
+			"command": role.Runtime != RuntimeHTTP && role.Runtime != "",
+		} {
 			if at.Key(key) != nil && !works && (role.Runtime != "" || at.Key("runtime") == nil) {
 				report(key, "name the runtime that it is for, or remove it", "%s does nothing with this runtime", key)
 			}

@@ -22,7 +22,8 @@ func (n *Node) SkipRoute() Route {
 
 // Routes returns every way on that an outcome can have, whatever the conditions say and however often a loop was taken.
 func (n *Node) Routes(outcome Outcome) (routes []Route) {
-	mayLoop, mayBreak := false, false
+	mayLoop := false
+	mayBreak := false
 	try := func(outcome Outcome) (fallsThrough bool) {
 		for i, t := range n.Transitions {
 			if t.Matches(outcome) {

@@ -47,6 +47,8 @@ func (c *CatchUp) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 }
 
 // Schedule is one entry of on.schedule.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Schedule struct {
 	yamldoc.Origin
 	Cron     string            `json:"cron" jsonschema:"Five fields (minute, hour, day, month, weekday), a word such as @daily, or @every 90s."`
@@ -80,7 +82,8 @@ func (c *checker) checkSchedules() {
 		} else if s.Times, err = cron.Parse(s.Cron, zone); err != nil {
 			mistake("cron", err)
 		}
-		if s.Overlap = cmp.Or(s.Overlap, Skip); !s.Has("catch_up") {
+		s.Overlap = cmp.Or(s.Overlap, Skip)
+		if !s.Has("catch_up") {
 			s.CatchUp = 1
 		}
 		c.bindParams(s)

@@ -26,15 +26,38 @@ func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, 
 		reflect.TypeFor[Text]():                          template,
 		reflect.TypeFor[Condition]():                     condition,
 		reflect.TypeFor[Value]():                         {Extra: isTemplate},
-		reflect.TypeFor[Command]():                       {AnyOf: []*jsonschema.Schema{scalar, {Type: "array", Items: template.CloneSchemas(), MinItems: new(1)}}},
-		reflect.TypeFor[Words]():                         oneOrMore(&jsonschema.Schema{Type: "string"}),
-		reflect.TypeFor[Names]():                         {AnyOf: []*jsonschema.Schema{scalar, {Type: "array", Items: scalar.CloneSchemas()}}},
-		reflect.TypeFor[[]string]():                      {Type: "array", Items: scalar},
-		reflect.TypeFor[Duration]():                      {Type: "string", Pattern: `^(0|(\d+d)?((\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h))*)$`},
-		reflect.TypeFor[yamldoc.OneOrMore[Outcome]]():    oneOrMore(enumSchema(Success.Choices())),
-		reflect.TypeFor[Output]():                        {AnyOf: []*jsonschema.Schema{enumSchema(outputKinds), {Type: "array", Items: scalar, MinItems: new(1)}}},
+		reflect.TypeFor[Command](): {AnyOf: []*jsonschema.Schema{
+			scalar,
+			{Type: "array", Items: template.CloneSchemas(), MinItems: new(1)},
+		}},
+		reflect.TypeFor[Words](): oneOrMore(&jsonschema.Schema{Type: "string"}),
+		reflect.TypeFor[Names](): {AnyOf: []*jsonschema.Schema{
+			scalar,
+			{Type: "array", Items: scalar.CloneSchemas()},
+		}},
+		reflect.TypeFor[[]string]():                   {Type: "array", Items: scalar},
+		reflect.TypeFor[Duration]():                   {Type: "string", Pattern: `^(0|(\d+d)?((\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h))*)$`},
+		reflect.TypeFor[yamldoc.OneOrMore[Outcome]](): oneOrMore(enumSchema(Success.Choices())),
+		reflect.TypeFor[Output](): {AnyOf: []*jsonschema.Schema{
+			enumSchema(outputKinds),
+			{Type: "array", Items: scalar, MinItems: new(1)},
+		}},
 	}
-	for _, enum := range append(enums, Mode(""), Workspace(""), Risk(""), Ending(""), InputType(""), Runtime(""), Duty(""), Period(""), Overlap(""), ForgeKind(""), GoalState(""), Intent("")) {
+	for _, enum := range append(
+		enums,
+		Mode(""),
+		Workspace(""),
+		Risk(""),
+		Ending(""),
+		InputType(""),
+		Runtime(""),
+		Duty(""),
+		Period(""),
+		Overlap(""),
+		ForgeKind(""),
+		GoalState(""),
+		Intent(""),
+	) {
 		types[reflect.TypeOf(enum)] = enumSchema(enum.Choices())
 		if list := reflect.TypeOf(enum); list.Kind() == reflect.Slice {
 			types[list] = oneOrMore(types[list])
@@ -83,8 +106,10 @@ func dropNull(schema *jsonschema.Schema) {
 	if schema == nil {
 		return
 	}
-	if schema.Types = slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" }); len(schema.Types) < 2 {
-		schema.Type, schema.Types = schema.Type+strings.Join(schema.Types, ""), nil
+	schema.Types = slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" })
+	if len(schema.Types) < 2 {
+		schema.Type = schema.Type + strings.Join(schema.Types, "")
+		schema.Types = nil
 	}
 	dropNull(schema.Items)
 	dropNull(schema.AdditionalProperties)

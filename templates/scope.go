@@ -21,7 +21,18 @@ var RunType = expr.Object("field", map[string]*expr.Type{
 // ChangeType describes change in workflows. Policy rules see more of it.
 var ChangeType = expr.Object("field", map[string]*expr.Type{"files": expr.Strings, "lines": expr.Number})
 
-var nodeStatusType = expr.OneOf("pending", "running", "waiting", "succeeded", "failed", "rejected", "skipped", "not_reached", "interrupted", "cancelled")
+var nodeStatusType = expr.OneOf(
+	"pending",
+	"running",
+	"waiting",
+	"succeeded",
+	"failed",
+	"rejected",
+	"skipped",
+	"not_reached",
+	"interrupted",
+	"cancelled",
+)
 
 // OutputsType describes what one attempt of a node returns.
 func (n *Node) OutputsType() *expr.Type {
@@ -73,7 +84,8 @@ var (
 func (c *checker) inputsType() *expr.Type {
 	inputs := map[string]*expr.Type{}
 	for name, input := range c.Inputs {
-		if inputs[name] = input.exprType(); input.Has("type") && input.Type == "" {
+		inputs[name] = input.exprType()
+		if input.Has("type") && input.Type == "" {
 			inputs[name] = expr.Any
 		}
 	}
@@ -88,7 +100,12 @@ func (c *checker) checkExpressions() {
 			nodes.Fields[n.ID] = silentNode.With(map[string]*expr.Type{"outputs": n.visitOutputsType()})
 		}
 	}
-	base := expr.Object("name", map[string]*expr.Type{"inputs": c.inputsType(), "run": RunType, "change": ChangeType, "budget": c.loader.Project.BudgetType()})
+	base := expr.Object("name", map[string]*expr.Type{
+		"inputs": c.inputsType(),
+		"run":    RunType,
+		"change": ChangeType,
+		"budget": c.loader.Project.BudgetType(),
+	})
 	for _, text := range c.Env {
 		exprSite{checker: c, scope: base}.text(text)
 	}
@@ -130,7 +147,8 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 		step.command(n.Command())
 	}
 	for name, value := range n.With {
-		if step.value(value); taker.Inputs[name] != nil {
+		step.value(value)
+		if taker.Inputs[name] != nil {
 			c.checkArgument(name, taker.Inputs[name], value)
 		}
 	}
@@ -199,12 +217,18 @@ type exprSite struct {
 
 func (s exprSite) afterAttempt(outputs *expr.Type) exprSite {
 	s.inAction = false
-	s.scope = s.scope.With(map[string]*expr.Type{"outputs": outputs, "exit_code": expr.Number, "attempt": expr.Number, "outcome": outcomeType})
+	s.scope = s.scope.With(map[string]*expr.Type{
+		"outputs":   outputs,
+		"exit_code": expr.Number,
+		"attempt":   expr.Number,
+		"outcome":   outcomeType,
+	})
 	return s
 }
 
 func (s exprSite) condition(c *Condition) {
-	if c.Compile(s.File, s.scope); c != nil && c.Program != nil {
+	c.Compile(s.File, s.scope)
+	if c != nil && c.Program != nil {
 		s.checkReads(c.Source, c.Program)
 	}
 }
@@ -220,7 +244,8 @@ func (s exprSite) prompt(n *Node) {
 	if n.promptFile != nil && len(n.promptFile.Problems) == 0 {
 		inFile := *s.checker
 		inFile.Workflow = &Workflow{File: n.promptFile, Nodes: s.Nodes, ancestors: s.ancestors}
-		s.checker, n.Prompt = &inFile, &Text{Source: n.promptFile.Whole()}
+		s.checker = &inFile
+		n.Prompt = &Text{Source: n.promptFile.Whole()}
 	}
 	s.text(n.Prompt)
 }
@@ -230,7 +255,8 @@ func (s exprSite) template(at *yamldoc.Node) *expr.Template {
 		return nil
 	}
 	template, problems := expr.ParseTemplate(at.Text, s.scope)
-	if s.File.ReportExpr(at, problems); template != nil {
+	s.File.ReportExpr(at, problems)
+	if template != nil {
 		s.checkReads(at, template.Programs...)
 	}
 	return template
@@ -306,25 +332,32 @@ func (s exprSite) refuseSplice(script *yamldoc.Node) {
 func (s exprSite) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 	for _, program := range programs {
 		for _, read := range program.Reads {
-			if s.loader.ReadsBudget = s.loader.ReadsBudget || read.Path[0] == "budget"; read.Path[0] != "nodes" {
-				continue
+			switch read.Path[0] {
+			case "budget":
+				s.loader.ReadsBudget = true
+			case "nodes":
+				s.checkNodeRead(at, read)
 			}
-			other := s.Nodes[read.Path[1]]
-			other.LogIsRead = other.LogIsRead || len(read.Path) == 2 || read.Path[2] == "log"
-			if s.inAction && s.Precedes(other, s.reader) {
-				s.reader.Uses = append(s.reader.Uses, other)
-				if len(read.Path) == 2 || read.Path[2] == "outputs" {
-					other.OutputReaders = append(other.OutputReaders, s.reader)
-				}
-			}
-			if s.reader == nil || other == s.reader && s.finished || s.mayHaveRun(other, s.reader) {
-				continue
-			}
-			hint := fmt.Sprintf("add %s to the needs of %s", other.ID, s.reader.ID)
-			if other == s.reader || s.Precedes(s.reader, other) {
-				hint = "read a node that comes before this one, or one from an earlier round of a loop"
-			}
-			s.File.ReportNear(at, read.Near, fmt.Sprintf("node %q reads %q, which cannot have run yet", s.reader.ID, other.ID), hint)
 		}
 	}
+}
+
+// checkNodeRead records that an expression reads a node, and reports it if that node cannot have run yet.
+func (s exprSite) checkNodeRead(at *yamldoc.Node, read expr.Read) {
+	other := s.Nodes[read.Path[1]]
+	other.LogIsRead = other.LogIsRead || len(read.Path) == 2 || read.Path[2] == "log"
+	if s.inAction && s.Precedes(other, s.reader) {
+		s.reader.Uses = append(s.reader.Uses, other)
+		if len(read.Path) == 2 || read.Path[2] == "outputs" {
+			other.OutputReaders = append(other.OutputReaders, s.reader)
+		}
+	}
+	if s.reader == nil || other == s.reader && s.finished || s.mayHaveRun(other, s.reader) {
+		return
+	}
+	hint := fmt.Sprintf("add %s to the needs of %s", other.ID, s.reader.ID)
+	if other == s.reader || s.Precedes(s.reader, other) {
+		hint = "read a node that comes before this one, or one from an earlier round of a loop"
+	}
+	s.File.ReportNear(at, read.Near, fmt.Sprintf("node %q reads %q, which cannot have run yet", s.reader.ID, other.ID), hint)
 }

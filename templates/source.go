@@ -48,9 +48,11 @@ func (d Dir) Read(name string) ([]byte, error) {
 		name = filepath.Join(string(d), name)
 	}
 	// Opening a pipe would wait for ever.
-	if info, err := os.Stat(name); err != nil {
+	info, err := os.Stat(name)
+	if err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", name)
 	}
 	file, err := os.Open(name)
@@ -58,7 +60,11 @@ func (d Dir) Read(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, yamldoc.MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, yamldoc.MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return data, nil
 }
 
 // List implements Source.

@@ -14,6 +14,8 @@ import (
 )
 
 // Triggers says what starts a workflow without a person.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Triggers struct {
 	yamldoc.Origin
 	Schedule    []*Schedule         `json:"schedule,omitempty" jsonschema:"When a server starts it."`
@@ -23,6 +25,8 @@ type Triggers struct {
 }
 
 // PushTrigger says which moves of a branch start a workflow.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type PushTrigger struct {
 	yamldoc.Origin
 	Branches Names `json:"branches,omitempty" jsonschema:"Globs of branches. One that starts with ! leaves out. Default: all."`
@@ -68,6 +72,8 @@ func passes(globs []string, matches func(glob string) bool) bool {
 }
 
 // PullRequestTrigger says which pull requests start a workflow.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type PullRequestTrigger struct {
 	yamldoc.Origin
 	Branches  Names `json:"branches,omitempty" jsonschema:"Globs of the branches that they are to be merged into. One that starts with ! leaves out. Default: all."`
@@ -89,6 +95,8 @@ func (p *PullRequestTrigger) Filter() *PushTrigger {
 }
 
 // WebhookTrigger says which deliveries start a workflow, and with what inputs.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type WebhookTrigger struct {
 	yamldoc.Origin
 	Secret string            `json:"secret" jsonschema:"The name of the project's secret that deliveries are signed with."`
@@ -109,7 +117,8 @@ func (h *WebhookTrigger) Read(w *Workflow, event string, payload map[string]any)
 	var problems []error
 	given := map[string]any{}
 	for _, input := range w.Prompts() {
-		value, err := payload[input.Name], error(nil)
+		value := payload[input.Name]
+		err := error(nil)
 		// Whoever names the fields to take does not expect the sender to choose the other inputs.
 		if param := h.Params[input.Name]; param != nil {
 			value, err = param.Resolve(env)
@@ -134,7 +143,8 @@ func (c *checker) checkTriggers() {
 		c.checkCommitTrigger("push", "a push runs on the pushed commit", push)
 	}
 	if pull := c.On.PullRequest; pull != nil {
-		if c.checkCommitTrigger("pull_request", "a pull request runs on its merge result", pull.Filter()); pull.Has("approvers") && len(pull.Approvers) == 0 {
+		c.checkCommitTrigger("pull_request", "a pull request runs on its merge result", pull.Filter())
+		if pull.Has("approvers") && len(pull.Approvers) == 0 {
 			c.report(pull.Source.Key("approvers"), "name people or groups, or remove the key to let anyone decide", "approvers is empty")
 		}
 	}
@@ -157,7 +167,8 @@ func (c *checker) checkCommitTrigger(key, runsOn string, filter *PushTrigger) {
 
 func (c *checker) checkWebhook(hook *WebhookTrigger) {
 	if !hook.Has("secret") {
-		c.report(c.On.Source.Key("webhook"), "write secret: NAME, and store its value with sluice secrets set NAME", "a webhook needs the secret that its deliveries are signed with")
+		const hint = "write secret: NAME, and store its value with sluice secrets set NAME"
+		c.report(c.On.Source.Key("webhook"), hint, "a webhook needs the secret that its deliveries are signed with")
 	} else {
 		checkSecretName(c.File, hook.Source.Get("secret"))
 	}
@@ -169,7 +180,8 @@ func (c *checker) checkWebhook(hook *WebhookTrigger) {
 	c.checkParams(hook.Source, hook.Params)
 	for _, name := range c.requiredInputs() {
 		if hook.Has("params") && hook.Params[name] == nil {
-			c.report(hook.Source.Key("params"), "give it a value under params, or a default", "the webhook leaves out the input %q, which is required", name)
+			const hint = "give it a value under params, or a default"
+			c.report(hook.Source.Key("params"), hint, "the webhook leaves out the input %q, which is required", name)
 		}
 	}
 }

@@ -44,7 +44,8 @@ func (d *Duration) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 	if length, ok := ParseDuration(n.Text); ok {
 		*d = Duration(length)
 	} else {
-		f.Report(n, fmt.Sprintf("%s must be a duration of up to ten years, not %q", name, n.Text), "write a number and a unit, as 500ms, 30s, 5m, 1h30m or 2d")
+		const hint = "write a number and a unit, as 500ms, 30s, 5m, 1h30m or 2d"
+		f.Report(n, fmt.Sprintf("%s must be a duration of up to ten years, not %q", name, n.Text), hint)
 	}
 }
 
@@ -52,7 +53,8 @@ func (d *Duration) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 func ParseDuration(text string) (time.Duration, bool) {
 	days, rest, hasDays := strings.Cut(text, "d")
 	if !hasDays {
-		days, rest = "0", text
+		days = "0"
+		rest = text
 	} else if rest == "" {
 		rest = "0"
 	}
@@ -70,7 +72,8 @@ type Text struct {
 
 // DecodeYAML implements yamldoc.Unmarshaler.
 func (t *Text) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
-	if t.Source = n; n.Kind != yamldoc.Null {
+	t.Source = n
+	if n.Kind != yamldoc.Null {
 		f.Expect(name, n, yamldoc.Scalar)
 	}
 }
@@ -99,7 +102,11 @@ func (c *Condition) Compile(f *yamldoc.File, scope *expr.Type) {
 	}
 	var problems []expr.Error
 	if c.Program, problems = expr.CompileCondition(source, scope); problems != nil && strings.Contains(source, expr.Open) {
-		problems = []expr.Error{{Near: expr.Open, Message: "${{ }} cannot stand inside a condition", Hint: "the whole condition is an expression already; drop the braces"}}
+		problems = []expr.Error{{
+			Near:    expr.Open,
+			Message: "${{ }} cannot stand inside a condition",
+			Hint:    "the whole condition is an expression already; drop the braces",
+		}}
 	}
 	f.ReportExpr(c.Source, problems)
 }
@@ -148,22 +155,26 @@ func (v *Value) resolve(n *yamldoc.Node, env map[string]any) (value any, err err
 	switch n.Kind {
 	case yamldoc.List:
 		items := make([]any, len(n.Items))
-		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = v.resolve(n.Items[i], env)
+		for i, item := range n.Items {
+			if items[i], err = v.resolve(item, env); err != nil {
+				return nil, err
+			}
 		}
-		return items, err
+		return items, nil
 	case yamldoc.Map:
 		fields := make(map[string]any, len(n.Fields))
-		for i := 0; i < len(n.Fields) && err == nil; i++ {
-			fields[n.Fields[i].Key.Text], err = v.resolve(n.Fields[i].Value, env)
+		for _, field := range n.Fields {
+			if fields[field.Key.Text], err = v.resolve(field.Value, env); err != nil {
+				return nil, err
+			}
 		}
-		return fields, err
-	default:
-		if template := v.templates[n]; template != nil {
-			return template.Value(env)
-		}
-		return n.Value(), nil
+		return fields, nil
+	case yamldoc.Null, yamldoc.Scalar:
 	}
+	if template := v.templates[n]; template != nil {
+		return template.Value(env)
+	}
+	return n.Value(), nil
 }
 
 // String spells the duration without trailing zeros, as 1h and not 1h0m0s.

@@ -35,7 +35,8 @@ var (
 // Any other $ is left alone, since a step may well pass it on to a shell or a template.
 func (c *checker) checkNotExpanded(name string, value *yamldoc.Node, hasScript bool) {
 	for _, match := range shellReference().FindAllStringSubmatch(value.Text, -1) {
-		reference, referenced := match[0], match[1]+match[2]
+		reference := match[0]
+		referenced := match[1] + match[2]
 		if referenced != name && !pathVariable().MatchString(name) {
 			continue
 		}
@@ -43,7 +44,8 @@ func (c *checker) checkNotExpanded(name string, value *yamldoc.Node, hasScript b
 		if !hasScript || strings.Contains(value.Text, "${{") {
 			hint = "write the value in full, or export the variable in a script"
 		}
-		c.File.ReportNear(value, reference, fmt.Sprintf("%s is not expanded in env, so %s would hold that very text", reference, name), hint)
+		message := fmt.Sprintf("%s is not expanded in env, so %s would hold that very text", reference, name)
+		c.File.ReportNear(value, reference, message, hint)
 		return
 	}
 }

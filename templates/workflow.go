@@ -26,6 +26,8 @@ const (
 )
 
 // Workflow is one workflow file. The jsonschema tags are what editors show.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Workflow struct {
 	yamldoc.Origin
 	Description string            `json:"description,omitempty" jsonschema:"What the workflow is for."`
@@ -156,6 +158,8 @@ func (n *Node) AttemptTimeout() time.Duration {
 }
 
 // Transition is a way on from a node.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Transition struct {
 	yamldoc.Origin
 	On   yamldoc.OneOrMore[Outcome] `json:"on,omitempty" jsonschema:"The outcomes that it matches. Default: success. A failure includes a timeout, never a rejection."`
@@ -194,7 +198,8 @@ type Retry struct {
 
 // DelayAfter returns the wait that follows the given failed attempt, counted from 1.
 func (r *Retry) DelayAfter(attempt int) time.Duration {
-	delay, longest := float64(r.Delay), float64(max(time.Duration(r.Delay), time.Hour))
+	delay := float64(r.Delay)
+	longest := float64(max(time.Duration(r.Delay), time.Hour))
 	for range attempt - 1 {
 		delay = min(delay*max(r.Backoff, 1), longest)
 	}

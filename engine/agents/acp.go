@@ -21,7 +21,7 @@ func (a acpAgent) Program() string { return a.Command[0] }
 
 func (a acpAgent) name() string { return filepath.Base(a.Program()) }
 
-// adapter returns that of a CLI that has an adapter of its own, for its sign-in and permissions. Any other gets nothing.
+// adapter returns the adapter of a known CLI, for its sign-in and permissions. Any other gets nothing.
 func (a acpAgent) adapter() cliAdapter {
 	if known, ok := cliAdapters[a.name()]; ok {
 		return known
@@ -59,14 +59,15 @@ func (a acpAgent) Run(ctx context.Context, site Env, call Call) Result {
 	return a.converse(ctx, site, call, func(ctx context.Context, client *acpClient, _ acp.InitializeResponse) (Result, error) {
 		session, err := client.agent.NewSession(ctx, acp.NewSessionRequest{Cwd: site.Dir, McpServers: []acp.McpServer{}})
 		if err != nil {
-			return Result{}, err
+			return Result{}, fmt.Errorf("opening a session: %w", err)
 		}
 		if err := a.chooseModel(ctx, client, session); err != nil {
 			return Result{}, err
 		}
-		response, err := client.agent.Prompt(ctx, acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{acp.TextBlock(call.Prompt)}})
+		prompt := []acp.ContentBlock{acp.TextBlock(call.Prompt)}
+		response, err := client.agent.Prompt(ctx, acp.PromptRequest{SessionId: session.SessionId, Prompt: prompt})
 		if err != nil {
-			return Result{}, err
+			return Result{}, fmt.Errorf("sending the prompt: %w", err)
 		}
 		return client.result(a.name(), response), nil
 	})
@@ -83,9 +84,16 @@ func (a acpAgent) chooseModel(ctx context.Context, client *acpClient, session ac
 			return nil
 		}
 		_, err := client.agent.SetSessionConfigOption(ctx, acp.SetSessionConfigOptionRequest{
-			ValueId: &acp.SetSessionConfigOptionValueId{SessionId: session.SessionId, ConfigId: choice.Id, Value: acp.SessionConfigValueId(a.Model)},
+			ValueId: &acp.SetSessionConfigOptionValueId{
+				SessionId: session.SessionId,
+				ConfigId:  choice.Id,
+				Value:     acp.SessionConfigValueId(a.Model),
+			},
 		})
-		return err
+		if err != nil {
+			return fmt.Errorf("choosing the model: %w", err)
+		}
+		return nil
 	}
 	if a.Model != "" {
 		client.Lock()
@@ -95,15 +103,18 @@ func (a acpAgent) chooseModel(ctx context.Context, client *acpClient, session ac
 	return nil
 }
 
+// acpExchange is what is said to an agent after the greeting.
+type acpExchange func(context.Context, *acpClient, acp.InitializeResponse) (Result, error)
+
 // converse starts the agent, greets it, lets talk have its turn, and ends the agent.
-func (a acpAgent) converse(ctx context.Context, site Env, call Call, talk func(context.Context, *acpClient, acp.InitializeResponse) (Result, error)) Result {
-	setup, err := a.adapter().prepare(job{a.Settings, site, call})
+func (a acpAgent) converse(ctx context.Context, site Env, call Call, talk acpExchange) Result {
+	setup, err := a.adapter().prepare(job{Settings: a.Settings, Env: site, Call: call})
 	if err != nil {
 		return Result{FailureClass: FailureOther, Reason: err.Error()}
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	client := &acpClient{turn: newTurn(call, setup.model, stop), calls: map[acp.ToolCallId]*acpToolCall{}}
+	client := &acpClient{stop: stop, turn: newTurn(call, setup.model, stop), calls: map[acp.ToolCallId]*acpToolCall{}}
 	defer setup.keepRefreshed(site.Home, &progress{call: call})
 	process, err := a.start(running, site, client, setup.env(site.Home))
 	if err != nil {
@@ -120,7 +131,10 @@ func (a acpAgent) converse(ctx context.Context, site Env, call Call, talk func(c
 	}
 	exited := process.end()
 	usage, lastWords, retried := client.close()
+	fault := client.fault.Load()
 	switch {
+	case fault != nil:
+		result = Result{FailureClass: FailureOther, Reason: *fault}
 	case err == nil:
 	case ctx.Err() == nil && running.Err() != nil && retried != nil:
 		result = retried.result(a.name(), a.adapter().howToSignIn)
@@ -191,11 +205,12 @@ func (a acpAgent) start(ctx context.Context, site Env, client *acpClient, env []
 	// Closing the pipes frees whoever is still writing to a side that no longer reads.
 	context.AfterFunc(running, func() { _ = errors.Join(requests.Close(), responses.Close()) })
 	go func() {
+		defer func() { _ = errors.Join(stdin.Close(), forward.Close()) }()
+		defer close(started.exited)
+		defer client.catchPanic()
 		started.code, started.err = site.Exec(running, Process{Args: a.Command, Env: env, Stdin: stdin, Stdout: stdout, Stderr: stderr})
 		stdout.flush()
 		stderr.flush()
-		close(started.exited)
-		_ = errors.Join(stdin.Close(), forward.Close())
 	}()
 	return started, nil
 }

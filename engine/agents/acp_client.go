@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"sluice/lazy"
 
@@ -20,6 +22,17 @@ type acpClient struct {
 	agent *acp.ClientSideConnection
 	// calls holds what is known of each tool call that has not ended, since an update names only what changed.
 	calls map[acp.ToolCallId]*acpToolCall
+	// stop ends the conversation, and fault holds the first panic that did so.
+	stop  func()
+	fault atomic.Pointer[string]
+}
+
+// catchPanic is deferred in each goroutine of a conversation, the library's included, so that a panic fails only this call.
+func (c *acpClient) catchPanic() {
+	if cause := recover(); cause != nil {
+		c.fault.CompareAndSwap(nil, new(fmt.Sprintf("internal error: %v", cause)))
+		c.stop()
+	}
 }
 
 type acpToolCall struct {
@@ -41,11 +54,13 @@ func (c *acpClient) close() (usage Usage, lastWords string, retried *failureRepo
 	defer c.Unlock()
 	c.endMessage()
 	c.stopper.Stop()
-	c.call.Emit, c.call.Spent = nil, nil
+	c.call.Emit = nil
+	c.call.Spent = nil
 	return c.usage, c.lastStderr, c.failure
 }
 
 func (c *acpClient) SessionUpdate(_ context.Context, notification acp.SessionNotification) error {
+	defer c.catchPanic()
 	c.Lock()
 	defer c.Unlock()
 	switch update := notification.Update; {
@@ -77,7 +92,8 @@ func valueOf[T any](patch acp.Patch[T]) T {
 
 func (c *acpClient) learn(id acp.ToolCallId, kind acp.ToolKind, title string, input json.RawMessage) *acpToolCall {
 	call := cmp.Or(c.calls[id], &acpToolCall{})
-	call.kind, call.title = cmp.Or(kind, call.kind), cmp.Or(title, call.title)
+	call.kind = cmp.Or(kind, call.kind)
+	call.title = cmp.Or(title, call.title)
 	if len(input) > 0 {
 		call.input = input
 	}
@@ -105,6 +121,7 @@ func (c *acpClient) show(id acp.ToolCallId, call *acpToolCall, status acp.ToolCa
 }
 
 func (c *acpClient) RequestPermission(_ context.Context, request acp.RequestPermissionRequest) (acp.RequestPermissionResponse, error) {
+	defer c.catchPanic()
 	c.Lock()
 	defer c.Unlock()
 	asked := request.ToolCall
@@ -113,7 +130,8 @@ func (c *acpClient) RequestPermission(_ context.Context, request acp.RequestPerm
 	// Never "always": the next call of the same tool may be one that is not allowed.
 	wanted := acp.PermissionOptionKindAllowOnce
 	if !c.permits(call) {
-		wanted, c.denied = acp.PermissionOptionKindRejectOnce, true
+		wanted = acp.PermissionOptionKindRejectOnce
+		c.denied = true
 		c.notice("The role does not allow this: " + cmp.Or(mainArgument(call.input), call.title))
 	}
 	for _, option := range request.Options {
@@ -175,7 +193,12 @@ func (c *acpClient) result(name string, response acp.PromptResponse) Result {
 	// OpenCode counts only its last request, which is no total at all.
 	if counts := response.Usage; counts != nil && name != "opencode" {
 		count := func(tokens *int64) int { return int(*cmp.Or(tokens, new(int64))) }
-		tokens := Tokens{Input: int(counts.InputTokens), Output: int(counts.OutputTokens) + count(counts.ThoughtTokens), CacheRead: count(counts.CachedReadTokens), CacheWrite: count(counts.CachedWriteTokens)}
+		tokens := Tokens{
+			Input:      int(counts.InputTokens),
+			Output:     int(counts.OutputTokens) + count(counts.ThoughtTokens),
+			CacheRead:  count(counts.CachedReadTokens),
+			CacheWrite: count(counts.CachedWriteTokens),
+		}
 		if tokens.Total() != int(counts.TotalTokens) {
 			tokens = Tokens{Unsorted: int(counts.TotalTokens)}
 		}

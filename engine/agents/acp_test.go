@@ -182,3 +182,9 @@ func TestACPGivesAKnownCLIItsSignIn(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicBesideAnACPConversationFailsOnlyTheCall(t *testing.T) {
+	site := newSite(t)
+	site.Exec = func(context.Context, Process) (int, error) { panic("broken") }
+	wantTrouble(t, site.run(acpSettings, Call{}), FailureOther, "internal error: broken")
+}

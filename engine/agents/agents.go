@@ -105,7 +105,7 @@ type Event struct {
 // FailureClass is why a call gave no answer.
 type FailureClass string
 
-// The kinds of trouble.
+// The classes of failure.
 const (
 	FailureSignIn  FailureClass = "sign_in"
 	FailureQuota   FailureClass = "quota"
@@ -116,7 +116,7 @@ const (
 	FailureOther   FailureClass = "failure"
 )
 
-// Result is how a call ended. It has an answer, or trouble with a reason.
+// Result is how a call ended. It has an answer, or a failure class and a reason.
 type Result struct {
 	Answer       string
 	FailureClass FailureClass

@@ -13,9 +13,17 @@ import (
 
 // agy is Google's Antigravity CLI. It follows the documented protocol, and has never met the program.
 var agy = cliAdapter{
-	support:     Support{Tools: true, Commands: true, Schema: true},
-	help:        []string{"--help"},
-	flags:       []string{"--input-format", "--output-format", "--disable-slash-commands", "--add-dir", "--print-timeout", "--json-schema", "--mode"},
+	support: Support{Tools: true, Commands: true, Schema: true},
+	help:    []string{"--help"},
+	flags: []string{
+		"--input-format",
+		"--output-format",
+		"--disable-slash-commands",
+		"--add-dir",
+		"--print-timeout",
+		"--json-schema",
+		"--mode",
+	},
 	howToSignIn: "set GEMINI_API_KEY, or run agy and sign in (a login that only the system's keyring holds cannot be used)",
 	signIn:      agySignIn,
 	confine:     agyConfine,
@@ -62,7 +70,8 @@ func agyConfine(s *setup, job job) error {
 	}
 	// Its defaults differ between versions, so every rule is given. A denial wins over an allowance.
 	// A tool with no rule asks a person, and with nobody there that ends the turn. After a denial the model goes on.
-	allow, deny := []string{"read_file(*)"}, []string{"mcp(*)", "execute_url(*)"}
+	allow := []string{"read_file(*)"}
+	deny := []string{"mcp(*)", "execute_url(*)"}
 	if job.ReadOnly {
 		deny = append(deny, "write_file(*)")
 	} else {
@@ -96,7 +105,17 @@ func agyStart(_ *setup, job job) ([]string, string) {
 	if job.Timeout > 0 {
 		timeout = fmt.Sprintf("%.0fs", math.Ceil(job.Timeout.Seconds()))
 	}
-	arguments := []string{"--input-format", "stream-json", "--output-format", "stream-json", "--disable-slash-commands", "--add-dir", job.Dir, "--print-timeout", timeout}
+	arguments := []string{
+		"--input-format",
+		"stream-json",
+		"--output-format",
+		"stream-json",
+		"--disable-slash-commands",
+		"--add-dir",
+		job.Dir,
+		"--print-timeout",
+		timeout,
+	}
 	if !job.ReadOnly {
 		arguments = append(arguments, "--mode", "accept-edits")
 	}
@@ -162,17 +181,20 @@ func agyRead(t *turn, line []byte) {
 }
 
 func agyStepped(t *turn, step agyStep) {
-	id, done := strconv.Itoa(step.Index), step.State != "ACTIVE"
+	id := strconv.Itoa(step.Index)
+	done := step.State != "ACTIVE"
 	switch step.Type {
 	case "agent_response":
-		if t.sayPart(step.Delta); done {
+		t.sayPart(step.Delta)
+		if done {
 			t.endMessage()
 		}
 	case "tool":
 		if _, started := t.tools[id]; !started {
 			t.startTool(id, cmp.Or(step.ToolName, step.Tool.Name), step.Tool.Parameters)
 		}
-		if failure := textOf(step.Tool.Error); done {
+		failure := textOf(step.Tool.Error)
+		if done {
 			t.endTool(id, cmp.Or(failure, textOf(step.Tool.Output)), failure != "" || step.State == "ERROR")
 		}
 	}

@@ -11,9 +11,19 @@ import (
 
 // claude is Claude Code.
 var claude = cliAdapter{
-	support:     Support{Tools: true, Commands: true, Schema: true, Cost: true},
-	help:        []string{"--help"},
-	flags:       []string{"--output-format", "--permission-mode", "--tools", "--allowedTools", "--setting-sources", "--strict-mcp-config", "--disable-slash-commands", "--json-schema", "--max-budget-usd"},
+	support: Support{Tools: true, Commands: true, Schema: true, Cost: true},
+	help:    []string{"--help"},
+	flags: []string{
+		"--output-format",
+		"--permission-mode",
+		"--tools",
+		"--allowedTools",
+		"--setting-sources",
+		"--strict-mcp-config",
+		"--disable-slash-commands",
+		"--json-schema",
+		"--max-budget-usd",
+	},
 	howToSignIn: "run claude auth login, or set ANTHROPIC_API_KEY",
 	signIn:      claudeSignIn,
 	confine:     func(*setup, job) error { return nil },
@@ -29,8 +39,10 @@ func claudeSignIn(s *setup) {
 			s.user[name] = text
 		}
 	}
-	s.pass("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_*BASE_URL", "ANTHROPIC_*MODEL",
-		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_SKIP_*_AUTH", "ANTHROPIC_FOUNDRY_*", "ANTHROPIC_VERTEX_*", "CLOUD_ML_REGION")
+	s.pass("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS",
+		"ANTHROPIC_*BASE_URL", "ANTHROPIC_*MODEL",
+		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_SKIP_*_AUTH",
+		"ANTHROPIC_FOUNDRY_*", "ANTHROPIC_VERTEX_*", "CLOUD_ML_REGION")
 	if isOn(s.user["CLAUDE_CODE_USE_BEDROCK"]) {
 		s.passAWS()
 	}
@@ -42,7 +54,12 @@ func claudeSignIn(s *setup) {
 	s.copyLogin(s.userPath(variable, folder, ".credentials.json"), folder+"/.credentials.json")
 	s.settings[folder+"/settings.json"] = settings.only("model", "modelOverrides", "effortLevel", "apiKeyHelper")
 	s.settings[folder+"/.claude.json"] = s.readSettings(s.userPath(variable, "", ".claude.json")).only("oauthAccount", "primaryApiKey")
-	for _, name := range []string{"DISABLE_AUTOUPDATER", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"} {
+	for _, name := range []string{
+		"DISABLE_AUTOUPDATER",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+		"CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+	} {
 		s.switches[name] = "1"
 	}
 }
@@ -56,7 +73,8 @@ func claudeStart(_ *setup, job job) ([]string, string) {
 	tools := []string{"Read", "Grep", "Glob"}
 	allowed := []string{"Read", "Grep", "Glob"}
 	if !job.ReadOnly {
-		tools, allowed = append(tools, "Edit", "Write", "NotebookEdit"), append(allowed, "Edit(./**)")
+		tools = append(tools, "Edit", "Write", "NotebookEdit")
+		allowed = append(allowed, "Edit(./**)")
 	}
 	if job.anyCommand() || len(job.Commands) > 0 {
 		tools = append(tools, "Bash")
@@ -185,7 +203,12 @@ func claudeEnded(t *turn, event claudeEvent) {
 		t.usage.Tokens = nil
 	}
 	for _, counts := range event.ModelUsage {
-		t.usage.add(Tokens{Input: counts.InputTokens, Output: counts.OutputTokens, CacheRead: counts.CacheReadInputTokens, CacheWrite: counts.CacheCreationInputTokens})
+		t.usage.add(Tokens{
+			Input:      counts.InputTokens,
+			Output:     counts.OutputTokens,
+			CacheRead:  counts.CacheReadInputTokens,
+			CacheWrite: counts.CacheCreationInputTokens,
+		})
 		if counts.CostBasis == "unknown" {
 			t.usage.USD = nil // It has priced a model that it does not know as one that it does.
 		}

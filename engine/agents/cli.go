@@ -97,7 +97,13 @@ func (c cli) Discover(ctx context.Context, site Env) (Support, error) {
 	probe := func(arguments ...string) (string, error) {
 		var stdout, stderr capped
 		line := c.commandLine(arguments...)
-		code, err := site.Exec(ctx, Process{Args: line, Env: setup.switchesIn(site.Home), Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr})
+		code, err := site.Exec(ctx, Process{
+			Args:   line,
+			Env:    setup.switchesIn(site.Home),
+			Stdin:  strings.NewReader(""),
+			Stdout: &stdout,
+			Stderr: &stderr,
+		})
 		switch {
 		case ctx.Err() != nil:
 			return "", fmt.Errorf("%s did not finish: %w", strings.Join(line, " "), ctx.Err())
@@ -113,7 +119,8 @@ func (c cli) Discover(ctx context.Context, site Env) (Support, error) {
 		return Support{}, err
 	}
 	support := c.support
-	support.Version, support.SignIn = versionNumber().FindString(version), setup.signsInWith()
+	support.Version = versionNumber().FindString(version)
+	support.SignIn = setup.signsInWith()
 	help, err := probe(c.help...)
 	if err != nil {
 		return Support{}, err
@@ -121,7 +128,8 @@ func (c cli) Discover(ctx context.Context, site Env) (Support, error) {
 	listed := regexp.MustCompile(`--[\w-]+`).FindAllString(help, -1)
 	missing := slices.DeleteFunc(slices.Clone(c.flags), func(flag string) bool { return slices.Contains(listed, flag) })
 	if len(missing) > 0 {
-		return support, fmt.Errorf("%s %s has no %s: update it", c.Runtime, cmp.Or(support.Version, "as installed"), strings.Join(missing, ", "))
+		installed := cmp.Or(support.Version, "as installed")
+		return support, fmt.Errorf("%s %s has no %s: update it", c.Runtime, installed, strings.Join(missing, ", "))
 	}
 	return support, nil
 }
@@ -140,7 +148,13 @@ func (c cli) Run(ctx context.Context, site Env, call Call) Result {
 	stdout := turn.stream(maxEvent, func(line []byte) { c.read(turn, line) })
 	stderr := turn.stream(maxAnswer, func(line []byte) { c.handleStderr(turn, string(line)) })
 	arguments, stdin := c.start(setup, job)
-	code, err := site.Exec(running, Process{Args: c.commandLine(arguments...), Env: setup.env(site.Home), Stdin: strings.NewReader(stdin), Stdout: stdout, Stderr: stderr})
+	code, err := site.Exec(running, Process{
+		Args:   c.commandLine(arguments...),
+		Env:    setup.env(site.Home),
+		Stdin:  strings.NewReader(stdin),
+		Stdout: stdout,
+		Stderr: stderr,
+	})
 	stoppedHere := running.Err() != nil && ctx.Err() == nil
 	stdout.flush()
 	stderr.flush()

@@ -224,5 +224,9 @@ func codexReadSessions(t *turn, home string) {
 			recorded.add(total.tokens())
 		}
 	}
-	t.usage = Usage{Model: cmp.Or(t.usage.Model, recorded.Model), Tokens: cmp.Or(t.usage.Tokens, recorded.Tokens), Requests: recorded.Requests}
+	t.usage = Usage{
+		Model:    cmp.Or(t.usage.Model, recorded.Model),
+		Tokens:   cmp.Or(t.usage.Tokens, recorded.Tokens),
+		Requests: recorded.Requests,
+	}
 }

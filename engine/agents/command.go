@@ -48,7 +48,13 @@ func (c command) Run(ctx context.Context, site Env, call Call) Result {
 		}
 		progress.emit(event)
 	})
-	code, err := site.Exec(running, Process{Args: c.Command, Env: env, Stdin: strings.NewReader(call.Prompt), Stdout: stdout, Stderr: stderr})
+	code, err := site.Exec(running, Process{
+		Args:   c.Command,
+		Env:    env,
+		Stdin:  strings.NewReader(call.Prompt),
+		Stdout: stdout,
+		Stderr: stderr,
+	})
 	stderr.flush()
 	if !stdout.overflowed {
 		progress.say(stdout.text())
@@ -75,7 +81,8 @@ func (c command) Run(ctx context.Context, site Env, call Call) Result {
 	if err == nil {
 		result.ExitCode = &code
 	}
-	if result.Usage = usage; usage.Model == "" {
+	result.Usage = usage
+	if usage.Model == "" {
 		result.Usage.Model = c.Model
 	}
 	return result

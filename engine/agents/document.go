@@ -3,6 +3,7 @@ package agents
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -20,21 +21,32 @@ func parseDocument(name string, data []byte) (document, error) {
 		return parsed, nil
 	}
 	if filepath.Ext(name) == ".toml" {
-		return parsed, toml.Unmarshal(data, &parsed)
+		if err := toml.Unmarshal(data, &parsed); err != nil {
+			return parsed, fmt.Errorf("parsing TOML: %w", err)
+		}
+		return parsed, nil
 	}
 	// Standardize writes into its argument, and wants the last comment to end.
 	data, err := hujson.Standardize(append(bytes.Clone(data), '\n'))
 	if err != nil {
-		return parsed, err
+		return parsed, fmt.Errorf("parsing JSON: %w", err)
 	}
-	return parsed, json.Unmarshal(data, &parsed)
+	if err := json.Unmarshal(data, &parsed); err != nil {
+		return parsed, fmt.Errorf("parsing JSON: %w", err)
+	}
+	return parsed, nil
 }
 
 func (d document) format(name string) ([]byte, error) {
+	marshal := json.Marshal
 	if filepath.Ext(name) == ".toml" {
-		return toml.Marshal(d)
+		marshal = toml.Marshal
 	}
-	return json.Marshal(d)
+	data, err := marshal(d)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", name, err)
+	}
+	return data, nil
 }
 
 // only returns a copy that has just these keys.

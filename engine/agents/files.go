@@ -3,6 +3,7 @@ package agents
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -33,10 +34,13 @@ func readSmall(open opener, name string, flags int) ([]byte, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading it: %w", err)
+	}
 	if len(data) > maxFile {
 		return nil, errors.New("it is too large")
 	}
-	return data, err
+	return data, nil
 }
 
 // findUpwards lists the paths of a name in dir and the folders above it, as far as the top of the work tree.

@@ -75,13 +75,23 @@ func geminiConfine(s *setup, job job) error {
 	}
 	switch {
 	case job.anyCommand():
-		rules = append(rules, document{"toolName": shell, "decision": "allow", "priority": 900, "allowRedirection": true, "allowCommandSubstitution": true})
+		rules = append(rules, document{
+			"toolName":                 shell,
+			"decision":                 "allow",
+			"priority":                 900,
+			"allowRedirection":         true,
+			"allowCommandSubstitution": true,
+		})
 	case len(job.Commands) > 0:
 		rules = append(rules, document{"toolName": shell, "commandPrefix": job.Commands, "decision": "allow", "priority": 900})
 	default:
 		denied = append(denied, shell)
 	}
-	s.settings[".gemini/policies/sluice.toml"] = document{"rule": append(rules, document{"toolName": denied, "decision": "deny", "priority": 900})}
+	s.settings[".gemini/policies/sluice.toml"] = document{"rule": append(rules, document{
+		"toolName": denied,
+		"decision": "deny",
+		"priority": 900,
+	})}
 	return nil
 }
 
@@ -141,7 +151,8 @@ func geminiEnded(t *turn, event geminiEvent) {
 		// Thinking is in the total alone, and is paid for as output.
 		t.usage.add(Tokens{Input: counts.Input - counts.Cached, CacheRead: counts.Cached, Output: counts.Total - counts.Input})
 		if counts.Total > most {
-			t.usage.Model, most = model, counts.Total
+			t.usage.Model = model
+			most = counts.Total
 		}
 	}
 	if event.Status == "success" {

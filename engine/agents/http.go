@@ -56,11 +56,18 @@ func (e endpoint) Run(ctx context.Context, _ Env, call Call) Result {
 	case err != nil && ctx.Err() != nil:
 		return interrupted(ctx, name, err)
 	case err != nil:
-		return Result{FailureClass: FailureOther, Reason: fmt.Sprintf("%s did not answer (%v): check the role's url, and that the server runs", name, cmp.Or(errors.Unwrap(err), err))}
+		cause := cmp.Or(errors.Unwrap(err), err)
+		return Result{
+			FailureClass: FailureOther,
+			Reason:       fmt.Sprintf("%s did not answer (%v): check the role's url, and that the server runs", name, cause),
+		}
 	case len(body) > maxEvent:
 		return answerTooLong(name)
 	case response.StatusCode/100 == 3:
-		return Result{FailureClass: FailureOther, Reason: name + " answered with a redirect, which is not followed: set the role's url to the final address"}
+		return Result{
+			FailureClass: FailureOther,
+			Reason:       name + " answered with a redirect, which is not followed: set the role's url to the final address",
+		}
 	}
 
 	var reply completion
@@ -90,7 +97,7 @@ func (e endpoint) post(ctx context.Context, prompt string) (*http.Response, erro
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.address.String(), bytes.NewReader(encode(message)))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making the request: %w", err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if e.Key != "" {
@@ -98,7 +105,7 @@ func (e endpoint) post(ctx context.Context, prompt string) (*http.Response, erro
 	}
 	// A redirect would take the key and the prompt somewhere that the project never named.
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return client.Do(request)
+	return client.Do(request) //nolint:wrapcheck // Run words the error, from its cause.
 }
 
 type completion struct {

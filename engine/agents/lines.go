@@ -38,7 +38,8 @@ func (l *lines) flush() {
 	} else if len(bytes.TrimSpace(l.pending)) > 0 {
 		l.each(bytes.TrimRight(l.pending, "\r\n"))
 	}
-	l.pending, l.tooLong = l.pending[:0], false
+	l.pending = l.pending[:0]
+	l.tooLong = false
 }
 
 // capped is a writer that keeps up to maxAnswer bytes.

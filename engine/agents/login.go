@@ -24,7 +24,7 @@ type login struct {
 func (s *setup) copyLogin(source, private string) bool {
 	content := s.read(source)
 	if len(content) > 0 {
-		s.logins = append(s.logins, login{source, private, content})
+		s.logins = append(s.logins, login{source: source, private: private, content: content})
 	}
 	return len(content) > 0
 }
@@ -62,7 +62,8 @@ func (l login) writeBack(home string) error {
 	case err != nil:
 		return fmt.Errorf("its copy cannot be read (%w)", err)
 	}
-	before, after := exactJSON(l.content), exactJSON(refreshed)
+	before := exactJSON(l.content)
+	after := exactJSON(refreshed)
 	if before == nil || !onlyRefreshed("", before, after) {
 		return errors.New("more than the tokens changed in its copy")
 	}
@@ -116,8 +117,14 @@ func replaceFile(path string, content []byte) error {
 		return err
 	}
 	defer os.RemoveAll(file.Name())
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	defer file.Close()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

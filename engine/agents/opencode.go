@@ -32,7 +32,8 @@ func opencodeSignIn(s *setup) {
 	maps.Copy(s.places, map[string]string{"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"})
 	s.copyLogin(s.userPath("XDG_DATA_HOME", ".local/share", "opencode/auth.json"), ".local/share/opencode/auth.json")
 
-	config, providers := document{}, document{}
+	config := document{}
+	providers := document{}
 	for _, path := range []string{
 		s.userPath("XDG_CONFIG_HOME", ".config", "opencode/config.json"),
 		s.userPath("XDG_CONFIG_HOME", ".config", "opencode/opencode.json"),
@@ -45,7 +46,8 @@ func opencodeSignIn(s *setup) {
 	}
 	// With no model in its settings, it goes on with the one last chosen.
 	s.folders = append(s.folders, ".local/state/opencode")
-	s.settings[".local/state/opencode/model.json"] = s.readSettings(s.userPath("XDG_STATE_HOME", ".local/state", "opencode/model.json")).only("recent")
+	recent := s.readSettings(s.userPath("XDG_STATE_HOME", ".local/state", "opencode/model.json"))
+	s.settings[".local/state/opencode/model.json"] = recent.only("recent")
 	if s.model != "" && s.provider != "" && !strings.Contains(s.model, "/") {
 		s.model = s.provider + "/" + s.model
 	}
@@ -57,12 +59,18 @@ func opencodeSignIn(s *setup) {
 	} else {
 		provider, _, _ := strings.Cut(s.model, "/")
 		opencodePassKeys(s, provider)
-		config["model"], providers = s.model, providers.only(provider)
+		config["model"] = s.model
+		providers = providers.only(provider)
 	}
 	opencodeResolve(s, providers)
 	config["provider"] = providers
 	s.settings[opencodeConfig] = config
-	for _, name := range []string{"OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_PURE", "OPENCODE_DISABLE_LSP_DOWNLOAD"} {
+	for _, name := range []string{
+		"OPENCODE_DISABLE_AUTOUPDATE",
+		"OPENCODE_DISABLE_PROJECT_CONFIG",
+		"OPENCODE_PURE",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD",
+	} {
 		s.switches[name] = "1"
 	}
 	// Its events say nothing while it repeats a failed request, which it may do for hours. Its log does.
@@ -80,7 +88,8 @@ func opencodeResolve(s *setup, table document) {
 	for key := range table {
 		opencodeResolve(s, table.section(key))
 		for _, reference := range opencodeVariable().FindAllStringSubmatch(table.text(key), -1) {
-			if s.pass(reference[1]); secretName().MatchString(key) {
+			s.pass(reference[1])
+			if secretName().MatchString(key) {
 				s.passKey(reference[1])
 			}
 		}
@@ -118,7 +127,13 @@ func opencodeConfine(s *setup, job job) error {
 	if err := job.refuseRepositoryCode("opencode", opencodePlugins(job.Dir)); err != nil {
 		return err
 	}
-	permission := document{"edit": "allow", "bash": opencodeShellRules(job.Call), "question": "deny", "doom_loop": "deny", "external_directory": "deny"}
+	permission := document{
+		"edit":               "allow",
+		"bash":               opencodeShellRules(job.Call),
+		"question":           "deny",
+		"doom_loop":          "deny",
+		"external_directory": "deny",
+	}
 	if job.ReadOnly {
 		permission["edit"] = "deny"
 	}
@@ -217,7 +232,11 @@ func opencodeRead(t *turn, line []byte) {
 		opencodeStepped(t, part)
 	case "error":
 		data := event.Error.Data
-		failure := failureReport{status: data.StatusCode, text: cmp.Or(data.Message, event.Error.Name), retryAfter: retryAfterHeader(data.ResponseHeaders["retry-after"])}
+		failure := failureReport{
+			status:     data.StatusCode,
+			text:       cmp.Or(data.Message, event.Error.Name),
+			retryAfter: retryAfterHeader(data.ResponseHeaders["retry-after"]),
+		}
 		if event.Error.Name == "ProviderAuthError" {
 			failure.class = FailureSignIn
 		}
@@ -236,7 +255,12 @@ func opencodeReadLog(t *turn, line string) {
 func opencodeStepped(t *turn, part opencodePart) {
 	t.usage.Requests++
 	if counts := part.Tokens; counts != nil {
-		t.usage.add(Tokens{Input: counts.Input, Output: counts.Output + counts.Reasoning, CacheRead: counts.Cache.Read, CacheWrite: counts.Cache.Write})
+		t.usage.add(Tokens{
+			Input:      counts.Input,
+			Output:     counts.Output + counts.Reasoning,
+			CacheRead:  counts.Cache.Read,
+			CacheWrite: counts.Cache.Write,
+		})
 	}
 	// It reports 0 for a model whose price it does not know.
 	if sum := part.Cost; sum > 0 {

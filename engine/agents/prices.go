@@ -85,7 +85,12 @@ func priceOf(model string, overrides map[string]Price) (Price, bool) {
 	bare := model[strings.LastIndex(model, "/")+1:]
 	slug := slugOf(bare)
 	names := []string{
-		model, dateSuffix().ReplaceAllString(model, ""), bare, dateSuffix().ReplaceAllString(bare, ""), slug, effortSuffix().ReplaceAllString(slug, ""),
+		model,
+		dateSuffix().ReplaceAllString(model, ""),
+		bare,
+		dateSuffix().ReplaceAllString(bare, ""),
+		slug,
+		effortSuffix().ReplaceAllString(slug, ""),
 	}
 	for _, table := range []map[string]Price{overrides, listPrices} {
 		for _, name := range names {

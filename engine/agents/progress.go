@@ -25,6 +25,7 @@ func (p *progress) emit(event Event) {
 			return
 		}
 		p.said = event.Text
+	case Notice: // A notice does not interrupt a message.
 	}
 	if p.call.Emit != nil {
 		p.call.Emit(event)
@@ -51,7 +52,17 @@ func (p *progress) endMessage() {
 func mainArgument(arguments json.RawMessage) string {
 	var named document
 	_ = json.Unmarshal(arguments, &named)
-	for _, name := range []string{"command", "CommandLine", "file_path", "filePath", "TargetFile", "AbsolutePath", "pattern", "path", "url"} {
+	for _, name := range []string{
+		"command",
+		"CommandLine",
+		"file_path",
+		"filePath",
+		"TargetFile",
+		"AbsolutePath",
+		"pattern",
+		"path",
+		"url",
+	} {
 		if text := named.text(name); text != "" {
 			return text
 		}

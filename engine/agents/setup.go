@@ -96,7 +96,14 @@ func (s *setup) readSettings(path string) document {
 
 // passAWS and passGoogleCloud are for a CLI that the user has pointed at that cloud. No other gets its keys.
 func (s *setup) passAWS() {
-	s.pass("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+	s.pass(
+		"AWS_REGION",
+		"AWS_DEFAULT_REGION",
+		"AWS_ACCESS_KEY_ID",
+		"AWS_SECRET_ACCESS_KEY",
+		"AWS_SESSION_TOKEN",
+		"AWS_BEARER_TOKEN_BEDROCK",
+	)
 }
 
 func (s *setup) passGoogleCloud() {
@@ -130,7 +137,10 @@ func (s *setup) writeFiles(home string) error {
 	}
 	defer root.Close()
 	for _, folder := range s.folders {
-		if err := errors.Join(root.RemoveAll(folder), root.MkdirAll(folder, 0o700)); err != nil {
+		if err := root.RemoveAll(folder); err != nil {
+			return err
+		}
+		if err := root.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
 	}
@@ -144,7 +154,10 @@ func (s *setup) writeFiles(home string) error {
 		}
 	}
 	for name, content := range files {
-		if err := errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, content, 0o600)); err != nil {
+		if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
+			return err
+		}
+		if err := root.WriteFile(name, content, 0o600); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,12 @@ type turn struct {
 const exitGrace = 3 * time.Second
 
 func newTurn(call Call, model string, stop func()) *turn {
-	t := &turn{progress: progress{call: call}, usage: Usage{Model: model}, tools: map[string]string{}, stopper: time.AfterFunc(exitGrace, stop)}
+	t := &turn{
+		progress: progress{call: call},
+		usage:    Usage{Model: model},
+		tools:    map[string]string{},
+		stopper:  time.AfterFunc(exitGrace, stop),
+	}
 	t.stopper.Stop()
 	return t
 }
@@ -68,7 +73,8 @@ func (t *turn) succeed(answer string) {
 }
 
 func (t *turn) fail(failure failureReport) {
-	t.over, t.failure = true, &failure
+	t.over = true
+	t.failure = &failure
 	t.stopper.Reset(exitGrace)
 }
 
@@ -98,7 +104,8 @@ func (t *turn) retrying(failure failureReport) {
 	if kind := failure.classify(); kind != FailureSignIn && kind != FailureQuota {
 		return
 	}
-	if t.retries++; t.retries >= 3 || failure.retryAfter > patience {
+	t.retries++
+	if t.retries >= 3 || failure.retryAfter > patience {
 		t.stopIn(0, failure)
 	}
 }

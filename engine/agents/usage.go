@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -25,8 +26,11 @@ func (u Usage) Plausible() Usage {
 	if u.USD != nil && !(*u.USD >= 0 && *u.USD <= MaxPlausibleUSD) {
 		u.USD = nil
 	}
-	if t := u.Tokens; t != nil && (min(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted) < 0 || max(t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted) > MaxPlausibleTokens) {
-		u.Tokens = nil
+	if t := u.Tokens; t != nil {
+		counts := []int{t.Input, t.Output, t.CacheRead, t.CacheWrite, t.Unsorted}
+		if slices.Min(counts) < 0 || slices.Max(counts) > MaxPlausibleTokens {
+			u.Tokens = nil
+		}
 	}
 	return u
 }

@@ -20,7 +20,9 @@ import (
 type tally struct{ files, bytes int64 }
 
 func (t *tally) add(header *tar.Header) error {
-	if t.files, t.bytes = t.files+1, t.bytes+header.Size; t.files > MaxFiles || t.bytes > MaxBytes {
+	t.files++
+	t.bytes += header.Size
+	if t.files > MaxFiles || t.bytes > MaxBytes {
 		return fmt.Errorf("it is larger than the limit of %d GB, or of %d files", MaxBytes>>30, MaxFiles)
 	}
 	return nil
@@ -32,7 +34,8 @@ func checkLink(name, target string) error {
 	for strings.HasPrefix(rest, "../") {
 		rest = rest[len("../"):]
 	}
-	if path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) || rest != ".." && slices.Contains(strings.Split(rest, "/"), "..") {
+	climbsLater := rest != ".." && slices.Contains(strings.Split(rest, "/"), "..")
+	if path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) || climbsLater {
 		return fmt.Errorf("the link %s may lead out of the workspace", name)
 	}
 	return nil
@@ -91,7 +94,8 @@ func (p *packer) pack(name string, info fs.FileInfo) (err error) {
 			err = checkLink(name, header.Linkname)
 		}
 	case 0:
-		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		header.Typeflag = tar.TypeReg
+		header.Size = info.Size()
 	default:
 		return nil
 	}
@@ -101,11 +105,17 @@ func (p *packer) pack(name string, info fs.FileInfo) (err error) {
 	if templates.MatchesAny(p.Globs, name) {
 		return fmt.Errorf("%s is one of the project's files to copy", name)
 	}
-	if err = errors.Join(err, p.add(header)); err != nil {
+	if err != nil {
 		return err
 	}
-	if err = p.WriteHeader(header); err != nil || header.Size == 0 {
+	if err := p.add(header); err != nil {
 		return err
+	}
+	if err := p.WriteHeader(header); err != nil {
+		return fmt.Errorf("writing the archive: %w", err)
+	}
+	if header.Size == 0 {
+		return nil
 	}
 	file, err := p.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -113,8 +123,11 @@ func (p *packer) pack(name string, info fs.FileInfo) (err error) {
 	}
 	defer file.Close()
 	masked := p.Masker.Writer(io.Discard)
-	_, err = io.CopyN(io.MultiWriter(p, masked), file, header.Size)
-	if err = errors.Join(err, masked.Flush()); masked.Found > 0 {
+	if _, err := io.CopyN(io.MultiWriter(p, masked), file, header.Size); err != nil {
+		return fmt.Errorf("archiving %s: %w", name, err)
+	}
+	err = masked.Flush()
+	if masked.Found > 0 {
 		return fmt.Errorf("%s holds a secret", name)
 	}
 	return err
@@ -130,7 +143,7 @@ func unpack(archive *tar.Reader, root *os.Root, paths []string) error {
 			return nil
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("reading the archive: %w", err)
 		}
 		switch name := header.Name; {
 		case header.Typeflag == tar.TypeXGlobalHeader:
@@ -142,10 +155,13 @@ func unpack(archive *tar.Reader, root *os.Root, paths []string) error {
 		case name != path.Clean(name) || !made[path.Dir(name)]:
 			err = fmt.Errorf("%.200q is not within its paths", name)
 		}
-		if err = errors.Join(err, size.add(header)); err == nil {
-			err = unpackEntry(root, header, archive)
-		}
 		if err != nil {
+			return err
+		}
+		if err := size.add(header); err != nil {
+			return err
+		}
+		if err := unpackEntry(root, header, archive); err != nil {
 			return err
 		}
 		if header.Typeflag == tar.TypeDir {
@@ -155,7 +171,8 @@ func unpack(archive *tar.Reader, root *os.Root, paths []string) error {
 }
 
 func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
-	name, mode := header.Name, header.FileInfo().Mode().Perm()
+	name := header.Name
+	mode := header.FileInfo().Mode().Perm()
 	switch header.Typeflag {
 	case tar.TypeDir:
 		return root.Mkdir(name, mode|0o700)
@@ -170,7 +187,10 @@ func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
 			return err
 		}
 		_, err = io.Copy(file, content)
-		return errors.Join(err, file.Close(), root.Chtimes(name, header.ModTime, header.ModTime))
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+		return root.Chtimes(name, header.ModTime, header.ModTime)
 	default:
 		return fmt.Errorf("%.200q is no file, folder or link", name)
 	}

@@ -5,6 +5,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,8 +25,9 @@ const (
 )
 
 const (
-	suffix, unfinished = ".tar", ".new"
-	bufferSize         = 1 << 20
+	suffix     = ".tar"
+	unfinished = ".new"
+	bufferSize = 1 << 20
 )
 
 // Store is the folder with one project's archives.
@@ -79,7 +81,7 @@ type Private struct {
 }
 
 // Save archives paths of a workspace, and removes the archives that were used longest ago to make room.
-func (s Store) Save(id string, workspace *os.Root, paths []string, private Private, maker Producer) (bytes int64, err error) {
+func (s Store) Save(id string, workspace *os.Root, paths []string, private Private, producer Producer) (bytes int64, err error) {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return 0, err
 	}
@@ -91,17 +93,25 @@ func (s Store) Save(id string, workspace *os.Root, paths []string, private Priva
 	defer file.Close()
 	buffer := bufio.NewWriterSize(file, bufferSize)
 	p := &packer{Writer: tar.NewWriter(buffer), root: workspace, Private: private}
-	err = p.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"SLUICE.run": maker.Run, "SLUICE.workflow": maker.Workflow}})
-	for i := 0; i < len(paths) && err == nil; i++ {
-		err = p.packAll(paths[i])
+	records := map[string]string{"SLUICE.run": producer.Run, "SLUICE.workflow": producer.Workflow}
+	if err := p.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: records}); err != nil {
+		return 0, fmt.Errorf("writing the archive: %w", err)
 	}
-	if err != nil {
-		return 0, err
+	for _, name := range paths {
+		if err := p.packAll(name); err != nil {
+			return 0, err
+		}
 	}
 	if p.files == 0 {
 		return 0, errors.New("the run made none of its paths")
 	}
-	if err := errors.Join(p.Close(), buffer.Flush(), file.Sync()); err != nil {
+	if err := p.Close(); err != nil {
+		return 0, fmt.Errorf("writing the archive: %w", err)
+	}
+	if err := buffer.Flush(); err != nil {
+		return 0, fmt.Errorf("writing the archive: %w", err)
+	}
+	if err := file.Sync(); err != nil {
 		return 0, err
 	}
 	if err := os.Rename(file.Name(), s.file(id)); err != nil {
@@ -110,18 +120,19 @@ func (s Store) Save(id string, workspace *os.Root, paths []string, private Priva
 	return p.bytes, s.trim()
 }
 
-// Archive is one on a shelf.
+// Archive is one file of a Store.
 type Archive struct {
 	Path   string
 	Bytes  int64
 	UsedAt time.Time
 }
 
-// Archives lists those of the shelf, the one last used first. What a killed process left half written is among them after an hour.
+// Archives lists the store's archives, the most recently used first. What a killed process left half written is among them after an hour.
 func (s Store) Archives() (all []Archive) {
 	entries, _ := os.ReadDir(string(s)) // Before the first archive there is no folder.
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && (strings.HasSuffix(entry.Name(), suffix) || time.Since(info.ModTime()) > time.Hour) {
+		info, err := entry.Info()
+		if err == nil && (strings.HasSuffix(entry.Name(), suffix) || time.Since(info.ModTime()) > time.Hour) {
 			all = append(all, Archive{filepath.Join(string(s), entry.Name()), info.Size(), info.ModTime()})
 		}
 	}

@@ -27,8 +27,8 @@ func MarkOf(run string, step int) Mark {
 
 const (
 	// Grace is how long processes have to end by themselves after SIGTERM.
-	Grace    = 3 * time.Second
-	patience = 30 * time.Second
+	Grace       = 3 * time.Second
+	giveUpAfter = 30 * time.Second
 )
 
 // process is a live process. started tells it from a later one with the same id.
@@ -40,23 +40,23 @@ type process struct {
 
 // End ends every process with one of the marks, and its descendants. It returns once all are dead.
 func End(marks ...Mark) error {
-	doomed := map[int]process{}
+	targets := map[int]process{}
 	begun := time.Now()
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		all, err := list(func(pid int, mark Mark) bool { return doomed[pid].started != "" || slices.Contains(marks, mark) })
+		all, err := list(func(pid int, mark Mark) bool { return targets[pid].started != "" || slices.Contains(marks, mark) })
 		if err != nil {
 			return fmt.Errorf("listing processes: %w", err)
 		}
 		delete(all, os.Getpid())
-		maps.DeleteFunc(doomed, func(pid int, p process) bool { return all[pid].started != p.started })
-		found := gather(all, doomed, marks)
+		maps.DeleteFunc(targets, func(pid int, p process) bool { return all[pid].started != p.started })
+		found := gather(all, targets, marks)
 		switch waited := time.Since(begun); {
-		case len(doomed) == 0:
+		case len(targets) == 0:
 			return nil
-		case waited > patience:
-			return fmt.Errorf("processes %v could not be ended", slices.Sorted(maps.Keys(doomed)))
+		case waited > giveUpAfter:
+			return fmt.Errorf("processes %v could not be ended", slices.Sorted(maps.Keys(targets)))
 		case waited > Grace:
-			send(slices.Collect(maps.Keys(doomed)), syscall.SIGKILL)
+			send(slices.Collect(maps.Keys(targets)), syscall.SIGKILL)
 		case pause == time.Millisecond:
 			// Later arrivals are left in peace until the grace is over: they are what a trap runs to clean up.
 			send(found, syscall.SIGTERM)
@@ -66,16 +66,17 @@ func End(marks ...Mark) error {
 	}
 }
 
-// gather adds to doomed the marked processes and all descendants, and returns those that are new, parents first.
-func gather(all, doomed map[int]process, marks []Mark) (found []int) {
+// gather adds to targets the marked processes and all descendants, and returns those that are new, parents first.
+func gather(all, targets map[int]process, marks []Mark) (found []int) {
 	var add func(pid int) bool
 	add = func(pid int) bool {
 		p, alive := all[pid]
-		if _, known := doomed[pid]; known || !alive {
+		if _, known := targets[pid]; known || !alive {
 			return known
 		}
 		if p.parent != pid && add(p.parent) || p.mark != NoMark && slices.Contains(marks, p.mark) {
-			doomed[pid], found = p, append(found, pid)
+			targets[pid] = p
+			found = append(found, pid)
 			return true
 		}
 		return false

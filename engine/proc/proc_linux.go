@@ -29,18 +29,19 @@ func Start(cmd *exec.Cmd, mark Mark) error {
 	starting.Lock()
 	defer starting.Unlock()
 	if mark == NoMark {
-		return cmd.Start()
+		return cmd.Start() //nolint:wrapcheck // The error names the program, and a step shows it as its reason.
 	}
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	var own unix.Rlimit
 	if err := unix.Getrlimit(markLimit, &own); err != nil {
-		return err
+		return fmt.Errorf("reading the limit that marks a process: %w", err)
 	}
 	if err := unix.Setrlimit(markLimit, &unix.Rlimit{Cur: uint64(mark), Max: own.Max}); err != nil {
 		return fmt.Errorf("marking the process, which needs ulimit -Hm to be unlimited: %w", err)
 	}
-	defer func() { _ = unix.Setrlimit(markLimit, &own) }() // A soft limit can always go back to what it was.
-	return cmd.Start()
+	// A soft limit can always go back to what it was.
+	defer func() { _ = unix.Setrlimit(markLimit, &own) }()
+	return cmd.Start() //nolint:wrapcheck // The error names the program, and a step shows it as its reason.
 }
 
 // list returns the live processes, or none if none is of interest, which is much quicker to find out.
@@ -49,12 +50,14 @@ func list(isOfInterest func(pid int, mark Mark) bool) (map[int]process, error) {
 	if err != nil {
 		return nil, err
 	}
-	marks, isNeeded := map[int]Mark{}, false
+	marks := map[int]Mark{}
+	isNeeded := false
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			var limit unix.Rlimit
 			_ = unix.Prlimit(pid, markLimit, nil, &limit) // Another user's process has no mark of ours.
-			marks[pid], isNeeded = Mark(limit.Cur), isNeeded || isOfInterest(pid, Mark(limit.Cur))
+			marks[pid] = Mark(limit.Cur)
+			isNeeded = isNeeded || isOfInterest(pid, Mark(limit.Cur))
 		}
 	}
 	if !isNeeded {
@@ -69,7 +72,7 @@ func list(isOfInterest func(pid int, mark Mark) bool) (map[int]process, error) {
 			continue
 		}
 		parent, _ := strconv.Atoi(fields[1])
-		all[pid] = process{parent, fields[19], mark}
+		all[pid] = process{parent: parent, started: fields[19], mark: mark}
 	}
 	return all, nil
 }

@@ -45,12 +45,12 @@ var abi = sync.OnceValue(func() int {
 var checkReadOnlyMounts = sync.OnceValue(func() error {
 	cmd := &exec.Cmd{}
 	err := (&Sandbox{readOnlyMounts: []string{"/usr"}}).Confine(cmd, time.Time{})
-	if err == nil {
-		defer cmd.ExtraFiles[0].Close()
-		defer cmd.ExtraFiles[1].Close()
-		err = cmd.Run()
+	if err != nil {
+		return err
 	}
-	return err
+	defer cmd.ExtraFiles[0].Close()
+	defer cmd.ExtraFiles[1].Close()
+	return cmd.Run() //nolint:wrapcheck // Check says what was tried.
 })
 
 // Check says why steps cannot be confined here, or returns nil. In the user's own checkout, that takes a mount namespace too.
@@ -80,7 +80,7 @@ func Describe() string {
 }
 
 // Confine has a command enter the sandbox as it starts. The caller closes its ExtraFiles once it has.
-// With startBy, the process itself gives up if that time has come, however long its parent was held up. A nil Box does only that.
+// With startBy, the process itself gives up if that time has come, however long its parent was held up. A nil Sandbox does only that.
 func (b *Sandbox) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 	var orders []byte
 	order := func(kind byte, texts ...string) {
@@ -101,7 +101,8 @@ func (b *Sandbox) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 	}
 	var rulesets []func() (*os.File, error)
 	if b != nil {
-		if order(enter.Freeze, b.readOnlyMounts...); b.policy.Offline {
+		order(enter.Freeze, b.readOnlyMounts...)
+		if b.policy.Offline {
 			order(enter.NoNetwork, "")
 		}
 		if abi() < abiUnixSockets {
@@ -137,7 +138,7 @@ func (b *Sandbox) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
 func inMemory(data []byte) (*os.File, error) {
 	descriptor, err := unix.MemfdCreate("orders", unix.MFD_CLOEXEC)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making a file in memory: %w", err)
 	}
 	file := os.NewFile(uintptr(descriptor), "orders")
 	_, err = file.Write(data)
@@ -173,10 +174,15 @@ func (b *Sandbox) pathRules() (*os.File, error) {
 		handled.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL
 	}
 	ruleset, err := newRuleset(handled)
-	for i := 0; i < len(b.grants) && err == nil; i++ {
-		err = b.grants[i].addTo(ruleset)
+	if err != nil {
+		return nil, err
 	}
-	return ruleset, err
+	for _, g := range b.grants {
+		if err := g.addTo(ruleset); err != nil {
+			return nil, errors.Join(err, ruleset.Close())
+		}
+	}
+	return ruleset, nil
 }
 
 // addTo adds a rule for the path. Landlock can only allow, so a folder with something closed in it is opened entry by entry.
@@ -197,7 +203,8 @@ func (g grant) addTo(ruleset *os.File) error {
 		return nil
 	}
 	// What was a folder a moment ago may have been made a link by a step that is running.
-	descriptor, err := unix.Openat2(unix.AT_FDCWD, g.path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	descriptor, err := unix.Openat2(unix.AT_FDCWD, g.path, how)
 	if err != nil {
 		return nil // What is gone needs no rule.
 	}

@@ -34,7 +34,9 @@ func follow(path string) (target string, via []string) {
 			continue
 		}
 		link, _ := os.Readlink(next) // One that is gone leads to its folder, and is listed.
-		if via, rest = append(via, next), append(strings.Split(link, "/"), rest...); filepath.IsAbs(link) {
+		via = append(via, next)
+		rest = append(strings.Split(link, "/"), rest...)
+		if filepath.IsAbs(link) {
 			target = "/"
 		}
 	}

@@ -3,7 +3,6 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,7 +44,7 @@ type Sandbox struct {
 	readOnlyMounts []string
 }
 
-// grant opens a path and all below it, but for the paths in around.
+// grant opens a path and all below it, but for the paths in except.
 type grant struct {
 	path   string
 	write  bool
@@ -56,26 +55,42 @@ type grant struct {
 
 // New prepares the scratch folder for a step. What it may reach follows from the environment that it inherits.
 // The variables that are added to that come from its workflow, and open nothing.
-func New(terms Policy, inherited []string, added ...string) (*Sandbox, error) {
-	b := &Sandbox{policy: terms, Home: filepath.Join(terms.Scratch, "home")}
-	temporary := filepath.Join(terms.Scratch, "tmp")
-	if err := errors.Join(os.Mkdir(terms.Scratch, 0o700), os.Mkdir(b.Home, 0o700), os.Mkdir(temporary, 0o700)); err != nil {
-		return nil, err
+func New(policy Policy, inherited []string, added ...string) (*Sandbox, error) {
+	b := &Sandbox{policy: policy, Home: filepath.Join(policy.Scratch, "home")}
+	temporary := filepath.Join(policy.Scratch, "tmp")
+	for _, dir := range []string{policy.Scratch, b.Home, temporary} {
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return nil, err
+		}
 	}
-	b.policy.State, b.policy.GitDir = resolved(terms.State), resolved(terms.GitDir)
+	b.policy.State = resolved(policy.State)
+	b.policy.GitDir = resolved(policy.GitDir)
 	user := newUserFiles(b, inherited)
-	b.grants = append(b.grants, grant{path: resolved(terms.Scratch), write: true})
+	b.grants = append(b.grants, grant{path: resolved(policy.Scratch), write: true})
 	user.openSystem()
 	user.openTools()
 	user.openRepository()
-	err := errors.Join(b.openWorkspace(), user.openNamed(), user.populateHome(), b.giveLFSStore())
+	if err := b.openWorkspace(); err != nil {
+		return nil, err
+	}
+	if err := user.openNamed(); err != nil {
+		return nil, err
+	}
+	if err := user.populateHome(); err != nil {
+		return nil, err
+	}
+	if err := b.giveLFSStore(); err != nil {
+		return nil, err
+	}
 	user.dropUntrustedLinks()
-	b.Env = slices.DeleteFunc(slices.Concat(inherited, user.env, added), func(variable string) bool { return strings.HasPrefix(variable, "XDG_") })
+	isXDG := func(variable string) bool { return strings.HasPrefix(variable, "XDG_") }
+	b.Env = slices.DeleteFunc(slices.Concat(inherited, user.env, added), isXDG)
 	if user.hidesRepository {
-		b.Env = append(b.Env, "GOFLAGS="+strings.TrimSpace(cmp.Or(variablesOf(added)["GOFLAGS"], user.variables["GOFLAGS"])+" -buildvcs=false"))
+		goFlags := cmp.Or(variablesOf(added)["GOFLAGS"], user.variables["GOFLAGS"])
+		b.Env = append(b.Env, "GOFLAGS="+strings.TrimSpace(goFlags+" -buildvcs=false"))
 	}
 	b.Env = append(b.Env, "HOME="+b.Home, "TMPDIR="+temporary)
-	return b, err
+	return b, nil
 }
 
 // Contains reports whether a path is a folder, or is below it.
@@ -88,9 +103,11 @@ func isOutside(path string) bool { return filepath.IsAbs(path) || strings.HasPre
 
 func (b *Sandbox) openWorkspace() error {
 	t := b.policy
-	root, dir := resolved(t.Workspace), resolved(t.Dir)
+	root := resolved(t.Workspace)
+	dir := resolved(t.Dir)
 	inside := func(paths []string) []string { return slices.DeleteFunc(slices.Clone(paths), isOutside) }
-	read, write := inside(t.Read), inside(t.Write)
+	read := inside(t.Read)
+	write := inside(t.Write)
 	narrowsWrite := len(write) > 0 || t.Write != nil && len(t.Write) == 0 || t.ReadOnly
 	if len(read) == 0 {
 		b.grants = append(b.grants, grant{path: root, write: !narrowsWrite})

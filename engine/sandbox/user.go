@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -42,9 +41,12 @@ func newUserFiles(b *Sandbox, env []string) *userFiles {
 	return u
 }
 
+// xdgFolders holds the variable that can move each of these folders out of the home folder.
+var xdgFolders = map[string]string{".cache/": "XDG_CACHE_HOME", ".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"}
+
 // inHome returns where the user has what tools look for at a path from the home folder.
 func (u *userFiles) inHome(name string) string {
-	for prefix, variable := range map[string]string{".cache/": "XDG_CACHE_HOME", ".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"} {
+	for prefix, variable := range xdgFolders {
 		if rest, found := strings.CutPrefix(name, prefix); found && filepath.IsAbs(u.variables[variable]) {
 			return filepath.Join(u.variables[variable], rest)
 		}
@@ -143,7 +145,9 @@ func (u *userFiles) openPrograms(dir string) {
 // openInstallation opens what is beside a bin folder if that is a toolchain. Other tools keep their keys there.
 func (u *userFiles) openInstallation(bin string, via []string) {
 	prefix := filepath.Dir(bin)
-	if _, err := os.Stat(filepath.Join(prefix, "lib")); err == nil && filepath.Base(bin) == "bin" && prefix != u.inHome(".local") && !Contains(prefix, u.home) {
+	_, err := os.Stat(filepath.Join(prefix, "lib"))
+	isToolchain := err == nil && filepath.Base(bin) == "bin"
+	if isToolchain && prefix != u.inHome(".local") && !Contains(prefix, u.home) {
 		u.open(prefix, false, via...)
 	} else if filepath.Base(prefix) == "node_modules" {
 		u.open(prefix, false, via...)
@@ -167,7 +171,8 @@ func (u *userFiles) openGo() {
 	file := cmp.Or(u.variables["GOENV"], u.inHome(name))
 	text, _ := os.ReadFile(file) // Most users have none.
 	if !u.openIfKeyless(file) {
-		u.files[name], file = keyLine.ReplaceAllString(string(text), ""), filepath.Join(u.Home, name)
+		u.files[name] = keyLine.ReplaceAllString(string(text), "")
+		file = filepath.Join(u.Home, name)
 	}
 	// In a new home, go would leave a process behind to count its use, unless it takes itself for that one's child.
 	u.env = append(u.env, "GOENV="+file, "GO_TELEMETRY_CHILD=2")
@@ -243,10 +248,12 @@ func (u *userFiles) openNamed() error {
 		if !isOutside(name) {
 			continue
 		}
-		path, write := u.expand(name), i < len(u.policy.Write)
+		path := u.expand(name)
+		write := i < len(u.policy.Write)
 		around := []string{u.policy.State}
 		target, via := follow(path)
-		if path = cmp.Or(target, path); write {
+		path = cmp.Or(target, path)
+		if write {
 			around = append(around, u.policy.GitDir)
 		}
 		if slices.ContainsFunc(around, func(closed string) bool { return Contains(closed, path) }) {
@@ -259,7 +266,8 @@ func (u *userFiles) openNamed() error {
 		if !Contains(u.home, path) && !Contains(path, u.home) {
 			continue
 		}
-		if within, _ := filepath.Rel(u.home, path); Contains(path, u.home) {
+		within, _ := filepath.Rel(u.home, path)
+		if Contains(path, u.home) {
 			entries, _ := os.ReadDir(u.home)
 			for _, entry := range entries {
 				u.links[entry.Name()] = filepath.Join(u.home, entry.Name())
@@ -272,9 +280,11 @@ func (u *userFiles) openNamed() error {
 }
 
 // populateHome fills the step's home. Nothing is put below a link, which would be in the user's own.
-func (u *userFiles) populateHome() (err error) {
+func (u *userFiles) populateHome() error {
 	made := map[string]bool{".": true}
-	for _, name := range slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Keys(u.links)), slices.Collect(maps.Keys(u.files))))) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(u.links)), maps.Keys(u.files))
+	slices.Sort(names)
+	for _, name := range names {
 		isCovered := made[name]
 		for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
 			isCovered = isCovered || u.links[dir] != ""
@@ -284,13 +294,21 @@ func (u *userFiles) populateHome() (err error) {
 		}
 		path := filepath.Join(u.Home, name)
 		if dir := filepath.Dir(name); !made[dir] {
-			made[dir], err = true, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700))
+			made[dir] = true
+			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+				return err
+			}
 		}
-		if made[name] = true; u.links[name] != "" {
-			err = errors.Join(err, os.Symlink(u.links[name], path))
+		made[name] = true
+		var err error
+		if u.links[name] != "" {
+			err = os.Symlink(u.links[name], path)
 		} else {
-			err = errors.Join(err, os.WriteFile(path, []byte(u.files[name]), 0o600))
+			err = os.WriteFile(path, []byte(u.files[name]), 0o600)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

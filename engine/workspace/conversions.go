@@ -31,12 +31,13 @@ func (w *Workspace) MatchCheckout(ctx context.Context) (err error) {
 	names := slices.Sorted(maps.Keys(w.written))
 	if w.written == nil {
 		names, err = w.repo.Tracked(ctx)
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = w.repo.WriteAsCheckedOut(ctx, names)
+	if err := w.repo.WriteAsCheckedOut(ctx, names); err != nil {
+		return err
 	}
-	if err == nil {
-		w.written = written{}
-	}
-	return err
+	w.written = written{}
+	return nil
 }

@@ -55,7 +55,10 @@ func copyEntry(checkout string, root *os.Root, name string, entry fs.DirEntry) e
 	}
 	from := filepath.Join(checkout, name)
 	info, err := entry.Info()
-	if err = errors.Join(err, root.MkdirAll(path.Dir(name), fs.ModePerm)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := root.MkdirAll(path.Dir(name), fs.ModePerm); err != nil {
 		return err
 	}
 	if info.Mode()&fs.ModeSymlink != 0 {

@@ -49,7 +49,10 @@ func (l *generatedFiles) load(file string) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(data, &l.files)
+	if err := json.Unmarshal(data, &l.files); err != nil {
+		return fmt.Errorf("reading the list of generated files: %w", err)
+	}
+	return nil
 }
 
 // settle says that a snapshot has taken in all that was done so far.
@@ -62,9 +65,13 @@ func (l *generatedFiles) sift(root string, untracked []string) (added []string, 
 	for _, name := range untracked {
 		if !onlyChecks && l.files[name] == "" {
 			added = append(added, name)
-		} else if info, err := os.Lstat(filepath.Join(root, name)); err != nil {
 			continue
-		} else if stamp := fmt.Sprint(info.Size(), info.ModTime().UnixNano()); onlyChecks || stamp == l.files[name] {
+		}
+		info, err := os.Lstat(filepath.Join(root, name))
+		if err != nil {
+			continue
+		}
+		if stamp := fmt.Sprint(info.Size(), info.ModTime().UnixNano()); onlyChecks || stamp == l.files[name] {
 			files[name] = stamp
 		} else {
 			added = append(added, name)
@@ -74,12 +81,9 @@ func (l *generatedFiles) sift(root string, untracked []string) (added []string, 
 		return added, nil
 	}
 	l.files = files
-	data, err := json.Marshal(files)
-	if err == nil {
-		err = os.WriteFile(l.file+".new", data, 0o600)
+	data, _ := json.Marshal(files) // It is plain data.
+	if err := os.WriteFile(l.file+".new", data, 0o600); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = os.Rename(l.file+".new", l.file)
-	}
-	return added, err
+	return added, os.Rename(l.file+".new", l.file)
 }

@@ -298,7 +298,8 @@ func moveInto(from, to string) error {
 		return err
 	}
 	for _, entry := range entries {
-		source, target := filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())
+		source := filepath.Join(from, entry.Name())
+		target := filepath.Join(to, entry.Name())
 		if entry.IsDir() && isFolder(target) {
 			err = moveInto(source, target)
 		} else if err = sandbox.RemoveAll(target); err == nil {
@@ -314,5 +315,10 @@ func moveInto(from, to string) error {
 // forgetLeftovers removes what is known of a worktree that is gone or is made anew.
 func (w *Workspace) forgetLeftovers() error {
 	moving, settled := w.asideFolders()
-	return errors.Join(sandbox.RemoveAll(moving), sandbox.RemoveAll(settled), os.RemoveAll(w.asideCaches()), os.RemoveAll(w.home.Baseline(w.Owner)))
+	return errors.Join(
+		sandbox.RemoveAll(moving),
+		sandbox.RemoveAll(settled),
+		os.RemoveAll(w.asideCaches()),
+		os.RemoveAll(w.home.Baseline(w.Owner)),
+	)
 }

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -34,13 +35,15 @@ func (w *Workspace) Reclaim(ctx context.Context, wasPrepared bool) error {
 			return err
 		}
 	}
-	return errors.Join(sandbox.RemoveAll(dir), w.forgetLeftovers(), os.RemoveAll(w.home.Index(w.Owner)))
+	// All that can be removed is removed, even after an error.
+	forgetErr := w.forgetLeftovers()
+	return errors.Join(sandbox.RemoveAll(dir), forgetErr, os.RemoveAll(w.home.Index(w.Owner)))
 }
 
 func (w *Workspace) unregister(checkout git.Repo) error {
 	guard := flock.New(w.home.WorktreeLock())
 	if err := guard.Lock(); err != nil {
-		return err
+		return fmt.Errorf("locking the list of worktrees: %w", err)
 	}
 	return errors.Join(os.RemoveAll(filepath.Join(checkout.CommonDir, "worktrees", w.Owner)), guard.Close())
 }
@@ -50,12 +53,16 @@ func (w *Workspace) Forget(ctx context.Context) error {
 	if w.Kind != templates.NoWorkspace {
 		// A repository that is gone has taken the ref with it.
 		if checkout, err := git.Find(ctx, w.project); err == nil {
-			if err := errors.Join(w.unregister(checkout), checkout.DeleteRef(ctx, Ref(w.Owner))); err != nil {
+			if err := w.unregister(checkout); err != nil {
+				return err
+			}
+			if err := checkout.DeleteRef(ctx, Ref(w.Owner)); err != nil {
 				return err
 			}
 		}
 	}
-	return errors.Join(sandbox.RemoveAll(w.home.Workspace(w.Owner)), w.forgetLeftovers())
+	forgetErr := w.forgetLeftovers()
+	return errors.Join(sandbox.RemoveAll(w.home.Workspace(w.Owner)), forgetErr)
 }
 
 // IsReclaimed reports whether the worktree has been removed.

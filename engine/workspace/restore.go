@@ -31,7 +31,10 @@ func (w *Workspace) Mark(ctx context.Context, step string) error {
 		return nil //nolint:nilerr // On a branch with no commit yet there is nothing to go back to.
 	}
 	mark := w.home.Mark(w.Owner, step)
-	return errors.Join(git.Repo{Index: mark + ".index"}.SeedIndex(own.Index), os.WriteFile(mark, []byte(head), 0o600))
+	if err := (git.Repo{Index: mark + ".index"}).SeedIndex(own.Index); err != nil {
+		return err
+	}
+	return os.WriteFile(mark, []byte(head), 0o600)
 }
 
 // A restored .gitignore can bring files to light that the next round removes.
@@ -48,10 +51,13 @@ func (w *Workspace) Restore(ctx context.Context, tree, step string) error {
 // Rebase switches to a tree, and has the git of a step see it as a change on top of a commit.
 func (w *Workspace) Rebase(ctx context.Context, tree, onto string) error {
 	own, err := w.stepRepo(ctx)
-	if err = errors.Join(err, w.Switch(ctx, tree)); err == nil {
-		err = own.ResetTo(ctx, onto)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := w.Switch(ctx, tree); err != nil {
+		return err
+	}
+	return own.ResetTo(ctx, onto)
 }
 
 // Switch makes the files those of a tree.
@@ -67,7 +73,8 @@ func (w *Workspace) Switch(ctx context.Context, tree string) error {
 		if err := w.provideContent(ctx, tree); err != nil {
 			return err
 		}
-		w.isIndexCurrent, w.written = false, nil
+		w.isIndexCurrent = false
+		w.written = nil
 		if err := w.repo.Restore(ctx, tree); err != nil {
 			return err
 		}
@@ -81,9 +88,15 @@ func (w *Workspace) returnToMark(ctx context.Context, step string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	own, ownErr := w.stepRepo(ctx)
-	if err = errors.Join(err, ownErr); err != nil {
+	if err != nil {
 		return err
 	}
-	return errors.Join(own.SeedIndex(mark+".index"), own.ReturnTo(ctx, string(head)))
+	own, err := w.stepRepo(ctx)
+	if err != nil {
+		return err
+	}
+	if err := own.SeedIndex(mark + ".index"); err != nil {
+		return err
+	}
+	return own.ReturnTo(ctx, string(head))
 }

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,10 +94,14 @@ func (w *Workspace) attach(ctx context.Context) error {
 		return err
 	}
 	tree, err := w.repo.TreeOf(ctx, commit)
-	if err = errors.Join(err, w.generated.load(w.home.GeneratedFiles(w.Owner))); err == nil {
-		w.last = flow.Snapshot{Tree: tree, Commit: commit}
+	if err != nil {
+		return err
 	}
-	return err
+	if err := w.generated.load(w.home.GeneratedFiles(w.Owner)); err != nil {
+		return err
+	}
+	w.last = flow.Snapshot{Tree: tree, Commit: commit}
+	return nil
 }
 
 func (w *Workspace) snapshot(ctx context.Context) error {
@@ -125,10 +128,10 @@ func (w *Workspace) snapshot(ctx context.Context) error {
 	}
 	if tree != w.last.Tree {
 		commit, err := w.repo.Commit(ctx, tree, w.last.Commit, "Snapshot of run "+w.Owner)
-		if err == nil {
-			err = w.repo.SetRef(ctx, Ref(w.Owner), commit)
-		}
 		if err != nil {
+			return err
+		}
+		if err := w.repo.SetRef(ctx, Ref(w.Owner), commit); err != nil {
 			return err
 		}
 		w.last = flow.Snapshot{Tree: tree, Commit: commit}

@@ -53,9 +53,9 @@ func Dir(dir home.Dir, origin *flow.Origin) string {
 		return origin.Project
 	case templates.Worktree:
 		return filepath.Join(dir.Workspace(w.Owner), w.Prefix)
-	default:
-		return dir.Workspace(w.Owner)
+	case templates.NoWorkspace:
 	}
+	return dir.Workspace(origin.Workspace.Owner)
 }
 
 // RemoteCredential is the secret that a remote project is fetched with. No workflow can name it.
@@ -71,7 +71,13 @@ func Mirror(dir home.Dir, project string, secrets map[string]string) *git.Mirror
 
 // New describes the workspace of a run. New files that match byproducts stay out of its tree.
 func New(dir home.Dir, origin *flow.Origin, byproducts []string) *Workspace {
-	return &Workspace{Workspace: origin.Workspace, Dir: Dir(dir, origin), home: dir, project: dir.Folder(origin.Project), byproducts: byproducts}
+	return &Workspace{
+		Workspace:  origin.Workspace,
+		Dir:        Dir(dir, origin),
+		home:       dir,
+		project:    dir.Folder(origin.Project),
+		byproducts: byproducts,
+	}
 }
 
 // Ref returns the ref that keeps the snapshots of a workspace.
@@ -85,7 +91,8 @@ func (w *Workspace) locate(ctx context.Context) (git.Repo, error) {
 	}
 	checkout.Mark = proc.MarkOf(w.Owner, GitStep)
 	repo := checkout
-	if repo.Index = w.home.Index(w.Owner); w.Kind == templates.Worktree {
+	repo.Index = w.home.Index(w.Owner)
+	if w.Kind == templates.Worktree {
 		repo.WorkTree = w.home.Workspace(w.Owner)
 	}
 	// Only the run's driver comes here, so any lock is a dead process's.
@@ -94,7 +101,8 @@ func (w *Workspace) locate(ctx context.Context) (git.Repo, error) {
 	if err := unlocker.Unlock(ctx, Ref(w.Owner)); err != nil {
 		return checkout, err
 	}
-	w.repo, w.checkout = repo, checkout
+	w.repo = repo
+	w.checkout = checkout
 	w.checkout.Mark = proc.NoMark
 	return checkout, nil
 }
@@ -126,30 +134,45 @@ func (w *Workspace) Kept(ctx context.Context, known string) string {
 // Create makes the workspace afresh, and returns its tree. A worktree starts at a commit, and setup runs last in it.
 func (w *Workspace) Create(ctx context.Context, commit string, copies []string, setup func() error) (string, error) {
 	if w.Kind == templates.NoWorkspace {
-		return "", errors.Join(os.MkdirAll(w.Dir, home.Private), os.RemoveAll(w.home.Reclaimed(w.Owner)))
+		if err := os.MkdirAll(w.Dir, home.Private); err != nil {
+			return "", err
+		}
+		return "", os.RemoveAll(w.home.Reclaimed(w.Owner))
 	}
 	checkout, err := w.locate(ctx)
 	if err != nil {
 		return "", err
 	}
-	w.last, w.isIndexCurrent, w.generated = flow.Snapshot{}, false, generatedFiles{file: w.home.GeneratedFiles(w.Owner)}
-	if w.last.Commit = commit; w.Kind == templates.InPlace {
+	w.last = flow.Snapshot{}
+	w.isIndexCurrent = false
+	w.generated = generatedFiles{file: w.home.GeneratedFiles(w.Owner)}
+	w.last.Commit = commit
+	if w.Kind == templates.InPlace {
 		w.last, err = Capture(ctx, checkout, w.repo.Index, w.Prefix, w.byproducts)
 	} else {
 		w.last.Tree, err = checkout.TreeOf(ctx, commit)
 	}
-	if err == nil {
-		err = checkout.SetRef(ctx, Ref(w.Owner), w.last.Commit)
+	if err != nil {
+		return "", err
+	}
+	if err := checkout.SetRef(ctx, Ref(w.Owner), w.last.Commit); err != nil {
+		return "", err
 	}
 	base := w.last.Tree
-	if err == nil && w.Kind == templates.Worktree {
+	if w.Kind == templates.Worktree {
 		err = w.checkOut(ctx, checkout, copies, setup)
 	}
 	return base, err
 }
 
 func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []string, setup func() error) error {
-	if err := errors.Join(sandbox.RemoveAll(w.repo.WorkTree), w.forgetLeftovers(), os.RemoveAll(w.generated.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
+	if err := sandbox.RemoveAll(w.repo.WorkTree); err != nil {
+		return err
+	}
+	if err := w.forgetLeftovers(); err != nil {
+		return err
+	}
+	if err := errors.Join(os.RemoveAll(w.generated.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
 		return err
 	}
 	if err := w.provideContent(ctx, w.last.Commit); err != nil {
@@ -157,7 +180,7 @@ func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []st
 	}
 	guard := flock.New(w.home.WorktreeLock())
 	if err := guard.Lock(); err != nil {
-		return err
+		return fmt.Errorf("locking the list of worktrees: %w", err)
 	}
 	// If git knows the name from the state directory that a backup was made of, it would pick another.
 	stale := os.RemoveAll(filepath.Join(checkout.CommonDir, "worktrees", w.Owner))
@@ -165,8 +188,12 @@ func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []st
 	if err := errors.Join(stale, err, guard.Close()); err != nil {
 		return err
 	}
-	w.checkedOut, w.written = time.Now(), written{}
-	if err := errors.Join(w.repo.SeedIndex(index), w.copyMissing(copies)); err != nil {
+	w.checkedOut = time.Now()
+	w.written = written{}
+	if err := w.repo.SeedIndex(index); err != nil {
+		return err
+	}
+	if err := w.copyMissing(copies); err != nil {
 		return err
 	}
 	if setup == nil {
@@ -175,7 +202,8 @@ func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []st
 	// What setup creates is no more the run's work than what a check creates.
 	w.Enter(Checking)
 	err = setup()
-	if w.Leave(Checking); err == nil {
+	w.Leave(Checking)
+	if err == nil {
 		_, err = w.Snapshot(ctx)
 	}
 	return err

@@ -78,7 +78,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(w, http.StatusNotFound)
 		return
 	}
-	request, format := string(body), formats[index]
+	request := string(body)
+	format := formats[index]
 	m.lock.Lock()
 	m.requests = append(m.requests, request)
 	id := strconv.Itoa(len(m.requests))
@@ -126,7 +127,10 @@ func fail(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	messages := map[int]string{http.StatusUnauthorized: "Invalid API key", http.StatusTooManyRequests: "Rate limit exceeded"}
-	fmt.Fprint(w, encode(object{"type": "error", "error": object{"code": status, "type": "scripted", "message": cmp.Or(messages[status], "The script has no answer to this")}}))
+	fmt.Fprint(w, encode(object{
+		"type":  "error",
+		"error": object{"code": status, "type": "scripted", "message": cmp.Or(messages[status], "The script has no answer to this")},
+	}))
 }
 
 func encode(value any) string {

@@ -91,10 +91,12 @@ func readOrders() map[byte][]string {
 func freeze(path string) error {
 	const recursive, readOnly = 0x8000, 1
 	if err := syscall.Mount(path, path, "", syscall.MS_BIND|syscall.MS_REC, ""); err != nil {
-		return err
+		return err //nolint:wrapcheck // This package cannot import fmt, and the caller says what was being done.
 	}
 	name, attributes := append([]byte(path), 0), [4]uint64{readOnly}
-	return errorOf(syscall.RawSyscall6(sysMountSetattr, ^uintptr(99), uintptr(unsafe.Pointer(&name[0])), recursive, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0))
+	const atCurrentDir = ^uintptr(99) // AT_FDCWD is -100.
+	return errorOf(syscall.RawSyscall6(sysMountSetattr, atCurrentDir, uintptr(unsafe.Pointer(&name[0])), recursive,
+		uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0))
 }
 
 // dropCapabilities leaves root only what builds need of it: to own files and change user. Landlock binds those too.
@@ -102,7 +104,8 @@ func dropCapabilities() error {
 	const version3, chown, dacOverride, fowner, setgid, setuid = 0x20080522, 0, 1, 3, 6, 7
 	header := [2]uint32{version3}
 	var sets [2]struct{ effective, permitted, inheritable uint32 }
-	if err := errorOf(syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)); err != nil {
+	err := errorOf(syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0))
+	if err != nil {
 		return err
 	}
 	kept := sets[0].permitted & (1<<chown | 1<<dacOverride | 1<<fowner | 1<<setgid | 1<<setuid)

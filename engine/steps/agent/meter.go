@@ -124,6 +124,7 @@ func SpentBy(files home.Step, role *templates.Role, project *templates.Project) 
 	if usage, _, err := agents.ReadUsage(filepath.Join(files.Scratch(), agents.UsageFile)); err == nil && usage != (agents.Usage{}) {
 		return m.Settled.Plus(m.price(usage))
 	}
-	m.Running.Unpriced, m.Running.Uncounted = 1, 1
+	m.Running.Unpriced = 1
+	m.Running.Uncounted = 1
 	return m.Settled.Plus(m.Running)
 }

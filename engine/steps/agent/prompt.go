@@ -39,7 +39,8 @@ func fenced(text string) string {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for _, r := range text {
 		run++
 		if r != '`' {
@@ -53,7 +54,8 @@ func fenced(text string) string {
 
 // prompt puts together all that an agent is told.
 func (c *conversation) prompt(ctx context.Context) (string, error) {
-	role, briefing := c.Node.Role, c.Briefing
+	role := c.Node.Role
+	briefing := c.Briefing
 	var p promptBuilder
 	duty := string(role.BasedOn)
 	if c.Node.Composes() {

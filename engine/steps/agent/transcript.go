@@ -38,7 +38,8 @@ func (t *transcript) add(event agents.Event) {
 	event.Tool = t.Masker.Text(event.Tool)
 	event.Text = shortened(t.Masker.Text(steps.Storable(event.Text)), longestEvent)
 	line, _ := json.Marshal(transcriptLine{Time: time.Now().UTC().Truncate(time.Millisecond), Event: event}) // It is plain data.
-	_, _ = t.file.Write(append(line, '\n'))                                                                  // The file keeps its own errors.
+	// The file keeps its own errors.
+	_, _ = t.file.Write(append(line, '\n'))
 	text := strings.TrimRight(event.Text, "\n")
 	switch event.Kind {
 	case promptEvent: // The prompt is only in the transcript.

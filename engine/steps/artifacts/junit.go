@@ -48,7 +48,8 @@ func readReports(dir string, globs []string, earlier map[string]time.Time) (*flo
 	if err != nil {
 		return nil, fmt.Errorf("report: %w", err)
 	}
-	tests, fresh := &flow.Tests{}, 0
+	tests := &flow.Tests{}
+	fresh := 0
 	for _, name := range names {
 		info, err := root.Stat(name)
 		if err != nil || info.ModTime().Equal(earlier[name]) {

@@ -154,7 +154,8 @@ func bringBack(folder string, root *os.Root, artifact flow.Artifact) error {
 // Collect reads a step's reports and keeps its artifacts. A step that has failed still leaves what it can.
 // earlierReports comes from StampReports. A problem with the files fails the step, and only a full disk is an error.
 func Collect(a *steps.Attempt, result *flow.Result, earlierReports map[string]time.Time) error {
-	n, dir := a.Node, a.Workspace.Dir
+	n := a.Node
+	dir := a.Workspace.Dir
 	if n.Report == nil && n.Artifacts == nil {
 		return nil
 	}

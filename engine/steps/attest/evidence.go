@@ -67,7 +67,8 @@ func (h *history) read(ctx context.Context, id, path string, upTo int) error {
 	if err != nil {
 		return err
 	}
-	return h.readEvents(ctx, runLog{id: id, path: path, definition: definition, requests: map[string]flow.Request{}}, cmp.Or(upTo, head.Seq))
+	log := runLog{id: id, path: path, definition: definition, requests: map[string]flow.Request{}}
+	return h.readEvents(ctx, log, cmp.Or(upTo, head.Seq))
 }
 
 // runLog is the log of one run, as it is being read.

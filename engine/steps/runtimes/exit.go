@@ -14,7 +14,8 @@ const signalBase = 128
 
 // signalHints explains the signals that end a command without a word in its log.
 var signalHints = map[syscall.Signal]string{
-	syscall.SIGPIPE: "a command got SIGPIPE, as it does when head or grep -q stops reading from it, and under pipefail that fails the script; " +
+	syscall.SIGPIPE: "a command got SIGPIPE, as it does when head or grep -q stops reading from it, " +
+		"and under pipefail that fails the script; " +
 		"read all of the input, as sed -n 1p and grep >/dev/null do, or start the script with set +o pipefail",
 	syscall.SIGKILL: "a command got SIGKILL, as it does when the machine runs out of memory",
 	syscall.SIGTERM: "a command got SIGTERM from another process",

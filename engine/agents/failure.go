@@ -23,8 +23,10 @@ type failureReport struct {
 
 var (
 	statusInText = lazy.Regexp(`(?i)\b(?:status|code|error|http)\W{1,3}([45]\d\d)\b`)
-	quotaWords   = lazy.Regexp(`(?i)rate.?limit|usage.?limit|quota|resource.?exhausted|too many requests|hit your .{0,20}limit|credit balance|out of credits`)
-	signInWords  = lazy.Regexp(`(?i)unauthori[sz]ed|unauthenticated|authenticat(e|ion)|(invalid|incorrect|missing|no).api.?key|api.?key.(is )?(not valid|invalid|missing|expired)|not (logged|signed) in|(log|sign) ?in again|/login`)
+	quotaWords   = lazy.Regexp(`(?i)rate.?limit|usage.?limit|quota|resource.?exhausted|too many requests|hit your .{0,20}limit` +
+		`|credit balance|out of credits`)
+	signInWords = lazy.Regexp(`(?i)unauthori[sz]ed|unauthenticated|authenticat(e|ion)|(invalid|incorrect|missing|no).api.?key` +
+		`|api.?key.(is )?(not valid|invalid|missing|expired)|not (logged|signed) in|(log|sign) ?in again|/login`)
 	refusalWords = lazy.Regexp(`(?i)content.?(filter|policy)|usage polic|safety|prohibited.content`)
 	delayInText  = lazy.Regexp(`(?i)(?:retry|again|resets?) (?:in|after) ((?:[\d.]+ ?[a-z]+,? ?)+)`)
 	delayPart    = lazy.Regexp(`([\d.]+) ?(ms|milli|[dhms])`)
@@ -55,7 +57,7 @@ func (c failureReport) classify() FailureClass {
 	return FailureOther
 }
 
-// result words the complaint for the user of a runtime. howToSignIn completes "…could not sign in: ".
+// result words the report for the user of a runtime. howToSignIn completes "…could not sign in: ".
 func (c failureReport) result(runtime, howToSignIn string) Result {
 	result := Result{FailureClass: c.classify()}
 	var format string
@@ -64,7 +66,8 @@ func (c failureReport) result(runtime, howToSignIn string) Result {
 		format = "%s could not sign in%s: " + strings.ReplaceAll(howToSignIn, "%", "%%")
 	case FailureQuota:
 		format = "%s has used up its quota%s: wait for it to return, or choose another model or provider"
-		if result.RetryAfter = c.retryAfter; c.retryAfter <= 0 {
+		result.RetryAfter = c.retryAfter
+		if c.retryAfter <= 0 {
 			result.RetryAfter = delayIn(c.text)
 		}
 	case FailureTimeout:
@@ -73,7 +76,7 @@ func (c failureReport) result(runtime, howToSignIn string) Result {
 		format = "%s refused to answer%s: change the prompt, or what the role may do"
 	case FailureBudget:
 		format = "%s stopped at the end of its budget%s: raise the budget to go on"
-	default:
+	case FailureOther:
 		format = "%s failed%s: see the step's log"
 	}
 	detail := oneLine(c.text)
@@ -84,7 +87,7 @@ func (c failureReport) result(runtime, howToSignIn string) Result {
 	return result
 }
 
-// crash is the complaint of a process that failed with nothing but its last words to say why.
+// crash is the report of a process that failed with nothing but its last words to say why.
 func crash(code int, lastWords string) failureReport {
 	return failureReport{text: exitText(code, lastWords), class: failureReport{text: lastWords}.classify()}
 }
@@ -112,7 +115,14 @@ func delayIn(text string) (delay time.Duration) {
 	if match == nil {
 		return 0
 	}
-	units := map[string]time.Duration{"d": 24 * time.Hour, "h": time.Hour, "m": time.Minute, "s": time.Second, "ms": time.Millisecond, "milli": time.Millisecond}
+	units := map[string]time.Duration{
+		"d":     24 * time.Hour,
+		"h":     time.Hour,
+		"m":     time.Minute,
+		"s":     time.Second,
+		"ms":    time.Millisecond,
+		"milli": time.Millisecond,
+	}
 	for _, part := range delayPart().FindAllStringSubmatch(strings.ToLower(match[1]), -1) {
 		count, _ := strconv.ParseFloat(part[1], 64)
 		delay += duration(count, units[part[2]])
