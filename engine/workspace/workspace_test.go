@@ -79,7 +79,7 @@ func (f *fixture) writeIn(dir, name, content string) {
 type files map[string]string
 
 // step writes files as a step of some kind does, and returns the snapshot after it.
-func (f *fixture) step(kind templates.Kind, written files) flow.Snapshot {
+func (f *fixture) step(kind workspace.Activity, written files) flow.Snapshot {
 	f.t.Helper()
 	f.Enter(kind)
 	for name, content := range written {
@@ -138,7 +138,7 @@ func TestARunInPlaceStartsWithUncommittedWorkAndLeavesTheIndexAlone(t *testing.T
 func TestASnapshotHoldsTheWorkAndNoByproducts(t *testing.T) {
 	f := newWorktree(t)
 	f.check(os.Remove(filepath.Join(f.Dir, "main.go")))
-	snapshot := f.step(templates.KindRun, files{"src/new.go": "new", "out.log": "noise", "build/app": "ignored"})
+	snapshot := f.step(workspace.Editing, files{"src/new.go": "new", "out.log": "noise", "build/app": "ignored"})
 	f.expectTree(snapshot.Tree, ".gitignore src/new.go")
 	if diff := must(f.Diff(t.Context(), f.baseTree, snapshot.Tree)); len(diff.Files) != 2 || !slices.Equal(diff.Deleted, []string{"main.go"}) {
 		t.Errorf("the diff is %+v", diff)
@@ -151,17 +151,17 @@ func TestASnapshotHoldsTheWorkAndNoByproducts(t *testing.T) {
 
 func TestWhatACheckCreatesStaysOutUntilAnotherStepWritesIt(t *testing.T) {
 	f := newWorktree(t)
-	f.expectTree(f.step(templates.KindCheck, files{"coverage": "80"}).Tree, ".gitignore main.go")
+	f.expectTree(f.step(workspace.Checking, files{"coverage": "80"}).Tree, ".gitignore main.go")
 	f.reopen()
-	f.expectTree(f.step(templates.KindRun, files{"new.go": "new"}).Tree, ".gitignore main.go new.go")
-	f.expectTree(f.step(templates.KindRun, files{"coverage": "rewritten"}).Tree, ".gitignore coverage main.go new.go")
+	f.expectTree(f.step(workspace.Editing, files{"new.go": "new"}).Tree, ".gitignore main.go new.go")
+	f.expectTree(f.step(workspace.Editing, files{"coverage": "rewritten"}).Tree, ".gitignore coverage main.go new.go")
 }
 
 func TestRestoreUndoesAStepAndSwitchRedoesIt(t *testing.T) {
 	f := newWorktree(t)
 	f.check(f.Mark(t.Context(), "1"))
 	// The step hides a file, which comes to light only once .gitignore is restored.
-	after := f.step(templates.KindRun, files{"main.go": "spoilt", "new.go": "new", ".gitignore": "hidden\n", "hidden": "secret"})
+	after := f.step(workspace.Editing, files{"main.go": "spoilt", "new.go": "new", ".gitignore": "hidden\n", "hidden": "secret"})
 	f.check(f.Restore(t.Context(), f.baseTree, "1"))
 	f.expectFiles(files{"main.go": "first", "new.go": "", "hidden": ""})
 	if !f.repo.Contains(t.Context(), workspace.Ref(runID), after.Commit) {
@@ -173,8 +173,8 @@ func TestRestoreUndoesAStepAndSwitchRedoesIt(t *testing.T) {
 
 func TestWhatIsSetAsideComesBackInThePlaceOfAMergesBuild(t *testing.T) {
 	f := newWorktree(t)
-	f.step(templates.KindCheck, files{"coverage": "own"})
-	own := f.step(templates.KindRun, files{"build/app": "own", "build/kept": "own", "cache/a": "own", "out.log": "own"})
+	f.step(workspace.Checking, files{"coverage": "own"})
+	own := f.step(workspace.Editing, files{"build/app": "own", "build/kept": "own", "cache/a": "own", "out.log": "own"})
 	f.check(f.AddToBaseline([]string{"build/kept"}))
 	f.Spared = []string{"cache"}
 
@@ -183,11 +183,11 @@ func TestWhatIsSetAsideComesBackInThePlaceOfAMergesBuild(t *testing.T) {
 	f.check(f.SetCacheAside([]string{"cache"}))
 	f.expectFiles(files{"cache/a": ""})
 
-	f.step(templates.KindRun, files{"build/first-try": "merge"})
+	f.step(workspace.Editing, files{"build/first-try": "merge"})
 	f.check(f.SetAside(t.Context()))
 	f.expectFiles(files{"build/first-try": ""})
 
-	f.step(templates.KindRun, files{"main.go": "combined", "build/app": "merge", "build/extra": "merge", "cache/b": "merge"})
+	f.step(workspace.Editing, files{"main.go": "combined", "build/app": "merge", "build/extra": "merge", "cache/b": "merge"})
 	f.reopen()
 	f.Spared = []string{"cache"}
 	f.check(f.BringBack(t.Context(), own.Tree))
