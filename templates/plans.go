@@ -155,11 +155,11 @@ func (c *checker) offer(n *Node, planner *Planner) {
 // joinPlanning gives the nodes of a plan node's workflow what their text cannot say.
 func (c *checker) joinPlanning(n *Node) {
 	n.Planner = c.planner
-	if n.Kind == KindAgent {
+	if n.Composes() {
 		// Whatever the role, an agent that plans changes nothing.
 		n.Role = c.loader.Project.Role(n.Agent)
 		n.Role.BasedOn = Steward
-	} else if n.Kind == KindWorkflow {
+	} else if n.Kind.Calls() {
 		n.Called = c.planner.catalog
 	}
 }
@@ -208,7 +208,7 @@ func (p *Planner) Spell(steps []any) (text string, problems []string) {
 			step["needs"] = previous
 		}
 		chosen = append(chosen, targetsOfStep(step)...)
-		text = text + fmt.Sprintf("  %q: %s\n", id, expr.Text(step))
+		text += fmt.Sprintf("  %q: %s\n", id, expr.Text(step))
 		previous = id
 	}
 	if len(text) > MaxInputBytes {

@@ -108,7 +108,7 @@ func dropNull(schema *jsonschema.Schema) {
 	}
 	schema.Types = slices.DeleteFunc(slices.Clone(schema.Types), func(name string) bool { return name == "null" })
 	if len(schema.Types) < 2 {
-		schema.Type = schema.Type + strings.Join(schema.Types, "")
+		schema.Type += strings.Join(schema.Types, "")
 		schema.Types = nil
 	}
 	dropNull(schema.Items)

@@ -31,8 +31,15 @@ var anthropic = format{route: "/v1/messages", result: `"type":"tool_result"`, ev
 	usage := object{"input_tokens": InputTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": 1}
 	return []object{
 		{
-			"type":    "message_start",
-			"message": object{"id": "msg_" + r.id, "type": "message", "role": "assistant", "model": asked.Model, "content": []object{}, "usage": usage},
+			"type": "message_start",
+			"message": object{
+				"id":      "msg_" + r.id,
+				"type":    "message",
+				"role":    "assistant",
+				"model":   asked.Model,
+				"content": []object{},
+				"usage":   usage,
+			},
 		},
 		{"type": "content_block_start", "index": 0, "content_block": block},
 		{"type": "content_block_delta", "index": 0, "delta": delta},

@@ -118,7 +118,7 @@ func (m *merger) gatherBatch(ctx context.Context, tree string) ([]member, error)
 		}
 		batch = append(batch, member{QueueEntry: e, tree: next, withheld: withheld})
 	}
-	return batch, nil
+	return batch, nil //nolint:nilerr // A change that cannot be fetched only ends the batch.
 }
 
 func differing(known []string, a, b map[string]string) []string {
