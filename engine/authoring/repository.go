@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"sluice/engine/projects"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
+	"sluice/lazy"
 	"sluice/templates"
 )
 
@@ -51,7 +51,7 @@ func (r Repository) Tip(ctx context.Context) (branch, commit string, files templ
 	return p.Tip.Branch, p.Tip.Commit, p.Source, nil
 }
 
-var commitName = regexp.MustCompile(`^[0-9a-f]{40,64}\^?$`)
+var commitName = lazy.Regexp(`^[0-9a-f]{40,64}\^?$`)
 
 // At returns the files at a commit of the tracked branch, or with ^ before it. Before the first there are none.
 func (r Repository) At(ctx context.Context, commit string) (templates.Source, error) {
@@ -59,7 +59,7 @@ func (r Repository) At(ctx context.Context, commit string) (templates.Source, er
 	if err != nil {
 		return nil, err
 	}
-	if !commitName.MatchString(commit) || !p.Repo.Contains(ctx, p.Tip.Commit, strings.TrimSuffix(commit, "^")) {
+	if !commitName().MatchString(commit) || !p.Repo.Contains(ctx, p.Tip.Commit, strings.TrimSuffix(commit, "^")) {
 		return nil, errs.NotFoundf("%.80q is not a commit of %s", commit, p.Tip.Branch)
 	}
 	return p.At(commit).Source, nil

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,21 +18,22 @@ import (
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/engine/workspace"
+	"sluice/lazy"
 )
 
 var (
-	withScheme = regexp.MustCompile(`^(https?|ssh|git)://[^-/\s]\S*/\S+$|^file:///.+$`)
-	likeSCP    = regexp.MustCompile(`^\w[\w.-]*@\w[\w.-]*:[^-:\s]\S*$`)
+	withScheme = lazy.Regexp(`^(https?|ssh|git)://[^-/\s]\S*/\S+$|^file:///.+$`)
+	likeSCP    = lazy.Regexp(`^\w[\w.-]*@\w[\w.-]*:[^-:\s]\S*$`)
 )
 
 // IsURL tells the address of a remote from a path.
-func IsURL(text string) bool { return strings.Contains(text, "://") || likeSCP.MatchString(text) }
+func IsURL(text string) bool { return strings.Contains(text, "://") || likeSCP().MatchString(text) }
 
-var aroundTheName = regexp.MustCompile(`^(\w+://)?([^@/]*@)?|(:\d+)/|(\.git)?/*$`)
+var aroundTheName = lazy.Regexp(`^(\w+://)?([^@/]*@)?|(:\d+)/|(\.git)?/*$`)
 
 // repositoryName is the same for the ways of spelling one repository's address.
 func repositoryName(address string) string {
-	return strings.Trim(strings.ReplaceAll(aroundTheName.ReplaceAllString(address, "/"), ":", "/"), "/")
+	return strings.Trim(strings.ReplaceAll(aroundTheName().ReplaceAllString(address, "/"), ":", "/"), "/")
 }
 
 // nameOfSame returns the name of the project at a path, or at another spelling of a remote's address; or "".
@@ -74,7 +74,7 @@ func checkURL(address string) error {
 	// No message repeats an address that may hold a password.
 	parsed, err := url.Parse(address)
 	switch {
-	case usertext.Check("the URL", address, 2048) != nil || !likeSCP.MatchString(address) && (err != nil || !withScheme.MatchString(address)):
+	case usertext.Check("the URL", address, 2048) != nil || !likeSCP().MatchString(address) && (err != nil || !withScheme().MatchString(address)):
 		return errs.Invalidf("that is not the URL of a repository, such as https://example.com/team/shop.git or git@example.com:team/shop.git")
 	case err == nil && parsed.User != nil && (parsed.Scheme != "ssh" || strings.Contains(parsed.User.String(), ":")):
 		return errs.Invalidf("the URL is shown to everyone who can see the project, so it cannot hold a user or a token; give that as the credential")
@@ -87,7 +87,7 @@ func checkURL(address string) error {
 func cleanCredential(address, credential string) (string, error) {
 	credential = strings.TrimSpace(strings.ReplaceAll(credential, "\r\n", "\n"))
 	isKey, isWeb := strings.HasPrefix(credential, git.KeyHeader), strings.HasPrefix(address, "http")
-	isSSH := strings.HasPrefix(address, "ssh://") || likeSCP.MatchString(address)
+	isSSH := strings.HasPrefix(address, "ssh://") || likeSCP().MatchString(address)
 	switch _, err := ssh.ParseRawPrivateKey([]byte(credential)); {
 	case credential == "":
 		return "", nil

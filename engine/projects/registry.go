@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,6 +21,7 @@ import (
 	"sluice/engine/usertext"
 	"sluice/engine/workspace"
 	"sluice/expr/suggest"
+	"sluice/lazy"
 	"sluice/templates"
 )
 
@@ -107,8 +107,8 @@ type Remote struct {
 }
 
 var (
-	validProject = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
-	notInAName   = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+	validProject = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	notInAName   = lazy.Regexp(`[^A-Za-z0-9._-]+`)
 )
 
 // Add registers a remote, or the project that a path is in.
@@ -125,7 +125,7 @@ func (svc *Service) Add(ctx context.Context, by access.Caller, wanted AddRequest
 	if name := registry.nameOfSame(path); name != "" {
 		return served, errs.Refusef("%s is registered already, as %s", path, name)
 	}
-	if !validProject.MatchString(project.Name) {
+	if !validProject().MatchString(project.Name) {
 		return served, errs.Invalidf("%.80q is not a valid name for a project; use up to 64 letters, digits, dots, _ and -", project.Name)
 	}
 	if project.Branch == "" {
@@ -221,7 +221,7 @@ func (svc *Service) recordFirstLook(ctx context.Context, project store.Project) 
 }
 
 func (r Registry) freeName(path string) string {
-	base := fmt.Sprintf("%.60s", cmp.Or(strings.Trim(notInAName.ReplaceAllString(strings.TrimSuffix(path[strings.LastIndexAny(path, "/:")+1:], ".git"), "-"), "._-"), "project"))
+	base := fmt.Sprintf("%.60s", cmp.Or(strings.Trim(notInAName().ReplaceAllString(strings.TrimSuffix(path[strings.LastIndexAny(path, "/:")+1:], ".git"), "-"), "._-"), "project"))
 	name := base
 	for i := 2; slices.ContainsFunc(r, func(p store.Project) bool { return p.Name == name }); i++ {
 		name = fmt.Sprint(base, "-", i)

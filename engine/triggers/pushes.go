@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"sluice/engine/steps/delivery"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
+	"sluice/lazy"
 	"sluice/templates"
 )
 
@@ -115,12 +115,12 @@ func (svc *Service) firePush(ctx context.Context, p *projects.Project, push stor
 	return svc.settle(ctx, push, result, status)
 }
 
-var skipWord = regexp.MustCompile(`(?i)\[(skip ci|ci skip)\]`)
+var skipWord = lazy.Regexp(`(?i)\[(skip ci|ci skip)\]`)
 
 func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push store.Firing, request launch.Request) (*launch.PreparedRun, error) {
 	message, _ := p.Repo.Message(ctx, push.CommitID) // Prepare refuses a commit that is missing.
 	// What an agent writes in the message of a merge must not switch the branch's checks off.
-	if skipWord.MatchString(message) && !mergedBy.MatchString(message) {
+	if skipWord().MatchString(message) && !mergedBy().MatchString(message) {
 		return nil, ignored("the commit's message asks to skip its runs")
 	}
 	if err := svc.checkChain(ctx, p, push.CommitID); err != nil {
@@ -142,13 +142,13 @@ func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push s
 	return plan, nil
 }
 
-var mergedBy = regexp.MustCompile(`(?m)^` + delivery.RunTrailer + `: ([0-9a-f]+)$`)
+var mergedBy = lazy.Regexp(`(?m)^` + delivery.RunTrailer + `: ([0-9a-f]+)$`)
 
 // maker returns the run of a push that merged a commit, or made it in its own worktree; or nil.
 func (svc *Service) maker(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {
 	message, _ := p.Repo.Message(ctx, commit) // A commit that is missing was made by none.
 	ids, err := p.Repo.WorktreesAt(ctx, commit)
-	for _, match := range mergedBy.FindAllStringSubmatch(message, -1) {
+	for _, match := range mergedBy().FindAllStringSubmatch(message, -1) {
 		ids = append(ids, match[1])
 	}
 	for i := 0; i < len(ids) && err == nil; i++ {
