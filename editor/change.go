@@ -14,8 +14,8 @@ import (
 	"sluice/templates"
 )
 
-// Change is what a commit does to a file: in its text, in words, and for a workflow in its graph.
-type Change struct {
+// FileDiff is what a commit does to a file: in its text, in words, and for a workflow in its graph.
+type FileDiff struct {
 	Patch   string `json:"patch"`
 	Summary []Line `json:"summary"`
 	// Graph holds what was there before and what is after. Nodes and Edges mark, by id, what is added, removed or changed.
@@ -31,15 +31,15 @@ const (
 	changed = "changed"
 )
 
-// ChangeAt returns what a commit did to a file, which had another name before it if it renamed it.
-func ChangeAt(ctx context.Context, repository Repository, commit, earlier, file string) (Change, error) {
+// DiffAt returns what a commit did to a file, which had another name before it if it renamed it.
+func DiffAt(ctx context.Context, repository Repository, commit, earlier, file string) (FileDiff, error) {
 	after, err := repository.At(ctx, commit)
 	if err != nil {
-		return Change{}, err
+		return FileDiff{}, err
 	}
 	before, err := repository.At(ctx, commit+"^")
 	if err != nil {
-		return Change{}, err
+		return FileDiff{}, err
 	}
 	return compare(before, after, earlier, file, slices.Compact([]string{earlier, file})), nil
 }
@@ -63,13 +63,13 @@ func (v version) root() *splice.Value {
 }
 
 // compare describes how a file became another, or a later self, in a commit that changes the given files.
-func compare(beforeFiles, afterFiles templates.Source, from, to string, files []string) Change {
+func compare(beforeFiles, afterFiles templates.Source, from, to string, files []string) FileDiff {
 	return compareRenaming(nil, beforeFiles, afterFiles, from, to, files)
 }
 
 // compareRenaming is compare, given the new names of nodes by their old ones. With nil it guesses them.
-func compareRenaming(names map[string]string, beforeFiles, afterFiles templates.Source, from, to string, files []string) Change {
-	c := Change{}
+func compareRenaming(names map[string]string, beforeFiles, afterFiles templates.Source, from, to string, files []string) FileDiff {
+	c := FileDiff{}
 	for _, file := range files {
 		if file == to {
 			c.Patch += patchOf(beforeFiles, afterFiles, from, to)
@@ -116,7 +116,7 @@ func meaning(e templates.GraphEdge) string {
 	return fmt.Sprint(e.From, ">", e.To, e.Kind, e.On, e.When, e.Max)
 }
 
-func (c *Change) drawGraph(before, after version, names map[string]string) {
+func (c *FileDiff) drawGraph(before, after version, names map[string]string) {
 	// Text that is not YAML has no graph, which is not to say that its nodes are gone.
 	if after.exists && after.doc == nil {
 		return
@@ -177,7 +177,7 @@ func withoutEdges(node *splice.Value) *splice.Value {
 }
 
 // message proposes a commit message: the change itself if it is one thing, and otherwise a list.
-func (c Change) message(file string) string {
+func (c FileDiff) message(file string) string {
 	if len(c.Summary) == 0 {
 		return ""
 	}
@@ -195,7 +195,7 @@ func (c Change) message(file string) string {
 }
 
 // list words the summary for the body of a commit message.
-func (c Change) list() string {
+func (c FileDiff) list() string {
 	var lines []string
 	for _, line := range c.Summary[:min(len(c.Summary), 30)] {
 		lines = append(lines, "- "+imperative(line))

@@ -37,7 +37,7 @@ type Preview struct {
 	IsGone bool `json:"gone,omitempty"`
 	// Unreachable says that the remote did not answer, so it may have commits that the preview does not know.
 	Unreachable bool                `json:"unreachable,omitempty"`
-	Change      Change              `json:"change"`
+	Change      FileDiff            `json:"change"`
 	Message     string              `json:"message"`
 	Conflicts   []Conflict          `json:"conflicts"`
 	Diagnostics yamldoc.Diagnostics `json:"diagnostics"`

@@ -124,7 +124,7 @@ func (r reading) forecasts(mode templates.Mode) map[string]policies.Forecast {
 	forecasts := map[string]policies.Forecast{}
 	for i := 0; r.workflow != nil && i < len(r.workflow.Order); i++ {
 		n := r.workflow.Order[i]
-		forecasts[n.ID] = r.rules.Forecast(r.workflow, n, policies.Setting{Mode: cmp.Or(mode, r.workflow.Mode, r.loader.Project.Mode, templates.Hybrid)})
+		forecasts[n.ID] = r.rules.Forecast(r.workflow, n, policies.RunContext{Mode: cmp.Or(mode, r.workflow.Mode, r.loader.Project.Mode, templates.Hybrid)})
 	}
 	return forecasts
 }

@@ -91,8 +91,8 @@ type Checks struct {
 // IsTestFile reports whether a path says that its file belongs to the tests.
 func IsTestFile(file string) bool { return templates.MatchesAny(builtin().Paths.Tests, file) }
 
-// Describe sorts the files of a diff into the lists that rules read. WeakenedTests is left to whoever has read the files.
-func (s *Set) Describe(files, deleted []string, lines int) Change {
+// ClassifyChange sorts the files of a diff into the lists that rules read. WeakenedTests is left to whoever has read the files.
+func (s *Set) ClassifyChange(files, deleted []string, lines int) Change {
 	paths := builtin().Paths
 	return Change{
 		Files: files, Deleted: deleted, Lines: lines,

@@ -27,8 +27,8 @@ type Forecast struct {
 	Guards []string `json:"-"`
 }
 
-// Setting is what a forecast is told of a run.
-type Setting struct {
+// RunContext is what a forecast is told of a run.
+type RunContext struct {
 	// Mode is that of the nodes that name none, and no node's is looser than Floor.
 	Mode, Floor templates.Mode
 	AfterAgent  bool
@@ -36,17 +36,17 @@ type Setting struct {
 	At time.Time
 }
 
-func (in Setting) modeOf(n *templates.Node) templates.Mode {
+func (in RunContext) modeOf(n *templates.Node) templates.Mode {
 	return cmp.Or(n.Mode, in.Mode).Stricter(in.Floor)
 }
 
 // Within returns the setting of the workflow that a node calls.
-func (in Setting) Within(call *templates.Node) Setting {
-	return Setting{in.modeOf(call).Stricter(call.Called.Mode), in.modeOf(call), in.AfterAgent || call.AfterAgent || call.RunsPlan(), in.At}
+func (in RunContext) Within(call *templates.Node) RunContext {
+	return RunContext{in.modeOf(call).Stricter(call.Called.Mode), in.modeOf(call), in.AfterAgent || call.AfterAgent || call.RunsPlan(), in.At}
 }
 
 // Forecast judges a node of a workflow, on a machine that has a sandbox.
-func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in Setting) Forecast {
+func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in RunContext) Forecast {
 	afterAgent := in.AfterAgent || n.AfterAgent
 	facts := &Facts{
 		Mode: in.modeOf(n), Run: map[string]any{"workflow": w.Name, "mode": string(in.Mode), "draft": false, "pull_request": 0},

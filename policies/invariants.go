@@ -117,8 +117,8 @@ func (s *Set) Excusing(w *templates.Workflow, n *templates.Node) (excusing []*In
 	return excusing
 }
 
-// Idle names the invariants that guard no node of some workflows, as one with a misspelt tag does.
-func (s *Set) Idle(workflows []*templates.Workflow) (idle []string) {
+// UnusedInvariants names the invariants that guard no node of some workflows, as one with a misspelt tag does.
+func (s *Set) UnusedInvariants(workflows []*templates.Workflow) (idle []string) {
 	for _, v := range s.invariants {
 		guardsSome := func(w *templates.Workflow) bool {
 			return slices.ContainsFunc(w.Order, func(n *templates.Node) bool { return s.guards(v, w, n) })

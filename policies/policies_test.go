@@ -45,7 +45,7 @@ func TestTable(t *testing.T) {
 	agent := step{Kind: "agent", Risk: "medium", Agent: true}
 	merge := step{Kind: "merge", Risk: "low"}
 	passed := policies.Checks{Passed: []string{"test"}}
-	changed := func(file string) policies.Change { return none.Describe([]string{file}, nil, 1) }
+	changed := func(file string) policies.Change { return none.ClassifyChange([]string{file}, nil, 1) }
 	low := func(kinds ...string) (all []facts) {
 		for _, kind := range kinds {
 			all = append(all, facts{Step: step{Kind: kind, Risk: "low"}})
@@ -62,13 +62,13 @@ func TestTable(t *testing.T) {
 		{"medium risk", policies.Before, "ask allow allow", []facts{{Step: step{Kind: "run", Risk: "medium"}}, {Step: agent}}},
 		{"agent changed files or planned", policies.After, "ask allow allow", []facts{
 			{Step: agent, Change: changed("a.go")},
-			{Step: agent, Change: none.Describe([]string{"a.go"}, nil, 500)},
+			{Step: agent, Change: none.ClassifyChange([]string{"a.go"}, nil, 500)},
 			{Step: step{Kind: "plan", Agent: true, Planned: true}},
 		}},
 		{"agent in doubt", policies.After, "ask ask allow", []facts{
 			{Step: step{Kind: "agent", Agent: true, OpenQuestions: []string{"Which?"}}},
-			{Step: agent, Change: none.Describe([]string{"a.go"}, nil, 501)},
-			{Step: agent, Change: none.Describe([]string{"x/a_test.go"}, []string{"x/a_test.go"}, 1)},
+			{Step: agent, Change: none.ClassifyChange([]string{"a.go"}, nil, 501)},
+			{Step: agent, Change: none.ClassifyChange([]string{"x/a_test.go"}, []string{"x/a_test.go"}, 1)},
 			{Step: agent, Change: changed("web/package.json")},
 		}},
 		{"nothing to review", policies.After, "allow allow allow", []facts{

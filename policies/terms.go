@@ -1,19 +1,19 @@
 package policies
 
-// Terms is a rule as people read it.
-type Terms struct {
+// RuleSummary is a rule as people read it.
+type RuleSummary struct {
 	Name, When, Reason string
 	Then               Effect
 	Approvers          []string
 	IsBuiltIn          bool
 }
 
-// Terms returns those of a rule that a forecast names.
-func (s *Set) Terms(name string) Terms {
+// Summarize returns those of a rule that a forecast names.
+func (s *Set) Summarize(name string) RuleSummary {
 	for i, rule := range s.all() {
 		if rule.Name == name {
-			return Terms{name, rule.Source.Get("when").Text, rule.Reason, rule.Then, rule.Approvers, i >= len(s.rules)}
+			return RuleSummary{name, rule.Source.Get("when").Text, rule.Reason, rule.Then, rule.Approvers, i >= len(s.rules)}
 		}
 	}
-	return Terms{Name: name, IsBuiltIn: true}
+	return RuleSummary{Name: name, IsBuiltIn: true}
 }

@@ -103,8 +103,8 @@ func (r *Rule) isRuledOut(env map[string]any) bool {
 	})
 }
 
-// Evidence returns the condition of a rule, and the values that it read among some facts.
-func (s *Set) Evidence(name string, facts *Facts) (condition string, saw expr.Values) {
+// Explain returns the condition of a rule, and the values that it read among some facts.
+func (s *Set) Explain(name string, facts *Facts) (condition string, saw expr.Values) {
 	for _, rule := range s.all() {
 		if rule.Name == name {
 			return rule.When.Program.Source, rule.When.Saw(s.env(facts))

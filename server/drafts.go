@@ -73,7 +73,7 @@ func (h handlers) GetVersionChange(ctx context.Context, r api.GetVersionChangeRe
 	if i < 0 {
 		return nil, errs.NotFound("that commit is not in the file's history")
 	}
-	change, err := editor.ChangeAt(ctx, h.repository(ctx), revisions[i].Commit, revisions[i].Earlier, revisions[i].File)
+	change, err := editor.DiffAt(ctx, h.repository(ctx), revisions[i].Commit, revisions[i].Earlier, revisions[i].File)
 	return api.GetVersionChange200JSONResponse(change), err
 }
 

@@ -319,8 +319,8 @@ func TestWorkflowsAreCopiedRenamedRestoredAndDeleted(t *testing.T) {
 	checks.do(`{"op":"remove","nodes":["lint"]}`)
 	checks.commitTo(http.StatusOK, "")
 	versions := get[[]git.Revision](s, "/projects/p/history?file="+checks.file)
-	change := func(i int) editor.Change {
-		return get[editor.Change](s, "/projects/p/history/change?file="+checks.file+"&commit="+versions[i].Commit)
+	change := func(i int) editor.FileDiff {
+		return get[editor.FileDiff](s, "/projects/p/history/change?file="+checks.file+"&commit="+versions[i].Commit)
 	}
 	equal(t, fmt.Sprint(len(versions), change(0).Nodes, change(1).Summary, change(2).Nodes), "3 map[lint:removed] [{renames the workflow ci to checks false}] map[lint:added test:added]")
 	checks.do(`{"op":"load","file":%q,"commit":%q}`, versions[2].File, versions[2].Commit)

@@ -2873,7 +2873,7 @@ components:
         answered_by: {type: string, description: The approval right before it that can answer its ask.}
         after: {type: array, description: The rules that could judge it after it has run., items: {type: string}}
     Change:
-      x-go-type: editor.Change
+      x-go-type: editor.FileDiff
       type: object
       required: [patch, summary]
       properties:

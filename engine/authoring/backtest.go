@@ -186,7 +186,7 @@ func (b *backtest) replay(ctx context.Context, id string, callers []*flow.StateM
 			return
 		}
 		now := was.Added()
-		for _, facts := range m.Recall(callers, definition.Workflow.Nodes[event.Node], stage, was.Facts) {
+		for _, facts := range m.RebuildFacts(callers, definition.Workflow.Nodes[event.Node], stage, was.Facts) {
 			now = now.Join(b.rules.Judge(stage, facts))
 		}
 		if compared[key] = hasShifted || now.Effect != "" && now.Effect != was.Effect; compared[key] && !hasShifted {

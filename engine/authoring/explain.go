@@ -50,8 +50,8 @@ func explain(version *pin.Version, at time.Time) Explanation {
 	rules := version.Entry.Policies
 	explanation := Explanation{Workflow: version.Entry.Workflow.Name, Mode: version.Mode()}
 	isListed := map[*templates.Workflow]bool{}
-	var list func(*templates.Workflow, string, func(templates.Mode) policies.Setting)
-	list = func(w *templates.Workflow, path string, settingIn func(templates.Mode) policies.Setting) {
+	var list func(*templates.Workflow, string, func(templates.Mode) policies.RunContext)
+	list = func(w *templates.Workflow, path string, settingIn func(templates.Mode) policies.RunContext) {
 		isListed[w] = true
 		for _, n := range w.Order {
 			node := ExplainedNode{path + n.ID, n.Form(), map[templates.Mode]policies.Forecast{}, []string{}}
@@ -63,10 +63,10 @@ func explain(version *pin.Version, at time.Time) Explanation {
 			}
 			// Calls within calls can be many more than there are workflows.
 			if explanation.Nodes = append(explanation.Nodes, node); n.Called != nil && (path == "" || !isListed[n.Called]) {
-				list(n.Called, node.Node+"/", func(mode templates.Mode) policies.Setting { return settingIn(mode).Within(n) })
+				list(n.Called, node.Node+"/", func(mode templates.Mode) policies.RunContext { return settingIn(mode).Within(n) })
 			}
 		}
 	}
-	list(version.Entry.Workflow, "", func(mode templates.Mode) policies.Setting { return policies.Setting{Mode: mode, At: at} })
+	list(version.Entry.Workflow, "", func(mode templates.Mode) policies.RunContext { return policies.RunContext{Mode: mode, At: at} })
 	return explanation
 }

@@ -27,7 +27,7 @@ const rules = `## How to follow it
 // part is a workflow under the policy that it has where it is called.
 type part struct {
 	*templates.Workflow
-	setting policies.Setting
+	setting policies.RunContext
 }
 
 type writer struct {
@@ -42,7 +42,7 @@ type writer struct {
 // Write returns the checklist of a version's workflow, followed by those of the workflows that it calls.
 func Write(version *pin.Version) string {
 	entry := version.Entry.Workflow
-	w := &writer{version: version, parts: []part{{entry, policies.Setting{Mode: version.Mode()}}}}
+	w := &writer{version: version, parts: []part{{entry, policies.RunContext{Mode: version.Mode()}}}}
 	w.line("# Checklist: %s\n", code(entry.Name))
 	w.line("From version %.12s of the workflow, with its policies in %s mode.\n\n%s", version.Digest, version.Mode(), rules)
 	for i := 0; i < len(w.parts); i++ {

@@ -22,7 +22,7 @@ func (w *writer) writeStep(n *templates.Node) {
 		w.writeAction(n)
 		w.writeLimits(n)
 		for _, name := range forecast.After {
-			w.writeStopAfter(w.version.Entry.Policies.Terms(name))
+			w.writeStopAfter(w.version.Entry.Policies.Summarize(name))
 		}
 	}
 	w.writeWaysOn(n)
@@ -65,7 +65,7 @@ func (w *writer) writeStopBefore(n *templates.Node, forecast policies.Forecast) 
 	for _, invariant := range w.version.Entry.Policies.Guarding(w.current.Workflow, n) {
 		w.item("Never take this step unless its gates (%s) were passed on the files as they are now (%s).", code(expr.Text(invariant.Source.Get("require").Value())), code(invariant.Name))
 	}
-	switch rule := w.version.Entry.Policies.Terms(forecast.Rule); {
+	switch rule := w.version.Entry.Policies.Summarize(forecast.Rule); {
 	case forecast.Effect == policies.Deny:
 		w.item("**STOP. Do not take this step:** it is rejected. %s", reasonOf(rule))
 		return
@@ -75,7 +75,7 @@ func (w *writer) writeStopBefore(n *templates.Node, forecast policies.Forecast) 
 		w.item("**STOP** and ask %s first. %s", whom(rule.Approvers), reasonOf(rule))
 	}
 	for _, name := range forecast.Guards[:len(forecast.Guards)-len(forecast.After)] {
-		switch rule := w.version.Entry.Policies.Terms(name); {
+		switch rule := w.version.Entry.Policies.Summarize(name); {
 		case name == forecast.Rule && forecast.Effect == policies.Ask:
 		case rule.Then == policies.Deny:
 			w.item("**STOP. Do not take this step**, which is then rejected, %s", conditionOf(rule))
@@ -85,7 +85,7 @@ func (w *writer) writeStopBefore(n *templates.Node, forecast policies.Forecast) 
 	}
 }
 
-func (w *writer) writeStopAfter(rule policies.Terms) {
+func (w *writer) writeStopAfter(rule policies.RuleSummary) {
 	what := "ask " + whom(rule.Approvers)
 	if rule.Then == policies.Deny {
 		what = "undo the step, which is then rejected,"
@@ -94,14 +94,14 @@ func (w *writer) writeStopAfter(rule policies.Terms) {
 }
 
 // conditionOf goes by the reason of a built-in rule that asks, which says its condition in words.
-func conditionOf(rule policies.Terms) string {
+func conditionOf(rule policies.RuleSummary) string {
 	if rule.IsBuiltIn && rule.Then == policies.Ask {
 		return "if this is so: " + reasonOf(rule)
 	}
 	return "if " + code(rule.When) + ". " + reasonOf(rule)
 }
 
-func reasonOf(rule policies.Terms) string {
+func reasonOf(rule policies.RuleSummary) string {
 	if !rule.IsBuiltIn && rule.Reason != "" {
 		rule.Reason = code(rule.Reason)
 	}

@@ -127,7 +127,7 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 }
 
 // look runs under the number of the step that delivered the pull request, which has ended.
-func (d *Driver) look(ctx context.Context, r *run, c flow.Look) {
+func (d *Driver) look(ctx context.Context, r *run, c flow.PollPullRequest) {
 	if site := d.stepEnv(ctx, r, true); d.running[stepKey{r.id(), c.Step}] == nil {
 		d.spawn(ctx, outcome{run: r, step: c.Step}, func(ctx context.Context) (flow.Fact, error) {
 			return delivery.LookAtPullRequest(ctx, site, c), nil
@@ -142,7 +142,7 @@ func (d *Driver) execute(ctx context.Context, order order) {
 		d.prepare(ctx, r)
 	case flow.Launch:
 		d.launch(ctx, r, c, nil)
-	case flow.Look:
+	case flow.PollPullRequest:
 		d.look(ctx, r, c)
 	case flow.Stop:
 		if stop, ok := d.running[stepKey{r.id(), c.Step}]; ok {

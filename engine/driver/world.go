@@ -130,7 +130,7 @@ func (r *run) measure(ctx context.Context, from, to string) (policies.Change, er
 	if err != nil {
 		return policies.Change{}, err
 	}
-	change := r.Policies.Describe(diff.Files, diff.Deleted, diff.Lines)
+	change := r.Policies.ClassifyChange(diff.Files, diff.Deleted, diff.Lines)
 	change.WeakenedTests, err = r.site.WeakenedTests(ctx, from, to, diff)
 	return change, err
 }

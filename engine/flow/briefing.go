@@ -11,22 +11,22 @@ import (
 	"sluice/templates"
 )
 
-// Briefing is what an agent is told beside its prompt.
-type Briefing struct {
-	// Sender says why a loop came back to it, and Failure why its last attempt failed.
-	Sender  *Sender
-	Failure string
+// AgentContext is what an agent is told beside its prompt.
+type AgentContext struct {
+	// Feedback says why a loop came back to it, and Failure why its last attempt failed.
+	Feedback *LoopFeedback
+	Failure  string
 	// Planning is for an agent that plans.
 	Planning *Planning
 	// The rest is for a Reviewer: what was asked for, the change from BaseTree to Tree, and the checks.
 	Briefs         []Answer
 	Tasks          []string
 	BaseTree, Tree string
-	Checks         []Proof
+	Checks         []CheckResult
 }
 
-// Sender is how the node that took a loop ended.
-type Sender struct {
+// LoopFeedback is how the node that took a loop ended.
+type LoopFeedback struct {
 	Node    string            `json:"node"`
 	Outcome templates.Outcome `json:"outcome"`
 	Reason  string            `json:"reason,omitempty"`
@@ -62,8 +62,8 @@ func hasDuty(n *templates.Node, duty templates.Duty) bool {
 	return n.Role != nil && n.Role.BasedOn == duty
 }
 
-func senderOf(n *templates.Node, last *Result) *Sender {
-	sender := &Sender{n.ID, last.Outcome, last.Reason, last.Outputs, last.Log}
+func senderOf(n *templates.Node, last *Result) *LoopFeedback {
+	sender := &LoopFeedback{n.ID, last.Outcome, last.Reason, last.Outputs, last.Log}
 	// An agent's answer says it all, and its log is a transcript.
 	if n.Kind == templates.KindAgent && last.Outcome == templates.Success {
 		sender.Log = ""
@@ -87,16 +87,16 @@ func openQuestions(n *templates.Node, result *Result) (questions []string) {
 	return questions
 }
 
-func (m *StateMachine) briefing(n *templates.Node, task *Task) *Briefing {
+func (m *StateMachine) briefing(n *templates.Node, task *Task) *AgentContext {
 	if !n.IsAgent() {
 		return nil
 	}
-	briefing := &Briefing{Sender: m.node(n).Sender}
+	briefing := &AgentContext{Feedback: m.node(n).Feedback}
 	if last := task.Result; last != nil && last.FailureClass != FailureQuota && last.FailureClass != FailureBudget {
 		briefing.Failure = last.Reason
 	}
 	if n.Composes() {
-		briefing.Sender, briefing.Planning = nil, m.planning(n)
+		briefing.Feedback, briefing.Planning = nil, m.planning(n)
 	}
 	if !hasDuty(n, templates.Reviewer) {
 		return briefing

@@ -9,8 +9,8 @@ import (
 	"sluice/templates"
 )
 
-// Consent is an approval that was given, as the steps that ship after it need to know it: what it covers, and who must renew it.
-type Consent struct {
+// ApprovalRecord is an approval that was given, as the steps that ship after it need to know it: what it covers, and who must renew it.
+type ApprovalRecord struct {
 	// Run and Node name the approval node.
 	Run  string `json:"run"`
 	Node string `json:"node"`
@@ -24,26 +24,26 @@ type Consent struct {
 	Barred    string     `json:"barred,omitempty"`
 }
 
-func (c Consent) key() string { return c.Run + "/" + c.Node }
+func (c ApprovalRecord) key() string { return c.Run + "/" + c.Node }
 
 // covering returns the consent with the artifacts that it stands for.
-func (c Consent) covering(artifacts Binding) Consent {
+func (c ApprovalRecord) covering(artifacts Binding) ApprovalRecord {
 	c.Globs = artifacts.Globs
 	c.Artifacts = artifacts.digestWithin(c.Globs)
 	return c
 }
 
-func (m *StateMachine) consentOf(approval *templates.Node) Consent {
+func (m *StateMachine) consentOf(approval *templates.Node) ApprovalRecord {
 	s := m.node(approval)
 	terms := m.termsOf(approval, s.Approvers)
-	return Consent{
+	return ApprovalRecord{
 		Run: m.State.Origin.ID, Node: approval.ID, Tree: s.Last.Tree,
 		Approvers: terms.Approvers, Quorum: Quorum{terms.Quorum, terms.Voters}, Barred: m.barred(approval),
 	}
 }
 
 // consentsAt returns what people approved at a node that has settled: at an approval, in a called workflow, or by renewing an approval.
-func (m *StateMachine) consentsAt(n *templates.Node) []Consent {
+func (m *StateMachine) consentsAt(n *templates.Node) []ApprovalRecord {
 	s := m.node(n)
 	if s.Phase != Settled || s.Ended == NodeSkipped || s.Ended == NodeNotReached {
 		return nil
@@ -52,25 +52,25 @@ func (m *StateMachine) consentsAt(n *templates.Node) []Consent {
 		if s.Ended != NodeSucceeded || m.isAboutAPlan(s.Last.Tree, m.underReview(n)) {
 			return nil
 		}
-		return []Consent{m.consentOf(n).covering(m.artifactsBefore(n))}
+		return []ApprovalRecord{m.consentOf(n).covering(m.artifactsBefore(n))}
 	}
-	var consents []Consent
+	var consents []ApprovalRecord
 	for _, task := range s.Tasks {
 		if task.Child != nil {
-			consents = append(consents, task.Child.Consents...)
+			consents = append(consents, task.Child.Approvals...)
 		}
 	}
 	if consents == nil && s.Grant != nil {
-		return s.Grant.Consents
+		return s.Grant.Renewed
 	}
 	return consents
 }
 
 // ownConsents returns the latest approvals before a node in this workflow, or with nil those before its end.
 // There are several if they were given side by side.
-func (m *StateMachine) ownConsents(before *templates.Node) []Consent {
+func (m *StateMachine) ownConsents(before *templates.Node) []ApprovalRecord {
 	var latest []*templates.Node
-	var consents []Consent
+	var consents []ApprovalRecord
 	for _, n := range slices.Backward(m.inRunningOrder(m.consenting)) {
 		isSuperseded := func(later *templates.Node) bool { return m.Workflow.Precedes(n, later) }
 		if before != nil && !m.Workflow.Precedes(n, before) || slices.ContainsFunc(latest, isSuperseded) {
@@ -86,7 +86,7 @@ func (m *StateMachine) ownConsents(before *templates.Node) []Consent {
 
 // consentsBefore returns the latest approvals before a node. With none in this workflow, they are those before the call.
 // callers lists the runs that led to this one, the nearest first.
-func (m *StateMachine) consentsBefore(n *templates.Node, callers []*StateMachine) []Consent {
+func (m *StateMachine) consentsBefore(n *templates.Node, callers []*StateMachine) []ApprovalRecord {
 	if n.Kind.HasAttempts() && len(m.consenting) > 0 {
 		if own := m.ownConsents(n); own != nil {
 			return own
@@ -97,8 +97,8 @@ func (m *StateMachine) consentsBefore(n *templates.Node, callers []*StateMachine
 	}
 	caller, call := callers[0], m.callIn(callers[0])
 	consents := caller.consentsBefore(call, callers[1:])
-	if grant := caller.node(call).Grant; grant != nil && grant.Consents != nil {
-		consents = slices.Clone(grant.Consents)
+	if grant := caller.node(call).Grant; grant != nil && grant.Renewed != nil {
+		consents = slices.Clone(grant.Renewed)
 	}
 	if !m.ownsWorkspace() {
 		return consents
@@ -120,16 +120,16 @@ func (m *StateMachine) callIn(caller *StateMachine) *templates.Node {
 
 // reportedConsents returns the approvals that still count for the caller once this run has ended.
 // In a workspace of its own, only those that were given on the files as they came from the caller do.
-func (m *StateMachine) reportedConsents() []Consent {
+func (m *StateMachine) reportedConsents() []ApprovalRecord {
 	consents := m.ownConsents(nil)
 	if !m.ownsWorkspace() {
 		return consents
 	}
-	return slices.DeleteFunc(consents, func(c Consent) bool { return c.Tree != m.run().FirstTree })
+	return slices.DeleteFunc(consents, func(c ApprovalRecord) bool { return c.Tree != m.run().FirstTree })
 }
 
 // adoptConsents makes approvals that were given in a copy of this run's files stand for the files themselves.
-func (m *StateMachine) adoptConsents(call *templates.Node, consents []Consent) (adopted []Consent) {
+func (m *StateMachine) adoptConsents(call *templates.Node, consents []ApprovalRecord) (adopted []ApprovalRecord) {
 	for _, consent := range consents {
 		consent.Tree = m.tree()
 		adopted = append(adopted, consent.covering(m.artifactsBefore(call)))
@@ -199,12 +199,12 @@ func (m *StateMachine) renewForLateArtifacts(n *templates.Node, decided *PolicyD
 	}
 }
 
-func renewForFiles(consent Consent, decided *PolicyDecided, request *Request) {
+func renewForFiles(consent ApprovalRecord, decided *PolicyDecided, request *Request) {
 	renew(consent, policies.Match{Rule: filesChanged, Reason: "The files have changed since " + consent.Node + " was approved."}, decided, request)
 }
 
 // renew makes a step ask, and adds the terms of an approval to its request.
-func renew(consent Consent, why policies.Match, decided *PolicyDecided, request *Request) {
+func renew(consent ApprovalRecord, why policies.Match, decided *PolicyDecided, request *Request) {
 	if slices.Contains(request.Renews, consent.key()) {
 		return
 	}
@@ -217,7 +217,7 @@ func renew(consent Consent, why policies.Match, decided *PolicyDecided, request 
 
 // renewedConsents returns the approvals before a node as they stand once its request has been approved, or nil if that renews none.
 // With these, the next step that ships the same files does not ask a third time.
-func (m *StateMachine) renewedConsents(n *templates.Node, request *Request) []Consent {
+func (m *StateMachine) renewedConsents(n *templates.Node, request *Request) []ApprovalRecord {
 	if len(request.Renews) == 0 {
 		return nil
 	}

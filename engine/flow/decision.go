@@ -140,7 +140,7 @@ func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) 
 		}
 		grant.Covers[next.Node] = next.Digest
 	}
-	grant.Consents = m.renewedConsents(n, request)
+	grant.Renewed = m.renewedConsents(n, request)
 	m.decide(n, d, RequestApproved, grant)
 	if request.Stage == policies.After && m.node(n).Changed || request.Kind == AskApproval && !m.isAboutAPlan(m.tree(), m.underReview(n)) {
 		m.endorse(n, Endorsement{By: request.Approvals})
@@ -185,7 +185,7 @@ func (m *StateMachine) retry(n *templates.Node, request *Request, d Decision) {
 		m.restart(steps, nil, d.Comment, reason)
 	case AskPolicy:
 		m.decide(n, d, RequestRetried, nil)
-		m.cut(n, Cut{Outcome: CutRedo, Reason: reason, Comment: d.Comment}, d.Actor)
+		m.cut(n, Abort{Outcome: AbortRedo, Reason: reason, Comment: d.Comment}, d.Actor)
 	}
 }
 
@@ -205,23 +205,23 @@ func (m *StateMachine) reject(n *templates.Node, request *Request, d Decision) {
 		case request.Rule == MergeBlocked:
 			m.giveUp(n, "the way was blocked", "another try was "+reason, d.Actor)
 		default:
-			m.settleAs(n, Way{}, nil, reason)
+			m.settleAs(n, Route{}, nil, reason)
 			m.end(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
 		}
 	case AskInterrupted:
-		m.cut(n, Cut{Outcome: CutFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
+		m.cut(n, Abort{Outcome: AbortFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
 		for item := range interruptedItems(m.node(n)) {
 			m.endStep(n, item, Result{Outcome: templates.Failure, Reason: "interrupted, and " + reason})
 		}
 	case AskApproval, AskPolicy:
-		m.cut(n, Cut{Outcome: CutRejected, Reason: reason, Comment: d.Comment}, d.Actor)
+		m.cut(n, Abort{Outcome: AbortRejected, Reason: reason, Comment: d.Comment}, d.Actor)
 	}
 }
 
 // giveUp fails a node, its run and every caller, so that no loop starts over what a person has refused.
 func (m *StateMachine) giveUp(n *templates.Node, trouble, refusal, actor string) {
 	ending := Ending{Status: Failed, Reason: fmt.Sprintf("%s at %s, and %s", trouble, n.ID, refusal)}
-	m.cut(n, Cut{Outcome: CutFailure, Reason: trouble + ", and " + refusal}, actor)
+	m.cut(n, Abort{Outcome: AbortFailure, Reason: trouble + ", and " + refusal}, actor)
 	m.end(ending, actor)
 	m.relay(Charge{Refused: &ending, Actor: actor})
 }

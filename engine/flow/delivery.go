@@ -14,7 +14,7 @@ type Delivery struct {
 	// The change leads from BaseTree to Tree. Rebased is the commit that an earlier try brought in, if any.
 	BaseTree, Tree, Rebased string
 	// Checks are those that passed on Tree. Exposed says that they need a sandbox.
-	Checks  []Proof
+	Checks  []CheckResult
 	Exposed bool
 	// Repeats holds those checks and the builds, in the order in which a merge runs them again.
 	Repeats []PastStep
@@ -41,7 +41,7 @@ func (m *StateMachine) delivery(n *templates.Node) *Delivery {
 	}
 	delivery := &Delivery{
 		BaseTree: m.run().BaseTree, Tree: m.tree(), Rebased: rebased, Exposed: m.FollowsAgent(n) || m.State.Origin.Untrusted, Endorsements: endorsements,
-		Checks: slices.DeleteFunc(m.allProofs(), func(p Proof) bool { return p.On(m.tree()) != Passed }), HandsBack: m.loopsOnFailure(n, true),
+		Checks: slices.DeleteFunc(m.allProofs(), func(p CheckResult) bool { return p.On(m.tree()) != Passed }), HandsBack: m.loopsOnFailure(n, true),
 		Repeats: m.stepsToRepeat(), MayRebuild: m.node(n).MayRebuild,
 	}
 	if i := slices.IndexFunc(delivery.Repeats, func(step PastStep) bool { return step.isStale(m.tree()) }); i >= 0 {
@@ -78,7 +78,7 @@ const MergeBlocked = "merge/blocked"
 
 // askToUnblock asks a person where a loop would send the work back to steps that cannot help.
 func (m *StateMachine) askToUnblock(n *templates.Node, item int, result Result) {
-	if result.FailureClass != FailureBlocked || m.node(n).Cut != nil || m.run().Ending != nil || !m.loopsOnFailure(n, false) {
+	if result.FailureClass != FailureBlocked || m.node(n).Abort != nil || m.run().Ending != nil || !m.loopsOnFailure(n, false) {
 		return
 	}
 	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
@@ -89,7 +89,7 @@ func (m *StateMachine) askToUnblock(n *templates.Node, item int, result Result) 
 	m.ask(n, Request{Kind: AskExhausted, Rule: MergeBlocked, Reason: lead + result.Reason + "."})
 }
 
-func passedWithEffects(check Proof) bool { return check.HasEffects && check.Finding == Passed }
+func passedWithEffects(check CheckResult) bool { return check.HasEffects && check.Finding == Passed }
 
 // IsIdempotent reports whether all that this attempt of a merge may run again can be broken off and repeated unasked.
 func (d *Delivery) IsIdempotent() bool {

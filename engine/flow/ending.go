@@ -49,13 +49,13 @@ func (m *StateMachine) end(ending Ending, actor string) {
 		switch s := m.node(n); {
 		case s.Phase == Routing:
 			m.closeRequest(n, RequestWithdrawn, "the run was ending")
-			m.settleAs(n, Way{}, nil, "the run was ending")
+			m.settleAs(n, Route{}, nil, "the run was ending")
 		case s.Phase == Settled || !m.isEndedFor(n):
-		case s.Phase == Pending || s.fate() == CutFailure && ending.Force == AwaitSteps:
+		case s.Phase == Pending || s.fate() == AbortFailure && ending.Force == AwaitSteps:
 			m.revisit(n)
 		case ending.Force > AwaitSteps || !s.Acting || !n.Kind.HasAttempts() || m.awaited(n) > 0:
 			m.stopSteps(n, force, "its caller was stopped")
-			m.cut(n, Cut{Outcome: CutCancelled, Reason: "the run was ending"}, EngineActor)
+			m.cut(n, Abort{Outcome: AbortCancelled, Reason: "the run was ending"}, EngineActor)
 		}
 	}
 }
@@ -126,7 +126,7 @@ func (m *StateMachine) failsTheRun(n *templates.Node) bool {
 
 // wasHandled reports whether a node took a transition that the run then followed.
 func (m *StateMachine) wasHandled(s *Node) bool {
-	return slices.ContainsFunc(s.Way.To, func(id string) bool {
+	return slices.ContainsFunc(s.Route.To, func(id string) bool {
 		ended := m.State.Node(id).Ended
 		return ended != NodeNotReached && ended != NodeCancelled
 	})

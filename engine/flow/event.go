@@ -44,7 +44,7 @@ var payloadTypes = map[string]reflect.Type{
 	"workspace_prepared": reflect.TypeFor[WorkspacePrepared](),
 	"tree_changed":       reflect.TypeFor[TreeChanged](),
 	"node_started":       reflect.TypeFor[NodeStarted](),
-	"node_cut":           reflect.TypeFor[NodeCut](),
+	"node_cut":           reflect.TypeFor[NodeAborted](),
 	"node_finished":      reflect.TypeFor[NodeFinished](),
 	"node_settled":       reflect.TypeFor[NodeSettled](),
 	"node_reset":         reflect.TypeFor[NodeReset](),

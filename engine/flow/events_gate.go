@@ -50,7 +50,7 @@ type RestoreEnded struct{}
 
 func (RestoreEnded) apply(_ *State, n *Node, _ *Event) {
 	// With no cut, the files were put back for an interrupted step to run again.
-	if n.Unreviewed = ""; n.Cut == nil {
+	if n.Unreviewed = ""; n.Abort == nil {
 		n.Phase = Active
 	}
 }

@@ -37,7 +37,7 @@ func (p NodeStarted) apply(_ *State, n *Node, e *Event) {
 	n.Visits = p.Visit
 	n.Restarted = false
 	n.Resumed = false
-	n.Awaits = nil
+	n.AwaitedApprovals = nil
 	n.Visit = Visit{StartedAt: e.Time, Judged: p.Judged}
 	// What kept items changed has yet to be judged.
 	if n.TaskCount = len(tasks); len(p.Kept) > 0 && n.Unreviewed != "" {
@@ -46,10 +46,10 @@ func (p NodeStarted) apply(_ *State, n *Node, e *Event) {
 	n.Restore(tasks)
 }
 
-// NodeCut says that the visit ends as soon as its steps have.
-type NodeCut struct{ Cut }
+// NodeAborted says that the visit ends as soon as its steps have.
+type NodeAborted struct{ Abort }
 
-func (p NodeCut) apply(_ *State, n *Node, _ *Event) { n.Cut = &p.Cut }
+func (p NodeAborted) apply(_ *State, n *Node, _ *Event) { n.Abort = &p.Abort }
 
 // NodeFinished gives a visit its outcome. Where the run goes from there is a later event.
 type NodeFinished struct{ Result }
@@ -60,16 +60,16 @@ func (p NodeFinished) apply(_ *State, n *Node, e *Event) {
 	n.Last = &p.Result
 	n.EndedAt = cmp.Or(n.EndedAt, e.Time)
 	n.Comment = ""
-	n.Cut = nil
+	n.Abort = nil
 	n.Finished = n.Finished + 1
 	n.ActedAt = e.Seq
-	n.Sender = nil
+	n.Feedback = nil
 }
 
 // NodeSettled says that the node is done with, unless a loop is taken.
 type NodeSettled struct {
 	Status NodeStatus `json:"status"`
-	Way    Way        `json:"way,omitzero"`
+	Route  Route      `json:"way,omitzero"`
 	// Saw holds the values that the deciding conditions read.
 	Saw expr.Values `json:"saw,omitempty"`
 	// Broken is set when no way on could be worked out, which fails the node whatever its outcome was.
@@ -83,10 +83,10 @@ func (p NodeSettled) apply(_ *State, n *Node, e *Event) {
 	n.Phase = Settled
 	n.Ended = p.Status
 	n.Why = e.Reason
-	n.Way = p.Way
+	n.Route = p.Route
 	n.Restarted = false
 	n.Resumed = false
-	n.Cut = nil
+	n.Abort = nil
 	if p.Broken {
 		failed := *n.Last
 		failed.Outcome, failed.Reason = templates.Failure, e.Reason
@@ -114,18 +114,18 @@ func (p LoopTaken) apply(_ *State, n *Node, _ *Event) {
 
 // NodeReset makes a node pending again. One with a visit under way is cut instead, and follows when that has ended.
 type NodeReset struct {
-	Restarted bool    `json:"restarted,omitempty"`
-	Resumed   bool    `json:"resumed,omitempty"`
-	Comment   string  `json:"comment,omitempty"`
-	Sender    *Sender `json:"sender,omitempty"`
+	Restarted bool          `json:"restarted,omitempty"`
+	Resumed   bool          `json:"resumed,omitempty"`
+	Comment   string        `json:"comment,omitempty"`
+	Feedback  *LoopFeedback `json:"sender,omitempty"`
 	// Recount lists the loops whose counts start again.
 	Recount []int `json:"recount,omitempty"`
-	// Awaits lists the approvals that are asked for again before the node starts, and that its needs would not wait for.
-	Awaits []string `json:"awaits,omitempty"`
+	// AwaitedApprovals lists the approvals that are asked for again before the node starts, and that its needs would not wait for.
+	AwaitedApprovals []string `json:"awaits,omitempty"`
 	// Before is the tree that the visit before started on.
 	Before string `json:"before,omitempty"`
-	// Took is the transition, numbered from 1, that the visit before took.
-	Took int `json:"took,omitempty"`
+	// TakenTransition is the transition, numbered from 1, that the visit before took.
+	TakenTransition int `json:"took,omitempty"`
 	// Later is set when the visit has yet to end.
 	Later bool `json:"later,omitempty"`
 }
@@ -134,26 +134,26 @@ func (p NodeReset) apply(_ *State, n *Node, e *Event) {
 	n.Restarted = p.Restarted
 	n.Resumed = p.Resumed
 	n.Comment = p.Comment
-	n.Sender = p.Sender
+	n.Feedback = p.Feedback
 	n.FirstTree = cmp.Or(n.FirstTree, p.Before)
-	if p.Awaits != nil {
-		n.Awaits = p.Awaits
+	if p.AwaitedApprovals != nil {
+		n.AwaitedApprovals = p.AwaitedApprovals
 	}
-	if p.Took > 0 && !slices.Contains(n.Took, p.Took) {
-		n.Took = append(slices.Clip(n.Took), p.Took)
+	if p.TakenTransition > 0 && !slices.Contains(n.EarlierTransitions, p.TakenTransition) {
+		n.EarlierTransitions = append(slices.Clip(n.EarlierTransitions), p.TakenTransition)
 	}
 	for _, transition := range p.Recount {
 		delete(n.Rounds, transition)
 		n.LastRound = ""
 	}
 	if p.Later {
-		n.Cut = &Cut{Outcome: CutReset, Reason: e.Reason}
+		n.Abort = &Abort{Outcome: AbortReset, Reason: e.Reason}
 		return
 	}
 	n.Phase = Pending
 	n.Ended = ""
 	n.Why = ""
-	n.Way = Way{}
+	n.Route = Route{}
 	n.Visit = Visit{}
 }
 

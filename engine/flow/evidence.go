@@ -22,8 +22,8 @@ const (
 	Stale        Finding = "stale"
 )
 
-// Proof is a check that the run reached, with all that it takes to run it again.
-type Proof struct {
+// CheckResult is a check that the run reached, with all that it takes to run it again.
+type CheckResult struct {
 	// Name is the node's path from the run that holds the proof.
 	Name     string      `json:"name"`
 	File     string      `json:"file"`
@@ -42,7 +42,7 @@ type Proof struct {
 }
 
 // On returns what the check says about a tree.
-func (p Proof) On(tree string) Finding {
+func (p CheckResult) On(tree string) Finding {
 	if p.Finding == Passed && p.Tree != tree {
 		return Stale
 	}
@@ -60,7 +60,7 @@ func FindingOf(n *templates.Node, s *Node) Finding {
 		return NoTests
 	case s.Last.Outcome != templates.Success:
 		return CheckFailed
-	case s.Last.Unsteady:
+	case s.Last.IsStale:
 		return Stale
 	default:
 		return Passed
@@ -72,7 +72,7 @@ func (m *StateMachine) evidenceAt(n *templates.Node) (steps []PastStep) {
 	s := m.node(n)
 	if n.Kind == templates.KindCheck && (s.Visits > 0 || s.Ended == NodeSkipped) {
 		last := cmp.Or(s.Last, &Result{})
-		steps = append(steps, PastStep{Proof: Proof{
+		steps = append(steps, PastStep{CheckResult: CheckResult{
 			Name: n.ID, File: m.State.Origin.File, Node: n.ID, Inputs: m.State.Origin.Inputs, Actions: actionsOf(s),
 			Optional: n.Optional, HasEffects: !n.IsIdempotent(), Finding: FindingOf(n, s), Tree: last.Tree, Tests: last.Tests, OnOldBuild: last.OnOldBuild,
 		}})
@@ -95,11 +95,11 @@ func (m *StateMachine) evidenceAt(n *templates.Node) (steps []PastStep) {
 }
 
 // proofs lists the checks that the run, and the workflows that it called, have reached.
-func (m *StateMachine) proofs() (proofs []Proof) {
+func (m *StateMachine) proofs() (proofs []CheckResult) {
 	for _, n := range m.witnesses {
 		for _, step := range m.evidenceAt(n) {
 			if !step.IsBuild {
-				proofs = append(proofs, step.Proof)
+				proofs = append(proofs, step.CheckResult)
 			}
 		}
 	}
@@ -115,15 +115,15 @@ func StepName(node, item string) string {
 }
 
 // allProofs takes in those of the run's callers.
-func (m *StateMachine) allProofs() (proofs []Proof) {
+func (m *StateMachine) allProofs() (proofs []CheckResult) {
 	for _, caller := range m.world.Callers {
 		proofs = append(proofs, caller.proofs()...)
 	}
 	return append(proofs, m.proofs()...)
 }
 
-// Evidence sorts the checks by what they say about the current tree.
-func (m *StateMachine) Evidence() (checks policies.Checks) {
+// Checks sorts the checks by what they say about the current tree.
+func (m *StateMachine) Checks() (checks policies.Checks) {
 	lists := map[Finding]*[]string{Passed: &checks.Passed, CheckFailed: &checks.Failed, NoTests: &checks.NoTests, CheckSkipped: &checks.Skipped, Stale: &checks.Stale, "": new([]string)}
 	for _, proof := range m.allProofs() {
 		finding := proof.On(m.tree())

@@ -80,13 +80,13 @@ type ChildReport struct {
 	// Resumable is set when the child has failed and a resume would continue it.
 	Resumable bool
 	// Once it has ended: the log of the step that failed it, and its evidence, which with Apart is about a workspace of its own.
-	Log          string
-	Steps        []PastStep
-	Consents     []Consent
-	Artifacts    []ArtifactSet
-	Rollback     *Rollback
-	Endorsements []Endorsement
-	Apart        bool
+	Log             string
+	Steps           []PastStep
+	Approvals       []ApprovalRecord
+	Artifacts       []ArtifactSet
+	Rollback        *Rollback
+	Endorsements    []Endorsement
+	HasOwnWorkspace bool
 	// IsApproved is set if an approval in it was granted on the files that the caller has.
 	IsApproved bool
 	// Observed is set for a plan.
@@ -178,10 +178,10 @@ type Launch struct {
 	// Allowance is what the step may spend, and Metered says that its time is to be reported.
 	Allowance Allowance
 	Metered   bool
-	// Briefing is set for an agent, Delivery for a merge or a pull request, and Proposal for the latter.
-	Briefing *Briefing
-	Delivery *Delivery
-	Proposal *Proposal
+	// AgentContext is set for an agent, Delivery for a merge or a pull request, and Proposal for the latter.
+	AgentContext *AgentContext
+	Delivery     *Delivery
+	Proposal     *Proposal
 	// Evidence is set for a step that gets a receipt.
 	Evidence *Evidence
 	// Ships is set if the step may ship artifacts, by itself or as a part of a call that ships.

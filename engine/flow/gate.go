@@ -67,7 +67,7 @@ func (m *StateMachine) mayBeJudged(n *templates.Node, actions []Action) bool {
 func (m *StateMachine) factsOf(n *templates.Node, stage policies.Stage, change policies.Change) iter.Seq[*policies.Facts] {
 	var checks policies.Checks
 	if m.Policies.Reads("checks") || n.Kind.Delivers() {
-		checks = m.Evidence()
+		checks = m.Checks()
 	}
 	change.EditedAfterReview = n.Kind.Delivers() && slices.ContainsFunc(m.endorsements(true), func(e Endorsement) bool { return e.Tree != m.tree() })
 	return func(yield func(*policies.Facts) bool) {
@@ -140,7 +140,7 @@ func (m *StateMachine) gate(n *templates.Node) (decided PolicyDecided, passes bo
 	m.recordVerdict(n, decided)
 	switch s := m.node(n); {
 	case decided.Effect == policies.Deny:
-		m.cut(n, Cut{Outcome: CutRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
+		m.cut(n, Abort{Outcome: AbortRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
 	case asks && decided.Answer == nil:
 		if s.Grant != nil {
 			m.emit(n, RequestClosed{Request: s.Grant.Request, State: RequestVoid}, "what was approved is no longer what would run")

@@ -38,9 +38,9 @@ func (m *StateMachine) hold(n *templates.Node, item int) bool {
 		}
 		switch {
 		case err != nil:
-			m.cut(n, Cut{Outcome: CutFailure, Reason: "preconditions: " + err.Error()}, EngineActor)
+			m.cut(n, Abort{Outcome: AbortFailure, Reason: "preconditions: " + err.Error()}, EngineActor)
 		case !holds:
-			m.cut(n, Cut{Outcome: CutFailure, Reason: reason + ", and no new day or period would change that"}, EngineActor)
+			m.cut(n, Abort{Outcome: AbortFailure, Reason: reason + ", and no new day or period would change that"}, EngineActor)
 		default:
 			m.queue(n, StepQueued{TaskRef: TaskRef{item}, At: m.nextPeriod(), Held: true}, reason)
 		}
@@ -63,7 +63,7 @@ func (m *StateMachine) nextPeriod() time.Time {
 func (m *StateMachine) waitOut(n *templates.Node, item int, result Result) bool {
 	s, queued := m.node(n), StepQueued{TaskRef: TaskRef{item}, Refund: true}
 	waits := s.Tasks[item].Waits
-	if s.Cut != nil || waits >= mostQuotaWaits || result.FailureClass != FailureQuota && result.FailureClass != FailureBudget {
+	if s.Abort != nil || waits >= mostQuotaWaits || result.FailureClass != FailureQuota && result.FailureClass != FailureBudget {
 		return false
 	}
 	if result.FailureClass == FailureQuota {

@@ -37,7 +37,7 @@ func (m *StateMachine) count(n *templates.Node, sign int) {
 		m.tasks.merge(s.tally, sign)
 	}
 	add(&m.unsettled, s.Phase != Settled)
-	add(&m.draining, s.fate() == CutReset)
+	add(&m.draining, s.fate() == AbortReset)
 	add(&m.withDriver, s.Phase == Inspecting || s.Phase == Restoring)
 	add(&m.sleeping, s.Phase == Active && s.Acting && (n.Kind == templates.KindWait || n.Kind == templates.KindPullRequest && !s.Until.IsZero()))
 	add(&m.approvalsOpen, s.Request != nil && !s.Request.Kind.isTrouble())
@@ -46,7 +46,7 @@ func (m *StateMachine) count(n *templates.Node, sign int) {
 	m.access[holding] += sign
 	if sign > 0 {
 		m.asking.put(n, s.Request != nil)
-		m.awaiting.put(n, len(s.Awaits) > 0)
+		m.awaiting.put(n, len(s.AwaitedApprovals) > 0)
 		m.locking.put(n, s.Lock != "")
 		m.judgedReaders.put(n, holding == judgedReader)
 	}
@@ -79,12 +79,12 @@ func (m *StateMachine) status() RunStatus {
 // noteSettled enters a node in the sets of those that later steps look back at.
 func (m *StateMachine) noteSettled(n *templates.Node) {
 	s := m.node(n)
-	if isApproval(n) || s.Grant != nil && s.Grant.Consents != nil {
+	if isApproval(n) || s.Grant != nil && s.Grant.Renewed != nil {
 		m.consenting[n] = true
 	}
 	for _, task := range s.Tasks {
 		child := cmp.Or(task.Child, &Child{})
-		if len(child.Consents) > 0 {
+		if len(child.Approvals) > 0 {
 			m.consenting[n] = true
 		}
 		if len(child.Artifacts) > 0 || task.Result != nil && len(task.Result.Artifacts) > 0 {

@@ -26,7 +26,7 @@ func (m *StateMachine) standsBehind(gate templates.Kind) bool {
 	tree, runs := m.tree(), append([]*StateMachine{m}, m.world.Callers...)
 	for i, run := range runs {
 		if gate == templates.KindApproval && run.hasApproved(tree) ||
-			gate == templates.KindCheck && slices.ContainsFunc(run.proofs(), func(p Proof) bool { return p.On(tree) == Passed }) {
+			gate == templates.KindCheck && slices.ContainsFunc(run.proofs(), func(p CheckResult) bool { return p.On(tree) == Passed }) {
 			return true
 		}
 		// A workspace of its own stands for the caller's only while nothing in it has changed.
@@ -52,7 +52,7 @@ func (m *StateMachine) hasApproved(tree string) bool {
 			return s.Finished > 0 && s.Last.Outcome == templates.Success && s.Last.Tree == tree
 		}
 		return slices.ContainsFunc(s.Tasks, func(task *Task) bool {
-			return task.Child != nil && task.Child.Approved != nil && *task.Child.Approved == tree
+			return task.Child != nil && task.Child.ApprovedTree != nil && *task.Child.ApprovedTree == tree
 		})
 	})
 }

@@ -262,7 +262,7 @@ func (m *StateMachine) record(n *templates.Node, e Event) {
 
 // propagate tells the followers of a node that it is settled, or with -1 that it no longer is.
 func (m *StateMachine) propagate(n *templates.Node, sign int) {
-	way := m.node(n).Way
+	way := m.node(n).Route
 	if sign > 0 {
 		m.noteSettled(n)
 	}

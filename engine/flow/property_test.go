@@ -173,10 +173,10 @@ func (l *ledger) record(e flow.Event) {
 	case flow.NodeStarted:
 		l.checkEntry(n)
 	case flow.NodeCarried:
-		l.opened[n.ID], l.chosen[n.ID], l.reset[n.ID] = data.State.Way.Open, data.State.Way.To, data.State.Restarted
+		l.opened[n.ID], l.chosen[n.ID], l.reset[n.ID] = data.State.Route.Open, data.State.Route.To, data.State.Restarted
 	case flow.NodeSettled:
-		l.opened[n.ID], l.chosen[n.ID] = data.Way.Open, data.Way.To
-		l.must(!data.Way.Open || data.Status == flow.NodeSucceeded || data.Status == flow.NodeSkipped || n.Optional && data.Status == flow.NodeFailed, "%s opened the way though it %s", n.ID, data.Status)
+		l.opened[n.ID], l.chosen[n.ID] = data.Route.Open, data.Route.To
+		l.must(!data.Route.Open || data.Status == flow.NodeSucceeded || data.Status == flow.NodeSkipped || n.Optional && data.Status == flow.NodeFailed, "%s opened the way though it %s", n.ID, data.Status)
 	case flow.NodeReset:
 		l.opened[n.ID], l.chosen[n.ID], l.reset[n.ID] = false, nil, data.Restarted
 		if !data.Later && len(l.approved[n.ID]) > 0 && l.launched[n.ID] {

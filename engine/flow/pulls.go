@@ -21,7 +21,7 @@ type Proposal struct {
 	Since time.Time
 	// Checks and Endorsements include those that are about other trees.
 	Briefs, Reviews []Answer
-	Checks          []Proof
+	Checks          []CheckResult
 	Endorsements    []Endorsement
 }
 
@@ -71,16 +71,16 @@ const (
 	longestLookAgain  = 2 * time.Minute
 )
 
-// Look asks the forge what has become of the pull request that a step delivered.
-type Look struct {
+// PollPullRequest asks the forge what has become of the pull request that a step delivered.
+type PollPullRequest struct {
 	command
 	Node   string
 	Step   int
 	Number int
 }
 
-// Looked answers Look.
-type Looked struct {
+// PullRequestPolled answers Look.
+type PullRequestPolled struct {
 	Node               string
 	Step               int
 	IsMerged, IsClosed bool
@@ -92,7 +92,7 @@ type Looked struct {
 // awaited returns the number of the pull request whose merge a node's visit has yet to see, or 0.
 func (m *StateMachine) awaited(n *templates.Node) int {
 	s := m.node(n)
-	if n.WaitForMerge == nil || s.Phase != Active || s.Cut != nil || len(s.Tasks) == 0 || s.Tasks[0].Status != TaskDone {
+	if n.WaitForMerge == nil || s.Phase != Active || s.Abort != nil || len(s.Tasks) == 0 || s.Tasks[0].Status != TaskDone {
 		return 0
 	}
 	result := s.Tasks[0].Result
@@ -128,11 +128,11 @@ func (m *StateMachine) lookAgain(n *templates.Node) {
 func (m *StateMachine) look(n *templates.Node) {
 	m.looks[n] = m.world.Now.Add(longestLookAgain)
 	m.arm(n, 0)
-	m.order(Look{Node: n.ID, Step: m.node(n).Tasks[0].Step, Number: m.awaited(n)})
+	m.order(PollPullRequest{Node: n.ID, Step: m.node(n).Tasks[0].Step, Number: m.awaited(n)})
 }
 
 // handle lets only a look end the wait, so that a merge counts even if no driver was there before the time ran out.
-func (f Looked) handle(m *StateMachine) error {
+func (f PullRequestPolled) handle(m *StateMachine) error {
 	n := m.Workflow.Nodes[f.Node]
 	s, number := m.node(n), m.awaited(n)
 	if number == 0 || s.Tasks[0].Step != f.Step || s.Until.IsZero() {

@@ -15,7 +15,7 @@ const MergeRebuild = "merge/rebuild"
 // PastStep is a check or a build, with all that it takes for a merge to run it again.
 // A build is a run step that does not ship, and that left artifacts or ignored files, or ran ahead of a check without editing a file.
 type PastStep struct {
-	Proof
+	CheckResult
 	IsBuild bool `json:"build,omitempty"`
 	// IsEdit is set on a build that is part of making the change: it changed tracked files, and is not idempotent.
 	IsEdit bool `json:"edit,omitempty"`
@@ -48,14 +48,14 @@ func (m *StateMachine) buildAt(n *templates.Node) (build PastStep, isBuild bool)
 	origin := &m.State.Origin
 	build.IsBuild = true
 	build.LeftNothing = !slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.LeftFiles || len(task.Result.Artifacts) > 0 })
-	build.Proof = Proof{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: actionsOf(s), Optional: n.Optional}
+	build.CheckResult = CheckResult{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: actionsOf(s), Optional: n.Optional}
 	lastStep := 0
 	for _, task := range s.Tasks {
 		result := task.Result
 		isBuild = isBuild || result.isOfABuild()
 		build.HasArtifacts = build.HasArtifacts || len(result.Artifacts) > 0
 		build.IsEdit = build.IsEdit || result.Edited && !n.IsIdempotent()
-		build.IsOutdated = build.IsOutdated || result.Unsteady
+		build.IsOutdated = build.IsOutdated || result.IsStale
 		build.Outputs = append(build.Outputs, result.Outputs)
 		if task.Step > lastStep {
 			lastStep, build.Tree = task.Step, result.Tree
@@ -166,7 +166,7 @@ func (m *StateMachine) rootRun() *StateMachine {
 // askToRebuild puts a merge's question to people, and reports whether it had one.
 func (m *StateMachine) askToRebuild(n *templates.Node, item int, result Result) bool {
 	s := m.node(n)
-	if result.FailureClass != FailureRebuild || s.Cut != nil || m.run().Ending != nil {
+	if result.FailureClass != FailureRebuild || s.Abort != nil || m.run().Ending != nil {
 		return false
 	}
 	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
@@ -242,7 +242,7 @@ func (m *StateMachine) followsOldBuild(n *templates.Node) bool {
 	for _, at := range m.withCalls(n) {
 		for builder := range at.run.builders {
 			isOld := func(task *Task) bool {
-				return task.Result != nil && hasBuiltFromSource(builder, task) && (task.Result.Unsteady || at.run.predatesHandEdit(task))
+				return task.Result != nil && hasBuiltFromSource(builder, task) && (task.Result.IsStale || at.run.predatesHandEdit(task))
 			}
 			if slices.ContainsFunc(at.run.node(builder).Tasks, isOld) && at.run.Workflow.Precedes(builder, at.node) {
 				return true

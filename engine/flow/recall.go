@@ -7,11 +7,11 @@ import (
 	"sluice/templates"
 )
 
-// Recall returns the facts of a judgement in full, for a machine whose state has been replayed up to it. A record holds only
+// RebuildFacts returns the facts of a judgement in full, for a machine whose state has been replayed up to it. A record holds only
 // what the rules of its day read, and only for the item that decided. callers are as they stood at the call.
-func (m *StateMachine) Recall(callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
+func (m *StateMachine) RebuildFacts(callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
 	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
-	change := m.Policies.Describe(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
+	change := m.Policies.ClassifyChange(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
 	change.WeakenedTests = recorded.Change.WeakenedTests
 	all := slices.Collect(m.factsOf(n, stage, change))
 	for _, facts := range all {

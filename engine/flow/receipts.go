@@ -17,7 +17,7 @@ type Receipt struct {
 // Evidence is the evidence that a step starts on, whichever tree it is about.
 type Evidence struct {
 	Tree    string
-	Checks  []Proof
+	Checks  []CheckResult
 	Reviews []Endorsement
 }
 

@@ -158,7 +158,7 @@ func (m *StateMachine) restartFrom(targets []*templates.Node, from *templates.No
 		reset.Resumed = restarts[n] && !followsWork && n != from && !slices.Contains(distantGates, n)
 		for _, gate := range distantGates {
 			if restarts[n] && m.Workflow.Precedes(gate, n) && !followsAny(n, again) {
-				reset.Awaits = append(reset.Awaits, gate.ID)
+				reset.AwaitedApprovals = append(reset.AwaitedApprovals, gate.ID)
 			}
 		}
 		m.reset(n, reset, r.Actor+" resumed the run")

@@ -106,8 +106,8 @@ type Grant struct {
 	Covers map[string]string `json:"covers,omitempty"`
 	// Artifacts holds, by the node that made them, a digest of those that were shown.
 	Artifacts map[string]string `json:"artifacts,omitempty"`
-	// Consents holds the approvals before the node as they stand now, if the request renewed one.
-	Consents []Consent `json:"consents,omitempty"`
+	// Renewed holds the approvals before the node as they stand now, if the request renewed one.
+	Renewed []ApprovalRecord `json:"consents,omitempty"`
 }
 
 // ask opens a request. It fills in all that follows from the node and the workspace.
@@ -123,7 +123,7 @@ func (m *StateMachine) ask(n *templates.Node, request Request) {
 	request.Node = n.ID
 	request.Since = cmp.Or(request.Since, m.run().BaseTree)
 	request.Tree = m.tree()
-	request.Checks = m.Evidence()
+	request.Checks = m.Checks()
 	request.Action = Describe(n, actions)
 	request.Quorum = max(1, request.Quorum)
 	request.OpenedAt = m.world.Now

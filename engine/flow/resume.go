@@ -77,7 +77,7 @@ func (m *StateMachine) recoverSteps(n *templates.Node) {
 	hasLeftFiles := s.Acting && s.Before != m.tree() && m.State.Origin.Workspace.Kind != templates.InPlace
 	switch {
 	// The combined files that a merge was checking are not the run's, whatever a person is going to say.
-	case hasLeftFiles && (n.Kind == templates.KindMerge && s.Cut == nil || n.IsWritingAgent() && m.isIdempotent(n) && m.mayWork()):
+	case hasLeftFiles && (n.Kind == templates.KindMerge && s.Abort == nil || n.IsWritingAgent() && m.isIdempotent(n) && m.mayWork()):
 		m.emit(n, RestoreStarted{s.Before}, "it was interrupted, and starts again from the same files")
 		m.order(Restore{Node: n.ID, Tree: s.Before})
 	case !m.isIdempotent(n):
@@ -133,13 +133,13 @@ func (m *StateMachine) Report() ChildReport {
 	if run.Status.IsFinal() {
 		report.Steps = m.pastSteps()
 		report.Endorsements = m.endorsements(false)
-		report.Consents = m.reportedConsents()
+		report.Approvals = m.reportedConsents()
 		report.Rollback = m.reportedRollback()
-		report.Apart = m.ownsWorkspace()
-		if !report.Apart {
+		report.HasOwnWorkspace = m.ownsWorkspace()
+		if !report.HasOwnWorkspace {
 			report.Artifacts = m.artifactSets(func(*templates.Node) bool { return true })
 		}
-		report.IsApproved = m.hasApproved(m.tree()) && (!report.Apart || m.tree() == run.FirstTree)
+		report.IsApproved = m.hasApproved(m.tree()) && (!report.HasOwnWorkspace || m.tree() == run.FirstTree)
 		if m.Workflow.IsPlan {
 			report.Observed = Observe(m.Workflow, m.State)
 		}

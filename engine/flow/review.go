@@ -7,12 +7,12 @@ import (
 	"sluice/templates"
 )
 
-var fateRank = []CutOutcome{"", CutFailure, CutRejected, CutRedo, CutReset, CutCancelled}
+var fateRank = []AbortOutcome{"", AbortFailure, AbortRejected, AbortRedo, AbortReset, AbortCancelled}
 
 // cut ends a visit early. Steps that are running are left to the caller.
-func (m *StateMachine) cut(n *templates.Node, cut Cut, actor string) {
+func (m *StateMachine) cut(n *templates.Node, cut Abort, actor string) {
 	if slices.Index(fateRank, cut.Outcome) > slices.Index(fateRank, m.node(n).fate()) {
-		m.record(n, Event{Data: NodeCut{cut}, Actor: actor, Reason: cut.Reason})
+		m.record(n, Event{Data: NodeAborted{cut}, Actor: actor, Reason: cut.Reason})
 	}
 	m.closeRequest(n, RequestWithdrawn, cut.Reason)
 	m.revisit(n)
@@ -20,7 +20,7 @@ func (m *StateMachine) cut(n *templates.Node, cut Cut, actor string) {
 
 // isAbandoned reports whether nobody is going to use what the visit made.
 func (n *Node) isAbandoned() bool {
-	return slices.Index(fateRank, n.fate()) >= slices.Index(fateRank, CutRejected)
+	return slices.Index(fateRank, n.fate()) >= slices.Index(fateRank, AbortRejected)
 }
 
 // conclude follows a visit's last attempt: the after-rules judge it, whatever its outcome.
@@ -41,7 +41,7 @@ func (f Inspected) handle(m *StateMachine) error {
 	switch n := m.Workflow.Nodes[f.Node]; {
 	case m.node(n).Phase != Inspecting:
 	case m.world.Fault != "":
-		m.cut(n, Cut{Outcome: CutFailure, Reason: m.world.Fault}, EngineActor)
+		m.cut(n, Abort{Outcome: AbortFailure, Reason: m.world.Fault}, EngineActor)
 		m.leave(n)
 	default:
 		m.review(n, f.Change)
@@ -62,7 +62,7 @@ func (m *StateMachine) review(n *templates.Node, change policies.Change) {
 			Since: s.Before, Digest: m.digest(n, actionsOf(s), policies.After, s.Before),
 		})
 	default:
-		m.cut(n, Cut{Outcome: CutRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
+		m.cut(n, Abort{Outcome: AbortRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
 		m.undo(n)
 	}
 }
@@ -86,7 +86,7 @@ func (m *StateMachine) undo(n *templates.Node) {
 		m.leave(n)
 		return
 	}
-	m.emit(n, RestoreStarted{s.Before}, s.Cut.Reason)
+	m.emit(n, RestoreStarted{s.Before}, s.Abort.Reason)
 	m.order(Restore{Node: n.ID, Tree: s.Before})
 }
 
@@ -94,8 +94,8 @@ func (f Restored) handle(m *StateMachine) error {
 	if n := m.Workflow.Nodes[f.Node]; m.node(n).Phase == Restoring {
 		if m.world.Fault == "" {
 			m.emit(n, RestoreEnded{}, "")
-		} else if m.node(n).Cut == nil {
-			m.cut(n, Cut{Outcome: CutFailure, Reason: m.world.Fault}, EngineActor)
+		} else if m.node(n).Abort == nil {
+			m.cut(n, Abort{Outcome: AbortFailure, Reason: m.world.Fault}, EngineActor)
 		}
 		if m.node(n).Phase == Active {
 			m.revisit(n)
@@ -109,13 +109,13 @@ func (f Restored) handle(m *StateMachine) error {
 // leave ends a visit that has nothing left under way.
 func (m *StateMachine) leave(n *templates.Node) {
 	switch s := m.node(n); s.fate() {
-	case CutCancelled:
-		m.emit(n, NodeSettled{Status: NodeCancelled}, s.Cut.Reason)
-	case CutReset:
-		m.emit(n, NodeReset{Restarted: s.Restarted, Comment: s.Comment, Sender: s.Sender}, s.Cut.Reason)
+	case AbortCancelled:
+		m.emit(n, NodeSettled{Status: NodeCancelled}, s.Abort.Reason)
+	case AbortReset:
+		m.emit(n, NodeReset{Restarted: s.Restarted, Comment: s.Comment, Feedback: s.Feedback}, s.Abort.Reason)
 		m.revisit(n)
-	case CutRedo:
-		m.emit(n, NodeReset{Restarted: true, Comment: s.Cut.Comment, Sender: s.Sender}, s.Cut.Reason)
+	case AbortRedo:
+		m.emit(n, NodeReset{Restarted: true, Comment: s.Abort.Comment, Feedback: s.Feedback}, s.Abort.Reason)
 		m.revisit(n)
 	default:
 		m.finish(n, m.visitResult(n))

@@ -85,7 +85,7 @@ func Rewind(definition Definition, origin Origin, then *StateMachine, kin Lineag
 	was := then.run()
 	m.emit(nil, RunRewound{then.State.FirstRun(), was.BaseTree, was.FirstTree, was.Rebased, was.Unjudged || r.judgesOtherwise(), kin}, fmt.Sprintf("from %s %s in run %s", origin.From.When, origin.From.Node, origin.From.Run))
 	for _, n := range definition.Workflow.Order {
-		if carried := r.carried[n]; then.State.Nodes[n.ID] != nil || carried.State.Awaits != nil {
+		if carried := r.carried[n]; then.State.Nodes[n.ID] != nil || carried.State.AwaitedApprovals != nil {
 			m.emit(n, *carried, "")
 		}
 	}
@@ -146,7 +146,7 @@ func (r *rewinding) carry(n *templates.Node) error {
 		// The new run does not know when the files were edited by hand, so a build from before then is marked.
 		if task.Result != nil && hasBuiltFromSource(n, task) && r.then.predatesHandEdit(task) {
 			result := *task.Result
-			result.Unsteady, copied.Result = true, &result
+			result.IsStale, copied.Result = true, &result
 		}
 		if copied.From == "" {
 			copied.From = r.then.State.Origin.ID
@@ -189,11 +189,11 @@ func (r *rewinding) carry(n *templates.Node) error {
 	isEvidence := n.Kind == templates.KindCheck || slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.isOfABuild() || hasBuiltFromSource(n, task) })
 	if isEvidence && kept.Last != nil && !r.runsTheSame(n) {
 		last := *kept.Last
-		last.Unsteady, kept.Last = true, &last
+		last.IsStale, kept.Last = true, &last
 		for i, task := range carried.Tasks {
 			if task.Result != nil {
 				result := *task.Result
-				result.Unsteady, carried.Tasks[i].Result = true, &result
+				result.IsStale, carried.Tasks[i].Result = true, &result
 			}
 		}
 	}
@@ -208,7 +208,7 @@ func (n *Node) reopen(restarted bool) {
 	n.Phase = Pending
 	n.Ended = ""
 	n.Why = ""
-	n.Way = Way{}
+	n.Route = Route{}
 	n.Visit = Visit{}
 	n.Restarted = restarted
 }
@@ -312,7 +312,7 @@ func (r *rewinding) askAgain() {
 				continue
 			}
 			if slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return within[edge.From] && !isOpen(edge.From) }) {
-				kept.Awaits = append(slices.Clip(kept.Awaits), approval.ID)
+				kept.AwaitedApprovals = append(slices.Clip(kept.AwaitedApprovals), approval.ID)
 			} else {
 				kept.Restarted = false
 			}
@@ -327,11 +327,11 @@ func (r *rewinding) hasPassed(n *templates.Node) bool {
 }
 
 func (m *StateMachine) awaitsApproval(n *templates.Node) bool {
-	return slices.ContainsFunc(m.node(n).Awaits, func(id string) bool { return m.State.Node(id).Phase != Settled })
+	return slices.ContainsFunc(m.node(n).AwaitedApprovals, func(id string) bool { return m.State.Node(id).Phase != Settled })
 }
 
 func (m *StateMachine) lacksApproval(n *templates.Node) bool {
-	return slices.ContainsFunc(m.node(n).Awaits, func(id string) bool {
+	return slices.ContainsFunc(m.node(n).AwaitedApprovals, func(id string) bool {
 		s := m.State.Node(id)
 		return s.Phase == Settled && s.Ended != NodeSucceeded && s.Ended != NodeSkipped
 	})

@@ -51,7 +51,7 @@ func onlyAsks(n *templates.Node) bool {
 
 // outdated returns a called run whose gates vouch for nothing.
 func (c Child) outdated() *Child {
-	c.Steps, c.Approved = slices.Clone(c.Steps), nil
+	c.Steps, c.ApprovedTree = slices.Clone(c.Steps), nil
 	for i, step := range c.Steps {
 		if step.Finding == Passed {
 			c.Steps[i].Finding = Stale

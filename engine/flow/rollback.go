@@ -37,7 +37,7 @@ func (m *StateMachine) hasRun(n *templates.Node) bool {
 // which run whatever has happened.
 func (m *StateMachine) failurePath(failed *templates.Node) []*templates.Node {
 	var path []*templates.Node
-	for _, id := range m.node(failed).Way.To {
+	for _, id := range m.node(failed).Route.To {
 		path = append(path, m.Workflow.Nodes[id])
 	}
 	seen := setOf(path)

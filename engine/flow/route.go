@@ -41,7 +41,7 @@ func (m *StateMachine) finish(n *templates.Node, result Result) {
 	case index >= 0:
 		m.takeLoop(n, index, saw, result.Comment)
 	case m.run().Ending != nil:
-		m.settleAs(n, Way{}, saw, "the run was ending")
+		m.settleAs(n, Route{}, saw, "the run was ending")
 	default:
 		loop := n.Transitions[firstLoop]
 		m.ask(n, Request{
@@ -84,24 +84,24 @@ func (m *StateMachine) match(n *templates.Node, outcome templates.Outcome, from 
 	return -1, nil
 }
 
-func wayOf(n *templates.Node, route templates.Route) Way {
+func wayOf(n *templates.Node, route templates.Route) Route {
 	if route.Via == 0 {
-		return Way{Open: route.Opens}
+		return Route{Open: route.Opens}
 	}
-	return Way{To: n.Transitions[route.Via-1].To, Via: route.Via}
+	return Route{To: n.Transitions[route.Via-1].To, Via: route.Via}
 }
 
 // NoItems is why a check with an empty for_each is skipped.
 const NoItems = "its for_each has no items"
 
-func (m *StateMachine) settleAs(n *templates.Node, way Way, saw expr.Values, reason string) {
+func (m *StateMachine) settleAs(n *templates.Node, way Route, saw expr.Values, reason string) {
 	last := m.node(n).Last
 	status := statusOf(last.Outcome)
 	// A check of nothing is no evidence, and must not look like some.
 	if n.Kind == templates.KindCheck && status == NodeSucceeded && len(m.node(n).Tasks) == 0 {
 		status, reason = NodeSkipped, cmp.Or(reason, NoItems)
 	}
-	m.emit(n, NodeSettled{Status: status, Way: way, Saw: saw}, cmp.Or(reason, last.Reason))
+	m.emit(n, NodeSettled{Status: status, Route: way, Saw: saw}, cmp.Or(reason, last.Reason))
 }
 
 func statusOf(outcome templates.Outcome) NodeStatus {
@@ -118,7 +118,7 @@ func statusOf(outcome templates.Outcome) NodeStatus {
 // settleBroken fails closed. A rejection stays one, since a failure could be resumed.
 func (m *StateMachine) settleBroken(n *templates.Node, saw expr.Values, reason string) {
 	if m.node(n).Last.Outcome == templates.Rejected {
-		m.settleAs(n, Way{}, saw, reason)
+		m.settleAs(n, Route{}, saw, reason)
 		return
 	}
 	m.emit(n, NodeSettled{Status: NodeFailed, Saw: saw, Broken: true}, reason)
@@ -127,7 +127,7 @@ func (m *StateMachine) settleBroken(n *templates.Node, saw expr.Values, reason s
 func (m *StateMachine) takeLoop(n *templates.Node, transition int, saw expr.Values, comment string) {
 	t := n.Transitions[transition]
 	if slices.ContainsFunc(t.Targets, m.isEndedFor) {
-		m.settleAs(n, Way{}, saw, "the run was ending")
+		m.settleAs(n, Route{}, saw, "the run was ending")
 		return
 	}
 	for _, target := range t.Targets {
@@ -152,7 +152,7 @@ func (m *StateMachine) closedGateBefore(n *templates.Node, seen nodeSet) *templa
 	for _, edge := range n.Before {
 		before, s := edge.From, m.node(edge.From)
 		switch {
-		case s.Way.Open && edge.Needed || slices.Contains(s.Way.To, n.ID) || s.Ended == NodeSucceeded || s.Ended == NodeSkipped:
+		case s.Route.Open && edge.Needed || slices.Contains(s.Route.To, n.ID) || s.Ended == NodeSucceeded || s.Ended == NodeSkipped:
 		case s.Ended != NodeNotReached || isGate(before):
 			return before
 		default:
@@ -177,7 +177,7 @@ func (m *StateMachine) restart(targets []*templates.Node, sender *templates.Node
 	for _, n := range nodes {
 		reset := NodeReset{Restarted: isTarget[n] && !followsAny(n, within), Comment: comment}
 		if sender != nil && n.IsAgent() && (isTarget[n] || !hasDuty(n, templates.Reviewer)) {
-			reset.Sender = senderOf(sender, m.node(sender).Last)
+			reset.Feedback = senderOf(sender, m.node(sender).Last)
 		}
 		// Only a loop to an earlier target restarts a count, or two loops could keep each other going for ever.
 		for _, i := range slices.Sorted(maps.Keys(m.node(n).Rounds)) {
@@ -203,15 +203,15 @@ func followsAny(n *templates.Node, set nodeSet) bool {
 
 func (m *StateMachine) reset(n *templates.Node, reset NodeReset, reason string) {
 	s := m.node(n)
-	if s.Phase == Pending && !s.Restarted && !reset.Restarted && reset.Recount == nil && reset.Comment == "" && reset.Sender == nil {
+	if s.Phase == Pending && !s.Restarted && !reset.Restarted && reset.Recount == nil && reset.Comment == "" && reset.Feedback == nil {
 		return
 	}
 	m.closeRequest(n, RequestWithdrawn, reason)
-	reset.Took, reset.Before = s.Way.Via, s.Before
+	reset.TakenTransition, reset.Before = s.Route.Via, s.Before
 	if reset.Later = s.Phase != Pending && s.Phase != Routing && s.Phase != Settled; reset.Later {
 		m.stopSteps(n, StopIdempotent, reason)
 	}
-	if s.fate() != CutCancelled {
+	if s.fate() != AbortCancelled {
 		m.emit(n, reset, reason)
 	}
 	m.revisit(n)

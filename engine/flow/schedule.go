@@ -84,8 +84,8 @@ func (m *StateMachine) hasUnsettledSource(n *templates.Node) bool {
 func (m *StateMachine) explainClosedNeed(n *templates.Node) string {
 	for _, edge := range n.Before {
 		switch s := m.node(edge.From); {
-		case !edge.Needed || s.Phase != Settled || s.Way.Open:
-		case len(s.Way.To) > 0:
+		case !edge.Needed || s.Phase != Settled || s.Route.Open:
+		case len(s.Route.To) > 0:
 			return fmt.Sprintf("it needs %s, which took a transition", edge.From.ID)
 		default:
 			return fmt.Sprintf("it needs %s, which %s", edge.From.ID, s.Ended.InWords())
@@ -180,7 +180,7 @@ func (m *StateMachine) wantsSlot(n *templates.Node) bool {
 	if n.Report != nil && s.tally.running > 0 {
 		return false
 	}
-	return s.Phase == Active && s.tally.due > 0 && s.tally.interrupted == 0 && s.Request == nil && s.Cut == nil && s.Lock != LockWanted
+	return s.Phase == Active && s.tally.due > 0 && s.tally.interrupted == 0 && s.Request == nil && s.Abort == nil && s.Lock != LockWanted
 }
 
 func (m *StateMachine) awaitSlot(n *templates.Node) {

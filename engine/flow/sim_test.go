@@ -31,7 +31,7 @@ type sim struct {
 	running []flow.Launch
 	stopped map[int]bool
 	calls   []flow.StartChild
-	looks   []flow.Look
+	looks   []flow.PollPullRequest
 	// inspect sees each step's output before the commands are carried out.
 	inspect func(flow.Output)
 }
@@ -91,7 +91,7 @@ func (s *sim) offer(fact flow.Fact, unattended bool) error {
 			s.stopped[c.Step] = true
 		case flow.StartChild:
 			s.calls = append(s.calls, c)
-		case flow.Look:
+		case flow.PollPullRequest:
 			s.looks = append(s.looks, c)
 		case flow.Prepare:
 			answers = append(answers, func() flow.Fact { return flow.Prepared{BaseTree: emptyTree} })

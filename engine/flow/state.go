@@ -245,7 +245,7 @@ type Node struct {
 	// Ended, Why and Way are set once the node is settled.
 	Ended NodeStatus `json:"ended,omitempty"`
 	Why   string     `json:"why,omitempty"`
-	Way   Way        `json:"way,omitzero"`
+	Route Route      `json:"way,omitzero"`
 
 	// CarriedVisits counts those of its visits that were made in the run that this one was rewound from.
 	CarriedVisits int `json:"carried_visits,omitempty"`
@@ -262,8 +262,8 @@ type Node struct {
 	Resumed bool `json:"resumed,omitempty"`
 	// Comment is what a person said when sending the node back.
 	Comment string `json:"comment,omitempty"`
-	// Sender is the node whose loop restarted an agent.
-	Sender *Sender `json:"sender,omitempty"`
+	// Feedback is the node whose loop restarted an agent.
+	Feedback *LoopFeedback `json:"sender,omitempty"`
 	// LastRound sums up the files and the result with which the node last took a loop.
 	LastRound string `json:"last_round,omitempty"`
 	// FirstTree is the tree that the first visit started on. It is noted when the node is first reset.
@@ -271,10 +271,10 @@ type Node struct {
 	// HasLeftFiles is set once an attempt has left files outside the tree, and HasLeftOutput if those were more than caches.
 	HasLeftFiles  bool `json:"has_left_files,omitempty"`
 	HasLeftOutput bool `json:"has_left_output,omitempty"`
-	// Took lists the transitions, numbered from 1, that earlier visits took.
-	Took []int `json:"took,omitempty"`
-	// Awaits lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
-	Awaits []string `json:"awaits,omitempty"`
+	// EarlierTransitions lists the transitions, numbered from 1, that earlier visits took.
+	EarlierTransitions []int `json:"took,omitempty"`
+	// AwaitedApprovals lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
+	AwaitedApprovals []string `json:"awaits,omitempty"`
 	// Endorsed is the last tree that was reviewed or approved at this node.
 	Endorsed *Endorsement `json:"endorsed,omitempty"`
 	// Inherited is the part of Spent from before the snapshot that the run was rewound to.
@@ -314,33 +314,33 @@ type Visit struct {
 	// MayRebuild is set once a person has let a merge's next attempt repeat the builds that are not idempotent.
 	MayRebuild bool `json:"may_rebuild,omitempty"`
 
-	// Cut ends the visit early, whatever its attempts say.
-	Cut *Cut `json:"cut,omitempty"`
+	// Abort ends the visit early, whatever its attempts say.
+	Abort *Abort `json:"cut,omitempty"`
 	// Broken is set when no way on could be worked out. That fails the run, even for an optional node.
 	Broken bool `json:"broken,omitempty"`
 }
 
-// CutOutcome is what becomes of a visit that is cut short.
-type CutOutcome string
+// AbortOutcome is what becomes of a visit that is cut short.
+type AbortOutcome string
 
 // The fates. One that a visit has gives way only to a later one in this list.
 const (
-	CutFailure   CutOutcome = "failure"
-	CutRejected  CutOutcome = "rejected"
-	CutRedo      CutOutcome = "redo"
-	CutReset     CutOutcome = "reset"
-	CutCancelled CutOutcome = "cancelled"
+	AbortFailure   AbortOutcome = "failure"
+	AbortRejected  AbortOutcome = "rejected"
+	AbortRedo      AbortOutcome = "redo"
+	AbortReset     AbortOutcome = "reset"
+	AbortCancelled AbortOutcome = "cancelled"
 )
 
-// Cut is the decision to end a visit early.
-type Cut struct {
-	Outcome CutOutcome `json:"fate"`
-	Reason  string     `json:"reason,omitempty"`
-	Comment string     `json:"comment,omitempty"`
+// Abort is the decision to end a visit early.
+type Abort struct {
+	Outcome AbortOutcome `json:"fate"`
+	Reason  string       `json:"reason,omitempty"`
+	Comment string       `json:"comment,omitempty"`
 }
 
-// Way is how a settled node lets the run go on. The zero Way is a dead end.
-type Way struct {
+// Route is how a settled node lets the run go on. The zero Route is a dead end.
+type Route struct {
 	// Open lets the nodes that need this one start.
 	Open bool `json:"open,omitempty"`
 	// To lists the nodes that a transition chose, and Via numbers that transition from 1.
@@ -369,8 +369,8 @@ type Result struct {
 	Comment  string        `json:"comment,omitempty"`
 	Attempts int           `json:"attempts,omitempty"`
 	// Tree is what a check or an approval saw, or a build left. Unsteady says that the result is not about that tree after all.
-	Tree     string `json:"tree,omitempty"`
-	Unsteady bool   `json:"unsteady,omitempty"`
+	Tree    string `json:"tree,omitempty"`
+	IsStale bool   `json:"unsteady,omitempty"`
 
 	// OnOldBuild says that a check had artifacts that were built from other files or inputs than its own.
 	OnOldBuild bool `json:"on_old_build,omitempty"`
@@ -484,14 +484,14 @@ type Child struct {
 	TimedOut  bool          `json:"timed_out,omitempty"`
 	Resumable bool          `json:"resumable,omitempty"`
 	// Steps holds the checks and builds that it ended with, Endorsements its reviews, and Consents its latest approvals.
-	Steps        []PastStep    `json:"proofs,omitempty"`
-	Endorsements []Endorsement `json:"endorsements,omitempty"`
-	Consents     []Consent     `json:"consents,omitempty"`
+	Steps        []PastStep       `json:"proofs,omitempty"`
+	Endorsements []Endorsement    `json:"endorsements,omitempty"`
+	Approvals    []ApprovalRecord `json:"consents,omitempty"`
 	// Artifacts holds what its steps kept, if they worked in the caller's workspace.
 	Artifacts []ArtifactSet `json:"artifacts,omitempty"`
 	Rollback  *Rollback     `json:"rollback,omitempty"`
-	// Approved is the caller's tree, if an approval in it was granted on those files.
-	Approved *string `json:"approved,omitempty"`
+	// ApprovedTree is the caller's tree, if an approval in it was granted on those files.
+	ApprovedTree *string `json:"approved,omitempty"`
 }
 
 // Node returns the state of a node. It must not be changed.
@@ -545,11 +545,11 @@ func (n *Node) Attempts() (attempts int) {
 	return attempts
 }
 
-func (n *Node) fate() CutOutcome {
-	if n.Cut == nil {
+func (n *Node) fate() AbortOutcome {
+	if n.Abort == nil {
 		return ""
 	}
-	return n.Cut.Outcome
+	return n.Abort.Outcome
 }
 
 // tally counts tasks by what they are doing, so that no question about a node or a run needs a pass over them.

@@ -69,7 +69,7 @@ func (s *sim) happen(words []string) error {
 		if len(s.looks) == 0 {
 			return fmt.Errorf("nobody looks at the pull request of %s", words[1])
 		}
-		s.looks, fact = nil, flow.Looked{Node: words[1], Step: s.looks[0].Step, IsMerged: words[2] == "merged", IsClosed: words[2] == "closed"}
+		s.looks, fact = nil, flow.PullRequestPolled{Node: words[1], Step: s.looks[0].Step, IsMerged: words[2] == "merged", IsClosed: words[2] == "closed"}
 	case "pause":
 		fact = flow.Pause{Actor: "ann"}
 	case "resume":
@@ -133,7 +133,7 @@ func (s *sim) observe(what string, want []string) string {
 			got = append(got, strings.Split(file, "#")[0])
 		}
 	case "checks":
-		return expr.Text(s.Evidence())
+		return expr.Text(s.Checks())
 	case "nodes":
 		for _, entry := range want {
 			id, _, _ := strings.Cut(entry, ":")

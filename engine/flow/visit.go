@@ -24,7 +24,7 @@ func (m *StateMachine) testIf(n *templates.Node) (saw expr.Values, runs bool) {
 	case !holds && m.State.Origin.From != nil && m.node(n).Unreviewed != "" && m.node(n).Unreviewed != m.tree():
 		m.failAtOnce(n, saw, "it would be skipped, and what it changed before the rewind has yet to be judged")
 	case !holds:
-		m.emit(n, NodeSettled{Status: NodeSkipped, Way: wayOf(n, n.SkipRoute()), Saw: saw}, n.If.Program.Source+" is false")
+		m.emit(n, NodeSettled{Status: NodeSkipped, Route: wayOf(n, n.SkipRoute()), Saw: saw}, n.If.Program.Source+" is false")
 	}
 	return saw, err == nil && holds
 }
@@ -82,12 +82,12 @@ func (m *StateMachine) keptItems(n *templates.Node, actions []Action) (kept []in
 // proceed takes an active node as far as it can go.
 func (m *StateMachine) proceed(n *templates.Node) {
 	switch s := m.node(n); {
-	case s.fate() == CutReset && s.tally.interrupted > 0 && !m.isIdempotent(n):
+	case s.fate() == AbortReset && s.tally.interrupted > 0 && !m.isIdempotent(n):
 		// The loop awaits this step, and only a person can say how it ended.
 		if s.Request == nil {
 			m.recoverSteps(n)
 		}
-	case s.Cut != nil:
+	case s.Abort != nil:
 		if s.tally.running == 0 {
 			m.conclude(n)
 		}
@@ -170,7 +170,7 @@ func (m *StateMachine) launch(n *templates.Node) {
 	} else {
 		launch := Launch{
 			Node: n, Item: item, Visit: s.Visits, Attempt: started.Attempt, Action: task.Action, Comment: s.Comment,
-			Sandboxed: started.Sandboxed, Allowance: allowance, Metered: m.Metered, Briefing: m.briefing(n, task), Delivery: m.delivery(n), Proposal: m.proposal(n), Evidence: m.grounds(n),
+			Sandboxed: started.Sandboxed, Allowance: allowance, Metered: m.Metered, AgentContext: m.briefing(n, task), Delivery: m.delivery(n), Proposal: m.proposal(n), Evidence: m.grounds(n),
 			HasEffects: !m.isIdempotent(n), Ships: m.isPartOfShipping(n), Binding: m.binding(n, task.Action), BuildName: m.buildName(n), TracksLeftovers: m.tracksLeftovers(n),
 		}
 		m.emit(n, started, "")
@@ -201,10 +201,10 @@ func (f Exited) handle(m *StateMachine) error {
 		_ = f.Result.Rebase.handle(m) // It refuses nothing.
 	}
 	if n.Kind == templates.KindCheck {
-		f.Result.Tree, f.Result.Unsteady = m.tree(), m.run().TreeSeq > task.Step || m.world.Fault != ""
+		f.Result.Tree, f.Result.IsStale = m.tree(), m.run().TreeSeq > task.Step || m.world.Fault != ""
 		f.Result.OnOldBuild = m.followsOldBuild(n)
 		// A run that delivers keeps the finding, since its merge builds and checks again.
-		f.Result.Unsteady = f.Result.Unsteady || f.Result.OnOldBuild && !m.willDeliver()
+		f.Result.IsStale = f.Result.IsStale || f.Result.OnOldBuild && !m.willDeliver()
 	}
 	if n.Kind.Builds() {
 		m.noteBuild(n, task, &f.Result)
@@ -227,14 +227,14 @@ func (f ChildReport) handle(m *StateMachine) error {
 	}
 	child.Status, child.Resumable = f.Status, f.Resumable
 	child.Steps, child.Endorsements = f.Steps, f.Endorsements
-	child.Consents, child.Artifacts = f.Consents, f.Artifacts
+	child.Approvals, child.Artifacts = f.Approvals, f.Artifacts
 	child.Rollback = f.Rollback
-	if f.Apart {
+	if f.HasOwnWorkspace {
 		child.Steps, child.Endorsements = m.stepsFromACopy(f.Steps), nil
-		child.Consents = m.adoptConsents(n, f.Consents)
+		child.Approvals = m.adoptConsents(n, f.Approvals)
 	}
 	if f.IsApproved {
-		child.Approved = new(m.tree())
+		child.ApprovedTree = new(m.tree())
 	}
 	m.emit(n, ChildChanged{TaskRef{f.Item}, child}, "")
 	if m.arm(n, f.Item); f.Status.IsFinal() {
@@ -297,7 +297,7 @@ func (m *StateMachine) endStep(n *templates.Node, item int, result Result) {
 }
 
 func (m *StateMachine) shouldRetry(n *templates.Node, task *Task, result *Result) (bool, error) {
-	if n.Retry == nil || !result.Outcome.Failed() || task.Retries >= n.Retry.Max || m.node(n).Cut != nil {
+	if n.Retry == nil || !result.Outcome.Failed() || task.Retries >= n.Retry.Max || m.node(n).Abort != nil {
 		return false, nil
 	}
 	// Another try would sign in no better, and a merge that is handed back is for an earlier node to put right.
@@ -339,10 +339,10 @@ func (m *StateMachine) visitResult(n *templates.Node) Result {
 	if s.Grant != nil {
 		result.Comment = s.Grant.Comment
 	}
-	if s.fate() == CutFailure || s.fate() == CutRejected {
-		result.Outcome = templates.Outcome(s.Cut.Outcome)
-		result.Reason = s.Cut.Reason
-		result.Comment = s.Cut.Comment
+	if s.fate() == AbortFailure || s.fate() == AbortRejected {
+		result.Outcome = templates.Outcome(s.Abort.Outcome)
+		result.Reason = s.Abort.Reason
+		result.Comment = s.Abort.Comment
 	}
 	return result
 }
@@ -354,7 +354,7 @@ func (m *StateMachine) itemsResult(n *templates.Node) Result {
 	tasks := m.node(n).Tasks
 	sum := Result{Outcome: templates.Success, Items: make([]expr.Values, len(tasks))}
 	if n.Kind == templates.KindCheck {
-		sum.Tree, sum.Unsteady = m.tree(), len(tasks) == 0 // A check of nothing is no evidence.
+		sum.Tree, sum.IsStale = m.tree(), len(tasks) == 0 // A check of nothing is no evidence.
 	}
 	for i, task := range tasks {
 		result := task.Result
@@ -365,7 +365,7 @@ func (m *StateMachine) itemsResult(n *templates.Node) Result {
 			sum.Items[i] = result.Outputs
 		}
 		sum.OnOldBuild = sum.OnOldBuild || result.OnOldBuild
-		sum.Unsteady = sum.Unsteady || result.Unsteady || result.Tree != sum.Tree
+		sum.IsStale = sum.IsStale || result.IsStale || result.Tree != sum.Tree
 		if worse := slices.Index(outcomeRank, result.Outcome) > slices.Index(outcomeRank, sum.Outcome); worse {
 			sum.Outcome = result.Outcome
 			sum.ExitCode = result.ExitCode

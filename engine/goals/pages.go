@@ -150,7 +150,7 @@ func (svc *Service) addRound(ctx context.Context, page *Page, claimed *backlog.R
 
 func splitOf(run *runs.Run, state *flow.State) *Split {
 	split := &Split{Run: run.ID, Status: run.Status, Summary: run.Summary}
-	if proposed := state.Node(backlog.SplitNode); proposed.Way.Open {
+	if proposed := state.Node(backlog.SplitNode); proposed.Route.Open {
 		split.Proposal = backlog.PartsIn(proposed.Last.Outputs)
 	}
 	if i := slices.IndexFunc(run.Requests, func(r store.OpenRequest) bool { return r.Kind == flow.AskApproval }); i >= 0 {

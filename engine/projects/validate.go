@@ -96,7 +96,7 @@ func (p *Project) ValidateFiles(workflows []string) (*Validation, error) {
 	}
 	result.Diagnostics = append(yamldoc.Diagnostics{}, p.ForUser(loader.Problems())...)
 	if result.Valid = len(result.Diagnostics) == 0; result.Valid && all {
-		result.IdleInvariants = rules.Idle(loaded)
+		result.IdleInvariants = rules.UnusedInvariants(loaded)
 	}
 	return result, nil
 }

@@ -32,14 +32,14 @@ func edgeStates(w *templates.Workflow, state *flow.State) map[string]EdgeState {
 		case round > 0:
 			states[edge.ID] = EdgeState{true, round}
 		case ranEarlier:
-			states[edge.ID] = EdgeState{Taken: slices.Contains(from.Took, edge.Via) || edge.Via == 0 && from.Finished > 0}
+			states[edge.ID] = EdgeState{Taken: slices.Contains(from.EarlierTransitions, edge.Via) || edge.Via == 0 && from.Finished > 0}
 		case to.Ended == flow.NodeNotReached:
 			states[edge.ID] = EdgeState{}
 		case from.Phase != flow.Settled:
 		case edge.Via > 0:
-			states[edge.ID] = EdgeState{Taken: from.Way.Via == edge.Via}
+			states[edge.ID] = EdgeState{Taken: from.Route.Via == edge.Via}
 		default:
-			states[edge.ID] = EdgeState{Taken: from.Way.Open || w.Nodes[edge.To].Always && from.Ended != flow.NodeNotReached}
+			states[edge.ID] = EdgeState{Taken: from.Route.Open || w.Nodes[edge.To].Always && from.Ended != flow.NodeNotReached}
 		}
 	}
 	return states

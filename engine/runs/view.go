@@ -248,7 +248,7 @@ func (svc *Service) View(ctx context.Context, state *flow.State, open []store.Op
 		Setup: (definition.Project.Setup != nil || definition.Project.CachesFor(definition.Workflow) != nil) && !origin.IsForkGate() &&
 			origin.Workspace.Kind == templates.Worktree && origin.Workspace.Owner == origin.ID,
 		Workspace: workspace.Dir(svc.Home, origin), Tree: progress.Snapshot.Tree, Inputs: OrEmpty(origin.Inputs), Outputs: OrEmpty(progress.Outputs),
-		Order: templates.IDs(definition.Workflow.Order), Nodes: map[string]*Node{}, Edges: edgeStates(definition.Workflow, state), Checks: machine.Evidence(), Requests: open,
+		Order: templates.IDs(definition.Workflow.Order), Nodes: map[string]*Node{}, Edges: edgeStates(definition.Workflow, state), Checks: machine.Checks(), Requests: open,
 	}
 	run.Usage, run.Budgets, run.Receipts = UsageOf(progress.Spent), budgets(machine), latestReceipts(state, run.Order)
 	if rollback, from := machine.RolledBack(); rollback != nil {
@@ -264,7 +264,7 @@ func (svc *Service) View(ctx context.Context, state *flow.State, open []store.Op
 	for _, n := range definition.Workflow.Order {
 		s := state.Node(n.ID)
 		if run.Nodes[n.ID] = svc.ViewNode(origin.ID, n, s); n.Kind == templates.KindCheck {
-			run.Nodes[n.ID].Evidence = flow.Proof{Finding: flow.FindingOf(n, s), Tree: cmp.Or(s.Last, &flow.Result{}).Tree}.On(run.Tree)
+			run.Nodes[n.ID].Evidence = flow.CheckResult{Finding: flow.FindingOf(n, s), Tree: cmp.Or(s.Last, &flow.Result{}).Tree}.On(run.Tree)
 		}
 	}
 	run.ProjectName, run.Summary = registry.NameOf(origin.Project), summarize(run, progress)

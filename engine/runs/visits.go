@@ -117,7 +117,7 @@ func (b *nodeHistory) add(e flow.Event) {
 		case flow.NodeReset:
 			delete(b.settled, e.Node)
 		case flow.NodeCarried:
-			if e.Data = (flow.NodeSettled{Status: p.State.Ended, Way: p.State.Way}); p.State.Phase == flow.Settled {
+			if e.Data = (flow.NodeSettled{Status: p.State.Ended, Route: p.State.Route}); p.State.Phase == flow.Settled {
 				b.settled[e.Node] = e
 			}
 		}

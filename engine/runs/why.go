@@ -134,13 +134,13 @@ func (b *nodeHistory) whyChosen(taken bool) (whys []Why) {
 		settled, isSettled := b.settled[edge.From.ID].Data.(flow.NodeSettled)
 		for i, t := range edge.From.Transitions {
 			switch leadsHere := !t.IsLoop() && t.LeadsTo(b.node); {
-			case !leadsHere || !isSettled || taken != (settled.Way.Via == i+1):
+			case !leadsHere || !isSettled || taken != (settled.Route.Via == i+1):
 			case taken:
 				whys = append(whys, why("transition", toneGo, "%s chose it %s", edge.From.ID, onWhat(t)).having(t.When.String(), seenBy(t, settled.Saw)))
 			default:
 				instead := ""
-				if len(settled.Way.To) > 0 {
-					instead = " and chose " + phrase.List(settled.Way.To)
+				if len(settled.Route.To) > 0 {
+					instead = " and chose " + phrase.List(settled.Route.To)
 				}
 				condition := ""
 				if t.When != nil {
@@ -176,10 +176,10 @@ func (b *nodeHistory) whySettled(e flow.Event, p flow.NodeSettled) []Why {
 		return append(b.whyItsTurn(), why("condition", toneStop, "It was skipped, as its condition was false").having(b.node.If.String(), p.Saw))
 	case p.Status == flow.NodeCancelled || p.Broken:
 		return []Why{why("transition", toneStop, "It %s%s", p.Status.InWords(), phrase.Because(e.Reason)).having("", p.Saw)}
-	case p.Way.Via > 0:
-		t := b.node.Transitions[p.Way.Via-1]
-		return []Why{why("transition", toneGo, "It %s, and went on to %s %s", p.Status.InWords(), phrase.List(p.Way.To), onWhat(t)).having(t.When.String(), seenBy(t, p.Saw))}
-	case !p.Way.Open && b.node.Kind != templates.KindEnd:
+	case p.Route.Via > 0:
+		t := b.node.Transitions[p.Route.Via-1]
+		return []Why{why("transition", toneGo, "It %s, and went on to %s %s", p.Status.InWords(), phrase.List(p.Route.To), onWhat(t)).having(t.When.String(), seenBy(t, p.Saw))}
+	case !p.Route.Open && b.node.Kind != templates.KindEnd:
 		return []Why{why("transition", toneStop, "It %s, and opened no way on%s", p.Status.InWords(), phrase.Because(e.Reason)).having("", p.Saw)}
 	case len(b.node.Transitions) > 0:
 		return []Why{why("transition", toneGo, "It %s, and none of its transitions matched, so the way is open", p.Status.InWords()).having("", p.Saw)}
@@ -198,7 +198,7 @@ func (b *nodeHistory) whyJudged(p flow.PolicyDecided) (whys []Why) {
 		judged := why("policy", tone, "Policy %s%s", verb, phrase.Because(match.Reason))
 		if judged.Rule = match.Rule; p.Facts != nil {
 			p.Facts.Inputs, p.Facts.Run = b.origin.Inputs, b.origin.Values()
-			judged = judged.having(b.Policies.Evidence(match.Rule, p.Facts))
+			judged = judged.having(b.Policies.Explain(match.Rule, p.Facts))
 		}
 		whys = append(whys, judged)
 	}

@@ -69,8 +69,8 @@ func (u *usage) add(entries []Entry) {
 		case flow.NodeStarted:
 			u.places[place{u.fileOf(entry.Workflow), entry.Node, 0}] = true
 		case flow.NodeSettled:
-			if event.Way.Via > 0 {
-				u.places[place{u.fileOf(entry.Workflow), entry.Node, event.Way.Via}] = true
+			if event.Route.Via > 0 {
+				u.places[place{u.fileOf(entry.Workflow), entry.Node, event.Route.Via}] = true
 			}
 		case flow.LoopTaken:
 			u.places[place{u.fileOf(entry.Workflow), entry.Node, event.Transition + 1}] = true

@@ -11,8 +11,8 @@ import (
 	"sluice/templates/yamldoc"
 )
 
-// Course is what came of a run, in the terms of an expectation.
-type Course struct {
+// RunSummary is what came of a run, in the terms of an expectation.
+type RunSummary struct {
 	Status   flow.RunStatus `json:"status,omitempty"`
 	Reason   string         `json:"reason,omitempty"`
 	Path     []string       `json:"path"`
@@ -24,8 +24,8 @@ type Course struct {
 	outputs expr.Values
 }
 
-func courseOf(entries []Entry) Course {
-	course := Course{Path: []string{}, Requests: []Request{}, Attempts: map[string]int{}}
+func courseOf(entries []Entry) RunSummary {
+	course := RunSummary{Path: []string{}, Requests: []Request{}, Attempts: map[string]int{}}
 	for _, entry := range entries {
 		isOwn := entry.Run == entries[0].Run
 		switch event := entry.Data.(type) {
@@ -52,7 +52,7 @@ func courseOf(entries []Entry) Course {
 	return course
 }
 
-func (p *player) course() Course {
+func (p *player) course() RunSummary {
 	course := courseOf(p.entries)
 	course.Refusals, course.nodes = p.refusals, map[string]flow.NodeStatus{}
 	for _, r := range p.runs {
@@ -82,7 +82,7 @@ func listed[T any](items []T, between string) string {
 }
 
 // differences words each way in which a run is not as expected.
-func (e *Expectation) differences(got Course) (found []string) {
+func (e *Expectation) differences(got RunSummary) (found []string) {
 	differs := func(what string, want, got any) {
 		found = append(found, fmt.Sprintf("%s: expected %v, got %v", what, want, got))
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // playImported imports a file and plays it with some steps' results. The error is that of the import.
-func playImported(t *testing.T, source, setting string, steps ...string) (*Course, error) {
+func playImported(t *testing.T, source, setting string, steps ...string) (*RunSummary, error) {
 	t.Helper()
 	loader, _ := templates.NewLoader(templates.Files{})
 	imported, err := loader.Import("source.yaml", []byte(source))
@@ -27,7 +27,7 @@ func playImported(t *testing.T, source, setting string, steps ...string) (*Cours
 	if err != nil {
 		t.Fatalf("%v\n%s", err, imported.Text)
 	}
-	return &report.Cases[0].Course, nil
+	return &report.Cases[0].RunSummary, nil
 }
 
 // The model is agent-spine's rule: every edge that holds is taken, a join waits for all of its own, and any other node for one.

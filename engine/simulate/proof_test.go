@@ -184,7 +184,7 @@ func (w *world) key() string {
 		}
 		for i := 0; i < len(r.Workflow.Order) && !r.State.Run.Status.IsFinal(); i++ {
 			s := r.State.Node(r.Workflow.Order[i].ID)
-			parts = append(parts, s.Phase, s.Ended, s.Way, s.Rounds, s.Restarted, s.Request != nil, s.Cut != nil, s.Last != nil && s.Last.Tree == w.files.tree(r),
+			parts = append(parts, s.Phase, s.Ended, s.Route, s.Rounds, s.Restarted, s.Request != nil, s.Abort != nil, s.Last != nil && s.Last.Tree == w.files.tree(r),
 				len(s.Tasks) > 0 && s.Tasks[0].Child != nil && s.Tasks[0].Child.TimedOut)
 		}
 	}

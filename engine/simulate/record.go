@@ -211,7 +211,7 @@ func recordedOutputs(n *templates.Node, actual expr.Values) expr.Values {
 	return outputs
 }
 
-func (r *recording) write(want Course, isTimed bool) string {
+func (r *recording) write(want RunSummary, isTimed bool) string {
 	origin, start := &r.origin, r.entries[0].Time
 	pull := cmp.Or(origin.PullRequest, &flow.PullRequest{})
 	var setting, c fields

@@ -107,7 +107,7 @@ func (r *Result) outputs(a *attempt, succeeds bool) (expr.Values, error) {
 	case n.Kind != templates.KindAgent:
 		return n.ParseOutputs([]byte(text))
 	case n.Composes():
-		outputs, problems := new(*a.Briefing.Planning).Preflight(n, text)
+		outputs, problems := new(*a.AgentContext.Planning).Preflight(n, text)
 		if problems != nil {
 			return nil, errors.New("no plan passed preflight: " + strings.Join(problems, ". "))
 		}

@@ -35,7 +35,7 @@ type CaseReport struct {
 	Name     string   `json:"name"`
 	Passed   bool     `json:"passed"`
 	Failures []string `json:"failures"`
-	Course
+	RunSummary
 	Took time.Duration `json:"-"`
 }
 
@@ -131,7 +131,7 @@ func (s *suite) prepare(f *yamldoc.File, file *File, c *Case) (prepared, yamldoc
 	replaced := map[string]string{}
 	maps.Copy(replaced, file.Files)
 	maps.Copy(replaced, c.Files)
-	report := CaseReport{File: f.Path, Line: c.Source.Key("name").Line, Workflow: cmp.Or(file.Workflow, templates.NameOf(f.Path)), Name: c.Name, Course: courseOf(nil)}
+	report := CaseReport{File: f.Path, Line: c.Source.Key("name").Line, Workflow: cmp.Or(file.Workflow, templates.NameOf(f.Path)), Name: c.Name, RunSummary: courseOf(nil)}
 	version := s.version(report.Workflow, replaced)
 	problems, isBroken := errors.AsType[yamldoc.Diagnostics](version.err)
 	switch {
@@ -175,10 +175,10 @@ func (s *suite) play(c prepared) CaseReport {
 	} else if err := p.play(); err != nil {
 		report.Failures = []string{err.Error()}
 	} else {
-		report.Course, report.Failures = p.course(), p.unused()
+		report.RunSummary, report.Failures = p.course(), p.unused()
 		s.usage.add(p.entries)
 	}
-	report.Failures = append(append([]string{}, c.Expect.differences(report.Course)...), report.Failures...)
+	report.Failures = append(append([]string{}, c.Expect.differences(report.RunSummary)...), report.Failures...)
 	report.Passed, report.Took = len(report.Failures) == 0, time.Since(begun)
 	return report
 }

@@ -82,7 +82,7 @@ func (w *workspaces) since(r *run, earlier string) policies.Change {
 		at, lines = t.before, lines+t.lines
 	}
 	files := slices.Sorted(maps.Keys(isDeleted))
-	change := r.Policies.Describe(files, slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isDeleted[file] }), lines)
+	change := r.Policies.ClassifyChange(files, slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isDeleted[file] }), lines)
 	slices.Sort(weakened)
 	change.WeakenedTests = slices.Compact(weakened)
 	w.changes[key] = change

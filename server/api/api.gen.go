@@ -306,7 +306,7 @@ type ChainAudit = audit.Report
 type ChainLink = store.Link
 
 // Change defines model for Change.
-type Change = editor.Change
+type Change = editor.FileDiff
 
 // ChangeMessage defines model for ChangeMessage.
 type ChangeMessage struct {

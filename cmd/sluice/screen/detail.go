@@ -36,7 +36,7 @@ func detail(e flow.Event) (parts []string) {
 		say(true, "%s", p.Outcome)
 	case flow.NodeSettled:
 		say(true, "%s", p.Status)
-		say(len(p.Way.To) > 0, "on to %s", strings.Join(p.Way.To, ", "))
+		say(len(p.Route.To) > 0, "on to %s", strings.Join(p.Route.To, ", "))
 		saw(p.Saw)
 	case flow.LoopTaken:
 		say(true, "%d of %d", p.Round, p.Max)

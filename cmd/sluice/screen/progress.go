@@ -243,7 +243,7 @@ func (p *Progress) showSettled(e flow.Event, data flow.NodeSettled, name string)
 	delete(p.told, key)
 	delete(p.active, key)
 	maps.DeleteFunc(p.active, func(k activityKey, a *activity) bool { return a.waits && k.run == e.Run && k.node == e.Node })
-	if to := strings.Join(data.Way.To, ", "); to != "" && data.Status != flow.NodeSkipped {
+	if to := strings.Join(data.Route.To, ", "); to != "" && data.Status != flow.NodeSkipped {
 		p.say("running", name, "%s, and leads to %s", data.Status.InWords(), to)
 	} else if !told {
 		p.say(string(data.Status), name, "%s%s", data.Status.InWords(), suffix(e.Reason))

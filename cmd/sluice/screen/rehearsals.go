@@ -26,7 +26,7 @@ func (s *Screen) Tests(report *simulate.Report) {
 			s.Printf("%s\n", s.paint(bold, safe(file)))
 		}
 		if c.Passed {
-			s.Printf("  %s %s  %s\n", sign(s, flow.Succeeded), oneLine(c.Name, 200), s.paint(faint, "("+courseInWords(c.Course)+")"))
+			s.Printf("  %s %s  %s\n", sign(s, flow.Succeeded), oneLine(c.Name, 200), s.paint(faint, "("+courseInWords(c.RunSummary)+")"))
 			continue
 		}
 		s.Printf("  %s %s  %s\n", sign(s, flow.Failed), oneLine(c.Name, 200), s.paint(faint, fmt.Sprintf("%s:%d", safe(c.File), c.Line)))
@@ -45,7 +45,7 @@ func (s *Screen) Tests(report *simulate.Report) {
 	}
 }
 
-func courseInWords(course simulate.Course) string {
+func courseInWords(course simulate.RunSummary) string {
 	if course.Status == "" {
 		return "does not start"
 	}

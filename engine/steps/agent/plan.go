@@ -43,7 +43,7 @@ func (c *conversation) plan(ctx context.Context, prompt string) flow.Result {
 // preflight returns the outputs of a plan, or what is wrong with the plan.
 func (c *conversation) preflight(answer string) (expr.Values, []string) {
 	masker := c.Masker.ForData()
-	values, problems := c.Briefing.Planning.Preflight(c.Node, masker.Text(answer))
+	values, problems := c.AgentContext.Planning.Preflight(c.Node, masker.Text(answer))
 	found := masker.Find(answer)
 	if found == nil {
 		found = masker.Find(map[string]any(values))
@@ -68,7 +68,7 @@ func correctionPrompt(prompt, answer, reasons string) string {
 }
 
 func (c *conversation) briefPlanner(p *promptBuilder) {
-	planning := c.Briefing.Planning
+	planning := c.AgentContext.Planning
 	var catalog, history []string
 	for _, capability := range c.Node.Planner.Offered {
 		catalog = append(catalog, describeCapability(capability))

@@ -55,7 +55,7 @@ func fenced(text string) string {
 // prompt puts together all that an agent is told.
 func (c *conversation) prompt(ctx context.Context) (string, error) {
 	role := c.Node.Role
-	briefing := c.Briefing
+	briefing := c.AgentContext
 	var p promptBuilder
 	duty := string(role.BasedOn)
 	if c.Node.Composes() {
@@ -81,7 +81,7 @@ func (c *conversation) prompt(ctx context.Context) (string, error) {
 	} else if c.Node.Composes() {
 		c.briefPlanner(&p)
 	}
-	if sender := briefing.Sender; sender != nil {
+	if sender := briefing.Feedback; sender != nil {
 		how := fmt.Sprintf("The step %q sent the work back to you. It ended in %s", sender.Node, sender.Outcome)
 		if sender.Reason != "" {
 			how += ": " + sender.Reason
@@ -100,7 +100,7 @@ func (c *conversation) prompt(ctx context.Context) (string, error) {
 }
 
 func (c *conversation) briefReviewer(ctx context.Context, p *promptBuilder) error {
-	briefing := c.Briefing
+	briefing := c.AgentContext
 	for _, brief := range briefing.Briefs {
 		p.section("The brief, from "+brief.Node, steps.FormatOutputs(brief.Outputs))
 	}

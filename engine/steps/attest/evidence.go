@@ -279,7 +279,7 @@ func (a attempt) evidenceOfLaunch(kind receipts.Kind) receipts.Evidence {
 }
 
 // CheckOf returns a check's result as a receipt lists it.
-func CheckOf(a *steps.Attempt, proof flow.Proof) receipts.Check {
+func CheckOf(a *steps.Attempt, proof flow.CheckResult) receipts.Check {
 	tests := cmp.Or(proof.Tests, &flow.Tests{})
 	return receipts.Check{
 		Name:     attempt{a}.publicText(proof.Name),

@@ -207,8 +207,8 @@ func (PullRequest) Run(ctx context.Context, a *steps.Attempt) (flow.Result, erro
 }
 
 // LookAtPullRequest asks the forge about a pull request that a node waits for.
-func LookAtPullRequest(ctx context.Context, env steps.Env, look flow.Look) flow.Looked {
-	looked := flow.Looked{Node: look.Node, Step: look.Step}
+func LookAtPullRequest(ctx context.Context, env steps.Env, look flow.PollPullRequest) flow.PullRequestPolled {
+	looked := flow.PullRequestPolled{Node: look.Node, Step: look.Step}
 	pull, err := getPullRequest(ctx, env, look.Number)
 	if err != nil {
 		looked.Problem = fmt.Sprintf("%.500s", env.Masker.Text(steps.Storable(err.Error())))

@@ -53,7 +53,7 @@ func (m *merger) evidenceForQueue(ctx context.Context) (json.RawMessage, error) 
 	return encoded, nil
 }
 
-func (m *merger) noteRecheck(proof flow.Proof, tree string, result flow.Result) {
+func (m *merger) noteRecheck(proof flow.CheckResult, tree string, result flow.Result) {
 	proof.Tree = tree
 	proof.Tests = result.Tests
 	proof.Finding = flow.Passed

@@ -167,7 +167,7 @@ func (r *recheck) check(ctx context.Context, step flow.PastStep) (flow.Result, e
 	if !isSameTree {
 		return steps.Failure("%s changed the combined files while it checked them", step.Name), nil
 	}
-	r.noteRecheck(step.Proof, r.tree, result)
+	r.noteRecheck(step.CheckResult, r.tree, result)
 	if result.Outcome != templates.Success && !step.Optional {
 		return steps.Failure("%s fails on the change together with %s: %s", step.Name, r.branch, result.Reason), nil
 	}

@@ -18,7 +18,7 @@ func TestAProofOfWhatIsNoCheckFailsTheMerge(t *testing.T) {
 	a := &steps.Attempt{Execution: &steps.Execution{Env: steps.Env{Version: version, Origin: &flow.Origin{}}}, Launch: flow.Launch{Delivery: &flow.Delivery{}}}
 	r := &recheck{merger: &merger{deliverer: deliverer{Attempt: a}}}
 	for _, node := range []string{"lint", "gone"} {
-		if _, err := r.check(t.Context(), flow.PastStep{Proof: flow.Proof{Name: node, File: file, Node: node}}); err == nil {
+		if _, err := r.check(t.Context(), flow.PastStep{CheckResult: flow.CheckResult{Name: node, File: file, Node: node}}); err == nil {
 			t.Errorf("%s was taken for a check", node)
 		}
 	}
