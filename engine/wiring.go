@@ -138,7 +138,7 @@ func (e *Engine) wireUpkeep() {
 	config := e.config
 	e.Removal = &removal.Service{
 		Store: e.store, Now: config.Now,
-		Projects: e.Projects, Limits: e.Limits, Runner: e.Runner, Control: e.Control,
+		Projects: e.Projects, Limits: e.Limits, Control: e.Control,
 	}
 	e.Retention = &retention.Service{
 		Store: e.store, Home: config.Home, Now: config.Now, Files: e.host.Files, Keep: config.Keep,

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -165,28 +164,31 @@ func (svc *Service) anchors(ctx context.Context, trust receipts.Trust, project s
 	return trust.Anchors(ctx, repo, delivery.RunTrailer+": ")
 }
 
-// anchorsOf returns the heads that a run's log must have. It notes those that a restore may have taken from it, and leaves them out.
+// anchorsOf returns the links that receipts say a run's log must have.
+// It leaves out those that a restore may have taken from the log, and adds a note about them.
 func (a *auditing) anchorsOf(run store.ChainedRun) []receipts.Anchor {
 	all := a.signed[run.Project][run.ID]
 	binding := slices.DeleteFunc(slices.Clone(all), func(anchor receipts.Anchor) bool {
 		return slices.ContainsFunc(a.gaps, func(g gap) bool { return g.contains(anchor.Time) })
 	})
 	if len(binding) < len(all) {
-		const note = "Run %s got a receipt after a backup was taken, and that backup was restored. So it shipped something that its log may not show."
+		const note = "Run %s got a receipt after a backup was taken, and that backup was restored. " +
+			"So it shipped something that its log may not show."
 		a.result.Notes = append(a.result.Notes, fmt.Sprintf(note, run.ID))
 	}
 	return binding
 }
 
-// checkLog returns the head of a log that is whole.
+// checkLog checks a run's hash chain, and holds it against the receipts. If the log is whole, it returns its last link.
 func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head store.Link, err error) {
-	audit := a.result
 	if run.Root != run.ID {
 		a.roll.expect(run.Root, expectedRun{evidence: "it led to run " + run.ID, isAccountable: true})
 	}
-	signed, anchored := map[int][]string{}, 0
+	signedHashes := map[int][]string{}
+	lastSigned := 0
 	for _, anchor := range a.anchorsOf(run) {
-		signed[anchor.Seq], anchored = append(signed[anchor.Seq], anchor.SHA256), max(anchored, anchor.Seq)
+		signedHashes[anchor.Seq] = append(signedHashes[anchor.Seq], anchor.SHA256)
+		lastSigned = max(lastSigned, anchor.Seq)
 	}
 	var rewritten *store.Break
 	broken, err := a.service.Store.CheckChain(ctx, run, func(link store.Link, called string) {
@@ -194,19 +196,28 @@ func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head sto
 		if called != "" {
 			a.roll.expect(called, expectedRun{evidence: "run " + run.ID + " called it", isAccountable: true})
 		}
-		for _, hash := range signed[link.Seq] {
-			if hash != link.Hash && rewritten == nil {
-				rewritten = &store.Break{Run: run.ID, Seq: link.Seq, Problem: "is not what a signed receipt names: it or one before it was altered, and the hashes were made anew"}
-			}
+		differs := slices.ContainsFunc(signedHashes[link.Seq], func(hash string) bool { return hash != link.Hash })
+		if differs && rewritten == nil {
+			const problem = "is not what a signed receipt names: it or one before it was altered, and the hashes were made anew"
+			rewritten = &store.Break{Run: run.ID, Seq: link.Seq, Problem: problem}
 		}
 	})
-	if broken = cmp.Or(rewritten, broken); broken == nil && head.Seq < anchored {
-		broken = &store.Break{Run: run.ID, Seq: head.Seq + 1, Problem: fmt.Sprintf("is missing: a signed receipt names event %d", anchored)}
-	}
-	if audit.Runs, audit.Events = audit.Runs+1, audit.Events+head.Seq; broken != nil {
-		audit.Breaks = append(audit.Breaks, *broken)
+	if err != nil {
 		return store.Link{}, err
 	}
-	audit.Anchored += anchored
-	return head, err
+	if rewritten != nil {
+		broken = rewritten
+	}
+	if broken == nil && head.Seq < lastSigned {
+		problem := fmt.Sprintf("is missing: a signed receipt names event %d", lastSigned)
+		broken = &store.Break{Run: run.ID, Seq: head.Seq + 1, Problem: problem}
+	}
+	a.result.Runs++
+	a.result.Events += head.Seq
+	if broken != nil {
+		a.result.Breaks = append(a.result.Breaks, *broken)
+		return store.Link{}, nil
+	}
+	a.result.Anchored += lastSigned
+	return head, nil
 }

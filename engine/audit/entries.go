@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sluice/engine/errs"
+	"sluice/engine/receipts"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/expr/suggest"
@@ -18,12 +19,28 @@ func (svc *Service) Entries(ctx context.Context, filter store.AuditFilter) ([]st
 		return nil, err
 	}
 	if filter.Type != "" && !slices.Contains(store.AuditTypes, filter.Type) {
-		return nil, errs.Invalidf("there is no type of entry %.80q; %s", filter.Type, cmp.Or(suggest.Hint(filter.Type, store.AuditTypes), "choose from: "+strings.Join(store.AuditTypes, ", ")))
+		hint := cmp.Or(suggest.Hint(filter.Type, store.AuditTypes), "choose from: "+strings.Join(store.AuditTypes, ", "))
+		return nil, errs.Invalidf("there is no type of entry %.80q; %s", filter.Type, hint)
 	}
 	return svc.Store.Audit(ctx, filter)
 }
 
-// ChangeMark differs whenever a list of runs, requests or audit entries may.
+// trust returns the keys that were given or, with none, the installation's own.
+func (v Verification) trust() (trust receipts.Trust, err error) {
+	if v.Keys == nil && v.Home != "" {
+		return ownTrust(v.Home)
+	}
+	for _, file := range v.Keys {
+		keys, err := receipts.ReadPublicKeys(file)
+		if err != nil {
+			return nil, err
+		}
+		trust = append(trust, keys...)
+	}
+	return trust, nil
+}
+
+// ChangeMark returns a value that changes whenever a list of runs, requests or audit entries may have changed.
 func (svc *Service) ChangeMark(ctx context.Context) (store.JournalMark, error) {
 	return svc.Store.JournalMark(ctx)
 }

@@ -43,24 +43,21 @@ func ownTrust(dir home.Dir) (receipts.Trust, error) {
 }
 
 func (v Verification) verifier(ctx context.Context) (verifier receipts.Verifier, err error) {
-	if v.Keys == nil && v.Home != "" {
-		verifier.Trust, err = ownTrust(v.Home)
+	if verifier.Trust, err = v.trust(); err != nil {
+		return verifier, err
 	}
-	for _, file := range v.Keys {
-		keys, err := receipts.ReadPublicKeys(file)
-		if verifier.Trust = append(verifier.Trust, keys...); err != nil {
+	if v.Bundle != "" {
+		if verifier.Given, err = receipts.ReadBundle(v.Bundle); err != nil {
 			return verifier, err
 		}
 	}
-	if v.Bundle != "" && err == nil {
-		verifier.Given, err = receipts.ReadBundle(v.Bundle)
-	}
-	if err != nil || v.Revisions == "" && v.Bundle != "" {
-		return verifier, err
+	// With a file of receipts, only commits take a repository.
+	if v.Bundle != "" && v.Revisions == "" {
+		return verifier, nil
 	}
 	repo, err := git.FindObjects(ctx, v.Dir)
 	if errors.Is(err, git.ErrNoRepository) && v.Revisions == "" {
-		err = errors.New("not in a git repository; go to a clone that has the receipts, or name a file of them with --receipts")
+		return verifier, errors.New("not in a git repository; go to a clone that has the receipts, or name a file of them with --receipts")
 	}
 	verifier.Repo = &repo
 	return verifier, err
@@ -77,17 +74,23 @@ func Verify(ctx context.Context, v Verification) (*Verdict, error) {
 		verdict.Trusted = append(verdict.Trusted, key.ID())
 	}
 	if v.Revisions != "" {
-		verdict.Findings, err = verifier.Commits(ctx, v.Revisions)
-	} else if v.Artifacts == nil {
-		verdict.Findings = verifier.Signatures(ctx, v.Bundle)
+		if verdict.Findings, err = verifier.Commits(ctx, v.Revisions); err != nil {
+			return nil, err
+		}
 	}
-	if v.Artifacts != nil && err == nil {
-		var findings []receipts.Finding
-		findings, err = verifier.Artifacts(ctx, v.Artifacts)
+	if v.Artifacts != nil {
+		findings, err := verifier.Artifacts(ctx, v.Artifacts)
+		if err != nil {
+			return nil, err
+		}
 		verdict.Findings = append(verdict.Findings, findings...)
 	}
-	verdict.Verified = len(verdict.Findings) > 0 && !slices.ContainsFunc(verdict.Findings, func(f receipts.Finding) bool { return !f.Status.Holds() })
-	return verdict, err
+	if v.Revisions == "" && v.Artifacts == nil {
+		verdict.Findings = verifier.Signatures(ctx, v.Bundle)
+	}
+	fails := func(finding receipts.Finding) bool { return !finding.Status.Holds() }
+	verdict.Verified = len(verdict.Findings) > 0 && !slices.ContainsFunc(verdict.Findings, fails)
+	return verdict, nil
 }
 
 // SigningKey is the public half of the key that an installation signs receipts with.
@@ -96,7 +99,7 @@ type SigningKey struct {
 	PEM string `json:"pem"`
 }
 
-// SigningKey returns it, and makes it if nothing has been signed yet.
+// SigningKey returns the installation's public key. It makes the key if nothing has been signed yet.
 func (svc *Service) SigningKey(context.Context) (SigningKey, error) {
 	key, err := receipts.EnsureKey(svc.Home.SigningKey())
 	if err != nil {

@@ -51,75 +51,100 @@ type TokenRequest struct {
 }
 
 // CreateToken makes a token, for projects that the caller administers.
-func (svc *Service) CreateToken(ctx context.Context, by access.Caller, wanted TokenRequest) (token access.Credential, err error) {
+func (svc *Service) CreateToken(ctx context.Context, by access.Caller, wanted TokenRequest) (access.Credential, error) {
+	if !wanted.Role.IsValid() {
+		return access.Credential{}, errs.Invalidf("there is no role %.80q; %s", wanted.Role, suggest.Hint(string(wanted.Role), wanted.Role.Choices()))
+	}
 	life, isDuration := templates.ParseDuration(cmp.Or(wanted.Expires, DefaultTokenLife))
-	caller := access.Caller{Person: cmp.Or(wanted.Person, by.Person), Grants: access.Grants{}}
-	switch {
-	case !wanted.Role.IsValid():
-		return token, errs.Invalidf("there is no role %.80q; %s", wanted.Role, suggest.Hint(string(wanted.Role), wanted.Role.Choices()))
-	case !isDuration || life == 0:
-		return token, errs.Invalidf("%.80q is not a duration of up to ten years, such as 12h or 30d", wanted.Expires)
+	if !isDuration || life == 0 {
+		return access.Credential{}, errs.Invalidf("%.80q is not a duration of up to ten years, such as 12h or 30d", wanted.Expires)
 	}
-	registry, err := svc.Projects.Registry(ctx)
-	for i := 0; i < len(wanted.Projects) && err == nil; i++ {
-		_, err = registry.SeenBy(by).Find(wanted.Projects[i])
-		caller.Grants.Add(wanted.Projects[i], wanted.Role)
-	}
-	if len(wanted.Projects) == 0 {
-		caller.Grants.Add(access.Everywhere, wanted.Role)
-	}
+	grants, err := svc.grantsFor(ctx, by, wanted)
 	if err != nil {
-		return token, err
-	}
-	if !by.Grants.Administer(caller.Grants) {
-		return token, errs.Forbidden("a token can only be made for projects in which you are an admin; name them")
+		return access.Credential{}, err
 	}
 	now := svc.Now()
-	token = access.Issue(access.Token, caller, by.Person, now, now.Add(life))
-	token.Name, token.OnlyMCP = cmp.Or(wanted.Name, token.ID), wanted.OnlyMCP
-	if err := errors.Join(access.CheckName("a token", token.Name), access.CheckName("a person", token.Person)); err != nil {
+	holder := access.Caller{Person: cmp.Or(wanted.Person, by.Person), Grants: grants}
+	token := access.Issue(access.Token, holder, by.Person, now, now.Add(life))
+	token.Name = cmp.Or(wanted.Name, token.ID)
+	token.OnlyMCP = wanted.OnlyMCP
+	nameErr := access.CheckName("a token", token.Name)
+	personErr := access.CheckName("a person", token.Person)
+	if err := errors.Join(nameErr, personErr); err != nil {
 		return access.Credential{}, errs.Invalid(err.Error())
 	}
-	err = svc.Store.AddCredential(ctx, token, "", store.NewEntry(svc.Now.Stamp(), "token_created", by.Person, token.Name, token.Person+": "+token.Reach()))
+	err = svc.Store.AddCredential(ctx, token, "", svc.tokenEntry("token_created", by, token))
 	if errors.Is(err, store.ErrTaken) {
 		return access.Credential{}, errs.Refusef("there is a token named %q already; revoke it, or choose another name", token.Name)
 	}
 	return token, err
 }
 
+// grantsFor returns the roles of a new token, if the caller may give them.
+func (svc *Service) grantsFor(ctx context.Context, by access.Caller, wanted TokenRequest) (access.Grants, error) {
+	registry, err := svc.Projects.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	grants := access.Grants{}
+	for _, project := range wanted.Projects {
+		if _, err := registry.SeenBy(by).Find(project); err != nil {
+			return nil, err
+		}
+		grants.Add(project, wanted.Role)
+	}
+	if len(wanted.Projects) == 0 {
+		grants.Add(access.Everywhere, wanted.Role)
+	}
+	if !by.Grants.Administer(grants) {
+		return nil, errs.Forbidden("a token can only be made for projects in which you are an admin; name them")
+	}
+	return grants, nil
+}
+
+func (svc *Service) tokenEntry(kind string, by access.Caller, token access.Credential) store.Entry {
+	return store.NewEntry(svc.Now.Stamp(), kind, by.Person, token.Name, token.Person+": "+token.Reach())
+}
+
 // Tokens returns the tokens in force that the caller administers.
 func (svc *Service) Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error) {
 	tokens, err := svc.Store.Tokens(ctx, svc.Now())
-	return slices.DeleteFunc(tokens, func(token access.Credential) bool { return !by.Grants.Administer(token.Grants) }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(tokens, func(token access.Credential) bool { return !by.Grants.Administer(token.Grants) }), nil
 }
 
 // RevokeToken ends a token, named by its id or name, and the sessions that were made from it.
-func (svc *Service) RevokeToken(ctx context.Context, by access.Caller, name string) (token access.Credential, err error) {
+func (svc *Service) RevokeToken(ctx context.Context, by access.Caller, name string) (access.Credential, error) {
 	tokens, err := svc.Tokens(ctx, by)
 	if err != nil {
-		return token, err
+		return access.Credential{}, err
 	}
 	i := slices.IndexFunc(tokens, func(token access.Credential) bool { return token.ID == name })
 	if i < 0 {
 		i = slices.IndexFunc(tokens, func(token access.Credential) bool { return token.Name == name })
 	}
 	if i < 0 {
-		return token, errs.NotFoundf("there is no token %.80q; sluice tokens list lists them", name)
+		return access.Credential{}, errs.NotFoundf("there is no token %.80q; sluice tokens list lists them", name)
 	}
-	token = tokens[i]
-	return token, svc.Store.Revoke(ctx, token.ID, store.NewEntry(svc.Now.Stamp(), "token_revoked", by.Person, token.Name, token.Person+": "+token.Reach()))
+	token := tokens[i]
+	return token, svc.Store.Revoke(ctx, token.ID, svc.tokenEntry("token_revoked", by, token))
 }
 
-// Authenticate returns the credential in force that a secret belongs to, unless that is an agent's.
+// Authenticate returns the credential in force that a secret belongs to. It refuses a token that is only for MCP.
 func (svc *Service) Authenticate(ctx context.Context, kind access.Kind, secret string) (access.Credential, error) {
 	credential, err := svc.AuthenticateAgent(ctx, kind, secret)
+	if err != nil {
+		return access.Credential{}, err
+	}
 	if credential.OnlyMCP {
 		return access.Credential{}, errs.Forbidden("the token is for MCP alone")
 	}
-	return credential, err
+	return credential, nil
 }
 
-// AuthenticateAgent takes an agent's token too.
+// AuthenticateAgent is Authenticate for MCP, and so takes any token.
 func (svc *Service) AuthenticateAgent(ctx context.Context, kind access.Kind, secret string) (access.Credential, error) {
 	credential, err := svc.Store.Credential(ctx, kind, secret, svc.Now())
 	if errors.Is(err, store.ErrNotFound) {
@@ -140,23 +165,29 @@ func (svc *Service) AnyoneSignedIn(ctx context.Context) (bool, error) {
 	return svc.Store.HasSignIns(ctx)
 }
 
-// SignIn trades a link, which it uses up, or a token for a session.
+// SignIn trades a one-time link or a token for a session. It uses a link up.
 func (svc *Service) SignIn(ctx context.Context, kind access.Kind, secret string) (access.Credential, error) {
 	shown, err := svc.Authenticate(ctx, kind, secret)
 	if err != nil {
-		return shown, err
+		return access.Credential{}, err
 	}
 	now := svc.Now()
 	session := access.Issue(access.Session, shown.Caller, shown.Person, now, now.Add(SessionLife))
-	usedUp, how := shown.ID, "one-time link"
+	usedUp := shown.ID
+	method := "one-time link"
 	if kind == access.Token {
 		usedUp = ""
-		how = "token " + shown.Name
+		method = "token " + shown.Name
 		session.Parent = shown.ID
-		session.ExpiresAt = slices.MinFunc([]time.Time{session.ExpiresAt, shown.ExpiresAt}, time.Time.Compare)
+		if shown.ExpiresAt.Before(session.ExpiresAt) {
+			session.ExpiresAt = shown.ExpiresAt
+		}
 	}
-	if err = svc.Store.AddCredential(ctx, session, usedUp, store.NewEntry(svc.Now.Stamp(), "signed_in", shown.Person, how, shown.Grants.String())); errors.Is(err, store.ErrNotFound) {
-		err = ErrBadCredential
+	entry := store.NewEntry(svc.Now.Stamp(), "signed_in", shown.Person, method, shown.Grants.String())
+	err = svc.Store.AddCredential(ctx, session, usedUp, entry)
+	// Another browser has just used the link.
+	if errors.Is(err, store.ErrNotFound) {
+		return access.Credential{}, ErrBadCredential
 	}
 	return session, err
 }
@@ -168,7 +199,8 @@ func (svc *Service) CreateSession(ctx context.Context, caller access.Caller) (ac
 	}
 	now := svc.Now()
 	session := access.Issue(access.Session, caller, caller.Person, now, now.Add(ProviderSessionLife))
-	return session, svc.Store.AddCredential(ctx, session, "", store.NewEntry(svc.Now.Stamp(), "signed_in", caller.Person, "OpenID Connect", caller.Grants.String()))
+	entry := store.NewEntry(svc.Now.Stamp(), "signed_in", caller.Person, "OpenID Connect", caller.Grants.String())
+	return session, svc.Store.AddCredential(ctx, session, "", entry)
 }
 
 // SignOut ends a session.

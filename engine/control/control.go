@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"sluice/engine/background"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/runner"
@@ -16,6 +17,20 @@ import (
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 )
+
+// cancelTimeout is how long AwaitCancel waits. Always nodes can take longer.
+const cancelTimeout = 10 * time.Second
+
+// AwaitCancel gives runs that were cancelled some time to end their steps. It returns once hasEnded is true, or that time is over.
+func (svc *Service) AwaitCancel(ctx context.Context, hasEnded func() bool) {
+	deadline := time.Now().Add(cancelTimeout)
+	for {
+		driverEnded := svc.Runner.Local("").Changed
+		if hasEnded() || time.Now().After(deadline) || background.Sleep(ctx, runs.WatchEvery, driverEnded) != nil {
+			return
+		}
+	}
+}
 
 // Service passes people's operations on to runs.
 type Service struct {
@@ -50,9 +65,6 @@ func (svc *Service) Decide(ctx context.Context, request store.OpenRequest, decis
 	}
 	return state, stateErr
 }
-
-// CancelTimeout is how long a caller who has cancelled a run should wait for its steps to end. Always nodes can take longer.
-const CancelTimeout = 10 * time.Second
 
 // Cancel ends a run, after its always nodes. Cancelling it again ends those nodes too.
 func (svc *Service) Cancel(ctx context.Context, id, actor, reason string) error {

@@ -4,6 +4,7 @@ package diffs
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"sluice/engine/errs"
@@ -71,24 +72,28 @@ func (svc *Service) diff(ctx context.Context, project, run, from, to string, lim
 	return Diff{TreeDiff: changes}, err
 }
 
-func (svc *Service) treeDiff(ctx context.Context, project, run, from, to string, limit int) (d TreeDiff, err error) {
+// treeDiff compares two trees of a run, with the project's secrets masked.
+func (svc *Service) treeDiff(ctx context.Context, project, run, from, to string, limit int) (TreeDiff, error) {
 	if from == to || from == "" || to == "" {
-		return d, nil
+		return TreeDiff{}, nil
 	}
 	repo, err := svc.Projects.RepositoryWith(ctx, project, run, from, to)
-	if err == nil {
-		d.Stat, d.Patch, d.Truncated, err = repo.Patch(ctx, from, to, limit)
-	}
 	if err != nil {
-		return d, errs.Refusef("the diff cannot be shown: %v", err)
+		return TreeDiff{}, errs.Refusef("the diff cannot be shown: %v", err)
 	}
-	// Half a secret would not be found, so a patch that is cut off ends with a whole line.
+	stat, patch, isTruncated, err := repo.Patch(ctx, from, to, limit)
+	if err != nil {
+		return TreeDiff{}, errs.Refusef("the diff cannot be shown: %v", err)
+	}
 	masker, err := svc.Secrets.Masker(ctx, project)
-	if d.Truncated && masker != nil {
-		d.Patch = d.Patch[:strings.LastIndexByte(d.Patch, '\n')+1]
+	if err != nil {
+		return TreeDiff{}, fmt.Errorf("loading the project's secrets: %w", err)
 	}
-	d.Stat, d.Patch = masker.Text(d.Stat), masker.Text(d.Patch)
-	return d, err
+	// Half a secret would not be masked, so a patch that is cut off ends with a whole line.
+	if isTruncated && masker != nil {
+		patch = patch[:strings.LastIndexByte(patch, '\n')+1]
+	}
+	return TreeDiff{Stat: masker.Text(stat), Patch: masker.Text(patch), Truncated: isTruncated}, nil
 }
 
 // ChangeBetween compares two trees of a run.

@@ -3,7 +3,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -84,31 +83,33 @@ const (
 	probeLife = 5 * time.Minute
 )
 
+// probed is what a runtime was found to support, and when.
 type probed struct {
-	agents.Support
-	at time.Time
+	support agents.Support
+	at      time.Time
 }
 
-func (svc *Service) CheckRole(ctx context.Context, name string, role *templates.Role, project *templates.Project, values map[string]string) RoleHealth {
-	health := RoleHealth{Role: name, Description: role.Description, Runtime: role.Runtime, Model: role.Model, Provider: role.Provider, Writes: role.Writes()}
+// CheckRole says whether a role's runtime works on this machine, and can do what the role asks. values holds the project's secrets.
+func (svc *Service) CheckRole(
+	ctx context.Context, name string, role *templates.Role, project *templates.Project, values map[string]string,
+) RoleHealth {
+	health := RoleHealth{
+		Role:        name,
+		Description: role.Description,
+		Runtime:     role.Runtime,
+		Model:       role.Model,
+		Provider:    role.Provider,
+		Writes:      role.Writes(),
+	}
 	if role.Runtime == "" {
 		health.Problem = "no runtime is configured; add, for one, agents: {default: {runtime: agy}} to " + templates.ProjectDir + "/project.yaml"
 		return health
 	}
-	key := fmt.Sprint(role.Runtime, role.Command, role.URL, role.APIKey)
-	if known, ok := svc.probes.Load(key); ok && time.Since(known.(probed).at) < probeLife {
-		health.Support = known.(probed).Support
-	} else {
-		ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("it did not answer within %s", probeTimeout))
-		defer cancel()
-		var err error
-		if health.Support, err = agent.Discover(ctx, role, values, svc.Environ, proc.Inherit(svc.Environ, project.InheritEnv)); err != nil {
-			health.Problem = fmt.Sprintf("runtime %s cannot be used: %v", role.Runtime, err)
-			return health
-		}
-		svc.probes.Store(key, probed{health.Support, time.Now()})
-	}
+	var err error
+	health.Support, err = svc.probe(ctx, role, project, values)
 	switch {
+	case err != nil:
+		health.Problem = fmt.Sprintf("runtime %s cannot be used: %v", role.Runtime, err)
 	case role.APIKey != "" && values[role.APIKey] == "":
 		health.Problem = fmt.Sprintf("the secret %s has no value; sluice secrets set %[1]s stores one", role.APIKey)
 	case role.Writes() && !health.Tools:
@@ -119,7 +120,26 @@ func (svc *Service) CheckRole(ctx context.Context, name string, role *templates.
 	return health
 }
 
-// Check probes git, the sandbox and the runtime of each of a project's roles, and says what it has spent.
+// probe asks a role's runtime what it supports, unless it has answered within probeLife.
+func (svc *Service) probe(
+	ctx context.Context, role *templates.Role, project *templates.Project, values map[string]string,
+) (agents.Support, error) {
+	key := fmt.Sprint(role.Runtime, role.Command, role.URL, role.APIKey)
+	cached, _ := svc.probes.Load(key)
+	if known, isKnown := cached.(probed); isKnown && time.Since(known.at) < probeLife {
+		return known.support, nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("it did not answer within %s", probeTimeout))
+	defer cancel()
+	support, err := agent.Discover(ctx, role, values, svc.Environ, proc.Inherit(svc.Environ, project.InheritEnv))
+	if err != nil {
+		return support, err
+	}
+	svc.probes.Store(key, probed{support: support, at: time.Now()})
+	return support, nil
+}
+
+// Check probes git, the sandbox and the runtime of each of a project's roles, and says what the project has spent.
 func (svc *Service) Check(ctx context.Context, p *projects.Project) (*Health, error) {
 	loader, _, err := pin.Open(p.Source)
 	if err != nil {
@@ -132,43 +152,63 @@ func (svc *Service) Check(ctx context.Context, p *projects.Project) (*Health, er
 	if err != nil {
 		return nil, err
 	}
-	health := &Health{Sandbox: sandbox.Describe(), MissingSecrets: []string{}, Quotas: []QuotaStatus{}}
 	project := loader.Project
-	now := svc.Now()
-	if problem := sandbox.Check(false); problem != nil {
-		health.Sandbox, health.NoSandbox = "", problem.Error()
-	}
-	if problem := git.CheckVersion(ctx); problem != nil {
-		health.GitProblem = problem.Error()
-	}
-	if p.LacksLFS(ctx) {
-		health.LFSProblem = "the project keeps files in Git LFS, and git-lfs is not installed on this machine; install the package git-lfs"
-	}
-	health.Capabilities = project.CapabilityNames()
+	health := &Health{Capabilities: project.CapabilityNames(), MissingSecrets: missingSecrets(loader, values)}
+	health.checkMachine(ctx, p)
 	svc.probes.Clear()
 	for _, name := range project.RoleNames() {
 		health.Roles = append(health.Roles, svc.CheckRole(ctx, name, project.Role(name), project, values))
 	}
+	now := svc.Now()
+	ledger, err := driver.ReadLedger(ctx, svc.Store, p.Key(), project, now)
+	if err != nil {
+		return nil, err
+	}
+	health.Today = runs.UsageOf(ledger.Today)
+	if project.Budget != nil {
+		health.Budget = new(runs.StatusOfBudget(flow.BudgetBalance{Name: "the project for today", Budget: project.Budget, Spent: ledger.Today}))
+	}
+	health.Quotas = []QuotaStatus{}
+	for _, provider := range slices.Sorted(maps.Keys(project.Quotas)) {
+		quota := project.Quotas[provider]
+		_, end := quota.Per.Around(now)
+		percent := flow.PercentUsed(quota, ledger.Providers[provider])
+		health.Quotas = append(health.Quotas, QuotaStatus{Provider: provider, Percent: percent, ResetsAt: end})
+	}
+	return health, nil
+}
+
+func (h *Health) checkMachine(ctx context.Context, p *projects.Project) {
+	if problem := sandbox.Check(false); problem != nil {
+		h.NoSandbox = problem.Error()
+	} else {
+		h.Sandbox = sandbox.Describe()
+	}
+	if problem := git.CheckVersion(ctx); problem != nil {
+		h.GitProblem = problem.Error()
+	}
+	if p.LacksLFS(ctx) {
+		h.LFSProblem = "the project keeps files in Git LFS, and git-lfs is not installed on this machine; install the package git-lfs"
+	}
+}
+
+// missingSecrets lists the secrets that a workflow or the forge's settings name, and that have no value.
+func missingSecrets(loader *templates.Loader, values map[string]string) []string {
+	named := []string{}
 	for _, name := range loader.Names() {
 		// Mistakes in workflows are for validate to report.
 		file, _ := loader.Path(name)
 		w, _ := loader.Load(file)
-		for _, n := range cmp.Or(w, &templates.Workflow{}).Order {
-			health.MissingSecrets = append(health.MissingSecrets, slices.DeleteFunc(slices.Clone(n.Secrets), func(name string) bool { return values[name] != "" })...)
+		if w == nil {
+			continue
+		}
+		for _, n := range w.Order {
+			named = append(named, n.Secrets...)
 		}
 	}
-	if project.Forge != nil && values[project.Forge.Token] == "" {
-		health.MissingSecrets = append(health.MissingSecrets, project.Forge.Token)
+	if settings := loader.Project.Forge; settings != nil {
+		named = append(named, settings.Token)
 	}
-	slices.Sort(health.MissingSecrets)
-	health.MissingSecrets = slices.Compact(health.MissingSecrets)
-	ledger, err := driver.ReadLedger(ctx, svc.Store, p.Key(), project, now)
-	if health.Today = runs.UsageOf(ledger.Today); project.Budget != nil {
-		health.Budget = new(runs.StatusOfBudget(flow.BudgetBalance{Name: "the project for today", Budget: project.Budget, Spent: ledger.Today}))
-	}
-	for _, provider := range slices.Sorted(maps.Keys(project.Quotas)) {
-		_, end := project.Quotas[provider].Per.Around(now)
-		health.Quotas = append(health.Quotas, QuotaStatus{provider, flow.PercentUsed(project.Quotas[provider], ledger.Providers[provider]), end})
-	}
-	return health, err
+	slices.Sort(named)
+	return slices.DeleteFunc(slices.Compact(named), func(name string) bool { return values[name] != "" })
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"sluice/engine/auth/access"
-	"sluice/engine/control"
+	"sluice/engine/background"
 	"sluice/engine/errs"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/store"
@@ -82,81 +82,107 @@ func protectFromBulk(g *backlog.Goal) error {
 }
 
 // ChangeMany changes each goal that has no run under way and is not done. It decides no review.
-func (svc *Service) ChangeMany(ctx context.Context, by access.Caller, bulk BulkChange) (results []Result, err error) {
-	switch err := checkBatch(bulk.Goals); {
-	case err != nil:
+func (svc *Service) ChangeMany(ctx context.Context, by access.Caller, bulk BulkChange) ([]Result, error) {
+	if err := checkBatch(bulk.Goals); err != nil {
 		return nil, err
-	case bulk.To != "" && bulk.To != backlog.Backlog && bulk.To != backlog.Todo:
-		return nil, errs.Invalidf("a bulk change moves goals only to backlog or todo")
-	case bulk.To == "" && bulk.Set == backlog.Patch{}:
-		return nil, errs.Invalidf("the change sets no field")
 	}
-	results = make([]Result, len(bulk.Goals))
-	for i, name := range bulk.Goals {
-		result, cause := svc.changeOne(ctx, by, name, bulk)
-		if results[i], err = svc.resultOf(ctx, by, name, result, cause); err != nil {
+	if bulk.To != "" && bulk.To != backlog.Backlog && bulk.To != backlog.Todo {
+		return nil, errs.Invalid("a bulk change moves goals only to backlog or todo")
+	}
+	if bulk.To == "" && bulk.Set == (backlog.Patch{}) {
+		return nil, errs.Invalid("the change sets no field")
+	}
+	var results []Result
+	for _, name := range bulk.Goals {
+		outcome, cause := svc.changeOne(ctx, by, name, bulk)
+		result, err := svc.resultOf(ctx, by, name, outcome, cause)
+		if err != nil {
 			return nil, err
 		}
+		results = append(results, result)
 	}
 	return results, nil
 }
 
-func (svc *Service) changeOne(ctx context.Context, by access.Caller, name string, bulk BulkChange) (result string, err error) {
+// changeOne returns ResultChanged or ResultUnchanged.
+func (svc *Service) changeOne(ctx context.Context, by access.Caller, name string, bulk BulkChange) (string, error) {
 	g, _, err := svc.findGoal(ctx, by, name, access.Operator)
-	if result, err = ResultUnchanged, cmp.Or(err, protectFromBulk(&g)); err == nil && bulk.Set != (backlog.Patch{}) {
-		result = ResultChanged
-		g, err = svc.editGoal(ctx, by, name, Edit{Patch: bulk.Set}, protectFromBulk)
+	if err != nil {
+		return "", err
 	}
-	if err == nil && bulk.To != "" && bulk.To != g.State {
-		result = ResultChanged
-		_, err = svc.moveGoal(ctx, by, name, Move{From: g.State, To: bulk.To})
+	if err := protectFromBulk(&g); err != nil {
+		return "", err
 	}
-	return result, err
+	outcome := ResultUnchanged
+	if bulk.Set != (backlog.Patch{}) {
+		if g, err = svc.editGoal(ctx, by, name, Edit{Patch: bulk.Set}, protectFromBulk); err != nil {
+			return "", err
+		}
+		outcome = ResultChanged
+	}
+	if bulk.To == "" || bulk.To == g.State {
+		return outcome, nil
+	}
+	_, err = svc.moveGoal(ctx, by, name, Move{From: g.State, To: bulk.To})
+	return ResultChanged, err
 }
 
 // CancelMany cancels each goal that is not done, with its run.
 func (svc *Service) CancelMany(ctx context.Context, by access.Caller, bulk BulkCancel) ([]Result, error) {
-	if err := errors.Join(checkBatch(bulk.Goals), usertext.Check("the reason", bulk.Reason, usertext.MaxNoteBytes)); err != nil {
+	if err := checkBatch(bulk.Goals); err != nil {
 		return nil, err
 	}
-	results, found := make([]Result, len(bulk.Goals)), make([]backlog.Goal, len(bulk.Goals))
-	var idle, claimed []int
-	for i, name := range bulk.Goals {
-		if found[i], _, _ = svc.findGoal(ctx, by, name, access.Operator); found[i].State.IsClaimed() { // The cancel meets any error again.
-			claimed = append(claimed, i)
-		} else {
-			idle = append(idle, i)
-		}
+	if err := usertext.Check("the reason", bulk.Reason, usertext.MaxNoteBytes); err != nil {
+		return nil, err
 	}
-	// A cancel frees a slot, and lets the next goal of a feature go. So that none of these is claimed for it, the last go first.
-	slices.SortStableFunc(idle, func(a, b int) int {
-		return cmp.Or(cmp.Compare(found[b].Order, found[a].Order), cmp.Compare(found[b].ID, found[a].ID))
-	})
-	var err error
+	results := make([]Result, len(bulk.Goals))
+	cancel := func(i int) (err error) {
+		results[i], err = svc.cancelOne(ctx, by, bulk.Goals[i], bulk.Reason)
+		return err
+	}
+	idle, claimed := svc.orderForCancel(ctx, by, bulk.Goals)
 	for _, i := range idle {
-		if results[i], err = svc.cancelOne(ctx, by, bulk.Goals[i], bulk.Reason); err != nil {
+		if err := cancel(i); err != nil {
 			return nil, err
 		}
 	}
 	var stopping errgroup.Group
 	stopping.SetLimit(cancelsAtOnce)
 	for _, i := range claimed {
-		stopping.Go(func() (err error) {
-			results[i], err = svc.cancelOne(ctx, by, bulk.Goals[i], bulk.Reason)
-			return err
-		})
+		stopping.Go(func() error { return background.Safely(func() error { return cancel(i) }) })
 	}
-	return results, stopping.Wait()
+	if err := stopping.Wait(); err != nil {
+		return nil, fmt.Errorf("cancelling the goals under way: %w", err)
+	}
+	return results, nil
+}
+
+// orderForCancel returns the indexes of the goals with no run under way, and of those with one.
+// A cancel frees a slot, and lets the next goal of a feature go. The idle goals come last to first, so that none of them is claimed for that.
+func (svc *Service) orderForCancel(ctx context.Context, by access.Caller, names []string) (idle, claimed []int) {
+	found := make([]backlog.Goal, len(names))
+	for i, name := range names {
+		found[i], _, _ = svc.findGoal(ctx, by, name, access.Operator) // The cancel meets any error again.
+		if found[i].State.IsClaimed() {
+			claimed = append(claimed, i)
+		} else {
+			idle = append(idle, i)
+		}
+	}
+	slices.SortStableFunc(idle, func(a, b int) int {
+		return cmp.Or(cmp.Compare(found[b].Order, found[a].Order), cmp.Compare(found[b].ID, found[a].ID))
+	})
+	return idle, claimed
 }
 
 func (svc *Service) cancelOne(ctx context.Context, by access.Caller, name, reason string) (Result, error) {
 	g, err := svc.moveGoal(ctx, by, name, Move{To: backlog.Cancelled, Comment: reason})
-	switch {
-	case g.State == backlog.Done || g.State == backlog.Cancelled:
+	// g is the goal as it was before the move.
+	if g.State == backlog.Done || g.State == backlog.Cancelled {
 		return Result{ID: name, Result: ResultUnchanged, State: g.State, Reason: "it is " + string(g.State)}, nil
-	case err == nil && svc.awaitCancel(ctx, g.ID, time.Now().Add(control.CancelTimeout)).State.IsClaimed():
-		return svc.resultOf(ctx, by, name, ResultStopping, nil)
-	default:
-		return svc.resultOf(ctx, by, name, ResultCancelled, err)
 	}
+	if err == nil && svc.awaitCancel(ctx, g.ID).State.IsClaimed() {
+		return svc.resultOf(ctx, by, name, ResultStopping, nil)
+	}
+	return svc.resultOf(ctx, by, name, ResultCancelled, err)
 }

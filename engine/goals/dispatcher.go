@@ -28,17 +28,17 @@ const (
 	fetchPatience = 10 * time.Second
 )
 
-// dispatcher claims goals for a server. The claim's own transaction has the last word; all that it reads before only saves work.
+// dispatcher claims goals for a machine. The claim's own transaction has the last word: all that is read before it only saves work.
 type dispatcher struct {
 	service *Service
-	// limits holds each project's as last seen at its tip, so that one which is full costs no look at its goals or its repository.
+	loops   *background.Group
+	// limits holds each project's limits as last seen at its tip. A project that is full then costs no look at its goals or repository.
 	limits map[string]templates.Limits
-	// locked holds the projects that this machine was locked out of at the last look.
+	// locked holds the projects whose secrets this machine could not unseal at the last look.
 	locked map[string]bool
 	// turn is the count of changes to goals at the last look, and lookedAt when that was.
 	turn     int64
 	lookedAt time.Time
-	loops    *background.Group
 }
 
 const dispatchLoopName = "claiming goals"
@@ -110,130 +110,188 @@ func (d *dispatcher) forgetRefusals(ctx context.Context, project string) error {
 	})
 }
 
-// claimable returns the projects whose goals this machine can claim, and reports each that it has newly had to leave out.
-func (d *dispatcher) claimable(ctx context.Context) (projects.Registry, error) {
+// claimable returns the projects whose goals this machine can claim. It reports each project that it has newly had to leave out.
+func (d *dispatcher) claimable(ctx context.Context) (claimable projects.Registry, err error) {
 	registry, err := d.service.Projects.Registry(ctx)
-	// A goal's run starts on the machine that claims it.
-	locked, lockedErr := d.service.Secrets.LockedProjects(ctx)
-	if err = errors.Join(err, lockedErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	for _, p := range registry {
-		if locked[p.Path] && !d.locked[p.Path] {
-			d.loops.Report(dispatchLoopName, fmt.Errorf("this machine claims no goal of %s, since it can open none of the project's secrets; copy the secrets.key that sealed them to its state directory", p.Name))
+	// A goal's run starts on the machine that claims it.
+	locked, err := d.service.Secrets.LockedProjects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, project := range registry {
+		if !locked[project.Path] {
+			claimable = append(claimable, project)
+		} else if !d.locked[project.Path] {
+			const problem = "this machine claims no goal of %s, since it can open none of the project's secrets; " +
+				"copy the secrets.key that sealed them to its state directory"
+			d.loops.Report(dispatchLoopName, fmt.Errorf(problem, project.Name))
 		}
 	}
 	d.locked = locked
-	return slices.DeleteFunc(slices.Clone(registry), func(p store.Project) bool { return locked[p.Path] }), nil
+	return claimable, nil
 }
 
-// fillSlots starts goals in turn until none can. A goal that a limit or a pause holds back lets those of other lines pass.
+// fillSlots starts goals in turn until none can start.
+// A goal that a limit or a pause holds back blocks the goals with its project and workflow, and lets the others pass.
 func (d *dispatcher) fillSlots(ctx context.Context) error {
 	registry, err := d.claimable(ctx)
-	for blocked := []store.Line{}; err == nil && ctx.Err() == nil && !d.service.Runner.IsDraining(); {
-		var next candidate
-		var found bool
-		err = d.service.Store.ReadGoals(ctx, func(tx *store.GoalTx) error {
-			next, found = d.nextCandidate(tx, registry, blocked)
+	if err != nil {
+		return err
+	}
+	var blocked []store.Line
+	for ctx.Err() == nil && !d.service.Runner.IsDraining() {
+		var next *candidate
+		err := d.service.Store.ReadGoals(ctx, func(tx *store.GoalTx) error {
+			next = d.nextCandidate(tx, registry, blocked)
 			return nil
 		})
-		if !found || err != nil {
-			break
+		if err != nil || next == nil {
+			return err
 		}
-		switch err = d.startRound(ctx, registry[slices.Index(registry.Paths(), next.Project)], next); {
+		err = d.startRound(ctx, registry[slices.Index(registry.Paths(), next.Project)], *next)
+		switch {
+		case err == nil || errors.Is(err, backlog.ErrChanged):
 		case errors.As(err, new(*backlog.Why)):
-			blocked, err = append(blocked, next.line()), nil
-		case errors.Is(err, backlog.ErrChanged):
-			err = nil
-		case err != nil && !errors.Is(err, runner.ErrDraining) && ctx.Err() == nil:
-			err = d.service.noteRefusal(ctx, next, err)
+			blocked = append(blocked, next.line())
+		case errors.Is(err, runner.ErrDraining) || ctx.Err() != nil:
+			return err
+		default:
+			if err := d.noteRefusal(ctx, *next, err); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }
 
-// candidate is a goal whose turn it is, with how the limits stood.
+// candidate is a goal whose turn it is.
 type candidate struct {
 	backlog.Goal
-	brief     backlog.Brief
-	fleet     backlog.Occupancy
+	brief backlog.Brief
+	// occupancy is how the limits stood when the goal was read.
+	occupancy backlog.Occupancy
+	// isFetched is set once the goal's project has been fetched for it.
 	isFetched bool
 }
 
 func (c *candidate) line() store.Line { return store.Line{Project: c.Project, Workflow: c.Workflow} }
 
-func (d *dispatcher) nextCandidate(tx *store.GoalTx, registry projects.Registry, blocked []store.Line) (next candidate, found bool) {
-	if next.fleet = tx.Occupancy(); next.fleet.IsFull(d.service.Limits.Machine) {
-		return next, false
+// nextCandidate returns nil if no goal can be claimed here.
+func (d *dispatcher) nextCandidate(tx *store.GoalTx, registry projects.Registry, blocked []store.Line) *candidate {
+	occupancy := tx.Occupancy()
+	if occupancy.IsFull(d.service.Limits.Machine) {
+		return nil
 	}
-	projects := slices.DeleteFunc(registry.Paths(), func(path string) bool {
-		if d.service.Store.IsShared() && !home.IsRemote(path) && cluster.RepositoryCapability(path) == "" {
-			return true
-		}
-		limits, isKnown := d.limits[path]
-		return next.fleet.Pauses.Over(path, false) != nil || isKnown && next.fleet.Obstacle(&backlog.Round{Project: path, Machine: d.service.Limits.Machine}, limits) != nil
-	})
-	if len(projects) == 0 {
-		return next, false
+	paths := slices.DeleteFunc(registry.Paths(), func(path string) bool { return !d.mayHaveRoom(occupancy, path) })
+	if len(paths) == 0 {
+		return nil
 	}
-	if next.Goal, found = tx.NextGoal(projects, blocked, d.service.Now()); found {
-		next.brief = tx.Brief(next.ID)
+	g, isFound := tx.NextGoal(paths, blocked, d.service.Now())
+	if !isFound {
+		return nil
 	}
-	return next, found
+	return &candidate{Goal: g, brief: tx.Brief(g.ID), occupancy: occupancy}
 }
 
-// lineRefusal is a reason that holds for every goal with the same workflow.
+// mayHaveRoom is false for a project that is paused, is known to be full, or has its folder on another machine.
+func (d *dispatcher) mayHaveRoom(occupancy backlog.Occupancy, path string) bool {
+	isElsewhere := d.service.Store.IsShared() && !home.IsRemote(path) && cluster.RepositoryCapability(path) == ""
+	if isElsewhere || occupancy.Pauses.Over(path, false) != nil {
+		return false
+	}
+	projectLimits, isKnown := d.limits[path]
+	return !isKnown || occupancy.Obstacle(&backlog.Round{Project: path, Machine: d.service.Limits.Machine}, projectLimits) == nil
+}
+
+// lineRefusal is a reason that holds for every goal with the same project and workflow.
 type lineRefusal struct{ error }
 
 func (r lineRefusal) Unwrap() error { return r.error }
 
 // startRound reads the branch after the goal, so that the run starts from a tip which has all that the goal waited for.
 func (d *dispatcher) startRound(ctx context.Context, project store.Project, c candidate) error {
-	p, err := d.service.Projects.AtTip(ctx, project)
-	if d.service.Machines.Self.Role == machines.WorkerRole && home.IsRemote(project.Path) && !c.isFetched {
-		// No server need be following the remote.
-		c.isFetched = d.service.Projects.Fetch(ctx, project) == nil
-		p, err = d.service.Projects.AtTip(ctx, project)
+	svc := d.service
+	// A worker cannot count on a server to follow the remote.
+	if svc.Machines.Self.Role == machines.WorkerRole && home.IsRemote(project.Path) && !c.isFetched {
+		c.isFetched = svc.Projects.Fetch(ctx, project) == nil
 	}
+	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return lineRefusal{err}
 	}
-	round, limits, err := d.service.nextRound(ctx, p, &c.Goal)
+	round, projectLimits, err := svc.nextRound(ctx, p, &c.Goal)
 	if err != nil {
 		return lineRefusal{err}
 	}
-	d.limits[c.Project] = limits
-	if why := c.fleet.Obstacle(&round, limits); why != nil {
+	d.limits[c.Project] = projectLimits
+	if why := c.occupancy.Obstacle(&round, projectLimits); why != nil {
 		return why
 	}
 	if round.Number > templates.MaxRounds {
 		return errs.Refusef("it has had %d rounds, the most that a goal gets; add a new one", templates.MaxRounds)
 	}
-	// What it builds on may have been merged by another machine, or on the forge.
-	if buildsOnOthers := c.DependsOn != nil || c.Feature != "" || c.Round > 0; buildsOnOthers && p.URL != "" && !c.isFetched {
-		fetching, cancel := context.WithTimeoutCause(ctx, fetchPatience, errs.Refusef("%s cannot be fetched: it does not answer", project.Path))
-		defer cancel()
-		if err := d.service.Projects.Fetch(fetching, project); err != nil {
+	// What the goal builds on may have been merged by another machine, or on the forge.
+	buildsOnOthers := c.DependsOn != nil || c.Feature != "" || c.Round > 0
+	if buildsOnOthers && p.URL != "" && !c.isFetched {
+		if err := d.fetchBriefly(ctx, project); err != nil {
 			return lineRefusal{err}
 		}
 		c.isFetched = true
 		return d.startRound(ctx, project, c)
 	}
-	plan, err := prepareRound(ctx, p, &c.Goal, c.brief, round.Key())
+	return svc.claim(ctx, p, c, backlog.Claim{Round: round, Revision: c.Revision, Limits: projectLimits})
+}
+
+func (d *dispatcher) fetchBriefly(ctx context.Context, project store.Project) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchPatience, errs.Refusef("%s cannot be fetched: it does not answer", project.Path))
+	defer cancel()
+	return d.service.Projects.Fetch(ctx, project)
+}
+
+// claim starts a round's run, and stores the claim with it. It returns ErrChanged if another machine was quicker.
+func (svc *Service) claim(ctx context.Context, p *projects.Project, c candidate, claim backlog.Claim) error {
+	plan, err := prepareRound(ctx, p, &c.Goal, c.brief, claim.Round.Key())
 	if err != nil {
 		return err
 	}
 	qa, _ := plan.Origin.Inputs["qa"].(string)
-	round.Run, round.QA, plan.Origin.Meta = plan.Origin.ID, backlog.QA(qa), fmt.Sprintf("Goal %s, round %d: %s", c.ID, round.Number, c.Title)
-	plan.Claim = &backlog.Claim{Round: round, Revision: c.Revision, Limits: limits}
-	switch _, isNew, err := d.service.Launch.Start(ctx, plan); {
+	claim.Round.QA = backlog.QA(qa)
+	claim.Round.Run = plan.Origin.ID
+	plan.Claim = &claim
+	plan.Origin.Meta = fmt.Sprintf("Goal %s, round %d: %s", c.ID, claim.Round.Number, c.Title)
+	_, isNew, err := svc.Launch.Start(ctx, plan)
+	switch {
 	case err == nil && !isNew:
 		return backlog.ErrChanged
-	case errs.IsRefusal(err) && d.service.Launch.RefusesAnyInputs(ctx, *plan):
+	case errs.IsRefusal(err) && svc.Launch.RefusesAnyInputs(ctx, *plan):
 		return lineRefusal{err}
 	default:
 		return err
 	}
+}
+
+// noteRefusal sets a goal aside for a while, so that it holds up no other. If the cause is no refusal, it returns that for the log.
+func (d *dispatcher) noteRefusal(ctx context.Context, c candidate, cause error) error {
+	id := c.ID
+	if errors.As(cause, new(lineRefusal)) {
+		id = 0 // That stands for every goal of the line.
+	}
+	text := usertext.Storable(fmt.Sprintf("%.1000s", cause))
+	var unexpected error
+	if !errs.IsRefusal(cause) && !errors.As(cause, new(errs.Forbidden)) {
+		text = "the server could not start it; its log has the cause"
+		unexpected = fmt.Errorf("goal %s: %w", c.ID, cause)
+	}
+	err := d.service.Store.ChangeGoals(ctx, func(tx *store.GoalTx) error {
+		if stored, _ := tx.Goal(c.ID); stored.Revision == c.Revision {
+			tx.RefuseGoals(c.line(), id, text, d.service.Now().Add(refusalLasts))
+		}
+		return nil
+	})
+	return errors.Join(unexpected, err)
 }
 
 // nextRound returns the round that a goal would have, and the project's limits that are in force with its workflow.
@@ -245,23 +303,4 @@ func (svc *Service) nextRound(ctx context.Context, p *projects.Project, g *backl
 	}
 	round.Demand(current.Entry.Workflow)
 	return round, current.Entry.Project.Limits, nil
-}
-
-// noteRefusal sets a goal aside for a while, so that it holds up no other. It returns a cause that is no refusal, for the log.
-func (svc *Service) noteRefusal(ctx context.Context, c candidate, cause error) error {
-	id, text := c.ID, usertext.Storable(fmt.Sprintf("%.1000s", cause))
-	if errors.As(cause, new(lineRefusal)) {
-		id = 0
-	}
-	if errs.IsRefusal(cause) || errors.As(cause, new(errs.Forbidden)) {
-		cause = nil
-	} else {
-		text, cause = "the server could not start it; its log has the cause", fmt.Errorf("goal %s: %w", c.ID, cause)
-	}
-	return errors.Join(cause, svc.Store.ChangeGoals(ctx, func(tx *store.GoalTx) error {
-		if now, _ := tx.Goal(c.ID); now.Revision == c.Revision {
-			tx.RefuseGoals(c.line(), id, text, svc.Now().Add(refusalLasts))
-		}
-		return nil
-	}))
 }

@@ -6,16 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"sluice/engine/auth/access"
-	"sluice/engine/background"
-	"sluice/engine/control"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/phrase"
-	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/expr/suggest"
@@ -38,47 +34,52 @@ func checkState(state backlog.State) error {
 	return nil
 }
 
-// Move makes one of the moves that are a person's.
+// Move makes one of the moves that are a person's to make.
 func (svc *Service) Move(ctx context.Context, by access.Caller, name string, move Move) (*Page, error) {
 	g, err := svc.moveGoal(ctx, by, name, move)
-	if err == nil && move.To == backlog.Cancelled {
-		svc.awaitCancel(ctx, g.ID, time.Now().Add(control.CancelTimeout))
-	} else if err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if move.To == backlog.Cancelled {
+		svc.awaitCancel(ctx, g.ID)
 	}
 	return svc.goalPage(ctx, by, g.ID)
 }
 
-func (svc *Service) moveGoal(ctx context.Context, by access.Caller, name string, move Move) (g backlog.Goal, err error) {
-	for range mostTries {
-		if g, _, err = svc.findGoal(ctx, by, name, access.Operator); err != nil {
+// moveGoal returns the goal as it was before the move.
+func (svc *Service) moveGoal(ctx context.Context, by access.Caller, name string, move Move) (backlog.Goal, error) {
+	return retryIfChanged(func() (backlog.Goal, error) {
+		g, _, err := svc.findGoal(ctx, by, name, access.Operator)
+		if err != nil {
 			return g, err
 		}
-		if err := errors.Join(checkState(move.To), checkState(cmp.Or(move.From, g.State)), usertext.Check("the comment", move.Comment, usertext.MaxNoteBytes)); err != nil {
-			return g, err
-		}
-		action, refusal := g.State.ActionTo(move.To)
-		switch {
-		case cmp.Or(move.From, g.State) != g.State:
-			return g, errs.Refusef("%s is in %s, not in %s", g.ID, g.State, move.From)
-		case refusal != nil:
-			return g, errs.Refusef("%s cannot move to %s: %v", g.ID, move.To, refusal)
-		case action == backlog.Accept || action == backlog.Decline:
-			return g, svc.review(ctx, by, &g, action, move)
-		case move.Request != "":
-			return g, errs.Refusef("%s is in %s, and no request decides that move", g.ID, g.State)
-		case action != backlog.Cancel && g.Splitting != "":
-			return g, errs.Refusef("%s is being split; first decide on that, or cancel run %s", g.ID, g.Splitting)
-		case g.State.IsClaimed() || g.Splitting != "":
-			err = svc.cancelRunOf(ctx, by, &g, move.Comment)
-		default:
-			err = svc.moveIdle(ctx, by, &g, move)
-		}
-		if !errors.Is(err, backlog.ErrChanged) {
-			return g, err
-		}
+		return g, svc.applyMove(ctx, by, &g, move)
+	})
+}
+
+func (svc *Service) applyMove(ctx context.Context, by access.Caller, g *backlog.Goal, move Move) error {
+	from := cmp.Or(move.From, g.State)
+	mistakes := []error{checkState(move.To), checkState(from), usertext.Check("the comment", move.Comment, usertext.MaxNoteBytes)}
+	if err := errors.Join(mistakes...); err != nil {
+		return err
 	}
-	return g, errs.Refusef("%s keeps changing; try again", g.ID)
+	action, refusal := g.State.ActionTo(move.To)
+	switch {
+	case from != g.State:
+		return errs.Refusef("%s is in %s, not in %s", g.ID, g.State, move.From)
+	case refusal != nil:
+		return errs.Refusef("%s cannot move to %s: %v", g.ID, move.To, refusal)
+	case action == backlog.Accept || action == backlog.Decline:
+		return svc.review(ctx, by, g, action, move)
+	case move.Request != "":
+		return errs.Refusef("%s is in %s, and no request decides that move", g.ID, g.State)
+	case action != backlog.Cancel && g.Splitting != "":
+		return errs.Refusef("%s is being split; first decide on that, or cancel run %s", g.ID, g.Splitting)
+	case g.State.IsClaimed() || g.Splitting != "":
+		return svc.cancelRunOf(ctx, by, g, move.Comment)
+	default:
+		return svc.moveIdle(ctx, by, g, move)
+	}
 }
 
 // moveIdle moves a goal that has no run under way.
@@ -109,31 +110,33 @@ func (svc *Service) moveIdle(ctx context.Context, by access.Caller, seen *backlo
 	})
 }
 
-// cancelRunOf cancels a goal's round, which cancels the goal, or its split, after which the goal has yet to be.
+// cancelRunOf cancels the run of a goal's round, which cancels the goal, or the run of its split.
+// It returns ErrChanged if the goal itself has yet to be cancelled: after a split, or if the run had just ended.
 func (svc *Service) cancelRunOf(ctx context.Context, by access.Caller, g *backlog.Goal, reason string) error {
 	run := cmp.Or(g.Splitting, g.Run)
 	err := svc.Control.CancelOnce(ctx, run, by.Person, reason)
-	if head, headErr := svc.Store.Head(ctx, run); errs.IsRefusal(err) && headErr == nil && head.Status.IsFinal() {
-		return backlog.ErrChanged
+	if errs.IsRefusal(err) {
+		if head, err := svc.Store.Head(ctx, run); err == nil && head.Status.IsFinal() {
+			return backlog.ErrChanged
+		}
 	}
 	if err != nil || g.Splitting == "" {
 		return err
 	}
-	svc.awaitCancel(ctx, g.ID, time.Now().Add(control.CancelTimeout))
+	svc.awaitCancel(ctx, g.ID)
 	return backlog.ErrChanged
 }
 
-func (svc *Service) awaitCancel(ctx context.Context, id backlog.ID, deadline time.Time) (g backlog.Goal) {
-	for {
-		rested := svc.Runner.Local("").Changed
+// awaitCancel gives a goal's run some time to end, so that the answer to a cancel has the goal's last state. It returns the goal.
+func (svc *Service) awaitCancel(ctx context.Context, id backlog.ID) (g backlog.Goal) {
+	svc.Control.AwaitCancel(ctx, func() bool {
 		err := svc.Store.ReadGoals(ctx, func(tx *store.GoalTx) error {
 			g, _ = tx.Goal(id)
 			return nil
 		})
-		if err != nil || !g.State.IsClaimed() && g.Splitting == "" || time.Now().After(deadline) || background.Sleep(ctx, runs.WatchEvery, rested) != nil {
-			return g
-		}
-	}
+		return err != nil || !g.State.IsClaimed() && g.Splitting == ""
+	})
+	return g
 }
 
 // review decides the request of a goal's review, as any other is decided.
@@ -165,6 +168,9 @@ func reviewDecision(by access.Caller, action backlog.Action, comment string) flo
 // reviewsOf returns the open requests of a goal's run that are its review.
 func (svc *Service) reviewsOf(ctx context.Context, g *backlog.Goal) (reviews []store.OpenRequest, err error) {
 	open, err := svc.Store.OpenRequests(ctx, store.RequestFilter{Run: g.Run})
+	if err != nil {
+		return nil, err
+	}
 	for _, request := range open {
 		_, definition, err := svc.Projects.Pinned(ctx, request.Run)
 		if err != nil {
@@ -174,5 +180,5 @@ func (svc *Service) reviewsOf(ctx context.Context, g *backlog.Goal) (reviews []s
 			reviews = append(reviews, request)
 		}
 	}
-	return reviews, err
+	return reviews, nil
 }

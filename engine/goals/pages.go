@@ -98,22 +98,31 @@ func (svc *Service) Get(ctx context.Context, by access.Caller, name string) (*Pa
 }
 
 func (svc *Service) goalPage(ctx context.Context, by access.Caller, id backlog.ID) (*Page, error) {
-	page, shown := &Page{Rounds: []Round{}}, make([]Goal, 1)
+	page := &Page{Rounds: []Round{}}
+	shown := make([]Goal, 1)
 	var rounds []backlog.Round
 	err := svc.showGoals(ctx, by, func(tx *store.GoalTx) ([][]Goal, error) {
 		shown[0].Goal, _ = tx.Goal(id)
-		page.Brief, rounds = tx.Brief(id), tx.Rounds(id)
-		page.Dependencies, page.Dependants = linksTo(tx, shown[0].DependsOn), linksTo(tx, tx.Dependants(id))
+		page.Brief = tx.Brief(id)
+		page.Dependencies = linksTo(tx, shown[0].DependsOn)
+		page.Dependants = linksTo(tx, tx.Dependants(id))
+		rounds = tx.Rounds(id)
 		return [][]Goal{shown}, nil
 	})
-	var spent flow.Spend
-	for i := 0; i < len(rounds) && err == nil; i++ {
-		var own flow.Spend
-		own, err = svc.addRound(ctx, page, &rounds[i])
-		spent = spent.Plus(own)
+	if err != nil {
+		return nil, err
 	}
-	page.Goal, page.Usage = shown[0], runs.UsageOf(spent)
-	return page, err
+	page.Goal = shown[0]
+	var total flow.Spend
+	for i := range rounds {
+		spent, err := svc.addRound(ctx, page, &rounds[i])
+		if err != nil {
+			return nil, err
+		}
+		total = total.Plus(spent)
+	}
+	page.Usage = runs.UsageOf(total)
+	return page, nil
 }
 
 func linksTo(tx *store.GoalTx, ids []backlog.ID) []Link {
@@ -125,6 +134,7 @@ func linksTo(tx *store.GoalTx, ids []backlog.ID) []Link {
 	return links
 }
 
+// addRound adds a round or a split to a goal's page, and returns what its run has spent.
 func (svc *Service) addRound(ctx context.Context, page *Page, claimed *backlog.Round) (flow.Spend, error) {
 	state, open, err := svc.Store.LoadWithRequests(ctx, claimed.Run)
 	if err != nil {
@@ -139,13 +149,26 @@ func (svc *Service) addRound(ctx context.Context, page *Page, claimed *backlog.R
 		return state.Run.Spent, nil
 	}
 	round := Round{
-		Number: claimed.Number, Run: run.ID, Status: run.Status, Summary: run.Summary, Machine: claimed.Machine, Providers: claimed.Providers, QA: claimed.QA,
-		StartedAt: run.StartedAt, EndedAt: run.EndedAt, Checks: run.Checks, Stages: []Stage{}, Declined: claimed.Declined, Usage: run.Usage,
+		Number:    claimed.Number,
+		Run:       run.ID,
+		Status:    run.Status,
+		Summary:   run.Summary,
+		Machine:   claimed.Machine,
+		Providers: claimed.Providers,
+		QA:        claimed.QA,
+		StartedAt: run.StartedAt,
+		EndedAt:   run.EndedAt,
+		Checks:    run.Checks,
+		Stages:    []Stage{},
+		Declined:  claimed.Declined,
+		Usage:     run.Usage,
 	}
-	err = svc.addStages(ctx, &round, state)
+	if err := svc.addStages(ctx, &round, state); err != nil {
+		return flow.Spend{}, err
+	}
 	round.Rebuild = rebuildOf(round.Stages)
 	page.Rounds = append(page.Rounds, round)
-	return state.Run.Spent, err
+	return state.Run.Spent, nil
 }
 
 func splitOf(run *runs.Run, state *flow.State) *Split {
@@ -159,28 +182,18 @@ func splitOf(run *runs.Run, state *flow.State) *Split {
 	return split
 }
 
-// addStages walks a run, and those that it called.
+// addStages adds to a round what the nodes of a run have to show, and those of the runs that it called.
 func (svc *Service) addStages(ctx context.Context, round *Round, state *flow.State) error {
 	definition, err := svc.Projects.Definition(ctx, &state.Origin)
 	if err != nil {
 		return err
 	}
 	for _, n := range definition.Workflow.Order {
-		s := state.Node(n.ID)
-		round.noteDelivery(n, s)
-		if n.Role != nil && n.Role.BasedOn == templates.Reviewer && s.Last != nil && len(s.Last.Outputs) > 0 {
-			round.Notes = append(round.Notes, ReviewerNote{state.Origin.ID, n.ID, s.Last.Outputs})
+		node := state.Node(n.ID)
+		if err := svc.addNode(ctx, round, state.Origin.ID, n, node); err != nil {
+			return err
 		}
-		if backlog.IsReview(n) && s.Ended == flow.NodeSucceeded {
-			if round.Accepted, err = svc.acceptances(ctx, state.Origin.ID, n.ID); err != nil {
-				return err
-			}
-		}
-		if n.GoalState != "" {
-			view := svc.Runs.ViewNode(state.Origin.ID, n, s)
-			round.Stages = append(round.Stages, Stage{state.Origin.ID, n.ID, backlog.State(n.GoalState), view.Status, view.Outputs, view.Reason})
-		}
-		for _, task := range s.Tasks {
+		for _, task := range node.Tasks {
 			if task.Child == nil {
 				continue
 			}
@@ -194,6 +207,23 @@ func (svc *Service) addStages(ctx context.Context, round *Round, state *flow.Sta
 		}
 	}
 	return nil
+}
+
+func (svc *Service) addNode(ctx context.Context, round *Round, run string, n *templates.Node, state *flow.Node) (err error) {
+	round.noteDelivery(n, state)
+	isReviewer := n.Role != nil && n.Role.BasedOn == templates.Reviewer
+	if isReviewer && state.Last != nil && len(state.Last.Outputs) > 0 {
+		round.Notes = append(round.Notes, ReviewerNote{Run: run, Node: n.ID, Outputs: state.Last.Outputs})
+	}
+	if n.GoalState != "" {
+		view := svc.Runs.ViewNode(run, n, state)
+		stage := Stage{Run: run, Node: n.ID, State: backlog.State(n.GoalState), Status: view.Status, Outputs: view.Outputs, Reason: view.Reason}
+		round.Stages = append(round.Stages, stage)
+	}
+	if backlog.IsReview(n) && state.Ended == flow.NodeSucceeded {
+		round.Accepted, err = svc.acceptances(ctx, run, n.ID)
+	}
+	return err
 }
 
 // acceptances returns the approvals of a node's last request.

@@ -32,14 +32,34 @@ func (svc *Service) Split(ctx context.Context, by access.Caller, name, guidance 
 	if strings.TrimSpace(guidance) != "" {
 		task += "\n\nWhat a person asks of the split:\n" + guidance
 	}
+	plan, err := svc.prepareSplit(ctx, by, &g, task)
+	if err != nil {
+		return nil, err
+	}
+	_, _, err = svc.Launch.Start(ctx, plan)
+	if errors.Is(err, backlog.ErrChanged) {
+		return nil, errs.Refusef("%s has changed meanwhile, or was claimed; look at it again", g.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return svc.goalPage(ctx, by, g.ID)
+}
+
+func (svc *Service) prepareSplit(ctx context.Context, by access.Caller, g *backlog.Goal, task string) (*launch.PreparedRun, error) {
 	p, err := svc.Projects.AtTipByPath(ctx, g.Project)
 	if err != nil {
 		return nil, err
 	}
 	round := backlog.Round{Goal: g.ID, Project: g.Project, Machine: svc.Limits.Machine, ClaimedAt: svc.Now.Stamp()}
 	plan, err := launch.Prepare(ctx, p, launch.Request{
-		Workflow: backlog.SplitWorkflow, Draft: launch.InlineFiles(backlog.SplitWorkflow, []byte(backlog.SplitSource), map[string][]byte{}), Inputs: map[string]any{"task": task},
-		Key: round.Key(), Actor: by.Person, Meta: fmt.Sprintf("Split of goal %s: %s", g.ID, g.Title), IsTriggered: true,
+		Workflow:    backlog.SplitWorkflow,
+		Draft:       launch.DraftOf(backlog.SplitWorkflow, []byte(backlog.SplitSource)),
+		Inputs:      map[string]any{"task": task},
+		Key:         round.Key(),
+		Actor:       by.Person,
+		Meta:        fmt.Sprintf("Split of goal %s: %s", g.ID, g.Title),
+		IsTriggered: true,
 	})
 	if err != nil {
 		return nil, err
@@ -47,13 +67,7 @@ func (svc *Service) Split(ctx context.Context, by access.Caller, name, guidance 
 	round.Run = plan.Origin.ID
 	round.Demand(plan.Version.Entry.Workflow)
 	plan.Claim = &backlog.Claim{Round: round, Revision: g.Revision, Actor: by.Person}
-	if _, _, err = svc.Launch.Start(ctx, plan); errors.Is(err, backlog.ErrChanged) {
-		return nil, errs.Refusef("%s has changed meanwhile, or was claimed; look at it again", g.ID)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return svc.goalPage(ctx, by, g.ID)
+	return plan, nil
 }
 
 func maySplit(g *backlog.Goal) bool {

@@ -15,111 +15,160 @@ import (
 	"sluice/templates"
 )
 
+// Uses reports whether the run, or a workflow that it calls, has a kind of workspace.
 func (plan *PreparedRun) Uses(kind templates.Workspace) bool {
-	return plan.Origin.Workspace.Kind == kind || slices.ContainsFunc(plan.Version.Entry.Workflow.WithCalled(), func(w *templates.Workflow) bool { return w.Workspace == kind })
+	return plan.Origin.Workspace.Kind == kind || declaresWorkspace(plan.Version.Entry.Workflow, kind)
 }
 
-// TakesRef reports whether a run of a workflow makes a worktree, whose start a ref can choose.
+func declaresWorkspace(w *templates.Workflow, kind templates.Workspace) bool {
+	return slices.ContainsFunc(w.WithCalled(), func(called *templates.Workflow) bool { return called.Workspace == kind })
+}
+
+// TakesRef reports whether a run of a workflow makes a worktree. A ref can then say where that starts.
 func TakesRef(w *templates.Workflow) bool {
-	switch w.Workspace {
-	case templates.InPlace:
-		return false
-	case templates.NoWorkspace:
-		return slices.ContainsFunc(w.WithCalled(), func(called *templates.Workflow) bool { return called.Workspace == templates.Worktree })
-	default:
-		return true
+	if w.Workspace == templates.NoWorkspace {
+		return declaresWorkspace(w, templates.Worktree)
 	}
+	return w.Workspace != templates.InPlace
 }
 
-// chooseCommit finds the commit that the run's definition, and its worktrees, come from.
+// chooseCommit finds the commits that the run's definition, and its worktrees, come from.
 func (plan *PreparedRun) chooseCommit(ctx context.Context, ref string) error {
 	p := plan.project
 	origin := &plan.Origin
-	uses := plan.Uses
 	switch {
 	case ref != "" && !TakesRef(plan.Version.Entry.Workflow):
 		return errs.Invalidf("a ref says where a worktree starts, but %s has workspace: %s", origin.Workflow, origin.Workspace.Kind)
-	case !p.IsRepository() && (uses(templates.Worktree) || uses(templates.InPlace)):
-		return errs.Refusef("%s needs a git repository for its workspace (%v); run git init, or set workspace: none", origin.Workflow, p.RepoErr)
+	case !p.IsRepository() && (plan.Uses(templates.Worktree) || plan.Uses(templates.InPlace)):
+		const refusal = "%s needs a git repository for its workspace (%v); run git init, or set workspace: none"
+		return errs.Refusef(refusal, origin.Workflow, p.RepoErr)
 	case !p.IsRepository():
 		return nil
 	case p.Tip != nil:
 		return plan.chooseCommitAtTip(ctx, ref)
+	default:
+		return plan.chooseCommitInCheckout(ctx, ref)
 	}
+}
+
+// chooseCommitInCheckout is for the local command line, which reads the workflow from the disk.
+func (plan *PreparedRun) chooseCommitInCheckout(ctx context.Context, ref string) error {
+	origin := &plan.Origin
+	head, defaultBranch, err := plan.readCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	origin.Version.Commit = head.Commit
+	origin.Version.Dirty = head.Dirty || filepath.IsAbs(origin.File)
+	origin.TrackedBranch = cmp.Or(origin.TrackedBranch, defaultBranch, head.Branch)
+	origin.Commit = head.Commit
+	origin.Branch = head.Branch
+	if ref != "" {
+		if err := plan.resolveRef(ctx, ref); err != nil {
+			return err
+		}
+	}
+	// A run that can deliver a change must not deliver the user's unfinished work with it.
+	canDeliver := plan.Version.Entry.Workflow.Target != ""
+	plan.capture = ref == "" && plan.Uses(templates.Worktree) && !canDeliver
+	if !plan.capture {
+		origin.Workspace.Base = origin.Commit
+	}
+	return nil
+}
+
+// readCheckout runs its two git commands side by side, since every start waits for them. The head is dirty if a pinned file is.
+func (plan *PreparedRun) readCheckout(ctx context.Context) (head git.Head, defaultBranch string, err error) {
+	p := plan.project
 	pinned := []string{filepath.Join(p.Prefix(), templates.PoliciesDir)}
 	for file := range plan.Version.Files {
 		if !filepath.IsAbs(file) {
 			pinned = append(pinned, filepath.Join(p.Prefix(), file))
 		}
 	}
-	var head git.Head
-	var lookUps errgroup.Group
-	lookUps.Go(func() (err error) {
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
 		head, err = p.Repo.Head(ctx, pinned...)
 		return err
 	})
-	defaultBranch, err := p.Repo.DefaultBranch(ctx)
-	if err := errors.Join(err, lookUps.Wait()); err != nil {
-		return err
+	defaultBranch, branchErr := p.Repo.DefaultBranch(ctx)
+	headErr := reading.Wait()
+	return head, defaultBranch, errors.Join(branchErr, headErr)
+}
+
+func (plan *PreparedRun) resolveRef(ctx context.Context, ref string) error {
+	commit, branch, err := plan.project.Repo.ResolveName(ctx, ref)
+	if err != nil {
+		return errs.Invalid(err.Error())
 	}
-	origin.Version.Commit, origin.Version.Dirty = head.Commit, head.Dirty || filepath.IsAbs(origin.File)
-	origin.TrackedBranch = cmp.Or(origin.TrackedBranch, defaultBranch, head.Branch)
-	origin.Commit = head.Commit
-	origin.Branch = head.Branch
-	plan.capture = ref == "" && uses(templates.Worktree)
-	if ref != "" {
-		if origin.Commit, origin.Branch, err = p.Repo.ResolveName(ctx, ref); err != nil {
-			return errs.Invalid(err.Error())
-		}
-	}
-	// A run that can deliver a change must not deliver the user's unfinished work with it.
-	if plan.capture = plan.capture && plan.Version.Entry.Workflow.Target == ""; !plan.capture {
-		origin.Workspace.Base = origin.Commit
-	}
+	plan.Origin.Commit = commit
+	plan.Origin.Branch = branch
 	return nil
 }
 
-func (plan *PreparedRun) chooseCommitAtTip(ctx context.Context, ref string) (err error) {
-	p, origin := plan.project, &plan.Origin
-	origin.Version.Commit, origin.TrackedBranch = cmp.Or(origin.Version.Commit, p.Tip.Commit), p.Tip.Branch
-	origin.Commit, origin.Branch = p.Tip.Commit, p.Tip.Branch
-	if plan.Uses(templates.InPlace) && p.URL != "" {
-		return errs.Refusef("%s has workspace: inplace, or calls a workflow that does, and a remote project has no checkout", origin.Workflow)
-	}
+// chooseCommitAtTip is for a server, which reads the workflow from the tracked branch, and trusts no code from outside that branch.
+func (plan *PreparedRun) chooseCommitAtTip(ctx context.Context, ref string) error {
+	p := plan.project
+	origin := &plan.Origin
+	origin.Version.Commit = cmp.Or(origin.Version.Commit, p.Tip.Commit)
+	origin.TrackedBranch = p.Tip.Branch
+	origin.Commit = p.Tip.Commit
+	origin.Branch = p.Tip.Branch
 	if plan.Uses(templates.InPlace) {
-		// Such steps work on whatever is checked out, and rules must not take that for the tracked branch.
-		switch head, err := p.Repo.Head(ctx, filepath.Join(p.Prefix(), templates.ProjectDir)); {
-		case err != nil:
+		if err := plan.followCheckout(ctx); err != nil || origin.Workspace.Kind == templates.InPlace {
 			return err
-		case origin.Workspace.Kind == templates.InPlace:
-			origin.Commit = head.Commit
-			origin.Branch = head.Branch
-			origin.Workspace.Base = head.Commit
-			origin.Untrusted = !p.Repo.Contains(ctx, p.Tip.Commit, head.Commit)
-			return nil
-		case head.Branch != p.Tip.Branch:
-			return errs.Refusef("%s calls a workflow that works in the project's checkout, and that is not on %s", origin.Workflow, p.Tip.Branch)
 		}
 	}
 	if ref != "" {
-		if origin.Commit, origin.Branch, err = p.Repo.ResolveName(ctx, ref); err != nil {
-			return errs.Invalid(err.Error())
+		if err := plan.resolveRef(ctx, ref); err != nil {
+			return err
 		}
 		origin.Untrusted = !p.Repo.Contains(ctx, p.Tip.Commit, origin.Commit)
 	}
-	if origin.Workspace.Base = origin.Commit; origin.Untrusted && plan.Version.Entry.Project.Setup != nil && sandbox.Check(false) != nil {
-		return errs.Refusef("%q is outside %s, and the project's setup would run its code with no sandbox and no approval; run it with the local command line", ref, p.Tip.Branch)
+	origin.Workspace.Base = origin.Commit
+	if origin.Untrusted && plan.Version.Entry.Project.Setup != nil && sandbox.Check(false) != nil {
+		const refusal = "%q is outside %s, and the project's setup would run its code with no sandbox and no approval; " +
+			"run it with the local command line"
+		return errs.Refusef(refusal, ref, p.Tip.Branch)
 	}
 	return nil
 }
 
-// chooseCommitOfPush starts at a pushed commit. A run without files only learns of it.
+// followCheckout is for a served run with steps that work in the project's checkout.
+// Those work on whatever is checked out, and policies must not take that for the tracked branch.
+func (plan *PreparedRun) followCheckout(ctx context.Context) error {
+	p := plan.project
+	origin := &plan.Origin
+	if p.URL != "" {
+		return errs.Refusef("%s has workspace: inplace, or calls a workflow that does, and a remote project has no checkout", origin.Workflow)
+	}
+	head, err := p.Repo.Head(ctx, filepath.Join(p.Prefix(), templates.ProjectDir))
+	if err != nil {
+		return err
+	}
+	if origin.Workspace.Kind == templates.InPlace {
+		origin.Commit = head.Commit
+		origin.Branch = head.Branch
+		origin.Workspace.Base = head.Commit
+		origin.Untrusted = !p.Repo.Contains(ctx, p.Tip.Commit, head.Commit)
+		return nil
+	}
+	if head.Branch != p.Tip.Branch {
+		return errs.Refusef("%s calls a workflow that works in the project's checkout, and that is not on %s", origin.Workflow, p.Tip.Branch)
+	}
+	return nil
+}
+
+// chooseCommitOfPush starts a run at a pushed commit. A run with no worktree is only told of that commit.
 func (plan *PreparedRun) chooseCommitOfPush(ctx context.Context, branch, commit string) error {
 	ref := commit
 	if !plan.Uses(templates.Worktree) {
 		ref = ""
 	}
-	err := plan.chooseCommit(ctx, ref)
-	plan.Origin.Branch, plan.Origin.Commit = branch, commit
-	return err
+	if err := plan.chooseCommit(ctx, ref); err != nil {
+		return err
+	}
+	plan.Origin.Branch = branch
+	plan.Origin.Commit = commit
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 
 	"sluice/engine/errs"
@@ -32,47 +33,49 @@ const (
 
 func workflowFile(name string) string { return path.Join(templates.WorkflowsDir, name+".yaml") }
 
-func InlineFiles(name string, data []byte, files map[string][]byte) map[string][]byte {
-	files[workflowFile(name)], files[path.Join(templates.WorkflowsDir, name+".yml")] = data, nil
-	return files
-}
-
-// loadInline reads a text with the project's rules, and refuses what it could never do.
+// loadInline reads a text under the project's rules, and refuses what an inline workflow may never do.
 func loadInline(p *projects.Project, text string) (*pin.Version, error) {
 	if err := usertext.Check("the workflow", text, MaxInlineBytes); err != nil {
 		return nil, err
 	}
-	version, err := pin.Load(templates.Overlay{Source: p.Source, Files: InlineFiles(templates.InlineSteps, []byte(text), map[string][]byte{})}, templates.InlineSteps, false)
+	source := templates.Overlay{Source: p.Source, Files: DraftOf(templates.InlineSteps, []byte(text))}
+	version, err := pin.Load(source, templates.InlineSteps, false)
 	problems, isBroken := errors.AsType[yamldoc.Diagnostics](err)
-	if err == nil {
-		problems = inlineMistakes(version)
-	} else if !isBroken {
+	if err != nil && !isBroken {
 		return nil, err
+	}
+	if !isBroken {
+		problems = inlineMistakes(version)
+	}
+	if len(problems) == 0 {
+		return version, nil
 	}
 	for i := range problems {
 		if problems[i].File == workflowFile(templates.InlineSteps) {
 			problems[i].File = inlineLabel
 		}
 	}
-	if len(problems) > 0 {
-		return nil, problems
-	}
-	return version, nil
+	return nil, problems
 }
 
 func inlineMistakes(version *pin.Version) yamldoc.Diagnostics {
-	w, least := version.Entry.Workflow, cmp.Or(version.Entry.Project.Mode, templates.Hybrid)
+	w := version.Entry.Workflow
+	loosest := cmp.Or(version.Entry.Project.Mode, templates.Hybrid)
 	checkMode := func(at *yamldoc.Node, mode templates.Mode) {
-		if mode != "" && least.Stricter(mode) != mode {
-			w.File.Report(at.Get("mode"), fmt.Sprintf("the project's mode is %s, and an inline workflow can only tighten it", least), "remove mode")
+		if mode != "" && loosest.Stricter(mode) != mode {
+			message := fmt.Sprintf("the project's mode is %s, and an inline workflow can only tighten it", loosest)
+			w.File.Report(at.Get("mode"), message, "remove mode")
 		}
 	}
-	if checkMode(w.Source, w.Mode); w.Has("on") {
+	checkMode(w.Source, w.Mode)
+	if w.Has("on") {
 		w.File.Report(w.Source.Key("on"), "an inline workflow runs once, and has no triggers", "commit it to the repository")
 	}
 	for _, n := range w.Order {
-		if checkMode(n.Source, n.Mode); n.Kind.Delivers() || n.Called != nil && n.Called.Target != "" {
-			w.File.Report(n.Source.Key(string(n.Kind)), "an inline workflow delivers nothing", "submit one of the project's workflows by name")
+		checkMode(n.Source, n.Mode)
+		if n.Kind.Delivers() || n.Called != nil && n.Called.Target != "" {
+			at := n.Source.Key(string(n.Kind))
+			w.File.Report(at, "an inline workflow delivers nothing", "submit one of the project's workflows by name")
 		}
 	}
 	return w.File.Problems
@@ -88,51 +91,35 @@ func ValidateInline(p *projects.Project, text string) (*projects.Validation, err
 	if err != nil {
 		return nil, err
 	}
-	w := version.Entry.Workflow
-	result.Valid, result.Rules = true, version.Entry.Policies.Len()
-	result.Workflows = append(result.Workflows, projects.WorkflowSummary{
-		Name:         InlineWorkflow,
-		File:         inlineLabel,
-		Nodes:        len(w.Order),
-		CriticalPath: templates.IDs(w.CriticalPath()),
-		Concurrency:  w.Concurrency,
-		Proved:       []string{},
-	})
+	result.Valid = true
+	result.Rules = version.Entry.Policies.Len()
+	result.Workflows = append(result.Workflows, projects.SummaryOf(version.Entry.Workflow, InlineWorkflow, inlineLabel))
 	return result, nil
 }
 
-// prepareInline is Plan for a workflow that is given as text. None of it runs before a person has approved it, and all of it in the sandbox.
-func prepareInline(ctx context.Context, p *projects.Project, text string, start Request) (*PreparedRun, error) {
+// DraftOf returns the draft that has a text as the workflow with a name. It hides a file of that name with the other extension.
+func DraftOf(name string, text []byte) map[string][]byte {
+	return map[string][]byte{workflowFile(name): text, path.Join(templates.WorkflowsDir, name+".yml"): nil}
+}
+
+// prepareInline is Prepare for a workflow that is given as text. None of it runs before a person has approved it, and all in the sandbox.
+func prepareInline(ctx context.Context, p *projects.Project, text string, request Request) (*PreparedRun, error) {
 	version, err := loadInline(p, text)
 	if err != nil {
 		return nil, err
 	}
-	w := version.Entry.Workflow
-	if start.Inputs, err = w.BindInputs(start.Inputs); err != nil {
+	request.Inputs, err = version.Entry.Workflow.BindInputs(request.Inputs)
+	if err != nil {
 		return nil, errs.Invalid(err.Error())
 	}
-	type fields = map[string]any
-	inputs := fields{}
-	with := fields{}
-	outputs := fields{}
-	for _, input := range w.Prompts() {
-		inputs[input.Name], with[input.Name] = fields{"type": input.Type}, fmt.Sprintf("%s inputs[%q] %s", expr.Open, input.Name, expr.Close)
-	}
-	for name := range w.Outputs {
-		outputs[name] = fmt.Sprintf("%s nodes.%s.outputs[%q] %s", expr.Open, InlineCall, name, expr.Close)
-	}
-	around, err := json.MarshalIndent(fields{
-		"workspace": cmp.Or(w.Workspace, templates.Worktree), "inputs": inputs, "outputs": outputs,
-		"nodes": fields{
-			inlineGate: fields{"approval": "An agent wrote this workflow, which is not in the repository. Run it?"},
-			InlineCall: fields{"needs": inlineGate, "workflow": templates.InlineSteps, "with": with},
-		},
-	}, "", "  ")
+	outer, err := gateAround(version.Entry.Workflow)
 	if err != nil {
 		return nil, err
 	}
-	start.Workflow, start.Draft = InlineWorkflow, InlineFiles(InlineWorkflow, around, InlineFiles(templates.InlineSteps, []byte(text), map[string][]byte{}))
-	plan, err := Prepare(ctx, p, start)
+	request.Workflow = InlineWorkflow
+	request.Draft = DraftOf(InlineWorkflow, outer)
+	maps.Copy(request.Draft, DraftOf(templates.InlineSteps, []byte(text)))
+	plan, err := Prepare(ctx, p, request)
 	if err != nil {
 		return nil, err
 	}
@@ -140,4 +127,39 @@ func prepareInline(ctx context.Context, p *projects.Project, text string, start 
 		return nil, errs.Forbidden("an inline workflow runs only in the sandbox: " + why.Error())
 	}
 	return plan, nil
+}
+
+// fields is a mapping in a workflow that Sluice writes itself.
+type fields = map[string]any
+
+// encodeWorkflow writes JSON, which is YAML too.
+func encodeWorkflow(workflow fields) ([]byte, error) {
+	text, err := json.MarshalIndent(workflow, "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("writing the workflow with the approval: %w", err)
+	}
+	return text, nil
+}
+
+// gateAround writes the workflow that asks a person, and then calls an inline workflow with the same inputs and outputs.
+func gateAround(w *templates.Workflow) ([]byte, error) {
+	inputs := fields{}
+	with := fields{}
+	for _, input := range w.Prompts() {
+		inputs[input.Name] = fields{"type": input.Type}
+		with[input.Name] = fmt.Sprintf("%s inputs[%q] %s", expr.Open, input.Name, expr.Close)
+	}
+	outputs := fields{}
+	for name := range w.Outputs {
+		outputs[name] = fmt.Sprintf("%s nodes.%s.outputs[%q] %s", expr.Open, InlineCall, name, expr.Close)
+	}
+	return encodeWorkflow(fields{
+		"workspace": cmp.Or(w.Workspace, templates.Worktree),
+		"inputs":    inputs,
+		"outputs":   outputs,
+		"nodes": fields{
+			inlineGate: fields{"approval": "An agent wrote this workflow, which is not in the repository. Run it?"},
+			InlineCall: fields{"needs": inlineGate, "workflow": templates.InlineSteps, "with": with},
+		},
+	})
 }

@@ -25,7 +25,7 @@ import (
 	"sluice/templates/convert"
 )
 
-// Request is a request to run a workflow.
+// Request asks to run a workflow.
 type Request struct {
 	// Workflow is a name or a path.
 	Workflow string
@@ -34,10 +34,11 @@ type Request struct {
 	// Ref is where a worktree starts. Default: the checkout as it stands.
 	Ref string
 	// Key makes the start idempotent within the project and workflow.
-	Key   string
+	Key string
+	// Meta is a note to keep with the run.
 	Meta  string
 	Actor string
-	// Draft is a workflow's file as it is being edited. It runs in place of the tracked branch's.
+	// Draft holds a workflow's file as it is being edited. It runs in place of the tracked branch's.
 	Draft map[string][]byte
 	// Inline is a workflow that is given as text, in place of Workflow. Only Submit takes it.
 	Inline string
@@ -48,28 +49,31 @@ type Request struct {
 	PushedBranch string
 }
 
-var errTriggerKey = errs.Invalidf("keys that start with %s belong to goals and triggers", store.TriggerKeyPrefix)
-
-// PreparedRun is a start that has been checked, with its version pinned. Nothing is stored yet.
+// PreparedRun is a request that has been checked, with its version pinned. Nothing is stored yet.
 type PreparedRun struct {
-	project *projects.Project
 	Version *pin.Version
 	Origin  flow.Origin
-	// capture is set when worktrees start from the checkout as it stands.
-	capture bool
-	// uncommitted is set when a server rewinds a run that started so.
-	uncommitted bool
-	// rewound is the run, and carried its first events, if it starts from a snapshot.
-	rewound *flow.StateMachine
-	carried flow.Output
 	// Claim is set if the run is a goal's.
 	Claim *backlog.Claim
+
+	project *projects.Project
+	// capture is set if the run's worktrees start from the checkout as it stands, with its uncommitted work.
+	capture bool
+	// uncommitted is set if a server rewinds a run that started with uncommitted work.
+	uncommitted bool
+	// rewound is the run's state machine if it starts from a snapshot, and carried holds its first events.
+	rewound *flow.StateMachine
+	carried flow.Output
 }
 
-// CheckTexts refuses what is too long or is not text, which JSON would quietly change.
-func (s Request) CheckTexts() error {
-	problems := []error{usertext.Check("the note", s.Meta, usertext.MaxNoteBytes), usertext.Check("the key", s.Key, usertext.MaxKeyBytes), usertext.Check("the ref", s.Ref, usertext.MaxKeyBytes)}
-	for name, value := range s.Inputs {
+// CheckTexts refuses a text that is too long, or is not UTF-8. JSON would quietly change such a text.
+func (r Request) CheckTexts() error {
+	problems := []error{
+		usertext.Check("the note", r.Meta, usertext.MaxNoteBytes),
+		usertext.Check("the key", r.Key, usertext.MaxKeyBytes),
+		usertext.Check("the ref", r.Ref, usertext.MaxKeyBytes),
+	}
+	for name, value := range r.Inputs {
 		if text, isText := value.(string); isText && !utf8.ValidString(text) {
 			problems = append(problems, errs.Invalidf("input %q: it is not UTF-8 text", name))
 		}
@@ -77,65 +81,96 @@ func (s Request) CheckTexts() error {
 	return errors.Join(problems...)
 }
 
-// Prepare checks a start and pins its version.
-func Prepare(ctx context.Context, p *projects.Project, start Request) (*PreparedRun, error) {
-	if modes := start.Mode.Choices(); start.Mode != "" && !slices.Contains(modes, string(start.Mode)) {
-		return nil, errs.Invalidf("there is no mode %q; %s", start.Mode, suggest.Hint(string(start.Mode), modes))
+// check refuses a request that is wrong whatever the workflow says.
+func (r Request) check() error {
+	if modes := r.Mode.Choices(); r.Mode != "" && !slices.Contains(modes, string(r.Mode)) {
+		return errs.Invalidf("there is no mode %q; %s", r.Mode, suggest.Hint(string(r.Mode), modes))
 	}
-	if err := start.CheckTexts(); err != nil {
+	if err := r.CheckTexts(); err != nil {
+		return err
+	}
+	if strings.HasPrefix(r.Key, store.TriggerKeyPrefix) && !r.IsTriggered {
+		return errs.Invalidf("keys that start with %s belong to goals and triggers", store.TriggerKeyPrefix)
+	}
+	return nil
+}
+
+// Prepare checks a request, pins its workflow's version and chooses the commit that it runs on.
+func Prepare(ctx context.Context, p *projects.Project, request Request) (*PreparedRun, error) {
+	if err := request.check(); err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(start.Key, store.TriggerKeyPrefix) && !start.IsTriggered {
-		return nil, errTriggerKey
-	}
-	current, err := p.Pin(ctx, start.Workflow, start.Draft)
+	pinned, err := p.Pin(ctx, request.Workflow, request.Draft)
 	if err != nil {
 		return nil, err
 	}
-	version := current.Version
-	if version.IfStarted != nil {
-		return nil, p.ForUser(slices.Clone(version.IfStarted))
+	if pinned.IfStarted != nil {
+		return nil, p.ForUser(slices.Clone(pinned.IfStarted))
 	}
-	w, settings := version.Entry.Workflow, version.Entry.Project
-	inputs, err := w.BindInputs(start.Inputs)
+	origin, err := newOrigin(p, pinned, request)
 	if err != nil {
-		return nil, errs.Invalid(err.Error())
+		return nil, err
 	}
-	if own := version.Mode(); p.Tip != nil && own.Stricter(start.Mode) != cmp.Or(start.Mode, own) {
-		return nil, errs.Forbidden(fmt.Sprintf("%s runs in %s mode, and through a server a mode can only be tightened", w.Name, own))
-	}
-	plan := &PreparedRun{project: p, Version: version, Origin: flow.Origin{
-		ID: NewRunID(), Project: p.Key(), Workflow: w.Name, File: w.File.Path, Version: flow.Version{Digest: version.Digest, Commit: current.Commit},
-		Inputs: inputs, Actor: start.Actor, Meta: start.Meta, Key: start.Key, Ref: start.Ref,
-		Mode: cmp.Or(start.Mode, version.Mode()), Floor: start.Mode, TrackedBranch: settings.Branch,
-	}}
-	plan.Origin.Workspace = flow.Workspace{Kind: cmp.Or(w.Workspace, templates.Worktree), Owner: plan.Origin.ID, Prefix: p.Prefix()}
-	if start.PushedBranch != "" {
-		err = plan.chooseCommitOfPush(ctx, start.PushedBranch, start.Ref)
+	plan := &PreparedRun{Version: pinned.Version, Origin: origin, project: p}
+	if request.PushedBranch != "" {
+		err = plan.chooseCommitOfPush(ctx, request.PushedBranch, request.Ref)
 	} else {
-		err = plan.chooseCommit(ctx, start.Ref)
+		err = plan.chooseCommit(ctx, request.Ref)
 	}
-	if err == nil {
-		plan.findFork(ctx)
-		plan.distrustTargets()
+	if err != nil {
+		return nil, err
 	}
-	if start.Draft != nil {
+	plan.findFork(ctx)
+	plan.distrustTargets()
+	if request.Draft != nil {
 		// A draft is on no branch, whatever it is based on.
 		plan.Origin.Draft = true
 		plan.Origin.Untrusted = true
 		plan.Origin.Version.Dirty = true
 		plan.Origin.Branch = ""
 	}
-	return plan, err
+	return plan, nil
 }
 
+// newOrigin describes a new run, but for the commit that it runs on.
+func newOrigin(p *projects.Project, pinned projects.Effective, request Request) (flow.Origin, error) {
+	w := pinned.Entry.Workflow
+	inputs, err := w.BindInputs(request.Inputs)
+	if err != nil {
+		return flow.Origin{}, errs.Invalid(err.Error())
+	}
+	mode := cmp.Or(request.Mode, pinned.Mode())
+	if p.Tip != nil && pinned.Mode().Stricter(mode) != mode {
+		const refusal = "%s runs in %s mode, and through a server a mode can only be tightened"
+		return flow.Origin{}, errs.Forbidden(fmt.Sprintf(refusal, w.Name, pinned.Mode()))
+	}
+	id := NewRunID()
+	return flow.Origin{
+		ID:            id,
+		Project:       p.Key(),
+		Workflow:      w.Name,
+		File:          w.File.Path,
+		Version:       flow.Version{Digest: pinned.Digest, Commit: pinned.Commit},
+		Inputs:        inputs,
+		Actor:         request.Actor,
+		Meta:          request.Meta,
+		Key:           request.Key,
+		Ref:           request.Ref,
+		Mode:          mode,
+		Floor:         request.Mode,
+		TrackedBranch: pinned.Entry.Project.Branch,
+		Workspace:     flow.Workspace{Kind: cmp.Or(w.Workspace, templates.Worktree), Owner: id, Prefix: p.Prefix()},
+	}, nil
+}
+
+// NewRunID returns a random id.
 func NewRunID() string {
 	id := make([]byte, flow.IDBytes)
 	_, _ = rand.Read(id) // It never fails.
 	return hex.EncodeToString(id)
 }
 
-// Notices tells what means something else than it did, in the agent-spine files that the run would read.
+// Notices lists what has changed its meaning in the agent-spine files that the run would read.
 func (plan *PreparedRun) Notices() (all []convert.Notice) {
 	for _, w := range plan.Version.Entry.Workflow.WithCalled() {
 		all = append(all, plan.project.NoticesOf(w)...)

@@ -2,11 +2,9 @@ package launch
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
-	"slices"
 
 	"sluice/engine/errs"
 	"sluice/engine/flow"
@@ -49,29 +47,32 @@ func PreparePullRequest(ctx context.Context, p *projects.Project, request Reques
 	return plan, nil
 }
 
-// forkGateFile is in no repository. Like an inline workflow's, its approval is an ordinary node, so whatever holds for gates holds for it.
+// forkGateFile is in no repository. Its approval is an ordinary node, so whatever holds for gates holds for it.
 var forkGateFile = path.Join(templates.ProjectDir, "fork.yaml")
 
-// putBehindGate makes the run one that shows a fork's change, and calls the workflow once a person has approved.
+// putBehindGate changes a run into one that shows a fork's change, and calls the workflow once a person has approved that.
 func (plan *PreparedRun) putBehindGate() error {
-	type fields = map[string]any
-	origin, w := &plan.Origin, plan.Version.Entry.Workflow
+	w := plan.Version.Entry.Workflow
 	admit := fields{"approval": "This code comes from a fork. Run it in the sandbox, without secrets? ${{ run.meta }}"}
 	if on := w.On.PullRequest; on != nil && len(on.Approvers) > 0 {
-		admit["approvers"] = slices.Clone([]string(on.Approvers))
+		admit["approvers"] = []string(on.Approvers)
 	}
-	// The workflow's own limits bound the call.
-	gate, err := json.MarshalIndent(fields{"nodes": fields{"admit": admit, "run": fields{"needs": "admit", "workflow": w.Name, "timeout": "365d"}}}, "", "  ")
+	// The call needs no timeout to speak of, since the workflow has its own limits.
+	call := fields{"needs": "admit", "workflow": w.Name, "timeout": "365d"}
+	gate, err := encodeWorkflow(fields{"nodes": fields{"admit": admit, "run": call}})
 	if err != nil {
 		return err
 	}
 	files := maps.Clone(plan.Version.Files)
 	files[forkGateFile] = string(gate)
-	if plan.Version, err = pin.Load(files, forkGateFile, true); err == nil {
-		origin.File = forkGateFile
-		origin.Version.Digest = plan.Version.Digest
-		origin.Inputs = nil
-		origin.Workspace.Kind = templates.Worktree
+	plan.Version, err = pin.Load(files, forkGateFile, true)
+	if err != nil {
+		return err
 	}
-	return err
+	origin := &plan.Origin
+	origin.File = forkGateFile
+	origin.Version.Digest = plan.Version.Digest
+	origin.Inputs = nil
+	origin.Workspace.Kind = templates.Worktree
+	return nil
 }

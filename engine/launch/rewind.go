@@ -3,11 +3,11 @@ package launch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"sluice/engine/errs"
 	"sluice/engine/flow"
@@ -30,162 +30,215 @@ type RewindRequest struct {
 	ByAdmin bool `json:"-"`
 }
 
-// Rewind starts a linked run from the files and state before or after a step. newer gives the project as it is now.
-// If its key has been used, it returns the earlier run instead.
-func (svc *Service) Rewind(ctx context.Context, id string, wanted RewindRequest, newer func(path string) (*projects.Project, error)) (run runs.Overview, err error) {
-	if err := (Request{Inputs: wanted.Inputs, Key: wanted.Key}).CheckTexts(); err != nil {
-		return run, err
+// Rewind starts a linked run from the files and state before or after a step. If its key has been used, it returns the earlier run.
+// newer gives the project as it is now.
+func (svc *Service) Rewind(
+	ctx context.Context, id string, wanted RewindRequest, newer func(path string) (*projects.Project, error),
+) (runs.Overview, error) {
+	if err := (Request{Inputs: wanted.Inputs, Key: wanted.Key}).check(); err != nil {
+		return runs.Overview{}, err
 	}
-	if strings.HasPrefix(wanted.Key, store.TriggerKeyPrefix) {
-		return run, errTriggerKey
-	}
-	snapshot, then, err := svc.moment(ctx, id, wanted.Snapshot)
+	snapshot, then, err := svc.runAtSnapshot(ctx, id, wanted.Snapshot)
 	if err != nil {
-		return run, err
+		return runs.Overview{}, err
 	}
-	latest, err := svc.Store.Load(ctx, id)
+	lineage, err := svc.lineageOf(ctx, id)
 	if err != nil {
-		return run, err
+		return runs.Overview{}, err
 	}
-	kin, err := svc.Store.Lineage(ctx, latest)
+	if err := svc.checkRollbacks(ctx, then, lineage); err != nil {
+		return runs.Overview{}, err
+	}
+	if _, err := svc.Projects.RepositoryWith(ctx, then.State.Origin.Project, id, snapshot.Commit); err != nil {
+		return runs.Overview{}, errs.Refusef("the snapshot cannot be read: %v", err)
+	}
+	project, err := newer(then.State.Origin.Project)
 	if err != nil {
-		return run, err
+		return runs.Overview{}, err
 	}
-	if err := svc.checkRollbacks(ctx, then, append(kin, latest)); err != nil {
-		return run, err
-	}
-	if _, err := svc.Projects.RepositoryWith(ctx, latest.Origin.Project, id, snapshot.Commit); err != nil {
-		return run, errs.Refusef("the snapshot cannot be read: %v", err)
-	}
-	plan, err := svc.prepareRewind(ctx, then, wanted, newer)
+	plan, err := svc.prepareRewind(ctx, project, then, wanted)
 	if err != nil {
-		return run, err
+		return runs.Overview{}, err
 	}
 	plan.Origin.From = &flow.Source{Run: id, Snapshot: snapshot.ID, Node: snapshot.Node, When: snapshot.When}
 	plan.Origin.Workspace.Base = snapshot.Commit
-	// The first request may have used up what a second rewind would need, such as a budget.
-	if earlier, err := svc.runWithKey(ctx, &plan.Origin); earlier.ID != "" || err != nil {
+	// The key is looked up here already, since the first request may have used up what a second rewind would need, such as a budget.
+	earlier, err := svc.runWithKey(ctx, &plan.Origin)
+	if err != nil || earlier.ID != "" {
 		earlier.IsRepeat = true
 		return earlier, err
 	}
-	machine, out, err := flow.Rewind(plan.Version.Entry, plan.Origin, then, flow.LineageSpendOf(append(kin, latest)...), svc.Now())
+	plan.rewound, plan.carried, err = flow.Rewind(plan.Version.Entry, plan.Origin, then, flow.LineageSpendOf(lineage...), svc.Now())
 	if err != nil {
-		return run, err
+		return runs.Overview{}, err
 	}
-	plan.rewound, plan.carried = machine, out
 	run, isNew, err := svc.Start(ctx, plan)
 	run.IsRepeat = !isNew
 	return run, err
 }
 
-// checkRollbacks refuses a moment whose release one of some runs has rolled back since.
-// A resume or a loop wipes a rollback from a run's state, so it looks at each run as it stood before those too.
-func (svc *Service) checkRollbacks(ctx context.Context, then *flow.StateMachine, runs []*flow.State) error {
+// lineageOf returns the runs that rewinds link to a run, and last that run itself.
+func (svc *Service) lineageOf(ctx context.Context, id string) ([]*flow.State, error) {
+	run, err := svc.Store.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	others, err := svc.Store.Lineage(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	return append(others, run), nil
+}
+
+// checkRollbacks refuses to rewind to a release that a run of the lineage has rolled back since.
+func (svc *Service) checkRollbacks(ctx context.Context, then *flow.StateMachine, lineage []*flow.State) error {
 	if !then.HasShipped() {
 		return nil
 	}
-	for _, run := range runs {
-		definition, err := svc.Projects.Definition(ctx, &run.Origin)
-		if err != nil {
-			return err
-		}
-		state, wasResetting := &flow.State{}, false
-		err = svc.Runs.Events(ctx, run.Origin.ID, store.EventFilter{}, func(event flow.Event) error {
-			_, isReset := event.Data.(flow.NodeReset)
-			if isReset && !wasResetting {
-				if err := flow.New(definition, state).CheckRewind(then); err != nil {
-					return err
-				}
-			}
-			wasResetting = isReset
-			state.Apply(&event)
-			return nil
-		})
-		if err := cmp.Or(err, flow.New(definition, run).CheckRewind(then)); err != nil {
+	for _, run := range lineage {
+		if err := svc.checkRollbacksOf(ctx, then, run); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// moment returns a snapshot, and the run as it stood when that was taken.
-func (svc *Service) moment(ctx context.Context, id, name string) (snapshot runs.Snapshot, then *flow.StateMachine, err error) {
-	origin, definition, err := svc.Projects.Pinned(ctx, id)
-	switch {
-	case err != nil:
-		return snapshot, nil, err
-	case origin.Parent != nil:
-		return snapshot, nil, errs.Refusef("run %s was called by another; rewind run %s to before %s", id, origin.Parent.Run, origin.Parent.Node)
-	case origin.IsForkGate():
-		return snapshot, nil, errs.Refusef("run %s is of a fork's pull request, and only its own approval lets that run; resume it, or push again", id)
-	case origin.Workspace.Kind != templates.Worktree:
-		return snapshot, nil, errs.Refusef("run %s has workspace: %s, and only a worktree is rewound", id, origin.Workspace.Kind)
+// checkRollbacksOf looks at a run as it stands, and as it stood before each resume or loop. Those wipe a rollback from its state.
+func (svc *Service) checkRollbacksOf(ctx context.Context, then *flow.StateMachine, run *flow.State) error {
+	definition, err := svc.Projects.Definition(ctx, &run.Origin)
+	if err != nil {
+		return err
 	}
-	snapshots, err := svc.Runs.Snapshots(ctx, id)
-	i := slices.IndexFunc(snapshots, func(s runs.Snapshot) bool { return s.ID == name })
-	if err != nil || i < 0 {
-		return snapshot, nil, cmp.Or(err, errs.NotFoundf("run %s has no snapshot %.80q; sluice snapshots list --run-id %[1]s lists them", id, name))
+	replayed := &flow.State{}
+	wasResetting := false
+	err = svc.Runs.Events(ctx, run.Origin.ID, store.EventFilter{}, func(event flow.Event) error {
+		_, isReset := event.Data.(flow.NodeReset)
+		if isReset && !wasResetting {
+			if err := flow.New(definition, replayed).CheckRewind(then); err != nil {
+				return err
+			}
+		}
+		wasResetting = isReset
+		replayed.Apply(&event)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	seq, _ := strconv.Atoi(name[1:]) // It is one that Snapshots made.
-	state := &flow.State{}
-	err = svc.Runs.EventsUpTo(ctx, id, seq, store.EventFilter{}, func(event flow.Event) { state.Apply(&event) })
-	return snapshots[i], flow.New(definition, state), err
+	return flow.New(definition, run).CheckRewind(then)
 }
 
-func (svc *Service) prepareRewind(ctx context.Context, then *flow.StateMachine, wanted RewindRequest, newer func(string) (*projects.Project, error)) (*PreparedRun, error) {
-	earlier := then.State.Origin
-	project, err := newer(earlier.Project)
+// runAtSnapshot returns a snapshot of a run, and the run as it stood when that was taken.
+func (svc *Service) runAtSnapshot(ctx context.Context, id, name string) (runs.Snapshot, *flow.StateMachine, error) {
+	origin, definition, err := svc.Projects.Pinned(ctx, id)
 	if err != nil {
-		return nil, err
+		return runs.Snapshot{}, nil, err
 	}
-	plan := &PreparedRun{project: project, Origin: earlier}
-	origin := &plan.Origin
+	if err := checkRewindable(origin); err != nil {
+		return runs.Snapshot{}, nil, err
+	}
+	snapshots, err := svc.Runs.Snapshots(ctx, id)
+	if err != nil {
+		return runs.Snapshot{}, nil, err
+	}
+	i := slices.IndexFunc(snapshots, func(snapshot runs.Snapshot) bool { return snapshot.ID == name })
+	if i < 0 {
+		return runs.Snapshot{}, nil, errs.NotFoundf("run %s has no snapshot %.80q; sluice snapshots list --run-id %[1]s lists them", id, name)
+	}
+	seq, _ := strconv.Atoi(name[1:]) // A snapshot's id is "s" and the number of its event.
+	state, err := svc.Runs.StateAt(ctx, id, seq)
+	if err != nil {
+		return runs.Snapshot{}, nil, err
+	}
+	return snapshots[i], flow.New(definition, state), nil
+}
+
+func checkRewindable(origin *flow.Origin) error {
+	switch {
+	case origin.Parent != nil:
+		return errs.Refusef("run %s was called by another; rewind run %s to before %s", origin.ID, origin.Parent.Run, origin.Parent.Node)
+	case origin.IsForkGate():
+		const refusal = "run %s is of a fork's pull request, and only its own approval lets that run; resume it, or push again"
+		return errs.Refusef(refusal, origin.ID)
+	case origin.Workspace.Kind != templates.Worktree:
+		return errs.Refusef("run %s has workspace: %s, and only a worktree is rewound", origin.ID, origin.Workspace.Kind)
+	default:
+		return nil
+	}
+}
+
+// prepareRewind is Prepare for a rewind. The new run is like the earlier one, but for what the request changes.
+func (svc *Service) prepareRewind(
+	ctx context.Context, project *projects.Project, then *flow.StateMachine, wanted RewindRequest,
+) (plan *PreparedRun, err error) {
+	earlier := then.State.Origin
+	plan = &PreparedRun{Origin: earlier, project: project}
 	if wanted.Latest {
-		err = plan.takeLatest(ctx)
+		err = plan.pinLatest(ctx)
 	} else {
 		plan.Version, err = svc.Projects.Version(ctx, &earlier)
 	}
 	if err != nil {
 		return nil, err
 	}
-	w := plan.Version.Entry.Workflow
-	inputs := maps.Clone(map[string]any(runs.OrEmpty(earlier.Inputs)))
-	maps.DeleteFunc(inputs, func(name string, _ any) bool { return w.Inputs[name] == nil })
-	maps.Copy(inputs, wanted.Inputs)
-	if origin.Inputs, err = w.BindInputs(inputs); err != nil {
-		return nil, errs.Invalid(err.Error())
+	if err := plan.replaceInputs(wanted.Inputs); err != nil {
+		return nil, err
 	}
 	for n := range plan.Version.Nodes() {
-		// The new run has one starter, so the first would be free to approve their own work.
+		// The new run records only its own starter, so the first starter would be free to approve their own work.
 		if n.BarsStarter() && wanted.Actor != earlier.Actor {
-			return nil, errs.Forbidden("only " + earlier.Actor + " can rewind this run, since " + n.ID + " must not be approved by whoever started it")
+			const refusal = "only %s can rewind this run, since %s must not be approved by whoever started it"
+			return nil, errs.Forbidden(fmt.Sprintf(refusal, earlier.Actor, n.ID))
 		}
 	}
+	origin := &plan.Origin
 	origin.ID = NewRunID()
 	origin.Actor = wanted.Actor
 	origin.Key = wanted.Key
 	origin.AfterAgent = then.FollowsAgent(nil)
-	if origin.Workspace.Owner = origin.ID; project.Tip == nil {
+	origin.Workspace.Owner = origin.ID
+	if project.Tip == nil {
 		return plan, nil
 	}
 	first, err := svc.Store.Origin(ctx, then.State.FirstRun())
 	if err != nil {
 		return nil, err
 	}
-	return plan, plan.keepToServer(ctx, first, wanted.ByAdmin)
+	return plan, plan.restrictToServer(ctx, first, wanted.ByAdmin)
 }
 
-// keepToServer gives a rewind no more than the server would give a new run. The local command line may have started the first.
-func (plan *PreparedRun) keepToServer(ctx context.Context, first *flow.Origin, byAdmin bool) error {
-	origin := &plan.Origin
-	repo := plan.project.Repo
-	tip := plan.project.Tip
-	isServed := !origin.Version.Dirty && path.Dir(origin.File) == templates.WorkflowsDir && repo.Contains(ctx, tip.Commit, origin.Version.Commit)
-	if !isServed && !origin.Draft {
-		return errs.Refusef("that version of %s is not on %s; rewind with the latest one, or with the local command line", origin.Workflow, tip.Branch)
+// replaceInputs lays some inputs over the run's own. It drops those that the workflow no longer has.
+func (plan *PreparedRun) replaceInputs(given map[string]any) error {
+	w := plan.Version.Entry.Workflow
+	inputs := map[string]any{}
+	for name, value := range plan.Origin.Inputs {
+		if w.Inputs[name] != nil {
+			inputs[name] = value
+		}
 	}
-	origin.Mode, origin.TrackedBranch = origin.Mode.Stricter(plan.Version.Mode()), tip.Branch
-	if plan.uncommitted = first.Workspace.Base != first.Commit; plan.uncommitted {
+	maps.Copy(inputs, given)
+	bound, err := w.BindInputs(inputs)
+	if err != nil {
+		return errs.Invalid(err.Error())
+	}
+	plan.Origin.Inputs = bound
+	return nil
+}
+
+// restrictToServer gives a rewind no more than the server would give a new run. The local command line may have started the first run.
+func (plan *PreparedRun) restrictToServer(ctx context.Context, first *flow.Origin, byAdmin bool) error {
+	origin := &plan.Origin
+	tip := plan.project.Tip
+	isCommittedWorkflow := !origin.Version.Dirty && path.Dir(origin.File) == templates.WorkflowsDir
+	isServed := isCommittedWorkflow && plan.project.Repo.Contains(ctx, tip.Commit, origin.Version.Commit)
+	if !isServed && !origin.Draft {
+		const refusal = "that version of %s is not on %s; rewind with the latest one, or with the local command line"
+		return errs.Refusef(refusal, origin.Workflow, tip.Branch)
+	}
+	origin.Mode = origin.Mode.Stricter(plan.Version.Mode())
+	origin.TrackedBranch = tip.Branch
+	plan.uncommitted = first.Workspace.Base != first.Commit
+	if plan.uncommitted {
 		origin.Branch = ""
 	}
 	origin.Untrusted = origin.Untrusted || plan.isForeign(ctx)
@@ -193,23 +246,29 @@ func (plan *PreparedRun) keepToServer(ctx context.Context, first *flow.Origin, b
 	return plan.checkDraft(byAdmin)
 }
 
-// takeLatest pins the workflow as it is now. The run's files stay those of the snapshot.
-func (plan *PreparedRun) takeLatest(ctx context.Context) error {
+// pinLatest pins the workflow as it is now. The run's files stay those of the snapshot.
+func (plan *PreparedRun) pinLatest(ctx context.Context) error {
 	origin := &plan.Origin
-	current, err := plan.project.Pin(ctx, origin.Workflow, nil)
-	if plan.Version = current.Version; err != nil {
+	latest, err := plan.project.Pin(ctx, origin.Workflow, nil)
+	if err != nil {
 		return err
 	}
-	if current.IfStarted != nil {
-		return current.IfStarted
+	if latest.IfStarted != nil {
+		return latest.IfStarted
 	}
-	w := plan.Version.Entry.Workflow
+	w := latest.Entry.Workflow
 	if cmp.Or(w.Workspace, templates.Worktree) != templates.Worktree {
 		return errs.Refusef("%s now has workspace: %s, and only a worktree is rewound", w.Name, w.Workspace)
 	}
-	now := *plan
-	now.Origin.File, now.Origin.Version = w.File.Path, flow.Version{Digest: current.Digest, Commit: current.Commit}
-	err = now.chooseCommit(ctx, "")
-	origin.File, origin.Version, origin.Mode = now.Origin.File, now.Origin.Version, plan.Version.Mode().Stricter(origin.Floor)
-	return err
+	plan.Version = latest.Version
+	origin.File = w.File.Path
+	origin.Version = flow.Version{Digest: latest.Digest, Commit: latest.Commit}
+	origin.Mode = latest.Mode().Stricter(origin.Floor)
+	// A copy finds the commit that the version is from, so that the run keeps its own commit and branch.
+	fresh := *plan
+	if err := fresh.chooseCommit(ctx, ""); err != nil {
+		return err
+	}
+	origin.Version = fresh.Origin.Version
+	return nil
 }

@@ -20,8 +20,9 @@ import (
 	"sluice/expr"
 )
 
-// Submit starts a run at the tip of a served project, in a caller's name. If the request's key has been used, it returns the earlier run.
-func (svc *Service) Submit(ctx context.Context, by access.Caller, project store.Project, request Request) (_ runs.Overview, isNew bool, _ error) {
+// Submit starts a run at the tip of a served project, in a caller's name. It reports whether the run is new.
+// If the request's key has been used, it returns the earlier run.
+func (svc *Service) Submit(ctx context.Context, by access.Caller, project store.Project, request Request) (runs.Overview, bool, error) {
 	plan, err := svc.prepareServed(ctx, by, project, request)
 	if err != nil {
 		return runs.Overview{}, false, err
@@ -145,29 +146,39 @@ func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Drive
 	return svc.Runner.Create(ctx, run)
 }
 
-func (svc *Service) runWithKey(ctx context.Context, origin *flow.Origin) (run runs.Overview, err error) {
+// runWithKey returns the run that has a new run's key, or a run with no id. It refuses a key that was used for another request.
+func (svc *Service) runWithKey(ctx context.Context, origin *flow.Origin) (runs.Overview, error) {
 	if origin.Key == "" {
-		return run, nil
+		return runs.Overview{}, nil
 	}
 	id, err := svc.Store.RunWithKey(ctx, origin)
-	if id == "" || err != nil {
-		return run, err
+	if err != nil || id == "" {
+		return runs.Overview{}, err
 	}
 	earlier, err := svc.Store.Load(ctx, id)
+	if err != nil {
+		return runs.Overview{}, err
+	}
+	if difference := differenceOf(&earlier.Origin, origin); difference != "" {
+		return runs.Overview{}, errs.Refusef("the key %q belongs to run %s, which %s; choose another key", origin.Key, id, difference)
+	}
+	return runs.OverviewOf(earlier), nil
+}
+
+// differenceOf says how an earlier run differs from what is asked for now, or returns "".
+func differenceOf(earlier, wanted *flow.Origin) string {
 	switch {
-	case err != nil:
-		return run, err
-	case !reflect.DeepEqual(earlier.Origin.From, origin.From):
-		return run, errs.Refusef("the key %q belongs to run %s, which did not start from the same snapshot; choose another key", origin.Key, id)
-	case expr.Text(earlier.Origin.Inputs) != expr.Text(origin.Inputs):
-		return run, errs.Refusef("the key %q belongs to run %s, which has other inputs; choose another key", origin.Key, id)
-	case earlier.Origin.Draft != origin.Draft || origin.Draft && earlier.Origin.Version.Digest != origin.Version.Digest:
-		return run, errs.Refusef("the key %q belongs to run %s, which is of another workflow; choose another key", origin.Key, id)
-	case earlier.Origin.Ref != origin.Ref:
-		return run, errs.Refusef("the key %q belongs to run %s, which started from another ref; choose another key", origin.Key, id)
-	case origin.Floor != "" && earlier.Origin.Mode != origin.Floor:
-		return run, errs.Refusef("the key %q belongs to run %s, which is in %s mode; choose another key", origin.Key, id, earlier.Origin.Mode)
+	case !reflect.DeepEqual(earlier.From, wanted.From):
+		return "did not start from the same snapshot"
+	case expr.Text(earlier.Inputs) != expr.Text(wanted.Inputs):
+		return "has other inputs"
+	case earlier.Draft != wanted.Draft || wanted.Draft && earlier.Version.Digest != wanted.Version.Digest:
+		return "is of another workflow"
+	case earlier.Ref != wanted.Ref:
+		return "started from another ref"
+	case wanted.Floor != "" && earlier.Mode != wanted.Floor:
+		return fmt.Sprintf("is in %s mode", earlier.Mode)
 	default:
-		return runs.OverviewOf(earlier), nil
+		return ""
 	}
 }

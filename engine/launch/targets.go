@@ -21,16 +21,21 @@ func (plan *PreparedRun) targets(kinds ...templates.Kind) (branches []string) {
 	return slices.Compact(branches)
 }
 
-// foreignTargets leaves out the tracked branch. A merge brings the code of the others into the workspace, and runs it.
+// foreignTargets lists the branches, other than the tracked one, that the run may merge into.
+// A merge brings such a branch's code into the workspace, and runs it.
 func (plan *PreparedRun) foreignTargets() []string {
 	return slices.DeleteFunc(plan.targets(templates.KindMerge), func(branch string) bool { return branch == plan.Origin.TrackedBranch })
 }
 
+// distrustTargets has a server confine a run that would run another branch's code in a merge.
 func (plan *PreparedRun) distrustTargets() {
-	plan.Origin.Untrusted = plan.Origin.Untrusted || plan.project.Tip != nil && len(plan.foreignTargets()) > 0
+	if plan.project.Tip != nil && len(plan.foreignTargets()) > 0 {
+		plan.Origin.Untrusted = true
+	}
 }
 
-// targetTip returns where the branch that a node delivers to is known to stand. A pull request's is the forge's, which a local branch can be ahead of.
+// targetTip returns the tip of the branch that a node delivers to.
+// For a pull request that is the forge's tip as last fetched, since the local branch can be ahead of it.
 func (plan *PreparedRun) targetTip(ctx context.Context, n *templates.Node) (string, error) {
 	p := plan.project
 	if n.Kind == templates.KindPullRequest && p.URL == "" {
@@ -45,57 +50,80 @@ func (plan *PreparedRun) targetTip(ctx context.Context, n *templates.Node) (stri
 	return p.Repo.Tip(ctx, n.Target())
 }
 
-// targetTips returns those of the branches that are there, and what is wrong with the others.
+// targetTips returns the tips of the branches that the run may deliver to, and what is wrong with the branches that have none.
 func (plan *PreparedRun) targetTips(ctx context.Context) (commits, problems []string) {
-	asked := map[[2]string]bool{}
+	type target struct{ merge, pullRequest string }
+	isSeen := map[target]bool{}
 	for n := range plan.Version.Nodes() {
-		if key := [2]string{n.Merge, n.PullRequest}; n.Kind.Delivers() && !asked[key] {
-			asked[key] = true
-			if commit, err := plan.targetTip(ctx, n); err != nil {
-				problems = append(problems, err.Error())
-			} else {
-				commits = append(commits, commit)
-			}
+		key := target{merge: n.Merge, pullRequest: n.PullRequest}
+		if !n.Kind.Delivers() || isSeen[key] {
+			continue
 		}
+		isSeen[key] = true
+		commit, err := plan.targetTip(ctx, n)
+		if err != nil {
+			problems = append(problems, err.Error())
+			continue
+		}
+		commits = append(commits, commit)
 	}
 	return commits, problems
 }
 
-// findFork makes the run's change all that any branch which it delivers to lacks, so that people approve all that lands.
+// findFork measures the run's change from where its commit left the target branches, so that people approve all that would land.
 func (plan *PreparedRun) findFork(ctx context.Context) {
 	origin := &plan.Origin
-	if tips, _ := plan.targetTips(ctx); origin.Commit != "" && slices.ContainsFunc(tips, func(tip string) bool { return tip != origin.Commit }) {
-		if fork := plan.project.Repo.Fork(ctx, append(tips, origin.Commit)...); fork != origin.Commit {
-			origin.Fork = fork
-		}
+	tips, _ := plan.targetTips(ctx) // The preflight reports a branch that is missing.
+	isAtEveryTip := !slices.ContainsFunc(tips, func(tip string) bool { return tip != origin.Commit })
+	if origin.Commit == "" || isAtEveryTip {
+		return
+	}
+	if fork := plan.project.Repo.Fork(ctx, append(tips, origin.Commit)...); fork != origin.Commit {
+		origin.Fork = fork
 	}
 }
 
-func (plan *PreparedRun) checkTargets(ctx context.Context, secrets map[string]string) []string {
+// checkTargets says what keeps the run's merges and pull requests from working. values holds the project's secrets.
+func (plan *PreparedRun) checkTargets(ctx context.Context, values map[string]string) []string {
 	if plan.Version.Entry.Workflow.Target == "" {
 		return nil
 	}
 	_, problems := plan.targetTips(ctx)
-	var visit func(w *templates.Workflow, kind templates.Workspace)
-	visited := map[[2]string]bool{}
+	problems = append(problems, plan.deliveriesWithoutWorktree()...)
+	if plan.targets(templates.KindPullRequest) != nil {
+		if _, err := forge.New(plan.Version.Entry.Project.Forge, values); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
+	if err := git.CheckVersion(ctx); err != nil {
+		problems = append(problems, err.Error())
+	}
+	return problems
+}
+
+// deliveriesWithoutWorktree names the merges and pull requests that would run in another kind of workspace.
+func (plan *PreparedRun) deliveriesWithoutWorktree() (problems []string) {
+	type use struct {
+		workflow  string
+		workspace templates.Workspace
+	}
+	isVisited := map[use]bool{}
+	var visit func(*templates.Workflow, templates.Workspace)
 	visit = func(w *templates.Workflow, kind templates.Workspace) {
-		if visited[[2]string{w.Name, string(kind)}] {
+		key := use{workflow: w.Name, workspace: kind}
+		if isVisited[key] {
 			return
 		}
-		visited[[2]string{w.Name, string(kind)}] = true
+		isVisited[key] = true
 		for _, n := range w.Order {
 			if n.Kind.Delivers() && kind != templates.Worktree {
-				problems = append(problems, fmt.Sprintf("%s of %s would %s from workspace: %s, and that takes a worktree", n.ID, w.Name, n.DeliveryVerb(), kind))
+				const problem = "%s of %s would %s from workspace: %s, and that takes a worktree"
+				problems = append(problems, fmt.Sprintf(problem, n.ID, w.Name, n.DeliveryVerb(), kind))
 			} else if n.Called != nil {
 				visit(n.Called, n.CalledWorkspace(kind))
 			}
 		}
 	}
 	visit(plan.Version.Entry.Workflow, plan.Origin.Workspace.Kind)
-	if plan.targets(templates.KindPullRequest) != nil {
-		if _, err := forge.New(plan.Version.Entry.Project.Forge, secrets); err != nil {
-			problems = append(problems, err.Error())
-		}
-	}
 	return problems
 }

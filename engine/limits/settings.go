@@ -59,13 +59,16 @@ func (svc *Service) SetLimit(ctx context.Context, by access.Caller, name string,
 		return errs.Invalid(err.Error())
 	}
 	return svc.ChangeGoals(ctx, func(tx *store.GoalTx) error {
-		settings, result := tx.Settings(), strconv.Itoa(most)
+		settings := tx.Settings()
 		if settings.Limits == nil {
 			settings.Limits = map[string]int{}
 		}
-		if settings.Limits[name] = most; most == 0 {
+		result := strconv.Itoa(most)
+		if most == 0 {
 			delete(settings.Limits, name)
 			result = "default"
+		} else {
+			settings.Limits[name] = most
 		}
 		tx.SaveSettings(settings)
 		tx.Note(store.NewEntry(svc.Now.Stamp(), "limit_set", by.Person, name, result))
@@ -73,23 +76,28 @@ func (svc *Service) SetLimit(ctx context.Context, by access.Caller, name string,
 	})
 }
 
-// PauseWork begins or ends a pause. project is a path for the scope of one project, and otherwise empty.
+// PauseWork begins or ends a pause. project is a path if the scope is one project, and is otherwise empty.
 func (svc *Service) PauseWork(ctx context.Context, by access.Caller, scope backlog.Scope, project string, paused bool) error {
-	if isGeneral := scope == backlog.Agents || scope == backlog.Everything; isGeneral != (project == "") || !isGeneral && scope != backlog.OneProject {
+	isGeneral := (scope == backlog.Agents || scope == backlog.Everything) && project == ""
+	isOfProject := scope == backlog.OneProject && project != ""
+	if !isGeneral && !isOfProject {
 		return errs.Invalidf("%.80q cannot be paused; choose from: agents, everything, or one project", scope)
 	}
 	defer svc.forgetPauses()
 	return svc.ChangeGoals(ctx, func(tx *store.GoalTx) error {
-		settings, entry := tx.Settings(), store.NewEntry(svc.Now.Stamp(), "work_paused", by.Person, string(scope), "")
-		switch i := slices.IndexFunc(settings.Pauses, func(p backlog.Pause) bool { return p.Scope == scope && p.Project == project }); {
-		case paused == (i >= 0):
+		settings := tx.Settings()
+		i := slices.IndexFunc(settings.Pauses, func(p backlog.Pause) bool { return p.Scope == scope && p.Project == project })
+		if wasPaused := i >= 0; paused == wasPaused {
 			return nil
-		case paused:
-			settings.Pauses = append(settings.Pauses, backlog.Pause{Scope: scope, Project: project, By: by.Person, At: entry.Time})
-		default:
-			settings.Pauses, entry.Type = slices.Delete(settings.Pauses, i, i+1), "work_resumed"
 		}
+		entry := store.NewEntry(svc.Now.Stamp(), "work_paused", by.Person, string(scope), "")
 		entry.Project = project
+		if paused {
+			settings.Pauses = append(settings.Pauses, backlog.Pause{Scope: scope, Project: project, By: by.Person, At: entry.Time})
+		} else {
+			settings.Pauses = slices.Delete(settings.Pauses, i, i+1)
+			entry.Type = "work_resumed"
+		}
 		tx.SaveSettings(settings)
 		tx.Note(entry)
 		return nil

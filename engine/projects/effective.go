@@ -1,7 +1,6 @@
 package projects
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -16,95 +15,126 @@ import (
 	"sluice/templates/yamldoc"
 )
 
-// Effective is the version of a served workflow that runs.
+// Effective is the version of a served workflow that runs. It is the tip's or, if that has mistakes, the last valid version.
 type Effective struct {
 	*pin.Version
-	// Commit is where its file was last without mistakes, and problems are those at the tip.
-	Commit   string
+	// Commit is the latest at which the workflow's file had no mistakes.
+	Commit string
+	// Problems are the mistakes at the tip.
 	Problems yamldoc.Diagnostics
-	// IsIncompatible is set if it does not fit the newer project file or policies. It then keeps its triggers, and cannot run.
+	// IsIncompatible is set if a last valid version does not fit the newer project file or policies.
+	// It then keeps its triggers, but cannot run.
 	IsIncompatible bool
 }
 
-// Effective returns a workflow as it is at the tip or, if that has mistakes, its last good version.
+// Effective returns the version of a workflow that runs. Its Version is nil if there is none.
 func (p *Project) Effective(ctx context.Context, name string) (Effective, error) {
 	version, err := p.Tip.version(name)
 	problems, isBroken := errors.AsType[yamldoc.Diagnostics](err)
 	if !isBroken || p.Tip.service == nil {
-		return Effective{version, p.Tip.Commit, problems, false}, err
+		return Effective{Version: version, Commit: p.Tip.Commit, Problems: problems}, err
 	}
-	standings, readErr := p.Tip.service.Store.LastValidVersions(ctx, p.Key(), name)
-	if readErr != nil || len(standings) == 0 {
-		return Effective{Problems: problems}, cmp.Or(readErr, err)
+	last, commit, err := p.Tip.service.lastValid(ctx, p.Key(), name)
+	if errors.Is(err, ErrNeverRead) {
+		return Effective{Problems: problems}, problems
 	}
-	last := standings[0]
-	version, err = p.Tip.service.Version(ctx, &flow.Origin{ID: name, File: last.File, Version: flow.Version{Digest: last.Version}})
 	if err != nil {
 		return Effective{Problems: problems}, err
 	}
-	version, unfit := p.Tip.underNewerRules(version)
-	return Effective{version, last.CommitID, problems, unfit != nil}, nil
+	effective := Effective{Commit: commit, Problems: problems}
+	effective.Version, err = p.Tip.withNewerRules(last)
+	if err != nil {
+		effective.Version = last
+		effective.IsIncompatible = true
+	}
+	return effective, nil
 }
 
-// underNewerRules gives an old version the project file and the policies of the tip, each if it is sound.
-// If it does not fit them, it comes back as it was, with the reason why it must not run.
-func (t *Tip) underNewerRules(old *pin.Version) (version *pin.Version, unfit error) {
-	isPolicy := func(name string) bool { return path.Dir(name) == templates.PoliciesDir }
-	isSettings := func(name string) bool {
-		return path.Dir(name) == templates.ProjectDir && templates.NameOf(name) == "project"
+// lastValid returns the last valid version of a workflow that a server has stored, and its commit.
+func (svc *Service) lastValid(ctx context.Context, project, workflow string) (_ *pin.Version, commit string, _ error) {
+	stored, err := svc.Store.LastValidVersions(ctx, project, usertext.Storable(workflow))
+	if err != nil {
+		return nil, "", err
 	}
-	files := map[string][]byte{}
+	if len(stored) == 0 {
+		return nil, "", ErrNeverRead
+	}
+	last := stored[0]
+	version, err := svc.Version(ctx, &flow.Origin{ID: workflow, File: last.File, Version: flow.Version{Digest: last.Version}})
+	return version, last.CommitID, err
+}
+
+// withNewerRules loads an old version with the tip's project file and the tip's policies.
+// Where either of those has mistakes, the old version's own stand in.
+func (t *Tip) withNewerRules(old *pin.Version) (*pin.Version, error) {
+	isInGroup := map[string]func(name string) bool{
+		templates.PoliciesDir: func(name string) bool { return path.Dir(name) == templates.PoliciesDir },
+		templates.ProjectDir: func(name string) bool {
+			return path.Dir(name) == templates.ProjectDir && templates.NameOf(name) == "project"
+		},
+	}
+	// These lie over the tip's files. Nil hides a file of the tip.
+	overlay := map[string][]byte{}
 	for name, text := range old.Files {
-		files[name] = []byte(text)
+		overlay[name] = []byte(text)
 	}
-	loader, _, err := pin.Open(t)
-	for dir, isRule := range map[string]func(string) bool{templates.PoliciesDir: isPolicy, templates.ProjectDir: isSettings} {
-		if err == nil && !slices.ContainsFunc(loader.Problems(), func(problem yamldoc.Diagnostic) bool { return isRule(problem.File) }) {
-			maps.DeleteFunc(files, func(name string, _ []byte) bool { return isRule(name) })
+	loader, _, openErr := pin.Open(t)
+	for dir, isRule := range isInGroup {
+		isMistakeInRule := func(problem yamldoc.Diagnostic) bool { return isRule(problem.File) }
+		if openErr == nil && !slices.ContainsFunc(loader.Problems(), isMistakeInRule) {
+			maps.DeleteFunc(overlay, func(name string, _ []byte) bool { return isRule(name) })
 			continue
 		}
-		newer, _ := t.List(dir) // What cannot be listed makes the version unfit below.
+		newer, _ := t.List(dir) // A folder that cannot be listed fails the loading below.
 		for _, name := range newer {
-			if _, wasThere := files[name]; isRule(name) && !wasThere {
-				files[name] = nil
+			if _, wasThere := overlay[name]; isRule(name) && !wasThere {
+				overlay[name] = nil
 			}
 		}
 	}
-	if version, unfit = pin.Load(templates.Overlay{Source: t, Files: files}, old.Entry.Workflow.File.Path, true); unfit != nil {
-		return old, unfit
-	}
-	return version, nil
+	return pin.Load(templates.Overlay{Source: t, Files: overlay}, old.Entry.Workflow.File.Path, true)
 }
 
-// saveLastValidVersions stores what is in force at a project's tip, and returns it by name, with whether the tip is without mistakes.
-func (svc *Service) saveLastValidVersions(ctx context.Context, p *Project) (all map[string]Effective, isSound bool, err error) {
+// saveLastValidVersions stores what is in force at a project's tip, and returns it by name. It reports whether the tip has no mistakes.
+func (svc *Service) saveLastValidVersions(ctx context.Context, p *Project) (all map[string]Effective, isValid bool, err error) {
 	files, err := p.Tip.List(templates.WorkflowsDir)
-	earlier, readErr := svc.Store.LastValidVersions(ctx, p.Key(), "")
-	if err = errors.Join(err, readErr); err != nil {
+	if err != nil {
 		return nil, false, err
 	}
-	stored := map[string]bool{}
-	all, isSound = map[string]Effective{}, true
-	for _, standing := range earlier {
-		stored[standing.Version] = true
+	earlier, err := svc.Store.LastValidVersions(ctx, p.Key(), "")
+	if err != nil {
+		return nil, false, err
 	}
-	var standings []store.LastValidVersion
+	isStored := map[string]bool{}
+	for _, row := range earlier {
+		isStored[row.Version] = true
+	}
+	all = map[string]Effective{}
+	isValid = true
+	var rows []store.LastValidVersion
 	for _, file := range files {
 		name := templates.NameOf(file)
-		current, err := p.Effective(ctx, name)
-		if _, isBroken := errors.AsType[yamldoc.Diagnostics](err); err != nil && !isBroken {
+		effective, err := p.Effective(ctx, name)
+		if err != nil && !errors.As(err, new(yamldoc.Diagnostics)) {
 			return nil, false, err
 		}
-		if isSound = isSound && current.Problems == nil; current.Version == nil {
+		isValid = isValid && effective.Problems == nil
+		if effective.Version == nil {
 			continue
 		}
-		standing := store.LastValidVersion{Workflow: name, File: current.Entry.Workflow.File.Path, Version: current.Digest, CommitID: current.Commit}
-		if !stored[current.Digest] {
-			standing.Files = current.Files
+		row := store.LastValidVersion{
+			Workflow: name,
+			File:     effective.Entry.Workflow.File.Path,
+			Version:  effective.Digest,
+			CommitID: effective.Commit,
 		}
-		all[name], standings = current, append(standings, standing)
+		if !isStored[effective.Digest] {
+			row.Files = effective.Files
+		}
+		all[name] = effective
+		rows = append(rows, row)
 	}
-	return all, isSound, svc.Store.SetLastValidVersions(ctx, p.Key(), standings)
+	return all, isValid, svc.Store.SetLastValidVersions(ctx, p.Key(), rows)
 }
 
 // InForce is the workflows that run for a project at one commit of its tracked branch.
@@ -144,14 +174,7 @@ var ErrNeverRead = errors.New("no server has read the workflow yet")
 
 // LastValidWorkflow returns a workflow as a server last stored it, for while its project cannot be read.
 func (svc *Service) LastValidWorkflow(ctx context.Context, project, workflow string) (*templates.Workflow, error) {
-	stored, err := svc.Store.LastValidVersions(ctx, project, usertext.Storable(workflow))
-	if err != nil {
-		return nil, err
-	}
-	if len(stored) == 0 {
-		return nil, ErrNeverRead
-	}
-	version, err := svc.Version(ctx, &flow.Origin{ID: workflow, File: stored[0].File, Version: flow.Version{Digest: stored[0].Version}})
+	version, _, err := svc.lastValid(ctx, project, workflow)
 	if err != nil {
 		return nil, err
 	}

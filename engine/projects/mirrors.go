@@ -1,7 +1,6 @@
 package projects
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -36,17 +35,18 @@ func repositoryName(address string) string {
 	return strings.Trim(strings.ReplaceAll(aroundTheName().ReplaceAllString(address, "/"), ":", "/"), "/")
 }
 
-// nameOfSame returns the name of the project at a path, or at another spelling of a remote's address; or "".
+// nameOfSame returns the name of the project at a path, or at another spelling of a remote's address. It returns "" if there is none.
 func (r Registry) nameOfSame(path string) string {
 	for _, project := range r {
-		if project.Path == path || home.IsRemote(path) && home.IsRemote(project.Path) && isSameRemote(path, project.Path) {
+		areRemotes := home.IsRemote(path) && home.IsRemote(project.Path)
+		if project.Path == path || areRemotes && isSameRemote(path, project.Path) {
 			return project.Name
 		}
 	}
 	return ""
 }
 
-// isSameRemote takes two ports for two servers, unless one is for ssh and the other for the web.
+// isSameRemote takes two ports with one scheme for two servers. One server's ssh and https ports differ in any case.
 func isSameRemote(a, b string) bool {
 	first, firstErr := url.Parse(a)
 	second, secondErr := url.Parse(b)
@@ -61,57 +61,72 @@ func (r Registry) CloneOf(ctx context.Context, p *Project) string {
 	if !p.IsRepository() || !slices.ContainsFunc(r.Paths(), home.IsRemote) {
 		return ""
 	}
-	urls := p.Repo.RemoteURLs(ctx)
+	isRemoteOfCheckout := map[string]bool{}
+	for _, address := range p.Repo.RemoteURLs(ctx) {
+		isRemoteOfCheckout[repositoryName(address)] = true
+	}
 	for _, project := range r {
-		if home.IsRemote(project.Path) && slices.ContainsFunc(urls, func(address string) bool { return repositoryName(address) == repositoryName(project.Path) }) {
+		if home.IsRemote(project.Path) && isRemoteOfCheckout[repositoryName(project.Path)] {
 			return project.Name
 		}
 	}
 	return ""
 }
 
+// checkURL does not repeat the address in its errors, since that may hold a password.
 func checkURL(address string) error {
-	// No message repeats an address that may hold a password.
+	const longest = 2048
 	parsed, err := url.Parse(address)
-	switch {
-	case usertext.Check("the URL", address, 2048) != nil || !likeSCP().MatchString(address) && (err != nil || !withScheme().MatchString(address)):
-		return errs.Invalidf("that is not the URL of a repository, such as https://example.com/team/shop.git or git@example.com:team/shop.git")
-	case err == nil && parsed.User != nil && (parsed.Scheme != "ssh" || strings.Contains(parsed.User.String(), ":")):
-		return errs.Invalidf("the URL is shown to everyone who can see the project, so it cannot hold a user or a token; give that as the credential")
-	default:
+	isWellFormed := likeSCP().MatchString(address) || err == nil && withScheme().MatchString(address)
+	if !isWellFormed || usertext.Check("the URL", address, longest) != nil {
+		return errs.Invalid("that is not the URL of a repository, such as https://example.com/team/shop.git or git@example.com:team/shop.git")
+	}
+	if parsed == nil || parsed.User == nil {
 		return nil
 	}
+	// The user in ssh://git@host is no secret.
+	if parsed.Scheme == "ssh" && !strings.Contains(parsed.User.String(), ":") {
+		return nil
+	}
+	return errs.Invalid("the URL is shown to everyone who can see the project, so it cannot hold a user or a token; " +
+		"give that as the credential")
 }
 
 // cleanCredential checks a key or token against the URL that it is for, and returns it as git or ssh takes it.
 func cleanCredential(address, credential string) (string, error) {
 	credential = strings.TrimSpace(strings.ReplaceAll(credential, "\r\n", "\n"))
-	isKey, isWeb := strings.HasPrefix(credential, git.KeyHeader), strings.HasPrefix(address, "http")
+	isKey := strings.HasPrefix(credential, git.KeyHeader)
+	isWeb := strings.HasPrefix(address, "http")
 	isSSH := strings.HasPrefix(address, "ssh://") || likeSCP().MatchString(address)
-	switch _, err := ssh.ParseRawPrivateKey([]byte(credential)); {
+	switch {
 	case credential == "":
 		return "", nil
 	case usertext.Check("", credential, secrets.MaxBytes) != nil || len(credential) < secrets.MinBytes:
 		return "", errs.Invalidf("the credential must be text, of %d to %d bytes", secrets.MinBytes, secrets.MaxBytes)
 	case isWeb && (isKey || strings.ContainsAny(credential, "\n\t")):
-		return "", errs.Invalidf("an http or https URL takes a token, or user:token, on one line; a key goes with an ssh URL")
+		return "", errs.Invalid("an http or https URL takes a token, or user:token, on one line; a key goes with an ssh URL")
 	case isWeb:
 		return credential, nil
 	case !isSSH:
-		return "", errs.Invalidf("only an http, https or ssh URL takes a credential")
-	case errors.As(err, new(*ssh.PassphraseMissingError)):
-		return "", errs.Invalidf("the key has a passphrase, which nobody is there to type; make one without")
-	case err != nil:
-		return "", errs.Invalidf("an ssh URL takes a private key, which is the file without .pub (%v)", err)
-	default:
-		return credential + "\n", nil
+		return "", errs.Invalid("only an http, https or ssh URL takes a credential")
 	}
+	_, err := ssh.ParseRawPrivateKey([]byte(credential))
+	if errors.As(err, new(*ssh.PassphraseMissingError)) {
+		return "", errs.Invalid("the key has a passphrase, which nobody is there to type; make one without")
+	}
+	if err != nil {
+		return "", errs.Invalidf("an ssh URL takes a private key, which is the file without .pub (%v)", err)
+	}
+	return credential + "\n", nil
 }
 
-// connect fetches a remote with a credential, which proves both.
+// connect fetches a remote with a credential, which shows that the address and the credential both work.
 func (svc *Service) connect(ctx context.Context, address, credential string) (*git.Mirror, error) {
+	if err := checkURL(address); err != nil {
+		return nil, err
+	}
 	credential, err := cleanCredential(address, credential)
-	if err = cmp.Or(checkURL(address), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	mirror := workspace.Mirror(svc.Home, address, map[string]string{workspace.RemoteCredential: credential})
@@ -121,13 +136,16 @@ func (svc *Service) connect(ctx context.Context, address, credential string) (*g
 	return mirror, nil
 }
 
-// Mirror returns nil for a local project.
+// Mirror returns this machine's copy of a remote project, with the project's credential. It returns nil for a local project.
 func (svc *Service) Mirror(ctx context.Context, project string) (*git.Mirror, error) {
 	if !home.IsRemote(project) {
 		return nil, nil
 	}
 	values, err := svc.Secrets.Values(ctx, project)
-	return workspace.Mirror(svc.Home, project, values), err
+	if err != nil {
+		return nil, err
+	}
+	return workspace.Mirror(svc.Home, project, values), nil
 }
 
 // Fetch brings this machine's copy of a remote project up to date, and records how that went.
@@ -136,61 +154,68 @@ func (svc *Service) Fetch(ctx context.Context, project store.Project) error {
 	if err != nil {
 		return err
 	}
-	problem := ""
-	if err = mirror.Fetch(ctx); ctx.Err() != nil {
+	fetchErr := mirror.Fetch(ctx)
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err != nil {
-		problem, err = usertext.Reason(err.Error()), errs.Refusef("%s cannot be fetched: %v", project.Path, err)
-	} else {
+	if fetchErr == nil {
 		_ = mirror.Pack(ctx) // It is tried again after the next fetch.
+		return svc.Store.NoteFetch(ctx, project.Path, svc.Now(), "")
 	}
-	return cmp.Or(svc.Store.NoteFetch(ctx, project.Path, svc.Now(), problem), err)
+	if err := svc.Store.NoteFetch(ctx, project.Path, svc.Now(), usertext.Reason(fetchErr.Error())); err != nil {
+		return err
+	}
+	return errs.Refusef("%s cannot be fetched: %v", project.Path, fetchErr)
 }
 
+// RemoteByName is ByName for a project that must be a remote.
 func (svc *Service) RemoteByName(ctx context.Context, name string) (store.Project, error) {
 	project, err := svc.ByName(ctx, name)
-	if err == nil && !home.IsRemote(project.Path) {
-		err = errs.Refusef("%s is a local repository, whose branches a server follows by itself; register its URL to follow a remote", name)
+	if err != nil {
+		return project, err
 	}
-	return project, err
+	if !home.IsRemote(project.Path) {
+		const refusal = "%s is a local repository, whose branches a server follows by itself; register its URL to follow a remote"
+		return project, errs.Refusef(refusal, name)
+	}
+	return project, nil
 }
 
 // FetchByName fetches a remote project now.
 func (svc *Service) FetchByName(ctx context.Context, name string) (Served, error) {
 	project, err := svc.RemoteByName(ctx, name)
-	if err == nil {
-		err = svc.Fetch(ctx, project)
-	}
 	if err != nil {
+		return Served{}, err
+	}
+	if err := svc.Fetch(ctx, project); err != nil {
 		return Served{}, err
 	}
 	return svc.describe(ctx, project), nil
 }
 
-// SetCredential replaces the key or token of a remote project, if the remote takes it.
+// SetCredential replaces the key or token of a remote project, if the remote takes the new one.
 func (svc *Service) SetCredential(ctx context.Context, by access.Caller, name, credential string) (Served, error) {
 	project, err := svc.RemoteByName(ctx, name)
 	if err != nil {
 		return Served{}, err
 	}
 	mirror, err := svc.connect(ctx, project.Path, credential)
-	if err == nil {
-		err = svc.Secrets.SetUnchecked(ctx, by, project.Path, workspace.RemoteCredential, mirror.Credential)
-	}
 	if err != nil {
+		return Served{}, err
+	}
+	if err := svc.Secrets.SetUnchecked(ctx, by, project.Path, workspace.RemoteCredential, mirror.Credential); err != nil {
 		return Served{}, err
 	}
 	return svc.FetchByName(ctx, name)
 }
 
-// RepositoryWith returns a project's, once it has some trees or commits of a run that may have been on another machine.
+// RepositoryWith returns a project's repository, once it has some trees or commits of a run. Another machine may have made those.
 func (svc *Service) RepositoryWith(ctx context.Context, project, run string, objects ...string) (git.Repo, error) {
 	mirror, err := svc.Mirror(ctx, project)
-	if err == nil {
-		err = svc.Files.Gather(ctx, mirror, run, objects...)
-	}
 	if err != nil {
+		return git.Repo{}, err
+	}
+	if err := svc.Files.Gather(ctx, mirror, run, objects...); err != nil {
 		return git.Repo{}, err
 	}
 	return git.Find(ctx, svc.Home.Folder(project))

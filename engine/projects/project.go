@@ -14,32 +14,35 @@ import (
 	"sluice/templates/yamldoc"
 )
 
-// Project is a folder with a .sluice folder in it, or one that could have.
+// Project is a folder with a .sluice folder in it, or a folder that could have one.
 type Project struct {
 	Root string
-	// URL is set if the folder is only a copy of a remote's repository.
+	// URL is set if the folder is only a mirror of a remote's repository.
 	URL string
-	// Dir is where the user is, which paths are relative to.
-	Dir string
-	// RepoErr says why the project has no repository.
-	Repo    git.Repo
+	// Dir is where the user is. The paths that they give, and are shown, lead from there.
+	Dir  string
+	Repo git.Repo
+	// RepoErr says why the project has no repository, if it has none.
 	RepoErr error
-	Source  templates.Source
-	// Tip is set when the files come from the tracked branch, as a server's do.
+	// Source reads the project's files.
+	Source templates.Source
+	// Tip is set when the files come from a commit, as a server's do, and not from the disk.
 	Tip *Tip
 }
 
-// Find returns the project that dir is in: the nearest folder with .sluice, else the repository, else dir.
+// Find returns the project that dir is in: the nearest folder with .sluice, else the repository, else dir itself.
 func Find(ctx context.Context, dir string) (*Project, error) {
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
 	}
+	dir, err = filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}
 	p := &Project{Root: dir, Dir: dir}
-	if p.Repo, p.RepoErr = git.Find(ctx, dir); p.RepoErr == nil {
+	p.Repo, p.RepoErr = git.Find(ctx, dir)
+	if p.RepoErr == nil {
 		p.Root = p.Repo.WorkTree
 		_ = p.Repo.SettleMove(ctx) // If it fails, the next move of a branch tries again and says why.
 	}
@@ -76,7 +79,8 @@ func (p *Project) Prefix() string {
 	return ""
 }
 
-// Locate tells a workflow's name from a path, and makes a path relative to the project where it can be.
+// Locate reports whether a workflow is given by its path, and not by its name.
+// It returns the name, or else the path, from the project's folder where that is possible.
 func (p *Project) Locate(workflow string) (string, bool) {
 	if p.Tip != nil || !templates.IsYAML(workflow) && !strings.Contains(workflow, "/") {
 		return workflow, false
@@ -100,24 +104,30 @@ func (p *Project) Locate(workflow string) (string, bool) {
 // ForUser rewrites the paths in diagnostics so that they lead from where the user is.
 func (p *Project) ForUser(problems yamldoc.Diagnostics) yamldoc.Diagnostics {
 	for i, problem := range problems {
-		if file, err := filepath.Rel(p.Dir, filepath.Join(p.Root, problem.File)); err == nil && !filepath.IsAbs(problem.File) {
-			problems[i].File = file
-		}
+		problems[i].File = p.pathForUser(problem.File)
 	}
 	return problems
 }
 
-// Pin returns the version of a workflow that a run would have. Only a served project's comes with its commit.
-func (p *Project) Pin(ctx context.Context, workflow string, draft map[string][]byte) (Effective, error) {
-	if p.Tip != nil && draft == nil {
-		current, err := p.Effective(ctx, workflow)
-		if current.IsIncompatible {
-			return Effective{}, current.Problems
-		}
-		return current, err
+func (p *Project) pathForUser(file string) string {
+	relative, err := filepath.Rel(p.Dir, filepath.Join(p.Root, file))
+	if err != nil || filepath.IsAbs(file) {
+		return file
 	}
-	version, err := p.Load(workflow, draft)
-	return Effective{Version: version}, err
+	return relative
+}
+
+// Pin returns the version of a workflow that a run would have. It has a commit only if the project is served.
+func (p *Project) Pin(ctx context.Context, workflow string, draft map[string][]byte) (Effective, error) {
+	if p.Tip == nil || draft != nil {
+		version, err := p.Load(workflow, draft)
+		return Effective{Version: version}, err
+	}
+	effective, err := p.Effective(ctx, workflow)
+	if effective.IsIncompatible {
+		return Effective{}, effective.Problems
+	}
+	return effective, err
 }
 
 // Load reads a workflow as it is written, with a draft's files in the place of the project's.
@@ -132,20 +142,20 @@ func (p *Project) Load(workflow string, draft map[string][]byte) (*pin.Version, 
 
 // FileOf returns the absolute path of a workflow that is given by name or by path.
 func (p *Project) FileOf(workflow string) (string, error) {
-	file, isFile := p.Locate(workflow)
-	if !isFile {
+	file, isPath := p.Locate(workflow)
+	if !isPath {
 		loader, err := templates.NewLoader(p.Source)
-		if err == nil {
-			file, err = loader.Path(file)
-		}
 		if err != nil {
 			return "", err
 		}
+		if file, err = loader.Path(file); err != nil {
+			return "", err
+		}
 	}
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(p.Root, file)
+	if filepath.IsAbs(file) {
+		return file, nil
 	}
-	return file, nil
+	return filepath.Join(p.Root, file), nil
 }
 
 // WorkflowNames lists the project's workflows.
@@ -157,11 +167,12 @@ func (p *Project) WorkflowNames() ([]string, error) {
 	return loader.Names(), nil
 }
 
+// LacksLFS reports whether the project keeps files in Git LFS, and this machine cannot get them.
 func (p *Project) LacksLFS(ctx context.Context) bool {
 	if p.Tip != nil {
 		return p.Repo.LacksLFS(ctx, p.Tip.Commit)
 	}
-	return p.RepoErr == nil && p.Repo.LacksLFS(ctx, "HEAD")
+	return p.IsRepository() && p.Repo.LacksLFS(ctx, "HEAD")
 }
 
 // Limits returns those in the project file, as far as it can be read.

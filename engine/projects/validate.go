@@ -17,9 +17,7 @@ import (
 func (p *Project) NoticesOf(w *templates.Workflow) []convert.Notice {
 	notices := slices.Clone(w.Notices)
 	for i, notice := range notices {
-		if file, err := filepath.Rel(p.Dir, filepath.Join(p.Root, notice.File)); err == nil && !filepath.IsAbs(notice.File) {
-			notices[i].File = file
-		}
+		notices[i].File = p.pathForUser(notice.File)
 	}
 	return notices
 }
@@ -51,52 +49,85 @@ type Validation struct {
 // Validate checks the given workflows, or all. It stores and runs nothing.
 func (p *Project) Validate(workflows []string) (*Validation, error) {
 	result, err := p.ValidateFiles(workflows)
-	if _, isRefusal := errors.AsType[errs.Refusal](err); p.Tip != nil && !isRefusal {
-		err = AsMistake(err)
+	if p.Tip != nil && !errors.As(err, new(errs.Refusal)) {
+		return result, AsMistake(err)
 	}
 	return result, err
 }
 
+// ValidateFiles is Validate, but returns a file that cannot be read as the error that it is.
 func (p *Project) ValidateFiles(workflows []string) (*Validation, error) {
 	loader, rules, err := pin.Open(p.Source)
 	if err != nil {
 		return nil, err
 	}
-	all := len(workflows) == 0
-	if all {
-		if workflows = loader.Names(); len(workflows) == 0 {
-			return nil, errs.Refusef("there are no workflows in %s; sluice init writes a first one", cmp.Or(p.URL, filepath.Join(p.Root, templates.WorkflowsDir)))
-		}
+	isAll := len(workflows) == 0
+	files, err := p.filesToValidate(loader, workflows)
+	if err != nil {
+		return nil, err
 	}
 	result := &Validation{Workflows: []WorkflowSummary{}, Rules: rules.Len()}
 	var loaded []*templates.Workflow
-	for _, workflow := range workflows {
-		file, isFile := p.Locate(workflow)
-		if all {
-			file, isFile = workflow, false
-		}
-		if !isFile {
-			if file, err = loader.Path(file); err != nil {
-				return nil, err
-			}
-		}
+	for _, file := range files {
 		w, err := loader.Load(file)
 		if err != nil {
 			return nil, err
 		}
-		loaded, result.Notices = append(loaded, w), append(result.Notices, p.NoticesOf(w)...)
+		loaded = append(loaded, w)
+		result.Notices = append(result.Notices, p.NoticesOf(w)...)
 		proof := rules.Prove(w, loader)
-		// Whoever names a workflow asks whether it can run.
-		if !all && proof.IfStarted != nil {
+		// Whoever names a workflow asks whether it can be started, and not only called.
+		if !isAll && proof.IfStarted != nil {
 			w.Breaches = proof.IfStarted
 		}
 		if w.IsSound() && w.Breaches == nil {
-			result.Workflows = append(result.Workflows, WorkflowSummary{w.Name, file, len(w.Order), templates.IDs(w.CriticalPath()), w.Concurrency, append([]string{}, proof.Held...), proof.IfStarted != nil})
+			summary := SummaryOf(w, w.Name, file)
+			summary.Proved = append(summary.Proved, proof.Held...)
+			summary.OnlyCalled = proof.IfStarted != nil
+			result.Workflows = append(result.Workflows, summary)
 		}
 	}
 	result.Diagnostics = append(yamldoc.Diagnostics{}, p.ForUser(loader.Problems())...)
-	if result.Valid = len(result.Diagnostics) == 0; result.Valid && all {
-		result.IdleInvariants = rules.UnusedInvariants(loaded)
+	result.Valid = len(result.Diagnostics) == 0
+	if result.Valid && isAll {
+		result.IdleInvariants = rules.Idle(loaded)
 	}
 	return result, nil
+}
+
+// filesToValidate returns the files of the given workflows, or of all.
+func (p *Project) filesToValidate(loader *templates.Loader, given []string) (files []string, err error) {
+	workflows := given
+	if len(given) == 0 {
+		workflows = loader.Names()
+	}
+	if len(workflows) == 0 {
+		place := cmp.Or(p.URL, filepath.Join(p.Root, templates.WorkflowsDir))
+		return nil, errs.Refusef("there are no workflows in %s; sluice init writes a first one", place)
+	}
+	for _, file := range workflows {
+		isPath := false
+		if len(given) > 0 {
+			file, isPath = p.Locate(file)
+		}
+		if !isPath {
+			if file, err = loader.Path(file); err != nil {
+				return nil, err
+			}
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// SummaryOf describes a valid workflow under a name and a file. It lists no invariant as proved.
+func SummaryOf(w *templates.Workflow, name, file string) WorkflowSummary {
+	return WorkflowSummary{
+		Name:         name,
+		File:         file,
+		Nodes:        len(w.Order),
+		CriticalPath: templates.IDs(w.CriticalPath()),
+		Concurrency:  w.Concurrency,
+		Proved:       []string{},
+	}
 }

@@ -32,19 +32,21 @@ func (c *versionCache) put(version *pin.Version) {
 	c.known[[2]string{version.Digest, version.Entry.Workflow.File.Path}] = version
 }
 
-// Version returns a run's pinned files. Lists are mostly runs of a few versions, so the last ones are remembered.
-func (svc *Service) Version(ctx context.Context, origin *flow.Origin) (Version *pin.Version, err error) {
-	if version, ok := svc.versions.get(origin); ok {
+// Version returns a run's pinned files. A list is mostly runs of a few versions, so the latest versions are cached.
+func (svc *Service) Version(ctx context.Context, origin *flow.Origin) (*pin.Version, error) {
+	if version, isCached := svc.versions.get(origin); isCached {
 		return version, nil
 	}
 	files, err := svc.Store.Files(ctx, origin.Version.Digest)
-	if err == nil {
-		Version, err = pin.Restore(files, origin)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		svc.versions.put(Version)
+	version, err := pin.Restore(files, origin)
+	if err != nil {
+		return nil, err
 	}
-	return Version, err
+	svc.versions.put(version)
+	return version, nil
 }
 
 // Definition returns a run's pinned workflow.

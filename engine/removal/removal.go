@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
+	"slices"
 
 	"sluice/engine/auth/access"
-	"sluice/engine/background"
 	"sluice/engine/clock"
 	"sluice/engine/control"
 	"sluice/engine/errs"
@@ -17,8 +16,6 @@ import (
 	"sluice/engine/goals/backlog"
 	"sluice/engine/limits"
 	"sluice/engine/projects"
-	"sluice/engine/runner"
-	"sluice/engine/runs"
 	"sluice/engine/store"
 )
 
@@ -28,8 +25,8 @@ type Service struct {
 	Now      clock.Clock
 	Projects *projects.Service
 	Limits   *limits.Service
-	Runner   *runner.Service
-	Control  *control.Service
+
+	Control *control.Service
 }
 
 // OpenWork is what removing a project stops.
@@ -135,20 +132,12 @@ func (svc *Service) stopOpenWork(ctx context.Context, by access.Caller, project 
 			problems = append(problems, fmt.Errorf("run %s: %w", run.ID, err))
 		}
 	}
-	deadline := time.Now().Add(control.CancelTimeout)
-	for _, run := range open.Runs {
-		svc.awaitEnd(ctx, run.ID, deadline)
-	}
+	svc.Control.AwaitCancel(ctx, func() bool {
+		open.Runs = slices.DeleteFunc(open.Runs, func(run OpenRun) bool {
+			head, err := svc.Store.Head(ctx, run.ID)
+			return err != nil || head.Status.IsFinal()
+		})
+		return len(open.Runs) == 0
+	})
 	return errors.Join(problems...)
-}
-
-// awaitEnd gives a run that was cancelled some time to end its steps. Its always nodes can take longer.
-func (svc *Service) awaitEnd(ctx context.Context, id string, deadline time.Time) {
-	for time.Now().Before(deadline) {
-		rested := svc.Runner.Local(id).Changed
-		head, err := svc.Store.Head(ctx, id)
-		if err != nil || head.Status.IsFinal() || background.Sleep(ctx, runs.WatchEvery, rested) != nil {
-			return
-		}
-	}
 }

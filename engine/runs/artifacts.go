@@ -23,12 +23,14 @@ type Artifact struct {
 
 func (svc *Service) artifacts(run, node string, step int, result *flow.Result) (kept []Artifact) {
 	for _, artifact := range result.Artifacts {
-		kept = append(kept, Artifact{artifact, run, step, node, filepath.Join(svc.Home.Step(run, step).Artifacts(), artifact.Path)})
+		file := filepath.Join(svc.Home.Step(run, step).Artifacts(), artifact.Path)
+		kept = append(kept, Artifact{Artifact: artifact, Run: run, Step: step, Node: node, File: file})
 	}
 	return kept
 }
 
-// Artifacts lists the files that every attempt kept, those of called workflows and of the work that a rewind carried over too, oldest first.
+// Artifacts lists the files that every attempt kept, oldest first.
+// It includes those of called workflows, and of the work that a rewind carried over.
 func (svc *Service) Artifacts(ctx context.Context, id string) ([]Artifact, error) {
 	watcher, err := svc.Watch(ctx, id, "step_ended", "node_carried")
 	if err != nil {
@@ -95,23 +97,29 @@ func (svc *Service) OpenArtifact(ctx context.Context, id string, step int, path 
 	return content, err
 }
 
-// FinishedStep returns the start and the end of a finished attempt.
-func (svc *Service) FinishedStep(ctx context.Context, id string, FinishedStep int) (started flow.StepStarted, ended flow.StepEnded, err error) {
-	filter := store.EventFilter{After: FinishedStep - 1, Types: []string{"step_started", "step_ended"}}
+// FinishedStep returns the events with which an attempt started and ended.
+func (svc *Service) FinishedStep(ctx context.Context, id string, step int) (started flow.StepStarted, ended flow.StepEnded, err error) {
+	filter := store.EventFilter{After: step - 1, Types: []string{"step_started", "step_ended"}}
 	err = svc.Events(ctx, id, filter, func(event flow.Event) error {
-		if start, ok := event.Data.(flow.StepStarted); ok && event.Seq == FinishedStep {
-			started = start
-		} else if end, ok := event.Data.(flow.StepEnded); ok && end.Step == FinishedStep {
-			ended = end
-			return errEnough
+		switch data := event.Data.(type) {
+		case flow.StepStarted:
+			if event.Seq == step {
+				started = data
+			}
+		case flow.StepEnded:
+			if data.Step == step {
+				ended = data
+				return errEnough
+			}
 		}
 		return nil
 	})
-	if ended.Step != 0 {
+	switch {
+	case errors.Is(err, errEnough):
 		return started, ended, nil
+	case err != nil:
+		return started, ended, err
+	default:
+		return started, ended, errs.NotFoundf("run %s has no finished step %d", id, step)
 	}
-	if err == nil {
-		err = errs.NotFoundf("run %s has no finished step %d", id, FinishedStep)
-	}
-	return started, ended, err
 }

@@ -25,6 +25,7 @@ func contentOf(file *os.File, offset, length int64) (*Content, error) {
 	return &Content{io.NewSectionReader(file, offset, length), file, length, info.Size()}, nil
 }
 
+// within fits a part into a file of some size. A negative offset counts from the end, and length 0 is all the rest.
 func within(size, offset, length int64) (int64, int64) {
 	if offset < 0 {
 		offset = max(0, size+offset)

@@ -17,8 +17,9 @@ import (
 // EventPage returns the next page of a run's own events.
 func (svc *Service) EventPage(ctx context.Context, id string, filter store.EventFilter) ([]flow.Event, error) {
 	for _, name := range filter.Types {
-		if types := flow.EventTypes(); !slices.Contains(types, name) {
-			return nil, errs.Invalidf("there is no type of event %.80q; %s", name, cmp.Or(suggest.Hint(name, types), "openapi.yaml lists them"))
+		if known := flow.EventTypes(); !slices.Contains(known, name) {
+			hint := cmp.Or(suggest.Hint(name, known), "openapi.yaml lists them")
+			return nil, errs.Invalidf("there is no type of event %.80q; %s", name, hint)
 		}
 	}
 	return svc.Store.Events(ctx, id, filter)
@@ -39,22 +40,27 @@ func (svc *Service) Events(ctx context.Context, id string, filter store.EventFil
 
 // Each passes on a run's own events, page after page.
 func (f Feed) Each(ctx context.Context, id string, filter store.EventFilter, visit func(flow.Event) error) error {
-	for more := true; more; {
+	for {
 		events, err := f.Events(ctx, id, filter)
-		for i := 0; i < len(events) && err == nil; i++ {
-			filter.After, err = events[i].Seq, visit(events[i])
-		}
-		if more = len(events) == store.EventsPerPage; err != nil {
+		if err != nil {
 			return err
 		}
+		for _, event := range events {
+			if err := visit(event); err != nil {
+				return err
+			}
+			filter.After = event.Seq
+		}
+		if len(events) != store.EventsPerPage {
+			return nil
+		}
 	}
-	return nil
 }
 
 // errEnough ends a walk over events early.
 var errEnough = errors.New("enough")
 
-// EventsUpTo is Events, as far as the event with a number; with 0, all of them.
+// EventsUpTo is Events, as far as the event with a number. With 0, it passes on all of them.
 func (svc *Service) EventsUpTo(ctx context.Context, id string, last int, filter store.EventFilter, visit func(flow.Event)) error {
 	err := svc.Events(ctx, id, filter, func(event flow.Event) error {
 		if last > 0 && event.Seq > last {
@@ -67,6 +73,15 @@ func (svc *Service) EventsUpTo(ctx context.Context, id string, last int, filter 
 		return nil
 	}
 	return err
+}
+
+// StateAt returns a run's state after one of its events, by replaying them.
+func (svc *Service) StateAt(ctx context.Context, id string, seq int) (*flow.State, error) {
+	state := &flow.State{}
+	if err := svc.EventsUpTo(ctx, id, seq, store.EventFilter{}, func(event flow.Event) { state.Apply(&event) }); err != nil {
+		return nil, err
+	}
+	return state, nil
 }
 
 // Snapshot is the workspace before or after an attempt.
@@ -91,12 +106,22 @@ func snapshotID(event flow.Event, at flow.Snapshot) string {
 // Snapshots lists a run's snapshots, oldest first. A run without a workspace has none.
 func (svc *Service) Snapshots(ctx context.Context, id string) ([]Snapshot, error) {
 	snapshots := []Snapshot{}
-	starts := map[int]flow.StepStarted{}
-	add := func(event flow.Event, when string, at flow.Snapshot, start flow.StepStarted) {
-		if at.Tree != "" {
-			snapshots = append(snapshots, Snapshot{snapshotID(event, at), event.Node, when, at, start.Visit, start.Attempt, start.Label, event.Time})
+	add := func(event flow.Event, when string, files flow.Snapshot, start flow.StepStarted) {
+		if files.Tree == "" {
+			return
 		}
+		snapshots = append(snapshots, Snapshot{
+			ID:       snapshotID(event, files),
+			Node:     event.Node,
+			When:     when,
+			Snapshot: files,
+			Visit:    start.Visit,
+			Attempt:  start.Attempt,
+			Item:     start.Label,
+			Time:     event.Time,
+		})
 	}
+	starts := map[int]flow.StepStarted{}
 	err := svc.EventsUpTo(ctx, id, 0, store.EventFilter{Types: []string{"step_started", "step_ended"}}, func(event flow.Event) {
 		switch step := event.Data.(type) {
 		case flow.StepStarted:

@@ -48,13 +48,15 @@ func (l Log) IsOf(node string) bool {
 // LogEvents lists the types of event that begin or end a log.
 var LogEvents = []string{"workspace_wanted", "workspace_prepared", "step_interrupted"}
 
-// LogOf returns the log that an event begins, or the run and step of the one that it ends.
+// LogOf returns the log that an event begins. For an event that ends a log, it returns only that log's run and step.
 func (w *Watcher) LogOf(event flow.Event) (log Log, begins, ends bool) {
 	switch step := event.Data.(type) {
 	case flow.WorkspaceWanted:
 		return Log{Run: event.Run, Step: flow.PrepareStep, Node: w.Path(event) + SetupNode}, true, false
 	case flow.StepStarted:
-		return Log{Run: event.Run, Step: event.Seq, Node: w.Path(event), Item: step.Label, Visit: step.Visit, Attempt: step.Attempt}, step.Child == "", false
+		log = Log{Run: event.Run, Step: event.Seq, Node: w.Path(event), Item: step.Label, Visit: step.Visit, Attempt: step.Attempt}
+		isCall := step.Child != ""
+		return log, !isCall, false
 	case flow.WorkspacePrepared:
 		return Log{Run: event.Run, Step: flow.PrepareStep}, false, true
 	case flow.StepEnded:
@@ -88,53 +90,57 @@ func (svc *Service) Logs(ctx context.Context, id string) ([]Log, error) {
 // cutShort ends a log whose step is over, and whose end has not been sent.
 const cutShort = "\nsluice: this log is incomplete. The rest is on the machine that ran the step, which sends it when it can.\n"
 
-// sharedLog is sharedContent that says if the end is missing. A transcript has no room for that among its JSON.
+// sharedLog opens a log that another machine has written. If its end is missing, the log says so.
 func (svc *Service) sharedLog(ctx context.Context, log Log, path string, offset, length int64) (*Content, error) {
 	file, err := svc.Files.Open(ctx, log.Run, path)
-	notice := ""
-	if err == nil && !file.IsWhole() && !log.Transcript && svc.isOver(ctx, log) {
-		// The step may have ended since the first look.
-		if file, err = svc.Files.Open(ctx, log.Run, path); err == nil && !file.IsWhole() {
-			notice = cutShort
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	notice := ""
+	// A transcript has no room for the notice among its JSON.
+	if !file.IsWhole() && !log.Transcript && svc.isOver(ctx, log) {
+		// The step may have ended, and sent the rest, since the file was opened.
+		if file, err = svc.Files.Open(ctx, log.Run, path); err != nil {
+			return nil, err
+		}
+		if !file.IsWhole() {
+			notice = cutShort
+		}
 	}
 	size := file.Size() + int64(len(notice))
 	offset, length = within(size, offset, length)
 	part := file.Section(offset, min(length, file.Size()-offset))
 	rest := io.NewSectionReader(strings.NewReader(notice), max(0, offset-file.Size()), length)
-	return &Content{io.LimitReader(io.MultiReader(part, rest), length), part, length, size}, nil
+	return &Content{Reader: io.LimitReader(io.MultiReader(part, rest), length), Closer: part, Length: length, Size: size}, nil
 }
 
-// isOver reports whether a log's step is known to have ended. The setup can run again for as long as its run goes on.
+// isOver reports whether a log's step is known to have ended. Setup can run again for as long as its run goes on.
 func (svc *Service) isOver(ctx context.Context, log Log) bool {
 	if log.Step == flow.PrepareStep {
 		head, err := svc.Store.Head(ctx, log.Run)
 		return err == nil && head.Status.IsFinal()
 	}
-	for filter := (store.EventFilter{After: log.Step, Types: []string{"step_ended", "step_interrupted"}}); ; {
-		events, err := svc.Store.Events(ctx, log.Run, filter)
-		for i := 0; i < len(events) && err == nil; i++ {
-			if ended, _, _ := new(Watcher).LogOf(events[i]); ended.Is(log) {
-				return true
-			}
-			filter.After = events[i].Seq
+	filter := store.EventFilter{After: log.Step, Types: []string{"step_ended", "step_interrupted"}}
+	err := Feed{Events: svc.Store.Events}.Each(ctx, log.Run, filter, func(event flow.Event) error {
+		if ended, _, _ := new(Watcher).LogOf(event); ended.Is(log) {
+			return errEnough
 		}
-		if err != nil || len(events) < store.EventsPerPage {
-			return false
-		}
-	}
+		return nil
+	})
+	return errors.Is(err, errEnough)
 }
 
 // CheckStep refuses a number that is not that of one of a run's attempts, or of its setup.
 func (svc *Service) CheckStep(ctx context.Context, id string, step int) error {
 	events, err := svc.Store.Events(ctx, id, store.EventFilter{After: step - 1, Limit: 1})
-	if err == nil && step != flow.PrepareStep && (len(events) == 0 || events[0].Type != "step_started") {
+	if err != nil {
+		return err
+	}
+	isAttempt := len(events) > 0 && events[0].Type == "step_started"
+	if !isAttempt && step != flow.PrepareStep {
 		return errs.NotFoundf("run %s has no step %d", id, step)
 	}
-	return err
+	return nil
 }
 
 // OpenLog opens what an attempt has printed so far. A negative offset counts from the end, and length 0 is all the rest.
@@ -174,6 +180,7 @@ func (svc *Service) FailedLogs(ctx context.Context, id string) ([]Log, error) {
 	return svc.failedLogs(ctx, id, "")
 }
 
+// failedLogs starts the names of the nodes with path, which leads to a called run.
 func (svc *Service) failedLogs(ctx context.Context, id, path string) (logs []Log, err error) {
 	state, err := svc.Store.Load(ctx, id)
 	if err != nil {
@@ -187,19 +194,27 @@ func (svc *Service) failedLogs(ctx context.Context, id, path string) (logs []Log
 		return nil, err
 	}
 	for _, n := range definition.Workflow.Order {
-		s := state.Node(n.ID)
-		for _, task := range s.Tasks {
-			if s.Ended != flow.NodeFailed || n.Optional || task.Result == nil || task.Result.Outcome == templates.Success {
+		node := state.Node(n.ID)
+		if node.Ended != flow.NodeFailed || n.Optional {
+			continue
+		}
+		for _, task := range node.Tasks {
+			if task.Result == nil || task.Result.Outcome == templates.Success {
 				continue
 			}
-			log := Log{Run: cmp.Or(task.From, id), Step: task.Step, Node: path + n.ID, Item: task.Action.Label(), Visit: s.Visits, Attempt: task.Attempts}
-			found := []Log{log}
-			if task.Child != nil {
-				if found, err = svc.failedLogs(ctx, task.Child.ID, log.Name()+"/"); err != nil {
-					return nil, err
-				}
+			log := Log{
+				Run: cmp.Or(task.From, id), Step: task.Step,
+				Node: path + n.ID, Item: task.Action.Label(), Visit: node.Visits, Attempt: task.Attempts,
 			}
-			logs = append(logs, found...)
+			if task.Child == nil {
+				logs = append(logs, log)
+				continue
+			}
+			called, err := svc.failedLogs(ctx, task.Child.ID, log.Name()+"/")
+			if err != nil {
+				return nil, err
+			}
+			logs = append(logs, called...)
 		}
 	}
 	return logs, nil

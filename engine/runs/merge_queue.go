@@ -28,22 +28,36 @@ type QueuedMerge struct {
 // MergeQueue lists the changes that wait to be merged in the project at a path, by branch and in order.
 func (svc *Service) MergeQueue(ctx context.Context, project string) ([]QueuedMerge, error) {
 	entries, err := svc.Store.MergeQueue(ctx, project, "")
-	queue, counts := []QueuedMerge{}, map[string]int{}
+	if err != nil {
+		return nil, err
+	}
+	queue := []QueuedMerge{}
+	lengths := map[string]int{}
 	for _, entry := range entries {
 		if entry.IsLost || !entry.IsRecent() {
-			entry.State, entry.Leader = store.Away, 0
+			entry.State = store.Away
+			entry.Leader = 0
 		}
 		// The place of a step that was stopped matters only while its run is waiting to be resumed.
 		if entry.State == store.Landed || entry.State == store.Away && entry.Status != flow.Paused {
 			continue
 		}
-		counts[entry.Branch]++
+		lengths[entry.Branch]++
 		title, _, _ := strings.Cut(entry.Change.Message, "\n")
-		merge := QueuedMerge{entry.Branch, counts[entry.Branch], entry.State, title, entry.RunID, entry.Workflow, entry.Node, time.UnixMilli(entry.JoinedAt).UTC(), ""}
+		merge := QueuedMerge{
+			Branch:   entry.Branch,
+			Position: lengths[entry.Branch],
+			State:    entry.State,
+			Title:    title,
+			Run:      entry.RunID,
+			Workflow: entry.Workflow,
+			Node:     entry.Node,
+			JoinedAt: time.UnixMilli(entry.JoinedAt).UTC(),
+		}
 		if i := slices.IndexFunc(entries, func(other store.QueueEntry) bool { return other.ID == entry.Leader }); i >= 0 {
 			merge.CheckedBy = entries[i].RunID
 		}
 		queue = append(queue, merge)
 	}
-	return queue, err
+	return queue, nil
 }

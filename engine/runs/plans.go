@@ -37,41 +37,54 @@ type plans struct {
 
 // add takes in an event of the node at a path.
 func (p *plans) add(ctx context.Context, path string, event flow.Event) error {
-	if started, ok := event.Data.(flow.RunStarted); ok && started.Parent != nil {
-		if _, isPlan := started.Inputs[templates.PlanValue]; started.File != templates.SourceFile(started.File) && !isPlan {
-			p.all = append(p.all, &Planning{Node: strings.TrimSuffix(path, "/"), Run: event.Run, Request: expr.Text(started.Inputs["request"]), Rounds: []*PlanTry{}})
-		}
+	if started, isStart := event.Data.(flow.RunStarted); isStart && isRunOfRounds(started.Origin) {
+		request := expr.Text(started.Inputs["request"])
+		p.all = append(p.all, &Planning{Node: strings.TrimSuffix(path, "/"), Run: event.Run, Request: request, Rounds: []*PlanTry{}})
 	}
 	i := slices.IndexFunc(p.all, func(planning *Planning) bool { return planning.Run == event.Run })
 	if i < 0 {
 		return nil
 	}
+	planning := p.all[i]
 	switch step := event.Data.(type) {
 	case flow.StepEnded:
 		if event.Node == templates.ComposeNode && step.Result.Outputs != nil {
-			p.all[i].addTurn(step.Result.Outputs)
+			planning.addTurn(step.Result.Outputs)
 		}
 	case flow.StepStarted:
-		if rounds := p.all[i].Rounds; step.Child != "" && len(rounds) > 0 {
-			return p.observe(ctx, rounds[len(rounds)-1], step.Child, step.Visit)
+		if step.Child != "" && len(planning.Rounds) > 0 {
+			return p.observe(ctx, planning.Rounds[len(planning.Rounds)-1], step.Child, step.Visit)
 		}
 	}
 	return nil
 }
 
+// isRunOfRounds reports whether a run is the one in which a plan node's agent takes its turns.
+// That run and the runs of its plans have a workflow that Sluice generates. Only the latter have a plan as their input.
+func isRunOfRounds(origin flow.Origin) bool {
+	isGenerated := origin.File != templates.SourceFile(origin.File)
+	_, hasPlan := origin.Inputs[templates.PlanValue]
+	return origin.Parent != nil && isGenerated && !hasPlan
+}
+
+// addTurn takes in an answer of the agent. With a plan, its words are the reason for that plan. With none, they are its last word.
 func (p *Planning) addTurn(answer expr.Values) {
 	turn := &PlanTry{Refused: []string{}, Steps: []flow.Observation{}}
 	refused, _ := answer["refused"].([]any)
 	for _, reasons := range refused {
 		turn.Refused = append(turn.Refused, expr.Text(reasons))
 	}
-	said, _ := answer["answer"].(string)
-	if plan, _ := answer[templates.PlanValue].(string); plan != "" {
-		turn.Why, p.Answer = said, ""
-	} else if p.Answer = said; len(refused) == 0 {
-		return
+	words, _ := answer["answer"].(string)
+	plan, _ := answer[templates.PlanValue].(string)
+	if plan != "" {
+		turn.Why = words
+		p.Answer = ""
+	} else {
+		p.Answer = words
 	}
-	p.Rounds = append(p.Rounds, turn)
+	if plan != "" || len(refused) > 0 {
+		p.Rounds = append(p.Rounds, turn)
+	}
 }
 
 func (p *plans) observe(ctx context.Context, turn *PlanTry, run string, number int) error {

@@ -9,7 +9,7 @@ import (
 	"sluice/engine/receipts"
 )
 
-// SignedReceipt is one that a step of a run left, as it is on record. To check it takes Verify.
+// SignedReceipt is a receipt that a step left, as the run's record has it. Only audit.Verify checks it.
 type SignedReceipt struct {
 	Run    string        `json:"run"`
 	Node   string        `json:"node"`
@@ -23,21 +23,32 @@ type SignedReceipt struct {
 	Envelope receipts.Envelope  `json:"envelope,omitempty"`
 }
 
-// withReceipt adds that of an attempt to a list. A pull request that had nothing new to push has the same as before.
+// withReceipt adds an attempt's receipt to a list, if it has one.
 func withReceipt(list []SignedReceipt, run, node string, step int, result *flow.Result) []SignedReceipt {
 	if result == nil || result.Receipt == nil {
 		return list
 	}
 	left := result.Receipt
+	// A pull request that had nothing new to push has the same receipt as before.
+	isListed := left.Commit != "" && slices.ContainsFunc(list, func(other SignedReceipt) bool { return other.Commit == left.Commit })
 	read, err := receipts.Read(left.Envelope)
-	if err != nil || left.Commit != "" && slices.ContainsFunc(list, func(other SignedReceipt) bool { return other.Commit == left.Commit }) {
+	if err != nil || isListed {
 		return list
 	}
-	statement := &read.Statement
-	return append(list, SignedReceipt{run, node, step, statement.Predicate.Kind, left.Commit, read.Key, statement.Subject, &statement.Predicate, left.Envelope})
+	return append(list, SignedReceipt{
+		Run:      run,
+		Node:     node,
+		Step:     step,
+		Kind:     read.Statement.Predicate.Kind,
+		Commit:   left.Commit,
+		Key:      read.Key,
+		Subject:  read.Statement.Subject,
+		Evidence: &read.Statement.Predicate,
+		Envelope: left.Envelope,
+	})
 }
 
-// Receipts lists those of every attempt, of called workflows too, oldest first.
+// Receipts lists the receipts of every attempt, in called workflows too, oldest first.
 func (svc *Service) Receipts(ctx context.Context, id string) ([]SignedReceipt, error) {
 	watcher, err := svc.Watch(ctx, id, "step_ended")
 	if err != nil {
@@ -53,7 +64,7 @@ func (svc *Service) Receipts(ctx context.Context, id string) ([]SignedReceipt, e
 	return list, err
 }
 
-// latestReceipts lists in brief those of each node's latest visit.
+// latestReceipts lists the receipts of each node's latest visit, without their evidence.
 func latestReceipts(state *flow.State, order []string) (list []SignedReceipt) {
 	for _, node := range order {
 		for _, task := range state.Node(node).Tasks {

@@ -63,9 +63,10 @@ type NodeCost struct {
 	visit          *PathStep
 }
 
-// count adds the time up to a moment to what was going on in it.
+// count adds the time up to a moment to what was going on until then. It then changes the numbers of running steps and open requests.
 func (c *NodeCost) count(until time.Time, running, asked int) {
-	if passed := max(0, until.Sub(c.counted).Seconds()); c.running > 0 {
+	passed := max(0, until.Sub(c.counted).Seconds())
+	if c.running > 0 {
 		c.Working += passed
 	} else if c.asked > 0 {
 		c.Waiting += passed
@@ -73,7 +74,8 @@ func (c *NodeCost) count(until time.Time, running, asked int) {
 	if until.After(c.counted) {
 		c.counted = until
 	}
-	c.running, c.asked = max(0, c.running+running), max(0, c.asked+asked)
+	c.running = max(0, c.running+running)
+	c.asked = max(0, c.asked+asked)
 }
 
 // whenItHappened returns the time of an event. A step that was lost with its driver is taken to have worked until it last printed,
@@ -90,7 +92,20 @@ func (svc *Service) whenItHappened(event flow.Event) time.Time {
 	return log.ModTime().UTC().Truncate(time.Millisecond)
 }
 
-var reportEvents = []string{"run_started", "run_rewound", "node_started", "node_finished", "loop_taken", "step_started", "step_ended", "step_interrupted", "charged", "request_opened", "request_closed"}
+var reportEvents = []string{
+	"run_started", "run_rewound", "node_started", "node_finished", "loop_taken",
+	"step_started", "step_ended", "step_interrupted", "charged", "request_opened", "request_closed",
+}
+
+// reporter builds a report from the events of a run, and of the runs that it called.
+type reporter struct {
+	service *Service
+	report  *Report
+	plans   plans
+	// whole counts the time of the run, and nodes that of each node, by its path.
+	whole NodeCost
+	nodes map[string]*NodeCost
+}
 
 // Report sums a run up.
 func (svc *Service) Report(ctx context.Context, id string) (*Report, error) {
@@ -103,73 +118,95 @@ func (svc *Service) Report(ctx context.Context, id string) (*Report, error) {
 		return nil, err
 	}
 	report := &Report{
-		Run: id, Workflow: run.Workflow, Status: run.Status, Summary: run.Summary, StoppedAt: run.stoppedAt(),
-		Path: []*PathStep{}, Nodes: []*NodeCost{}, Usage: run.Usage, Budgets: append([]BudgetStatus{}, run.Budgets...),
+		Run:       id,
+		Workflow:  run.Workflow,
+		Status:    run.Status,
+		Summary:   run.Summary,
+		StoppedAt: run.stoppedAt(),
+		Path:      []*PathStep{},
+		Nodes:     []*NodeCost{},
+		Usage:     run.Usage,
+		Budgets:   append([]BudgetStatus{}, run.Budgets...),
 	}
-	whole := &NodeCost{}
-	nodes := map[string]*NodeCost{}
-	planned := &plans{service: svc}
-	err = watcher.Read(ctx, func(event flow.Event) error {
-		name := watcher.Path(event)
-		if rewound, ok := event.Data.(flow.RunRewound); ok {
-			report.Inherited = usageIfAny(rewound.Lineage.Spent)
-		} else if charge, ok := event.Data.(flow.Charged); ok && charge.Lineage != nil {
-			report.Inherited = usageIfAny(charge.Lineage.Spent)
-		} else if step, ok := event.Data.(flow.StepEnded); ok {
-			report.Receipts = withReceipt(report.Receipts, event.Run, name, step.Step, &step.Result)
+	r := &reporter{service: svc, report: report, plans: plans{service: svc}, nodes: map[string]*NodeCost{}}
+	if err := watcher.Read(ctx, func(event flow.Event) error { return r.add(ctx, watcher.Path(event), event) }); err != nil {
+		return nil, err
+	}
+	r.finish(run.StartedAt, cmp.Or(run.EndedAt, svc.Now()))
+	return report, nil
+}
+
+// add takes in an event of the node at a path.
+func (r *reporter) add(ctx context.Context, path string, event flow.Event) error {
+	switch data := event.Data.(type) {
+	case flow.RunRewound:
+		r.report.Inherited = usageIfAny(data.Lineage.Spent)
+	case flow.Charged:
+		if data.Lineage != nil {
+			r.report.Inherited = usageIfAny(data.Lineage.Spent)
 		}
-		if err := planned.add(ctx, name, event); err != nil || event.Node == "" {
-			return err
-		}
-		if nodes[name] == nil {
-			nodes[name] = &NodeCost{Node: name, visit: &PathStep{}}
-			report.Nodes = append(report.Nodes, nodes[name])
-		}
-		running, asked := report.add(nodes[name], event)
-		if running != 0 || asked != 0 {
-			at := svc.whenItHappened(event)
-			nodes[name].count(at, running, asked)
-			whole.count(at, running, asked)
-		}
-		return nil
-	})
-	report.Plans = planned.all
-	end := cmp.Or(run.EndedAt, svc.Now())
-	for _, cost := range append(slices.Clip(report.Nodes), whole) {
+	case flow.StepEnded:
+		r.report.Receipts = withReceipt(r.report.Receipts, event.Run, path, data.Step, &data.Result)
+	}
+	if err := r.plans.add(ctx, path, event); err != nil || event.Node == "" {
+		return err
+	}
+	cost := r.nodes[path]
+	if cost == nil {
+		cost = &NodeCost{Node: path, visit: &PathStep{}}
+		r.nodes[path] = cost
+		r.report.Nodes = append(r.report.Nodes, cost)
+	}
+	running, asked := r.report.add(cost, event)
+	if running != 0 || asked != 0 {
+		at := r.service.whenItHappened(event)
+		cost.count(at, running, asked)
+		r.whole.count(at, running, asked)
+	}
+	return nil
+}
+
+func (r *reporter) finish(start, end time.Time) {
+	report := r.report
+	for _, cost := range report.Nodes {
 		cost.count(end, 0, 0)
 		cost.Usage = usageIfAny(cost.spent)
 	}
-	// A node that a rewind carried over may only have had its way on worked out.
+	// A node that a rewind carried over has events, but did nothing in this run.
 	report.Nodes = slices.DeleteFunc(report.Nodes, func(cost *NodeCost) bool { return cost.Visits == 0 && cost.Waiting == 0 })
-	report.Seconds = end.Sub(run.StartedAt).Seconds()
-	report.Working = whole.Working
-	report.Waiting = whole.Waiting
-	return report, err
+	r.whole.count(end, 0, 0)
+	report.Seconds = end.Sub(start).Seconds()
+	report.Working = r.whole.Working
+	report.Waiting = r.whole.Waiting
+	report.Plans = r.plans.all
 }
 
-// add takes in an event of a node, and returns by how much it changes the steps that run and the requests that are open.
+// add takes in an event of a node. It returns by how much the event changes the numbers of running steps and of open requests.
 func (r *Report) add(cost *NodeCost, event flow.Event) (running, asked int) {
-	switch p := event.Data.(type) {
+	switch data := event.Data.(type) {
 	case flow.NodeStarted:
-		cost.Visits, cost.visit = cost.Visits+1, &PathStep{Node: cost.Node, Visit: p.Visit}
+		cost.Visits++
+		cost.visit = &PathStep{Node: cost.Node, Visit: data.Visit}
 		r.Path = append(r.Path, cost.visit)
 	case flow.NodeFinished:
-		cost.visit.Outcome = p.Outcome
-		cost.visit.Reason = p.Reason
-		cost.visit.Fallback = p.Fallback
+		cost.visit.Outcome = data.Outcome
+		cost.visit.Reason = data.Reason
+		cost.visit.Fallback = data.Fallback
 	case flow.LoopTaken:
-		cost.visit.LoopsTo = p.To
+		cost.visit.LoopsTo = data.To
 	case flow.Charged:
-		if !p.Relayed {
-			cost.spent = cost.spent.Plus(p.Spend)
+		if !data.Relayed {
+			cost.spent = cost.spent.Plus(data.Spend)
 		}
 	case flow.StepStarted:
-		// The time of a call is that of the steps in it.
-		if cost.Attempts++; p.Child == "" {
+		cost.Attempts++
+		// A call takes no time itself: its time is that of the steps in it.
+		if data.Child == "" {
 			running = 1
 		}
 	case flow.StepEnded:
-		if cost.Model = cmp.Or(p.Result.Model, cost.Model); p.Child == "" && cost.running > 0 {
+		cost.Model = cmp.Or(data.Result.Model, cost.Model)
+		if data.Child == "" && cost.running > 0 {
 			running = -1
 		}
 	case flow.StepInterrupted:
@@ -182,15 +219,19 @@ func (r *Report) add(cost *NodeCost, event flow.Event) (running, asked int) {
 	return running, asked
 }
 
+// stoppedAt lists the nodes that the run is at, or that made it end.
 func (r *Run) stoppedAt() []string {
+	hasFailed := r.Status.IsFinal() && r.Status != flow.Succeeded
 	return r.nodesWhere(func(n *Node) bool {
 		switch n.Status {
 		case flow.NodeFailed, flow.NodeRejected, flow.NodeCancelled:
-			return r.Status.IsFinal() && r.Status != flow.Succeeded && !n.Optional
+			return hasFailed && !n.Optional
 		case flow.NodeRunning, flow.NodeWaiting, flow.NodeInterrupted:
 			return true
-		default:
-			return n.Kind == templates.KindEnd && n.Status == flow.NodeSucceeded
+		case flow.NodeSucceeded:
+			return n.Kind == templates.KindEnd
+		case flow.NodePending, flow.NodeSkipped, flow.NodeNotReached:
 		}
+		return false
 	})
 }

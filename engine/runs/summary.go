@@ -17,24 +17,26 @@ func (r *Run) nodesWhere(holds func(*Node) bool) []string {
 	return slices.DeleteFunc(slices.Clone(r.Order), func(id string) bool { return !holds(r.Nodes[id]) })
 }
 
+// summarize says in one sentence how a run has ended, or what it is doing.
 func summarize(r *Run, progress *flow.Run) string {
-	switch took := phrase.Elapsed(r.EndedAt.Sub(r.StartedAt)); r.Status {
-	case flow.Succeeded:
+	took := phrase.Elapsed(r.EndedAt.Sub(r.StartedAt))
+	switch {
+	case !r.Status.IsFinal():
+		return phrase.Sentence(r.activity(progress))
+	case r.Status == flow.Succeeded:
 		return phrase.Sentence("Succeeded in " + took + r.setbacks() + phrase.Because(r.Reason))
-	case flow.Failed:
-		if node, why, _ := strings.Cut(r.Reason, " failed: "); r.Nodes[node] != nil {
-			return phrase.Sentence("Failed at " + node + " after " + took + phrase.Because(why))
+	case r.Status == flow.Failed:
+		if node, cause, _ := strings.Cut(r.Reason, " failed: "); r.Nodes[node] != nil {
+			return phrase.Sentence("Failed at " + node + " after " + took + phrase.Because(cause))
 		}
 		return phrase.Sentence("Failed after " + took + phrase.Because(r.Reason))
-	case flow.Rejected:
-		if node, why, _ := strings.Cut(r.Reason, ": "); r.Nodes[node] != nil {
-			return phrase.Sentence("Stopped at " + node + phrase.Because(why))
+	case r.Status == flow.Rejected:
+		if node, cause, _ := strings.Cut(r.Reason, ": "); r.Nodes[node] != nil {
+			return phrase.Sentence("Stopped at " + node + phrase.Because(cause))
 		}
 		return phrase.Sentence("Rejected" + phrase.Because(r.Reason))
-	case flow.Cancelled:
-		return phrase.Sentence("The run was cancelled" + strings.TrimPrefix(phrase.Because(r.Reason), ": cancelled"))
 	default:
-		return phrase.Sentence(r.activity(progress))
+		return phrase.Sentence("The run was cancelled" + strings.TrimPrefix(phrase.Because(r.Reason), ": cancelled"))
 	}
 }
 
@@ -61,40 +63,30 @@ func (r *Run) setbacks() string {
 	return ", though " + phrase.List(notes)
 }
 
+// activity says what a run that has not ended is doing, or waits for.
 func (r *Run) activity(progress *flow.Run) string {
 	running := phrase.List(r.nodesWhere(func(n *Node) bool { return n.Status == flow.NodeRunning }))
-	locked := r.nodesWhere(func(n *Node) bool { return n.Lock != "" })
-	timed := r.nodesWhere(func(n *Node) bool { return !n.Until.IsZero() && n.Kind != templates.KindApproval })
-	isBusy := r.Status == flow.Running && running != ""
 	switch {
 	case progress.Restored:
 		return "Paused by a restore. Its next steps may have run after the backup was taken, and run again if someone resumes it"
-	case isBusy && r.Ending:
-		return "Ending, as soon as " + running + " can"
-	case isBusy && r.Pausing:
-		return "Pausing after " + running
-	case isBusy && len(r.Requests) > 0:
-		return "Running " + running + ", and w" + awaited(r.Requests)[1:]
-	case isBusy:
-		return "Running " + running
+	case r.Status == flow.Running && running != "":
+		return r.work(running)
 	case progress.Paused:
 		return "Paused; nothing starts until someone resumes it"
 	case len(r.Requests) > 0:
-		return awaited(r.Requests)
+		return "Waiting for " + awaited(r.Requests)
 	case r.Interrupted || r.Status == flow.Paused:
 		return "Interrupted: the process that drove it stopped, and it goes on when someone resumes it"
 	case r.Status.WaitsForPerson():
 		return "Waiting for a person, in " + cmp.Or(running, "a called workflow")
-	case len(timed) > 0 && r.Nodes[timed[0]].Hold != "":
-		return "Holding " + timed[0] + phrase.Because(r.Nodes[timed[0]].Hold)
-	case len(timed) > 0 && r.Status != flow.Retrying && r.Nodes[timed[0]].Kind == templates.KindPullRequest:
-		return "Waiting for the pull request of " + timed[0] + " to be merged"
-	case len(timed) > 0 && r.Status == flow.Retrying:
-		return "Waiting to try " + phrase.List(timed) + " again"
-	case len(timed) > 0:
-		return "Waiting for the time to pass at " + phrase.List(timed)
-	case len(locked) > 0:
+	}
+	if timed := r.nodesWhere(func(n *Node) bool { return !n.Until.IsZero() && n.Kind != templates.KindApproval }); len(timed) > 0 {
+		return r.timer(timed)
+	}
+	if locked := r.nodesWhere(func(n *Node) bool { return n.Lock != "" }); len(locked) > 0 {
 		return fmt.Sprintf("Waiting for lock %s, which %s needs", r.Nodes[locked[0]].Lock, locked[0])
+	}
+	switch {
 	case progress.Preparing:
 		return "Preparing the workspace"
 	case !progress.Prepared:
@@ -104,29 +96,62 @@ func (r *Run) activity(progress *flow.Run) string {
 	}
 }
 
-// awaited says what the first request waits for, and from whom.
+// work describes a run in which some nodes, given in words, are running.
+func (r *Run) work(running string) string {
+	switch {
+	case r.Ending:
+		return "Ending, as soon as " + running + " can"
+	case r.Pausing:
+		return "Pausing after " + running
+	case len(r.Requests) > 0:
+		return "Running " + running + ", and waiting for " + awaited(r.Requests)
+	default:
+		return "Running " + running
+	}
+}
+
+// timer describes a run in which some nodes wait for a time.
+func (r *Run) timer(timed []string) string {
+	first := r.Nodes[timed[0]]
+	switch {
+	case first.Hold != "":
+		return "Holding " + timed[0] + phrase.Because(first.Hold)
+	case r.Status == flow.Retrying:
+		return "Waiting to try " + phrase.List(timed) + " again"
+	case first.Kind == templates.KindPullRequest:
+		return "Waiting for the pull request of " + timed[0] + " to be merged"
+	default:
+		return "Waiting for the time to pass at " + phrase.List(timed)
+	}
+}
+
+// awaited says who is to do what for the first request, as in "ann to approve “deploy”".
 func awaited(requests []store.OpenRequest) string {
 	r := requests[0]
-	node, more := "“"+flow.StepName(r.Node, r.Item)+"”", ""
+	node := "“" + flow.StepName(r.Node, r.Item) + "”"
+	count := ""
 	if len(requests) > 1 {
-		more = fmt.Sprintf(" (1 of %d requests)", len(requests))
+		count = fmt.Sprintf(" (1 of %d requests)", len(requests))
 	}
-	what := "approve " + node + more + phrase.Because(r.Reason)
+	countAndReason := count + phrase.Because(r.Reason)
+	var what string
 	switch {
 	case r.Budget == flow.Unpriced:
-		what = "let " + node + " go on at an unknown cost" + more + phrase.Because(r.Reason)
+		what = "let " + node + " go on at an unknown cost" + countAndReason
 	case r.Budget != "":
-		what = "raise the budget before " + node + " goes on" + more + phrase.Because(r.Reason)
+		what = "raise the budget before " + node + " goes on" + countAndReason
 	case r.Rule == flow.MergeBlocked:
-		what = "clear the way for " + node + more + phrase.Because(r.Reason)
+		what = "clear the way for " + node + countAndReason
 	case r.Rule == flow.NoProgress:
-		what = "decide on another round, as the last one changed nothing and " + node + " ended the same way" + more
+		what = "decide on another round, as the last one changed nothing and " + node + " ended the same way" + count
 	case r.Kind == flow.AskExhausted:
-		what = "decide on another round, as " + node + " has used up its loop" + more
+		what = "decide on another round, as " + node + " has used up its loop" + count
 	case r.Kind == flow.AskInterrupted:
-		what = "say whether " + node + ", which was interrupted, took effect" + more
+		what = "say whether " + node + ", which was interrupted, took effect" + count
 	case r.Stage == policies.After:
-		what = "review what " + node + " did" + more + phrase.Because(r.Reason)
+		what = "review what " + node + " did" + countAndReason
+	default:
+		what = "approve " + node + countAndReason
 	}
-	return "Waiting for " + r.WaitsFor() + " to " + what
+	return r.WaitsFor() + " to " + what
 }

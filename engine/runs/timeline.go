@@ -9,33 +9,40 @@ import (
 	"sluice/templates"
 )
 
-// Interval is a length of time in which something went on. It has no end while it still does.
+// Interval is a length of time in which something went on. It has no end while that still goes on.
 type Interval struct {
 	Status    flow.NodeStatus `json:"status"`
 	StartedAt time.Time       `json:"started_at,omitzero"`
 	EndedAt   time.Time       `json:"ended_at,omitzero"`
 }
 
-func (s *Interval) end(status flow.NodeStatus, at time.Time) {
-	if s.Status = status; s.EndedAt.IsZero() && !s.StartedAt.IsZero() {
-		s.EndedAt = at
-		if at.Before(s.StartedAt) {
-			s.EndedAt = s.StartedAt
-		}
+// end sets the status. It keeps an end that is set already, and never puts the end before the start, as a clock that is set back would.
+func (i *Interval) end(status flow.NodeStatus, at time.Time) {
+	i.Status = status
+	if !i.EndedAt.IsZero() || i.StartedAt.IsZero() {
+		return
+	}
+	i.EndedAt = at
+	if at.Before(i.StartedAt) {
+		i.EndedAt = i.StartedAt
 	}
 }
 
 func statusOf(outcome templates.Outcome) flow.NodeStatus {
-	switch outcome {
-	case templates.Success:
+	switch {
+	case outcome == templates.Success:
 		return flow.NodeSucceeded
-	case templates.Rejected:
+	case outcome == templates.Rejected:
 		return flow.NodeRejected
-	case "":
+	case len(outcome) == 0: // The step was stopped.
 		return flow.NodeCancelled
 	default:
 		return flow.NodeFailed
 	}
+}
+
+var timelineEvents = []string{
+	"node_carried", "node_started", "node_finished", "node_settled", "node_reset", "step_started", "step_ended", "step_interrupted",
 }
 
 // Span is one visit on a run's timeline.
@@ -65,12 +72,21 @@ func (svc *Service) Timeline(ctx context.Context, id string) ([]*Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &timeline{workflow: definition.Workflow, spans: []*Span{}, open: map[string]*Span{}, causes: map[string]*Span{}, steps: map[int]*Interval{}}
-	types := []string{"node_carried", "node_started", "node_finished", "node_settled", "node_reset", "step_started", "step_ended", "step_interrupted"}
-	err = svc.EventsUpTo(ctx, id, 0, store.EventFilter{Types: types}, func(event flow.Event) {
+	t := &timeline{
+		workflow: definition.Workflow,
+		spans:    []*Span{},
+		open:     map[string]*Span{},
+		causes:   map[string]*Span{},
+		steps:    map[int]*Interval{},
+	}
+	err = svc.EventsUpTo(ctx, id, 0, store.EventFilter{Types: timelineEvents}, func(event flow.Event) {
 		event.Time = svc.whenItHappened(event)
 		t.add(event)
 	})
+	if err != nil {
+		return nil, err
+	}
+	// While the run goes on, the critical path leads to its newest visit that is not over.
 	for _, span := range t.spans {
 		if span.EndedAt.IsZero() {
 			t.last = span
@@ -79,63 +95,87 @@ func (svc *Service) Timeline(ctx context.Context, id string) ([]*Span, error) {
 	for span := t.last; span != nil; span = span.cause {
 		span.Critical = true
 	}
-	return t.spans, err
+	return t.spans, nil
 }
 
 func (t *timeline) add(e flow.Event) {
 	span := t.open[e.Node]
-	endStep := func(step int, status flow.NodeStatus) {
-		t.steps[step].end(status, e.Time)
-		if delete(t.steps, step); !hasWork(span) {
-			span.Status = flow.NodeWaiting
-		}
-	}
-	switch p := e.Data.(type) {
+	switch data := e.Data.(type) {
 	case flow.NodeStarted:
-		span = &Span{Node: e.Node, Visit: p.Visit, Interval: Interval{Status: flow.NodeWaiting, StartedAt: e.Time}, Work: []*Interval{}, cause: t.causes[e.Node]}
-		t.spans, t.open[e.Node] = append(t.spans, span), span
+		t.begin(e, data.Visit).cause = t.causes[e.Node]
 	case flow.NodeCarried:
-		if p.State.Phase == flow.Active {
-			span = &Span{Node: e.Node, Visit: p.State.Visits, Interval: Interval{Status: flow.NodeWaiting, StartedAt: e.Time}, Work: []*Interval{}}
-			t.spans, t.open[e.Node] = append(t.spans, span), span
+		if data.State.Phase == flow.Active {
+			t.begin(e, data.State.Visits)
 		}
 	case flow.StepStarted:
 		t.steps[e.Seq] = &Interval{Status: flow.NodeRunning, StartedAt: e.Time}
-		span.Status, span.Work = flow.NodeRunning, append(span.Work, t.steps[e.Seq])
+		span.Status = flow.NodeRunning
+		span.Work = append(span.Work, t.steps[e.Seq])
 	case flow.StepEnded:
-		if t.steps[p.Step] != nil {
-			endStep(p.Step, statusOf(p.Result.Outcome))
-		}
+		t.endStep(e, data.Step, statusOf(data.Result.Outcome))
 	case flow.StepInterrupted:
-		endStep(p.Step, flow.NodeInterrupted)
+		t.endStep(e, data.Step, flow.NodeInterrupted)
 	case flow.NodeFinished:
-		span.end(statusOf(p.Outcome), e.Time)
+		span.end(statusOf(data.Outcome), e.Time)
 		t.last = span
 	case flow.NodeSettled:
-		if span != nil {
-			span.end(p.Status, e.Time)
-			t.causes[e.Node], t.last = span, span
-		}
-		for _, edge := range t.workflow.Nodes[e.Node].After {
-			if p.Status != flow.NodeNotReached && t.causes[e.Node] != nil {
-				t.causes[edge.To.ID] = t.causes[e.Node]
-			}
-		}
-		delete(t.open, e.Node)
+		t.settle(e, data.Status)
 	case flow.NodeReset:
-		if p.Restarted {
-			t.causes[e.Node] = t.last
-		}
-		if span != nil && !p.Later {
-			if span.EndedAt.IsZero() {
-				span.end(flow.NodeCancelled, e.Time)
-			}
-			delete(t.open, e.Node)
-		}
+		t.reset(e, data)
 	}
 }
 
-// hasWork looks from the end, where the running attempts are.
+func (t *timeline) begin(e flow.Event, visit int) *Span {
+	span := &Span{Node: e.Node, Visit: visit, Interval: Interval{Status: flow.NodeWaiting, StartedAt: e.Time}, Work: []*Interval{}}
+	t.spans = append(t.spans, span)
+	t.open[e.Node] = span
+	return span
+}
+
+func (t *timeline) endStep(e flow.Event, step int, status flow.NodeStatus) {
+	// An interrupted step ends a second time if a person says that it took effect.
+	if t.steps[step] == nil {
+		return
+	}
+	t.steps[step].end(status, e.Time)
+	delete(t.steps, step)
+	if span := t.open[e.Node]; !hasWork(span) {
+		span.Status = flow.NodeWaiting
+	}
+}
+
+// settle makes a node's visit the cause of what follows it. A node that was skipped passes its own cause on.
+func (t *timeline) settle(e flow.Event, status flow.NodeStatus) {
+	if span := t.open[e.Node]; span != nil {
+		span.end(status, e.Time)
+		t.causes[e.Node] = span
+		t.last = span
+		delete(t.open, e.Node)
+	}
+	cause := t.causes[e.Node]
+	if status == flow.NodeNotReached || cause == nil {
+		return
+	}
+	for _, edge := range t.workflow.Nodes[e.Node].After {
+		t.causes[edge.To.ID] = cause
+	}
+}
+
+func (t *timeline) reset(e flow.Event, reset flow.NodeReset) {
+	if reset.Restarted {
+		t.causes[e.Node] = t.last
+	}
+	span := t.open[e.Node]
+	if span == nil || reset.Later {
+		return
+	}
+	if span.EndedAt.IsZero() {
+		span.end(flow.NodeCancelled, e.Time)
+	}
+	delete(t.open, e.Node)
+}
+
+// hasWork reports whether an attempt of a visit is running. Only the latest attempts can be.
 func hasWork(span *Span) bool {
 	for i := len(span.Work) - 1; i >= max(0, len(span.Work)-templates.MaxConcurrency); i-- {
 		if span.Work[i].EndedAt.IsZero() {

@@ -27,20 +27,15 @@ type Usage struct {
 	Count string `json:"count"`
 }
 
+// UsageOf words what has been spent.
 func UsageOf(spent flow.Spend) Usage {
-	word := func(known string, isZero bool, unknown int) string {
-		switch {
-		case unknown == 0:
-			return known
-		case isZero:
-			return "unknown"
-		default:
-			return "at least " + known
-		}
-	}
 	usage := Usage{
-		KnownUSD: spent.USD, KnownTokens: spent.Tokens, Calls: spent.Calls, Requests: spent.Requests,
-		Cost: word(flow.Dollars(spent.USD), spent.USD == 0, spent.Unpriced), Count: word(humanize.Comma(int64(spent.Tokens)), spent.Tokens == 0, spent.Uncounted),
+		KnownUSD:    spent.USD,
+		KnownTokens: spent.Tokens,
+		Calls:       spent.Calls,
+		Requests:    spent.Requests,
+		Cost:        wordAmount(flow.Dollars(spent.USD), spent.USD == 0, spent.Unpriced > 0),
+		Count:       wordAmount(humanize.Comma(int64(spent.Tokens)), spent.Tokens == 0, spent.Uncounted > 0),
 	}
 	if spent.Unpriced == 0 {
 		usage.USD = &spent.USD
@@ -49,6 +44,18 @@ func UsageOf(spent flow.Spend) Usage {
 		usage.Tokens = &spent.Tokens
 	}
 	return usage
+}
+
+// wordAmount qualifies the known part of an amount, if another part is unknown.
+func wordAmount(known string, isZero, isPartlyUnknown bool) string {
+	switch {
+	case !isPartlyUnknown:
+		return known
+	case isZero:
+		return "unknown"
+	default:
+		return "at least " + known
+	}
 }
 
 // usageIfAny is nil where no agent was called.
@@ -76,36 +83,60 @@ type Limit struct {
 	Over  float64 `json:"over"`
 }
 
-func StatusOfBudget(purse flow.BudgetBalance) BudgetStatus {
-	status, budget := BudgetStatus{Name: purse.Name}, purse.Budget
-	var parts []string
-	add := func(unit string, limit, raised, spent float64, unknown int, word func(float64) string) {
-		if limit == 0 {
-			return
+// StatusOfBudget says how a budget stands, in each unit that it limits.
+func StatusOfBudget(balance flow.BudgetBalance) BudgetStatus {
+	budget := balance.Budget
+	measures := []measure{{
+		unit: "usd", word: flow.Dollars,
+		limit: budget.USD, raised: balance.Raised.USD, spent: balance.Spent.USD,
+		isPartlyUnknown: balance.Spent.Unpriced > 0,
+	}, {
+		unit: "tokens", word: func(count float64) string { return humanize.Comma(int64(count)) }, suffix: " tokens",
+		limit: float64(budget.Tokens), raised: float64(balance.Raised.Tokens), spent: float64(balance.Spent.Tokens),
+		isPartlyUnknown: balance.Spent.Uncounted > 0,
+	}, {
+		unit: "seconds", word: func(seconds float64) string { return phrase.Elapsed(time.Duration(seconds * float64(time.Second))) },
+		limit: time.Duration(budget.Time).Seconds(), raised: balance.Raised.Time().Seconds(), spent: balance.Spent.Time().Seconds(),
+	}}
+	status := BudgetStatus{Name: balance.Name}
+	var texts []string
+	for _, m := range measures {
+		if m.limit != 0 {
+			limit, text := m.describe()
+			status.Limits = append(status.Limits, limit)
+			texts = append(texts, text)
 		}
-		limit += raised
-		over := flow.Spend{USD: max(0, spent-limit)}.Plus(flow.Spend{}).USD
-		text := word(spent) + " of " + word(limit)
-		if unknown > 0 && spent == 0 {
-			text = "an unknown part of " + word(limit)
-		} else if unknown > 0 {
-			text = "at least " + text
-		}
-		if unit == "tokens" {
-			text += " tokens"
-		}
-		if over > 0 {
-			text += fmt.Sprintf(" (%s over)", word(over))
-		}
-		status.Limits, parts = append(status.Limits, Limit{unit, limit, spent, over}), append(parts, text)
 	}
-	add("usd", budget.USD, purse.Raised.USD, purse.Spent.USD, purse.Spent.Unpriced, flow.Dollars)
-	add("tokens", float64(budget.Tokens), float64(purse.Raised.Tokens), float64(purse.Spent.Tokens), purse.Spent.Uncounted, func(count float64) string { return humanize.Comma(int64(count)) })
-	add("seconds", time.Duration(budget.Time).Seconds(), purse.Raised.Time().Seconds(), purse.Spent.Time().Seconds(), 0, func(seconds float64) string {
-		return phrase.Elapsed(time.Duration(seconds * float64(time.Second)))
-	})
-	status.Text = strings.Join(parts, ", ")
+	status.Text = strings.Join(texts, ", ")
 	return status
+}
+
+// measure is a budget in one unit.
+type measure struct {
+	unit string
+	// word writes an amount, and suffix follows the limit.
+	word   func(float64) string
+	suffix string
+	// raised is what a person has added to the limit.
+	limit, raised, spent float64
+	isPartlyUnknown      bool
+}
+
+func (m measure) describe() (Limit, string) {
+	limit := Limit{Unit: m.unit, Limit: m.limit + m.raised, Spent: m.spent}
+	// Plus rounds away the noise of floating point.
+	limit.Over = flow.Spend{USD: max(0, limit.Spent-limit.Limit)}.Plus(flow.Spend{}).USD
+	spent := m.word(m.spent)
+	if m.isPartlyUnknown && m.spent == 0 {
+		spent = "an unknown part"
+	} else if m.isPartlyUnknown {
+		spent = "at least " + spent
+	}
+	text := spent + " of " + m.word(limit.Limit) + m.suffix
+	if limit.Over > 0 {
+		text += fmt.Sprintf(" (%s over)", m.word(limit.Over))
+	}
+	return limit, text
 }
 
 // budgets lists those of a run and of its nodes.
@@ -136,5 +167,12 @@ func agentInfo(n *templates.Node, model string) *AgentInfo {
 	if n.Role == nil {
 		return nil
 	}
-	return &AgentInfo{n.Agent, n.Role.Description, n.Role.Runtime, cmp.Or(model, n.Role.Model), n.IsWritingAgent(), n.UsesFallback()}
+	return &AgentInfo{
+		Role:        n.Agent,
+		Description: n.Role.Description,
+		Runtime:     n.Role.Runtime,
+		Model:       cmp.Or(model, n.Role.Model),
+		Writes:      n.IsWritingAgent(),
+		Fallback:    n.UsesFallback(),
+	}
 }

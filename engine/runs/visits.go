@@ -54,28 +54,32 @@ type Attempt struct {
 	before string
 }
 
-// nodeHistory is built from the events of a node and of those that lead to it.
+// nodeHistory builds the visits of a node from its events, and from those of the nodes that lead to it.
 type nodeHistory struct {
 	service *Service
 	flow.Definition
 	origin *flow.Origin
 	node   *templates.Node
 	visits []*Visit
-	// current is the visit that is not yet over, and actions what it resolved.
-	current  *Visit
-	actions  []flow.Action
+
+	// current is the visit that is not yet over, and actions holds what each of its items is to do.
+	current *Visit
+	actions []flow.Action
+	// attempts holds them by step, and calls by the id of the run that they started.
 	attempts map[int]*Attempt
 	calls    map[string]*Attempt
-	running  map[int]bool
-	// settled holds how the nodes before this one stand, and restart the event that sent the run back to it.
+	// running holds the steps that are at work.
+	running map[int]bool
+	// settled holds the event with which each node before this one was settled.
 	settled map[string]flow.Event
+	// restart is the event that sent the run back to this node, if one did.
 	restart *flow.Event
 }
 
-// More nodes than this are not worth naming in a query.
+// Past this many nodes, it is quicker to read all of a run's events than to name the nodes in a query.
 const mostNodesInAFilter = 200
 
-// Visits lists a node's visits, oldest first, as they stood after an event; with 0, as they stand.
+// Visits lists a node's visits, oldest first, as they stood after an event. With 0, it lists them as they stand.
 func (svc *Service) Visits(ctx context.Context, id, node string, at int) ([]*Visit, error) {
 	origin, definition, err := svc.Projects.Pinned(ctx, id)
 	if err != nil {
@@ -83,7 +87,8 @@ func (svc *Service) Visits(ctx context.Context, id, node string, at int) ([]*Vis
 	}
 	n := definition.Workflow.Nodes[node]
 	if n == nil {
-		return nil, errs.NotFoundf("%s has no node %.80q%s", origin.Workflow, node, suggest.Clause(node, slices.Collect(maps.Keys(definition.Workflow.Nodes))))
+		hint := suggest.Clause(node, slices.Collect(maps.Keys(definition.Workflow.Nodes)))
+		return nil, errs.NotFoundf("%s has no node %.80q%s", origin.Workflow, node, hint)
 	}
 	var filter store.EventFilter
 	if len(n.Before) < mostNodesInAFilter {
@@ -92,143 +97,190 @@ func (svc *Service) Visits(ctx context.Context, id, node string, at int) ([]*Vis
 			filter.Nodes = append(filter.Nodes, edge.From.ID)
 		}
 	}
-	b := &nodeHistory{
-		service: svc, Definition: definition, origin: origin, node: n,
-		attempts: map[int]*Attempt{}, calls: map[string]*Attempt{}, running: map[int]bool{}, settled: map[string]flow.Event{},
+	h := &nodeHistory{
+		service:    svc,
+		Definition: definition,
+		origin:     origin,
+		node:       n,
+		attempts:   map[int]*Attempt{},
+		calls:      map[string]*Attempt{},
+		running:    map[int]bool{},
+		settled:    map[string]flow.Event{},
 	}
-	err = svc.EventsUpTo(ctx, id, at, filter, b.add)
-	if b.current == nil {
-		b.begin(flow.NodePending).Why = []Why{b.whyPending()}
+	if err := svc.EventsUpTo(ctx, id, at, filter, h.add); err != nil {
+		return nil, err
 	}
-	return b.visits, err
+	if h.current == nil {
+		h.begin(flow.NodePending).Why = []Why{h.whyPending()}
+	}
+	return h.visits, nil
 }
 
-func (b *nodeHistory) begin(status flow.NodeStatus) *Visit {
-	b.current = &Visit{Interval: Interval{Status: status}, Why: []Why{}, Attempts: []*Attempt{}}
-	b.visits = append(b.visits, b.current)
-	return b.current
+func (h *nodeHistory) begin(status flow.NodeStatus) *Visit {
+	h.current = &Visit{Interval: Interval{Status: status}, Why: []Why{}, Attempts: []*Attempt{}}
+	h.visits = append(h.visits, h.current)
+	return h.current
 }
 
-func (b *nodeHistory) add(e flow.Event) {
-	if e.Node != b.node.ID {
-		switch p := e.Data.(type) {
-		case flow.NodeSettled:
-			b.settled[e.Node] = e
-		case flow.NodeReset:
-			delete(b.settled, e.Node)
-		case flow.NodeCarried:
-			if e.Data = (flow.NodeSettled{Status: p.State.Ended, Route: p.State.Route}); p.State.Phase == flow.Settled {
-				b.settled[e.Node] = e
-			}
-		}
+func (h *nodeHistory) add(e flow.Event) {
+	if e.Node != h.node.ID {
+		h.addOfEarlierNode(e)
 		return
 	}
-	switch p := e.Data.(type) {
-	case flow.NodeCarried:
-		if s := p.State; s.Phase != flow.Pending {
-			visit := b.begin(cmp.Or(s.Ended, flow.NodeWaiting))
-			visit.Number = s.Visits
-			visit.StartedAt = s.StartedAt
-			visit.EndedAt = s.EndedAt
-			visit.Reason = s.Why
-		}
-	case flow.NodeStarted:
-		visit := b.begin(flow.NodeWaiting)
-		if visit.Number, visit.StartedAt, b.actions = p.Visit, e.Time, p.Actions; len(p.Actions) > 0 {
-			visit.Message = p.Actions[0].Message
-		}
-	case flow.NodeSettled:
-		if b.current == nil {
-			b.begin(p.Status)
-		}
-		b.current.end(p.Status, e.Time)
-		b.current.Reason = e.Reason
-	case flow.NodeFinished:
-		b.current.end(statusOf(p.Outcome), e.Time)
-		b.current.Reason = e.Reason
-	case flow.StepStarted, flow.StepEnded, flow.StepInterrupted, flow.ChildChanged:
-		b.addStep(e)
-	}
-	if b.current != nil {
-		for _, why := range b.explain(e) {
-			if why.Time.IsZero() {
-				why.Time = e.Time
-			}
-			b.current.Why = append(b.current.Why, why)
+	h.updateVisit(e)
+	if h.current != nil {
+		for _, why := range h.explain(e) {
+			why.Time = e.Time
+			h.current.Why = append(h.current.Why, why)
 		}
 	}
-	if reset, ok := e.Data.(flow.NodeReset); ok && !reset.Later {
-		b.reset(e, reset)
+	if reset, isReset := e.Data.(flow.NodeReset); isReset && !reset.Later {
+		h.reset(e, reset)
 	}
 }
 
-func (b *nodeHistory) reset(e flow.Event, reset flow.NodeReset) {
-	if b.restart = nil; reset.Restarted {
-		b.restart = &e
+// addOfEarlierNode keeps track of which nodes are settled, and how.
+func (h *nodeHistory) addOfEarlierNode(e flow.Event) {
+	switch data := e.Data.(type) {
+	case flow.NodeSettled:
+		h.settled[e.Node] = e
+	case flow.NodeReset:
+		delete(h.settled, e.Node)
+	case flow.NodeCarried:
+		if data.State.Phase == flow.Settled {
+			e.Data = flow.NodeSettled{Status: data.State.Ended, Way: data.State.Way}
+			h.settled[e.Node] = e
+		}
 	}
-	switch visit := b.current; {
+}
+
+// updateVisit begins or ends a visit, or adds to the current one.
+func (h *nodeHistory) updateVisit(e flow.Event) {
+	switch data := e.Data.(type) {
+	case flow.NodeCarried:
+		if state := data.State; state.Phase != flow.Pending {
+			visit := h.begin(cmp.Or(state.Ended, flow.NodeWaiting))
+			visit.Number = state.Visits
+			visit.StartedAt = state.StartedAt
+			visit.EndedAt = state.EndedAt
+			visit.Reason = state.Why
+		}
+	case flow.NodeStarted:
+		visit := h.begin(flow.NodeWaiting)
+		visit.Number = data.Visit
+		visit.StartedAt = e.Time
+		h.actions = data.Actions
+		if len(data.Actions) > 0 {
+			visit.Message = data.Actions[0].Message
+		}
+	case flow.NodeSettled:
+		if h.current == nil {
+			h.begin(data.Status)
+		}
+		h.current.end(data.Status, e.Time)
+		h.current.Reason = e.Reason
+	case flow.NodeFinished:
+		h.current.end(statusOf(data.Outcome), e.Time)
+		h.current.Reason = e.Reason
+	case flow.StepStarted, flow.StepEnded, flow.StepInterrupted, flow.ChildChanged:
+		h.addStep(e)
+	}
+}
+
+func (h *nodeHistory) reset(e flow.Event, reset flow.NodeReset) {
+	h.restart = nil
+	if reset.Restarted {
+		h.restart = &e
+	}
+	visit := h.current
+	h.current = nil
+	switch {
 	case visit == nil:
 	case visit.Status == flow.NodeNotReached:
-		b.visits = b.visits[:len(b.visits)-1]
+		h.visits = h.visits[:len(h.visits)-1]
 	case visit.Number > 0 && visit.EndedAt.IsZero():
 		visit.end(flow.NodeCancelled, e.Time)
 	}
-	b.current = nil
 }
 
-func (b *nodeHistory) addStep(e flow.Event) {
-	switch p := e.Data.(type) {
+func (h *nodeHistory) addStep(e flow.Event) {
+	idleStatus := flow.NodeWaiting
+	switch data := e.Data.(type) {
 	case flow.StepStarted:
-		action := b.actions[p.Item]
-		attempt := &Attempt{
-			Step: e.Seq, Number: p.Attempt, Item: p.Label, Interval: Interval{Status: flow.NodeRunning, StartedAt: e.Time},
-			Command: flow.CommandText(b.node, action), Inputs: OrEmpty(action.With), Child: p.Child, before: p.Tree, Sandboxed: p.Sandboxed,
-			Before: snapshotID(e, p.Snapshot),
-		}
-		inputs := b.origin.Inputs
-		if !slices.Contains([]templates.Kind{templates.KindRun, templates.KindCheck}, b.node.Kind) {
-			inputs = nil
-		}
-		if b.calls[p.Child] = attempt; p.Child == "" {
-			for name, value := range action.Variables(inputs) {
-				attempt.Inputs[name] = value
-			}
-		}
-		b.attempts[e.Seq] = attempt
-		b.running[e.Seq] = true
-		b.current.Attempts = append(b.current.Attempts, attempt)
+		h.startAttempt(e, data)
 	case flow.StepEnded:
-		// An interrupted attempt ends a second time when a person says that it took effect.
-		attempt := b.attempts[p.Step]
-		attempt.end(statusOf(p.Result.Outcome), e.Time)
-		attempt.Reason = p.Result.Reason
-		attempt.ExitCode = p.Result.ExitCode
-		attempt.Outputs = p.Result.Outputs
-		attempt.Tests = p.Result.Tests
-		attempt.Artifacts, attempt.Changed = b.service.artifacts(e.Run, e.Node, p.Step, &p.Result), p.After.Tree != attempt.before
-		attempt.Usage = usageIfAny(p.Result.Spend)
-		attempt.Model = p.Result.Model
-		attempt.Trouble = p.Result.FailureClass
-		attempt.Fallback = p.Result.Fallback
-		if attempt.Trouble == flow.FailureBlocked {
-			attempt.Trouble = "" // It is a merge's, and the reason tells it.
-		}
-		attempt.Tree, attempt.After = p.Result.Tree, snapshotID(e, p.After)
-		delete(b.running, p.Step)
+		h.endAttempt(e, data)
 	case flow.ChildChanged:
-		attempt := b.calls[p.Child.ID]
-		if attempt.Status, b.running[attempt.Step] = flow.NodeRunning, true; p.Child.Status.WaitsForPerson() {
+		attempt := h.calls[data.Child.ID]
+		if data.Child.Status.WaitsForPerson() {
 			attempt.Status = flow.NodeWaiting
-			delete(b.running, attempt.Step)
+			delete(h.running, attempt.Step)
+		} else {
+			attempt.Status = flow.NodeRunning
+			h.running[attempt.Step] = true
 		}
 	case flow.StepInterrupted:
-		b.attempts[p.Step].end(flow.NodeInterrupted, e.Time)
-		b.attempts[p.Step].Reason = e.Reason
-		delete(b.running, p.Step)
+		h.attempts[data.Step].end(flow.NodeInterrupted, e.Time)
+		h.attempts[data.Step].Reason = e.Reason
+		delete(h.running, data.Step)
+		idleStatus = flow.NodeInterrupted
 	}
-	if b.current.Status = flow.NodeWaiting; len(b.running) > 0 {
-		b.current.Status = flow.NodeRunning
-	} else if e.Type == "step_interrupted" {
-		b.current.Status = flow.NodeInterrupted
+	h.current.Status = idleStatus
+	if len(h.running) > 0 {
+		h.current.Status = flow.NodeRunning
 	}
+}
+
+func (h *nodeHistory) startAttempt(e flow.Event, started flow.StepStarted) {
+	action := h.actions[started.Item]
+	attempt := &Attempt{
+		Step:      e.Seq,
+		Number:    started.Attempt,
+		Item:      started.Label,
+		Interval:  Interval{Status: flow.NodeRunning, StartedAt: e.Time},
+		Command:   flow.CommandText(h.node, action),
+		Inputs:    orEmpty(action.With),
+		Child:     started.Child,
+		Sandboxed: started.Sandboxed,
+		Before:    snapshotID(e, started.Snapshot),
+		before:    started.Tree,
+	}
+	if started.Child != "" {
+		h.calls[started.Child] = attempt
+	} else {
+		// Only a command gets the run's inputs as variables.
+		var inputs expr.Values
+		if h.node.Kind.Builds() || h.node.Kind.Verifies() {
+			inputs = h.origin.Inputs
+		}
+		for name, value := range action.Variables(inputs) {
+			attempt.Inputs[name] = value
+		}
+	}
+	h.attempts[e.Seq] = attempt
+	h.running[e.Seq] = true
+	h.current.Attempts = append(h.current.Attempts, attempt)
+}
+
+// endAttempt is called a second time for an interrupted attempt, if a person says that it took effect.
+func (h *nodeHistory) endAttempt(e flow.Event, ended flow.StepEnded) {
+	attempt := h.attempts[ended.Step]
+	result := &ended.Result
+	attempt.end(statusOf(result.Outcome), e.Time)
+	attempt.Reason = result.Reason
+	attempt.ExitCode = result.ExitCode
+	attempt.Outputs = result.Outputs
+	attempt.Tests = result.Tests
+	attempt.Artifacts = h.service.artifacts(e.Run, e.Node, ended.Step, result)
+	attempt.Changed = ended.After.Tree != attempt.before
+	attempt.Usage = usageIfAny(result.Spend)
+	attempt.Model = result.Model
+	attempt.Fallback = result.Fallback
+	attempt.Tree = result.Tree
+	attempt.After = snapshotID(e, ended.After)
+	// The field is about agents. What blocks a merge is in the reason.
+	if result.FailureClass != flow.FailureBlocked {
+		attempt.Trouble = result.FailureClass
+	}
+	delete(h.running, ended.Step)
 }

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"sluice/engine/store"
 )
 
+// WatchEvery is how often someone who waits for a run in another process looks at it.
 const WatchEvery = 80 * time.Millisecond
 
 // RunCursor is the little that following a run needs to know.
@@ -54,11 +54,14 @@ func NewWatcher(feed Feed, id string, types ...string) *Watcher {
 	return &Watcher{feed: feed, id: id, types: types, after: map[string]int{id: 0}, resting: map[string]bool{}, paths: map[string]string{}}
 }
 
-// Watch returns a watcher of one of the engine's runs.
+// Watch returns a watcher of a run. With types, it reads only the events of those types.
 func (svc *Service) Watch(ctx context.Context, id string, types ...string) (*Watcher, error) {
 	root, err := svc.RootOf(ctx, id)
-	pulse := func(ctx context.Context) (RunCursor, error) { return svc.ownCursor(ctx, id, root) }
-	return NewWatcher(Feed{svc.Store.Events, pulse}, id, types...), err
+	if err != nil {
+		return nil, err
+	}
+	cursor := func(ctx context.Context) (RunCursor, error) { return svc.ownCursor(ctx, id, root) }
+	return NewWatcher(Feed{Events: svc.Store.Events, Cursor: cursor}, id, types...), nil
 }
 
 // Path names an event's node from the watched run: "deploy", or "release[eu]/deploy" within a called workflow.
@@ -92,19 +95,26 @@ func (w *Watcher) read(ctx context.Context, id string, visit func(flow.Event) er
 	})
 }
 
-// follow keeps track of called runs. One is read to its end before its caller hears that it has ended.
+// follow keeps track of called runs. A called run is read to its end before its caller's event of that end is passed on.
 func (w *Watcher) follow(ctx context.Context, e flow.Event, visit func(flow.Event) error) error {
 	switch step := e.Data.(type) {
 	case flow.StepStarted:
-		if step.Child != "" {
-			w.after[step.Child] += 0
-			w.resting[step.Child], w.paths[step.Child] = false, flow.StepName(w.Path(e), step.Label)+"/"
+		if step.Child == "" {
+			return nil
 		}
+		// A call that is resumed starts again, and is read on from where it was.
+		if _, isKnown := w.after[step.Child]; !isKnown {
+			w.after[step.Child] = 0
+		}
+		w.resting[step.Child] = false
+		w.paths[step.Child] = flow.StepName(w.Path(e), step.Label) + "/"
 	case flow.StepEnded:
-		if step.Child != "" {
-			defer func() { w.resting[step.Child] = true }()
-			return w.read(ctx, step.Child, visit)
+		if step.Child == "" {
+			return nil
 		}
+		err := w.read(ctx, step.Child, visit)
+		w.resting[step.Child] = true
+		return err
 	}
 	return nil
 }
@@ -113,36 +123,54 @@ func (w *Watcher) follow(ctx context.Context, e flow.Event, visit func(flow.Even
 // beat is called between reads. When the run is at rest, beat decides whether to leave it there.
 func (w *Watcher) Follow(ctx context.Context, visit func(flow.Event) error, beat func(atRest bool) (leave bool)) (flow.RunStatus, error) {
 	for {
-		// The pulse is read first, so that every event up to it is read below.
-		pulse, err := w.feed.Cursor(ctx)
-		if _, stopped := errors.AsType[*runner.Stopped](err); err == nil || stopped {
-			err = cmp.Or(err, w.Read(ctx, visit))
-		}
+		cursor, err := w.readUpToCursor(ctx, visit)
 		switch {
-		case err != nil && !pulse.isOwn:
-			return pulse.Status, err
-		case err != nil: // The driver sits out a short outage.
-		case pulse.Ended, beat(pulse.AtRest) && pulse.AtRest:
-			return pulse.Status, nil
+		case err != nil && !cursor.isOwn:
+			return cursor.Status, err
+		case err != nil: // This process's driver sits out a short outage, and says so if it has to give up.
+		case cursor.Ended:
+			return cursor.Status, nil
+		default:
+			if leave := beat(cursor.AtRest); leave && cursor.AtRest {
+				return cursor.Status, nil
+			}
 		}
-		if err := background.Sleep(ctx, WatchEvery, pulse.sooner); err != nil {
-			return pulse.Status, err
+		if err := background.Sleep(ctx, WatchEvery, cursor.sooner); err != nil {
+			return cursor.Status, err
 		}
 	}
 }
 
-// Cursor returns a run's pulse as it is stored.
+// readUpToCursor reads the cursor before the events, so that it passes on every event that led to that cursor.
+func (w *Watcher) readUpToCursor(ctx context.Context, visit func(flow.Event) error) (RunCursor, error) {
+	cursor, err := w.feed.Cursor(ctx)
+	if errors.As(err, new(*runner.Stopped)) {
+		_ = w.Read(ctx, visit) // What the run did before it stopped is worth showing, but why it stopped is the error.
+	}
+	if err != nil {
+		return cursor, err
+	}
+	return cursor, w.Read(ctx, visit)
+}
+
+// Cursor returns how a run stands, as that is stored.
 func (svc *Service) Cursor(ctx context.Context, id string) (RunCursor, error) {
 	own, err := svc.Runner.Reconcile(ctx, id)
-	root := own
-	if err == nil && id != own.Lease.Root {
-		root, err = svc.Store.Head(ctx, own.Lease.Root)
+	if err != nil {
+		return RunCursor{}, err
 	}
-	// A run that a drain has stopped goes on with the next server.
-	return RunCursor{ID: id, Root: root.ID, Status: own.Status, Ended: own.Status.IsFinal(), AtRest: root.Lease.Idle && !svc.Runner.IsDraining()}, err
+	root := own
+	if id != own.Lease.Root {
+		if root, err = svc.Store.Head(ctx, own.Lease.Root); err != nil {
+			return RunCursor{}, err
+		}
+	}
+	// A run that a drain has stopped is not at rest: it goes on with the next server.
+	atRest := root.Lease.Idle && !svc.Runner.IsDraining()
+	return RunCursor{ID: id, Root: root.ID, Status: own.Status, Ended: own.Status.IsFinal(), AtRest: atRest}, nil
 }
 
-// ownCursor also waits for a driver of this process to let go, and notices one that has died.
+// ownCursor is Cursor, but also waits for a driver of this process to let go, and notices a driver that has died.
 func (svc *Service) ownCursor(ctx context.Context, id, root string) (RunCursor, error) {
 	local := svc.Runner.Observe(ctx, root)
 	if local.Failure != nil {

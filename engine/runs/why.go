@@ -40,56 +40,73 @@ func (w Why) having(expression string, saw expr.Values) Why {
 }
 
 // explain says what one of the node's own events means for why it ran.
-func (b *nodeHistory) explain(e flow.Event) []Why {
-	switch p := e.Data.(type) {
+func (h *nodeHistory) explain(e flow.Event) []Why {
+	switch data := e.Data.(type) {
 	case flow.NodeStarted:
-		whys := b.whyItsTurn()
-		if b.node.If != nil && len(p.Actions) > 0 {
-			whys = append(whys, why("condition", toneGo, "Its condition was true").having(b.node.If.String(), p.Saw))
-		} else if b.node.If != nil {
-			whys = append(whys, why("condition", toneWait, "Its condition was evaluated").having(b.node.If.String(), p.Saw))
-		}
-		return whys
+		return append(h.whyItsTurn(), h.whyCondition(data)...)
 	case flow.NodeCarried:
-		return []Why{why("start", toneGo, "It is carried over from run %s, and does not run again", b.origin.From.Run)}
+		return []Why{why("start", toneGo, "It is carried over from run %s, and does not run again", h.origin.From.Run)}
 	case flow.NodeSettled:
-		return b.whySettled(e, p)
+		return h.whySettled(e, data)
 	case flow.PolicyDecided:
-		return b.whyJudged(p)
+		return h.whyJudged(data)
+	case flow.LoopTaken:
+		t := h.node.Transitions[data.Transition]
+		const text = "It looped back to %s %s, round %d of %d"
+		looped := why("transition", toneWait, text, phrase.List(data.To), onWhat(t), data.Round, max(data.Round, data.Max))
+		return []Why{looped.having(t.When.String(), data.Saw)}
+	case flow.NodeReset:
+		if h.current.Number > 0 && h.current.EndedAt.IsZero() && !data.Later {
+			return []Why{why("reset", toneStop, "The visit was given up%s", phrase.Because(e.Reason))}
+		}
+		return nil
+	default:
+		return explainWaiting(e)
+	}
+}
+
+func (h *nodeHistory) whyCondition(started flow.NodeStarted) []Why {
+	switch {
+	case h.node.If == nil:
+		return nil
+	case len(started.Actions) > 0:
+		return []Why{why("condition", toneGo, "Its condition was true").having(h.node.If.String(), started.Saw)}
+	default:
+		return []Why{why("condition", toneWait, "Its condition was evaluated").having(h.node.If.String(), started.Saw)}
+	}
+}
+
+// explainWaiting words the events of requests, locks, retries and interruptions. Those say all by themselves.
+func explainWaiting(e flow.Event) []Why {
+	because := phrase.Because(e.Reason)
+	switch data := e.Data.(type) {
 	case flow.RequestOpened:
-		return []Why{why("request", toneWait, "It asked %s%s", p.Request.WaitsFor(), phrase.Because(e.Reason))}
+		return []Why{why("request", toneWait, "It asked %s%s", data.Request.WaitsFor(), because)}
 	case flow.RequestAnswered:
-		tone := map[flow.Choice]string{flow.Approve: toneGo, flow.Retry: toneWait, flow.Reject: toneStop}[p.Choice]
-		return []Why{why("request", tone, "It was %s by %s%s", p.Choice.InWords(), e.Actor, phrase.Because(p.Comment))}
+		tone := map[flow.Choice]string{flow.Approve: toneGo, flow.Retry: toneWait, flow.Reject: toneStop}[data.Choice]
+		return []Why{why("request", tone, "It was %s by %s%s", data.Choice.InWords(), e.Actor, phrase.Because(data.Comment))}
 	case flow.RequestClosed:
 		if e.Actor == flow.EngineActor {
-			return []Why{why("request", toneStop, "The request is %s%s", p.State, phrase.Because(e.Reason))}
+			return []Why{why("request", toneStop, "The request is %s%s", data.State, because)}
 		}
 	case flow.LockChanged:
-		switch p.State {
-		case flow.LockWanted:
-			return []Why{why("lock", toneWait, "It got in line for lock %s", p.Lock)}
-		case flow.LockHeld:
-			return []Why{why("lock", toneGo, "It took lock %s", p.Lock)}
+		if data.State == flow.LockWanted {
+			return []Why{why("lock", toneWait, "It got in line for lock %s", data.Lock)}
+		}
+		if data.State == flow.LockHeld {
+			return []Why{why("lock", toneGo, "It took lock %s", data.Lock)}
 		}
 	case flow.StepQueued:
-		if p.Held {
-			return []Why{why("condition", toneWait, "It was held until %s UTC%s", p.At.Format("2 Jan 15:04"), phrase.Because(e.Reason))}
+		if data.Held {
+			return []Why{why("condition", toneWait, "It was held until %s UTC%s", data.At.Format("2 Jan 15:04"), because)}
 		}
-		if p.Retry > 0 {
+		if data.Retry > 0 {
 			return []Why{why("transition", toneWait, "The attempt failed, and it took %s", e.Reason)}
 		}
 	case flow.StepInterrupted:
-		return []Why{why("reset", toneStop, "It was interrupted%s", phrase.Because(e.Reason))}
+		return []Why{why("reset", toneStop, "It was interrupted%s", because)}
 	case flow.RestoreEnded:
 		return []Why{why("reset", toneStop, "Its changes were undone")}
-	case flow.LoopTaken:
-		t := b.node.Transitions[p.Transition]
-		return []Why{why("transition", toneWait, "It looped back to %s %s, round %d of %d", phrase.List(p.To), onWhat(t), p.Round, max(p.Round, p.Max)).having(t.When.String(), p.Saw)}
-	case flow.NodeReset:
-		if b.current.Number > 0 && b.current.EndedAt.IsZero() && !p.Later {
-			return []Why{why("reset", toneStop, "The visit was given up%s", phrase.Because(e.Reason))}
-		}
 	}
 	return nil
 }
@@ -106,52 +123,58 @@ func onWhat(t *templates.Transition) string {
 }
 
 // whyItsTurn says how the run came to the node.
-func (b *nodeHistory) whyItsTurn() (whys []Why) {
-	if b.restart != nil {
-		return []Why{why("start", toneGo, "It was started again%s", phrase.Because(b.restart.Reason))}
+func (h *nodeHistory) whyItsTurn() (whys []Why) {
+	if h.restart != nil {
+		return []Why{why("start", toneGo, "It was started again%s", phrase.Because(h.restart.Reason))}
 	}
 	var needs []string
-	for _, edge := range b.node.Before {
-		settled, _ := b.settled[edge.From.ID].Data.(flow.NodeSettled)
+	for _, edge := range h.node.Before {
+		settled, _ := h.settled[edge.From.ID].Data.(flow.NodeSettled)
 		if edge.Needed {
 			needs = append(needs, edge.From.ID+" "+settled.Status.InWords())
 		}
 	}
 	switch {
-	case len(b.node.Before) == 0:
+	case len(h.node.Before) == 0:
 		whys = append(whys, why("start", toneGo, "Nothing comes before it, so it starts with the run"))
-	case b.node.Always && needs != nil:
+	case h.node.Always && needs != nil:
 		whys = append(whys, why("start", toneGo, "It always runs once its needs are settled: %s", phrase.List(needs)))
 	case needs != nil:
 		whys = append(whys, why("start", toneGo, "Its needs opened the way: %s", phrase.List(needs)))
 	}
-	return append(whys, b.whyChosen(true)...)
+	return append(whys, h.whyChosen(true)...)
 }
 
-// whyChosen says which transitions that lead to the node were taken, or else why each was not.
-func (b *nodeHistory) whyChosen(taken bool) (whys []Why) {
-	for _, edge := range b.node.Before {
-		settled, isSettled := b.settled[edge.From.ID].Data.(flow.NodeSettled)
+// whyChosen describes the transitions that lead to the node: those that were taken, or else those that were not.
+func (h *nodeHistory) whyChosen(wantsTaken bool) (whys []Why) {
+	for _, edge := range h.node.Before {
+		settled, isSettled := h.settled[edge.From.ID].Data.(flow.NodeSettled)
 		for i, t := range edge.From.Transitions {
-			switch leadsHere := !t.IsLoop() && t.LeadsTo(b.node); {
-			case !leadsHere || !isSettled || taken != (settled.Route.Via == i+1):
-			case taken:
-				whys = append(whys, why("transition", toneGo, "%s chose it %s", edge.From.ID, onWhat(t)).having(t.When.String(), seenBy(t, settled.Saw)))
-			default:
-				instead := ""
-				if len(settled.Route.To) > 0 {
-					instead = " and chose " + phrase.List(settled.Route.To)
-				}
-				condition := ""
-				if t.When != nil {
-					condition = " when a condition holds"
-				}
-				text := why("transition", toneStop, "%s leads here %s%s; it %s%s", edge.From.ID, onWhat(t), condition, settled.Status.InWords(), instead)
-				whys = append(whys, text.having(t.When.String(), seenBy(t, settled.Saw)))
+			leadsHere := !t.IsLoop() && t.LeadsTo(h.node)
+			wasTaken := settled.Way.Via == i+1
+			if !isSettled || !leadsHere || wasTaken != wantsTaken {
+				continue
 			}
+			described := why("transition", toneGo, "%s chose it %s", edge.From.ID, onWhat(t))
+			if !wasTaken {
+				described = whyNotTaken(edge.From.ID, t, settled)
+			}
+			whys = append(whys, described.having(t.When.String(), seenBy(t, settled.Saw)))
 		}
 	}
 	return whys
+}
+
+func whyNotTaken(from string, t *templates.Transition, settled flow.NodeSettled) Why {
+	condition := ""
+	if t.When != nil {
+		condition = " when a condition holds"
+	}
+	instead := ""
+	if len(settled.Way.To) > 0 {
+		instead = " and chose " + phrase.List(settled.Way.To)
+	}
+	return why("transition", toneStop, "%s leads here %s%s; it %s%s", from, onWhat(t), condition, settled.Status.InWords(), instead)
 }
 
 // seenBy picks, from all that a node's transitions read, the values that one of them reads.
@@ -166,52 +189,70 @@ func seenBy(t *templates.Transition, saw expr.Values) expr.Values {
 	return seen
 }
 
-func (b *nodeHistory) whySettled(e flow.Event, p flow.NodeSettled) []Why {
+func (h *nodeHistory) whySettled(e flow.Event, settled flow.NodeSettled) []Why {
+	because := phrase.Because(e.Reason)
+	status := settled.Status.InWords()
 	switch {
-	case p.Status == flow.NodeNotReached:
-		return append([]Why{why("start", toneStop, "It was not reached%s", phrase.Because(e.Reason))}, b.whyChosen(false)...)
-	case p.Status == flow.NodeSkipped && e.Reason == flow.NoItems:
-		return []Why{why("condition", toneStop, "It counts as skipped%s", phrase.Because(e.Reason))}
-	case p.Status == flow.NodeSkipped:
-		return append(b.whyItsTurn(), why("condition", toneStop, "It was skipped, as its condition was false").having(b.node.If.String(), p.Saw))
-	case p.Status == flow.NodeCancelled || p.Broken:
-		return []Why{why("transition", toneStop, "It %s%s", p.Status.InWords(), phrase.Because(e.Reason)).having("", p.Saw)}
-	case p.Route.Via > 0:
-		t := b.node.Transitions[p.Route.Via-1]
-		return []Why{why("transition", toneGo, "It %s, and went on to %s %s", p.Status.InWords(), phrase.List(p.Route.To), onWhat(t)).having(t.When.String(), seenBy(t, p.Saw))}
-	case !p.Route.Open && b.node.Kind != templates.KindEnd:
-		return []Why{why("transition", toneStop, "It %s, and opened no way on%s", p.Status.InWords(), phrase.Because(e.Reason)).having("", p.Saw)}
-	case len(b.node.Transitions) > 0:
-		return []Why{why("transition", toneGo, "It %s, and none of its transitions matched, so the way is open", p.Status.InWords()).having("", p.Saw)}
+	case settled.Status == flow.NodeNotReached:
+		return append([]Why{why("start", toneStop, "It was not reached%s", because)}, h.whyChosen(false)...)
+	case settled.Status == flow.NodeSkipped && e.Reason == flow.NoItems:
+		return []Why{why("condition", toneStop, "It counts as skipped%s", because)}
+	case settled.Status == flow.NodeSkipped:
+		skipped := why("condition", toneStop, "It was skipped, as its condition was false")
+		return append(h.whyItsTurn(), skipped.having(h.node.If.String(), settled.Saw))
+	case settled.Status == flow.NodeCancelled || settled.Broken:
+		return []Why{why("transition", toneStop, "It %s%s", status, because).having("", settled.Saw)}
+	case settled.Way.Via > 0:
+		t := h.node.Transitions[settled.Way.Via-1]
+		wentOn := why("transition", toneGo, "It %s, and went on to %s %s", status, phrase.List(settled.Way.To), onWhat(t))
+		return []Why{wentOn.having(t.When.String(), seenBy(t, settled.Saw))}
+	case !settled.Way.Open && h.node.Kind != templates.KindEnd:
+		return []Why{why("transition", toneStop, "It %s, and opened no way on%s", status, because).having("", settled.Saw)}
+	case len(h.node.Transitions) > 0:
+		const text = "It %s, and none of its transitions matched, so the way is open"
+		return []Why{why("transition", toneGo, text, status).having("", settled.Saw)}
 	default:
 		return nil
 	}
 }
 
-func (b *nodeHistory) whyJudged(p flow.PolicyDecided) (whys []Why) {
-	tone := map[policies.Effect]string{policies.Allow: toneGo, policies.Ask: toneWait, policies.Deny: toneStop}[p.Effect]
-	verb := map[policies.Effect]string{policies.Allow: "allowed it", policies.Ask: "asked for a person", policies.Deny: "denied it"}[p.Effect]
-	if p.Stage == policies.After {
+func (h *nodeHistory) whyJudged(decided flow.PolicyDecided) (whys []Why) {
+	var tone, verb string
+	switch decided.Effect {
+	case policies.Allow:
+		tone, verb = toneGo, "allowed it"
+	case policies.Ask:
+		tone, verb = toneWait, "asked for a person"
+	case policies.Deny:
+		tone, verb = toneStop, "denied it"
+	}
+	if decided.Stage == policies.After {
 		verb += " after it ran"
 	}
-	for _, match := range p.Matches {
+	// An event leaves out the facts that are the same for the whole run.
+	if decided.Facts != nil {
+		decided.Facts.Inputs = h.origin.Inputs
+		decided.Facts.Run = h.origin.Values()
+	}
+	for _, match := range decided.Matches {
 		judged := why("policy", tone, "Policy %s%s", verb, phrase.Because(match.Reason))
-		if judged.Rule = match.Rule; p.Facts != nil {
-			p.Facts.Inputs, p.Facts.Run = b.origin.Inputs, b.origin.Values()
-			judged = judged.having(b.Policies.Explain(match.Rule, p.Facts))
+		judged.Rule = match.Rule
+		if decided.Facts != nil {
+			judged = judged.having(h.Policies.Evidence(match.Rule, decided.Facts))
 		}
 		whys = append(whys, judged)
 	}
-	if p.Answer != nil {
-		return []Why{why("request", toneGo, "The approval by %s answered %s", phrase.List(p.Answer.By), p.Rule()).having(whys[0].Expression, whys[0].Saw)}
+	if decided.Answer == nil {
+		return whys
 	}
-	return whys
+	answered := why("request", toneGo, "The approval by %s answered %s", phrase.List(decided.Answer.By), decided.Rule())
+	return []Why{answered.having(whys[0].Expression, whys[0].Saw)}
 }
 
-func (b *nodeHistory) whyPending() Why {
+func (h *nodeHistory) whyPending() Why {
 	var awaited []string
-	for _, edge := range b.node.Before {
-		if _, isSettled := b.settled[edge.From.ID]; !isSettled {
+	for _, edge := range h.node.Before {
+		if _, isSettled := h.settled[edge.From.ID]; !isSettled {
 			awaited = append(awaited, edge.From.ID)
 		}
 	}

@@ -28,10 +28,10 @@ type Service struct {
 	ServedPaths func(context.Context) ([]string, error)
 }
 
-// VariablePrefix starts the variables that give secrets their values, in place of stored ones.
+// VariablePrefix starts the environment variables that give secrets their values, in place of stored values.
 const VariablePrefix = "SLUICE_SECRET_"
 
-// Secret is what is told of a secret. Its value never is.
+// Secret describes a secret. Its value is never shown.
 type Secret struct {
 	Name string `json:"name"`
 	// Source is stored or environment.
@@ -64,6 +64,7 @@ func (svc *Service) Set(ctx context.Context, by access.Caller, project, name, va
 	return svc.SetUnchecked(ctx, by, project, name, value)
 }
 
+// SetUnchecked is Set for Sluice's own secrets, such as a remote's credential. No workflow can use their names.
 func (svc *Service) SetUnchecked(ctx context.Context, by access.Caller, project, name, value string) error {
 	if err := svc.checkNewKey(ctx); err != nil {
 		return err
@@ -74,7 +75,8 @@ func (svc *Service) SetUnchecked(ctx context.Context, by access.Caller, project,
 	}
 	entry := store.NewEntry(svc.Now.Stamp(), "secret_set", by.Person, name, "")
 	entry.Project = project
-	return svc.Store.SetSecret(ctx, store.Secret{Project: project, Name: name, Sealed: key.Seal(project, name, value), SetBy: by.Person, SetAt: entry.Time.UnixMilli()}, entry)
+	row := store.Secret{Project: project, Name: name, Sealed: key.Seal(project, name, value), SetBy: by.Person, SetAt: entry.Time.UnixMilli()}
+	return svc.Store.SetSecret(ctx, row, entry)
 }
 
 // Remove forgets a stored secret.
@@ -90,36 +92,51 @@ func (svc *Service) Remove(ctx context.Context, by access.Caller, project, name 
 	return errs.NotFoundf("the project has no stored secret %s; sluice secrets list lists them", name)
 }
 
-// List lists a project's secrets, by name.
+// List returns a project's secrets, sorted by name.
 func (svc *Service) List(ctx context.Context, project string) ([]Secret, error) {
 	all, err := svc.ListAll(ctx, project)
-	return slices.DeleteFunc(all, func(secret Secret) bool { return templates.CheckSecretName(secret.Name) != nil }), err
-}
-
-// ListAll includes Sluice's own, whose names no workflow can use.
-func (svc *Service) ListAll(ctx context.Context, project string) ([]Secret, error) {
-	stored, err := svc.Store.Secrets(ctx, project)
 	if err != nil {
 		return nil, err
 	}
-	found := map[string]Secret{}
-	for _, row := range stored {
-		secret := Secret{Name: row.Name, Source: SourceStored, SetBy: row.SetBy, SetAt: time.UnixMilli(row.SetAt).UTC()}
-		key, err := ReadKey(svc.Home.SecretsKey())
-		if err == nil {
-			secret.value, err = key.Open(project, row.Name, row.Sealed)
-		}
-		if err != nil {
-			secret.Problem = OtherKeyProblem
-		}
-		found[row.Name] = secret
-	}
-	given, err := svc.FromEnvironment(ctx, project)
-	maps.Copy(found, given)
-	return append([]Secret{}, slices.SortedFunc(maps.Values(found), func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })...), err
+	isSluicesOwn := func(secret Secret) bool { return templates.CheckSecretName(secret.Name) != nil }
+	return slices.DeleteFunc(all, isSluicesOwn), nil
 }
 
-// FromEnvironment returns those in the environment. A server with several projects cannot tell whose they are, and has none.
+// ListAll is List with Sluice's own secrets too. A secret in the environment hides a stored one of the same name.
+func (svc *Service) ListAll(ctx context.Context, project string) ([]Secret, error) {
+	rows, err := svc.Store.Secrets(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	byName, err := svc.FromEnvironment(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	all := slices.AppendSeq([]Secret{}, maps.Values(byName))
+	for _, row := range rows {
+		if _, isHidden := byName[row.Name]; isHidden {
+			continue
+		}
+		secret := Secret{Name: row.Name, Source: SourceStored, SetBy: row.SetBy, SetAt: time.UnixMilli(row.SetAt).UTC()}
+		if secret.value, err = svc.unseal(row); err != nil {
+			secret.Problem = OtherKeyProblem
+		}
+		all = append(all, secret)
+	}
+	slices.SortFunc(all, func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })
+	return all, nil
+}
+
+func (svc *Service) unseal(row store.Secret) (string, error) {
+	key, err := ReadKey(svc.Home.SecretsKey())
+	if err != nil {
+		return "", err
+	}
+	return key.Open(row.Project, row.Name, row.Sealed)
+}
+
+// FromEnvironment returns the secrets that the environment gives a project, by name.
+// A server with several projects cannot tell whose they are, and so takes none.
 func (svc *Service) FromEnvironment(ctx context.Context, project string) (map[string]Secret, error) {
 	given := map[string]Secret{}
 	for _, variable := range svc.Environ {
@@ -145,23 +162,31 @@ func (svc *Service) FromEnvironment(ctx context.Context, project string) (map[st
 	return given, nil
 }
 
+// Values returns the values of a project's secrets by name. It leaves out those that cannot be used.
 func (svc *Service) Values(ctx context.Context, project string) (map[string]string, error) {
 	all, err := svc.ListAll(ctx, project)
+	if err != nil {
+		return nil, err
+	}
 	values := map[string]string{}
 	for _, secret := range all {
 		if secret.Problem == "" {
 			values[secret.Name] = secret.value
 		}
 	}
-	return values, err
+	return values, nil
 }
 
-// Masker knows a project's secrets, for what people type and for what is read from git.
+// Masker returns a masker that knows a project's secrets, for what people type and for what is read from git.
 func (svc *Service) Masker(ctx context.Context, project string) (*Masker, error) {
 	values, err := svc.Values(ctx, project)
-	return MaskerOf(values), err
+	if err != nil {
+		return nil, err
+	}
+	return MaskerOf(values), nil
 }
 
+// MaskerOf returns a masker that knows some secrets, given by name.
 func MaskerOf(values map[string]string) *Masker {
 	return (*Masker)(nil).WithSecrets(values)
 }

@@ -9,49 +9,56 @@ import (
 
 	"sluice/engine/cluster"
 	"sluice/engine/errs"
-	"sluice/engine/store"
 )
 
+// OtherKeyProblem is the Problem of a stored secret that this machine cannot unseal.
 const OtherKeyProblem = "it was sealed with another key than this state directory's; copy that secrets.key here, or set it again"
 
-// OpensNone reports whether some secrets are stored, and this machine can open none of those.
+// OpensNone reports whether a list has stored secrets, and this machine can unseal none of them.
 func OpensNone(all []Secret) bool {
 	stored := slices.DeleteFunc(slices.Clone(all), func(secret Secret) bool { return secret.Source != SourceStored })
 	return len(stored) > 0 && !slices.ContainsFunc(stored, func(secret Secret) bool { return secret.Problem == "" })
 }
 
-// LockedProjects holds the projects that have stored secrets, none of which this machine can open. With no other machine, it is empty.
+// LockedProjects returns true for each project that has stored secrets, none of which this machine can unseal.
+// On SQLite it returns nothing, since no other machine could do better.
 func (svc *Service) LockedProjects(ctx context.Context) (map[string]bool, error) {
 	if !svc.Store.IsShared() {
 		return nil, nil
 	}
-	stored, err := svc.Store.AllSecrets(ctx)
-	key, keyErr := ReadKey(svc.Home.SecretsKey())
-	locked := map[string]bool{}
-	for _, row := range stored {
-		if isLocked, isSeen := locked[row.Project]; isLocked || !isSeen {
-			problem := keyErr
-			if problem == nil {
-				_, problem = key.Open(row.Project, row.Name, row.Sealed)
-			}
-			locked[row.Project] = problem != nil
+	rows, err := svc.Store.AllSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isLocked := map[string]bool{}
+	for _, row := range rows {
+		wasLocked, isSeen := isLocked[row.Project]
+		if wasLocked || !isSeen {
+			_, problem := svc.unseal(row)
+			isLocked[row.Project] = problem != nil
 		}
 	}
-	return locked, err
+	return isLocked, nil
 }
 
-// checkNewKey refuses to make a second key while a machine with the first is up, since no machine could then open every secret.
+// checkNewKey refuses to make a second key while a machine with the first is up. No machine could then unseal every secret.
 func (svc *Service) checkNewKey(ctx context.Context) error {
 	if _, err := os.Stat(svc.Home.SecretsKey()); !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	machines, err := svc.Store.Machines(ctx, false)
-	if i := slices.IndexFunc(machines, func(m store.Machine) bool { return m.IsServing && m.ID != svc.Store.Machine && cluster.KeyOf(m) != "" }); i >= 0 {
-		return errs.Refusef("secrets are sealed with a key that this state directory lacks; copy secrets.key here from that of %s", machines[i].Name)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, machine := range machines {
+		if machine.IsServing && machine.ID != svc.Store.Machine && cluster.KeyOf(machine) != "" {
+			return errs.Refusef("secrets are sealed with a key that this state directory lacks; copy secrets.key here from that of %s", machine.Name)
+		}
+	}
+	return nil
 }
 
+// IsSealedElsewhere reports whether a secret is stored, but under another machine's key.
 func (svc *Service) IsSealedElsewhere(ctx context.Context, project, name string) bool {
 	all, _ := svc.ListAll(ctx, project) // It only chooses the words of a refusal.
 	return slices.ContainsFunc(all, func(secret Secret) bool { return secret.Name == name && secret.Problem == OtherKeyProblem })
