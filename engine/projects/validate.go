@@ -90,7 +90,7 @@ func (p *Project) ValidateFiles(workflows []string) (*Validation, error) {
 	result.Diagnostics = append(yamldoc.Diagnostics{}, p.ForUser(loader.Problems())...)
 	result.Valid = len(result.Diagnostics) == 0
 	if result.Valid && isAll {
-		result.IdleInvariants = rules.Idle(loaded)
+		result.IdleInvariants = rules.UnusedInvariants(loaded)
 	}
 	return result, nil
 }

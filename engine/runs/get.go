@@ -139,7 +139,7 @@ func runOf(machine *flow.StateMachine) *Run {
 		Order:     order,
 		Nodes:     map[string]*Node{},
 		Edges:     edgeStates(machine.Workflow, state),
-		Checks:    machine.Evidence(),
+		Checks:    machine.Checks(),
 		Receipts:  latestReceipts(state, order),
 	}
 	if rollback, from := machine.RolledBack(); rollback != nil {
@@ -172,7 +172,7 @@ func (svc *Service) addWorkspace(run *Run, state *flow.State) {
 
 // evidenceOf returns what a check says about a tree.
 func evidenceOf(n *templates.Node, state *flow.Node, tree string) flow.Finding {
-	proof := flow.Proof{Finding: flow.FindingOf(n, state)}
+	proof := flow.CheckResult{Finding: flow.FindingOf(n, state)}
 	if state.Last != nil {
 		proof.Tree = state.Last.Tree
 	}

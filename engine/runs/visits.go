@@ -148,7 +148,7 @@ func (h *nodeHistory) addOfEarlierNode(e flow.Event) {
 		delete(h.settled, e.Node)
 	case flow.NodeCarried:
 		if data.State.Phase == flow.Settled {
-			e.Data = flow.NodeSettled{Status: data.State.Ended, Way: data.State.Way}
+			e.Data = flow.NodeSettled{Status: data.State.Ended, Route: data.State.Route}
 			h.settled[e.Node] = e
 		}
 	}

@@ -151,7 +151,7 @@ func (h *nodeHistory) whyChosen(wantsTaken bool) (whys []Why) {
 		settled, isSettled := h.settled[edge.From.ID].Data.(flow.NodeSettled)
 		for i, t := range edge.From.Transitions {
 			leadsHere := !t.IsLoop() && t.LeadsTo(h.node)
-			wasTaken := settled.Way.Via == i+1
+			wasTaken := settled.Route.Via == i+1
 			if !isSettled || !leadsHere || wasTaken != wantsTaken {
 				continue
 			}
@@ -171,8 +171,8 @@ func whyNotTaken(from string, t *templates.Transition, settled flow.NodeSettled)
 		condition = " when a condition holds"
 	}
 	instead := ""
-	if len(settled.Way.To) > 0 {
-		instead = " and chose " + phrase.List(settled.Way.To)
+	if len(settled.Route.To) > 0 {
+		instead = " and chose " + phrase.List(settled.Route.To)
 	}
 	return why("transition", toneStop, "%s leads here %s%s; it %s%s", from, onWhat(t), condition, settled.Status.InWords(), instead)
 }
@@ -202,11 +202,11 @@ func (h *nodeHistory) whySettled(e flow.Event, settled flow.NodeSettled) []Why {
 		return append(h.whyItsTurn(), skipped.having(h.node.If.String(), settled.Saw))
 	case settled.Status == flow.NodeCancelled || settled.Broken:
 		return []Why{why("transition", toneStop, "It %s%s", status, because).having("", settled.Saw)}
-	case settled.Way.Via > 0:
-		t := h.node.Transitions[settled.Way.Via-1]
-		wentOn := why("transition", toneGo, "It %s, and went on to %s %s", status, phrase.List(settled.Way.To), onWhat(t))
+	case settled.Route.Via > 0:
+		t := h.node.Transitions[settled.Route.Via-1]
+		wentOn := why("transition", toneGo, "It %s, and went on to %s %s", status, phrase.List(settled.Route.To), onWhat(t))
 		return []Why{wentOn.having(t.When.String(), seenBy(t, settled.Saw))}
-	case !settled.Way.Open && h.node.Kind != templates.KindEnd:
+	case !settled.Route.Open && h.node.Kind != templates.KindEnd:
 		return []Why{why("transition", toneStop, "It %s, and opened no way on%s", status, because).having("", settled.Saw)}
 	case len(h.node.Transitions) > 0:
 		const text = "It %s, and none of its transitions matched, so the way is open"
@@ -238,7 +238,7 @@ func (h *nodeHistory) whyJudged(decided flow.PolicyDecided) (whys []Why) {
 		judged := why("policy", tone, "Policy %s%s", verb, phrase.Because(match.Reason))
 		judged.Rule = match.Rule
 		if decided.Facts != nil {
-			judged = judged.having(h.Policies.Evidence(match.Rule, decided.Facts))
+			judged = judged.having(h.Policies.Explain(match.Rule, decided.Facts))
 		}
 		whys = append(whys, judged)
 	}
