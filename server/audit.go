@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strconv"
 
@@ -12,7 +13,7 @@ import (
 
 func (h handlers) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (api.ListAuditResponseObject, error) {
 	p := r.Params
-	projects, err := callOf(ctx).scope(p.Project)
+	paths, err := callOf(ctx).scope(p.Project)
 	if err != nil {
 		return nil, err
 	}
@@ -20,32 +21,48 @@ func (h handlers) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (
 	if err != nil && p.Cursor != "" {
 		return nil, badRequest("%.80q is not a cursor from this list", p.Cursor)
 	}
-	entries, err := h.Engine.Audit.Entries(ctx, store.AuditFilter{Projects: projects, Type: p.Type, Actor: p.Actor, Before: before, Limit: oneMore(p.Limit)})
-	entries, next := page(entries, p.Limit, func(last store.Entry) string { return strconv.FormatInt(last.ID, 10) })
-	return api.ListAudit200JSONResponse{Items: entries, Next: next}, err
-}
-
-func (h handlers) ExportAudit(ctx context.Context, r api.ExportAuditRequestObject) (api.ExportAuditResponseObject, error) {
-	projects, err := callOf(ctx).scope(r.Params.Project)
-	if err != nil {
-		return nil, err
-	}
-	filter := store.AuditFilter{Projects: projects, Type: r.Params.Type, Actor: r.Params.Actor, Limit: 1000}
+	filter := store.AuditFilter{Projects: paths, Type: p.Type, Actor: p.Actor, Before: before, Limit: oneMore(p.Limit)}
 	entries, err := h.Engine.Audit.Entries(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
-	// An error breaks the download off, so that a part is never taken for the whole.
+	entries, next := page(entries, p.Limit, func(last store.Entry) string { return strconv.FormatInt(last.ID, 10) })
+	return api.ListAudit200JSONResponse{Items: entries, Next: next}, nil
+}
+
+func (h handlers) ExportAudit(ctx context.Context, r api.ExportAuditRequestObject) (api.ExportAuditResponseObject, error) {
+	paths, err := callOf(ctx).scope(r.Params.Project)
+	if err != nil {
+		return nil, err
+	}
+	filter := store.AuditFilter{Projects: paths, Type: r.Params.Type, Actor: r.Params.Actor, Limit: 1000}
+	entries, err := h.Engine.Audit.Entries(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
 	reader, writer := io.Pipe()
 	go func() {
-		var err error
-		for lines := json.NewEncoder(writer); len(entries) > 0 && err == nil; {
-			filter.Before, err = entries[0].ID, lines.Encode(entries[0])
-			if entries = entries[1:]; len(entries) == 0 && err == nil {
-				entries, err = h.Engine.Audit.Entries(h.closing, filter)
-			}
-		}
-		writer.CloseWithError(err)
+		// An error breaks the download off, so that a part is never taken for the whole.
+		writer.CloseWithError(h.safely(func() error { return h.writeAudit(writer, entries, filter) }))
 	}()
-	return download{"sluice-audit.jsonl", reader, -1}, nil
+	return download{name: "sluice-audit.jsonl", content: reader, length: unknownLength}, nil
+}
+
+// writeAudit writes a first page of entries, and then all the earlier pages, as one JSON value a line.
+func (h handlers) writeAudit(out io.Writer, entries []store.Entry, filter store.AuditFilter) error {
+	lines := json.NewEncoder(out)
+	for len(entries) > 0 {
+		for _, entry := range entries {
+			if err := lines.Encode(entry); err != nil {
+				return fmt.Errorf("writing the audit log: %w", err)
+			}
+			filter.Before = entry.ID
+		}
+		var err error
+		entries, err = h.Engine.Audit.Entries(h.closing, filter)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -32,19 +32,29 @@ func (h handlers) ReceiveClick(ctx context.Context, r api.ReceiveClickRequestObj
 		return nil, errs.NotFound("there is no such service; choose from: slack, discord")
 	}
 	c := callOf(ctx)
-	call := notify.SignedCall{Service: service, Header: http.Header(c.GetReqHeaders()), Body: bytes.Clone(c.Request().Body())}
-	answer, err := h.Engine.Notify.Click(ctx, call, func(clicked notify.Clicked) {
-		level, facts := slog.LevelInfo, []any{"service", call.Service, "user", clicked.User, "person", clicked.Person, "request", clicked.Request, "verdict", clicked.Verdict}
-		if clicked.Err != nil {
-			level, facts = slog.LevelError, append(facts, "error", clicked.Err.Error())
-		}
-		h.log.Log(ctx, level, "click", facts...)
-	})
+	signed := notify.SignedCall{Service: service, Header: http.Header(c.GetReqHeaders()), Body: bytes.Clone(c.Request().Body())}
+	answer, err := h.Engine.Notify.Click(ctx, signed, func(clicked notify.Clicked) { h.logClick(ctx, service, clicked) })
 	if errors.Is(err, transport.ErrSignature) || errors.Is(err, transport.ErrOld) {
-		h.log.Warn("click refused", "service", call.Service, "error", err.Error())
+		h.log.Warn("click refused", "service", service, "error", err.Error())
 		return nil, fiber.NewError(fiber.StatusUnauthorized, err.Error())
 	}
 	return acknowledgement(answer), err
+}
+
+func (h handlers) logClick(ctx context.Context, service templates.Service, clicked notify.Clicked) {
+	level := slog.LevelInfo
+	attributes := []any{
+		"service", service,
+		"user", clicked.User,
+		"person", clicked.Person,
+		"request", clicked.Request,
+		"verdict", clicked.Verdict,
+	}
+	if clicked.Err != nil {
+		level = slog.LevelError
+		attributes = append(attributes, "error", clicked.Err.Error())
+	}
+	h.log.Log(ctx, level, "click", attributes...)
 }
 
 // acknowledgement is the answer that a chat service expects.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"sluice/editor"
@@ -22,14 +23,15 @@ func (c *call) committer() editor.Committer {
 	return editor.Committer{Person: c.credential.Person, IsAdmin: c.credential.Grants.Allow(access.Admin, c.project.Name)}
 }
 
-func (h handlers) room(ctx context.Context, file string) (*editor.Room, func(), error) {
+// openRoom returns the room in which people edit a file's draft, and a function with which to leave it.
+func (h handlers) openRoom(ctx context.Context, file string) (*editor.Room, func(), error) {
 	project := callOf(ctx).project
 	return h.rooms.Open(ctx, project.Name+"\x00"+project.Path, h.repository(ctx), file)
 }
 
 // inRoom does something with a file's draft.
 func inRoom[T any](ctx context.Context, h handlers, file string, do func(*editor.Room) (T, error)) (result T, err error) {
-	room, leave, err := h.room(ctx, file)
+	room, leave, err := h.openRoom(ctx, file)
 	if err != nil {
 		return result, err
 	}
@@ -42,9 +44,12 @@ func (h handlers) GetSchema(_ context.Context, r api.GetSchemaRequestObject) (ap
 	if err != nil {
 		return nil, errs.NotFound(err.Error())
 	}
-	// As raw JSON, which keeps the keys in the order that a form shows them in.
+	// The schema is sent as raw JSON, which keeps the keys in the order that a form shows them in.
 	data, err := json.Marshal(schema)
-	return rawJSON(data), err
+	if err != nil {
+		return nil, fmt.Errorf("encoding the schema: %w", err)
+	}
+	return rawJSON(data), nil
 }
 
 func (h handlers) ListFiles(ctx context.Context, _ api.ListFilesRequestObject) (api.ListFilesResponseObject, error) {
@@ -84,11 +89,15 @@ func (h handlers) ListNames(ctx context.Context, r api.ListNamesRequestObject) (
 }
 
 func (h handlers) ListVerdicts(ctx context.Context, r api.ListVerdictsRequestObject) (api.ListVerdictsResponseObject, error) {
-	return inRoom(ctx, h, r.Params.File, func(room *editor.Room) (api.ListVerdicts200JSONResponse, error) { return room.Forecasts(r.Params.Mode) })
+	return inRoom(ctx, h, r.Params.File, func(room *editor.Room) (api.ListVerdicts200JSONResponse, error) {
+		return room.Forecasts(r.Params.Mode)
+	})
 }
 
 func (h handlers) PreviewCommit(ctx context.Context, r api.PreviewCommitRequestObject) (api.PreviewCommitResponseObject, error) {
-	preview, err := inRoom(ctx, h, r.Params.File, func(room *editor.Room) (*editor.Preview, error) { return room.Preview(ctx, callOf(ctx).committer()) })
+	preview, err := inRoom(ctx, h, r.Params.File, func(room *editor.Room) (*editor.Preview, error) {
+		return room.Preview(ctx, callOf(ctx).committer())
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +112,9 @@ func (h handlers) CommitDraft(ctx context.Context, r api.CommitDraftRequestObjec
 }
 
 func (h handlers) PushDraft(ctx context.Context, r api.PushDraftRequestObject) (api.PushDraftResponseObject, error) {
-	done, err := inRoom(ctx, h, r.Params.File, func(room *editor.Room) (editor.Committed, error) { return room.Push(ctx, callOf(ctx).committer()) })
+	done, err := inRoom(ctx, h, r.Params.File, func(room *editor.Room) (editor.Committed, error) {
+		return room.Push(ctx, callOf(ctx).committer())
+	})
 	return api.PushDraft200JSONResponse(done), err
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -19,10 +20,10 @@ const (
 	maxClientBytes   = 64
 )
 
-// editing is the socket of one tab on a draft.
-type editing struct {
+// editingSocket is the socket of one browser tab on a draft.
+type editingSocket struct {
 	*connection
-	open           func() (*editor.Room, func(), error)
+	openRoom       func() (room *editor.Room, leave func(), err error)
 	person, client string
 }
 
@@ -31,69 +32,92 @@ func (h handlers) EditDraft(ctx context.Context, r api.EditDraftRequestObject) (
 	if r.Params.Client == "" || len(r.Params.Client) > maxClientBytes {
 		return nil, badRequest("client must be a name of up to %d bytes", maxClientBytes)
 	}
-	// It is opened here too, so that a file that cannot be edited is an error with a cause, not a closed socket.
-	if _, err := inRoom(ctx, h, r.Params.File, func(*editor.Room) (any, error) { return nil, nil }); err != nil {
+	openRoom := func() (*editor.Room, func(), error) { return h.openRoom(ctx, r.Params.File) }
+	// The room is opened here too, so that a file that cannot be edited is an error with a cause, not a closed socket.
+	_, leave, err := openRoom()
+	if err != nil {
 		return nil, err
 	}
-	conn, err := h.connection(c, access.Editor, c.project.Path)
-	return &editing{conn, func() (*editor.Room, func(), error) { return h.room(ctx, r.Params.File) }, c.credential.Person, r.Params.Client}, err
+	leave()
+	conn, err := h.newConnection(c, access.Editor, c.project.Path)
+	return &editingSocket{connection: conn, openRoom: openRoom, person: c.credential.Person, client: r.Params.Client}, err
 }
 
-func (e *editing) VisitEditDraftResponse(c *fiber.Ctx) error { return e.upgrade(c, e.edit) }
+func (e *editingSocket) VisitEditDraftResponse(c *fiber.Ctx) error { return e.upgrade(c, e.edit) }
 
-func (e *editing) edit(ctx context.Context) error {
-	room, leave, err := e.open()
+// edit joins the draft's room, and passes commands and messages until either side stops.
+func (e *editingSocket) edit(ctx context.Context) error {
+	room, leave, err := e.openRoom()
 	if err != nil {
 		return err
 	}
 	defer leave()
 	tab := room.Join(e.person, e.client)
 	defer tab.Leave()
+
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go func() { stop(e.safely(func() error { return e.obey(ctx, tab) })) }()
-	beat := time.NewTicker(beatEvery)
-	defer beat.Stop()
-	for checked := time.Now(); err == nil; {
-		message, isOpen := editor.Message{}, true
+	go func() {
+		stop(e.server.safely(func() error { return e.receiveCommands(ctx, tab) }))
+	}()
+	return e.sendMessages(ctx, tab)
+}
+
+func (e *editingSocket) sendMessages(ctx context.Context, tab *editor.Tab) error {
+	heartbeat := time.NewTicker(heartbeatEvery)
+	defer heartbeat.Stop()
+	for {
+		// An empty message is the heartbeat.
+		var message editor.Message
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-beat.C:
+		case <-heartbeat.C:
 			_ = tab.Refresh(ctx) // A commit says what is wrong with the branch.
-		case message, isOpen = <-tab.Messages:
+		case received, isOpen := <-tab.Messages:
+			if !isOpen {
+				return errTooSlow
+			}
+			message = received
 		}
-		if !isOpen {
-			return errTooSlow
+		if err := e.checkAccessIfDue(ctx); err != nil {
+			return err
 		}
-		if time.Since(checked) > checkEvery {
-			checked, err = time.Now(), e.checkAccess(ctx)
-		}
-		if err == nil {
-			err = e.write(func() error { return e.socket.WriteJSON(message) })
+		if err := e.writeJSON(message); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
-func (e *editing) obey(ctx context.Context, tab *editor.Tab) error {
-	for e.socket.SetReadLimit(maxCommandBytes); ; {
-		var command editor.Command
-		_, data, err := e.socket.ReadMessage()
-		if err == nil {
-			err = decodeStrictly(data, &command)
-		}
-		if err == nil && command.Operation != nil {
-			err = e.checkAccess(ctx)
-		}
+func (e *editingSocket) receiveCommands(ctx context.Context, tab *editor.Tab) error {
+	e.socket.SetReadLimit(maxCommandBytes)
+	for {
+		command, err := e.readCommand()
 		if err != nil {
 			return err
 		}
-		if command.Presence != nil && len(data) > maxPresenceBytes {
-			command.Presence = nil
+		if command.Operation != nil {
+			if err := e.checkAccess(ctx); err != nil {
+				return err
+			}
 		}
 		if err := tab.Do(ctx, command); err != nil {
-			e.log.Error("editing a draft", "error", err.Error())
+			e.server.log.Error("editing a draft", "error", err.Error())
 		}
 	}
+}
+
+func (e *editingSocket) readCommand() (editor.Command, error) {
+	_, data, err := e.socket.ReadMessage()
+	if err != nil {
+		return editor.Command{}, fmt.Errorf("reading from the socket: %w", err)
+	}
+	var command editor.Command
+	if err := decodeStrictly(data, &command); err != nil {
+		return editor.Command{}, err
+	}
+	if len(data) > maxPresenceBytes {
+		command.Presence = nil
+	}
+	return command, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofiber/fiber/v2"
 
+	"sluice/engine/background"
 	"sluice/engine/runs"
 	"sluice/server/api"
 )
@@ -20,11 +21,14 @@ const (
 	logPollEvery   = 50 * time.Millisecond
 )
 
-// download is a file to save, never to show: a step wrote it. It is streamed, where the generated responses would hold it in memory.
+const unknownLength = -1
+
+// download is a file that a browser must save and never show, since a step wrote it.
+// It is streamed, where the generated responses would hold it in memory.
 type download struct {
 	name    string
 	content io.ReadCloser
-	// length is -1 if it is not known.
+	// length is in bytes, or unknownLength.
 	length int64
 }
 
@@ -56,21 +60,20 @@ func (h handlers) GetLog(ctx context.Context, r api.GetLogRequestObject) (api.Ge
 	}
 	waiting, stop := context.WithTimeout(h.closing, longestLogWait)
 	defer stop()
-	for waits := r.Params.Wait; ; {
-		content, err := h.Engine.Runs.OpenLog(ctx, runs.Log{Run: c.run.ID, Step: r.Step, Transcript: r.Params.Transcript}, r.Params.Offset, r.Params.Length)
+	log := runs.Log{Run: c.run.ID, Step: r.Step, Transcript: r.Params.Transcript}
+	mayWait := r.Params.Wait
+	for {
+		content, err := h.Engine.Runs.OpenLog(ctx, log, r.Params.Offset, r.Params.Length)
 		if err != nil {
 			return nil, err
 		}
-		if content.Length > 0 || !waits {
+		if content.Length > 0 || !mayWait {
 			c.Set("Log-Size", strconv.FormatInt(content.Size, 10))
-			return download{fmt.Sprintf("%s-%d.log", c.run.ID, r.Step), content, content.Length}, nil
+			name := fmt.Sprintf("%s-%d.log", c.run.ID, r.Step)
+			return download{name: name, content: content, length: content.Length}, nil
 		}
 		_ = content.Close() // It was only read.
-		select {
-		case <-waiting.Done():
-			waits = false
-		case <-time.After(logPollEvery):
-		}
+		mayWait = background.Sleep(waiting, logPollEvery, nil) == nil
 	}
 }
 
@@ -84,5 +87,5 @@ func (h handlers) GetArtifact(ctx context.Context, r api.GetArtifactRequestObjec
 	if err != nil {
 		return nil, err
 	}
-	return download{path.Base(r.Params.Path), content, content.Length}, nil
+	return download{name: path.Base(r.Params.Path), content: content, length: content.Length}, nil
 }

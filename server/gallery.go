@@ -7,6 +7,6 @@ import (
 )
 
 func (h handlers) GetGallery(ctx context.Context, r api.GetGalleryRequestObject) (api.GetGalleryResponseObject, error) {
-	gallery, err := h.Engine.Gallery.OfServed(ctx, callOf(ctx).project, r.Params.Task)
-	return api.GetGallery200JSONResponse(gallery), err
+	found, err := h.Engine.Gallery.OfServed(ctx, callOf(ctx).project, r.Params.Task)
+	return api.GetGallery200JSONResponse(found), err
 }

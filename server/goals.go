@@ -8,23 +8,32 @@ import (
 )
 
 func (h handlers) GetBoard(ctx context.Context, r api.GetBoardRequestObject) (api.GetBoardResponseObject, error) {
-	c, p := callOf(ctx), r.Params
-	projects, err := c.scope(p.Project)
+	c := callOf(ctx)
+	p := r.Params
+	paths, err := c.scope(p.Project)
 	if err != nil {
 		return nil, err
 	}
-	board, err := h.Engine.Goals.Board(ctx, c.caller(), goals.Query{Projects: projects, Feature: p.Feature, Workflow: p.Workflow, Search: p.Search, Limit: p.Limit})
+	query := goals.Query{Projects: paths, Feature: p.Feature, Workflow: p.Workflow, Search: p.Search, Limit: p.Limit}
+	board, err := h.Engine.Goals.Board(ctx, c.caller(), query)
 	return api.GetBoard200JSONResponse(board), err
 }
 
 func (h handlers) ListGoals(ctx context.Context, r api.ListGoalsRequestObject) (api.ListGoalsResponseObject, error) {
-	c, p := callOf(ctx), r.Params
-	projects, err := c.scope(p.Project)
+	c := callOf(ctx)
+	p := r.Params
+	paths, err := c.scope(p.Project)
 	if err != nil {
 		return nil, err
 	}
 	list, err := h.Engine.Goals.List(ctx, c.caller(), goals.Query{
-		Projects: projects, State: p.State, Feature: p.Feature, Workflow: p.Workflow, Search: p.Search, Cursor: p.Cursor, Limit: p.Limit,
+		Projects: paths,
+		State:    p.State,
+		Feature:  p.Feature,
+		Workflow: p.Workflow,
+		Search:   p.Search,
+		Cursor:   p.Cursor,
+		Limit:    p.Limit,
 	})
 	return api.ListGoals200JSONResponse(list), err
 }
@@ -36,17 +45,17 @@ func (h handlers) AddGoal(ctx context.Context, r api.AddGoalRequestObject) (api.
 		return nil, err
 	}
 	r.Body.Key = key
-	switch page, isNew, err := h.Engine.Goals.Add(ctx, c.caller(), c.project.Path, *r.Body); {
-	case err != nil:
+	page, isNew, err := h.Engine.Goals.Add(ctx, c.caller(), c.project.Path, *r.Body)
+	if err != nil {
 		return nil, err
-	case isNew:
-		return api.AddGoal201JSONResponse(*page), nil
-	default:
-		return api.AddGoal200JSONResponse(*page), nil
 	}
+	if isNew {
+		return api.AddGoal201JSONResponse(*page), nil
+	}
+	return api.AddGoal200JSONResponse(*page), nil
 }
 
-// The engine holds the caller to their role in the goal's project, as it must for each goal of a batch.
+// For the operations below, the engine checks the caller's role in the goal's project. It must do so for each goal of a batch anyway.
 
 func (h handlers) GetGoal(ctx context.Context, r api.GetGoalRequestObject) (api.GetGoalResponseObject, error) {
 	page, err := h.Engine.Goals.Get(ctx, callOf(ctx).caller(), r.Goal)

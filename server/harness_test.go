@@ -43,7 +43,7 @@ func must[T any](value T, err error) T {
 
 // described is openapi.yaml, made to refuse every field that it does not name. Each answer in these tests is held against it.
 var described = sync.OnceValues(func() (*openapi3.T, routers.Router) {
-	spec := must(openapi3.NewLoader().LoadFromData(descriptionSource))
+	spec := must(openapi3.NewLoader().LoadFromData(specSource))
 	for _, schema := range spec.Components.Schemas {
 		if whole := schema.Value; whole.AllOf != nil {
 			whole.Type, whole.Properties = &openapi3.Types{"object"}, openapi3.Schemas{}

@@ -3,13 +3,17 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
 
+	"sluice/engine/audit"
+	"sluice/engine/background"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/server/api"
 )
@@ -17,69 +21,76 @@ import (
 // pollEvery is how soon viewers see what another process has done. This process's commits wake them at once.
 const pollEvery = 100 * time.Millisecond
 
-// bulletin is a link in the chain of what a feed has read. Each viewer follows the chain at its own pace,
-// so nothing that a viewer does can hold up the feed, another viewer or a run.
-type bulletin struct {
-	// number counts bulletins, and after is the last event before this one.
-	number, after int
-	// The rest is set when ready is closed.
+// batch is what a feed has read in one round. Batches form a linked list, which each viewer follows at its own pace.
+// So nothing that a viewer does can hold up the feed, another viewer or a run.
+type batch struct {
+	// number counts the feed's batches.
+	number int
+	// after is the last event before this batch.
+	after int
+	// ready is closed once the fields below it are set.
 	ready   chan struct{}
 	events  []flow.Event
 	message *websocket.PreparedMessage
-	next    *bulletin
+	next    *batch
 }
 
 // feed reads one run's events, or the changes to lists, once for all its viewers.
 type feed struct {
+	// viewers is guarded by the hub's mutex.
 	viewers int
-	stop    context.CancelFunc
-	poked   chan struct{}
-	// coming is the bulletin that is not ready yet.
-	coming atomic.Pointer[bulletin]
+	// isClosed is set when the last viewer has left.
+	isClosed atomic.Bool
+	wake     background.Signal
+	// pending is the batch that is not ready yet.
+	pending atomic.Pointer[batch]
 }
 
+// publish completes the pending batch, and begins the next.
 func (f *feed) publish(events []flow.Event, message any) error {
 	data, err := json.Marshal(message)
 	if err != nil {
-		return err
+		return fmt.Errorf("encoding a message: %w", err)
 	}
-	b := f.coming.Load()
-	if b.message, err = websocket.NewPreparedMessage(websocket.TextMessage, data); err != nil {
-		return err
+	prepared, err := websocket.NewPreparedMessage(websocket.TextMessage, data)
+	if err != nil {
+		return fmt.Errorf("preparing a message: %w", err)
 	}
-	b.events, b.next = events, &bulletin{number: b.number + 1, after: b.after + len(events), ready: make(chan struct{})}
-	f.coming.Store(b.next)
+	b := f.pending.Load()
+	b.message = prepared
+	b.events = events
+	b.next = &batch{number: b.number + 1, after: b.after + len(events), ready: make(chan struct{})}
+	f.pending.Store(b.next)
 	close(b.ready)
 	return nil
 }
 
-// listsFeed is the key of the feed that is no run's.
+// listsFeed is the key of the feed that says when lists have changed. Every other key is a run's id.
 const listsFeed = ""
 
+// feedReader publishes what is new, if anything is.
+type feedReader func(context.Context, *feed) error
+
+// hub keeps a feed for each thing that has viewers.
 type hub struct {
-	server  *Server
-	mutex   sync.Mutex
-	feeds   map[string]*feed
-	reading sync.WaitGroup
+	runs  *runs.Service
+	audit *audit.Service
+	tasks *background.Group
+
+	mutex sync.Mutex
+	feeds map[string]*feed
 }
 
-func newHub(s *Server) *hub { return &hub{server: s, feeds: map[string]*feed{}} }
-
-func (h *hub) wait() { h.reading.Wait() }
-
-// poke has a run's feed, if it has one, read now.
-func (h *hub) poke(run string) {
+// wake makes a run's feed read now, if the run has a feed.
+func (h *hub) wake(run string) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if f := h.feeds[run]; f != nil {
-		select {
-		case f.poked <- struct{}{}:
-		default:
-		}
+		f.wake.Send()
 	}
 }
 
-func (h *hub) viewers() (count int) {
+func (h *hub) countViewers() (count int) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	for _, f := range h.feeds {
@@ -88,66 +99,79 @@ func (h *hub) viewers() (count int) {
 	return count
 }
 
-// join returns a feed, which runs until its last viewer leaves.
-func (h *hub) join(ctx context.Context, key string) (f *feed, leave func(), err error) {
-	read, after, err := h.reader(ctx, key)
+// join returns the feed with a key. The feed runs until its last viewer has called leave.
+func (h *hub) join(ctx context.Context, key string) (*feed, error) {
+	read, after, err := h.newReader(ctx, key)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if f = h.feeds[key]; f == nil {
-		life, stop := context.WithCancel(h.server.closing)
-		f = &feed{stop: stop, poked: make(chan struct{}, 1)}
-		f.coming.Store(&bulletin{after: after, ready: make(chan struct{})})
+	f := h.feeds[key]
+	if f == nil {
+		f = h.startFeed(read, after)
 		h.feeds[key] = f
-		h.reading.Go(func() { f.run(life, read) })
 	}
 	f.viewers++
-	return f, func() {
-		h.mutex.Lock()
-		defer h.mutex.Unlock()
-		if f.viewers--; f.viewers == 0 {
-			f.stop()
-			delete(h.feeds, key)
-		}
-	}, nil
+	return f, nil
 }
 
-func (f *feed) run(ctx context.Context, read func(context.Context, *feed) error) {
-	poll := time.NewTicker(pollEvery)
-	defer poll.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-poll.C:
-		case <-f.poked:
-		}
-		_ = read(ctx, f) // What could not be read is read next time.
+func (h *hub) leave(key string) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	f := h.feeds[key]
+	f.viewers--
+	if f.viewers == 0 {
+		delete(h.feeds, key)
+		f.isClosed.Store(true)
+		f.wake.Send()
 	}
 }
 
-// reader returns how a feed reads, starting from how things stand now.
-func (h *hub) reader(ctx context.Context, key string) (read func(context.Context, *feed) error, after int, err error) {
-	e := h.server.Engine
-	if key != listsFeed {
-		after, err = e.Runs.LastEvent(ctx, key)
+func (h *hub) startFeed(read feedReader, after int) *feed {
+	f := &feed{wake: background.NewSignal()}
+	f.pending.Store(&batch{after: after, ready: make(chan struct{})})
+	h.tasks.Start(background.Loop{
+		Name:  "reading for viewers",
+		Delay: pollEvery,
+		Wake:  f.wake,
+		Round: func(ctx context.Context) (time.Duration, error) {
+			if f.isClosed.Load() {
+				return background.Done, nil
+			}
+			// What could not be read is read in the next round. To report it would fill the log during an outage.
+			_ = read(ctx, f)
+			return pollEvery, nil
+		},
+	})
+	return f
+}
+
+// newReader returns a reader that starts from how things stand now, and the last event that it will not read.
+func (h *hub) newReader(ctx context.Context, key string) (read feedReader, after int, err error) {
+	if key == listsFeed {
+		mark, err := h.audit.ChangeMark(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
 		return func(ctx context.Context, f *feed) error {
-			events, err := e.Runs.EventPage(ctx, key, store.EventFilter{After: f.coming.Load().after})
-			if err != nil || len(events) == 0 {
+			latest, err := h.audit.ChangeMark(ctx)
+			if err != nil || latest == mark {
 				return err
 			}
-			return f.publish(events, api.RunMessage{Events: events})
-		}, after, err
+			mark = latest
+			return f.publish(nil, api.ChangeMessage{Changed: true})
+		}, 0, nil
 	}
-	known, err := e.Audit.ChangeMark(ctx)
+	after, err = h.runs.LastEvent(ctx, key)
+	if err != nil {
+		return nil, 0, err
+	}
 	return func(ctx context.Context, f *feed) error {
-		mark, err := e.Audit.ChangeMark(ctx)
-		if err != nil || mark == known {
+		events, err := h.runs.EventPage(ctx, key, store.EventFilter{After: f.pending.Load().after})
+		if err != nil || len(events) == 0 {
 			return err
 		}
-		known = mark
-		return f.publish(nil, api.ChangeMessage{Changed: true})
-	}, 0, err
+		return f.publish(events, api.RunMessage{Events: events})
+	}, after, nil
 }

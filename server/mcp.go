@@ -6,10 +6,10 @@ import (
 	"net/http"
 
 	"github.com/gofiber/fiber/v2"
-	"github.com/gofiber/fiber/v2/middleware/adaptor"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sluice/server/api"
+	"sluice/server/apierror"
 	"sluice/server/tools"
 )
 
@@ -17,24 +17,42 @@ import (
 const MCPPath = "/mcp"
 
 // mcpAnswer is a call that the protocol's own handler has yet to answer.
-type mcpAnswer http.HandlerFunc
+type mcpAnswer struct {
+	server  *Server
+	handler http.Handler
+}
 
-func (answer mcpAnswer) VisitCallMCPResponse(c *fiber.Ctx) error {
-	return adaptor.HTTPHandlerFunc(http.HandlerFunc(answer))(c)
+func (a mcpAnswer) VisitCallMCPResponse(c *fiber.Ctx) error {
+	return a.server.serveHTTP(c, func(w http.ResponseWriter, r *http.Request) {
+		a.handler.ServeHTTP(w, r.WithContext(a.server.closing))
+	})
 }
 
 // CallMCP keeps no session, so each call stands on its own token, and any server on the database can take it.
 func (h handlers) CallMCP(ctx context.Context, _ api.CallMCPRequestObject) (api.CallMCPResponseObject, error) {
 	c := callOf(ctx)
-	session := &tools.Session{Engine: h.Engine, Caller: c.caller(), Projects: c.registry.SeenBy(c.caller()), Site: h.URL, Explain: func(err error) error {
-		if statusOf(err) != fiber.StatusInternalServerError {
-			return err
-		}
-		h.log.Error("tool failed", "error", err.Error())
-		return errors.New(internalError)
-	}}
-	// The host and origin have been checked, as for every request.
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return session.Server(h.config.Version) },
-		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true})
-	return mcpAnswer(func(w http.ResponseWriter, r *http.Request) { handler.ServeHTTP(w, r.WithContext(h.closing)) }), nil
+	session := &tools.Session{
+		Engine:   h.Engine,
+		Caller:   c.caller(),
+		Projects: c.registry.SeenBy(c.caller()),
+		Site:     h.URL,
+		Explain:  h.explainToAgent,
+	}
+	options := &mcp.StreamableHTTPOptions{
+		Stateless:    true,
+		JSONResponse: true,
+		// The host and origin have been checked, as for every request.
+		DisableLocalhostProtection: true,
+	}
+	newServer := func(*http.Request) *mcp.Server { return session.Server(h.config.Version) }
+	return mcpAnswer{server: h.Server, handler: mcp.NewStreamableHTTPHandler(newServer, options)}, nil
+}
+
+// explainToAgent keeps the cause of an internal error for the log.
+func (h handlers) explainToAgent(err error) error {
+	if apierror.Status(err) != fiber.StatusInternalServerError {
+		return err
+	}
+	h.logError("tool failed", err)
+	return errors.New(internalError)
 }

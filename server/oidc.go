@@ -35,18 +35,20 @@ type OIDC struct {
 
 const (
 	callbackPath = "/api/v1/session/oidc/callback"
-	flowCookie   = "sluice_oidc"
-	flowLife     = 10 * time.Minute
+	// flowCookie holds the state of a sign-in while the browser is at the provider.
+	flowCookie = "sluice_oidc"
+	flowLife   = 10 * time.Minute
 )
 
+// provider is the OpenID Connect provider, with the roles that its people get here.
 type provider struct {
 	OIDC
 	callback string
 	// roles goes by group, and people by a person's name.
 	roles, people map[string]access.Grants
 	approvers     map[string][]string
-	// found is set at the first sign-in, so that the server starts while the provider is away.
-	found atomic.Pointer[oidc.Provider]
+	// discovered is set at the first sign-in, so that the server can start while the provider is away.
+	discovered atomic.Pointer[oidc.Provider]
 }
 
 // cutLast splits at the last separator: a directory's group names may hold it too.
@@ -57,20 +59,25 @@ func cutLast(text, separator string) (before, after string) {
 	return "", text
 }
 
+// newProvider returns nil if OpenID Connect is not set up.
 func newProvider(config OIDC, callback string) (*provider, error) {
-	grants := len(config.Roles) + len(config.People)
-	switch given := config.Issuer != "" || config.ClientID != "" || grants+len(config.Approvers) > 0; {
-	case !given:
+	hasGrants := len(config.Roles) > 0 || len(config.People) > 0
+	isWanted := config.Issuer != "" || config.ClientID != "" || hasGrants || len(config.Approvers) > 0
+	if !isWanted {
 		return nil, nil
-	case config.Issuer == "" || config.ClientID == "" || grants == 0:
-		return nil, errors.New("signing in with OpenID Connect needs --oidc-issuer, --oidc-client-id and at least one --oidc-role or --oidc-person")
+	}
+	if config.Issuer == "" || config.ClientID == "" || !hasGrants {
+		return nil, errors.New("signing in with OpenID Connect needs --oidc-issuer, --oidc-client-id " +
+			"and at least one --oidc-role or --oidc-person")
 	}
 	p := &provider{OIDC: config, callback: callback, approvers: map[string][]string{}}
 	var err error
-	if p.roles, err = parseGrants(config.Roles, "GROUP", func(group string) string { return group }); err != nil {
+	p.roles, err = parseGrants(config.Roles, "GROUP", func(group string) string { return group })
+	if err != nil {
 		return nil, err
 	}
-	if p.people, err = parseGrants(config.People, "PERSON", p.normalName); err != nil {
+	p.people, err = parseGrants(config.People, "PERSON", p.normalName)
+	if err != nil {
 		return nil, err
 	}
 	for _, mapping := range config.Approvers {
@@ -104,17 +111,25 @@ func parseGrants(mappings []string, noun string, normal func(string) string) (ma
 
 var providerClient = &http.Client{Timeout: 15 * time.Second}
 
+// discover reads the provider's endpoints and keys, unless that has been done.
 func (p *provider) discover(ctx context.Context) (*oidc.Provider, *oauth2.Config, error) {
-	found := p.found.Load()
+	found := p.discovered.Load()
 	if found == nil {
 		var err error
-		if found, err = oidc.NewProvider(oidc.ClientContext(ctx, providerClient), p.Issuer); err != nil {
-			return nil, nil, err
+		found, err = oidc.NewProvider(oidc.ClientContext(ctx, providerClient), p.Issuer)
+		if err != nil {
+			return nil, nil, fmt.Errorf("discovering the provider: %w", err)
 		}
-		p.found.Store(found)
+		p.discovered.Store(found)
 	}
-	scopes := append([]string{oidc.ScopeOpenID}, p.Scopes...)
-	return found, &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.callback, Scopes: scopes}, nil
+	config := &oauth2.Config{
+		ClientID:     p.ClientID,
+		ClientSecret: p.ClientSecret,
+		Endpoint:     found.Endpoint(),
+		RedirectURL:  p.callback,
+		Scopes:       append([]string{oidc.ScopeOpenID}, p.Scopes...),
+	}
+	return found, config, nil
 }
 
 // identify trades a code for the claims of a verified ID token and, where those are not enough, of UserInfo.
@@ -126,19 +141,19 @@ func (p *provider) identify(ctx context.Context, code string, flow url.Values) (
 	ctx = oidc.ClientContext(ctx, providerClient)
 	tokens, err := config.Exchange(ctx, code, oauth2.VerifierOption(flow.Get("verifier")))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("exchanging the code: %w", err)
 	}
 	raw, _ := tokens.Extra("id_token").(string)
 	token, err := found.Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(ctx, raw)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("verifying the ID token: %w", err)
 	}
 	if token.Nonce != flow.Get("nonce") {
 		return nil, errors.New("the ID token is for another sign-in")
 	}
 	var fromToken claims
 	if err := token.Claims(&fromToken); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the ID token: %w", err)
 	}
 	if p.areEnough(fromToken) || found.UserInfoEndpoint() == "" {
 		return fromToken, nil
@@ -155,15 +170,15 @@ func (h handlers) BeginOIDC(ctx context.Context, r api.BeginOIDCRequestObject) (
 	_, config, err := h.provider.discover(ctx)
 	if err != nil {
 		h.log.Error("reaching the OpenID Connect provider", "error", err.Error())
-		return onward("/signin?problem=provider"), nil
+		return redirectTo("/signin?problem=provider"), nil
 	}
 	state := rand.Text()
 	nonce := rand.Text()
 	verifier := oauth2.GenerateVerifier()
 	flow := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {ownPage(r.Params.Next)}}
-	// Lax, since the provider sends the browser back from its own site.
+	// The cookie is Lax, since the provider sends the browser back from its own site.
 	h.setCookie(callOf(ctx), flowCookie, flow.Encode(), fiber.CookieSameSiteLaxMode, time.Now().Add(flowLife))
-	return onward(config.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier))), nil
+	return redirectTo(config.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier))), nil
 }
 
 func (h handlers) FinishOIDC(ctx context.Context, r api.FinishOIDCRequestObject) (api.FinishOIDCResponseObject, error) {
@@ -171,37 +186,47 @@ func (h handlers) FinishOIDC(ctx context.Context, r api.FinishOIDCRequestObject)
 		return nil, errNoProvider
 	}
 	c := callOf(ctx)
-	flow, _ := url.ParseQuery(c.Cookies(h.cookieName(flowCookie))) // One that is damaged has no state.
+	flow, _ := url.ParseQuery(c.Cookies(h.cookieName(flowCookie))) // A damaged cookie has no state.
 	h.setCookie(c, flowCookie, "", fiber.CookieSameSiteLaxMode, time.Unix(0, 0))
-	err := h.signIn(c, func() (session access.Credential, err error) {
-		if r.Params.State == "" || subtle.ConstantTimeCompare([]byte(r.Params.State), []byte(flow.Get("state"))) != 1 {
-			return session, errors.New("this browser did not begin the sign-in")
-		}
-		if r.Params.Code == "" {
-			return session, fmt.Errorf("the provider refused: %.200s", c.Query("error"))
-		}
-		claims, err := h.provider.identify(ctx, r.Params.Code, flow)
-		if err == nil {
-			session.Caller, err = h.provider.callerOf(claims)
-		}
-		if err != nil {
-			return session, err
-		}
-		return h.Engine.Auth.CreateSession(ctx, session.Caller)
-	})
+	err := h.signIn(c, func() (access.Credential, error) { return h.createOIDCSession(ctx, r.Params, flow) })
 	switch {
 	case err == nil || errors.Is(err, errTooManyAttempts):
-		return onward(ownPage(flow.Get("next"))), err
+		return redirectTo(ownPage(flow.Get("next"))), err
 	case errors.Is(err, errNoRole):
-		return onward("/signin?problem=no-role"), nil
+		return redirectTo("/signin?problem=no-role"), nil
 	default:
-		return onward("/signin?problem=provider"), nil
+		return redirectTo("/signin?problem=provider"), nil
 	}
+}
+
+// createOIDCSession checks what the provider has sent back against the sign-in that this browser began.
+func (h handlers) createOIDCSession(ctx context.Context, sent api.FinishOIDCParams, flow url.Values) (access.Credential, error) {
+	isOwnState := subtle.ConstantTimeCompare([]byte(sent.State), []byte(flow.Get("state"))) == 1
+	if sent.State == "" || !isOwnState {
+		return access.Credential{}, errors.New("this browser did not begin the sign-in")
+	}
+	if sent.Code == "" {
+		return access.Credential{}, fmt.Errorf("the provider refused: %.200s", callOf(ctx).Query("error"))
+	}
+	identity, err := h.provider.identify(ctx, sent.Code, flow)
+	if err != nil {
+		return access.Credential{}, err
+	}
+	caller, err := h.provider.callerOf(identity)
+	if err != nil {
+		return access.Credential{}, err
+	}
+	return h.Engine.Auth.CreateSession(ctx, caller)
 }
 
 // ownPage returns an address if it is a page of this server, and otherwise the first page.
 func ownPage(address string) string {
-	if _, err := url.ParseRequestURI(address); err != nil || len(address) > 1000 || address[0] != '/' || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) {
+	if _, err := url.ParseRequestURI(address); err != nil {
+		return "/"
+	}
+	// A browser reads // and /\ as the start of another host's name.
+	isPath := strings.HasPrefix(address, "/") && !strings.HasPrefix(address, "//") && !strings.Contains(address, `\`)
+	if !isPath || len(address) > 1000 {
 		return "/"
 	}
 	return address

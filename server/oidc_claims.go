@@ -43,7 +43,7 @@ func withUserInfo(ctx context.Context, found *oidc.Provider, tokens *oauth2.Toke
 	if err := info.Claims(&all); err != nil {
 		return nil, fmt.Errorf("reading UserInfo: %w", err)
 	}
-	// Each of the two vouches only for the address that it gives itself.
+	// The ID token and UserInfo each verify only the address that they give themselves.
 	email, tokenHasEmail := fromToken["email"].(string)
 	if tokenHasEmail && !strings.EqualFold(email, info.Email) {
 		all.dropVerification()
@@ -81,10 +81,12 @@ func (p *provider) normalName(person string) string {
 	return person
 }
 
-// groupsOf takes a list of groups, or a single one.
+// groupsOf returns a person's groups. The claim may hold a list or a single name.
 func (p *provider) groupsOf(c claims) (groups []string, err error) {
-	if elsewhere, _ := c["_claim_names"].(map[string]any); c[p.GroupsClaim] == nil && elsewhere[p.GroupsClaim] != nil {
-		return nil, errors.New("the person is in more groups than a token holds; have the provider send only this application's, or its roles")
+	elsewhere, _ := c["_claim_names"].(map[string]any)
+	if c[p.GroupsClaim] == nil && elsewhere[p.GroupsClaim] != nil {
+		return nil, errors.New("the person is in more groups than a token holds; " +
+			"have the provider send only this application's, or its roles")
 	}
 	claimed, isList := c[p.GroupsClaim].([]any)
 	if !isList {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,4 +32,12 @@ func positionOf(cursor string) (store.Position, error) {
 		return store.Position{}, badRequest("%.80q is not a cursor from this list", cursor)
 	}
 	return store.Position{Millis: millis, ID: id}, nil
+}
+
+// listRange returns the paths of the projects that a list covers, and the position after which its page starts.
+// If both the project and the cursor are wrong, the error names both.
+func (c *call) listRange(project, cursor string) (paths []string, after store.Position, err error) {
+	paths, scopeErr := c.scope(project)
+	after, cursorErr := positionOf(cursor)
+	return paths, after, errors.Join(scopeErr, cursorErr)
 }

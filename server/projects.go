@@ -7,8 +7,8 @@ import (
 )
 
 func (h handlers) ListProjects(ctx context.Context, _ api.ListProjectsRequestObject) (api.ListProjectsResponseObject, error) {
-	projects, err := h.Engine.Projects.List(ctx, callOf(ctx).caller())
-	return api.ListProjects200JSONResponse(projects), err
+	served, err := h.Engine.Projects.List(ctx, callOf(ctx).caller())
+	return api.ListProjects200JSONResponse(served), err
 }
 
 func (h handlers) AddProject(ctx context.Context, r api.AddProjectRequestObject) (api.AddProjectResponseObject, error) {

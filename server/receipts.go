@@ -7,8 +7,8 @@ import (
 )
 
 func (h handlers) ListReceipts(ctx context.Context, _ api.ListReceiptsRequestObject) (api.ListReceiptsResponseObject, error) {
-	receipts, err := h.Engine.Runs.Receipts(ctx, callOf(ctx).run.ID)
-	return api.ListReceipts200JSONResponse(receipts), err
+	signed, err := h.Engine.Runs.Receipts(ctx, callOf(ctx).run.ID)
+	return api.ListReceipts200JSONResponse(signed), err
 }
 
 func (h handlers) GetSigningKey(ctx context.Context, _ api.GetSigningKeyRequestObject) (api.GetSigningKeyResponseObject, error) {
@@ -17,21 +17,21 @@ func (h handlers) GetSigningKey(ctx context.Context, _ api.GetSigningKeyRequestO
 }
 
 func (h handlers) AuditChain(ctx context.Context, _ api.AuditChainRequestObject) (api.AuditChainResponseObject, error) {
-	audit, err := h.Engine.Audit.CheckRun(ctx, callOf(ctx).run.ID)
+	report, err := h.Engine.Audit.CheckRun(ctx, callOf(ctx).run.ID)
 	if err != nil {
 		return nil, err
 	}
-	return api.AuditChain200JSONResponse(*audit), nil
+	return api.AuditChain200JSONResponse(*report), nil
 }
 
 func (h handlers) AuditChains(ctx context.Context, r api.AuditChainsRequestObject) (api.AuditChainsResponseObject, error) {
-	projects, err := callOf(ctx).scope(r.Params.Project)
+	paths, err := callOf(ctx).scope(r.Params.Project)
 	if err != nil {
 		return nil, err
 	}
-	audit, err := h.Engine.Audit.CheckAll(ctx, projects)
+	report, err := h.Engine.Audit.CheckAll(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	return api.AuditChains200JSONResponse(*audit), nil
+	return api.AuditChains200JSONResponse(*report), nil
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"sluice/engine/auth/access"
 	"sluice/engine/flow"
@@ -17,7 +16,12 @@ func (c *call) decision(choice flow.Choice, comment string) flow.Decision {
 
 func (c *call) inboxItem(request store.OpenRequest) api.InboxItem {
 	project := c.registry.NameOf(request.Project)
-	item := api.InboxItem{Request: request, Project: cmp.Or(project, request.Project), StartedBy: request.StartedBy, WaitsFor: request.WaitsFor()}
+	item := api.InboxItem{
+		Request:   request,
+		Project:   cmp.Or(project, request.Project),
+		StartedBy: request.StartedBy,
+		WaitsFor:  request.WaitsFor(),
+	}
 	for _, choice := range request.Choices {
 		option := api.Option{Choice: choice, Meaning: request.Meaning(choice), Refusal: request.Excludes(c.decision(choice, ""))}
 		if !c.credential.Grants.Allow(access.Operator, project) {
@@ -29,25 +33,32 @@ func (c *call) inboxItem(request store.OpenRequest) api.InboxItem {
 }
 
 func (h handlers) ListRequests(ctx context.Context, r api.ListRequestsRequestObject) (api.ListRequestsResponseObject, error) {
-	c, p := callOf(ctx), r.Params
-	projects, scopeErr := c.scope(p.Project)
-	after, cursorErr := positionOf(p.Cursor)
-	err := errors.Join(scopeErr, cursorErr)
-	if err == nil && p.Run != "" {
-		_, err = h.locate(c, p.Run)
-	}
+	c := callOf(ctx)
+	p := r.Params
+	paths, after, err := c.listRange(p.Project, p.Cursor)
 	if err != nil {
 		return nil, err
 	}
-	filter := store.RequestFilter{Projects: projects, Run: c.run.ID, After: after, Limit: oneMore(p.Limit)}
-	requests, listErr := h.Engine.Runs.Requests(ctx, filter)
-	total, countErr := h.Engine.Runs.CountRequests(ctx, filter)
+	if p.Run != "" {
+		if err := h.locate(c, p.Run); err != nil {
+			return nil, err
+		}
+	}
+	filter := store.RequestFilter{Projects: paths, Run: c.run.ID, After: after, Limit: oneMore(p.Limit)}
+	requests, err := h.Engine.Runs.Requests(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	total, err := h.Engine.Runs.CountRequests(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
 	requests, next := page(requests, p.Limit, func(last store.OpenRequest) string { return cursorAt(last.Position()) })
 	items := make([]api.InboxItem, len(requests))
 	for i, request := range requests {
 		items[i] = c.inboxItem(request)
 	}
-	return api.ListRequests200JSONResponse{Items: items, Total: int(total), Next: next}, errors.Join(listErr, countErr)
+	return api.ListRequests200JSONResponse{Items: items, Total: int(total), Next: next}, nil
 }
 
 func (h handlers) GetRequest(ctx context.Context, _ api.GetRequestRequestObject) (api.GetRequestResponseObject, error) {

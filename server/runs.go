@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
@@ -19,35 +18,42 @@ func (h handlers) StartRun(ctx context.Context, r api.StartRunRequestObject) (ap
 		return nil, err
 	}
 	c := callOf(ctx)
-	run, isNew, err := h.Engine.Launch.Submit(ctx, c.caller(), c.project, launch.Request{Workflow: r.Workflow, Inputs: r.Body.Inputs, Mode: r.Body.Mode, Ref: r.Body.Ref, Key: key, Meta: r.Body.Meta})
-	if isNew {
-		return api.StartRun201JSONResponse(run), err
+	request := launch.Request{Workflow: r.Workflow, Inputs: r.Body.Inputs, Mode: r.Body.Mode, Ref: r.Body.Ref, Key: key, Meta: r.Body.Meta}
+	run, isNew, err := h.Engine.Launch.Submit(ctx, c.caller(), c.project, request)
+	if err != nil {
+		return nil, err
 	}
-	return api.StartRun200JSONResponse(run), err
+	if isNew {
+		return api.StartRun201JSONResponse(run), nil
+	}
+	return api.StartRun200JSONResponse(run), nil
 }
 
 func (h handlers) ListRuns(ctx context.Context, r api.ListRunsRequestObject) (api.ListRunsResponseObject, error) {
 	p := r.Params
-	projects, scopeErr := callOf(ctx).scope(p.Project)
-	after, cursorErr := positionOf(p.Cursor)
-	if err := errors.Join(scopeErr, cursorErr); err != nil {
+	paths, after, err := callOf(ctx).listRange(p.Project, p.Cursor)
+	if err != nil {
 		return nil, err
 	}
-	found, err := h.Engine.Runs.List(ctx, store.Filter{Projects: projects, Workflow: p.Workflow, Status: p.Status, Search: p.Search, Called: p.Called, After: after, Limit: oneMore(p.Limit)})
+	found, err := h.Engine.Runs.List(ctx, store.Filter{
+		Projects: paths,
+		Workflow: p.Workflow,
+		Status:   p.Status,
+		Search:   p.Search,
+		Called:   p.Called,
+		After:    after,
+		Limit:    oneMore(p.Limit),
+	})
+	if err != nil {
+		return nil, err
+	}
 	found, next := page(found, p.Limit, func(last runs.Overview) string {
 		return cursorAt(store.Position{Millis: last.StartedAt.UnixMilli(), ID: last.ID})
 	})
-	return api.ListRuns200JSONResponse{Items: found, Next: next}, err
+	return api.ListRuns200JSONResponse{Items: found, Next: next}, nil
 }
 
-// runAfter answers with a run, once an operation on it has succeeded.
-func (h handlers) runAfter(ctx context.Context, id string, err error) (api.OneRunJSONResponse, error) {
-	if err != nil {
-		return api.OneRunJSONResponse{}, err
-	}
-	return oneRun(h.Engine.Runs.Get(ctx, id))
-}
-
+// oneRun turns the result of reading a run into an answer.
 func oneRun(run *runs.Run, err error) (api.OneRunJSONResponse, error) {
 	if err != nil {
 		return api.OneRunJSONResponse{}, err
@@ -66,25 +72,34 @@ func (h handlers) GetRun(ctx context.Context, r api.GetRunRequestObject) (api.Ge
 }
 
 func (h handlers) GetPulse(ctx context.Context, _ api.GetPulseRequestObject) (api.GetPulseResponseObject, error) {
-	pulse, err := h.Engine.Runs.Cursor(ctx, callOf(ctx).run.ID)
-	return api.GetPulse200JSONResponse(pulse), err
+	cursor, err := h.Engine.Runs.Cursor(ctx, callOf(ctx).run.ID)
+	return api.GetPulse200JSONResponse(cursor), err
 }
 
 func (h handlers) CancelRun(ctx context.Context, r api.CancelRunRequestObject) (api.CancelRunResponseObject, error) {
 	c := callOf(ctx)
-	run, err := h.runAfter(ctx, c.run.ID, h.Engine.Control.Cancel(ctx, c.run.ID, c.credential.Person, r.Body.Reason))
+	if err := h.Engine.Control.Cancel(ctx, c.run.ID, c.credential.Person, r.Body.Reason); err != nil {
+		return nil, err
+	}
+	run, err := oneRun(h.Engine.Runs.Get(ctx, c.run.ID))
 	return api.CancelRun200JSONResponse{OneRunJSONResponse: run}, err
 }
 
 func (h handlers) PauseRun(ctx context.Context, _ api.PauseRunRequestObject) (api.PauseRunResponseObject, error) {
 	c := callOf(ctx)
-	run, err := h.runAfter(ctx, c.run.Lease.Root, h.Engine.Control.Pause(ctx, c.run.Lease.Root, c.credential.Person))
+	if err := h.Engine.Control.Pause(ctx, c.run.Lease.Root, c.credential.Person); err != nil {
+		return nil, err
+	}
+	run, err := oneRun(h.Engine.Runs.Get(ctx, c.run.Lease.Root))
 	return api.PauseRun200JSONResponse{OneRunJSONResponse: run}, err
 }
 
 func (h handlers) ResumeRun(ctx context.Context, r api.ResumeRunRequestObject) (api.ResumeRunResponseObject, error) {
 	c := callOf(ctx)
-	run, err := h.runAfter(ctx, c.run.Lease.Root, h.Engine.Control.Resume(ctx, c.run.Lease.Root, c.credential.Person, r.Params.From))
+	if err := h.Engine.Control.Resume(ctx, c.run.Lease.Root, c.credential.Person, r.Params.From); err != nil {
+		return nil, err
+	}
+	run, err := oneRun(h.Engine.Runs.Get(ctx, c.run.Lease.Root))
 	return api.ResumeRun200JSONResponse{OneRunJSONResponse: run}, err
 }
 
@@ -98,8 +113,13 @@ func (h handlers) RewindRun(ctx context.Context, r api.RewindRunRequestObject) (
 	if err != nil {
 		return nil, err
 	}
-	r.Body.Actor, r.Body.ByAdmin = c.credential.Person, c.caller().Grants.Allow(access.Admin, project.Name)
-	run, err := h.Engine.Launch.Rewind(ctx, c.run.ID, *r.Body, func(string) (*projects.Project, error) { return h.Engine.Projects.AtTip(ctx, project) })
+	r.Body.Actor = c.credential.Person
+	r.Body.ByAdmin = c.caller().Grants.Allow(access.Admin, project.Name)
+	atTip := func(string) (*projects.Project, error) { return h.Engine.Projects.AtTip(ctx, project) }
+	run, err := h.Engine.Launch.Rewind(ctx, c.run.ID, *r.Body, atTip)
+	if err != nil {
+		return nil, err
+	}
 	run.ProjectName = project.Name
-	return api.RewindRun201JSONResponse(run), err
+	return api.RewindRun201JSONResponse(run), nil
 }

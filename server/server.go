@@ -1,19 +1,14 @@
-// Package server serves the API, its sockets and the web app. It holds no rules but those of HTTP: it calls the engine.
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -21,6 +16,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine"
+	"sluice/engine/background"
 	"sluice/engine/store"
 	"sluice/server/api"
 	"sluice/templates"
@@ -36,7 +32,7 @@ const (
 type Config struct {
 	Engine engine.Config
 	Listen string
-	// URL is the address that people use. Default: the one that it listens on.
+	// URL is the address that people use. Default: the address that the server listens on.
 	URL             string
 	TLSCert, TLSKey string
 	// TrustedProxies holds the addresses or ranges whose X-Forwarded-For is believed.
@@ -55,18 +51,19 @@ type Server struct {
 	url      *url.URL
 	listener net.Listener
 	app      *fiber.App
-	spec     *description
+	spec     *apiSpec
 	provider *provider
 	// A script with a dead token must not lock people out of signing in, so the two are counted apart.
-	attempts, badTokens *attempts
-	metrics             *metrics
-	hub                 *hub
-	rooms               editor.Rooms
-	proxies             proxies
+	signIns, badTokens throttle
+	metrics            *metrics
+	hub                *hub
+	rooms              editor.Rooms
+	proxies            proxies
 	// closing ends when the server stops answering, and with it every socket and long wait.
 	closing context.Context
 	close   context.CancelFunc
-	working sync.WaitGroup
+	// tasks runs the listener and the hub's feeds. Its context ends with closing.
+	tasks *background.Group
 }
 
 var _ api.StrictServerInterface = handlers{}
@@ -75,65 +72,94 @@ var _ api.StrictServerInterface = handlers{}
 type handlers struct{ *Server }
 
 // Open starts listening, and opens the engine. Nothing is answered or resumed until Serve.
-func Open(ctx context.Context, config Config) (s *Server, err error) {
-	s = &Server{config: config, log: config.Log, attempts: newAttempts(), badTokens: newAttempts()}
-	if s.spec, err = readDescription(); err != nil {
+func Open(ctx context.Context, config Config) (*Server, error) {
+	spec, err := readSpec()
+	if err != nil {
 		return nil, err
 	}
-	if s.proxies, err = parseProxies(config.TrustedProxies); err != nil {
+	trusted, err := parseProxies(config.TrustedProxies)
+	if err != nil {
 		return nil, err
 	}
+	s := &Server{config: config, log: config.Log, spec: spec, proxies: trusted}
 	if err := s.listen(); err != nil {
 		return nil, err
 	}
-	config.Engine.Serving = true
-	config.Engine.Committed = s.committed
-	config.Engine.Log = s.log
-	config.Engine.Version = config.Version
-	if s.provider, err = newProvider(config.OIDC, s.URL()+callbackPath); err == nil {
-		s.Engine, err = engine.Open(ctx, config.Engine)
-	}
+	s.provider, err = newProvider(config.OIDC, s.URL()+callbackPath)
 	if err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	if err := s.Engine.Machines.Announce(ctx); err != nil {
-		return nil, errors.Join(err, s.listener.Close(), s.Engine.Close())
+	s.Engine, err = s.openEngine(ctx)
+	if err != nil {
+		return nil, errors.Join(err, s.listener.Close())
 	}
 	s.closing, s.close = context.WithCancel(context.WithoutCancel(ctx))
-	s.hub, s.metrics = newHub(s), newMetrics(s)
+	s.tasks = background.NewGroup(s.closing, s.logError)
+	s.hub = &hub{runs: s.Engine.Runs, audit: s.Engine.Audit, tasks: s.tasks, feeds: map[string]*feed{}}
+	s.metrics = newMetrics(s)
 	s.route()
 	return s, nil
 }
 
-func (s *Server) listen() (err error) {
-	var secure *tls.Config
-	if s.config.TLSCert != "" || s.config.TLSKey != "" {
-		certificate, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
-		if err != nil {
-			return fmt.Errorf("reading the TLS certificate and its key: %w", err)
-		}
-		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+func (s *Server) openEngine(ctx context.Context) (*engine.Engine, error) {
+	config := s.config.Engine
+	config.Serving = true
+	config.Committed = s.committed
+	config.Log = s.log
+	config.Version = s.config.Version
+	e, err := engine.Open(ctx, config)
+	if err != nil {
+		return nil, err
 	}
-	if s.listener, err = net.Listen("tcp", s.config.Listen); err != nil {
+	if err := e.Machines.Announce(ctx); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+// listen sets the server's listener and its URL.
+func (s *Server) listen() error {
+	secure, err := s.loadTLS()
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", s.config.Listen)
+	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	address := *s.listener.Addr().(*net.TCPAddr)
+	address := *listener.Addr().(*net.TCPAddr)
 	isLocal := address.IP.IsLoopback()
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	own := "http://" + address.String()
+	scheme := "http"
 	if secure != nil {
-		s.listener, own = tls.NewListener(s.listener, secure), "https://"+address.String()
+		scheme = "https"
+		listener = tls.NewListener(listener, secure)
 	}
-	s.url, err = templates.ParseWebURL(cmp.Or(s.config.URL, own))
-	if err != nil || len(s.url.RequestURI()) > 1 {
-		return errors.Join(fmt.Errorf("%q is not an address such as https://sluice.example.com, with no path", s.config.URL), s.listener.Close())
+	public, err := templates.ParseWebURL(cmp.Or(s.config.URL, scheme+"://"+address.String()))
+	if err != nil || len(public.RequestURI()) > 1 {
+		err := fmt.Errorf("%q is not an address such as https://sluice.example.com, with no path", s.config.URL)
+		return errors.Join(err, listener.Close())
 	}
-	if !isLocal && s.url.Scheme == "http" {
+	if !isLocal && public.Scheme == "http" {
 		s.log.Warn("tokens and cookies cross the network unencrypted; use --tls-cert, or a proxy and --url")
 	}
+	s.listener = listener
+	s.url = public
 	return nil
+}
+
+// loadTLS returns nil if the server is to speak plain HTTP.
+func (s *Server) loadTLS() (*tls.Config, error) {
+	if s.config.TLSCert == "" && s.config.TLSKey == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("reading the TLS certificate and its key: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
 }
 
 // URL returns the address that people use.
@@ -144,44 +170,49 @@ func LinkURL(base, secret string) string { return base + "/api/v1/session/link?c
 
 func (s *Server) route() {
 	s.app = fiber.New(fiber.Config{
-		DisableStartupMessage: true, CaseSensitive: true, StrictRouting: true, DisablePreParseMultipartForm: true,
+		DisableStartupMessage:        true,
+		CaseSensitive:                true,
+		StrictRouting:                true,
+		DisablePreParseMultipartForm: true,
 		// Without Immutable, a request's strings change when its buffer is used again.
-		Immutable: true, BodyLimit: MaxBodyBytes, ReadBufferSize: maxHeaderBytes, ReadTimeout: readTimeout, IdleTimeout: 4 * readTimeout,
-		ErrorHandler: s.answerError, JSONDecoder: decodeStrictly,
+		Immutable:      true,
+		BodyLimit:      MaxBodyBytes,
+		ReadBufferSize: maxHeaderBytes,
+		ReadTimeout:    readTimeout,
+		IdleTimeout:    4 * readTimeout,
+		JSONDecoder:    decodeStrictly,
+		// Fiber also calls this for a request that could not be read, and so has passed no middleware.
+		ErrorHandler: func(c *fiber.Ctx, err error) error {
+			return s.safely(func() error { return s.answerError(c, err) })
+		},
 	})
 	s.app.Server().HeaderReceived = func(header *fasthttp.RequestHeader) fasthttp.RequestConfig {
-		return fasthttp.RequestConfig{MaxRequestBodySize: s.bodyLimit(header)}
+		limit := MaxBodyBytes
+		_ = s.safely(func() error {
+			limit = s.bodyLimit(header)
+			return nil
+		})
+		return fasthttp.RequestConfig{MaxRequestBodySize: limit}
 	}
-	s.app.Use(s.observe, s.checkSite)
+	// observe contains the panics of all that comes after it, but not its own.
+	observeSafely := func(c *fiber.Ctx) error {
+		return s.safely(func() error { return s.observe(c) })
+	}
+	s.app.Use(observeSafely, s.checkOrigin)
 	for _, op := range s.spec.operations {
-		if s.app.Add(op.method, op.route, s.guard(op), s.once); op.method == fiber.MethodGet {
+		s.app.Add(op.method, op.route, s.guard(op), s.idempotent)
+		if op.method == fiber.MethodGet {
 			s.app.Add(fiber.MethodHead, op.route, s.guard(op))
 		}
 	}
 	api.RegisterHandlers(s.app, api.NewStrictHandler(handlers{s}, []api.StrictMiddlewareFunc{requireGuard}))
-	s.app.Use(serveApp())
+	s.app.Use(new(webApp).serve)
 }
 
-// decodeStrictly refuses a field that would otherwise be ignored.
-func decodeStrictly(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if err == nil && len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
-		err = errors.New("something follows the first value")
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return explainMismatch(mismatch)
-	}
-	if err != nil {
-		return fmt.Errorf("the body is not the JSON that the operation takes: %s", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return nil
-}
-
+// committed is called after each commit of this process's drivers.
 func (s *Server) committed(_ string, changes []store.RunUpdate) {
 	for _, change := range changes {
-		s.hub.poke(change.State.Origin.ID)
+		s.hub.wake(change.State.Origin.ID)
 		for _, e := range change.Events {
 			s.metrics.count(change.State, e)
 		}
@@ -195,7 +226,10 @@ func (s *Server) Serve() <-chan error {
 	}
 	s.Engine.StartLoops(s.closing, s.URL())
 	stopped := make(chan error, 1)
-	s.working.Go(func() { stopped <- s.app.Listener(s.listener) })
+	s.tasks.Go("listening", func(context.Context) error {
+		stopped <- s.safely(func() error { return s.app.Listener(s.listener) })
+		return nil
+	})
 	return stopped
 }
 
@@ -211,7 +245,6 @@ func (s *Server) Close(ctx context.Context) error {
 	// What is still being sent after this long is broken off.
 	_ = s.app.ShutdownWithTimeout(2 * time.Second)
 	_ = s.listener.Close() // It is closed already, unless Serve never ran.
-	s.working.Wait()
-	s.hub.wait()
+	s.tasks.Wait()
 	return s.Engine.Close()
 }

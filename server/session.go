@@ -24,13 +24,21 @@ func (s *Server) cookieName(name string) string {
 }
 
 func (s *Server) setCookie(c *call, name, value, sameSite string, expiry time.Time) {
-	c.Cookie(&fiber.Cookie{Name: s.cookieName(name), Value: value, Path: "/", Expires: expiry, HTTPOnly: true, SameSite: sameSite, Secure: s.url.Scheme == "https"})
+	c.Cookie(&fiber.Cookie{
+		Name:     s.cookieName(name),
+		Value:    value,
+		Path:     "/",
+		Expires:  expiry,
+		HTTPOnly: true,
+		SameSite: sameSite,
+		Secure:   s.url.Scheme == "https",
+	})
 }
 
 // signIn sets the cookie of the session that open gives, within the client's limit of failures.
 func (s *Server) signIn(c *call, open func() (access.Credential, error)) error {
 	client := s.proxies.client(c.Ctx)
-	if !s.attempts.spend(client) {
+	if !s.signIns.spend(client) {
 		return errTooManyAttempts
 	}
 	session, err := open()
@@ -38,13 +46,13 @@ func (s *Server) signIn(c *call, open func() (access.Credential, error)) error {
 		s.log.Warn("sign-in failed", "client", client.String(), "error", err.Error())
 		return err
 	}
-	s.attempts.refund(client)
+	s.signIns.refund(client)
 	c.credential = session
 	s.setCookie(c, sessionCookie, session.Secret, fiber.CookieSameSiteStrictMode, session.ExpiresAt)
 	return nil
 }
 
-func onward(location string) api.OnwardResponse {
+func redirectTo(location string) api.OnwardResponse {
 	return api.OnwardResponse{Headers: api.OnwardResponseHeaders{Location: location}}
 }
 
@@ -54,7 +62,8 @@ func (h handlers) GetSession(ctx context.Context, _ api.GetSessionRequestObject)
 		session.Person = caller.Person
 		session.Grants = caller.Grants
 		session.Groups = caller.Groups
-		session.Version, session.Stories = h.config.Version, h.config.Stories
+		session.Version = h.config.Version
+		session.Stories = h.config.Stories
 	}
 	return session, nil
 }
@@ -69,16 +78,17 @@ func (h handlers) FollowLink(ctx context.Context, r api.FollowLinkRequestObject)
 	c := callOf(ctx)
 	// A link checker asks for the headers alone, and must not use the link up.
 	if c.Method() == fiber.MethodHead {
-		return onward("/"), nil
+		return redirectTo("/"), nil
 	}
 	err := h.signIn(c, func() (access.Credential, error) { return h.Engine.Auth.SignIn(ctx, access.Link, r.Params.Code) })
-	if errors.Is(err, auth.ErrBadCredential) && c.credential.Person == "" {
-		return onward("/signin?problem=link"), nil
+	if !errors.Is(err, auth.ErrBadCredential) {
+		return redirectTo("/"), err
 	}
-	if errors.Is(err, auth.ErrBadCredential) {
-		err = nil
+	// A used link is no problem for a browser that is signed in already.
+	if c.credential.Person != "" {
+		return redirectTo("/"), nil
 	}
-	return onward("/"), err
+	return redirectTo("/signin?problem=link"), nil
 }
 
 func (h handlers) SignOut(ctx context.Context, _ api.SignOutRequestObject) (api.SignOutResponseObject, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -17,11 +16,11 @@ import (
 )
 
 const (
-	beatEvery  = 10 * time.Second
-	checkEvery = time.Second
-	// A viewer that takes longer over one message, or falls further behind, is dropped. It can catch up from the store.
-	writeTimeout    = 30 * time.Second
-	mostBehind      = 2000
+	heartbeatEvery   = 10 * time.Second
+	checkAccessEvery = time.Second
+	// A client that takes longer than writeTimeout over one message is dropped. It can catch up from the store.
+	writeTimeout = 30 * time.Second
+	// closeAccessGone is the close code that tells a client not to connect again.
 	closeAccessGone = 4401
 )
 
@@ -30,73 +29,110 @@ var (
 	errTooSlow    = errors.New("too far behind")
 )
 
-// The origin has been checked, as for every request.
-var upgrader = websocket.Upgrader{ReadBufferSize: 256, WriteBufferSize: 1024, CheckOrigin: func(*http.Request) bool { return true }}
+var upgrader = websocket.Upgrader{
+	ReadBufferSize:  256,
+	WriteBufferSize: 1024,
+	// The origin has been checked, as for every request.
+	CheckOrigin: func(*http.Request) bool { return true },
+}
 
 // connection is a websocket, with the access that it must keep.
 type connection struct {
-	*Server
+	server *Server
 	socket *websocket.Conn
 	kind   access.Kind
 	secret string
 	role   access.Role
 	// project is a path, or "" if any project will do.
-	project string
+	project   string
+	checkedAt time.Time
 }
 
-func (h handlers) connection(c *call, role access.Role, project string) (*connection, error) {
+func (s *Server) newConnection(c *call, role access.Role, project string) (*connection, error) {
 	if !c.Request().Header.ConnectionUpgrade() {
 		return nil, badRequest("this address takes a websocket")
 	}
-	return &connection{Server: h.Server, kind: c.credential.Kind, secret: c.secret, role: role, project: project}, nil
+	return &connection{server: s, kind: c.credential.Kind, secret: c.secret, role: role, project: project, checkedAt: time.Now()}, nil
 }
 
-// upgrade opens the socket, and closes it when use returns or the server does.
+// upgrade opens the socket and calls use. The context of use ends when the server closes.
 func (conn *connection) upgrade(c *fiber.Ctx, use func(context.Context) error) error {
-	return adaptor.HTTPHandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var err error
-		if conn.socket, err = upgrader.Upgrade(w, r, nil); err != nil {
+	return conn.server.serveHTTP(c, func(w http.ResponseWriter, r *http.Request) {
+		socket, err := upgrader.Upgrade(w, r, nil)
+		if err != nil {
 			return // The upgrader has answered.
 		}
-		defer conn.socket.Close()
+		defer socket.Close()
+		conn.socket = socket
+
+		err = conn.server.safely(func() error { return use(conn.server.closing) })
 		code := websocket.CloseTryAgainLater
-		if errors.Is(conn.safely(func() error { return use(conn.closing) }), errAccessGone) {
+		if errors.Is(err, errAccessGone) {
 			code = closeAccessGone
 		}
-		_ = conn.socket.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(time.Second))
+		// The client may have left already.
+		_ = socket.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(time.Second))
+	})
+}
+
+// serveHTTP answers a request with a handler of net/http, which the adaptor runs in a goroutine of its own.
+func (s *Server) serveHTTP(c *fiber.Ctx, handle http.HandlerFunc) error {
+	return adaptor.HTTPHandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := s.safely(func() error {
+			handle(w, r)
+			return nil
+		})
+		if err != nil {
+			http.Error(w, internalError, http.StatusInternalServerError)
+		}
 	})(c)
 }
 
-// safely keeps a fault in one request or socket from ending the server and its runs.
-func (s *Server) safely(do func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
-			s.log.Error("internal error", "error", err.Error(), "stack", string(debug.Stack()))
-		}
-	}()
-	return do()
+func (conn *connection) writeJSON(message any) error {
+	return conn.write(func() error { return conn.socket.WriteJSON(message) })
+}
+
+func (conn *connection) writePrepared(message *websocket.PreparedMessage) error {
+	return conn.write(func() error { return conn.socket.WritePreparedMessage(message) })
 }
 
 func (conn *connection) write(send func() error) error {
 	if err := conn.socket.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
-		return err
+		return fmt.Errorf("setting the socket's deadline: %w", err)
 	}
-	return send()
+	if err := send(); err != nil {
+		return fmt.Errorf("writing to the socket: %w", err)
+	}
+	return nil
+}
+
+// checkAccessIfDue calls checkAccess at most once in checkAccessEvery. Only the goroutine that writes may call it.
+func (conn *connection) checkAccessIfDue(ctx context.Context) error {
+	if time.Since(conn.checkedAt) <= checkAccessEvery {
+		return nil
+	}
+	conn.checkedAt = time.Now()
+	return conn.checkAccess(ctx)
 }
 
 // checkAccess keeps a socket from outliving the token, session or role that opened it.
 func (conn *connection) checkAccess(ctx context.Context) error {
-	credential, err := conn.Engine.Auth.Authenticate(ctx, conn.kind, conn.secret)
+	credential, err := conn.server.Engine.Auth.Authenticate(ctx, conn.kind, conn.secret)
 	if errors.Is(err, auth.ErrBadCredential) {
 		return errAccessGone
 	}
-	if err != nil || conn.project == "" {
+	if err != nil {
 		return err
 	}
-	registry, err := conn.Engine.Projects.Registry(ctx)
-	if err == nil && !credential.Grants.Allow(conn.role, registry.NameOf(conn.project)) {
+	if conn.project == "" {
+		return nil
+	}
+	registry, err := conn.server.Engine.Projects.Registry(ctx)
+	if err != nil {
+		return err
+	}
+	if !credential.Grants.Allow(conn.role, registry.NameOf(conn.project)) {
 		return errAccessGone
 	}
-	return err
+	return nil
 }

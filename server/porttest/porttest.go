@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// The system gives out none of these by itself, so no other socket takes one before its program does.
+// The system gives out none of these ports by itself, so no other socket takes a port before its program does.
 const first, count = 10_000, 20_000
 
 var (
@@ -23,7 +23,8 @@ func Free(t *testing.T) int {
 	t.Helper()
 	for n := tried.Add(1); n <= count; n = tried.Add(1) {
 		port := first + int((offset+n)%count)
-		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && listener.Close() == nil {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil && listener.Close() == nil {
 			return port
 		}
 	}

@@ -19,12 +19,28 @@ import (
 
 const mostGoals = 200
 
-// No tool moves a goal but to cancel it, so none accepts a review or a split.
-func (s *Session) addGoalTools(server *mcp.Server, reads *mcp.ToolAnnotations) {
-	add(s, server, s.listGoals, &mcp.Tool{Name: "list_goals", Annotations: reads, Description: "List goals by priority, each with its state and why it waits."})
-	add(s, server, s.addGoal, &mcp.Tool{Name: "add_goal", Description: "Add a goal. A server runs its workflow when its dependencies are done and a slot is free. Only a person can accept the result."})
-	add(s, server, s.getGoal, &mcp.Tool{Name: "get_goal", Annotations: reads, Description: "Read a goal with its rounds. check_status and get_logs take a round's run."})
-	add(s, server, s.cancelGoal, &mcp.Tool{Name: "cancel_goal", Annotations: &mcp.ToolAnnotations{IdempotentHint: true, OpenWorldHint: new(false)}, Description: "Cancel a goal, and its run. One that is done is left alone, and nothing that was merged is reverted."})
+// addGoalTools adds no tool that moves a goal, other than to cancel it. So no agent accepts a review or a split.
+func (s *Session) addGoalTools(server *mcp.Server) {
+	add(s, server, s.listGoals, &mcp.Tool{
+		Name:        "list_goals",
+		Annotations: readOnly(),
+		Description: "List goals by priority, each with its state and why it waits.",
+	})
+	add(s, server, s.addGoal, &mcp.Tool{
+		Name: "add_goal",
+		Description: "Add a goal. A server runs its workflow when its dependencies are done and a slot is free. " +
+			"Only a person can accept the result.",
+	})
+	add(s, server, s.getGoal, &mcp.Tool{
+		Name:        "get_goal",
+		Annotations: readOnly(),
+		Description: "Read a goal with its rounds. check_status and get_logs take a round's run.",
+	})
+	add(s, server, s.cancelGoal, &mcp.Tool{
+		Name:        "cancel_goal",
+		Annotations: idempotent(),
+		Description: "Cancel a goal, and its run. One that is done is left alone, and nothing that was merged is reverted.",
+	})
 }
 
 type goal struct {
@@ -43,8 +59,16 @@ type goal struct {
 
 func (s *Session) goalOf(g *goals.Goal) goal {
 	shown := goal{
-		ID: g.ID.String(), Project: s.Projects.NameOf(g.Project), Title: g.Title, State: g.State, Priority: g.Priority,
-		Feature: g.Feature, Order: g.Order, Workflow: g.Workflow, Why: g.Reason, URL: s.Site() + "/goals/" + g.ID.String(),
+		ID:       g.ID.String(),
+		Project:  s.Projects.NameOf(g.Project),
+		Title:    g.Title,
+		State:    g.State,
+		Priority: g.Priority,
+		Feature:  g.Feature,
+		Order:    g.Order,
+		Workflow: g.Workflow,
+		Why:      g.Reason,
+		URL:      s.Site() + "/goals/" + g.ID.String(),
 	}
 	for _, id := range g.DependsOn {
 		shown.DependsOn = append(shown.DependsOn, id.String())
@@ -55,6 +79,9 @@ func (s *Session) goalOf(g *goals.Goal) goal {
 	return shown
 }
 
+// goalQuestion is the argument of list_goals.
+//
+//nolint:lll // A struct tag cannot be split over lines.
 type goalQuestion struct {
 	projectChoice
 	State   backlog.State `json:"state,omitempty" jsonschema:"backlog, todo, in-progress, qa, ready-merge, build, review, done, failed or cancelled."`
@@ -71,24 +98,38 @@ type goalList struct {
 }
 
 func (s *Session) listGoals(ctx context.Context, in goalQuestion) (goalList, error) {
-	query := goals.Query{Projects: s.Projects.Paths(), State: in.State, Feature: in.Feature, Search: in.Search, Cursor: in.Cursor, Limit: in.Limit}
+	query := goals.Query{
+		Projects: s.Projects.Paths(),
+		State:    in.State,
+		Feature:  in.Feature,
+		Search:   in.Search,
+		Cursor:   in.Cursor,
+		Limit:    in.Limit,
+	}
 	if in.Limit < 0 || in.Limit > mostGoals {
 		return goalList{}, errs.Invalid(fmt.Sprintf("limit must be from 1 to %d", mostGoals))
 	}
 	if in.Project != "" {
 		project, err := s.project(in.Project, access.Viewer)
-		if query.Projects = []string{project.Path}; err != nil {
+		if err != nil {
 			return goalList{}, err
 		}
+		query.Projects = []string{project.Path}
 	}
 	page, err := s.Engine.Goals.List(ctx, s.Caller, query)
+	if err != nil {
+		return goalList{}, err
+	}
 	list := goalList{Goals: []goal{}, Total: page.Total, Next: page.Next}
 	for _, g := range page.Items {
 		list.Goals = append(list.Goals, s.goalOf(&g))
 	}
-	return list, err
+	return list, nil
 }
 
+// newGoal is the argument of add_goal.
+//
+//nolint:lll // A struct tag cannot be split over lines.
 type newGoal struct {
 	projectChoice
 	Title       string         `json:"title"`
@@ -123,15 +164,19 @@ type round struct {
 	Merged  []string       `json:"merged,omitempty"`
 }
 
-func (s *Session) detailOf(page *goals.Page, err error) (goalDetail, error) {
-	if err != nil {
-		return goalDetail{}, err
+func (s *Session) detailOf(page *goals.Page) goalDetail {
+	detail := goalDetail{
+		goal:        s.goalOf(&page.Goal),
+		Description: page.Description,
+		Acceptance:  page.Acceptance,
+		Comment:     page.Comment,
+		Rounds:      []round{},
+		Cost:        page.Usage.Cost,
 	}
-	detail := goalDetail{s.goalOf(&page.Goal), page.Description, page.Acceptance, page.Comment, []round{}, page.Usage.Cost}
 	for _, r := range page.Rounds {
-		detail.Rounds = append(detail.Rounds, round{r.Number, r.Run, r.Status, r.Summary, r.Merged})
+		detail.Rounds = append(detail.Rounds, round{Number: r.Number, Run: r.Run, Status: r.Status, Summary: r.Summary, Merged: r.Merged})
 	}
-	return detail, nil
+	return detail
 }
 
 func (s *Session) addGoal(ctx context.Context, in newGoal) (goalDetail, error) {
@@ -145,11 +190,24 @@ func (s *Session) addGoal(ctx context.Context, in newGoal) (goalDetail, error) {
 			return goalDetail{}, errs.Invalid(err.Error())
 		}
 	}
-	page, _, err := s.Engine.Goals.Add(ctx, s.Caller, project.Path, goals.AddRequest{Backlog: in.Backlog, Key: in.Key, Patch: backlog.Patch{
-		Title: &in.Title, Description: &in.Description, Acceptance: &in.Acceptance, Priority: &in.Priority, DependsOn: &needed,
-		Feature: &in.Feature, Order: &in.Order, Workflow: &in.Workflow, Params: new(expr.Values(in.Params)), Mode: &in.Mode, QA: &in.QA,
-	}})
-	return s.detailOf(page, err)
+	patch := backlog.Patch{
+		Title:       &in.Title,
+		Description: &in.Description,
+		Acceptance:  &in.Acceptance,
+		Priority:    &in.Priority,
+		DependsOn:   &needed,
+		Feature:     &in.Feature,
+		Order:       &in.Order,
+		Workflow:    &in.Workflow,
+		Params:      new(expr.Values(in.Params)),
+		Mode:        &in.Mode,
+		QA:          &in.QA,
+	}
+	page, _, err := s.Engine.Goals.Add(ctx, s.Caller, project.Path, goals.AddRequest{Backlog: in.Backlog, Key: in.Key, Patch: patch})
+	if err != nil {
+		return goalDetail{}, err
+	}
+	return s.detailOf(page), nil
 }
 
 type goalChoice struct {
@@ -159,14 +217,21 @@ type goalChoice struct {
 // findGoal keeps to the session's projects, which can be fewer than its caller's.
 func (s *Session) findGoal(ctx context.Context, name string) (*goals.Page, error) {
 	page, err := s.Engine.Goals.Get(ctx, s.Caller, name)
-	if err == nil && !slices.Contains(s.Projects.Paths(), page.Project) {
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(s.Projects.Paths(), page.Project) {
 		return nil, goals.UnknownID(name)
 	}
-	return page, err
+	return page, nil
 }
 
 func (s *Session) getGoal(ctx context.Context, in goalChoice) (goalDetail, error) {
-	return s.detailOf(s.findGoal(ctx, in.Goal))
+	page, err := s.findGoal(ctx, in.Goal)
+	if err != nil {
+		return goalDetail{}, err
+	}
+	return s.detailOf(page), nil
 }
 
 type goalCancellation struct {
@@ -176,8 +241,16 @@ type goalCancellation struct {
 
 func (s *Session) cancelGoal(ctx context.Context, in goalCancellation) (goalDetail, error) {
 	page, err := s.findGoal(ctx, in.Goal)
-	if err == nil && page.State != backlog.Cancelled {
-		page, err = s.Engine.Goals.Move(ctx, s.Caller, in.Goal, goals.Move{To: backlog.Cancelled, Comment: cmp.Or(in.Reason, "by an agent, over MCP")})
+	if err != nil {
+		return goalDetail{}, err
 	}
-	return s.detailOf(page, err)
+	if page.State == backlog.Cancelled {
+		return s.detailOf(page), nil
+	}
+	move := goals.Move{To: backlog.Cancelled, Comment: cmp.Or(in.Reason, "by an agent, over MCP")}
+	page, err = s.Engine.Goals.Move(ctx, s.Caller, in.Goal, move)
+	if err != nil {
+		return goalDetail{}, err
+	}
+	return s.detailOf(page), nil
 }

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,11 +39,11 @@ func withSingleTypes(next mcp.MethodHandler) mcp.MethodHandler {
 func rewritten(original any, rewrite func(part schema, types []any)) (any, error) {
 	data, err := json.Marshal(original)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("copying a schema: %w", err)
 	}
 	var copied any
 	if err := json.Unmarshal(data, &copied); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("copying a schema: %w", err)
 	}
 	var visit func(value any)
 	visit = func(value any) {

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	searchDescription = "Rank workflows for a task in plain words, best first. One whose catalog is \"project\" can be submitted by name. " +
+	searchDescription = "Rank workflows for a task in plain words, best first. " +
+		"One whose catalog is \"project\" can be submitted by name. " +
 		"Any other must first be installed with `sluice init --template ID`, and committed."
 	mostFound = 10
 )
@@ -29,6 +30,9 @@ func (s *Session) searchWorkflows(ctx context.Context, in searchFor) (gallery.Ga
 		return gallery.Gallery{}, errs.Invalid("the task is empty")
 	}
 	found, err := s.Engine.Gallery.OfServed(ctx, project, in.Task)
+	if err != nil {
+		return gallery.Gallery{}, err
+	}
 	found.Workflows = found.Workflows[:min(len(found.Workflows), mostFound)]
-	return found, err
+	return found, nil
 }

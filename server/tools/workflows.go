@@ -21,6 +21,9 @@ type workflowList struct {
 	Problems  []string   `json:"problems,omitempty" jsonschema:"Why a project cannot be read."`
 }
 
+// workflow is one entry of list_workflows.
+//
+//nolint:lll // A struct tag cannot be split over lines.
 type workflow struct {
 	Project     string             `json:"project"`
 	Name        string             `json:"name"`
@@ -32,12 +35,14 @@ type workflow struct {
 }
 
 func (s *Session) listWorkflows(ctx context.Context, in projectChoice) (workflowList, error) {
-	list, registry := workflowList{Workflows: []workflow{}}, s.Projects
+	list := workflowList{Workflows: []workflow{}}
+	registry := s.Projects
 	if in.Project != "" {
 		project, err := s.project(in.Project, access.Viewer)
-		if registry = (projects.Registry{project}); err != nil {
+		if err != nil {
 			return list, err
 		}
+		registry = projects.Registry{project}
 	}
 	for _, project := range registry {
 		all, err := s.Engine.Authoring.Workflows(ctx, project)
@@ -46,7 +51,15 @@ func (s *Session) listWorkflows(ctx context.Context, in projectChoice) (workflow
 			continue
 		}
 		for _, w := range all {
-			list.Workflows = append(list.Workflows, workflow{project.Name, w.Name, w.Description, w.Inputs, w.Mode, w.InForce != "", len(w.Diagnostics)})
+			list.Workflows = append(list.Workflows, workflow{
+				Project:     project.Name,
+				Name:        w.Name,
+				Description: w.Description,
+				Inputs:      w.Inputs,
+				Mode:        w.Mode,
+				Runnable:    w.InForce != "",
+				Mistakes:    len(w.Diagnostics),
+			})
 		}
 	}
 	return list, nil
@@ -85,6 +98,9 @@ func (s *Session) validateWorkflow(ctx context.Context, in workflowChoice) (*pro
 	return project.Validate([]string{in.Workflow})
 }
 
+// submission is the argument of submit_workflow.
+//
+//nolint:lll // A struct tag cannot be split over lines.
 type submission struct {
 	workflowChoice
 	Inputs map[string]any `json:"inputs,omitempty" jsonschema:"Values for the workflow's inputs, by name."`

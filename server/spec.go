@@ -17,14 +17,15 @@ import (
 )
 
 //go:embed openapi.yaml
-var descriptionSource []byte
+var specSource []byte
 
-// description is openapi.yaml, which is also where the server reads who may call what.
-type description struct {
+// apiSpec is openapi.yaml, which is also where the server reads who may call what.
+type apiSpec struct {
 	json       []byte
 	operations []*operation
 }
 
+// operation is what the server needs to know of one operation. The head of openapi.yaml explains the x- keys.
 type operation struct {
 	ID         string                           `json:"operationId"`
 	Security   []any                            `json:"security"`
@@ -50,42 +51,58 @@ type parameter struct {
 
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
-func readDescription() (*description, error) {
+func readSpec() (*apiSpec, error) {
 	var whole any
+	if err := yaml.Unmarshal(specSource, &whole); err != nil {
+		return nil, fmt.Errorf("openapi.yaml: %w", err)
+	}
+	asJSON, err := json.Marshal(whole)
+	if err != nil {
+		return nil, fmt.Errorf("openapi.yaml: %w", err)
+	}
 	var parts struct {
 		Paths      map[string]map[string]json.RawMessage
 		Components struct{ Parameters map[string]parameter }
 	}
-	d := &description{}
-	err := yaml.Unmarshal(descriptionSource, &whole)
-	if err == nil {
-		d.json, err = json.Marshal(whole)
+	if err := json.Unmarshal(asJSON, &parts); err != nil {
+		return nil, fmt.Errorf("openapi.yaml: %w", err)
 	}
-	if err == nil {
-		err = json.Unmarshal(d.json, &parts)
-	}
+	spec := &apiSpec{json: asJSON}
 	for route, methods := range parts.Paths {
 		delete(methods, "parameters")
 		for method, source := range methods {
-			op := &operation{method: strings.ToUpper(method), route: pathParameter.ReplaceAllString(route, ":$1"), query: map[string]parameter{}}
-			if err := json.Unmarshal(source, op); err != nil {
-				return nil, fmt.Errorf("openapi.yaml: %s %s: %w", method, route, err)
+			op, err := readOperation(method, route, source, parts.Components.Parameters)
+			if err != nil {
+				return nil, err
 			}
-			if op.isPublic() == op.Role.IsValid() {
-				return nil, fmt.Errorf("openapi.yaml: %s %s needs either x-role or an empty security", method, route)
-			}
-			for _, p := range op.Parameters {
-				if p.Ref != "" {
-					p = parts.Components.Parameters[path.Base(p.Ref)]
-				}
-				if p.In == "query" {
-					op.query[p.Name] = p
-				}
-			}
-			d.operations = append(d.operations, op)
+			spec.operations = append(spec.operations, op)
 		}
 	}
-	return d, err
+	return spec, nil
+}
+
+// readOperation looks up in shared the parameters that an operation refers to.
+func readOperation(method, route string, source json.RawMessage, shared map[string]parameter) (*operation, error) {
+	op := &operation{
+		method: strings.ToUpper(method),
+		route:  pathParameter.ReplaceAllString(route, ":$1"),
+		query:  map[string]parameter{},
+	}
+	if err := json.Unmarshal(source, op); err != nil {
+		return nil, fmt.Errorf("openapi.yaml: %s %s: %w", method, route, err)
+	}
+	if op.isPublic() == op.Role.IsValid() {
+		return nil, fmt.Errorf("openapi.yaml: %s %s needs either x-role or an empty security", method, route)
+	}
+	for _, p := range op.Parameters {
+		if p.Ref != "" {
+			p = shared[path.Base(p.Ref)]
+		}
+		if p.In == "query" {
+			op.query[p.Name] = p
+		}
+	}
+	return op, nil
 }
 
 func (h handlers) GetDescription(context.Context, api.GetDescriptionRequestObject) (api.GetDescriptionResponseObject, error) {

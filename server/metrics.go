@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -18,7 +20,7 @@ import (
 	"sluice/server/api"
 )
 
-// Labels hold no name of a project or workflow, so that there are few of them.
+// metrics is what the server counts for Prometheus. No label names a project or a workflow, so there are few series.
 type metrics struct {
 	registry                *prometheus.Registry
 	started                 prometheus.Counter
@@ -34,12 +36,25 @@ func newMetrics(s *Server) *metrics {
 		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	gauge := func(name, help string, value func() int) {
-		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
+		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() (current float64) {
+			// Prometheus calls this in a goroutine of its own.
+			_ = s.safely(func() error {
+				current = float64(value())
+				return nil
+			})
+			return current
+		})
 	}
-	gauge("sluice_runs_driven", "Runs that this server is driving.", func() int { driven, _ := s.Engine.Runner.Load(); return driven })
-	gauge("sluice_runs_parked", "Runs for which this server only keeps a timer.", func() int { _, parked := s.Engine.Runner.Load(); return parked })
-	gauge("sluice_sockets", "Open websockets.", func() int { return s.hub.viewers() })
-	registry.MustRegister(pressure{s})
+	gauge("sluice_runs_driven", "Runs that this server is driving.", func() int {
+		driven, _ := s.Engine.Runner.Load()
+		return driven
+	})
+	gauge("sluice_runs_parked", "Runs for which this server only keeps a timer.", func() int {
+		_, parked := s.Engine.Runner.Load()
+		return parked
+	})
+	gauge("sluice_sockets", "Open websockets.", s.hub.countViewers)
+	registry.MustRegister(queueCollector{server: s})
 	return &metrics{
 		registry: registry,
 		started:  counter("sluice_runs_started_total", "Runs that this server started.").WithLabelValues(),
@@ -47,9 +62,14 @@ func newMetrics(s *Server) *metrics {
 		steps:    counter("sluice_steps_total", "Attempts that ended.", "outcome"),
 		calls:    counter("sluice_http_requests_total", "HTTP requests.", "operation", "code"),
 		runSeconds: add.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "sluice_run_duration_seconds", Help: "The time from a run's start to its end.", Buckets: prometheus.ExponentialBuckets(0.25, 4, 10),
+			Name:    "sluice_run_duration_seconds",
+			Help:    "The time from a run's start to its end.",
+			Buckets: prometheus.ExponentialBuckets(0.25, 4, 10),
 		}, []string{"status"}),
-		callSeconds: add.NewHistogramVec(prometheus.HistogramOpts{Name: "sluice_http_request_duration_seconds", Help: "The time to answer."}, []string{"operation"}),
+		callSeconds: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "sluice_http_request_duration_seconds",
+			Help: "The time to answer.",
+		}, []string{"operation"}),
 	}
 }
 
@@ -61,11 +81,7 @@ func (m *metrics) count(state *flow.State, e flow.Event) {
 		m.finished.WithLabelValues(string(p.Status)).Inc()
 		m.runSeconds.WithLabelValues(string(p.Status)).Observe(e.Time.Sub(state.Run.StartedAt).Seconds())
 	case flow.StepEnded:
-		if p.Result.Outcome == "" {
-			m.steps.WithLabelValues("stopped").Inc()
-		} else {
-			m.steps.WithLabelValues(string(p.Result.Outcome)).Inc()
-		}
+		m.steps.WithLabelValues(cmp.Or(string(p.Result.Outcome), "stopped")).Inc()
 	}
 }
 
@@ -77,9 +93,11 @@ func (s *Server) observe(c *fiber.Ctx) error {
 			return err
 		}
 	}
-	operation, person := "other", ""
+	operationID := "other"
+	var person string
 	if guarded, ok := c.Locals(callKey{}).(*call); ok {
-		operation, person = guarded.op.ID, guarded.credential.Person
+		operationID = guarded.op.ID
+		person = guarded.credential.Person
 	}
 	status := c.Response().StatusCode()
 	took := time.Since(begun)
@@ -87,19 +105,31 @@ func (s *Server) observe(c *fiber.Ctx) error {
 	if c.Method() == fiber.MethodGet && status < fiber.StatusBadRequest {
 		level = slog.LevelDebug
 	}
-	s.metrics.calls.WithLabelValues(operation, strconv.Itoa(status)).Inc()
-	s.metrics.callSeconds.WithLabelValues(operation).Observe(took.Seconds())
-	s.log.Log(s.closing, level, "request", "method", c.Method(), "path", c.Path(), "status", status, "ms", took.Milliseconds(), "person", person, "client", s.proxies.client(c).String())
+	s.metrics.calls.WithLabelValues(operationID, strconv.Itoa(status)).Inc()
+	s.metrics.callSeconds.WithLabelValues(operationID).Observe(took.Seconds())
+	s.log.Log(s.closing, level, "request",
+		"method", c.Method(),
+		"path", c.Path(),
+		"status", status,
+		"ms", took.Milliseconds(),
+		"person", person,
+		"client", s.proxies.client(c).String(),
+	)
 	return nil
 }
 
 func (h handlers) GetMetrics(context.Context, api.GetMetricsRequestObject) (api.GetMetricsResponseObject, error) {
 	families, err := h.metrics.registry.Gather()
-	var text strings.Builder
-	for i := 0; i < len(families) && err == nil; i++ {
-		_, err = expfmt.MetricFamilyToText(&text, families[i])
+	if err != nil {
+		return nil, fmt.Errorf("gathering metrics: %w", err)
 	}
-	return api.GetMetrics200TextResponse(text.String()), err
+	var text strings.Builder
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(&text, family); err != nil {
+			return nil, fmt.Errorf("writing metrics: %w", err)
+		}
+	}
+	return api.GetMetrics200TextResponse(text.String()), nil
 }
 
 func (h handlers) GetHealth(ctx context.Context, _ api.GetHealthRequestObject) (api.GetHealthResponseObject, error) {

@@ -8,12 +8,12 @@ import (
 )
 
 func (h handlers) GetFleet(ctx context.Context, r api.GetFleetRequestObject) (api.GetFleetResponseObject, error) {
-	projects, err := callOf(ctx).scope(r.Params.Project)
+	paths, err := callOf(ctx).scope(r.Params.Project)
 	if err != nil {
 		return nil, err
 	}
-	fleet, err := h.Engine.Limits.Status(ctx, projects)
-	return api.GetFleet200JSONResponse(fleet), err
+	status, err := h.Engine.Limits.Status(ctx, paths)
+	return api.GetFleet200JSONResponse(status), err
 }
 
 func (h handlers) SetLimit(ctx context.Context, r api.SetLimitRequestObject) (api.SetLimitResponseObject, error) {

@@ -21,21 +21,6 @@ func (h handlers) GetDoctor(ctx context.Context, _ api.GetDoctorRequestObject) (
 	return api.GetDoctor200JSONResponse(*health), nil
 }
 
-func (h handlers) ListSecrets(ctx context.Context, _ api.ListSecretsRequestObject) (api.ListSecretsResponseObject, error) {
-	secrets, err := h.Engine.Secrets.List(ctx, callOf(ctx).project.Path)
-	return api.ListSecrets200JSONResponse(secrets), err
-}
-
-func (h handlers) SetSecret(ctx context.Context, r api.SetSecretRequestObject) (api.SetSecretResponseObject, error) {
-	c := callOf(ctx)
-	return api.SetSecret204Response{}, h.Engine.Secrets.Set(ctx, c.caller(), c.project.Path, r.Secret, r.Body.Value)
-}
-
-func (h handlers) RemoveSecret(ctx context.Context, r api.RemoveSecretRequestObject) (api.RemoveSecretResponseObject, error) {
-	c := callOf(ctx)
-	return api.RemoveSecret204Response{}, h.Engine.Secrets.Remove(ctx, c.caller(), c.project.Path, r.Secret)
-}
-
 func (h handlers) Collect(ctx context.Context, r api.CollectRequestObject) (api.CollectResponseObject, error) {
 	age, ok := templates.ParseDuration(cmp.Or(r.Body.OlderThan, "0"))
 	if !ok {
