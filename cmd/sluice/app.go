@@ -1,61 +1,109 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"os/user"
-	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"sluice/cmd/sluice/remote"
 	"sluice/cmd/sluice/screen"
-	"sluice/engine"
-	"sluice/expr/suggest"
+	"sluice/engine/auth/access"
 )
 
-// app is what the commands share.
+// app is what the commands share. It reaches the engine only through the target and the backend.
 type app struct {
-	out, errs          *screen.Screen
-	json, printedJSON  bool
-	serverURL, project string
-	// backend is one of the two that follow, once it is open.
+	*output
+	flags globalFlags
+	// target is local, unless chooseTarget has found a server.
+	target target
+	// local is for the commands that are only local.
+	local *localTarget
+	// backend is set by open.
 	backend backend
-	engine  *engine.Engine
-	server  *remote.Client
 }
 
-// progress is where anything but the result goes.
-func (a *app) progress() *screen.Screen {
-	if a.json {
-		return a.errs
+// globalFlags holds the flags of every command that say where it acts.
+type globalFlags struct {
+	server, project string
+}
+
+func newApp() *app {
+	a := &app{output: &output{out: screen.New(os.Stdout), errs: screen.New(os.Stderr)}}
+	a.local = &localTarget{flags: &a.flags, output: a.output}
+	a.target = a.local
+	return a
+}
+
+// open opens the backend. A command calls it as late as it can, so that a usage error makes no state directory.
+func (a *app) open(ctx context.Context, how followOptions) (err error) {
+	a.backend, err = a.target.open(ctx, how)
+	return err
+}
+
+// openRun opens the backend and finds a run by the start of its id.
+func (a *app) openRun(ctx context.Context, prefix string, how followOptions) (string, error) {
+	if err := a.open(ctx, how); err != nil {
+		return "", err
 	}
-	return a.out
+	return a.backend.Runs.Find(ctx, prefix)
 }
 
-func (a *app) printJSON(value any) error {
-	a.printedJSON = true
-	encoder := json.NewEncoder(a.out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// show prints a result as JSON, or else with text.
-func (a *app) show(value any, text func()) error {
-	if a.json {
-		return a.printJSON(value)
+// openList opens the backend, and returns the projects that a list is limited to, or nil for all.
+func (a *app) openList(ctx context.Context, all bool) ([]string, error) {
+	if all && a.flags.project != "" {
+		return nil, errors.New("--all and --project exclude each other")
 	}
-	text()
-	return nil
+	if all {
+		return nil, a.open(ctx, followOptions{})
+	}
+	if a.flags.project != "" {
+		project, err := a.openProject(ctx)
+		return []string{project}, err
+	}
+	scope, err := a.target.defaultScope(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return scope, a.open(ctx, followOptions{})
 }
 
-// actor is the operating system's user.
+// openProject opens the backend, and returns the one project that a command is about, as the backend knows it.
+func (a *app) openProject(ctx context.Context) (string, error) {
+	if err := a.open(ctx, followOptions{}); err != nil {
+		return "", err
+	}
+	return a.target.project(ctx)
+}
+
+// openRegistered is openProject for what only a registered project has, such as schedules. It returns the project's name.
+func (a *app) openRegistered(ctx context.Context, how followOptions) (string, error) {
+	if err := a.open(ctx, how); err != nil {
+		return "", err
+	}
+	return a.target.projectName(ctx)
+}
+
+// onRun returns a command that acts on one run, which it finds by the start of its id.
+func (a *app) onRun(name, short string, do func(ctx context.Context, id string) error) *cobra.Command {
+	return &cobra.Command{
+		Use:               name + " RUN",
+		Short:             short,
+		Args:              arguments("RUN"),
+		ValidArgsFunction: a.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			id, err := a.openRun(cmd.Context(), args[0], followOptions{})
+			if err != nil {
+				return err
+			}
+			return do(cmd.Context(), id)
+		},
+	}
+}
+
+// actor returns the name of the operating system's user.
 func actor() string {
 	if account, err := user.Current(); err == nil {
 		return account.Username
@@ -63,62 +111,5 @@ func actor() string {
 	return "uid:" + strconv.Itoa(os.Getuid())
 }
 
-func usageError(cmd *cobra.Command, problem string) error {
-	return fmt.Errorf("%s\nusage: %s", problem, cmd.UseLine())
-}
-
-// refuseEmpty keeps an unset shell variable from quietly turning into a flag's default.
-func refuseEmpty(cmd *cobra.Command, flags ...string) error {
-	for _, name := range flags {
-		if flag := cmd.Flag(name); flag.Changed && (flag.Value.String() == "" || flag.Value.String() == "[]") {
-			return usageError(cmd, "--"+name+" is empty")
-		}
-	}
-	return nil
-}
-
-// arguments checks the count of a command's arguments against their names. Those in brackets are optional.
-func arguments(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) > len(names) {
-			return usageError(cmd, fmt.Sprintf("unexpected argument %q", args[len(names)]))
-		}
-		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
-			return usageError(cmd, names[len(args)]+" is missing")
-		}
-		return nil
-	}
-}
-
-// parentCommand groups subcommands. On its own it is a usage error, where cobra would print help and succeed.
-func parentCommand(name, short string, subcommands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs}
-	parent.AddCommand(subcommands...)
-	parent.RunE = func(cmd *cobra.Command, args []string) error {
-		var names []string
-		for _, subcommand := range subcommands {
-			names = append(names, subcommand.Name())
-		}
-		if len(args) == 0 {
-			return usageError(cmd, "a command is missing; choose from: "+strings.Join(names, ", "))
-		}
-		return usageError(cmd, fmt.Sprintf("unknown command %q; %s", args[0], suggest.Hint(args[0], names)))
-	}
-	return parent
-}
-
-// create writes a YAML file, unless it is there under either ending.
-func create(file, text string) error {
-	if _, err := os.Lstat(strings.TrimSuffix(file, ".yaml") + ".yml"); err == nil {
-		return fs.ErrExist
-	}
-	if err := os.MkdirAll(filepath.Dir(file), fs.ModePerm); err != nil {
-		return err
-	}
-	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = out.WriteString(text)
-	return errors.Join(err, out.Close())
-}
+// owner returns the local user as a caller, who may do everything. A server goes by the token instead.
+func owner() access.Caller { return access.Owner(actor()) }

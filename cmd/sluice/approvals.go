@@ -30,11 +30,11 @@ func (a *app) approvalsListCommand() *cobra.Command {
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			projects, err := a.openList(ctx, all)
+			scope, err := a.openList(ctx, all)
 			if err != nil {
 				return err
 			}
-			requests, err := a.backend.Requests(ctx, store.RequestFilter{Projects: projects})
+			requests, err := a.backend.Runs.Requests(ctx, store.RequestFilter{Projects: scope})
 			if err != nil {
 				return err
 			}
@@ -45,6 +45,13 @@ func (a *app) approvalsListCommand() *cobra.Command {
 	return cmd
 }
 
+// requestWithDiff is what approvals show prints as JSON.
+type requestWithDiff struct {
+	store.OpenRequest
+	Diff       string            `json:"diff"`
+	Divergence *diffs.Divergence `json:"divergence,omitempty"`
+}
+
 func (a *app) approvalsShowCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show REQUEST_OR_RUN",
@@ -53,16 +60,17 @@ func (a *app) approvalsShowCommand() *cobra.Command {
 		ValidArgsFunction: a.completeRequests,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			request, err := a.openRequest(ctx, args[0], following{})
+			request, err := a.openRequest(ctx, args[0], followOptions{})
 			if err != nil {
 				return err
 			}
-			diff := a.diffOf(ctx, request, diffs.MaxPatchBytes)
-			return a.show(struct {
-				store.OpenRequest
-				Diff       string            `json:"diff"`
-				Divergence *diffs.Divergence `json:"divergence,omitempty"`
-			}{request, screen.PatchText(diff.TreeDiff, request.Since, request.Tree), diff.Divergence}, func() {
+			diff := a.newReporter().diffOf(ctx, request, diffs.MaxPatchBytes)
+			shown := requestWithDiff{
+				OpenRequest: request,
+				Diff:        screen.PatchText(diff.TreeDiff, request.Since, request.Tree),
+				Divergence:  diff.Divergence,
+			}
+			return a.show(shown, func() {
 				a.out.Request(request, diffs.Diff{Divergence: diff.Divergence})
 				a.out.RequestDiff(request, diff)
 			})
@@ -70,25 +78,16 @@ func (a *app) approvalsShowCommand() *cobra.Command {
 	}
 }
 
-func (a *app) openRequest(ctx context.Context, prefix string, how following) (store.OpenRequest, error) {
+func (a *app) openRequest(ctx context.Context, prefix string, how followOptions) (store.OpenRequest, error) {
 	if err := a.open(ctx, how); err != nil {
 		return store.OpenRequest{}, err
 	}
-	return a.backend.FindRequest(ctx, prefix)
-}
-
-// diffOf returns a request's changes, with up to limit bytes of their lines. If they cannot be read, the summary says why.
-func (a *app) diffOf(ctx context.Context, request store.OpenRequest, limit int) diffs.Diff {
-	diff, err := a.backend.RequestDiff(ctx, request, limit)
-	if err != nil {
-		return diffs.Diff{TreeDiff: diffs.TreeDiff{Stat: err.Error()}}
-	}
-	return diff
+	return a.backend.Runs.FindRequest(ctx, prefix)
 }
 
 func (a *app) decisionCommand(choice flow.Choice, short string) *cobra.Command {
 	var comment, reason string
-	var how following
+	var how followOptions
 	cmd := &cobra.Command{
 		Use:               string(choice) + " REQUEST_OR_RUN",
 		Short:             short,
@@ -104,10 +103,11 @@ func (a *app) decisionCommand(choice flow.Choice, short string) *cobra.Command {
 				return err
 			}
 			f := a.newFollower(how)
-			if err := f.watch(ctx, request.Root, true); err != nil {
+			if err := f.watchFromNow(ctx, request.Root); err != nil {
 				return err
 			}
-			if _, err := a.backend.Decide(ctx, request, flow.Decision{Choice: choice, Actor: actor(), Comment: cmp.Or(comment, reason)}); err != nil {
+			decision := flow.Decision{Choice: choice, Actor: actor(), Comment: cmp.Or(comment, reason)}
+			if _, err := a.backend.Control.Decide(ctx, request, decision); err != nil {
 				return err
 			}
 			return f.follow(ctx)

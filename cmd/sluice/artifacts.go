@@ -8,7 +8,7 @@ import (
 
 func (a *app) artifactsCommand() *cobra.Command {
 	return a.onRun("artifacts", "List the files that a run kept", func(ctx context.Context, id string) error {
-		artifacts, err := a.backend.Artifacts(ctx, id)
+		artifacts, err := a.backend.Runs.Artifacts(ctx, id)
 		if err != nil {
 			return err
 		}

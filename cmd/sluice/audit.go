@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -22,11 +21,11 @@ func (a *app) auditCommand() *cobra.Command {
 			if all && len(args) > 0 {
 				return usageError(cmd, "--all and RUN exclude each other")
 			}
-			audit, err := a.auditChains(cmd.Context(), args, all)
+			report, err := a.auditChains(cmd.Context(), args, all)
 			if err != nil {
 				return err
 			}
-			return faultUnless(audit.Verified, a.show(audit, func() { a.out.ChainAudit(audit) }))
+			return a.showCheck(report, report.Verified, func() { a.out.ChainAudit(report) })
 		},
 	}
 	verify.Flags().BoolVar(&all, "all", false, "check the runs of every project")
@@ -35,18 +34,18 @@ func (a *app) auditCommand() *cobra.Command {
 
 func (a *app) auditChains(ctx context.Context, run []string, all bool) (*audit.Report, error) {
 	if len(run) > 0 {
-		id, err := a.openRun(ctx, run[0], following{})
+		id, err := a.openRun(ctx, run[0], followOptions{})
 		if _, isUnknown := errors.AsType[errs.NotFound](err); isUnknown {
-			return nil, errs.NotFound(fmt.Sprintf("there is no run %.80q; sluice audit verify, with no run, names those that were deleted", run[0]))
+			return nil, errs.NotFoundf("there is no run %.80q; sluice audit verify, with no run, names those that were deleted", run[0])
 		}
 		if err != nil {
 			return nil, err
 		}
-		return a.backend.AuditChain(ctx, id)
+		return a.backend.Audit.CheckRun(ctx, id)
 	}
-	projects, err := a.openList(ctx, all)
+	scope, err := a.openList(ctx, all)
 	if err != nil {
 		return nil, err
 	}
-	return a.backend.AuditChains(ctx, projects)
+	return a.backend.Audit.CheckAll(ctx, scope)
 }

@@ -18,14 +18,15 @@ func (a *app) backupCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
-			if err := a.open(ctx, following{}); err != nil {
-				return err
-			}
-			backup, err := a.engine.Backup.Write(ctx, args[0], version())
+			e, err := a.local.openEngine(ctx, followOptions{})
 			if err != nil {
 				return err
 			}
-			return a.show(backup, func() { a.out.BackedUp(backup) })
+			summary, err := e.Backup.Write(ctx, args[0], version())
+			if err != nil {
+				return err
+			}
+			return a.show(summary, func() { a.out.BackedUp(summary) })
 		},
 	}
 }
@@ -43,11 +44,11 @@ func (a *app) restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			backup, err := engine.Restore(ctx, config, args[0])
+			summary, err := engine.Restore(ctx, config, args[0])
 			if err != nil {
 				return err
 			}
-			return a.show(backup, func() { a.out.Restored(backup) })
+			return a.show(summary, func() { a.out.Restored(summary) })
 		},
 	}
 }

@@ -10,11 +10,11 @@ import (
 func (a *app) cancelCommand() *cobra.Command {
 	var reason string
 	cmd := a.onRun("cancel", "End a run and all its processes", func(ctx context.Context, id string) error {
-		f := a.newFollower(following{})
-		if err := f.watch(ctx, id, true); err != nil {
+		f := a.newFollower(followOptions{})
+		if err := f.watchFromNow(ctx, id); err != nil {
 			return err
 		}
-		if err := a.backend.Cancel(ctx, id, actor(), reason); err != nil {
+		if err := a.backend.Control.Cancel(ctx, id, actor(), reason); err != nil {
 			return err
 		}
 		// A cancelled run is what this command was asked for, so it is no failure here.

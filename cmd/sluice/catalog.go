@@ -18,18 +18,35 @@ import (
 
 func projectAndHome(ctx context.Context) (*projects.Project, home.Dir, error) {
 	project, err := projects.Find(ctx, ".")
-	state, homeErr := home.Default()
-	return project, state, errors.Join(err, homeErr)
+	if err != nil {
+		return nil, "", err
+	}
+	state, err := home.Default()
+	return project, state, err
 }
 
 func (a *app) catalogCommand() *cobra.Command {
-	list := &cobra.Command{
-		Use: "list", Short: "List the project's workflows, and those that init can install", Args: arguments(), Annotations: onlyLocal,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.listCatalog(cmd.Context(), "", 0) },
+	return parentCommand("catalog", "Find ready-made workflows, and add catalogs of them",
+		a.catalogListCommand(), a.catalogShowCommand(), a.catalogSearchCommand(), a.catalogSyncCommand())
+}
+
+func (a *app) catalogListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:         "list",
+		Short:       "List the project's workflows, and those that init can install",
+		Args:        arguments(),
+		Annotations: onlyLocal,
+		RunE:        func(cmd *cobra.Command, _ []string) error { return a.listCatalog(cmd.Context(), "", 0) },
 	}
+}
+
+func (a *app) catalogSearchCommand() *cobra.Command {
 	var limit int
 	search := &cobra.Command{
-		Use: "search TASK", Short: "Rank them for a task", Example: `  sluice catalog search "fix this failing test"`, Annotations: onlyLocal,
+		Use:         "search TASK",
+		Short:       "Rank them for a task",
+		Example:     `  sluice catalog search "fix this failing test"`,
+		Annotations: onlyLocal,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			task := strings.TrimSpace(strings.Join(args, " "))
 			if task == "" {
@@ -42,8 +59,16 @@ func (a *app) catalogCommand() *cobra.Command {
 		},
 	}
 	search.Flags().IntVar(&limit, "limit", 5, "show at most this `many`")
-	show := &cobra.Command{
-		Use: "show NAME", Short: "Print one as it would be installed here, with what it needs", Args: arguments("NAME"), ValidArgs: catalog.Names(), Annotations: onlyLocal,
+	return search
+}
+
+func (a *app) catalogShowCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:         "show NAME",
+		Short:       "Print one as it would be installed here, with what it needs",
+		Args:        arguments("NAME"),
+		ValidArgs:   catalog.Names(),
+		Annotations: onlyLocal,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			project, state, err := projectAndHome(cmd.Context())
 			if err != nil {
@@ -56,7 +81,6 @@ func (a *app) catalogCommand() *cobra.Command {
 			return a.show(shown, func() { a.out.Template(shown) })
 		},
 	}
-	return parentCommand("catalog", "Find ready-made workflows, and add catalogs of them", list, show, search, a.syncCommand())
 }
 
 func (a *app) listCatalog(ctx context.Context, task string, limit int) error {
@@ -64,38 +88,42 @@ func (a *app) listCatalog(ctx context.Context, task string, limit int) error {
 	if err != nil {
 		return err
 	}
-	gallery, err := gallery.List(ctx, project, state, task)
+	found, err := gallery.List(ctx, project, state, task)
 	if err != nil {
 		return err
 	}
-	for _, problem := range gallery.Problems {
+	for _, problem := range found.Problems {
 		a.errs.Error(errors.New(problem))
 	}
 	if limit > 0 {
-		gallery.Workflows = gallery.Workflows[:min(limit, len(gallery.Workflows))]
+		found.Workflows = found.Workflows[:min(limit, len(found.Workflows))]
 	}
-	return a.show(gallery.Workflows, func() { a.out.Listings(gallery.Workflows) })
+	return a.show(found.Workflows, func() { a.out.Listings(found.Workflows) })
 }
 
-func (a *app) syncCommand() *cobra.Command {
+func (a *app) catalogSyncCommand() *cobra.Command {
 	var wanted gallery.Sync
 	cmd := &cobra.Command{
-		Use:         "sync [URL | CATALOG]",
-		Short:       "Add a catalog from a git repository, or fetch the commits that " + catalog.PinsFile + " pins",
-		Example:     "  sluice catalog sync https://git.example.com/team/flows.git --ref v2\n  sluice catalog sync\n  sluice catalog sync flows --update",
+		Use:   "sync [URL | CATALOG]",
+		Short: "Add a catalog from a git repository, or fetch the commits that " + catalog.PinsFile + " pins",
+		Example: "  sluice catalog sync https://git.example.com/team/flows.git --ref v2\n" +
+			"  sluice catalog sync\n  sluice catalog sync flows --update",
 		Args:        arguments("[URL | CATALOG]"),
 		Annotations: onlyLocal,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			project, state, err := projectAndHome(cmd.Context())
-			if err = errors.Join(err, refuseEmpty(cmd, "name", "ref")); err != nil {
+			if err := refuseEmpty(cmd, "name", "ref"); err != nil {
 				return err
 			}
-			wanted.Source = strings.Join(args, "")
-			synced, file, err := gallery.SyncCatalogs(cmd.Context(), project, state, wanted)
-			if err == nil {
-				err = writePins(file, synced)
-			}
+			project, state, err := projectAndHome(cmd.Context())
 			if err != nil {
+				return err
+			}
+			wanted.Source = optionalArgument(args, 0, "")
+			synced, file, err := gallery.SyncCatalogs(cmd.Context(), project, state, wanted)
+			if err != nil {
+				return err
+			}
+			if err := writePins(file, synced); err != nil {
 				return err
 			}
 			return a.show(synced, func() { a.out.Synced(synced) })
@@ -107,24 +135,41 @@ func (a *app) syncCommand() *cobra.Command {
 	return cmd
 }
 
-// writePins leaves the rest of the file as it is written.
+// writePins records the catalogs' commits in a file. It leaves the rest of the file as it is written.
 func writePins(file string, all []gallery.Synced) error {
-	if err := create(file, "# sluice catalog sync fetches these commits, and with --update moves them.\n"); err != nil && !errors.Is(err, fs.ErrExist) {
+	err := createYAML(file, "# sluice catalog sync fetches these commits, and with --update moves them.\n")
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	_, err := editor.EditFile(file, func(doc *splice.Document) (_ *splice.Document, err error) {
+	_, err = editor.EditFile(file, func(doc *splice.Document) (_ *splice.Document, err error) {
 		for _, synced := range all {
-			for _, field := range [][2]string{{"url", synced.URL}, {"ref", synced.Ref}, {"commit", synced.Commit}} {
-				path := splice.Path{"catalogs", synced.Name, field[0]}
-				if old := splice.At(doc.Root, path...); err == nil && field[1] != "" && (old == nil || old.Text != field[1]) {
-					doc, err = editor.Set(doc, path, splice.Text(field[1]))
-				}
-				if err != nil {
-					return nil, err
-				}
+			doc, err = setPin(doc, synced)
+			if err != nil {
+				return nil, err
 			}
 		}
 		return doc, nil
 	})
 	return err
+}
+
+func setPin(doc *splice.Document, synced gallery.Synced) (_ *splice.Document, err error) {
+	fields := []struct{ key, value string }{
+		{key: "url", value: synced.URL},
+		{key: "ref", value: synced.Ref},
+		{key: "commit", value: synced.Commit},
+	}
+	for _, field := range fields {
+		path := splice.Path{"catalogs", synced.Name, field.key}
+		old := splice.At(doc.Root, path...)
+		isUnchanged := old != nil && old.Text == field.value
+		if field.value == "" || isUnchanged {
+			continue
+		}
+		doc, err = editor.Set(doc, path, splice.Text(field.value))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return doc, nil
 }

@@ -185,7 +185,7 @@ func (c *chaos) submit(ctx context.Context, first, stride int) {
 	for n := first; n < len(c.ids); n += stride {
 		start := launch.Request{Workflow: chaosWorkflow(n), Inputs: map[string]any{"n": strconv.Itoa(n)}, Key: strconv.Itoa(n), Meta: strconv.Itoa(n)}
 		for c.ids[n] == "" && ctx.Err() == nil {
-			if run, _, err := c.server.Client.Start(ctx, "shop", start); err == nil {
+			if run, _, err := c.server.Launch.Start(ctx, "shop", start); err == nil {
 				c.ids[n] = run.ID
 			} else {
 				rest(ctx, 100*time.Millisecond)
@@ -200,7 +200,7 @@ func (c *chaos) operate(ctx context.Context) {
 	var people sync.WaitGroup
 	defer people.Wait()
 	for rest(ctx, 200*time.Millisecond) {
-		requests, _ := c.server.Requests(ctx, store.RequestFilter{Limit: 40})
+		requests, _ := c.server.Runs.Requests(ctx, store.RequestFilter{Limit: 40})
 		for _, request := range requests {
 			if _, isTaken := deciding.LoadOrStore(request.ID, true); !isTaken {
 				people.Go(func() {
@@ -213,7 +213,7 @@ func (c *chaos) operate(ctx context.Context) {
 }
 
 func (c *chaos) answer(ctx context.Context, request store.OpenRequest) {
-	run, err := c.server.Client.Run(ctx, request.Run)
+	run, err := c.server.Runs.Get(ctx, request.Run)
 	if err != nil {
 		return
 	}
@@ -233,7 +233,7 @@ func (c *chaos) answer(ctx context.Context, request store.OpenRequest) {
 		fmt.Fprintf(ledger, "approved %d\n", n)
 		_ = ledger.Close()
 	}
-	if _, err := c.server.Decide(ctx, request, flow.Decision{Choice: choice}); err == nil && request.Kind == flow.AskInterrupted {
+	if _, err := c.server.Control.Decide(ctx, request, flow.Decision{Choice: choice}); err == nil && request.Kind == flow.AskInterrupted {
 		c.count("an interrupted step is decided: " + string(choice))
 	}
 }
@@ -243,7 +243,7 @@ func (c *chaos) unfinished(ctx context.Context) (left []runs.Overview, isKnown b
 		if flow.RunStatus(status).IsFinal() {
 			continue
 		}
-		runs, err := c.server.Runs(ctx, store.Filter{Status: flow.RunStatus(status), Limit: 5})
+		runs, err := c.server.Runs.List(ctx, store.Filter{Status: flow.RunStatus(status), Limit: 5})
 		if left = append(left, runs...); err != nil {
 			return left, false
 		}
@@ -314,7 +314,7 @@ func (c *chaos) audit() {
 			c.Errorf("run %s passed its gate", c.ids[n])
 		}
 	}
-	all, err := c.server.Runs(c.Context(), store.Filter{})
+	all, err := c.server.Runs.List(c.Context(), store.Filter{})
 	c.check(err)
 	if len(all) != len(c.ids) || len(slices.Compact(slices.Sorted(slices.Values(c.ids)))) != len(c.ids) {
 		c.Errorf("there are %d runs for %d starts", len(all), len(c.ids))

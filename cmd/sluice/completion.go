@@ -21,33 +21,47 @@ func completeWorkflows(cmd *cobra.Command, _ []string, _ string) (names []string
 }
 
 func (a *app) completeRuns(cmd *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-	if projects, err := a.openList(cmd.Context(), false); err == nil && len(args) == 0 {
-		runs, _ := a.backend.Runs(cmd.Context(), store.Filter{Projects: projects, Limit: runsOnScreen})
-		for _, run := range runs {
-			ids = append(ids, cobra.CompletionWithDesc(run.ID, run.Workflow+", "+string(run.Status)))
-		}
+	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	if len(args) > 0 {
+		return nil, directive
 	}
-	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	scope, err := a.openList(cmd.Context(), false)
+	if err != nil {
+		return nil, directive
+	}
+	found, _ := a.backend.Runs.List(cmd.Context(), store.Filter{Projects: scope, Limit: runsOnScreen})
+	for _, run := range found {
+		ids = append(ids, cobra.CompletionWithDesc(run.ID, run.Workflow+", "+string(run.Status)))
+	}
+	return ids, directive
 }
 
 func (a *app) completeRunThenNode(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) != 1 {
 		return a.completeRuns(cmd, args, typed)
 	}
-	if id, err := a.openRun(cmd.Context(), args[0], following{}); err == nil {
-		if run, err := a.backend.Run(cmd.Context(), id); err == nil {
-			return run.Order, cobra.ShellCompDirectiveNoFileComp
-		}
+	id, err := a.openRun(cmd.Context(), args[0], followOptions{})
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return nil, cobra.ShellCompDirectiveNoFileComp
+	run, err := a.backend.Runs.Get(cmd.Context(), id)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return run.Order, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) completeRequests(cmd *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-	if projects, err := a.openList(cmd.Context(), false); err == nil && len(args) == 0 {
-		requests, _ := a.backend.Requests(cmd.Context(), store.RequestFilter{Projects: projects})
-		for _, request := range requests {
-			ids = append(ids, cobra.CompletionWithDesc(request.ID, request.Workflow+", "+request.Node))
-		}
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	scope, err := a.openList(cmd.Context(), false)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	requests, _ := a.backend.Runs.Requests(cmd.Context(), store.RequestFilter{Projects: scope})
+	for _, request := range requests {
+		ids = append(ids, cobra.CompletionWithDesc(request.ID, request.Workflow+", "+request.Node))
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }

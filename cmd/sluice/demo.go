@@ -14,7 +14,10 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	var dir string
-	how := serving{working: working{drain: 2 * time.Second, endsSteps: true, logLevel: "warn"}, alwaysLink: true}
+	how := serveOptions{
+		workOptions: workOptions{drain: 2 * time.Second, endsSteps: true, logLevel: "warn"},
+		alwaysLink:  true,
+	}
 	cmd := &cobra.Command{
 		Use:         "demo",
 		Short:       "Try Sluice in the browser, on a scratch repository",

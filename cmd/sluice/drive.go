@@ -17,6 +17,7 @@ import (
 // so there is no moment at which the run looks as if it had lost its driver.
 const lockDescriptor = 3
 
+// startInBackground hands a run to a new process, which runs sluice drive.
 func startInBackground(dir home.Dir, root string, lock *os.File) error {
 	program, err := os.Executable()
 	if err != nil {
@@ -29,7 +30,8 @@ func startInBackground(dir home.Dir, root string, lock *os.File) error {
 	defer log.Close()
 	cmd := exec.Command(program, "drive", root)
 	cmd.Args[0] = os.Args[0]
-	cmd.Dir, cmd.Env = "/", append(os.Environ(), "SLUICE_HOME="+string(dir))
+	cmd.Dir = "/"
+	cmd.Env = append(os.Environ(), "SLUICE_HOME="+string(dir))
 	cmd.Stdout = log
 	cmd.Stderr = log
 	cmd.ExtraFiles = []*os.File{lock}
@@ -49,13 +51,17 @@ func (a *app) driveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
-			if err := a.open(ctx, following{isBackground: true}); err != nil {
+			e, err := a.local.openEngine(ctx, followOptions{isBackground: true})
+			if err != nil {
 				return err
 			}
-			err := a.engine.Runner.Adopt(ctx, args[0], lockDescriptor)
-			if err == nil && a.engine.Retention.ClaimTurn() {
-				_, err = a.engine.Retention.Apply(ctx)
+			if err := e.Runner.Adopt(ctx, args[0], lockDescriptor); err != nil {
+				return err
 			}
+			if !e.Retention.ClaimTurn() {
+				return nil
+			}
+			_, err = e.Retention.Apply(ctx)
 			return err
 		},
 	}

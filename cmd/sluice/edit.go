@@ -23,8 +23,11 @@ func (a *app) editCommand() *cobra.Command {
 		Use:   "edit WORKFLOW set PATH VALUE | delete PATH | rename NODE NEW",
 		Short: "Change a workflow's file, and leave the rest of it as it is written",
 		Long: "Change a workflow's file, and leave the rest of it as it is written.\n\n" +
-			"PATH is dotted, with indexes from 0, and \\. for a dot in a key. VALUE is taken as typed,\nunless it is a YAML list, map or quoted text.",
-		Example:           "  sluice edit ci set nodes.test.timeout 10m\n  sluice edit ci set nodes.lint '{check: make lint}'\n  sluice edit ci rename test unit",
+			"PATH is dotted, with indexes from 0, and \\. for a dot in a key. VALUE is taken as typed,\n" +
+			"unless it is a YAML list, map or quoted text.",
+		Example: "  sluice edit ci set nodes.test.timeout 10m\n" +
+			"  sluice edit ci set nodes.lint '{check: make lint}'\n" +
+			"  sluice edit ci rename test unit",
 		Annotations:       onlyLocal,
 		ValidArgsFunction: completeWorkflows,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -32,7 +35,8 @@ func (a *app) editCommand() *cobra.Command {
 			case len(args) < 2:
 				return arguments("WORKFLOW", "set, delete or rename")(cmd, args)
 			case editOperands[args[1]] == nil:
-				return usageError(cmd, fmt.Sprintf("unknown operation %q; %s", args[1], suggest.Hint(args[1], []string{"set", "delete", "rename"})))
+				hint := suggest.Hint(args[1], []string{"set", "delete", "rename"})
+				return usageError(cmd, fmt.Sprintf("unknown operation %q; %s", args[1], hint))
 			case asText && args[1] != "set":
 				return usageError(cmd, "--text is for set")
 			}
@@ -85,7 +89,11 @@ func typedValue(text string, asText bool) *splice.Value {
 	if asText || text == "" {
 		return splice.Text(text)
 	}
-	if value, err := splice.Parse(text); err == nil && !shellSyntax.MatchString(text) && strings.ContainsAny(text[:1], `[{"'`) {
+	looksLikeYAML := strings.ContainsAny(text[:1], `[{"'`) && !shellSyntax.MatchString(text)
+	if !looksLikeYAML {
+		return splice.Plain(text)
+	}
+	if value, err := splice.Parse(text); err == nil {
 		return value
 	}
 	return splice.Plain(text)
@@ -102,8 +110,10 @@ func (a *app) reportEdit(project *projects.Project, file, patch string) error {
 			file = relative
 		}
 	}
-	return a.show(map[string]any{"file": file, "changed": patch != "", "diff": patch, "valid": result.Valid, "diagnostics": result.Diagnostics}, func() {
-		if a.out.Diff(patch); patch == "" {
+	report := map[string]any{"file": file, "changed": patch != "", "diff": patch, "valid": result.Valid, "diagnostics": result.Diagnostics}
+	return a.show(report, func() {
+		a.out.Diff(patch)
+		if patch == "" {
 			a.out.Printf("%s is as it was.\n", file)
 		}
 		if !result.Valid {

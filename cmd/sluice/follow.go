@@ -14,18 +14,17 @@ import (
 	"sluice/cmd/sluice/screen"
 	"sluice/engine/flow"
 	"sluice/engine/machines"
-	"sluice/engine/runner"
 	"sluice/engine/runs"
 )
 
-// following says what a command does once it has set a run going.
-type following struct {
+// followOptions says what a command does once it has set a run going.
+type followOptions struct {
 	detach, wait bool
 	// isBackground is set in the process that a detached run is handed to.
 	isBackground bool
 }
 
-func (how *following) addFlags(cmd *cobra.Command) {
+func (how *followOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&how.detach, "detach", false, "print the run and leave; it goes on in the background")
 	cmd.Flags().BoolVar(&how.wait, "wait", false, "stay while the run waits for a person")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -38,16 +37,19 @@ func (how *following) addFlags(cmd *cobra.Command) {
 
 // follower shows a run until it ends or waits for a person.
 type follower struct {
-	*app
-	following
-	id       string
-	watcher  *runs.Watcher
-	display  *screen.Progress
-	signals  chan os.Signal
-	atRest   atomic.Bool
-	prompter *prompter
-	// lull is when the last event came, until the silence after it has been looked into.
-	lull time.Time
+	runReporter
+	control controlService
+	hooks   followHooks
+	how     followOptions
+	signals chan os.Signal
+
+	id      string
+	watcher *runs.Watcher
+	display *screen.Progress
+	// atRest is set while the run has nothing to do without a person.
+	atRest atomic.Bool
+	// quietSince is when the last event came. It is zero once the silence since then has been looked into.
+	quietSince time.Time
 	// heldBy is the request that was last named as holding up a lock.
 	heldBy string
 }
@@ -57,17 +59,30 @@ var (
 	errHungUp = errors.New("its terminal was closed")
 )
 
-// newFollower takes over the signals, so it comes before whatever sets the run going.
-func (a *app) newFollower(how following) *follower {
-	f := &follower{app: a, following: how, signals: make(chan os.Signal, 4)}
+// newFollower takes over the signals, so it comes before whatever sets the run going. The backend must be open.
+func (a *app) newFollower(how followOptions) *follower {
+	f := &follower{
+		runReporter: a.newReporter(),
+		control:     a.backend.Control,
+		hooks:       a.target,
+		how:         how,
+		signals:     make(chan os.Signal, 4),
+	}
 	notifyOfStops(f.signals)
 	return f
 }
 
-// watch picks the run. With fromNow, what has happened so far is not shown again.
-func (f *follower) watch(ctx context.Context, id string, fromNow bool) (err error) {
-	f.id, f.display = id, screen.NewProgress(f.progress(), id, f.logs(ctx))
-	if f.watcher, err = f.backend.Watch(ctx, id, screen.ProgressEvents...); err != nil || !fromNow {
+// watch picks the run to follow, from its first event.
+func (f *follower) watch(ctx context.Context, id string) (err error) {
+	f.id = id
+	f.display = screen.NewProgress(f.progress(), id, f.logOpener(ctx))
+	f.watcher, err = f.runs.Watch(ctx, id, screen.ProgressEvents...)
+	return err
+}
+
+// watchFromNow picks the run to follow, and skips what has happened so far.
+func (f *follower) watchFromNow(ctx context.Context, id string) error {
+	if err := f.watch(ctx, id); err != nil {
 		return err
 	}
 	return f.watcher.Read(ctx, func(event flow.Event) error {
@@ -76,22 +91,33 @@ func (f *follower) watch(ctx context.Context, id string, fromNow bool) (err erro
 	})
 }
 
+// followFromStart follows a run that has just been started.
+func (f *follower) followFromStart(ctx context.Context, id string) error {
+	if err := f.watch(ctx, id); err != nil {
+		return err
+	}
+	return f.follow(ctx)
+}
+
+// follow shows the watched run and sums it up. Unless the run has succeeded or is detached, it returns the exit code as an error.
 func (f *follower) follow(ctx context.Context) error {
-	if f.detach {
-		run, err := f.backend.Run(ctx, f.id)
-		if err != nil {
+	if !f.how.detach {
+		if err := f.showUntilRest(ctx); err != nil {
 			return err
 		}
-		return f.show(run, func() { f.out.Detached(run) })
 	}
-	run, err := f.untilRest(ctx)
+	run, err := f.runs.Get(ctx, f.id)
 	if err != nil {
 		return err
 	}
-	if f.report(ctx, f.progress(), run); f.engine != nil && run.Status.IsFinal() && f.engine.Retention.ClaimTurn() {
-		f.retainInBackground()
+	if f.how.detach {
+		return f.show(run, func() { f.out.Detached(run) })
 	}
-	if f.json {
+	f.summarize(ctx, f.progress(), run)
+	if run.Status.IsFinal() {
+		f.hooks.runEnded()
+	}
+	if f.asJSON {
 		if err := f.printJSON(run); err != nil {
 			return err
 		}
@@ -106,113 +132,88 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-// untilRest shows progress until the run has ended or is left to wait, and returns it.
-func (f *follower) untilRest(ctx context.Context) (*runs.Run, error) {
+// showUntilRest shows progress until the run has ended or is left to wait.
+func (f *follower) showUntilRest(ctx context.Context) error {
 	watching, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
-	go f.obeySignals(watching, leave)
-	if screen.CanAsk(os.Stdin) && f.progress().IsTerminal() {
-		f.prompter = &prompter{follower: f, skipped: map[string]bool{}, stale: true, person: actor()}
-		if f.server != nil {
-			f.prompter.person, _ = f.server.Person(ctx) // If the server is away, following it says so.
-		}
-	}
-	f.lull = time.Now()
-	show := func(event flow.Event) error {
-		f.lull = time.Now()
-		f.prompter.notice()
+	go f.handleSignals(watching, leave)
+	dialogue := f.newPrompter(ctx)
+
+	f.quietSince = time.Now()
+	showEvent := func(event flow.Event) error {
+		f.quietSince = time.Now()
+		dialogue.invalidate()
 		f.display.Show(f.watcher, event)
 		return nil
 	}
-	_, err := f.watcher.Follow(watching, show, func(atRest bool) bool {
+	betweenReads := func(atRest bool) (mayLeave bool) {
 		f.atRest.Store(atRest)
-		if f.prompter.beat(watching, atRest) {
+		if atRest && dialogue.advance(watching) {
 			return false
 		}
-		f.explainLull(watching)
+		f.explainSilence(watching)
 		f.display.Draw()
-		return !f.wait
-	})
-	f.prompter.dismiss()
-	switch f.display.Clear(); {
-	case err != nil && !errors.Is(err, errLeft) && f.server != nil:
-		return nil, lostServer{f.id, err}
-	case errors.Is(err, errHungUp):
-		return nil, &runner.Stopped{Run: f.id, Cause: err}
-	case err != nil && !errors.Is(err, errLeft):
-		if _, stopped := errors.AsType[*runner.Stopped](err); !stopped {
-			err = &runner.Stopped{Run: f.id, Cause: err}
-		}
-		return nil, err
+		return !f.how.wait
 	}
-	return f.backend.Run(ctx, f.id)
+	_, err := f.watcher.Follow(watching, showEvent, betweenReads)
+	dialogue.dismiss()
+	f.display.Clear()
+	if err != nil && !errors.Is(err, errLeft) {
+		return f.hooks.followError(f.id, err)
+	}
+	return nil
 }
 
-// explainLull says so if the run waits for a worker, or for a request of another run that holds its lock. No event tells of either.
-func (f *follower) explainLull(ctx context.Context) {
-	isInLine := f.display.IsInLine()
-	if f.lull.IsZero() || time.Since(f.lull) < time.Second || !f.display.IsBlank() && !isInLine {
+// explainSilence says so if the run waits for a worker, or for a request of another run that holds its lock. No event tells of either.
+func (f *follower) explainSilence(ctx context.Context) {
+	waitsForLock := f.display.WaitsForLock()
+	isLongQuiet := !f.quietSince.IsZero() && time.Since(f.quietSince) >= time.Second
+	isBusy := !f.display.IsBlank() && !waitsForLock
+	if !isLongQuiet || isBusy {
 		return
 	}
-	f.lull = time.Time{}
+	f.quietSince = time.Time{}
 	// The step that holds the lock can be interrupted at any time, so it is looked at again.
-	if isInLine {
-		f.lull = time.Now()
+	if waitsForLock {
+		f.quietSince = time.Now()
 	}
-	run, err := f.backend.Run(ctx, f.id)
+	run, err := f.runs.Get(ctx, f.id)
+	if err != nil {
+		return
+	}
 	switch {
-	case err != nil:
 	case run.LockHolder != nil && run.LockHolder.Request != f.heldBy:
 		f.heldBy = run.LockHolder.Request
 		f.display.Waits(run.LockHolder.InWords())
-	case !isInLine && strings.HasPrefix(run.Summary, machines.WaitsForWorker):
+	case !waitsForLock && strings.HasPrefix(run.Summary, machines.WaitsForWorker):
 		f.display.Waits(run.Summary)
 	}
 }
 
-// obeySignals cancels a run that is at work, and only leaves one that waits for a person.
-func (f *follower) obeySignals(ctx context.Context, leave context.CancelCauseFunc) {
+// handleSignals cancels a run that is at work, and only leaves a run that waits for a person.
+func (f *follower) handleSignals(ctx context.Context, leave context.CancelCauseFunc) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case received := <-f.signals:
-			switch {
-			case f.atRest.Load():
-				leave(errLeft)
-			case received == syscall.SIGHUP:
-				leave(errHungUp)
-			default:
-				// If the run has just ended or stopped by itself, following it says so.
-				if err := f.backend.Cancel(ctx, f.id, actor(), ""); err != nil && f.server != nil {
-					leave(err)
-				}
+			if err := f.handleSignal(ctx, received); err != nil {
+				leave(err)
 			}
 		}
 	}
 }
 
-// report sums a run up: what it waits for or why it failed, and what to type next.
-func (a *app) report(ctx context.Context, out *screen.Screen, run *runs.Run) {
-	var failed []runs.Log
-	if run.Status == flow.Failed {
-		var err error
-		if failed, err = a.backend.FailedLogs(ctx, run.ID); err != nil {
-			a.errs.Error(err)
-		}
-		failed = out.Tails(failed, a.logs(ctx))
+// handleSignal returns the reason to stop following, or nil to go on.
+func (f *follower) handleSignal(ctx context.Context, received os.Signal) error {
+	if f.atRest.Load() {
+		return errLeft
 	}
-	for _, request := range run.Requests {
-		out.Printf("\n")
-		out.Request(request, a.diffOf(ctx, request, 1))
+	if received == syscall.SIGHUP {
+		return errHungUp
 	}
-	out.Printf("\n")
-	out.Verdict(run)
-	out.Next(screen.NextSteps(run, failed)...)
-}
-
-func (a *app) logs(ctx context.Context) screen.LogOpener {
-	return func(log runs.Log, offset int64) (*runs.Content, error) {
-		return a.backend.OpenLog(ctx, log, offset, 0)
+	if err := f.control.Cancel(ctx, f.id, actor(), ""); err != nil {
+		return f.hooks.cancelError(err)
 	}
+	return nil
 }

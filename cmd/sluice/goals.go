@@ -16,39 +16,36 @@ func (a *app) goalsCommand() *cobra.Command {
 		a.goalsReviewCommand("accept", "Accept a goal that is in review", backlog.Done),
 		a.goalsReviewCommand("decline", "Decline it, which reverts nothing and starts a new round with the comment", backlog.Todo),
 		a.goalsCancelCommand(), a.goalsSplitCommand(), a.goalsLimitsCommand(),
-		a.goalsPauseCommand("pause", "Pause this project, agents, or everything"), a.goalsPauseCommand("resume", "End such a pause"))
+		a.goalsPauseCommand("pause", "Pause this project, agents, or everything"),
+		a.goalsPauseCommand("resume", "End such a pause"))
 }
 
 // openGoals opens the backend. A run that a command sets going is left to a process in the background.
-func (a *app) openGoals(ctx context.Context) error { return a.open(ctx, following{detach: true}) }
+func (a *app) openGoals(ctx context.Context) error { return a.open(ctx, followOptions{detach: true}) }
 
 func (a *app) goalsListCommand() *cobra.Command {
 	var query goals.Query
 	var all bool
 	var most int
 	cmd := &cobra.Command{
-		Use: "list", Short: "List goals by priority, each with why it waits", Args: arguments(),
+		Use:   "list",
+		Short: "List goals by priority, each with why it waits",
+		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx := cmd.Context()
 			if err := refuseEmpty(cmd, "state", "feature", "workflow"); err != nil {
 				return err
-			} else if most < 0 {
+			}
+			if most < 0 {
 				return usageError(cmd, "--limit cannot be less than 0")
-			} else if query.Projects, err = a.openList(ctx, all); err != nil {
+			}
+			query.Projects, err = a.openList(ctx, all)
+			if err != nil {
 				return err
 			}
-			list := goals.List{Items: []goals.Goal{}}
-			for more := true; more; more = query.Cursor != "" && len(list.Items) != most {
-				if query.Limit = backlog.MaxGoalsInOneBatch; most > 0 {
-					query.Limit = min(query.Limit, most-len(list.Items))
-				}
-				page, err := a.backend.Goals(ctx, owner(), query)
-				if err != nil {
-					return err
-				}
-				list.Items = append(list.Items, page.Items...)
-				list.Total = page.Total
-				query.Cursor = page.Next
+			list, err := a.listGoals(ctx, query, most)
+			if err != nil {
+				return err
 			}
 			return a.show(list.Items, func() { a.out.Goals(list) })
 		},
@@ -64,10 +61,36 @@ func (a *app) goalsListCommand() *cobra.Command {
 	return cmd
 }
 
-// goalCommand is a command that does something to one goal, and prints what the goal then is.
-func (a *app) goalCommand(use, short string, draw func(*goals.Page), do func(ctx context.Context, id string) (*goals.Page, error)) *cobra.Command {
+// listGoals reads page after page, until it has the most goals that are wanted. A most of 0 stands for all.
+func (a *app) listGoals(ctx context.Context, query goals.Query, most int) (goals.List, error) {
+	list := goals.List{Items: []goals.Goal{}}
+	for {
+		query.Limit = backlog.MaxGoalsInOneBatch
+		if most > 0 {
+			query.Limit = min(query.Limit, most-len(list.Items))
+		}
+		page, err := a.backend.Goals.List(ctx, owner(), query)
+		if err != nil {
+			return goals.List{}, err
+		}
+		list.Items = append(list.Items, page.Items...)
+		list.Total = page.Total
+		if page.Next == "" || len(list.Items) == most {
+			return list, nil
+		}
+		query.Cursor = page.Next
+	}
+}
+
+// goalAction does something to one goal, and returns what the goal then is.
+type goalAction func(ctx context.Context, id string) (*goals.Page, error)
+
+// goalCommand returns a command that does something to one goal, and prints what the goal then is.
+func (a *app) goalCommand(use, short string, draw func(*goals.Page), do goalAction) *cobra.Command {
 	return &cobra.Command{
-		Use: use + " GOAL", Short: short, Args: arguments("GOAL"),
+		Use:   use + " GOAL",
+		Short: short,
+		Args:  arguments("GOAL"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := a.openGoals(cmd.Context()); err != nil {
 				return err
@@ -82,15 +105,17 @@ func (a *app) goalCommand(use, short string, draw func(*goals.Page), do func(ctx
 }
 
 func (a *app) goalsShowCommand() *cobra.Command {
-	return a.goalCommand("show", "Show a goal with its rounds, their evidence and their cost", a.out.Goal, func(ctx context.Context, id string) (*goals.Page, error) {
-		return a.backend.Goal(ctx, owner(), id)
+	const short = "Show a goal with its rounds, their evidence and their cost"
+	return a.goalCommand("show", short, a.out.Goal, func(ctx context.Context, id string) (*goals.Page, error) {
+		return a.backend.Goals.Get(ctx, owner(), id)
 	})
 }
 
 func (a *app) goalsSplitCommand() *cobra.Command {
 	var comment string
-	cmd := a.goalCommand("split", "Have the Steward propose smaller goals in its place, for a person to accept", a.out.Splitting, func(ctx context.Context, id string) (*goals.Page, error) {
-		return a.backend.SplitGoal(ctx, owner(), id, comment)
+	const short = "Have the Steward propose smaller goals in its place, for a person to accept"
+	cmd := a.goalCommand("split", short, a.out.Splitting, func(ctx context.Context, id string) (*goals.Page, error) {
+		return a.backend.Goals.Split(ctx, owner(), id, comment)
 	})
 	cmd.Flags().StringVar(&comment, "comment", "", "`text` that the Steward should keep in mind")
 	return cmd

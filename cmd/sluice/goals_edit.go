@@ -42,14 +42,22 @@ func changeOf(cmd *cobra.Command) (change backlog.Patch, err error) {
 	text := func(name string) *string { return given(cmd, name, flags.GetString) }
 	list := func(name string) *[]string { return given(cmd, name, flags.GetStringArray) }
 	change = backlog.Patch{
-		Title: text("title"), Description: text("description"), Acceptance: list("criterion"), Feature: text("feature"), Workflow: text("workflow"),
-		Priority: given(cmd, "priority", flags.GetInt), Order: given(cmd, "order", flags.GetInt), Mode: (*templates.Mode)(text("mode")), QA: (*backlog.QA)(text("qa")),
+		Title:       text("title"),
+		Description: text("description"),
+		Acceptance:  list("criterion"),
+		Feature:     text("feature"),
+		Workflow:    text("workflow"),
+		Priority:    given(cmd, "priority", flags.GetInt),
+		Order:       given(cmd, "order", flags.GetInt),
+		Mode:        (*templates.Mode)(text("mode")),
+		QA:          (*backlog.QA)(text("qa")),
 	}
 	if params := list("param"); params != nil {
 		inputs, err := parseParams(cmd, *params)
-		if change.Params = new(expr.Values(inputs)); err != nil {
+		if err != nil {
 			return change, err
 		}
+		change.Params = new(expr.Values(inputs))
 	}
 	if names := given(cmd, "depends-on", flags.GetStringSlice); names != nil {
 		ids := make([]backlog.ID, len(*names))
@@ -66,21 +74,27 @@ func changeOf(cmd *cobra.Command) (change backlog.Patch, err error) {
 func (a *app) goalsAddCommand() *cobra.Command {
 	var wanted goals.AddRequest
 	cmd := &cobra.Command{
-		Use: "add TITLE --workflow NAME", Short: "Add a goal", Args: arguments("TITLE"),
+		Use:     "add TITLE --workflow NAME",
+		Short:   "Add a goal",
+		Args:    arguments("TITLE"),
 		Example: `  sluice goals add "Show prices with tax" --workflow goal --criterion "The cart shows the gross total"`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := refuseEmpty(cmd, "workflow", "depends-on", "feature", "mode", "qa", "key"); err != nil {
 				return err
-			} else if wanted.Patch, err = changeOf(cmd); err != nil {
-				return err
-			} else if wanted.Title = &args[0]; wanted.Workflow == nil {
-				return usageError(cmd, "--workflow is missing; sluice init --template goal writes one for goals")
 			}
-			project, err := a.openProject(cmd.Context(), following{})
+			wanted.Patch, err = changeOf(cmd)
 			if err != nil {
 				return err
 			}
-			page, isNew, err := a.backend.AddGoal(cmd.Context(), owner(), project, wanted)
+			wanted.Title = &args[0]
+			if wanted.Workflow == nil {
+				return usageError(cmd, "--workflow is missing; sluice init --template goal writes one for goals")
+			}
+			project, err := a.openProject(cmd.Context())
+			if err != nil {
+				return err
+			}
+			page, isNew, err := a.backend.Goals.Add(cmd.Context(), owner(), project, wanted)
 			if err != nil {
 				return err
 			}
@@ -100,21 +114,24 @@ func (a *app) goalsAddCommand() *cobra.Command {
 
 func (a *app) goalsEditCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "edit GOAL...", Short: "Change goals; of several, those that are claimed are left alone", Args: someGoals(),
-		Long: "Change goals. Of several, those that are claimed are left alone.\nA list that is given replaces the whole, and an empty value clears its field.",
+		Use:   "edit GOAL...",
+		Short: "Change goals; of several, those that are claimed are left alone",
+		Args:  someGoals(),
+		Long: "Change goals. Of several, those that are claimed are left alone.\n" +
+			"A list that is given replaces the whole, and an empty value clears its field.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			change, err := changeOf(cmd)
-			if err == nil {
-				err = a.openGoals(ctx)
-			}
 			if err != nil {
 				return err
 			}
-			if len(args) > 1 {
-				return a.showResults(a.backend.ChangeGoals(ctx, owner(), goals.BulkChange{Goals: args, Set: change}))
+			if err := a.openGoals(ctx); err != nil {
+				return err
 			}
-			return a.showGoal(a.backend.ChangeGoal(ctx, owner(), args[0], goals.Edit{Patch: change}))
+			if len(args) > 1 {
+				return a.showResults(a.backend.Goals.ChangeMany(ctx, owner(), goals.BulkChange{Goals: args, Set: change}))
+			}
+			return a.showGoal(a.backend.Goals.Change(ctx, owner(), args[0], goals.Edit{Patch: change}))
 		},
 	}
 	cmd.Flags().String("title", "", "a new `title`")

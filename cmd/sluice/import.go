@@ -5,7 +5,6 @@ import (
 
 	"sluice/engine/authoring"
 	"sluice/engine/projects"
-	"sluice/templates/convert"
 )
 
 func (a *app) importCommand() *cobra.Command {
@@ -27,18 +26,11 @@ func (a *app) importCommand() *cobra.Command {
 				return err
 			}
 			a.printNotices(imported.Notices)
-			if a.json {
+			if a.asJSON {
 				return a.printJSON(imported)
 			}
 			_, err = a.out.WriteString(imported.Text)
 			return err
 		},
-	}
-}
-
-// printNotices prints what a conversion changed.
-func (a *app) printNotices(notices []convert.Notice) {
-	for _, notice := range notices {
-		a.errs.Notice(notice.String())
 	}
 }

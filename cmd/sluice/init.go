@@ -26,7 +26,8 @@ func (a *app) initCommand() *cobra.Command {
 			return a.show(installed, func() { a.out.Installed(installed) })
 		},
 	}
-	cmd.Flags().StringVar(&template, "template", "ci", "a `name` from sluice catalog list, or a language for ci: go, node, python, rust or make")
+	cmd.Flags().StringVar(&template, "template", "ci",
+		"a `name` from sluice catalog list, or a language for ci: go, node, python, rust or make")
 	completeFlag(cmd, "template", catalog.Names())
 	return cmd
 }

@@ -9,10 +9,10 @@ func (a *app) keyCommand() *cobra.Command {
 		Example: "  sluice key > ci.pem",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			key, err := a.backend.SigningKey(cmd.Context())
+			key, err := a.backend.Audit.SigningKey(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -1,261 +1,312 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sluice/engine"
-	"sluice/engine/audit"
-	"sluice/engine/auth"
-	"sluice/engine/auth/access"
 	"sluice/engine/authoring"
-	"sluice/engine/diffs"
-	"sluice/engine/flow"
-	"sluice/engine/goals"
-	"sluice/engine/goals/backlog"
+	"sluice/engine/doctor"
+	"sluice/engine/errs"
+	"sluice/engine/home"
 	"sluice/engine/launch"
-	"sluice/engine/limits"
-	"sluice/engine/machines"
-	"sluice/engine/notify"
 	"sluice/engine/projects"
-	"sluice/engine/removal"
 	"sluice/engine/retention"
+	"sluice/engine/runner"
 	"sluice/engine/runs"
-	"sluice/engine/secrets"
-	"sluice/engine/store"
-	"sluice/engine/triggers"
+	"sluice/engine/simulate"
+	"sluice/server/tools"
 )
 
-// localBackend is the backend of this machine.
-type localBackend struct{ engine *engine.Engine }
-
-func (b localBackend) FindRun(ctx context.Context, prefix string) (string, error) {
-	return b.engine.Runs.Find(ctx, prefix)
+// localTarget is this machine: the checkout that the command is in, and an engine in this process.
+type localTarget struct {
+	flags  *globalFlags
+	output *output
+	// engine is nil until it has been opened.
+	engine *engine.Engine
 }
 
-func (b localBackend) RootOf(ctx context.Context, id string) (string, error) {
-	return b.engine.Runs.RootOf(ctx, id)
+// engineConfig reads the engine's settings from the environment.
+func engineConfig() (engine.Config, error) {
+	state, err := home.Default()
+	if err != nil {
+		return engine.Config{}, err
+	}
+	config := engine.Config{
+		Home:        state,
+		DatabaseURL: os.Getenv("SLUICE_DATABASE_URL"),
+		Environ:     os.Environ(),
+		Machine:     os.Getenv("SLUICE_MACHINE"),
+		Labels:      strings.FieldsFunc(os.Getenv("SLUICE_LABELS"), func(r rune) bool { return r == ',' || r == ' ' }),
+	}
+	config.Storage.URL = os.Getenv("SLUICE_STORAGE_URL")
+	config.Storage.KeyID = os.Getenv("SLUICE_STORAGE_KEY_ID")
+	config.Storage.Secret = os.Getenv("SLUICE_STORAGE_SECRET")
+	return config, nil
 }
 
-func (b localBackend) Run(ctx context.Context, id string) (*runs.Run, error) {
-	return b.engine.Runs.Get(ctx, id)
+// openEngine opens the engine, which execute closes. The commands that are only local call it directly.
+func (t *localTarget) openEngine(ctx context.Context, how followOptions) (*engine.Engine, error) {
+	config, err := engineConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.Stay = how.wait
+	config.Detach = how.detach
+	if !how.isBackground {
+		config.Background = func(root string, lock *os.File) error { return startInBackground(config.Home, root, lock) }
+	}
+	return t.openEngineWith(ctx, config)
 }
 
-func (b localBackend) Runs(ctx context.Context, filter store.Filter) ([]runs.Overview, error) {
-	return b.engine.Runs.List(ctx, filter)
+func (t *localTarget) openEngineWith(ctx context.Context, config engine.Config) (*engine.Engine, error) {
+	e, err := engine.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	t.engine = e
+	return e, nil
 }
 
-func (b localBackend) Cancel(ctx context.Context, id, actor, reason string) error {
-	return b.engine.Control.Cancel(ctx, id, actor, reason)
+// Close closes the engine, if it has been opened.
+func (t *localTarget) Close() error {
+	if t.engine == nil {
+		return nil
+	}
+	return t.engine.Close()
 }
 
-func (b localBackend) Pause(ctx context.Context, root, actor string) error {
-	return b.engine.Control.Pause(ctx, root, actor)
+func (t *localTarget) open(ctx context.Context, how followOptions) (backend, error) {
+	e, err := t.openEngine(ctx, how)
+	if err != nil {
+		return backend{}, err
+	}
+	return backend{
+		Runs:      e.Runs,
+		Diffs:     e.Diffs,
+		Control:   e.Control,
+		Launch:    e.Launch,
+		Authoring: e.Authoring,
+		Audit:     e.Audit,
+		Secrets:   e.Secrets,
+		Projects:  e.Projects,
+		Removal:   e.Removal,
+		Auth:      e.Auth,
+		Triggers:  e.Triggers,
+		Notify:    e.Notify,
+		Goals:     e.Goals,
+		Limits:    e.Limits,
+		Machines:  e.Machines,
+		Retention: e.Retention,
+	}, nil
 }
 
-func (b localBackend) Resume(ctx context.Context, root, actor, from string) error {
-	return b.engine.Control.Resume(ctx, root, actor, from)
+func (t *localTarget) defaultScope(ctx context.Context) ([]string, error) {
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	if !checkout.Exists() {
+		return nil, nil
+	}
+	return []string{checkout.Root}, nil
 }
 
-func (b localBackend) Watch(ctx context.Context, id string, types ...string) (*runs.Watcher, error) {
-	return b.engine.Runs.Watch(ctx, id, types...)
+func (t *localTarget) project(ctx context.Context) (string, error) {
+	if t.flags.project != "" {
+		registry, err := t.engine.Projects.Registry(ctx)
+		if err != nil {
+			return "", err
+		}
+		named, err := registry.Find(t.flags.project)
+		return named.Path, err
+	}
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return "", err
+	}
+	if !checkout.Exists() {
+		return "", errors.New("this folder is in no project; go to the repository that it is for, or name it with --project")
+	}
+	return checkout.Root, nil
 }
 
-func (b localBackend) Events(ctx context.Context, id string, filter store.EventFilter, visit func(flow.Event) error) error {
-	return b.engine.Runs.Events(ctx, id, filter, visit)
+func (t *localTarget) projectName(ctx context.Context) (string, error) {
+	root, err := t.project(ctx)
+	if err != nil {
+		return "", err
+	}
+	registry, err := t.engine.Projects.Registry(ctx)
+	if err != nil {
+		return "", err
+	}
+	if name := registry.NameOf(root); name != "" {
+		return name, nil
+	}
+	if name := t.upstreamProject(ctx); name != "" {
+		return name, nil
+	}
+	return "", errs.Refusal("no server has this project; sluice serve registers it")
 }
 
-func (b localBackend) FailedLogs(ctx context.Context, id string) ([]runs.Log, error) {
-	return b.engine.Runs.FailedLogs(ctx, id)
+func (t *localTarget) upstreamProject(ctx context.Context) string {
+	if t.flags.project != "" {
+		return ""
+	}
+	registry, err := t.engine.Projects.Registry(ctx)
+	if err != nil {
+		return ""
+	}
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return ""
+	}
+	return registry.CloneOf(ctx, checkout)
 }
 
-func (b localBackend) OpenLog(ctx context.Context, log runs.Log, offset, length int64) (*runs.Content, error) {
-	return b.engine.Runs.OpenLog(ctx, log, offset, length)
+func (t *localTarget) validate(ctx context.Context, workflows []string) (*projects.Validation, error) {
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	return checkout.Validate(workflows)
 }
 
-func (b localBackend) Artifacts(ctx context.Context, id string) ([]runs.Artifact, error) {
-	return b.engine.Runs.Artifacts(ctx, id)
+func (t *localTarget) explainPolicy(ctx context.Context, workflows []string, at time.Time) ([]authoring.Explanation, error) {
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	return authoring.Explain(checkout, workflows, at)
 }
 
-func (b localBackend) Snapshots(ctx context.Context, id string) ([]runs.Snapshot, error) {
-	return b.engine.Runs.Snapshots(ctx, id)
+func (t *localTarget) dryRun(ctx context.Context, request launch.Request) (*simulate.DryRun, error) {
+	prepared, err := t.prepareFromCheckout(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return prepared.DryRun(time.Now())
 }
 
-func (b localBackend) Report(ctx context.Context, id string) (*runs.Report, error) {
-	return b.engine.Runs.Report(ctx, id)
+func (t *localTarget) prepareRun(ctx context.Context, request launch.Request) (startFunc, error) {
+	prepared, err := t.prepareFromCheckout(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return func() (runs.Overview, bool, error) { return t.engine.Launch.Start(ctx, prepared) }, nil
 }
 
-func (b localBackend) RecordCase(ctx context.Context, id string) (*authoring.RecordedCase, error) {
-	return b.engine.Authoring.RecordCase(ctx, id)
+func (t *localTarget) prepareFromCheckout(ctx context.Context, request launch.Request) (*launch.PreparedRun, error) {
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	prepared, err := launch.Prepare(ctx, checkout, request)
+	if err != nil {
+		return nil, err
+	}
+	t.output.printNotices(prepared.Notices())
+	return prepared, nil
 }
 
-func (b localBackend) Rewind(ctx context.Context, id string, wanted launch.RewindRequest, newer func(string) (*projects.Project, error)) (runs.Overview, error) {
-	return b.engine.Launch.Rewind(ctx, id, wanted, newer)
+func (t *localTarget) checkHealth(ctx context.Context) (*doctor.Health, error) {
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	return t.engine.Doctor.Check(ctx, checkout)
 }
 
-func (b localBackend) Receipts(ctx context.Context, id string) ([]runs.SignedReceipt, error) {
-	return b.engine.Runs.Receipts(ctx, id)
+func (t *localTarget) backtest(
+	ctx context.Context, _ string, checkout *projects.Project, trial authoring.Trial,
+) (*authoring.Backtest, error) {
+	return t.engine.Authoring.Backtest(ctx, checkout, trial)
 }
 
-func (b localBackend) SigningKey(ctx context.Context) (audit.SigningKey, error) {
-	return b.engine.Audit.SigningKey(ctx)
+func (t *localTarget) person(context.Context) string { return actor() }
+
+// followError says that the run has stopped, since this process is about to end its steps.
+func (t *localTarget) followError(run string, cause error) error {
+	if _, isStopped := errors.AsType[*runner.Stopped](cause); isStopped {
+		return cause
+	}
+	return &runner.Stopped{Run: run, Cause: cause}
 }
 
-func (b localBackend) AuditChain(ctx context.Context, id string) (*audit.Report, error) {
-	return b.engine.Audit.CheckRun(ctx, id)
+// cancelError lets following go on. The run has just ended or stopped by itself, and following it says so.
+func (t *localTarget) cancelError(error) error { return nil }
+
+// runEnded applies retention if that is due, since there may be no server to do it.
+func (t *localTarget) runEnded() {
+	if t.engine.Retention.ClaimTurn() {
+		retainInBackground()
+	}
 }
 
-func (b localBackend) AuditChains(ctx context.Context, projects []string) (*audit.Report, error) {
-	return b.engine.Audit.CheckAll(ctx, projects)
+// webURL returns the address of the server that last ran on this state, or else the default address.
+func (t *localTarget) webURL() string {
+	return cmp.Or(t.engine.Home.Advertised(), "http://"+defaultAddress)
 }
 
-func (b localBackend) Secrets(ctx context.Context, project string) ([]secrets.Secret, error) {
-	return b.engine.Secrets.List(ctx, project)
+func (t *localTarget) repositoryLocation(typed string) (string, error) {
+	if projects.IsURL(typed) {
+		return typed, nil
+	}
+	return filepath.Abs(typed)
 }
 
-func (b localBackend) SetSecret(ctx context.Context, by access.Caller, project, name, value string) error {
-	return b.engine.Secrets.Set(ctx, by, project, name, value)
+func (t *localTarget) checkSweep(retention.Sweep) error { return nil }
+
+func (t *localTarget) showsProjects([]runs.Overview) bool { return true }
+
+func (t *localTarget) mcpServer(ctx context.Context) (*mcp.Server, error) {
+	// Runs outlive the agent that started them.
+	e, err := t.openEngine(ctx, followOptions{detach: true})
+	if err != nil {
+		return nil, err
+	}
+	visible, err := t.projectsForAgent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session := &tools.Session{
+		Engine:   e,
+		Caller:   owner(),
+		Projects: visible,
+		Explain:  func(err error) error { return err },
+		Site:     t.webURL,
+	}
+	return session.Server(version()), nil
 }
 
-func (b localBackend) RemoveSecret(ctx context.Context, by access.Caller, project, name string) error {
-	return b.engine.Secrets.Remove(ctx, by, project, name)
-}
-
-func (b localBackend) Schedules(ctx context.Context, project string) ([]triggers.Schedule, error) {
-	return b.engine.Triggers.Schedules(ctx, project)
-}
-
-func (b localBackend) PauseSchedule(ctx context.Context, by access.Caller, project, workflow, id string, paused bool) error {
-	return b.engine.Triggers.PauseSchedule(ctx, by, project, workflow, id, paused)
-}
-
-func (b localBackend) RunSchedule(ctx context.Context, by access.Caller, project, workflow, id, key string) (runs.Overview, error) {
-	return b.engine.Triggers.RunSchedule(ctx, by, project, workflow, id, key)
-}
-
-func (b localBackend) Channels(ctx context.Context, project string) (notify.Channels, error) {
-	return b.engine.Notify.Channels(ctx, project)
-}
-
-func (b localBackend) TestChannel(ctx context.Context, by access.Caller, project, name string) error {
-	return b.engine.Notify.TestChannel(ctx, by, project, name)
-}
-
-func (b localBackend) Queue(ctx context.Context, project string) ([]runs.QueuedMerge, error) {
-	return b.engine.Runs.MergeQueue(ctx, project)
-}
-
-func (b localBackend) Collect(ctx context.Context, sweep retention.Sweep) ([]retention.Reclaimed, error) {
-	return b.engine.Retention.Collect(ctx, sweep)
-}
-
-func (b localBackend) Requests(ctx context.Context, filter store.RequestFilter) ([]store.OpenRequest, error) {
-	return b.engine.Runs.Requests(ctx, filter)
-}
-
-func (b localBackend) FindRequest(ctx context.Context, prefix string) (store.OpenRequest, error) {
-	return b.engine.Runs.FindRequest(ctx, prefix)
-}
-
-func (b localBackend) RequestDiff(ctx context.Context, request store.OpenRequest, limit int) (diffs.Diff, error) {
-	return b.engine.Diffs.OfRequest(ctx, request, limit)
-}
-
-func (b localBackend) Decide(ctx context.Context, request store.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
-	return b.engine.Control.Decide(ctx, request, decision)
-}
-
-func (b localBackend) AddGoal(ctx context.Context, by access.Caller, project string, wanted goals.AddRequest) (page *goals.Page, isNew bool, err error) {
-	return b.engine.Goals.Add(ctx, by, project, wanted)
-}
-
-func (b localBackend) Goals(ctx context.Context, by access.Caller, query goals.Query) (goals.List, error) {
-	return b.engine.Goals.List(ctx, by, query)
-}
-
-func (b localBackend) Goal(ctx context.Context, by access.Caller, name string) (*goals.Page, error) {
-	return b.engine.Goals.Get(ctx, by, name)
-}
-
-func (b localBackend) ChangeGoal(ctx context.Context, by access.Caller, name string, edit goals.Edit) (*goals.Page, error) {
-	return b.engine.Goals.Change(ctx, by, name, edit)
-}
-
-func (b localBackend) MoveGoal(ctx context.Context, by access.Caller, name string, move goals.Move) (*goals.Page, error) {
-	return b.engine.Goals.Move(ctx, by, name, move)
-}
-
-func (b localBackend) SplitGoal(ctx context.Context, by access.Caller, name, guidance string) (*goals.Page, error) {
-	return b.engine.Goals.Split(ctx, by, name, guidance)
-}
-
-func (b localBackend) ChangeGoals(ctx context.Context, by access.Caller, bulk goals.BulkChange) ([]goals.Result, error) {
-	return b.engine.Goals.ChangeMany(ctx, by, bulk)
-}
-
-func (b localBackend) CancelGoals(ctx context.Context, by access.Caller, bulk goals.BulkCancel) ([]goals.Result, error) {
-	return b.engine.Goals.CancelMany(ctx, by, bulk)
-}
-
-func (b localBackend) Workers(ctx context.Context) (machines.Workers, error) {
-	return b.engine.Machines.List(ctx)
-}
-
-func (b localBackend) Fleet(ctx context.Context, projects []string) (limits.Status, error) {
-	return b.engine.Limits.Status(ctx, projects)
-}
-
-func (b localBackend) SetLimit(ctx context.Context, by access.Caller, name string, most int) error {
-	return b.engine.Limits.SetLimit(ctx, by, name, most)
-}
-
-func (b localBackend) PauseWork(ctx context.Context, by access.Caller, scope backlog.Scope, project string, paused bool) error {
-	return b.engine.Limits.PauseWork(ctx, by, scope, project, paused)
-}
-
-func (b localBackend) Projects(ctx context.Context, by access.Caller) ([]projects.Served, error) {
-	return b.engine.Projects.List(ctx, by)
-}
-
-func (b localBackend) AddProject(ctx context.Context, by access.Caller, wanted projects.AddRequest) (projects.Served, error) {
-	return b.engine.Projects.Add(ctx, by, wanted)
-}
-
-func (b localBackend) TrackBranch(ctx context.Context, by access.Caller, name, branch string) (projects.Served, error) {
-	return b.engine.Projects.TrackBranch(ctx, by, name, branch)
-}
-
-func (b localBackend) FetchProject(ctx context.Context, name string) (projects.Served, error) {
-	return b.engine.Projects.FetchByName(ctx, name)
-}
-
-func (b localBackend) SetCredential(ctx context.Context, by access.Caller, name, credential string) (projects.Served, error) {
-	return b.engine.Projects.SetCredential(ctx, by, name, credential)
-}
-
-func (b localBackend) NewPushHook(ctx context.Context, by access.Caller, name string) (string, error) {
-	return b.engine.Triggers.NewPushHook(ctx, by, name)
-}
-
-func (b localBackend) Triggers(ctx context.Context, project string) ([]triggers.Trigger, error) {
-	return b.engine.Triggers.List(ctx, project)
-}
-
-func (b localBackend) OpenWork(ctx context.Context, name string) (removal.OpenWork, error) {
-	return b.engine.Removal.OpenWork(ctx, name)
-}
-
-func (b localBackend) RemoveProject(ctx context.Context, by access.Caller, name string) error {
-	return b.engine.Removal.RemoveProject(ctx, by, name)
-}
-
-func (b localBackend) Tokens(ctx context.Context, by access.Caller) ([]access.Credential, error) {
-	return b.engine.Auth.Tokens(ctx, by)
-}
-
-func (b localBackend) CreateToken(ctx context.Context, by access.Caller, wanted auth.TokenRequest) (access.Credential, error) {
-	return b.engine.Auth.CreateToken(ctx, by, wanted)
-}
-
-func (b localBackend) RevokeToken(ctx context.Context, by access.Caller, name string) (access.Credential, error) {
-	return b.engine.Auth.RevokeToken(ctx, by, name)
+// projectsForAgent returns the named project, or the project that the command is in.
+// Some editors start the command in no project. Their agents get every project.
+func (t *localTarget) projectsForAgent(ctx context.Context) (projects.Registry, error) {
+	registry, err := t.engine.Projects.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := projects.Find(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case t.flags.project != "":
+		project, err := registry.Find(t.flags.project)
+		return projects.Registry{project}, err
+	case checkout.Exists():
+		project, err := t.engine.Projects.AsServed(ctx, checkout)
+		return projects.Registry{project}, err
+	case len(registry) == 0:
+		return nil, errors.New("this folder is in no project, and none is registered; sluice projects add PATH registers one")
+	default:
+		return registry, nil
+	}
 }

@@ -184,7 +184,7 @@ func TestASlowWorkerIsLeftAloneAndAFrozenOneWritesNothing(t *testing.T) {
 	begun, queued := time.Now(), r.start(s, "slow", map[string]any{"kind": "none"})
 	r.expect(r.view(s, queued).Summary, "Waiting for a worker to have a free slot")
 	cancelled := r.start(s, "slow", map[string]any{"kind": "none"})
-	r.check(s.Client.Cancel(t.Context(), cancelled, "", ""))
+	r.check(s.Control.Cancel(t.Context(), cancelled, "", ""))
 	r.until(s, cancelled, flow.Cancelled)
 	r.worker("two")
 	r.until(s, queued, flow.Succeeded)
@@ -232,7 +232,7 @@ nodes:
 	}
 	r.check(os.WriteFile(r.out("merge"), nil, 0o600))
 	r.await("five wait behind the first", func() bool {
-		queue, err := s.Queue(t.Context(), "shop")
+		queue, err := s.Runs.MergeQueue(t.Context(), "shop")
 		return err == nil && len(queue) == 5 && r.run("admin", "git", "-C", "remote.git", "rev-list", "--count", "main") == "2\n"
 	})
 	r.check(os.WriteFile(r.out("go"), nil, 0o600))
@@ -325,11 +325,11 @@ func TestAMachineWithoutTheKeyLeavesRunsAndGoalsToOneThatHasIt(t *testing.T) {
 	r.await("the key is announced", func() bool { return strings.Contains(r.on(first, "workers", "--json"), `"key"`) })
 	keyless, err := r.launch("keyless", "serve", "--listen", "127.0.0.1:0")
 	r.check(err)
-	_, err = keyless.FetchProject(r.Context(), "shop")
+	_, err = keyless.Projects.FetchByName(r.Context(), "shop")
 	r.check(err)
 	r.worker("stranger")
 	r.expect(set(keyless), "copy secrets.key here from that of first")
-	_, _, err = keyless.Client.Start(r.Context(), "shop", launch.Request{Workflow: "named"})
+	_, _, err = keyless.Launch.Start(r.Context(), "shop", launch.Request{Workflow: "named"})
 	r.expect(fmt.Sprint(err), "copy that secrets.key here")
 
 	r.on(keyless, "goals", "add", "Say it", "--workflow", "say")

@@ -1,4 +1,3 @@
-// Command sluice runs the workflows of a git repository.
 package main
 
 import (
@@ -33,14 +32,12 @@ func main() {
 }
 
 func execute(args []string) int {
-	a := &app{out: screen.New(os.Stdout), errs: screen.New(os.Stderr)}
+	a := newApp()
 	root := a.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
-	if a.engine != nil {
-		err = errors.Join(err, a.engine.Close())
-	}
-	return a.explain(err, args)
+	err = errors.Join(err, a.local.Close())
+	return a.reportError(err, args)
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -53,12 +50,12 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:           version(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
-		PersistentPreRunE: a.connect,
+		PersistentPreRunE: a.chooseTarget,
 	}
 	flags := root.PersistentFlags()
-	flags.BoolVar(&a.json, "json", false, "print one JSON value; progress goes to standard error")
-	flags.StringVar(&a.serverURL, "server", "", "act on the server at this `URL`, with the token in SLUICE_TOKEN (default: SLUICE_SERVER)")
-	flags.StringVar(&a.project, "project", "", "the `name` of a registered project, where there are several")
+	flags.BoolVar(&a.asJSON, "json", false, "print one JSON value; progress goes to standard error")
+	flags.StringVar(&a.flags.server, "server", "", "act on the server at this `URL`, with the token in SLUICE_TOKEN (default: SLUICE_SERVER)")
+	flags.StringVar(&a.flags.project, "project", "", "the `name` of a registered project, where there are several")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 
 	addGroup(root, "Write workflows:",
@@ -89,8 +86,8 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// explain reports an error, and returns the exit code.
-func (a *app) explain(err error, args []string) int {
+// reportError prints an error, and returns the exit code.
+func (o *output) reportError(err error, args []string) int {
 	if err == nil {
 		return exitSucceeded
 	}
@@ -104,22 +101,22 @@ func (a *app) explain(err error, args []string) int {
 	}{Error: err.Error()}
 	code := exitRefused
 	if problems, ok := errors.AsType[yamldoc.Diagnostics](err); ok {
-		a.errs.Diagnostics(problems)
+		o.errs.Diagnostics(problems)
 		report.Error = "the files have " + screen.Count(len(problems), "mistake")
 		report.Diagnostics = problems
 	} else {
-		a.errs.Error(err)
+		o.errs.Error(err)
 	}
 	if stopped, ok := errors.AsType[*runner.Stopped](err); ok {
-		a.errs.Printf("Its steps have been ended and its history is whole. Once the cause is gone: sluice resume %s\n", stopped.Run)
+		o.errs.Printf("Its steps have been ended and its history is whole. Once the cause is gone: sluice resume %s\n", stopped.Run)
 		code = exitFailed
 		report.Run = stopped.Run
 	} else if lost, ok := errors.AsType[lostServer](err); ok {
 		code = exitFailed
 		report.Run = lost.run
 	}
-	if !a.printedJSON && (a.json || asksForJSON(args)) {
-		_ = a.printJSON(report) // The error has been reported on standard error already.
+	if !o.printedJSON && (o.asJSON || asksForJSON(args)) {
+		_ = o.printJSON(report) // The error has been reported on standard error already.
 	}
 	return code
 }

@@ -87,7 +87,7 @@ func commandsOf(page string) (commands [][]string) {
 }
 
 func TestTheManualsCommandsExist(t *testing.T) {
-	root, commands := (&app{}).rootCommand(), 0
+	root, commands := newApp().rootCommand(), 0
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()

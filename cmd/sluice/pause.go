@@ -8,14 +8,14 @@ import (
 
 func (a *app) pauseCommand() *cobra.Command {
 	return a.onRun("pause", "Let a run's running steps finish, and start no more", func(ctx context.Context, id string) error {
-		root, err := a.backend.RootOf(ctx, id)
+		root, err := a.backend.Runs.RootOf(ctx, id)
 		if err != nil {
 			return err
 		}
-		if err := a.backend.Pause(ctx, root, actor()); err != nil {
+		if err := a.backend.Control.Pause(ctx, root, actor()); err != nil {
 			return err
 		}
-		run, err := a.backend.Run(ctx, root)
+		run, err := a.backend.Runs.Get(ctx, root)
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:               "explain [WORKFLOW...]",
 		Short:             "Show which rule decides for each node and mode",
 		ValidArgsFunction: completeWorkflows,
+		Annotations:       readsCheckout,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			at, err := time.Parse(time.RFC3339, moment)
 			if moment == "now" {
@@ -29,7 +30,7 @@ func (a *app) explainCommand() *cobra.Command {
 			} else if err != nil && cmd.Flag("at").Changed {
 				return usageError(cmd, fmt.Sprintf("--at %.80q is not now, or a time such as 2027-03-01T09:00:00+01:00", moment))
 			}
-			explanations, err := a.explainPolicy(cmd.Context(), args, at)
+			explanations, err := a.target.explainPolicy(cmd.Context(), args, at)
 			if err != nil {
 				return err
 			}
@@ -40,44 +41,30 @@ func (a *app) explainCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) explainPolicy(ctx context.Context, workflows []string, at time.Time) ([]authoring.Explanation, error) {
-	if a.server != nil {
-		project, err := a.servedProject(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return a.server.Explain(ctx, project, servedNames(workflows), at)
-	}
-	project, err := projects.Find(ctx, ".")
-	if err != nil {
-		return nil, err
-	}
-	return authoring.Explain(project, workflows, at)
-}
-
 func (a *app) backtestCommand() *cobra.Command {
-	var runs int
+	var runCount int
 	cmd := &cobra.Command{
 		Use:               "backtest [WORKFLOW]",
 		Short:             "Judge past runs again, under the rules in this checkout",
 		Args:              arguments("[WORKFLOW]"),
 		ValidArgsFunction: completeWorkflows,
+		Annotations:       readsCheckout,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if runs < 1 {
+			if runCount < 1 {
 				return usageError(cmd, "--runs must be at least 1")
 			}
-			result, err := a.backtest(cmd.Context(), servedName(append(args, "")[0]), runs)
+			result, err := a.backtest(cmd.Context(), workflowName(optionalArgument(args, 0, "")), runCount)
 			if err != nil {
 				return err
 			}
 			return a.show(result, func() { a.out.Backtest(result) })
 		},
 	}
-	cmd.Flags().IntVar(&runs, "runs", authoring.DefaultBacktestRuns, "how many of the latest runs")
+	cmd.Flags().IntVar(&runCount, "runs", authoring.DefaultBacktestRuns, "how many of the latest runs")
 	return cmd
 }
 
-func (a *app) backtest(ctx context.Context, workflow string, runs int) (*authoring.Backtest, error) {
+func (a *app) backtest(ctx context.Context, workflow string, runCount int) (*authoring.Backtest, error) {
 	here, err := projects.Find(ctx, ".")
 	if err != nil {
 		return nil, err
@@ -89,13 +76,11 @@ func (a *app) backtest(ctx context.Context, workflow string, runs int) (*authori
 	if err != nil {
 		return nil, err
 	}
-	trial.Workflow, trial.Runs = workflow, runs
-	project, err := a.openProject(ctx, following{})
+	trial.Workflow = workflow
+	trial.Runs = runCount
+	project, err := a.openProject(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if a.server != nil {
-		return a.server.Backtest(ctx, project, trial)
-	}
-	return a.engine.Authoring.Backtest(ctx, here, trial)
+	return a.target.backtest(ctx, project, here, trial)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,34 +13,13 @@ import (
 )
 
 func (a *app) projectsCommand() *cobra.Command {
-	var wanted projects.AddRequest
-	var credentialFile string
-	add := a.projectCommand("add [PATH_OR_URL]", "Register a remote, or the repository that a path is in", arguments("[PATH_OR_URL]"),
-		func(ctx context.Context, args []string) (project projects.Served, err error) {
-			// With a server, the path is one on the server's machine.
-			if wanted.Path = append(args, ".")[0]; a.server == nil && !projects.IsURL(wanted.Path) {
-				if wanted.Path, err = filepath.Abs(wanted.Path); err != nil {
-					return project, err
-				}
-			}
-			if credentialFile != "" {
-				if wanted.Credential, err = a.readCredential(credentialFile); err != nil {
-					return project, err
-				}
-			}
-			return a.backend.AddProject(ctx, owner(), wanted)
-		})
-	add.Example = "  sluice projects add git@example.com:team/shop.git --credential deploy_key"
-	add.Flags().StringVar(&credentialFile, "credential", "", "a `file` with the remote's token or private SSH key, or - for standard input")
-	add.Flags().StringVar(&wanted.Name, "name", "", "the project's name (default: the folder's)")
-	add.Flags().StringVar(&wanted.Branch, "branch", "", "the tracked branch (default: the project file's, else the repository's own)")
 	track := a.projectCommand("track NAME BRANCH", "Read a project's workflows from another branch", arguments("NAME", "BRANCH"),
 		func(ctx context.Context, args []string) (projects.Served, error) {
-			return a.backend.TrackBranch(ctx, owner(), args[0], args[1])
+			return a.backend.Projects.TrackBranch(ctx, owner(), args[0], args[1])
 		})
 	fetch := a.projectCommand("fetch NAME", "Fetch a remote project now", arguments("NAME"),
 		func(ctx context.Context, args []string) (projects.Served, error) {
-			return a.backend.FetchProject(ctx, args[0])
+			return a.backend.Projects.FetchByName(ctx, args[0])
 		})
 	credential := a.projectCommand("credential NAME", "Replace a remote project's token or key, read from standard input", arguments("NAME"),
 		func(ctx context.Context, args []string) (projects.Served, error) {
@@ -49,12 +27,37 @@ func (a *app) projectsCommand() *cobra.Command {
 			if err != nil {
 				return projects.Served{}, err
 			}
-			return a.backend.SetCredential(ctx, owner(), args[0], value)
+			return a.backend.Projects.SetCredential(ctx, owner(), args[0], value)
 		})
 	return parentCommand("projects", "Choose the repositories that a server serves",
-		a.projectsListCommand(), add, track, fetch, credential, a.projectsHookCommand(), a.projectsRemoveCommand())
+		a.projectsListCommand(), a.projectsAddCommand(), track, fetch, credential, a.projectsHookCommand(), a.projectsRemoveCommand())
 }
 
+func (a *app) projectsAddCommand() *cobra.Command {
+	var wanted projects.AddRequest
+	var credentialFile string
+	add := a.projectCommand("add [PATH_OR_URL]", "Register a remote, or the repository that a path is in", arguments("[PATH_OR_URL]"),
+		func(ctx context.Context, args []string) (project projects.Served, err error) {
+			wanted.Path, err = a.target.repositoryLocation(optionalArgument(args, 0, "."))
+			if err != nil {
+				return project, err
+			}
+			if credentialFile != "" {
+				if wanted.Credential, err = a.readCredential(credentialFile); err != nil {
+					return project, err
+				}
+			}
+			return a.backend.Projects.Add(ctx, owner(), wanted)
+		})
+	add.Example = "  sluice projects add git@example.com:team/shop.git --credential deploy_key"
+	add.Flags().StringVar(&credentialFile, "credential", "",
+		"a `file` with the remote's token or private SSH key, or - for standard input")
+	add.Flags().StringVar(&wanted.Name, "name", "", "the project's name (default: the folder's)")
+	add.Flags().StringVar(&wanted.Branch, "branch", "", "the tracked branch (default: the project file's, else the repository's own)")
+	return add
+}
+
+// readCredential reads the named file, or for the name - standard input.
 func (a *app) readCredential(name string) (value string, err error) {
 	file := os.Stdin
 	if name != "-" {
@@ -64,10 +67,14 @@ func (a *app) readCredential(name string) (value string, err error) {
 		}
 		defer file.Close()
 	}
-	if value, err = a.readHidden(file, "The token: "); err == nil && strings.TrimSpace(value) == "" {
-		err = errors.New("the credential is empty")
+	value, err = a.readHidden(file, "The token: ")
+	if err != nil {
+		return "", err
 	}
-	return value, err
+	if strings.TrimSpace(value) == "" {
+		return "", errors.New("the credential is empty")
+	}
+	return value, nil
 }
 
 func (a *app) projectsHookCommand() *cobra.Command {
@@ -76,27 +83,26 @@ func (a *app) projectsHookCommand() *cobra.Command {
 		Short: "Make the secret of a remote project's push webhook, in place of any earlier one",
 		Args:  arguments("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			secret, err := a.backend.NewPushHook(cmd.Context(), owner(), args[0])
+			secret, err := a.backend.Triggers.NewPushHook(cmd.Context(), owner(), args[0])
 			if err != nil {
 				return err
 			}
-			site := a.serverURL
-			if site == "" {
-				site = a.site()
-			}
-			address := strings.TrimSuffix(site, "/") + "/api/v1/projects/" + args[0] + "/push"
+			address := strings.TrimSuffix(a.target.webURL(), "/") + "/api/v1/projects/" + args[0] + "/push"
 			return a.show(map[string]string{"url": address, "secret": secret}, func() { a.out.PushHook(address, secret) })
 		},
 	}
 }
 
-// projectCommand is a command that changes a project, and shows it.
-func (a *app) projectCommand(use, short string, args cobra.PositionalArgs, change func(context.Context, []string) (projects.Served, error)) *cobra.Command {
+// projectChange changes a project as the arguments say, and returns the project.
+type projectChange func(ctx context.Context, args []string) (projects.Served, error)
+
+// projectCommand returns a command that changes a project, and shows it.
+func (a *app) projectCommand(use, short string, args cobra.PositionalArgs, change projectChange) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-		if err := a.open(cmd.Context(), following{}); err != nil {
+		if err := a.open(cmd.Context(), followOptions{}); err != nil {
 			return err
 		}
 		project, err := change(cmd.Context(), args)
@@ -113,14 +119,14 @@ func (a *app) projectsListCommand() *cobra.Command {
 		Short: "List the registered projects",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			projects, err := a.backend.Projects(cmd.Context(), owner())
+			served, err := a.backend.Projects.List(cmd.Context(), owner())
 			if err != nil {
 				return err
 			}
-			return a.show(projects, func() { a.out.Projects(projects) })
+			return a.show(served, func() { a.out.Projects(served) })
 		},
 	}
 }
@@ -131,14 +137,14 @@ func (a *app) projectsRemoveCommand() *cobra.Command {
 		Short: "Cancel a project's open runs and goals, and stop serving it; its repository and history stay",
 		Args:  arguments("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			open, err := a.backend.OpenWork(cmd.Context(), args[0])
+			open, err := a.backend.Removal.OpenWork(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			if err := a.backend.RemoveProject(cmd.Context(), owner(), args[0]); err != nil {
+			if err := a.backend.Removal.RemoveProject(cmd.Context(), owner(), args[0]); err != nil {
 				return err
 			}
 			return a.show(map[string]any{"removed": args[0], "stopped": open}, func() { a.out.Removed(args[0], open) })

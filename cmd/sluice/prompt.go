@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/cmd/sluice/screen"
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
 	"sluice/engine/store"
@@ -14,13 +15,17 @@ import (
 
 // prompter asks for decisions on the terminal while the run has nothing else to do. A nil prompter never asks.
 type prompter struct {
-	*follower
-	person string
-	lines  chan string
-	open   []store.OpenRequest
-	// stale is set when open may be out of date.
-	stale   bool
-	asking  *store.OpenRequest
+	follower *follower
+	out      *screen.Screen
+	person   string
+	// lines delivers what is typed. It is nil until the first question.
+	lines chan string
+	open  []store.OpenRequest
+	// isStale is set when open may be out of date.
+	isStale bool
+	// asking is the request that is on the screen.
+	asking *store.OpenRequest
+	// skipped holds the ids of the requests that were left for later.
 	skipped map[string]bool
 }
 
@@ -30,32 +35,42 @@ var answers = map[string]flow.Choice{
 	"t": flow.Retry, "retry": flow.Retry,
 }
 
-// notice says that something has happened, which may have answered the question on the screen.
-func (p *prompter) notice() {
+// newPrompter returns nil if there is no terminal to ask on.
+func (f *follower) newPrompter(ctx context.Context) *prompter {
+	if !screen.CanAsk(os.Stdin) || !f.progress().IsTerminal() {
+		return nil
+	}
+	return &prompter{follower: f, out: f.progress(), person: f.hooks.person(ctx), isStale: true, skipped: map[string]bool{}}
+}
+
+// invalidate says that something has happened, which may have answered the question on the screen.
+func (p *prompter) invalidate() {
 	if p != nil {
-		p.stale = true
+		p.isStale = true
 		p.dismiss()
 	}
 }
 
+// dismiss ends the question on the screen, if there is one.
 func (p *prompter) dismiss() {
 	if p != nil && p.asking != nil {
-		p.progress().Printf("\n")
+		p.out.Printf("\n")
 		p.asking = nil
 	}
 }
 
-// beat moves the dialogue on, and reports whether one is going on.
-func (p *prompter) beat(ctx context.Context, atRest bool) bool {
-	if p == nil || !atRest {
+// advance asks the next question or reads an answer, without blocking. It reports whether a dialogue is going on.
+func (p *prompter) advance(ctx context.Context) bool {
+	if p == nil {
 		return false
 	}
-	if p.stale {
-		run, err := p.backend.Run(ctx, p.id)
+	if p.isStale {
+		run, err := p.follower.runs.Get(ctx, p.follower.id)
 		if err != nil {
 			return false
 		}
-		p.open, p.stale = run.Requests, false
+		p.open = run.Requests
+		p.isStale = false
 	}
 	if p.asking == nil {
 		next := slices.IndexFunc(p.open, func(request store.OpenRequest) bool {
@@ -67,11 +82,13 @@ func (p *prompter) beat(ctx context.Context, atRest bool) bool {
 		p.ask(ctx, &p.open[next])
 	}
 	select {
-	case line, more := <-p.lines:
-		if !more {
-			p.progress().Printf("\n")
+	case line, isOpen := <-p.lines:
+		if isOpen {
+			p.answer(ctx, line)
+		} else {
+			p.out.Printf("\n")
+			p.skip()
 		}
-		p.answer(ctx, line, more)
 	default:
 	}
 	return true
@@ -80,39 +97,54 @@ func (p *prompter) beat(ctx context.Context, atRest bool) bool {
 func (p *prompter) ask(ctx context.Context, request *store.OpenRequest) {
 	if p.lines == nil {
 		p.lines = make(chan string)
-		go func() {
-			defer close(p.lines)
-			for input := bufio.NewScanner(os.Stdin); input.Scan(); {
-				p.lines <- input.Text()
-			}
-		}()
+		go p.readLines()
 	}
 	p.asking = request
-	p.display.Clear()
-	p.progress().Printf("\n")
-	p.progress().Request(*request, p.diffOf(ctx, *request, 1))
-	p.progress().Prompt(request.Request)
+	p.follower.display.Clear()
+	p.out.Printf("\n")
+	p.out.Request(*request, p.follower.diffOf(ctx, *request, onlyStat))
+	p.out.Prompt(request.Request)
 }
 
-func (p *prompter) answer(ctx context.Context, line string, more bool) {
-	out, request := p.progress(), p.asking
+func (p *prompter) readLines() {
+	defer close(p.lines)
+	input := bufio.NewScanner(os.Stdin)
+	for input.Scan() {
+		p.lines <- input.Text()
+	}
+}
+
+// skip leaves the request on the screen for later.
+func (p *prompter) skip() {
+	p.skipped[p.asking.ID] = true
+	p.asking = nil
+}
+
+func (p *prompter) answer(ctx context.Context, line string) {
+	request := p.asking
 	word, comment, _ := strings.Cut(strings.TrimSpace(line), " ")
 	word = strings.ToLower(word)
-	switch choice, isChoice := answers[word]; {
-	case !more || word == "l" || word == "later" || word == "q":
-		p.skipped[request.ID], p.asking = true, nil
+	choice, isChoice := answers[word]
+	switch {
+	case isChoice:
+		p.decide(ctx, flow.Decision{Choice: choice, Actor: p.person, Comment: strings.TrimSpace(comment)})
+	case word == "l" || word == "later" || word == "q":
+		p.skip()
 	case word == "d" || word == "diff":
-		out.RequestDiff(*request, p.diffOf(ctx, *request, diffs.MaxPatchBytes))
-		out.Prompt(request.Request)
-	case !isChoice:
-		out.Prompt(request.Request)
+		p.out.RequestDiff(*request, p.follower.diffOf(ctx, *request, diffs.MaxPatchBytes))
+		p.out.Prompt(request.Request)
 	default:
-		if _, err := p.backend.Decide(ctx, *request, flow.Decision{Choice: choice, Actor: p.person, Comment: strings.TrimSpace(comment)}); err != nil {
-			out.Error(err)
-			out.Prompt(request.Request)
-			return
-		}
-		p.asking, p.stale = nil, true
-		p.atRest.Store(false)
+		p.out.Prompt(request.Request)
 	}
+}
+
+func (p *prompter) decide(ctx context.Context, decision flow.Decision) {
+	if _, err := p.follower.control.Decide(ctx, *p.asking, decision); err != nil {
+		p.out.Error(err)
+		p.out.Prompt(p.asking.Request)
+		return
+	}
+	p.asking = nil
+	p.isStale = true
+	p.follower.atRest.Store(false)
 }

@@ -8,11 +8,11 @@ func (a *app) queueCommand() *cobra.Command {
 		Short: "List the changes that wait to be merged",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			project, err := a.openProject(cmd.Context(), following{})
+			project, err := a.openProject(cmd.Context())
 			if err != nil {
 				return err
 			}
-			queue, err := a.backend.Queue(cmd.Context(), project)
+			queue, err := a.backend.Runs.MergeQueue(cmd.Context(), project)
 			if err != nil {
 				return err
 			}

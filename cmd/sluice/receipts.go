@@ -10,21 +10,21 @@ func (a *app) receiptsCommand() *cobra.Command {
 		Args:              arguments("RUN"),
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if asBundle && a.json {
+			if asBundle && a.asJSON {
 				return usageError(cmd, "--bundle and --json exclude each other")
 			}
-			id, err := a.openRun(cmd.Context(), args[0], following{})
+			id, err := a.openRun(cmd.Context(), args[0], followOptions{})
 			if err != nil {
 				return err
 			}
-			receipts, err := a.backend.Receipts(cmd.Context(), id)
+			signed, err := a.backend.Runs.Receipts(cmd.Context(), id)
 			if err != nil {
 				return err
 			}
 			if !asBundle {
-				return a.show(receipts, func() { a.out.Receipts(receipts) })
+				return a.show(signed, func() { a.out.Receipts(signed) })
 			}
-			for _, receipt := range receipts {
+			for _, receipt := range signed {
 				a.out.Printf("%s\n", receipt.Envelope)
 			}
 			return nil

@@ -7,8 +7,9 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	return a.onRun("report", "Say which path a run took, why it stopped, and where time and money went", func(ctx context.Context, id string) error {
-		report, err := a.backend.Report(ctx, id)
+	const short = "Say which path a run took, why it stopped, and where time and money went"
+	return a.onRun("report", short, func(ctx context.Context, id string) error {
+		report, err := a.backend.Runs.Report(ctx, id)
 		if err != nil {
 			return err
 		}

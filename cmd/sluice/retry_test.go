@@ -47,13 +47,13 @@ func TestACommandWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 	})
 	s, err := r.launch("admin", "serve", "--listen", "127.0.0.1:0")
 	r.check(err)
-	_, err = s.AddProject(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: r.dir + "/source"})
+	_, err = s.Projects.Add(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: r.dir + "/source"})
 	r.check(err)
 	lossy := &machine{URL: lossyProxy(r, s.URL)}
 
 	var first runs.Run
 	r.check(json.Unmarshal([]byte(r.on(lossy, "run", "deploy", "--json")), &first))
-	snapshots, err := s.Snapshots(r.Context(), first.ID)
+	snapshots, err := s.Runs.Snapshots(r.Context(), first.ID)
 	r.check(err)
 	r.on(lossy, "resume", first.ID, "--from-snapshot", snapshots[0].ID)
 	r.on(lossy, "schedule", "run", "deploy")

@@ -94,7 +94,7 @@ func (r *rig) launch(name string, args ...string) (*machine, error) {
 	m := &machine{Cmd: r.command(name, append([]string{"sluice", "--json", "--lease", rigLease.String(), "--log-level", "warn"}, args...)...)}
 	out, err := m.StdoutPipe()
 	if m.Stderr = r.Output(); err == nil {
-		err = m.Cmd.Start()
+		err = m.Start()
 	}
 	if err != nil {
 		return nil, err
@@ -126,11 +126,11 @@ func (r *rig) server(name string) *machine {
 	r.Helper()
 	m, err := r.launch(name, "serve", "--listen", "127.0.0.1:0", "--slots", "0")
 	r.check(err)
-	served, err := m.Projects(r.Context(), access.Caller{})
+	served, err := m.Projects.List(r.Context(), access.Caller{})
 	if r.check(err); len(served) == 0 {
-		_, err = m.AddProject(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: "file://" + filepath.Join(r.dir, "remote.git")})
+		_, err = m.Projects.Add(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: "file://" + filepath.Join(r.dir, "remote.git")})
 	} else {
-		_, err = m.FetchProject(r.Context(), "shop")
+		_, err = m.Projects.FetchByName(r.Context(), "shop")
 	}
 	r.check(err)
 	return m
@@ -156,7 +156,7 @@ func (r *rig) await(what string, holds func() bool) {
 
 func (r *rig) start(s *machine, workflow string, inputs map[string]any) string {
 	r.Helper()
-	run, _, err := s.Client.Start(r.Context(), "shop", launch.Request{Workflow: workflow, Inputs: inputs})
+	run, _, err := s.Launch.Start(r.Context(), "shop", launch.Request{Workflow: workflow, Inputs: inputs})
 	r.check(err)
 	return run.ID
 }
@@ -173,7 +173,7 @@ func (r *rig) runIDs() (ids []string) {
 
 func (r *rig) view(s *machine, id string) *runs.Run {
 	r.Helper()
-	run, err := s.Client.Run(r.Context(), id)
+	run, err := s.Runs.Get(r.Context(), id)
 	r.check(err)
 	return run
 }
@@ -191,7 +191,7 @@ func (r *rig) until(s *machine, id string, status flow.RunStatus) (run *runs.Run
 
 func (r *rig) decide(s *machine, request store.OpenRequest, choice flow.Choice) {
 	r.Helper()
-	_, err := s.Decide(r.Context(), request, flow.Decision{Choice: choice})
+	_, err := s.Control.Decide(r.Context(), request, flow.Decision{Choice: choice})
 	r.check(err)
 }
 

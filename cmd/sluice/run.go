@@ -1,26 +1,20 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"sluice/engine/launch"
-	"sluice/engine/projects"
-	"sluice/engine/runs"
-	"sluice/engine/simulate"
 	"sluice/templates"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var start launch.Request
 	var params []string
-	var how following
+	var how followOptions
 	var isDry bool
 	cmd := &cobra.Command{
 		Use:               "run WORKFLOW",
@@ -28,10 +22,14 @@ func (a *app) runCommand() *cobra.Command {
 		Example:           "  sluice run ci\n  sluice run release --param version=1.4.0 --mode supervised",
 		Args:              arguments("WORKFLOW"),
 		ValidArgsFunction: completeWorkflows,
+		Annotations:       readsCheckout,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
+			if err := refuseEmpty(cmd, "mode", "ref", "key"); err != nil {
+				return err
+			}
 			inputs, err := parseParams(cmd, params)
-			if err = cmp.Or(refuseEmpty(cmd, "mode", "ref", "key"), err); err != nil {
+			if err != nil {
 				return err
 			}
 			start.Workflow = args[0]
@@ -41,31 +39,13 @@ func (a *app) runCommand() *cobra.Command {
 				return usageError(cmd, "--dry-run starts nothing, so --detach, --wait and --key do not go with it")
 			}
 			if isDry {
-				dry, err := a.dryRun(ctx, start)
+				dry, err := a.target.dryRun(ctx, start)
 				if err != nil {
 					return err
 				}
 				return a.show(dry, func() { a.out.DryRun(dry) })
 			}
-			begin, err := a.plan(ctx, start)
-			if err != nil {
-				return err
-			}
-			if err := a.open(ctx, how); err != nil {
-				return err
-			}
-			f := a.newFollower(how)
-			run, isNew, err := begin()
-			if err != nil {
-				return err
-			}
-			if !isNew {
-				a.progress().Printf("The key %q belongs to run %s.\n", start.Key, run.ID)
-			}
-			if err := f.watch(ctx, run.ID, !isNew); err != nil {
-				return err
-			}
-			return f.follow(ctx)
+			return a.startRun(ctx, start, how)
 		},
 	}
 	flags := cmd.Flags()
@@ -78,6 +58,30 @@ func (a *app) runCommand() *cobra.Command {
 	how.addFlags(cmd)
 	completeFlag(cmd, "mode", templates.Mode("").Choices())
 	return cmd
+}
+
+// startRun checks what it can before anything is stored, and then starts a run and follows it.
+func (a *app) startRun(ctx context.Context, request launch.Request, how followOptions) error {
+	start, err := a.target.prepareRun(ctx, request)
+	if err != nil {
+		return err
+	}
+	if err := a.open(ctx, how); err != nil {
+		return err
+	}
+	f := a.newFollower(how)
+	run, isNew, err := start()
+	if err != nil {
+		return err
+	}
+	if isNew {
+		return f.followFromStart(ctx, run.ID)
+	}
+	a.progress().Printf("The key %q belongs to run %s.\n", request.Key, run.ID)
+	if err := f.watchFromNow(ctx, run.ID); err != nil {
+		return err
+	}
+	return f.follow(ctx)
 }
 
 func parseParams(cmd *cobra.Command, params []string) (map[string]any, error) {
@@ -93,58 +97,4 @@ func parseParams(cmd *cobra.Command, params []string) (map[string]any, error) {
 		inputs[name] = value
 	}
 	return inputs, nil
-}
-
-// plan checks what it can before anything is stored, and returns how to start the run once the backend is open.
-func (a *app) plan(ctx context.Context, start launch.Request) (begin func() (runs.Overview, bool, error), err error) {
-	if a.server != nil {
-		project, err := a.servedProject(ctx)
-		start.Workflow = servedName(start.Workflow)
-		return func() (runs.Overview, bool, error) { return a.server.Start(ctx, project, start) }, cmp.Or(err, start.CheckTexts())
-	}
-	plan, err := a.planHere(ctx, start)
-	return func() (runs.Overview, bool, error) { return a.engine.Launch.Start(ctx, plan) }, err
-}
-
-func (a *app) planHere(ctx context.Context, start launch.Request) (*launch.PreparedRun, error) {
-	project, err := projects.Find(ctx, ".")
-	if err != nil {
-		return nil, err
-	}
-	plan, err := launch.Prepare(ctx, project, start)
-	if err == nil {
-		a.printNotices(plan.Notices())
-	}
-	return plan, err
-}
-
-// servedName turns the path of one of a project's workflows into its name. A server knows no other files.
-func servedName(workflow string) string {
-	if dir := path.Dir(workflow); templates.IsYAML(workflow) && (dir == "." || dir == templates.WorkflowsDir) {
-		return templates.NameOf(workflow)
-	}
-	return workflow
-}
-
-func servedNames(workflows []string) (names []string) {
-	for _, workflow := range workflows {
-		names = append(names, servedName(workflow))
-	}
-	return names
-}
-
-func (a *app) dryRun(ctx context.Context, start launch.Request) (*simulate.DryRun, error) {
-	if a.server != nil {
-		project, err := a.servedProject(ctx)
-		if err = cmp.Or(err, start.CheckTexts()); err != nil {
-			return nil, err
-		}
-		start.Workflow = servedName(start.Workflow)
-		return a.server.DryRun(ctx, project, start)
-	}
-	plan, err := a.planHere(ctx, start)
-	if err != nil {
-		return nil, err
-	}
-	return plan.DryRun(time.Now())
 }

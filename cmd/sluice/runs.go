@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,25 +23,26 @@ func (a *app) runsCommand() *cobra.Command {
 			if filter.Limit < 0 {
 				return usageError(cmd, "--limit cannot be negative")
 			}
-			clipped := !cmd.Flag("limit").Changed && !a.json
+			clipped := !cmd.Flag("limit").Changed && !a.asJSON
 			if clipped {
 				filter.Limit = runsOnScreen + 1
 			}
 			if filter.Projects, err = a.openList(ctx, all); err != nil {
 				return err
 			}
-			found, err := a.backend.Runs(ctx, filter)
+			found, err := a.backend.Runs.List(ctx, filter)
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.printWhole(ctx, found)
+			if a.asJSON {
+				return a.printWithNodes(ctx, found)
 			}
 			if clipped && len(found) > runsOnScreen {
 				found = found[:runsOnScreen]
 				defer a.errs.Printf("These are the newest %d; --limit 0 lists all.\n", runsOnScreen)
 			}
-			a.out.Runs(found, filter.Projects == nil && (a.server == nil || slices.ContainsFunc(found, func(run runs.Overview) bool { return run.Project != found[0].Project })))
+			withProjects := filter.Projects == nil && a.target.showsProjects(found)
+			a.out.Runs(found, withProjects)
 			return nil
 		},
 	}
@@ -57,11 +57,11 @@ func (a *app) runsCommand() *cobra.Command {
 	return cmd
 }
 
-// printWhole prints runs with their nodes.
-func (a *app) printWhole(ctx context.Context, summaries []runs.Overview) (err error) {
+// printWithNodes prints runs as JSON, each with its nodes.
+func (a *app) printWithNodes(ctx context.Context, summaries []runs.Overview) (err error) {
 	found := make([]*runs.Run, len(summaries))
 	for i, summary := range summaries {
-		if found[i], err = a.backend.Run(ctx, summary.ID); err != nil {
+		if found[i], err = a.backend.Runs.Get(ctx, summary.ID); err != nil {
 			// A damaged run must not hide the others.
 			a.errs.Error(err)
 			found[i] = &runs.Run{Overview: summary}

@@ -18,15 +18,19 @@ func (a *app) scheduleCommand() *cobra.Command {
 		Short: "List the schedules on the tracked branch, with their next and last times",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			schedules, err := a.schedules(cmd.Context(), following{})
+			schedules, err := a.schedules(cmd.Context(), followOptions{})
 			if err != nil {
 				return err
 			}
 			return a.show(schedules, func() { a.out.Schedules(schedules) })
 		},
 	}
-	return parentCommand("schedule", "Look at schedules, pause them, and run them now", a.scheduleNextCommand(), list,
-		a.schedulePauseCommand("pause", "Pause a workflow's schedules, or one of them"), a.schedulePauseCommand("resume", "End their pause"), a.scheduleRunCommand())
+	return parentCommand("schedule", "Look at schedules, pause them, and run them now",
+		a.scheduleNextCommand(),
+		list,
+		a.schedulePauseCommand("pause", "Pause a workflow's schedules, or one of them"),
+		a.schedulePauseCommand("resume", "End their pause"),
+		a.scheduleRunCommand())
 }
 
 func (a *app) scheduleNextCommand() *cobra.Command {
@@ -62,17 +66,21 @@ func (a *app) scheduleNextCommand() *cobra.Command {
 	return cmd
 }
 
-// schedules opens the backend, and lists those of the project that a command is about. Given a workflow, and perhaps an id, it lists only those.
-func (a *app) schedules(ctx context.Context, how following, args ...string) ([]triggers.Schedule, error) {
-	project, err := a.openServed(ctx, how)
+// schedules opens the backend, and lists the schedules of the project that a command is about.
+// If args name a workflow, and perhaps an id, it lists only the schedules that match.
+func (a *app) schedules(ctx context.Context, how followOptions, args ...string) ([]triggers.Schedule, error) {
+	project, err := a.openRegistered(ctx, how)
 	if err != nil {
 		return nil, err
 	}
-	schedules, err := a.backend.Schedules(ctx, project)
+	schedules, err := a.backend.Triggers.Schedules(ctx, project)
 	if len(args) == 0 || err != nil {
 		return schedules, err
 	}
-	schedules = slices.DeleteFunc(schedules, func(s triggers.Schedule) bool { return s.Workflow != args[0] || len(args) > 1 && s.ID != args[1] })
+	schedules = slices.DeleteFunc(schedules, func(s triggers.Schedule) bool {
+		hasOtherID := len(args) > 1 && s.ID != args[1]
+		return s.Workflow != args[0] || hasOtherID
+	})
 	if len(schedules) == 0 {
 		return nil, fmt.Errorf("the tracked branch has no such schedule of %q; sluice schedule list lists them", args[0])
 	}
@@ -81,16 +89,22 @@ func (a *app) schedules(ctx context.Context, how following, args ...string) ([]t
 
 func (a *app) schedulePauseCommand(verb, short string) *cobra.Command {
 	return &cobra.Command{
-		Use: verb + " WORKFLOW [ID]", Short: short, Args: arguments("WORKFLOW", "[ID]"), ValidArgsFunction: completeWorkflows,
+		Use:               verb + " WORKFLOW [ID]",
+		Short:             short,
+		Args:              arguments("WORKFLOW", "[ID]"),
+		ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			schedules, err := a.schedules(cmd.Context(), following{}, args...)
-			ids := []string{}
-			for i := 0; i < len(schedules) && err == nil; i++ {
-				s := schedules[i]
-				ids, err = append(ids, s.ID), a.backend.PauseSchedule(cmd.Context(), owner(), s.Project, s.Workflow, s.ID, verb == "pause")
-			}
+			schedules, err := a.schedules(cmd.Context(), followOptions{}, args...)
 			if err != nil {
 				return err
+			}
+			ids := []string{}
+			for _, s := range schedules {
+				err := a.backend.Triggers.PauseSchedule(cmd.Context(), owner(), s.Project, s.Workflow, s.ID, verb == "pause")
+				if err != nil {
+					return err
+				}
+				ids = append(ids, s.ID)
 			}
 			return a.show(ids, func() { a.out.Printf("%s of %s %sd.\n", screen.Count(len(ids), "schedule"), args[0], verb) })
 		},
@@ -99,9 +113,12 @@ func (a *app) schedulePauseCommand(verb, short string) *cobra.Command {
 
 func (a *app) scheduleRunCommand() *cobra.Command {
 	var key string
-	var how following
+	var how followOptions
 	cmd := &cobra.Command{
-		Use: "run WORKFLOW [ID]", Short: "Start a run with a schedule's inputs now", Args: arguments("WORKFLOW", "[ID]"), ValidArgsFunction: completeWorkflows,
+		Use:               "run WORKFLOW [ID]",
+		Short:             "Start a run with a schedule's inputs now",
+		Args:              arguments("WORKFLOW", "[ID]"),
+		ValidArgsFunction: completeWorkflows,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := refuseEmpty(cmd, "key"); err != nil {
 				return err
@@ -115,14 +132,11 @@ func (a *app) scheduleRunCommand() *cobra.Command {
 				return usageError(cmd, args[0]+" has several schedules; give the id of one")
 			}
 			f := a.newFollower(how)
-			run, err := a.backend.RunSchedule(ctx, owner(), schedules[0].Project, args[0], schedules[0].ID, key)
-			if err == nil {
-				err = f.watch(ctx, run.ID, false)
-			}
+			run, err := a.backend.Triggers.RunSchedule(ctx, owner(), schedules[0].Project, args[0], schedules[0].ID, key)
 			if err != nil {
 				return err
 			}
-			return f.follow(ctx)
+			return f.followFromStart(ctx, run.ID)
 		},
 	}
 	cmd.Flags().StringVar(&key, "key", "", "start once: a second start with this `key` follows the first run")

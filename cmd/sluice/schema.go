@@ -16,7 +16,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		ValidArgs:   names,
 		Annotations: onlyLocal,
 		RunE: func(_ *cobra.Command, args []string) error {
-			kind := append(args, "workflow")[0]
+			kind := optionalArgument(args, 0, "workflow")
 			generate := editor.Kind(kind).Schema
 			if kind == "test" {
 				generate = simulate.Schema

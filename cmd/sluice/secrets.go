@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -18,12 +19,13 @@ import (
 func (a *app) secretsCommand() *cobra.Command {
 	inProject := func(do func(cmd *cobra.Command, project string, args []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			project, err := a.openProject(cmd.Context(), following{})
+			project, err := a.openProject(cmd.Context())
 			if err != nil {
 				return err
 			}
-			if twin := a.remoteTwin(cmd.Context()); twin != "" {
-				a.errs.Printf("This is about the runs of this checkout. For those of the server, which follows its remote, add --project %s\n", twin)
+			if upstream := a.target.upstreamProject(cmd.Context()); upstream != "" {
+				a.errs.Printf("This is about the runs of this checkout. "+
+					"For those of the server, which follows its remote, add --project %s\n", upstream)
 			}
 			return do(cmd, project, args)
 		}
@@ -41,13 +43,15 @@ func (a *app) secretsCommand() *cobra.Command {
 		},
 		RunE: inProject(func(cmd *cobra.Command, project string, args []string) error {
 			value, err := a.readSecret(args[0])
-			if err == nil {
-				err = a.backend.SetSecret(cmd.Context(), owner(), project, args[0], value)
-			}
 			if err != nil {
 				return err
 			}
-			return a.show(map[string]string{"name": args[0]}, func() { a.out.Printf("Stored %s. A node gets it with secrets: [%[1]s]\n", args[0]) })
+			if err := a.backend.Secrets.Set(cmd.Context(), owner(), project, args[0], value); err != nil {
+				return err
+			}
+			return a.show(map[string]string{"name": args[0]}, func() {
+				a.out.Printf("Stored %s. A node gets it with secrets: [%[1]s]\n", args[0])
+			})
 		}),
 	}
 	list := &cobra.Command{
@@ -55,7 +59,7 @@ func (a *app) secretsCommand() *cobra.Command {
 		Short: "List the project's secrets, without their values",
 		Args:  arguments(),
 		RunE: inProject(func(cmd *cobra.Command, project string, _ []string) error {
-			all, err := a.backend.Secrets(cmd.Context(), project)
+			all, err := a.backend.Secrets.List(cmd.Context(), project)
 			if err != nil {
 				return err
 			}
@@ -68,7 +72,7 @@ func (a *app) secretsCommand() *cobra.Command {
 		Short:   "Forget a stored secret",
 		Args:    arguments("NAME"),
 		RunE: inProject(func(cmd *cobra.Command, project string, args []string) error {
-			if err := a.backend.RemoveSecret(cmd.Context(), owner(), project, args[0]); err != nil {
+			if err := a.backend.Secrets.Remove(cmd.Context(), owner(), project, args[0]); err != nil {
 				return err
 			}
 			return a.show(map[string]string{"name": args[0]}, func() { a.out.Printf("Removed %s.\n", args[0]) })
@@ -84,7 +88,8 @@ func (a *app) readSecret(name string) (string, error) {
 	return a.readHidden(os.Stdin, "The value of "+name+": ")
 }
 
-// readHidden refuses what JSON would quietly change on its way to a server. The engine trims the value.
+// readHidden reads a secret value, which a terminal does not echo.
+// It refuses what JSON would quietly change on its way to a server. The engine trims the value.
 func (a *app) readHidden(file *os.File, prompt string) (value string, err error) {
 	var data []byte
 	if input := int(file.Fd()); term.IsTerminal(input) {
@@ -94,8 +99,11 @@ func (a *app) readHidden(file *os.File, prompt string) (value string, err error)
 	} else {
 		data, err = io.ReadAll(io.LimitReader(file, 2*secrets.MaxBytes+4))
 	}
-	text, decodeErr := yamldoc.ToText(data)
-	if err = errors.Join(err, decodeErr); err != nil {
+	if err != nil {
+		return "", fmt.Errorf("reading the value: %w", err)
+	}
+	text, err := yamldoc.ToText(data)
+	if err != nil {
 		return "", err
 	}
 	// A value that is too long has been cut, perhaps within a character. The engine says so.

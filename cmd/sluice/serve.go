@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,21 +22,18 @@ import (
 
 const defaultAddress = "127.0.0.1:7420"
 
-// site returns the URL of the server that last ran on this state, or of one that would.
-func (a *app) site() string { return cmp.Or(a.engine.Home.Advertised(), "http://"+defaultAddress) }
-
-// serving is how a server is run.
-type serving struct {
+// serveOptions is how a server is run.
+type serveOptions struct {
 	server.Config
 	// alwaysLink prints a link at every start, not only the first.
 	alwaysLink bool
 	// project is the name under which to register the project, if not its folder's.
 	project string
-	working
+	workOptions
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var how serving
+	var how serveOptions
 	var poll time.Duration
 	var keep retention.Keep
 	cmd := &cobra.Command{
@@ -51,9 +47,11 @@ func (a *app) serveCommand() *cobra.Command {
 			if how.Engine, err = how.engineConfig(cmd); err != nil {
 				return err
 			}
-			if how.Engine.Poll, how.Engine.Keep = poll, keep; poll < time.Second {
+			if poll < time.Second {
 				return usageError(cmd, "--poll cannot be less than 1s")
 			}
+			how.Engine.Poll = poll
+			how.Engine.Keep = keep
 			how.OIDC.ClientSecret = os.Getenv("SLUICE_OIDC_CLIENT_SECRET")
 			return a.serve(cmd.Context(), how, ".")
 		},
@@ -83,7 +81,8 @@ func (a *app) logger(format, level string) (*slog.Logger, error) {
 	if least.UnmarshalText([]byte(level)) != nil {
 		return nil, fmt.Errorf("there is no log level %q; choose from: debug, info, warn, error", level)
 	}
-	switch options := (&slog.HandlerOptions{Level: least}); {
+	options := &slog.HandlerOptions{Level: least}
+	switch {
 	case format == "text" || format == "" && a.errs.IsTerminal():
 		return slog.New(slog.NewTextHandler(a.errs, options)), nil
 	case format == "json" || format == "":
@@ -94,7 +93,7 @@ func (a *app) logger(format, level string) (*slog.Logger, error) {
 }
 
 // serve serves until a signal, with the project that dir is in. A second signal cuts the drain short.
-func (a *app) serve(ctx context.Context, how serving, dir string) (err error) {
+func (a *app) serve(ctx context.Context, how serveOptions, dir string) (err error) {
 	if how.Log, err = a.logger(how.logFormat, how.logLevel); err != nil {
 		return err
 	}
@@ -106,15 +105,26 @@ func (a *app) serve(ctx context.Context, how serving, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = a.announce(ctx, s, projects.AddRequest{Path: dir, Name: how.project}, how.alwaysLink); err == nil {
-		select {
-		case err = <-s.Serve():
-		case <-signals:
-		}
-	}
+	// The server is closed after an error too.
+	err = a.serveUntilSignal(ctx, s, how, dir, signals)
 	draining, cutShort := how.draining(ctx, signals)
 	defer cutShort()
 	return errors.Join(err, s.Close(draining))
+}
+
+func (a *app) serveUntilSignal(ctx context.Context, s *server.Server, how serveOptions, dir string, signals <-chan os.Signal) error {
+	if err := register(ctx, s.Engine, projects.AddRequest{Path: dir, Name: how.project}); err != nil {
+		return err
+	}
+	if err := a.announce(ctx, s, how.alwaysLink); err != nil {
+		return err
+	}
+	select {
+	case err := <-s.Serve():
+		return err
+	case <-signals:
+		return nil
+	}
 }
 
 // notifyOfStops takes over the signals that ask a command to end.
@@ -127,28 +137,32 @@ func notifyOfStops(signals chan<- os.Signal) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }
 
-func (a *app) announce(ctx context.Context, s *server.Server, here projects.AddRequest, alwaysLink bool) error {
-	if err := register(ctx, s.Engine, here); err != nil {
-		return err
-	}
+// announcement is what a server prints once it listens.
+type announcement struct {
+	URL      string            `json:"url"`
+	Link     string            `json:"link,omitempty"`
+	Projects []projects.Served `json:"projects"`
+}
+
+// announce prints where a server is and what it serves. Until someone has signed in, it adds a link with which to do so.
+func (a *app) announce(ctx context.Context, s *server.Server, alwaysLink bool) error {
 	served, err := s.Engine.Projects.List(ctx, owner())
 	if err != nil {
 		return err
 	}
-	var link string
-	signedIn, err := s.Engine.Auth.AnyoneSignedIn(ctx)
-	if err == nil && (alwaysLink || !signedIn) {
-		link, err = s.Engine.Auth.NewLink(ctx, owner())
-		link = server.LinkURL(s.URL(), link)
-	}
+	hasSignedIn, err := s.Engine.Auth.AnyoneSignedIn(ctx)
 	if err != nil {
 		return err
 	}
-	return a.show(struct {
-		URL      string            `json:"url"`
-		Link     string            `json:"link,omitempty"`
-		Projects []projects.Served `json:"projects"`
-	}{s.URL(), link, served}, func() { a.out.Serving(s.URL(), link, served) })
+	said := announcement{URL: s.URL(), Projects: served}
+	if alwaysLink || !hasSignedIn {
+		secret, err := s.Engine.Auth.NewLink(ctx, owner())
+		if err != nil {
+			return err
+		}
+		said.Link = server.LinkURL(s.URL(), secret)
+	}
+	return a.show(said, func() { a.out.Serving(said.URL, said.Link, served) })
 }
 
 // register adds a project, unless it or its remote is registered already, or it is no repository.
@@ -158,8 +172,13 @@ func register(ctx context.Context, e *engine.Engine, wanted projects.AddRequest)
 		return err
 	}
 	registry, err := e.Projects.Registry(ctx)
-	if wanted.Path = found.Root; err == nil && registry.NameOf(found.Root)+registry.CloneOf(ctx, found) == "" {
-		_, err = e.Projects.Add(ctx, owner(), wanted)
+	if err != nil {
+		return err
 	}
+	if registry.NameOf(found.Root) != "" || registry.CloneOf(ctx, found) != "" {
+		return nil
+	}
+	wanted.Path = found.Root
+	_, err = e.Projects.Add(ctx, owner(), wanted)
 	return err
 }

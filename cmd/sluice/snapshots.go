@@ -12,11 +12,11 @@ func (a *app) snapshotsCommand() *cobra.Command {
 			if prefix == "" {
 				return usageError(cmd, "--run-id is missing")
 			}
-			id, err := a.openRun(cmd.Context(), prefix, following{})
+			id, err := a.openRun(cmd.Context(), prefix, followOptions{})
 			if err != nil {
 				return err
 			}
-			snapshots, err := a.backend.Snapshots(cmd.Context(), id)
+			snapshots, err := a.backend.Runs.Snapshots(cmd.Context(), id)
 			if err != nil {
 				return err
 			}

@@ -8,13 +8,13 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	return a.onRun("status", "Show a run and its nodes", func(ctx context.Context, id string) error {
-		run, err := a.backend.Run(ctx, id)
+		run, err := a.backend.Runs.Get(ctx, id)
 		if err != nil {
 			return err
 		}
 		return a.show(run, func() {
 			a.out.Run(run)
-			a.report(ctx, a.out, run)
+			a.newReporter().summarize(ctx, a.out, run)
 		})
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine/auth"
-	"sluice/engine/auth/access"
 	"sluice/server"
 )
 
@@ -30,10 +29,10 @@ func (a *app) tokensCreateCommand() *cobra.Command {
 			if wanted.Role == "" {
 				return usageError(cmd, "--role is missing; choose from: "+strings.Join(wanted.Role.Choices(), ", "))
 			}
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			token, err := a.backend.CreateToken(cmd.Context(), owner(), wanted)
+			token, err := a.backend.Auth.CreateToken(cmd.Context(), owner(), wanted)
 			if err != nil {
 				return err
 			}
@@ -60,10 +59,10 @@ func (a *app) tokensListCommand() *cobra.Command {
 		Short: "List the tokens that are in force",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			tokens, err := a.backend.Tokens(cmd.Context(), owner())
+			tokens, err := a.backend.Auth.Tokens(cmd.Context(), owner())
 			if err != nil {
 				return err
 			}
@@ -78,10 +77,10 @@ func (a *app) tokensRevokeCommand() *cobra.Command {
 		Short: "End a token, and the browser sessions that were made from it",
 		Args:  arguments("NAME_OR_ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			token, err := a.backend.RevokeToken(cmd.Context(), owner(), args[0])
+			token, err := a.backend.Auth.RevokeToken(cmd.Context(), owner(), args[0])
 			if err != nil {
 				return err
 			}
@@ -98,19 +97,18 @@ func (a *app) tokensLinkCommand() *cobra.Command {
 		Args:        arguments(),
 		Annotations: onlyLocal,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
-				return err
-			}
-			secret, err := a.engine.Auth.NewLink(cmd.Context(), owner())
+			e, err := a.local.openEngine(cmd.Context(), followOptions{})
 			if err != nil {
 				return err
 			}
-			link := server.LinkURL(strings.TrimSuffix(cmp.Or(base, a.site()), "/"), secret)
+			secret, err := e.Auth.NewLink(cmd.Context(), owner())
+			if err != nil {
+				return err
+			}
+			link := server.LinkURL(strings.TrimSuffix(cmp.Or(base, a.local.webURL()), "/"), secret)
 			return a.show(map[string]string{"link": link}, func() { a.out.Printf("%s\n", link) })
 		},
 	}
 	cmd.Flags().StringVar(&base, "url", "", "the server's `address` (default: that of the server that last started here)")
 	return cmd
 }
-
-func owner() access.Caller { return access.Owner(actor()) }

@@ -8,15 +8,15 @@ func (a *app) triggersCommand() *cobra.Command {
 		Short: "List the pushes and webhooks that start workflows, with what became of the last",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			project, err := a.openServed(cmd.Context(), following{})
+			project, err := a.openRegistered(cmd.Context(), followOptions{})
 			if err != nil {
 				return err
 			}
-			triggers, err := a.backend.Triggers(cmd.Context(), project)
+			all, err := a.backend.Triggers.List(cmd.Context(), project)
 			if err != nil {
 				return err
 			}
-			return a.show(triggers, func() { a.out.Triggers(triggers) })
+			return a.show(all, func() { a.out.Triggers(all) })
 		},
 	}
 }

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
-
-	"sluice/engine/projects"
 )
 
 func (a *app) validateCommand() *cobra.Command {
@@ -13,8 +9,9 @@ func (a *app) validateCommand() *cobra.Command {
 		Use:               "validate [WORKFLOW...]",
 		Short:             "Report every mistake in workflows, policies and the project file",
 		ValidArgsFunction: completeWorkflows,
+		Annotations:       readsCheckout,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			result, err := a.validate(cmd.Context(), args)
+			result, err := a.target.validate(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -33,19 +30,4 @@ func (a *app) validateCommand() *cobra.Command {
 			return result.Diagnostics
 		},
 	}
-}
-
-func (a *app) validate(ctx context.Context, workflows []string) (*projects.Validation, error) {
-	if a.server != nil {
-		project, err := a.servedProject(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return a.server.Validate(ctx, project, servedNames(workflows))
-	}
-	project, err := projects.Find(ctx, ".")
-	if err != nil {
-		return nil, err
-	}
-	return project.Validate(workflows)
 }

@@ -36,19 +36,13 @@ func (a *app) verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return faultUnless(verdict.Verified, a.show(verdict, func() { a.out.Verification(verdict) }))
+			return a.showCheck(verdict, verdict.Verified, func() { a.out.Verification(verdict) })
 		},
 	}
-	cmd.Flags().StringArrayVar(&wanted.Keys, "key", nil, "trust the public keys in this `file`, in place of this installation's; repeatable")
+	cmd.Flags().StringArrayVar(&wanted.Keys, "key", nil,
+		"trust the public keys in this `file`, in place of this installation's; repeatable")
 	cmd.Flags().StringArrayVar(&wanted.Artifacts, "artifact", nil, "check that a deploy shipped this very `file`; repeatable")
-	cmd.Flags().StringVar(&wanted.Bundle, "receipts", "", "read the receipts of deploys and pull requests from this `file`, and not from git")
+	cmd.Flags().StringVar(&wanted.Bundle, "receipts", "",
+		"read the receipts of deploys and pull requests from this `file`, and not from git")
 	return cmd
-}
-
-// faultUnless ends a check that has printed what it found.
-func faultUnless(holds bool, err error) error {
-	if err == nil && !holds {
-		return exit(exitFailed)
-	}
-	return err
 }

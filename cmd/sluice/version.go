@@ -10,7 +10,7 @@ import (
 // release is stamped in by make dist.
 var release string
 
-// version returns that, or else what the Go tool stamped into the binary: a tag, or a date and a commit.
+// version returns the release, or else what the Go tool stamped into the binary: a tag, or a date and a commit.
 func version() string {
 	if release != "" {
 		return release

@@ -14,8 +14,8 @@ import (
 	"sluice/engine/machines"
 )
 
-// working is how a server or a worker drives runs.
-type working struct {
+// workOptions is how a server or a worker drives runs.
+type workOptions struct {
 	labels       []string
 	slots        int
 	drain, lease time.Duration
@@ -24,23 +24,29 @@ type working struct {
 	logFormat, logLevel string
 }
 
-func (how *working) addFlags(cmd *cobra.Command, slots int) {
+func (how *workOptions) addFlags(cmd *cobra.Command, slots int) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&how.labels, "labels", nil, "what runs_on can ask for here, beside SLUICE_LABELS, the system and the processor")
-	flags.IntVar(&how.slots, "slots", slots, "how many runs to drive before new ones are left to other machines; -1 for any number")
+	flags.IntVar(&how.slots, "slots", slots,
+		"how many runs to drive before new ones are left to other machines; -1 for any number")
 	flags.DurationVar(&how.lease, "lease", cluster.DefaultLease, "how long this machine may be silent before others take over its runs")
-	flags.DurationVar(&how.drain, "drain", 30*time.Second, "how long steps get to finish after SIGTERM; unless it is given, those that are not idempotent get all their time")
+	flags.DurationVar(&how.drain, "drain", 30*time.Second,
+		"how long steps get to finish after SIGTERM; unless it is given, those that are not idempotent get all their time")
 	flags.StringVar(&how.logFormat, "log-format", "", "json or text (default: text on a terminal, else json)")
 	flags.StringVar(&how.logLevel, "log-level", "info", "debug, info, warn or error")
 	completeFlag(cmd, "log-format", []string{"json", "text"})
 }
 
-func (how *working) engineConfig(cmd *cobra.Command) (engine.Config, error) {
-	config, err := engineConfig()
+func (how *workOptions) engineConfig(cmd *cobra.Command) (engine.Config, error) {
 	if how.slots < machines.AnyNumber || how.lease < cluster.ShortestLease {
-		return config, usageError(cmd, "--slots cannot be less than -1, nor --lease less than "+cluster.ShortestLease.String())
+		return engine.Config{}, usageError(cmd, "--slots cannot be less than -1, nor --lease less than "+cluster.ShortestLease.String())
 	}
-	if config.Labels = append(config.Labels, how.labels...); how.slots != machines.AnyNumber {
+	config, err := engineConfig()
+	if err != nil {
+		return engine.Config{}, err
+	}
+	config.Labels = append(config.Labels, how.labels...)
+	if how.slots != machines.AnyNumber {
 		config.Slots = &how.slots
 	}
 	how.endsSteps = cmd.Flag("drain").Changed
@@ -50,11 +56,11 @@ func (how *working) engineConfig(cmd *cobra.Command) (engine.Config, error) {
 	if cmd.Flag("lease").Changed {
 		config.Lease = how.lease
 	}
-	return config, err
+	return config, nil
 }
 
-// draining returns the time that steps get to finish, which another signal cuts short.
-func (how *working) draining(ctx context.Context, signals <-chan os.Signal) (context.Context, context.CancelFunc) {
+// draining returns a context that lasts as long as steps get to finish. Another signal cuts it short.
+func (how *workOptions) draining(ctx context.Context, signals <-chan os.Signal) (context.Context, context.CancelFunc) {
 	draining, cutShort := context.WithCancel(ctx)
 	if how.endsSteps {
 		time.AfterFunc(how.drain, cutShort)
@@ -67,7 +73,7 @@ func (how *working) draining(ctx context.Context, signals <-chan os.Signal) (con
 }
 
 func (a *app) workerCommand() *cobra.Command {
-	var how working
+	var how workOptions
 	cmd := &cobra.Command{
 		Use:         "worker",
 		Short:       "Drive the runs that servers on the same PostgreSQL start",
@@ -90,7 +96,7 @@ func (a *app) workerCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, how working, config engine.Config) error {
+func (a *app) work(ctx context.Context, how workOptions, config engine.Config) error {
 	log, err := a.logger(how.logFormat, how.logLevel)
 	if err != nil {
 		return err
@@ -102,24 +108,25 @@ func (a *app) work(ctx context.Context, how working, config engine.Config) error
 	config.Role = machines.WorkerRole
 	config.Version = version()
 	config.Log = log
-	if a.engine, err = engine.Open(ctx, config); err != nil {
-		return err
-	}
-	if err := a.engine.Machines.Announce(ctx); err != nil {
-		return err
-	}
-	a.engine.StartLoops(ctx, "")
-	workers, err := a.engine.Machines.List(ctx)
-	if err == nil {
-		err = a.show(workers, func() { a.out.Workers(workers) })
-	}
+	e, err := a.local.openEngineWith(ctx, config)
 	if err != nil {
+		return err
+	}
+	if err := e.Machines.Announce(ctx); err != nil {
+		return err
+	}
+	e.StartLoops(ctx, "")
+	workers, err := e.Machines.List(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.show(workers, func() { a.out.Workers(workers) }); err != nil {
 		return err
 	}
 	<-signals
 	draining, cutShort := how.draining(ctx, signals)
 	defer cutShort()
-	if a.engine.Runner.Drain(draining) != nil {
+	if e.Runner.Drain(draining) != nil {
 		log.Warn("ending the steps that are still running; their runs are interrupted")
 	}
 	return nil
@@ -131,10 +138,10 @@ func (a *app) workersCommand() *cobra.Command {
 		Short: "List the servers and workers, and the runs that wait for one",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.open(cmd.Context(), following{}); err != nil {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
 				return err
 			}
-			workers, err := a.backend.Workers(cmd.Context())
+			workers, err := a.backend.Machines.List(cmd.Context())
 			if err != nil {
 				return err
 			}

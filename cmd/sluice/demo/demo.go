@@ -18,11 +18,37 @@ const Project = "bakery"
 
 // Stories are the runs that start with one click.
 var Stories = []api.Story{
-	{Project: Project, Workflow: "release", Title: "A clean path", Description: "Checks run side by side, the shop is packaged and deployed, and a called workflow tests the result."},
-	{Project: Project, Workflow: "update-prices", Title: "A fault that heals", Description: "The supplier's feed fails twice. Retries get past it, and a loop tidies the data until its check passes."},
-	{Project: Project, Workflow: "migrate", Title: "An exception for a person", Description: "A step writes a migration that drops a column. A policy rule holds the run and shows you the diff."},
-	{Project: Project, Workflow: "hotfix", Title: "A failure that stops safely", Description: "A bad patch breaks a test, and a retry does not help. Nothing ships, and the patch is taken back."},
-	{Project: Project, Workflow: "fix-bug", Title: "An agent under control", Description: "A scripted stand-in for an agent plans a fix, gets it wrong, fails the check and gets it right. You approve the merge. No model is called, and the cents are made up."},
+	{
+		Project:     Project,
+		Workflow:    "release",
+		Title:       "A clean path",
+		Description: "Checks run side by side, the shop is packaged and deployed, and a called workflow tests the result.",
+	},
+	{
+		Project:     Project,
+		Workflow:    "update-prices",
+		Title:       "A fault that heals",
+		Description: "The supplier's feed fails twice. Retries get past it, and a loop tidies the data until its check passes.",
+	},
+	{
+		Project:     Project,
+		Workflow:    "migrate",
+		Title:       "An exception for a person",
+		Description: "A step writes a migration that drops a column. A policy rule holds the run and shows you the diff.",
+	},
+	{
+		Project:     Project,
+		Workflow:    "hotfix",
+		Title:       "A failure that stops safely",
+		Description: "A bad patch breaks a test, and a retry does not help. Nothing ships, and the patch is taken back.",
+	},
+	{
+		Project:  Project,
+		Workflow: "fix-bug",
+		Title:    "An agent under control",
+		Description: "A scripted stand-in for an agent plans a fix, gets it wrong, fails the check and gets it right. You " +
+			"approve the merge. No model is called, and the cents are made up.",
+	},
 }
 
 //go:embed all:repository
@@ -33,17 +59,21 @@ func Create(ctx context.Context, dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	contents, err := fs.Sub(files, "repository")
-	if err == nil {
-		err = os.CopyFS(dir, contents)
-	}
-	if err == nil {
-		err = git.Init(ctx, dir, "Open the bakery")
-	}
-	if err != nil {
+	if err := writeRepository(ctx, dir); err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
 	return nil
+}
+
+func writeRepository(ctx context.Context, dir string) error {
+	contents, err := fs.Sub(files, "repository")
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, contents); err != nil {
+		return err
+	}
+	return git.Init(ctx, dir, "Open the bakery")
 }
 
 // IsFree reports whether an address can be listened on.

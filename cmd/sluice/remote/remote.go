@@ -1,129 +1,128 @@
-// Package remote gives the command line the engine's operations on a server.
-// The server knows the caller by the token, so the actor that an operation names is not sent.
+// Package remote gives the command line the engine's services on a server.
+//
+// Each service of Client has the methods of the engine's service of the same name, as far as commands use them. Two things differ:
+// a project is given by its name and never by its path, and the caller is not sent, since the server knows them by the token.
+// An error has the kind that the local engine would have given it, or is Unreachable.
+//
+// A request that changes something carries an idempotency key, and is sent again if its answer is lost (retry.go).
 package remote
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
-	"sluice/engine/errs"
 	"sluice/server/api"
 	"sluice/templates"
-	"sluice/templates/yamldoc"
 )
 
-// Client calls one server.
+// Client calls one server. Its fields are named after the engine's services.
 type Client struct {
-	api *api.Client
+	Runs      Runs
+	Diffs     Diffs
+	Control   Control
+	Launch    Launch
+	Authoring Authoring
+	Audit     Audit
+	Secrets   Secrets
+	Projects  Projects
+	Removal   Removal
+	Auth      Auth
+	Triggers  Triggers
+	Notify    Notify
+	Goals     Goals
+	Limits    Limits
+	Machines  Machines
+	Retention Retention
+	Doctor    Doctor
+
 	web *http.Client
 	url string
 }
 
-// Unreachable is the error of a server that does not answer, or cannot just now.
-type Unreachable struct{ error }
+// service is what each service needs in order to call the server.
+type service struct{ api *api.Client }
 
-// A decision waits up to two minutes for the run's driver.
-const answerTimeout = 3 * time.Minute
+const (
+	// answerTimeout is long, since a decision waits up to two minutes for the run's driver.
+	answerTimeout = 3 * time.Minute
+	// largestPage is the most items that the API gives at once.
+	largestPage = 500
+)
 
 // New returns a client. It does not call the server.
 func New(address, token string) (*Client, error) {
 	if _, err := templates.ParseWebURL(address); err != nil {
 		return nil, fmt.Errorf("the server %.200q is not an address such as http://127.0.0.1:7420", address)
 	}
-	if token = strings.TrimSpace(token); token == "" {
+	token = strings.TrimSpace(token)
+	if token == "" {
 		return nil, errors.New("set SLUICE_TOKEN to a token for the server; sluice tokens create makes one, on the server's machine")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
-	// A redirect would turn a POST into a GET, which could look like success.
-	web := &http.Client{Transport: withToken{retrying{transport}, token}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	client, err := api.NewClient(address, api.WithHTTPClient(web), api.WithRequestEditorFn(func(_ context.Context, r *http.Request) error {
-		// The generated code sends a parameter that is not set as an empty one.
-		query := r.URL.Query()
-		maps.DeleteFunc(query, func(_ string, values []string) bool { return len(values) == 1 && values[0] == "" })
-		r.URL.RawQuery = query.Encode()
-		return nil
-	}))
-	return &Client{client, web, address}, err
+	web := &http.Client{
+		Transport: withToken{next: retrying{next: transport}, token: token},
+		// A redirect would turn a POST into a GET, which could look like success.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	generated, err := api.NewClient(address, api.WithHTTPClient(web), api.WithRequestEditorFn(dropEmptyParameters))
+	if err != nil {
+		return nil, err
+	}
+	s := service{api: generated}
+	return &Client{
+		Runs:      Runs(s),
+		Diffs:     Diffs(s),
+		Control:   Control(s),
+		Launch:    Launch(s),
+		Authoring: Authoring(s),
+		Audit:     Audit(s),
+		Secrets:   Secrets(s),
+		Projects:  Projects(s),
+		Removal:   Removal(s),
+		Auth:      Auth(s),
+		Triggers:  Triggers(s),
+		Notify:    Notify(s),
+		Goals:     Goals(s),
+		Limits:    Limits(s),
+		Machines:  Machines(s),
+		Retention: Retention(s),
+		Doctor:    Doctor(s),
+		web:       web,
+		url:       address,
+	}, nil
 }
 
+// dropEmptyParameters is needed because the generated code sends a parameter that is not set as an empty one.
+func dropEmptyParameters(_ context.Context, r *http.Request) error {
+	query := r.URL.Query()
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return len(values) == 1 && values[0] == "" })
+	r.URL.RawQuery = query.Encode()
+	return nil
+}
+
+// withToken adds the token to each request.
 type withToken struct {
-	http.RoundTripper
+	next  http.RoundTripper
 	token string
 }
 
+//nolint:wrapcheck // A transport passes on the errors of the one below it, and check words them.
 func (t withToken) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer "+t.token)
-	return t.RoundTripper.RoundTrip(r)
+	return t.next.RoundTrip(r)
 }
 
-// check turns a failed call into the error that the engine would have returned.
-func check(response *http.Response, err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return Unreachable{fmt.Errorf("the server cannot be reached: %w", failed.Err)}
+// onlyProject returns the one project that a list is limited to, or "" for all.
+func onlyProject(names []string) string {
+	if len(names) == 0 {
+		return ""
 	}
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return err
-	}
-	defer response.Body.Close()
-	var problem api.Error
-	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Error == "" {
-		problem.Error = fmt.Sprintf("%s answers %s, which is no answer of Sluice's", response.Request.URL.Host, response.Status)
-	}
-	switch {
-	case problem.Code == api.ErrorCodeInvalidFiles:
-		return yamldoc.Diagnostics(problem.Diagnostics)
-	case response.StatusCode >= http.StatusInternalServerError:
-		return Unreachable{errors.New(problem.Error)}
-	default:
-		return errs.Refusal(problem.Error)
-	}
-}
-
-func read[T any](response *http.Response, err error) (value T, _ error) {
-	if err := check(response, err); err != nil {
-		return value, err
-	}
-	defer response.Body.Close()
-	decoder := json.NewDecoder(response.Body)
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return value, Unreachable{fmt.Errorf("reading the answer of %s: %w", response.Request.URL.Host, err)}
-	}
-	return value, nil
-}
-
-func done(response *http.Response, err error) error {
-	if err := check(response, err); err != nil {
-		return err
-	}
-	return response.Body.Close()
-}
-
-// A command that follows a run, or whose answer was lost, sits out a restart of the server.
-const (
-	outageLimit = time.Minute
-	retryPause  = 250 * time.Millisecond
-)
-
-func patiently[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	for deadline := time.Now().Add(outageLimit); ; {
-		value, err := call()
-		if _, isAway := errors.AsType[Unreachable](err); !isAway || time.Now().After(deadline) {
-			return value, err
-		}
-		select {
-		case <-ctx.Done():
-			return value, context.Cause(ctx)
-		case <-time.After(retryPause):
-		}
-	}
+	return names[0]
 }

@@ -3,14 +3,39 @@ package remote
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
 	"time"
 
+	"sluice/engine/background"
+
 	"sluice/server"
 	"sluice/server/api"
 )
+
+// A command that follows a run, or whose answer was lost, sits out a restart of the server.
+const (
+	outageLimit = time.Minute
+	retryPause  = 250 * time.Millisecond
+)
+
+// retryWhileUnreachable repeats a call that only reads.
+func retryWhileUnreachable[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	deadline := time.Now().Add(outageLimit)
+	for {
+		value, err := call()
+		_, isUnreachable := errors.AsType[Unreachable](err)
+		if !isUnreachable || time.Now().After(deadline) {
+			return value, err
+		}
+		if err := background.Sleep(ctx, retryPause, nil); err != nil {
+			return value, err
+		}
+	}
+}
 
 func freshKey() string { return "cli-" + rand.Text() }
 
@@ -35,39 +60,56 @@ func keyInHeader(key string) api.RequestEditorFn {
 }
 
 // retrying gives each request that changes something a key, and sends it again if its answer is lost.
-type retrying struct{ http.RoundTripper }
+type retrying struct{ next http.RoundTripper }
 
+//nolint:wrapcheck // A transport passes on the errors of the one below it, and check words them.
 func (t retrying) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
-		return t.RoundTripper.RoundTrip(r)
+		return t.next.RoundTrip(r)
 	}
 	var wasSent atomic.Bool
-	r = r.Clone(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteHeaders: func() { wasSent.Store(true) }}))
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { wasSent.Store(true) }}
+	r = r.Clone(httptrace.WithClientTrace(r.Context(), trace))
 	if _, hasKey := r.Header[server.KeyHeader]; !hasKey {
 		r.Header.Set(server.KeyHeader, freshKey())
 	}
-	for deadline := time.Now().Add(outageLimit); ; {
-		response, err := t.RoundTripper.RoundTrip(r)
+	canRepeat := r.Body == nil || r.GetBody != nil
+	deadline := time.Now().Add(outageLimit)
+	for {
+		response, err := t.next.RoundTrip(r)
 		// A server that was never reached has done nothing, and the user should hear of that at once.
-		isLost := err != nil && wasSent.Load() || err == nil && isFromGateway(response)
-		if !isLost || time.Now().After(deadline) || r.Body != nil && r.GetBody == nil {
+		isLost := wasSent.Load()
+		if err == nil {
+			isLost = isFromGateway(response)
+		}
+		if !isLost || !canRepeat || time.Now().After(deadline) {
 			return response, err
 		}
 		if err == nil {
 			_ = response.Body.Close()
 		}
-		select {
-		case <-r.Context().Done():
-			return nil, context.Cause(r.Context())
-		case <-time.After(retryPause):
+		if err := background.Sleep(r.Context(), retryPause, nil); err != nil {
+			return nil, err
 		}
-		if r.GetBody != nil {
-			r = r.Clone(r.Context())
-			if r.Body, err = r.GetBody(); err != nil {
-				return nil, err
-			}
+		r, err = withFreshBody(r)
+		if err != nil {
+			return nil, err
 		}
 	}
+}
+
+// withFreshBody returns a request whose body can be read again.
+func withFreshBody(r *http.Request) (*http.Request, error) {
+	if r.GetBody == nil {
+		return r, nil
+	}
+	body, err := r.GetBody()
+	if err != nil {
+		return nil, fmt.Errorf("reading the request again: %w", err)
+	}
+	r = r.Clone(r.Context())
+	r.Body = body
+	return r, nil
 }
 
 // isFromGateway reports whether a proxy says that the server did not answer it.

@@ -48,8 +48,8 @@ type activityKey struct {
 
 // activity is a running step, or something that a node waits for.
 type activity struct {
-	// isInLine is set while the node waits for a lock.
-	isInLine     bool
+	// waitsForLock is set while the node waits for a lock.
+	waitsForLock     bool
 	name, note   string
 	log          runs.Log
 	since, until time.Time
@@ -74,10 +74,10 @@ func (p *Progress) Note(w *runs.Watcher, e flow.Event) {
 // IsBlank reports whether no step runs and no node waits.
 func (p *Progress) IsBlank() bool { return len(p.active) == 0 }
 
-// IsInLine reports whether a node waits for a lock.
-func (p *Progress) IsInLine() bool {
+// WaitsForLock reports whether a node waits for a lock.
+func (p *Progress) WaitsForLock() bool {
 	for _, a := range p.active {
-		if a.isInLine {
+		if a.waitsForLock {
 			return true
 		}
 	}
@@ -123,7 +123,7 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 		p.begin(key, activity{name: name, note: "waits", until: data.Until, waits: true}, "waiting", "waits until "+clock(data.Until))
 	case flow.LockChanged:
 		if delete(p.active, key); data.State == flow.LockWanted {
-			p.begin(key, activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true, isInLine: true}, "waiting", "is in line for lock "+data.Lock)
+			p.begin(key, activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true, waitsForLock: true}, "waiting", "is in line for lock "+data.Lock)
 		}
 	case flow.LoopTaken:
 		p.say("retrying", name, "loops back to %s (%d of %d)", strings.Join(data.To, ", "), data.Round, max(data.Max, data.Round))
