@@ -84,7 +84,7 @@ lint: web/node_modules
 	GOOS=darwin go vet ./engine/proc ./engine/sandbox/...
 	npm --prefix web run lint
 
-GENERATED := server/api web/src/api web/dist
+GENERATED := server/openapi.yaml server/api web/src/api web/dist
 verify: generate web
 	@stale=$$(git status --porcelain -- $(GENERATED)); [ -z "$$stale" ] || { echo "$$stale"; echo "Commit what make generate web has changed."; exit 1; }
 

@@ -243,13 +243,24 @@ func receive(socket *websocket.Conn) []flow.Event {
 	return message.Events
 }
 
+// receiveAsDescribed reads a message, and holds its events against openapi.yaml.
+func (s *site) receiveAsDescribed(socket *websocket.Conn) {
+	s.t.Helper()
+	var message any
+	must(0, socket.ReadJSON(&message))
+	spec, _ := described()
+	if err := spec.Components.Schemas["RunMessage"].Value.VisitJSON(message); err != nil {
+		s.t.Errorf("an event is not as described: %.600v", err)
+	}
+}
+
 // until follows a run on its socket, and returns it once it has a status.
 func (s *site) until(id string, status flow.RunStatus) runs.Run {
 	s.t.Helper()
 	socket, _ := s.dial(s.admin, "/api/v1/runs/"+id+"/socket", nil)
 	defer socket.Close()
 	for {
-		receive(socket)
+		s.receiveAsDescribed(socket)
 		if run := get[runs.Run](s, "/runs/"+id); run.Status == status {
 			return run
 		} else if run.Status.IsFinal() {

@@ -2033,27 +2033,19 @@ components:
             type: object
             required: [status, started_at]
             properties: {status: {$ref: "#/components/schemas/NodeStatus"}, started_at: {$ref: "#/components/schemas/Time"}, ended_at: {$ref: "#/components/schemas/Time"}}
-    Event:
-      x-go-type: flow.Event
+    EventHeader:
+      description: What every event has beside its type and its data.
       type: object
-      required: [run, seq, time, type, actor, version, data]
+      required: [run, seq, time, actor, version]
       properties:
         run: {type: string}
         seq: {type: integer, description: "Counts from 1 within the run, with no gaps."}
         time: {$ref: "#/components/schemas/Time"}
-        type:
-          type: string
-          enum: [run_started, run_status, run_paused, run_interrupted, run_resumed, run_ending, run_finished,
-            workspace_wanted, workspace_prepared, tree_changed, node_started, node_cut, node_finished, node_settled, node_reset,
-            loop_taken, wait_started, lock_changed, step_started, step_ended, step_interrupted, step_queued, child_changed,
-            policy_decided, review_started, restore_started, restore_ended, request_opened, request_answered, request_closed,
-            charged, budget_raised, endorsed, rebased, run_placed, run_rewound, node_carried]
         node: {type: string}
         actor: {type: string}
         version: {type: string}
         rule: {type: string}
         reason: {type: string}
-        data: {type: object, additionalProperties: true}
     RunMessage:
       type: object
       required: [events]
@@ -2939,3 +2931,1122 @@ components:
         version: {type: integer, description: "If the draft has changed since this version, the run is refused."}
         inputs: {$ref: "#/components/schemas/Values"}
         meta: {type: string}
+
+    # The rest is generated from engine/flow by make generate. Do not edit it.
+    Event:
+      x-go-type: flow.Event
+      oneOf:
+        - {$ref: "#/components/schemas/BudgetRaisedEvent"}
+        - {$ref: "#/components/schemas/ChargedEvent"}
+        - {$ref: "#/components/schemas/ChildChangedEvent"}
+        - {$ref: "#/components/schemas/EndorsedEvent"}
+        - {$ref: "#/components/schemas/LockChangedEvent"}
+        - {$ref: "#/components/schemas/LoopTakenEvent"}
+        - {$ref: "#/components/schemas/NodeCarriedEvent"}
+        - {$ref: "#/components/schemas/NodeCutEvent"}
+        - {$ref: "#/components/schemas/NodeFinishedEvent"}
+        - {$ref: "#/components/schemas/NodeResetEvent"}
+        - {$ref: "#/components/schemas/NodeSettledEvent"}
+        - {$ref: "#/components/schemas/NodeStartedEvent"}
+        - {$ref: "#/components/schemas/PolicyDecidedEvent"}
+        - {$ref: "#/components/schemas/RebasedEvent"}
+        - {$ref: "#/components/schemas/RequestAnsweredEvent"}
+        - {$ref: "#/components/schemas/RequestClosedEvent"}
+        - {$ref: "#/components/schemas/RequestOpenedEvent"}
+        - {$ref: "#/components/schemas/RestoreEndedEvent"}
+        - {$ref: "#/components/schemas/RestoreStartedEvent"}
+        - {$ref: "#/components/schemas/ReviewStartedEvent"}
+        - {$ref: "#/components/schemas/RunEndingEvent"}
+        - {$ref: "#/components/schemas/RunFinishedEvent"}
+        - {$ref: "#/components/schemas/RunInterruptedEvent"}
+        - {$ref: "#/components/schemas/RunPausedEvent"}
+        - {$ref: "#/components/schemas/RunPlacedEvent"}
+        - {$ref: "#/components/schemas/RunResumedEvent"}
+        - {$ref: "#/components/schemas/RunRewoundEvent"}
+        - {$ref: "#/components/schemas/RunStartedEvent"}
+        - {$ref: "#/components/schemas/RunStatusEvent"}
+        - {$ref: "#/components/schemas/StepEndedEvent"}
+        - {$ref: "#/components/schemas/StepInterruptedEvent"}
+        - {$ref: "#/components/schemas/StepQueuedEvent"}
+        - {$ref: "#/components/schemas/StepStartedEvent"}
+        - {$ref: "#/components/schemas/TreeChangedEvent"}
+        - {$ref: "#/components/schemas/WaitStartedEvent"}
+        - {$ref: "#/components/schemas/WorkspacePreparedEvent"}
+        - {$ref: "#/components/schemas/WorkspaceWantedEvent"}
+      discriminator:
+        propertyName: type
+        mapping:
+          budget_raised: "#/components/schemas/BudgetRaisedEvent"
+          charged: "#/components/schemas/ChargedEvent"
+          child_changed: "#/components/schemas/ChildChangedEvent"
+          endorsed: "#/components/schemas/EndorsedEvent"
+          lock_changed: "#/components/schemas/LockChangedEvent"
+          loop_taken: "#/components/schemas/LoopTakenEvent"
+          node_carried: "#/components/schemas/NodeCarriedEvent"
+          node_cut: "#/components/schemas/NodeCutEvent"
+          node_finished: "#/components/schemas/NodeFinishedEvent"
+          node_reset: "#/components/schemas/NodeResetEvent"
+          node_settled: "#/components/schemas/NodeSettledEvent"
+          node_started: "#/components/schemas/NodeStartedEvent"
+          policy_decided: "#/components/schemas/PolicyDecidedEvent"
+          rebased: "#/components/schemas/RebasedEvent"
+          request_answered: "#/components/schemas/RequestAnsweredEvent"
+          request_closed: "#/components/schemas/RequestClosedEvent"
+          request_opened: "#/components/schemas/RequestOpenedEvent"
+          restore_ended: "#/components/schemas/RestoreEndedEvent"
+          restore_started: "#/components/schemas/RestoreStartedEvent"
+          review_started: "#/components/schemas/ReviewStartedEvent"
+          run_ending: "#/components/schemas/RunEndingEvent"
+          run_finished: "#/components/schemas/RunFinishedEvent"
+          run_interrupted: "#/components/schemas/RunInterruptedEvent"
+          run_paused: "#/components/schemas/RunPausedEvent"
+          run_placed: "#/components/schemas/RunPlacedEvent"
+          run_resumed: "#/components/schemas/RunResumedEvent"
+          run_rewound: "#/components/schemas/RunRewoundEvent"
+          run_started: "#/components/schemas/RunStartedEvent"
+          run_status: "#/components/schemas/RunStatusEvent"
+          step_ended: "#/components/schemas/StepEndedEvent"
+          step_interrupted: "#/components/schemas/StepInterruptedEvent"
+          step_queued: "#/components/schemas/StepQueuedEvent"
+          step_started: "#/components/schemas/StepStartedEvent"
+          tree_changed: "#/components/schemas/TreeChangedEvent"
+          wait_started: "#/components/schemas/WaitStartedEvent"
+          workspace_prepared: "#/components/schemas/WorkspacePreparedEvent"
+          workspace_wanted: "#/components/schemas/WorkspaceWantedEvent"
+    BudgetRaisedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [budget_raised]}, data: {$ref: "#/components/schemas/BudgetRaisedData"}}
+    ChargedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [charged]}, data: {$ref: "#/components/schemas/ChargedData"}}
+    ChildChangedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [child_changed]}, data: {$ref: "#/components/schemas/ChildChangedData"}}
+    EndorsedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [endorsed]}, data: {$ref: "#/components/schemas/EndorsedData"}}
+    LockChangedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [lock_changed]}, data: {$ref: "#/components/schemas/LockChangedData"}}
+    LoopTakenEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [loop_taken]}, data: {$ref: "#/components/schemas/LoopTakenData"}}
+    NodeCarriedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [node_carried]}, data: {$ref: "#/components/schemas/NodeCarriedData"}}
+    NodeCutEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [node_cut]}, data: {$ref: "#/components/schemas/NodeCutData"}}
+    NodeFinishedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [node_finished]}, data: {$ref: "#/components/schemas/NodeFinishedData"}}
+    NodeResetEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [node_reset]}, data: {$ref: "#/components/schemas/NodeResetData"}}
+    NodeSettledEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [node_settled]}, data: {$ref: "#/components/schemas/NodeSettledData"}}
+    NodeStartedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [node_started]}, data: {$ref: "#/components/schemas/NodeStartedData"}}
+    PolicyDecidedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [policy_decided]}, data: {$ref: "#/components/schemas/PolicyDecidedData"}}
+    RebasedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [rebased]}, data: {$ref: "#/components/schemas/RebasedData"}}
+    RequestAnsweredEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [request_answered]}, data: {$ref: "#/components/schemas/RequestAnsweredData"}}
+    RequestClosedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [request_closed]}, data: {$ref: "#/components/schemas/RequestClosedData"}}
+    RequestOpenedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [request_opened]}, data: {$ref: "#/components/schemas/RequestOpenedData"}}
+    RestoreEndedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [restore_ended]}, data: {$ref: "#/components/schemas/RestoreEndedData"}}
+    RestoreStartedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [restore_started]}, data: {$ref: "#/components/schemas/RestoreStartedData"}}
+    ReviewStartedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [review_started]}, data: {$ref: "#/components/schemas/ReviewStartedData"}}
+    RunEndingEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_ending]}, data: {$ref: "#/components/schemas/RunEndingData"}}
+    RunFinishedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_finished]}, data: {$ref: "#/components/schemas/RunFinishedData"}}
+    RunInterruptedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_interrupted]}, data: {$ref: "#/components/schemas/RunInterruptedData"}}
+    RunPausedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_paused]}, data: {$ref: "#/components/schemas/RunPausedData"}}
+    RunPlacedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_placed]}, data: {$ref: "#/components/schemas/RunPlacedData"}}
+    RunResumedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_resumed]}, data: {$ref: "#/components/schemas/RunResumedData"}}
+    RunRewoundEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_rewound]}, data: {$ref: "#/components/schemas/RunRewoundData"}}
+    RunStartedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_started]}, data: {$ref: "#/components/schemas/RunStartedData"}}
+    RunStatusEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [run_status]}, data: {$ref: "#/components/schemas/RunStatusData"}}
+    StepEndedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [step_ended]}, data: {$ref: "#/components/schemas/StepEndedData"}}
+    StepInterruptedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [step_interrupted]}, data: {$ref: "#/components/schemas/StepInterruptedData"}}
+    StepQueuedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [step_queued]}, data: {$ref: "#/components/schemas/StepQueuedData"}}
+    StepStartedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [step_started]}, data: {$ref: "#/components/schemas/StepStartedData"}}
+    TreeChangedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [tree_changed]}, data: {$ref: "#/components/schemas/TreeChangedData"}}
+    WaitStartedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [wait_started]}, data: {$ref: "#/components/schemas/WaitStartedData"}}
+    WorkspacePreparedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [workspace_prepared]}, data: {$ref: "#/components/schemas/WorkspacePreparedData"}}
+    WorkspaceWantedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [workspace_wanted]}, data: {$ref: "#/components/schemas/WorkspaceWantedData"}}
+    BudgetRaisedData:
+      x-go-type: any
+      type: object
+      required: [budget, spent]
+      properties:
+        budget: {type: string}
+        spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+    ChargedData:
+      x-go-type: any
+      type: object
+      properties:
+        usd: {type: number}
+        tokens: {type: integer}
+        millis: {type: integer}
+        calls: {type: integer}
+        requests: {type: integer}
+        unpriced: {type: integer}
+        uncounted: {type: integer}
+        unmetered: {type: integer}
+        provider: {type: string}
+        relayed: {type: boolean}
+        kin: {$ref: "#/components/schemas/ChargedKin"}
+    ChildChangedData:
+      x-go-type: any
+      type: object
+      required: [item, child]
+      properties:
+        item: {type: integer}
+        child: {$ref: "#/components/schemas/ChildChangedChild"}
+    EndorsedData:
+      x-go-type: any
+      type: object
+      required: [node, tree]
+      properties:
+        node: {type: string}
+        tree: {type: string}
+        by: {type: array, items: {type: string}}
+        objects: {type: boolean}
+    LockChangedData:
+      x-go-type: any
+      type: object
+      required: [lock, state]
+      properties:
+        lock: {type: string}
+        state: {type: string}
+    LoopTakenData:
+      x-go-type: any
+      type: object
+      required: [transition, to, round, max]
+      properties:
+        transition: {type: integer}
+        to: {nullable: true, type: array, items: {type: string}}
+        round: {type: integer}
+        max: {type: integer}
+        saw: {$ref: "#/components/schemas/Values"}
+        digest: {type: string}
+    NodeCarriedData:
+      x-go-type: any
+      type: object
+      required: [state]
+      properties:
+        state: {$ref: "#/components/schemas/NodeCarriedState"}
+        tasks: {type: array, items: {$ref: "#/components/schemas/NodeCarriedTasks"}}
+    NodeCutData:
+      x-go-type: any
+      type: object
+      required: [fate]
+      properties:
+        fate: {type: string}
+        reason: {type: string}
+        comment: {type: string}
+    NodeFinishedData:
+      x-go-type: any
+      type: object
+      properties:
+        outcome: {type: string}
+        reason: {type: string}
+        exit_code: {type: integer}
+        outputs: {$ref: "#/components/schemas/Values"}
+        items: {type: array, items: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}}
+        log: {type: string}
+        comment: {type: string}
+        attempts: {type: integer}
+        tree: {type: string}
+        unsteady: {type: boolean}
+        on_old_build: {type: boolean}
+        left_files: {type: boolean}
+        may_have_built: {type: boolean}
+        left_only_caches: {type: boolean}
+        edited: {type: boolean}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/NodeFinishedArtifacts"}}
+        kept_at: {$ref: "#/components/schemas/Time"}
+        tests: {$ref: "#/components/schemas/NodeFinishedTests"}
+        receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
+        spend: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+        model: {type: string}
+        trouble: {type: string}
+        retry_after: {type: integer}
+        fallback: {type: boolean}
+        rebase: {$ref: "#/components/schemas/RebasedData"}
+    NodeResetData:
+      x-go-type: any
+      type: object
+      properties:
+        restarted: {type: boolean}
+        resumed: {type: boolean}
+        comment: {type: string}
+        sender: {$ref: "#/components/schemas/NodeResetSender"}
+        recount: {type: array, items: {type: integer}}
+        awaits: {type: array, items: {type: string}}
+        before: {type: string}
+        took: {type: integer}
+        later: {type: boolean}
+    NodeSettledData:
+      x-go-type: any
+      type: object
+      required: [status]
+      properties:
+        status: {$ref: "#/components/schemas/NodeStatus"}
+        way: {$ref: "#/components/schemas/NodeSettledWay"}
+        saw: {$ref: "#/components/schemas/Values"}
+        broken: {type: boolean}
+    NodeStartedData:
+      x-go-type: any
+      type: object
+      required: [visit]
+      properties:
+        visit: {type: integer}
+        actions: {type: array, items: {$ref: "#/components/schemas/NodeStartedActions"}}
+        kept: {type: array, items: {type: integer}}
+        judged: {type: boolean}
+        saw: {$ref: "#/components/schemas/Values"}
+    PolicyDecidedData:
+      x-go-type: any
+      type: object
+      required: [stage, effect, matches, facts]
+      properties:
+        stage: {type: string}
+        effect: {type: string}
+        matches: {nullable: true, type: array, items: {$ref: "#/components/schemas/PolicyDecidedMatches"}}
+        facts: {nullable: true, allOf: [{$ref: "#/components/schemas/PolicyDecidedFacts"}]}
+        approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
+        answer: {$ref: "#/components/schemas/PolicyDecidedAnswer"}
+    RebasedData:
+      x-go-type: any
+      type: object
+      properties:
+        tree: {type: string}
+        commit: {type: string}
+    RequestAnsweredData:
+      x-go-type: any
+      type: object
+      required: [request, choice, digest]
+      properties:
+        request: {type: string}
+        choice: {$ref: "#/components/schemas/Choice"}
+        comment: {type: string}
+        digest: {type: string}
+        groups: {type: array, items: {type: string}}
+    RequestClosedData:
+      x-go-type: any
+      type: object
+      required: [request, state]
+      properties:
+        request: {type: string}
+        state: {type: string}
+        grant: {$ref: "#/components/schemas/PolicyDecidedAnswer"}
+    RequestOpenedData:
+      x-go-type: any
+      type: object
+      required: [request]
+      properties:
+        request: {$ref: "#/components/schemas/RequestOpenedRequest"}
+    RestoreEndedData:
+      x-go-type: any
+      type: object
+    RestoreStartedData:
+      x-go-type: any
+      type: object
+      required: [tree]
+      properties:
+        tree: {type: string}
+    ReviewStartedData:
+      x-go-type: any
+      type: object
+    RunEndingData:
+      x-go-type: any
+      type: object
+      required: [status]
+      properties:
+        status: {$ref: "#/components/schemas/RunStatus"}
+        reason: {type: string}
+        force: {type: integer}
+        fault: {type: boolean}
+        by_caller: {type: boolean}
+    RunFinishedData:
+      x-go-type: any
+      type: object
+      required: [status]
+      properties:
+        status: {$ref: "#/components/schemas/RunStatus"}
+        outputs: {$ref: "#/components/schemas/Values"}
+    RunInterruptedData:
+      x-go-type: any
+      type: object
+    RunPausedData:
+      x-go-type: any
+      type: object
+      properties:
+        restored: {type: boolean}
+    RunPlacedData:
+      x-go-type: any
+      type: object
+      required: [machine, name]
+      properties:
+        machine: {type: string}
+        name: {type: string}
+    RunResumedData:
+      x-go-type: any
+      type: object
+      properties:
+        still_paused: {type: boolean}
+        reopened: {type: boolean}
+        from: {type: string}
+        reclaimed: {type: boolean}
+    RunRewoundData:
+      x-go-type: any
+      type: object
+      required: [first, base_tree]
+      properties:
+        first: {type: string}
+        base_tree: {type: string}
+        first_tree: {type: string}
+        rebased: {type: string}
+        unjudged: {type: boolean}
+        kin: {$ref: "#/components/schemas/ChargedKin"}
+    RunStartedData:
+      x-go-type: any
+      type: object
+      required: [id, project, workflow, file, version, inputs, actor, mode, workspace]
+      properties:
+        id: {type: string}
+        project: {type: string}
+        workflow: {type: string}
+        file: {type: string}
+        version: {$ref: "#/components/schemas/RunStartedVersion"}
+        inputs: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}
+        actor: {type: string}
+        meta: {type: string}
+        key: {type: string}
+        ref: {type: string}
+        bars_starter: {type: boolean}
+        mode: {$ref: "#/components/schemas/Mode"}
+        floor: {$ref: "#/components/schemas/Mode"}
+        workspace: {$ref: "#/components/schemas/RunStartedWorkspace"}
+        commit: {type: string}
+        branch: {type: string}
+        tracked_branch: {type: string}
+        draft: {type: boolean}
+        untrusted: {type: boolean}
+        pull_request: {$ref: "#/components/schemas/RunStartedPullRequest"}
+        item: {type: string}
+        parent: {$ref: "#/components/schemas/RunStartedParent"}
+        after_agent: {type: boolean}
+        fork: {type: string}
+        from: {$ref: "#/components/schemas/RunStartedFrom"}
+    RunStatusData:
+      x-go-type: any
+      type: object
+      required: [status]
+      properties:
+        status: {$ref: "#/components/schemas/RunStatus"}
+    StepEndedData:
+      x-go-type: any
+      type: object
+      required: [item, step, result]
+      properties:
+        item: {type: integer}
+        step: {type: integer}
+        result: {$ref: "#/components/schemas/StepEndedResult"}
+        after: {$ref: "#/components/schemas/StepEndedAfter"}
+        child: {type: string}
+    StepInterruptedData:
+      x-go-type: any
+      type: object
+      required: [item, step]
+      properties:
+        item: {type: integer}
+        step: {type: integer}
+    StepQueuedData:
+      x-go-type: any
+      type: object
+      required: [item]
+      properties:
+        item: {type: integer}
+        retry: {type: integer}
+        at: {$ref: "#/components/schemas/Time"}
+        held: {type: boolean}
+        refund: {type: boolean}
+    StepStartedData:
+      x-go-type: any
+      type: object
+      required: [item, visit, attempt]
+      properties:
+        item: {type: integer}
+        tree: {type: string}
+        commit: {type: string}
+        visit: {type: integer}
+        attempt: {type: integer}
+        child: {type: string}
+        label: {type: string}
+        agent: {type: boolean}
+        judged: {type: boolean}
+        sandboxed: {type: boolean}
+    TreeChangedData:
+      x-go-type: any
+      type: object
+      properties:
+        tree: {type: string}
+        commit: {type: string}
+        by_hand: {type: boolean}
+    WaitStartedData:
+      x-go-type: any
+      type: object
+      required: [until]
+      properties:
+        until: {$ref: "#/components/schemas/Time"}
+    WorkspacePreparedData:
+      x-go-type: any
+      type: object
+      required: [ready]
+      properties:
+        ready: {type: boolean}
+        base_tree: {type: string}
+    WorkspaceWantedData:
+      x-go-type: any
+      type: object
+    BudgetRaisedSpent:
+      x-go-type: any
+      type: object
+      properties:
+        usd: {type: number}
+        tokens: {type: integer}
+        millis: {type: integer}
+        calls: {type: integer}
+        requests: {type: integer}
+        unpriced: {type: integer}
+        uncounted: {type: integer}
+        unmetered: {type: integer}
+    ChargedKin:
+      x-go-type: any
+      type: object
+      properties:
+        spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+        nodes: {type: object, additionalProperties: {$ref: "#/components/schemas/BudgetRaisedSpent"}}
+        raised: {type: object, additionalProperties: {$ref: "#/components/schemas/BudgetRaisedSpent"}}
+    ChildChangedChild:
+      x-go-type: any
+      type: object
+      required: [id]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/RunStatus"}
+        spent: {type: integer}
+        busy_since: {$ref: "#/components/schemas/Time"}
+        timed_out: {type: boolean}
+        resumable: {type: boolean}
+        proofs: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofs"}}
+        endorsements: {type: array, items: {$ref: "#/components/schemas/EndorsedData"}}
+        consents: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsents"}}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildArtifacts"}}
+        rollback: {$ref: "#/components/schemas/ChildChangedChildRollback"}
+        approved: {type: string}
+    NodeCarriedState:
+      x-go-type: any
+      type: object
+      properties:
+        phase: {type: string}
+        ended: {$ref: "#/components/schemas/NodeStatus"}
+        why: {type: string}
+        way: {$ref: "#/components/schemas/NodeSettledWay"}
+        carried_visits: {type: integer}
+        visits: {type: integer}
+        finished: {type: integer}
+        last: {$ref: "#/components/schemas/StepEndedResult"}
+        rounds: {type: object, additionalProperties: {type: integer}}
+        restarted: {type: boolean}
+        resumed: {type: boolean}
+        comment: {type: string}
+        sender: {$ref: "#/components/schemas/NodeResetSender"}
+        last_round: {type: string}
+        first_tree: {type: string}
+        has_left_files: {type: boolean}
+        has_left_output: {type: boolean}
+        took: {type: array, items: {type: integer}}
+        awaits: {type: array, items: {type: string}}
+        endorsed: {$ref: "#/components/schemas/EndorsedData"}
+        spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+        inherited: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+        unreviewed: {type: string}
+        acted_at: {type: integer}
+        started_at: {$ref: "#/components/schemas/Time"}
+        ended_at: {$ref: "#/components/schemas/Time"}
+        judged: {type: boolean}
+        acting: {type: boolean}
+        until: {$ref: "#/components/schemas/Time"}
+        lock: {type: string}
+        before: {type: string}
+        changed: {type: boolean}
+        request: {$ref: "#/components/schemas/RequestOpenedRequest"}
+        grant: {$ref: "#/components/schemas/PolicyDecidedAnswer"}
+        approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
+        may_rebuild: {type: boolean}
+        cut: {$ref: "#/components/schemas/NodeCarriedStateCut"}
+        broken: {type: boolean}
+        task_count: {type: integer}
+    NodeCarriedTasks:
+      x-go-type: any
+      type: object
+      required: [status, action]
+      properties:
+        status: {type: string}
+        action: {$ref: "#/components/schemas/NodeStartedActions"}
+        step: {type: integer}
+        attempts: {type: integer}
+        retries: {type: integer}
+        retry_at: {$ref: "#/components/schemas/Time"}
+        hold: {type: string}
+        waits: {type: integer}
+        from: {type: string}
+        result: {$ref: "#/components/schemas/StepEndedResult"}
+        child: {$ref: "#/components/schemas/ChildChangedChild"}
+    NodeFinishedArtifacts:
+      x-go-type: any
+      type: object
+      required: [path, size, sha256]
+      properties:
+        path: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+        link: {type: string}
+        masked: {type: string}
+    NodeFinishedTests:
+      x-go-type: any
+      type: object
+      required: [total, failed, skipped]
+      properties:
+        total: {type: integer}
+        failed: {type: integer}
+        skipped: {type: integer}
+    NodeFinishedReceipt:
+      x-go-type: any
+      type: object
+      required: [envelope]
+      properties:
+        commit: {type: string}
+        envelope: {nullable: true}
+    NodeResetSender:
+      x-go-type: any
+      type: object
+      required: [node, outcome]
+      properties:
+        node: {type: string}
+        outcome: {type: string}
+        reason: {type: string}
+        outputs: {$ref: "#/components/schemas/Values"}
+        log: {type: string}
+    NodeSettledWay:
+      x-go-type: any
+      type: object
+      properties:
+        open: {type: boolean}
+        to: {type: array, items: {type: string}}
+        via: {type: integer}
+    NodeStartedActions:
+      x-go-type: any
+      type: object
+      properties:
+        args: {type: array, items: {type: string}}
+        env: {type: object, additionalProperties: {type: string}}
+        with: {$ref: "#/components/schemas/Values"}
+        message: {type: string}
+        prompt: {type: string}
+        item: {nullable: true}
+        consumes: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
+    PolicyDecidedMatches:
+      x-go-type: any
+      type: object
+      required: [rule, reason]
+      properties:
+        rule: {type: string}
+        reason: {type: string}
+        approvers: {type: array, items: {type: string}}
+    PolicyDecidedFacts:
+      x-go-type: any
+      type: object
+      required: [mode, step, time]
+      properties:
+        mode: {$ref: "#/components/schemas/Mode"}
+        step: {$ref: "#/components/schemas/PolicyDecidedFactsStep"}
+        change: {$ref: "#/components/schemas/PolicyDecidedFactsChange"}
+        checks: {$ref: "#/components/schemas/PolicyDecidedFactsChecks"}
+        budget: {type: object, additionalProperties: {nullable: true}}
+        time: {$ref: "#/components/schemas/Time"}
+    PolicyDecidedAnswer:
+      x-go-type: any
+      type: object
+      required: [request, digest, by, as]
+      properties:
+        request: {type: string}
+        digest: {type: string}
+        by: {nullable: true, type: array, items: {type: string}}
+        as: {nullable: true, type: array, items: {type: string}}
+        comment: {type: string}
+        covers: {type: object, additionalProperties: {type: string}}
+        artifacts: {type: object, additionalProperties: {type: string}}
+        consents: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsents"}}
+    RequestOpenedRequest:
+      x-go-type: any
+      type: object
+      required: [id, run, node, kind, reason, rule, digest, choices, quorum, opened_at]
+      properties:
+        id: {type: string}
+        run: {type: string}
+        node: {type: string}
+        kind: {type: string}
+        stage: {type: string}
+        reason: {type: string}
+        rule: {type: string}
+        digest: {type: string}
+        action: {type: string}
+        choices: {nullable: true, type: array, items: {$ref: "#/components/schemas/Choice"}}
+        since: {type: string}
+        tree: {type: string}
+        checks: {$ref: "#/components/schemas/PolicyDecidedFactsChecks"}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
+        next: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestNext"}}
+        reruns: {type: array, items: {type: string}}
+        renews: {type: array, items: {type: string}}
+        transition: {type: integer}
+        budget: {type: string}
+        answer: {$ref: "#/components/schemas/RequestOpenedRequestAnswer"}
+        approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
+        voters: {type: array, items: {type: string}}
+        further_quorums: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestFurtherQuorums"}}
+        barred: {type: string}
+        quorum: {type: integer}
+        approvals: {type: array, items: {type: string}}
+        groups: {type: object, additionalProperties: {nullable: true, type: array, items: {type: string}}}
+        comment: {type: string}
+        opened_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {$ref: "#/components/schemas/Time"}
+    RunStartedVersion:
+      x-go-type: any
+      type: object
+      required: [digest, commit]
+      properties:
+        digest: {type: string}
+        commit: {type: string}
+        dirty: {type: boolean}
+    RunStartedWorkspace:
+      x-go-type: any
+      type: object
+      required: [kind, owner]
+      properties:
+        kind: {type: string}
+        owner: {type: string}
+        base: {type: string}
+        prefix: {type: string}
+    RunStartedPullRequest:
+      x-go-type: any
+      type: object
+      required: [number, url, author, head, branch, base]
+      properties:
+        number: {type: integer}
+        url: {type: string}
+        author: {type: string}
+        head: {type: string}
+        branch: {type: string}
+        base: {type: string}
+        fork: {type: boolean}
+    RunStartedParent:
+      x-go-type: any
+      type: object
+      required: [root, run, node, item]
+      properties:
+        root: {type: string}
+        run: {type: string}
+        node: {type: string}
+        item: {type: integer}
+    RunStartedFrom:
+      x-go-type: any
+      type: object
+      required: [run, snapshot, node, when]
+      properties:
+        run: {type: string}
+        snapshot: {type: string}
+        node: {type: string}
+        when: {type: string}
+    StepEndedResult:
+      x-go-type: any
+      type: object
+      properties:
+        outcome: {type: string}
+        reason: {type: string}
+        exit_code: {type: integer}
+        outputs: {$ref: "#/components/schemas/Values"}
+        items: {type: array, items: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}}
+        log: {type: string}
+        comment: {type: string}
+        attempts: {type: integer}
+        tree: {type: string}
+        unsteady: {type: boolean}
+        on_old_build: {type: boolean}
+        left_files: {type: boolean}
+        may_have_built: {type: boolean}
+        left_only_caches: {type: boolean}
+        edited: {type: boolean}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/NodeFinishedArtifacts"}}
+        kept_at: {$ref: "#/components/schemas/Time"}
+        tests: {$ref: "#/components/schemas/NodeFinishedTests"}
+        receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
+        spend: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+        model: {type: string}
+        trouble: {type: string}
+        retry_after: {type: integer}
+        fallback: {type: boolean}
+        rebase: {$ref: "#/components/schemas/RebasedData"}
+    StepEndedAfter:
+      x-go-type: any
+      type: object
+      properties:
+        tree: {type: string}
+        commit: {type: string}
+    ChildChangedChildProofs:
+      x-go-type: any
+      type: object
+      required: [name, file, node]
+      properties:
+        name: {type: string}
+        file: {type: string}
+        node: {type: string}
+        inputs: {$ref: "#/components/schemas/Values"}
+        actions: {type: array, items: {$ref: "#/components/schemas/NodeStartedActions"}}
+        optional: {type: boolean}
+        has_effects: {type: boolean}
+        on_old_build: {type: boolean}
+        finding: {type: string}
+        tree: {type: string}
+        tests: {$ref: "#/components/schemas/NodeFinishedTests"}
+        build: {type: boolean}
+        edit: {type: boolean}
+        left_nothing: {type: boolean}
+        has_artifacts: {type: boolean}
+        outdated: {type: boolean}
+        ran_first_on: {type: string}
+        outputs: {type: array, items: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}}
+    ChildChangedChildConsents:
+      x-go-type: any
+      type: object
+      required: [run, node, quorum]
+      properties:
+        run: {type: string}
+        node: {type: string}
+        tree: {type: string}
+        globs: {type: array, items: {type: string}}
+        artifacts: {type: string}
+        approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
+        quorum: {$ref: "#/components/schemas/RequestOpenedRequestFurtherQuorums"}
+        barred: {type: string}
+    ChildChangedChildArtifacts:
+      x-go-type: any
+      type: object
+      required: [files]
+      properties:
+        files: {nullable: true, type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
+        globs: {type: array, items: {type: string}}
+        kept_at: {$ref: "#/components/schemas/Time"}
+        shipped_by_name: {type: boolean}
+    ChildChangedChildRollback:
+      x-go-type: any
+      type: object
+      required: [failed, step]
+      properties:
+        failed: {type: string}
+        step: {type: string}
+        undoes_own_work: {type: boolean}
+    NodeCarriedStateCut:
+      x-go-type: any
+      type: object
+      required: [fate]
+      properties:
+        fate: {type: string}
+        reason: {type: string}
+        comment: {type: string}
+    NodeStartedActionsConsumes:
+      x-go-type: any
+      type: object
+      required: [path, size, sha256, node, run, step]
+      properties:
+        path: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+        link: {type: string}
+        masked: {type: string}
+        node: {type: string}
+        run: {type: string}
+        step: {type: integer}
+    PolicyDecidedFactsStep:
+      x-go-type: any
+      type: object
+      required: [id, kind, risk]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        risk: {type: string}
+        command: {type: string}
+        tags: {type: array, items: {type: string}}
+        capability: {type: string}
+        hazard: {type: string}
+        agent: {type: boolean}
+        after_agent: {type: boolean}
+        role: {type: string}
+        read_only: {type: boolean}
+        fallback: {type: boolean}
+        secrets: {type: array, items: {type: string}}
+        sensitive_secrets: {type: array, items: {type: string}}
+        sandboxed: {type: boolean}
+        needs_sandbox: {type: boolean}
+        outcome: {type: string}
+        outputs: {type: object, additionalProperties: {nullable: true}}
+        planned: {type: boolean}
+        open_questions: {type: array, items: {type: string}}
+    PolicyDecidedFactsChange:
+      x-go-type: any
+      type: object
+      properties:
+        files: {type: array, items: {type: string}}
+        lines: {type: integer}
+        deleted: {type: array, items: {type: string}}
+        protected: {type: array, items: {type: string}}
+        deleted_tests: {type: array, items: {type: string}}
+        weakened_tests: {type: array, items: {type: string}}
+        manifests: {type: array, items: {type: string}}
+        edited_after_review: {type: boolean}
+    PolicyDecidedFactsChecks:
+      x-go-type: any
+      type: object
+      properties:
+        passed: {type: array, items: {type: string}}
+        failed: {type: array, items: {type: string}}
+        stale: {type: array, items: {type: string}}
+        skipped: {type: array, items: {type: string}}
+        no_tests: {type: array, items: {type: string}}
+        unmet: {type: array, items: {type: string}}
+    RequestOpenedRequestNext:
+      x-go-type: any
+      type: object
+      required: [node]
+      properties:
+        node: {type: string}
+        action: {type: string}
+        digest: {type: string}
+    RequestOpenedRequestAnswer:
+      x-go-type: any
+      type: object
+      required: [node, outputs]
+      properties:
+        node: {type: string}
+        outputs: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}
+        fallback: {type: boolean}
+    RequestOpenedRequestFurtherQuorums:
+      x-go-type: any
+      type: object
+      required: [count]
+      properties:
+        count: {type: integer}
+        voters: {type: array, items: {type: string}}

@@ -285,6 +285,15 @@ type Board = goals.Board
 // Breach defines model for Breach.
 type Breach = policies.Breach
 
+// BudgetRaisedData defines model for BudgetRaisedData.
+type BudgetRaisedData = any
+
+// BudgetRaisedEvent defines model for BudgetRaisedEvent.
+type BudgetRaisedEvent = any
+
+// BudgetRaisedSpent defines model for BudgetRaisedSpent.
+type BudgetRaisedSpent = any
+
 // BudgetStatus defines model for BudgetStatus.
 type BudgetStatus = runs.BudgetStatus
 
@@ -320,6 +329,15 @@ type Channel = notify.Channel
 // Channels defines model for Channels.
 type Channels = notify.Channels
 
+// ChargedData defines model for ChargedData.
+type ChargedData = any
+
+// ChargedEvent defines model for ChargedEvent.
+type ChargedEvent = any
+
+// ChargedKin defines model for ChargedKin.
+type ChargedKin = any
+
 // Checks The run's checks, by what they say about its tree. Those in no_tests are in failed too.
 type Checks struct {
 	Failed  Names `json:"failed,omitempty,omitzero"`
@@ -329,6 +347,27 @@ type Checks struct {
 	Stale   Names `json:"stale,omitempty,omitzero"`
 	Unmet   Names `json:"unmet,omitempty,omitzero"`
 }
+
+// ChildChangedChild defines model for ChildChangedChild.
+type ChildChangedChild = any
+
+// ChildChangedChildArtifacts defines model for ChildChangedChildArtifacts.
+type ChildChangedChildArtifacts = any
+
+// ChildChangedChildConsents defines model for ChildChangedChildConsents.
+type ChildChangedChildConsents = any
+
+// ChildChangedChildProofs defines model for ChildChangedChildProofs.
+type ChildChangedChildProofs = any
+
+// ChildChangedChildRollback defines model for ChildChangedChildRollback.
+type ChildChangedChildRollback = any
+
+// ChildChangedData defines model for ChildChangedData.
+type ChildChangedData = any
+
+// ChildChangedEvent defines model for ChildChangedEvent.
+type ChildChangedEvent = any
 
 // Choice defines model for Choice.
 type Choice = flow.Choice
@@ -395,6 +434,12 @@ type EditorMessage = editor.Message
 // Effect defines model for Effect.
 type Effect string
 
+// EndorsedData defines model for EndorsedData.
+type EndorsedData = any
+
+// EndorsedEvent defines model for EndorsedEvent.
+type EndorsedEvent = any
+
 // Error defines model for Error.
 type Error struct {
 	Code        ErrorCode    `json:"code"`
@@ -412,6 +457,20 @@ type ErrorCode string
 
 // Event defines model for Event.
 type Event = flow.Event
+
+// EventHeader What every event has beside its type and its data.
+type EventHeader struct {
+	Actor  string `json:"actor"`
+	Node   string `json:"node,omitempty,omitzero"`
+	Reason string `json:"reason,omitempty,omitzero"`
+	Rule   string `json:"rule,omitempty,omitzero"`
+	Run    string `json:"run"`
+
+	// Seq Counts from 1 within the run, with no gaps.
+	Seq     int    `json:"seq"`
+	Time    Time   `json:"time"`
+	Version string `json:"version"`
+}
 
 // Evidence defines model for Evidence.
 type Evidence = receipts.Evidence
@@ -537,8 +596,20 @@ type LimitChange struct {
 // Listing defines model for Listing.
 type Listing = catalog.Listing
 
+// LockChangedData defines model for LockChangedData.
+type LockChangedData = any
+
+// LockChangedEvent defines model for LockChangedEvent.
+type LockChangedEvent = any
+
 // Log defines model for Log.
 type Log = runs.Log
+
+// LoopTakenData defines model for LoopTakenData.
+type LoopTakenData = any
+
+// LoopTakenEvent defines model for LoopTakenEvent.
+type LoopTakenEvent = any
 
 // Marks By id in the change's graph, which holds what was there before and what is after.
 type Marks map[string]string
@@ -585,8 +656,74 @@ type NewToken = auth.TokenRequest
 // Node Its values are those of its latest finished visit.
 type Node = runs.Node
 
+// NodeCarriedData defines model for NodeCarriedData.
+type NodeCarriedData = any
+
+// NodeCarriedEvent defines model for NodeCarriedEvent.
+type NodeCarriedEvent = any
+
+// NodeCarriedState defines model for NodeCarriedState.
+type NodeCarriedState = any
+
+// NodeCarriedStateCut defines model for NodeCarriedStateCut.
+type NodeCarriedStateCut = any
+
+// NodeCarriedTasks defines model for NodeCarriedTasks.
+type NodeCarriedTasks = any
+
+// NodeCutData defines model for NodeCutData.
+type NodeCutData = any
+
+// NodeCutEvent defines model for NodeCutEvent.
+type NodeCutEvent = any
+
+// NodeFinishedArtifacts defines model for NodeFinishedArtifacts.
+type NodeFinishedArtifacts = any
+
+// NodeFinishedData defines model for NodeFinishedData.
+type NodeFinishedData = any
+
+// NodeFinishedEvent defines model for NodeFinishedEvent.
+type NodeFinishedEvent = any
+
+// NodeFinishedReceipt defines model for NodeFinishedReceipt.
+type NodeFinishedReceipt = any
+
+// NodeFinishedTests defines model for NodeFinishedTests.
+type NodeFinishedTests = any
+
 // NodeKind defines model for NodeKind.
 type NodeKind string
+
+// NodeResetData defines model for NodeResetData.
+type NodeResetData = any
+
+// NodeResetEvent defines model for NodeResetEvent.
+type NodeResetEvent = any
+
+// NodeResetSender defines model for NodeResetSender.
+type NodeResetSender = any
+
+// NodeSettledData defines model for NodeSettledData.
+type NodeSettledData = any
+
+// NodeSettledEvent defines model for NodeSettledEvent.
+type NodeSettledEvent = any
+
+// NodeSettledWay defines model for NodeSettledWay.
+type NodeSettledWay = any
+
+// NodeStartedActions defines model for NodeStartedActions.
+type NodeStartedActions = any
+
+// NodeStartedActionsConsumes defines model for NodeStartedActionsConsumes.
+type NodeStartedActionsConsumes = any
+
+// NodeStartedData defines model for NodeStartedData.
+type NodeStartedData = any
+
+// NodeStartedEvent defines model for NodeStartedEvent.
+type NodeStartedEvent = any
 
 // NodeStatus defines model for NodeStatus.
 type NodeStatus string
@@ -653,6 +790,30 @@ type Planning = runs.Planning
 // Point The top left corner of a node.
 type Point = editor.Point
 
+// PolicyDecidedAnswer defines model for PolicyDecidedAnswer.
+type PolicyDecidedAnswer = any
+
+// PolicyDecidedData defines model for PolicyDecidedData.
+type PolicyDecidedData = any
+
+// PolicyDecidedEvent defines model for PolicyDecidedEvent.
+type PolicyDecidedEvent = any
+
+// PolicyDecidedFacts defines model for PolicyDecidedFacts.
+type PolicyDecidedFacts = any
+
+// PolicyDecidedFactsChange defines model for PolicyDecidedFactsChange.
+type PolicyDecidedFactsChange = any
+
+// PolicyDecidedFactsChecks defines model for PolicyDecidedFactsChecks.
+type PolicyDecidedFactsChecks = any
+
+// PolicyDecidedFactsStep defines model for PolicyDecidedFactsStep.
+type PolicyDecidedFactsStep = any
+
+// PolicyDecidedMatches defines model for PolicyDecidedMatches.
+type PolicyDecidedMatches = any
+
 // Positions By node.
 type Positions = editor.Positions
 
@@ -675,6 +836,12 @@ type Pulse = runs.RunCursor
 
 // QueuedMerge defines model for QueuedMerge.
 type QueuedMerge = runs.QueuedMerge
+
+// RebasedData defines model for RebasedData.
+type RebasedData = any
+
+// RebasedEvent defines model for RebasedEvent.
+type RebasedEvent = any
 
 // Receipt defines model for Receipt.
 type Receipt = triggers.WebhookResult
@@ -707,12 +874,60 @@ type Report = runs.Report
 // Request defines model for Request.
 type Request = store.OpenRequest
 
+// RequestAnsweredData defines model for RequestAnsweredData.
+type RequestAnsweredData = any
+
+// RequestAnsweredEvent defines model for RequestAnsweredEvent.
+type RequestAnsweredEvent = any
+
+// RequestClosedData defines model for RequestClosedData.
+type RequestClosedData = any
+
+// RequestClosedEvent defines model for RequestClosedEvent.
+type RequestClosedEvent = any
+
+// RequestOpenedData defines model for RequestOpenedData.
+type RequestOpenedData = any
+
+// RequestOpenedEvent defines model for RequestOpenedEvent.
+type RequestOpenedEvent = any
+
+// RequestOpenedRequest defines model for RequestOpenedRequest.
+type RequestOpenedRequest = any
+
+// RequestOpenedRequestAnswer defines model for RequestOpenedRequestAnswer.
+type RequestOpenedRequestAnswer = any
+
+// RequestOpenedRequestFurtherQuorums defines model for RequestOpenedRequestFurtherQuorums.
+type RequestOpenedRequestFurtherQuorums = any
+
+// RequestOpenedRequestNext defines model for RequestOpenedRequestNext.
+type RequestOpenedRequestNext = any
+
 // RequestPage defines model for RequestPage.
 type RequestPage struct {
 	Items []InboxItem `json:"items"`
 	Next  string      `json:"next,omitempty,omitzero"`
 	Total int         `json:"total"`
 }
+
+// RestoreEndedData defines model for RestoreEndedData.
+type RestoreEndedData = any
+
+// RestoreEndedEvent defines model for RestoreEndedEvent.
+type RestoreEndedEvent = any
+
+// RestoreStartedData defines model for RestoreStartedData.
+type RestoreStartedData = any
+
+// RestoreStartedEvent defines model for RestoreStartedEvent.
+type RestoreStartedEvent = any
+
+// ReviewStartedData defines model for ReviewStartedData.
+type ReviewStartedData = any
+
+// ReviewStartedEvent defines model for ReviewStartedEvent.
+type ReviewStartedEvent = any
 
 // Rewind defines model for Rewind.
 type Rewind = launch.RewindRequest
@@ -722,6 +937,24 @@ type Role = access.Role
 
 // Run defines model for Run.
 type Run = runs.Run
+
+// RunEndingData defines model for RunEndingData.
+type RunEndingData = any
+
+// RunEndingEvent defines model for RunEndingEvent.
+type RunEndingEvent = any
+
+// RunFinishedData defines model for RunFinishedData.
+type RunFinishedData = any
+
+// RunFinishedEvent defines model for RunFinishedEvent.
+type RunFinishedEvent = any
+
+// RunInterruptedData defines model for RunInterruptedData.
+type RunInterruptedData = any
+
+// RunInterruptedEvent defines model for RunInterruptedEvent.
+type RunInterruptedEvent = any
 
 // RunMessage defines model for RunMessage.
 type RunMessage struct {
@@ -734,8 +967,59 @@ type RunPage struct {
 	Next  string       `json:"next,omitempty,omitzero"`
 }
 
+// RunPausedData defines model for RunPausedData.
+type RunPausedData = any
+
+// RunPausedEvent defines model for RunPausedEvent.
+type RunPausedEvent = any
+
+// RunPlacedData defines model for RunPlacedData.
+type RunPlacedData = any
+
+// RunPlacedEvent defines model for RunPlacedEvent.
+type RunPlacedEvent = any
+
+// RunResumedData defines model for RunResumedData.
+type RunResumedData = any
+
+// RunResumedEvent defines model for RunResumedEvent.
+type RunResumedEvent = any
+
+// RunRewoundData defines model for RunRewoundData.
+type RunRewoundData = any
+
+// RunRewoundEvent defines model for RunRewoundEvent.
+type RunRewoundEvent = any
+
+// RunStartedData defines model for RunStartedData.
+type RunStartedData = any
+
+// RunStartedEvent defines model for RunStartedEvent.
+type RunStartedEvent = any
+
+// RunStartedFrom defines model for RunStartedFrom.
+type RunStartedFrom = any
+
+// RunStartedParent defines model for RunStartedParent.
+type RunStartedParent = any
+
+// RunStartedPullRequest defines model for RunStartedPullRequest.
+type RunStartedPullRequest = any
+
+// RunStartedVersion defines model for RunStartedVersion.
+type RunStartedVersion = any
+
+// RunStartedWorkspace defines model for RunStartedWorkspace.
+type RunStartedWorkspace = any
+
 // RunStatus defines model for RunStatus.
 type RunStatus = flow.RunStatus
+
+// RunStatusData defines model for RunStatusData.
+type RunStatusData = any
+
+// RunStatusEvent defines model for RunStatusEvent.
+type RunStatusEvent = any
 
 // RunSummary defines model for RunSummary.
 type RunSummary = runs.Overview
@@ -794,6 +1078,36 @@ type SplitWish struct {
 	Comment string `json:"comment,omitempty,omitzero"`
 }
 
+// StepEndedAfter defines model for StepEndedAfter.
+type StepEndedAfter = any
+
+// StepEndedData defines model for StepEndedData.
+type StepEndedData = any
+
+// StepEndedEvent defines model for StepEndedEvent.
+type StepEndedEvent = any
+
+// StepEndedResult defines model for StepEndedResult.
+type StepEndedResult = any
+
+// StepInterruptedData defines model for StepInterruptedData.
+type StepInterruptedData = any
+
+// StepInterruptedEvent defines model for StepInterruptedEvent.
+type StepInterruptedEvent = any
+
+// StepQueuedData defines model for StepQueuedData.
+type StepQueuedData = any
+
+// StepQueuedEvent defines model for StepQueuedEvent.
+type StepQueuedEvent = any
+
+// StepStartedData defines model for StepStartedData.
+type StepStartedData = any
+
+// StepStartedEvent defines model for StepStartedEvent.
+type StepStartedEvent = any
+
 // Story defines model for Story.
 type Story struct {
 	Description string `json:"description"`
@@ -850,6 +1164,12 @@ type TranscriptEvent struct {
 // TranscriptEventKind defines model for TranscriptEvent.Kind.
 type TranscriptEventKind string
 
+// TreeChangedData defines model for TreeChangedData.
+type TreeChangedData = any
+
+// TreeChangedEvent defines model for TreeChangedEvent.
+type TreeChangedEvent = any
+
 // Trial defines model for Trial.
 type Trial = authoring.Trial
 
@@ -874,6 +1194,12 @@ type Version = git.Revision
 // Visit defines model for Visit.
 type Visit = runs.Visit
 
+// WaitStartedData defines model for WaitStartedData.
+type WaitStartedData = any
+
+// WaitStartedEvent defines model for WaitStartedEvent.
+type WaitStartedEvent = any
+
 // Why One thing that let a node run, held it back, or chose the way on.
 type Why = runs.Why
 
@@ -882,6 +1208,18 @@ type Workers = machines.Workers
 
 // Workflow defines model for Workflow.
 type Workflow = authoring.Workflow
+
+// WorkspacePreparedData defines model for WorkspacePreparedData.
+type WorkspacePreparedData = any
+
+// WorkspacePreparedEvent defines model for WorkspacePreparedEvent.
+type WorkspacePreparedEvent = any
+
+// WorkspaceWantedData defines model for WorkspaceWantedData.
+type WorkspaceWantedData = any
+
+// WorkspaceWantedEvent defines model for WorkspaceWantedEvent.
+type WorkspaceWantedEvent = any
 
 // Actor defines model for actor.
 type Actor = string

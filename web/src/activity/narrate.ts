@@ -16,7 +16,7 @@ import {
   IconServer,
 } from "@tabler/icons-react";
 import { troubles } from "../agent/words";
-import type { Attempt, Choice, NodeStatus, RunEvent, RunStatus } from "../api/types";
+import type { Attempt, EventOf, RunEvent } from "../api/types";
 import { UNPRICED } from "../requests/words";
 import { isTriggered } from "../runs/origin";
 import { capitalize, formatClock, formatDate, formatDuration, inWords, plural, shortHash } from "../ui/format";
@@ -29,41 +29,6 @@ export interface Entry {
   tone: Tone;
   /** Bookkeeping, which is shown only when asked for. */
   minor: boolean;
-}
-
-/** The parts of events' data that are put into words. Which of them are there depends on the type. */
-interface Data {
-  workflow: string;
-  mode: string;
-  status: RunStatus | NodeStatus;
-  ready: boolean;
-  restored?: boolean;
-  kin?: object;
-  tree: string;
-  visit: number;
-  attempt: number;
-  label: string;
-  step: number;
-  result: { outcome?: string; trouble?: Attempt["trouble"]; fallback?: boolean };
-  way?: { to?: string[] };
-  broken: boolean;
-  to: string[];
-  round: number;
-  max: number;
-  until: string;
-  at?: string;
-  retry?: number;
-  held?: boolean;
-  calls?: number;
-  commit: string;
-  by?: string[];
-  lock: string;
-  budget: string;
-  state: string;
-  effect: string;
-  choice: Choice;
-  comment?: string;
-  child: { status?: RunStatus };
 }
 
 const say = (icon: Icon, text: string, tone: Tone = "neutral"): Entry => ({ text, icon, tone, minor: false });
@@ -84,9 +49,10 @@ const answers = { approve: "was approved", reject: "was rejected", retry: "was s
 const verdicts: Record<string, string> = { allow: "is allowed", ask: "must ask", deny: "is denied" };
 const lockStates: Record<string, string> = { wanted: "asks for", held: "holds" };
 
-type Describer = (data: Data, event: RunEvent, events: RunEvent[]) => Entry;
+type Data<Type extends RunEvent["type"]> = EventOf<Type>["data"];
+type Describer<Type extends RunEvent["type"]> = (data: Data<Type>, event: RunEvent, events: RunEvent[]) => Entry;
 
-const describers: Record<RunEvent["type"], Describer> = {
+const describers: { [Type in RunEvent["type"]]: Describer<Type> } = {
   run_started: ({ workflow, mode }, { actor = "" }) =>
     say(
       IconPlayerPlay,
@@ -114,7 +80,7 @@ const describers: Record<RunEvent["type"], Describer> = {
   node_settled: describeSettled,
   node_reset: (_, { reason }) => aside(`was reset${because(reason)}`, IconArrowBackUp),
   loop_taken: ({ to, round, max }) =>
-    say(IconRepeat, `looped back to ${to.join(", ")}, round ${round} of ${Math.max(max, round)}`, "active"),
+    say(IconRepeat, `looped back to ${to?.join(", ")}, round ${round} of ${Math.max(max, round)}`, "active"),
   wait_started: ({ until }) => say(IconHourglass, `waits until ${formatClock(until)}`),
   lock_changed: ({ lock, state }) =>
     minor(say(IconLock, `${lockStates[state] ?? "let go of"} the lock ${lock}`), state !== "wanted"),
@@ -154,28 +120,31 @@ const describers: Record<RunEvent["type"], Describer> = {
     say(IconCoin, budget === UNPRICED ? `${actor} allowed an unknown cost` : `${actor} raised the budget`, "active"),
   endorsed: ({ tree, by }) =>
     aside(`has tree ${shortHash(tree)} ${by?.length ? `approved by ${by.join(", ")}` : "reviewed"}`),
-  rebased: ({ commit }, { node }) =>
+  rebased: ({ commit = "" }, { node }) =>
     say(IconGitCommit, `${node ? "put the change" : "The change is now"} on top of commit ${shortHash(commit)}`),
   run_placed: (_, { reason }) => say(IconServer, capitalize(reason ?? "")),
   run_rewound: (_, { reason }) => say(IconPlayerTrackPrev, `It is a rewind, ${reason}`, "active"),
   node_carried: () => aside("took its state from the earlier run", IconPlayerTrackPrev),
 };
 
-function describeStepEnd({ step, result }: Data, { time, reason }: RunEvent, events: RunEvent[]): Entry {
+function describeStepEnd({ step, result }: Data<"step_ended">, { time, reason }: RunEvent, events: RunEvent[]): Entry {
   const start = events[step - 1];
   const took = between(start?.time ?? time, time);
-  const item = start?.data.label ? ` for ${start.data.label}` : "";
+  const item = start?.type === "step_started" && start.data.label ? ` for ${start.data.label}` : "";
   if (result.fallback)
     return say(IconMessage, `gave its fallback answer${item}, since no runtime is configured`, "warn");
   if (result.trouble && result.trouble !== "failure")
-    return as("interrupted", `gave no answer${item} (${troubles[result.trouble].toLowerCase()})${because(reason)}`);
+    return as(
+      "interrupted",
+      `gave no answer${item} (${troubles[result.trouble as NonNullable<Attempt["trouble"]>].toLowerCase()})${because(reason)}`,
+    );
   if (result.outcome === "success") return as("succeeded", `succeeded${item} in ${took}${because(reason)}`);
   return result.outcome
     ? as("failed", `failed${item} after ${took}${because(reason)}`)
     : as("cancelled", `was stopped${item} after ${took}`);
 }
 
-function describeSettled({ status, way, broken }: Data, event: RunEvent, events: RunEvent[]): Entry {
+function describeSettled({ status, way, broken }: Data<"node_settled">, event: RunEvent, events: RunEvent[]): Entry {
   const told = !broken && status !== "rejected" && followsOwnStep(event, events);
   const next = way?.to?.join(", ");
   if (next)
@@ -200,10 +169,8 @@ const described = new WeakMap<RunEvent, Entry>();
 /** Words one of a run's events. `events` holds them all, from the first. */
 export function narrate(event: RunEvent, events: RunEvent[]): Entry {
   // A server that was upgraded under an open page may send a type that this page does not know.
-  const entry =
-    described.get(event) ??
-    describers[event.type]?.(event.data as unknown as Data, event, events) ??
-    aside(inWords(event.type));
+  const describe = describers[event.type] as Describer<RunEvent["type"]> | undefined;
+  const entry = described.get(event) ?? describe?.(event.data, event, events) ?? aside(inWords(event.type));
   described.set(event, entry);
   return entry;
 }

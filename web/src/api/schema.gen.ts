@@ -2780,21 +2780,17 @@ export interface components {
                 ended_at?: components["schemas"]["Time"];
             }[];
         };
-        Event: {
+        /** @description What every event has beside its type and its data. */
+        EventHeader: {
             run: string;
             /** @description Counts from 1 within the run, with no gaps. */
             seq: number;
             time: components["schemas"]["Time"];
-            /** @enum {string} */
-            type: "run_started" | "run_status" | "run_paused" | "run_interrupted" | "run_resumed" | "run_ending" | "run_finished" | "workspace_wanted" | "workspace_prepared" | "tree_changed" | "node_started" | "node_cut" | "node_finished" | "node_settled" | "node_reset" | "loop_taken" | "wait_started" | "lock_changed" | "step_started" | "step_ended" | "step_interrupted" | "step_queued" | "child_changed" | "policy_decided" | "review_started" | "restore_started" | "restore_ended" | "request_opened" | "request_answered" | "request_closed" | "charged" | "budget_raised" | "endorsed" | "rebased" | "run_placed" | "run_rewound" | "node_carried";
             node?: string;
             actor: string;
             version: string;
             rule?: string;
             reason?: string;
-            data: {
-                [key: string]: unknown;
-            };
         };
         RunMessage: {
             events: components["schemas"]["Event"][];
@@ -3709,6 +3705,1017 @@ export interface components {
             version: number;
             inputs?: components["schemas"]["Values"];
             meta?: string;
+        };
+        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
+        BudgetRaisedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "budget_raised";
+            data: components["schemas"]["BudgetRaisedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "budget_raised";
+        };
+        ChargedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "charged";
+            data: components["schemas"]["ChargedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "charged";
+        };
+        ChildChangedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "child_changed";
+            data: components["schemas"]["ChildChangedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "child_changed";
+        };
+        EndorsedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "endorsed";
+            data: components["schemas"]["EndorsedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "endorsed";
+        };
+        LockChangedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "lock_changed";
+            data: components["schemas"]["LockChangedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "lock_changed";
+        };
+        LoopTakenEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "loop_taken";
+            data: components["schemas"]["LoopTakenData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "loop_taken";
+        };
+        NodeCarriedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "node_carried";
+            data: components["schemas"]["NodeCarriedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "node_carried";
+        };
+        NodeCutEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "node_cut";
+            data: components["schemas"]["NodeCutData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "node_cut";
+        };
+        NodeFinishedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "node_finished";
+            data: components["schemas"]["NodeFinishedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "node_finished";
+        };
+        NodeResetEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "node_reset";
+            data: components["schemas"]["NodeResetData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "node_reset";
+        };
+        NodeSettledEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "node_settled";
+            data: components["schemas"]["NodeSettledData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "node_settled";
+        };
+        NodeStartedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "node_started";
+            data: components["schemas"]["NodeStartedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "node_started";
+        };
+        PolicyDecidedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "policy_decided";
+            data: components["schemas"]["PolicyDecidedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "policy_decided";
+        };
+        RebasedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "rebased";
+            data: components["schemas"]["RebasedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "rebased";
+        };
+        RequestAnsweredEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "request_answered";
+            data: components["schemas"]["RequestAnsweredData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "request_answered";
+        };
+        RequestClosedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "request_closed";
+            data: components["schemas"]["RequestClosedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "request_closed";
+        };
+        RequestOpenedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "request_opened";
+            data: components["schemas"]["RequestOpenedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "request_opened";
+        };
+        RestoreEndedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "restore_ended";
+            data: components["schemas"]["RestoreEndedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "restore_ended";
+        };
+        RestoreStartedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "restore_started";
+            data: components["schemas"]["RestoreStartedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "restore_started";
+        };
+        ReviewStartedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "review_started";
+            data: components["schemas"]["ReviewStartedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "review_started";
+        };
+        RunEndingEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_ending";
+            data: components["schemas"]["RunEndingData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_ending";
+        };
+        RunFinishedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_finished";
+            data: components["schemas"]["RunFinishedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_finished";
+        };
+        RunInterruptedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_interrupted";
+            data: components["schemas"]["RunInterruptedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_interrupted";
+        };
+        RunPausedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_paused";
+            data: components["schemas"]["RunPausedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_paused";
+        };
+        RunPlacedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_placed";
+            data: components["schemas"]["RunPlacedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_placed";
+        };
+        RunResumedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_resumed";
+            data: components["schemas"]["RunResumedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_resumed";
+        };
+        RunRewoundEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_rewound";
+            data: components["schemas"]["RunRewoundData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_rewound";
+        };
+        RunStartedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_started";
+            data: components["schemas"]["RunStartedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_started";
+        };
+        RunStatusEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "run_status";
+            data: components["schemas"]["RunStatusData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "run_status";
+        };
+        StepEndedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "step_ended";
+            data: components["schemas"]["StepEndedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "step_ended";
+        };
+        StepInterruptedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "step_interrupted";
+            data: components["schemas"]["StepInterruptedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "step_interrupted";
+        };
+        StepQueuedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "step_queued";
+            data: components["schemas"]["StepQueuedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "step_queued";
+        };
+        StepStartedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "step_started";
+            data: components["schemas"]["StepStartedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "step_started";
+        };
+        TreeChangedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "tree_changed";
+            data: components["schemas"]["TreeChangedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "tree_changed";
+        };
+        WaitStartedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "wait_started";
+            data: components["schemas"]["WaitStartedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "wait_started";
+        };
+        WorkspacePreparedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "workspace_prepared";
+            data: components["schemas"]["WorkspacePreparedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "workspace_prepared";
+        };
+        WorkspaceWantedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "workspace_wanted";
+            data: components["schemas"]["WorkspaceWantedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "workspace_wanted";
+        };
+        BudgetRaisedData: {
+            budget: string;
+            spent: components["schemas"]["BudgetRaisedSpent"];
+        };
+        ChargedData: {
+            usd?: number;
+            tokens?: number;
+            millis?: number;
+            calls?: number;
+            requests?: number;
+            unpriced?: number;
+            uncounted?: number;
+            unmetered?: number;
+            provider?: string;
+            relayed?: boolean;
+            kin?: components["schemas"]["ChargedKin"];
+        };
+        ChildChangedData: {
+            item: number;
+            child: components["schemas"]["ChildChangedChild"];
+        };
+        EndorsedData: {
+            node: string;
+            tree: string;
+            by?: string[];
+            objects?: boolean;
+        };
+        LockChangedData: {
+            lock: string;
+            state: string;
+        };
+        LoopTakenData: {
+            transition: number;
+            to: string[] | null;
+            round: number;
+            max: number;
+            saw?: components["schemas"]["Values"];
+            digest?: string;
+        };
+        NodeCarriedData: {
+            state: components["schemas"]["NodeCarriedState"];
+            tasks?: components["schemas"]["NodeCarriedTasks"][];
+        };
+        NodeCutData: {
+            fate: string;
+            reason?: string;
+            comment?: string;
+        };
+        NodeFinishedData: {
+            outcome?: string;
+            reason?: string;
+            exit_code?: number;
+            outputs?: components["schemas"]["Values"];
+            items?: (components["schemas"]["Values"] | null)[];
+            log?: string;
+            comment?: string;
+            attempts?: number;
+            tree?: string;
+            unsteady?: boolean;
+            on_old_build?: boolean;
+            left_files?: boolean;
+            may_have_built?: boolean;
+            left_only_caches?: boolean;
+            edited?: boolean;
+            artifacts?: components["schemas"]["NodeFinishedArtifacts"][];
+            kept_at?: components["schemas"]["Time"];
+            tests?: components["schemas"]["NodeFinishedTests"];
+            receipt?: components["schemas"]["NodeFinishedReceipt"];
+            spend?: components["schemas"]["BudgetRaisedSpent"];
+            model?: string;
+            trouble?: string;
+            retry_after?: number;
+            fallback?: boolean;
+            rebase?: components["schemas"]["RebasedData"];
+        };
+        NodeResetData: {
+            restarted?: boolean;
+            resumed?: boolean;
+            comment?: string;
+            sender?: components["schemas"]["NodeResetSender"];
+            recount?: number[];
+            awaits?: string[];
+            before?: string;
+            took?: number;
+            later?: boolean;
+        };
+        NodeSettledData: {
+            status: components["schemas"]["NodeStatus"];
+            way?: components["schemas"]["NodeSettledWay"];
+            saw?: components["schemas"]["Values"];
+            broken?: boolean;
+        };
+        NodeStartedData: {
+            visit: number;
+            actions?: components["schemas"]["NodeStartedActions"][];
+            kept?: number[];
+            judged?: boolean;
+            saw?: components["schemas"]["Values"];
+        };
+        PolicyDecidedData: {
+            stage: string;
+            effect: string;
+            matches: components["schemas"]["PolicyDecidedMatches"][] | null;
+            facts: components["schemas"]["PolicyDecidedFacts"] | null;
+            approvers?: (string[] | null)[];
+            answer?: components["schemas"]["PolicyDecidedAnswer"];
+        };
+        RebasedData: {
+            tree?: string;
+            commit?: string;
+        };
+        RequestAnsweredData: {
+            request: string;
+            choice: components["schemas"]["Choice"];
+            comment?: string;
+            digest: string;
+            groups?: string[];
+        };
+        RequestClosedData: {
+            request: string;
+            state: string;
+            grant?: components["schemas"]["PolicyDecidedAnswer"];
+        };
+        RequestOpenedData: {
+            request: components["schemas"]["RequestOpenedRequest"];
+        };
+        RestoreEndedData: Record<string, never>;
+        RestoreStartedData: {
+            tree: string;
+        };
+        ReviewStartedData: Record<string, never>;
+        RunEndingData: {
+            status: components["schemas"]["RunStatus"];
+            reason?: string;
+            force?: number;
+            fault?: boolean;
+            by_caller?: boolean;
+        };
+        RunFinishedData: {
+            status: components["schemas"]["RunStatus"];
+            outputs?: components["schemas"]["Values"];
+        };
+        RunInterruptedData: Record<string, never>;
+        RunPausedData: {
+            restored?: boolean;
+        };
+        RunPlacedData: {
+            machine: string;
+            name: string;
+        };
+        RunResumedData: {
+            still_paused?: boolean;
+            reopened?: boolean;
+            from?: string;
+            reclaimed?: boolean;
+        };
+        RunRewoundData: {
+            first: string;
+            base_tree: string;
+            first_tree?: string;
+            rebased?: string;
+            unjudged?: boolean;
+            kin?: components["schemas"]["ChargedKin"];
+        };
+        RunStartedData: {
+            id: string;
+            project: string;
+            workflow: string;
+            file: string;
+            version: components["schemas"]["RunStartedVersion"];
+            inputs: components["schemas"]["Values"] | null;
+            actor: string;
+            meta?: string;
+            key?: string;
+            ref?: string;
+            bars_starter?: boolean;
+            mode: components["schemas"]["Mode"];
+            floor?: components["schemas"]["Mode"];
+            workspace: components["schemas"]["RunStartedWorkspace"];
+            commit?: string;
+            branch?: string;
+            tracked_branch?: string;
+            draft?: boolean;
+            untrusted?: boolean;
+            pull_request?: components["schemas"]["RunStartedPullRequest"];
+            item?: string;
+            parent?: components["schemas"]["RunStartedParent"];
+            after_agent?: boolean;
+            fork?: string;
+            from?: components["schemas"]["RunStartedFrom"];
+        };
+        RunStatusData: {
+            status: components["schemas"]["RunStatus"];
+        };
+        StepEndedData: {
+            item: number;
+            step: number;
+            result: components["schemas"]["StepEndedResult"];
+            after?: components["schemas"]["StepEndedAfter"];
+            child?: string;
+        };
+        StepInterruptedData: {
+            item: number;
+            step: number;
+        };
+        StepQueuedData: {
+            item: number;
+            retry?: number;
+            at?: components["schemas"]["Time"];
+            held?: boolean;
+            refund?: boolean;
+        };
+        StepStartedData: {
+            item: number;
+            tree?: string;
+            commit?: string;
+            visit: number;
+            attempt: number;
+            child?: string;
+            label?: string;
+            agent?: boolean;
+            judged?: boolean;
+            sandboxed?: boolean;
+        };
+        TreeChangedData: {
+            tree?: string;
+            commit?: string;
+            by_hand?: boolean;
+        };
+        WaitStartedData: {
+            until: components["schemas"]["Time"];
+        };
+        WorkspacePreparedData: {
+            ready: boolean;
+            base_tree?: string;
+        };
+        WorkspaceWantedData: Record<string, never>;
+        BudgetRaisedSpent: {
+            usd?: number;
+            tokens?: number;
+            millis?: number;
+            calls?: number;
+            requests?: number;
+            unpriced?: number;
+            uncounted?: number;
+            unmetered?: number;
+        };
+        ChargedKin: {
+            spent?: components["schemas"]["BudgetRaisedSpent"];
+            nodes?: {
+                [key: string]: components["schemas"]["BudgetRaisedSpent"];
+            };
+            raised?: {
+                [key: string]: components["schemas"]["BudgetRaisedSpent"];
+            };
+        };
+        ChildChangedChild: {
+            id: string;
+            status?: components["schemas"]["RunStatus"];
+            spent?: number;
+            busy_since?: components["schemas"]["Time"];
+            timed_out?: boolean;
+            resumable?: boolean;
+            proofs?: components["schemas"]["ChildChangedChildProofs"][];
+            endorsements?: components["schemas"]["EndorsedData"][];
+            consents?: components["schemas"]["ChildChangedChildConsents"][];
+            artifacts?: components["schemas"]["ChildChangedChildArtifacts"][];
+            rollback?: components["schemas"]["ChildChangedChildRollback"];
+            approved?: string;
+        };
+        NodeCarriedState: {
+            phase?: string;
+            ended?: components["schemas"]["NodeStatus"];
+            why?: string;
+            way?: components["schemas"]["NodeSettledWay"];
+            carried_visits?: number;
+            visits?: number;
+            finished?: number;
+            last?: components["schemas"]["StepEndedResult"];
+            rounds?: {
+                [key: string]: number;
+            };
+            restarted?: boolean;
+            resumed?: boolean;
+            comment?: string;
+            sender?: components["schemas"]["NodeResetSender"];
+            last_round?: string;
+            first_tree?: string;
+            has_left_files?: boolean;
+            has_left_output?: boolean;
+            took?: number[];
+            awaits?: string[];
+            endorsed?: components["schemas"]["EndorsedData"];
+            spent?: components["schemas"]["BudgetRaisedSpent"];
+            inherited?: components["schemas"]["BudgetRaisedSpent"];
+            unreviewed?: string;
+            acted_at?: number;
+            started_at?: components["schemas"]["Time"];
+            ended_at?: components["schemas"]["Time"];
+            judged?: boolean;
+            acting?: boolean;
+            until?: components["schemas"]["Time"];
+            lock?: string;
+            before?: string;
+            changed?: boolean;
+            request?: components["schemas"]["RequestOpenedRequest"];
+            grant?: components["schemas"]["PolicyDecidedAnswer"];
+            approvers?: (string[] | null)[];
+            may_rebuild?: boolean;
+            cut?: components["schemas"]["NodeCarriedStateCut"];
+            broken?: boolean;
+            task_count?: number;
+        };
+        NodeCarriedTasks: {
+            status: string;
+            action: components["schemas"]["NodeStartedActions"];
+            step?: number;
+            attempts?: number;
+            retries?: number;
+            retry_at?: components["schemas"]["Time"];
+            hold?: string;
+            waits?: number;
+            from?: string;
+            result?: components["schemas"]["StepEndedResult"];
+            child?: components["schemas"]["ChildChangedChild"];
+        };
+        NodeFinishedArtifacts: {
+            path: string;
+            size: number;
+            sha256: string;
+            link?: string;
+            masked?: string;
+        };
+        NodeFinishedTests: {
+            total: number;
+            failed: number;
+            skipped: number;
+        };
+        NodeFinishedReceipt: {
+            commit?: string;
+            envelope: unknown;
+        };
+        NodeResetSender: {
+            node: string;
+            outcome: string;
+            reason?: string;
+            outputs?: components["schemas"]["Values"];
+            log?: string;
+        };
+        NodeSettledWay: {
+            open?: boolean;
+            to?: string[];
+            via?: number;
+        };
+        NodeStartedActions: {
+            args?: string[];
+            env?: {
+                [key: string]: string;
+            };
+            with?: components["schemas"]["Values"];
+            message?: string;
+            prompt?: string;
+            item?: unknown;
+            consumes?: components["schemas"]["NodeStartedActionsConsumes"][];
+        };
+        PolicyDecidedMatches: {
+            rule: string;
+            reason: string;
+            approvers?: string[];
+        };
+        PolicyDecidedFacts: {
+            mode: components["schemas"]["Mode"];
+            step: components["schemas"]["PolicyDecidedFactsStep"];
+            change?: components["schemas"]["PolicyDecidedFactsChange"];
+            checks?: components["schemas"]["PolicyDecidedFactsChecks"];
+            budget?: {
+                [key: string]: unknown;
+            };
+            time: components["schemas"]["Time"];
+        };
+        PolicyDecidedAnswer: {
+            request: string;
+            digest: string;
+            by: string[] | null;
+            as: string[] | null;
+            comment?: string;
+            covers?: {
+                [key: string]: string;
+            };
+            artifacts?: {
+                [key: string]: string;
+            };
+            consents?: components["schemas"]["ChildChangedChildConsents"][];
+        };
+        RequestOpenedRequest: {
+            id: string;
+            run: string;
+            node: string;
+            kind: string;
+            stage?: string;
+            reason: string;
+            rule: string;
+            digest: string;
+            action?: string;
+            choices: components["schemas"]["Choice"][] | null;
+            since?: string;
+            tree?: string;
+            checks?: components["schemas"]["PolicyDecidedFactsChecks"];
+            artifacts?: components["schemas"]["NodeStartedActionsConsumes"][];
+            next?: components["schemas"]["RequestOpenedRequestNext"][];
+            reruns?: string[];
+            renews?: string[];
+            transition?: number;
+            budget?: string;
+            answer?: components["schemas"]["RequestOpenedRequestAnswer"];
+            approvers?: (string[] | null)[];
+            voters?: string[];
+            further_quorums?: components["schemas"]["RequestOpenedRequestFurtherQuorums"][];
+            barred?: string;
+            quorum: number;
+            approvals?: string[];
+            groups?: {
+                [key: string]: string[] | null;
+            };
+            comment?: string;
+            opened_at: components["schemas"]["Time"];
+            expires_at?: components["schemas"]["Time"];
+        };
+        RunStartedVersion: {
+            digest: string;
+            commit: string;
+            dirty?: boolean;
+        };
+        RunStartedWorkspace: {
+            kind: string;
+            owner: string;
+            base?: string;
+            prefix?: string;
+        };
+        RunStartedPullRequest: {
+            number: number;
+            url: string;
+            author: string;
+            head: string;
+            branch: string;
+            base: string;
+            fork?: boolean;
+        };
+        RunStartedParent: {
+            root: string;
+            run: string;
+            node: string;
+            item: number;
+        };
+        RunStartedFrom: {
+            run: string;
+            snapshot: string;
+            node: string;
+            when: string;
+        };
+        StepEndedResult: {
+            outcome?: string;
+            reason?: string;
+            exit_code?: number;
+            outputs?: components["schemas"]["Values"];
+            items?: (components["schemas"]["Values"] | null)[];
+            log?: string;
+            comment?: string;
+            attempts?: number;
+            tree?: string;
+            unsteady?: boolean;
+            on_old_build?: boolean;
+            left_files?: boolean;
+            may_have_built?: boolean;
+            left_only_caches?: boolean;
+            edited?: boolean;
+            artifacts?: components["schemas"]["NodeFinishedArtifacts"][];
+            kept_at?: components["schemas"]["Time"];
+            tests?: components["schemas"]["NodeFinishedTests"];
+            receipt?: components["schemas"]["NodeFinishedReceipt"];
+            spend?: components["schemas"]["BudgetRaisedSpent"];
+            model?: string;
+            trouble?: string;
+            retry_after?: number;
+            fallback?: boolean;
+            rebase?: components["schemas"]["RebasedData"];
+        };
+        StepEndedAfter: {
+            tree?: string;
+            commit?: string;
+        };
+        ChildChangedChildProofs: {
+            name: string;
+            file: string;
+            node: string;
+            inputs?: components["schemas"]["Values"];
+            actions?: components["schemas"]["NodeStartedActions"][];
+            optional?: boolean;
+            has_effects?: boolean;
+            on_old_build?: boolean;
+            finding?: string;
+            tree?: string;
+            tests?: components["schemas"]["NodeFinishedTests"];
+            build?: boolean;
+            edit?: boolean;
+            left_nothing?: boolean;
+            has_artifacts?: boolean;
+            outdated?: boolean;
+            ran_first_on?: string;
+            outputs?: (components["schemas"]["Values"] | null)[];
+        };
+        ChildChangedChildConsents: {
+            run: string;
+            node: string;
+            tree?: string;
+            globs?: string[];
+            artifacts?: string;
+            approvers?: (string[] | null)[];
+            quorum: components["schemas"]["RequestOpenedRequestFurtherQuorums"];
+            barred?: string;
+        };
+        ChildChangedChildArtifacts: {
+            files: components["schemas"]["NodeStartedActionsConsumes"][] | null;
+            globs?: string[];
+            kept_at?: components["schemas"]["Time"];
+            shipped_by_name?: boolean;
+        };
+        ChildChangedChildRollback: {
+            failed: string;
+            step: string;
+            undoes_own_work?: boolean;
+        };
+        NodeCarriedStateCut: {
+            fate: string;
+            reason?: string;
+            comment?: string;
+        };
+        NodeStartedActionsConsumes: {
+            path: string;
+            size: number;
+            sha256: string;
+            link?: string;
+            masked?: string;
+            node: string;
+            run: string;
+            step: number;
+        };
+        PolicyDecidedFactsStep: {
+            id: string;
+            kind: string;
+            risk: string;
+            command?: string;
+            tags?: string[];
+            capability?: string;
+            hazard?: string;
+            agent?: boolean;
+            after_agent?: boolean;
+            role?: string;
+            read_only?: boolean;
+            fallback?: boolean;
+            secrets?: string[];
+            sensitive_secrets?: string[];
+            sandboxed?: boolean;
+            needs_sandbox?: boolean;
+            outcome?: string;
+            outputs?: {
+                [key: string]: unknown;
+            };
+            planned?: boolean;
+            open_questions?: string[];
+        };
+        PolicyDecidedFactsChange: {
+            files?: string[];
+            lines?: number;
+            deleted?: string[];
+            protected?: string[];
+            deleted_tests?: string[];
+            weakened_tests?: string[];
+            manifests?: string[];
+            edited_after_review?: boolean;
+        };
+        PolicyDecidedFactsChecks: {
+            passed?: string[];
+            failed?: string[];
+            stale?: string[];
+            skipped?: string[];
+            no_tests?: string[];
+            unmet?: string[];
+        };
+        RequestOpenedRequestNext: {
+            node: string;
+            action?: string;
+            digest?: string;
+        };
+        RequestOpenedRequestAnswer: {
+            node: string;
+            outputs: components["schemas"]["Values"] | null;
+            fallback?: boolean;
+        };
+        RequestOpenedRequestFurtherQuorums: {
+            count: number;
+            voters?: string[];
         };
     };
     responses: {

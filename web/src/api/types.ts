@@ -37,6 +37,7 @@ export type Request = Schemas["Request"];
 export type Role = Schemas["Role"];
 export type Run = Schemas["Run"];
 export type RunEvent = Schemas["Event"];
+export type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
 export type RunMessage = Schemas["RunMessage"];
 export type RunStatus = Schemas["RunStatus"];
 export type RunSummary = Schemas["RunSummary"];
