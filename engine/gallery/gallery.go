@@ -3,6 +3,7 @@
 package gallery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -47,7 +48,8 @@ func (svc *Service) OfServed(ctx context.Context, project store.Project, task st
 	return gallery, err
 }
 
-// List lists the project's own workflows, the built-in ones and those of its catalogs. With a task, it has those that fit it, best first.
+// List lists the project's own workflows, the built-in ones and those of its catalogs.
+// With a task, it lists only those that fit the task, the best first.
 func List(ctx context.Context, p *projects.Project, state home.Dir, task string) (Gallery, error) {
 	gallery := Gallery{Workflows: []catalog.Listing{}, Problems: []string{}}
 	if err := usertext.Check("the task", task, usertext.MaxNoteBytes); err != nil {
@@ -61,27 +63,20 @@ func List(ctx context.Context, p *projects.Project, state home.Dir, task string)
 	for _, problem := range problems {
 		gallery.Problems = append(gallery.Problems, problem.Error())
 	}
-	own, err := p.Source.List(templates.WorkflowsDir)
-	if err != nil {
+	if err := gallery.addOwn(p); err != nil {
 		return gallery, err
-	}
-	for _, file := range own {
-		if listing, err := catalog.ListOwn(p.Source, file); err != nil {
-			gallery.Problems = append(gallery.Problems, err.Error())
-		} else {
-			gallery.Workflows = append(gallery.Workflows, listing)
-		}
 	}
 	for _, entry := range append(catalog.AllFitted(repository), synced...) {
 		listing, err := entry.List(p.Source)
 		if err != nil {
 			return gallery, fmt.Errorf("reading %s: %w", entry.ID(), err)
 		}
-		// An installed copy is found by the entry's words too, and stands in its place.
-		if i := slices.IndexFunc(gallery.Workflows, func(l catalog.Listing) bool {
-			return l.Catalog == catalog.Own && l.Name == listing.Name && l.Description == listing.Description
-		}); i >= 0 && task != "" {
-			gallery.Workflows[i].Keywords = listing.Keywords
+		installed := slices.IndexFunc(gallery.Workflows, func(other catalog.Listing) bool {
+			return other.Catalog == catalog.Own && other.Name == listing.Name && other.Description == listing.Description
+		})
+		// In a search, an installed copy stands in the entry's place, and is found by the entry's keywords too.
+		if installed >= 0 && task != "" {
+			gallery.Workflows[installed].Keywords = listing.Keywords
 		} else {
 			gallery.Workflows = append(gallery.Workflows, listing)
 		}
@@ -92,8 +87,25 @@ func List(ctx context.Context, p *projects.Project, state home.Dir, task string)
 	return gallery, err
 }
 
-// In a collection this small, BM25 would take a word such as "the" for rare.
-const commonWords = " a about all an and any are as at be by can do for from has have how i in into is it its me my of on or our please s so some than that the their them then there these this to us want was we what when whether which with you "
+func (g *Gallery) addOwn(p *projects.Project) error {
+	files, err := p.Source.List(templates.WorkflowsDir)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		listing, err := catalog.ListOwn(p.Source, file)
+		if err != nil {
+			g.Problems = append(g.Problems, err.Error())
+			continue
+		}
+		g.Workflows = append(g.Workflows, listing)
+	}
+	return nil
+}
+
+// commonWords are left out of a search. In a collection this small, BM25 would take a word such as "the" for rare.
+const commonWords = " a about all an and any are as at be by can do for from has have how i in into is it its me my of on or our please" +
+	" s so some than that the their them then there these this to us want was we what when whether which with you "
 
 func rank(ctx context.Context, listings []catalog.Listing, task string) ([]catalog.Listing, error) {
 	words := strings.FieldsFunc(strings.ToLower(task), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
@@ -135,7 +147,7 @@ func fitting(ctx context.Context, p *projects.Project) (catalog.Repository, erro
 	return repository, err
 }
 
-// FindTemplate returns an entry, as NAME or CATALOG/NAME. A bare name is a built-in one, or else that of only one catalog.
+// FindTemplate returns the entry with an id, NAME or CATALOG/NAME. A bare name is a built-in entry's, or else that of only one catalog.
 func FindTemplate(ctx context.Context, p *projects.Project, state home.Dir, id string) (*catalog.Entry, error) {
 	repository, err := fitting(ctx, p)
 	if err != nil {
@@ -145,9 +157,11 @@ func FindTemplate(ctx context.Context, p *projects.Project, state home.Dir, id s
 		return entry, nil
 	}
 	synced, problems := syncedEntries(ctx, p, state)
-	known, found := catalog.Names(), []*catalog.Entry{}
+	known := catalog.Names()
+	var found []*catalog.Entry
 	for _, entry := range synced {
-		if known = append(known, entry.ID()); entry.ID() == id || entry.Name == id {
+		known = append(known, entry.ID())
+		if entry.ID() == id || entry.Name == id {
 			found = append(found, entry)
 		}
 	}
@@ -157,13 +171,11 @@ func FindTemplate(ctx context.Context, p *projects.Project, state home.Dir, id s
 	case len(found) > 1:
 		return nil, errs.Refusef("several catalogs have %s; write %s or %s", id, found[0].ID(), found[1].ID())
 	}
-	hint := suggest.Hint(id, known)
+	hint := cmp.Or(suggest.Hint(id, known), "sluice catalog list shows them")
 	if len(problems) > 0 {
 		hint = problems[0].Error()
-	} else if hint == "" {
-		hint = "sluice catalog list shows them"
 	}
-	return nil, errs.Refusal(fmt.Sprintf("there is no template %.80q; %s", id, hint))
+	return nil, errs.Refusef("there is no template %.80q; %s", id, hint)
 }
 
 // Shown is an entry with its files.

@@ -34,10 +34,10 @@ type Installed struct {
 	Next         []catalog.Advice `json:"next"`
 }
 
-// Install writes an entry into the checkout: all its files or none, and never over one.
+// Install writes an entry into the checkout: all its files or none, and never over a file that is there.
 func Install(ctx context.Context, p *projects.Project, state home.Dir, id string) (*Installed, error) {
 	if !p.IsRepository() {
-		return nil, errs.Refusef("this is not a git repository; run git init first")
+		return nil, errs.Refusal("this is not a git repository; run git init first")
 	}
 	entry, err := FindTemplate(ctx, p, state, id)
 	if err != nil {
@@ -47,28 +47,43 @@ func Install(ctx context.Context, p *projects.Project, state home.Dir, id string
 	if err != nil {
 		return nil, errs.Refusal(err.Error())
 	}
-	done := &Installed{Workflow: entry.Name, File: filepath.Join(p.Root, entry.File()), Languages: append([]string{}, entry.Languages...), Next: append([]catalog.Advice{}, entry.Next...)}
-	after, settings := templates.Overlay{Source: p.Source, Files: files}, path.Join(templates.ProjectDir, "project.yaml")
 	listing, err := entry.List(p.Source)
-	if there, _ := catalog.Occupant(p.Source, settings); err == nil && there == "" && listing.Lacks(catalog.NeedsRuntime) {
-		files[settings], done.NamesRuntime = []byte(catalog.Roles), true
-		listing, err = entry.List(after)
-	}
 	if err != nil {
 		return nil, err
+	}
+	after := templates.Overlay{Source: p.Source, Files: files}
+	// A workflow with agents cannot run until a project file names their runtime.
+	projectFile := path.Join(templates.ProjectDir, "project.yaml")
+	occupant, _ := catalog.Occupant(p.Source, projectFile)
+	namesRuntime := occupant == "" && listing.Lacks(catalog.NeedsRuntime)
+	if namesRuntime {
+		files[projectFile] = []byte(catalog.Roles)
+		if listing, err = entry.List(after); err != nil {
+			return nil, err
+		}
 	}
 	if problems := mistakesAddedBy(p, after); len(problems) > 0 {
 		return nil, fmt.Errorf("nothing was written, since %s would leave the project with mistakes:\n%s", entry.ID(), problems.Error())
 	}
-	done.LacksChecks = entry.LacksChecks
-	done.Files = slices.Sorted(maps.Keys(files))
-	done.Needs = listing.Needs
-	done.Settings = listing.Settings
-	return done, createAll(p.Root, files)
+	if err := createAll(p.Root, files); err != nil {
+		return nil, err
+	}
+	return &Installed{
+		Workflow:     entry.Name,
+		File:         filepath.Join(p.Root, entry.File()),
+		Files:        slices.Sorted(maps.Keys(files)),
+		Languages:    append([]string{}, entry.Languages...),
+		LacksChecks:  entry.LacksChecks,
+		NamesRuntime: namesRuntime,
+		Needs:        listing.Needs,
+		Settings:     listing.Settings,
+		Next:         append([]catalog.Advice{}, entry.Next...),
+	}, nil
 }
 
+// mistakesAddedBy returns the mistakes that a project would have with other files, and does not have now.
 func mistakesAddedBy(p *projects.Project, after templates.Source) yamldoc.Diagnostics {
-	mistakes := func(source templates.Source) yamldoc.Diagnostics {
+	mistakesIn := func(source templates.Source) yamldoc.Diagnostics {
 		other := *p
 		other.Source = source
 		result, err := other.ValidateFiles(nil)
@@ -77,45 +92,57 @@ func mistakesAddedBy(p *projects.Project, after templates.Source) yamldoc.Diagno
 		}
 		return result.Diagnostics
 	}
-	// With no workflow yet, validating would not look at the project file and the policies.
-	known := mistakes(templates.Overlay{Source: p.Source, Files: map[string][]byte{templates.WorkflowsDir + "/_.yaml": []byte("nodes: {a: {wait: 1s}}")}})
-	return slices.DeleteFunc(mistakes(after), func(problem yamldoc.Diagnostic) bool {
+	// With no workflow at all, validating would not look at the project file and the policies.
+	anyWorkflow := map[string][]byte{templates.WorkflowsDir + "/_.yaml": []byte("nodes: {a: {wait: 1s}}")}
+	known := mistakesIn(templates.Overlay{Source: p.Source, Files: anyWorkflow})
+	return slices.DeleteFunc(mistakesIn(after), func(problem yamldoc.Diagnostic) bool {
 		return slices.ContainsFunc(known, func(old yamldoc.Diagnostic) bool { return old.File == problem.File && old.Message == problem.Message })
 	})
 }
 
-// createAll takes back what it has made if a file cannot be, and follows no link out of dir.
-func createAll(dir string, files map[string][]byte) (err error) {
+// createAll creates files under dir, and follows no link out of it. If a file cannot be made, it removes what it has made.
+func createAll(dir string, files map[string][]byte) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	var made []string
-	var makeFolder func(string)
-	makeFolder = func(folder string) {
-		if folder == "." {
-			return
-		}
-		// If it cannot be made, neither can the file in it.
-		if makeFolder(path.Dir(folder)); root.Mkdir(folder, fs.ModePerm) == nil {
-			made = append(made, folder)
-		}
-	}
+	c := &creation{root: root}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		makeFolder(path.Dir(name))
-		var out *os.File
-		if out, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-			made = append(made, name)
-			_, err = out.Write(files[name])
-			err = errors.Join(err, out.Close())
-		}
-		if err != nil {
-			for _, name := range slices.Backward(made) {
-				err = errors.Join(err, root.Remove(name))
+		if err := c.createFile(name, files[name]); err != nil {
+			for _, made := range slices.Backward(c.made) {
+				err = errors.Join(err, root.Remove(made))
 			}
 			return fmt.Errorf("nothing was written: %w", err)
 		}
 	}
 	return nil
+}
+
+// creation remembers the files and folders that it makes.
+type creation struct {
+	root *os.Root
+	made []string
+}
+
+// createFolder returns no error. A folder that is there is none, and if it cannot be made, neither can the file in it.
+func (c *creation) createFolder(folder string) {
+	if folder == "." {
+		return
+	}
+	c.createFolder(path.Dir(folder))
+	if c.root.Mkdir(folder, fs.ModePerm) == nil {
+		c.made = append(c.made, folder)
+	}
+}
+
+func (c *creation) createFile(name string, data []byte) error {
+	c.createFolder(path.Dir(name))
+	file, err := c.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	c.made = append(c.made, name)
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
 }

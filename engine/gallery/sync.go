@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"sluice/engine/errs"
@@ -41,14 +40,17 @@ type Synced struct {
 	Entries []string `json:"entries"`
 }
 
-// SyncCatalogs fetches and checks catalogs, and returns the file in which the caller is to pin them.
+// SyncCatalogs fetches and checks catalogs. It also returns the file in which the caller is to pin them.
 func SyncCatalogs(ctx context.Context, p *projects.Project, state home.Dir, wanted Sync) (all []Synced, file string, err error) {
 	pins, err := catalog.ReadPins(p.Source)
 	if err != nil {
 		return nil, "", err
 	}
 	names, err := choosePins(p, pins, wanted)
-	if err = cmp.Or(err, state.Create()); err != nil {
+	if err != nil {
+		return nil, "", err
+	}
+	if err := state.Create(); err != nil {
 		return nil, "", err
 	}
 	for _, name := range names {
@@ -61,35 +63,27 @@ func SyncCatalogs(ctx context.Context, p *projects.Project, state home.Dir, want
 	return all, filepath.Join(p.Root, pins.File), nil
 }
 
-// choosePins returns the catalogs that are meant, and adds a new one to pins.
+// choosePins returns the names of the catalogs that are meant. It adds a new catalog to pins.
 func choosePins(p *projects.Project, pins *catalog.Pins, wanted Sync) ([]string, error) {
-	name, url := wanted.Source, ""
-	switch _, missing := os.Stat(filepath.Join(p.Dir, name)); {
+	switch {
 	case !p.Exists():
-		return nil, errs.Refusef("this folder is in no project; go to the repository that the catalog is for")
-	case name == "" && wanted.Name+wanted.Ref != "":
-		return nil, errs.Refusef("a name or a ref is that of one catalog; give its URL")
-	case name == "" && len(pins.Catalogs) == 0:
-		return nil, errs.Refusef("the project has no catalog; sluice catalog sync URL adds one")
-	case name == "":
+		return nil, errs.Refusal("this folder is in no project; go to the repository that the catalog is for")
+	case wanted.Source == "" && wanted.Name+wanted.Ref != "":
+		return nil, errs.Refusal("a name or a ref is that of one catalog; give its URL")
+	case wanted.Source == "" && len(pins.Catalogs) == 0:
+		return nil, errs.Refusal("the project has no catalog; sluice catalog sync URL adds one")
+	case wanted.Source == "":
 		return pins.Names(), nil
-	case pins.Catalogs[name] != nil && wanted.Name == "":
-	case missing != nil && !strings.ContainsAny(name, "/:"):
-		return nil, errs.Refusef("there is no catalog %.80q; %s", name, cmp.Or(suggest.Hint(name, pins.Names()), "give the URL of one to add"))
-	default:
-		if url = name; isRelativePath(url) {
-			url, _ = filepath.Rel(p.Root, filepath.Join(p.Dir, url)) // Both are absolute.
-		}
-		name = cmp.Or(wanted.Name, strings.TrimSuffix(path.Base(strings.ReplaceAll(locateCatalog(p, url), ":", "/")), ".git"))
-		if i := slices.IndexFunc(pins.Names(), func(known string) bool { return pins.Catalogs[known].URL == url }); i >= 0 && wanted.Name == "" {
-			name = pins.Names()[i]
-		}
+	}
+	name, url, err := identifyCatalog(p, pins, wanted)
+	if err != nil {
+		return nil, err
+	}
+	if pins.Catalogs == nil {
+		pins.Catalogs = map[string]*catalog.Pin{}
 	}
 	pin := pins.Catalogs[name]
 	switch {
-	case pin == nil && pins.Catalogs == nil:
-		pins.Catalogs = map[string]*catalog.Pin{}
-		fallthrough
 	case pin == nil:
 		pin = &catalog.Pin{URL: url}
 		pins.Catalogs[name] = pin
@@ -102,6 +96,32 @@ func choosePins(p *projects.Project, pins *catalog.Pins, wanted Sync) ([]string,
 	return []string{name}, pin.Check(name)
 }
 
+// identifyCatalog reads a request's source as the name of a pinned catalog, with no URL, or else as a URL or a path.
+func identifyCatalog(p *projects.Project, pins *catalog.Pins, wanted Sync) (name, url string, err error) {
+	source := wanted.Source
+	if pins.Catalogs[source] != nil && wanted.Name == "" {
+		return source, "", nil
+	}
+	if _, err := os.Stat(filepath.Join(p.Dir, source)); err != nil && !strings.ContainsAny(source, "/:") {
+		hint := cmp.Or(suggest.Hint(source, pins.Names()), "give the URL of one to add")
+		return "", "", errs.Refusef("there is no catalog %.80q; %s", source, hint)
+	}
+	url = source
+	if isRelativePath(url) {
+		url, _ = filepath.Rel(p.Root, filepath.Join(p.Dir, url)) // Both are absolute.
+	}
+	if wanted.Name != "" {
+		return wanted.Name, url, nil
+	}
+	for _, known := range pins.Names() {
+		if pins.Catalogs[known].URL == url {
+			return known, url, nil
+		}
+	}
+	lastPart := path.Base(strings.ReplaceAll(locateCatalog(p, url), ":", "/"))
+	return strings.TrimSuffix(lastPart, ".git"), url, nil
+}
+
 func isRelativePath(url string) bool { return !filepath.IsAbs(url) && !strings.Contains(url, ":") }
 
 // locateCatalog lets a path lead from the project's folder.
@@ -112,20 +132,26 @@ func locateCatalog(p *projects.Project, url string) string {
 	return url
 }
 
+// syncCatalog reads a catalog at its pinned commit or, with update or no pin yet, at its ref. It fetches only if it has to.
 func syncCatalog(ctx context.Context, p *projects.Project, state home.Dir, name string, pin *catalog.Pin, update bool) (Synced, error) {
-	synced, url := Synced{Name: name, URL: pin.URL, Ref: pin.Ref, Commit: pin.Commit, Was: pin.Commit}, locateCatalog(p, pin.URL)
-	mirror, moves := git.Mirror{Dir: state.Catalog(url), URL: url}, update || pin.Commit == ""
+	synced := Synced{Name: name, URL: pin.URL, Ref: pin.Ref, Commit: pin.Commit, Was: pin.Commit}
+	url := locateCatalog(p, pin.URL)
+	mirror := git.Mirror{Dir: state.Catalog(url), URL: url}
+	movesPin := update || pin.Commit == ""
 	entries, err := readCatalog(ctx, mirror.Dir, name, pin.Commit)
-	if moves || errors.Is(err, errNotFetched) {
-		if err = mirror.Fetch(ctx); err == nil && moves {
-			synced.Commit, err = resolveIn(ctx, mirror, pin.Ref)
+	if movesPin || errors.Is(err, errNotFetched) {
+		if err := mirror.Fetch(ctx); err != nil {
+			return synced, err
 		}
-		if err == nil {
-			entries, err = readCatalog(ctx, mirror.Dir, name, synced.Commit)
+		if movesPin {
+			if synced.Commit, err = resolveIn(ctx, mirror, pin.Ref); err != nil {
+				return synced, err
+			}
 		}
-		if errors.Is(err, errNotFetched) {
-			err = fmt.Errorf("%s no longer has the commit %s; --update pins another", pin.URL, pin.Commit)
-		}
+		entries, err = readCatalog(ctx, mirror.Dir, name, synced.Commit)
+	}
+	if errors.Is(err, errNotFetched) {
+		return synced, fmt.Errorf("%s no longer has the commit %s; --update pins another", pin.URL, pin.Commit)
 	}
 	for _, entry := range entries {
 		synced.Entries = append(synced.Entries, entry.ID())
@@ -133,17 +159,23 @@ func syncCatalog(ctx context.Context, p *projects.Project, state home.Dir, name 
 	return synced, err
 }
 
-func resolveIn(ctx context.Context, mirror git.Mirror, ref string) (commit string, err error) {
+// resolveIn returns the commit of a ref or, with "", of the default branch.
+func resolveIn(ctx context.Context, mirror git.Mirror, ref string) (string, error) {
 	if ref == "" {
-		if ref, err = mirror.DefaultBranch(ctx); err != nil || ref == "" {
-			return "", cmp.Or(err, errors.New("it has no default branch; name one with --ref"))
+		branch, err := mirror.DefaultBranch(ctx)
+		if err != nil {
+			return "", err
 		}
-		ref = "refs/heads/" + ref
+		if branch == "" {
+			return "", errors.New("it has no default branch; name one with --ref")
+		}
+		ref = "refs/heads/" + branch
 	}
 	repo, err := git.Find(ctx, mirror.Dir)
-	if err == nil {
-		commit, _, err = repo.ResolveName(ctx, ref)
+	if err != nil {
+		return "", err
 	}
+	commit, _, err := repo.ResolveName(ctx, ref)
 	return commit, err
 }
 
@@ -151,42 +183,52 @@ var errNotFetched = errors.New("it has not been fetched on this machine; run slu
 
 // readCatalog reads objects, and checks nothing out, so no hook, filter or link of the repository comes into play.
 func readCatalog(ctx context.Context, dir, name, commit string) ([]*catalog.Entry, error) {
-	if _, missing := os.Stat(dir); missing != nil || commit == "" {
+	if _, err := os.Stat(dir); err != nil || commit == "" {
 		return nil, errNotFetched
 	}
 	repo, err := git.Find(ctx, dir)
-	if err != nil || !repo.Has(ctx, commit) {
-		return nil, cmp.Or(err, errNotFetched)
+	if err != nil {
+		return nil, err
+	}
+	if !repo.Has(ctx, commit) {
+		return nil, errNotFetched
 	}
 	listed, err := repo.ListAll(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	tree, blobs := make([]catalog.TreeFile, len(listed)), map[string]string{}
+	tree := make([]catalog.TreeFile, len(listed))
+	blobOf := map[string]string{}
 	for i, file := range listed {
-		tree[i], blobs[file.Path] = catalog.TreeFile{Path: file.Path, Size: file.Size, IsRegular: file.IsRegular}, file.Blob
+		tree[i] = catalog.TreeFile{Path: file.Path, Size: file.Size, IsRegular: file.IsRegular}
+		blobOf[file.Path] = file.Blob
 	}
 	paths, err := catalog.Admit(tree)
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]string, len(paths))
-	files := map[string][]byte{}
-	next := 0
+	blobs := make([]string, len(paths))
 	for i, file := range paths {
-		ids[i] = blobs[file]
+		blobs[i] = blobOf[file]
 	}
-	if err := repo.StreamObjects(ctx, ids, func(_ string, content *io.LimitedReader) (err error) {
-		files[paths[next]], err = io.ReadAll(content)
-		next++
-		return err
-	}); err != nil {
+	files := map[string][]byte{}
+	// The objects come in the order in which they are asked for.
+	err = repo.StreamObjects(ctx, blobs, func(_ string, content *io.LimitedReader) error {
+		file := paths[len(files)]
+		data, err := io.ReadAll(content)
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", file, err)
+		}
+		files[file] = data
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return catalog.Read(name, files)
 }
 
-// syncedEntries returns those of the pinned commits that this machine has. It fetches nothing.
+// syncedEntries returns the entries of the pinned commits that this machine has. It fetches nothing.
 func syncedEntries(ctx context.Context, p *projects.Project, state home.Dir) (all []*catalog.Entry, problems []error) {
 	pins, err := catalog.ReadPins(p.Source)
 	if err != nil {
@@ -195,9 +237,11 @@ func syncedEntries(ctx context.Context, p *projects.Project, state home.Dir) (al
 	for _, name := range pins.Names() {
 		pin := pins.Catalogs[name]
 		entries, err := readCatalog(ctx, state.Catalog(locateCatalog(p, pin.URL)), name, pin.Commit)
-		if all = append(all, entries...); err != nil {
+		if err != nil {
 			problems = append(problems, fmt.Errorf("catalog %s is left out: %w", name, err))
+			continue
 		}
+		all = append(all, entries...)
 	}
 	return all, problems
 }

@@ -109,7 +109,7 @@ func (k *keyring) describe(name string) Channel {
 	return channel
 }
 
-// TestChannel sends a message now, past the outbox. If it arrives, a backlog there is tried again at once.
+// TestChannel sends a message now, past the outbox. If it arrives, the channel's backlog is tried again at once.
 func (svc *Service) TestChannel(ctx context.Context, by access.Caller, project, name string) error {
 	keys, err := svc.keyringOf(ctx, project)
 	switch {
@@ -118,46 +118,59 @@ func (svc *Service) TestChannel(ctx context.Context, by access.Caller, project, 
 	case keys.problem != nil:
 		return errs.Refusal(keys.word(keys.problem))
 	case keys.Notify == nil || keys.Channels[name] == nil:
-		return errs.NotFoundf("there is no channel %.80q; %s", name, cmp.Or(suggest.Hint(name, keys.channels()), "add it under notify in the project file, and commit that"))
+		hint := cmp.Or(suggest.Hint(name, keys.channels()), "add it under notify in the project file, and commit that")
+		return errs.NotFoundf("there is no channel %.80q; %s", name, hint)
 	}
-	// The channel may just have had a message.
+	// The channel may just have had a message, and so be at its rate limit.
 	if err := heedingRate(ctx, func() error { return svc.sendTest(ctx, keys, by.Person, name) }); err != nil {
 		return errs.Refusef("channel %s: %s", name, keys.word(err))
 	}
 	return svc.Store.EndBackoff(ctx, store.ChannelKey{Project: keys.project.Path, Channel: name})
 }
 
-// heedingRate sits out short waits that a service asks for.
+// heedingRate sends again after a short wait, if the service asks for that.
 func heedingRate(ctx context.Context, send func() error) error {
 	const tries, longestWait = 3, 5 * time.Second
 	for try := 1; ; try++ {
 		err := send()
-		failure, _ := errors.AsType[*transport.Failure](err)
-		if failure == nil || failure.RetryAfter == 0 || failure.RetryAfter > longestWait || try == tries || background.Sleep(ctx, failure.RetryAfter, nil) != nil {
+		failure, isKnown := errors.AsType[*transport.Failure](err)
+		isShortWait := isKnown && failure.RetryAfter != 0 && failure.RetryAfter <= longestWait
+		if !isShortWait || try == tries || background.Sleep(ctx, failure.RetryAfter, nil) != nil {
 			return err
 		}
 	}
 }
 
 func (svc *Service) sendTest(ctx context.Context, keys *keyring, person, name string) error {
-	channel, id := keys.Channels[name], "test_"+rand.Text()
-	if channel.Service() != templates.Webhook {
-		chat, _, err := keys.app(channel.Service())
-		if err == nil {
-			notice := transport.Notice{Title: "A test from Sluice", Status: "Channel " + name + " of " + keys.project.Name + " posts here.", Footer: "Sent by " + person}
-			// A real message has a link, so the test has one too.
-			if site := svc.Home.Advertised(); site != "" {
-				notice.Link = site + "/workflows"
-			}
-			_, err = chat.Post(ctx, channel.Slack+channel.Discord, id, notice)
-		}
+	channel := keys.Channels[name]
+	id := "test_" + rand.Text()
+	if channel.Service() == templates.Webhook {
+		return svc.sendTestEvent(ctx, keys, channel, person, id)
+	}
+	chat, _, err := keys.app(channel.Service())
+	if err != nil {
 		return err
 	}
+	notice := transport.Notice{
+		Title:  "A test from Sluice",
+		Status: "Channel " + name + " of " + keys.project.Name + " posts here.",
+		Footer: "Sent by " + person,
+	}
+	// A real message has a link, which a service may refuse, so the test has one too.
+	if site := svc.Home.Advertised(); site != "" {
+		notice.Link = site + "/workflows"
+	}
+	_, err = chat.Post(ctx, channel.Slack+channel.Discord, id, notice)
+	return err
+}
+
+func (svc *Service) sendTestEvent(ctx context.Context, keys *keyring, channel *templates.Channel, person, id string) error {
 	hook, err := keys.webhook(channel)
 	if err != nil {
 		return err
 	}
-	body, err := hookEvent{Type: "test", Timestamp: svc.Now.Stamp(), Project: keys.project.Name, Data: map[string]string{"actor": person}}.encode(keys.masker)
+	event := hookEvent{Type: "test", Timestamp: svc.Now.Stamp(), Project: keys.project.Name, Data: map[string]string{"actor": person}}
+	body, err := event.encode(keys.masker)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ type Clicked struct {
 }
 
 // Click decides a request for the person who pressed a button, and returns the body that the service expects in answer.
-// A slow decision goes on after that, until done is called. The error is notify's if no project's app signed the call.
+// A slow decision goes on after that, until done is called. The error is one of package transport if no project's app signed the call.
 func (svc *Service) Click(ctx context.Context, call SignedCall, done func(Clicked)) ([]byte, error) {
 	deadline := time.After(acknowledgeWithin)
 	signers, click, err := svc.signers(ctx, call)
@@ -56,20 +56,15 @@ func (svc *Service) Click(ctx context.Context, call SignedCall, done func(Clicke
 		answer, _ := chat.Acknowledge(click, "Sluice takes only the buttons of its own messages.")
 		return answer, nil
 	}
-	verdict, isTold := make(chan string, 1), make(chan bool, 1)
+	// The verdict goes into the answer if it comes in time, and if the service's answer has room for it. Otherwise it is sent after.
+	verdict := make(chan string, 1)
+	isInAnswer := make(chan bool, 1)
 	svc.Tasks.Go(clickTaskName, func(ctx context.Context) error {
-		clicked := Clicked{User: click.User, Request: click.Request}
-		keys, err := svc.signerOf(ctx, signers, click.Request)
-		if err == nil {
-			clicked.Person, clicked.Verdict, err = svc.decideClick(ctx, keys.project, call)
-		}
-		if errs.IsRefusal(err) {
-			clicked.Verdict = "Nothing was decided: " + keys.word(err) + "."
-		} else if err != nil {
-			clicked.Verdict, clicked.Err = "Sluice could not take the decision; the server's log has the cause.", err
-		}
-		if verdict <- clicked.Verdict; !<-isTold {
-			clicked.Err = errors.Join(clicked.Err, keys.tell(ctx, call.Service, click, clicked.Verdict))
+		keys, clicked := svc.takeClick(ctx, signers, call, click)
+		verdict <- clicked.Verdict
+		if !<-isInAnswer {
+			tellErr := keys.tell(ctx, call.Service, click, clicked.Verdict)
+			clicked.Err = errors.Join(clicked.Err, tellErr)
 		}
 		done(clicked)
 		return nil
@@ -79,9 +74,25 @@ func (svc *Service) Click(ctx context.Context, call SignedCall, done func(Clicke
 	case known = <-verdict:
 	case <-deadline:
 	}
-	answer, told := chat.Acknowledge(click, known)
-	isTold <- told
+	answer, hasVerdict := chat.Acknowledge(click, known)
+	isInAnswer <- hasVerdict
 	return answer, nil
+}
+
+// takeClick decides a click's request, and words the verdict. It also returns the keys with which the user can be told.
+func (svc *Service) takeClick(ctx context.Context, signers []*keyring, call SignedCall, click transport.Click) (*keyring, Clicked) {
+	clicked := Clicked{User: click.User, Request: click.Request}
+	keys, err := svc.signerOf(ctx, signers, click.Request)
+	if err == nil {
+		clicked.Person, clicked.Verdict, err = svc.decideClick(ctx, keys.project, call)
+	}
+	if errs.IsRefusal(err) {
+		clicked.Verdict = "Nothing was decided: " + keys.word(err) + "."
+	} else if err != nil {
+		clicked.Verdict = "Sluice could not take the decision; the server's log has the cause."
+		clicked.Err = err
+	}
+	return keys, clicked
 }
 
 // signers returns the projects whose app signed a call. An app has one address for its clicks, and may serve several.
@@ -120,13 +131,15 @@ func (svc *Service) isFirstClick(ctx context.Context, click transport.Click) (bo
 	return svc.Store.IsFirstClick(ctx, click.ID, time.Now(), time.Now().Add(-clicksKept))
 }
 
-// turnAwayOld tells a user why their click was refused, if the service has a way beside the answer. The cause is most often this machine's clock.
+// turnAwayOld tells a user why their click was refused, if the service has a way beside the answer.
+// The cause is most often this machine's clock.
 func (svc *Service) turnAwayOld(ctx context.Context, keys *keyring, service templates.Service, click transport.Click) Clicked {
 	clicked := Clicked{User: click.User, Request: click.Request, Verdict: "Nothing was decided: " + transport.ErrOld.Error() + "."}
 	chat, _, _ := keys.app(service)
 	_, onlyByAnswer := chat.Acknowledge(click, clicked.Verdict)
 	isFirst, err := svc.isFirstClick(ctx, click)
-	if clicked.Err = err; isFirst && !onlyByAnswer {
+	clicked.Err = err
+	if isFirst && !onlyByAnswer {
 		clicked.Err = keys.tell(ctx, service, click, clicked.Verdict)
 	}
 	return clicked
@@ -156,39 +169,21 @@ func (svc *Service) signerOf(ctx context.Context, signers []*keyring, request st
 	return signers[slices.Index(paths, head.Project)], nil
 }
 
-// decideClick goes by the tip as it is now: whoever has just been taken off the list decides nothing.
+// decideClick goes by the project's settings as they are now: whoever has just been taken off the list decides nothing.
 func (svc *Service) decideClick(ctx context.Context, project store.Project, call SignedCall) (person, verdict string, err error) {
-	keys, err := svc.keyring(ctx, svc.readNotify(ctx, project))
+	click, person, err := svc.authenticateClick(ctx, project, call)
 	if err != nil {
 		return "", "", err
-	}
-	if keys.problem != nil {
-		return "", "", errs.Refusef("the project file on the tracked branch cannot be used; sluice notify status says why")
-	}
-	chat, people, _ := keys.app(call.Service)
-	var click transport.Click
-	if chat != nil {
-		click, err = chat.Read(call.Header, call.Body)
-	}
-	if chat == nil || err != nil {
-		return "", "", errs.Refusef("the project no longer takes this signature")
-	}
-	if isFirst, err := svc.isFirstClick(ctx, click); err != nil {
-		return "", "", err
-	} else if !isFirst {
-		return "", "", errs.Refusef("this click has been received before")
-	}
-	if person = people[click.User]; person == "" {
-		return "", "", errs.Refusef("you are not known to Sluice; an admin can add %s under notify.%s.people in the project file", click.User, call.Service)
 	}
 	request, err := svc.Runs.FindRequest(ctx, click.Request)
 	if err != nil {
 		return person, "", err
 	}
 	if request.Digest != click.Digest {
-		return person, "", errs.Refusef("the message does not show what is asked now; open the request in Sluice")
+		return person, "", errs.Refusal("the message does not show what is asked now; open the request in Sluice")
 	}
-	switch state, err := svc.Control.Decide(ctx, request, flow.Decision{Choice: click.Choice, Actor: person}); {
+	state, err := svc.Control.Decide(ctx, request, flow.Decision{Choice: click.Choice, Actor: person})
+	switch {
 	case err != nil:
 		return person, "", err
 	case state == flow.RequestOpen:
@@ -197,5 +192,37 @@ func (svc *Service) decideClick(ctx context.Context, project store.Project, call
 		return person, "", svc.Runs.ClosedRequestError(ctx, request.Run, request.ID, state)
 	default:
 		return person, "It is " + click.Choice.InWords() + ", by you as " + person + ".", nil
+	}
+}
+
+// authenticateClick checks a call's signature again, refuses a replay, and returns the person behind the click.
+func (svc *Service) authenticateClick(ctx context.Context, project store.Project, call SignedCall) (transport.Click, string, error) {
+	const unsigned = errs.Refusal("the project no longer takes this signature")
+	keys, err := svc.keyring(ctx, svc.readNotify(ctx, project))
+	if err != nil {
+		return transport.Click{}, "", err
+	}
+	if keys.problem != nil {
+		return transport.Click{}, "", errs.Refusal("the project file on the tracked branch cannot be used; sluice notify status says why")
+	}
+	chat, people, _ := keys.app(call.Service)
+	if chat == nil {
+		return transport.Click{}, "", unsigned
+	}
+	click, err := chat.Read(call.Header, call.Body)
+	if err != nil {
+		return click, "", unsigned
+	}
+	isFirst, err := svc.isFirstClick(ctx, click)
+	switch {
+	case err != nil:
+		return click, "", err
+	case !isFirst:
+		return click, "", errs.Refusal("this click has been received before")
+	case people[click.User] == "":
+		const refusal = "you are not known to Sluice; an admin can add %s under notify.%s.people in the project file"
+		return click, "", errs.Refusef(refusal, click.User, call.Service)
+	default:
+		return click, people[click.User], nil
 	}
 }

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -36,62 +37,90 @@ type hookEvent struct {
 func (h hookEvent) encode(masker *secrets.Masker) ([]byte, error) {
 	data, err := json.Marshal(h.Data)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("encoding the data of %s: %w", h.Type, err)
 	}
-	var values expr.Values
+	var values map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	if err := decoder.Decode((*map[string]any)(&values)); err != nil {
-		return nil, err
+	if err := decoder.Decode(&values); err != nil {
+		return nil, fmt.Errorf("decoding the data of %s: %w", h.Type, err)
 	}
 	h.Data = masker.Values(values)
 	h.Run = masker.Values(h.Run)
-	return json.Marshal(h)
+	body, err := json.Marshal(h)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", h.Type, err)
+	}
+	return body, nil
 }
 
 // addEvents queues, for each webhook, the entries that belong to no run and the new events of every run.
-// The journal has only a run's turning points, so from the first of those the run is followed by a trail.
 func (m *mailing) addEvents(ctx context.Context, entries []store.Entry) error {
 	hooks := m.settings.Names(templates.Webhook)
 	if len(hooks) == 0 {
 		return nil
 	}
-	var events []hookEvent
+	ofRuns, err := m.eventsOfRuns(ctx, entries)
+	if err != nil {
+		return err
+	}
+	events := append(eventsOfAudit(entries), ofRuns...)
+	slices.SortStableFunc(events, func(a, b hookEvent) int { return cmp.Compare(a.order, b.order) })
+	masker, err := m.service.Secrets.Masker(ctx, m.Project)
+	if err != nil {
+		return err
+	}
+	for _, event := range events {
+		event.Project = m.settings.project.Name
+		body, err := event.encode(masker)
+		if err != nil {
+			return err
+		}
+		for _, hook := range hooks {
+			m.Messages = append(m.Messages, store.Message{Channel: hook, Name: event.name, Body: string(body)})
+		}
+	}
+	return nil
+}
+
+func eventsOfAudit(entries []store.Entry) (events []hookEvent) {
+	for _, entry := range entries {
+		if entry.Run == "" {
+			millis := entry.Time.UnixMilli()
+			name := fmt.Sprintf("aud_%d_%d", millis, entry.ID)
+			events = append(events, hookEvent{Type: entry.Type, Timestamp: entry.Time, Data: entry, name: name, order: millis})
+		}
+	}
+	return events
+}
+
+// eventsOfRuns returns the new events of runs. The journal has only a run's turning points.
+// So from the first of those on, a trail remembers how far the run's own events have been queued.
+func (m *mailing) eventsOfRuns(ctx context.Context, entries []store.Entry) (events []hookEvent, err error) {
 	trails := map[string]store.Trail{}
 	for _, entry := range entries {
-		if _, isKnown := trails[entry.Run]; entry.Run == "" {
-			events = append(events, hookEvent{Type: entry.Type, Timestamp: entry.Time, Data: entry, name: fmt.Sprintf("aud_%d_%d", entry.Time.UnixMilli(), entry.ID), order: entry.Time.UnixMilli()})
-		} else if !isKnown {
+		if _, isKnown := trails[entry.Run]; entry.Run != "" && !isKnown {
 			trails[entry.Run] = store.Trail{RunID: entry.Run, Seq: entry.Seq - 1}
 		}
 	}
 	stored, err := m.service.Store.Trails(ctx, m.Project, slices.Collect(maps.Keys(trails)))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, trail := range stored {
 		trails[trail.RunID] = trail
 	}
 	for _, run := range slices.Sorted(maps.Keys(trails)) {
-		some, err := m.follow(ctx, trails[run])
-		if events = append(events, some...); err != nil {
-			return err
+		page, err := m.follow(ctx, trails[run])
+		if err != nil {
+			return nil, err
 		}
+		events = append(events, page...)
 	}
-	slices.SortStableFunc(events, func(a, b hookEvent) int { return int(a.order - b.order) })
-	masker, err := m.service.Secrets.Masker(ctx, m.Project)
-	for i := 0; i < len(events) && err == nil; i++ {
-		var body []byte
-		events[i].Project = m.settings.project.Name
-		body, err = events[i].encode(masker)
-		for _, hook := range hooks {
-			m.Messages = append(m.Messages, store.Message{Channel: hook, Name: events[i].name, Body: string(body)})
-		}
-	}
-	return err
+	return events, nil
 }
 
-// follow returns a page of the events after a trail, and moves it on.
+// follow returns a page of the events after a trail, and moves the trail on.
 func (m *mailing) follow(ctx context.Context, trail store.Trail) (events []hookEvent, err error) {
 	page, err := m.service.Store.Events(ctx, trail.RunID, store.EventFilter{After: trail.Seq, Limit: entriesAtOnce + 1})
 	if err != nil || len(page) == 0 {
@@ -106,17 +135,25 @@ func (m *mailing) follow(ctx context.Context, trail store.Trail) (events []hookE
 	var order int64
 	for _, event := range page {
 		order = max(order, event.Time.UnixMilli())
-		events = append(events, hookEvent{
-			Type: event.Type, Timestamp: event.Time, Workflow: origin.Workflow, URL: m.site + "/runs/" + event.Run, Data: event, name: eventName(event.Run, event.Seq), order: order,
-		})
+		forHook := hookEvent{
+			Type:      event.Type,
+			Timestamp: event.Time,
+			Workflow:  origin.Workflow,
+			URL:       m.site + "/runs/" + event.Run,
+			Data:      event,
+			name:      eventName(event.Run, event.Seq),
+			order:     order,
+		}
 		if opened, isRequest := event.Data.(flow.RequestOpened); isRequest {
-			if events[len(events)-1].Run, err = m.startedOn(ctx, origin, &opened.Request); err != nil {
+			if forHook.Run, err = m.startedOn(ctx, origin, &opened.Request); err != nil {
 				return nil, err
 			}
 		}
+		events = append(events, forHook)
 	}
 	last := page[len(page)-1]
-	trail.Seq, trail.EndedAt = last.Seq, 0
+	trail.Seq = last.Seq
+	trail.EndedAt = 0
 	if _, hasEnded := last.Data.(flow.RunFinished); hasEnded && isAll {
 		trail.EndedAt = m.service.Now().UnixMilli()
 	}

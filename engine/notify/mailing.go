@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -36,76 +35,111 @@ type mailing struct {
 	settings *notifySettings
 }
 
-// collect queues a project's messages up to an entry, and reports whether there are more. One that is new to notify starts after fresh.
-func (n *notifier) collect(ctx context.Context, settings *notifySettings, fresh, settled int64) (more bool, err error) {
+// collect queues a project's messages up to the journal's entry settled, and reports whether there are more.
+// A project that has had no channels so far starts after the entry first.
+func (n *notifier) collect(ctx context.Context, settings *notifySettings, first, settled int64) (hasMore bool, err error) {
 	path := settings.project.Path
-	isChanged, isSound := n.served[path] != settings.commit, settings.problem == nil
-	// The bookmark stays where it is until the project file is sound again.
-	if !isSound || settings.Notify == nil && !isChanged {
+	hasMoved := n.served[path] != settings.commit
+	// While the project file has a mistake, the bookmark stays where it is.
+	if settings.problem != nil || settings.Notify == nil && !hasMoved {
 		return false, nil
 	}
 	bookmark, err := n.service.Store.Bookmark(ctx, path)
-	if err == nil && isChanged && bookmark.Turn > 0 {
-		err = n.service.Store.KeepChannels(ctx, path, settings.channels(), len(settings.Names(templates.Webhook)) > 0)
-	}
-	if bookmark.Turn == 0 {
-		bookmark.Entry = fresh
-	}
-	if err == nil && settings.Notify != nil {
-		m := &mailing{n, store.Mailing{Bookmark: bookmark, Alarms: map[store.Alarm]bool{}, Posts: map[string]string{}}, settings}
-		more, err = m.queue(ctx, settled, isChanged)
-	}
-	if err == nil {
-		n.served[path] = settings.commit
-	}
-	return more, err
-}
-
-func (m *mailing) queue(ctx context.Context, settled int64, isChanged bool) (more bool, err error) {
-	entries, err := m.service.Store.Journal(ctx, m.Project, m.Entry, settled, entriesAtOnce)
-	if m.Entry = max(m.Entry, settled); len(entries) == entriesAtOnce {
-		m.Entry, more = entries[len(entries)-1].ID, true
-	}
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = m.addChat(ctx, entries[i])
-	}
-	if err == nil && isChanged {
-		err = m.adoptRequests(ctx)
-	}
-	if err == nil {
-		err = m.addEvents(ctx, entries)
-	}
-	if err != nil || m.Turn > 0 && len(entries)+len(m.Messages) == 0 {
+	if err != nil {
 		return false, err
 	}
-	return more, m.service.Store.Queue(ctx, m.Mailing, m.service.Now())
+	if bookmark.Turn == 0 {
+		bookmark.Entry = first
+	} else if hasMoved {
+		hasWebhook := len(settings.Names(templates.Webhook)) > 0
+		if err := n.service.Store.KeepChannels(ctx, path, settings.channels(), hasWebhook); err != nil {
+			return false, err
+		}
+	}
+	if settings.Notify != nil {
+		empty := store.Mailing{Bookmark: bookmark, Alarms: map[store.Alarm]bool{}, Posts: map[string]string{}}
+		m := &mailing{notifier: n, Mailing: empty, settings: settings}
+		if hasMore, err = m.queue(ctx, settled, hasMoved); err != nil {
+			return hasMore, err
+		}
+	}
+	n.served[path] = settings.commit
+	return hasMore, nil
+}
+
+// queue stores the messages for the next page of the journal, and moves the bookmark on with them.
+func (m *mailing) queue(ctx context.Context, settled int64, hasMoved bool) (hasMore bool, err error) {
+	entries, err := m.service.Store.Journal(ctx, m.Project, m.Entry, settled, entriesAtOnce)
+	if err != nil {
+		return false, err
+	}
+	m.Entry = max(m.Entry, settled)
+	hasMore = len(entries) == entriesAtOnce
+	if hasMore {
+		m.Entry = entries[len(entries)-1].ID
+	}
+	for _, entry := range entries {
+		if err := m.addChat(ctx, entry); err != nil {
+			return false, err
+		}
+	}
+	if hasMoved {
+		if err := m.adoptRequests(ctx); err != nil {
+			return false, err
+		}
+	}
+	if err := m.addEvents(ctx, entries); err != nil {
+		return false, err
+	}
+	// The first bookmark is stored even with nothing new, so that a later server knows where to start.
+	if m.Turn > 0 && len(entries)+len(m.Messages) == 0 {
+		return false, nil
+	}
+	return hasMore, m.service.Store.Queue(ctx, m.Mailing, m.service.Now())
 }
 
 func (m *mailing) add(channel, name string, about topic) error {
 	body, err := json.Marshal(about)
+	if err != nil {
+		return fmt.Errorf("encoding the message %s: %w", name, err)
+	}
 	m.Messages = append(m.Messages, store.Message{Channel: channel, Name: name, Body: string(body)})
-	return err
+	return nil
 }
 
+// addChat queues the chat message that an entry of the journal calls for, if any.
 func (m *mailing) addChat(ctx context.Context, entry store.Entry) error {
 	about := topic{Run: entry.Run, Request: entry.Subject, Node: entry.Node}
 	// After a long time without a server, what is over is no news.
 	isRecent := m.service.Now().Sub(entry.Time) < giveUpAfter
-	switch status := flow.RunStatus(entry.Result); {
+	switch {
 	case entry.Type == "request_opened" && isRecent:
 		return m.addRequest(ctx, about, true)
 	case entry.Type == "request_opened":
 		_, state, err := m.service.Store.RequestState(ctx, about.Request)
-		return cmp.Or(err, m.addRequest(ctx, about, state == flow.RequestOpen))
+		if err != nil {
+			return err
+		}
+		return m.addRequest(ctx, about, state == flow.RequestOpen)
 	case entry.Type == "request_answered", entry.Type == "request_closed":
 		return m.addRequest(ctx, about, false)
-	case m.settings.Failures == "" || !isRecent:
+	case m.settings.Failures != "" && isRecent:
+		return m.addFailure(ctx, entry)
+	default:
 		return nil
+	}
+}
+
+// addFailure queues a message for the channel of failures, if the entry is about a failure or a recovery.
+func (m *mailing) addFailure(ctx context.Context, entry store.Entry) error {
+	status := flow.RunStatus(entry.Result)
+	switch {
 	case entry.Type == "run_finished" && (status == flow.Failed || status == flow.Succeeded):
 		return m.addEnd(ctx, entry, status == flow.Failed)
 	case entry.Type == "run_finished" && status == flow.Rejected:
-		// A person who rejects knows of it. Nobody may be watching when a rule does.
-		if isDenied, err := m.wasDenied(ctx, entry.Run); !isDenied {
+		// A person who rejects a run knows of it. Nobody may be watching when a policy does.
+		isDenied, err := m.wasDenied(ctx, entry.Run)
+		if err != nil || !isDenied {
 			return err
 		}
 		return m.addEnd(ctx, entry, true)
@@ -143,18 +177,25 @@ func (m *mailing) addRequest(ctx context.Context, about topic, mayBeNew bool) er
 	return m.add(post.Channel, about.Request, about)
 }
 
+// adoptRequests gives a message to the newest open requests that have none, as when a channel has just been added.
 func (m *mailing) adoptRequests(ctx context.Context) error {
 	open, err := m.service.Store.OpenRequests(ctx, store.RequestFilter{Projects: []string{m.Project}})
+	if err != nil {
+		return err
+	}
 	for _, request := range open[max(0, len(open)-requestsAdopted):] {
-		var post store.Post
-		if err == nil {
-			post, err = m.service.Store.Post(ctx, request.ID)
+		post, err := m.service.Store.Post(ctx, request.ID)
+		if err != nil {
+			return err
 		}
-		if err == nil && post.Place == "" {
-			err = m.addRequest(ctx, topic{Run: request.Run, Request: request.ID, Node: request.Node}, true)
+		if post.Place != "" {
+			continue
+		}
+		if err := m.addRequest(ctx, topic{Run: request.Run, Request: request.ID, Node: request.Node}, true); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (m *mailing) wasDenied(ctx context.Context, run string) (isDenied bool, err error) {

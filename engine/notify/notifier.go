@@ -22,24 +22,27 @@ const (
 	forgetEvery, sentKept = time.Hour, 7 * 24 * time.Hour
 )
 
-// notifier turns history into messages in the outbox, and sends those. It only reads what runs have
-// committed, so it holds none up, and it does not matter which process drove them, or when.
+// notifier turns the journal into messages in the outbox, and sends those.
+// It only reads what runs have committed, so it does not matter which process drove them, or when.
 type notifier struct {
 	service *Service
+	loops   *background.Group
 	// site is the address that people use.
-	site  string
-	loops *background.Group
-	// begun and settled are the journal's last entry at the start, and at the last round.
-	begun, settled int64
-	// served holds the commit for which each project's channels were last put in order, and due when a project is next looked at.
+	site string
+	// begun is the journal's last entry when this server started, or -1 before the first round.
+	begun int64
+	// settled is the entry up to which the last round could read the journal.
+	settled int64
+	// served holds, by project, the commit for which its channels were last put in order.
 	served map[string]string
-	due    map[string]time.Time
-	// busyAt is when a project with notify last had something new.
+	// due holds, by project, when it is next looked at.
+	due map[string]time.Time
+	// busyAt is when a project with channels last had something new.
 	busyAt time.Time
-	// sending holds the channels that have a sender here.
-	sending sync.Map
 	// forgotAt is when the record of old messages was last trimmed.
 	forgotAt time.Time
+	// sending holds the channels that have a sender here.
+	sending sync.Map
 }
 
 // LoopName is what the log calls the sending of messages.
@@ -94,29 +97,37 @@ func (n *notifier) anyHas(services ...templates.Service) (found bool) {
 
 // collectAll queues the messages of the projects in which something has happened.
 func (n *notifier) collectAll(ctx context.Context) error {
-	settled, news, err := n.news(ctx)
+	settled, changed, err := n.news(ctx)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	n.service.moved.Range(func(path, _ any) bool {
+	for path := range n.service.moved.Range {
 		n.service.moved.Delete(path)
 		n.due[path.(string)] = now
-		return true
-	})
-	for _, path := range news {
+	}
+	for _, path := range changed {
 		if _, isWaiting := n.due[path]; !isWaiting {
 			n.due[path] = now
 		}
 	}
-	if len(n.due) == 0 {
-		n.settled = settled
-		return nil
+	if len(n.due) > 0 {
+		registry, err := n.service.Projects.Registry(ctx)
+		if err != nil {
+			return err
+		}
+		n.forgetRemoved(registry)
+		for _, project := range registry {
+			if at, isDue := n.due[project.Path]; isDue && !at.After(now) {
+				n.collectProject(ctx, project, settled, now)
+			}
+		}
 	}
-	registry, err := n.service.Projects.Registry(ctx)
-	if err != nil {
-		return err
-	}
+	n.settled = settled
+	return nil
+}
+
+func (n *notifier) forgetRemoved(registry projects.Registry) {
 	for path := range n.due {
 		if registry.NameOf(path) == "" {
 			n.service.settings.Delete(path)
@@ -124,50 +135,53 @@ func (n *notifier) collectAll(ctx context.Context) error {
 			delete(n.due, path)
 		}
 	}
-	for _, project := range registry {
-		if at, isDue := n.due[project.Path]; !isDue || at.After(now) {
-			continue
-		}
-		settings := n.service.readNotify(ctx, project)
-		if settings.Notify != nil && settings.problem == nil {
-			n.busyAt = now
-		}
-		switch more, err := n.collect(ctx, settings, max(n.begun, n.settled), settled); {
-		case more || errors.Is(err, store.ErrOvertaken):
-			n.due[project.Path] = now
-		case err != nil || settings.problem != nil:
-			if n.due[project.Path] = now.Add(recollectAfter); err != nil {
-				n.report(fmt.Errorf("queueing the messages of project %s: %w", project.Name, err))
-			}
-		default:
-			delete(n.due, project.Path)
-		}
-	}
-	n.settled = settled
-	return nil
 }
 
-// news returns how far the journal can be read, and the projects that have something new.
+// collectProject queues some of a project's messages, and decides when the project is looked at again.
+func (n *notifier) collectProject(ctx context.Context, project store.Project, settled int64, now time.Time) {
+	settings := n.service.readNotify(ctx, project)
+	if settings.Notify != nil && settings.problem == nil {
+		n.busyAt = now
+	}
+	hasMore, err := n.collect(ctx, settings, max(n.begun, n.settled), settled)
+	switch {
+	case hasMore || errors.Is(err, store.ErrOvertaken):
+		n.due[project.Path] = now
+	case err != nil:
+		n.due[project.Path] = now.Add(recollectAfter)
+		n.report(fmt.Errorf("queueing the messages of project %s: %w", project.Name, err))
+	case settings.problem != nil:
+		n.due[project.Path] = now.Add(recollectAfter)
+	default:
+		delete(n.due, project.Path)
+	}
+}
+
+// news returns how far the journal can be read, and the paths of the projects that have something new.
 func (n *notifier) news(ctx context.Context) (settled int64, paths []string, err error) {
+	records := n.service.Store
 	if n.begun < 0 {
-		mark, err := n.service.Store.JournalMark(ctx)
+		mark, err := records.JournalMark(ctx)
 		if err != nil {
 			return 0, nil, err
 		}
 		n.begun = mark.Last
 	}
-	if settled, err = n.service.Store.SettledJournal(ctx, n.settled); err == nil && settled > n.settled && n.settled > 0 {
-		paths, err = n.service.Store.JournalProjects(ctx, n.settled, settled)
-	} else if err == nil && settled > n.settled {
-		// The first round looks at every project, from its bookmark on.
-		var registry projects.Registry
-		registry, err = n.service.Projects.Registry(ctx)
-		paths = registry.Paths()
+	settled, err = records.SettledJournal(ctx, n.settled)
+	if err != nil {
+		return 0, nil, err
 	}
-	if err == nil && n.anyHas(templates.Webhook) {
-		var behind []string
-		behind, err = n.service.Store.ProjectsBehind(ctx)
-		paths = append(paths, behind...)
+	switch {
+	case settled <= n.settled:
+	case n.settled == 0: // The first round looks at every project, from its bookmark on.
+		paths, err = n.service.Projects.Paths(ctx)
+	default:
+		paths, err = records.JournalProjects(ctx, n.settled, settled)
 	}
-	return settled, paths, err
+	if err != nil || !n.anyHas(templates.Webhook) {
+		return settled, paths, err
+	}
+	// A webhook also gets the events that are not in the journal.
+	behind, err := records.ProjectsBehind(ctx)
+	return settled, append(paths, behind...), err
 }

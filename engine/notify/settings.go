@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sluice/engine/notify/transport"
+	"sluice/engine/projects"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/templates"
@@ -23,34 +24,43 @@ type notifySettings struct {
 	problem error
 }
 
-// readNotify reads the settings at the tip, and remembers them.
+// readNotify reads a project's settings at its tip, and remembers them.
 func (svc *Service) readNotify(ctx context.Context, project store.Project) *notifySettings {
-	last, settings := svc.knownNotify(project.Path), &notifySettings{project: project}
+	last := svc.knownNotify(project.Path)
+	settings := &notifySettings{project: project}
 	p, err := svc.Projects.AtTip(ctx, project)
-	if err == nil && last != nil && last.commit == p.Tip.Commit && last.project == project {
+	switch {
+	case err != nil:
+		settings.problem = err
+	case last != nil && last.commit == p.Tip.Commit && last.project == project:
 		return last
+	default:
+		settings.problem = settings.load(p)
 	}
-	var loader *templates.Loader
-	var file *templates.Project
-	if err == nil {
-		loader, err = templates.NewLoader(p.Source)
-	}
-	if err == nil {
-		settings.commit = p.Tip.Commit
-		file, err = loader.Settings()
-	}
-	// The line at fault is left out: it may hold a secret that was written in place of its name.
-	if mistakes, ok := errors.AsType[yamldoc.Diagnostics](err); ok {
-		first := mistakes.Sorted()[0]
-		err = fmt.Errorf("the project file on the tracked branch has a mistake: %s:%d: %s", first.File, first.Line, first.Message)
-	}
-	if settings.problem = err; err == nil {
-		settings.Notify = file.Notify
-	} else if last != nil {
+	if settings.problem != nil && last != nil {
 		settings.Notify = last.Notify
 	}
 	svc.settings.Store(project.Path, settings)
 	return settings
+}
+
+func (s *notifySettings) load(p *projects.Project) error {
+	loader, err := templates.NewLoader(p.Source)
+	if err != nil {
+		return err
+	}
+	s.commit = p.Tip.Commit
+	file, err := loader.Settings()
+	// The line at fault is left out: it may hold a secret that was written in place of its name.
+	if mistakes, isMistake := errors.AsType[yamldoc.Diagnostics](err); isMistake {
+		first := mistakes.Sorted()[0]
+		return fmt.Errorf("the project file on the tracked branch has a mistake: %s:%d: %s", first.File, first.Line, first.Message)
+	}
+	if err != nil {
+		return err
+	}
+	s.Notify = file.Notify
+	return nil
 }
 
 // knownNotify returns the settings that were last read, or nil. In a server they follow the branch within seconds.

@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -57,29 +56,40 @@ func (n *notifier) notice(ctx context.Context, keys *keyring, about topic) (noti
 }
 
 func (n *notifier) troubleNotice(keys *keyring, entry *store.Entry) transport.Notice {
-	notice := transport.Notice{
-		Tone: transport.Bad, Title: entry.Workflow + " could not start in " + keys.project.Name, Status: "Its " + entry.Actor + " was refused at " + utc(entry.Time) + ".",
-		Parts: []transport.Part{{Label: "Reason", Text: keys.masker.Text(entry.Comment)}}, Footer: "On " + keys.masker.Text(entry.Subject), Link: n.site + "/workflows",
-	}
+	notice := transport.Notice{Tone: transport.Bad, Footer: "On " + keys.masker.Text(entry.Subject), Link: n.site + "/workflows"}
+	details := keys.masker.Text(entry.Comment)
 	if entry.Workflow == "" {
-		notice.Title, notice.Parts[0].Label = keys.project.Name+" has mistakes", "Files"
+		notice.Title = keys.project.Name + " has mistakes"
 		notice.Status = fmt.Sprintf("Since %.12s, the workflows that they concern keep their last good versions.", entry.Result)
+		notice.Parts = []transport.Part{{Label: "Files", Text: details}}
+		return notice
 	}
+	notice.Title = entry.Workflow + " could not start in " + keys.project.Name
+	notice.Status = "Its " + entry.Actor + " was refused at " + utc(entry.Time) + "."
+	notice.Parts = []transport.Part{{Label: "Reason", Text: details}}
 	return notice
 }
 
+// endNotice words the event with which a run has failed, or has succeeded after a failure.
 func (n *notifier) endNotice(ctx context.Context, origin *flow.Origin, seq int) (transport.Notice, error) {
 	events, err := n.service.Store.Events(ctx, origin.ID, store.EventFilter{After: seq - 1, Limit: 1})
-	if err != nil || len(events) == 0 {
-		return transport.Notice{}, cmp.Or(err, fmt.Errorf("run %s has no event %d", origin.ID, seq))
+	if err != nil {
+		return transport.Notice{}, err
 	}
-	notice := transport.Notice{Tone: transport.Good, Title: origin.Workflow + " has recovered", Status: "It succeeded, after its last run had failed.", Link: n.site + "/runs/" + origin.ID}
-	if end, _ := events[0].Data.(flow.RunFinished); end.Status != flow.Succeeded {
-		notice.Tone = transport.Bad
-		notice.Title = origin.Workflow + " failed"
-		notice.Status = "It failed at " + utc(events[0].Time) + "."
-		notice.Parts = []transport.Part{{Label: "Reason", Text: events[0].Reason}}
+	if len(events) == 0 {
+		return transport.Notice{}, fmt.Errorf("run %s has no event %d", origin.ID, seq)
 	}
+	notice := transport.Notice{Link: n.site + "/runs/" + origin.ID}
+	if end, _ := events[0].Data.(flow.RunFinished); end.Status == flow.Succeeded {
+		notice.Tone = transport.Good
+		notice.Title = origin.Workflow + " has recovered"
+		notice.Status = "It succeeded, after its last run had failed."
+		return notice, nil
+	}
+	notice.Tone = transport.Bad
+	notice.Title = origin.Workflow + " failed"
+	notice.Status = "It failed at " + utc(events[0].Time) + "."
+	notice.Parts = []transport.Part{{Label: "Reason", Text: events[0].Reason}}
 	return notice, nil
 }
 
@@ -109,46 +119,55 @@ func (svc *Service) requestStory(ctx context.Context, about topic) (story reques
 	return story, err
 }
 
-func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about topic) (notice transport.Notice, err error) {
+func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about topic) (transport.Notice, error) {
 	r, err := n.service.requestStory(ctx, about)
 	if err != nil {
-		return notice, err
+		return transport.Notice{}, err
 	}
 	root, err := n.service.Store.Origin(ctx, origin.Root())
 	if err != nil {
-		return notice, err
+		return transport.Notice{}, err
 	}
 	request := store.RequestOf(origin, root, r.Request)
 	changes, divergence := n.service.excerpt(ctx, request)
-	notice = transport.Notice{Link: n.site + "/runs/" + origin.ID, Diff: changes}
+	notice := transport.Notice{Diff: changes}
 	headline := r.question()
 	if r.closed != nil {
 		notice.Tone, headline, notice.Status = r.outcome()
+		notice.Link = n.site + "/runs/" + origin.ID
 	} else {
-		notice.Tone = transport.Asking
-		notice.Status = r.progress()
+		r.ask(&notice, origin)
 		notice.Link = n.site + "/inbox/" + r.ID
-		// The text of an inline workflow is all that there is to approve, so none of it may be cut off.
-		isCut := origin.Draft && origin.Workflow == launch.InlineWorkflow && len(r.actions()) > longestInlineInChat
-		if isCut {
-			notice.Status += " It is too long to approve here; the link has all of it."
-		}
-		for _, choice := range r.Choices {
-			if isCut && choice == flow.Approve {
-				continue
-			}
-			// Sending work back takes a comment, which a button does not have.
-			if choice != flow.Retry || r.Kind == flow.AskExhausted || r.Kind == flow.AskInterrupted {
-				notice.Buttons = append(notice.Buttons, transport.Button{Choice: choice, Request: r.ID, Digest: r.Digest})
-			}
-		}
 	}
 	notice.Title = fmt.Sprintf("%s: %s of %s", headline, r.Node, flow.StepName(origin.Workflow, origin.Item))
 	notice.Parts = []transport.Part{
-		{Label: "Reason", Text: r.Reason}, {Label: "Run", Text: runInWords(request, divergence)}, {Label: "Action", Text: r.actions()}, {Label: "Checks", Text: checksInWords(r.Checks)},
-		{Label: "Answer", Text: strings.Join(r.Answer.InWords(), "\n")}, {Label: "Comment", Text: r.Comment},
+		{Label: "Reason", Text: r.Reason},
+		{Label: "Run", Text: runInWords(request, divergence)},
+		{Label: "Action", Text: r.actions()},
+		{Label: "Checks", Text: checksInWords(r.Checks)},
+		{Label: "Answer", Text: strings.Join(r.Answer.InWords(), "\n")},
+		{Label: "Comment", Text: r.Comment},
 	}
 	return notice, nil
+}
+
+// ask gives the notice of an open request its status and its buttons.
+func (r requestStory) ask(notice *transport.Notice, origin *flow.Origin) {
+	notice.Tone = transport.Asking
+	notice.Status = r.progress()
+	// The text of an inline workflow is all that there is to approve, so none of it may be cut off.
+	isCut := origin.Draft && origin.Workflow == launch.InlineWorkflow && len(r.actions()) > longestInlineInChat
+	if isCut {
+		notice.Status += " It is too long to approve here; the link has all of it."
+	}
+	// To send work back takes a comment, which a button does not have. Only these two kinds of retry need none.
+	mayRetry := r.Kind == flow.AskExhausted || r.Kind == flow.AskInterrupted
+	for _, choice := range r.Choices {
+		if choice == flow.Approve && isCut || choice == flow.Retry && !mayRetry {
+			continue
+		}
+		notice.Buttons = append(notice.Buttons, transport.Button{Choice: choice, Request: r.ID, Digest: r.Digest})
+	}
 }
 
 func (r requestStory) question() string {
@@ -197,9 +216,9 @@ func (r requestStory) outcome() (tone transport.Tone, headline, status string) {
 		return transport.Neutral, "Expired", "Expired" + when + ", undecided."
 	case flow.RequestVoid:
 		return transport.Neutral, "Void", "Void" + when + phrase.Because(r.closed.Reason) + "."
-	default:
-		return transport.Neutral, "Withdrawn", "Withdrawn" + when + phrase.Because(r.closed.Reason) + "."
+	case flow.RequestWithdrawn, flow.RequestOpen:
 	}
+	return transport.Neutral, "Withdrawn", "Withdrawn" + when + phrase.Because(r.closed.Reason) + "."
 }
 
 // actions words the request's own action, and those that an approval lets start.
@@ -222,13 +241,17 @@ func (r requestStory) actions() string {
 }
 
 // checksInWords puts the bad news first, where it is never cut off.
-func checksInWords(c policies.Checks) string {
+func checksInWords(checks policies.Checks) string {
 	var lines []string
-	for i, names := range [][]string{c.Failed, c.Stale, c.Skipped, c.Passed} {
+	add := func(label string, names []string) {
 		if len(names) > 0 {
-			lines = append(lines, []string{"failed", "stale", "skipped", "passed"}[i]+": "+strings.Join(names, ", "))
+			lines = append(lines, label+": "+strings.Join(names, ", "))
 		}
 	}
+	add("failed", checks.Failed)
+	add("stale", checks.Stale)
+	add("skipped", checks.Skipped)
+	add("passed", checks.Passed)
 	return strings.Join(lines, "\n")
 }
 

@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -59,45 +58,77 @@ type Reclaimed struct {
 }
 
 // Collect removes the workspaces of runs that have ended, the archives of caches, the logs that are past their project's retention,
-// and the history that is past the sweep's Keep.
+// and the history that is past the sweep's Keep. If the history cannot be removed, the files still are.
 func (svc *Service) Collect(ctx context.Context, sweep Sweep) ([]Reclaimed, error) {
-	expired, err := svc.expire(ctx, sweep)
+	expired, historyErr := svc.expire(ctx, sweep)
 	reclaimed, filesErr := svc.collectFiles(ctx, sweep)
-	return append(reclaimed, expired...), errors.Join(err, filesErr)
+	return append(reclaimed, expired...), errors.Join(historyErr, filesErr)
 }
 
 func (svc *Service) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed, error) {
+	retentions, err := svc.retentions(ctx, sweep.Projects)
+	if err != nil {
+		return nil, err
+	}
+	reclaimed, err := svc.removeWorkspaces(ctx, sweep, retentions)
+	if err != nil {
+		return reclaimed, err
+	}
+	var problems []error
+	for project, retention := range retentions {
+		reclaimed = append(reclaimed, svc.removeCaches(project, sweep)...)
+		if retention.Logs != nil {
+			logs, err := svc.removeLogs(ctx, project, time.Duration(*retention.Logs), sweep)
+			reclaimed = append(reclaimed, logs...)
+			problems = append(problems, err)
+		}
+	}
+	return reclaimed, errors.Join(problems...)
+}
+
+func (svc *Service) removeWorkspaces(ctx context.Context, sweep Sweep, retentions map[string]templates.Retention) ([]Reclaimed, error) {
 	folders, _ := os.ReadDir(svc.Home.Workspaces()) // Before the first run there is none.
 	ids := make([]string, len(folders))
 	for i, folder := range folders {
 		ids[i] = folder.Name()
 	}
 	finished, err := svc.Store.Finished(ctx, ids, sweep.Projects)
-	slices.SortFunc(finished, func(a, b *flow.State) int { return b.Run.UpdatedAt.Compare(a.Run.UpdatedAt) })
-	retentions, retentionErr := svc.retentions(ctx, sweep.Projects)
-	if err = errors.Join(err, retentionErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	reclaimed, kept := []Reclaimed{}, map[string]int{}
+	newestFirst := func(a, b *flow.State) int { return b.Run.UpdatedAt.Compare(a.Run.UpdatedAt) }
+	slices.SortFunc(finished, newestFirst)
+	reclaimed := []Reclaimed{}
+	kept := map[string]int{}
 	for _, state := range finished {
-		project, age := state.Origin.Project, svc.Now().Sub(state.Run.UpdatedAt)
-		retention := retentions[project]
-		isKept := kept[project] < *cmp.Or(retention.Keep, new(defaultKept)) && age < time.Duration(*cmp.Or(retention.Worktrees, new(templates.Duration(defaultWorktreeAge))))
-		if sweep.ByRetention && isKept || age < sweep.OlderThan || sweep.spares(state.Origin.ID, "workspace") {
+		project := state.Origin.Project
+		age := svc.Now().Sub(state.Run.UpdatedAt)
+		isRetained := sweep.ByRetention && keepsWorkspace(retentions[project], kept[project], age)
+		if isRetained || age < sweep.OlderThan || sweep.spares(state.Origin.ID, "workspace") {
 			kept[project]++
-		} else if ctx.Err() != nil {
+			continue
+		}
+		if ctx.Err() != nil {
 			return reclaimed, context.Cause(ctx)
-		} else if done, ok := svc.reclaim(ctx, state, sweep.DryRun); ok {
+		}
+		if done, couldLock := svc.reclaim(ctx, state, sweep.DryRun); couldLock {
 			reclaimed = append(reclaimed, done)
 		}
 	}
-	for project, retention := range retentions {
-		if reclaimed = append(reclaimed, svc.removeCaches(project, sweep)...); retention.Logs != nil {
-			logs, logErr := svc.removeLogs(ctx, project, time.Duration(*retention.Logs), sweep)
-			reclaimed, err = append(reclaimed, logs...), errors.Join(err, logErr)
-		}
+	return reclaimed, nil
+}
+
+// keepsWorkspace reports whether a project keeps a workspace of some age, when it keeps a number of newer ones already.
+func keepsWorkspace(retention templates.Retention, newer int, age time.Duration) bool {
+	most := defaultKept
+	if retention.Keep != nil {
+		most = *retention.Keep
 	}
-	return reclaimed, err
+	oldest := defaultWorktreeAge
+	if retention.Worktrees != nil {
+		oldest = time.Duration(*retention.Worktrees)
+	}
+	return newer < most && age < oldest
 }
 
 func (svc *Service) removeCaches(project string, sweep Sweep) (removed []Reclaimed) {
@@ -163,58 +194,98 @@ func (svc *Service) reclaim(ctx context.Context, state *flow.State, dryRun bool)
 	return done, ok
 }
 
-// removeLogs leaves a run's events, and the ref that keeps its files.
+// removeLogs removes the logs and artifacts of a project's runs that are older than some age. Their events and snapshots stay.
 func (svc *Service) removeLogs(ctx context.Context, project string, age time.Duration, sweep Sweep) (removed []Reclaimed, err error) {
-	dryRun := sweep.DryRun
 	limit := svc.Now().Add(-age)
-	filter := store.Filter{Projects: []string{project}, Called: true, Limit: 200, After: store.Position{Millis: limit.UnixMilli() + 1, ID: "~"}}
-	for more := true; more && err == nil; {
-		var states []*flow.State
-		states, err = svc.Store.Runs(ctx, filter)
-		for _, state := range states {
-			filter.After = store.Position{Millis: state.Run.StartedAt.UnixMilli(), ID: state.Origin.ID}
-			files := svc.Home.StepFiles(state.Origin.ID)
-			if !state.Run.Status.IsFinal() || state.Run.UpdatedAt.After(limit) || sweep.spares(state.Origin.ID, "logs") {
-				continue
-			}
-			wasShared, problem := svc.Files.Remove(ctx, state.Origin.ID, false, dryRun)
-			if err = errors.Join(err, problem); len(files) == 0 && !wasShared {
-				continue
-			}
-			ok, problem := svc.whileEnded(ctx, &state.Origin, func() (err error) {
-				for i := 0; i < len(files) && !dryRun; i++ {
-					err = errors.Join(err, sandbox.RemoveAll(files[i]))
-				}
-				return err
-			})
-			if err = errors.Join(err, problem); ok || wasShared {
-				removed = append(removed, Reclaimed{Run: state.Origin.ID, Workflow: state.Origin.Workflow, What: "logs"})
-			}
+	// "~" sorts after every id, so the list starts with the runs that began at the limit.
+	filter := store.Filter{Projects: []string{project}, Called: true, After: store.Position{Millis: limit.UnixMilli() + 1, ID: "~"}}
+	var problems []error
+	err = svc.eachRun(ctx, filter, func(state *flow.State) error {
+		if !state.Run.Status.IsFinal() || state.Run.UpdatedAt.After(limit) || sweep.spares(state.Origin.ID, "logs") {
+			return nil
 		}
-		more = len(states) > 0 // A damaged run makes a page shorter.
-	}
-	return removed, err
+		hadLogs, err := svc.removeLogsOf(ctx, &state.Origin, sweep.DryRun)
+		problems = append(problems, err)
+		if hadLogs {
+			removed = append(removed, Reclaimed{Run: state.Origin.ID, Workflow: state.Origin.Workflow, What: "logs"})
+		}
+		return nil
+	})
+	problems = append(problems, err)
+	return removed, errors.Join(problems...)
 }
 
-// retentions reads each project's from the project file of its latest run. If that is damaged, the defaults hold.
-func (svc *Service) retentions(ctx context.Context, projects []string) (retentions map[string]templates.Retention, err error) {
-	if retentions = map[string]templates.Retention{}; projects == nil {
-		projects, err = svc.Store.ProjectsWithRuns(ctx)
+// removeLogsOf removes a run's logs from shared storage, and from this machine even if that fails.
+func (svc *Service) removeLogsOf(ctx context.Context, origin *flow.Origin, dryRun bool) (hadLogs bool, err error) {
+	files := svc.Home.StepFiles(origin.ID)
+	wasShared, sharedErr := svc.Files.Remove(ctx, origin.ID, false, dryRun)
+	if len(files) == 0 {
+		return wasShared, sharedErr
 	}
-	for _, project := range projects {
-		latest, readErr := svc.Store.Runs(ctx, store.Filter{Projects: []string{project}, Limit: 1})
-		if err = errors.Join(err, readErr); len(latest) == 0 {
+	couldLock, localErr := svc.whileEnded(ctx, origin, func() error {
+		if dryRun {
+			return nil
+		}
+		var problems []error
+		for _, file := range files {
+			problems = append(problems, sandbox.RemoveAll(file))
+		}
+		return errors.Join(problems...)
+	})
+	return couldLock || wasShared, errors.Join(sharedErr, localErr)
+}
+
+// eachRun passes on the runs that match a filter, newest first, page after page.
+func (svc *Service) eachRun(ctx context.Context, filter store.Filter, visit func(*flow.State) error) error {
+	filter.Limit = 200
+	for {
+		states, err := svc.Store.Runs(ctx, filter)
+		// A damaged run makes a page shorter, so only an empty page is the last.
+		if err != nil || len(states) == 0 {
+			return err
+		}
+		for _, state := range states {
+			if err := visit(state); err != nil {
+				return err
+			}
+			filter.After = store.Position{Millis: state.Run.StartedAt.UnixMilli(), ID: state.Origin.ID}
+		}
+	}
+}
+
+// retentions reads each project's retention from the project file of its latest run. If that run is damaged, the defaults hold.
+func (svc *Service) retentions(ctx context.Context, paths []string) (map[string]templates.Retention, error) {
+	paths, err := svc.orAllProjects(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	retentions := map[string]templates.Retention{}
+	for _, project := range paths {
+		latest, err := svc.Store.Runs(ctx, store.Filter{Projects: []string{project}, Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		if len(latest) == 0 {
 			continue
 		}
 		if version, err := svc.Projects.Version(ctx, &latest[0].Origin); err == nil {
 			retentions[project] = version.Entry.Project.Retention
 		}
 	}
-	return retentions, err
+	return retentions, nil
 }
 
-// ClaimTurn reports whether it is time to apply retention, and if so expects the caller to.
+// orAllProjects returns some paths or, for nil, those of all the projects that have runs.
+func (svc *Service) orAllProjects(ctx context.Context, paths []string) ([]string, error) {
+	if paths != nil {
+		return paths, nil
+	}
+	return svc.Store.ProjectsWithRuns(ctx)
+}
+
+// ClaimTurn reports whether it is time to apply retention, and if so expects the caller to do it.
 // That is once an hour, or when workspaces have piled up, so that few runs pay for it.
+// A stamp file holds the smallest number of workspaces since the last time.
 func (svc *Service) ClaimTurn() bool {
 	const every, pile = time.Hour, 5
 	stamp := svc.Home.SweepStamp()
@@ -222,9 +293,10 @@ func (svc *Service) ClaimTurn() bool {
 	text, _ := os.ReadFile(stamp)
 	fewest, _ := strconv.Atoi(string(text))
 	info, err := os.Stat(stamp)
-	isDue := len(folders) >= fewest+pile && err == nil || err == nil && time.Since(info.ModTime()) > every
-	if isDue || err != nil || len(folders) < fewest {
-		_ = os.WriteFile(stamp, strconv.AppendInt(nil, int64(len(folders)), 10), 0o600) // Without it, retention is only applied more often.
+	hasStamp := err == nil
+	isDue := hasStamp && (len(folders) >= fewest+pile || time.Since(info.ModTime()) > every)
+	if isDue || !hasStamp || len(folders) < fewest {
+		_ = os.WriteFile(stamp, []byte(strconv.Itoa(len(folders))), 0o600) // Without it, retention is only applied more often.
 	}
 	return isDue
 }

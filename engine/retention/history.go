@@ -25,74 +25,103 @@ const spendingNeeded = 32 * 24 * time.Hour
 
 // expire removes the history that is past a sweep's Keep.
 func (svc *Service) expire(ctx context.Context, sweep Sweep) (removed []Reclaimed, err error) {
-	now, projects := svc.Now(), sweep.Projects
-	if age := sweep.Keep.Audit; age > 0 && !sweep.DryRun {
-		err = errors.Join(svc.Store.TrimJournal(ctx, projects, now.Add(-age), true), svc.Store.RemoveSpending(ctx, projects, now.Add(-max(age, spendingNeeded))))
-	}
-	if sweep.Keep.Runs == 0 || err != nil {
-		return nil, err
-	}
-	before := now.Add(-sweep.Keep.Runs)
-	// Goals go first, since one cannot be shown without its runs.
+	now := svc.Now()
 	if !sweep.DryRun {
-		err = errors.Join(svc.Store.RemoveGoals(ctx, projects, before), svc.Store.TrimJournal(ctx, projects, before, false))
-	}
-	if err == nil && projects == nil {
-		projects, err = svc.Store.ProjectsWithRuns(ctx)
-	}
-	for i := 0; i < len(projects) && err == nil; i++ {
-		var expired []Reclaimed
-		expired, err = svc.expiredRuns(ctx, projects[i], before)
-		for _, run := range expired {
-			if ctx.Err() != nil {
-				return removed, context.Cause(ctx)
-			}
-			if sweep.DryRun {
-				removed = append(removed, run)
-			} else if isRemoved, problem := svc.removeRun(ctx, run.Run, before); problem != nil || isRemoved {
-				if problem != nil {
-					run.Problem = problem.Error()
-				}
-				removed = append(removed, run)
-			}
+		if err := svc.trimRecords(ctx, sweep, now); err != nil {
+			return nil, err
 		}
 	}
-	if err == nil && !sweep.DryRun {
-		err = svc.Store.RemoveUnusedVersions(ctx)
+	if sweep.Keep.Runs == 0 {
+		return nil, nil
 	}
-	return removed, err
+	paths, err := svc.orAllProjects(ctx, sweep.Projects)
+	if err != nil {
+		return nil, err
+	}
+	for _, project := range paths {
+		expired, err := svc.expireRuns(ctx, project, now.Add(-sweep.Keep.Runs), sweep.DryRun)
+		removed = append(removed, expired...)
+		if err != nil {
+			return removed, err
+		}
+	}
+	if sweep.DryRun {
+		return removed, nil
+	}
+	return removed, svc.Store.RemoveUnusedVersions(ctx)
 }
 
-// expiredRuns lists a project's, newest first. Runs that rewinds link share files and budgets, and so stay while one of them does.
+// trimRecords removes the old audit entries, spending and goals. Goals go before runs, since a goal cannot be shown without its runs.
+func (svc *Service) trimRecords(ctx context.Context, sweep Sweep, now time.Time) error {
+	if age := sweep.Keep.Audit; age > 0 {
+		if err := svc.Store.TrimJournal(ctx, sweep.Projects, now.Add(-age), true); err != nil {
+			return err
+		}
+		if err := svc.Store.RemoveSpending(ctx, sweep.Projects, now.Add(-max(age, spendingNeeded))); err != nil {
+			return err
+		}
+	}
+	if sweep.Keep.Runs == 0 {
+		return nil
+	}
+	before := now.Add(-sweep.Keep.Runs)
+	if err := svc.Store.RemoveGoals(ctx, sweep.Projects, before); err != nil {
+		return err
+	}
+	return svc.Store.TrimJournal(ctx, sweep.Projects, before, false)
+}
+
+// expireRuns removes a project's runs that ended before a time. A run that cannot be removed is listed with its problem.
+func (svc *Service) expireRuns(ctx context.Context, project string, before time.Time, dryRun bool) (removed []Reclaimed, err error) {
+	expired, err := svc.expiredRuns(ctx, project, before)
+	if err != nil || dryRun {
+		return expired, err
+	}
+	for _, run := range expired {
+		if ctx.Err() != nil {
+			return removed, context.Cause(ctx)
+		}
+		isRemoved, problem := svc.removeRun(ctx, run.Run, before)
+		if problem != nil {
+			run.Problem = problem.Error()
+		}
+		if isRemoved || problem != nil {
+			removed = append(removed, run)
+		}
+	}
+	return removed, nil
+}
+
+// expiredRuns lists a project's expired runs, newest first.
+// Runs that rewinds link share files and budgets, and so all of them stay while one of them does.
 func (svc *Service) expiredRuns(ctx context.Context, project string, before time.Time) (expired []Reclaimed, err error) {
 	pulls, err := svc.Store.ObservedPulls(ctx, project)
 	if err != nil {
 		return nil, err
 	}
-	firstOf, stays := map[string]string{}, map[string]bool{}
-	for filter := (store.Filter{Projects: []string{project}, Limit: 200}); ; {
-		states, err := svc.Store.Runs(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
-		if len(states) == 0 {
-			return slices.DeleteFunc(expired, func(run Reclaimed) bool { return stays[firstOf[run.Run]] }), nil
-		}
-		for _, state := range states {
-			var family []*flow.State
-			origin := &state.Origin
-			if state.Run.Status.IsFinal() && state.Run.UpdatedAt.Before(before) && !speaksForAPull(origin, pulls) {
-				if family, err = svc.Store.ExpiredRun(ctx, origin.ID, before); err != nil {
-					return nil, err
-				}
-			}
-			if filter.After = (store.Position{Millis: state.Run.StartedAt.UnixMilli(), ID: origin.ID}); family == nil {
-				stays[state.FirstRun()] = true
-			} else {
-				expired, firstOf[origin.ID] = append(expired, Reclaimed{Run: origin.ID, Workflow: origin.Workflow, What: "run"}), state.FirstRun()
+	// A lineage goes by the id of its first run.
+	lineageOf := map[string]string{}
+	isLineageKept := map[string]bool{}
+	err = svc.eachRun(ctx, store.Filter{Projects: []string{project}}, func(state *flow.State) (err error) {
+		origin := &state.Origin
+		var family []*flow.State
+		if state.Run.Status.IsFinal() && state.Run.UpdatedAt.Before(before) && !speaksForAPull(origin, pulls) {
+			if family, err = svc.Store.ExpiredRun(ctx, origin.ID, before); err != nil {
+				return err
 			}
 		}
+		if family == nil {
+			isLineageKept[state.FirstRun()] = true
+			return nil
+		}
+		lineageOf[origin.ID] = state.FirstRun()
+		expired = append(expired, Reclaimed{Run: origin.ID, Workflow: origin.Workflow, What: "run"})
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	return slices.DeleteFunc(expired, func(run Reclaimed) bool { return isLineageKept[lineageOf[run.Run]] }), nil
 }
 
 // speaksForAPull reports whether a run tested the head of a pull request that is open.
@@ -105,14 +134,15 @@ func speaksForAPull(origin *flow.Origin, open store.ObservedPulls) bool {
 	return false
 }
 
-// removeRun removes the record last, so that what is broken off is taken up again.
-func (svc *Service) removeRun(ctx context.Context, root string, before time.Time) (bool, error) {
-	dir := svc.Home
-	if lock, err := driver.TryLock(dir, root); err == nil {
+// removeRun removes a root run with those that it called. The records go last, so that a removal that is broken off is taken up again.
+func (svc *Service) removeRun(ctx context.Context, root string, before time.Time) (isRemoved bool, err error) {
+	lock, err := driver.TryLock(svc.Home, root)
+	switch {
+	case err == nil:
 		defer lock.Close()
-	} else if errors.Is(err, driver.ErrDriven) {
+	case errors.Is(err, driver.ErrDriven):
 		return false, nil
-	} else if !errors.Is(err, store.ErrElsewhere) {
+	case !errors.Is(err, store.ErrElsewhere):
 		return false, err
 	}
 	family, err := svc.Store.ExpiredRun(ctx, root, before)
@@ -120,21 +150,32 @@ func (svc *Service) removeRun(ctx context.Context, root string, before time.Time
 		return false, err
 	}
 	records, err := svc.Audit.SignRemovals(family, before)
-	for i := 0; i < len(family) && err == nil; i++ {
-		origin := &family[i].Origin
-		if _, err = svc.Files.Remove(ctx, origin.ID, true, false); err == nil && origin.Workspace.Owner == origin.ID {
-			err = workspace.New(dir, origin, nil).Forget(context.WithoutCancel(ctx))
-		}
-		// The root's folder has the lock in it.
-		if err == nil && origin.ID != root {
-			err = sandbox.RemoveAll(dir.Run(origin.ID))
-		}
-	}
 	if err != nil {
 		return false, err
 	}
-	if err := sandbox.RemoveAll(dir.Run(root)); err != nil {
+	for _, state := range family {
+		if err := svc.removeFilesOf(ctx, &state.Origin); err != nil {
+			return false, err
+		}
+	}
+	if err := sandbox.RemoveAll(svc.Home.Run(root)); err != nil {
 		return false, fmt.Errorf("its files: %w", err)
 	}
 	return svc.Store.RemoveRun(ctx, root, before, records)
+}
+
+// removeFilesOf leaves the folder of a root run, which has the lock in it.
+func (svc *Service) removeFilesOf(ctx context.Context, origin *flow.Origin) error {
+	if _, err := svc.Files.Remove(ctx, origin.ID, true, false); err != nil {
+		return err
+	}
+	if origin.Workspace.Owner == origin.ID {
+		if err := workspace.New(svc.Home, origin, nil).Forget(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	if origin.ID == origin.Root() {
+		return nil
+	}
+	return sandbox.RemoveAll(svc.Home.Run(origin.ID))
 }

@@ -1,14 +1,16 @@
 package triggers
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/projects"
 	"sluice/engine/store"
+	"sluice/templates"
 )
 
 // Trigger is a workflow's on.push, on.pull_request or on.webhook, as it is in force.
@@ -37,68 +39,115 @@ type Firing struct {
 	Status  flow.RunStatus      `json:"status,omitempty"`
 }
 
-// List lists those of a served project, each with what became of its last pushes or deliveries.
+// List returns the triggers of a served project, each with what became of its last pushes, heads or deliveries.
 func (svc *Service) List(ctx context.Context, name string) ([]Trigger, error) {
 	project, p, err := svc.Projects.AtTipByName(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	names, err := p.WorkflowNames()
-	past, pastErr := svc.pastFirings(ctx, project.Path)
-	values, valuesErr := svc.Secrets.Values(ctx, project.Path)
+	workflows, err := workflowsInForce(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	past, err := svc.pastFirings(ctx, project.Path)
+	if err != nil {
+		return nil, err
+	}
+	values, err := svc.Secrets.Values(ctx, project.Path)
+	if err != nil {
+		return nil, err
+	}
 	all := []Trigger{}
-	var forgeErr error
-	for _, workflow := range names {
-		current, err := p.Effective(ctx, workflow)
-		if current.Version == nil && !errs.IsRefusal(err) {
-			return nil, err
-		}
-		if current.Version == nil {
-			continue
-		}
-		add := func(t Trigger) {
+	for _, workflow := range workflows {
+		for _, t := range triggersOf(workflow.Entry.Workflow, values) {
 			t.Project = name
-			t.Workflow = workflow
-			t.Stale = current.Problems != nil
-			t.Past = append([]Firing{}, past[[2]string{workflow, t.Kind}]...)
-			if t.Kind != WebhookActor && forgeErr == nil {
-				t.Problem, forgeErr = svc.forgeProblem(ctx, project.Path, t, current, values)
+			t.Workflow = workflow.name
+			t.Stale = workflow.Problems != nil
+			t.Past = append([]Firing{}, past[triggerKey{workflow: t.Workflow, kind: t.Kind}]...)
+			problem, err := svc.forgeProblem(ctx, project.Path, t, workflow.Entry.Project.Forge)
+			if err != nil {
+				return nil, err
 			}
+			t.Problem = cmp.Or(t.Problem, problem)
 			all = append(all, t)
 		}
-		if push := current.Entry.Workflow.On.Push; push != nil {
-			add(Trigger{Kind: PushActor, Branches: push.Branches, Paths: push.Paths})
-		}
-		if pull := current.Entry.Workflow.On.PullRequest; pull != nil {
-			add(Trigger{Kind: PullRequestActor, Branches: pull.Branches, Paths: pull.Paths})
-		}
-		if hook := current.Entry.Workflow.On.Webhook; hook != nil {
-			t := Trigger{Kind: WebhookActor, Secret: hook.Secret}
-			if hook.If != nil {
-				t.If = hook.If.Program.Source
-			}
-			if values[hook.Secret] == "" {
-				t.Problem = fmt.Sprintf("the secret %s has no value, so every delivery is refused; sluice secrets set %[1]s stores one", hook.Secret)
-			}
-			add(t)
-		}
 	}
-	return all, errors.Join(err, pastErr, valuesErr, forgeErr)
+	return all, nil
 }
 
-func (svc *Service) pastFirings(ctx context.Context, project string) (map[[2]string][]Firing, error) {
-	firings, err := svc.Store.Firings(ctx, project, "")
-	var runs []string
-	for _, f := range firings {
-		if f.RunID != "" {
-			runs = append(runs, f.RunID)
+type namedWorkflow struct {
+	projects.Effective
+	name string
+}
+
+// workflowsInForce returns the workflows at a project's tip that have a version which runs.
+func workflowsInForce(ctx context.Context, p *projects.Project) (all []namedWorkflow, err error) {
+	names, err := p.WorkflowNames()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		effective, err := p.Effective(ctx, name)
+		if effective.Version != nil {
+			all = append(all, namedWorkflow{Effective: effective, name: name})
+		} else if !errs.IsRefusal(err) {
+			return nil, err
 		}
 	}
-	statuses, statusErr := svc.Store.Statuses(ctx, runs)
-	past := map[[2]string][]Firing{}
-	for _, f := range firings {
-		key := [2]string{f.Workflow, f.Kind}
-		past[key] = append(past[key], Firing{time.UnixMilli(f.At).UTC(), f.Subject, f.CommitID, f.Status, f.Reason, f.RunID, statuses[f.RunID]})
+	return all, nil
+}
+
+// triggersOf describes a workflow's triggers, but for its schedules. values holds the project's secrets.
+func triggersOf(w *templates.Workflow, values map[string]string) (all []Trigger) {
+	if push := w.On.Push; push != nil {
+		all = append(all, Trigger{Kind: PushActor, Branches: push.Branches, Paths: push.Paths})
 	}
-	return past, errors.Join(err, statusErr)
+	if pull := w.On.PullRequest; pull != nil {
+		all = append(all, Trigger{Kind: PullRequestActor, Branches: pull.Branches, Paths: pull.Paths})
+	}
+	hook := w.On.Webhook
+	if hook == nil {
+		return all
+	}
+	t := Trigger{Kind: WebhookActor, Secret: hook.Secret}
+	if hook.If != nil {
+		t.If = hook.If.Program.Source
+	}
+	if values[hook.Secret] == "" {
+		t.Problem = fmt.Sprintf("the secret %s has no value, so every delivery is refused; sluice secrets set %[1]s stores one", hook.Secret)
+	}
+	return append(all, t)
+}
+
+type triggerKey struct{ workflow, kind string }
+
+func (svc *Service) pastFirings(ctx context.Context, project string) (map[triggerKey][]Firing, error) {
+	rows, err := svc.Store.Firings(ctx, project, "")
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := statusesOf(ctx, svc.Store, rows, func(row store.Firing) string { return row.RunID })
+	if err != nil {
+		return nil, err
+	}
+	past := map[triggerKey][]Firing{}
+	for _, row := range rows {
+		key := triggerKey{workflow: row.Workflow, kind: row.Kind}
+		past[key] = append(past[key], Firing{
+			Time: time.UnixMilli(row.At).UTC(), Subject: row.Subject, Commit: row.CommitID,
+			Outcome: row.Status, Reason: row.Reason, Run: row.RunID, Status: statuses[row.RunID],
+		})
+	}
+	return past, nil
+}
+
+// statusesOf returns how the runs of some ticks or firings stand, by id.
+func statusesOf[Row any](ctx context.Context, records *store.Store, rows []Row, runOf func(Row) string) (map[string]flow.RunStatus, error) {
+	var ids []string
+	for _, row := range rows {
+		if id := runOf(row); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return records.Statuses(ctx, ids)
 }

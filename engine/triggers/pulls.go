@@ -32,33 +32,35 @@ const (
 // forgeSettings is what is in force at a project's tip about its forge.
 type forgeSettings struct {
 	*templates.Forge
-	// onPulls holds the triggers by workflow.
+	// onPulls holds the pull request triggers by workflow.
 	onPulls map[string]*templates.PullRequestTrigger
 }
 
-// forgeSettingsOf takes the settings from a workflow without mistakes, if there is one. The others may be held at an older project file.
+// forgeSettingsOf takes the forge from a workflow without mistakes, if there is one. The others may have an older project file.
 func forgeSettingsOf(workflows map[string]projects.Effective) *forgeSettings {
-	settings, isSound := &forgeSettings{onPulls: map[string]*templates.PullRequestTrigger{}}, false
+	settings := &forgeSettings{onPulls: map[string]*templates.PullRequestTrigger{}}
+	isFromValid := false
 	for _, name := range slices.Sorted(maps.Keys(workflows)) {
-		current := workflows[name]
-		if !isSound {
-			settings.Forge, isSound = current.Entry.Project.Forge, current.Problems == nil
+		workflow := workflows[name]
+		if !isFromValid {
+			settings.Forge = workflow.Entry.Project.Forge
+			isFromValid = workflow.Problems == nil
 		}
-		if on := current.Entry.Workflow.On.PullRequest; on != nil {
+		if on := workflow.Entry.Workflow.On.PullRequest; on != nil {
 			settings.onPulls[name] = on
 		}
 	}
 	return settings
 }
 
-// openForge returns a project's forge, and a function that makes what it answers fit to be stored and shown.
+// openForge returns a project's forge, and a function that makes an error fit to be stored and shown. That works even after an error here.
 func (svc *Service) openForge(ctx context.Context, project string, settings *templates.Forge) (forge.Forge, func(error) string, error) {
 	values, err := svc.Secrets.Values(ctx, project)
 	describe := func(err error) string {
 		if err == nil {
 			return ""
 		}
-		return usertext.Storable(fmt.Sprintf("%.500s", secrets.MaskerOf(values).Text(err.Error())))
+		return usertext.Reason(secrets.MaskerOf(values).Text(err.Error()))
 	}
 	if err != nil {
 		return nil, describe, err
@@ -167,47 +169,68 @@ func (svc *Service) headsByID(ctx context.Context, project string) (map[string]s
 	return heads, err
 }
 
-// savePulls stores the open pull requests, together with the new heads that have yet to start their runs.
-func (f *follower) savePulls(ctx context.Context, host forge.Forge, settings *forgeSettings, seen store.ObservedPulls) error {
-	open, err := openPulls(ctx, host, seen)
+// savePulls stores the open pull requests, and so claims their new heads.
+func (f *follower) savePulls(ctx context.Context, host forge.Forge, settings *forgeSettings, stored store.ObservedPulls) error {
+	open, err := openPulls(ctx, host, stored)
 	if err != nil {
 		return fmt.Errorf("the forge does not list its pull requests: %w", err)
 	}
-	now, heads := f.service.Now(), map[string]store.PullHead{}
+	now := f.service.Now()
+	isFirstLook := stored.Revision == 0
+	heads := map[string]store.PullHead{}
 	var firings []store.Firing
 	for key, pull := range open {
-		if known, ok := seen.Heads[key]; ok && (pull.Head == "" || known.Head == pull.Head && known.Base == pull.Base) {
+		known, isKnown := stored.Heads[key]
+		isUnchanged := known.Head == pull.Head && known.Base == pull.Base
+		switch {
+		case isKnown && (isUnchanged || pull.Head == ""):
 			heads[key] = known
-			continue
-		}
-		if pull.Head == "" {
-			continue
-		}
-		head := store.PullHead{Source: pull.Source, Since: seen.Revision + 1, IsQueued: pull.IsQueued, PullRequest: flow.PullRequest{
-			Number: pull.Number, URL: pull.URL, Author: pull.Author, Head: pull.Head, Branch: pull.Branch, Base: pull.Base, IsFork: pull.IsFork,
-		}}
-		heads[key] = head
-		subject := fmt.Sprint("#", pull.Number)
-		if pull.IsQueued {
-			subject += " in the merge queue"
-		}
-		for name, on := range settings.onPulls {
-			if on.Filter().CoversBranch(pull.Base) && (seen.Revision > 0 || pull.IsQueued || now.Sub(pull.UpdatedAt) < recentPulls) {
-				firings = append(firings, store.Firing{
-					Project: seen.Project, Workflow: name, Kind: PullRequestActor, ID: headID(head), At: now.UnixMilli(),
-					Subject: subject, CommitID: usertext.Storable(pull.Head), Status: store.Due,
-				})
+		case pull.Head == "": // The forge has yet to work out its head.
+		default:
+			heads[key] = headOf(pull, stored.Revision+1)
+			if !isFirstLook || pull.IsQueued || now.Sub(pull.UpdatedAt) < recentPulls {
+				firings = append(firings, settings.firingsOf(stored.Project, heads[key], now)...)
 			}
 		}
 	}
-	if seen.Revision > 0 && maps.Equal(heads, seen.Heads) {
+	if !isFirstLook && maps.Equal(heads, stored.Heads) {
 		return nil
 	}
-	seen.Heads = heads
-	return f.service.Store.SaveObservedPulls(ctx, seen, firings)
+	stored.Heads = heads
+	return f.service.Store.SaveObservedPulls(ctx, stored, firings)
 }
 
-// openPulls asks after each that the list has lost, since one can slip between two of its pages.
+func headOf(pull forge.PullRequest, revision int64) store.PullHead {
+	return store.PullHead{
+		Source:   pull.Source,
+		Since:    revision,
+		IsQueued: pull.IsQueued,
+		PullRequest: flow.PullRequest{
+			Number: pull.Number, URL: pull.URL, Author: pull.Author,
+			Head: pull.Head, Branch: pull.Branch, Base: pull.Base, IsFork: pull.IsFork,
+		},
+	}
+}
+
+// firingsOf returns a firing for each workflow that runs on a new head.
+func (s *forgeSettings) firingsOf(project string, head store.PullHead, now time.Time) (firings []store.Firing) {
+	subject := fmt.Sprint("#", head.Number)
+	if head.IsQueued {
+		subject += " in the merge queue"
+	}
+	for name, on := range s.onPulls {
+		if on.Filter().CoversBranch(head.Base) {
+			firings = append(firings, store.Firing{
+				Project: project, Workflow: name, Kind: PullRequestActor, ID: headID(head),
+				At: now.UnixMilli(), Subject: subject, CommitID: usertext.Storable(head.Head), Status: store.Due,
+			})
+		}
+	}
+	return firings
+}
+
+// openPulls lists the open pull requests by pullKey.
+// It asks after each known pull request that the list lacks, since one can slip between two of the list's pages.
 func openPulls(ctx context.Context, host forge.Forge, seen store.ObservedPulls) (map[string]forge.PullRequest, error) {
 	listed, err := host.Open(ctx)
 	if err != nil {

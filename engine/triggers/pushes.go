@@ -28,43 +28,89 @@ const (
 	longestChain = 5
 )
 
-// pushesBetween returns a firing for each workflow that the move of a branch starts.
-func (svc *Service) pushesBetween(ctx context.Context, p *projects.Project, workflows map[string]projects.Effective, before, after map[string]string) (pushes []store.Firing, err error) {
+// pushesBetween returns a firing for each workflow that the move of a branch starts. before and after hold the commits by branch.
+func (svc *Service) pushesBetween(
+	ctx context.Context, p *projects.Project, workflows map[string]projects.Effective, before, after map[string]string,
+) (pushes []store.Firing, err error) {
 	now := svc.Now().UnixMilli()
 	for branch, commit := range after {
 		if before[branch] == commit || branch == receipts.Branch {
 			continue
 		}
-		files := sync.OnceValues(func() ([]string, error) {
-			from := before[branch]
-			// A new branch brings what the tracked one lacks.
-			if from == "" {
-				from = p.Repo.Fork(ctx, p.Tip.Commit, commit)
-			} else if !p.Repo.Has(ctx, from) {
-				from = ""
+		changed := sync.OnceValues(func() ([]string, error) { return filesOfPush(ctx, p, before[branch], commit) })
+		for name, workflow := range workflows {
+			isCovered, err := coversPush(workflow.Entry.Workflow, branch, changed)
+			if err != nil {
+				return nil, err
 			}
-			return p.Repo.ChangedFiles(ctx, from, commit, p.Prefix())
-		})
-		for name, current := range workflows {
-			on := current.Entry.Workflow.On.Push
-			if on == nil || !on.CoversBranch(branch) {
-				continue
+			if isCovered {
+				pushes = append(pushes, store.Firing{
+					Project: p.Key(), Workflow: name, Kind: PushActor, ID: strings.ToLower(rand.Text()),
+					At: now, Subject: branch, CommitID: commit, Status: store.Due,
+				})
 			}
-			if on.Paths != nil {
-				changed, err := files()
-				if err != nil {
-					return nil, err
-				}
-				if !on.CoversFiles(changed) {
-					continue
-				}
-			}
-			pushes = append(pushes, store.Firing{
-				Project: p.Key(), Workflow: name, Kind: PushActor, ID: strings.ToLower(rand.Text()), At: now, Subject: branch, CommitID: commit, Status: store.Due,
-			})
 		}
 	}
 	return pushes, nil
+}
+
+// coversPush reports whether a workflow runs on a push. It asks for the changed files only if the workflow names paths.
+func coversPush(w *templates.Workflow, branch string, changed func() ([]string, error)) (bool, error) {
+	on := w.On.Push
+	if on == nil || !on.CoversBranch(branch) {
+		return false, nil
+	}
+	if on.Paths == nil {
+		return true, nil
+	}
+	files, err := changed()
+	if err != nil {
+		return false, err
+	}
+	return on.CoversFiles(files), nil
+}
+
+// filesOfPush lists what a push has changed. from is "" for a new branch, which brings what the tracked branch lacks.
+func filesOfPush(ctx context.Context, p *projects.Project, from, to string) ([]string, error) {
+	if from == "" {
+		from = p.Repo.Fork(ctx, p.Tip.Commit, to)
+	} else if !p.Repo.Has(ctx, from) {
+		from = "" // The commit is gone after a forced push, so every file counts.
+	}
+	return p.Repo.ChangedFiles(ctx, from, to, p.Prefix())
+}
+
+// makerOf returns the run of a push that merged a commit, or made it in its own worktree. It returns nil if there is none.
+func (svc *Service) makerOf(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {
+	ids, err := p.Repo.WorktreesAt(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	message, _ := p.Repo.Message(ctx, commit) // No run made a commit that is missing.
+	for _, match := range mergedBy().FindAllStringSubmatch(message, -1) {
+		ids = append(ids, match[1])
+	}
+	for _, id := range ids {
+		root, err := svc.rootOrigin(ctx, usertext.Storable(filepath.Base(id)))
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if strings.HasPrefix(root.Key, keyPrefix(PushActor)) && root.Commit != commit {
+			return root, nil
+		}
+	}
+	return nil, nil
+}
+
+func (svc *Service) rootOrigin(ctx context.Context, id string) (*flow.Origin, error) {
+	origin, err := svc.Store.Origin(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return svc.Store.Origin(ctx, origin.Root())
 }
 
 // firePushes starts the runs of the pushes that are due, as far as there are slots: the tracked branch's first, and then the oldest.
@@ -144,34 +190,14 @@ func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push s
 
 var mergedBy = lazy.Regexp(`(?m)^` + delivery.RunTrailer + `: ([0-9a-f]+)$`)
 
-// maker returns the run of a push that merged a commit, or made it in its own worktree; or nil.
-func (svc *Service) maker(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {
-	message, _ := p.Repo.Message(ctx, commit) // A commit that is missing was made by none.
-	ids, err := p.Repo.WorktreesAt(ctx, commit)
-	for _, match := range mergedBy().FindAllStringSubmatch(message, -1) {
-		ids = append(ids, match[1])
-	}
-	for i := 0; i < len(ids) && err == nil; i++ {
-		var origin *flow.Origin
-		if origin, err = svc.Store.Origin(ctx, usertext.Storable(filepath.Base(ids[i]))); err == nil {
-			origin, err = svc.Store.Origin(ctx, origin.Root())
-		}
-		if errors.Is(err, store.ErrNotFound) {
-			err = nil
-		} else if err == nil && strings.HasPrefix(origin.Key, keyPrefix(PushActor)) && origin.Commit != commit {
-			return origin, nil
-		}
-	}
-	return nil, err
-}
-
+// checkChain refuses a commit that ends a long chain of runs, each of which made the commit that started the next.
 func (svc *Service) checkChain(ctx context.Context, p *projects.Project, commit string) error {
 	for range longestChain {
-		origin, err := svc.maker(ctx, p, commit)
-		if origin == nil {
+		maker, err := svc.makerOf(ctx, p, commit)
+		if err != nil || maker == nil {
 			return err
 		}
-		commit = origin.Commit
+		commit = maker.Commit
 	}
 	return errs.Refusef("it ends a chain of %d runs, each started by a commit of the one before", longestChain)
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"sluice/engine/auth/access"
@@ -62,7 +61,6 @@ type Schedule struct {
 	// Stale says that the workflow has mistakes at the tip, and this is its last good version's.
 	Stale bool   `json:"stale,omitempty"`
 	Past  []Tick `json:"past"`
-	entry *templates.Schedule
 }
 
 // Tick is what became of one of a schedule's instants, or of Count that were missed.
@@ -76,38 +74,13 @@ type Tick struct {
 	Status  flow.RunStatus      `json:"status,omitempty"`
 }
 
-// schedulesInForce reads those of a project's tip: of one workflow, or with "" of all.
-func schedulesInForce(ctx context.Context, project store.Project, p *projects.Project, workflow string) ([]Schedule, error) {
-	names, err := p.WorkflowNames()
-	if workflow != "" {
-		names = []string{workflow}
-	}
-	schedules := []Schedule{}
-	for _, name := range names {
-		current, loadErr := p.Effective(ctx, name)
-		if current.Version == nil && (workflow != "" || !errs.IsRefusal(loadErr)) {
-			return nil, loadErr
-		}
-		if current.Version == nil {
-			continue
-		}
-		for _, s := range current.Entry.Workflow.On.Schedule {
-			schedules = append(schedules, Schedule{
-				ID: s.ID, Project: project.Name, Workflow: name, Cron: s.Cron, Timezone: s.Times.Zone().String(), Timetable: Timetable{s.Times.Words(), []time.Time{}},
-				Params: s.Inputs, Overlap: s.Overlap, CatchUp: int(s.CatchUp), Stale: current.Problems != nil, Past: []Tick{}, entry: s,
-			})
-		}
-	}
-	return schedules, err
-}
-
-// Schedules lists those of a served project, with their next times and what became of their last ticks.
+// Schedules lists the schedules of a served project, with their next times and what became of their last ticks.
 func (svc *Service) Schedules(ctx context.Context, name string) ([]Schedule, error) {
 	project, p, err := svc.Projects.AtTipByName(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	schedules, err := schedulesInForce(ctx, project, p, "")
+	workflows, err := workflowsInForce(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -120,76 +93,114 @@ func (svc *Service) Schedules(ctx context.Context, name string) ([]Schedule, err
 		return nil, err
 	}
 	now := svc.Now()
-	for i := range schedules {
-		s := &schedules[i]
-		key := store.ScheduleKey{Project: project.Path, Workflow: s.Workflow, ID: s.ID}
-		// An interval counts from its last tick.
-		from := time.UnixMilli(cmp.Or(stored[key].Claimed, now.UnixMilli()))
-		if s.entry.Times.Next(from).Before(now) {
-			from = now
-		}
-		if s.PausedBy, s.Past = stored[key].PausedBy, append(s.Past, past[key]...); s.PausedBy == "" {
-			s.Next = s.entry.Times.Upcoming(from, TimesShown)
+	all := []Schedule{}
+	for _, workflow := range workflows {
+		for _, entry := range workflow.Entry.Workflow.On.Schedule {
+			key := store.ScheduleKey{Project: project.Path, Workflow: workflow.name, ID: entry.ID}
+			all = append(all, Schedule{
+				ID:        entry.ID,
+				Project:   project.Name,
+				Workflow:  workflow.name,
+				Cron:      entry.Cron,
+				Timezone:  entry.Times.Zone().String(),
+				Timetable: Timetable{Words: entry.Times.Words(), Next: nextTimes(entry, stored[key], now)},
+				Params:    entry.Inputs,
+				Overlap:   entry.Overlap,
+				CatchUp:   int(entry.CatchUp),
+				PausedBy:  stored[key].PausedBy,
+				Stale:     workflow.Problems != nil,
+				Past:      append([]Tick{}, past[key]...),
+			})
 		}
 	}
-	return schedules, nil
+	return all, nil
+}
+
+func nextTimes(schedule *templates.Schedule, stored store.Schedule, now time.Time) []time.Time {
+	if stored.PausedBy != "" {
+		return []time.Time{}
+	}
+	// An interval counts from its last tick, unless the next is overdue.
+	from := time.UnixMilli(cmp.Or(stored.Claimed, now.UnixMilli()))
+	if schedule.Times.Next(from).Before(now) {
+		from = now
+	}
+	return schedule.Times.Upcoming(from, TimesShown)
 }
 
 func (svc *Service) pastTicks(ctx context.Context, project string) (map[store.ScheduleKey][]Tick, error) {
-	ticks, err := svc.Store.Ticks(ctx, project)
-	var runs []string
-	for _, tick := range ticks {
-		if tick.RunID != "" {
-			runs = append(runs, tick.RunID)
-		}
+	rows, err := svc.Store.Ticks(ctx, project)
+	if err != nil {
+		return nil, err
 	}
-	statuses, statusErr := svc.Store.Statuses(ctx, runs)
+	statuses, err := statusesOf(ctx, svc.Store, rows, func(row store.Tick) string { return row.RunID })
+	if err != nil {
+		return nil, err
+	}
 	past := map[store.ScheduleKey][]Tick{}
-	for _, t := range ticks {
-		past[t.Key()] = append(past[t.Key()], Tick{time.UnixMilli(t.At).UTC(), t.Status, t.Count, t.Late, t.Reason, t.RunID, statuses[t.RunID]})
+	for _, row := range rows {
+		past[row.Key()] = append(past[row.Key()], Tick{
+			Time: time.UnixMilli(row.At).UTC(), Count: row.Count, Late: row.Late,
+			Outcome: row.Status, Reason: row.Reason, Run: row.RunID, Status: statuses[row.RunID],
+		})
 	}
-	return past, errors.Join(err, statusErr)
+	return past, nil
 }
 
-func (svc *Service) findSchedule(ctx context.Context, name, workflow, id string) (project store.Project, p *projects.Project, schedule *templates.Schedule, err error) {
-	if project, p, err = svc.Projects.AtTipByName(ctx, name); err != nil {
-		return project, nil, nil, err
+// findSchedule returns a schedule of the workflow in force.
+func findSchedule(ctx context.Context, p *projects.Project, workflow, id string) (*templates.Schedule, error) {
+	effective, err := p.Effective(ctx, workflow)
+	if err != nil {
+		return nil, err
 	}
-	schedules, err := schedulesInForce(ctx, project, p, workflow)
-	if i := slices.IndexFunc(schedules, func(s Schedule) bool { return s.ID == id }); i >= 0 {
-		return project, p, schedules[i].entry, nil
+	for _, schedule := range effective.Entry.Workflow.On.Schedule {
+		if schedule.ID == id {
+			return schedule, nil
+		}
 	}
-	return project, p, nil, cmp.Or(err, errs.NotFoundf("%s has no schedule %.80q; sluice schedule list lists them", workflow, id))
+	return nil, errs.NotFoundf("%s has no schedule %.80q; sluice schedule list lists them", workflow, id)
 }
 
 // PauseSchedule pauses a schedule, or ends its pause. Its runs are left alone.
 func (svc *Service) PauseSchedule(ctx context.Context, by access.Caller, name, workflow, id string, paused bool) error {
-	project, p, _, err := svc.findSchedule(ctx, name, workflow, id)
+	project, p, err := svc.Projects.AtTipByName(ctx, name)
 	if err != nil {
 		return err
 	}
-	key := store.ScheduleKey{Project: project.Path, Workflow: workflow, ID: id}
-	pausedBy := ""
+	if _, err := findSchedule(ctx, p, workflow, id); err != nil {
+		return err
+	}
 	entry := store.NewEntry(svc.Now.Stamp(), "schedule_resumed", by.Person, id, "")
-	if entry.Project, entry.Workflow = project.Path, workflow; paused {
-		pausedBy, entry.Type = by.Person, "schedule_paused"
+	entry.Project = project.Path
+	entry.Workflow = workflow
+	pausedBy := ""
+	if paused {
+		pausedBy = by.Person
+		entry.Type = "schedule_paused"
 	}
-	// No server may have seen the schedule yet.
-	if err = svc.Store.PauseSchedule(ctx, key, pausedBy, svc.Now(), entry); errors.Is(err, store.ErrNotFound) {
-		if _, err = svc.Projects.RecordTip(ctx, project, p); err == nil {
-			err = svc.Store.PauseSchedule(ctx, key, pausedBy, svc.Now(), entry)
-		}
+	key := store.ScheduleKey{Project: project.Path, Workflow: workflow, ID: id}
+	err = svc.Store.PauseSchedule(ctx, key, pausedBy, svc.Now(), entry)
+	if !errors.Is(err, store.ErrNotFound) {
+		return err
 	}
-	return err
+	// No server has seen the schedule yet, so it has no row.
+	if _, err := svc.Projects.RecordTip(ctx, project, p); err != nil {
+		return err
+	}
+	return svc.Store.PauseSchedule(ctx, key, pausedBy, svc.Now(), entry)
 }
 
-// RunSchedule starts a run with a schedule's inputs now, whatever its overlap and even if it is paused. Later ticks take it for one of their own.
-// If its key has been used for that schedule, it returns the earlier run instead.
+// RunSchedule starts a run with a schedule's inputs now, whatever its overlap and even if it is paused.
+// Later ticks take that run for one of their own. If the key has been used for that schedule, it returns the earlier run.
 func (svc *Service) RunSchedule(ctx context.Context, by access.Caller, name, workflow, id, key string) (runs.Overview, error) {
 	if err := usertext.Check("the key", key, usertext.MaxKeyBytes); err != nil {
 		return runs.Overview{}, err
 	}
-	project, p, schedule, err := svc.findSchedule(ctx, name, workflow, id)
+	project, p, err := svc.Projects.AtTipByName(ctx, name)
+	if err != nil {
+		return runs.Overview{}, err
+	}
+	schedule, err := findSchedule(ctx, p, workflow, id)
 	if err != nil {
 		return runs.Overview{}, err
 	}

@@ -9,9 +9,9 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/forge"
-	"sluice/engine/projects"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
+	"sluice/templates"
 )
 
 const (
@@ -76,39 +76,62 @@ func (s *statusSender) round(ctx context.Context) (time.Duration, error) {
 	return wait, svc.Store.ForgetStatuses(ctx, f.project.Path, svc.Now().Add(-statusesKept), mostStatusFailures)
 }
 
-// sendStatus sends a status as it is once it is held, so an older one can never follow a newer.
-func (svc *Service) sendStatus(ctx context.Context, settings *forgeSettings, c store.CommitStatus) error {
+// sendStatus sends a commit's status as it stands once this server holds it, so that an older status never follows a newer.
+func (svc *Service) sendStatus(ctx context.Context, settings *forgeSettings, status store.CommitStatus) error {
 	sending, cancel := context.WithTimeout(ctx, statusSending)
 	defer cancel()
-	c, err := svc.Store.HoldStatus(ctx, c, svc.Now(), svc.Now().Add(statusHold))
+	status, err := svc.Store.HoldStatus(ctx, status, svc.Now(), svc.Now().Add(statusHold))
 	if errors.Is(err, store.ErrTaken) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	host, describe, err := svc.openForge(ctx, c.Project, settings.Forge)
-	// However quick a run was, it was pending first.
-	if err == nil && c.Shown == "" && c.Status.IsFinal() {
-		if err = host.SetStatus(sending, c.CommitID, svc.statusOf(c, flow.Running)); err == nil {
-			c.Shown = flow.Running
+	host, describe, err := svc.openForge(ctx, status.Project, settings.Forge)
+	if err == nil {
+		err = svc.showStatus(sending, host, &status)
+	}
+	status.NotBefore = 0
+	status.Problem = describe(err)
+	if err != nil {
+		svc.noteStatusFailure(ctx, &status, err)
+	} else {
+		status.Shown = status.Status
+		status.Failures = 0
+	}
+	return svc.Store.ReleaseStatus(context.WithoutCancel(ctx), status)
+}
+
+// showStatus has the forge show a status, unless it is known to show the same already.
+func (svc *Service) showStatus(ctx context.Context, host forge.Forge, status *store.CommitStatus) error {
+	// However quick a run was, the forge is told that it was pending first.
+	if status.Shown == "" && status.Status.IsFinal() {
+		if err := host.SetStatus(ctx, status.CommitID, svc.statusOf(*status, flow.Running)); err != nil {
+			return err
 		}
+		status.Shown = flow.Running
 	}
-	if wanted := svc.statusOf(c, c.Status); err == nil && (c.Shown == "" || c.Shown == unknownStatus || wanted != svc.statusOf(c, c.Shown)) {
-		err = host.SetStatus(sending, c.CommitID, wanted)
+	wanted := svc.statusOf(*status, status.Status)
+	isKnown := status.Shown != "" && status.Shown != unknownStatus
+	if isKnown && wanted == svc.statusOf(*status, status.Shown) {
+		return nil
 	}
-	if c.NotBefore, c.Problem = 0, describe(err); err == nil {
-		c.Shown, c.Failures = c.Status, 0
-	} else if limited, ok := errors.AsType[forge.RateLimited](err); ok {
-		// A wait that the forge asks for is no failure of this status.
-		c.NotBefore = svc.Now().Add(time.Until(limited.Until)).UnixMilli()
+	return host.SetStatus(ctx, status.CommitID, wanted)
+}
+
+// noteStatusFailure decides when a status that the forge did not take is sent again.
+func (svc *Service) noteStatusFailure(ctx context.Context, status *store.CommitStatus, err error) {
+	if status.Shown != "" {
+		status.Shown = unknownStatus
+	}
+	// A wait that the forge asks for is no failure of this status, and nor is the server's stop.
+	if limited, isLimited := errors.AsType[forge.RateLimited](err); isLimited {
+		status.NotBefore = svc.Now().Add(time.Until(limited.Until)).UnixMilli()
 	} else if ctx.Err() == nil {
-		c.NotBefore, c.Failures = svc.Now().Add(min(firstStatusRetry<<min(c.Failures, 10), longestStatusRetry)).UnixMilli(), c.Failures+1
+		wait := min(firstStatusRetry<<min(status.Failures, 10), longestStatusRetry)
+		status.NotBefore = svc.Now().Add(wait).UnixMilli()
+		status.Failures++
 	}
-	if err != nil && c.Shown != "" {
-		c.Shown = unknownStatus
-	}
-	return svc.Store.ReleaseStatus(context.WithoutCancel(ctx), c)
 }
 
 // A status is public, so it does not quote why a run failed.
@@ -136,22 +159,28 @@ func (svc *Service) statusOf(c store.CommitStatus, run flow.RunStatus) forge.Sta
 	return status
 }
 
-// forgeProblem says what keeps a trigger from seeing pull requests, or its last status from the forge.
-func (svc *Service) forgeProblem(ctx context.Context, project string, t Trigger, current projects.Effective, values map[string]string) (string, error) {
-	settings := current.Entry.Project.Forge
-	if settings == nil && t.Kind == PushActor {
+// forgeProblem says what keeps a trigger from seeing pull requests, or its last status from reaching the forge.
+func (svc *Service) forgeProblem(ctx context.Context, project string, t Trigger, settings *templates.Forge) (string, error) {
+	if t.Kind == WebhookActor || t.Kind == PushActor && settings == nil {
 		return "", nil
+	}
+	values, err := svc.Secrets.Values(ctx, project)
+	if err != nil {
+		return "", err
 	}
 	if _, err := forge.New(settings, values); err != nil {
 		return err.Error(), nil //nolint:nilerr // It is the problem that is asked for.
 	}
-	seen, err := svc.Store.ObservedPulls(ctx, project)
-	if err != nil || seen.Problem != "" && t.Kind == PullRequestActor {
-		return seen.Problem, err
-	}
-	latest, err := svc.Store.LatestStatus(ctx, project, t.Workflow, t.Kind)
-	if latest.Problem == "" {
+	pulls, err := svc.Store.ObservedPulls(ctx, project)
+	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("the forge did not take the status of %.12s: %s", latest.CommitID, latest.Problem), err
+	if pulls.Problem != "" && t.Kind == PullRequestActor {
+		return pulls.Problem, nil
+	}
+	latest, err := svc.Store.LatestStatus(ctx, project, t.Workflow, t.Kind)
+	if err != nil || latest.Problem == "" {
+		return "", err
+	}
+	return fmt.Sprintf("the forge did not take the status of %.12s: %s", latest.CommitID, latest.Problem), nil
 }
