@@ -16,7 +16,7 @@ import {
   IconServer,
 } from "@tabler/icons-react";
 import { troubles } from "../agent/words";
-import type { Attempt, EventOf, RunEvent } from "../api/types";
+import type { EventOf, RunEvent } from "../api/types";
 import { UNPRICED } from "../requests/words";
 import { isTriggered } from "../runs/origin";
 import { capitalize, formatClock, formatDate, formatDuration, inWords, plural, shortHash } from "../ui/format";
@@ -47,6 +47,7 @@ const endings: Partial<Record<Status, string>> = {
 const ending = (status: Status) => endings[status] ?? inWords(status);
 const answers = { approve: "was approved", reject: "was rejected", retry: "was sent back" };
 const verdicts: Record<string, string> = { allow: "is allowed", ask: "must ask", deny: "is denied" };
+const agentTroubles: Record<string, string> = troubles;
 const lockStates: Record<string, string> = { wanted: "asks for", held: "holds" };
 
 type Data<Type extends RunEvent["type"]> = EventOf<Type>["data"];
@@ -133,11 +134,9 @@ function describeStepEnd({ step, result }: Data<"step_ended">, { time, reason }:
   const item = start?.type === "step_started" && start.data.label ? ` for ${start.data.label}` : "";
   if (result.fallback)
     return say(IconMessage, `gave its fallback answer${item}, since no runtime is configured`, "warn");
-  if (result.trouble && result.trouble !== "failure")
-    return as(
-      "interrupted",
-      `gave no answer${item} (${troubles[result.trouble as NonNullable<Attempt["trouble"]>].toLowerCase()})${because(reason)}`,
-    );
+  // A merge has troubles of its own, which are told as any failure is.
+  const trouble = result.trouble !== "failure" && agentTroubles[result.trouble ?? ""];
+  if (trouble) return as("interrupted", `gave no answer${item} (${trouble.toLowerCase()})${because(reason)}`);
   if (result.outcome === "success") return as("succeeded", `succeeded${item} in ${took}${because(reason)}`);
   return result.outcome
     ? as("failed", `failed${item} after ${took}${because(reason)}`)
