@@ -54,7 +54,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.asJSON, "json", false, "print one JSON value; progress goes to standard error")
-	flags.StringVar(&a.flags.server, "server", "", "act on the server at this `URL`, with the token in SLUICE_TOKEN (default: SLUICE_SERVER)")
+	flags.StringVar(&a.flags.server, "server", "",
+		"act on the server at this `URL`, with the token in SLUICE_TOKEN (default: SLUICE_SERVER)")
 	flags.StringVar(&a.flags.project, "project", "", "the `name` of a registered project, where there are several")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"sluice/cmd/sluice/screen"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
@@ -21,7 +23,7 @@ func (a *app) pauseCommand() *cobra.Command {
 		}
 		return a.show(run, func() {
 			a.out.Verdict(run)
-			a.out.Next([2]string{"sluice resume " + root, "go on"})
+			a.out.Next(screen.Suggestion{Command: "sluice resume " + root, Purpose: "go on"})
 		})
 	})
 }

@@ -21,7 +21,8 @@ func (a *app) projectsCommand() *cobra.Command {
 		func(ctx context.Context, args []string) (projects.Served, error) {
 			return a.backend.Projects.FetchByName(ctx, args[0])
 		})
-	credential := a.projectCommand("credential NAME", "Replace a remote project's token or key, read from standard input", arguments("NAME"),
+	credential := a.projectCommand("credential NAME", "Replace a remote project's token or key, read from standard input",
+		arguments("NAME"),
 		func(ctx context.Context, args []string) (projects.Served, error) {
 			value, err := a.readCredential("-")
 			if err != nil {

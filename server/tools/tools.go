@@ -92,7 +92,8 @@ func (s *Session) Server(version string) *mcp.Server {
 	add(s, server, s.submitWorkflow, &mcp.Tool{
 		Name: "submit_workflow",
 		Description: "Start a run of a workflow, by name or as YAML. It returns at once; follow the run with check_status.\n" +
-			"YAML first waits for a person to approve it, and then runs in a sandbox, with no secrets and no merge. For example:\n" + example,
+			"YAML first waits for a person to approve it, and then runs in a sandbox, with no secrets and no merge. " +
+			"For example:\n" + example,
 	})
 	add(s, server, s.checkStatus, &mcp.Tool{
 		Name:        "check_status",

@@ -25,12 +25,13 @@ func (b bench) measureAgents() {
 	each := func(more, less func() sample, count int) func() sample {
 		return func() sample {
 			with := more()
-			return sample{(with.took - less().took) / time.Duration(count), with.peakMB}
+			return sample{took: (with.took - less().took) / time.Duration(count), peakMB: with.peakMB}
 		}
 	}
 	const nothing = `run: [sh, -c, "true"]`
 	plain := chain("plain", "none", nothing, steps)
-	b.compare("What the sandbox adds to a step", "a step without", "5 ms", b.rounds, each(chain("boxed", "none", nothing+", sandbox: true", steps), plain, steps), each(plain, b.run("chain1"), steps))
+	b.compare("What the sandbox adds to a step", "a step without", "5 ms",
+		b.rounds, each(chain("boxed", "none", nothing+", sandbox: true", steps), plain, steps), each(plain, b.run("chain1"), steps))
 
 	for i := range 5000 {
 		must(os.MkdirAll(filepath.Join(b.dir, "files", fmt.Sprint(i%100)), 0o700))
@@ -39,12 +40,14 @@ func (b bench) measureAgents() {
 	write(".gitignore", "/home*\n/out\n*.log\n")
 	// Git reads a file again for as long as it is no older than the index.
 	b.command("sh", "-c", "git add .gitignore files && sleep 1 && git status && git -c user.name=b -c user.email=b@b commit -qm files")()
-	status := each(b.command("sh", "-c", fmt.Sprintf("for i in $(seq %d); do git status --porcelain; done", steps/2)), b.command("true"), steps/2)
+	loop := fmt.Sprintf("for i in $(seq %d); do git status --porcelain; done", steps/2)
+	status := each(b.command("sh", "-c", loop), b.command("true"), steps/2)
 	for _, kind := range [][2]string{{"nothing changed", nothing}, {"one changed", `run: [sh, -c, "echo x >> $SLUICE_NODE.txt"]`}} {
 		// The same run with no steps takes the making of the worktree out, and with no workspace the steps themselves.
 		long := chain("long", "worktree", kind[1], steps)
 		short := chain("short", "worktree", kind[1], 0)
 		bare := chain("bare", "none", kind[1], steps)
-		b.compare("A snapshot of 5,000 files, "+kind[0], "git status", "2×", (b.rounds+1)/2, each(long, func() sample { return sample{took: short().took + bare().took} }, steps), status)
+		b.compare("A snapshot of 5,000 files, "+kind[0], "git status", "2×",
+			(b.rounds+1)/2, each(long, func() sample { return sample{took: short().took + bare().took} }, steps), status)
 	}
 }

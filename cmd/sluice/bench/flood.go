@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	floodLine, floodSecret = "The quick brown fox jumps over the lazy dog, 0123456789.", "ghp_R7kQ2mXv9LcT4wZp8NbY3sHd6FgJ1aUe5KoI"
+	floodLine   = "The quick brown fox jumps over the lazy dog, 0123456789."
+	floodSecret = "ghp_R7kQ2mXv9LcT4wZp8NbY3sHd6FgJ1aUe5KoI"
 	// Every thousandth line has a secret, so that some fall across the end of a read.
 	flood      = `yes "$(yes '` + floodLine + `' | head -n 999; echo token=` + floodSecret + `)" | head -c 200000000`
 	floodMasks = 200_000_000 / (999*len(floodLine+"\n") + len("token="+floodSecret+"\n"))
@@ -35,7 +36,8 @@ func (b bench) measureFlood() {
 		defer b.checkMasked()
 		return b.commandIn(floodHome, b.sluice, "run", "flood")()
 	}
-	b.contest("A step that prints 200 MB, with 5 secrets masked", "a redirect", "4×, 100 MB", masked, b.command("sh", "-c", "sh flood.sh > flood$$.log"),
+	redirect := b.command("sh", "-c", "sh flood.sh > flood$$.log")
+	b.contest("A step that prints 200 MB, with 5 secrets masked", "a redirect", "4×, 100 MB", masked, redirect,
 		b.goTask(b.command("task", b.task("flood")...)), rival{why: "keeps no output"})
 }
 
@@ -55,7 +57,8 @@ func (b bench) checkMasked() {
 			masks++
 		}
 	}
-	if must(logs.Wait()); masks != floodMasks {
+	must(logs.Wait())
+	if masks != floodMasks {
 		log.Fatalf("the log of run %s has %d masks, and the secret was printed %d times", latest[0].ID, masks, floodMasks)
 	}
 }

@@ -49,16 +49,19 @@ func (b bench) measureGoals() {
 		s.call(http.MethodGet, "/fleet", "", &limits.Status{})
 		loads = append(loads, time.Since(begun).Seconds())
 	}
-	fmt.Printf("| The board's data, with 10,000 goals | %s, and at first %s | | | 1 s | %d MB |\n", seconds(median(slices.Clone(loads))), seconds(loads[0]), s.memoryMB())
+	fmt.Printf("| The board's data, with 10,000 goals | %s, and at first %s | | | 1 s | %d MB |\n",
+		seconds(median(slices.Clone(loads))), seconds(loads[0]), s.memoryMB())
 
 	const window = 20 * time.Second
 	before := s.cpuSeconds()
 	time.Sleep(window)
-	fmt.Printf("| The idle server, with 10,000 goals | %.2f%% of a core | | | 1%% | %d MB |\n", 100*(s.cpuSeconds()-before)/window.Seconds(), s.memoryMB())
+	fmt.Printf("| The idle server, with 10,000 goals | %.2f%% of a core | | | 1%% | %d MB |\n",
+		100*(s.cpuSeconds()-before)/window.Seconds(), s.memoryMB())
 
 	s.call(http.MethodPost, "/projects/goals/resume", "", nil)
 	gaps := s.refillGaps()
-	fmt.Printf("| From a goal's end to the next one's run, with 10,000 goals | %s, and at worst %s | | | 100 ms | %d MB |\n", seconds(median(gaps)), seconds(slices.Max(gaps)), s.memoryMB())
+	fmt.Printf("| From a goal's end to the next one's run, with 10,000 goals | %s, and at worst %s | | | 100 ms | %d MB |\n",
+		seconds(median(gaps)), seconds(slices.Max(gaps)), s.memoryMB())
 	s.call(http.MethodPost, "/projects/goals/pause", "", nil)
 }
 
@@ -71,9 +74,12 @@ func (b bench) addGoals() {
 	must(err)
 	defer records.Close()
 	kinds := []backlog.Goal{
-		{State: backlog.Backlog, Feature: "held"}, {State: backlog.Todo, Priority: 1, DependsOn: []backlog.ID{1}}, {State: backlog.Todo, Priority: 1, Feature: "held"}, {State: backlog.Todo},
+		{State: backlog.Backlog, Feature: "held"},
+		{State: backlog.Todo, Priority: 1, DependsOn: []backlog.ID{1}},
+		{State: backlog.Todo, Priority: 1, Feature: "held"},
+		{State: backlog.Todo},
 	}
-	must(records.ChangeGoals(context.Background(), func(book *store.GoalTx) error {
+	must(records.ChangeGoals(context.Background(), func(tx *store.GoalTx) error {
 		for i := range goalCount {
 			g := kinds[i%len(kinds)]
 			g.Project = project
@@ -82,7 +88,7 @@ func (b bench) addGoals() {
 			g.CreatedBy = "ann"
 			g.CreatedAt = time.Now()
 			g.MovedAt = time.Now()
-			g.Add(book, backlog.Brief{Description: "Some words."}, "ann")
+			g.Add(tx, backlog.Brief{Description: "Some words."}, "ann")
 		}
 		return nil
 	}))

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -49,9 +48,21 @@ func main() {
 
 	fmt.Printf("%s/%s, %d cores, median of %d rounds\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.rounds)
 	fmt.Println("| Work | Sluice | Against | Ratio | Goal | Peak memory |\n| --- | --- | --- | --- | --- | --- |")
-	for i, measure := range []func(){b.measureEngine, b.measureServer, b.measurePostgres, b.measureWaiting, b.measureAgents, b.measureSchedules, b.measureGoals} {
-		if *only == "" || *only == []string{"engine", "server", "postgres", "waiting", "agents", "schedules", "goals"}[i] {
-			measure()
+	parts := []struct {
+		name    string
+		measure func()
+	}{
+		{name: "engine", measure: b.measureEngine},
+		{name: "server", measure: b.measureServer},
+		{name: "postgres", measure: b.measurePostgres},
+		{name: "waiting", measure: b.measureWaiting},
+		{name: "agents", measure: b.measureAgents},
+		{name: "schedules", measure: b.measureSchedules},
+		{name: "goals", measure: b.measureGoals},
+	}
+	for _, part := range parts {
+		if *only == "" || *only == part.name {
+			part.measure()
 		}
 	}
 	b.printRivals()
@@ -108,7 +119,8 @@ func (b bench) run(workflow string) func() sample { return b.command(b.sluice, "
 
 func (b bench) process(home, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "SLUICE_HOME="+filepath.Join(b.dir, home), "SLUICE_DATABASE_URL="+b.database, "SLUICE_SERVER=")
+	cmd.Dir = b.dir
+	cmd.Env = append(os.Environ(), "SLUICE_HOME="+filepath.Join(b.dir, home), "SLUICE_DATABASE_URL="+b.database, "SLUICE_SERVER=")
 	return cmd
 }
 
@@ -122,13 +134,15 @@ func (b bench) commandIn(home, program string, args ...string) func() sample {
 		must(err)
 		defer out.Close()
 		cmd := b.process(home, program, args...)
-		cmd.Stdout, cmd.Stderr = out, out
+		cmd.Stdout = out
+		cmd.Stderr = out
 		syscall.Sync() // So that no round pays for the writes of the one before.
 		begun := time.Now()
 		if err := cmd.Run(); err != nil {
 			log.Fatalf("%s: %v; see %s", cmd, err, out.Name())
 		}
-		took, peak := time.Since(begun), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10
+		took := time.Since(begun)
+		peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
 		if runtime.GOOS == "darwin" {
 			peak >>= 10
 		}
@@ -165,7 +179,9 @@ func (b bench) syncedFloor(steps int) func() sample {
 		begun := time.Now()
 		for range steps {
 			_, err := file.WriteAt(make([]byte, 4096), 0)
-			must(errors.Join(err, file.Sync(), exec.Command(sh, "-c", "true").Run()))
+			must(err)
+			must(file.Sync())
+			must(exec.Command(sh, "-c", "true").Run())
 		}
 		return sample{took: time.Since(begun)}
 	}
@@ -175,11 +191,15 @@ func (b bench) compare(work, against, goal string, rounds int, ours, theirs func
 	var our, their, ratios []float64
 	var peak int64
 	for range rounds {
-		base, got := theirs(), ours()
-		our, their = append(our, got.took.Seconds()), append(their, base.took.Seconds())
-		ratios, peak = append(ratios, got.took.Seconds()/base.took.Seconds()), max(peak, got.peakMB)
+		base := theirs()
+		got := ours()
+		our = append(our, got.took.Seconds())
+		their = append(their, base.took.Seconds())
+		ratios = append(ratios, got.took.Seconds()/base.took.Seconds())
+		peak = max(peak, got.peakMB)
 	}
-	fmt.Printf("| %s | %s | %s, %s | %.2f× | %s | %d MB |\n", work, seconds(median(our)), against, seconds(median(their)), median(ratios), goal, peak)
+	fmt.Printf("| %s | %s | %s, %s | %.2f× | %s | %d MB |\n",
+		work, seconds(median(our)), against, seconds(median(their)), median(ratios), goal, peak)
 }
 
 func median(values []float64) float64 {

@@ -54,6 +54,7 @@ func (b bench) measureServedOnPostgres(address string) {
 		work()
 		return count() - before
 	}
-	fmt.Printf("| Transactions that write, for each step of a long chain | %.2f | | | | |\n", writesOf(func() { s.await(s.start("chain1000")) })/1000)
+	fmt.Printf("| Transactions that write, for each step of a long chain | %.2f | | | | |\n",
+		writesOf(func() { s.await(s.start("chain1000")) })/1000)
 	fmt.Printf("| Transactions that write, for each three-step run | %.1f | | | | |\n", writesOf(func() { s.manyRuns() })/runCount)
 }

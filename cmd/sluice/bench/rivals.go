@@ -67,7 +67,8 @@ func (b bench) manyTasks() sample {
 func (b bench) contest(work, against, goal string, ours, floor func() sample, rivals ...rival) {
 	rivals = append([]rival{{measure: ours, rounds: b.rounds}}, rivals...)
 	var floors []float64
-	times, ratios := make([][]float64, len(rivals)), make([][]float64, len(rivals))
+	times := make([][]float64, len(rivals))
+	ratios := make([][]float64, len(rivals))
 	b.compare(work, against, goal, b.rounds, func() (own sample) {
 		for i, r := range rivals {
 			if len(times[i]) >= r.rounds {
@@ -77,7 +78,8 @@ func (b bench) contest(work, against, goal string, ours, floor func() sample, ri
 			if i == 0 {
 				own = got
 			}
-			times[i], ratios[i] = append(times[i], got.took.Seconds()), append(ratios[i], got.took.Seconds()/floors[len(floors)-1])
+			times[i] = append(times[i], got.took.Seconds())
+			ratios[i] = append(ratios[i], got.took.Seconds()/floors[len(floors)-1])
 		}
 		return own
 	}, func() sample {

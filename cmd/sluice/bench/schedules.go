@@ -28,13 +28,15 @@ func (b bench) measureSchedules() {
 	const window = 30 * time.Second
 	before := idle.cpuSeconds()
 	time.Sleep(window)
-	fmt.Printf("| The idle server, with 1,000 schedules | %.2f%% of a core | | | 1%% | %d MB |\n", 100*(idle.cpuSeconds()-before)/window.Seconds(), idle.memoryMB())
+	fmt.Printf("| The idle server, with 1,000 schedules | %.2f%% of a core | | | 1%% | %d MB |\n",
+		100*(idle.cpuSeconds()-before)/window.Seconds(), idle.memoryMB())
 	idle.stop()
 
 	for _, atOnce := range []int{100, schedules} {
 		s := b.scheduled(fmt.Sprint("by", atOnce), func(i int) string { return fmt.Sprintf("@every %ds", firstTick+i/atOnce) })
 		started, ended := s.lateness()
-		fmt.Printf("| From a tick to its run, with %d of 1,000 due at once | at worst %s, and %s to its end | | | 1 s | %d MB |\n", atOnce, seconds(started), seconds(ended), s.memoryMB())
+		fmt.Printf("| From a tick to its run, with %d of 1,000 due at once | at worst %s, and %s to its end | | | 1 s | %d MB |\n",
+			atOnce, seconds(started), seconds(ended), s.memoryMB())
 		s.stop()
 	}
 }
@@ -79,7 +81,8 @@ func (s *served) lateness() (started, ended float64) {
 			must(fmt.Errorf("%s has not finished a run: %v", schedule.Workflow, schedule.Past))
 		}
 		first := schedule.Past[len(schedule.Past)-1]
-		started, ended = max(started, byID[first.Run].StartedAt.Sub(first.Time).Seconds()), max(ended, byID[first.Run].EndedAt.Sub(first.Time).Seconds())
+		started = max(started, byID[first.Run].StartedAt.Sub(first.Time).Seconds())
+		ended = max(ended, byID[first.Run].EndedAt.Sub(first.Time).Seconds())
 	}
 	return started, ended
 }

@@ -50,14 +50,20 @@ func (b bench) serve(home string) *served {
 	token, err := os.ReadFile(tokenFile)
 	if err != nil {
 		token, err = b.process(home, b.sluice, "tokens", "create", "--role", "admin").Output()
-		must(errors.Join(err, os.WriteFile(tokenFile, token, 0o600)))
+		must(err)
+		must(os.WriteFile(tokenFile, token, 0o600))
 	}
-	s := &served{Cmd: b.process(home, b.sluice, "serve", "--json", "--listen", "127.0.0.1:0"), token: strings.TrimSpace(string(token)), project: filepath.Base(b.dir)}
+	s := &served{
+		Cmd:     b.process(home, b.sluice, "serve", "--json", "--listen", "127.0.0.1:0"),
+		token:   strings.TrimSpace(string(token)),
+		project: filepath.Base(b.dir),
+	}
 	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
 	out, err := s.StdoutPipe()
 	must(err)
 	s.Stderr, err = os.Create(filepath.Join(b.dir, home+".log"))
-	must(errors.Join(err, s.Start()))
+	must(err)
+	must(s.Start())
 	var announced struct{ URL string }
 	must(json.NewDecoder(out).Decode(&announced))
 	s.URL = announced.URL
@@ -66,11 +72,13 @@ func (b bench) serve(home string) *served {
 
 func (s *served) stop() {
 	s.client.CloseIdleConnections()
-	must(errors.Join(s.Process.Signal(syscall.SIGTERM), s.Wait()))
+	must(s.Process.Signal(syscall.SIGTERM))
+	must(s.Wait())
 }
 
 func (s *served) call(method, path, body string, into any) {
-	if data := s.fetch(method, "/api/v1"+path, body); into != nil {
+	data := s.fetch(method, "/api/v1"+path, body)
+	if into != nil {
 		must(json.Unmarshal(data, into))
 	}
 }
@@ -83,7 +91,8 @@ func (s *served) fetch(method, path, body string) []byte {
 	must(err)
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	if must(err); response.StatusCode >= http.StatusMultipleChoices {
+	must(err)
+	if response.StatusCode >= http.StatusMultipleChoices {
 		must(errors.New(string(data)))
 	}
 	return data
@@ -96,11 +105,12 @@ func (s *served) start(workflow string) string {
 }
 
 func (s *served) await(id string) {
-	for pulse := (runs.RunCursor{}); !pulse.AtRest; {
-		if s.call(http.MethodGet, "/runs/"+id+"/pulse", "", &pulse); !pulse.AtRest {
+	for cursor := (runs.RunCursor{}); !cursor.AtRest; {
+		s.call(http.MethodGet, "/runs/"+id+"/pulse", "", &cursor)
+		if !cursor.AtRest {
 			time.Sleep(5 * time.Millisecond)
-		} else if pulse.Ended && pulse.Status != flow.Succeeded {
-			must(fmt.Errorf("run %s is %s", id, pulse.Status))
+		} else if cursor.Ended && cursor.Status != flow.Succeeded {
+			must(fmt.Errorf("run %s is %s", id, cursor.Status))
 		}
 	}
 }
@@ -119,12 +129,14 @@ func (b bench) measureServer() {
 	s.call(http.MethodGet, "/runs", "", nil)
 	time.Sleep(3 * time.Second)
 	idle := s.memoryMB()
-	b.contest("200 three-step runs through the API", "a bare loop", "2.5×", s.manyRuns, floor(3*runCount, clients), b.goTask(b.manyTasks), b.temporal(runCount, clients, 3, 1))
+	b.contest("200 three-step runs through the API", "a bare loop", "2.5×",
+		s.manyRuns, floor(3*runCount, clients), b.goTask(b.manyTasks), b.temporal(runCount, clients, 3, 1))
 	fmt.Printf("| An event reaches 200 viewers, 95th percentile | %s | | | 50 ms | %d MB |\n", seconds(s.fanOut().Seconds()), s.memoryMB())
 	fmt.Printf("| The idle server, having read workflows of 12,000 nodes | | | | 60 MB | %d MB |\n", idle)
 	s.stop()
 
-	few, many := b.serve(b.fill("few", 1000)), b.serve(b.fill("many", 100_000))
+	few := b.serve(b.fill("few", 1000))
+	many := b.serve(b.fill("many", 100_000))
 	b.compare("Run lists, with 100,000 runs", "1,000 runs", "1×", 2*b.rounds+1, many.lists, few.lists)
 	few.stop()
 	many.stop()
@@ -147,7 +159,7 @@ func (s *served) manyRuns() sample {
 		})
 	}
 	starters.Wait()
-	return sample{time.Since(begun), s.memoryMB()}
+	return sample{took: time.Since(begun), peakMB: s.memoryMB()}
 }
 
 // fanOut measures from the moment that an event is decided, before its commit, until a viewer has read it.
@@ -162,7 +174,8 @@ func (s *served) fanOut() time.Duration {
 		address := fmt.Sprintf("ws%s/api/v1/runs/%s/socket?after=%d", strings.TrimPrefix(s.URL, "http"), id, run.Seq)
 		socket, response, err := websocket.DefaultDialer.Dial(address, http.Header{"Authorization": {"Bearer " + s.token}})
 		must(err)
-		must(errors.Join(response.Body.Close(), socket.ReadJSON(&api.RunMessage{})))
+		must(response.Body.Close())
+		must(socket.ReadJSON(&api.RunMessage{}))
 		watching.Go(func() {
 			defer socket.Close()
 			for last := ""; last != "run_finished"; {
@@ -174,7 +187,8 @@ func (s *served) fanOut() time.Duration {
 				}
 				must(socket.ReadJSON(&message))
 				for _, event := range message.Events {
-					last, delays[i] = event.Type, append(delays[i], time.Since(event.Time))
+					last = event.Type
+					delays[i] = append(delays[i], time.Since(event.Time))
 				}
 			}
 		})
@@ -187,7 +201,8 @@ func (s *served) fanOut() time.Duration {
 
 // fill stores finished runs straight into a new state directory. One in twenty failed, and there are ten workflows.
 func (b bench) fill(name string, count int) string {
-	ctx, dir := context.Background(), home.Dir(filepath.Join(b.dir, name))
+	ctx := context.Background()
+	dir := home.Dir(filepath.Join(b.dir, name))
 	must(dir.Create())
 	records, err := store.OpenSQLite(ctx, dir.Database())
 	must(err)
@@ -199,8 +214,15 @@ func (b bench) fill(name string, count int) string {
 	for writer := range atOnce {
 		writers.Go(func() {
 			for i := writer; i < count; i += atOnce {
-				origin := flow.Origin{ID: fmt.Sprintf("%012x", i), Project: project, Workflow: fmt.Sprint("w", i%10), Actor: "ann", Mode: templates.Hybrid}
-				at, status := time.Unix(int64(i), 0), flow.Succeeded
+				origin := flow.Origin{
+					ID:       fmt.Sprintf("%012x", i),
+					Project:  project,
+					Workflow: fmt.Sprint("w", i%10),
+					Actor:    "ann",
+					Mode:     templates.Hybrid,
+				}
+				at := time.Unix(int64(i), 0)
+				status := flow.Succeeded
 				if i%20 == 0 {
 					status = flow.Failed
 				}
@@ -208,7 +230,8 @@ func (b bench) fill(name string, count int) string {
 					{Run: origin.ID, Seq: 1, Time: at, Type: "run_started", Data: flow.RunStarted{Origin: origin}},
 					{Run: origin.ID, Seq: 2, Time: at, Type: "run_finished", Data: flow.RunFinished{Status: status}},
 				}
-				must(records.Create(ctx, nil, store.Lease{Root: origin.ID}, store.RunUpdate{State: flow.Replay(events), Events: events}, nil))
+				update := store.RunUpdate{State: flow.Replay(events), Events: events}
+				must(records.Create(ctx, nil, store.Lease{Root: origin.ID}, update, nil))
 			}
 		})
 	}
@@ -224,5 +247,5 @@ func (s *served) lists() sample {
 	for i := range repeats * len(queries) {
 		s.call(http.MethodGet, "/runs?"+queries[i%len(queries)], "", nil)
 	}
-	return sample{time.Since(begun) / time.Duration(repeats*len(queries)), s.memoryMB()}
+	return sample{took: time.Since(begun) / time.Duration(repeats*len(queries)), peakMB: s.memoryMB()}
 }

@@ -24,7 +24,10 @@ type load struct {
 }
 
 func (b bench) measureStore() {
-	for _, l := range []load{{4, 12, 200, 0}, {4, 12, 100, 10_000}} {
+	for _, l := range []load{
+		{machines: 4, runsEach: 12, steps: 200},
+		{machines: 4, runsEach: 12, steps: 100, logBytes: 10_000},
+	} {
 		work := fmt.Sprintf("The store alone, %d runs at once, steps that print %d kB", l.machines*l.runsEach, l.logBytes/1000)
 		var rates, wal, growth []float64
 		for range (b.rounds + 1) / 2 {
@@ -33,7 +36,8 @@ func (b bench) measureStore() {
 			wal = append(wal, w)
 			growth = append(growth, g)
 		}
-		fmt.Printf("| %s | %.0f steps a second; for each, %.1f kB of WAL and %.1f kB of tables | | | | |\n", work, median(rates), median(wal)/1000, median(growth)/1000)
+		fmt.Printf("| %s | %.0f steps a second; for each, %.1f kB of WAL and %.1f kB of tables | | | | |\n",
+			work, median(rates), median(wal)/1000, median(growth)/1000)
 	}
 }
 
@@ -62,11 +66,14 @@ func (l load) carry(address string) (rate, wal, growth float64) {
 	}
 	const (
 		walBytes   = "SELECT pg_current_wal_lsn() - '0/0'"
-		tableBytes = "SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace"
+		tableBytes = "SELECT sum(pg_total_relation_size(oid)) FROM pg_class " +
+			"WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace"
 	)
 	var drivers sync.WaitGroup
-	wal, growth = read(walBytes), read(tableBytes)
-	begun, log := time.Now(), sampleLog(l.logBytes)
+	wal = read(walBytes)
+	growth = read(tableBytes)
+	begun := time.Now()
+	log := sampleLog(l.logBytes)
 	for _, run := range runs {
 		drivers.Go(func() {
 			for i := range l.steps {
@@ -91,10 +98,10 @@ func sampleLog(size int) string {
 // storedRun does to the store what a driver does.
 type storedRun struct {
 	*flow.StateMachine
-	records *store.Store
-	lease   store.Lease
-	head    store.Link
-	arrears store.UnappliedEvents
+	records   *store.Store
+	lease     store.Lease
+	head      store.Link
+	unapplied store.UnappliedEvents
 }
 
 func startStored(records *store.Store, version *pin.Version) *storedRun {
@@ -104,7 +111,8 @@ func startStored(records *store.Store, version *pin.Version) *storedRun {
 		Workspace: flow.Workspace{Kind: templates.NoWorkspace, Owner: id},
 	}, time.Now())
 	r := &storedRun{StateMachine: machine, records: records, lease: store.Lease{Root: id, Fence: 1, Driven: true}}
-	must(records.Create(context.Background(), version.Files, r.lease, store.RunUpdate{State: r.State, Events: out.Events, Head: &r.head}, nil))
+	update := store.RunUpdate{State: r.State, Events: out.Events, Head: &r.head}
+	must(records.Create(context.Background(), version.Files, r.lease, update, nil))
 	r.feed(flow.Tick{})
 	r.feed(flow.Prepared{})
 	return r
@@ -114,7 +122,7 @@ func (r *storedRun) feed(fact flow.Fact) {
 	out, err := r.Step(flow.World{Now: time.Now()}, fact)
 	must(err)
 	change := store.RunUpdate{State: r.State, Events: out.Events, Head: &r.head}
-	r.arrears.Admit(&change)
+	r.unapplied.Admit(&change)
 	must(r.records.Commit(context.Background(), store.Batch{Lease: r.lease, KeepsLease: true, Updates: []store.RunUpdate{change}}))
 }
 
@@ -123,7 +131,8 @@ func (r *storedRun) finish(node, log string) {
 	const tailBytes = 32 << 10
 	step := r.State.Node(node).Tasks[0].Step
 	if log != "" {
-		must(r.records.PutChunk(context.Background(), r.lease, store.Chunk{RunID: r.lease.Root, Name: fmt.Sprint(step, ".log"), Size: int64(len(log)), Data: []byte(log)}))
+		chunk := store.Chunk{RunID: r.lease.Root, Name: fmt.Sprint(step, ".log"), Size: int64(len(log)), Data: []byte(log)}
+		must(r.records.PutChunk(context.Background(), r.lease, chunk))
 	}
 	r.feed(flow.Exited{Node: node, Step: step, Result: flow.Result{Outcome: templates.Success, Log: log[max(0, len(log)-tailBytes):]}})
 }

@@ -51,7 +51,8 @@ func (b bench) temporalWorker() string {
 	source, err := exec.Command("go", "list", "-f", "{{.Dir}}", "sluice/cmd/sluice/bench").Output()
 	must(err)
 	worker := filepath.Join(b.dir, "temporal-worker")
-	if out, err := exec.Command("go", "build", "-C", filepath.Join(strings.TrimSpace(string(source)), "temporal"), "-o", worker).CombinedOutput(); err != nil {
+	module := filepath.Join(strings.TrimSpace(string(source)), "temporal")
+	if out, err := exec.Command("go", "build", "-C", module, "-o", worker).CombinedOutput(); err != nil {
 		log.Fatalf("building Temporal's worker: %v\n%s", err, out)
 	}
 	return worker
@@ -66,8 +67,10 @@ func (b bench) serveTemporal() (address string, stop func()) {
 	// By default its SQLite syncs a rollback journal, about 30 times a step. With Sluice's own pragmas it syncs about 8 times.
 	// The ports that are not named are free ones.
 	args := []string{
-		"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), "--log-level", "error",
-		"--db-filename", filepath.Join(dir, "temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL",
+		"server", "start-dev", "--headless", "--ip", "127.0.0.1",
+		"--port", fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), "--log-level", "error",
+		"--db-filename", filepath.Join(dir, "temporal.db"),
+		"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL",
 	}
 	for _, setting := range temporalSettings {
 		args = append(args, "--dynamic-config-value", setting)

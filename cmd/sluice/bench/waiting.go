@@ -40,7 +40,8 @@ func (b bench) measureWaiting() {
 			return sample{took, s.memoryMB()}
 		}
 	}
-	b.compare("A server's start, with 100,000 runs waiting for approval", "one run", "1×, 150 MB", b.rounds, start("all waiting"), start("one waiting"))
+	b.compare("A server's start, with 100,000 runs waiting for approval", "one run", "1×, 150 MB",
+		b.rounds, start("all waiting"), start("one waiting"))
 }
 
 func (b bench) copyRun(name string, run runs.Run, copies int) {
@@ -61,7 +62,8 @@ func (b bench) copyRun(name string, run runs.Run, copies int) {
 				text := bytes.ReplaceAll(log, []byte(run.Requests[0].ID), []byte("request"+id))
 				var copied []flow.Event
 				must(json.Unmarshal(bytes.ReplaceAll(text, []byte(run.ID), []byte(id)), &copied))
-				must(records.Create(ctx, nil, store.Lease{Root: id, Idle: true}, store.RunUpdate{State: flow.Replay(copied), Events: copied}, nil))
+				update := store.RunUpdate{State: flow.Replay(copied), Events: copied}
+				must(records.Create(ctx, nil, store.Lease{Root: id, Idle: true}, update, nil))
 			}
 		})
 	}

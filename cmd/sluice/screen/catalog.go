@@ -32,9 +32,12 @@ func (s *Screen) Listings(all []catalog.Listing) {
 	}
 	s.table("", rows)
 	if best := all[0]; best.Catalog == catalog.Own {
-		s.Next([2]string{"sluice run " + best.Name + " --dry-run", "see what it would do"})
+		s.Next(Suggestion{Command: "sluice run " + best.Name + " --dry-run", Purpose: "see what it would do"})
 	} else {
-		s.Next([2]string{"sluice catalog show " + best.ID, "read it"}, [2]string{"sluice init --template " + best.ID, "install it, with its tests"})
+		s.Next(
+			Suggestion{Command: "sluice catalog show " + best.ID, Purpose: "read it"},
+			Suggestion{Command: "sluice init --template " + best.ID, Purpose: "install it, with its tests"},
+		)
 	}
 }
 
@@ -78,9 +81,9 @@ func (s *Screen) Installed(done *gallery.Installed) {
 		}
 	}
 	s.settings(done.Settings)
-	var next [][2]string
+	var next []Suggestion
 	for _, advice := range done.Next {
-		next = append(next, [2]string{oneLine(advice.Run, 200), oneLine(advice.Why, 200)})
+		next = append(next, Suggestion{Command: oneLine(advice.Run, 200), Purpose: oneLine(advice.Why, 200)})
 	}
 	s.Next(next...)
 }
@@ -99,6 +102,6 @@ func (s *Screen) Synced(all []gallery.Synced) {
 		s.Printf(": %s\n", strings.Join(c.Entries, ", "))
 	}
 	if slices.ContainsFunc(all, func(c gallery.Synced) bool { return c.Was != c.Commit }) {
-		s.Next([2]string{"git add " + catalog.PinsFile, "commit it, and every clone gets the same"})
+		s.Next(Suggestion{Command: "git add " + catalog.PinsFile, Purpose: "commit it, and every clone gets the same"})
 	}
 }

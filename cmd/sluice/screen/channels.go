@@ -22,7 +22,14 @@ func (s *Screen) Channels(all notify.Channels) {
 			sent = clock(c.SentAt)
 		}
 		gets := cmp.Or(strings.Join(c.Gets, ", "), "approvals that name it")
-		rows = append(rows, []string{safe(c.Name), string(c.Service) + " " + safe(c.Target), gets, strconv.Itoa(c.Backlog), strconv.Itoa(c.Dropped), sent})
+		rows = append(rows, []string{
+			safe(c.Name),
+			string(c.Service) + " " + safe(c.Target),
+			gets,
+			strconv.Itoa(c.Backlog),
+			strconv.Itoa(c.Dropped),
+			sent,
+		})
 		switch {
 		case c.Problem != "":
 			notes = append(notes, c.Name+": "+c.Problem)

@@ -13,7 +13,14 @@ import (
 	"sluice/engine/runs"
 )
 
-var goalStyles = map[backlog.State]lipgloss.Style{backlog.Backlog: faint, backlog.Todo: bold, backlog.Review: yellow, backlog.Done: green, backlog.Failed: red, backlog.Cancelled: faint}
+var goalStyles = map[backlog.State]lipgloss.Style{
+	backlog.Backlog:   faint,
+	backlog.Todo:      bold,
+	backlog.Review:    yellow,
+	backlog.Done:      green,
+	backlog.Failed:    red,
+	backlog.Cancelled: faint,
+}
 
 func (s *Screen) goalState(state backlog.State) string {
 	if style, found := goalStyles[state]; found {
@@ -48,12 +55,26 @@ func (s *Screen) Goals(list goals.List) {
 		return
 	}
 	hasSeveral := slices.ContainsFunc(list.Items, func(g goals.Goal) bool { return g.Project != list.Items[0].Project })
-	ifSeveral := func(text string) string { return map[bool]string{true: safe(text)}[hasSeveral] }
+	ifSeveral := func(text string) string {
+		if !hasSeveral {
+			return ""
+		}
+		return safe(text)
+	}
 	rows := [][]string{s.heading("GOAL", ifSeveral("PROJECT"), "STATE", "PRIORITY", "FEATURE", "TITLE", "NOTE")}
 	for _, g := range list.Items {
-		rows = append(rows, []string{g.ID.String(), ifSeveral(cmp.Or(g.ProjectName, g.Project)), s.goalState(g.State), fmt.Sprint(g.Priority), placeOf(&g), oneLine(g.Title, 50), oneLine(goalNote(&g), 120)})
+		rows = append(rows, []string{
+			g.ID.String(),
+			ifSeveral(cmp.Or(g.ProjectName, g.Project)),
+			s.goalState(g.State),
+			fmt.Sprint(g.Priority),
+			placeOf(&g),
+			oneLine(g.Title, 50),
+			oneLine(goalNote(&g), 120),
+		})
 	}
-	if s.table("", rows); list.Total > len(list.Items) {
+	s.table("", rows)
+	if list.Total > len(list.Items) {
 		s.Printf("and %d more\n", list.Total-len(list.Items))
 	}
 }
@@ -69,21 +90,27 @@ func (s *Screen) GoalLine(g *goals.Page) {
 // Splitting says how to follow a split that has begun.
 func (s *Screen) Splitting(g *goals.Page) {
 	s.GoalLine(g)
-	s.Next([2]string{"sluice goals show " + g.ID.String(), "see the proposal, once there is one"})
+	s.Next(Suggestion{Command: "sluice goals show " + g.ID.String(), Purpose: "see the proposal, once there is one"})
 }
 
 // Goal prints all about a goal.
 func (s *Screen) Goal(g *goals.Page) {
 	s.GoalLine(g)
 	var rows [][]string
-	for _, field := range [][2]string{
-		{"workflow", g.Workflow}, {"priority", fmt.Sprint(g.Priority)}, {"feature", placeOf(&g.Goal)}, {"mode", string(g.Mode)}, {"qa", string(g.QA)},
-		{"depends on", linked(g.Dependencies)}, {"needed by", linked(g.Dependants)}, {"added", clock(g.CreatedAt) + " by " + g.CreatedBy}, {"cost", costOf(g.Usage)},
-	} {
-		if field[1] != "" {
-			rows = append(rows, []string{s.paint(faint, field[0]), oneLine(field[1], 200)})
+	row := func(name, text string) {
+		if text != "" {
+			rows = append(rows, []string{s.paint(faint, name), oneLine(text, 200)})
 		}
 	}
+	row("workflow", g.Workflow)
+	row("priority", fmt.Sprint(g.Priority))
+	row("feature", placeOf(&g.Goal))
+	row("mode", string(g.Mode))
+	row("qa", string(g.QA))
+	row("depends on", linked(g.Dependencies))
+	row("needed by", linked(g.Dependants))
+	row("added", clock(g.CreatedAt)+" by "+g.CreatedBy)
+	row("cost", costOf(g.Usage))
 	s.Printf("\n")
 	s.table("  ", rows)
 	s.brief(g.Description, g.Acceptance, "  ")
@@ -121,17 +148,23 @@ func (s *Screen) brief(description string, criteria []string, margin string) {
 }
 
 func (s *Screen) round(r goals.Round) {
-	s.Printf("\n%s %s  run %s on %s\n  %s\n", sign(s, r.Status), s.paint(bold, fmt.Sprint("Round ", r.Number)), r.Run, safe(r.Machine), safe(r.Summary))
+	title := s.paint(bold, fmt.Sprint("Round ", r.Number))
+	s.Printf("\n%s %s  run %s on %s\n  %s\n", sign(s, r.Status), title, r.Run, safe(r.Machine), safe(r.Summary))
 	var rows [][]string
 	for _, stage := range r.Stages {
 		rows = append(rows, []string{sign(s, stage.Status) + " " + safe(stage.Node), string(stage.State), coloured(s, stage.Status)})
 	}
 	s.table("  ", rows)
-	for _, field := range [][2]string{{"checks passed", strings.Join(r.Checks.Passed, ", ")}, {"checks failed", strings.Join(r.Checks.Failed, ", ")}, {"pull requests", strings.Join(r.PullRequests, ", ")}, {"merged", strings.Join(r.Merged, ", ")}, {"cost", costOf(r.Usage)}} {
-		if field[1] != "" {
-			s.Printf("  %s %s\n", s.paint(faint, field[0]+":"), safe(field[1]))
+	field := func(name, text string) {
+		if text != "" {
+			s.Printf("  %s %s\n", s.paint(faint, name+":"), safe(text))
 		}
 	}
+	field("checks passed", strings.Join(r.Checks.Passed, ", "))
+	field("checks failed", strings.Join(r.Checks.Failed, ", "))
+	field("pull requests", strings.Join(r.PullRequests, ", "))
+	field("merged", strings.Join(r.Merged, ", "))
+	field("cost", costOf(r.Usage))
 }
 
 func (s *Screen) split(split *goals.Split) {
@@ -142,20 +175,30 @@ func (s *Screen) split(split *goals.Split) {
 	}
 }
 
-func nextForGoal(g *goals.Page) (steps [][2]string) {
+func nextForGoal(g *goals.Page) (steps []Suggestion) {
 	id := g.ID.String()
 	switch {
 	case g.Split != nil && g.Split.Request != "":
-		return [][2]string{{"sluice approvals approve " + g.Split.Request, "add these goals in its place"}, {"sluice approvals retry " + g.Split.Request + " --comment TEXT", "ask for another proposal"}}
+		return []Suggestion{
+			{Command: "sluice approvals approve " + g.Split.Request, Purpose: "add these goals in its place"},
+			{Command: "sluice approvals retry " + g.Split.Request + " --comment TEXT", Purpose: "ask for another proposal"},
+		}
 	case g.Review != "":
-		steps = [][2]string{{"sluice goals accept " + id, "it is done"}, {"sluice goals decline " + id + " --comment TEXT", "start a new round"}}
+		steps = []Suggestion{
+			{Command: "sluice goals accept " + id, Purpose: "it is done"},
+			{Command: "sluice goals decline " + id + " --comment TEXT", Purpose: "start a new round"},
+		}
 	case g.State == backlog.Failed:
-		steps = [][2]string{{"sluice goals move " + id + " todo", "start a new round"}}
+		steps = []Suggestion{
+			{Command: "sluice goals move " + id + " todo", Purpose: "start a new round"},
+		}
 	case g.State == backlog.Backlog:
-		steps = [][2]string{{"sluice goals move " + id + " todo", "have it claimed"}}
+		steps = []Suggestion{
+			{Command: "sluice goals move " + id + " todo", Purpose: "have it claimed"},
+		}
 	}
 	if run := cmp.Or(g.Splitting, g.Run); run != "" {
-		steps = append(steps, [2]string{"sluice status " + run, "see its run"})
+		steps = append(steps, Suggestion{Command: "sluice status " + run, Purpose: "see its run"})
 	}
 	return steps
 }
@@ -188,6 +231,7 @@ func (s *Screen) Pauses(pauses []backlog.Pause) {
 		s.Printf("Nothing is paused.\n")
 	}
 	for _, pause := range pauses {
-		s.Printf("%s Paused by %s at %s: %s\n", sign(s, "paused"), safe(pause.By), clock(pause.At), safe(strings.TrimSpace(string(pause.Scope)+" "+pause.Project)))
+		what := strings.TrimSpace(string(pause.Scope) + " " + pause.Project)
+		s.Printf("%s Paused by %s at %s: %s\n", sign(s, "paused"), safe(pause.By), clock(pause.At), safe(what))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,10 +28,11 @@ func (s *Screen) Workflow(w projects.WorkflowSummary) {
 	const ends = 6
 	path := w.CriticalPath
 	if len(path) > 2*ends+1 {
-		path = append(append(path[:ends:ends], "…"), path[len(path)-ends:]...)
+		path = slices.Concat(path[:ends], []string{"…"}, path[len(path)-ends:])
 	}
 	s.Printf("%s %s: %s, concurrency %d, critical path of %d: %s\n",
-		sign(s, "succeeded"), s.paint(bold, safe(w.Name)), Count(w.Nodes, "node"), w.Concurrency, len(w.CriticalPath), strings.Join(path, " → "))
+		sign(s, "succeeded"), s.paint(bold, safe(w.Name)),
+		Count(w.Nodes, "node"), w.Concurrency, len(w.CriticalPath), strings.Join(path, " → "))
 	if w.OnlyCalled {
 		s.Printf("  It keeps the invariants only when another workflow calls it, and does not start by itself.\n")
 	} else if len(w.Proved) > 0 {
@@ -50,13 +52,13 @@ func elapsed(from, to time.Time) string {
 }
 
 // Runs prints a table of runs.
-func (s *Screen) Runs(runs []runs.Overview, withProject bool) {
-	if len(runs) == 0 {
+func (s *Screen) Runs(list []runs.Overview, withProject bool) {
+	if len(list) == 0 {
 		s.Printf("No runs.\n")
 		return
 	}
 	rows := [][]string{s.heading("RUN", "WORKFLOW", "STATUS", "STARTED", "TIME", "BY", "NOTE")}
-	for _, run := range runs {
+	for _, run := range list {
 		var notes []string
 		if run.Interrupted {
 			notes = append(notes, "interrupted")
@@ -71,7 +73,13 @@ func (s *Screen) Runs(runs []runs.Overview, withProject bool) {
 			notes = append(notes, oneLine(run.Meta, 50))
 		}
 		rows = append(rows, []string{
-			run.ID, safe(run.Workflow), coloured(s, run.Status), clock(run.StartedAt), elapsed(run.StartedAt, run.EndedAt), safe(run.Actor), strings.Join(notes, "; "),
+			run.ID,
+			safe(run.Workflow),
+			coloured(s, run.Status),
+			clock(run.StartedAt),
+			elapsed(run.StartedAt, run.EndedAt),
+			safe(run.Actor),
+			strings.Join(notes, "; "),
 		})
 	}
 	s.table("", rows)
@@ -92,7 +100,7 @@ func (s *Screen) Requests(requests []store.OpenRequest) {
 		})
 	}
 	s.table("", rows)
-	s.Next([2]string{"sluice approvals show " + requests[0].ID, "see its action, checks and diff"})
+	s.Next(Suggestion{Command: "sluice approvals show " + requests[0].ID, Purpose: "see its action, checks and diff"})
 }
 
 // Snapshots prints a table of snapshots.
@@ -103,7 +111,15 @@ func (s *Screen) Snapshots(snapshots []runs.Snapshot) {
 	}
 	rows := [][]string{s.heading("SNAPSHOT", "NODE", "WHEN", "VISIT", "ATTEMPT", "TREE", "COMMIT")}
 	for _, snap := range snapshots {
-		rows = append(rows, []string{snap.ID, safe(flow.StepName(snap.Node, snap.Item)), snap.When, fmt.Sprint(snap.Visit), fmt.Sprint(snap.Attempt), short(snap.Tree), short(snap.Commit)})
+		rows = append(rows, []string{
+			snap.ID,
+			safe(flow.StepName(snap.Node, snap.Item)),
+			snap.When,
+			fmt.Sprint(snap.Visit),
+			fmt.Sprint(snap.Attempt),
+			short(snap.Tree),
+			short(snap.Commit),
+		})
 	}
 	s.table("", rows)
 }
@@ -116,7 +132,12 @@ func (s *Screen) Artifacts(artifacts []runs.Artifact) {
 	}
 	rows := [][]string{s.heading("NODE", "SIZE", "SHA-256", "FILE")}
 	for _, artifact := range artifacts {
-		rows = append(rows, []string{safe(artifact.Node), humanize.Bytes(uint64(artifact.Size)), short(artifact.SHA256), safe(artifact.File)})
+		rows = append(rows, []string{
+			safe(artifact.Node),
+			humanize.Bytes(uint64(artifact.Size)),
+			short(artifact.SHA256),
+			safe(artifact.File),
+		})
 	}
 	s.table("", rows)
 }
@@ -128,7 +149,8 @@ type JSONList struct {
 }
 
 func (l *JSONList) separate() {
-	if l.items++; l.items == 1 {
+	l.items++
+	if l.items == 1 {
 		_, _ = l.WriteString("[\n") // A bufio.Writer keeps its error for Flush.
 	} else {
 		_, _ = l.WriteString(",\n")
@@ -138,11 +160,20 @@ func (l *JSONList) separate() {
 // Add writes an item.
 func (l *JSONList) Add(item any) error {
 	data, err := json.Marshal(item)
-	if err == nil {
-		l.separate()
-		_, err = l.Write(data)
+	if err != nil {
+		return fmt.Errorf("encoding an item: %w", err)
 	}
-	return err
+	l.separate()
+	_, err = l.Write(data)
+	return printError(err)
+}
+
+// printError gives an error of the output its context. It returns nil for nil.
+func printError(err error) error {
+	if err != nil {
+		return fmt.Errorf("printing: %w", err)
+	}
+	return nil
 }
 
 // Close ends the array.
@@ -162,7 +193,8 @@ func (s *Screen) EventLine(e flow.Event) string {
 	if e.Reason != "" {
 		details = append(details, e.Reason)
 	}
-	line := fmt.Sprintf("%s %-18s %-14s %-8s %s", s.paint(faint, fmt.Sprintf("%4d %s", e.Seq, e.Time.Local().Format("2006-01-02 15:04:05.000"))),
+	when := s.paint(faint, fmt.Sprintf("%4d %s", e.Seq, e.Time.Local().Format("2006-01-02 15:04:05.000")))
+	line := fmt.Sprintf("%s %-18s %-14s %-8s %s", when,
 		e.Type, e.Node, safe(e.Actor), oneLine(strings.Join(details, "; "), 400))
 	return strings.TrimRight(line, " ") + "\n"
 }

@@ -36,7 +36,15 @@ type openLog struct {
 
 // NewLogs returns a printer to out, which writes to s. Notes on attempts go to notes.
 func NewLogs(s, notes *Screen, out *bufio.Writer, opener LogOpener, node string, asJSON, follow bool) *Logs {
-	l := &Logs{screen: s, notes: notes, out: out, opener: opener, node: node, follow: follow && !asJSON, buffer: make([]byte, 256<<10)}
+	l := &Logs{
+		screen: s,
+		notes:  notes,
+		out:    out,
+		opener: opener,
+		node:   node,
+		follow: follow && !asJSON,
+		buffer: make([]byte, 256<<10),
+	}
 	if asJSON {
 		l.json = &JSONList{Writer: out}
 	}
@@ -67,18 +75,25 @@ func (l *Logs) End(ended runs.Log) error {
 }
 
 // CatchUp prints what running steps have added.
-func (l *Logs) CatchUp() (err error) {
-	for i := 0; l.follow && i < len(l.open) && err == nil; i++ {
-		err = l.print(l.open[i], false)
+func (l *Logs) CatchUp() error {
+	if !l.follow {
+		return nil
 	}
-	return err
+	return l.printOpen(false)
 }
 
-// Close prints all that is left.
-func (l *Logs) Close() (err error) {
-	for i := 0; i < len(l.open) && err == nil; i++ {
-		err = l.print(l.open[i], true)
+func (l *Logs) printOpen(complete bool) error {
+	for _, log := range l.open {
+		if err := l.print(log, complete); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// Close prints all that is left. It ends a JSON list after an error too.
+func (l *Logs) Close() error {
+	err := l.printOpen(true)
 	if l.json != nil {
 		l.json.Close()
 	}
@@ -102,8 +117,9 @@ func (l *Logs) print(log *openLog, complete bool) error {
 			l.notes.Printf("%s\n", l.notes.paint(faint, fmt.Sprintf("── visit %d, attempt %d", log.Visit, log.Attempt)))
 		}
 		copied, err := io.Copy(l.out, file)
-		log.offset, log.begun = log.offset+copied, true
-		return err
+		log.offset += copied
+		log.begun = true
+		return printError(err)
 	default:
 		return l.printLines(log, file, complete)
 	}
@@ -119,24 +135,28 @@ func (l *Logs) printLines(log *openLog, file io.Reader, complete bool) error {
 		name += fmt.Sprint(" attempt ", log.Attempt)
 	}
 	prefix := l.screen.paint(cyan, safe(name)+" |") + " "
-	for reader, midLine := bufio.NewReaderSize(file, 64<<10), false; ; {
+	reader := bufio.NewReaderSize(file, 64<<10)
+	// midLine is set within a line that is longer than the buffer.
+	midLine := false
+	for {
 		line, err := reader.ReadSlice('\n')
 		atEnd := errors.Is(err, io.EOF)
 		if atEnd && !midLine && (len(line) == 0 || !complete) {
 			return nil
 		}
 		if err != nil && !atEnd && !errors.Is(err, bufio.ErrBufferFull) {
-			return err
+			return fmt.Errorf("reading the log of %s: %w", name, err)
 		}
 		if !midLine {
 			_, _ = l.out.WriteString(prefix)
 		}
-		log.offset, midLine = log.offset+int64(len(line)), err != nil
+		log.offset += int64(len(line))
+		midLine = err != nil
 		if _, err := l.out.Write(line); err != nil {
-			return err
+			return printError(err)
 		}
 		if atEnd {
-			return l.out.WriteByte('\n')
+			return printError(l.out.WriteByte('\n'))
 		}
 	}
 }
@@ -145,27 +165,45 @@ func (l *Logs) printLines(log *openLog, file io.Reader, complete bool) error {
 func (l *Logs) printJSON(log *openLog, file io.Reader) error {
 	head, err := json.Marshal(log.Log)
 	if err != nil {
-		return err
+		return fmt.Errorf("encoding a log: %w", err)
 	}
 	l.json.separate()
 	_, _ = fmt.Fprintf(l.out, `%s,"text":"`, head[:len(head)-1])
-	for held := 0; err == nil; {
-		var n int
-		n, err = io.ReadFull(file, l.buffer[held:])
+	err = l.printEscaped(file)
+	_, _ = l.out.WriteString(`"}`)
+	return err
+}
+
+// printEscaped writes a file as the inside of a JSON string.
+func (l *Logs) printEscaped(file io.Reader) error {
+	// held counts the bytes of a character that the last read has cut in two.
+	held := 0
+	for {
+		n, err := io.ReadFull(file, l.buffer[held:])
 		piece := l.buffer[:held+n]
 		end := len(piece)
-		for back := 1; err == nil && back < utf8.UTFMax; back++ {
-			if start := len(piece) - back; utf8.RuneStart(piece[start]) && !utf8.FullRune(piece[start:]) {
-				end = start
-			}
+		if err == nil {
+			end = endOfWholeRunes(piece)
 		}
 		quoted, _ := json.Marshal(string(piece[:end])) // Every string can be encoded.
 		_, _ = l.out.Write(quoted[1 : len(quoted)-1])
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("reading a log: %w", err)
+		}
 		held = copy(l.buffer, piece[end:])
 	}
-	_, _ = l.out.WriteString(`"}`)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil
+}
+
+// endOfWholeRunes returns the length of a full buffer without its last character, if that is incomplete.
+func endOfWholeRunes(piece []byte) int {
+	end := len(piece)
+	for back := 1; back < utf8.UTFMax; back++ {
+		if start := len(piece) - back; utf8.RuneStart(piece[start]) && !utf8.FullRune(piece[start:]) {
+			end = start
+		}
 	}
-	return err
+	return end
 }

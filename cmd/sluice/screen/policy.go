@@ -12,7 +12,12 @@ import (
 	"sluice/templates"
 )
 
-var effectStyles = map[policies.Effect]lipgloss.Style{policies.Allow: green, policies.Ask: yellow, policies.Deny: red, policies.Depends: cyan}
+var effectStyles = map[policies.Effect]lipgloss.Style{
+	policies.Allow:   green,
+	policies.Ask:     yellow,
+	policies.Deny:    red,
+	policies.Depends: cyan,
+}
 
 // Explanations prints a table for each workflow, with what does not fit in a cell below it.
 func (s *Screen) Explanations(all []authoring.Explanation) {
@@ -22,7 +27,12 @@ func (s *Screen) Explanations(all []authoring.Explanation) {
 		}
 		s.Printf("%s, whose own mode is %s\n", s.paint(bold, safe(w.Workflow)), w.Mode)
 		modes := w.Mode.Choices()
-		rows, notes := [][]string{s.heading(append([]string{"NODE"}, strings.Fields(strings.ToUpper(strings.Join(modes, " ")))...)...)}, [][]string(nil)
+		titles := []string{"NODE"}
+		for _, mode := range modes {
+			titles = append(titles, strings.ToUpper(mode))
+		}
+		rows := [][]string{s.heading(titles...)}
+		var notes [][]string
 		for _, n := range w.Nodes {
 			row := []string{safe(n.Node)}
 			for _, mode := range modes {
@@ -34,7 +44,8 @@ func (s *Screen) Explanations(all []authoring.Explanation) {
 				notes = append(notes, []string{safe(n.Node), oneLine(note, 400)})
 			}
 		}
-		if s.table("  ", rows); notes != nil {
+		s.table("  ", rows)
+		if notes != nil {
 			s.Printf("\n")
 			s.table("  ", notes)
 		}
@@ -80,9 +91,16 @@ func (s *Screen) Backtest(result *authoring.Backtest) {
 		s.Printf("%s\n", s.paint(effectStyles[shift.Now], shift.Text+":"))
 		var rows [][]string
 		for _, step := range shift.Steps {
-			rows = append(rows, []string{step.Run, clock(step.Time), safe(step.Workflow), string(step.Stage) + " " + safe(step.Node), safe(step.WasRule + " → " + step.Rule)})
+			rows = append(rows, []string{
+				step.Run,
+				clock(step.Time),
+				safe(step.Workflow),
+				string(step.Stage) + " " + safe(step.Node),
+				safe(step.WasRule + " → " + step.Rule),
+			})
 		}
-		if s.table("  ", rows); shift.Count > len(shift.Steps) {
+		s.table("  ", rows)
+		if shift.Count > len(shift.Steps) {
 			s.Printf("  and %d earlier\n", shift.Count-len(shift.Steps))
 		}
 		changed += shift.Count
@@ -94,6 +112,7 @@ func (s *Screen) Backtest(result *authoring.Backtest) {
 		s.Printf("%d of %s in %s would change.\n", changed, Count(result.Judged, "verdict"), Count(result.Runs, "run"))
 	}
 	if result.Unknown > 0 {
-		s.Printf("%d more cannot be told: their snapshots are gone, or the rules read time or a day's spending that was not measured.\n", result.Unknown)
+		s.Printf("%d more cannot be told: their snapshots are gone, "+
+			"or the rules read time or a day's spending that was not measured.\n", result.Unknown)
 	}
 }

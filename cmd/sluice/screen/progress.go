@@ -20,7 +20,8 @@ import (
 
 // ProgressEvents lists the types of event that a Progress shows.
 var ProgressEvents = []string{
-	"run_started", "run_paused", "run_interrupted", "run_resumed", "run_ending", "run_finished", "workspace_wanted", "workspace_prepared",
+	"run_started", "run_paused", "run_interrupted", "run_resumed", "run_ending", "run_finished",
+	"workspace_wanted", "workspace_prepared",
 	"node_settled", "node_reset", "loop_taken", "wait_started", "lock_changed", "step_interrupted", "step_queued", "restore_ended",
 	"request_opened", "request_answered", "request_closed",
 }
@@ -49,7 +50,7 @@ type activityKey struct {
 // activity is a running step, or something that a node waits for.
 type activity struct {
 	// waitsForLock is set while the node waits for a lock.
-	waitsForLock     bool
+	waitsForLock bool
 	name, note   string
 	log          runs.Log
 	since, until time.Time
@@ -57,6 +58,7 @@ type activity struct {
 	waits        bool
 }
 
+// ofNode is the item of an activity that belongs to the node as a whole.
 const ofNode = -1
 
 // NewProgress returns the display of a run.
@@ -92,13 +94,16 @@ func (p *Progress) say(status, name, format string, args ...any) {
 	if status == "skipped" || status == "not_reached" {
 		text = p.paint(faint, text)
 	}
-	p.pending.WriteString(strings.Join(slices.DeleteFunc([]string{sign(p.Screen, status), p.paint(bold, name), text}, func(part string) bool { return part == "" }), " ") + "\n")
+	parts := []string{sign(p.Screen, status), p.paint(bold, name), text}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	p.pending.WriteString(strings.Join(parts, " ") + "\n")
 }
 
 // begin shows the start of something: as a live line if it can, and otherwise as a plain one.
 func (p *Progress) begin(key activityKey, a activity, status, words string) {
 	p.frame++
-	a.order, p.active[key] = p.frame, &a
+	a.order = p.frame
+	p.active[key] = &a
 	if !p.live && words != "" {
 		p.say(status, a.name, "%s", words)
 	}
@@ -106,7 +111,8 @@ func (p *Progress) begin(key activityKey, a activity, status, words string) {
 
 // Show takes an event in. Draw prints it.
 func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
-	name, key := oneLine(w.Path(e), 200), activityKey{e.Run, e.Node, ofNode}
+	name := oneLine(w.Path(e), 200)
+	key := activityKey{run: e.Run, node: e.Node, item: ofNode}
 	switch data := e.Data.(type) {
 	case flow.StepStarted, flow.StepEnded, flow.StepInterrupted, flow.StepQueued:
 		p.showStep(w, e, name)
@@ -116,14 +122,17 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 		log, _, _ := w.LogOf(e)
 		p.begin(key, activity{name: name + "preparing the workspace", since: e.Time, log: log}, "", "")
 	case flow.WorkspacePrepared:
-		if delete(p.active, key); data.Ready && e.Reason != "" {
+		delete(p.active, key)
+		if data.Ready && e.Reason != "" {
 			p.say("interrupted", name, "%s", e.Reason)
 		}
 	case flow.WaitStarted:
 		p.begin(key, activity{name: name, note: "waits", until: data.Until, waits: true}, "waiting", "waits until "+clock(data.Until))
 	case flow.LockChanged:
-		if delete(p.active, key); data.State == flow.LockWanted {
-			p.begin(key, activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true, waitsForLock: true}, "waiting", "is in line for lock "+data.Lock)
+		delete(p.active, key)
+		if data.State == flow.LockWanted {
+			a := activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true, waitsForLock: true}
+			p.begin(key, a, "waiting", "is in line for lock "+data.Lock)
 		}
 	case flow.LoopTaken:
 		p.say("retrying", name, "loops back to %s (%d of %d)", strings.Join(data.To, ", "), data.Round, max(data.Max, data.Round))
@@ -145,7 +154,9 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 func (p *Progress) showRun(e flow.Event) {
 	switch data := e.Data.(type) {
 	case flow.RunStarted:
-		fmt.Fprintf(&p.pending, "%s %s\n", p.paint(bold, fmt.Sprintf("Run %s of %s", e.Run, safe(data.Workflow))), p.paint(faint, fmt.Sprintf("(%s mode, workspace: %s)", data.Mode, data.Workspace.Kind)))
+		title := p.paint(bold, fmt.Sprintf("Run %s of %s", e.Run, safe(data.Workflow)))
+		how := fmt.Sprintf("(%s mode, workspace: %s)", data.Mode, data.Workspace.Kind)
+		fmt.Fprintf(&p.pending, "%s %s\n", title, p.paint(faint, how))
 		if from := data.From; from != nil {
 			p.say("running", "", "Starts from %s %s in run %s", from.When, from.Node, from.Run)
 		}
@@ -169,8 +180,8 @@ func (p *Progress) showRun(e flow.Event) {
 }
 
 func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
-	node := activityKey{e.Run, e.Node, ofNode}
-	key := activityKey{e.Run, e.Node, e.Data.(interface{ Task() int }).Task()}
+	node := activityKey{run: e.Run, node: e.Node, item: ofNode}
+	key := activityKey{run: e.Run, node: e.Node, item: e.Data.(interface{ Task() int }).Task()}
 	started := cmp.Or(p.active[key], &activity{name: name, since: e.Time})
 	delete(p.active, key)
 	switch data := e.Data.(type) {
@@ -183,7 +194,8 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 		p.begin(key, a, "running", "started "+a.note)
 	case flow.StepEnded:
 		took := phrase.Elapsed(e.Time.Sub(started.since))
-		switch p.told[node] = started.name == name; data.Result.Outcome {
+		p.told[node] = started.name == name
+		switch data.Result.Outcome {
 		case templates.Success:
 			p.say("succeeded", started.name, "succeeded in %s%s", took, suffix(e.Reason))
 		case "":
@@ -192,8 +204,9 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 			if started.name != name {
 				p.say("rejected", started.name, "was rejected: %s", e.Reason)
 			}
-		default:
-			if trouble := data.Result.FailureClass; trouble == flow.FailureQuota || trouble == flow.FailureBudget || trouble == flow.FailureRebuild {
+		case templates.Failure, templates.Timeout, templates.Exhausted:
+			class := data.Result.FailureClass
+			if class == flow.FailureQuota || class == flow.FailureBudget || class == flow.FailureRebuild {
 				p.say("waiting", started.name, "stopped after %s: %s", took, e.Reason)
 				break
 			}
@@ -202,7 +215,8 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 	case flow.StepInterrupted:
 		p.say("interrupted", started.name, "was interrupted")
 	case flow.StepQueued:
-		if delete(p.told, node); data.Held {
+		delete(p.told, node)
+		if data.Held {
 			p.say("waiting", name, "is held until %s: %s", clock(data.At), e.Reason)
 			p.begin(key, activity{name: name, note: "is held", until: data.At, waits: true}, "", "")
 		} else if !data.At.IsZero() {
@@ -215,16 +229,18 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 }
 
 func (p *Progress) showRequest(e flow.Event, name string) {
-	key := activityKey{e.Run, e.Node, ofNode}
+	key := activityKey{run: e.Run, node: e.Node, item: ofNode}
 	switch data := e.Data.(type) {
 	case flow.RequestOpened:
 		delete(p.told, key)
 		id := data.Request.ID
-		p.begin(key, activity{name: name, note: "waits for a person (" + id + ")", since: e.Time, waits: true}, "waiting_approval", fmt.Sprintf("asks (%s): %s", id, e.Reason))
+		a := activity{name: name, note: "waits for a person (" + id + ")", since: e.Time, waits: true}
+		p.begin(key, a, "waiting_approval", fmt.Sprintf("asks (%s): %s", id, e.Reason))
 	case flow.RequestAnswered:
 		p.say("running", name, "%s by %s%s", data.Choice.InWords(), e.Actor, suffix(data.Comment))
 	case flow.RequestClosed:
-		if delete(p.active, key); data.State == flow.RequestVoid || data.State == flow.RequestExpired {
+		delete(p.active, key)
+		if data.State == flow.RequestVoid || data.State == flow.RequestExpired {
 			p.say("interrupted", name, "request %s is %s%s", data.Request, data.State, suffix(e.Reason))
 		}
 	}
@@ -238,7 +254,7 @@ func suffix(text string) string {
 }
 
 func (p *Progress) showSettled(e flow.Event, data flow.NodeSettled, name string) {
-	key := activityKey{e.Run, e.Node, ofNode}
+	key := activityKey{run: e.Run, node: e.Node, item: ofNode}
 	told := p.told[key] && !data.Broken && data.Status != flow.NodeRejected
 	delete(p.told, key)
 	delete(p.active, key)
@@ -274,7 +290,8 @@ func (p *Progress) flush(lines []string) {
 	for _, line := range lines {
 		out.WriteString(line + "\n")
 	}
-	if p.drawn = len(lines); out.Len() > 0 {
+	p.drawn = len(lines)
+	if out.Len() > 0 {
 		p.Printf("%s", out.String())
 	}
 }
@@ -287,7 +304,9 @@ func (p *Progress) liveLines() (lines []string) {
 	all := slices.SortedFunc(maps.Values(p.active), func(a, b *activity) int { return a.order - b.order })
 	room := max(1, min(height-3, 16))
 	for _, a := range all[:min(len(all), room)] {
-		mark, when := p.paint(cyan, string(spinner[time.Now().UnixMilli()/100%int64(len(spinner))])), phrase.Elapsed(time.Since(a.since))
+		frame := time.Now().UnixMilli() / 100 % int64(len(spinner))
+		mark := p.paint(cyan, string(spinner[frame]))
+		when := phrase.Elapsed(time.Since(a.since))
 		if a.waits {
 			mark = sign(p.Screen, "waiting")
 		}

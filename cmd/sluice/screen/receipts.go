@@ -39,9 +39,9 @@ func deed(e *receipts.Evidence) string {
 		return "merged into " + e.Branch + " as a batch"
 	case receipts.PullRequest:
 		return "proposed for " + e.Branch
-	default:
-		return "deployed"
+	case receipts.Deploy:
 	}
+	return "deployed"
 }
 
 // evidence prints what a receipt says.
@@ -49,13 +49,15 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 	var rows [][]string
 	row := func(name string, lines ...string) {
 		for _, line := range abridged(lines) {
-			rows, name = append(rows, []string{s.paint(faint, name), oneLine(line, 240)}), ""
+			rows = append(rows, []string{s.paint(faint, name), oneLine(line, 240)})
+			name = "" // Only the first line has the name.
 		}
 	}
 	shipped := e.Tree
 	var files []string
 	for _, subject := range subjects {
-		if shipped = cmp.Or(subject.Digest["gitTree"], shipped); subject.Digest["sha256"] != "" {
+		shipped = cmp.Or(subject.Digest["gitTree"], shipped)
+		if subject.Digest["sha256"] != "" {
 			files = append(files, subject.Name+", sha256 "+subject.Digest["sha256"])
 		}
 	}
@@ -68,7 +70,8 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 		workflow += ", on code from outside the tracked branch"
 	}
 	row("Workflow", workflow)
-	if row("Artifacts", files...); shipped != "" {
+	row("Artifacts", files...)
+	if shipped != "" {
 		row("Tree", short(shipped))
 	}
 	if e.Batch != nil {
@@ -82,10 +85,15 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 		return fmt.Sprintf("%s: %s on %s %s", a.Node, a.Role, a.Runtime, a.Model)
 	})...)
 	row("Reviews", each(e.Reviews, func(r receipts.Review) string {
-		return r.Node + map[bool]string{true: " accepted", false: " objected"}[r.Accepted] + on(r.Tree)
+		if r.Accepted {
+			return r.Node + " accepted" + on(r.Tree)
+		}
+		return r.Node + " objected" + on(r.Tree)
 	})...)
 	if e.Kind != receipts.Joining {
-		row("Approvals", orNone(each(e.Approvals, func(a receipts.Approval) string { return a.Node + " by " + strings.Join(a.By, ", ") + on(a.Tree) }))...)
+		row("Approvals", orNone(each(e.Approvals, func(a receipts.Approval) string {
+			return a.Node + " by " + strings.Join(a.By, ", ") + on(a.Tree)
+		}))...)
 	}
 	row("Signed", clock(e.Time)+" with "+key)
 	s.table("  ", rows)
@@ -121,7 +129,7 @@ func orNone(lines []string) []string {
 	return lines
 }
 
-// Receipts prints those of a run in full.
+// Receipts prints the receipts of a run in full.
 func (s *Screen) Receipts(list []runs.SignedReceipt) {
 	if len(list) == 0 {
 		s.Printf("The run has no receipt. A merge, a pull request and a step tagged deploy leave one.\n")
@@ -142,12 +150,14 @@ func (s *Screen) receiptsInBrief(list []runs.SignedReceipt) {
 	}
 	rows := [][]string{s.heading("RECEIPT OF", "FOR", "TO CHECK IT")}
 	for _, r := range list {
-		what, command := strings.ReplaceAll(string(r.Kind), "_", " "), "sluice verify "+short(r.Commit)
+		what := strings.ReplaceAll(string(r.Kind), "_", " ")
+		command := "sluice verify " + short(r.Commit)
 		if r.Commit == "" {
 			command = "sluice verify --receipts <(sluice receipts " + r.Run + " --bundle)"
 		}
 		if len(r.Subject) > 0 && r.Subject[0].Digest["sha256"] != "" {
-			what, command = what+" of "+Count(len(r.Subject), "artifact"), "sluice verify --artifact FILE"
+			what += " of " + Count(len(r.Subject), "artifact")
+			command = "sluice verify --artifact FILE"
 		}
 		rows = append(rows, []string{oneLine(r.Node, 80), safe(what), s.paint(cyan, safe(command))})
 	}
@@ -158,16 +168,18 @@ func (s *Screen) receiptsInBrief(list []runs.SignedReceipt) {
 // SigningKey prints a file that can be saved as it is. Readers of PEM pass over the first line.
 func (s *Screen) SigningKey(key audit.SigningKey) { s.Printf("%s\n%s", safe(key.ID), safe(key.PEM)) }
 
-// Verification prints what one found: in full for one finding, and otherwise two lines for each.
+// Verification prints what a verification found: in full for one finding, and otherwise two lines for each.
 func (s *Screen) Verification(v *audit.Verdict) {
 	faults := 0
 	for _, f := range v.Findings {
-		status, name := "succeeded", short(f.Commit)+" "+f.Subject
+		status := "succeeded"
+		name := short(f.Commit) + " " + f.Subject
 		if f.Commit == "" {
 			name = f.File
 		}
 		if !f.Status.Holds() {
-			status, faults = "failed", faults+1
+			status = "failed"
+			faults++
 		}
 		s.Printf("%s %s\n  %s\n", sign(s, status), s.paint(bold, oneLine(name, 200)), oneLine(finding(f), 400))
 		if f.Receipt != nil && len(v.Findings) == 1 {
@@ -181,7 +193,8 @@ func (s *Screen) Verification(v *audit.Verdict) {
 		return slices.ContainsFunc(v.Findings, func(f receipts.Finding) bool { return f.Status == status })
 	}
 	if has(receipts.Untrusted) {
-		s.Printf("\nTo trust an installation, have its owner run sluice key, and pass that file with --key.\nNever take a key from the repository that you are checking.\n")
+		s.Printf("\nTo trust an installation, have its owner run sluice key, and pass that file with --key.\n" +
+			"Never take a key from the repository that you are checking.\n")
 	}
 	if has(receipts.Missing) {
 		s.Printf("\nThe receipts of pull requests and deploys are on the branch %s. If it has one, fetch that.\n", receipts.Branch)
@@ -204,9 +217,9 @@ func finding(f receipts.Finding) string {
 		return "Verified by SHA-256: " + f.Subject + " was " + text
 	case receipts.BySignature:
 		return "Verified, as to its signature alone: " + text
-	default:
-		return "Verified: " + text
+	case receipts.ByCommit:
 	}
+	return "Verified: " + text
 }
 
 // ChainAudit prints what checking event logs found.
@@ -218,7 +231,8 @@ func (s *Screen) ChainAudit(a *audit.Report) {
 		s.Printf("%s Run %s is gone from the database: %s.\n", sign(s, "failed"), safe(missing.Run), safe(missing.Problem))
 	}
 	if a.Verified {
-		s.Printf("%s The hashes hold for %s in %s. Signed receipts vouch for %d of them.\n", sign(s, "succeeded"), Count(a.Events, "event"), Count(a.Runs, "run"), a.Anchored)
+		s.Printf("%s The hashes hold for %s in %s. Signed receipts vouch for %d of them.\n",
+			sign(s, "succeeded"), Count(a.Events, "event"), Count(a.Runs, "run"), a.Anchored)
 	}
 	if len(a.Breaks) > 0 {
 		s.Printf("The log is broken in %d of %s.\n", len(a.Breaks), Count(a.Runs, "run"))

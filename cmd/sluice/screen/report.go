@@ -21,7 +21,8 @@ func seconds(length float64) string {
 
 // spent words what agents used.
 func spent(usage runs.Usage) string {
-	cost, tokens := usage.Cost, usage.Count+" tokens"
+	cost := usage.Cost
+	tokens := usage.Count + " tokens"
 	if cost == "unknown" {
 		cost = "cost unknown"
 	}
@@ -35,6 +36,9 @@ func spent(usage runs.Usage) string {
 	return text
 }
 
+// outcomeStatuses holds the status whose sign an outcome gets. Every other outcome is a failure.
+var outcomeStatuses = map[templates.Outcome]string{templates.Success: "succeeded", templates.Rejected: "rejected", "": "waiting"}
+
 // Report prints the path of a run, and where its time and money went.
 func (s *Screen) Report(r *runs.Report) {
 	s.Printf("%s %s\n%s\n\n", sign(s, r.Status), s.paint(bold, fmt.Sprintf("Run %s of %s", r.Run, safe(r.Workflow))), safe(r.Summary))
@@ -45,8 +49,10 @@ func (s *Screen) Report(r *runs.Report) {
 		}
 	}
 	row("Stopped at", oneLine(strings.Join(r.StoppedAt, ", "), 200))
-	row("Time", fmt.Sprintf("%s, of which %s at work and %s waiting for people", cmp.Or(seconds(r.Seconds), "0ms"), cmp.Or(seconds(r.Working), "none"), cmp.Or(seconds(r.Waiting), "none")))
-	if row("Spent", spent(r.Usage)); r.Inherited != nil {
+	row("Time", fmt.Sprintf("%s, of which %s at work and %s waiting for people",
+		cmp.Or(seconds(r.Seconds), "0ms"), cmp.Or(seconds(r.Working), "none"), cmp.Or(seconds(r.Waiting), "none")))
+	row("Spent", spent(r.Usage))
+	if r.Inherited != nil {
 		row("Before rewind", spent(*r.Inherited))
 	}
 	for _, budget := range r.Budgets {
@@ -59,8 +65,9 @@ func (s *Screen) Report(r *runs.Report) {
 	s.Printf("\n%s\n", s.paint(faint, "PATH"))
 	rows = nil
 	for _, step := range r.Path {
-		status := map[templates.Outcome]string{templates.Success: "succeeded", templates.Rejected: "rejected", "": "waiting"}[step.Outcome]
-		name, notes := oneLine(step.Node, 80), oneLine(step.Reason, 120)
+		status := outcomeStatuses[step.Outcome]
+		name := oneLine(step.Node, 80)
+		notes := oneLine(step.Reason, 120)
 		if step.Visit > 1 {
 			name += s.paint(faint, fmt.Sprintf(" (visit %d)", step.Visit))
 		}
@@ -94,7 +101,8 @@ func (s *Screen) planning(p *runs.Planning) {
 		}
 		for _, step := range round.Steps {
 			result := oneLine(cmp.Or(step.Reason, string(step.Status)), 200)
-			if ran++; len(step.Outputs) > 0 {
+			ran++
+			if len(step.Outputs) > 0 {
 				result = oneLine(expr.Text(step.Outputs), 200)
 			}
 			if step.Fault {
@@ -107,7 +115,8 @@ func (s *Screen) planning(p *runs.Planning) {
 			rows = append(rows, []string{fmt.Sprintf("%s plan %d: %s", sign(s, step.Status), step.Plan, oneLine(call, 100)), result})
 		}
 	}
-	if s.table("", rows); ran == 0 {
+	s.table("", rows)
+	if ran == 0 {
 		s.Printf("Nothing.\n")
 	}
 	if p.Answer != "" {

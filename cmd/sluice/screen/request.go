@@ -34,7 +34,8 @@ func (s *Screen) Request(r store.OpenRequest, diff diffs.Diff) {
 	if r.Run != r.Root {
 		node += " in " + safe(flow.StepName(r.Workflow, r.Item))
 	}
-	s.Printf("%s %s %s %s\n%s\n", sign(s, flow.WaitingApproval), s.paint(bold, node), what, s.paint(faint, "("+r.ID+")"), indent(safe(r.Reason), "  "))
+	id := s.paint(faint, "("+r.ID+")")
+	s.Printf("%s %s %s %s\n%s\n", sign(s, flow.WaitingApproval), s.paint(bold, node), what, id, indent(safe(r.Reason), "  "))
 	field := func(name, text string) {
 		if text != "" {
 			const margin = "             "
@@ -75,7 +76,9 @@ func (s *Screen) Request(r store.OpenRequest, diff diffs.Diff) {
 		field("Not by", r.Barred+", who started the run")
 	}
 	if r.Quorum > 1 || len(r.Approvals) > 0 {
-		field("Approved", strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", len(r.Approvals), max(r.Quorum, len(r.Approvals)+1), strings.Join(r.Approvals, ", ")), ": "))
+		needed := max(r.Quorum, len(r.Approvals)+1)
+		count := fmt.Sprintf("%d of %d: %s", len(r.Approvals), needed, strings.Join(r.Approvals, ", "))
+		field("Approved", strings.TrimSuffix(count, ": "))
 	}
 	if !r.ExpiresAt.IsZero() {
 		field("Expires", clock(r.ExpiresAt))
@@ -118,12 +121,16 @@ func answer(a *flow.Answer) string {
 func checks(c policies.Checks) string {
 	var parts []string
 	failed := slices.DeleteFunc(slices.Clone(c.Failed), func(name string) bool { return slices.Contains(c.NoTests, name) })
-	for i, names := range [][]string{c.Passed, failed, c.NoTests, c.Stale, c.Skipped} {
+	add := func(state string, names []string) {
 		if len(names) > 0 {
-			state := []string{"passed", "failed", "no tests", "stale, as the files or the inputs have changed", "skipped"}[i]
 			parts = append(parts, oneLine(state+": "+strings.Join(names, ", "), 300))
 		}
 	}
+	add("passed", c.Passed)
+	add("failed", failed)
+	add("no tests", c.NoTests)
+	add("stale, as the files or the inputs have changed", c.Stale)
+	add("skipped", c.Skipped)
 	return strings.Join(parts, "\n")
 }
 
@@ -146,8 +153,13 @@ func (s *Screen) Prompt(r *flow.Request) {
 func (s *Screen) Diff(patch string) {
 	for line := range strings.Lines(safe(patch)) {
 		line = strings.TrimSuffix(line, "\n")
-		if i := slices.IndexFunc([]string{"+", "-", "@@"}, func(mark string) bool { return strings.HasPrefix(line, mark) }); i >= 0 {
-			line = s.paint([]look{looks["succeeded"], looks["failed"], looks["running"]}[i].style, line)
+		switch {
+		case strings.HasPrefix(line, "+"):
+			line = s.paint(green, line)
+		case strings.HasPrefix(line, "-"):
+			line = s.paint(red, line)
+		case strings.HasPrefix(line, "@@"):
+			line = s.paint(cyan, line)
 		}
 		s.Printf("%s\n", line)
 	}

@@ -129,8 +129,12 @@ func holds(run *runs.Run) string {
 func (s *Screen) Verdict(run *runs.Run) {
 	took := elapsed(run.StartedAt, run.EndedAt)
 	words := map[flow.RunStatus]string{
-		flow.Succeeded: "succeeded in " + took, flow.Failed: "failed after " + took, flow.Rejected: "was rejected", flow.Cancelled: "was cancelled",
-		flow.WaitingApproval: "is waiting for approval", flow.NeedsHuman: "needs a person",
+		flow.Succeeded:       "succeeded in " + took,
+		flow.Failed:          "failed after " + took,
+		flow.Rejected:        "was rejected",
+		flow.Cancelled:       "was cancelled",
+		flow.WaitingApproval: "is waiting for approval",
+		flow.NeedsHuman:      "needs a person",
 	}[run.Status]
 	switch {
 	case run.Status == flow.Paused && run.Restored:
@@ -170,18 +174,19 @@ func (s *Screen) Detached(run *runs.Run) {
 }
 
 // NextSteps returns the commands that a person is likely to want now.
-func NextSteps(run *runs.Run, failed []runs.Log) (steps [][2]string) {
+func NextSteps(run *runs.Run, failed []runs.Log) (steps []Suggestion) {
 	add := func(purpose string, words ...string) {
 		for i, word := range words {
 			if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
 				words[i] = quoted
 			}
 		}
-		steps = append(steps, [2]string{"sluice " + strings.Join(words, " "), purpose})
+		steps = append(steps, Suggestion{Command: "sluice " + strings.Join(words, " "), Purpose: purpose})
 	}
 	for _, request := range run.Requests[:min(len(run.Requests), 3)] {
 		for _, choice := range request.Choices {
-			add(oneLine(flow.StepName(request.Node, request.Item), 80)+": "+request.Meaning(choice), "approvals", string(choice), request.ID)
+			step := oneLine(flow.StepName(request.Node, request.Item), 80)
+			add(step+": "+request.Meaning(choice), "approvals", string(choice), request.ID)
 		}
 	}
 	if holder := run.LockHolder; holder != nil {

@@ -17,13 +17,15 @@ func (s *Screen) Schedules(all []triggers.Schedule) {
 	}
 	rows := [][]string{s.heading("WORKFLOW", "ID", "WHEN", "NEXT", "LAST")}
 	for _, schedule := range all {
-		next, last := "paused by "+safe(schedule.PausedBy), ""
+		next := "paused by " + safe(schedule.PausedBy)
+		var last string
 		if len(schedule.Next) > 0 {
 			next = clock(schedule.Next[0])
 		}
 		if len(schedule.Past) > 0 {
 			tick := schedule.Past[0]
-			last = fmt.Sprintf("%s %s %s", clock(tick.Time), cmp.Or(string(tick.Status), string(tick.Outcome)), oneLine(cmp.Or(tick.Run, tick.Reason), 100))
+			status := cmp.Or(string(tick.Status), string(tick.Outcome))
+			last = fmt.Sprintf("%s %s %s", clock(tick.Time), status, oneLine(cmp.Or(tick.Run, tick.Reason), 100))
 		}
 		if schedule.Stale {
 			last += s.paint(yellow, " (the workflow has mistakes; its last good version runs)")
@@ -41,7 +43,8 @@ func (s *Screen) Triggers(all []triggers.Trigger) {
 	}
 	rows := [][]string{s.heading("WORKFLOW", "ON", "LAST")}
 	for _, t := range all {
-		on, last := "a "+strings.ReplaceAll(t.Kind, "_", " ")+" to "+cmp.Or(strings.Join(t.Branches, ", "), "any branch"), s.paint(yellow, oneLine(t.Problem, 500))
+		on := "a " + strings.ReplaceAll(t.Kind, "_", " ") + " to " + cmp.Or(strings.Join(t.Branches, ", "), "any branch")
+		last := s.paint(yellow, oneLine(t.Problem, 500))
 		if t.Kind == triggers.WebhookActor {
 			on = "POST /api/v1/projects/" + t.Project + "/workflows/" + url.PathEscape(t.Workflow) + "/webhook"
 		} else if t.Paths != nil {
@@ -49,7 +52,8 @@ func (s *Screen) Triggers(all []triggers.Trigger) {
 		}
 		if len(t.Past) > 0 {
 			f := t.Past[0]
-			result := oneLine(fmt.Sprintf("%s %s %s %s", clock(f.Time), f.Subject, cmp.Or(string(f.Status), string(f.Outcome)), cmp.Or(f.Run, f.Reason)), 200)
+			status := cmp.Or(string(f.Status), string(f.Outcome))
+			result := oneLine(fmt.Sprintf("%s %s %s %s", clock(f.Time), f.Subject, status, cmp.Or(f.Run, f.Reason)), 200)
 			if t.Problem != "" {
 				result += "; " + last
 			}

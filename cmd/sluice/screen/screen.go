@@ -1,4 +1,8 @@
 // Package screen words and draws what the command line prints.
+//
+// A Screen is one stream. It has a method for each result that a command prints, and knows nothing but the value that it is given.
+// Progress shows a run while it happens, and Logs prints what its steps print.
+// Text that comes from a workflow or a step must pass through safe or oneLine, which disarm control characters.
 package screen
 
 import (
@@ -27,7 +31,8 @@ type Screen struct {
 // New returns a screen that is styled if it is a terminal and NO_COLOR is not set.
 func New(file *os.File) *Screen {
 	terminal := term.IsTerminal(int(file.Fd()))
-	return &Screen{File: file, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	colour := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return &Screen{File: file, terminal: terminal, colour: colour}
 }
 
 // IsTerminal reports whether a person is likely to be watching.
@@ -66,10 +71,21 @@ type look struct {
 
 // looks holds the sign and colour of each status of a run or a node.
 var looks = map[string]look{
-	"succeeded": {"✓", green}, "failed": {"✗", red}, "rejected": {"✗", red}, "cancelled": {"■", yellow},
-	"running": {"▸", cyan}, "retrying": {"↻", yellow}, "queued": {"…", cyan}, "waiting": {"…", yellow},
-	"waiting_approval": {"?", yellow}, "needs_human": {"!", yellow}, "interrupted": {"!", yellow}, "paused": {"‖", yellow},
-	"pending": {"·", faint}, "skipped": {"-", faint}, "not_reached": {"-", faint},
+	"succeeded":        {sign: "✓", style: green},
+	"failed":           {sign: "✗", style: red},
+	"rejected":         {sign: "✗", style: red},
+	"cancelled":        {sign: "■", style: yellow},
+	"running":          {sign: "▸", style: cyan},
+	"retrying":         {sign: "↻", style: yellow},
+	"queued":           {sign: "…", style: cyan},
+	"waiting":          {sign: "…", style: yellow},
+	"waiting_approval": {sign: "?", style: yellow},
+	"needs_human":      {sign: "!", style: yellow},
+	"interrupted":      {sign: "!", style: yellow},
+	"paused":           {sign: "‖", style: yellow},
+	"pending":          {sign: "·", style: faint},
+	"skipped":          {sign: "-", style: faint},
+	"not_reached":      {sign: "-", style: faint},
 }
 
 func sign[S ~string](s *Screen, status S) string {
@@ -127,7 +143,8 @@ func (s *Screen) table(margin string, rows [][]string) {
 	for _, row := range rows {
 		line := margin
 		for i, cell := range row {
-			if line += cell; i < len(row)-1 && widths[i] > 0 {
+			line += cell
+			if i < len(row)-1 && widths[i] > 0 {
 				line += strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
 			}
 		}
@@ -143,17 +160,20 @@ func (s *Screen) heading(titles ...string) []string {
 	return titles
 }
 
+// Suggestion is a command to type, with what it is for.
+type Suggestion struct{ Command, Purpose string }
+
 // Next prints commands to type, each with what it is for.
-func (s *Screen) Next(steps ...[2]string) {
+func (s *Screen) Next(steps ...Suggestion) {
 	if len(steps) == 0 {
 		return
 	}
 	rows := make([][]string, len(steps))
 	for i, step := range steps {
 		if s.Server != "" {
-			step[0] += " --server " + s.Server
+			step.Command += " --server " + s.Server
 		}
-		rows[i] = []string{s.paint(cyan, safe(step[0])), s.paint(faint, "# "+step[1])}
+		rows[i] = []string{s.paint(cyan, safe(step.Command)), s.paint(faint, "# "+step.Purpose)}
 	}
 	s.Printf("\nNext:\n")
 	s.table("  ", rows)

@@ -8,9 +8,9 @@ import (
 )
 
 // Serving prints where a server is, what it serves, and how to sign in.
-func (s *Screen) Serving(url, link string, projects []projects.Served) {
+func (s *Screen) Serving(url, link string, served []projects.Served) {
 	s.Printf("Sluice is serving on %s\n\n", s.paint(bold, url))
-	s.Projects(projects)
+	s.Projects(served)
 	if link == "" {
 		s.Printf("\nTo sign in another browser, run: sluice tokens link --url %s\n", url)
 	} else {
@@ -19,18 +19,18 @@ func (s *Screen) Serving(url, link string, projects []projects.Served) {
 }
 
 // Projects prints a table of registered projects.
-func (s *Screen) Projects(projects []projects.Served) {
-	if len(projects) == 0 {
+func (s *Screen) Projects(served []projects.Served) {
+	if len(served) == 0 {
 		s.Printf("No projects; sluice projects add PATH_OR_URL registers one.\n")
 		return
 	}
 	rows := [][]string{s.heading("PROJECT", "BRANCH", "SEEN", "IN FORCE", "SOURCE")}
-	for _, p := range projects {
+	for _, p := range served {
 		rows = append(rows, []string{p.Name, safe(p.Branch), short(p.Commit), short(p.InForce), safe(p.Path)})
 	}
 	s.table("", rows)
 	warn := func(text string) { s.Printf("%s\n", s.paint(yellow, oneLine(text, 400))) }
-	for _, p := range projects {
+	for _, p := range served {
 		if p.Problem != "" {
 			warn(p.Problem)
 		}
@@ -38,19 +38,23 @@ func (s *Screen) Projects(projects []projects.Served) {
 			warn(p.Name + " was last fetched at " + clock(p.Remote.FetchedAt) + ": " + p.Remote.Problem)
 		}
 		if p.Broken != nil {
-			warn(p.Name + " has mistakes in " + strings.Join(p.Faulty, ", ") + "; so the last good version, if any, runs of " + strings.Join(p.Broken, ", "))
+			faulty := strings.Join(p.Faulty, ", ")
+			broken := strings.Join(p.Broken, ", ")
+			warn(p.Name + " has mistakes in " + faulty + "; so the last good version, if any, runs of " + broken)
 		}
 	}
 }
 
 // PushHook says how to have a remote tell a server of its pushes.
 func (s *Screen) PushHook(address, secret string) {
-	s.Printf("Add a webhook for pushes to the repository's settings. The secret is not shown again.\n\n  URL     %s\n  Secret  %s\n", safe(address), secret)
+	s.Printf("Add a webhook for pushes to the repository's settings. The secret is not shown again.\n\n")
+	s.Printf("  URL     %s\n  Secret  %s\n", safe(address), secret)
 }
 
 // NewToken describes a token that has just been made.
 func (s *Screen) NewToken(token access.Credential) {
-	s.Printf("Token %s acts as %s, %s, until %s. It is not shown again.\n", safe(token.Name), safe(token.Person), token.Reach(), clock(token.ExpiresAt))
+	s.Printf("Token %s acts as %s, %s, until %s. It is not shown again.\n",
+		safe(token.Name), safe(token.Person), token.Reach(), clock(token.ExpiresAt))
 }
 
 // Tokens prints a table of tokens.

@@ -21,7 +21,15 @@ func (s *Screen) Workers(workers machines.Workers) {
 			load += fmt.Sprint(" of ", w.Slots)
 		}
 		state := s.paint(map[string]lipgloss.Style{"up": green, "leaving": yellow, "lost": red}[w.State], w.State)
-		rows = append(rows, []string{oneLine(w.Name, 60), safe(w.Role), state, load, cmp.Or(safe(w.Key), "none"), oneLine(w.Version, 40), safe(strings.Join(w.Labels, ", "))})
+		rows = append(rows, []string{
+			oneLine(w.Name, 60),
+			safe(w.Role),
+			state,
+			load,
+			cmp.Or(safe(w.Key), "none"),
+			oneLine(w.Version, 40),
+			safe(strings.Join(w.Labels, ", ")),
+		})
 	}
 	if len(workers.Items) > 0 {
 		s.table("", rows)

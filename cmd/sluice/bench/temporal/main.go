@@ -72,7 +72,8 @@ func main() {
 			starters.Go(func() {
 				started := make([]client.WorkflowRun, runs/clients)
 				for i := range started {
-					started[i] = must(c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: queue, EnableEagerStart: true}, steps, count, atOnce))
+					options := client.StartWorkflowOptions{TaskQueue: queue, EnableEagerStart: true}
+					started[i] = must(c.ExecuteWorkflow(ctx, options, steps, count, atOnce))
 				}
 				for _, run := range started {
 					check(run.Get(ctx, nil))

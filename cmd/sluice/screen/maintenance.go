@@ -42,7 +42,8 @@ func (s *Screen) Health(h *doctor.Health) {
 	if len(h.MissingSecrets) > 0 {
 		row("failed", "secrets", "no value for "+strings.Join(h.MissingSecrets, ", ")+"; sluice secrets set NAME stores one")
 	}
-	if row("pending", "today", spent(h.Today)); h.Budget != nil {
+	row("pending", "today", spent(h.Today))
+	if h.Budget != nil {
 		row("pending", "budget", h.Budget.Text)
 	}
 	for _, quota := range h.Quotas {
@@ -53,12 +54,20 @@ func (s *Screen) Health(h *doctor.Health) {
 
 func roleDetail(role doctor.RoleHealth) string {
 	var supports []string
-	for i, has := range []bool{role.Tools, role.Commands, role.Schema, role.Cost} {
-		if has {
-			supports = append(supports, []string{"tools", "command lists", "answer schemas", "cost in dollars"}[i])
+	add := func(isSupported bool, name string) {
+		if isSupported {
+			supports = append(supports, name)
 		}
 	}
-	parts := []string{strings.TrimSpace(string(role.Runtime) + " " + role.Version), role.Description, "supports " + cmp.Or(strings.Join(supports, ", "), "plain answers")}
+	add(role.Tools, "tools")
+	add(role.Commands, "command lists")
+	add(role.Schema, "answer schemas")
+	add(role.Cost, "cost in dollars")
+	parts := []string{
+		strings.TrimSpace(string(role.Runtime) + " " + role.Version),
+		role.Description,
+		"supports " + cmp.Or(strings.Join(supports, ", "), "plain answers"),
+	}
 	if role.Model != "" {
 		parts[0] += ", model " + role.Model
 	}
@@ -106,7 +115,8 @@ func (s *Screen) Reclaimed(all []retention.Reclaimed, dryRun bool) {
 	if dryRun {
 		verb = "Would remove"
 	}
-	if s.Printf("%s %s", verb, Count(counts["workspace"], "workspace")); counts["cache"] > 0 {
+	s.Printf("%s %s", verb, Count(counts["workspace"], "workspace"))
+	if counts["cache"] > 0 {
 		s.Printf(" and %s", Count(counts["cache"], "cache"))
 	}
 	if counts["logs"] > 0 {

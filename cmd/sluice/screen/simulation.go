@@ -26,7 +26,8 @@ func (s *Screen) Tests(report *simulate.Report) {
 			s.Printf("%s\n", s.paint(bold, safe(file)))
 		}
 		if c.Passed {
-			s.Printf("  %s %s  %s\n", sign(s, flow.Succeeded), oneLine(c.Name, 200), s.paint(faint, "("+courseInWords(c.RunSummary)+")"))
+			summary := s.paint(faint, "("+courseInWords(c.RunSummary)+")")
+			s.Printf("  %s %s  %s\n", sign(s, flow.Succeeded), oneLine(c.Name, 200), summary)
 			continue
 		}
 		s.Printf("  %s %s  %s\n", sign(s, flow.Failed), oneLine(c.Name, 200), s.paint(faint, fmt.Sprintf("%s:%d", safe(c.File), c.Line)))
@@ -86,15 +87,18 @@ func (s *Screen) coverage(report *simulate.Report) {
 
 // RecordedCase says where a case was written.
 func (s *Screen) RecordedCase(recorded *authoring.RecordedCase) {
-	if s.Printf("Wrote %s.\n", safe(recorded.File)); !recorded.Passes {
-		s.Printf("It does not pass as it is: the run met something that a case does not hold, such as a pause or another run's spending.\n")
+	s.Printf("Wrote %s.\n", safe(recorded.File))
+	if !recorded.Passes {
+		s.Printf("It does not pass as it is: the run met something that a case does not hold, " +
+			"such as a pause or another run's spending.\n")
 	}
-	New(s.File).Next([2]string{"sluice test " + templates.NameOf(recorded.File), "play it"})
+	New(s.File).Next(Suggestion{Command: "sluice test " + templates.NameOf(recorded.File), Purpose: "play it"})
 }
 
 // DryRun prints what a run would do.
 func (s *Screen) DryRun(dry *simulate.DryRun) {
-	s.Printf("%s in %s mode, if every step succeeds and every request is approved. Nothing has run.\n\n", s.paint(bold, safe(dry.Workflow)), dry.Mode)
+	s.Printf("%s in %s mode, if every step succeeds and every request is approved. Nothing has run.\n\n",
+		s.paint(bold, safe(dry.Workflow)), dry.Mode)
 	asks := 0
 	for _, step := range dry.Steps {
 		s.Printf("%s %s  %s\n", sign(s, step.Status), s.paint(bold, oneLine(step.Node, 200)), s.paint(faint, string(step.Kind)))
@@ -106,9 +110,11 @@ func (s *Screen) DryRun(dry *simulate.DryRun) {
 		}
 		for _, ask := range step.Asks {
 			when := map[policies.Stage]string{policies.Before: " first", policies.After: " afterwards"}[ask.Stage]
-			s.Printf("    %s %s %s\n", s.paint(yellow, "? asks "+safe(ask.WaitsFor)+when+":"), oneLine(ask.Reason, 400), s.paint(faint, "("+safe(ask.Rule)+")"))
+			asking := s.paint(yellow, "? asks "+safe(ask.WaitsFor)+when+":")
+			s.Printf("    %s %s %s\n", asking, oneLine(ask.Reason, 400), s.paint(faint, "("+safe(ask.Rule)+")"))
 		}
-		if asks += len(step.Asks); step.Reason != "" {
+		asks += len(step.Asks)
+		if step.Reason != "" {
 			s.Printf("    %s: %s\n", coloured(s, step.Status), oneLine(step.Reason, 400))
 		}
 	}
@@ -119,7 +125,8 @@ func (s *Screen) DryRun(dry *simulate.DryRun) {
 	if dry.Reason != "" && dry.Status != flow.Succeeded {
 		s.Printf(": %s", strings.TrimSuffix(oneLine(dry.Reason, 400), "."))
 	}
-	if s.Printf(".\n"); dry.Obstacle != "" {
+	s.Printf(".\n")
+	if dry.Obstacle != "" {
 		s.Printf("%s %s\n", s.paint(red, "It cannot start yet:"), safe(dry.Obstacle))
 	}
 }
