@@ -216,13 +216,14 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 		p.say("interrupted", started.name, "was interrupted")
 	case flow.StepQueued:
 		delete(p.told, node)
-		if data.Held {
+		switch {
+		case data.Held:
 			p.say("waiting", name, "is held until %s: %s", clock(data.At), e.Reason)
 			p.begin(key, activity{name: name, note: "is held", until: data.At, waits: true}, "", "")
-		} else if !data.At.IsZero() {
+		case !data.At.IsZero():
 			p.say("retrying", name, "%s, in %s", e.Reason, phrase.Elapsed(data.At.Sub(e.Time)))
 			p.begin(key, activity{name: name, note: "retries", until: data.At, waits: true}, "", "")
-		} else if data.Retry > 0 {
+		case data.Retry > 0:
 			p.say("retrying", name, "%s", e.Reason)
 		}
 	}
