@@ -28,42 +28,53 @@ type ExplainedNode struct {
 }
 
 // Explain says which rule decides for each node and mode of the given workflows, or of all. at is the time, or zero for any.
-func Explain(p *projects.Project, workflows []string, at time.Time) (all []Explanation, err error) {
-	if len(workflows) == 0 {
-		if workflows, err = p.WorkflowNames(); err == nil && len(workflows) == 0 {
-			err = errs.Refusef("there are no workflows in %s; sluice init writes a first one", templates.WorkflowsDir)
-		}
-	}
-	for i := 0; i < len(workflows) && err == nil; i++ {
-		var version *pin.Version
-		if version, err = p.Load(workflows[i], nil); err == nil {
-			all = append(all, explain(version, at))
-		}
-	}
+func Explain(p *projects.Project, workflows []string, at time.Time) ([]Explanation, error) {
+	all, err := explainAll(p, workflows, at)
 	if p.Tip != nil {
-		err = projects.AsMistake(err)
+		return all, projects.AsMistake(err)
 	}
 	return all, err
+}
+
+func explainAll(p *projects.Project, workflows []string, at time.Time) (all []Explanation, err error) {
+	if len(workflows) == 0 {
+		if workflows, err = p.WorkflowNames(); err != nil {
+			return nil, err
+		}
+	}
+	if len(workflows) == 0 {
+		return nil, errs.Refusef("there are no workflows in %s; sluice init writes a first one", templates.WorkflowsDir)
+	}
+	for _, workflow := range workflows {
+		version, err := p.Load(workflow, nil)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, explain(version, at))
+	}
+	return all, nil
 }
 
 func explain(version *pin.Version, at time.Time) Explanation {
 	rules := version.Entry.Policies
 	explanation := Explanation{Workflow: version.Entry.Workflow.Name, Mode: version.Mode()}
 	isListed := map[*templates.Workflow]bool{}
-	var list func(*templates.Workflow, string, func(templates.Mode) policies.RunContext)
-	list = func(w *templates.Workflow, path string, settingIn func(templates.Mode) policies.RunContext) {
+	// contextIn gives the context of a workflow's nodes when the outermost run is in some mode.
+	var list func(w *templates.Workflow, path string, contextIn func(templates.Mode) policies.RunContext)
+	list = func(w *templates.Workflow, path string, contextIn func(templates.Mode) policies.RunContext) {
 		isListed[w] = true
 		for _, n := range w.Order {
-			node := ExplainedNode{path + n.ID, n.Form(), map[templates.Mode]policies.Forecast{}, []string{}}
+			node := ExplainedNode{Node: path + n.ID, Kind: n.Form(), Modes: map[templates.Mode]policies.Forecast{}, Invariants: []string{}}
 			for _, mode := range explanation.Mode.Choices() {
-				node.Modes[templates.Mode(mode)] = rules.Forecast(w, n, settingIn(templates.Mode(mode)))
+				node.Modes[templates.Mode(mode)] = rules.Forecast(w, n, contextIn(templates.Mode(mode)))
 			}
 			for _, invariant := range rules.Guarding(w, n) {
 				node.Invariants = append(node.Invariants, invariant.Name)
 			}
-			// Calls within calls can be many more than there are workflows.
-			if explanation.Nodes = append(explanation.Nodes, node); n.Called != nil && (path == "" || !isListed[n.Called]) {
-				list(n.Called, node.Node+"/", func(mode templates.Mode) policies.RunContext { return settingIn(mode).Within(n) })
+			explanation.Nodes = append(explanation.Nodes, node)
+			// Calls within calls can be many more than there are workflows, so below the first level each workflow is listed once.
+			if n.Called != nil && (path == "" || !isListed[n.Called]) {
+				list(n.Called, node.Node+"/", func(mode templates.Mode) policies.RunContext { return contextIn(mode).Within(n) })
 			}
 		}
 	}

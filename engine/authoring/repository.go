@@ -121,6 +121,7 @@ func (r Repository) SaveDraft(ctx context.Context, file string, data []byte) err
 	return r.service.Store.SaveDraft(ctx, r.path, file, data)
 }
 
+// create makes a new branch at a commit.
 func (r Repository) create(ctx context.Context, p *projects.Project, branch, commit string) error {
 	if p.URL == "" {
 		if err := p.Repo.CheckUnused(ctx, p.Tip.Branch, branch); err != nil {
@@ -128,10 +129,11 @@ func (r Repository) create(ctx context.Context, p *projects.Project, branch, com
 		}
 		return p.Repo.CreateBranch(ctx, branch, commit)
 	}
-	err := p.Repo.CheckNewBranch(ctx, branch)
-	if err == nil {
-		err = r.move(ctx, p, branch, "", commit)
+	if err := p.Repo.CheckNewBranch(ctx, branch); err != nil {
+		return err
 	}
+	err := r.move(ctx, p, branch, "", commit)
+	// The remote has had such a branch since the last fetch, and the check now says so.
 	if errors.Is(err, git.ErrMoved) {
 		return p.Repo.CheckNewBranch(ctx, branch)
 	}
@@ -173,15 +175,20 @@ type newCommit struct {
 }
 
 func (r Repository) commit(ctx context.Context, c newCommit, before func(commit string) error) (string, error) {
+	if err := usertext.Check("the message", c.message, usertext.MaxNoteBytes); err != nil {
+		return "", err
+	}
+	if err := usertext.Check("the branch", c.branch, usertext.MaxKeyBytes); err != nil {
+		return "", err
+	}
 	p, err := r.open(ctx)
-	if err = errors.Join(err, usertext.Check("the message", c.message, usertext.MaxNoteBytes), usertext.Check("the branch", c.branch, usertext.MaxKeyBytes)); err != nil {
+	if err != nil {
 		return "", err
 	}
 	inRepository := map[string][]byte{}
 	for name, data := range c.files {
 		inRepository[path.Join(p.Prefix(), name)] = data
 	}
-	branch := cmp.Or(c.branch, p.Tip.Branch)
 	commit, err := p.Repo.CommitFiles(ctx, c.parent, inRepository, git.AuthorOf(c.person), c.message)
 	if err != nil {
 		return "", errs.Refusal(err.Error())
@@ -189,6 +196,7 @@ func (r Repository) commit(ctx context.Context, c newCommit, before func(commit 
 	if err := before(commit); err != nil {
 		return "", err
 	}
+	branch := cmp.Or(c.branch, p.Tip.Branch)
 	if c.isNewBranch {
 		err = r.create(ctx, p, branch, commit)
 	} else {
@@ -203,7 +211,7 @@ func (r Repository) commit(ctx context.Context, c newCommit, before func(commit 
 	return commit, nil
 }
 
-// ConfirmCommit reports whether a branch has a person's commit of some files. If so, it sees to it that the audit log has it once.
+// ConfirmCommit reports whether a branch has a person's commit of some files. If so, it sees to it that the audit log has that once.
 func (r Repository) ConfirmCommit(ctx context.Context, branch, commit, person string, files []string) (hasLanded bool, err error) {
 	p, err := r.open(ctx)
 	if err != nil {
@@ -214,8 +222,10 @@ func (r Repository) ConfirmCommit(ctx context.Context, branch, commit, person st
 		return false, err
 	}
 	entry := store.NewEntry(r.service.Now.Stamp(), "file_committed", person, strings.Join(files, ", "), branch)
-	entry.Project, entry.Digest = r.path, commit
-	recent, err := r.service.Store.Audit(ctx, store.AuditFilter{Projects: []string{r.path}, Type: entry.Type, Actor: person, Limit: 100})
+	entry.Project = r.path
+	entry.Digest = commit
+	filter := store.AuditFilter{Projects: []string{r.path}, Type: entry.Type, Actor: person, Limit: 100}
+	recent, err := r.service.Store.Audit(ctx, filter)
 	if err != nil || slices.ContainsFunc(recent, func(known store.Entry) bool { return known.Digest == commit }) {
 		return true, err
 	}

@@ -16,11 +16,14 @@ import (
 	"sluice/templates"
 )
 
-// openRemote returns the project, and the remote of its tracked branch or "". A remote project has none: its commits are made there.
+// openRemote returns the project, and the name of its tracked branch's remote or "".
+// A project that is itself a remote has none, since its commits are made there.
 func (r Repository) openRemote(ctx context.Context) (p *projects.Project, remote string, err error) {
-	if p, err = r.open(ctx); err == nil && p.URL == "" {
-		remote, err = p.Repo.RemoteOf(ctx, p.Tip.Branch)
+	p, err = r.open(ctx)
+	if err != nil || p.URL != "" {
+		return p, "", err
 	}
+	remote, err = p.Repo.RemoteOf(ctx, p.Tip.Branch)
 	return p, remote, err
 }
 
@@ -165,10 +168,17 @@ func mergeWithRemote(ctx context.Context, p *projects.Project, remote, ours, the
 
 // checkMerge is strict, since nobody looks at this merge: lines can merge cleanly into the wrong node.
 func checkMerge(ctx context.Context, p *projects.Project, ours, theirs, merged string) error {
-	fromOurs, oursErr := p.Repo.Diff(ctx, ours, merged)
-	fromTheirs, theirsErr := p.Repo.Diff(ctx, theirs, merged)
+	fromOurs, err := p.Repo.Diff(ctx, ours, merged)
+	if err != nil {
+		return err
+	}
+	fromTheirs, err := p.Repo.Diff(ctx, theirs, merged)
+	if err != nil {
+		return err
+	}
+	folder := path.Join(p.Prefix(), templates.ProjectDir) + "/"
 	for _, file := range fromOurs.Files {
-		if strings.HasPrefix(file, path.Join(p.Prefix(), templates.ProjectDir)+"/") && templates.IsYAML(file) && slices.Contains(fromTheirs.Files, file) {
+		if strings.HasPrefix(file, folder) && templates.IsYAML(file) && slices.Contains(fromTheirs.Files, file) {
 			return fmt.Errorf("both sides changed %s; pull and settle that in a checkout", file)
 		}
 	}
@@ -179,7 +189,7 @@ func checkMerge(ctx context.Context, p *projects.Project, ours, theirs, merged s
 	if !isValid(merged) && isValid(ours) && isValid(theirs) {
 		return errors.New("together they make a workflow invalid; pull and settle that in a checkout")
 	}
-	return errors.Join(oursErr, theirsErr)
+	return nil
 }
 
 // IsPushed reports whether a commit has no remote to go to, or that remote's branch is known to have it.

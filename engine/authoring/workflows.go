@@ -50,67 +50,90 @@ func (svc *Service) Workflows(ctx context.Context, project store.Project) ([]Wor
 		return nil, err
 	}
 	names, err := p.WorkflowNames()
-	workflows := make([]Workflow, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		workflows[i], _, err = svc.describe(ctx, project, p, names[i])
+	if err != nil {
+		return nil, err
 	}
-	return workflows, err
+	workflows := make([]Workflow, len(names))
+	for i, name := range names {
+		if workflows[i], _, err = svc.describe(ctx, project, p, name); err != nil {
+			return nil, err
+		}
+	}
+	return workflows, nil
 }
 
-// Workflow returns one of them, with its source and graph.
+// Workflow returns one workflow of a served project, with its source and graph.
 func (svc *Service) Workflow(ctx context.Context, project store.Project, name string) (Workflow, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return Workflow{}, err
 	}
 	workflow, version, err := svc.describe(ctx, project, p, name)
+	if err != nil {
+		return Workflow{}, err
+	}
 	if version != nil {
 		workflow.Graph = version.Entry.Workflow.Graph()
 		layout, _ := p.Source.Read(templates.LayoutOf(workflow.File)) // Most workflows have none.
 		workflow.Positions = templates.ParseLayout(layout)
 	}
-	// The lines of a last good version are not those of the source.
+	// The lines of a last valid version are not those of the source.
 	if workflow.Valid {
 		workflow.Notices = version.Entry.Workflow.Notices
 	}
 	// A file that cannot be read has a diagnostic that says so.
-	if data, readErr := p.Source.Read(workflow.File); readErr == nil && len(data) <= yamldoc.MaxBytes {
+	if data, err := p.Source.Read(workflow.File); err == nil && len(data) <= yamldoc.MaxBytes {
 		workflow.Source, _ = yamldoc.ToText(data)
 	}
-	return workflow, err
+	return workflow, nil
 }
 
+// describe also returns the version that runs, or nil if the workflow has never been valid.
 func (svc *Service) describe(ctx context.Context, project store.Project, p *projects.Project, name string) (Workflow, *pin.Version, error) {
-	workflow := Workflow{Name: name, Project: project.Name, Commit: p.Tip.Commit, Diagnostics: yamldoc.Diagnostics{}, Inputs: []templates.Prompt{}, Modes: []string{}}
-	current, err := p.Effective(ctx, name)
-	if _, missing := errors.AsType[templates.NoWorkflow](err); missing {
-		return workflow, nil, err
+	effective, err := p.Effective(ctx, name)
+	isMissing := errors.As(err, new(templates.NoWorkflow))
+	if isMissing || effective.Version == nil && !errs.IsRefusal(err) {
+		return Workflow{}, nil, err
 	}
-	files, _ := p.Source.List(templates.WorkflowsDir) // Pinning has listed them.
+	workflow := Workflow{
+		Name:        name,
+		Project:     project.Name,
+		Commit:      p.Tip.Commit,
+		Diagnostics: append(yamldoc.Diagnostics{}, effective.Problems...),
+		Inputs:      []templates.Prompt{},
+		Modes:       []string{},
+	}
+	files, _ := p.Source.List(templates.WorkflowsDir) // Reading the workflow has listed them.
 	if i := slices.IndexFunc(files, func(file string) bool { return templates.NameOf(file) == name }); i >= 0 {
 		workflow.File = files[i]
 	}
-	if workflow.Diagnostics = append(workflow.Diagnostics, current.Problems...); current.Version != nil {
-		workflow.fill(current.Version)
-		if workflow.Valid = current.Problems == nil; !current.IsIncompatible {
-			workflow.InForce = current.Commit
-		}
-	} else if !errs.IsRefusal(err) {
-		return workflow, nil, err
+	if effective.Version != nil {
+		workflow.fill(effective)
 	}
 	last, err := svc.Store.Runs(ctx, store.Filter{Projects: []string{project.Path}, Workflow: name, Limit: 1})
+	if err != nil {
+		return Workflow{}, nil, err
+	}
 	if len(last) > 0 {
 		workflow.LastRun = new(runs.OverviewOf(last[0]))
 		workflow.LastRun.ProjectName = project.Name
 	}
-	return workflow, current.Version, err
+	return workflow, effective.Version, nil
 }
 
-func (workflow *Workflow) fill(version *pin.Version) {
-	w, modes := version.Entry.Workflow, workflow.Mode.Choices()
+// fill describes the version that runs.
+func (workflow *Workflow) fill(effective projects.Effective) {
+	w := effective.Entry.Workflow
+	workflow.Valid = effective.Problems == nil
+	if !effective.IsIncompatible {
+		workflow.InForce = effective.Commit
+	}
 	workflow.Description = w.Description
 	workflow.Nodes = len(w.Order)
-	workflow.Mode = version.Mode()
-	workflow.Modes, workflow.Inputs = modes[:slices.Index(modes, string(workflow.Mode))+1], w.Prompts()
+	workflow.Inputs = w.Prompts()
 	workflow.TakesRef = launch.TakesRef(w)
+	workflow.Mode = effective.Mode()
+	// The modes are in order from the strictest, and through a server a mode can only be tightened.
+	modes := workflow.Mode.Choices()
+	workflow.Modes = modes[:slices.Index(modes, string(workflow.Mode))+1]
 }

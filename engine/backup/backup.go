@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -82,7 +81,8 @@ type saving struct {
 
 // Write writes all that is stored to a new file, while runs go on. Files are read after the database, so they hold all that it names.
 func (svc *Service) Write(ctx context.Context, file, version string) (Summary, error) {
-	s := &saving{service: svc, projects: map[string]snapshots{}, notes: []string{}, manifest: manifest{Layout: backupLayout, Version: version, MadeAt: svc.Now.Stamp()}}
+	s := &saving{service: svc, projects: map[string]snapshots{}, notes: []string{}}
+	s.manifest = manifest{Layout: backupLayout, Version: version, MadeAt: svc.Now.Stamp()}
 	if svc.HasBucket {
 		s.notes = append(s.notes, "what is in the bucket is not in the backup")
 	}
@@ -90,35 +90,59 @@ func (svc *Service) Write(ctx context.Context, file, version string) (Summary, e
 		s.out = out
 		return s.save(ctx)
 	})
-	return Summary{file, s.manifest.MadeAt, int64(len(s.runs)), s.notes}, err
+	if err != nil {
+		return Summary{}, err
+	}
+	return Summary{File: file, MadeAt: s.manifest.MadeAt, Runs: int64(len(s.runs)), Notes: s.notes}, nil
 }
 
 func (s *saving) save(ctx context.Context) (err error) {
-	s.manifest.Database, err = s.service.Store.Dump(ctx, func(table string) (io.Writer, error) { return s.out.Create(tableName(table), 0o600) }, s.note)
-	for _, key := range []string{s.service.Home.SecretsKey(), s.service.Home.SigningKey()} {
-		// A key can be a link to where it is mounted.
-		if source, problem := filepath.EvalSymlinks(key); err == nil && !errors.Is(problem, fs.ErrNotExist) {
-			err = cmp.Or(problem, s.out.Copy(ctx, s.nameOf(key), source, nil))
-		} else if key == s.service.Home.SecretsKey() && s.manifest.Database.Rows["secrets"] > 0 {
-			s.notes = append(s.notes, "this machine has no secrets.key, so the backup cannot unseal its secrets")
-		}
+	createTable := func(table string) (io.Writer, error) { return s.out.Create(tableName(table), 0o600) }
+	if s.manifest.Database, err = s.service.Store.Dump(ctx, createTable, s.note); err != nil {
+		return err
 	}
-	for i := 0; i < len(s.runs) && err == nil; i++ {
-		err = s.saveFiles(ctx, s.runs[i])
+	if err := s.saveKeys(ctx); err != nil {
+		return err
+	}
+	for _, run := range s.runs {
+		if err := s.saveFiles(ctx, run); err != nil {
+			return err
+		}
 	}
 	for _, project := range slices.Sorted(maps.Keys(s.projects)) {
-		if err == nil {
-			err = s.saveSnapshots(ctx, project)
+		if err := s.saveSnapshots(ctx, project); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
 	}
 	out, err := s.out.Create(manifestName, 0o600)
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(out).Encode(s.manifest)
+	if err := json.NewEncoder(out).Encode(s.manifest); err != nil {
+		return fmt.Errorf("writing the manifest: %w", err)
+	}
+	return nil
+}
+
+func (s *saving) saveKeys(ctx context.Context) error {
+	dir := s.service.Home
+	for _, key := range []string{dir.SecretsKey(), dir.SigningKey()} {
+		// A key can be a link to where it is mounted.
+		source, err := filepath.EvalSymlinks(key)
+		if errors.Is(err, fs.ErrNotExist) {
+			if key == dir.SecretsKey() && s.manifest.Database.Rows["secrets"] > 0 {
+				s.notes = append(s.notes, "this machine has no secrets.key, so the backup cannot unseal its secrets")
+			}
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := s.out.Copy(ctx, s.nameOf(key), source, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *saving) nameOf(path string) string { return filesFolder + inHome(s.service.Home, path) }
@@ -128,22 +152,26 @@ func inHome(dir home.Dir, path string) string {
 	return name
 }
 
+// note remembers which files and git objects a run needs, as the database is dumped. state is nil if its record is damaged.
 func (s *saving) note(id string, state *flow.State) {
 	if state == nil {
-		s.runs, s.notes = append(s.runs, savedRun{id: id}), append(s.notes, "the record of run "+id+" is damaged, and was copied as it is")
+		s.runs = append(s.runs, savedRun{id: id})
+		s.notes = append(s.notes, "the record of run "+id+" is damaged, and was copied as it is")
 		return
 	}
-	origin, progress := &state.Origin, &state.Run
+	origin := &state.Origin
+	progress := &state.Run
 	saved := savedRun{id: id, seq: progress.Seq, isFinal: progress.Status.IsFinal()}
 	if origin.Workspace.Owner == id {
 		saved.owns = origin.Workspace.Kind
 	}
-	if s.runs = append(s.runs, saved); origin.Workspace.Kind == templates.NoWorkspace && !home.IsRemote(origin.Project) {
+	s.runs = append(s.runs, saved)
+	if origin.Workspace.Kind == templates.NoWorkspace && !home.IsRemote(origin.Project) {
 		return
 	}
 	needed, isKnown := s.projects[origin.Project]
 	if !isKnown {
-		needed = snapshots{map[string]string{}, map[string]bool{}, map[string]string{}}
+		needed = snapshots{refs: map[string]string{}, objects: map[string]bool{}, afar: map[string]string{}}
 		s.projects[origin.Project] = needed
 	}
 	if saved.owns != "" {
@@ -157,39 +185,58 @@ func (s *saving) note(id string, state *flow.State) {
 	}
 }
 
-// saveFiles leaves out worktrees, which are made again from their snapshots. A plain folder has none, and is copied while its run needs it.
-func (s *saving) saveFiles(ctx context.Context, run savedRun) (err error) {
-	dir, mark := s.service.Home, ""
-	switch {
-	case run.owns == "" || run.owns == templates.InPlace:
-	case run.isFinal:
-		mark = dir.Reclaimed(run.id)
-	default:
-		mark = dir.Restored(run.id)
-	}
+// saveFiles leaves out worktrees, which are made again from their snapshots.
+// A plain folder has no snapshots, and so is copied while its run needs it.
+func (s *saving) saveFiles(ctx context.Context, run savedRun) error {
+	dir := s.service.Home
 	if !run.isFinal && run.owns == templates.NoWorkspace {
-		if err = s.out.Copy(ctx, s.nameOf(dir.Workspace(run.id)), dir.Workspace(run.id), nil); errors.Is(err, fs.ErrPermission) {
-			s.notes, err = append(s.notes, fmt.Sprintf("the folder of run %s is not whole: %v", run.id, err)), nil
+		err := s.out.Copy(ctx, s.nameOf(dir.Workspace(run.id)), dir.Workspace(run.id), nil)
+		if errors.Is(err, fs.ErrPermission) {
+			s.notes = append(s.notes, fmt.Sprintf("the folder of run %s is not whole: %v", run.id, err))
+		} else if err != nil {
+			return err
 		}
 	}
-	// A run is only driven where its folder is, also if another machine has had it so far.
-	_, folderErr := s.out.Create(s.nameOf(dir.Run(run.id)), fs.ModeDir|home.Private)
-	if err = cmp.Or(err, folderErr); err == nil && mark != "" {
-		_, err = s.out.Create(s.nameOf(mark), 0o600)
-	}
-	if err != nil {
+	// A run is only driven where its folder is, so it gets one even if another machine has had the run so far.
+	if _, err := s.out.Create(s.nameOf(dir.Run(run.id)), fs.ModeDir|home.Private); err != nil {
 		return err
 	}
-	return s.out.Copy(ctx, s.nameOf(dir.Run(run.id)), dir.Run(run.id), func(within string) bool {
-		top, _, _ := strings.Cut(within, "/")
-		number, kind, _ := strings.Cut(top, ".")
-		// An attempt that started after the database was read must not lend its files to the one that takes its number.
-		if step, err := strconv.Atoi(number); err == nil {
-			return kind != "scratch" && (step <= run.seq || run.seq == 0)
+	if marker := run.marker(dir); marker != "" {
+		if _, err := s.out.Create(s.nameOf(marker), 0o600); err != nil {
+			return err
 		}
-		path := filepath.Join(dir.Run(run.id), top)
-		return kind != "lock" && path != dir.Reclaimed(run.id) && path != dir.Restored(run.id) && (path != dir.Index(run.id) || run.owns == templates.InPlace)
-	})
+	}
+	return s.out.Copy(ctx, s.nameOf(dir.Run(run.id)), dir.Run(run.id), func(name string) bool { return run.needs(dir, name) })
+}
+
+// marker returns the file that tells the restored installation why the run's workspace is missing, or "".
+func (run savedRun) marker(dir home.Dir) string {
+	switch {
+	case run.owns == "" || run.owns == templates.InPlace:
+		return ""
+	case run.isFinal:
+		return dir.Reclaimed(run.id)
+	default:
+		return dir.Restored(run.id)
+	}
+}
+
+// needs reports whether a file, given by its path within the run's folder, belongs in the backup.
+func (run savedRun) needs(dir home.Dir, name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	number, kind, _ := strings.Cut(top, ".")
+	// An attempt that started after the database was read must not lend its files to the attempt that takes its number.
+	if step, err := strconv.Atoi(number); err == nil {
+		return kind != "scratch" && (step <= run.seq || run.seq == 0)
+	}
+	switch filepath.Join(dir.Run(run.id), top) {
+	case dir.Reclaimed(run.id), dir.Restored(run.id):
+		return false
+	case dir.Index(run.id):
+		return run.owns == templates.InPlace
+	default:
+		return kind != "lock"
+	}
 }
 
 func (s *saving) saveSnapshots(ctx context.Context, project string) error {

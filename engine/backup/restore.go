@@ -57,13 +57,15 @@ func Restore(ctx context.Context, file string, target Target, open Opener) (Summ
 		return Summary{}, err
 	}
 	if err := r.restore(ctx); err != nil {
-		return Summary{}, errors.Join(err, empty(target.Home))
+		cleanupErr := empty(target.Home)
+		return Summary{}, errors.Join(err, cleanupErr)
 	}
-	// Until the work is held, the mark keeps every server out.
+	// Until the work is paused, the marker of the restore keeps every server out.
 	if err := r.pauseWork(ctx, open); err != nil {
 		return Summary{}, fmt.Errorf("%w; empty %s and the database, and restore again", err, target.Home)
 	}
-	return Summary{file, r.manifest.MadeAt, r.manifest.Database.Rows["runs"], r.notes}, os.Remove(target.Home.Restoring())
+	summary := Summary{File: file, MadeAt: r.manifest.MadeAt, Runs: r.manifest.Database.Rows["runs"], Notes: r.notes}
+	return summary, os.Remove(target.Home.Restoring())
 }
 
 // pauseWork pauses what could repeat itself, and records the baseline for audits.
@@ -133,29 +135,36 @@ func (r *restoring) restore(ctx context.Context) (err error) {
 		return err
 	}
 	defer r.root.Close()
+	// A backup may come from anyone, so it can write only to these.
 	places := []string{dir.SecretsKey(), dir.SigningKey(), dir.Run(""), dir.Workspaces(), filepath.Dir(dir.Bundle(""))}
-	err = r.in.Extract(ctx, filesFolder, r.root, func(name string) bool {
+	isAllowed := func(name string) bool {
 		top, _, _ := strings.Cut(name, "/")
 		return slices.Contains(places, filepath.Join(string(dir), top))
-	})
-	refill := store.Restore{
-		Contents: r.manifest.Database, URL: r.target.DatabaseURL, Path: dir.Database(), UpdateRequirements: rewant, Spill: r.spill,
-		Open:  func(table string) (io.ReadCloser, error) { return r.in.Open(tableName(table)) },
-		Ready: func() error { return r.restoreSnapshots(ctx) },
 	}
-	// The id is a new one, since the machine that was backed up may live on.
-	if err == nil && refill.URL != "" {
-		refill.Machine, err = dir.Identity()
-	}
-	if err != nil {
+	if err := r.in.Extract(ctx, filesFolder, r.root, isAllowed); err != nil {
 		return err
 	}
-	return refill.Do(ctx)
+	database := store.Restore{
+		Contents:           r.manifest.Database,
+		URL:                r.target.DatabaseURL,
+		Path:               dir.Database(),
+		UpdateRequirements: requireCurrentRepository,
+		Spill:              r.spill,
+		Open:               func(table string) (io.ReadCloser, error) { return r.in.Open(tableName(table)) },
+		Ready:              func() error { return r.restoreSnapshots(ctx) },
+	}
+	// The machine gets a new id, since the machine that was backed up may live on.
+	if database.URL != "" {
+		if database.Machine, err = dir.Identity(); err != nil {
+			return err
+		}
+	}
+	return database.Do(ctx)
 }
 
-// rewant has a run want the repository that is at its project's path now.
-func rewant(project string, wants store.Requirements) store.Requirements {
-	names := wants.Names()
+// requireCurrentRepository has a run require the repository that is at its project's path now.
+func requireCurrentRepository(project string, required store.Requirements) store.Requirements {
+	names := required.Names()
 	for i, name := range names {
 		if strings.HasPrefix(name, cluster.RepositoryCapabilityPrefix) {
 			names[i] = cmp.Or(cluster.RepositoryCapability(project), name)
@@ -164,11 +173,12 @@ func rewant(project string, wants store.Requirements) store.Requirements {
 	return store.RequirementsOf(names...)
 }
 
-// spill writes a part of a file that machines shared. Snapshots are in the bundles already.
+// spill writes a chunk of a file that machines shared to the disk, for SQLite. Snapshots are in the bundles already.
 func (r *restoring) spill(chunk store.Chunk) error {
 	switch {
 	case chunk.Object != "":
-		return errs.Refusef("the backup has files in a bucket, which SQLite cannot use; restore it into PostgreSQL, with the same SLUICE_STORAGE_URL")
+		return errs.Refusal("the backup has files in a bucket, which SQLite cannot use; " +
+			"restore it into PostgreSQL, with the same SLUICE_STORAGE_URL")
 	case !filepath.IsLocal(chunk.RunID) || !filepath.IsLocal(chunk.Name):
 		return errs.Invalidf("the path %.200q leads outside the state directory", chunk.RunID+"/"+chunk.Name)
 	case blobstore.IsSnapshot(chunk.Name):
@@ -183,8 +193,18 @@ func (r *restoring) spill(chunk store.Chunk) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(chunk.Data, chunk.Start)
-	return cmp.Or(err, file.Chmod(fs.FileMode(chunk.Mode).Perm()), file.Sync(), file.Close())
+	err = writeChunk(file, chunk)
+	return errors.Join(err, file.Close())
+}
+
+func writeChunk(file *os.File, chunk store.Chunk) error {
+	if _, err := file.WriteAt(chunk.Data, chunk.Start); err != nil {
+		return err
+	}
+	if err := file.Chmod(fs.FileMode(chunk.Mode).Perm()); err != nil {
+		return err
+	}
+	return file.Sync()
 }
 
 func (r *restoring) restoreSnapshots(ctx context.Context) error {

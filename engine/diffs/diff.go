@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/git"
 	"sluice/engine/projects"
 	"sluice/engine/runs"
 	"sluice/engine/secrets"
@@ -96,16 +97,24 @@ func (svc *Service) treeDiff(ctx context.Context, project, run, from, to string,
 	return TreeDiff{Stat: masker.Text(stat), Patch: masker.Text(patch), Truncated: isTruncated}, nil
 }
 
-// ChangeBetween compares two trees of a run.
+// ChangeBetween compares two trees of a run, as policies see the change.
 func (svc *Service) ChangeBetween(ctx context.Context, origin *flow.Origin, from, to string) (policies.Change, error) {
 	repo, err := svc.Projects.RepositoryWith(ctx, origin.Project, origin.ID, from, to)
 	if err != nil {
 		return policies.Change{}, err
 	}
+	return ChangeIn(ctx, repo, from, to)
+}
+
+// ChangeIn is ChangeBetween, in a repository that has both trees.
+func ChangeIn(ctx context.Context, repo git.Repo, from, to string) (policies.Change, error) {
 	diff, err := repo.Diff(ctx, from, to)
 	if err != nil {
 		return policies.Change{}, err
 	}
 	weakened, err := workspace.WeakenedTests(ctx, repo, from, to, diff)
-	return policies.Change{Files: diff.Files, Deleted: diff.Deleted, WeakenedTests: weakened, Lines: diff.Lines}, err
+	if err != nil {
+		return policies.Change{}, err
+	}
+	return policies.Change{Files: diff.Files, Deleted: diff.Deleted, WeakenedTests: weakened, Lines: diff.Lines}, nil
 }
