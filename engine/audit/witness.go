@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -28,6 +29,7 @@ type witnessLine struct {
 // WitnessOf returns the witness file of a state directory. There is one for SQLite and one for PostgreSQL.
 func WitnessOf(dir home.Dir, isShared bool) Witness { return Witness(dir.Witness(isShared)) }
 
+// Exists reports whether this state directory has seen the database before.
 func (w Witness) Exists() bool {
 	_, err := os.Stat(string(w))
 	return err == nil
@@ -46,7 +48,7 @@ func (w Witness) add(runs []store.Registered, baseline *Baseline) error {
 	text := bytes.NewBufferString("\n")
 	for _, line := range lines {
 		if err := json.NewEncoder(text).Encode(line); err != nil {
-			return err
+			return fmt.Errorf("encoding a line of the witness file: %w", err)
 		}
 	}
 	file, err := os.OpenFile(string(w), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)

@@ -53,7 +53,8 @@ type TokenRequest struct {
 // CreateToken makes a token, for projects that the caller administers.
 func (svc *Service) CreateToken(ctx context.Context, by access.Caller, wanted TokenRequest) (access.Credential, error) {
 	if !wanted.Role.IsValid() {
-		return access.Credential{}, errs.Invalidf("there is no role %.80q; %s", wanted.Role, suggest.Hint(string(wanted.Role), wanted.Role.Choices()))
+		hint := suggest.Hint(string(wanted.Role), wanted.Role.Choices())
+		return access.Credential{}, errs.Invalidf("there is no role %.80q; %s", wanted.Role, hint)
 	}
 	life, isDuration := templates.ParseDuration(cmp.Or(wanted.Expires, DefaultTokenLife))
 	if !isDuration || life == 0 {

@@ -121,7 +121,8 @@ func (r Repository) pushOnce(ctx context.Context, branch, person string) (hasRem
 	return true, p.Repo.Push(ctx, remote, branch, ours)
 }
 
-// pushProposal pushes a branch other than the tracked one. It must be new on the remote, unless the remote has an earlier commit of its own.
+// pushProposal pushes a branch other than the tracked one.
+// It must be new on the remote, unless the remote has an earlier commit of its own.
 func pushProposal(ctx context.Context, p *projects.Project, remote, branch, ours string) error {
 	pushed := git.Tracking(remote, branch)
 	if p.Repo.Contains(ctx, ours, pushed) && !p.Repo.Contains(ctx, p.Tip.Commit, pushed) {

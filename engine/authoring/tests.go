@@ -25,7 +25,8 @@ func Test(p *projects.Project, wanted []string) (*simulate.Report, error) {
 		return nil, err
 	}
 	if len(all)+len(wanted) == 0 {
-		return nil, errs.Refusef("there are no tests in %s; sluice test --from-run RUN writes one from a run", filepath.Join(p.Root, templates.TestsDir))
+		const message = "there are no tests in %s; sluice test --from-run RUN writes one from a run"
+		return nil, errs.Refusef(message, filepath.Join(p.Root, templates.TestsDir))
 	}
 	var files, names []string
 	for _, file := range all {

@@ -12,7 +12,8 @@ import (
 	"sluice/engine/triggers"
 )
 
-// holdRestored keeps a restored installation from doing again what it did after its backup was taken. It returns what it has paused, in words.
+// holdRestored keeps a restored installation from doing again what it did after its backup was taken.
+// It returns what it has paused, in words.
 func (svc *Service) holdRestored(ctx context.Context) (notes []string, err error) {
 	// A pull request is still tested, since it waits for its status.
 	if err := svc.Store.SkipTriggersUpTo(ctx, svc.Now.Stamp(), triggers.PullRequestActor); err != nil {
@@ -23,7 +24,8 @@ func (svc *Service) holdRestored(ctx context.Context) (notes []string, err error
 		return nil, err
 	}
 	if roots != nil {
-		const note = "these runs are paused, since their next steps may have run after the backup; look, and then sluice resume or cancel each: "
+		const note = "these runs are paused, since their next steps may have run after the backup; " +
+			"look, and then sluice resume or cancel each: "
 		notes = append(notes, note+strings.Join(roots, " "))
 	}
 	projects, err := svc.Store.ProjectsWithGoalsToDo(ctx)

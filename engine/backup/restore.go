@@ -230,7 +230,8 @@ func (r *restoring) restoreBundle(ctx context.Context, project string) error {
 		if _, err := os.Stat(dir.BundleContent(project)); err == nil {
 			command += fmt.Sprintf(" && mkdir -p .git/lfs/objects && cp -R '%s/.' .git/lfs/objects", dir.BundleContent(project))
 		}
-		r.notes = append(r.notes, fmt.Sprintf("there is no repository at %s; before its runs go on, put it there, and in it run: %s", project, command))
+		const note = "there is no repository at %s; before its runs go on, put it there, and in it run: %s"
+		r.notes = append(r.notes, fmt.Sprintf(note, project, command))
 		return nil
 	}
 	if err := r.restoreContent(ctx, project, repo); err != nil {

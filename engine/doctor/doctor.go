@@ -102,7 +102,8 @@ func (svc *Service) CheckRole(
 		Writes:      role.Writes(),
 	}
 	if role.Runtime == "" {
-		health.Problem = "no runtime is configured; add, for one, agents: {default: {runtime: agy}} to " + templates.ProjectDir + "/project.yaml"
+		health.Problem = "no runtime is configured; add, for one, agents: {default: {runtime: agy}} to " +
+			templates.ProjectDir + "/project.yaml"
 		return health
 	}
 	var err error
@@ -166,7 +167,8 @@ func (svc *Service) Check(ctx context.Context, p *projects.Project) (*Health, er
 	}
 	health.Today = runs.UsageOf(ledger.Today)
 	if project.Budget != nil {
-		health.Budget = new(runs.StatusOfBudget(flow.BudgetBalance{Name: "the project for today", Budget: project.Budget, Spent: ledger.Today}))
+		balance := flow.BudgetBalance{Name: "the project for today", Budget: project.Budget, Spent: ledger.Today}
+		health.Budget = new(runs.StatusOfBudget(balance))
 	}
 	health.Quotas = []QuotaStatus{}
 	for _, provider := range slices.Sorted(maps.Keys(project.Quotas)) {

@@ -96,7 +96,8 @@ func mistakesAddedBy(p *projects.Project, after templates.Source) yamldoc.Diagno
 	anyWorkflow := map[string][]byte{templates.WorkflowsDir + "/_.yaml": []byte("nodes: {a: {wait: 1s}}")}
 	known := mistakesIn(templates.Overlay{Source: p.Source, Files: anyWorkflow})
 	return slices.DeleteFunc(mistakesIn(after), func(problem yamldoc.Diagnostic) bool {
-		return slices.ContainsFunc(known, func(old yamldoc.Diagnostic) bool { return old.File == problem.File && old.Message == problem.Message })
+		isSame := func(old yamldoc.Diagnostic) bool { return old.File == problem.File && old.Message == problem.Message }
+		return slices.ContainsFunc(known, isSame)
 	})
 }
 

@@ -158,7 +158,8 @@ func (svc *Service) CancelMany(ctx context.Context, by access.Caller, bulk BulkC
 }
 
 // orderForCancel returns the indexes of the goals with no run under way, and of those with one.
-// A cancel frees a slot, and lets the next goal of a feature go. The idle goals come last to first, so that none of them is claimed for that.
+// A cancel frees a slot, and lets the next goal of a feature go.
+// The idle goals come last to first, so that none of them is claimed for that.
 func (svc *Service) orderForCancel(ctx context.Context, by access.Caller, names []string) (idle, claimed []int) {
 	found := make([]backlog.Goal, len(names))
 	for i, name := range names {

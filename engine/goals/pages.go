@@ -217,8 +217,10 @@ func (svc *Service) addNode(ctx context.Context, round *Round, run string, n *te
 	}
 	if n.GoalState != "" {
 		view := svc.Runs.ViewNode(run, n, state)
-		stage := Stage{Run: run, Node: n.ID, State: backlog.State(n.GoalState), Status: view.Status, Outputs: view.Outputs, Reason: view.Reason}
-		round.Stages = append(round.Stages, stage)
+		round.Stages = append(round.Stages, Stage{
+			Run: run, Node: n.ID, State: backlog.State(n.GoalState),
+			Status: view.Status, Outputs: view.Outputs, Reason: view.Reason,
+		})
 	}
 	if backlog.IsReview(n) && state.Ended == flow.NodeSucceeded {
 		round.Accepted, err = svc.acceptances(ctx, run, n.ID)

@@ -106,7 +106,8 @@ func (svc *Service) claimRequest(ctx context.Context, own store.KeyedRequest) (s
 		case earlier.Answer != "":
 			return earlier.Answer, nil
 		case svc.Now.Stamp().Sub(time.UnixMilli(earlier.AliveAt)) > requestLostAfter:
-			return "", errs.Refusef("the server stopped during this request, which may or may not have taken effect; look before you ask again")
+			const message = "the server stopped during this request, which may or may not have taken effect; look before you ask again"
+			return "", errs.Refusef(message)
 		}
 		if err := background.Sleep(ctx, 100*time.Millisecond, nil); err != nil {
 			return "", err

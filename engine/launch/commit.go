@@ -140,7 +140,8 @@ func (plan *PreparedRun) followCheckout(ctx context.Context) error {
 	p := plan.project
 	origin := &plan.Origin
 	if p.URL != "" {
-		return errs.Refusef("%s has workspace: inplace, or calls a workflow that does, and a remote project has no checkout", origin.Workflow)
+		const message = "%s has workspace: inplace, or calls a workflow that does, and a remote project has no checkout"
+		return errs.Refusef(message, origin.Workflow)
 	}
 	head, err := p.Repo.Head(ctx, filepath.Join(p.Prefix(), templates.ProjectDir))
 	if err != nil {
@@ -154,7 +155,8 @@ func (plan *PreparedRun) followCheckout(ctx context.Context) error {
 		return nil
 	}
 	if head.Branch != p.Tip.Branch {
-		return errs.Refusef("%s calls a workflow that works in the project's checkout, and that is not on %s", origin.Workflow, p.Tip.Branch)
+		const message = "%s calls a workflow that works in the project's checkout, and that is not on %s"
+		return errs.Refusef(message, origin.Workflow, p.Tip.Branch)
 	}
 	return nil
 }

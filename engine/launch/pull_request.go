@@ -26,7 +26,8 @@ func PreparePullRequest(ctx context.Context, p *projects.Project, request Reques
 	request.Ref = pull.MergeCommit
 	// This branch is none of the repository's, so that no rule takes it for one.
 	request.PushedBranch = fmt.Sprint("pull/", pull.Number)
-	request.Meta = usertext.Storable(fmt.Sprintf("Pull request #%d to %s, by %.100s: %.500s", pull.Number, pull.Base, pull.Author, pull.URL))
+	note := fmt.Sprintf("Pull request #%d to %s, by %.100s: %.500s", pull.Number, pull.Base, pull.Author, pull.URL)
+	request.Meta = usertext.Storable(note)
 	plan, err := Prepare(ctx, p, request)
 	if err != nil {
 		return nil, err

@@ -143,7 +143,8 @@ func (svc *Service) runAtSnapshot(ctx context.Context, id, name string) (runs.Sn
 	}
 	i := slices.IndexFunc(snapshots, func(snapshot runs.Snapshot) bool { return snapshot.ID == name })
 	if i < 0 {
-		return runs.Snapshot{}, nil, errs.NotFoundf("run %s has no snapshot %.80q; sluice snapshots list --run-id %[1]s lists them", id, name)
+		const message = "run %s has no snapshot %.80q; sluice snapshots list --run-id %[1]s lists them"
+		return runs.Snapshot{}, nil, errs.NotFoundf(message, id, name)
 	}
 	seq, _ := strconv.Atoi(name[1:]) // A snapshot's id is "s" and the number of its event.
 	state, err := svc.Runs.StateAt(ctx, id, seq)

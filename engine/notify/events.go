@@ -168,7 +168,12 @@ func (m *mailing) startedOn(ctx context.Context, origin *flow.Origin, opened *fl
 		return nil, err
 	}
 	request := store.RequestOf(origin, root, opened)
-	values := expr.Values{"inputs": map[string]any(request.Inputs), "branch": request.Branch, "commit": request.Commit, "note": request.Note}
+	values := expr.Values{
+		"inputs": map[string]any(request.Inputs),
+		"branch": request.Branch,
+		"commit": request.Commit,
+		"note":   request.Note,
+	}
 	divergence, err := m.service.Diffs.Divergence(ctx, root.ID, 1)
 	if divergence != nil {
 		values["divergence"] = divergence.Summary

@@ -42,7 +42,7 @@ func (n *notifier) collect(ctx context.Context, settings *notifySettings, first,
 	hasMoved := n.served[path] != settings.commit
 	// While the project file has a mistake, the bookmark stays where it is.
 	if settings.problem != nil || settings.Notify == nil && !hasMoved {
-		return false, nil
+		return false, nil //nolint:nilerr // The problem is shown with the project's channels.
 	}
 	bookmark, err := n.service.Store.Bookmark(ctx, path)
 	if err != nil {

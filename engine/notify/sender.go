@@ -24,7 +24,8 @@ const (
 	lastCallWithin = 2 * time.Second
 
 	longestBackoff = 5 * time.Minute
-	// A message is given up once it is this old and its channel has failed this often in a row, or if the service refuses that very message.
+	// A message is given up once it is this old and its channel has failed this often in a row.
+	// It is also given up if the service keeps refusing that very message.
 	giveUpAfter, giveUpFailures, giveUpRefusals = 24 * time.Hour, 10, 3
 )
 
@@ -63,7 +64,7 @@ func (n *notifier) send(ctx context.Context, key store.ChannelKey) (time.Duratio
 	svc := n.service
 	settings := svc.knownNotify(key.Project)
 	if settings == nil || settings.problem != nil || settings.Notify == nil || settings.Channels[key.Channel] == nil {
-		return background.Done, nil
+		return background.Done, nil //nolint:nilerr // A problem is shown with the project's channels, and the messages wait.
 	}
 	keys, err := svc.keyring(ctx, settings)
 	if err != nil {

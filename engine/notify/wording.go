@@ -280,7 +280,8 @@ func (svc *Service) excerpt(ctx context.Context, request store.OpenRequest) (str
 		all.Patch += code.Diff.Patch
 		all.Truncated = all.Truncated || code.Diff.Truncated
 	}
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(all.Patch)), func(line string) bool { return strings.HasPrefix(line, "index ") })
+	isIndexLine := func(line string) bool { return strings.HasPrefix(line, "index ") }
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(all.Patch)), isIndexLine)
 	if len(lines) > excerptLines || all.Truncated {
 		lines = append(lines[:min(len(lines), excerptLines)], "… the link has the rest")
 	}

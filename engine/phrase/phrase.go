@@ -39,6 +39,7 @@ func List(names []string) string {
 	}
 }
 
+// Sentence puts a text on one line, cuts it short if it is long, and ends it with a full stop.
 func Sentence(text string) string {
 	const longest = 300
 	text = strings.Join(strings.Fields(text), " ")
@@ -51,6 +52,7 @@ func Sentence(text string) string {
 	return strings.TrimSuffix(text, ".") + "."
 }
 
+// Because returns a reason as the end of a sentence, or "" if there is none.
 func Because(reason string) string {
 	if reason == "" {
 		return ""

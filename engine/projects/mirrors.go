@@ -79,7 +79,8 @@ func checkURL(address string) error {
 	parsed, err := url.Parse(address)
 	isWellFormed := likeSCP().MatchString(address) || err == nil && withScheme().MatchString(address)
 	if !isWellFormed || usertext.Check("the URL", address, longest) != nil {
-		return errs.Invalid("that is not the URL of a repository, such as https://example.com/team/shop.git or git@example.com:team/shop.git")
+		return errs.Invalid("that is not the URL of a repository, " +
+			"such as https://example.com/team/shop.git or git@example.com:team/shop.git")
 	}
 	if parsed == nil || parsed.User == nil {
 		return nil

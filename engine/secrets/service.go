@@ -75,7 +75,8 @@ func (svc *Service) SetUnchecked(ctx context.Context, by access.Caller, project,
 	}
 	entry := store.NewEntry(svc.Now.Stamp(), "secret_set", by.Person, name, "")
 	entry.Project = project
-	row := store.Secret{Project: project, Name: name, Sealed: key.Seal(project, name, value), SetBy: by.Person, SetAt: entry.Time.UnixMilli()}
+	sealed := key.Seal(project, name, value)
+	row := store.Secret{Project: project, Name: name, Sealed: sealed, SetBy: by.Person, SetAt: entry.Time.UnixMilli()}
 	return svc.Store.SetSecret(ctx, row, entry)
 }
 

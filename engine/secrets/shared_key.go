@@ -52,7 +52,8 @@ func (svc *Service) checkNewKey(ctx context.Context) error {
 	}
 	for _, machine := range machines {
 		if machine.IsServing && machine.ID != svc.Store.Machine && cluster.KeyOf(machine) != "" {
-			return errs.Refusef("secrets are sealed with a key that this state directory lacks; copy secrets.key here from that of %s", machine.Name)
+			const message = "secrets are sealed with a key that this state directory lacks; copy secrets.key here from that of %s"
+			return errs.Refusef(message, machine.Name)
 		}
 	}
 	return nil

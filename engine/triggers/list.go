@@ -114,7 +114,8 @@ func triggersOf(w *templates.Workflow, values map[string]string) (all []Trigger)
 		t.If = hook.If.Program.Source
 	}
 	if values[hook.Secret] == "" {
-		t.Problem = fmt.Sprintf("the secret %s has no value, so every delivery is refused; sluice secrets set %[1]s stores one", hook.Secret)
+		const problem = "the secret %s has no value, so every delivery is refused; sluice secrets set %[1]s stores one"
+		t.Problem = fmt.Sprintf(problem, hook.Secret)
 	}
 	return append(all, t)
 }

@@ -66,7 +66,9 @@ func (svc *Service) dropPull(ctx context.Context, firing store.Firing) error {
 }
 
 // firePull announces no refusal, since the status tells the pull request's author. It reports whether it has started a run.
-func (svc *Service) firePull(ctx context.Context, project store.Project, firing store.Firing, head store.PullHead, merge *mergeResult) (bool, error) {
+func (svc *Service) firePull(
+	ctx context.Context, project store.Project, firing store.Firing, head store.PullHead, merge *mergeResult,
+) (bool, error) {
 	e := eventOf(firing)
 	e.prepare = func(request launch.Request) (*launch.PreparedRun, error) {
 		return svc.preparePull(ctx, project, merge, request)
@@ -131,7 +133,9 @@ func (m *mergeResult) compute(ctx context.Context, upstream git.Upstream) error 
 	return nil
 }
 
-func (svc *Service) preparePull(ctx context.Context, project store.Project, merge *mergeResult, request launch.Request) (*launch.PreparedRun, error) {
+func (svc *Service) preparePull(
+	ctx context.Context, project store.Project, merge *mergeResult, request launch.Request,
+) (*launch.PreparedRun, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return nil, errors.New(err.Error()) // A project that cannot be read is no refusal of this head, which stays due.

@@ -163,7 +163,9 @@ func (svc *Service) firePush(ctx context.Context, p *projects.Project, push stor
 
 var skipWord = lazy.Regexp(`(?i)\[(skip ci|ci skip)\]`)
 
-func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push store.Firing, request launch.Request) (*launch.PreparedRun, error) {
+func (svc *Service) preparePush(
+	ctx context.Context, p *projects.Project, push store.Firing, request launch.Request,
+) (*launch.PreparedRun, error) {
 	message, _ := p.Repo.Message(ctx, push.CommitID) // Prepare refuses a commit that is missing.
 	// What an agent writes in the message of a merge must not switch the branch's checks off.
 	if skipWord().MatchString(message) && !mergedBy().MatchString(message) {
@@ -183,7 +185,8 @@ func (svc *Service) preparePush(ctx context.Context, p *projects.Project, push s
 		return nil, errs.Refusef("%s no longer runs on that push", push.Workflow)
 	}
 	if plan.Uses(templates.InPlace) && plan.Origin.Untrusted {
-		return nil, errs.Refusef("%s calls a workflow that works in the project's checkout, which another branch's code may not", push.Workflow)
+		const message = "%s calls a workflow that works in the project's checkout, which another branch's code may not"
+		return nil, errs.Refusef(message, push.Workflow)
 	}
 	return plan, nil
 }

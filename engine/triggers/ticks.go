@@ -293,7 +293,9 @@ func (s *scheduler) cancelReplaced(ctx context.Context, ids []string) error {
 }
 
 // prepareScheduled prepares a run with a schedule's inputs, if the workflow in force still has that schedule.
-func prepareScheduled(ctx context.Context, p *projects.Project, schedule *templates.Schedule, request launch.Request) (*launch.PreparedRun, error) {
+func prepareScheduled(
+	ctx context.Context, p *projects.Project, schedule *templates.Schedule, request launch.Request,
+) (*launch.PreparedRun, error) {
 	request.Inputs = schedule.Inputs
 	plan, err := launch.Prepare(ctx, p, request)
 	if err != nil {

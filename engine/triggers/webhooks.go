@@ -72,7 +72,9 @@ func (svc *Service) ReceiveWebhook(ctx context.Context, name, workflow string, d
 }
 
 // receive checks a delivery, and starts its run or keeps it for later. p is nil while the project cannot be read.
-func (svc *Service) receive(ctx context.Context, project store.Project, p *projects.Project, w *templates.Workflow, delivery Delivery) (WebhookResult, error) {
+func (svc *Service) receive(
+	ctx context.Context, project store.Project, p *projects.Project, w *templates.Workflow, delivery Delivery,
+) (WebhookResult, error) {
 	if w.On.Webhook == nil {
 		return WebhookResult{}, ErrUnsigned
 	}
@@ -159,7 +161,8 @@ func prepareDelivery(
 	return plan, nil
 }
 
-// NewPushHook makes the secret of a remote project's push webhook, in place of any earlier one. Every sender that Sluice knows takes its form.
+// NewPushHook makes the secret of a remote project's push webhook, in place of any earlier one.
+// Every sender that Sluice knows takes its form.
 func (svc *Service) NewPushHook(ctx context.Context, by access.Caller, name string) (secret string, err error) {
 	project, err := svc.Projects.RemoteByName(ctx, name)
 	if err != nil {
@@ -171,7 +174,8 @@ func (svc *Service) NewPushHook(ctx context.Context, by access.Caller, name stri
 	return secret, svc.Secrets.SetUnchecked(ctx, by, project.Path, projects.PushHookSecret, secret)
 }
 
-// ReceivePush has a remote project fetched, and its pull requests looked at, at once. Nothing in the payload is believed: the remote is asked.
+// ReceivePush has a remote project fetched, and its pull requests looked at, at once.
+// Nothing in the payload is believed: the remote is asked.
 func (svc *Service) ReceivePush(ctx context.Context, name string, delivery Delivery) error {
 	project, err := svc.Projects.ByName(ctx, name)
 	if err != nil || !home.IsRemote(project.Path) {

@@ -15,7 +15,9 @@ import (
 
 // keepDelivery stores a delivery whose run cannot start just now. GitHub and Gitea never send one again by themselves.
 // Only its inputs are stored, and they are checked first, as those of a run are.
-func (svc *Service) keepDelivery(ctx context.Context, w *templates.Workflow, firing store.Firing, inputs map[string]any, values map[string]string) error {
+func (svc *Service) keepDelivery(
+	ctx context.Context, w *templates.Workflow, firing store.Firing, inputs map[string]any, values map[string]string,
+) error {
 	if _, err := w.BindInputs(inputs); err != nil {
 		return errs.Invalid(err.Error())
 	}
