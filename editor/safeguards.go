@@ -2,117 +2,134 @@ package editor
 
 import (
 	"cmp"
-	"math/big"
 	"slices"
 
 	"sluice/policies"
+	"sluice/policies/proof"
 	"sluice/templates"
 )
 
-// gates finds, for each node, the approvals and checks that must have succeeded before it starts: a bit for each, by its index.
-type gates map[*templates.Node]*big.Int
-
-func isGate(n *templates.Node) bool {
-	return n.Kind == templates.KindApproval || n.Kind == templates.KindCheck
+// safeguardCheck compares two versions of a workflow, and words each safeguard that the later version has lost.
+type safeguardCheck struct {
+	before, after version
+	// renames maps the old names of nodes to their new names.
+	renames map[string]string
+	lost    summary
 }
 
-// through returns the gates on the way out of a node, which is one itself if it cannot be skipped and has succeeded.
-func (g gates) through(n *templates.Node, hasSucceeded bool) *big.Int {
-	passed := new(big.Int).Set(g.before(n))
-	if isGate(n) && hasSucceeded && n.If == nil {
-		passed.SetBit(passed, n.Index, 1)
-	}
-	return passed
-}
-
-func (g gates) before(n *templates.Node) *big.Int {
-	if g[n] != nil {
-		return g[n]
-	}
-	g[n] = new(big.Int)
-	// All of its needs come first, but only one of the transitions that lead to it.
-	var byAnySource *big.Int
-	for _, edge := range n.Before {
-		if edge.Needed && !n.Always {
-			g[n].Or(g[n], g.through(edge.From, !edge.From.Optional))
-		}
-		for _, t := range edge.From.Transitions {
-			if !t.IsLoop() && t.LeadsTo(n) {
-				passed := g.through(edge.From, !slices.ContainsFunc(t.On, func(on templates.Outcome) bool { return on != templates.Success }))
-				byAnySource = passed.And(passed, cmp.Or(byAnySource, passed))
-			}
-		}
-	}
-	return g[n].Or(g[n], cmp.Or(byAnySource, g[n]))
-}
-
-// of lists the gates of a kind before a node.
-func (g gates) of(w *templates.Workflow, n *templates.Node, kind templates.Kind) (found []*templates.Node) {
-	for set, i := g.before(n), 0; i < set.BitLen(); i++ {
-		if set.Bit(i) == 1 && w.Order[i].Kind == kind {
-			found = append(found, w.Order[i])
-		}
-	}
-	return found
-}
-
-// safeguards names the steps that can now start without an approval, a check or a rule that they had to pass.
-func (s *summary) safeguards(before, after version, names map[string]string) {
+// safeguards puts lines at the front of the summary for the steps that can now start without an approval, a check or a rule.
+func (s *summary) safeguards(before, after version, renames map[string]string) {
 	if before.workflow == nil || after.workflow == nil {
 		return
 	}
-	current := func(n *templates.Node) *templates.Node { return after.workflow.Nodes[cmp.Or(names[n.ID], n.ID)] }
-	var lost summary
-	was, is := gates{}, gates{}
-	for _, kind := range []templates.Kind{templates.KindApproval, templates.KindCheck} {
-		missing := map[*templates.Node][]*templates.Node{}
-		for _, n := range before.workflow.Order {
-			if now := current(n); now != nil && now.Kind.HasAttempts() {
-				missing[now] = slices.DeleteFunc(was.of(before.workflow, n, kind), func(gate *templates.Node) bool {
-					return current(gate) != nil && current(gate).Kind == kind && is.before(now).Bit(current(gate).Index) == 1
-				})
-			}
-		}
-		for _, n := range after.workflow.Order {
-			// What follows the first such step need not be named too.
-			if len(missing[n]) == 0 || slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return slices.Equal(missing[edge.From], missing[n]) }) {
-				continue
-			}
-			if is.of(after.workflow, n, kind) == nil {
-				lost.say(true, "removes the %s before %s", kind, n.ID)
-			} else {
-				lost.say(true, "removes the %s %s before %s", kind, missing[n][len(missing[n])-1].ID, n.ID)
-			}
-		}
+	c := &safeguardCheck{before: before, after: after, renames: renames}
+	approvals := c.gates(templates.KindApproval)
+	c.findLostGates(approvals)
+	c.findLostGates(c.gates(templates.KindCheck))
+	c.findLostRules()
+	c.findUnapprovedReplacements(approvals)
+	*s = append(c.lost, *s...)
+}
+
+// successor returns what a node of the earlier version is in the later version, or nil if it is gone.
+func (c *safeguardCheck) successor(old *templates.Node) *templates.Node {
+	return c.after.workflow.Nodes[cmp.Or(c.renames[old.ID], old.ID)]
+}
+
+// gateVersions holds the gates of one kind in both versions.
+type gateVersions struct {
+	kind     templates.Kind
+	old, now *proof.Gates
+}
+
+// gates returns nil if either version has a cycle. That version cannot run, so there are no paths to compare.
+func (c *safeguardCheck) gates(kind templates.Kind) *gateVersions {
+	gates := &gateVersions{kind: kind, old: proof.FindGates(c.before.workflow, kind), now: proof.FindGates(c.after.workflow, kind)}
+	if gates.old == nil || gates.now == nil {
+		return nil
 	}
-	old, now := before.forecasts(""), after.forecasts("")
-	survivors, gated := map[*templates.Node]bool{}, ""
-	for _, n := range before.workflow.Order {
-		if survivors[current(n)] = true; current(n) == nil {
-			if n.Kind.HasAttempts() && was.of(before.workflow, n, templates.KindApproval) != nil {
-				gated = n.ID
-			}
+	return gates
+}
+
+// findLostGates names the steps that can now start without a gate that they had to pass.
+func (c *safeguardCheck) findLostGates(gates *gateVersions) {
+	if gates == nil {
+		return
+	}
+	missing := map[*templates.Node][]*templates.Node{}
+	for _, old := range c.before.workflow.Order {
+		n := c.successor(old)
+		if n == nil || !n.Kind.HasAttempts() {
 			continue
 		}
-		for _, rule := range old[n.ID].Guards {
-			if !slices.Contains(now[current(n).ID].Guards, rule) {
-				lost.say(true, "lets %s run without %s", current(n).ID, rule)
-			} else if tag := lostTag(before.rules, rule, n, current(n)); tag != "" {
-				lost.say(true, "removes the tag %s from %s, which the rule %s looks for", tag, current(n).ID, rule)
+		for _, oldGate := range gates.old.Before(old) {
+			if gate := c.successor(oldGate); gate == nil || !gates.now.IsBefore(gate, n) {
+				missing[n] = append(missing[n], oldGate)
 			}
 		}
-		lost.invariants(before, after, n, current(n))
-		if len(current(n).Before) == 0 && isConditional(n) {
-			lost.say(true, "lets %s run every time, not only on its branch", current(n).ID)
+	}
+	for _, n := range c.after.workflow.Order {
+		// Only the first such step on a path is named.
+		missesTheSame := func(edge templates.Edge) bool { return slices.Equal(missing[edge.From], missing[n]) }
+		if len(missing[n]) == 0 || slices.ContainsFunc(n.Before, missesTheSame) {
+			continue
+		}
+		if gates.now.Before(n) == nil {
+			c.lost.say(true, "removes the %s before %s", gates.kind, n.ID)
+		} else {
+			last := missing[n][len(missing[n])-1]
+			c.lost.say(true, "removes the %s %s before %s", gates.kind, last.ID, n.ID)
 		}
 	}
-	// A step that was renamed and edited at once looks like two.
-	for _, n := range after.workflow.Order {
-		if gated != "" && !survivors[n] && n.Kind.HasAttempts() && !isGate(n) && is.of(after.workflow, n, templates.KindApproval) == nil {
-			lost.say(true, "lets the new node %s run without the approval that %s had", n.ID, gated)
+}
+
+// findLostRules names the nodes that a rule, an invariant or a branch no longer holds back.
+func (c *safeguardCheck) findLostRules() {
+	oldForecasts := c.before.forecasts("")
+	forecasts := c.after.forecasts("")
+	for _, old := range c.before.workflow.Order {
+		n := c.successor(old)
+		if n == nil {
+			continue
+		}
+		for _, rule := range oldForecasts[old.ID].Guards {
+			if !slices.Contains(forecasts[n.ID].Guards, rule) {
+				c.lost.say(true, "lets %s run without %s", n.ID, rule)
+			} else if tag := lostTag(c.before.rules, rule, old, n); tag != "" {
+				c.lost.say(true, "removes the tag %s from %s, which the rule %s looks for", tag, n.ID, rule)
+			}
+		}
+		c.lost.invariants(c.before, c.after, old, n)
+		if len(n.Before) == 0 && isConditional(old) {
+			c.lost.say(true, "lets %s run every time, not only on its branch", n.ID)
 		}
 	}
-	*s = append(lost, *s...)
+}
+
+// findUnapprovedReplacements names the new steps that need no approval, if a step that needed one has been removed.
+// A step that was renamed and edited at once looks like that.
+func (c *safeguardCheck) findUnapprovedReplacements(approvals *gateVersions) {
+	if approvals == nil {
+		return
+	}
+	isSuccessor := map[*templates.Node]bool{}
+	var removedStep *templates.Node
+	for _, old := range c.before.workflow.Order {
+		if n := c.successor(old); n != nil {
+			isSuccessor[n] = true
+		} else if old.Kind.HasAttempts() && approvals.old.Before(old) != nil {
+			removedStep = old
+		}
+	}
+	if removedStep == nil {
+		return
+	}
+	for _, n := range c.after.workflow.Order {
+		isNewWork := !isSuccessor[n] && n.Kind.HasAttempts() && !n.Kind.IsGate()
+		if isNewWork && approvals.now.Before(n) == nil {
+			c.lost.say(true, "lets the new node %s run without the approval that %s had", n.ID, removedStep.ID)
+		}
+	}
 }
 
 // lostTag returns a tag that a rule names and that a node no longer has, or "".
@@ -129,9 +146,8 @@ func lostTag(rules *policies.Set, rule string, was, is *templates.Node) string {
 // isConditional reports whether a transition leads to a node on a condition, or on something other than success.
 func isConditional(n *templates.Node) bool {
 	for _, edge := range n.Before {
-		for _, t := range edge.From.Transitions {
-			isOnSuccess := len(t.On) == 0 || slices.Contains(t.On, templates.Success)
-			if !t.IsLoop() && t.LeadsTo(n) && (t.When != nil || !isOnSuccess) {
+		for _, t := range edge.Transitions() {
+			if t.When != nil || !t.Matches(templates.Success) {
 				return true
 			}
 		}

@@ -97,9 +97,9 @@ func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in RunContext) 
 			forecast = Forecast{Effect: Depends, Rule: rule.Name, Reason: "It is " + string(other.Effect) + " if this holds, and otherwise " + string(verdict.Effect) + ": " + rule.When.String()}
 		}
 	}
-	for _, edge := range n.Before {
-		if edge.From.Kind == templates.KindApproval && forecast.Effect == Ask && n.Kind != templates.KindApproval {
-			forecast.AnsweredBy = edge.From.ID
+	if forecast.Effect == Ask && n.Kind != templates.KindApproval {
+		for _, approval := range n.ApprovalsRightBefore() {
+			forecast.AnsweredBy = approval.ID
 		}
 	}
 	sure, unsure := sort(s.all(), After)

@@ -7,4 +7,7 @@
 //
 // One table, in node.go, says what each [Kind] of node is and may do. Other packages ask a kind for a property,
 // as in n.Kind.Delivers(), and do not list kinds.
+//
+// start.go states the rule for when a node may start, and routes.go says where each outcome of a node leads.
+// The scheduler and the prover both build on them.
 package templates

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"strings"
 
 	"sluice/expr"
@@ -23,7 +24,8 @@ type kindSpec struct {
 	// isIdempotent and risk are the defaults for a node that declares neither. An empty risk is low.
 	isIdempotent bool
 	risk         Risk
-	// verb says in a message what a kind that delivers does.
+	// verb says what a node of the kind does, as in "open a pull request". A kind that delivers must have one.
+	// Requests and checklists show it for a kind that has no wording of its own there.
 	verb string
 	// keys lists the keys that work on this kind, among those that do not work on every kind.
 	keys []string
@@ -31,6 +33,9 @@ type kindSpec struct {
 	outputs map[string]*expr.Type
 	// command returns the node's script or arguments, if the kind's key holds a command.
 	command func(*Node) *Command
+	// arguments returns the texts that the executor is given, if the kind's key holds expressions and is not a command.
+	// They are checked with the workflow, and the executor finds them filled in, in the same order, in its action's Args.
+	arguments func(*Node) []*Text
 	// check validates what is particular to the kind. It is optional.
 	check func(*checker, *Node)
 }
@@ -101,6 +106,9 @@ func (k Kind) Rechecks() bool { return k.spec().rechecks }
 
 // UsesCredentials reports whether the kind may read secrets that its node does not name, such as the forge's token.
 func (k Kind) UsesCredentials() bool { return k.spec().usesCredentials }
+
+// Verb says what a node of the kind does. It is the kind's name, unless the table has better words.
+func (k Kind) Verb() string { return cmp.Or(k.spec().verb, string(k)) }
 
 // hasKey reports whether a key of the same name selects the kind. A decision has none.
 func (k Kind) hasKey() bool { return k != KindDecision && k.spec() != &unknownKind }

@@ -97,19 +97,15 @@ func (r *reachability) through(from *Node, ways *big.Int) *requirement {
 
 func (r *reachability) analyse(n *Node) (why, hint string) {
 	var chosen *requirement
-	var sources []*Node
+	sources := n.Choosers()
 	possible := 0
-	for _, e := range n.Before {
-		if !e.Chosen {
-			continue
-		}
-		sources = append(sources, e.From)
-		if ways := r.choosing[[2]*Node{e.From, n}]; ways != nil {
+	for _, source := range sources {
+		if ways := r.choosing[[2]*Node{source, n}]; ways != nil {
 			possible++
 			if possible == 1 {
-				chosen = r.through(e.From, ways)
+				chosen = r.through(source, ways)
 			} else {
-				chosen = r.either(chosen, r.through(e.From, ways))
+				chosen = r.either(chosen, r.through(source, ways))
 			}
 		}
 	}
@@ -119,7 +115,7 @@ func (r *reachability) analyse(n *Node) (why, hint string) {
 	}
 	all := chosen
 	for _, e := range n.Before {
-		if !e.Needed || n.Always {
+		if !e.MustOpen() {
 			continue
 		}
 		need := e.From

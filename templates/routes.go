@@ -9,6 +9,14 @@ type Route struct {
 	Opens bool
 }
 
+// TransitionOf returns the transition that a route of the node takes, or nil.
+func (n *Node) TransitionOf(route Route) *Transition {
+	if route.Via == 0 {
+		return nil
+	}
+	return n.Transitions[route.Via-1]
+}
+
 // RouteWithoutMatch returns the way on from an outcome that no transition takes.
 func (n *Node) RouteWithoutMatch(outcome Outcome) Route {
 	return Route{Opens: n.Kind != KindEnd && (outcome == Success || n.Optional && outcome.Failed())}

@@ -146,6 +146,11 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 	} else if n.Form() != KindCapability {
 		step.command(n.Command())
 	}
+	if n.Command() == nil {
+		for _, argument := range n.Arguments() {
+			step.text(argument)
+		}
+	}
 	for name, value := range n.With {
 		step.value(value)
 		if taker.Inputs[name] != nil {

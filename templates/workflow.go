@@ -118,6 +118,17 @@ func (n *Node) Command() *Command {
 	return nil
 }
 
+// Arguments returns the texts that become the Args of the node's action: its command's arguments, or what its kind's key holds.
+func (n *Node) Arguments() []*Text {
+	if command := n.Command(); command != nil {
+		return command.Args
+	}
+	if argumentsOf := n.Kind.spec().arguments; argumentsOf != nil {
+		return argumentsOf(n)
+	}
+	return nil
+}
+
 // IsIdempotent reports whether the node may be stopped, or run again, without asking.
 func (n *Node) IsIdempotent() bool {
 	if n.Idempotent != nil {

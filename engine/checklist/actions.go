@@ -48,7 +48,7 @@ func (w *writer) writeAction(n *templates.Node) {
 }
 
 func (w *writer) writeWork(n *templates.Node) {
-	switch n.Form() {
+	switch n.Form() { //nolint:exhaustive // The default words a new kind from its row in the table of kinds.
 	case templates.KindRun:
 		w.writeCommand("Run", n.Run, n.Shell)
 	case templates.KindCheck:
@@ -76,8 +76,10 @@ func (w *writer) writeWork(n *templates.Node) {
 		w.writePullRequest(n)
 	case templates.KindEnd:
 		w.item("End here, as **%s**.", n.End)
-	default:
+	case templates.KindDecision:
 		w.item("There is nothing to do but choose the way on.")
+	default:
+		w.item("Do this: %s, with %s.", n.Kind.Verb(), code(expr.Text(n.Source.Get(string(n.Kind)).Value())))
 	}
 	if n.Message != nil {
 		w.item("The message:")

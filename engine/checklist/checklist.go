@@ -70,7 +70,7 @@ func (w *writer) writePart(index int) {
 		w.line("Purpose: %s\n", code(w.current.Description))
 	}
 	w.writeStart(index == 0)
-	order := inOrder(w.current.Workflow)
+	order := w.current.InRunningOrder()
 	for i, n := range order {
 		w.numbers[n] = fmt.Sprintf("%d.%d", index+1, i+1)
 	}
@@ -83,25 +83,6 @@ func (w *writer) writePart(index int) {
 			w.item("%s: %s", code(output.Key.Text), code(expr.Text(output.Value.Value())))
 		}
 	}
-}
-
-// inOrder keeps to the file's order, but for what has to come earlier.
-func inOrder(w *templates.Workflow) (order []*templates.Node) {
-	isPlaced := map[*templates.Node]bool{}
-	var place func(*templates.Node)
-	place = func(n *templates.Node) {
-		if !isPlaced[n] {
-			isPlaced[n] = true
-			for _, edge := range n.Before {
-				place(edge.From)
-			}
-			order = append(order, n)
-		}
-	}
-	for _, n := range w.Order {
-		place(n)
-	}
-	return order
 }
 
 func (w *writer) writeStart(isEntry bool) {

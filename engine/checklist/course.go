@@ -29,15 +29,8 @@ func (w *writer) writeStep(n *templates.Node) {
 }
 
 func (w *writer) writeEntry(n *templates.Node) {
-	var needed, choosing []*templates.Node
-	for _, edge := range n.Before {
-		if edge.Needed {
-			needed = append(needed, edge.From)
-		}
-		if edge.Chosen {
-			choosing = append(choosing, edge.From)
-		}
-	}
+	needed := n.NeededNodes()
+	choosing := n.Choosers()
 	var terms []string
 	if needed != nil && n.Always {
 		terms = append(terms, "whatever became of "+w.labels(needed, " and ")+", even after an end")
@@ -55,8 +48,8 @@ func (w *writer) writeEntry(n *templates.Node) {
 		return
 	}
 	onward := ""
-	if i := slices.IndexFunc(n.Transitions, (*templates.Transition).IsPlain); i >= 0 {
-		onward = " A skip sends you to " + w.labels(n.Transitions[i].Targets, " and ") + "."
+	if t := n.TransitionOf(n.SkipRoute()); t != nil {
+		onward = " A skip sends you to " + w.labels(t.Targets, " and ") + "."
 	}
 	w.item("Skip it unless %s.%s", code(n.If.Source.Text), onward)
 }

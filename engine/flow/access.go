@@ -19,12 +19,12 @@ func (m *StateMachine) accessOf(n *templates.Node, judged bool) access {
 	switch {
 	case m.State.Origin.Workspace.Kind == templates.NoWorkspace || !n.Kind.HasAttempts():
 		return noAccess
-	case n.Kind == templates.KindWorkflow && n.ForEach != nil:
+	case n.Kind.Calls() && n.ForEach != nil:
 		return reader
-	case n.Kind == templates.KindWorkflow && (m.Policies.HasAfterRules() || m.Workflow.HasAgent || m.State.Origin.AfterAgent || n.Called.Target != ""),
+	case n.Kind.Calls() && (m.Policies.HasAfterRules() || m.Workflow.HasAgent || m.State.Origin.AfterAgent || n.Called.Target != ""),
 		n.Kind.Builds() && judged, n.Kind.Delivers(), n.IsWritingAgent():
 		return alone
-	case n.Kind != templates.KindCheck && n.Kind != templates.KindAgent:
+	case !n.Kind.Verifies() && n.Kind != templates.KindAgent:
 		return writer
 	case judged:
 		return judgedReader

@@ -119,7 +119,7 @@ func (m *StateMachine) afford(n *templates.Node, item int) (allowance Allowance,
 		return allowance, false
 	}
 	// A called workflow's own steps are held to the budget. What tidies up is never kept from it.
-	if !m.Metered || n.Kind == templates.KindWorkflow || n.Always && !n.IsAgent() {
+	if !m.Metered || n.Kind.Calls() || n.Always && !n.IsAgent() {
 		return allowance, true
 	}
 	usd, tokens, seconds := BudgetBalance{}.Left()

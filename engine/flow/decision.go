@@ -37,7 +37,7 @@ func refusalOf(n *templates.Node, request *Request, choice Choice) string {
 		return "an interrupted merge finds out by itself whether it has landed: retry it, or reject it"
 	case choice == Approve && request.Kind == AskExhausted:
 		return "an exhausted loop cannot be approved: retry for one more round, or reject to fail the run"
-	case choice == Approve && request.Kind == AskInterrupted && n.Kind == templates.KindCheck:
+	case choice == Approve && request.Kind == AskInterrupted && n.Kind.Verifies():
 		return "an interrupted check cannot be taken as passed: retry it, or reject it"
 	case choice == Approve && request.Kind == AskInterrupted && len(n.Outputs) > 0:
 		return "the interrupted step left no outputs to go on with: retry it, or reject it"

@@ -33,8 +33,12 @@ func CommandText(n *templates.Node, action Action) string {
 	if command.Args == nil {
 		return command.Script
 	}
-	words := make([]string, len(action.Args))
-	for i, arg := range action.Args {
+	return quoteAll(action.Args)
+}
+
+func quoteAll(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
 		words[i] = quote(arg)
 	}
 	return strings.Join(words, " ")
@@ -67,32 +71,7 @@ func Describe(n *templates.Node, actions []Action) string {
 		for _, name := range slices.Sorted(maps.Keys(action.Env)) {
 			lines = append(lines, name+"="+quote(action.Env[name]))
 		}
-		switch n.Form() {
-		case templates.KindPlan:
-			lines = append(lines, "# "+n.Plan+" plans", strings.TrimSpace(action.Prompt))
-		case templates.KindWorkflow:
-			lines = append(lines, fmt.Sprintf("workflow %s with %s", n.Workflow, expr.Text(action.With)))
-			// Such a workflow is in no repository, where a person could read it.
-			if n.Workflow == templates.InlineSteps {
-				lines = append(lines, strings.TrimRight(n.Called.File.Text, "\n"))
-			}
-		case templates.KindAgent:
-			lines = append(lines, "# "+RoleText(n), strings.TrimSpace(action.Prompt))
-		case templates.KindMerge:
-			lines = append(lines, "# merge into "+n.Merge, strings.TrimSpace(action.Message))
-		case templates.KindPullRequest:
-			lines = append(lines, strings.TrimSuffix("# open a pull request for "+n.PullRequest+", on top of "+n.OnTopOf, ", on top of "), strings.TrimSpace(action.Message))
-		case templates.KindWait:
-			lines = append(lines, "wait "+n.Wait.String())
-		case templates.KindEnd:
-			lines = append(lines, "end the run as "+string(n.End))
-		case templates.KindDecision:
-			lines = append(lines, "choose a transition")
-		case templates.KindRun, templates.KindCapability, templates.KindCheck, templates.KindApproval:
-			if action.Args != nil {
-				lines = append(lines, CommandText(n, action))
-			}
-		}
+		lines = append(lines, describeAction(n, action)...)
 	}
 	// A script is the same for every item.
 	if command := n.Command(); command != nil && command.Args == nil {
@@ -102,4 +81,45 @@ func Describe(n *templates.Node, actions []Action) string {
 		lines = append(lines, strings.TrimRight(command.Script, "\n"))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// describeAction returns the lines for one action that depend on the node's kind.
+func describeAction(n *templates.Node, action Action) []string {
+	switch n.Form() { //nolint:exhaustive // The default words a new kind from its row in the table of kinds.
+	case templates.KindRun, templates.KindCheck, templates.KindCapability, templates.KindApproval:
+		if action.Args == nil {
+			return nil
+		}
+		return []string{CommandText(n, action)}
+	case templates.KindPlan:
+		return []string{"# " + n.Plan + " plans", strings.TrimSpace(action.Prompt)}
+	case templates.KindWorkflow:
+		lines := []string{fmt.Sprintf("workflow %s with %s", n.Workflow, expr.Text(action.With))}
+		// An inline workflow is in no repository where a person could read it.
+		if n.Workflow == templates.InlineSteps {
+			lines = append(lines, strings.TrimRight(n.Called.File.Text, "\n"))
+		}
+		return lines
+	case templates.KindAgent:
+		return []string{"# " + RoleText(n), strings.TrimSpace(action.Prompt)}
+	case templates.KindMerge:
+		return []string{"# merge into " + n.Merge, strings.TrimSpace(action.Message)}
+	case templates.KindPullRequest:
+		heading := "# open a pull request for " + n.PullRequest
+		if n.OnTopOf != "" {
+			heading += ", on top of " + n.OnTopOf
+		}
+		return []string{heading, strings.TrimSpace(action.Message)}
+	case templates.KindWait:
+		return []string{"wait " + n.Wait.String()}
+	case templates.KindEnd:
+		return []string{"end the run as " + string(n.End)}
+	case templates.KindDecision:
+		return []string{"choose a transition"}
+	default:
+		if action.Args != nil {
+			return []string{n.Kind.Verb() + " " + quoteAll(action.Args)}
+		}
+		return []string{n.Kind.Verb() + " " + expr.Text(n.Source.Get(string(n.Kind)).Value())}
+	}
 }

@@ -70,7 +70,7 @@ func FindingOf(n *templates.Node, s *Node) Finding {
 // evidenceAt lists a node's check if the run has reached it, or the checks and builds of the workflows that the node called.
 func (m *StateMachine) evidenceAt(n *templates.Node) (steps []PastStep) {
 	s := m.node(n)
-	if n.Kind == templates.KindCheck && (s.Visits > 0 || s.Ended == NodeSkipped) {
+	if n.Kind.Verifies() && (s.Visits > 0 || s.Ended == NodeSkipped) {
 		last := cmp.Or(s.Last, &Result{})
 		steps = append(steps, PastStep{CheckResult: CheckResult{
 			Name: n.ID, File: m.State.Origin.File, Node: n.ID, Inputs: m.State.Origin.Inputs, Actions: actionsOf(s),

@@ -72,8 +72,8 @@ type StateMachine struct {
 
 // place is what the machine remembers about a node's position in the run.
 type place struct {
-	unsettled, closedNeeds, chosen, sources int
-	inWork, inStarted, inFresh              bool
+	start                      templates.StartTally
+	inWork, inStarted, inFresh bool
 	// nextDue is no later than the first task that is due.
 	nextDue int
 }
@@ -107,17 +107,11 @@ func New(definition Definition, state *State) *StateMachine {
 	m.keepers, m.builders = nodeSet{}, nodeSet{}
 	m.consenting = nodeSet{}
 	for _, n := range definition.Workflow.Order {
-		place := &m.places[n.Index]
-		place.unsettled = len(n.Before)
-		for _, edge := range n.Before {
-			if edge.Chosen {
-				place.sources++
-			}
-		}
-		if n.Kind == templates.KindCheck || n.Kind == templates.KindWorkflow {
+		m.places[n.Index].start = templates.NewStartTally(n)
+		if n.Kind.Verifies() || n.Kind.Calls() {
 			m.witnesses = append(m.witnesses, n)
 		}
-		if len(n.Artifacts) > 0 || n.Kind == templates.KindWorkflow {
+		if len(n.Artifacts) > 0 || n.Kind.Calls() {
 			m.declaring = append(m.declaring, n)
 		}
 	}
@@ -267,11 +261,7 @@ func (m *StateMachine) propagate(n *templates.Node, sign int) {
 		m.noteSettled(n)
 	}
 	for _, edge := range n.After {
-		place := &m.places[edge.To.Index]
-		place.unsettled -= sign
-		if edge.Needed && !way.Open {
-			place.closedNeeds += sign
-		}
+		m.places[edge.To.Index].start.CountSettled(edge, way.Open, sign)
 		m.revisit(edge.To)
 	}
 	// After a rewind or a resume, a node far behind an approval may be waiting for it to be given again.
@@ -281,7 +271,7 @@ func (m *StateMachine) propagate(n *templates.Node, sign int) {
 		}
 	}
 	for _, id := range way.To {
-		m.places[m.Workflow.Nodes[id].Index].chosen += sign
+		m.places[m.Workflow.Nodes[id].Index].start.CountChoice(sign)
 	}
 }
 

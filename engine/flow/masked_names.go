@@ -26,10 +26,8 @@ func (m *StateMachine) dataPrograms(n *templates.Node) (programs []*expr.Program
 	if n.ForEach != nil {
 		programs = append(programs, n.ForEach.Programs()...)
 	}
-	if command := n.Command(); command != nil {
-		for _, arg := range command.Args {
-			programs = append(programs, arg.Programs...)
-		}
+	for _, arg := range n.Arguments() {
+		programs = append(programs, arg.Programs...)
 	}
 	for _, value := range n.With {
 		programs = append(programs, value.Programs()...)

@@ -76,7 +76,7 @@ func (m *StateMachine) buildAt(n *templates.Node) (build PastStep, isBuild bool)
 // feedsARepeatedStep reports whether a node's outputs went into the action of a check, a call or another build.
 func (m *StateMachine) feedsARepeatedStep(n *templates.Node) bool {
 	return slices.ContainsFunc(n.OutputReaders, func(reader *templates.Node) bool {
-		isCheckOrCall := reader.Kind == templates.KindCheck || reader.Kind == templates.KindWorkflow
+		isCheckOrCall := reader.Kind.Verifies() || reader.Kind.Calls()
 		return (isCheckOrCall || m.builders[reader]) && !reader.Ships() && m.node(reader).Phase == Settled
 	})
 }
@@ -198,7 +198,7 @@ func (m *StateMachine) noteBuild(n *templates.Node, task *Task, result *Result) 
 
 // leadsToCheck reports whether a check follows a node, in its own workflow or in one that called it.
 func (m *StateMachine) leadsToCheck(n *templates.Node) bool {
-	isCheck := func(step *templates.Node) bool { return step.Kind == templates.KindCheck }
+	isCheck := func(step *templates.Node) bool { return step.Kind.Verifies() }
 	for _, at := range m.withCalls(n) {
 		for _, later := range templates.Following(at.node) {
 			if later != at.node && later.IsOrCalls(isCheck) {

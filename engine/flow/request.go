@@ -210,7 +210,7 @@ func (m *StateMachine) underReview(approval *templates.Node) []*templates.Node {
 			}
 			ran := n.Kind.HasAttempts() && s.Ended != NodeSkipped
 			seen[n] = true
-			if steps.put(n, ran); !ran || n.Kind == templates.KindCheck || hasDuty(n, templates.Reviewer) {
+			if steps.put(n, ran); !ran || n.Kind.Verifies() || hasDuty(n, templates.Reviewer) {
 				queue = append(queue, n)
 			}
 		}

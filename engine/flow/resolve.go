@@ -195,8 +195,8 @@ func (m *StateMachine) resolveAction(n *templates.Node, item json.RawMessage) (a
 	if n.Prompt != nil {
 		action.Prompt = render("the prompt", n.Prompt)
 	}
-	if command := n.Command(); command != nil && n.Offered == nil {
-		for _, arg := range command.Args {
+	if n.Offered == nil {
+		for _, arg := range n.Arguments() {
 			action.Args = append(action.Args, render("an argument", arg))
 		}
 	}

@@ -186,7 +186,7 @@ func (r *rewinding) carry(n *templates.Node) error {
 			}
 		}
 	}
-	isEvidence := n.Kind == templates.KindCheck || slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.isOfABuild() || hasBuiltFromSource(n, task) })
+	isEvidence := n.Kind.Verifies() || slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.isOfABuild() || hasBuiltFromSource(n, task) })
 	if isEvidence && kept.Last != nil && !r.runsTheSame(n) {
 		last := *kept.Last
 		last.IsStale, kept.Last = true, &last

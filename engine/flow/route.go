@@ -98,7 +98,7 @@ func (m *StateMachine) settleAs(n *templates.Node, way Route, saw expr.Values, r
 	last := m.node(n).Last
 	status := statusOf(last.Outcome)
 	// A check of nothing is no evidence, and must not look like some.
-	if n.Kind == templates.KindCheck && status == NodeSucceeded && len(m.node(n).Tasks) == 0 {
+	if n.Kind.Verifies() && status == NodeSucceeded && len(m.node(n).Tasks) == 0 {
 		status, reason = NodeSkipped, cmp.Or(reason, NoItems)
 	}
 	m.emit(n, NodeSettled{Status: status, Route: way, Saw: saw}, cmp.Or(reason, last.Reason))
@@ -166,7 +166,7 @@ func (m *StateMachine) closedGateBefore(n *templates.Node, seen nodeSet) *templa
 
 func isGate(n *templates.Node) bool {
 	return n.IsOrCalls(func(n *templates.Node) bool {
-		return isApproval(n) || n.Kind == templates.KindCheck || n.Risk == templates.RiskHigh
+		return n.Kind.IsGate() || n.Risk == templates.RiskHigh
 	})
 }
 

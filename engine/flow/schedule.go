@@ -38,7 +38,7 @@ func (m *StateMachine) consider(n *templates.Node) {
 		return
 	}
 	switch place := &m.places[n.Index]; {
-	case place.unsettled > 0 || m.awaitsApproval(n):
+	case place.start.IsWaiting() || m.awaitsApproval(n):
 	case m.isHeld(n):
 		m.held = append(m.held, n)
 	case n.Kind == templates.KindEnd:
@@ -63,28 +63,19 @@ func (m *StateMachine) whyNotReached(n *templates.Node) string {
 		return "an approval before it was asked for again, and not given"
 	case m.node(n).Restarted:
 		return ""
-	case place.closedNeeds > 0 && !n.Always:
+	case place.start.HasClosedNeed():
 		return m.explainClosedNeed(n)
-	case place.sources > 0 && place.chosen == 0 && !m.hasUnsettledSource(n):
+	case place.start.IsPassedOver():
 		return "no transition chose it"
 	default:
 		return ""
 	}
 }
 
-// hasUnsettledSource looks at the sources only when the count of unsettled nodes before n does not tell.
-func (m *StateMachine) hasUnsettledSource(n *templates.Node) bool {
-	place := m.places[n.Index]
-	if place.unsettled == 0 || place.unsettled > len(n.Before)-place.sources {
-		return place.unsettled > 0
-	}
-	return slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return edge.Chosen && m.node(edge.From).Phase != Settled })
-}
-
 func (m *StateMachine) explainClosedNeed(n *templates.Node) string {
 	for _, edge := range n.Before {
 		switch s := m.node(edge.From); {
-		case !edge.Needed || s.Phase != Settled || s.Route.Open:
+		case !edge.MustOpen() || s.Phase != Settled || s.Route.Open:
 		case len(s.Route.To) > 0:
 			return fmt.Sprintf("it needs %s, which took a transition", edge.From.ID)
 		default:
@@ -167,7 +158,7 @@ func (m *StateMachine) beginEnd() bool {
 }
 
 func (m *StateMachine) beginIfStillReady(n *templates.Node) {
-	if m.node(n).Phase == Pending && m.places[n.Index].unsettled == 0 && !m.awaitsApproval(n) && !m.isHeld(n) && m.whyNotReached(n) == "" {
+	if m.node(n).Phase == Pending && !m.places[n.Index].start.IsWaiting() && !m.awaitsApproval(n) && !m.isHeld(n) && m.whyNotReached(n) == "" {
 		m.begin(n)
 	} else {
 		m.revisit(n)

@@ -71,7 +71,7 @@ func (m *StateMachine) keptItems(n *templates.Node, actions []Action) (kept []in
 			continue
 		}
 		// A check that passed stands only for the tree that it saw.
-		succeeded := task.Result.Outcome == templates.Success && (n.Kind != templates.KindCheck || task.Result.Tree == m.tree())
+		succeeded := task.Result.Outcome == templates.Success && (!n.Kind.Verifies() || task.Result.Tree == m.tree())
 		if succeeded || task.Child != nil && task.Child.Resumable {
 			kept = append(kept, i)
 		}
@@ -159,7 +159,7 @@ func (m *StateMachine) launch(n *templates.Node) {
 		TaskRef: TaskRef{item}, Snapshot: m.run().Snapshot, Visit: s.Visits, Attempt: task.Attempts + 1, Label: task.Action.Label(),
 		Agent: n.HasAgent(), Judged: m.isJudgedLate(n), Sandboxed: m.step(n).Sandboxed,
 	}
-	if n.Kind == templates.KindWorkflow {
+	if n.Kind.Calls() {
 		resumes, afterAgent := task.Child != nil, m.FollowsAgent(n)
 		if started.Child = m.nextID(); resumes {
 			started.Child = task.Child.ID
@@ -200,7 +200,7 @@ func (f Exited) handle(m *StateMachine) error {
 	if m.charge(n, f.Result); f.Result.Rebase != nil {
 		_ = f.Result.Rebase.handle(m) // It refuses nothing.
 	}
-	if n.Kind == templates.KindCheck {
+	if n.Kind.Verifies() {
 		f.Result.Tree, f.Result.IsStale = m.tree(), m.run().TreeSeq > task.Step || m.world.Fault != ""
 		f.Result.OnOldBuild = m.followsOldBuild(n)
 		// A run that delivers keeps the finding, since its merge builds and checks again.
@@ -353,7 +353,7 @@ var outcomeRank = []templates.Outcome{templates.Success, templates.Timeout, temp
 func (m *StateMachine) itemsResult(n *templates.Node) Result {
 	tasks := m.node(n).Tasks
 	sum := Result{Outcome: templates.Success, Items: make([]expr.Values, len(tasks))}
-	if n.Kind == templates.KindCheck {
+	if n.Kind.Verifies() {
 		sum.Tree, sum.IsStale = m.tree(), len(tasks) == 0 // A check of nothing is no evidence.
 	}
 	for i, task := range tasks {

@@ -19,7 +19,7 @@ const (
 // withholds lets a run that is ending clean up, so that a cancel waits for nothing but an agent.
 func (m *StateMachine) withholds(n *templates.Node) bool {
 	switch {
-	case m.world.Withheld == NoSteps || n.Kind == templates.KindWorkflow:
+	case m.world.Withheld == NoSteps || n.Kind.Calls():
 		return false
 	case n.IsAgent() || m.world.Withheld == AllSteps && m.run().Ending == nil:
 		m.isWithheld = true

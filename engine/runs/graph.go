@@ -39,7 +39,8 @@ func edgeStates(w *templates.Workflow, state *flow.State) map[string]EdgeState {
 		case edge.Via > 0:
 			states[edge.ID] = EdgeState{Taken: from.Route.Via == edge.Via}
 		default:
-			states[edge.ID] = EdgeState{Taken: from.Route.Open || w.Nodes[edge.To].Always && from.Ended != flow.NodeNotReached}
+			need := templates.Edge{From: w.Nodes[edge.From], To: w.Nodes[edge.To], Needed: true}
+			states[edge.ID] = EdgeState{Taken: from.Route.Open || !need.MustOpen() && from.Ended != flow.NodeNotReached}
 		}
 	}
 	return states

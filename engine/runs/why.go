@@ -128,11 +128,9 @@ func (h *nodeHistory) whyItsTurn() (whys []Why) {
 		return []Why{why("start", toneGo, "It was started again%s", phrase.Because(h.restart.Reason))}
 	}
 	var needs []string
-	for _, edge := range h.node.Before {
-		settled, _ := h.settled[edge.From.ID].Data.(flow.NodeSettled)
-		if edge.Needed {
-			needs = append(needs, edge.From.ID+" "+settled.Status.InWords())
-		}
+	for _, need := range h.node.NeededNodes() {
+		settled, _ := h.settled[need.ID].Data.(flow.NodeSettled)
+		needs = append(needs, need.ID+" "+settled.Status.InWords())
 	}
 	switch {
 	case len(h.node.Before) == 0:
@@ -149,10 +147,9 @@ func (h *nodeHistory) whyItsTurn() (whys []Why) {
 func (h *nodeHistory) whyChosen(wantsTaken bool) (whys []Why) {
 	for _, edge := range h.node.Before {
 		settled, isSettled := h.settled[edge.From.ID].Data.(flow.NodeSettled)
-		for i, t := range edge.From.Transitions {
-			leadsHere := !t.IsLoop() && t.LeadsTo(h.node)
-			wasTaken := settled.Route.Via == i+1
-			if !isSettled || !leadsHere || wasTaken != wantsTaken {
+		for via, t := range edge.Transitions() {
+			wasTaken := settled.Route.Via == via
+			if !isSettled || wasTaken != wantsTaken {
 				continue
 			}
 			described := why("transition", toneGo, "%s chose it %s", edge.From.ID, onWhat(t))

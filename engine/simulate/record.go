@@ -174,7 +174,7 @@ func (r *recording) addResult(n *templates.Node, itemPath string, start flow.Eve
 	result.add("outputs", outputs, len(outputs) > 0)
 	result.add("log", actual.Log, n.LogIsRead && actual.Log != "")
 	var change policies.Change
-	if from, to := started.Tree, ended.After.Tree; from != to && from != "" && to != "" && (n.Kind == templates.KindRun || n.IsWritingAgent()) {
+	if from, to := started.Tree, ended.After.Tree; from != to && from != "" && to != "" && (n.Kind.Builds() || n.IsWritingAgent()) {
 		var err error
 		if change, err = r.Diff(from, to); err != nil {
 			return err

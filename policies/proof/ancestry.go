@@ -54,9 +54,6 @@ func newAncestry(w *templates.Workflow) *ancestry {
 	return a
 }
 
-// mustOpen reports whether the edge's first node must open the way for its second to start.
-func mustOpen(edge templates.Edge) bool { return edge.Needed && !edge.To.Always }
-
 func (a *ancestry) findDominators() {
 	for _, n := range a.sorted {
 		set := new(big.Int)
@@ -64,7 +61,7 @@ func (a *ancestry) findDominators() {
 		for i := 0; i < len(n.Before) && !a.isJumpedTo[n.Index]; i++ {
 			edge := n.Before[i]
 			before := a.dominators[edge.From.Index]
-			if mustOpen(edge) {
+			if edge.MustOpen() {
 				set.Or(set, before)
 			}
 			if edge.Chosen && ofEverySource == nil {
@@ -102,7 +99,7 @@ func (a *ancestry) suspect(nodes []*templates.Node) {
 	for _, n := range slices.Backward(a.sorted) {
 		enables, precedes := a.is[n.Index], a.is[n.Index]
 		for _, edge := range n.After {
-			if precedes |= a.precedes[edge.To.Index]; edge.Chosen || mustOpen(edge) {
+			if precedes |= a.precedes[edge.To.Index]; edge.Chosen || edge.MustOpen() {
 				enables |= a.enables[edge.To.Index]
 			}
 		}
@@ -114,21 +111,14 @@ func (a *ancestry) suspect(nodes []*templates.Node) {
 func (a *ancestry) allows(n *templates.Node, route templates.Route) suspects {
 	allowed := ^a.requiredBy[n.Index]
 	for i := 0; route.Opens && i < len(n.After); i++ {
-		if edge := n.After[i]; mustOpen(edge) {
+		if edge := n.After[i]; edge.MustOpen() {
 			allowed |= a.enables[edge.To.Index]
 		}
 	}
-	if t := transitionOf(n, route); t != nil && !t.IsLoop() {
+	if t := n.TransitionOf(route); t != nil && !t.IsLoop() {
 		for _, target := range t.Targets {
 			allowed |= a.enables[target.Index]
 		}
 	}
 	return allowed
-}
-
-func transitionOf(n *templates.Node, route templates.Route) *templates.Transition {
-	if route.Via == 0 {
-		return nil
-	}
-	return n.Transitions[route.Via-1]
 }

@@ -28,6 +28,8 @@ type role struct {
 	// When it succeeds, a gate has been passed; or with keeps, at least none is undone by what it wrote.
 	passes, keeps bool
 	writes        bool
+	// passesIn is set on a node that is a gate in only some questions of an evaluation. It returns those questions.
+	passesIn func() suspects
 	// guard is early or unguarded, if the node must not start so.
 	guard *int
 }
@@ -149,7 +151,7 @@ func (m *model) arrive(n *templates.Node, waysOf func(templates.Edge) []ways) (s
 		}
 		settled := func() moment { return of(func(w ways) moment { return w.settled }) }
 		switch {
-		case mustOpen(edge):
+		case edge.MustOpen():
 			awaited, closed = append(awaited, of(func(w ways) moment { return w.open })), append(closed, of(func(w ways) moment { return w.closed }))
 		case n.Always && m.guardsAnAlways && !edge.From.Always:
 			awaited = append(awaited, m.beginning)
@@ -185,7 +187,7 @@ func (m *model) visit(n *templates.Node, start, passedBy moment, how visiting) w
 		if n.Kind == m.gate {
 			extra |= ofAGate
 		}
-		t := transitionOf(n, route)
+		t := n.TransitionOf(route)
 		step := &Step{Node: n.ID, Ending: ending, Loops: t != nil && t.IsLoop(), Writes: extra&ofTheSuspect != 0}
 		taken[route][as] = append(taken[route][as], m.marked(at, part{step: step, weight: extra}))
 	}
@@ -193,6 +195,9 @@ func (m *model) visit(n *templates.Node, start, passedBy moment, how visiting) w
 		other, suspect := asAnother, moment{}
 		if outcome == templates.Success && role.passes {
 			other[unguarded] = other[early]
+		}
+		if outcome == templates.Success && role.passesIn != nil {
+			other[unguarded] = m.all(other[unguarded], m.input(func() suspects { return ^role.passesIn() }))
 		}
 		if !how.isLater && (role.writes || role.guard != nil) {
 			suspect[atAll] = m.all(start[atAll], isSuspect)
@@ -223,7 +228,7 @@ func (m *model) visit(n *templates.Node, start, passedBy moment, how visiting) w
 		if !how.isLater {
 			allowed = m.only(others, m.input(func() suspects { return m.allows(n, route) }))
 		}
-		if t := transitionOf(n, route); t == nil || !t.IsLoop() {
+		if t := n.TransitionOf(route); t == nil || !t.IsLoop() {
 			exits[route] = m.either(allowed, suspect)
 		} else if !how.succeeding {
 			if !how.isLater {
@@ -268,11 +273,10 @@ func (m *model) settle(n *templates.Node, start, passedBy moment, routes []templ
 		if w.chose == nil {
 			w.chose, w.passedOver = map[*templates.Node]moment{}, map[*templates.Node]moment{}
 		}
-		leadsThere := func(r templates.Route) bool { return r.Via > 0 && slices.Contains(transitionOf(n, r).Targets, edge.To) }
-		w.chose[edge.To], w.passedOver[edge.To] = where(leadsThere), w.settled
+		w.chose[edge.To], w.passedOver[edge.To] = where(edge.IsChosenBy), w.settled
 		// Telling the two apart for each of many branches would cost the square of their number.
 		if len(routes) <= mostBranchesToldApart {
-			w.passedOver[edge.To] = where(func(r templates.Route) bool { return !leadsThere(r) }, passedBy)
+			w.passedOver[edge.To] = where(func(r templates.Route) bool { return !edge.IsChosenBy(r) }, passedBy)
 		}
 	}
 	return w
@@ -294,8 +298,12 @@ func (m *model) succeeds() moment {
 
 // ask evaluates the circuit for up to 64 suspects.
 func (m *model) ask(nodes []*templates.Node) {
-	if m.asked, m.ofTheStart = nodes, 0; nodes[0] == nil {
-		m.ofTheStart = 1
+	m.asked = nodes
+	m.ofTheStart = 0
+	for bit, n := range nodes {
+		if n == nil {
+			m.ofTheStart |= 1 << bit
+		}
 	}
 	m.suspect(nodes)
 	m.evaluate()

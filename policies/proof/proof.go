@@ -83,11 +83,11 @@ func (p prover) examine(w *templates.Workflow, workspace templates.Workspace, is
 	if p.known[key] != nil {
 		return p.known[key]
 	}
-	e := examination{findings: &findings{}, inner: map[*templates.Node]*findings{}, offenders: map[*templates.Node][]offence{}}
+	e := newExamination()
 	p.known[key] = e.findings
 	roles, hasGate := make([]role, len(w.Order)), false
 	for _, n := range w.Order {
-		roles[n.Index] = p.roleOf(w, n, workspace, &e)
+		roles[n.Index] = p.roleOf(w, n, workspace, e)
 		e.writes, hasGate = e.writes || roles[n.Index].writes, hasGate || roles[n.Index].passes
 	}
 	if e.guarded != "" || hasGate && isCalled {
@@ -102,7 +102,7 @@ func (p prover) roleOf(w *templates.Workflow, n *templates.Node, workspace templ
 	// With no items, a check checks nothing.
 	hasWork := n.ForEach == nil || len(n.ForEach.Source.Items) > 0
 	r.passes = n.Kind == p.Gate && hasWork
-	r.writes = n.Kind == templates.KindRun && (n.Offered == nil || !n.Offered.Observes) || n.IsWritingAgent() || n.Kind.Delivers()
+	r.writes = n.Kind.Builds() && (n.Offered == nil || !n.Offered.Observes) || n.IsWritingAgent() || n.Kind.Delivers()
 	r.keeps = n.Kind.Delivers() // Only one that fails leaves other files behind.
 	if n.Called != nil {
 		kind := n.CalledWorkspace(workspace)
@@ -147,6 +147,10 @@ type examination struct {
 	named     []*templates.Node
 	inner     map[*templates.Node]*findings
 	offenders map[*templates.Node][]offence
+}
+
+func newExamination() *examination {
+	return &examination{findings: &findings{}, inner: map[*templates.Node]*findings{}, offenders: map[*templates.Node][]offence{}}
 }
 
 func (e *examination) interrogate() {
