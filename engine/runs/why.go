@@ -222,6 +222,7 @@ func (h *nodeHistory) whyJudged(decided flow.PolicyDecided) (whys []Why) {
 		tone, verb = toneWait, "asked for a person"
 	case policies.Deny:
 		tone, verb = toneStop, "denied it"
+	case policies.Depends: // Only a forecast has it.
 	}
 	if decided.Stage == policies.After {
 		verb += " after it ran"
