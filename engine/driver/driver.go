@@ -85,7 +85,7 @@ func newDriver(host *Host, lock *os.File, lease store.Lease, version *pin.Versio
 	return &Driver{
 		host: host, lock: lock, lease: lease, version: version, family: newFamily(), executor: newExecutor(),
 		inherited: proc.Inherit(host.Environ, version.Entry.Project.InheritEnv), opened: steps.WritablePaths(version),
-		answers: map[int64]string{}, wake: make(chan struct{}, 1), roams: lease.IsPortable, placing: placing{sent: map[string]string{}},
+		answers: map[int64]string{}, wake: make(chan struct{}, 1), roams: lease.IsPortable(), placing: placing{sent: map[string]string{}},
 	}
 }
 
@@ -93,13 +93,13 @@ func newDriver(host *Host, lock *os.File, lease store.Lease, version *pin.Versio
 // If its placement is open, any machine may take it, and the driver IsQueued.
 func Create(ctx context.Context, host *Host, version *pin.Version, machine *flow.StateMachine, out flow.Output, at store.Placement, claim *backlog.Claim) (d *Driver, err error) {
 	origin := &machine.State.Origin
-	d = newDriver(host, nil, store.Lease{Root: origin.ID, Fence: 1, Driven: !at.IsOpen, Placement: at}, version)
-	if !at.IsOpen {
+	d = newDriver(host, nil, store.Lease{Root: origin.ID, Fence: 1, Placement: at}, version)
+	if !at.State.IsOpen() {
 		if d.lock, err = TryLock(host.Home, origin.ID); err != nil {
 			return nil, err
 		}
 	}
-	if at.IsPortable {
+	if at.IsPortable() {
 		var term cluster.Term
 		term, err = host.Member.Term(ctx)
 		d.term = term.Number
@@ -133,9 +133,9 @@ func Claim(ctx context.Context, host *Host, root string) (*Claimed, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !head.Lease.IsOpen && !head.Lease.IsAt(host.Store.Machine):
+	case !head.Lease.MayBeTakenBy(host.Store.Machine):
 		return nil, fmt.Errorf("run %s cannot be driven from here: %w (%s)", root, ErrElsewhere, host.Home)
-	case head.Lease.IsPortable:
+	case head.Lease.IsPortable():
 		if err := os.MkdirAll(host.Home.Run(root), home.Private); err != nil {
 			return nil, err
 		}
@@ -158,7 +158,7 @@ func Inherit(ctx context.Context, host *Host, root string, lock *os.File) (*Clai
 
 func claim(ctx context.Context, host *Host, known store.Lease, lock *os.File, handedOver bool) (_ *Claimed, err error) {
 	c := &Claimed{host: host, lock: lock, handedOver: handedOver}
-	if known.IsPortable {
+	if known.IsPortable() {
 		c.term, err = host.Member.Term(ctx)
 	}
 	if err == nil {
@@ -197,22 +197,20 @@ func (c *Claimed) open(ctx context.Context) (d *Driver, err error) {
 	if err != nil {
 		return nil, err
 	}
-	wasLost := lease.Driven && !c.handedOver
-	lease.Driven = true
+	wasLost := lease.State.HasDriver() && !c.handedOver
+	lease.State = store.LeaseDriven
 	lease.Machine = host.Store.Machine
-	lease.IsOpen = false
-	lease.IsReady = false
 	d = newDriver(host, c.lock, lease, version)
 	d.arrears = arrears
 	// The command line drives what is on its own machine, and takes no work from others.
-	d.term, d.isGuest = c.term.Number, lease.IsPortable && !host.Member.TakesWork && (c.IsOpen || host.Member.IsServer)
-	d.isGuest = d.isGuest || state.Run.Placed.Machine != host.Store.Machine && host.Member.LacksCapability(lease.Requirements)
+	d.term, d.isGuest = c.term.Number, lease.IsPortable() && !host.Member.TakesWork && (c.State.IsOpen() || host.Member.IsServer)
+	d.isGuest = d.isGuest || state.Run.Placed.Machine != host.Store.Machine && host.Member.LacksCapability(lease.Required())
 	if _, err := d.load(ctx, state); err != nil {
 		return nil, err
 	}
 	if cause := d.causeOfLoss(); wasLost {
 		err = d.recover(ctx, cause)
-	} else if !c.handedOver && !lease.ExpiresAt.IsZero() && !lease.ExpiresAt.After(host.Now()) {
+	} else if !c.handedOver && lease.IsOverdue(host.Now()) {
 		err = d.straighten(ctx, func(*run) flow.Fact { return flow.Tick{} })
 	}
 	return d, err
@@ -238,8 +236,9 @@ func (d *Driver) Wake() {
 // Release ends the lease in good order. The run then holds no process.
 func (d *Driver) Release(ctx context.Context) error {
 	var err error
-	if d.lease.Driven {
-		d.lease.Driven, d.lease.Idle = false, d.wantedElsewhere() == nil
+	if d.lease.State.HasDriver() {
+		d.lease.State = store.LeaseReleased
+		d.lease.Idle = d.wantedElsewhere() == nil
 		err = background.Safely(func() error { return d.host.Store.Commit(ctx, store.Batch{Lease: d.lease, Parting: d.parting()}) })
 	}
 	return errors.Join(err, Unlock(d.lock))

@@ -197,8 +197,11 @@ func (d *Driver) flush(ctx context.Context) error {
 		}
 		batch := store.Batch{Lease: d.lease, Updates: d.takeChanges(), Answers: d.answers, Goal: progress}
 		batch.Lease.Idle, batch.Lease.ExpiresAt = d.isIdle(work), expiry
-		batch.Lease.Driven = !d.root.State.Run.Status.IsFinal()
-		batch.KeepsLease = batch.Lease.Driven == d.lease.Driven && expiry.Equal(d.lease.ExpiresAt)
+		batch.Lease.State = store.LeaseDriven
+		if d.root.State.Run.Status.IsFinal() {
+			batch.Lease.State = store.LeaseReleased
+		}
+		batch.KeepsLease = batch.Lease.State == d.lease.State && expiry.Equal(d.lease.ExpiresAt)
 		d.foreseeStops()
 		if len(batch.Updates)+len(batch.Answers) > 0 || batch.Lease.Idle != d.lease.Idle {
 			stored := d.launchAhead(ctx)

@@ -24,7 +24,7 @@ type placing struct {
 
 // assure makes sure that the run is still this driver's. It asks the database only after the machine's lease has lapsed, as when it was frozen.
 func (d *Driver) assure(ctx context.Context) error {
-	if !d.lease.IsPortable {
+	if !d.lease.IsPortable() {
 		return nil
 	}
 	term, err := d.host.stillHolds(ctx, d.lease, d.term)
@@ -49,7 +49,7 @@ func (h *Host) stillHolds(ctx context.Context, lease store.Lease, since int) (cl
 // permit returns what a step asks just before its process starts. A machine can freeze after any such look, so where
 // there is another to take over, the process gets a time after which it must not start.
 func (d *Driver) permit() func(context.Context) (time.Time, error) {
-	if !d.lease.IsPortable {
+	if !d.lease.IsPortable() {
 		return nil
 	}
 	host := d.host
@@ -88,17 +88,19 @@ func (d *Driver) wantedElsewhere() []string {
 	return first.WantedLabels()
 }
 
-// parting returns the placement of a run that is let go with work to do, or nil.
+// parting returns the placement of a run that is released with work to do, or nil.
 func (d *Driver) parting() *store.Placement {
 	next := d.lease.Placement
-	if next.IsReady = true; !next.IsPortable || d.root.State.Run.Status.IsFinal() {
+	if !next.IsPortable() || d.root.State.Run.Status.IsFinal() {
 		return nil
 	}
 	if labels := d.wantedElsewhere(); labels != nil {
-		next.IsOpen, next.Requirements = true, cluster.WithLabels(next.Requirements, labels)
+		next.State = store.LeaseQueued
+		next.Requirements = new(cluster.WithLabels(next.Required(), labels))
 		return &next
 	}
 	if slices.ContainsFunc(d.live(), func(r *run) bool { return r.State.Run.Interrupted }) {
+		next.State = store.LeaseRequeued
 		return &next
 	}
 	return nil
@@ -111,7 +113,7 @@ func (d *Driver) settleIn(ctx context.Context, r *run) {
 	if r.site.Owner != r.id() {
 		return
 	}
-	if !d.lease.IsPortable {
+	if !d.lease.IsPortable() {
 		if r.State.Run.Prepared && r.site.IsRestored() {
 			d.rebuild(ctx, r)
 		}
@@ -136,7 +138,7 @@ func (d *Driver) rebuild(ctx context.Context, r *run) bool {
 // sendSnapshots comes before a commit, so that no event names files which only this machine has.
 func (d *Driver) sendSnapshots(ctx context.Context) error {
 	mirror := workspace.Mirror(d.host.Home, d.root.State.Origin.Project, nil)
-	for i := 0; d.lease.IsPortable && mirror != nil && i < len(d.changed); i++ {
+	for i := 0; d.lease.IsPortable() && mirror != nil && i < len(d.changed); i++ {
 		r := d.changed[i]
 		commit, earlier := r.State.Run.Snapshot.Commit, d.sent[r.site.Owner]
 		if commit == "" || commit == earlier || commit == r.site.Base {

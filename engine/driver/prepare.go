@@ -63,7 +63,7 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 	site, delivers := steps.Env{}, d.root.Workflow.Target != ""
 	keepers := d.keepersOf(ctx, r.State, artifacts.Producer{})
 	hasSetup, caches := project.Setup != nil && !origin.IsForkGate(), r.caches()
-	if hasSetup || caches != nil || base != "" || d.lease.IsPortable && home.IsRemote(origin.Project) {
+	if hasSetup || caches != nil || base != "" || d.lease.IsPortable() && home.IsRemote(origin.Project) {
 		site = d.stepEnv(ctx, r, false)
 	}
 	return func(ctx context.Context) flow.Prepared {

@@ -113,7 +113,7 @@ func Reconcile(ctx context.Context, host *Host, root string) error {
 		return err
 	}
 	head, err := host.Store.Head(ctx, root)
-	if lease := head.Lease; err != nil || !lease.IsAt(host.Store.Machine) || !lease.Driven && (lease.ExpiresAt.IsZero() || lease.ExpiresAt.After(host.Now())) {
+	if lease := head.Lease; err != nil || !lease.IsAt(host.Store.Machine) || !lease.State.HasDriver() && !lease.IsOverdue(host.Now()) {
 		return errors.Join(err, Unlock(lock))
 	}
 	claimed, err := claim(ctx, host, head.Lease, lock, false)

@@ -74,7 +74,7 @@ func (f *family) forgetSnapshots() {
 func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	r.withheld = d.withheld(ctx)
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.site.canSandbox}
-	if d.lease.IsPortable {
+	if d.lease.IsPortable() {
 		world.Fits = d.fits
 	}
 	if r.Metered {

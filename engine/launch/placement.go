@@ -17,7 +17,7 @@ func (svc *Service) isPortable(plan *PreparedRun) bool {
 // placement says whether a new run is driven here, or is queued for any machine.
 func (svc *Service) placement(ctx context.Context, plan *PreparedRun) (store.Placement, error) {
 	if !svc.isPortable(plan) {
-		return store.Placement{Machine: svc.Store.Machine}, nil
+		return store.Placement{State: store.LeaseDriven, Machine: svc.Store.Machine}, nil
 	}
 	required, hasKey, err := svc.Machines.Requirements(ctx, plan.Origin.Project, plan.Version.Entry.Workflow.FirstLabels())
 	if err != nil {
@@ -26,9 +26,9 @@ func (svc *Service) placement(ctx context.Context, plan *PreparedRun) (store.Pla
 	canDriveHere := svc.Machines.Member.TakesWork && hasKey && svc.Machines.HasLabels(required) && svc.Runner.HasFreeSlot()
 	// A goal's claim counts against this machine's limit, so its run stays here.
 	if plan.Claim != nil || canDriveHere && !svc.Machines.OthersCanDrive(required) {
-		return store.Placement{Machine: svc.Store.Machine, IsPortable: true, Requirements: required}, nil
+		return store.Placement{State: store.LeaseDriven, Machine: svc.Store.Machine, Requirements: &required}, nil
 	}
-	return store.Placement{IsPortable: true, IsOpen: true, IsReady: true, Requirements: required}, nil
+	return store.Placement{State: store.LeaseQueued, Requirements: &required}, nil
 }
 
 // lackingLabels names a step that is for another kind of machine, in a run that cannot move.

@@ -137,7 +137,7 @@ func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Drive
 	run.Placement = placement
 	// A pull request's merge result, or another run's snapshot, is on no branch that a worker could fetch.
 	base := origin.Workspace.Base
-	if placement.IsPortable && base != "" && base != plan.project.Tip.Commit {
+	if placement.IsPortable() && base != "" && base != plan.project.Tip.Commit {
 		mirror := workspace.Mirror(svc.Home, origin.Project, nil)
 		if err := svc.Files.SendSnapshot(ctx, store.Lease{}, origin.ID, mirror, base, ""); err != nil {
 			return nil, err

@@ -114,10 +114,10 @@ func (svc *Service) WhyWaiting(ctx context.Context, root string) string {
 		return ""
 	}
 	head, err := svc.Store.Head(ctx, root)
-	if err != nil || !head.Lease.IsOpen {
+	if err != nil || !head.Lease.State.IsOpen() {
 		return ""
 	}
-	required := head.Lease.Requirements
+	required := head.Lease.Required()
 	machines, _ := svc.Store.Machines(ctx, false) // The summary is still true without them.
 	// lacking is what the machine that comes closest does not have.
 	lacking := required.Names()

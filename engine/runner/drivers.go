@@ -190,7 +190,7 @@ func (svc *Service) ensureDriver(ctx context.Context, root string, signal int64)
 	if err != nil {
 		return err
 	}
-	if claimed.IsReady {
+	if claimed.State.HasJob() {
 		d.ResumeInterrupted()
 	}
 	return svc.Drive(d)

@@ -108,7 +108,7 @@ func (svc *Service) takeRelayedSignals(ctx context.Context) error {
 	for _, root := range roots {
 		head, err := svc.store.Head(ctx, root)
 		// The sender of a signal to a portable run has inserted a queue job for it.
-		if err != nil || head.Lease.IsPortable || !head.Lease.IsAt(svc.store.Machine) {
+		if err != nil || head.Lease.IsPortable() || !head.Lease.IsAt(svc.store.Machine) {
 			continue
 		}
 		if signal := svc.awaitedSignal(ctx, root); signal != 0 {
@@ -136,7 +136,7 @@ func (svc *Service) Sweep(ctx context.Context) error {
 		head, err := svc.store.Head(ctx, root)
 		switch {
 		case err != nil:
-		case head.Lease.Driven || registry.NameOf(head.Project) == "":
+		case head.Lease.State.HasDriver() || registry.NameOf(head.Project) == "":
 			_ = svc.reconcileRoot(ctx, root)
 		case head.Lease.ExpiresAt.After(svc.host.Now()):
 			_ = svc.ensureDriver(ctx, root, 0)

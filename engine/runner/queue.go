@@ -129,10 +129,10 @@ func (svc *Service) takeJob(ctx context.Context, job store.Job) error {
 		return svc.store.Redeliver(ctx, job.Root)
 	}
 	head, err := svc.store.Head(ctx, job.Root)
-	if err != nil || !head.Lease.IsReady {
+	if err != nil || !head.Lease.State.HasJob() {
 		return err
 	}
-	isForAnother := head.Lease.IsOpen && !svc.host.Member.Has(head.Lease.Requirements)
+	isForAnother := head.Lease.State.IsOpen() && !svc.host.Member.Has(head.Lease.Required())
 	if isForAnother || svc.IsDraining() {
 		return nil
 	}

@@ -117,7 +117,7 @@ func (svc *Service) Observe(ctx context.Context, root string) LocalStatus {
 		return local
 	}
 	head, err := svc.store.Head(ctx, root)
-	if err == nil && !head.Lease.Driven && head.Lease.ExpiresAt.After(svc.host.Now()) {
+	if err == nil && !head.Lease.State.HasDriver() && head.Lease.ExpiresAt.After(svc.host.Now()) {
 		local.Failure = svc.ensureDriver(ctx, root, 0)
 	}
 	return local

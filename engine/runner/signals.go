@@ -45,7 +45,7 @@ func (svc *Service) Signal(ctx context.Context, root string, signal store.Signal
 	if err != nil {
 		return err
 	}
-	s.isPortable = head.Lease.IsPortable
+	s.isPortable = head.Lease.IsPortable()
 	if s.isPortable {
 		s.signal.Until = time.Now().Add(answerTimeout)
 	}
@@ -142,7 +142,7 @@ func (s *sender) findMachine(ctx context.Context) error {
 // willBeTaken reports whether another machine will come for a run that has been requeued.
 // It refuses a run that needs a capability which neither this machine nor any other has.
 func (svc *Service) willBeTaken(ctx context.Context, root string, placement store.Placement) (bool, error) {
-	if !placement.IsOpen {
+	if !placement.State.IsOpen() {
 		return true, nil
 	}
 	// A run that has not begun would wait for a slot, and a cancel must not wait.
@@ -153,14 +153,14 @@ func (svc *Service) willBeTaken(ctx context.Context, root string, placement stor
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(all, func(machine store.Machine) bool { return machines.CanDrive(machine, placement.Requirements) }) {
+	if slices.ContainsFunc(all, func(machine store.Machine) bool { return machines.CanDrive(machine, placement.Required()) }) {
 		return true, nil
 	}
 	capabilities, err := svc.machines.Capabilities(ctx)
 	if err != nil {
 		return false, err
 	}
-	lacking := cluster.Lacking(placement.Requirements, capabilities, svc.host.Member.Labels)
+	lacking := cluster.Lacking(placement.Required(), capabilities, svc.host.Member.Labels)
 	if slices.ContainsFunc(lacking, cluster.IsCapability) {
 		return false, errs.Refusef("run %s needs a machine that has %s, and none is up", root, machines.DescribeRequirements(lacking))
 	}

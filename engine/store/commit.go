@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -14,20 +13,6 @@ import (
 	"sluice/engine/goals/backlog"
 	"sluice/templates"
 )
-
-// Lease is the right to write a root run and the runs that it calls.
-type Lease struct {
-	Root string
-	// Fence grows with each new driver, and every write checks it.
-	Fence int64
-	// Driven is set while some process answers for the run. If none is alive, the run was interrupted.
-	Driven bool
-	// Idle is set when nothing will happen soon without a person.
-	Idle bool
-	// ExpiresAt is when an approval next expires.
-	ExpiresAt time.Time
-	Placement
-}
 
 // RunUpdate is some new events of one run, and its state after them.
 type RunUpdate struct {
@@ -44,7 +29,7 @@ type RunUpdate struct {
 // Batch is all that one transaction writes.
 type Batch struct {
 	Lease Lease
-	// KeepsLease is set if the lease's Driven and ExpiresAt are stored already.
+	// KeepsLease is set if the lease's State and ExpiresAt are stored already.
 	KeepsLease bool
 	Updates    []RunUpdate
 	// Answers holds the refusal of each signal that was handled, or "".
@@ -66,7 +51,7 @@ func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, 
 		if err := writeChange(tx, lease, change); err != nil {
 			return err
 		}
-		if lease.IsReady {
+		if lease.State.HasJob() {
 			return s.deliver(tx, lease.Root)
 		}
 		return claimGoal(tx, claim)
@@ -87,7 +72,7 @@ func (s *Store) TakeLease(ctx context.Context, root string) (lease Lease, err er
 		if lease = head.Lease; err != nil {
 			return err
 		}
-		if !lease.IsOpen && !lease.IsAt(s.Machine) {
+		if !lease.MayBeTakenBy(s.Machine) {
 			return fmt.Errorf("run %s cannot be driven from here: %w", root, ErrElsewhere)
 		}
 		return tx.Exec("UPDATE runs SET driven = TRUE, machine = ?, is_open = FALSE, ready_at = 0 WHERE id = ?", s.Machine, root).Error
@@ -154,7 +139,7 @@ func writeLease(tx *gorm.DB, batch Batch) error {
 	// Setting a column rewrites its indexes, even to the same value.
 	set, values := "idle = ?", []any{lease.Idle}
 	if !batch.KeepsLease {
-		set, values = set+", driven = ?, expires_at = ?", append(values, lease.Driven, millis(lease.ExpiresAt))
+		set, values = set+", driven = ?, expires_at = ?", append(values, lease.State.HasDriver(), millis(lease.ExpiresAt))
 	}
 	for _, change := range batch.Updates {
 		if state := change.State; state.Origin.ID == lease.Root {
@@ -226,9 +211,7 @@ func writeRun(tx *gorm.DB, lease Lease, change RunUpdate) error {
 	case !isNew:
 		return tx.Exec("UPDATE runs SET status = ?, state = ? WHERE id = ?", row.Status, row.State, row.ID).Error
 	case isRoot:
-		if row.Fence, row.Driven, row.Machine, row.IsOpen = lease.Fence, lease.Driven, lease.Machine, lease.IsOpen; lease.IsPortable {
-			row.Wants = &lease.Requirements
-		}
+		row.setLease(lease)
 	}
 	if origin.Key == "" {
 		return tx.Create(&row).Error

@@ -88,7 +88,7 @@ func (s *Store) deliver(tx *gorm.DB, root string) error {
 // Redeliver gives a run that is still ready another job.
 func (s *Store) Redeliver(ctx context.Context, root string) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if head, err := lockHead(tx, root); err != nil || !head.Lease.IsReady {
+		if head, err := lockHead(tx, root); err != nil || !head.Lease.State.HasJob() {
 			return err
 		}
 		return s.deliver(tx, root)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,61 +24,62 @@ func RequirementsOf(names ...string) Requirements {
 // Names splits them again.
 func (w Requirements) Names() []string { return strings.Fields(string(w)) }
 
-// Placement is where a root run is, and where it may go.
-type Placement struct {
-	// Machine holds the run, or did last. It is "" on SQLite.
-	Machine string
-	// IsPortable is set on a run that any machine with what it wants can take over. With IsOpen, one may do so now.
-	IsPortable, IsOpen bool
-	Requirements       Requirements
-	// IsReady says that it needs a driver, and that a job says so.
-	IsReady bool
-}
-
-// IsAt reports whether a machine holds the run.
-func (p Placement) IsAt(machine string) bool {
-	return !p.IsOpen && (p.Machine == machine || p.Machine == "")
-}
-
-// place stores a new placement. One that is ready gets its job in the same transaction.
+// place stores a new placement. If that needs a job, the run gets it in the same transaction.
 func (s *Store) place(tx *gorm.DB, root string, to Placement) error {
-	var wants *Requirements
-	if to.IsPortable {
-		wants = &to.Requirements
-	}
-	err := tx.Exec("UPDATE runs SET machine = ?, wants = ?, is_open = ? WHERE id = ?", to.Machine, wants, to.IsOpen, root).Error
-	if err != nil || !to.IsReady {
+	const update = "UPDATE runs SET machine = ?, wants = ?, is_open = ? WHERE id = ?"
+	if err := tx.Exec(update, to.Machine, to.Requirements, to.State.IsOpen(), root).Error; err != nil {
 		return err
+	}
+	if !to.State.HasJob() {
+		return nil
 	}
 	return s.deliver(tx, root)
 }
 
-// RequeueRun sees to it that some machine comes for a run that roams: the one that holds it or, if that is lost, any.
+// RequeueRun sees to it that a machine comes for a portable run: the machine that holds it or, if that is lost, any.
 // It takes the run from a lost machine, whose fence no longer holds from then on. It returns the placement.
 func (s *Store) RequeueRun(ctx context.Context, root string) (placement Placement, err error) {
 	err = s.write(ctx, func(tx *gorm.DB) error {
 		head, err := lockHead(tx, root)
-		if placement = head.Lease.Placement; err != nil || !placement.IsPortable {
+		if err != nil {
 			return err
 		}
-		// The lock keeps the machine from renewing its lease before it can see that it has lost the run.
-		// A run that nothing drives is only worth leaving to a machine that takes work.
-		var isAlive []bool
-		if err := tx.Raw("SELECT CASE WHEN ? THEN expires_at ELSE serves_until END > "+databaseNow+" FROM machines WHERE id = ? FOR UPDATE", head.Lease.Driven, placement.Machine).Scan(&isAlive).Error; err != nil {
-			return err
-		}
-		switch isLost := !placement.IsOpen && !slices.Contains(isAlive, true); {
-		case isLost:
-			placement.IsOpen, placement.IsReady = true, true
-			return cmp.Or(tx.Exec("UPDATE runs SET fence = fence + 1 WHERE id = ?", root).Error, s.place(tx, root, placement))
-		case placement.IsReady || head.Lease.Driven && !placement.IsOpen:
+		placement = head.Lease.Placement
+		if !placement.IsPortable() {
 			return nil
-		default:
-			placement.IsReady = true
-			return s.deliver(tx, root)
 		}
+		isAlive, err := lockMachine(tx, placement)
+		if err != nil {
+			return err
+		}
+		if !isAlive && !placement.State.IsOpen() {
+			placement.State = placement.State.afterMachineLoss()
+			if err := advanceFence(tx, root); err != nil {
+				return err
+			}
+			return s.place(tx, root, placement)
+		}
+		if placement.State.HasJob() || placement.State == LeaseDriven {
+			return nil
+		}
+		placement.State = placement.State.withJob()
+		return s.deliver(tx, root)
 	})
 	return placement, err
+}
+
+// lockMachine reports whether a run's machine is alive. For a run with no driver, the machine must also take work.
+// The lock keeps the machine from renewing its lease before it can see that it has lost the run.
+func lockMachine(tx *gorm.DB, placement Placement) (isAlive bool, err error) {
+	const query = "SELECT CASE WHEN ? THEN expires_at ELSE serves_until END > " + databaseNow + " FROM machines WHERE id = ? FOR UPDATE"
+	var answers []bool
+	err = tx.Raw(query, placement.State.HasDriver(), placement.Machine).Scan(&answers).Error
+	return slices.Contains(answers, true), err
+}
+
+// advanceFence makes every write of the run's last driver fail from now on.
+func advanceFence(tx *gorm.DB, root string) error {
+	return tx.Exec("UPDATE runs SET fence = fence + 1 WHERE id = ?", root).Error
 }
 
 // RunsOfLostMachines returns runs that need a driver now or within a moment, and whose machine is lost.

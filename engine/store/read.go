@@ -41,15 +41,18 @@ func lockHead(tx *gorm.DB, id string) (Head, error) {
 }
 
 func selectHead(db *gorm.DB, id, locking string) (Head, error) {
-	row, err := selectOne(db, func(r *run) []any {
-		return []any{&r.ID, &r.Project, &r.Status, &r.RootID, &r.Fence, &r.Driven, &r.Idle, &r.ExpiresAt, &r.Machine, &r.Wants, &r.IsOpen, &r.ReadyAt}
-	}, "SELECT id, project, status, root_id, fence, driven, idle, expires_at, machine, wants, is_open, ready_at FROM runs WHERE id = ?"+locking, id)
-	head := Head{row.ID, row.Project, flow.RunStatus(row.Status), Lease{Root: row.RootID, Fence: row.Fence, Driven: row.Driven, Idle: row.Idle}}
-	head.Lease.Placement = Placement{row.Machine, row.Wants != nil, row.IsOpen, *cmp.Or(row.Wants, new(Requirements)), row.ReadyAt > 0}
-	if row.ExpiresAt > 0 {
-		head.Lease.ExpiresAt = time.UnixMilli(row.ExpiresAt)
+	const columns = "id, project, status, root_id, fence, driven, idle, expires_at, machine, wants, is_open, ready_at"
+	fields := func(r *run) []any {
+		return []any{
+			&r.ID, &r.Project, &r.Status, &r.RootID, &r.Fence, &r.Driven, &r.Idle, &r.ExpiresAt,
+			&r.Machine, &r.Requirements, &r.IsOpen, &r.ReadyAt,
+		}
 	}
-	return head, err
+	row, err := selectOne(db, fields, "SELECT "+columns+" FROM runs WHERE id = ?"+locking, id)
+	if err != nil {
+		return Head{}, err
+	}
+	return Head{ID: row.ID, Project: row.Project, Status: flow.RunStatus(row.Status), Lease: row.lease()}, nil
 }
 
 // Load returns the whole state of a run.

@@ -14,25 +14,25 @@ type version struct {
 }
 
 type run struct {
-	ID        string
-	RootID    string
-	Project   string
-	Workflow  string
-	StartKey  *string
-	Version   string
-	StartedAt int64
-	Search    string
-	Status    string
-	State     string
-	Fence     int64
-	Driven    bool
-	Idle      bool
-	ExpiresAt int64
-	Machine   string
-	Wants     *Requirements
-	IsOpen    bool
-	ReadyAt   int64
-	Arrears   int
+	ID           string
+	RootID       string
+	Project      string
+	Workflow     string
+	StartKey     *string
+	Version      string
+	StartedAt    int64
+	Search       string
+	Status       string
+	State        string
+	Fence        int64
+	Driven       bool
+	Idle         bool
+	ExpiresAt    int64
+	Machine      string
+	Requirements *Requirements `gorm:"column:wants"`
+	IsOpen       bool
+	ReadyAt      int64
+	Arrears      int
 }
 
 const nodeItself = -1

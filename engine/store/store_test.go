@@ -80,7 +80,7 @@ func (f fixture) create(id, key, nodes string) (*driven, error) {
 	version := must(pin.Load(templates.Files{".sluice/workflows/w.yaml": "nodes: " + nodes}, "w", false))
 	origin := flow.Origin{ID: id, Project: "/p", Workflow: "w", Key: key, Mode: templates.Hybrid, Version: flow.Version{Digest: version.Digest}}
 	machine, out := flow.Begin(version.Entry, origin, time.Now())
-	d := &driven{f, machine, Lease{Root: id, Fence: 1, Driven: true}}
+	d := &driven{f, machine, Lease{Root: id, Fence: 1, Placement: Placement{State: LeaseDriven}}}
 	return d, f.Create(f.Context(), version.Files, d.lease, RunUpdate{State: machine.State, Events: out.Events}, nil)
 }
 
@@ -138,7 +138,7 @@ func TestAFencedDriverWritesNothing(t *testing.T) {
 	each(t, func(f fixture) {
 		d := f.start("r1", "{a: {run: x}}")
 		before := whole(must(f.Load(f.Context(), "r1")))
-		f.equal(must(f.TakeLease(f.Context(), "r1")), Lease{Root: "r1", Fence: 2, Driven: true})
+		f.equal(must(f.TakeLease(f.Context(), "r1")), Lease{Root: "r1", Fence: 2, Placement: Placement{State: LeaseDriven}})
 		f.equal(d.exit("a", 0, flow.Result{Outcome: templates.Success}), ErrFenced)
 		f.equal(whole(must(f.Load(f.Context(), "r1"))), before)
 	})

@@ -110,7 +110,8 @@ func startStored(records *store.Store, version *pin.Version) *storedRun {
 		ID: id, Project: "/shop", Workflow: "w", Actor: "ann", Mode: templates.Hybrid, Version: flow.Version{Digest: version.Digest},
 		Workspace: flow.Workspace{Kind: templates.NoWorkspace, Owner: id},
 	}, time.Now())
-	r := &storedRun{StateMachine: machine, records: records, lease: store.Lease{Root: id, Fence: 1, Driven: true}}
+	lease := store.Lease{Root: id, Fence: 1, Placement: store.Placement{State: store.LeaseDriven}}
+	r := &storedRun{StateMachine: machine, records: records, lease: lease}
 	update := store.RunUpdate{State: r.State, Events: out.Events, Head: &r.head}
 	must(records.Create(context.Background(), version.Files, r.lease, update, nil))
 	r.feed(flow.Tick{})
