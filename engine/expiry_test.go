@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"sluice/engine"
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/retention"
 	"sluice/engine/store"
 	"sluice/engine/store/storetest"
@@ -69,7 +71,7 @@ func TestRetentionSparesTheRunOfAnOpenPullRequest(t *testing.T) {
 					{Run: origin.ID, Seq: 2, Time: time.Now(), Type: "run_finished", Data: flow.RunFinished{Status: flow.Succeeded}},
 				}
 				check(records.Create(ctx, nil, store.Lease{Root: origin.ID}, store.RunUpdate{State: flow.Replay(events), Events: events}, nil))
-				check(records.AddProject(ctx, store.Project{Name: "shop", Path: origin.Project}, store.Entry{}))
+				check(records.AddProject(ctx, projectref.Project{Name: "shop", Path: origin.Project}, auditlog.Entry{}))
 				see := func(head string) {
 					seen := must(records.ObservedPulls(ctx, origin.Project))
 					seen.Heads = map[string]store.PullHead{"7": {PullRequest: flow.PullRequest{Number: 7, Head: head}}}

@@ -221,7 +221,7 @@ func (w *world) deliver(signals ...store.Signal) {
 	}
 }
 
-func (w *world) decision(request store.OpenRequest) store.Signal {
+func (w *world) decision(request flow.OpenRequest) store.Signal {
 	choice := flow.Approve
 	if w.oneIn(4) || request.Kind == flow.AskInterrupted {
 		choice = pick(w, request.Choices...)

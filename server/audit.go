@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/store"
 	"sluice/server/api"
 )
@@ -26,7 +27,7 @@ func (h handlers) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (
 	if err != nil {
 		return nil, err
 	}
-	entries, next := page(entries, p.Limit, func(last store.Entry) string { return strconv.FormatInt(last.ID, 10) })
+	entries, next := page(entries, p.Limit, func(last auditlog.Entry) string { return strconv.FormatInt(last.ID, 10) })
 	return api.ListAudit200JSONResponse{Items: entries, Next: next}, nil
 }
 
@@ -49,7 +50,7 @@ func (h handlers) ExportAudit(ctx context.Context, r api.ExportAuditRequestObjec
 }
 
 // writeAudit writes a first page of entries, and then all the earlier pages, as one JSON value a line.
-func (h handlers) writeAudit(out io.Writer, entries []store.Entry, filter store.AuditFilter) error {
+func (h handlers) writeAudit(out io.Writer, entries []auditlog.Entry, filter store.AuditFilter) error {
 	lines := json.NewEncoder(out)
 	for len(entries) > 0 {
 		for _, entry := range entries {

@@ -17,6 +17,7 @@ import (
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/expr/suggest"
 	"sluice/server/api"
@@ -31,7 +32,7 @@ type call struct {
 	// secret is the token or the session cookie that the caller showed.
 	secret   string
 	registry projects.Registry
-	project  store.Project
+	project  projectref.Project
 	run      store.Head
 	// request is the id of the request that the path names, or else of its run.
 	request string

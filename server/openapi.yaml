@@ -2165,7 +2165,7 @@ components:
           items: {type: object, required: [path, sha256, from, node], properties: {path: {type: string}, sha256: {type: string}, from: {type: string}, node: {type: string}}}
         logs: {type: array, items: {$ref: "#/components/schemas/ChainLink"}}
     ChainLink:
-      x-go-type: store.Link
+      x-go-type: auditlog.Link
       type: object
       description: The hash that stands for a run's events up to one of them.
       required: [run, seq, sha256]
@@ -2246,7 +2246,7 @@ components:
 
     Choice: {x-go-type: flow.Choice, type: string, enum: [approve, retry, reject]}
     Request:
-      x-go-type: store.OpenRequest
+      x-go-type: flow.OpenRequest
       type: object
       required: [id, run, root, workflow, project, started_by, inputs, node, kind, reason, rule, digest, choices, quorum, opened_at]
       properties:
@@ -2585,7 +2585,7 @@ components:
         file_committed, budget_raised, secret_set, secret_removed, schedule_paused, schedule_resumed, branch_rewritten, branch_broken, trigger_refused,
         goal_added, goal_changed, goal_moved, goal_split, limit_set, work_paused, work_resumed]
     AuditEntry:
-      x-go-type: store.Entry
+      x-go-type: auditlog.Entry
       type: object
       description: It holds no input, output or command; digests stand in for them.
       required: [id, time, type, actor]

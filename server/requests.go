@@ -14,7 +14,7 @@ func (c *call) decision(choice flow.Choice, comment string) flow.Decision {
 	return flow.Decision{Choice: choice, Actor: c.credential.Person, Groups: c.credential.Groups, Comment: comment}
 }
 
-func (c *call) inboxItem(request store.OpenRequest) api.InboxItem {
+func (c *call) inboxItem(request flow.OpenRequest) api.InboxItem {
 	project := c.registry.NameOf(request.Project)
 	item := api.InboxItem{
 		Request:   request,
@@ -53,7 +53,7 @@ func (h handlers) ListRequests(ctx context.Context, r api.ListRequestsRequestObj
 	if err != nil {
 		return nil, err
 	}
-	requests, next := page(requests, p.Limit, func(last store.OpenRequest) string { return cursorAt(last.Position()) })
+	requests, next := page(requests, p.Limit, func(last flow.OpenRequest) string { return cursorAt(store.PositionOf(last)) })
 	items := make([]api.InboxItem, len(requests))
 	for i, request := range requests {
 		items[i] = c.inboxItem(request)

@@ -47,7 +47,7 @@ func (a *app) approvalsListCommand() *cobra.Command {
 
 // requestWithDiff is what approvals show prints as JSON.
 type requestWithDiff struct {
-	store.OpenRequest
+	flow.OpenRequest
 	Diff       string            `json:"diff"`
 	Divergence *diffs.Divergence `json:"divergence,omitempty"`
 }
@@ -78,9 +78,9 @@ func (a *app) approvalsShowCommand() *cobra.Command {
 	}
 }
 
-func (a *app) openRequest(ctx context.Context, prefix string, how followOptions) (store.OpenRequest, error) {
+func (a *app) openRequest(ctx context.Context, prefix string, how followOptions) (flow.OpenRequest, error) {
 	if err := a.open(ctx, how); err != nil {
-		return store.OpenRequest{}, err
+		return flow.OpenRequest{}, err
 	}
 	return a.backend.Runs.FindRequest(ctx, prefix)
 }

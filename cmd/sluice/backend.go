@@ -62,19 +62,19 @@ type runsService interface {
 	Report(ctx context.Context, id string) (*runs.Report, error)
 	Receipts(ctx context.Context, id string) ([]runs.SignedReceipt, error)
 	MergeQueue(ctx context.Context, project string) ([]runs.QueuedMerge, error)
-	Requests(ctx context.Context, filter store.RequestFilter) ([]store.OpenRequest, error)
-	FindRequest(ctx context.Context, prefix string) (store.OpenRequest, error)
+	Requests(ctx context.Context, filter store.RequestFilter) ([]flow.OpenRequest, error)
+	FindRequest(ctx context.Context, prefix string) (flow.OpenRequest, error)
 }
 
 type diffsService interface {
-	OfRequest(ctx context.Context, request store.OpenRequest, limit int) (diffs.Diff, error)
+	OfRequest(ctx context.Context, request flow.OpenRequest, limit int) (diffs.Diff, error)
 }
 
 type controlService interface {
 	Cancel(ctx context.Context, id, actor, reason string) error
 	Pause(ctx context.Context, root, actor string) error
 	Resume(ctx context.Context, root, actor, from string) error
-	Decide(ctx context.Context, request store.OpenRequest, decision flow.Decision) (flow.RequestState, error)
+	Decide(ctx context.Context, request flow.OpenRequest, decision flow.Decision) (flow.RequestState, error)
 }
 
 type launchService interface {

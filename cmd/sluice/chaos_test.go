@@ -212,7 +212,7 @@ func (c *chaos) operate(ctx context.Context) {
 	}
 }
 
-func (c *chaos) answer(ctx context.Context, request store.OpenRequest) {
+func (c *chaos) answer(ctx context.Context, request flow.OpenRequest) {
 	run, err := c.server.Runs.Get(ctx, request.Run)
 	if err != nil {
 		return

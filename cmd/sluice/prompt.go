@@ -10,7 +10,6 @@ import (
 	"sluice/cmd/sluice/screen"
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
-	"sluice/engine/store"
 )
 
 // prompter asks for decisions on the terminal while the run has nothing else to do. A nil prompter never asks.
@@ -20,11 +19,11 @@ type prompter struct {
 	person   string
 	// lines delivers what is typed. It is nil until the first question.
 	lines chan string
-	open  []store.OpenRequest
+	open  []flow.OpenRequest
 	// isStale is set when open may be out of date.
 	isStale bool
 	// asking is the request that is on the screen.
-	asking *store.OpenRequest
+	asking *flow.OpenRequest
 	// skipped holds the ids of the requests that were left for later.
 	skipped map[string]bool
 }
@@ -73,7 +72,7 @@ func (p *prompter) advance(ctx context.Context) bool {
 		p.isStale = false
 	}
 	if p.asking == nil {
-		next := slices.IndexFunc(p.open, func(request store.OpenRequest) bool {
+		next := slices.IndexFunc(p.open, func(request flow.OpenRequest) bool {
 			return !p.skipped[request.ID] && !slices.Contains(request.Approvals, p.person)
 		})
 		if next < 0 {
@@ -94,7 +93,7 @@ func (p *prompter) advance(ctx context.Context) bool {
 	return true
 }
 
-func (p *prompter) ask(ctx context.Context, request *store.OpenRequest) {
+func (p *prompter) ask(ctx context.Context, request *flow.OpenRequest) {
 	if p.lines == nil {
 		p.lines = make(chan string)
 		go p.readLines()

@@ -21,7 +21,6 @@ import (
 	"sluice/engine/launch"
 	"sluice/engine/projects"
 	"sluice/engine/runs"
-	"sluice/engine/store"
 )
 
 // rig is servers and workers with a state directory each, on one PostgreSQL and one remote repository.
@@ -189,7 +188,7 @@ func (r *rig) until(s *machine, id string, status flow.RunStatus) (run *runs.Run
 	return run
 }
 
-func (r *rig) decide(s *machine, request store.OpenRequest, choice flow.Choice) {
+func (r *rig) decide(s *machine, request flow.OpenRequest, choice flow.Choice) {
 	r.Helper()
 	_, err := s.Control.Decide(r.Context(), request, flow.Decision{Choice: choice})
 	r.check(err)

@@ -7,7 +7,6 @@ import (
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
 	"sluice/engine/runs"
-	"sluice/engine/store"
 )
 
 // runReporter prints how a run stands, with the logs and diffs that go with that.
@@ -45,7 +44,7 @@ func (r runReporter) summarize(ctx context.Context, out *screen.Screen, run *run
 }
 
 // diffOf returns a request's changes, with up to limit bytes of their lines. If they cannot be read, the summary says why.
-func (r runReporter) diffOf(ctx context.Context, request store.OpenRequest, limit int) diffs.Diff {
+func (r runReporter) diffOf(ctx context.Context, request flow.OpenRequest, limit int) diffs.Diff {
 	diff, err := r.diffs.OfRequest(ctx, request, limit)
 	if err != nil {
 		return diffs.Diff{TreeDiff: diffs.TreeDiff{Stat: err.Error()}}

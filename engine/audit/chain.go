@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/git"
 	"sluice/engine/receipts"
 	"sluice/engine/steps/delivery"
@@ -19,14 +20,14 @@ type Report struct {
 	Runs     int  `json:"runs"`
 	Events   int  `json:"events"`
 	// Anchored counts the events that a signed receipt vouches for, which not even new hashes could hide a change of.
-	Anchored int           `json:"anchored"`
-	Breaks   []store.Break `json:"breaks"`
-	Missing  []MissingRun  `json:"missing"`
+	Anchored int              `json:"anchored"`
+	Breaks   []auditlog.Break `json:"breaks"`
+	Missing  []MissingRun     `json:"missing"`
 	// Expired counts the runs that retention removed.
 	Expired int      `json:"expired"`
 	Excused []Excuse `json:"excused,omitempty"`
 	// Head is set for one run. Kept elsewhere, it is an anchor too.
-	Head *store.Link `json:"head,omitempty"`
+	Head *auditlog.Link `json:"head,omitempty"`
 	// Notes say what could not be used, such as a project's receipts.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -53,7 +54,7 @@ func (svc *Service) beginAudit(ctx context.Context) (*auditing, error) {
 	return &auditing{
 		service: svc,
 		gaps:    gaps,
-		result:  &Report{Breaks: []store.Break{}, Missing: []MissingRun{}},
+		result:  &Report{Breaks: []auditlog.Break{}, Missing: []MissingRun{}},
 		roll:    &inventory{trust: trust, expected: map[string]expectedRun{}, projects: map[string]bool{}},
 		signed:  map[string]map[string][]receipts.Anchor{},
 	}, nil
@@ -180,7 +181,7 @@ func (a *auditing) anchorsOf(run store.ChainedRun) []receipts.Anchor {
 }
 
 // checkLog checks a run's hash chain, and holds it against the receipts. If the log is whole, it returns its last link.
-func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head store.Link, err error) {
+func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head auditlog.Link, err error) {
 	if run.Root != run.ID {
 		a.roll.expect(run.Root, expectedRun{evidence: "it led to run " + run.ID, isAccountable: true})
 	}
@@ -190,8 +191,8 @@ func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head sto
 		signedHashes[anchor.Seq] = append(signedHashes[anchor.Seq], anchor.SHA256)
 		lastSigned = max(lastSigned, anchor.Seq)
 	}
-	var rewritten *store.Break
-	broken, err := a.service.Store.CheckChain(ctx, run, func(link store.Link, called string) {
+	var rewritten *auditlog.Break
+	broken, err := a.service.Store.CheckChain(ctx, run, func(link auditlog.Link, called string) {
 		head = link
 		if called != "" {
 			a.roll.expect(called, expectedRun{evidence: "run " + run.ID + " called it", isAccountable: true})
@@ -199,24 +200,24 @@ func (a *auditing) checkLog(ctx context.Context, run store.ChainedRun) (head sto
 		differs := slices.ContainsFunc(signedHashes[link.Seq], func(hash string) bool { return hash != link.Hash })
 		if differs && rewritten == nil {
 			const problem = "is not what a signed receipt names: it or one before it was altered, and the hashes were made anew"
-			rewritten = &store.Break{Run: run.ID, Seq: link.Seq, Problem: problem}
+			rewritten = &auditlog.Break{Run: run.ID, Seq: link.Seq, Problem: problem}
 		}
 	})
 	if err != nil {
-		return store.Link{}, err
+		return auditlog.Link{}, err
 	}
 	if rewritten != nil {
 		broken = rewritten
 	}
 	if broken == nil && head.Seq < lastSigned {
 		problem := fmt.Sprintf("is missing: a signed receipt names event %d", lastSigned)
-		broken = &store.Break{Run: run.ID, Seq: head.Seq + 1, Problem: problem}
+		broken = &auditlog.Break{Run: run.ID, Seq: head.Seq + 1, Problem: problem}
 	}
 	a.result.Runs++
 	a.result.Events += head.Seq
 	if broken != nil {
 		a.result.Breaks = append(a.result.Breaks, *broken)
-		return store.Link{}, nil
+		return auditlog.Link{}, nil
 	}
 	a.result.Anchored += lastSigned
 	return head, nil

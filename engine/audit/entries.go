@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/errs"
 	"sluice/engine/receipts"
 	"sluice/engine/store"
@@ -14,12 +15,12 @@ import (
 )
 
 // Entries returns entries of the audit log, newest first.
-func (svc *Service) Entries(ctx context.Context, filter store.AuditFilter) ([]store.Entry, error) {
+func (svc *Service) Entries(ctx context.Context, filter store.AuditFilter) ([]auditlog.Entry, error) {
 	if err := usertext.Check("the actor", filter.Actor, usertext.MaxKeyBytes); err != nil {
 		return nil, err
 	}
-	if filter.Type != "" && !slices.Contains(store.AuditTypes, filter.Type) {
-		hint := cmp.Or(suggest.Hint(filter.Type, store.AuditTypes), "choose from: "+strings.Join(store.AuditTypes, ", "))
+	if filter.Type != "" && !slices.Contains(auditlog.Types, filter.Type) {
+		hint := cmp.Or(suggest.Hint(filter.Type, auditlog.Types), "choose from: "+strings.Join(auditlog.Types, ", "))
 		return nil, errs.Invalidf("there is no type of entry %.80q; %s", filter.Type, hint)
 	}
 	return svc.Store.Audit(ctx, filter)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/receipts"
 	"sluice/engine/store"
 )
@@ -136,7 +137,7 @@ func (svc *Service) accountForRuns(ctx context.Context, roll *inventory, audit *
 		case problem == "":
 			audit.Expired++
 			// Retention may have removed the log while it was being checked.
-			audit.Breaks = slices.DeleteFunc(audit.Breaks, func(broken store.Break) bool { return broken.Run == id })
+			audit.Breaks = slices.DeleteFunc(audit.Breaks, func(broken auditlog.Break) bool { return broken.Run == id })
 		case !run.isAccountable && baseline >= 0:
 			audit.excuse(roll.baselines[baseline], id)
 		default:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 	"sluice/engine/clock"
 	"sluice/engine/errs"
@@ -103,8 +104,8 @@ func (svc *Service) grantsFor(ctx context.Context, by access.Caller, wanted Toke
 	return grants, nil
 }
 
-func (svc *Service) tokenEntry(kind string, by access.Caller, token access.Credential) store.Entry {
-	return store.NewEntry(svc.Now.Stamp(), kind, by.Person, token.Name, token.Person+": "+token.Reach())
+func (svc *Service) tokenEntry(kind string, by access.Caller, token access.Credential) auditlog.Entry {
+	return auditlog.NewEntry(svc.Now.Stamp(), kind, by.Person, token.Name, token.Person+": "+token.Reach())
 }
 
 // Tokens returns the tokens in force that the caller administers.
@@ -184,7 +185,7 @@ func (svc *Service) SignIn(ctx context.Context, kind access.Kind, secret string)
 			session.ExpiresAt = shown.ExpiresAt
 		}
 	}
-	entry := store.NewEntry(svc.Now.Stamp(), "signed_in", shown.Person, method, shown.Grants.String())
+	entry := auditlog.NewEntry(svc.Now.Stamp(), "signed_in", shown.Person, method, shown.Grants.String())
 	err = svc.Store.AddCredential(ctx, session, usedUp, entry)
 	// Another browser has just used the link.
 	if errors.Is(err, store.ErrNotFound) {
@@ -200,7 +201,7 @@ func (svc *Service) CreateSession(ctx context.Context, caller access.Caller) (ac
 	}
 	now := svc.Now()
 	session := access.Issue(access.Session, caller, caller.Person, now, now.Add(ProviderSessionLife))
-	entry := store.NewEntry(svc.Now.Stamp(), "signed_in", caller.Person, "OpenID Connect", caller.Grants.String())
+	entry := auditlog.NewEntry(svc.Now.Stamp(), "signed_in", caller.Person, "OpenID Connect", caller.Grants.String())
 	return session, svc.Store.AddCredential(ctx, session, "", entry)
 }
 

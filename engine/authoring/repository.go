@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/errs"
 	"sluice/engine/gallery"
 	"sluice/engine/git"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/lazy"
@@ -26,7 +28,7 @@ type Repository struct {
 }
 
 // Repository returns that of a registered project.
-func (svc *Service) Repository(project store.Project) Repository {
+func (svc *Service) Repository(project projectref.Project) Repository {
 	return Repository{svc, project.Name, project.Path}
 }
 
@@ -221,12 +223,12 @@ func (r Repository) ConfirmCommit(ctx context.Context, branch, commit, person st
 	if err != nil || tip == "" || !p.Repo.Contains(ctx, tip, commit) {
 		return false, err
 	}
-	entry := store.NewEntry(r.service.Now.Stamp(), "file_committed", person, strings.Join(files, ", "), branch)
+	entry := auditlog.NewEntry(r.service.Now.Stamp(), "file_committed", person, strings.Join(files, ", "), branch)
 	entry.Project = r.path
 	entry.Digest = commit
 	filter := store.AuditFilter{Projects: []string{r.path}, Type: entry.Type, Actor: person, Limit: 100}
 	recent, err := r.service.Store.Audit(ctx, filter)
-	if err != nil || slices.ContainsFunc(recent, func(known store.Entry) bool { return known.Digest == commit }) {
+	if err != nil || slices.ContainsFunc(recent, func(known auditlog.Entry) bool { return known.Digest == commit }) {
 		return true, err
 	}
 	return true, r.service.Store.Record(ctx, entry)

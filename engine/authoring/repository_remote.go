@@ -12,7 +12,7 @@ import (
 
 	"sluice/engine/git"
 	"sluice/engine/projects"
-	"sluice/engine/store"
+	"sluice/engine/projects/projectref"
 	"sluice/templates"
 )
 
@@ -55,7 +55,7 @@ func (r Repository) Pull(ctx context.Context, branch string) (obstacle string, h
 	briefly, cancel := context.WithTimeout(ctx, pullPatience)
 	defer cancel()
 	if p.URL != "" {
-		return "", r.service.Projects.Fetch(briefly, store.Project{Path: r.path}) == nil, nil
+		return "", r.service.Projects.Fetch(briefly, projectref.Project{Path: r.path}) == nil, nil
 	}
 	branch = cmp.Or(branch, p.Tip.Branch)
 	ours, err := p.Repo.TipIfAny(ctx, branch)

@@ -9,6 +9,7 @@ import (
 	"sluice/engine/launch"
 	"sluice/engine/pin"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/templates"
@@ -44,7 +45,7 @@ type Workflow struct {
 }
 
 // Workflows lists the workflows of a served project.
-func (svc *Service) Workflows(ctx context.Context, project store.Project) ([]Workflow, error) {
+func (svc *Service) Workflows(ctx context.Context, project projectref.Project) ([]Workflow, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return nil, err
@@ -63,7 +64,7 @@ func (svc *Service) Workflows(ctx context.Context, project store.Project) ([]Wor
 }
 
 // Workflow returns one workflow of a served project, with its source and graph.
-func (svc *Service) Workflow(ctx context.Context, project store.Project, name string) (Workflow, error) {
+func (svc *Service) Workflow(ctx context.Context, project projectref.Project, name string) (Workflow, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return Workflow{}, err
@@ -89,7 +90,7 @@ func (svc *Service) Workflow(ctx context.Context, project store.Project, name st
 }
 
 // describe also returns the version that runs, or nil if the workflow has never been valid.
-func (svc *Service) describe(ctx context.Context, project store.Project, p *projects.Project, name string) (Workflow, *pin.Version, error) {
+func (svc *Service) describe(ctx context.Context, project projectref.Project, p *projects.Project, name string) (Workflow, *pin.Version, error) {
 	effective, err := p.Effective(ctx, name)
 	isMissing := errors.As(err, new(templates.NoWorkflow))
 	if isMissing || effective.Version == nil && !errs.IsRefusal(err) {

@@ -41,7 +41,7 @@ type Service struct {
 }
 
 // Decide answers a request, and returns the request's state after that. If its files have changed, it is void, and is asked anew.
-func (svc *Service) Decide(ctx context.Context, request store.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
+func (svc *Service) Decide(ctx context.Context, request flow.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
 	if err := usertext.Check("the comment", decision.Comment, usertext.MaxNoteBytes); err != nil {
 		return "", err
 	}

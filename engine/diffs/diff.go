@@ -43,7 +43,7 @@ type TreeDiff struct {
 const MaxPatchBytes = 64 << 20
 
 // OfRequest returns the change that a request is about, with up to limit bytes of its patch.
-func (svc *Service) OfRequest(ctx context.Context, request store.OpenRequest, limit int) (Diff, error) {
+func (svc *Service) OfRequest(ctx context.Context, request flow.OpenRequest, limit int) (Diff, error) {
 	diff, err := svc.diff(ctx, request.Project, request.Run, request.Since, request.Tree, limit)
 	if err != nil {
 		return diff, err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store"
@@ -18,7 +19,7 @@ type run struct {
 	site *site
 	// events have been decided and are yet to be stored.
 	events []flow.Event
-	head   store.Link
+	head   auditlog.Link
 	change measuredChange
 	// withheld is what the machine was last told.
 	withheld flow.Withheld

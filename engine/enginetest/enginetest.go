@@ -21,8 +21,8 @@ import (
 	"sluice/engine/launch"
 	"sluice/engine/proc"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/runs"
-	"sluice/engine/store"
 )
 
 // Name is what the project is registered as.
@@ -34,7 +34,7 @@ var Admin = access.Owner("ann")
 // Installation is an engine that serves one project. Its loops do not run until the test calls StartLoops.
 type Installation struct {
 	*engine.Engine
-	Project store.Project
+	Project projectref.Project
 
 	t testing.TB
 	// skipped is how far the engine's clock is ahead of the real one.
@@ -48,7 +48,7 @@ func New(t testing.TB, files map[string]string, adjust ...func(*engine.Config)) 
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
-	in := &Installation{t: t, Project: store.Project{Name: Name, Path: filepath.Join(dir, Name), Branch: "main"}}
+	in := &Installation{t: t, Project: projectref.Project{Name: Name, Path: filepath.Join(dir, Name), Branch: "main"}}
 	Check(t, os.Mkdir(in.Project.Path, 0o700))
 	in.Git("init", "--quiet", "--initial-branch=main")
 	in.Commit("Begin", files)

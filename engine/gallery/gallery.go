@@ -15,6 +15,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/home"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/expr/suggest"
@@ -36,7 +37,7 @@ type Gallery struct {
 }
 
 // OfServed is that of a served project.
-func (svc *Service) OfServed(ctx context.Context, project store.Project, task string) (Gallery, error) {
+func (svc *Service) OfServed(ctx context.Context, project projectref.Project, task string) (Gallery, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return Gallery{}, err

@@ -15,6 +15,7 @@ import (
 	"sluice/engine/limits"
 	"sluice/engine/machines"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/runner"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
@@ -212,7 +213,7 @@ type lineRefusal struct{ error }
 func (r lineRefusal) Unwrap() error { return r.error }
 
 // startRound reads the branch after the goal, so that the run starts from a tip which has all that the goal waited for.
-func (d *dispatcher) startRound(ctx context.Context, project store.Project, c candidate) error {
+func (d *dispatcher) startRound(ctx context.Context, project projectref.Project, c candidate) error {
 	svc := d.service
 	// A worker cannot count on a server to follow the remote.
 	if svc.Machines.Self.Role == machines.WorkerRole && home.IsRemote(project.Path) && !c.isFetched {
@@ -245,7 +246,7 @@ func (d *dispatcher) startRound(ctx context.Context, project store.Project, c ca
 	return svc.claim(ctx, p, c, backlog.Claim{Round: round, Revision: c.Revision, Limits: projectLimits})
 }
 
-func (d *dispatcher) fetchBriefly(ctx context.Context, project store.Project) error {
+func (d *dispatcher) fetchBriefly(ctx context.Context, project projectref.Project) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchPatience, errs.Refusef("%s cannot be fetched: it does not answer", project.Path))
 	defer cancel()
 	return d.service.Projects.Fetch(ctx, project)

@@ -68,7 +68,7 @@ func (x *explainer) explain(ctx context.Context, g *Goal) error {
 	g.ProjectName = x.registry.NameOf(g.Project)
 	g.Why = x.why(ctx, &g.Goal)
 	g.IsLastRound = slices.ContainsFunc(x.occupancy.Open, func(r backlog.Round) bool { return r.Run == g.Run && r.IsLast })
-	var review *store.OpenRequest
+	var review *flow.OpenRequest
 	if g.State == backlog.Review {
 		reviews, err := x.service.reviewsOf(ctx, &g.Goal)
 		if err != nil {
@@ -94,7 +94,7 @@ func (x *explainer) explain(ctx context.Context, g *Goal) error {
 }
 
 // mayMake reports whether an operator may make a move. review is the goal's only open review, or nil.
-func (x *explainer) mayMake(move backlog.Move, g *backlog.Goal, review *store.OpenRequest) bool {
+func (x *explainer) mayMake(move backlog.Move, g *backlog.Goal, review *flow.OpenRequest) bool {
 	if move.Action == backlog.Accept || move.Action == backlog.Decline {
 		return review != nil && review.Excludes(reviewDecision(x.by, move.Action, "")) == ""
 	}

@@ -143,7 +143,7 @@ func (svc *Service) awaitCancel(ctx context.Context, id backlog.ID) (g backlog.G
 func (svc *Service) review(ctx context.Context, by access.Caller, g *backlog.Goal, action backlog.Action, move Move) error {
 	requests, err := svc.reviewsOf(ctx, g)
 	if move.Request != "" {
-		requests = slices.DeleteFunc(requests, func(r store.OpenRequest) bool { return r.ID != move.Request })
+		requests = slices.DeleteFunc(requests, func(r flow.OpenRequest) bool { return r.ID != move.Request })
 	}
 	switch {
 	case err != nil:
@@ -166,7 +166,7 @@ func reviewDecision(by access.Caller, action backlog.Action, comment string) flo
 }
 
 // reviewsOf returns the open requests of a goal's run that are its review.
-func (svc *Service) reviewsOf(ctx context.Context, g *backlog.Goal) (reviews []store.OpenRequest, err error) {
+func (svc *Service) reviewsOf(ctx context.Context, g *backlog.Goal) (reviews []flow.OpenRequest, err error) {
 	open, err := svc.Store.OpenRequests(ctx, store.RequestFilter{Run: g.Run})
 	if err != nil {
 		return nil, err

@@ -176,7 +176,7 @@ func splitOf(run *runs.Run, state *flow.State) *Split {
 	if proposed := state.Node(backlog.SplitNode); proposed.Route.Open {
 		split.Proposal = backlog.PartsIn(proposed.Last.Outputs)
 	}
-	if i := slices.IndexFunc(run.Requests, func(r store.OpenRequest) bool { return r.Kind == flow.AskApproval }); i >= 0 {
+	if i := slices.IndexFunc(run.Requests, func(r flow.OpenRequest) bool { return r.Kind == flow.AskApproval }); i >= 0 {
 		split.Request = run.Requests[i].ID
 	}
 	return split

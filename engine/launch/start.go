@@ -12,6 +12,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/runner"
 	"sluice/engine/runs"
 	"sluice/engine/simulate"
@@ -22,7 +23,7 @@ import (
 
 // Submit starts a run at the tip of a served project, in a caller's name. It reports whether the run is new.
 // If the request's key has been used, it returns the earlier run.
-func (svc *Service) Submit(ctx context.Context, by access.Caller, project store.Project, request Request) (runs.Overview, bool, error) {
+func (svc *Service) Submit(ctx context.Context, by access.Caller, project projectref.Project, request Request) (runs.Overview, bool, error) {
 	plan, err := svc.prepareServed(ctx, by, project, request)
 	if err != nil {
 		return runs.Overview{}, false, err
@@ -33,7 +34,7 @@ func (svc *Service) Submit(ctx context.Context, by access.Caller, project store.
 }
 
 // DryRun says what Submit would run and where it would ask. It runs nothing.
-func (svc *Service) DryRun(ctx context.Context, by access.Caller, project store.Project, request Request) (*simulate.DryRun, error) {
+func (svc *Service) DryRun(ctx context.Context, by access.Caller, project projectref.Project, request Request) (*simulate.DryRun, error) {
 	plan, err := svc.prepareServed(ctx, by, project, request)
 	if err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func (svc *Service) DryRun(ctx context.Context, by access.Caller, project store.
 	return plan.DryRun(svc.Now())
 }
 
-func (svc *Service) prepareServed(ctx context.Context, by access.Caller, project store.Project, request Request) (*PreparedRun, error) {
+func (svc *Service) prepareServed(ctx context.Context, by access.Caller, project projectref.Project, request Request) (*PreparedRun, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
 	"sluice/engine/goals/backlog"
@@ -71,7 +72,7 @@ func (svc *Service) SetLimit(ctx context.Context, by access.Caller, name string,
 			settings.Limits[name] = most
 		}
 		tx.SaveSettings(settings)
-		tx.Note(store.NewEntry(svc.Now.Stamp(), "limit_set", by.Person, name, result))
+		tx.Note(auditlog.NewEntry(svc.Now.Stamp(), "limit_set", by.Person, name, result))
 		return nil
 	})
 }
@@ -90,7 +91,7 @@ func (svc *Service) PauseWork(ctx context.Context, by access.Caller, scope backl
 		if wasPaused := i >= 0; paused == wasPaused {
 			return nil
 		}
-		entry := store.NewEntry(svc.Now.Stamp(), "work_paused", by.Person, string(scope), "")
+		entry := auditlog.NewEntry(svc.Now.Stamp(), "work_paused", by.Person, string(scope), "")
 		entry.Project = project
 		if paused {
 			settings.Pauses = append(settings.Pauses, backlog.Pause{Scope: scope, Project: project, By: by.Person, At: entry.Time})

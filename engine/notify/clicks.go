@@ -11,7 +11,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/notify/transport"
-	"sluice/engine/store"
+	"sluice/engine/projects/projectref"
 	"sluice/templates"
 )
 
@@ -170,7 +170,7 @@ func (svc *Service) signerOf(ctx context.Context, signers []*keyring, request st
 }
 
 // decideClick goes by the project's settings as they are now: whoever has just been taken off the list decides nothing.
-func (svc *Service) decideClick(ctx context.Context, project store.Project, call SignedCall) (person, verdict string, err error) {
+func (svc *Service) decideClick(ctx context.Context, project projectref.Project, call SignedCall) (person, verdict string, err error) {
 	click, person, err := svc.authenticateClick(ctx, project, call)
 	if err != nil {
 		return "", "", err
@@ -196,7 +196,7 @@ func (svc *Service) decideClick(ctx context.Context, project store.Project, call
 }
 
 // authenticateClick checks a call's signature again, refuses a replay, and returns the person behind the click.
-func (svc *Service) authenticateClick(ctx context.Context, project store.Project, call SignedCall) (transport.Click, string, error) {
+func (svc *Service) authenticateClick(ctx context.Context, project projectref.Project, call SignedCall) (transport.Click, string, error) {
 	const unsigned = errs.Refusal("the project no longer takes this signature")
 	keys, err := svc.keyring(ctx, svc.readNotify(ctx, project))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
@@ -55,7 +56,7 @@ func (h hookEvent) encode(masker *secrets.Masker) ([]byte, error) {
 }
 
 // addEvents queues, for each webhook, the entries that belong to no run and the new events of every run.
-func (m *mailing) addEvents(ctx context.Context, entries []store.Entry) error {
+func (m *mailing) addEvents(ctx context.Context, entries []auditlog.Entry) error {
 	hooks := m.settings.Names(templates.Webhook)
 	if len(hooks) == 0 {
 		return nil
@@ -83,7 +84,7 @@ func (m *mailing) addEvents(ctx context.Context, entries []store.Entry) error {
 	return nil
 }
 
-func eventsOfAudit(entries []store.Entry) (events []hookEvent) {
+func eventsOfAudit(entries []auditlog.Entry) (events []hookEvent) {
 	for _, entry := range entries {
 		if entry.Run == "" {
 			millis := entry.Time.UnixMilli()
@@ -96,7 +97,7 @@ func eventsOfAudit(entries []store.Entry) (events []hookEvent) {
 
 // eventsOfRuns returns the new events of runs. The journal has only a run's turning points.
 // So from the first of those on, a trail remembers how far the run's own events have been queued.
-func (m *mailing) eventsOfRuns(ctx context.Context, entries []store.Entry) (events []hookEvent, err error) {
+func (m *mailing) eventsOfRuns(ctx context.Context, entries []auditlog.Entry) (events []hookEvent, err error) {
 	trails := map[string]store.Trail{}
 	for _, entry := range entries {
 		if _, isKnown := trails[entry.Run]; entry.Run != "" && !isKnown {
@@ -167,7 +168,7 @@ func (m *mailing) startedOn(ctx context.Context, origin *flow.Origin, opened *fl
 	if err != nil {
 		return nil, err
 	}
-	request := store.RequestOf(origin, root, opened)
+	request := flow.RequestOf(origin, root, opened)
 	values := expr.Values{
 		"inputs": map[string]any(request.Inputs),
 		"branch": request.Branch,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/policies"
@@ -25,7 +26,7 @@ type topic struct {
 	Node    string `json:"node,omitempty"`
 	Seq     int    `json:"seq,omitempty"`
 	// Or, with no run, trouble that the audit log has.
-	Trouble *store.Entry `json:"trouble,omitempty"`
+	Trouble *auditlog.Entry `json:"trouble,omitempty"`
 }
 
 // mailing works out a project's messages for a stretch of the journal.
@@ -108,7 +109,7 @@ func (m *mailing) add(channel, name string, about topic) error {
 }
 
 // addChat queues the chat message that an entry of the journal calls for, if any.
-func (m *mailing) addChat(ctx context.Context, entry store.Entry) error {
+func (m *mailing) addChat(ctx context.Context, entry auditlog.Entry) error {
 	about := topic{Run: entry.Run, Request: entry.Subject, Node: entry.Node}
 	// After a long time without a server, what is over is no news.
 	isRecent := m.service.Now().Sub(entry.Time) < giveUpAfter
@@ -131,7 +132,7 @@ func (m *mailing) addChat(ctx context.Context, entry store.Entry) error {
 }
 
 // addFailure queues a message for the channel of failures, if the entry is about a failure or a recovery.
-func (m *mailing) addFailure(ctx context.Context, entry store.Entry) error {
+func (m *mailing) addFailure(ctx context.Context, entry auditlog.Entry) error {
 	status := flow.RunStatus(entry.Result)
 	switch {
 	case entry.Type == "run_finished" && (status == flow.Failed || status == flow.Succeeded):
@@ -212,7 +213,7 @@ func (m *mailing) wasDenied(ctx context.Context, run string) (isDenied bool, err
 }
 
 // addEnd tells of every failure, and of the first success after one.
-func (m *mailing) addEnd(ctx context.Context, entry store.Entry, hasFailed bool) error {
+func (m *mailing) addEnd(ctx context.Context, entry auditlog.Entry, hasFailed bool) error {
 	origin, err := m.service.Store.Origin(ctx, entry.Run)
 	if err != nil || origin.Parent != nil || origin.Draft {
 		return err

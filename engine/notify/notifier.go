@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/background"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -138,7 +139,7 @@ func (n *notifier) forgetRemoved(registry projects.Registry) {
 }
 
 // collectProject queues some of a project's messages, and decides when the project is looked at again.
-func (n *notifier) collectProject(ctx context.Context, project store.Project, settled int64, now time.Time) {
+func (n *notifier) collectProject(ctx context.Context, project projectref.Project, settled int64, now time.Time) {
 	settings := n.service.readNotify(ctx, project)
 	if settings.Notify != nil && settings.problem == nil {
 		n.busyAt = now

@@ -9,8 +9,8 @@ import (
 
 	"sluice/engine/notify/transport"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/secrets"
-	"sluice/engine/store"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
 )
@@ -19,13 +19,13 @@ import (
 type notifySettings struct {
 	// Notify is nil if it says nothing. While there is a problem, it is the last that was sound, and serves only to say so.
 	*templates.Notify
-	project store.Project
+	project projectref.Project
 	commit  string
 	problem error
 }
 
 // readNotify reads a project's settings at its tip, and remembers them.
-func (svc *Service) readNotify(ctx context.Context, project store.Project) *notifySettings {
+func (svc *Service) readNotify(ctx context.Context, project projectref.Project) *notifySettings {
 	last := svc.knownNotify(project.Path)
 	settings := &notifySettings{project: project}
 	p, err := svc.Projects.AtTip(ctx, project)

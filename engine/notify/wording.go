@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
 	"sluice/engine/launch"
@@ -55,7 +56,7 @@ func (n *notifier) notice(ctx context.Context, keys *keyring, about topic) (noti
 	return notice, err
 }
 
-func (n *notifier) troubleNotice(keys *keyring, entry *store.Entry) transport.Notice {
+func (n *notifier) troubleNotice(keys *keyring, entry *auditlog.Entry) transport.Notice {
 	notice := transport.Notice{Tone: transport.Bad, Footer: "On " + keys.masker.Text(entry.Subject), Link: n.site + "/workflows"}
 	details := keys.masker.Text(entry.Comment)
 	if entry.Workflow == "" {
@@ -128,7 +129,7 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 	if err != nil {
 		return transport.Notice{}, err
 	}
-	request := store.RequestOf(origin, root, r.Request)
+	request := flow.RequestOf(origin, root, r.Request)
 	changes, divergence := n.service.excerpt(ctx, request)
 	notice := transport.Notice{Diff: changes}
 	headline := r.question()
@@ -256,7 +257,7 @@ func checksInWords(checks policies.Checks) string {
 }
 
 // runInWords says what a request's run was started on, and with what. Each input is cut short by itself, so that none hides the others.
-func runInWords(request store.OpenRequest, divergence *diffs.Divergence) string {
+func runInWords(request flow.OpenRequest, divergence *diffs.Divergence) string {
 	var lines []string
 	if code := diffs.CodeInWords(request.Branch, request.Commit, divergence); code != "" {
 		lines = append(lines, code)
@@ -269,7 +270,7 @@ func runInWords(request store.OpenRequest, divergence *diffs.Divergence) string 
 }
 
 // excerpt returns the files that a request is about, and the start of their patch. What the run changed comes first.
-func (svc *Service) excerpt(ctx context.Context, request store.OpenRequest) (string, *diffs.Divergence) {
+func (svc *Service) excerpt(ctx context.Context, request flow.OpenRequest) (string, *diffs.Divergence) {
 	diff, err := svc.Diffs.OfRequest(ctx, request, excerptBytes)
 	if err != nil {
 		return "The diff cannot be shown here.", nil

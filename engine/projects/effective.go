@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/pin"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/templates"
@@ -146,7 +147,7 @@ type InForce struct {
 }
 
 // RecordTip stores which workflows and schedules are in force at a project's tip.
-func (svc *Service) RecordTip(ctx context.Context, project store.Project, p *Project) (InForce, error) {
+func (svc *Service) RecordTip(ctx context.Context, project projectref.Project, p *Project) (InForce, error) {
 	workflows, isValid, err := svc.saveLastValidVersions(ctx, p)
 	if err != nil {
 		return InForce{}, err

@@ -13,8 +13,8 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/git"
 	"sluice/engine/home"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/secrets"
-	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/engine/workspace"
 	"sluice/lazy"
@@ -150,7 +150,7 @@ func (svc *Service) Mirror(ctx context.Context, project string) (*git.Mirror, er
 }
 
 // Fetch brings this machine's copy of a remote project up to date, and records how that went.
-func (svc *Service) Fetch(ctx context.Context, project store.Project) error {
+func (svc *Service) Fetch(ctx context.Context, project projectref.Project) error {
 	mirror, err := svc.Mirror(ctx, project.Path)
 	if err != nil {
 		return err
@@ -170,7 +170,7 @@ func (svc *Service) Fetch(ctx context.Context, project store.Project) error {
 }
 
 // RemoteByName is ByName for a project that must be a remote.
-func (svc *Service) RemoteByName(ctx context.Context, name string) (store.Project, error) {
+func (svc *Service) RemoteByName(ctx context.Context, name string) (projectref.Project, error) {
 	project, err := svc.ByName(ctx, name)
 	if err != nil {
 		return project, err

@@ -10,6 +10,7 @@ import (
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
 	"sluice/engine/git"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/engine/workspace"
@@ -101,15 +102,15 @@ func locateFolder(ctx context.Context, wanted AddRequest) (location, error) {
 }
 
 // registrationOf chooses and checks a new project's name and branch.
-func (svc *Service) registrationOf(ctx context.Context, found location, wanted AddRequest) (store.Project, error) {
+func (svc *Service) registrationOf(ctx context.Context, found location, wanted AddRequest) (projectref.Project, error) {
 	registry, err := svc.Registry(ctx)
 	if err != nil {
-		return store.Project{}, err
+		return projectref.Project{}, err
 	}
 	if name := registry.nameOfSame(found.path); name != "" {
-		return store.Project{}, errs.Refusef("%s is registered already, as %s", found.path, name)
+		return projectref.Project{}, errs.Refusef("%s is registered already, as %s", found.path, name)
 	}
-	project := store.Project{Name: cmp.Or(wanted.Name, registry.freeName(found.path)), Path: found.path, Branch: wanted.Branch}
+	project := projectref.Project{Name: cmp.Or(wanted.Name, registry.freeName(found.path)), Path: found.path, Branch: wanted.Branch}
 	if !validProject().MatchString(project.Name) {
 		return project, errs.Invalidf("%.80q is not a valid name for a project; use up to 64 letters, digits, dots, _ and -", project.Name)
 	}
@@ -121,7 +122,7 @@ func (svc *Service) registrationOf(ctx context.Context, found location, wanted A
 }
 
 // recordFirstLook stores a new project's branches and schedules. Whatever comes later then counts as pushed, or as a tick.
-func (svc *Service) recordFirstLook(ctx context.Context, project store.Project) error {
+func (svc *Service) recordFirstLook(ctx context.Context, project projectref.Project) error {
 	repository, err := svc.openRepository(ctx, project.Path)
 	if err != nil {
 		return err
@@ -156,7 +157,7 @@ func (svc *Service) recordFirstLook(ctx context.Context, project store.Project) 
 }
 
 // checkBranch refuses a branch that is missing, or whose project file names another.
-func (svc *Service) checkBranch(ctx context.Context, project store.Project) error {
+func (svc *Service) checkBranch(ctx context.Context, project projectref.Project) error {
 	if err := usertext.Check("the branch", project.Branch, usertext.MaxKeyBytes); err != nil {
 		return err
 	}

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
 	"sluice/engine/home"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
 	"sluice/expr/suggest"
@@ -19,14 +21,14 @@ import (
 )
 
 // Registry lists the projects that servers serve, sorted by name.
-type Registry []store.Project
+type Registry []projectref.Project
 
 // Registry returns the registered projects.
 func (svc *Service) Registry(ctx context.Context) (Registry, error) { return svc.Store.Projects(ctx) }
 
 // NameOf returns the name of the project at a path, or "".
 func (r Registry) NameOf(path string) string {
-	if i := slices.IndexFunc(r, func(p store.Project) bool { return p.Path == path }); i >= 0 {
+	if i := slices.IndexFunc(r, func(p projectref.Project) bool { return p.Path == path }); i >= 0 {
 		return r[i].Name
 	}
 	return ""
@@ -43,11 +45,11 @@ func (r Registry) Paths() []string {
 
 // SeenBy returns the projects that a caller may read.
 func (r Registry) SeenBy(caller access.Caller) Registry {
-	return slices.DeleteFunc(slices.Clone(r), func(p store.Project) bool { return !caller.Grants.Allow(access.Viewer, p.Name) })
+	return slices.DeleteFunc(slices.Clone(r), func(p projectref.Project) bool { return !caller.Grants.Allow(access.Viewer, p.Name) })
 }
 
 // Find returns the project with a name.
-func (r Registry) Find(name string) (store.Project, error) {
+func (r Registry) Find(name string) (projectref.Project, error) {
 	var names []string
 	for _, project := range r {
 		if project.Name == name {
@@ -56,7 +58,7 @@ func (r Registry) Find(name string) (store.Project, error) {
 		names = append(names, project.Name)
 	}
 	hint := cmp.Or(suggest.Hint(name, names), "sluice projects list lists them")
-	return store.Project{}, errs.NotFoundf("there is no project %.80q; %s", name, hint)
+	return projectref.Project{}, errs.NotFoundf("there is no project %.80q; %s", name, hint)
 }
 
 // Scope returns the paths of the projects that a caller's list covers: the named project, or all that they may read.
@@ -74,7 +76,7 @@ func (r Registry) Scope(caller access.Caller, name string) ([]string, error) {
 
 // Served is a registered project with the tip of its tracked branch, or the reason why that cannot be read.
 type Served struct {
-	store.Project
+	projectref.Project
 	Commit  string `json:"commit,omitempty"`
 	Problem string `json:"problem,omitempty"`
 	// InForce is the last commit that had no mistakes, and Broken lists the workflows that have some at Commit.
@@ -104,7 +106,7 @@ func (r Registry) freeName(path string) string {
 	base = strings.Trim(notInAName().ReplaceAllString(base, "-"), "._-")
 	base = fmt.Sprintf("%.60s", cmp.Or(base, "project"))
 	name := base
-	for i := 2; slices.ContainsFunc(r, func(p store.Project) bool { return p.Name == name }); i++ {
+	for i := 2; slices.ContainsFunc(r, func(p projectref.Project) bool { return p.Name == name }); i++ {
 		name = fmt.Sprint(base, "-", i)
 	}
 	return name
@@ -132,17 +134,17 @@ func (p *Project) TrackedBranch(ctx context.Context) (string, error) {
 }
 
 // ByName returns the registered project with a name.
-func (svc *Service) ByName(ctx context.Context, name string) (store.Project, error) {
+func (svc *Service) ByName(ctx context.Context, name string) (projectref.Project, error) {
 	registry, err := svc.Registry(ctx)
 	if err != nil {
-		return store.Project{}, err
+		return projectref.Project{}, err
 	}
 	return registry.Find(name)
 }
 
 // AuditEntry returns an entry for the audit log about a project's registration.
-func (svc *Service) AuditEntry(kind string, by access.Caller, project store.Project) store.Entry {
-	entry := store.NewEntry(svc.Now.Stamp(), kind, by.Person, project.Name, project.Branch)
+func (svc *Service) AuditEntry(kind string, by access.Caller, project projectref.Project) auditlog.Entry {
+	entry := auditlog.NewEntry(svc.Now.Stamp(), kind, by.Person, project.Name, project.Branch)
 	entry.Project = project.Path
 	return entry
 }
@@ -161,7 +163,7 @@ func (svc *Service) List(ctx context.Context, caller access.Caller) ([]Served, e
 }
 
 // describe returns no error, since one project that cannot be read must not hide the others. It sets Problem.
-func (svc *Service) describe(ctx context.Context, project store.Project) Served {
+func (svc *Service) describe(ctx context.Context, project projectref.Project) Served {
 	served := Served{Project: project}
 	observed, err := svc.Store.ObservedRefs(ctx, project.Path)
 	if err != nil {
@@ -203,21 +205,21 @@ func (svc *Service) describeRemote(ctx context.Context, project string, observed
 }
 
 // AsServed returns the project that a checkout is in, as a server has it or would have it. Nothing is read from the checkout's files.
-func (svc *Service) AsServed(ctx context.Context, p *Project) (store.Project, error) {
+func (svc *Service) AsServed(ctx context.Context, p *Project) (projectref.Project, error) {
 	registry, err := svc.Registry(ctx)
 	if err != nil {
-		return store.Project{}, err
+		return projectref.Project{}, err
 	}
 	if name := cmp.Or(registry.NameOf(p.Root), registry.CloneOf(ctx, p)); name != "" {
 		return registry.Find(name)
 	}
 	if p.RepoErr != nil {
-		return store.Project{}, errs.Refusef("%s cannot be served: %v", p.Root, p.RepoErr)
+		return projectref.Project{}, errs.Refusef("%s cannot be served: %v", p.Root, p.RepoErr)
 	}
 	committed := *p
 	committed.Source = templates.Files{}
 	branch, err := committed.TrackedBranch(ctx)
-	return store.Project{Name: registry.freeName(p.Root), Path: p.Root, Branch: branch}, err
+	return projectref.Project{Name: registry.freeName(p.Root), Path: p.Root, Branch: branch}, err
 }
 
 // Label returns the name of the project at a path, or the path if the project is not registered.

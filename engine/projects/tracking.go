@@ -14,7 +14,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/git"
 	"sluice/engine/home"
-	"sluice/engine/store"
+	"sluice/engine/projects/projectref"
 	"sluice/templates"
 )
 
@@ -22,7 +22,7 @@ import (
 const fetchTimeout = 10 * time.Second
 
 // AtTip returns a registered project as it is at the tip of its tracked branch. The project file there may name another branch.
-func (svc *Service) AtTip(ctx context.Context, project store.Project) (*Project, error) {
+func (svc *Service) AtTip(ctx context.Context, project projectref.Project) (*Project, error) {
 	p, err := svc.AtLocalTip(ctx, project)
 	if err != nil || p.URL == "" {
 		return p, err
@@ -45,7 +45,7 @@ func (svc *Service) AtTip(ctx context.Context, project store.Project) (*Project,
 }
 
 // AtTipByName is AtTip for the registered project with a name. It returns the registration even if the project cannot be read.
-func (svc *Service) AtTipByName(ctx context.Context, name string) (store.Project, *Project, error) {
+func (svc *Service) AtTipByName(ctx context.Context, name string) (projectref.Project, *Project, error) {
 	project, err := svc.ByName(ctx, name)
 	if err != nil {
 		return project, nil, err
@@ -81,7 +81,7 @@ type Unreadable struct{ error }
 func (u Unreadable) Unwrap() error { return u.error }
 
 // AtLocalTip is AtTip without a fetch. This machine's mirror of a remote may be behind another server's.
-func (svc *Service) AtLocalTip(ctx context.Context, project store.Project) (*Project, error) {
+func (svc *Service) AtLocalTip(ctx context.Context, project projectref.Project) (*Project, error) {
 	p, err := svc.readTrackedBranch(ctx, project)
 	if err != nil {
 		return nil, Unreadable{errs.Refusef("project %s cannot be read: %v", project.Name, err)}
@@ -90,7 +90,7 @@ func (svc *Service) AtLocalTip(ctx context.Context, project store.Project) (*Pro
 }
 
 // readTrackedBranch reads the registered branch, and then the branch that the project file there names, if that is another.
-func (svc *Service) readTrackedBranch(ctx context.Context, project store.Project) (*Project, error) {
+func (svc *Service) readTrackedBranch(ctx context.Context, project projectref.Project) (*Project, error) {
 	p, err := svc.readBranch(ctx, project.Path, project.Branch)
 	if err != nil {
 		return nil, err

@@ -57,10 +57,10 @@ func (svc *Service) GetAt(ctx context.Context, id string, seq int) (*Run, error)
 	if err != nil {
 		return nil, err
 	}
-	open := []store.OpenRequest{}
+	open := []flow.OpenRequest{}
 	for _, node := range slices.Sorted(maps.Keys(state.Nodes)) {
 		if request := state.Nodes[node].Request; request != nil {
-			open = append(open, store.RequestOf(&state.Origin, root, request))
+			open = append(open, flow.RequestOf(&state.Origin, root, request))
 		}
 	}
 	return svc.View(ctx, state, open)
@@ -94,7 +94,7 @@ func (svc *Service) List(ctx context.Context, filter store.Filter) ([]Overview, 
 }
 
 // View describes a run from its state and its open requests.
-func (svc *Service) View(ctx context.Context, state *flow.State, open []store.OpenRequest) (*Run, error) {
+func (svc *Service) View(ctx context.Context, state *flow.State, open []flow.OpenRequest) (*Run, error) {
 	definition, err := svc.Projects.Definition(ctx, &state.Origin)
 	if err != nil {
 		return nil, err

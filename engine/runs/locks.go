@@ -31,7 +31,7 @@ func (svc *Service) lockHolder(ctx context.Context, root string) (*LockHolder, e
 			return nil, err
 		}
 		// A call holds its lock for the steps of the workflow that it runs.
-		i := slices.IndexFunc(requests, func(r store.OpenRequest) bool {
+		i := slices.IndexFunc(requests, func(r flow.OpenRequest) bool {
 			return r.Run == holder.RunID && r.Node == holder.Node || r.Run != holder.RunID && r.Kind == flow.AskInterrupted
 		})
 		if i >= 0 {

@@ -13,7 +13,7 @@ import (
 )
 
 // Requests returns the open requests that match, oldest first.
-func (svc *Service) Requests(ctx context.Context, filter store.RequestFilter) ([]store.OpenRequest, error) {
+func (svc *Service) Requests(ctx context.Context, filter store.RequestFilter) ([]flow.OpenRequest, error) {
 	if err := usertext.Check("the cursor", filter.After.ID, 2*usertext.MaxKeyBytes); err != nil {
 		return nil, err
 	}
@@ -29,21 +29,21 @@ func (svc *Service) CountRequests(ctx context.Context, filter store.RequestFilte
 }
 
 // FindRequest takes the start of an id. It returns the open request with that id, or the only open request of the run with that id.
-func (svc *Service) FindRequest(ctx context.Context, prefix string) (store.OpenRequest, error) {
+func (svc *Service) FindRequest(ctx context.Context, prefix string) (flow.OpenRequest, error) {
 	head, wanted, err := svc.Locate(ctx, prefix, nil)
 	if err != nil {
-		return store.OpenRequest{}, err
+		return flow.OpenRequest{}, err
 	}
 	head, err = svc.Runner.Reconcile(ctx, head.ID)
 	if err != nil {
-		return store.OpenRequest{}, err
+		return flow.OpenRequest{}, err
 	}
 	open, err := svc.Store.OpenRequests(ctx, store.RequestFilter{Run: head.ID, ID: wanted})
 	switch {
 	case err != nil:
-		return store.OpenRequest{}, err
+		return flow.OpenRequest{}, err
 	case len(open) == 0:
-		return store.OpenRequest{}, svc.noOpenRequestError(ctx, head, wanted)
+		return flow.OpenRequest{}, svc.noOpenRequestError(ctx, head, wanted)
 	case len(open) == 1:
 		return open[0], nil
 	}
@@ -51,7 +51,7 @@ func (svc *Service) FindRequest(ctx context.Context, prefix string) (store.OpenR
 	for i, candidate := range open {
 		names[i] = fmt.Sprintf("%s (%s)", candidate.ID, flow.StepName(candidate.Node, candidate.Item))
 	}
-	return store.OpenRequest{}, errs.Refusef("run %s has %d open requests; name one: %s", head.ID, len(open), strings.Join(names, ", "))
+	return flow.OpenRequest{}, errs.Refusef("run %s has %d open requests; name one: %s", head.ID, len(open), strings.Join(names, ", "))
 }
 
 // noOpenRequestError says what became of the wanted request or, if none was named, of the run.

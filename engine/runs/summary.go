@@ -8,7 +8,6 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/phrase"
-	"sluice/engine/store"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -126,7 +125,7 @@ func (r *Run) timer(timed []string) string {
 }
 
 // awaited says who is to do what for the first request, as in "ann to approve “deploy”".
-func awaited(requests []store.OpenRequest) string {
+func awaited(requests []flow.OpenRequest) string {
 	r := requests[0]
 	node := "“" + flow.StepName(r.Node, r.Item) + "”"
 	count := ""

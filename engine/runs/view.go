@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"sluice/engine/flow"
-	"sluice/engine/store"
 	"sluice/expr"
 	"sluice/policies"
 	"sluice/templates"
@@ -112,7 +111,7 @@ type Run struct {
 	Nodes    map[string]*Node     `json:"nodes"`
 	Edges    map[string]EdgeState `json:"edges"`
 	Checks   policies.Checks      `json:"checks"`
-	Requests []store.OpenRequest  `json:"requests"`
+	Requests []flow.OpenRequest   `json:"requests"`
 	Receipts []SignedReceipt      `json:"receipts,omitempty"`
 }
 

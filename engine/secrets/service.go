@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 	"sluice/engine/clock"
 	"sluice/engine/errs"
@@ -73,7 +74,7 @@ func (svc *Service) SetUnchecked(ctx context.Context, by access.Caller, project,
 	if err != nil {
 		return err
 	}
-	entry := store.NewEntry(svc.Now.Stamp(), "secret_set", by.Person, name, "")
+	entry := auditlog.NewEntry(svc.Now.Stamp(), "secret_set", by.Person, name, "")
 	entry.Project = project
 	sealed := key.Seal(project, name, value)
 	row := store.Secret{Project: project, Name: name, Sealed: sealed, SetBy: by.Person, SetAt: entry.Time.UnixMilli()}
@@ -85,7 +86,7 @@ func (svc *Service) Remove(ctx context.Context, by access.Caller, project, name 
 	if err := templates.CheckSecretName(name); err != nil {
 		return errs.Invalid(err.Error())
 	}
-	entry := store.NewEntry(svc.Now.Stamp(), "secret_removed", by.Person, name, "")
+	entry := auditlog.NewEntry(svc.Now.Stamp(), "secret_removed", by.Person, name, "")
 	entry.Project = project
 	if err := svc.Store.RemoveSecret(ctx, project, name, entry); !errors.Is(err, store.ErrNotFound) {
 		return err

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"sluice/engine/audit/auditlog"
 )
 
 // SettledJournal returns an entry up to which the journal will gain no more, given an earlier such entry.
@@ -37,12 +39,12 @@ func (s *Store) JournalProjects(ctx context.Context, after, last int64) ([]strin
 }
 
 // Journal returns a project's first entries after one, up to another.
-func (s *Store) Journal(ctx context.Context, project string, after, last int64, limit int) ([]Entry, error) {
+func (s *Store) Journal(ctx context.Context, project string, after, last int64, limit int) ([]auditlog.Entry, error) {
 	var rows []journalRow
 	err := s.with(ctx, func(db *gorm.DB) error {
 		return db.Order("id").Limit(limit).Find(&rows, "id > ? AND id <= ? AND project = ?", after, last, project).Error
 	})
-	entries := make([]Entry, len(rows))
+	entries := make([]auditlog.Entry, len(rows))
 	for i, row := range rows {
 		// No message can be made of a damaged one.
 		if entries[i] = row.entry(); entries[i].Time.IsZero() {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"sluice/engine/audit/auditlog"
 )
 
 func TestTheJournalIsNotSettledPastAnEntryThatMayYetCommit(t *testing.T) {
@@ -13,8 +15,8 @@ func TestTheJournalIsNotSettledPastAnEntryThatMayYetCommit(t *testing.T) {
 		}
 		for _, commits := range []bool{true, false} {
 			before, slow := must(f.SettledJournal(f.Context(), 0)), f.db.Begin()
-			f.check(writeJournal(slow, Entry{Type: "slow"}))
-			f.check(f.Record(f.Context(), Entry{Type: "quick"}))
+			f.check(writeJournal(slow, auditlog.Entry{Type: "slow"}))
+			f.check(f.Record(f.Context(), auditlog.Entry{Type: "quick"}))
 			f.equal(must(f.SettledJournal(f.Context(), before)), before)
 			if commits {
 				f.check(slow.Commit().Error)

@@ -10,15 +10,9 @@ import (
 
 	"gorm.io/gorm"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 )
-
-// Link is an event's place in the hash chain of its run. Its hash stands for the whole log up to there.
-type Link struct {
-	Run  string `json:"run"`
-	Seq  int    `json:"seq"`
-	Hash string `json:"sha256"`
-}
 
 // hashAfter works on the row as it is stored, so that it does not depend on how a later version decodes it.
 func (row event) hashAfter(previous string) string {
@@ -32,7 +26,7 @@ func (row event) hashAfter(previous string) string {
 
 // appendEvents chains a change's events to their log.
 func appendEvents(tx *gorm.DB, change RunUpdate) error {
-	head, first := cmp.Or(change.Head, &Link{}), change.Events[0]
+	head, first := cmp.Or(change.Head, &auditlog.Link{}), change.Events[0]
 	if head.Seq != first.Seq-1 {
 		// If the event before is gone, the run goes on, and an audit finds the gap.
 		const previous = "SELECT COALESCE((SELECT hash FROM events WHERE run_id = ? AND seq = ?), '')"
@@ -44,7 +38,7 @@ func appendEvents(tx *gorm.DB, change RunUpdate) error {
 	var values []any
 	for _, e := range change.Events {
 		row := event{RunID: e.Run, Seq: e.Seq, At: e.Time.UnixMilli(), Type: e.Type, Node: e.Node, Actor: e.Actor, Version: e.Version, Rule: e.Rule, Reason: e.Reason, Data: enc.json(e.Data)}
-		*head = Link{e.Run, e.Seq, row.hashAfter(head.Hash)}
+		*head = auditlog.Link{Run: e.Run, Seq: e.Seq, Hash: row.hashAfter(head.Hash)}
 		values = append(values, row.RunID, row.Seq, row.At, row.Type, row.Node, row.Actor, row.Version, row.Rule, row.Reason, row.Data, head.Hash)
 	}
 	if enc.err != nil {
@@ -54,12 +48,12 @@ func appendEvents(tx *gorm.DB, change RunUpdate) error {
 }
 
 // ChainHead returns the latest link of a run's log.
-func (s *Store) ChainHead(ctx context.Context, id string) (Link, error) {
+func (s *Store) ChainHead(ctx context.Context, id string) (auditlog.Link, error) {
 	var row event
 	err := s.with(ctx, func(db *gorm.DB) error {
 		return db.Select("seq", "hash").Order("seq DESC").Take(&row, "run_id = ?", id).Error
 	})
-	return Link{id, row.Seq, row.Hash}, err
+	return auditlog.Link{Run: id, Seq: row.Seq, Hash: row.Hash}, err
 }
 
 // ChainedRun is a run whose log can be checked, with the number of events that its state says it has.
@@ -104,18 +98,13 @@ func (row event) calledRun() string {
 	return started.Child
 }
 
-// Break is the first place where a log is not as it was written.
-type Break struct {
-	Run     string `json:"run"`
-	Seq     int    `json:"seq"`
-	Problem string `json:"problem"`
-}
-
 // CheckChain works out a log's hashes again, and passes each link that holds to visit. It returns nil for a whole log.
 // With the start of a call, visit also gets the id of the called run. A run that is under way is checked as far as it had come.
-func (s *Store) CheckChain(ctx context.Context, of ChainedRun, visit func(link Link, called string)) (*Break, error) {
-	broken := func(seq int, problem string) (*Break, error) { return &Break{of.ID, seq, problem}, nil }
-	last := Link{Run: of.ID}
+func (s *Store) CheckChain(ctx context.Context, of ChainedRun, visit func(link auditlog.Link, called string)) (*auditlog.Break, error) {
+	broken := func(seq int, problem string) (*auditlog.Break, error) {
+		return &auditlog.Break{Run: of.ID, Seq: seq, Problem: problem}, nil
+	}
+	last := auditlog.Link{Run: of.ID}
 	for rows := make([]event, EventsPerPage); len(rows) == EventsPerPage; {
 		err := s.with(ctx, func(db *gorm.DB) error {
 			if last.Seq > 0 {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 )
 
@@ -19,7 +20,7 @@ func TestAWriteThatIsTriedAgainKeepsTheChainWhole(t *testing.T) {
 			f.Fatal("an event was stored twice")
 		}
 		f.check(commit(events...))
-		f.equal(must(f.CheckChain(f.Context(), ChainedRun{ID: "r1", Events: head.Seq}, func(Link, string) {})), (*Break)(nil))
+		f.equal(must(f.CheckChain(f.Context(), ChainedRun{ID: "r1", Events: head.Seq}, func(auditlog.Link, string) {})), (*auditlog.Break)(nil))
 		f.equal(must(f.ChainHead(f.Context(), "r1")), head)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/engine/goals/backlog"
 	"sluice/templates"
@@ -19,7 +20,7 @@ type RunUpdate struct {
 	State  *flow.State
 	Events []flow.Event
 	// Head, if it is set, remembers the end of the run's hash chain, which spares each commit a query.
-	Head *Link
+	Head *auditlog.Link
 
 	// With arrears, no node is written. Without, those of the overdue events are too.
 	arrears int

@@ -7,6 +7,7 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 )
 
@@ -29,7 +30,7 @@ func (row credential) decode() access.Credential {
 
 // AddCredential stores the hash of a new credential, and drops those that have expired.
 // A one-time link that it replaces is used up with the same commit, or else the error is ErrNotFound.
-func (s *Store) AddCredential(ctx context.Context, c access.Credential, replaces string, entries ...Entry) error {
+func (s *Store) AddCredential(ctx context.Context, c access.Credential, replaces string, entries ...auditlog.Entry) error {
 	row := credential{
 		c.ID, string(c.Kind), access.Hash(c.Secret), c.Parent, c.Name, c.Person, c.Grants, append([]string{}, c.Groups...),
 		c.CreatedBy, c.CreatedAt.UnixMilli(), c.ExpiresAt.UnixMilli(), c.OnlyMCP,
@@ -83,7 +84,7 @@ func (s *Store) Tokens(ctx context.Context, now time.Time) ([]access.Credential,
 }
 
 // Revoke removes a credential, and the sessions that were made from it.
-func (s *Store) Revoke(ctx context.Context, id string, entries ...Entry) error {
+func (s *Store) Revoke(ctx context.Context, id string, entries ...auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Delete(&credential{}, "id = ? OR parent_id = ?", id, id).Error; err != nil {
 			return err

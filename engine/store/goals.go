@@ -10,6 +10,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/goals/backlog"
 )
 
@@ -17,7 +18,7 @@ import (
 type GoalTx struct {
 	tx *gorm.DB
 	encoder
-	entries []Entry
+	entries []auditlog.Entry
 	// changed is a project in which something was saved.
 	changed string
 }
@@ -249,11 +250,11 @@ func (b *GoalTx) MakeRoom(after *backlog.Goal, by int) {
 // Record implements backlog.Book.
 func (b *GoalTx) Record(act backlog.Act) {
 	g := act.Goal
-	b.Note(Entry{
+	b.Note(auditlog.Entry{
 		Time: act.At, Type: act.Type, Actor: act.Actor, Project: g.Project, Workflow: g.Workflow,
 		Subject: g.ID.String(), Result: act.Result, Comment: act.Comment,
 	})
 }
 
 // Note adds an entry to the audit log.
-func (b *GoalTx) Note(entry Entry) { b.entries = append(b.entries, entry) }
+func (b *GoalTx) Note(entry auditlog.Entry) { b.entries = append(b.entries, entry) }

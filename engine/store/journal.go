@@ -11,45 +11,19 @@ import (
 
 	"gorm.io/gorm"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/expr"
 	"sluice/policies"
 )
 
-// Entry is a line of the audit log. It holds what people said, but no input or output, and no action or reason of Sluice's, which may quote them.
-type Entry struct {
-	ID       int64     `json:"id"`
-	Time     time.Time `json:"time"`
-	Type     string    `json:"type"`
-	Actor    string    `json:"actor"`
-	Project  string    `json:"project,omitempty"`
-	Run      string    `json:"run,omitempty"`
-	Seq      int       `json:"seq,omitempty"`
-	Workflow string    `json:"workflow,omitempty"`
-	Node     string    `json:"node,omitempty"`
-	Version  string    `json:"version,omitempty"`
-	Rule     string    `json:"rule,omitempty"`
-	// Subject is the request, token or project, and Result what became of it.
-	Subject       string `json:"subject,omitempty"`
-	Result        string `json:"result,omitempty"`
-	Comment       string `json:"comment,omitempty"`
-	Digest        string `json:"digest,omitempty"`
-	InputsDigest  string `json:"inputs_digest,omitempty"`
-	OutputsDigest string `json:"outputs_digest,omitempty"`
-}
-
-// AuditTypes lists the types of entry.
-var AuditTypes = []string{
-	"run_started", "run_paused", "run_resumed", "run_interrupted", "run_ending", "run_finished", "policy_decided", "request_opened", "request_answered", "request_closed", "budget_raised",
-	"signed_in", "token_created", "token_revoked", "project_added", "project_changed", "project_removed", "file_committed", "secret_set", "secret_removed", "schedule_paused", "schedule_resumed", "branch_rewritten", "branch_broken", "trigger_refused",
-	"goal_added", "goal_changed", "goal_moved", "goal_split", "limit_set", "work_paused", "work_resumed",
-}
-
 // A change of status is in the journal only so that lists in other processes learn of it.
 const statusEntry = "run_status"
 
 // news is such an entry, for what changes in a project without a run.
-func news(project string) Entry { return Entry{Type: statusEntry, Project: project, Time: time.Now()} }
+func news(project string) auditlog.Entry {
+	return auditlog.Entry{Type: statusEntry, Project: project, Time: time.Now()}
+}
 
 type journalRow struct {
 	ID                         int64
@@ -61,9 +35,9 @@ func (journalRow) TableName() string { return "journal" }
 const damagedEntry = "this entry is damaged"
 
 // entry gives what the columns say of a damaged one, which must not hide the others.
-func (row journalRow) entry() (entry Entry) {
+func (row journalRow) entry() (entry auditlog.Entry) {
 	if json.Unmarshal([]byte(row.Data), &entry) != nil {
-		entry = Entry{Type: row.Type, Actor: row.Actor, Project: row.Project, Comment: damagedEntry}
+		entry = auditlog.Entry{Type: row.Type, Actor: row.Actor, Project: row.Project, Comment: damagedEntry}
 	}
 	entry.ID = row.ID
 	return entry
@@ -77,10 +51,10 @@ func digestOf(values expr.Values) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func entriesOf(change RunUpdate) (entries []Entry) {
+func entriesOf(change RunUpdate) (entries []auditlog.Entry) {
 	origin := &change.State.Origin
 	for _, e := range change.Events {
-		entry := Entry{
+		entry := auditlog.Entry{
 			Time: e.Time, Type: e.Type, Actor: e.Actor, Project: origin.Project, Run: e.Run, Seq: e.Seq,
 			Workflow: origin.Workflow, Node: e.Node, Version: e.Version, Rule: e.Rule,
 		}
@@ -118,7 +92,7 @@ func entriesOf(change RunUpdate) (entries []Entry) {
 		case flow.BudgetRaised:
 			entry.Subject = p.Budget
 		case flow.StatusChanged:
-			entry = Entry{Type: statusEntry, Time: e.Time}
+			entry = auditlog.Entry{Type: statusEntry, Time: e.Time}
 		case flow.RunPaused, flow.RunResumed, flow.RunInterrupted:
 		default:
 			continue
@@ -128,7 +102,7 @@ func entriesOf(change RunUpdate) (entries []Entry) {
 	return entries
 }
 
-func writeJournal(tx *gorm.DB, entries ...Entry) error {
+func writeJournal(tx *gorm.DB, entries ...auditlog.Entry) error {
 	var enc encoder
 	var rows []any
 	for _, entry := range entries {
@@ -150,7 +124,7 @@ type AuditFilter struct {
 }
 
 // Audit returns the entries that match, newest first.
-func (s *Store) Audit(ctx context.Context, filter AuditFilter) ([]Entry, error) {
+func (s *Store) Audit(ctx context.Context, filter AuditFilter) ([]auditlog.Entry, error) {
 	var rows []journalRow
 	err := s.with(ctx, func(db *gorm.DB) error {
 		db = db.Where("type <> ?", statusEntry).Where(&journalRow{Type: filter.Type, Actor: filter.Actor})
@@ -162,7 +136,7 @@ func (s *Store) Audit(ctx context.Context, filter AuditFilter) ([]Entry, error) 
 		}
 		return db.Order("id DESC").Limit(filter.Limit).Find(&rows).Error
 	})
-	entries := make([]Entry, len(rows))
+	entries := make([]auditlog.Entry, len(rows))
 	for i, row := range rows {
 		entries[i] = row.entry()
 	}
@@ -189,11 +163,6 @@ func (s *Store) JournalMark(ctx context.Context) (mark JournalMark, err error) {
 }
 
 // Record adds an entry for something that happened outside the database.
-func (s *Store) Record(ctx context.Context, entry Entry) error {
+func (s *Store) Record(ctx context.Context, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error { return writeJournal(tx, entry) })
-}
-
-// NewEntry returns an entry for the audit log that belongs to no run.
-func NewEntry(at time.Time, kind, actor, subject, result string) Entry {
-	return Entry{Time: at, Type: kind, Actor: actor, Subject: subject, Result: result}
 }

@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 
 	"sluice/engine/flow"
-	"sluice/expr"
 )
 
 // Position is a place in a list that is ordered by time.
@@ -122,24 +120,10 @@ func (s *Store) RunWithKey(ctx context.Context, origin *flow.Origin) (id string,
 	return id, err
 }
 
-// OpenRequest is a request with the run that asks it.
-type OpenRequest struct {
-	*flow.Request
-	Root     string `json:"root"`
-	Workflow string `json:"workflow"`
-	// Item names the items of the for_each calls that lead to the run, outermost first.
-	Item      string `json:"item,omitempty"`
-	StartedBy string `json:"started_by"`
-	Project   string `json:"project"`
-	// Inputs holds those of the outermost run, and for a called workflow its own, which win.
-	Inputs expr.Values `json:"inputs"`
-	Branch string      `json:"branch,omitempty"`
-	Commit string      `json:"commit,omitempty"`
-	Note   string      `json:"note,omitempty"`
+// PositionOf returns where a request stands in the list of open requests.
+func PositionOf(request flow.OpenRequest) Position {
+	return Position{Millis: request.OpenedAt.UnixMilli(), ID: request.Node + request.ID}
 }
-
-// Position returns where the request stands in a list.
-func (r OpenRequest) Position() Position { return Position{r.OpenedAt.UnixMilli(), r.Node + r.ID} }
 
 // RequestFilter selects open requests. A zero field selects all.
 type RequestFilter struct {
@@ -167,7 +151,7 @@ func (f RequestFilter) apply(db *gorm.DB) *gorm.DB {
 }
 
 // OpenRequests returns the open requests that match, oldest first.
-func (s *Store) OpenRequests(ctx context.Context, filter RequestFilter) (requests []OpenRequest, err error) {
+func (s *Store) OpenRequests(ctx context.Context, filter RequestFilter) (requests []flow.OpenRequest, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
 		requests, err = openRequests(db, filter)
 		return err
@@ -175,7 +159,7 @@ func (s *Store) OpenRequests(ctx context.Context, filter RequestFilter) (request
 	return requests, err
 }
 
-func openRequests(db *gorm.DB, filter RequestFilter) ([]OpenRequest, error) {
+func openRequests(db *gorm.DB, filter RequestFilter) ([]flow.OpenRequest, error) {
 	var rows []struct{ State, Origin, Root string }
 	db = filter.apply(db).Select("n.state, e.data AS origin, outermost.data AS root").
 		Joins("JOIN nodes n ON n.run_id = q.run_id AND n.node = q.node AND n.item = ?", nodeItself).
@@ -188,28 +172,17 @@ func openRequests(db *gorm.DB, filter RequestFilter) ([]OpenRequest, error) {
 		db = db.Limit(filter.Limit)
 	}
 	err := db.Order("q.opened_at, q.node || q.id").Scan(&rows).Error
-	requests := []OpenRequest{}
+	requests := []flow.OpenRequest{}
 	for _, row := range rows {
 		var state flow.Node
 		var origin, root flow.Origin
 		// A damaged record must not hide the others.
 		damage := errors.Join(json.Unmarshal([]byte(row.State), &state), json.Unmarshal([]byte(row.Origin), &origin), json.Unmarshal([]byte(row.Root), &root))
 		if damage == nil && state.Request != nil {
-			requests = append(requests, RequestOf(&origin, &root, state.Request))
+			requests = append(requests, flow.RequestOf(&origin, &root, state.Request))
 		}
 	}
 	return requests, err
-}
-
-// RequestOf joins a request to its run, and to the outermost caller of that run.
-func RequestOf(origin, root *flow.Origin, request *flow.Request) OpenRequest {
-	inputs := expr.Values{}
-	maps.Copy(inputs, root.Inputs)
-	maps.Copy(inputs, origin.Inputs)
-	return OpenRequest{
-		Request: request, Root: root.ID, Workflow: origin.Workflow, Item: origin.Item, StartedBy: origin.Actor, Project: origin.Project,
-		Inputs: inputs, Branch: origin.Branch, Commit: origin.Commit, Note: origin.Meta,
-	}
 }
 
 // CountOpenRequests counts what OpenRequests would return on all its pages.

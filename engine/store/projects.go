@@ -5,26 +5,30 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"sluice/engine/audit/auditlog"
+	"sluice/engine/projects/projectref"
 )
 
-// Project is a repository that servers serve.
-type Project struct {
-	Name string `json:"name" gorm:"primaryKey"`
-	// Path is a folder, or the URL of a remote.
-	Path   string `json:"path"`
-	Branch string `json:"branch"`
+// projectRow has the fields of projectref.Project, so that one converts to the other.
+type projectRow struct {
+	Name   string `gorm:"primaryKey"`
+	Path   string
+	Branch string
 }
 
+func (projectRow) TableName() string { return "projects" }
+
 // Projects returns the registered projects, by name.
-func (s *Store) Projects(ctx context.Context) (projects []Project, err error) {
-	err = s.with(ctx, func(db *gorm.DB) error { return db.Order("name").Find(&projects).Error })
+func (s *Store) Projects(ctx context.Context) (projects []projectref.Project, err error) {
+	err = s.with(ctx, func(db *gorm.DB) error { return db.Table("projects").Order("name").Find(&projects).Error })
 	return projects, err
 }
 
 // AddProject registers a project, unless its name or path is taken.
-func (s *Store) AddProject(ctx context.Context, project Project, entry Entry) error {
+func (s *Store) AddProject(ctx context.Context, project projectref.Project, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if err := changed(tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&project), ErrTaken); err != nil {
+		if err := changed(tx.Clauses(clause.OnConflict{DoNothing: true}).Create(new(projectRow(project))), ErrTaken); err != nil {
 			return err
 		}
 		return writeJournal(tx, entry)
@@ -32,9 +36,9 @@ func (s *Store) AddProject(ctx context.Context, project Project, entry Entry) er
 }
 
 // ChangeProject stores a project's branch.
-func (s *Store) ChangeProject(ctx context.Context, project Project, entry Entry) error {
+func (s *Store) ChangeProject(ctx context.Context, project projectref.Project, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if err := changed(tx.Select("branch").Updates(&project), ErrNotFound); err != nil {
+		if err := changed(tx.Select("branch").Updates(new(projectRow(project))), ErrNotFound); err != nil {
 			return err
 		}
 		return writeJournal(tx, entry)
@@ -42,9 +46,9 @@ func (s *Store) ChangeProject(ctx context.Context, project Project, entry Entry)
 }
 
 // RemoveProject forgets a project, and the roles that were granted in it.
-func (s *Store) RemoveProject(ctx context.Context, project Project, entry Entry) error {
+func (s *Store) RemoveProject(ctx context.Context, project projectref.Project, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if err := changed(tx.Delete(&project), ErrNotFound); err != nil {
+		if err := changed(tx.Delete(new(projectRow(project))), ErrNotFound); err != nil {
 			return err
 		}
 		// If it is registered again, it is followed afresh, and Sluice's own secrets for it are gone.

@@ -71,8 +71,8 @@ func (s *Store) LoadWithUnapplied(ctx context.Context, id string) (state *flow.S
 }
 
 // LoadWithRequests also returns the run's open requests, and for a root those of the runs that it called, all as of one instant.
-func (s *Store) LoadWithRequests(ctx context.Context, id string) (state *flow.State, open []OpenRequest, err error) {
-	open = []OpenRequest{}
+func (s *Store) LoadWithRequests(ctx context.Context, id string) (state *flow.State, open []flow.OpenRequest, err error) {
+	open = []flow.OpenRequest{}
 	err = s.read(ctx, func(tx *gorm.DB) error {
 		if state, _, err = load(tx, id); err == nil && !state.Run.Status.IsFinal() {
 			open, err = openRequests(tx, RequestFilter{Run: id})

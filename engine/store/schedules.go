@@ -9,6 +9,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 )
 
@@ -102,7 +103,7 @@ func inheritedPause(line string, removed []Schedule) string {
 }
 
 // PauseSchedule records who paused a schedule, or with "" ends the pause. What fell within it is not caught up.
-func (s *Store) PauseSchedule(ctx context.Context, key ScheduleKey, by string, now time.Time, entry Entry) error {
+func (s *Store) PauseSchedule(ctx context.Context, key ScheduleKey, by string, now time.Time, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		const set = "UPDATE schedules SET claimed = CASE WHEN paused_by <> '' AND claimed < ? THEN ? ELSE claimed END, paused_by = ? WHERE "
 		if err := changed(tx.Exec(set+isSchedule, key.values(now.UnixMilli(), now.UnixMilli(), by)...), ErrNotFound); err != nil {

@@ -5,6 +5,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"sluice/engine/audit/auditlog"
 )
 
 // Secret is a value, sealed, that belongs to the project at a path.
@@ -30,7 +32,7 @@ func (s *Store) AllSecrets(ctx context.Context) (secrets []Secret, err error) {
 }
 
 // SetSecret stores a secret, in place of any with its name.
-func (s *Store) SetSecret(ctx context.Context, secret Secret, entry Entry) error {
+func (s *Store) SetSecret(ctx context.Context, secret Secret, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&secret).Error; err != nil {
 			return err
@@ -40,7 +42,7 @@ func (s *Store) SetSecret(ctx context.Context, secret Secret, entry Entry) error
 }
 
 // RemoveSecret forgets a secret.
-func (s *Store) RemoveSecret(ctx context.Context, project, name string, entry Entry) error {
+func (s *Store) RemoveSecret(ctx context.Context, project, name string, entry auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		if err := changed(tx.Exec("DELETE FROM secrets WHERE project = ? AND name = ?", project, name), ErrNotFound); err != nil {
 			return err

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"sluice/engine/audit/auditlog"
 )
 
 // ObservedRefs is what servers last saw of a project's repository.
@@ -38,7 +40,7 @@ func ensureSighting(tx *gorm.DB, project string) error {
 }
 
 // SaveObservedRefs stores a sighting as the revision after its own, with the pushes that led to it. If another server was quicker, it returns ErrTaken.
-func (s *Store) SaveObservedRefs(ctx context.Context, seen ObservedRefs, pushes []Firing, entries []Entry) error {
+func (s *Store) SaveObservedRefs(ctx context.Context, seen ObservedRefs, pushes []Firing, entries []auditlog.Entry) error {
 	var enc encoder
 	branches := enc.json(seen.Branches)
 	return s.write(ctx, func(tx *gorm.DB) error {

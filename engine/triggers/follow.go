@@ -9,10 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/background"
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 )
 
@@ -31,7 +33,7 @@ type follower struct {
 	service   *Service
 	scheduler *scheduler
 	loops     *background.Group
-	project   store.Project
+	project   projectref.Project
 
 	// Each of these starts a round of one loop.
 	wakeLook, wakeFetch, wakeFire, wakePulls, wakeStatuses background.Signal
@@ -52,7 +54,7 @@ type follower struct {
 	awaitedRevision int64
 }
 
-func startFollower(service *Service, scheduler *scheduler, loops *background.Group, project store.Project) *follower {
+func startFollower(service *Service, scheduler *scheduler, loops *background.Group, project projectref.Project) *follower {
 	f := &follower{
 		service:      service,
 		scheduler:    scheduler,
@@ -245,9 +247,9 @@ func (f *follower) saveBranches(ctx context.Context, p *projects.Project, stored
 }
 
 // auditEntries records that the tracked branch has been rewritten, or has gone from valid to having mistakes.
-func (f *follower) auditEntries(ctx context.Context, p *projects.Project, stored store.ObservedRefs) (entries []store.Entry) {
-	newEntry := func(kind string) store.Entry {
-		entry := store.NewEntry(f.service.Now.Stamp(), kind, PushActor, p.Tip.Branch, p.Tip.Commit)
+func (f *follower) auditEntries(ctx context.Context, p *projects.Project, stored store.ObservedRefs) (entries []auditlog.Entry) {
+	newEntry := func(kind string) auditlog.Entry {
+		entry := auditlog.NewEntry(f.service.Now.Stamp(), kind, PushActor, p.Tip.Branch, p.Tip.Commit)
 		entry.Project = f.project.Path
 		return entry
 	}

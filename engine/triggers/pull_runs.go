@@ -10,13 +10,14 @@ import (
 	"sluice/engine/forge"
 	"sluice/engine/git"
 	"sluice/engine/launch"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/templates"
 )
 
 // firePulls starts the runs of the heads that are due, oldest first. It reports whether some are left to wait for a slot.
 // A head that cannot be fetched stays due, and holds up no other.
-func (svc *Service) firePulls(ctx context.Context, project store.Project, host forge.Forge) (hasWaiting bool, err error) {
+func (svc *Service) firePulls(ctx context.Context, project projectref.Project, host forge.Forge) (hasWaiting bool, err error) {
 	due, err := svc.dueFirings(ctx, project.Path, PullRequestActor)
 	if err != nil || len(due) == 0 {
 		return false, err
@@ -67,7 +68,7 @@ func (svc *Service) dropPull(ctx context.Context, firing store.Firing) error {
 
 // firePull announces no refusal, since the status tells the pull request's author. It reports whether it has started a run.
 func (svc *Service) firePull(
-	ctx context.Context, project store.Project, firing store.Firing, head store.PullHead, merge *mergeResult,
+	ctx context.Context, project projectref.Project, firing store.Firing, head store.PullHead, merge *mergeResult,
 ) (bool, error) {
 	e := eventOf(firing)
 	e.prepare = func(request launch.Request) (*launch.PreparedRun, error) {
@@ -134,7 +135,7 @@ func (m *mergeResult) compute(ctx context.Context, upstream git.Upstream) error 
 }
 
 func (svc *Service) preparePull(
-	ctx context.Context, project store.Project, merge *mergeResult, request launch.Request,
+	ctx context.Context, project projectref.Project, merge *mergeResult, request launch.Request,
 ) (*launch.PreparedRun, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {

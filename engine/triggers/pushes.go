@@ -13,6 +13,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/receipts"
 	"sluice/engine/steps/delivery"
 	"sluice/engine/store"
@@ -114,7 +115,7 @@ func (svc *Service) rootOrigin(ctx context.Context, id string) (*flow.Origin, er
 }
 
 // firePushes starts the runs of the pushes that are due, as far as there are slots: the tracked branch's first, and then the oldest.
-func (svc *Service) firePushes(ctx context.Context, project store.Project, hasForge bool) error {
+func (svc *Service) firePushes(ctx context.Context, project projectref.Project, hasForge bool) error {
 	due, err := svc.dueFirings(ctx, project.Path, PushActor)
 	if err != nil || len(due) == 0 {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/background"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -61,7 +62,7 @@ type scheduler struct {
 
 // watchedProject is a project with what is in force at its tip.
 type watchedProject struct {
-	project   store.Project
+	project   projectref.Project
 	inForce   projects.InForce
 	schedules map[store.ScheduleKey]*watchedSchedule
 	// isOutdated is set when another server has stored other schedules.
@@ -100,7 +101,7 @@ func (s *scheduler) round(ctx context.Context) (time.Duration, error) {
 }
 
 // watch records a project's new tip, and has the schedules there fire from now on.
-func (s *scheduler) watch(ctx context.Context, project store.Project, p *projects.Project) (*watchedProject, error) {
+func (s *scheduler) watch(ctx context.Context, project projectref.Project, p *projects.Project) (*watchedProject, error) {
 	s.service.Projects.PublishBranchMoved(project.Path)
 	inForce, err := s.service.Projects.RecordTip(ctx, project, p)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
@@ -170,7 +171,7 @@ func (svc *Service) PauseSchedule(ctx context.Context, by access.Caller, name, w
 	if _, err := findSchedule(ctx, p, workflow, id); err != nil {
 		return err
 	}
-	entry := store.NewEntry(svc.Now.Stamp(), "schedule_resumed", by.Person, id, "")
+	entry := auditlog.NewEntry(svc.Now.Stamp(), "schedule_resumed", by.Person, id, "")
 	entry.Project = project.Path
 	entry.Workflow = workflow
 	pausedBy := ""

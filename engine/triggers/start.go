@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/launch"
@@ -108,7 +109,7 @@ func (svc *Service) announceRefusal(ctx context.Context, e event, reason string)
 	if err != nil {
 		return err
 	}
-	entry := store.NewEntry(svc.Now.Stamp(), "trigger_refused", e.actor, cmp.Or(usertext.Storable(e.branch), refs.Tracked), "")
+	entry := auditlog.NewEntry(svc.Now.Stamp(), "trigger_refused", e.actor, cmp.Or(usertext.Storable(e.branch), refs.Tracked), "")
 	entry.Project = e.project
 	entry.Workflow = e.workflow
 	entry.Comment = reason

@@ -12,6 +12,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -95,7 +96,7 @@ func (s *scheduler) sortIntoLines(due []store.Tick) map[*watchedProject]map[line
 }
 
 // fire works on the lines of one project side by side.
-func (s *scheduler) fire(ctx context.Context, project store.Project, lines map[lineKey]*line) error {
+func (s *scheduler) fire(ctx context.Context, project projectref.Project, lines map[lineKey]*line) error {
 	running, err := s.service.Store.Unfinished(ctx, project.Path, store.ScheduleKeyPrefix)
 	if err != nil {
 		for key := range lines {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/enginetest"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
@@ -47,7 +48,7 @@ func ticks(t *testing.T, in *enginetest.Installation) func() any {
 	}
 }
 
-func refusals(t *testing.T, in *enginetest.Installation) []store.Entry {
+func refusals(t *testing.T, in *enginetest.Installation) []auditlog.Entry {
 	entries, err := in.Audit.Entries(t.Context(), store.AuditFilter{Type: "trigger_refused", Limit: 10})
 	check(t, err)
 	return entries

@@ -13,6 +13,7 @@ import (
 	"sluice/engine/home"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/templates"
@@ -73,7 +74,7 @@ func (svc *Service) ReceiveWebhook(ctx context.Context, name, workflow string, d
 
 // receive checks a delivery, and starts its run or keeps it for later. p is nil while the project cannot be read.
 func (svc *Service) receive(
-	ctx context.Context, project store.Project, p *projects.Project, w *templates.Workflow, delivery Delivery,
+	ctx context.Context, project projectref.Project, p *projects.Project, w *templates.Workflow, delivery Delivery,
 ) (WebhookResult, error) {
 	if w.On.Webhook == nil {
 		return WebhookResult{}, ErrUnsigned

@@ -7,6 +7,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
+	"sluice/engine/projects/projectref"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/expr"
@@ -30,7 +31,7 @@ func (svc *Service) keepDelivery(
 }
 
 // fireDeliveries starts the runs of the deliveries that were kept, oldest first. The key of each has it start once.
-func (svc *Service) fireDeliveries(ctx context.Context, project store.Project) error {
+func (svc *Service) fireDeliveries(ctx context.Context, project projectref.Project) error {
 	due, err := svc.dueFirings(ctx, project.Path, WebhookActor)
 	if len(due) == 0 || err != nil || svc.Runner.IsDraining() {
 		return err

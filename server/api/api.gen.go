@@ -15,6 +15,7 @@ import (
 
 	"sluice/editor"
 	"sluice/engine/audit"
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth"
 	"sluice/engine/auth/access"
 	"sluice/engine/authoring"
@@ -36,7 +37,6 @@ import (
 	"sluice/engine/runs"
 	"sluice/engine/secrets"
 	"sluice/engine/simulate"
-	"sluice/engine/store"
 	"sluice/engine/triggers"
 	"sluice/expr"
 	"sluice/policies"
@@ -265,7 +265,7 @@ type Artifact = runs.Artifact
 type Attempt = runs.Attempt
 
 // AuditEntry It holds no input, output or command; digests stand in for them.
-type AuditEntry = store.Entry
+type AuditEntry = auditlog.Entry
 
 // AuditPage defines model for AuditPage.
 type AuditPage struct {
@@ -312,7 +312,7 @@ type Cancellation struct {
 type ChainAudit = audit.Report
 
 // ChainLink The hash that stands for a run's events up to one of them.
-type ChainLink = store.Link
+type ChainLink = auditlog.Link
 
 // Change defines model for Change.
 type Change = editor.FileDiff
@@ -872,7 +872,7 @@ type Reply struct {
 type Report = runs.Report
 
 // Request defines model for Request.
-type Request = store.OpenRequest
+type Request = flow.OpenRequest
 
 // RequestAnsweredData defines model for RequestAnsweredData.
 type RequestAnsweredData = any

@@ -33,7 +33,7 @@ additional-imports:
   - {package: sluice/engine/goals/backlog}
   - {package: sluice/engine/receipts}
   - {package: sluice/engine/simulate}
-  - {package: sluice/engine/store}
+  - {package: sluice/engine/audit/auditlog}
   - {package: sluice/expr}
   - {package: sluice/templates}
   - {package: sluice/templates/yamldoc}

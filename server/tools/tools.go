@@ -16,7 +16,7 @@ import (
 	"sluice/engine/background"
 	"sluice/engine/errs"
 	"sluice/engine/projects"
-	"sluice/engine/store"
+	"sluice/engine/projects/projectref"
 )
 
 const instructions = `Sluice runs the workflows that are committed to a project's tracked branch, under that project's policies.
@@ -136,28 +136,28 @@ func add[In, Out any](s *Session, server *mcp.Server, do func(context.Context, I
 }
 
 // project returns the named project, or the only project, if the caller has a role in it.
-func (s *Session) project(name string, role access.Role) (store.Project, error) {
+func (s *Session) project(name string, role access.Role) (projectref.Project, error) {
 	project, err := s.findProject(name)
 	if err != nil {
-		return store.Project{}, err
+		return projectref.Project{}, err
 	}
 	return project, auth.Require(s.Caller, role, project.Name)
 }
 
-func (s *Session) findProject(name string) (store.Project, error) {
+func (s *Session) findProject(name string) (projectref.Project, error) {
 	switch {
 	case name != "":
 		return s.Projects.Find(name)
 	case len(s.Projects) == 1:
 		return s.Projects[0], nil
 	case len(s.Projects) == 0:
-		return store.Project{}, errs.NotFound("there is no project that the token may read")
+		return projectref.Project{}, errs.NotFound("there is no project that the token may read")
 	}
 	names := make([]string, len(s.Projects))
 	for i, project := range s.Projects {
 		names[i] = project.Name
 	}
-	return store.Project{}, errs.Invalid("there are several projects; name one: " + strings.Join(names, ", "))
+	return projectref.Project{}, errs.Invalid("there are several projects; name one: " + strings.Join(names, ", "))
 }
 
 // run returns the id of a run in one of the session's projects, if the caller has a role there.

@@ -8,7 +8,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
-	"sluice/engine/store"
+	"sluice/engine/projects/projectref"
 	"sluice/templates"
 )
 
@@ -72,13 +72,13 @@ type workflowChoice struct {
 }
 
 // projectOf returns the project that a choice of workflow is in.
-func (s *Session) projectOf(in workflowChoice, role access.Role) (store.Project, error) {
+func (s *Session) projectOf(in workflowChoice, role access.Role) (projectref.Project, error) {
 	project, err := s.project(in.Project, role)
 	if err != nil {
-		return store.Project{}, err
+		return projectref.Project{}, err
 	}
 	if (in.Workflow == "") == (in.YAML == "") {
-		return store.Project{}, errs.Invalid("give either workflow or workflow_yaml")
+		return projectref.Project{}, errs.Invalid("give either workflow or workflow_yaml")
 	}
 	return project, nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/flow"
 	"sluice/engine/pin"
 	"sluice/engine/store"
@@ -100,7 +101,7 @@ type storedRun struct {
 	*flow.StateMachine
 	records   *store.Store
 	lease     store.Lease
-	head      store.Link
+	head      auditlog.Link
 	unapplied store.UnappliedEvents
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"sluice/engine/flow"
-	"sluice/engine/store"
 	"sluice/server/api"
 )
 
@@ -27,7 +26,7 @@ func (s Control) Resume(ctx context.Context, root, _, from string) error {
 }
 
 // Decide answers a request.
-func (s Control) Decide(ctx context.Context, request store.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
+func (s Control) Decide(ctx context.Context, request flow.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
 	decided, err := read[api.Decided](s.api.Decide(ctx, request.ID, api.Decision{Choice: decision.Choice, Comment: decision.Comment}))
 	return decided.State, err
 }

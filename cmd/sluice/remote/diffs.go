@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"sluice/engine/diffs"
-	"sluice/engine/store"
+	"sluice/engine/flow"
 	"sluice/server/api"
 )
 
@@ -12,6 +12,6 @@ import (
 type Diffs service
 
 // OfRequest returns the changes that a request is about.
-func (s Diffs) OfRequest(ctx context.Context, request store.OpenRequest, limit int) (diffs.Diff, error) {
+func (s Diffs) OfRequest(ctx context.Context, request flow.OpenRequest, limit int) (diffs.Diff, error) {
 	return read[diffs.Diff](s.api.GetRequestDiff(ctx, request.ID, &api.GetRequestDiffParams{Bytes: limit}))
 }

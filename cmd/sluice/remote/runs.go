@@ -125,9 +125,9 @@ func (s Runs) Report(ctx context.Context, id string) (*runs.Report, error) {
 }
 
 // Requests returns all the open requests that match a filter.
-func (s Runs) Requests(ctx context.Context, filter store.RequestFilter) ([]store.OpenRequest, error) {
+func (s Runs) Requests(ctx context.Context, filter store.RequestFilter) ([]flow.OpenRequest, error) {
 	params := &api.ListRequestsParams{Project: onlyProject(filter.Projects), Limit: largestPage}
-	requests := []store.OpenRequest{}
+	requests := []flow.OpenRequest{}
 	for {
 		page, err := read[api.RequestPage](s.api.ListRequests(ctx, params))
 		if err != nil {
@@ -144,9 +144,9 @@ func (s Runs) Requests(ctx context.Context, filter store.RequestFilter) ([]store
 }
 
 // FindRequest returns an open request, by the start of its id or of its run's id.
-func (s Runs) FindRequest(ctx context.Context, prefix string) (store.OpenRequest, error) {
+func (s Runs) FindRequest(ctx context.Context, prefix string) (flow.OpenRequest, error) {
 	if prefix == "" {
-		return store.OpenRequest{}, runs.UnknownID(prefix)
+		return flow.OpenRequest{}, runs.UnknownID(prefix)
 	}
 	item, err := read[api.InboxItem](s.api.GetRequest(ctx, prefix))
 	return item.Request, err

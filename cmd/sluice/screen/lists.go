@@ -16,7 +16,6 @@ import (
 	"sluice/engine/phrase"
 	"sluice/engine/projects"
 	"sluice/engine/runs"
-	"sluice/engine/store"
 )
 
 const shortHash = 12
@@ -86,7 +85,7 @@ func (s *Screen) Runs(list []runs.Overview, withProject bool) {
 }
 
 // Requests prints a table of open requests.
-func (s *Screen) Requests(requests []store.OpenRequest) {
+func (s *Screen) Requests(requests []flow.OpenRequest) {
 	if len(requests) == 0 {
 		s.Printf("No open requests.\n")
 		return

@@ -8,12 +8,11 @@ import (
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
 	"sluice/engine/phrase"
-	"sluice/engine/store"
 	"sluice/policies"
 )
 
 // Request prints all that a person needs in order to decide.
-func (s *Screen) Request(r store.OpenRequest, diff diffs.Diff) {
+func (s *Screen) Request(r flow.OpenRequest, diff diffs.Diff) {
 	what := map[flow.RequestKind]string{
 		flow.AskApproval: "waits for approval", flow.AskPolicy: "waits for approval before it runs",
 		flow.AskExhausted: "has used up its loop", flow.AskInterrupted: "was interrupted",
@@ -102,7 +101,7 @@ func PatchText(patch diffs.TreeDiff, from, to string) string {
 }
 
 // RequestDiff prints what a request's run has changed, and what its code has that the tracked branch lacks.
-func (s *Screen) RequestDiff(r store.OpenRequest, diff diffs.Diff) {
+func (s *Screen) RequestDiff(r flow.OpenRequest, diff diffs.Diff) {
 	s.Diff(PatchText(diff.TreeDiff, r.Since, r.Tree))
 	if code := diff.Divergence; code != nil && code.Diff.Stat != "" {
 		s.Printf("\n%s\n", s.paint(bold, "The run started with these changes, which are not on the tracked branch:"))

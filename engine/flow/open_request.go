@@ -1,0 +1,35 @@
+package flow
+
+import (
+	"maps"
+
+	"sluice/expr"
+)
+
+// OpenRequest is a request with the run that asks it.
+type OpenRequest struct {
+	*Request
+	Root     string `json:"root"`
+	Workflow string `json:"workflow"`
+	// Item names the items of the for_each calls that lead to the run, outermost first.
+	Item      string `json:"item,omitempty"`
+	StartedBy string `json:"started_by"`
+	Project   string `json:"project"`
+	// Inputs holds those of the outermost run, and for a called workflow its own, which win.
+	Inputs expr.Values `json:"inputs"`
+	Branch string      `json:"branch,omitempty"`
+	Commit string      `json:"commit,omitempty"`
+	Note   string      `json:"note,omitempty"`
+}
+
+// RequestOf joins a request to its run, and to the outermost caller of that run.
+func RequestOf(origin, root *Origin, request *Request) OpenRequest {
+	inputs := expr.Values{}
+	maps.Copy(inputs, root.Inputs)
+	maps.Copy(inputs, origin.Inputs)
+	return OpenRequest{
+		Request: request, Root: root.ID, Workflow: origin.Workflow, Item: origin.Item,
+		StartedBy: origin.Actor, Project: origin.Project,
+		Inputs: inputs, Branch: origin.Branch, Commit: origin.Commit, Note: origin.Meta,
+	}
+}
