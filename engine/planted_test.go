@@ -16,15 +16,15 @@ var planted = flag.Bool("planted", false, "plant faults in the engine, and see t
 type edit struct{ file, right, wrong string }
 
 var plantedFaults = map[string][]edit{
-	"an interrupted step is repeated unasked": {{"flow/resume.go", "return n.IsIdempotent() && (", "return true || ("}},
+	"an interrupted step is repeated unasked": {{"flow/recovery.go", "return n.IsIdempotent() && !", "return true || !"}},
 	"a driver that lost its run still writes": {{"store/commit.go", "count == 0 {\n\t\treturn ErrFenced", "count < 0 {\n\t\treturn ErrFenced"}},
 	// Either guard is enough by itself.
 	"an approval outlives its files": {
 		{"flow/request.go", "return aboutTheTree && s.Request.Tree != m.tree()", "return aboutTheTree && false"},
-		{"flow/gate.go", "shown, origin.Inputs, m.tree()}", "shown, origin.Inputs}"},
+		{"flow/view_approvals.go", "shown, origin.Inputs, v.tree()}", "shown, origin.Inputs}"},
 	},
 	"an approval never expires":          {{"flow/request.go", "Add(time.Duration(*n.Timeout))", "Add(time.Duration(*n.Timeout) * 1000)"}},
-	"one retry too many":                 {{"flow/visit.go", "task.Retries >= n.Retry.Max", "task.Retries > n.Retry.Max"}},
+	"one retry too many":                 {{"flow/attempt.go", "task.Retries >= n.Retry.Max", "task.Retries > n.Retry.Max"}},
 	"a comment is not masked":            {{"control/control.go", "decision.Comment = masker.Text(decision.Comment)", "_ = masker"}},
 	"the state changes without an event": {{"flow/timers.go", "m.closeRequest(n, RequestExpired, reason)", "m.closeRequest(n, RequestExpired, reason)\nm.node(n).Visits++"}},
 }
@@ -34,7 +34,7 @@ var plantedInShipping = map[string][]edit{
 	"a merge checks against the old build": {
 		{"steps/delivery/recheck.go", "if err := r.Workspace.SetAside(steady); err != nil {", "if err := error(nil); err != nil {"},
 	},
-	"a resume passes over a rollback": {{"flow/reopen.go", "if again[failed] && !isCovered {", "if false && !isCovered {"}},
+	"a resume passes over a rollback": {{"flow/view_rollbacks.go", "if runsAgain[failed] && !redoes", "if false && !redoes"}},
 	"an edited artifact ships":        {{"steps/artifacts/provide.go", "for _, artifact := range a.BoundFiles() {", "for _, artifact := range a.BoundFiles()[:0] {"}},
 }
 

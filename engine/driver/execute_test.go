@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPanicInAStepStopsOnlyItsRun(t *testing.T) {
-	e, r := newExecutor(), &run{StateMachine: &flow.StateMachine{State: &flow.State{Origin: flow.Origin{ID: t.Name()}}}}
+	e, r := newExecutor(), &run{StateMachine: machineOf(t.Name())}
 	e.spawn(t.Context(), outcome{run: r, step: 1}, func(context.Context) (flow.Fact, error) { panic("broken") })
 	if done := <-e.finished; done.err == nil || !strings.Contains(done.err.Error(), "internal error: broken") {
 		t.Errorf("got %v", done.err)
@@ -19,7 +19,7 @@ func TestAPanicInAStepStopsOnlyItsRun(t *testing.T) {
 }
 
 func TestAStepThatOneCommitStartsAndStopsBeginsStopped(t *testing.T) {
-	d, r := &Driver{executor: newExecutor()}, &run{StateMachine: &flow.StateMachine{State: &flow.State{Origin: flow.Origin{ID: t.Name()}}}}
+	d, r := &Driver{executor: newExecutor()}, &run{StateMachine: machineOf(t.Name())}
 	d.commands = []order{{r, flow.Stop{Step: 2}}}
 	d.foreseeStops()
 	for step, want := range map[int]error{1: nil, 2: context.Canceled} {
@@ -28,4 +28,10 @@ func TestAStepThatOneCommitStartsAndStopsBeginsStopped(t *testing.T) {
 			t.Errorf("step %d began with %v; want %v", step, done.err, want)
 		}
 	}
+}
+
+func machineOf(id string) *flow.StateMachine {
+	m := &flow.StateMachine{}
+	m.State = &flow.State{Origin: flow.Origin{ID: id}}
+	return m
 }

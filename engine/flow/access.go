@@ -2,60 +2,71 @@ package flow
 
 import "sluice/templates"
 
-// access is how a step uses the workspace. An after-rule judges, and may undo, what one step
-// changed. That is only possible if nothing else wrote meanwhile, so such a step works alone.
+// access is how a step uses the workspace. An after-rule judges what one step changed, and may undo it.
+// That is only possible if nothing else wrote meanwhile, so the kinds of access exclude each other like locks.
 type access int
 
 const (
 	noAccess access = iota
+	// A reader is not expected to change files.
 	reader
+	// A writer may change files, and no rule will judge that.
 	writer
+	// A judgedReader is not expected to change files, and a rule will judge it if it does.
 	judgedReader
-	alone
+	// A step with exclusive access has the workspace to itself.
+	exclusive
 	accessKinds
 )
 
-func (m *StateMachine) accessOf(n *templates.Node, judged bool) access {
+// neededAccess returns the access that a node's attempts need. isJudged says that an after-rule may apply to them.
+func (v *runView) neededAccess(n *templates.Node, isJudged bool) access {
 	switch {
-	case m.State.Origin.Workspace.Kind == templates.NoWorkspace || !n.Kind.HasAttempts():
+	case v.workspaceKind() == templates.NoWorkspace || !n.Kind.HasAttempts():
 		return noAccess
-	case n.Kind.Calls() && n.ForEach != nil:
+	case n.Kind.Calls() && n.ForEach != nil: // Each item works on a copy.
 		return reader
-	case n.Kind.Calls() && (m.Policies.HasAfterRules() || m.Workflow.HasAgent || m.State.Origin.AfterAgent || n.Called.Target != ""),
-		n.Kind.Builds() && judged, n.Kind.Delivers(), n.IsWritingAgent():
-		return alone
+	case n.Kind.Calls() && v.mayCallExclusiveStep(n), n.Kind.Builds() && isJudged, n.Kind.Delivers(), n.IsWritingAgent():
+		return exclusive
 	case !n.Kind.Verifies() && n.Kind != templates.KindAgent:
 		return writer
-	case judged:
+	case isJudged:
 		return judgedReader
 	default:
 		return reader
 	}
 }
 
-// holding returns the access that a node has at this moment.
-func (m *StateMachine) holding(n *templates.Node) access {
-	switch s := m.node(n); {
-	case s.Phase == Restoring || s.Changed && (s.Phase == Inspecting || s.Phase == Reviewing):
-		return alone
+// mayCallExclusiveStep reports whether a called workflow may have a step that is judged, or that delivers.
+func (v *runView) mayCallExclusiveStep(call *templates.Node) bool {
+	mayBeJudged := v.Policies.HasAfterRules() || v.Workflow.HasAgent || v.State.Origin.AfterAgent
+	return mayBeJudged || call.Called.Target != ""
+}
+
+// heldAccess returns the access that a node has at this moment. A judged step keeps its access between attempts.
+func (v *runView) heldAccess(n *templates.Node) access {
+	s := v.node(n)
+	switch {
+	case s.Phase == Restoring, s.Changed && (s.Phase == Inspecting || s.Phase == Reviewing):
+		return exclusive
 	case s.Phase == Active && (s.tally.running > 0 || s.Judged && s.Acting):
-		return m.accessOf(n, s.Judged)
+		return v.neededAccess(n, s.Judged)
 	default:
 		return noAccess
 	}
 }
 
-func (m *StateMachine) mayEnter(n *templates.Node) bool {
-	if m.holding(n) != noAccess {
+// canGetAccess reports whether a node has the access that it needs, or could take it beside the steps that are at work.
+func (m *StateMachine) canGetAccess(n *templates.Node) bool {
+	if m.heldAccess(n) != noAccess {
 		return true
 	}
-	switch m.accessOf(n, m.node(n).Judged || m.isJudgedLate(n)) {
-	case noAccess:
-		return true
-	case alone:
-		return m.access[reader]+m.access[writer]+m.access[judgedReader]+m.access[alone] == 0
+	isJudged := m.node(n).Judged || m.policy().isJudgedLate(n)
+	switch m.neededAccess(n, isJudged) {
+	case reader:
+		return m.access[exclusive] == 0
 	case writer:
-		return m.access[judgedReader]+m.access[alone] == 0
+		return m.access[judgedReader]+m.access[exclusive] == 0
 	case judgedReader:
 		// Checks that run together must start from one tree, or undoing one would bring back another's change.
 		for other := range m.judgedReaders {
@@ -63,8 +74,10 @@ func (m *StateMachine) mayEnter(n *templates.Node) bool {
 				return false
 			}
 		}
-		return m.access[writer]+m.access[alone] == 0
-	default:
-		return m.access[alone] == 0
+		return m.access[writer]+m.access[exclusive] == 0
+	case exclusive:
+		return m.access[reader]+m.access[writer]+m.access[judgedReader]+m.access[exclusive] == 0
+	case noAccess, accessKinds:
 	}
+	return true
 }

@@ -33,14 +33,6 @@ func meets(names []string, approvers [][]string) bool {
 	return !slices.ContainsFunc(approvers, func(allowed []string) bool { return !overlap(names, allowed) })
 }
 
-// barred returns the person who may not approve a node, or "".
-func (m *StateMachine) barred(n *templates.Node) string {
-	if n.BarsStarter() || m.State.Origin.BarsStarter {
-		return m.State.Origin.Actor
-	}
-	return ""
-}
-
 // Excludes says why a person may not make a decision, or "".
 func (r *Request) Excludes(d Decision) string {
 	allowed := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Approvers...))))

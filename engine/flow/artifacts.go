@@ -1,12 +1,12 @@
 package flow
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/templates"
 )
@@ -19,91 +19,85 @@ type Consumed struct {
 	Step int    `json:"step"`
 }
 
-// keptBy lists the artifacts of a node's latest visit, which must have succeeded.
-func (m *StateMachine) keptBy(producer *templates.Node) (kept []Consumed, err error) {
-	s := m.node(producer)
-	if s.Ended != NodeSucceeded {
-		return nil, fmt.Errorf("consumes: %s has not succeeded, so its artifacts are not used", producer.ID)
-	}
-	// The items of a for_each share a workspace, so several can keep the same file.
-	seen := map[Artifact]bool{}
-	for _, task := range s.Tasks {
-		for _, artifact := range cmp.Or(task.Result, &Result{}).Artifacts {
-			if !seen[artifact] {
-				seen[artifact], kept = true, append(kept, Consumed{artifact, producer.ID, cmp.Or(task.From, m.State.Origin.ID), task.Step})
-			}
-		}
-	}
-	return kept, nil
+// ArtifactSet is what one attempt kept.
+type ArtifactSet struct {
+	Files []Consumed `json:"files"`
+	// Globs are the node's artifacts. An earlier file that matches them is replaced by this set, or is gone if the set lacks it.
+	Globs  []string  `json:"globs,omitempty"`
+	KeptAt time.Time `json:"kept_at,omitzero"`
+	// IsShippedByName is set if a step that ships names the node in its consumes.
+	IsShippedByName bool `json:"shipped_by_name,omitempty"`
 }
 
-// consumed lists the files that a node's step is to get.
-func (m *StateMachine) consumed(n *templates.Node) (all []Consumed, err error) {
-	if len(n.Producers) == 0 {
-		return nil, nil
+// Binding is the artifacts of the nodes before a step. A step that ships is bound to them without being told to be.
+// So is each step on the way there, so that what is tested and what ships are the same bytes.
+type Binding struct {
+	// Files holds the latest version of each, in the order of their paths.
+	Files []Consumed
+	// Globs say where they lie.
+	Globs []string
+	// Unguarded says where a step may change them without saying so: the step that ships asks for them as they were kept.
+	Unguarded []string
+	// Ignored says where other steps, which may run at the same time, keep artifacts.
+	Ignored []string
+	// IsFirst is set on the first attempt of a visit. Later ones may meet files that it left.
+	IsFirst bool
+}
+
+// under names the set's nodes as the caller knows them.
+func (set ArtifactSet) under(call string) ArtifactSet {
+	set.Files = slices.Clone(set.Files)
+	for i := range set.Files {
+		set.Files[i].Node = call + "/" + set.Files[i].Node
 	}
+	return set
+}
+
+func latestOf(sets []ArtifactSet) (latest Binding) {
 	byPath := map[string]Consumed{}
-	for _, producer := range n.Producers {
-		kept, err := m.keptBy(producer)
-		if err != nil {
-			return nil, err
+	for _, set := range sets {
+		maps.DeleteFunc(byPath, func(path string, _ Consumed) bool { return templates.MatchesAny(set.Globs, path) })
+		for _, file := range set.Files {
+			byPath[file.Path] = file
 		}
-		for _, artifact := range kept {
-			if other, isTaken := byPath[artifact.Path]; isTaken && other.SHA256 != artifact.SHA256 {
-				return nil, fmt.Errorf("consumes: %s was kept twice with different contents, by %s and by %s", artifact.Path, other.Node, artifact.Node)
-			}
-			byPath[artifact.Path] = artifact
+		latest.Globs = union(latest.Globs, set.Globs)
+		if set.IsShippedByName {
+			latest.Unguarded = union(latest.Unguarded, set.Globs)
 		}
-		all = append(all, kept...)
 	}
-	return all, nil
+	latest.Files = slices.SortedFunc(maps.Values(byPath), func(a, b Consumed) int { return strings.Compare(a.Path, b.Path) })
+	return latest
 }
 
-// producersFor lists the nodes of this workflow whose artifacts a node gets: those that it consumes, and if it ships, all before it.
-func (m *StateMachine) producersFor(n *templates.Node) []*templates.Node {
-	if len(m.keepers) == 0 || !n.IsOrCalls((*templates.Node).ShipsArtifacts) {
-		return n.Producers
-	}
-	return slices.DeleteFunc(m.keepers.sorted(), func(other *templates.Node) bool { return !m.Workflow.Precedes(other, n) })
-}
-
-// artifactsShown lists the artifacts that a node's own request is about.
-func (m *StateMachine) artifactsShown(n *templates.Node) []Consumed {
-	var consumed []Consumed
-	if tasks := m.node(n).Tasks; len(tasks) > 0 {
-		consumed = tasks[0].Action.Consumes
-	}
-	if !n.IsOrCalls((*templates.Node).ShipsArtifacts) {
-		return consumed
-	}
-	return withOthers(consumed, m.artifactsBefore(n).Files)
-}
-
-// artifactsShownBy lists the artifacts that have been made so far for the nodes after an approval.
-func (m *StateMachine) artifactsShownBy(approval *templates.Node) []Consumed {
-	named, bound := nodeSet{}, nodeSet{}
-	if len(m.keepers) > 0 {
-		for _, later := range templates.Following(approval) {
-			for _, producer := range later.Producers {
-				named[producer] = true
-			}
-			if later.IsOrCalls((*templates.Node).ShipsArtifacts) {
-				maps.Copy(bound, setOf(m.producersFor(later)))
-			}
+func union(known, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(known, text) {
+			known = append(known, text)
 		}
 	}
-	var consumed []Consumed
-	for _, producer := range named.sorted() {
-		if !m.Workflow.Precedes(approval, producer) {
-			kept, _ := m.keptBy(producer) // What is made later is asked about then.
-			consumed = append(consumed, kept...)
+	return known
+}
+
+// digestWithin sums up the files that match some globs. It is "" if there are no globs.
+func (b Binding) digestWithin(globs []string) string {
+	if len(globs) == 0 {
+		return ""
+	}
+	hash := sha256.New()
+	for _, file := range b.Files {
+		if templates.MatchesAny(globs, file.Path) {
+			hash.Write(canonical(file.Artifact))
 		}
 	}
-	if !leadsToShipping(m.withCalls(approval)) {
-		return consumed
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func pathsOf(files []Consumed) map[string]bool {
+	paths := make(map[string]bool, len(files))
+	for _, file := range files {
+		paths[file.Path] = true
 	}
-	beside := m.artifactSets(func(n *templates.Node) bool { return bound[n] && !m.Workflow.Precedes(approval, n) })
-	return withOthers(withOthers(consumed, latestOf(beside).Files), m.artifactsBefore(approval).Files)
+	return paths
 }
 
 // withOthers adds the files whose paths a list lacks.

@@ -2,43 +2,207 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"sluice/expr"
 	"sluice/templates"
 )
 
-// Callee returns what the run of a called workflow begins with.
-func (m *StateMachine) Callee(c StartChild) (definition Definition, origin Origin, err error) {
-	definition, origin = m.Definition, m.State.Origin
-	if definition.Workflow = c.Node.Called; c.Node.RunsPlan() {
-		if definition.Workflow, err = c.Node.Planner.Compile(expr.Text(c.Inputs[templates.PlanValue])); err != nil {
-			return definition, origin, err
-		}
+// This file runs one workflow from another. Each attempt of a calling node is a child run, with a machine of its own.
+// The driver carries a StartChild command from the caller to the child, and a ChildReport back.
+
+// startCall records the start of an attempt, and has the driver start or resume the child run.
+func (m *StateMachine) startCall(n *templates.Node, started StepStarted) {
+	task := m.node(n).Tasks[started.Item]
+	resumes := task.Child != nil
+	if resumes {
+		started.Child = task.Child.ID
+	} else {
+		started.Child = m.nextID()
 	}
-	called := definition.Workflow
-	origin.Parent = &Parent{Root: origin.Root(), Run: origin.ID, Node: c.Node.ID, Item: c.Item}
+	// This is asked before the event, which notes any agent in the called workflow itself.
+	afterAgent := m.FollowsAgent(n)
+	m.emit(n, started, "")
+	m.issue(StartChild{
+		Node:       n,
+		Item:       started.Item,
+		Child:      started.Child,
+		Inputs:     task.Action.With,
+		Mode:       m.policy().modeOf(n),
+		Resume:     resumes,
+		AfterAgent: afterAgent,
+	})
+	m.setTimer(n, started.Item)
+}
+
+// Callee returns what the run of a called workflow begins with.
+func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
+	called := c.Node.Called
+	if c.Node.RunsPlan() {
+		plan, err := c.Node.Planner.Compile(expr.Text(c.Inputs[templates.PlanValue]))
+		if err != nil {
+			return Definition{}, Origin{}, err
+		}
+		called = plan
+	}
+	definition := m.Definition
+	definition.Workflow = called
+
+	caller := &m.State.Origin
+	origin := *caller
 	origin.ID = c.Child
+	origin.Parent = &Parent{Root: caller.Root(), Run: caller.ID, Node: c.Node.ID, Item: c.Item}
 	origin.Workflow = called.Name
 	origin.File = called.File.Path
 	origin.Inputs = c.Inputs
 	origin.Key = ""
-	origin.AfterAgent, origin.From = c.AfterAgent, nil
-	if action := m.node(c.Node).Tasks[c.Item].Action; action.Item != nil {
-		origin.Item = strings.TrimPrefix(origin.Item+"/"+action.itemName(), "/")
-	}
+	origin.From = nil
+	origin.AfterAgent = c.AfterAgent
+	origin.Workspace = calleeWorkspace(m.State, c)
+	origin.BarsStarter = caller.BarsStarter || c.Node.BarsStarter()
 	// Nothing in a called workflow runs under a looser mode than the node that calls it.
-	origin.Mode, origin.Floor = c.Mode.Stricter(called.Mode), c.Mode
-	origin.Workspace, origin.BarsStarter = m.workspaceOf(c), origin.BarsStarter || c.Node.BarsStarter()
+	origin.Mode = c.Mode.Stricter(called.Mode)
+	origin.Floor = c.Mode
+	if action := m.node(c.Node).Tasks[c.Item].Action; action.Item != nil {
+		origin.Item = strings.TrimPrefix(caller.Item+"/"+action.itemName(), "/")
+	}
 	return definition, origin, nil
 }
 
-// workspaceOf shares the caller's workspace, unless the call fans out, the workflow names another kind, or the caller's was not set up.
-func (m *StateMachine) workspaceOf(c StartChild) Workspace {
-	own, fansOut := m.State.Origin.Workspace, c.Node.ForEach != nil
+// calleeWorkspace returns where a called workflow works. That is the caller's workspace, unless the call has a for_each,
+// the workflow names another kind of workspace, or the caller is a fork's gate, whose workspace was not set up.
+func calleeWorkspace(caller *State, c StartChild) Workspace {
+	own := caller.Origin.Workspace
 	kind := c.Node.CalledWorkspace(own.Kind)
-	if kind == own.Kind && !fansOut && !m.State.Origin.IsForkGate() {
+	if kind == own.Kind && c.Node.ForEach == nil && !caller.Origin.IsForkGate() {
 		return own
 	}
-	return Workspace{Kind: kind, Owner: c.Child, Prefix: own.Prefix, Base: cmp.Or(m.run().Snapshot.Commit, own.Base)}
+	return Workspace{Kind: kind, Owner: c.Child, Prefix: own.Prefix, Base: cmp.Or(caller.Run.Snapshot.Commit, own.Base)}
+}
+
+// Report returns what the caller of this run needs to know.
+func (m *StateMachine) Report() ChildReport {
+	origin := &m.State.Origin
+	run := m.run()
+	isUnhandledRejection := func(n *templates.Node) bool {
+		return m.node(n).Ended == NodeRejected && !m.State.wasHandled(n.ID)
+	}
+	report := ChildReport{
+		Node:         origin.Parent.Node,
+		Item:         origin.Parent.Item,
+		Child:        origin.ID,
+		Status:       run.Status,
+		Busy:         m.Busy(),
+		Reason:       run.Reason,
+		Outputs:      run.Outputs,
+		Resumable:    m.CanReopen(),
+		HasRejection: run.Status == Failed && slices.ContainsFunc(m.Workflow.Order, isUnhandledRejection),
+	}
+	if !run.Status.IsFinal() {
+		return report
+	}
+	report.HasOwnWorkspace = m.ownsWorkspace()
+	report.Steps = m.builds().pastSteps()
+	report.Endorsements = m.evidence().ownEndorsements()
+	report.Approvals = m.approvals().forCaller()
+	report.Rollback = m.rollbacks().forCaller()
+	hasCallersFiles := !report.HasOwnWorkspace || m.tree() == run.FirstTree
+	report.IsApproved = hasCallersFiles && m.approvals().hasApproved(m.tree())
+	if !report.HasOwnWorkspace {
+		report.Artifacts = m.artifacts().sets(func(*templates.Node) bool { return true })
+	}
+	if m.Workflow.IsPlan {
+		report.Observed = Observe(m.Workflow, m.State)
+	}
+	if failed := slices.IndexFunc(m.Workflow.Order, m.failsTheRun); failed >= 0 {
+		report.Log = m.node(m.Workflow.Order[failed]).Last.Log
+	}
+	return report
+}
+
+func (f ChildReport) handle(m *StateMachine) error {
+	task := m.State.runningTask(f.Node, f.Item)
+	if task == nil || task.Child.ID != f.Child {
+		return nil
+	}
+	if task.Child.Status == f.Status && task.Child.isBusy() == f.Busy {
+		return nil
+	}
+	n := m.Workflow.Nodes[f.Node]
+	child := f.updated(*task.Child, m.world.Now)
+	if f.HasOwnWorkspace {
+		// The child's evidence is about a copy of the files, and only part of it counts here.
+		child.Steps = stepsFromACopy(f.Steps, m.tree())
+		child.Endorsements = nil
+		child.Approvals = m.approvals().adoptFromCopy(n, f.Approvals)
+	}
+	if f.IsApproved {
+		child.ApprovedTree = new(m.tree())
+	}
+	m.emit(n, ChildChanged{TaskRef: TaskRef{Item: f.Item}, Child: child}, "")
+	m.setTimer(n, f.Item)
+	if !f.Status.IsFinal() {
+		return nil
+	}
+	result := f.result(n, child)
+	if n.RunsPlan() {
+		result.Outputs = withObservations(m.node(n), f.Observed)
+	}
+	m.endAttempt(n, f.Item, result)
+	return nil
+}
+
+// updated returns a child's record with what the report says.
+func (f ChildReport) updated(child Child, now time.Time) Child {
+	child = child.idleSince(now)
+	if f.Busy {
+		child.BusySince = now
+	}
+	child.Status = f.Status
+	child.Resumable = f.Resumable
+	child.Steps = f.Steps
+	child.Endorsements = f.Endorsements
+	child.Approvals = f.Approvals
+	child.Artifacts = f.Artifacts
+	child.Rollback = f.Rollback
+	return child
+}
+
+// result turns the end of a child run into the result of the calling node's attempt.
+func (f ChildReport) result(n *templates.Node, child Child) Result {
+	result := Result{
+		Outcome: templates.Failure,
+		Log:     f.Log,
+		Reason:  fmt.Sprintf("%s (run %s) %s: %s", n.Workflow, f.Child, f.Status.inWords(), f.Reason),
+	}
+	switch {
+	case f.Status == Rejected || f.Status == Failed && f.HasRejection:
+		result.Outcome = templates.Rejected
+	case f.Status == Cancelled && child.TimedOut:
+		result.Outcome = templates.Timeout
+		result.Reason = TimeoutReason(n.AttemptTimeout())
+	case f.Status == Succeeded:
+		if err := n.CheckReturned(f.Outputs); err != nil {
+			result.Reason = err.Error()
+			return result
+		}
+		return Result{Outcome: templates.Success, Outputs: f.Outputs}
+	}
+	return result
+}
+
+// timeOutCall cancels a child run that has worked for longer than the calling node allows.
+func (m *StateMachine) timeOutCall(n *templates.Node, item int) {
+	child := *m.node(n).Tasks[item].Child
+	child.TimedOut = true
+	reason := TimeoutReason(n.AttemptTimeout())
+	m.emit(n, ChildChanged{TaskRef: TaskRef{Item: item}, Child: child}, reason)
+	m.issue(stopChild(child.ID, StopSteps, reason))
+}
+
+func stopChild(id string, force Force, reason string) StopChild {
+	return StopChild{Child: id, Cancel: Cancel{Actor: EngineActor, Reason: reason, Force: force, ByCaller: true}}
 }

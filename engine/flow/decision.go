@@ -128,7 +128,7 @@ func (d Decision) handle(m *StateMachine) error {
 	return nil
 }
 
-func (m *StateMachine) decide(n *templates.Node, d Decision, state RequestState, grant *Grant) {
+func (m *StateMachine) closeAsDecided(n *templates.Node, d Decision, state RequestState, grant *Grant) {
 	m.record(n, Event{Actor: d.Actor, Rule: m.node(n).Request.Rule, Data: RequestClosed{d.Request, state, grant}})
 }
 
@@ -140,20 +140,20 @@ func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) 
 		}
 		grant.Covers[next.Node] = next.Digest
 	}
-	grant.Renewed = m.renewedConsents(n, request)
-	m.decide(n, d, RequestApproved, grant)
-	if request.Stage == policies.After && m.node(n).Changed || request.Kind == AskApproval && !m.isAboutAPlan(m.tree(), m.underReview(n)) {
+	grant.Renewed = m.approvals().afterRenewal(n, request)
+	m.closeAsDecided(n, d, RequestApproved, grant)
+	if request.Stage == policies.After && m.node(n).Changed || request.Kind == AskApproval && !m.approvals().isAboutAPlan(m.tree(), m.approvals().underReview(n)) {
 		m.endorse(n, Endorsement{By: request.Approvals})
 	}
 	switch {
 	case request.Kind == AskApproval:
-		m.finish(n, Result{Outcome: templates.Success, Comment: request.Comment, Tree: request.Tree})
+		m.finishVisit(n, Result{Outcome: templates.Success, Comment: request.Comment, Tree: request.Tree})
 	case request.Kind == AskInterrupted:
-		for item := range interruptedItems(m.node(n)) {
-			m.endStep(n, item, Result{Outcome: templates.Success, Reason: d.Actor + " confirmed that it took effect"})
+		for item := range m.node(n).interruptedItems() {
+			m.endAttempt(n, item, Result{Outcome: templates.Success, Reason: d.Actor + " confirmed that it took effect"})
 		}
 	case request.Stage == policies.After:
-		m.leave(n)
+		m.endVisit(n)
 	}
 }
 
@@ -162,30 +162,30 @@ func (m *StateMachine) retry(n *templates.Node, request *Request, d Decision) {
 	switch request.Kind {
 	case AskInterrupted:
 		// The request showed the action and the tree, so it answers the step's own ask too.
-		m.decide(n, d, RequestRetried, &Grant{Request: request.ID, Digest: request.Digest, By: []string{d.Actor}, As: identities(d.Actor, d.Groups)})
-		for item := range interruptedItems(m.node(n)) {
-			m.queue(n, StepQueued{TaskRef: TaskRef{item}}, reason)
+		m.closeAsDecided(n, d, RequestRetried, &Grant{Request: request.ID, Digest: request.Digest, By: []string{d.Actor}, As: identities(d.Actor, d.Groups)})
+		for item := range m.node(n).interruptedItems() {
+			m.queueAttempt(n, StepQueued{TaskRef: TaskRef{Item: item}}, reason)
 		}
 	case AskExhausted:
-		m.decide(n, d, RequestRetried, nil)
+		m.closeAsDecided(n, d, RequestRetried, nil)
 		switch {
 		case request.Budget == Unpriced:
 			m.allowUnpriced(d.Actor)
 		case request.Budget != "":
-			m.raise(n, request.Budget, d.Actor)
+			m.raiseBudget(n, request.Budget, d.Actor)
 		case request.Rule != MergeBlocked:
 			m.takeLoop(n, request.Transition, nil, d.Comment)
 		}
 	case AskApproval:
-		m.decide(n, d, RequestRetried, nil)
+		m.closeAsDecided(n, d, RequestRetried, nil)
 		steps := make([]*templates.Node, len(request.Reruns))
 		for i, id := range request.Reruns {
 			steps[i] = m.Workflow.Nodes[id]
 		}
 		m.restart(steps, nil, d.Comment, reason)
 	case AskPolicy:
-		m.decide(n, d, RequestRetried, nil)
-		m.cut(n, Abort{Outcome: AbortRedo, Reason: reason, Comment: d.Comment}, d.Actor)
+		m.closeAsDecided(n, d, RequestRetried, nil)
+		m.abort(n, Abort{Outcome: AbortRedo, Reason: reason, Comment: d.Comment}, d.Actor)
 	}
 }
 
@@ -194,7 +194,7 @@ func (m *StateMachine) reject(n *templates.Node, request *Request, d Decision) {
 	if d.Comment != "" {
 		reason += ": " + d.Comment
 	}
-	m.decide(n, d, RequestRejected, nil)
+	m.closeAsDecided(n, d, RequestRejected, nil)
 	switch request.Kind {
 	case AskExhausted:
 		switch {
@@ -205,23 +205,23 @@ func (m *StateMachine) reject(n *templates.Node, request *Request, d Decision) {
 		case request.Rule == MergeBlocked:
 			m.giveUp(n, "the way was blocked", "another try was "+reason, d.Actor)
 		default:
-			m.settleAs(n, Route{}, nil, reason)
-			m.end(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
+			m.settle(n, Route{}, nil, reason)
+			m.endRun(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
 		}
 	case AskInterrupted:
-		m.cut(n, Abort{Outcome: AbortFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
-		for item := range interruptedItems(m.node(n)) {
-			m.endStep(n, item, Result{Outcome: templates.Failure, Reason: "interrupted, and " + reason})
+		m.abort(n, Abort{Outcome: AbortFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)
+		for item := range m.node(n).interruptedItems() {
+			m.endAttempt(n, item, Result{Outcome: templates.Failure, Reason: "interrupted, and " + reason})
 		}
 	case AskApproval, AskPolicy:
-		m.cut(n, Abort{Outcome: AbortRejected, Reason: reason, Comment: d.Comment}, d.Actor)
+		m.abort(n, Abort{Outcome: AbortRejected, Reason: reason, Comment: d.Comment}, d.Actor)
 	}
 }
 
 // giveUp fails a node, its run and every caller, so that no loop starts over what a person has refused.
-func (m *StateMachine) giveUp(n *templates.Node, trouble, refusal, actor string) {
-	ending := Ending{Status: Failed, Reason: fmt.Sprintf("%s at %s, and %s", trouble, n.ID, refusal)}
-	m.cut(n, Abort{Outcome: AbortFailure, Reason: trouble + ", and " + refusal}, actor)
-	m.end(ending, actor)
+func (m *StateMachine) giveUp(n *templates.Node, problem, refusal, actor string) {
+	ending := Ending{Status: Failed, Reason: fmt.Sprintf("%s at %s, and %s", problem, n.ID, refusal)}
+	m.abort(n, Abort{Outcome: AbortFailure, Reason: problem + ", and " + refusal}, actor)
+	m.endRun(ending, actor)
 	m.relay(Charge{Refused: &ending, Actor: actor})
 }

@@ -1,61 +1,111 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"sluice/expr"
 	"sluice/templates"
 )
 
-// Of two endings, the later one in this list stands.
-var endingRank = []RunStatus{Succeeded, Rejected, Failed, Cancelled}
+// This file ends a run. An Ending first keeps new nodes from starting. The run finishes once every node has settled.
 
-// isEndedFor reports whether the run's ending keeps a node from starting.
-func (m *StateMachine) isEndedFor(n *templates.Node) bool {
-	ending := m.run().Ending
+const runWasEnding = "the run was ending"
+
+// prevents reports whether an ending keeps a node from starting. A nil Ending prevents nothing.
+func (e *Ending) prevents(n *templates.Node) bool {
 	switch {
-	case ending == nil:
+	case e == nil:
 		return false
-	case ending.Force == StopEverything:
+	case e.Force == StopEverything:
 		return true
+	case n.Kind == templates.KindEnd && e.Force == AwaitSteps:
+		return false // A step that is still running may lead to a worse end.
 	default:
-		// A step that is awaited may yet lead to a worse end.
-		return !n.Always && (n.Kind != templates.KindEnd || ending.Force != AwaitSteps)
+		return !n.Always
 	}
 }
 
-func (m *StateMachine) end(ending Ending, actor string) {
+// endingsByPriority decides between two endings: the status that comes later in this list stands.
+var endingsByPriority = []RunStatus{Succeeded, Rejected, Failed, Cancelled}
+
+// after combines an ending with one that the run has already.
+func (e Ending) after(earlier Ending) Ending {
+	combined := e
+	if slices.Index(endingsByPriority, e.Status) <= slices.Index(endingsByPriority, earlier.Status) {
+		combined = earlier
+		// Once a person has cancelled the run too, its caller may no longer resume it.
+		isCancelledByPerson := e.Status == Cancelled && !e.ByCaller
+		combined.ByCaller = earlier.ByCaller && !isCancelledByPerson
+	}
+	combined.Force = max(e.Force, earlier.Force)
+	combined.Fault = e.Fault || earlier.Fault
+	return combined
+}
+
+// endWithFault fails the run because of its workspace.
+func (m *StateMachine) endWithFault(reason string) {
+	m.endRun(Ending{Status: Failed, Reason: reason, Force: StopEverything, Fault: true}, EngineActor)
+}
+
+// endRun records an ending, and stops what its force reaches.
+func (m *StateMachine) endRun(ending Ending, actor string) {
 	if earlier := m.run().Ending; earlier != nil {
-		force := max(ending.Force, earlier.Force)
-		if slices.Index(endingRank, ending.Status) <= slices.Index(endingRank, earlier.Status) {
-			ending.Status, ending.Reason, ending.ByCaller = earlier.Status, earlier.Reason, earlier.ByCaller && (ending.ByCaller || ending.Status != Cancelled)
-		}
-		if ending.Force, ending.Fault = force, ending.Fault || earlier.Fault; ending == *earlier {
+		ending = ending.after(*earlier)
+		if ending == *earlier {
 			return
 		}
 	}
-	m.record(nil, Event{Data: RunEnding{ending}, Actor: actor, Reason: ending.Reason})
+	m.record(nil, Event{Data: RunEnding{Ending: ending}, Actor: actor, Reason: ending.Reason})
 	if m.run().Preparing {
-		m.order(Stop{Step: PrepareStep})
+		m.issue(Stop{Step: PrepareStep})
 	}
-	// A fault is resumed from, so it must not leave it unknown whether a step took effect.
+	for _, n := range m.Workflow.Order {
+		m.windDown(n, ending)
+	}
+}
+
+// windDown does to one node what an ending demands.
+func (m *StateMachine) windDown(n *templates.Node, ending Ending) {
+	s := m.node(n)
+	if s.Phase == Routing {
+		m.closeRequest(n, RequestWithdrawn, runWasEnding)
+		m.settle(n, Route{}, nil, runWasEnding)
+		return
+	}
+	if s.Phase == Settled || !ending.prevents(n) {
+		return
+	}
+	awaitsSteps := ending.Force == AwaitSteps
+	// A pending node will settle as not reached. A node that is failing already keeps that outcome.
+	if s.Phase == Pending || awaitsSteps && s.abortOutcome() == AbortFailure {
+		m.revisit(n)
+		return
+	}
+	isAtWork := s.Acting && n.Kind.HasAttempts() && awaitedPullRequest(n, s) == 0
+	if awaitsSteps && isAtWork {
+		return
+	}
+	// A run can be resumed after a fault, so a fault must not leave it unknown whether a step took effect.
 	force := ending.Force
 	if ending.Fault && ending.Status != Cancelled {
 		force = StopIdempotent
 	}
-	for _, n := range m.Workflow.Order {
-		switch s := m.node(n); {
-		case s.Phase == Routing:
-			m.closeRequest(n, RequestWithdrawn, "the run was ending")
-			m.settleAs(n, Route{}, nil, "the run was ending")
-		case s.Phase == Settled || !m.isEndedFor(n):
-		case s.Phase == Pending || s.fate() == AbortFailure && ending.Force == AwaitSteps:
-			m.revisit(n)
-		case ending.Force > AwaitSteps || !s.Acting || !n.Kind.HasAttempts() || m.awaited(n) > 0:
-			m.stopSteps(n, force, "its caller was stopped")
-			m.cut(n, Abort{Outcome: AbortCancelled, Reason: "the run was ending"}, EngineActor)
+	m.stopAttempts(n, force, "its caller was stopped")
+	m.abort(n, Abort{Outcome: AbortCancelled, Reason: runWasEnding}, EngineActor)
+}
+
+// stopAttempts stops those of a node's running attempts that the force reaches. The reason is given to child runs.
+func (m *StateMachine) stopAttempts(n *templates.Node, force Force, reason string) {
+	for _, task := range m.node(n).Tasks {
+		if task.Status != TaskRunning {
+			continue
+		}
+		if task.Child != nil {
+			m.issue(stopChild(task.Child.ID, force, reason))
+		} else if force >= StopSteps || m.isIdempotent(n) {
+			m.issue(Stop{Step: task.Step})
 		}
 	}
 }
@@ -63,71 +113,63 @@ func (m *StateMachine) end(ending Ending, actor string) {
 func (c Cancel) handle(m *StateMachine) error {
 	run := m.run()
 	if run.Status.IsFinal() {
-		return Refusal(fmt.Sprintf("run %s has ended already: it %s", m.State.Origin.ID, NodeStatus(run.Status).InWords()))
+		return alreadyEnded(m.State)
 	}
-	ending := Ending{Status: Cancelled, Reason: c.Reason, Force: c.Force, ByCaller: c.ByCaller}
-	if ending.Reason == "" {
-		ending.Reason = "cancelled by " + c.Actor
-	}
-	if again := run.Ending != nil && run.Ending.Force >= StopSteps && !c.ByCaller && !c.Once; again || !run.Prepared {
+	ending := Ending{Status: Cancelled, Reason: cmp.Or(c.Reason, "cancelled by "+c.Actor), Force: c.Force, ByCaller: c.ByCaller}
+	isSecondCancel := run.Ending != nil && run.Ending.Force >= StopSteps && !c.ByCaller && !c.Once
+	// Without a workspace, not even an always node can run.
+	if isSecondCancel || !run.Prepared {
 		ending.Force = StopEverything
 	}
-	if m.halted() {
+	if m.isHalted() {
 		m.record(nil, Event{Data: RunResumed{}, Actor: c.Actor, Reason: "so that it can be cancelled"})
 	}
-	m.end(ending, c.Actor)
+	m.endRun(ending, c.Actor)
 	return nil
 }
 
-func (m *StateMachine) finishRun() {
-	status, reason := m.verdict()
-	var outputs expr.Values
-	if status == Succeeded && len(m.Workflow.Outputs) > 0 {
-		outputs = expr.Values{}
-		for _, name := range slices.Sorted(maps.Keys(m.Workflow.Outputs)) {
-			value := m.Workflow.Outputs[name]
-			var err error
-			if outputs[name], err = value.Resolve(m.env(value.Programs()...)); err != nil {
-				status = Failed
-				reason = fmt.Sprintf("output %s: %v", name, err)
-				outputs = nil
-				break
-			}
-		}
-	}
-	m.emit(nil, RunFinished{status, outputs}, reason)
+func alreadyEnded(state *State) Refusal {
+	return Refusal(fmt.Sprintf("run %s has ended already: it %s", state.Origin.ID, state.Run.Status.inWords()))
 }
 
-func (m *StateMachine) verdict() (RunStatus, string) {
-	ending := m.run().Ending
+// finishRun records the final status of a run whose nodes have all settled.
+func (m *StateMachine) finishRun() {
+	status, reason := finalStatus(&m.runView)
+	var outputs expr.Values
+	if status == Succeeded {
+		var err error
+		outputs, err = m.exprs().runOutputs()
+		if err != nil {
+			status = Failed
+			reason = err.Error()
+		}
+	}
+	m.emit(nil, RunFinished{Status: status, Outputs: outputs}, reason)
+}
+
+// finalStatus works out how a run has ended. A failed node outweighs a rejected one.
+func finalStatus(run *runView) (status RunStatus, reason string) {
+	ending := run.run().Ending
 	if ending != nil && ending.Status != Succeeded {
 		return ending.Status, ending.Reason
 	}
-	status, reason := Succeeded, ""
+	status = Succeeded
 	if ending != nil {
 		reason = ending.Reason
 	}
-	for _, n := range m.Workflow.Order {
-		switch s := m.node(n); {
-		case ending != nil && m.wasHandled(s):
-		case m.failsTheRun(n):
+	for _, n := range run.Workflow.Order {
+		// An end node that says succeeded excuses the failures and rejections that a transition dealt with.
+		if ending != nil && run.State.wasHandled(n.ID) {
+			continue
+		}
+		s := run.node(n)
+		if run.failsTheRun(n) {
 			return Failed, fmt.Sprintf("%s failed: %s", n.ID, s.Last.Reason)
-		case s.Ended == NodeRejected && status == Succeeded:
-			status, reason = Rejected, fmt.Sprintf("%s: %s", n.ID, s.Last.Reason)
+		}
+		if s.Ended == NodeRejected && status == Succeeded {
+			status = Rejected
+			reason = fmt.Sprintf("%s: %s", n.ID, s.Last.Reason)
 		}
 	}
 	return status, reason
-}
-
-func (m *StateMachine) failsTheRun(n *templates.Node) bool {
-	s := m.node(n)
-	return s.Ended == NodeFailed && (!n.Optional || s.Broken)
-}
-
-// wasHandled reports whether a node took a transition that the run then followed.
-func (m *StateMachine) wasHandled(s *Node) bool {
-	return slices.ContainsFunc(s.Route.To, func(id string) bool {
-		ended := m.State.Node(id).Ended
-		return ended != NodeNotReached && ended != NodeCancelled
-	})
 }

@@ -61,7 +61,7 @@ func (p NodeFinished) apply(_ *State, n *Node, e *Event) {
 	n.EndedAt = cmp.Or(n.EndedAt, e.Time)
 	n.Comment = ""
 	n.Abort = nil
-	n.Finished = n.Finished + 1
+	n.Finished++
 	n.ActedAt = e.Seq
 	n.Feedback = nil
 }

@@ -241,3 +241,21 @@ type Restore struct {
 	command
 	Node, Tree string
 }
+
+// PollPullRequest asks the forge what has become of the pull request that a step delivered.
+type PollPullRequest struct {
+	command
+	Node   string
+	Step   int
+	Number int
+}
+
+// PullRequestPolled answers Look.
+type PullRequestPolled struct {
+	Node               string
+	Step               int
+	IsMerged, IsClosed bool
+	MergeCommit        string
+	// Problem says why the forge gave no answer.
+	Problem string
+}

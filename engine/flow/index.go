@@ -1,71 +1,95 @@
 package flow
 
-import (
-	"cmp"
-	"maps"
-	"slices"
+import "sluice/templates"
 
-	"sluice/templates"
-)
-
-// index holds totals over the nodes. count keeps it true across every event.
+// index holds totals over all nodes. Around every event, the node's old state is counted out and its new state is counted in.
 type index struct {
-	tasks tally
-	// draining counts visits that a loop has reset and that have yet to end.
-	unsettled, draining, withDriver, sleeping int
-	approvalsOpen, troubleOpen                int
-	access                                    [accessKinds]int
-	asking, locking, judgedReaders            nodeSet
-	// awaiting holds the nodes that wait for an approval which is not among their needs.
-	awaiting   nodeSet
-	mayBeStale bool
+	// tasks counts the tasks of the active nodes.
+	tasks     tally
+	unsettled int
+	// resetting counts the visits that a loop has reset, and that have yet to end.
+	resetting int
+	// withDriver counts the nodes whose files the driver is inspecting or restoring.
+	withDriver int
+	// sleeping counts the nodes that wait for a time, or for a pull request to be merged.
+	sleeping int
+	// openApprovals counts the requests that ask for permission, and openProblems those that report a problem.
+	openApprovals, openProblems int
+	// access counts the nodes that have each kind of access to the workspace. judgedReaders lists those with that kind.
+	access        [accessKinds]int
+	judgedReaders nodeSet
+	// asking holds the nodes with an open request, and locking those that hold or want a lock.
+	asking, locking nodeSet
+	// awaitingApproval holds the nodes that wait for an approval which is not among their needs.
+	awaitingApproval nodeSet
+	// mayHaveStaleRequests is set if the files may have changed since the open requests were last compared with them.
+	mayHaveStaleRequests bool
 }
 
 func newIndex() index {
-	return index{asking: nodeSet{}, locking: nodeSet{}, judgedReaders: nodeSet{}, awaiting: nodeSet{}, mayBeStale: true}
+	return index{
+		judgedReaders:        nodeSet{},
+		asking:               nodeSet{},
+		locking:              nodeSet{},
+		awaitingApproval:     nodeSet{},
+		mayHaveStaleRequests: true,
+	}
 }
 
-// count adds a node's share to the index, or with -1 takes it out.
-func (m *StateMachine) count(n *templates.Node, sign int) {
-	s := m.node(n)
-	add := func(total *int, holds bool) {
-		if holds {
+// count adds a node's share to the totals, or with a sign of -1 takes it out.
+func (x *index) count(n *templates.Node, s *Node, held access, sign int) {
+	add := func(total *int, counts bool) {
+		if counts {
 			*total += sign
 		}
 	}
 	if s.Phase == Active {
-		m.tasks.merge(s.tally, sign)
+		x.tasks.merge(s.tally, sign)
 	}
-	add(&m.unsettled, s.Phase != Settled)
-	add(&m.draining, s.fate() == AbortReset)
-	add(&m.withDriver, s.Phase == Inspecting || s.Phase == Restoring)
-	add(&m.sleeping, s.Phase == Active && s.Acting && (n.Kind == templates.KindWait || n.Kind == templates.KindPullRequest && !s.Until.IsZero()))
-	add(&m.approvalsOpen, s.Request != nil && !s.Request.Kind.isTrouble())
-	add(&m.troubleOpen, s.Request != nil && s.Request.Kind.isTrouble())
-	holding := m.holding(n)
-	m.access[holding] += sign
+	add(&x.unsettled, s.Phase != Settled)
+	add(&x.resetting, s.abortOutcome() == AbortReset)
+	add(&x.withDriver, s.Phase == Inspecting || s.Phase == Restoring)
+	add(&x.sleeping, isSleeping(n, s))
+	add(&x.openApprovals, s.Request != nil && !s.Request.Kind.isProblem())
+	add(&x.openProblems, s.Request != nil && s.Request.Kind.isProblem())
+	x.access[held] += sign
 	if sign > 0 {
-		m.asking.put(n, s.Request != nil)
-		m.awaiting.put(n, len(s.AwaitedApprovals) > 0)
-		m.locking.put(n, s.Lock != "")
-		m.judgedReaders.put(n, holding == judgedReader)
+		x.asking.put(n, s.Request != nil)
+		x.awaitingApproval.put(n, len(s.AwaitedApprovals) > 0)
+		x.locking.put(n, s.Lock != "")
+		x.judgedReaders.put(n, held == judgedReader)
 	}
+}
+
+func isSleeping(n *templates.Node, s *Node) bool {
+	if s.Phase != Active || !s.Acting {
+		return false
+	}
+	return n.Kind == templates.KindWait || n.Kind == templates.KindPullRequest && !s.Until.IsZero()
 }
 
 // Busy reports whether a process of the run, or of a workflow that it called, is at work.
 func (m *StateMachine) Busy() bool { return m.tasks.busy > 0 || m.withDriver > 0 || m.run().Preparing }
 
+// updateStatus records the status of a run that has not ended, if it has changed.
+func (m *StateMachine) updateStatus() {
+	if status := m.status(); status != m.run().Status {
+		m.emit(nil, StatusChanged{Status: status}, "")
+	}
+}
+
 func (m *StateMachine) status() RunStatus {
-	switch run := m.run(); {
+	run := m.run()
+	switch {
 	case m.Busy():
 		return Running
 	case run.Paused:
 		return Paused
-	case m.troubleOpen > 0 || m.tasks.stuckChildren > 0:
+	case m.openProblems > 0 || m.tasks.stuckChildren > 0:
 		return NeedsHuman
 	case run.Interrupted || m.tasks.pausedChildren > 0:
 		return Paused
-	case m.approvalsOpen > 0 || m.tasks.askingChildren > 0:
+	case m.openApprovals > 0 || m.tasks.askingChildren > 0:
 		return WaitingApproval
 	case m.tasks.delayed > 0:
 		return Retrying
@@ -74,35 +98,4 @@ func (m *StateMachine) status() RunStatus {
 	default:
 		return Running
 	}
-}
-
-// noteSettled enters a node in the sets of those that later steps look back at.
-func (m *StateMachine) noteSettled(n *templates.Node) {
-	s := m.node(n)
-	if isApproval(n) || s.Grant != nil && s.Grant.Renewed != nil {
-		m.consenting[n] = true
-	}
-	for _, task := range s.Tasks {
-		child := cmp.Or(task.Child, &Child{})
-		if len(child.Approvals) > 0 {
-			m.consenting[n] = true
-		}
-		if len(child.Artifacts) > 0 || task.Result != nil && len(task.Result.Artifacts) > 0 {
-			m.keepers[n] = true
-		}
-		if task.Result.isOfABuild() || hasBuiltFromSource(n, task) {
-			m.builders[n] = true
-		}
-	}
-}
-
-// inRunningOrder lists some nodes, each after those that lead to it.
-func (m *StateMachine) inRunningOrder(nodes nodeSet) []*templates.Node {
-	if len(nodes) > 1 && m.ranks == nil {
-		m.ranks = make([]int, len(m.Workflow.Order))
-		for rank, n := range m.Workflow.InRunningOrder() {
-			m.ranks[n.Index] = rank
-		}
-	}
-	return slices.SortedFunc(maps.Keys(nodes), func(a, b *templates.Node) int { return m.ranks[a.Index] - m.ranks[b.Index] })
 }

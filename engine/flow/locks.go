@@ -2,15 +2,21 @@ package flow
 
 import "sluice/templates"
 
-// hasLock reports whether a node may go on, and gets it in line if it may not.
-func (m *StateMachine) hasLock(n *templates.Node) bool {
-	if n.Lock != "" && m.node(n).Lock == "" {
-		m.emit(n, LockChanged{n.Lock, LockWanted}, "")
+// This file deals with the named locks of nodes. The driver keeps the line for each lock, since several runs can be in it.
+
+// acquireLock reports whether a node holds its lock, or has none. Otherwise it puts the node in line for the lock.
+func (m *StateMachine) acquireLock(n *templates.Node) bool {
+	if n.Lock == "" {
+		return true
 	}
-	return n.Lock == "" || m.node(n).Lock == LockHeld
+	if m.node(n).Lock == "" {
+		m.emit(n, LockChanged{Lock: n.Lock, State: LockWanted}, "")
+	}
+	return m.node(n).Lock == LockHeld
 }
 
-func (m *StateMachine) unlock(n *templates.Node) {
+// releaseLock gives up a node's lock, or its place in line.
+func (m *StateMachine) releaseLock(n *templates.Node) {
 	if m.node(n).Lock != "" {
 		m.emit(n, LockChanged{Lock: n.Lock}, "")
 		delete(m.cleared, n)
@@ -18,14 +24,15 @@ func (m *StateMachine) unlock(n *templates.Node) {
 }
 
 func (f LockGranted) handle(m *StateMachine) error {
-	if n := m.Workflow.Nodes[f.Node]; m.node(n).Lock == LockWanted {
-		m.emit(n, LockChanged{n.Lock, LockHeld}, "")
+	n := m.Workflow.Nodes[f.Node]
+	if m.node(n).Lock == LockWanted {
+		m.emit(n, LockChanged{Lock: n.Lock, State: LockHeld}, "")
 		m.revisit(n)
 	}
 	return nil
 }
 
-// WantsLock reports whether a node is in line for a lock that can come free without anyone deciding a request of this run.
+// WantsLock reports whether a node is in line for a lock that can come free without a decision on a request of this run.
 func (m *StateMachine) WantsLock() bool {
 	for n := range m.locking {
 		if m.node(n).Lock == LockWanted && !m.isHeldForRequest(n.Lock) {
@@ -35,6 +42,7 @@ func (m *StateMachine) WantsLock() bool {
 	return false
 }
 
+// isHeldForRequest reports whether a node of this run holds a lock while it waits for a decision.
 func (m *StateMachine) isHeldForRequest(lock string) bool {
 	for n := range m.asking {
 		if n.Lock == lock && m.node(n).Lock == LockHeld {
@@ -44,23 +52,27 @@ func (m *StateMachine) isHeldForRequest(lock string) bool {
 	return false
 }
 
-// yieldLocks lets go of every claim that would hold others up while its node can do nothing,
-// and reports whether there was one. The node gets in line again when it can start.
+// yieldLocks releases the locks of nodes that can do nothing now, so that they hold nobody up. It reports whether there were any.
+// Such a node gets in line again when it can start.
 func (m *StateMachine) yieldLocks() (yielded bool) {
 	if m.mayWork() && m.Busy() {
 		return false
 	}
 	for _, n := range m.locking.sorted() {
-		s := m.node(n)
-		isInDoubt := s.tally.interrupted > 0 && !m.isIdempotent(n)
-		inUse := s.tally.running > 0 || s.Request != nil || isInDoubt || s.Acting && n.Kind == templates.KindWait && m.mayWork()
 		// With nothing at work, whatever keeps this node from a slot may itself be waiting for the lock.
-		stuck := s.Lock == LockHeld && m.places[n.Index].inStarted
-		if !inUse && (stuck || !m.mayWork()) {
-			m.unlock(n)
+		isStuck := m.node(n).Lock == LockHeld && m.entries[n.Index].inToLaunch
+		if !m.isUsingLock(n) && (isStuck || !m.mayWork()) {
+			m.releaseLock(n)
 			m.revisit(n)
 			yielded = true
 		}
 	}
 	return yielded
+}
+
+func (m *StateMachine) isUsingLock(n *templates.Node) bool {
+	s := m.node(n)
+	mayBeHalfDone := s.tally.interrupted > 0 && !m.isIdempotent(n)
+	isWaitUnderWay := n.Kind == templates.KindWait && s.Acting && m.mayWork()
+	return s.tally.running > 0 || s.Request != nil || mayBeHalfDone || isWaitUnderWay
 }

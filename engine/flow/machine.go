@@ -1,5 +1,3 @@
-// Package flow is the state machine of a run. It has no clock, disk, network or goroutine:
-// it takes facts, and returns events to store and commands to carry out once they are stored.
 package flow
 
 import (
@@ -9,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,134 +19,120 @@ type Definition struct {
 	Workflow *templates.Workflow
 	Project  *templates.Project
 	Policies *policies.Set
-	// Metered is set when anything limits or reads what is spent, so that every step is charged for, and not only agents.
+	// Metered is set when anything limits or reads what is spent. Every step is then charged for, and not only agents.
 	Metered bool
 }
 
-// Output is what a step of the machine gives. Its events must be stored before its commands are carried out.
+// Output is the machine's reaction to a fact. Its events must be stored before its commands are carried out.
 type Output struct {
 	Events   []Event
 	Commands []Command
 }
 
-// StateMachine decides what a run does next. All but its State is an index that New rebuilds,
-// kept so that a fact costs what it touches and not a pass over the graph.
+// StateMachine decides what a run does next. Other packages can read its State and the fields of its [Definition].
+//
+// Only the State is stored. The queues and counts are indexes, which [New] rebuilds from it.
+// With them, a fact costs what it touches and not a pass over the graph.
 type StateMachine struct {
-	Definition
-	State *State
-	world World
-	out   Output
-
+	runView
 	index
-	places []place
-	// witnesses holds the checks, and the calls that may have some.
-	witnesses []*templates.Node
-	// declaring holds the nodes that have artifacts, and the calls, which may have some.
-	declaring []*templates.Node
-	// keepers, builders and consenting hold the nodes that have ever kept an artifact, built something or been approved.
-	// They spare a large workflow a pass over its nodes.
-	keepers, builders, consenting nodeSet
-	// ranks holds, by Index, each node's place in the running order. It is filled at its first use.
-	ranks []int
-	// unrelayed is what this step of the machine has charged, and its callers have yet to hear of.
-	unrelayed Spend
-	// work holds nodes to look at again. started and fresh hold those that wait for a slot, with and without a visit.
-	work, started, fresh []*templates.Node
-	// ends holds end nodes that are ready. They go last, so that what became ready with them still starts.
-	ends []*templates.Node
-	// held holds nodes that could start but for a pause, or for steps that a loop still awaits.
-	held []*templates.Node
-	// cleared holds the nodes whose further items start without being judged again.
-	cleared           nodeSet
-	workDue, expiries timers
-	isWithheld        bool
-	wanted            []string
-	// interruption is the cause that the last recovery was given.
-	interruption string
-	// looks holds when each pull request that a node waits for is next looked at.
-	looks map[*templates.Node]time.Time
+	queues
+	out Output
+
+	// workTimers holds when waits, retries and timeouts are due. expiryTimers holds when approvals expire.
+	workTimers, expiryTimers timers
+	// nextPolls holds when the forge is next asked about each pull request that a node waits for.
+	nextPolls map[*templates.Node]time.Time
+	// cleared holds the nodes that policy has let through. Their further items start without being judged again.
+	cleared nodeSet
+
+	// isWithheld and wantedLabels say what kept a step from starting at the latest fact.
+	isWithheld   bool
+	wantedLabels []string
+	// interruptionCause is the cause that the latest recovery was given.
+	interruptionCause string
 }
 
-// place is what the machine remembers about a node's position in the run.
-type place struct {
-	start                      templates.StartTally
-	inWork, inStarted, inFresh bool
-	// nextDue is no later than the first task that is due.
+// queues holds the nodes that the machine has yet to deal with.
+type queues struct {
+	// toAdvance holds the nodes to look at again before the current fact is done with.
+	toAdvance []*templates.Node
+	// toLaunch holds the active nodes that wait for a slot. toBegin holds the pending nodes that do.
+	toLaunch, toBegin []*templates.Node
+	// readyEnds holds the end nodes that may start. They go last, so that nodes which became ready with them still start.
+	readyEnds []*templates.Node
+	// held holds the nodes that could go on, but for a pause, a workspace that is not ready, or steps that a loop is stopping.
+	held []*templates.Node
+	// entries holds each node's entry, by Index.
+	entries []queueEntry
+}
+
+// queueEntry is what the scheduler knows about one node.
+type queueEntry struct {
+	start templates.StartTally
+	// These keep a node from being in one queue twice.
+	inToAdvance, inToLaunch, inToBegin bool
+	// nextDue is where the search for a due task starts. No task before it is due.
 	nextDue int
 }
 
-type nodeSet map[*templates.Node]bool
-
-func (set nodeSet) put(n *templates.Node, member bool) {
-	if member {
-		set[n] = true
-	} else {
-		delete(set, n)
-	}
-}
-
-func (set nodeSet) sorted() []*templates.Node {
-	return slices.SortedFunc(maps.Keys(set), func(a, b *templates.Node) int { return a.Index - b.Index })
-}
-
-// Begin makes a new run. It does nothing more until it gets a fact.
+// Begin makes a new run. The run does nothing more until it gets a fact.
 func Begin(definition Definition, origin Origin, now time.Time) (*StateMachine, Output) {
 	m := New(definition, &State{Origin: origin})
-	m.world.Now = stamp(now)
-	m.record(nil, Event{Actor: origin.Actor, Data: RunStarted{origin}})
+	m.world.Now = eventTime(now)
+	m.record(nil, Event{Actor: origin.Actor, Data: RunStarted{Origin: origin}})
 	return m, m.flush()
 }
 
 // New returns the machine of a stored run.
 func New(definition Definition, state *State) *StateMachine {
-	m := &StateMachine{Definition: definition, State: state, index: newIndex(), cleared: nodeSet{}, looks: map[*templates.Node]time.Time{}}
-	m.places = make([]place, len(definition.Workflow.Order))
-	m.keepers, m.builders = nodeSet{}, nodeSet{}
-	m.consenting = nodeSet{}
-	for _, n := range definition.Workflow.Order {
-		m.places[n.Index].start = templates.NewStartTally(n)
-		if n.Kind.Verifies() || n.Kind.Calls() {
-			m.witnesses = append(m.witnesses, n)
-		}
-		if len(n.Artifacts) > 0 || n.Kind.Calls() {
-			m.declaring = append(m.declaring, n)
-		}
+	workflow := definition.Workflow
+	m := &StateMachine{
+		runView:   runView{Definition: definition, State: state, nodes: newNodeGroups(workflow)},
+		index:     newIndex(),
+		queues:    queues{entries: make([]queueEntry, len(workflow.Order))},
+		nextPolls: map[*templates.Node]time.Time{},
+		cleared:   nodeSet{},
 	}
-	for _, n := range definition.Workflow.Order {
+	for _, n := range workflow.Order {
+		m.entries[n.Index].start = templates.NewStartTally(n)
 		m.revisit(n)
 	}
-	for _, n := range definition.Workflow.Order {
-		if m.count(n, 1); m.node(n).Phase == Settled {
-			m.propagate(n, 1)
+	for _, n := range workflow.Order {
+		m.updateIndexes(n, 1)
+		for item := range m.node(n).Tasks {
+			m.setTimer(n, item)
 		}
-		m.rearm(n)
 	}
 	return m
 }
 
-// Step takes one fact. Its output is to be stored even with a Refusal: time passes all the same.
+// Step takes one fact. Its output must be stored even if the error is a [Refusal], since timers may have fired.
 func (m *StateMachine) Step(world World, fact Fact) (Output, error) {
 	m.world = world
+	m.world.Now = eventTime(world.Now)
 	m.unrelayed = Spend{}
 	m.isWithheld = false
-	m.wanted = nil
-	m.world.Now = stamp(world.Now)
+	m.wantedLabels = nil
+
 	if world.Placed != nil {
-		m.observePlace(*world.Placed)
+		m.recordPlacement(*world.Placed)
 	}
 	if !m.run().Status.IsFinal() {
-		m.observe()
+		m.observeWorld()
 		m.fireTimers()
 	}
-	err := fact.handle(m)
+	refusal := fact.handle(m)
 	if !m.run().Status.IsFinal() {
-		m.settle()
+		m.advanceAll()
 	}
-	return m.flush(), err
+	return m.flush(), refusal
 }
 
-func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+// eventTime returns a time as events store it, so that a replay sees the very same time.
+func eventTime(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
+// flush returns the output so far, and starts a new one.
 func (m *StateMachine) flush() Output {
 	out := m.out
 	m.out = Output{}
@@ -158,30 +141,34 @@ func (m *StateMachine) flush() Output {
 
 func (Tick) handle(*StateMachine) error { return nil }
 
-func (m *StateMachine) observe() {
-	m.observeKin()
-	if seen := m.world.Snapshot; seen.Tree != "" && seen.Tree != m.tree() {
-		m.emit(nil, TreeChanged{Snapshot: seen, ByHand: m.tree() != "" && !m.Busy()}, "")
-		m.mayBeStale = true
+// observeWorld records what has changed outside the run: the spend of related runs, and the workspace's files.
+func (m *StateMachine) observeWorld() {
+	m.chargeLineage()
+	seen := m.world.Snapshot
+	if seen.Tree == "" || seen.Tree == m.tree() {
+		return
 	}
+	byHand := m.tree() != "" && !m.Busy()
+	m.emit(nil, TreeChanged{Snapshot: seen, ByHand: byHand}, "")
+	m.mayHaveStaleRequests = true
 }
 
-// settle does all that can be done without another fact.
-func (m *StateMachine) settle() {
+// advanceAll does all that can be done without another fact.
+func (m *StateMachine) advanceAll() {
 	if m.world.Fault != "" {
-		m.end(Ending{Status: Failed, Reason: m.world.Fault, Force: StopEverything, Fault: true}, EngineActor)
+		m.endWithFault(m.world.Fault)
 	}
 	m.voidStaleRequests()
-	m.prepare()
-	for {
-		for len(m.work) > 0 {
-			n := m.work[0]
-			m.work, m.places[n.Index].inWork = m.work[1:], false
+	m.prepareWorkspace()
+	for progressed := true; progressed; {
+		for len(m.toAdvance) > 0 {
+			n := m.toAdvance[0]
+			m.toAdvance = m.toAdvance[1:]
+			m.entries[n.Index].inToAdvance = false
 			m.advance(n)
 		}
-		if !m.releaseHeld() && !m.dispatch() && !m.beginEnd() && !m.yieldLocks() {
-			break
-		}
+		// Only the first of these that has something to do acts. Its effects are dealt with before the next is tried.
+		progressed = m.releaseHeld() || m.fillSlot() || m.beginEnd() || m.yieldLocks()
 	}
 	maps.DeleteFunc(m.cleared, func(n *templates.Node, _ bool) bool { return m.node(n).tally.running == 0 })
 	if m.unsettled == 0 && !m.run().Preparing {
@@ -189,97 +176,100 @@ func (m *StateMachine) settle() {
 		return
 	}
 	m.noticeInterruption()
-	if status := m.status(); status != m.run().Status {
-		m.emit(nil, StatusChanged{status}, "")
-	}
+	m.updateStatus()
 }
 
-// revisit has the machine look at a node again before this step ends.
+// revisit has the machine advance a node again before the current fact is done with.
 func (m *StateMachine) revisit(n *templates.Node) {
-	if place := &m.places[n.Index]; !place.inWork {
-		place.inWork = true
-		m.work = append(m.work, n)
+	if entry := &m.entries[n.Index]; !entry.inToAdvance {
+		entry.inToAdvance = true
+		m.toAdvance = append(m.toAdvance, n)
 	}
 }
 
+// advance moves one node on, if its phase allows that.
 func (m *StateMachine) advance(n *templates.Node) {
 	switch m.node(n).Phase {
 	case Pending:
-		m.consider(n)
+		m.advancePending(n)
 	case Active:
 		// A visit that a rewind carried over goes on once its files are there.
 		if !m.run().Prepared && m.run().Ending == nil {
 			m.held = append(m.held, n)
 		} else {
-			m.proceed(n)
+			m.advanceActive(n)
 		}
 	case Reviewing:
-		m.continueReview(n)
-	case Inspecting, Restoring, Routing, Settled: // A fact moves these on.
+		m.advanceReviewing(n)
+	case Inspecting, Restoring, Routing, Settled: // Only a fact moves these on.
 	}
 }
 
-func (m *StateMachine) run() *Run                    { return &m.State.Run }
-func (m *StateMachine) tree() string                 { return m.State.Run.Snapshot.Tree }
-func (m *StateMachine) node(n *templates.Node) *Node { return m.State.Node(n.ID) }
-func (m *StateMachine) order(command Command)        { m.out.Commands = append(m.out.Commands, command) }
+// issue adds a command to the output.
+func (m *StateMachine) issue(command Command) { m.out.Commands = append(m.out.Commands, command) }
 
+// emit records an event of the engine's own that names no rule.
 func (m *StateMachine) emit(n *templates.Node, payload Payload, reason string) {
 	m.record(n, Event{Data: payload, Reason: reason})
 }
 
-// record applies an event and keeps the indexes in step with it. n is nil for an event of the whole run.
+// record completes an event, applies it to the state and adds it to the output. n is nil for an event of the whole run.
 func (m *StateMachine) record(n *templates.Node, e Event) {
 	e.Run = m.State.Origin.ID
 	e.Seq = m.run().Seq + 1
 	e.Time = m.world.Now
 	e.Version = m.State.Origin.Version.Digest
-	e.Type, e.Actor = payloadNames[reflect.TypeOf(e.Data)], cmp.Or(e.Actor, EngineActor)
+	e.Type = payloadNames[reflect.TypeOf(e.Data)]
+	e.Actor = cmp.Or(e.Actor, EngineActor)
 	// A reason may quote a step's output, and no database takes every byte as text.
 	e.Reason = strings.ReplaceAll(strings.ToValidUTF8(e.Reason, "\uFFFD"), "\x00", "\uFFFD")
 	if n == nil {
 		m.State.Apply(&e)
-		m.out.Events = append(m.out.Events, e)
-		return
-	}
-	e.Node = n.ID
-	wasSettled := m.node(n).Phase == Settled
-	if m.count(n, -1); wasSettled {
-		m.propagate(n, -1)
-	}
-	m.State.Apply(&e)
-	if m.count(n, 1); m.node(n).Phase == Settled {
-		m.propagate(n, 1)
+	} else {
+		e.Node = n.ID
+		m.updateIndexes(n, -1)
+		m.State.Apply(&e)
+		m.updateIndexes(n, 1)
 	}
 	m.out.Events = append(m.out.Events, e)
 }
 
-// propagate tells the followers of a node that it is settled, or with -1 that it no longer is.
-func (m *StateMachine) propagate(n *templates.Node, sign int) {
-	way := m.node(n).Route
-	if sign > 0 {
-		m.noteSettled(n)
+// updateIndexes counts a node's state in every index. sign is 1, or -1 to take it out before the state changes.
+func (m *StateMachine) updateIndexes(n *templates.Node, sign int) {
+	s := m.node(n)
+	m.index.count(n, s, m.heldAccess(n), sign)
+	if s.Phase != Settled {
+		return
 	}
+	if sign > 0 {
+		m.nodes.addSettled(n, s)
+	}
+	m.tellFollowers(n, sign)
+}
+
+// tellFollowers tells the nodes after n that it has settled, or with a sign of -1 that it is no longer settled.
+func (m *StateMachine) tellFollowers(n *templates.Node, sign int) {
+	route := m.node(n).Route
 	for _, edge := range n.After {
-		m.places[edge.To.Index].start.CountSettled(edge, way.Open, sign)
+		m.entries[edge.To.Index].start.CountSettled(edge, route.Open, sign)
 		m.revisit(edge.To)
 	}
-	// After a rewind or a resume, a node far behind an approval may be waiting for it to be given again.
-	if len(m.awaiting) > 0 && onlyAsks(n) {
-		for _, later := range m.awaiting.sorted() {
+	for _, id := range route.To {
+		m.entries[m.Workflow.Nodes[id].Index].start.CountChoice(sign)
+	}
+	// After a rewind or a resume, a node far behind an approval may be waiting for that approval to be given again.
+	if len(m.awaitingApproval) > 0 && onlyAsks(n) {
+		for _, later := range m.awaitingApproval.sorted() {
 			m.revisit(later)
 		}
 	}
-	for _, id := range way.To {
-		m.places[m.Workflow.Nodes[id].Index].start.CountChoice(sign)
-	}
-}
-
-// nextID makes the name of a request or a child run from the number of the event that will carry it.
-func (m *StateMachine) nextID() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", m.State.Origin.ID, m.run().Seq+1))
-	return hex.EncodeToString(sum[:IDBytes])
 }
 
 // IDBytes is the length of a run's id before it is spelled in hex.
 const IDBytes = 6
+
+// nextID returns an id for a request or a child run. It follows from the number of the event that will carry it.
+func (m *StateMachine) nextID() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s/%d", m.State.Origin.ID, m.run().Seq+1))
+	return hex.EncodeToString(sum[:IDBytes])
+}

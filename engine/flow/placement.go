@@ -2,7 +2,7 @@ package flow
 
 import "sluice/templates"
 
-// Placed says that a run's workspace is on a machine from here on.
+// Placed says that a run's workspace is on a machine from here on. A machine is a host here, and not the state machine.
 type Placed struct {
 	// Machine is the id of a state directory, and Name what people call it.
 	Machine string `json:"machine"`
@@ -11,7 +11,7 @@ type Placed struct {
 
 func (p Placed) apply(s *State, _ *Node, _ *Event) { s.Run.Placed = p }
 
-func (m *StateMachine) observePlace(p Placed) {
+func (m *StateMachine) recordPlacement(p Placed) {
 	reason := "it starts on " + p.Name
 	if earlier := m.run().Placed; earlier.Machine != "" {
 		reason = "it moves from " + earlier.Name + " to " + p.Name
@@ -19,16 +19,17 @@ func (m *StateMachine) observePlace(p Placed) {
 	m.emit(nil, p, reason)
 }
 
-// needsAnother reports whether a step with some labels must wait for another machine, and notes that.
-func (m *StateMachine) needsAnother(labels templates.Names) bool {
+// waitForOtherMachine reports whether this host lacks some of a step's labels. If so, it notes them for WantedLabels.
+func (m *StateMachine) waitForOtherMachine(labels templates.Names) bool {
 	if m.world.Fits == nil || m.world.Fits(labels) {
 		return false
 	}
-	if m.wanted == nil {
-		m.wanted = append([]string{}, labels...)
+	if m.wantedLabels == nil {
+		m.wantedLabels = append([]string{}, labels...)
 	}
 	return true
 }
 
-// WantedLabels returns those of the first step that would have started at the last fact, but for World.Fits. Without one it returns nil.
-func (m *StateMachine) WantedLabels() []string { return m.wanted }
+// WantedLabels returns the labels of the first step that World.Fits kept from starting at the latest fact.
+// It returns nil if there was no such step.
+func (m *StateMachine) WantedLabels() []string { return m.wantedLabels }

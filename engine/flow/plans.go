@@ -98,11 +98,11 @@ func observed(s *Node) (all []Observation) {
 }
 
 // withObservations adds those of a plan that has ended to the earlier ones, as the outputs of the node that ran it.
-func (m *StateMachine) withObservations(n *templates.Node, latest []Observation) expr.Values {
+func withObservations(s *Node, latest []Observation) expr.Values {
 	for i := range latest {
-		latest[i].Plan = m.node(n).Visits
+		latest[i].Plan = s.Visits
 	}
-	all, _ := expr.ParseJSON(canonical(append(observed(m.node(n)), latest...)))
+	all, _ := expr.ParseJSON(canonical(append(observed(s), latest...)))
 	return expr.Values{templates.RanValue: all}
 }
 
@@ -115,8 +115,9 @@ type Planning struct {
 	MustAct bool
 }
 
-func (m *StateMachine) planning(n *templates.Node) *Planning {
-	steps, own := m.node(m.Workflow.Nodes[templates.StepsNode]), m.node(n)
+func planningOf(state *State, n *templates.Node) *Planning {
+	steps := state.Node(templates.StepsNode)
+	own := state.Node(n.ID)
 	hasSaid := own.Last != nil && own.Last.Outputs["asks_for_action"] == true
 	return &Planning{observed(steps), n.Planner.Plans - steps.Rounds[0], n.Planner.Intent == templates.Act || n.Planner.Intent == "" && hasSaid}
 }
@@ -176,17 +177,22 @@ func (p *Planning) Unresolved() string {
 	return ""
 }
 
-// checkPrerequisites refuses the action of a capability unless each that it requires has succeeded, with the same values for inputs of the same names.
-func (m *StateMachine) checkPrerequisites(n *templates.Node, action Action) error {
-	agrees := func(task *Task) bool {
-		return argumentsAgree(task.Action.With, action.With) && task.Result != nil && task.Result.Outcome == templates.Success
+// checkPrerequisites refuses the actions of a capability unless each capability that it requires has succeeded.
+// Inputs of the same names must have had the same values.
+func checkPrerequisites(w *templates.Workflow, state *State, n *templates.Node, actions []Action) error {
+	if n.Offered == nil {
+		return nil
 	}
-	for _, required := range n.Offered.Requires {
-		isMet := slices.ContainsFunc(m.Workflow.Order, func(other *templates.Node) bool {
-			return other.Capability == required && m.node(other).Ended == NodeSucceeded && slices.ContainsFunc(m.node(other).Tasks, agrees)
-		})
-		if !isMet {
-			return fmt.Errorf("%s requires %s, which has not succeeded with the same arguments", n.Capability, required)
+	for _, action := range actions {
+		agrees := func(task *Task) bool { return task.hasSucceeded() && argumentsAgree(task.Action.With, action.With) }
+		for _, required := range n.Offered.Requires {
+			isMet := slices.ContainsFunc(w.Order, func(other *templates.Node) bool {
+				s := state.Node(other.ID)
+				return other.Capability == required && s.Ended == NodeSucceeded && slices.ContainsFunc(s.Tasks, agrees)
+			})
+			if !isMet {
+				return fmt.Errorf("%s requires %s, which has not succeeded with the same arguments", n.Capability, required)
+			}
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"sluice/policies"
@@ -20,7 +19,7 @@ const (
 	AskInterrupted RequestKind = "interrupted"
 )
 
-func (k RequestKind) isTrouble() bool { return k == AskExhausted || k == AskInterrupted }
+func (k RequestKind) isProblem() bool { return k == AskExhausted || k == AskInterrupted }
 
 // RequestState is what became of a request.
 type RequestState string
@@ -115,23 +114,23 @@ func (m *StateMachine) ask(n *templates.Node, request Request) {
 	s := m.node(n)
 	// An interrupted step may have left its work half done, so nothing else starts under its lock until a person has looked.
 	if s.tally.running == 0 && request.Kind != AskApproval && request.Kind != AskInterrupted {
-		m.unlock(n)
+		m.releaseLock(n)
 	}
-	actions := actionsOf(s)
+	actions := s.actions()
 	request.ID = RequestPrefix + m.nextID()
 	request.Run = m.State.Origin.ID
 	request.Node = n.ID
 	request.Since = cmp.Or(request.Since, m.run().BaseTree)
 	request.Tree = m.tree()
-	request.Checks = m.Checks()
+	request.Checks = m.evidence().sortedChecks()
 	request.Action = Describe(n, actions)
 	request.Quorum = max(1, request.Quorum)
 	request.OpenedAt = m.world.Now
 	if request.Kind != AskApproval {
-		request.Artifacts = m.artifactsShown(n)
+		request.Artifacts = m.artifacts().shownFor(n)
 	}
-	if request.Barred = cmp.Or(request.Barred, m.barred(n)); request.Digest == "" {
-		request.Digest = m.digest(n, actions)
+	if request.Barred = cmp.Or(request.Barred, m.approvals().barred(n)); request.Digest == "" {
+		request.Digest = m.approvals().digest(n, actions)
 	}
 	for _, choice := range []Choice{Approve, Retry, Reject} {
 		if refusalOf(n, &request, choice) == "" {
@@ -141,23 +140,13 @@ func (m *StateMachine) ask(n *templates.Node, request Request) {
 	m.record(n, Event{Data: RequestOpened{request}, Rule: request.Rule, Reason: request.Reason})
 }
 
-// termsOf returns who must approve an approval node, given those whom the rules name.
-func (m *StateMachine) termsOf(approval *templates.Node, byRules [][]string) Request {
-	terms := Request{Quorum: max(1, approval.Quorum), Approvers: byRules}
-	if len(approval.Approvers) > 0 {
-		terms.Voters = m.Project.People(approval.Approvers)
-		terms.Approvers = append([][]string{terms.Voters}, byRules...)
-	}
-	return terms
-}
-
 func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
-	s, request := m.node(n), m.termsOf(n, decided.Approvers)
+	s, request := m.node(n), m.approvals().termsOf(n, decided.Approvers)
 	request.Kind = AskApproval
 	request.Rule = "approval"
 	request.Reason = s.Tasks[0].Action.Message
 	request.ExpiresAt = s.Until
-	request.Next, request.Reruns = m.preview(n), templates.IDs(m.underReview(n))
+	request.Next, request.Reruns = m.approvals().preview(n), templates.IDs(m.approvals().underReview(n))
 	for _, edge := range n.Before {
 		request.Answer = cmp.Or(request.Answer, answerOf(edge.From, m.node(edge.From)))
 	}
@@ -165,57 +154,10 @@ func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
 	if n.Timeout != nil && s.Until.IsZero() {
 		request.ExpiresAt = m.world.Now.Add(time.Duration(*n.Timeout))
 	}
-	request.Artifacts = m.artifactsShownBy(n)
-	request.Digest = m.digest(n, actionsOf(s), request.Next, request.Artifacts)
+	request.Artifacts = m.artifacts().shownByApproval(n)
+	request.Digest = m.approvals().digest(n, s.actions(), request.Next, request.Artifacts)
 	m.ask(n, request)
-	m.arm(n, 0)
-}
-
-// preview resolves the nodes that an approval's success can lead straight to.
-func (m *StateMachine) preview(approval *templates.Node) (previews []Preview) {
-	onSuccess := nodeSet{}
-	for _, t := range approval.Transitions {
-		for _, target := range t.Targets {
-			onSuccess[target] = onSuccess[target] || t.Matches(templates.Success)
-		}
-	}
-	for _, edge := range approval.After {
-		n := edge.To
-		if n.Kind == templates.KindApproval || !edge.Needed && !onSuccess[n] {
-			continue
-		}
-		preview := Preview{Node: n.ID}
-		if !slices.ContainsFunc(n.Uses, func(used *templates.Node) bool { return m.node(used).Phase != Settled }) {
-			if actions, err := m.resolve(n); err == nil {
-				preview.Action, preview.Digest = Describe(n, actions), m.digest(n, actions)
-			}
-		}
-		// On a resume, a follower that has had its visit does not get another.
-		if m.node(n).Phase == Pending {
-			previews = append(previews, preview)
-		}
-	}
-	return previews
-}
-
-// underReview finds the steps whose work an approval is about: going back from it, every step up to
-// and including the first that can write or plan. It stops at other approvals, which have judged what came before.
-func (m *StateMachine) underReview(approval *templates.Node) []*templates.Node {
-	steps, seen := nodeSet{}, nodeSet{}
-	for queue := []*templates.Node{approval}; len(queue) > 0; queue = queue[1:] {
-		for _, edge := range queue[0].Before {
-			n, s := edge.From, m.node(edge.From)
-			if seen[n] || n.Kind == templates.KindApproval || s.Ended == NodeNotReached {
-				continue
-			}
-			ran := n.Kind.HasAttempts() && s.Ended != NodeSkipped
-			seen[n] = true
-			if steps.put(n, ran); !ran || n.Kind.Verifies() || hasDuty(n, templates.Reviewer) {
-				queue = append(queue, n)
-			}
-		}
-	}
-	return steps.sorted()
+	m.setTimer(n, 0)
 }
 
 func (m *StateMachine) closeRequest(n *templates.Node, state RequestState, reason string) {
@@ -228,15 +170,15 @@ func (m *StateMachine) closeRequest(n *templates.Node, state RequestState, reaso
 // isStale reports whether a request is about a tree that is gone.
 func (m *StateMachine) isStale(n *templates.Node) bool {
 	s := m.node(n)
-	aboutTheTree := !s.Request.Kind.isTrouble() && (s.Request.Stage != policies.After || s.Changed)
+	aboutTheTree := !s.Request.Kind.isProblem() && (s.Request.Stage != policies.After || s.Changed)
 	return aboutTheTree && s.Request.Tree != m.tree()
 }
 
 func (m *StateMachine) voidStaleRequests() {
-	if !m.mayBeStale {
+	if !m.mayHaveStaleRequests {
 		return
 	}
-	m.mayBeStale = false
+	m.mayHaveStaleRequests = false
 	for _, n := range m.asking.sorted() {
 		if m.isStale(n) {
 			m.closeRequest(n, RequestVoid, "the files changed after it was asked")

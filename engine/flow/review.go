@@ -1,123 +1,115 @@
 package flow
 
 import (
-	"slices"
-
 	"sluice/policies"
 	"sluice/templates"
 )
 
-var fateRank = []AbortOutcome{"", AbortFailure, AbortRejected, AbortRedo, AbortReset, AbortCancelled}
+// This file applies the after-rules to a visit whose attempts are over, and undoes a change that they refuse.
 
-// cut ends a visit early. Steps that are running are left to the caller.
-func (m *StateMachine) cut(n *templates.Node, cut Abort, actor string) {
-	if slices.Index(fateRank, cut.Outcome) > slices.Index(fateRank, m.node(n).fate()) {
-		m.record(n, Event{Data: NodeAborted{cut}, Actor: actor, Reason: cut.Reason})
-	}
-	m.closeRequest(n, RequestWithdrawn, cut.Reason)
-	m.revisit(n)
-}
-
-// isAbandoned reports whether nobody is going to use what the visit made.
-func (n *Node) isAbandoned() bool {
-	return slices.Index(fateRank, n.fate()) >= slices.Index(fateRank, AbortRejected)
-}
-
-// conclude follows a visit's last attempt: the after-rules judge it, whatever its outcome.
-func (m *StateMachine) conclude(n *templates.Node) {
-	m.unlock(n)
-	switch s := m.node(n); {
-	case !s.Judged || !s.Acting && s.Before == "":
-		m.leave(n)
+// concludeAttempts follows a visit's last attempt. The after-rules judge the visit, whatever its outcome.
+func (m *StateMachine) concludeAttempts(n *templates.Node) {
+	m.releaseLock(n)
+	s := m.node(n)
+	// A visit with no attempt of its own can still have a change to judge: that of the items which it kept.
+	mayHaveChanged := s.Acting || s.Before != ""
+	switch {
+	case !s.Judged || !mayHaveChanged:
+		m.endVisit(n)
 	case s.Before == m.tree() && m.world.Fault == "":
 		m.review(n, policies.Change{})
 	default:
 		m.emit(n, ReviewStarted{}, "")
-		m.order(Inspect{Node: n.ID, Since: s.Before})
+		m.issue(Inspect{Node: n.ID, Since: s.Before})
 	}
 }
 
 func (f Inspected) handle(m *StateMachine) error {
-	switch n := m.Workflow.Nodes[f.Node]; {
-	case m.node(n).Phase != Inspecting:
-	case m.world.Fault != "":
-		m.cut(n, Abort{Outcome: AbortFailure, Reason: m.world.Fault}, EngineActor)
-		m.leave(n)
-	default:
-		m.review(n, f.Change)
+	n := m.Workflow.Nodes[f.Node]
+	if m.node(n).Phase != Inspecting {
+		return nil
 	}
+	if m.world.Fault != "" {
+		m.abort(n, Abort{Outcome: AbortFailure, Reason: m.world.Fault}, EngineActor)
+		m.endVisit(n)
+		return nil
+	}
+	m.review(n, f.Change)
 	return nil
 }
 
+// review acts on what the after-rules say about a visit's change.
 func (m *StateMachine) review(n *templates.Node, change policies.Change) {
 	s := m.node(n)
-	decided := m.judge(n, policies.After, change)
+	decided := m.policy().judge(n, policies.After, change)
 	m.recordVerdict(n, decided)
 	switch {
 	case decided.Effect == policies.Allow:
-		m.leave(n)
+		m.endVisit(n)
 	case decided.Effect == policies.Ask && !s.isAbandoned():
 		m.ask(n, Request{
-			Answer: answerOf(n, s), Kind: AskPolicy, Stage: policies.After, Rule: decided.Rule(), Reason: decided.Reason(), Approvers: decided.Approvers,
-			Since: s.Before, Digest: m.digest(n, actionsOf(s), policies.After, s.Before),
+			Kind:      AskPolicy,
+			Stage:     policies.After,
+			Rule:      decided.Rule(),
+			Reason:    decided.Reason(),
+			Approvers: decided.Approvers,
+			Answer:    answerOf(n, s),
+			Since:     s.Before,
+			Digest:    m.approvals().digest(n, s.actions(), policies.After, s.Before),
 		})
 	default:
-		m.cut(n, Abort{Outcome: AbortRejected, Reason: "denied by " + decided.Rule() + ": " + decided.Reason()}, EngineActor)
-		m.undo(n)
+		m.deny(n, decided)
+		m.undoChange(n)
 	}
 }
 
-// continueReview goes on once an after-request has closed without an approval.
-func (m *StateMachine) continueReview(n *templates.Node) {
-	switch s := m.node(n); {
-	case s.Request != nil:
-	case s.isAbandoned():
-		m.undo(n)
-	default:
-		m.conclude(n)
-	}
-}
-
-// undo takes back changes that a rule objected to and nobody approved. The user's own checkout is
-// never touched: there they stay, and the node's next visit is judged with them.
-func (m *StateMachine) undo(n *templates.Node) {
+// advanceReviewing goes on once the request about a change has closed without an approval.
+func (m *StateMachine) advanceReviewing(n *templates.Node) {
 	s := m.node(n)
-	if !s.Changed || m.State.Origin.Workspace.Kind == templates.InPlace {
-		m.leave(n)
+	if s.Request != nil {
 		return
 	}
-	m.emit(n, RestoreStarted{s.Before}, s.Abort.Reason)
-	m.order(Restore{Node: n.ID, Tree: s.Before})
+	if s.isAbandoned() {
+		m.undoChange(n)
+	} else {
+		m.concludeAttempts(n)
+	}
+}
+
+// undoChange takes back a change that a rule objected to and nobody approved.
+// The user's own checkout is never touched. There the change stays, and the node's next visit is judged with it.
+func (m *StateMachine) undoChange(n *templates.Node) {
+	s := m.node(n)
+	if !s.Changed || m.workspaceKind() == templates.InPlace {
+		m.endVisit(n)
+		return
+	}
+	m.restoreFiles(n, s.Abort.Reason)
+}
+
+// restoreFiles has the driver put back the files that a visit started on.
+func (m *StateMachine) restoreFiles(n *templates.Node, reason string) {
+	tree := m.node(n).Before
+	m.emit(n, RestoreStarted{Tree: tree}, reason)
+	m.issue(Restore{Node: n.ID, Tree: tree})
 }
 
 func (f Restored) handle(m *StateMachine) error {
-	if n := m.Workflow.Nodes[f.Node]; m.node(n).Phase == Restoring {
-		if m.world.Fault == "" {
-			m.emit(n, RestoreEnded{}, "")
-		} else if m.node(n).Abort == nil {
-			m.cut(n, Abort{Outcome: AbortFailure, Reason: m.world.Fault}, EngineActor)
-		}
-		if m.node(n).Phase == Active {
-			m.revisit(n)
-		} else {
-			m.leave(n)
-		}
+	n := m.Workflow.Nodes[f.Node]
+	s := m.node(n)
+	if s.Phase != Restoring {
+		return nil
+	}
+	if m.world.Fault == "" {
+		m.emit(n, RestoreEnded{}, "")
+	} else if s.Abort == nil {
+		m.abort(n, Abort{Outcome: AbortFailure, Reason: m.world.Fault}, EngineActor)
+	}
+	// The node is active again if the files were put back for an interrupted step to start over.
+	if s.Phase == Active {
+		m.revisit(n)
+	} else {
+		m.endVisit(n)
 	}
 	return nil
-}
-
-// leave ends a visit that has nothing left under way.
-func (m *StateMachine) leave(n *templates.Node) {
-	switch s := m.node(n); s.fate() {
-	case AbortCancelled:
-		m.emit(n, NodeSettled{Status: NodeCancelled}, s.Abort.Reason)
-	case AbortReset:
-		m.emit(n, NodeReset{Restarted: s.Restarted, Comment: s.Comment, Feedback: s.Feedback}, s.Abort.Reason)
-		m.revisit(n)
-	case AbortRedo:
-		m.emit(n, NodeReset{Restarted: true, Comment: s.Abort.Comment, Feedback: s.Feedback}, s.Abort.Reason)
-		m.revisit(n)
-	default:
-		m.finish(n, m.visitResult(n))
-	}
 }

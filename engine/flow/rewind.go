@@ -50,7 +50,7 @@ func (p NodeCarried) apply(_ *State, n *Node, _ *Event) {
 // rewinding works out what a new run takes over from a moment of an earlier one.
 type rewinding struct {
 	// then is the earlier run at that moment, and now the same state under the new version and inputs.
-	then, now *StateMachine
+	then, now *runView
 	carried   map[*templates.Node]*NodeCarried
 	// causes holds why a node's part in the run no longer stands, or "".
 	causes map[*templates.Node]string
@@ -58,13 +58,13 @@ type rewinding struct {
 	differs, inputsDiffer bool
 }
 
-// Rewind makes a run that starts where an earlier one stood. kin is what that run and its own kin have spent by now.
-func Rewind(definition Definition, origin Origin, then *StateMachine, kin LineageSpend, now time.Time) (*StateMachine, Output, error) {
+// Rewind makes a run that starts where an earlier one stood. lineage is what that run and its own lineage have spent by now.
+func Rewind(definition Definition, origin Origin, then *StateMachine, lineage LineageSpend, now time.Time) (*StateMachine, Output, error) {
 	if then.run().Ending != nil {
 		return nil, Output{}, Refusal("the run was ending by then; choose an earlier snapshot")
 	}
 	r := rewinding{
-		then: then, now: &StateMachine{Definition: definition, State: &State{Origin: origin, Run: then.State.Run, Nodes: then.State.Nodes}},
+		then: &then.runView, now: &runView{Definition: definition, State: &State{Origin: origin, Run: then.State.Run, Nodes: then.State.Nodes}},
 		carried: map[*templates.Node]*NodeCarried{}, causes: map[*templates.Node]string{},
 	}
 	r.now.State.Origin.ID = then.State.Origin.ID // That the run has another id is no difference.
@@ -83,7 +83,7 @@ func Rewind(definition Definition, origin Origin, then *StateMachine, kin Lineag
 	r.askAgain()
 	m, begun := Begin(definition, origin, now)
 	was := then.run()
-	m.emit(nil, RunRewound{then.State.FirstRun(), was.BaseTree, was.FirstTree, was.Rebased, was.Unjudged || r.judgesOtherwise(), kin}, fmt.Sprintf("from %s %s in run %s", origin.From.When, origin.From.Node, origin.From.Run))
+	m.emit(nil, RunRewound{then.State.FirstRun(), was.BaseTree, was.FirstTree, was.Rebased, was.Unjudged || r.judgesOtherwise(), lineage}, fmt.Sprintf("from %s %s in run %s", origin.From.When, origin.From.Node, origin.From.Run))
 	for _, n := range definition.Workflow.Order {
 		if carried := r.carried[n]; then.State.Nodes[n.ID] != nil || carried.State.AwaitedApprovals != nil {
 			m.emit(n, *carried, "")
@@ -108,9 +108,9 @@ func (e TooLate) Unwrap() error { return Refusal(e.Error()) }
 func (m *StateMachine) checkMergeCanPass(then *StateMachine) error {
 	isMerge := func(n *templates.Node) bool { return n.Kind == templates.KindMerge }
 	isUnmet := func(step PastStep) bool { return !step.IsBuild && !step.Optional && step.Finding == Stale }
-	for _, n := range m.inRunningOrder(setOf(m.witnesses)) {
+	for _, n := range m.inRunningOrder(setOf(m.nodes.mayCheck)) {
 		old := then.Workflow.Nodes[n.ID]
-		if old == nil || m.node(n).Phase == Pending || !slices.ContainsFunc(m.evidenceAt(n), isUnmet) || slices.ContainsFunc(then.evidenceAt(old), isUnmet) {
+		if old == nil || m.node(n).Phase == Pending || !slices.ContainsFunc(m.evidence().stepsAt(n), isUnmet) || slices.ContainsFunc(then.evidence().stepsAt(old), isUnmet) {
 			continue
 		}
 		for _, later := range templates.Following(n) {
@@ -144,7 +144,7 @@ func (r *rewinding) carry(n *templates.Node) error {
 	for _, task := range s.Tasks {
 		copied := *task
 		// The new run does not know when the files were edited by hand, so a build from before then is marked.
-		if task.Result != nil && hasBuiltFromSource(n, task) && r.then.predatesHandEdit(task) {
+		if task.Result != nil && hasBuiltFromSource(n, task) && r.then.builds().predatesHandEdit(task) {
 			result := *task.Result
 			result.IsStale, copied.Result = true, &result
 		}
@@ -258,9 +258,9 @@ func (r *rewinding) decidesTheSame(n *templates.Node) bool {
 		if condition == nil {
 			return false
 		}
-		env := r.now.env(condition.Program)
+		env := r.now.exprs().env(condition.Program)
 		if s := r.now.node(n); len(s.Tasks) > 0 && s.Tasks[0].Result != nil {
-			result := r.now.visitResult(n)
+			result := visitResult(n, s, r.now.tree())
 			bindResult(env, &result, OutputsOf(n, &result))
 		} else if s.Last != nil {
 			bindResult(env, s.Last, OutputsOf(n, s.Last))
@@ -284,8 +284,8 @@ func (r *rewinding) runsTheSame(n *templates.Node) bool {
 	if old == nil || old.Kind != n.Kind || r.inputsDiffer {
 		return false
 	}
-	was, wasErr := r.then.resolve(old)
-	is, isErr := r.now.resolve(n)
+	was, wasErr := r.then.exprs().resolve(old)
+	is, isErr := r.now.exprs().resolve(n)
 	return wasErr == nil && isErr == nil && Describe(n, is) == Describe(old, was) && slices.Equal(n.Report, old.Report)
 }
 
@@ -324,15 +324,4 @@ func (r *rewinding) askAgain() {
 func (r *rewinding) hasPassed(n *templates.Node) bool {
 	s := &r.carried[n].State
 	return s.Ended == NodeSucceeded || s.Phase == Active && !slices.ContainsFunc(r.carried[n].Tasks, func(task Task) bool { return task.Result.Outcome != templates.Success })
-}
-
-func (m *StateMachine) awaitsApproval(n *templates.Node) bool {
-	return slices.ContainsFunc(m.node(n).AwaitedApprovals, func(id string) bool { return m.State.Node(id).Phase != Settled })
-}
-
-func (m *StateMachine) lacksApproval(n *templates.Node) bool {
-	return slices.ContainsFunc(m.node(n).AwaitedApprovals, func(id string) bool {
-		s := m.State.Node(id)
-		return s.Phase == Settled && s.Ended != NodeSucceeded && s.Ended != NodeSkipped
-	})
 }

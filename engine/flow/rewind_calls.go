@@ -37,16 +37,8 @@ func (r *rewinding) passesTheSame(n *templates.Node) bool {
 	if n.ForEach != nil && slices.ContainsFunc(n.ForEach.Programs(), readsTheMoment) {
 		return false
 	}
-	actions, err := r.now.resolve(n)
-	return err == nil && bytes.Equal(canonical(actions), canonical(actionsOf(r.now.node(n))))
-}
-
-func isApproval(n *templates.Node) bool { return n.Kind == templates.KindApproval }
-
-// onlyAsks reports whether a node is an approval, or a call that has one and does no work, so that it can be asked again.
-func onlyAsks(n *templates.Node) bool {
-	doesWork := func(step *templates.Node) bool { return step.Kind.HasAttempts() && step.Called == nil }
-	return n.IsOrCalls(isApproval) && !n.IsOrCalls(doesWork)
+	actions, err := r.now.exprs().resolve(n)
+	return err == nil && bytes.Equal(canonical(actions), canonical(r.now.node(n).actions()))
 }
 
 // outdated returns a called run whose gates vouch for nothing.

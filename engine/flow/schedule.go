@@ -8,16 +8,24 @@ import (
 	"sluice/templates"
 )
 
-func (m *StateMachine) halted() bool { return m.run().Paused || m.run().Interrupted }
+// This file decides when pending nodes begin, and which node gets the next free slot.
+
+func (m *StateMachine) isHalted() bool { return m.run().Paused || m.run().Interrupted }
 
 // mayWork reports whether processes may be started and locks claimed.
-func (m *StateMachine) mayWork() bool { return !m.halted() && !m.world.Unattended }
+func (m *StateMachine) mayWork() bool { return !m.isHalted() && !m.world.Unattended }
 
-func (m *StateMachine) prepare() {
-	if run := m.run(); !run.Prepared && !run.Preparing && run.Ending == nil && m.mayWork() && !m.withholdsSetup() && !m.needsAnother(m.Workflow.FirstLabels()) {
-		m.emit(nil, WorkspaceWanted{}, "")
-		m.order(Prepare{})
+// prepareWorkspace has the driver make the workspace, unless it is there already or the run may not start yet.
+func (m *StateMachine) prepareWorkspace() {
+	run := m.run()
+	if run.Prepared || run.Preparing || run.Ending != nil || !m.mayWork() {
+		return
 	}
+	if m.withholdSetup() || m.waitForOtherMachine(m.Workflow.FirstLabels()) {
+		return
+	}
+	m.emit(nil, WorkspaceWanted{}, "")
+	m.issue(Prepare{})
 }
 
 func (f Prepared) handle(m *StateMachine) error {
@@ -26,162 +34,178 @@ func (f Prepared) handle(m *StateMachine) error {
 	}
 	m.emit(nil, WorkspacePrepared{Ready: f.Problem == "", BaseTree: f.BaseTree}, cmp.Or(f.Problem, f.Note))
 	if f.Problem != "" {
-		m.end(Ending{Status: Failed, Reason: f.Problem, Force: StopEverything, Fault: true}, EngineActor)
+		m.endWithFault(f.Problem)
 	}
 	return nil
 }
 
-// consider decides what becomes of a pending node, if that can be told yet.
-func (m *StateMachine) consider(n *templates.Node) {
+// advancePending decides what becomes of a pending node, if that can be told yet.
+func (m *StateMachine) advancePending(n *templates.Node) {
 	if why := m.whyNotReached(n); why != "" {
 		m.emit(n, NodeSettled{Status: NodeNotReached}, why)
 		return
 	}
-	switch place := &m.places[n.Index]; {
-	case place.start.IsWaiting() || m.awaitsApproval(n):
+	if m.waitsForOthers(n) {
+		return
+	}
+	entry := &m.entries[n.Index]
+	switch {
 	case m.isHeld(n):
 		m.held = append(m.held, n)
 	case n.Kind == templates.KindEnd:
-		m.ends = append(m.ends, n)
+		m.readyEnds = append(m.readyEnds, n)
 	case !n.Kind.HasAttempts():
-		m.begin(n)
-	case !place.inFresh:
-		// A node that is skipped need not wait for a slot.
-		if _, runs := m.testIf(n); runs {
-			place.inFresh = true
-			m.fresh = append(m.fresh, n)
+		m.beginVisit(n)
+	case !entry.inToBegin:
+		// The condition is tested now, so that a node which is skipped need not wait for a slot.
+		if _, runs := m.applyCondition(n); runs {
+			entry.inToBegin = true
+			m.toBegin = append(m.toBegin, n)
 		}
 	}
 }
 
+// waitsForOthers reports whether a node before n has yet to settle. That may be a distant approval which is being asked again.
+func (m *StateMachine) waitsForOthers(n *templates.Node) bool {
+	return m.entries[n.Index].start.IsWaiting() || m.State.awaitsApproval(n.ID)
+}
+
+// whyNotReached says why a pending node will never start. It returns "" if the node still may.
 func (m *StateMachine) whyNotReached(n *templates.Node) string {
-	place := m.places[n.Index]
+	start := &m.entries[n.Index].start
 	switch {
-	case m.isEndedFor(n):
-		return "the run was ending"
-	case !n.Always && m.lacksApproval(n):
+	case m.run().Ending.prevents(n):
+		return runWasEnding
+	case !n.Always && m.State.lacksApproval(n.ID):
 		return "an approval before it was asked for again, and not given"
 	case m.node(n).Restarted:
 		return ""
-	case place.start.HasClosedNeed():
-		return m.explainClosedNeed(n)
-	case place.start.IsPassedOver():
+	case start.HasClosedNeed():
+		return explainClosedNeed(m.State, n)
+	case start.IsPassedOver():
 		return "no transition chose it"
 	default:
 		return ""
 	}
 }
 
-func (m *StateMachine) explainClosedNeed(n *templates.Node) string {
+func explainClosedNeed(state *State, n *templates.Node) string {
 	for _, edge := range n.Before {
-		switch s := m.node(edge.From); {
-		case !edge.MustOpen() || s.Phase != Settled || s.Route.Open:
-		case len(s.Route.To) > 0:
-			return fmt.Sprintf("it needs %s, which took a transition", edge.From.ID)
-		default:
-			return fmt.Sprintf("it needs %s, which %s", edge.From.ID, s.Ended.InWords())
+		need := state.Node(edge.From.ID)
+		if !edge.MustOpen() || need.Phase != Settled || need.Route.Open {
+			continue
 		}
+		if len(need.Route.To) > 0 {
+			return fmt.Sprintf("it needs %s, which took a transition", edge.From.ID)
+		}
+		return fmt.Sprintf("it needs %s, which %s", edge.From.ID, need.Ended.InWords())
 	}
 	panic("flow: the count of closed needs is wrong")
 }
 
-// InWords completes a sentence that starts with a settled node's name.
-func (s NodeStatus) InWords() string {
-	switch s {
-	case NodeSucceeded, NodeFailed:
-		return string(s)
-	case NodeNotReached:
-		return "was not reached"
-	default:
-		return "was " + string(s)
-	}
-}
-
+// isHeld reports whether a pending node that is ready must wait all the same.
 func (m *StateMachine) isHeld(n *templates.Node) bool {
-	return m.halted() || !m.run().Prepared || m.draining > 0 && m.node(n).Restarted
+	// A loop's target starts again only once the visits that the loop has reset are over.
+	waitsForResets := m.resetting > 0 && m.node(n).Restarted
+	return m.isHalted() || !m.run().Prepared || waitsForResets
 }
 
-// releaseHeld looks again at the held nodes if what held them has gone, and reports whether it did.
+// releaseHeld revisits the held nodes that nothing holds any more, and reports whether there were any.
 func (m *StateMachine) releaseHeld() bool {
-	if len(m.held) == 0 || m.halted() || !m.run().Prepared {
+	if len(m.held) == 0 || m.isHalted() || !m.run().Prepared {
 		return false
 	}
-	before := len(m.held)
-	m.held = slices.DeleteFunc(m.held, func(n *templates.Node) bool {
-		if m.node(n).Phase == Pending && m.isHeld(n) || m.node(n).Phase == Active && m.world.Unattended {
-			return false
+	wereHeld := len(m.held)
+	stillHeld := m.held[:0]
+	for _, n := range m.held {
+		phase := m.node(n).Phase
+		if phase == Pending && m.isHeld(n) || phase == Active && m.world.Unattended {
+			stillHeld = append(stillHeld, n)
+		} else {
+			m.revisit(n)
 		}
-		m.revisit(n)
-		return true
-	})
-	return len(m.held) < before
+	}
+	m.held = stillHeld
+	return len(stillHeld) < wereHeld
 }
 
-// dispatch gives one free slot to a node, and reports whether it did. Nodes with a visit go first.
-func (m *StateMachine) dispatch() bool {
+// fillSlot offers one free slot to a node, and reports whether it took a node off a queue. Active nodes go before pending ones.
+func (m *StateMachine) fillSlot() bool {
 	if !m.mayWork() || m.tasks.running >= m.Workflow.Concurrency {
 		return false
 	}
-	for i, n := range m.started {
-		wants := m.wantsSlot(n)
-		if wants && (m.withholds(n) || m.needsAnother(n.RunsOn) || !m.mayEnter(n)) {
+	for i, n := range m.toLaunch {
+		stillWantsSlot := m.wantsSlot(n)
+		if stillWantsSlot && (m.withholdStep(n) || m.waitForOtherMachine(n.RunsOn) || !m.canGetAccess(n)) {
 			continue
 		}
-		if m.places[n.Index].inStarted = false; i == 0 {
-			m.started = m.started[1:]
-		} else {
-			m.started = slices.Delete(m.started, i, i+1)
-		}
-		if wants {
-			m.launch(n)
+		m.removeFromToLaunch(i)
+		if stillWantsSlot {
+			m.startAttempt(n)
 		}
 		return true
 	}
-	// Whatever is left in started waits for the workspace, and later nodes do not overtake it.
-	if len(m.started) > 0 || len(m.fresh) == 0 {
+	// Whatever is left in toLaunch is blocked, and pending nodes must not overtake it.
+	if len(m.toLaunch) > 0 || len(m.toBegin) == 0 {
 		return false
 	}
-	n := m.fresh[0]
-	m.fresh, m.places[n.Index].inFresh = m.fresh[1:], false
+	n := m.toBegin[0]
+	m.toBegin = m.toBegin[1:]
+	m.entries[n.Index].inToBegin = false
 	m.beginIfStillReady(n)
 	return true
 }
 
+func (q *queues) removeFromToLaunch(i int) {
+	q.entries[q.toLaunch[i].Index].inToLaunch = false
+	if i == 0 {
+		q.toLaunch = q.toLaunch[1:] // This is the usual case, and copies nothing.
+	} else {
+		q.toLaunch = slices.Delete(q.toLaunch, i, i+1)
+	}
+}
+
+// beginEnd begins the first end node that is ready, and reports whether there was one.
 func (m *StateMachine) beginEnd() bool {
-	if len(m.ends) == 0 {
+	if len(m.readyEnds) == 0 {
 		return false
 	}
-	n := m.ends[0]
-	m.ends = m.ends[1:]
+	n := m.readyEnds[0]
+	m.readyEnds = m.readyEnds[1:]
 	m.beginIfStillReady(n)
 	return true
 }
 
+// beginIfStillReady begins a node that has waited in a queue. A loop, a pause or an ending may have come meanwhile.
 func (m *StateMachine) beginIfStillReady(n *templates.Node) {
-	if m.node(n).Phase == Pending && !m.places[n.Index].start.IsWaiting() && !m.awaitsApproval(n) && !m.isHeld(n) && m.whyNotReached(n) == "" {
-		m.begin(n)
+	if m.node(n).Phase == Pending && !m.waitsForOthers(n) && !m.isHeld(n) && m.whyNotReached(n) == "" {
+		m.beginVisit(n)
 	} else {
 		m.revisit(n)
 	}
 }
 
+// wantsSlot reports whether a node has a task that is due, and nothing of its own keeps that task from starting.
 func (m *StateMachine) wantsSlot(n *templates.Node) bool {
 	s := m.node(n)
 	// Items that ran side by side could pass on each other's reports.
 	if n.Report != nil && s.tally.running > 0 {
 		return false
 	}
-	return s.Phase == Active && s.tally.due > 0 && s.tally.interrupted == 0 && s.Request == nil && s.Abort == nil && s.Lock != LockWanted
+	isBlocked := s.tally.interrupted > 0 || s.Request != nil || s.Abort != nil || s.Lock == LockWanted
+	return s.Phase == Active && s.tally.due > 0 && !isBlocked
 }
 
+// awaitSlot puts an active node in line for a slot. A node that policy has cleared, or that holds a lock, goes to the front.
 func (m *StateMachine) awaitSlot(n *templates.Node) {
-	place := &m.places[n.Index]
-	if place.inStarted {
+	entry := &m.entries[n.Index]
+	if entry.inToLaunch {
 		return
 	}
-	if place.inStarted = true; m.cleared[n] || m.node(n).Lock == LockHeld {
-		m.started = slices.Insert(m.started, 0, n)
+	entry.inToLaunch = true
+	if m.cleared[n] || m.node(n).Lock == LockHeld {
+		m.toLaunch = slices.Insert(m.toLaunch, 0, n)
 	} else {
-		m.started = append(m.started, n)
+		m.toLaunch = append(m.toLaunch, n)
 	}
 }

@@ -120,31 +120,31 @@ func (f Charge) handle(m *StateMachine) error {
 	case f.Raised != nil:
 		m.record(nil, Event{Data: *f.Raised, Actor: f.Actor})
 	case f.Refused != nil:
-		m.end(*f.Refused, f.Actor)
+		m.endRun(*f.Refused, f.Actor)
 	default:
 		m.emit(m.Workflow.Nodes[f.Node], Charged{Spend: f.Spend, Relayed: true}, "")
 	}
 	return nil
 }
 
-func (m *StateMachine) charge(n *templates.Node, result Result) {
-	if result.Spend == (Spend{}) {
+func (m *StateMachine) charge(n *templates.Node, spend Spend) {
+	if spend == (Spend{}) {
 		return
 	}
-	charged := Charged{Spend: result.Spend}
+	charged := Charged{Spend: spend}
 	if n.IsAgent() {
 		charged.Provider = n.Role.Provider
 	}
 	m.emit(n, charged, "")
-	m.unrelayed = m.unrelayed.Plus(result.Spend)
-	if m.world.Ledger.Today = m.world.Ledger.Today.Plus(result.Spend); m.world.Ledger.Providers != nil {
-		m.world.Ledger.Providers[charged.Provider] = m.world.Ledger.Providers[charged.Provider].Plus(result.Spend)
+	m.unrelayed = m.unrelayed.Plus(spend)
+	if m.world.Ledger.Today = m.world.Ledger.Today.Plus(spend); m.world.Ledger.Providers != nil {
+		m.world.Ledger.Providers[charged.Provider] = m.world.Ledger.Providers[charged.Provider].Plus(spend)
 	}
-	m.relay(Charge{Spend: result.Spend})
+	m.relay(Charge{Spend: spend})
 }
 
 func (m *StateMachine) relay(charge Charge) {
 	if m.State.Origin.Parent != nil {
-		m.order(Relay{Charge: charge})
+		m.issue(Relay{Charge: charge})
 	}
 }

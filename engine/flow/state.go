@@ -323,8 +323,9 @@ type Visit struct {
 // AbortOutcome is what becomes of a visit that is cut short.
 type AbortOutcome string
 
-// The fates. One that a visit has gives way only to a later one in this list.
+// The outcomes of an abort, from the weakest to the strongest. An abort gives way only to a stronger one.
 const (
+	notAborted     AbortOutcome = ""
 	AbortFailure   AbortOutcome = "failure"
 	AbortRejected  AbortOutcome = "rejected"
 	AbortRedo      AbortOutcome = "redo"
@@ -543,13 +544,6 @@ func (n *Node) Attempts() (attempts int) {
 		attempts = max(attempts, task.Attempts)
 	}
 	return attempts
-}
-
-func (n *Node) fate() AbortOutcome {
-	if n.Abort == nil {
-		return ""
-	}
-	return n.Abort.Outcome
 }
 
 // tally counts tasks by what they are doing, so that no question about a node or a run needs a pass over them.

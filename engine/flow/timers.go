@@ -14,7 +14,8 @@ type timer struct {
 	item int
 }
 
-// timers is a heap. An entry is not removed when its reason goes; it is checked when it comes up.
+// timers is a heap, with the earliest timer first.
+// A timer is not removed when its reason goes away. It is compared with the task's deadline when it comes up.
 type timers []timer
 
 func (t timers) Len() int           { return len(t) }
@@ -28,96 +29,97 @@ func (t *timers) Pop() any {
 	return last
 }
 
-// deadline returns when time alone moves a node's task on, or zero.
+// deadline returns when time alone moves a node's task on, or zero if it never does.
 func (m *StateMachine) deadline(n *templates.Node, item int) time.Time {
 	s := m.node(n)
 	if s.Phase != Active || item >= len(s.Tasks) {
 		return time.Time{}
 	}
-	switch task := s.Tasks[item]; {
+	task := s.Tasks[item]
+	switch {
 	case !n.Kind.HasAttempts():
 		return s.Until
-	case m.awaited(n) > 0 && !s.Until.IsZero():
-		return m.nextLook(n)
+	case awaitedPullRequest(n, s) > 0 && !s.Until.IsZero():
+		return m.nextPoll(n)
 	case task.Status == TaskDelayed:
 		return task.RetryAt
-	case task.Status == TaskRunning && task.Child != nil && !task.Child.BusySince.IsZero() && !task.Child.TimedOut:
+	case task.Status == TaskRunning && task.Child != nil && task.Child.isBusy() && !task.Child.TimedOut:
 		return task.Child.BusySince.Add(n.AttemptTimeout() - task.Child.Spent)
 	default:
 		return time.Time{}
 	}
 }
 
-func (m *StateMachine) arm(n *templates.Node, item int) {
+// setTimer starts a timer for a task's deadline, if it has one.
+func (m *StateMachine) setTimer(n *templates.Node, item int) {
 	at := m.deadline(n, item)
 	if at.IsZero() {
 		return
 	}
-	if n.Kind == templates.KindApproval {
-		heap.Push(&m.expiries, timer{at, n, item})
-	} else {
-		heap.Push(&m.workDue, timer{at, n, item})
+	queue := &m.workTimers
+	if isApproval(n) {
+		queue = &m.expiryTimers
 	}
+	heap.Push(queue, timer{at: at, node: n, item: item})
 }
 
-func (m *StateMachine) rearm(n *templates.Node) {
-	for item := range m.node(n).Tasks {
-		m.arm(n, item)
-	}
-}
-
-func (m *StateMachine) next(t *timers) time.Time {
-	for len(*t) > 0 {
-		if first := (*t)[0]; m.deadline(first.node, first.item).Equal(first.at) {
+// nextTimer returns when the first timer is due, or zero. It drops the timers before it that no longer hold.
+func (m *StateMachine) nextTimer(queue *timers) time.Time {
+	for len(*queue) > 0 {
+		if first := (*queue)[0]; m.deadline(first.node, first.item).Equal(first.at) {
 			return first.at
 		}
-		heap.Pop(t)
+		heap.Pop(queue)
 	}
 	return time.Time{}
 }
 
 // NextWork returns when a wait, a retry or a called workflow's timeout is next due, or zero.
 func (m *StateMachine) NextWork() time.Time {
-	if m.halted() {
+	if m.isHalted() {
 		return time.Time{}
 	}
-	return m.next(&m.workDue)
+	return m.nextTimer(&m.workTimers)
 }
 
 // NextExpiry returns when an approval next expires, or zero.
-func (m *StateMachine) NextExpiry() time.Time { return m.next(&m.expiries) }
+func (m *StateMachine) NextExpiry() time.Time { return m.nextTimer(&m.expiryTimers) }
 
 func (m *StateMachine) fireTimers() {
-	for _, t := range []*timers{&m.expiries, &m.workDue} {
-		// Time without a driver must not count against a called workflow, so recovery comes first.
-		if t == &m.workDue && m.world.Unattended {
-			continue
-		}
-		for at := m.next(t); !at.IsZero() && !at.After(m.world.Now); at = m.next(t) {
-			due := heap.Pop(t).(timer)
-			m.fire(due.node, due.item)
-		}
+	m.fireDue(&m.expiryTimers)
+	// Time without a driver must not count against a called workflow, so its timeout waits until the run has been recovered.
+	if !m.world.Unattended {
+		m.fireDue(&m.workTimers)
 	}
 }
 
+func (m *StateMachine) fireDue(queue *timers) {
+	for {
+		at := m.nextTimer(queue)
+		if at.IsZero() || at.After(m.world.Now) {
+			return
+		}
+		due := heap.Pop(queue).(timer)
+		m.fire(due.node, due.item)
+	}
+}
+
+// fire acts on a task whose deadline has come.
 func (m *StateMachine) fire(n *templates.Node, item int) {
-	switch s := m.node(n); {
+	s := m.node(n)
+	switch {
 	case n.Kind == templates.KindWait:
-		m.finish(n, Result{Outcome: templates.Success})
-	case n.Kind == templates.KindApproval:
+		m.finishVisit(n, Result{Outcome: templates.Success})
+	case isApproval(n):
 		reason := fmt.Sprintf("nobody decided within %s", n.Timeout)
 		m.closeRequest(n, RequestExpired, reason)
-		m.finish(n, Result{Outcome: templates.Timeout, Reason: reason})
-	case m.awaited(n) > 0:
-		m.look(n)
+		m.finishVisit(n, Result{Outcome: templates.Timeout, Reason: reason})
+	case awaitedPullRequest(n, s) > 0:
+		m.poll(n)
 	case s.Tasks[item].Status == TaskDelayed:
-		m.queue(n, StepQueued{TaskRef: TaskRef{item}}, "the delay is over")
+		m.queueAttempt(n, StepQueued{TaskRef: TaskRef{Item: item}}, "the delay is over")
 	default:
-		child := *s.Tasks[item].Child
-		child.TimedOut = true
-		reason := TimeoutReason(n.AttemptTimeout())
-		m.emit(n, ChildChanged{TaskRef{item}, child}, reason)
-		m.order(StopChild{Child: child.ID, Cancel: Cancel{Actor: EngineActor, Reason: reason, Force: StopSteps, ByCaller: true}})
+		m.timeOutCall(n, item)
 	}
 }
 

@@ -6,46 +6,51 @@ import (
 	"sluice/templates"
 )
 
-// Withheld names the steps that may not start, for a reason outside the run: a pause of its project, or a limit on goals.
+// Withheld names the steps that may not start for a reason outside the run: a pause of its project, or a limit on goals.
 type Withheld int
 
-// The degrees of it.
+// The sets of steps that can be withheld.
 const (
 	NoSteps Withheld = iota
 	AgentSteps
 	AllSteps
 )
 
-// withholds lets a run that is ending clean up, so that a cancel waits for nothing but an agent.
-func (m *StateMachine) withholds(n *templates.Node) bool {
-	switch {
-	case m.world.Withheld == NoSteps || n.Kind.Calls():
-		return false
-	case n.IsAgent() || m.world.Withheld == AllSteps && m.run().Ending == nil:
-		m.isWithheld = true
-		return true
-	default:
+// withholdStep reports whether a node's attempt may not start. If so, it notes that for IsWithheld.
+// A run that is ending may still clean up, so that a cancel waits for nothing but an agent.
+func (m *StateMachine) withholdStep(n *templates.Node) bool {
+	if m.world.Withheld == NoSteps || n.Kind.Calls() {
 		return false
 	}
+	isWithheld := n.IsAgent() || m.world.Withheld == AllSteps && m.run().Ending == nil
+	if isWithheld {
+		m.isWithheld = true
+	}
+	return isWithheld
 }
 
-func (m *StateMachine) withholdsSetup() bool {
+// withholdSetup reports whether the workspace may not be made yet, and notes that for IsWithheld.
+func (m *StateMachine) withholdSetup() bool {
 	m.isWithheld = m.world.Withheld == AllSteps
 	return m.isWithheld
 }
 
-// IsWithheld reports whether a step would have started at the last fact, but for World.Withheld.
+// IsWithheld reports whether World.Withheld kept a step from starting at the latest fact.
 func (m *StateMachine) IsWithheld() bool { return m.isWithheld }
 
-// IsStalled reports whether work is due while none runs, and whether that is an agent's. Only something outside the run keeps it so.
+// IsStalled reports whether work is due while none runs, which only something outside the run can cause.
+// atAgent says that the work is an agent's.
 func (m *StateMachine) IsStalled() (stalled, atAgent bool) {
 	run := m.run()
-	if m.halted() || run.Status.IsFinal() || run.Preparing || m.tasks.running > 0 {
+	if m.isHalted() || run.Status.IsFinal() || run.Preparing || m.tasks.running > 0 {
 		return false, false
 	}
 	if !run.Prepared {
 		return true, false
 	}
 	i := slices.IndexFunc(m.Workflow.Order, m.wantsSlot)
-	return i >= 0, i >= 0 && m.Workflow.Order[i].IsAgent()
+	if i < 0 {
+		return false, false
+	}
+	return true, m.Workflow.Order[i].IsAgent()
 }

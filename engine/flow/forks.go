@@ -1,9 +1,6 @@
 package flow
 
 import (
-	"slices"
-
-	"sluice/policies"
 	"sluice/templates"
 )
 
@@ -29,17 +26,4 @@ func (o *Origin) Withholds(project *templates.Project, secret string) bool {
 	pull := o.PullRequest
 	lacks := func(branch string) bool { return branch != o.TrackedBranch && !project.Secrets[secret].Covers(branch) }
 	return pull != nil && (pull.IsFork || lacks(pull.Branch) || lacks(pull.Base))
-}
-
-// withholdSecrets denies the step and not the run, so that a workflow for pushes too can skip it by its if.
-func (m *StateMachine) withholdSecrets(n *templates.Node, decided *PolicyDecided) {
-	origin, match := &m.State.Origin, policies.Match{Rule: pullRequestSecret}
-	if i := slices.IndexFunc(n.Secrets, func(name string) bool { return origin.Withholds(m.Project, name) }); i >= 0 {
-		match.Reason = "This pull request's code may not have the secret " + n.Secrets[i] + "."
-	} else if origin.PullRequest != nil && origin.PullRequest.IsFork && n.IsAgent() && n.Role.ExposesKey() {
-		match.Reason = "A fork's code could read the key of the agent's runtime."
-	} else {
-		return
-	}
-	decided.Verdict = decided.Join(policies.Verdict{Effect: policies.Deny, Matches: []policies.Match{match}})
 }

@@ -17,34 +17,28 @@ func (k LineageSpend) IsZero() bool { return k.Spent == Spend{} && len(k.Raised)
 
 // LineageSpendOf adds up what some runs spent themselves.
 func LineageSpendOf(runs ...*State) LineageSpend {
-	kin := LineageSpend{Nodes: map[string]Spend{}, Raised: map[string]Spend{}}
+	lineage := LineageSpend{Nodes: map[string]Spend{}, Raised: map[string]Spend{}}
 	for _, s := range runs {
-		kin.Spent = kin.Spent.Plus(s.Run.Spent.minus(s.Run.Lineage.Spent))
+		lineage.Spent = lineage.Spent.Plus(s.Run.Spent.minus(s.Run.Lineage.Spent))
 		for id, n := range s.Nodes {
 			if own := n.Spent.minus(n.Inherited); own != (Spend{}) {
-				kin.Nodes[id] = kin.Nodes[id].Plus(own)
+				lineage.Nodes[id] = lineage.Nodes[id].Plus(own)
 			}
 		}
 		for key, spent := range s.Run.Raised {
-			kin.Raised[key] = laterOf(kin.Raised[key], spent)
+			lineage.Raised[key] = laterOf(lineage.Raised[key], spent)
 		}
 	}
-	return kin
+	return lineage
 }
 
 // FirstRun returns the run that a chain of rewinds began with, which may be this one.
 func (s *State) FirstRun() string { return cmp.Or(s.Run.First, s.Origin.ID) }
 
-// observeKin charges the run with what its kin have spent since it last looked.
-func (m *StateMachine) observeKin() {
+// chargeLineage charges the run with what its lineage have spent since it last looked.
+func (m *StateMachine) chargeLineage() {
 	seen, known := m.world.Lineage, m.run().Lineage
 	if seen != nil && (seen.Spent != known.Spent || !maps.Equal(seen.Raised, known.Raised)) {
 		m.emit(nil, Charged{Spend: seen.Spent.minus(known.Spent), Relayed: true, Lineage: seen}, "a run that a rewind links it to spent this")
 	}
-}
-
-// spentAt returns what counts against a node's budget.
-func (m *StateMachine) spentAt(id string) Spend {
-	s := m.State.Node(id)
-	return s.Spent.minus(s.Inherited).Plus(m.run().Lineage.Nodes[id])
 }

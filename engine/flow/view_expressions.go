@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,27 +14,30 @@ import (
 	"sluice/templates"
 )
 
+// exprView evaluates the expressions of a workflow against a run, and resolves nodes into actions.
+type exprView struct{ *runView }
+
 // maxResolvedBytes bounds the actions of one visit, all items together.
 const maxResolvedBytes = 32 << 20
 
 // env returns the values for some expressions, with only the nodes that they read. What comes of them may be stored, so no secret is in them.
-func (m *StateMachine) env(programs ...*expr.Program) map[string]any {
+func (v exprView) env(programs ...*expr.Program) map[string]any {
 	nodes := map[string]any{}
 	var budget, change map[string]any
 	for _, program := range programs {
 		for _, read := range program.Reads {
 			switch name := read.Path[0]; {
 			case name == "nodes" && nodes[read.Path[1]] == nil:
-				nodes[read.Path[1]] = m.nodeValues(m.Workflow.Nodes[read.Path[1]])
+				nodes[read.Path[1]] = v.nodeValues(v.Workflow.Nodes[read.Path[1]])
 			case name == "budget" && budget == nil:
-				budget = m.budgetValues(m.world.Ledger)
+				budget = v.budgets().values(v.world.Ledger)
 			case name == "change" && change == nil:
-				change = changeValues(m.masked(m.world.Change))
+				change = changeValues(v.masked(v.world.Change))
 			}
 		}
 	}
 	return map[string]any{
-		"inputs": map[string]any(m.State.Origin.Inputs), "run": m.State.Origin.Values(), "nodes": nodes, "budget": budget,
+		"inputs": map[string]any(v.State.Origin.Inputs), "run": v.State.Origin.Values(), "nodes": nodes, "budget": budget,
 		"change": change,
 	}
 }
@@ -48,29 +50,29 @@ func changeValues(change policies.Change) map[string]any {
 }
 
 // holds decides a condition on the files' real names, or a secret that is also a folder's name would hide that from it.
-func (m *StateMachine) holds(condition *templates.Condition, env map[string]any) (bool, error) {
+func (v exprView) holds(condition *templates.Condition, env map[string]any) (bool, error) {
 	env = maps.Clone(env)
-	env["change"] = changeValues(m.world.Change)
+	env["change"] = changeValues(v.world.Change)
 	holds, err := condition.Holds(env)
 	if err != nil {
-		err = errors.New(m.mask(err.Error()))
+		err = errors.New(v.mask(err.Error()))
 	}
 	return holds, err
 }
 
-func (m *StateMachine) mask(text string) string {
-	if m.world.Mask == nil {
+func (v exprView) mask(text string) string {
+	if v.world.Mask == nil {
 		return text
 	}
-	return m.world.Mask(text)
+	return v.world.Mask(text)
 }
 
 // masked returns a change with no secret in the names of its files.
-func (m *StateMachine) masked(change policies.Change) policies.Change {
+func (v exprView) masked(change policies.Change) policies.Change {
 	for _, names := range []*[]string{&change.Files, &change.Deleted, &change.Protected, &change.DeletedTests, &change.WeakenedTests, &change.Manifests} {
 		*names = slices.Clone(*names)
 		for i, name := range *names {
-			(*names)[i] = m.mask(name)
+			(*names)[i] = v.mask(name)
 		}
 	}
 	return change
@@ -85,8 +87,8 @@ func (o *Origin) Values() map[string]any {
 	}
 }
 
-func (m *StateMachine) nodeValues(n *templates.Node) map[string]any {
-	s := m.node(n)
+func (v exprView) nodeValues(n *templates.Node) map[string]any {
+	s := v.node(n)
 	// A nil map is nil to ??, and yet its fields can be read.
 	values := map[string]any{"status": string(s.Status()), "visits": s.Finished, "outputs": map[string]any(nil)}
 	if n.ForEach != nil {
@@ -135,15 +137,15 @@ func bindItem(env map[string]any, action Action) {
 }
 
 // resolve fills in a node's expressions: one action, or one for each item.
-func (m *StateMachine) resolve(n *templates.Node) ([]Action, error) {
-	if err := m.checkFileNames(n); err != nil {
+func (v exprView) resolve(n *templates.Node) ([]Action, error) {
+	if err := v.checkFileNames(n); err != nil {
 		return nil, err
 	}
 	if n.ForEach == nil {
-		action, err := m.resolveAction(n, nil)
+		action, err := v.resolveAction(n, nil)
 		return []Action{action}, err
 	}
-	list, err := n.ForEach.Resolve(m.env(n.ForEach.Programs()...))
+	list, err := n.ForEach.Resolve(v.env(n.ForEach.Programs()...))
 	if err != nil {
 		return nil, fmt.Errorf("for_each: %w", err)
 	}
@@ -156,7 +158,7 @@ func (m *StateMachine) resolve(n *templates.Node) ([]Action, error) {
 	}
 	actions, size := make([]Action, len(items)), 0
 	for i, item := range items {
-		if actions[i], err = m.resolveAction(n, canonical(item)); err != nil {
+		if actions[i], err = v.resolveAction(n, canonical(item)); err != nil {
 			return nil, fmt.Errorf("item %s: %w", actions[i].Label(), err)
 		}
 		if size += len(canonical(actions[i])); size > maxResolvedBytes {
@@ -166,16 +168,16 @@ func (m *StateMachine) resolve(n *templates.Node) ([]Action, error) {
 	return actions, nil
 }
 
-func (m *StateMachine) resolveAction(n *templates.Node, item json.RawMessage) (action Action, err error) {
+func (v exprView) resolveAction(n *templates.Node, item json.RawMessage) (action Action, err error) {
 	action.Item = item
-	if action.Consumes, err = m.consumed(n); err != nil {
+	if action.Consumes, err = v.artifacts().consumed(n); err != nil {
 		return action, err
 	}
 	envFor := func(programs []*expr.Program) map[string]any {
 		if len(programs) == 0 {
 			return nil
 		}
-		env := m.env(programs...)
+		env := v.env(programs...)
 		bindItem(env, action)
 		return env
 	}
@@ -190,7 +192,7 @@ func (m *StateMachine) resolveAction(n *templates.Node, item json.RawMessage) (a
 		action.Message = render("the message", message)
 	}
 	if n.Kind.Delivers() && strings.TrimSpace(action.Message) == "" {
-		action.Message = m.commitMessage()
+		action.Message = v.commitMessage()
 	}
 	if n.Prompt != nil {
 		action.Prompt = render("the prompt", n.Prompt)
@@ -200,9 +202,9 @@ func (m *StateMachine) resolveAction(n *templates.Node, item json.RawMessage) (a
 			action.Args = append(action.Args, render("an argument", arg))
 		}
 	}
-	if n.Kind.StartsProcess() && len(m.Workflow.Env)+len(n.Env) > 0 {
+	if n.Kind.StartsProcess() && len(v.Workflow.Env)+len(n.Env) > 0 {
 		variables := map[string]*templates.Text{}
-		maps.Copy(variables, m.Workflow.Env)
+		maps.Copy(variables, v.Workflow.Env)
 		maps.Copy(variables, n.Env)
 		action.Env = map[string]string{}
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
@@ -255,37 +257,80 @@ func canonical(value any) json.RawMessage {
 	return data
 }
 
-// ItemText returns the item of a for_each as a script gets it.
-func (a Action) ItemText() string {
-	item, _ := expr.ParseJSON(a.Item)
-	return expr.Text(item)
+// checkFileNames refuses to give a step change.files as data if a secret is in one of the names. It would get the mask instead.
+func (v exprView) checkFileNames(n *templates.Node) error {
+	if !slices.ContainsFunc(v.dataPrograms(n), readsFileNames) {
+		return nil
+	}
+	for _, name := range v.world.Change.Files {
+		if masked := v.mask(name); masked != name {
+			return fmt.Errorf("change.files cannot be passed on, since a secret is in the name of %s; have the step ask git for the names", masked)
+		}
+	}
+	return nil
 }
 
-// Label returns a short name for the item of a for_each, or "" without one.
-func (a Action) Label() string {
-	if a.Item == nil {
-		return ""
+// dataPrograms lists the expressions whose values a node's program or called workflow gets.
+func (v exprView) dataPrograms(n *templates.Node) (programs []*expr.Program) {
+	if n.ForEach != nil {
+		programs = append(programs, n.ForEach.Programs()...)
 	}
-	return fmt.Sprintf("%.60s", cmp.Or(a.ItemText(), `""`))
+	for _, arg := range n.Arguments() {
+		programs = append(programs, arg.Programs...)
+	}
+	for _, value := range n.With {
+		programs = append(programs, value.Programs()...)
+	}
+	if !n.Kind.StartsProcess() {
+		return programs
+	}
+	for _, variables := range []map[string]*templates.Text{v.Workflow.Env, n.Env} {
+		for _, text := range variables {
+			programs = append(programs, text.Programs...)
+		}
+	}
+	return programs
 }
 
-// itemName is a label that no other item has, since pull requests and caches go by it.
-func (a Action) itemName() string {
-	if label, whole := a.Label(), a.ItemText(); len(label) < len(whole) {
-		return fmt.Sprintf("%s…%.4x", label, sha256.Sum256([]byte(whole)))
-	}
-	return a.Label()
+func readsFileNames(program *expr.Program) bool {
+	return slices.ContainsFunc(program.Reads, func(read expr.Read) bool {
+		return read.Path[0] == "change" && (len(read.Path) == 1 || read.Path[1] == "files")
+	})
 }
 
-// Variables returns what the workflow adds to a step's environment.
-func (a Action) Variables(inputs expr.Values) map[string]string {
-	variables := make(map[string]string, len(inputs)+len(a.Env)+1)
-	for name, value := range inputs {
-		variables[templates.InputVariable(name)] = expr.Text(value)
+// commitMessage words a change by the task that the run was given.
+func (v exprView) commitMessage() string {
+	origin := &v.State.Origin
+	title, _ := origin.Inputs["title"].(string)
+	task, _ := origin.Inputs["task"].(string)
+	task = cmp.Or(title, task)
+	for _, n := range v.Workflow.Order {
+		if s := v.node(n); strings.TrimSpace(task) == "" && n.Kind == templates.KindAgent && !hasDuty(n, templates.Reviewer) && len(s.Tasks) > 0 {
+			task = s.Tasks[0].Action.Prompt
+		}
 	}
-	if a.Item != nil {
-		variables["SLUICE_ITEM"] = a.ItemText()
+	task = cmp.Or(strings.TrimSpace(task), strings.TrimSpace(v.Workflow.Description), "Apply the change of "+origin.Workflow)
+	const longestSubject, longestBody = 72, 4000
+	subject, body, _ := strings.Cut(task, "\n")
+	if short := fmt.Sprintf("%.*s", longestSubject, subject); short != subject {
+		subject, body = cmp.Or(short[:max(0, strings.LastIndexByte(short, ' '))], fmt.Sprintf("%.*s", longestSubject-1, short))+"…", task
 	}
-	maps.Copy(variables, a.Env)
-	return variables
+	return strings.TrimSpace(fmt.Sprintf("%s\n\n%.*s", strings.TrimSpace(subject), longestBody, strings.TrimSpace(body)))
+}
+
+// runOutputs resolves the outputs of a run that has succeeded. It returns nil if the workflow declares none.
+func (v exprView) runOutputs() (expr.Values, error) {
+	if len(v.Workflow.Outputs) == 0 {
+		return nil, nil
+	}
+	outputs := expr.Values{}
+	for _, name := range slices.Sorted(maps.Keys(v.Workflow.Outputs)) {
+		declared := v.Workflow.Outputs[name]
+		value, err := declared.Resolve(v.env(declared.Programs()...))
+		if err != nil {
+			return nil, fmt.Errorf("output %s: %w", name, err)
+		}
+		outputs[name] = value
+	}
+	return outputs, nil
 }

@@ -5,12 +5,8 @@ import (
 	"slices"
 
 	"sluice/expr"
-	"sluice/policies"
 	"sluice/templates"
 )
-
-// MergeRebuild is the rule that asks before a merge repeats a build that is not idempotent.
-const MergeRebuild = "merge/rebuild"
 
 // PastStep is a check or a build, with all that it takes for a merge to run it again.
 // A build is a run step that does not ship, and that left artifacts or ignored files, or ran ahead of a check without editing a file.
@@ -39,16 +35,18 @@ func (p PastStep) isStale(tree string) bool {
 	return p.IsOutdated || p.Tree != "" && p.Tree != tree
 }
 
+// buildView works out which steps were builds, and which of them a merge must repeat.
+type buildView struct{ *runView }
+
 // buildAt describes a node's latest visit, if that was a build.
-func (m *StateMachine) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
-	s := m.node(n)
+func (v buildView) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
+	s := v.node(n)
 	if !n.Kind.Builds() || n.Ships() || s.Ended != NodeSucceeded {
 		return build, false
 	}
-	origin := &m.State.Origin
 	build.IsBuild = true
 	build.LeftNothing = !slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.LeftFiles || len(task.Result.Artifacts) > 0 })
-	build.CheckResult = CheckResult{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: actionsOf(s), Optional: n.Optional}
+	build.CheckResult = v.evidence().howToRepeat(n)
 	lastStep := 0
 	for _, task := range s.Tasks {
 		result := task.Result
@@ -64,36 +62,36 @@ func (m *StateMachine) buildAt(n *templates.Node) (build PastStep, isBuild bool)
 	if !isBuild {
 		return build, false
 	}
-	if !m.feedsARepeatedStep(n) {
+	if !v.feedsARepeatedStep(n) {
 		build.Outputs = nil
 	}
 	// A dangerous command was approved for the run's own files only, whatever the node says of itself.
-	isDangerous := slices.ContainsFunc(build.Actions, func(action Action) bool { return m.facts(n, action).Step.Hazard != "" })
+	isDangerous := slices.ContainsFunc(build.Actions, func(action Action) bool { return v.policy().facts(n, action).Step.Hazard != "" })
 	build.HasEffects = !n.IsIdempotent() || isDangerous
 	return build, true
 }
 
 // feedsARepeatedStep reports whether a node's outputs went into the action of a check, a call or another build.
-func (m *StateMachine) feedsARepeatedStep(n *templates.Node) bool {
+func (v buildView) feedsARepeatedStep(n *templates.Node) bool {
 	return slices.ContainsFunc(n.OutputReaders, func(reader *templates.Node) bool {
 		isCheckOrCall := reader.Kind.Verifies() || reader.Kind.Calls()
-		return (isCheckOrCall || m.builders[reader]) && !reader.Ships() && m.node(reader).Phase == Settled
+		return (isCheckOrCall || v.nodes.builders[reader]) && !reader.Ships() && v.node(reader).Phase == Settled
 	})
 }
 
 // pastSteps lists the checks and builds of the run, and of the workflows that it called, each after those that lead to it.
-func (m *StateMachine) pastSteps() (steps []PastStep) {
-	nodes := setOf(m.witnesses)
-	for n := range m.builders {
+func (v buildView) pastSteps() (steps []PastStep) {
+	nodes := setOf(v.nodes.mayCheck)
+	for n := range v.nodes.builders {
 		nodes[n] = true
 	}
-	for _, n := range m.inRunningOrder(nodes) {
-		own := m.evidenceAt(n)
-		if build, isBuild := m.buildAt(n); isBuild {
+	for _, n := range v.inRunningOrder(nodes) {
+		own := v.evidence().stepsAt(n)
+		if build, isBuild := v.buildAt(n); isBuild {
 			own = append(own, build)
 		}
 		for _, step := range own {
-			step.RanFirstOn = cmp.Or(m.node(n).FirstTree, step.RanFirstOn)
+			step.RanFirstOn = cmp.Or(v.node(n).FirstTree, step.RanFirstOn)
 			steps = append(steps, step)
 		}
 	}
@@ -101,18 +99,18 @@ func (m *StateMachine) pastSteps() (steps []PastStep) {
 }
 
 // stepsToRepeat lists what a merge runs on combined files: the builds, and the checks that passed on the run's own tree.
-func (m *StateMachine) stepsToRepeat() (steps []PastStep) {
-	for _, caller := range slices.Backward(m.world.Callers) {
-		steps = append(steps, caller.pastSteps()...)
+func (v buildView) stepsToRepeat() (steps []PastStep) {
+	for _, caller := range slices.Backward(v.world.Callers) {
+		steps = append(steps, caller.builds().pastSteps()...)
 	}
-	steps = append(steps, m.pastSteps()...)
-	hasCaches := len(m.Project.CachesFor(m.rootRun().Workflow)) > 0
+	steps = append(steps, v.pastSteps()...)
+	hasCaches := len(v.Project.CachesFor(v.rootRun().Workflow)) > 0
 	var repeats []PastStep
 	for _, step := range steps {
 		switch {
-		case !step.IsBuild && step.On(m.tree()) != Passed:
+		case !step.IsBuild && step.On(v.tree()) != Passed:
 			continue
-		case step.LeftNothing && !m.holdsTheChange(step.Tree):
+		case step.LeftNothing && !v.holdsTheChange(step.Tree):
 			// It did not build the change, and may only have claimed a ticket.
 			// With a cache, though, it may have found nothing to install, and the merge may have to empty that cache.
 			if !hasCaches {
@@ -126,15 +124,15 @@ func (m *StateMachine) stepsToRepeat() (steps []PastStep) {
 }
 
 // holdsTheChange reports whether no step has edited the files since they were those of a tree. A person may have.
-func (m *StateMachine) holdsTheChange(tree string) bool {
-	wasEditedByHand := func(run *StateMachine) bool { return slices.Contains(run.run().BeforeHandEdits, tree) }
-	return tree == m.tree() || wasEditedByHand(m) || slices.ContainsFunc(m.world.Callers, wasEditedByHand)
+func (v buildView) holdsTheChange(tree string) bool {
+	wasEditedByHand := func(run *runView) bool { return slices.Contains(run.run().BeforeHandEdits, tree) }
+	return tree == v.tree() || slices.ContainsFunc(v.withCallers(), wasEditedByHand)
 }
 
 // stepsFromACopy returns what counts here of a called run that had a workspace of its own:
 // its checks of this run's very tree, and the builds that those needed.
-func (m *StateMachine) stepsFromACopy(steps []PastStep) []PastStep {
-	steps = slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.Tree != m.tree() })
+func stepsFromACopy(steps []PastStep, tree string) []PastStep {
+	steps = slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.Tree != tree })
 	if !slices.ContainsFunc(steps, func(step PastStep) bool { return !step.IsBuild }) {
 		return nil
 	}
@@ -143,63 +141,43 @@ func (m *StateMachine) stepsFromACopy(steps []PastStep) []PastStep {
 
 // tracksLeftovers reports whether a step must say if it left files outside the tree.
 // That matters to a merge, which builds again, and to a step that ships what was built.
-func (m *StateMachine) tracksLeftovers(n *templates.Node) bool {
-	if !n.Kind.StartsProcess() || m.State.Origin.Workspace.Kind != templates.Worktree {
+func (v buildView) tracksLeftovers(n *templates.Node) bool {
+	if !n.Kind.StartsProcess() || v.State.Origin.Workspace.Kind != templates.Worktree {
 		return false
 	}
-	return m.willDeliver() || leadsToShipping(m.withCalls(n))
+	return v.willDeliver() || leadsToShipping(v.callStack(n))
 }
 
 // willDeliver reports whether the run, or the one that called it, has a merge or a pull request for its worktree.
-func (m *StateMachine) willDeliver() bool {
-	return m.rootRun().Workflow.Target != "" && m.State.Origin.Workspace.Kind == templates.Worktree
+func (v buildView) willDeliver() bool {
+	return v.rootRun().Workflow.Target != "" && v.State.Origin.Workspace.Kind == templates.Worktree
 }
 
-// rootRun returns the outermost of the runs that called this one, or this one if none did.
-func (m *StateMachine) rootRun() *StateMachine {
-	if len(m.world.Callers) == 0 {
-		return m
-	}
-	return m.world.Callers[len(m.world.Callers)-1]
-}
-
-// askToRebuild puts a merge's question to people, and reports whether it had one.
-func (m *StateMachine) askToRebuild(n *templates.Node, item int, result Result) bool {
-	s := m.node(n)
-	if result.FailureClass != FailureRebuild || s.Abort != nil || m.run().Ending != nil {
-		return false
-	}
-	m.queue(n, StepQueued{TaskRef: TaskRef{item}, Refund: true}, result.Reason)
-	reason := "Nothing is merged yet: " + result.Reason
-	m.ask(n, Request{Kind: AskPolicy, Stage: policies.Before, Rule: MergeRebuild, Approvers: s.Approvers, Reason: reason})
-	return true
-}
-
-// noteBuild records whether a run step was a build, and which files it built from.
-func (m *StateMachine) noteBuild(n *templates.Node, task *Task, result *Result) {
+// completeBuildResult records whether a run step was a build, and which files it built from.
+func (v buildView) completeBuildResult(n *templates.Node, task *Task, result *Result) {
 	// A build that finds its earlier output up to date writes nothing, and the checks use that output all the same.
-	if s := m.node(n); s.HasLeftFiles && !result.LeftFiles {
+	if s := v.node(n); s.HasLeftFiles && !result.LeftFiles {
 		result.LeftFiles = true
 		result.LeftOnlyCaches = !s.HasLeftOutput
 	}
-	hasEdited := m.run().TreeSeq > task.Step
+	hasEdited := v.run().TreeSeq > task.Step
 	if !result.isOfABuild() {
-		result.MayHaveBuilt = !hasEdited && m.willDeliver() && m.leadsToCheck(n)
+		result.MayHaveBuilt = !hasEdited && v.willDeliver() && v.leadsToCheck(n)
 		if result.MayHaveBuilt {
-			result.Tree = m.tree()
+			result.Tree = v.tree()
 		}
 		return
 	}
 	result.Edited = hasEdited
 	if !result.LeftOnlyCaches || len(result.Artifacts) > 0 {
-		result.Tree = m.tree()
+		result.Tree = v.tree()
 	}
 }
 
 // leadsToCheck reports whether a check follows a node, in its own workflow or in one that called it.
-func (m *StateMachine) leadsToCheck(n *templates.Node) bool {
+func (v buildView) leadsToCheck(n *templates.Node) bool {
 	isCheck := func(step *templates.Node) bool { return step.Kind.Verifies() }
-	for _, at := range m.withCalls(n) {
+	for _, at := range v.callStack(n) {
 		for _, later := range templates.Following(at.node) {
 			if later != at.node && later.IsOrCalls(isCheck) {
 				return true
@@ -214,8 +192,8 @@ func (r *Result) isOfABuild() bool {
 }
 
 // predatesHandEdit reports whether a person has changed the files since an attempt of this run began.
-func (m *StateMachine) predatesHandEdit(task *Task) bool {
-	return task.From == "" && task.Step < m.run().HandEditSeq && task.Result.Tree != m.tree()
+func (v buildView) predatesHandEdit(task *Task) bool {
+	return task.From == "" && task.Step < v.run().HandEditSeq && task.Result.Tree != v.tree()
 }
 
 // hasBuiltFromSource reports whether an attempt left files that were made from the source. Caches do not count,
@@ -238,11 +216,11 @@ func hasBuiltFromSource(n *templates.Node, task *Task) bool {
 
 // followsOldBuild reports whether a node comes after a build that the workflow would not give any more:
 // a person has edited the files since, or a rewind has changed the inputs or the command.
-func (m *StateMachine) followsOldBuild(n *templates.Node) bool {
-	for _, at := range m.withCalls(n) {
-		for builder := range at.run.builders {
+func (v buildView) followsOldBuild(n *templates.Node) bool {
+	for _, at := range v.callStack(n) {
+		for builder := range at.run.nodes.builders {
 			isOld := func(task *Task) bool {
-				return task.Result != nil && hasBuiltFromSource(builder, task) && (task.Result.IsStale || at.run.predatesHandEdit(task))
+				return task.Result != nil && hasBuiltFromSource(builder, task) && (task.Result.IsStale || at.run.builds().predatesHandEdit(task))
 			}
 			if slices.ContainsFunc(at.run.node(builder).Tasks, isOld) && at.run.Workflow.Precedes(builder, at.node) {
 				return true
@@ -250,4 +228,13 @@ func (m *StateMachine) followsOldBuild(n *templates.Node) bool {
 		}
 	}
 	return false
+}
+
+// completeCheckResult adds to a check's result which tree it saw, and whether the result really stands for that tree.
+func (v buildView) completeCheckResult(n *templates.Node, task *Task, result *Result) {
+	result.Tree = v.tree()
+	result.OnOldBuild = v.followsOldBuild(n)
+	filesChangedMeanwhile := v.run().TreeSeq > task.Step
+	// A run that delivers keeps a finding about an old build, since its merge builds and checks again.
+	result.IsStale = filesChangedMeanwhile || v.world.Fault != "" || result.OnOldBuild && !v.willDeliver()
 }

@@ -1,0 +1,202 @@
+package flow
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"sluice/policies"
+	"sluice/policies/hazards"
+	"sluice/templates"
+)
+
+// The rules that are the machine's own.
+const (
+	filesChanged      = "approval/files-changed"
+	artifactsChanged  = "approval/artifacts-changed"
+	unjudgedChange    = "guardrail/unjudged-change"
+	pullRequestSecret = "guardrail/pull-request-secret"
+)
+
+// policyView gathers the facts about a node, and has the project's rules judge them.
+type policyView struct{ *runView }
+
+func (v policyView) modeOf(n *templates.Node) templates.Mode {
+	return cmp.Or(n.Mode, v.State.Origin.Mode).Stricter(v.State.Origin.Floor)
+}
+
+func (v policyView) step(n *templates.Node) policies.Step {
+	exposed := v.FollowsAgent(n) || v.State.Origin.Untrusted
+	step := policies.StepOf(n, v.Project, exposed, n.NeedsSandbox(exposed) && v.world.CanSandbox != nil && v.world.CanSandbox())
+	step.AfterAgent = v.FollowsAgent(n)
+	return step
+}
+
+// isJudgedLate reports whether an agent has started since a node's visit began, and before its first attempt.
+func (v policyView) isJudgedLate(n *templates.Node) bool {
+	s := v.node(n)
+	return !s.Judged && !s.Acting && n.Kind.StartsProcess() && v.FollowsAgent(n)
+}
+
+func (v policyView) facts(n *templates.Node, action Action) *policies.Facts {
+	facts := &policies.Facts{
+		Mode: v.modeOf(n), Change: v.world.Change, Time: v.world.Now, Inputs: v.State.Origin.Inputs, Run: v.State.Origin.Values(),
+		Step: v.step(n),
+	}
+	if command := n.Command(); command != nil {
+		facts.Step.Command = CommandText(n, action)
+		facts.Step.Hazard = hazards.Find(hazards.Command{
+			Shell: n.Shell, Script: command.Script, Args: action.Args, Env: action.Variables(v.State.Origin.Inputs),
+			Disposable: v.State.Origin.Workspace.Kind != templates.InPlace,
+		})
+	}
+	return facts
+}
+
+// mayBeJudged reports whether an after-rule could apply to a step. The built-in ones concern agents and what follows them.
+func (v policyView) mayBeJudged(n *templates.Node, actions []Action) bool {
+	return n.Kind.StartsProcess() && (v.Policies.HasAfterRules() || n.IsAgent() || v.FollowsAgent(n)) &&
+		slices.ContainsFunc(actions, func(action Action) bool { return v.Policies.MayJudgeAfter(v.facts(n, action)) })
+}
+
+// factsOf yields the facts of each task that has yet to succeed, or of all once they have run. change is what the rules see as change.
+func (v policyView) factsOf(n *templates.Node, stage policies.Stage, change policies.Change) iter.Seq[*policies.Facts] {
+	var checks policies.Checks
+	if v.Policies.Reads("checks") || n.Kind.Delivers() {
+		checks = v.evidence().sortedChecks()
+	}
+	change.EditedAfterReview = n.Kind.Delivers() && slices.ContainsFunc(v.evidence().allEndorsements(), func(e Endorsement) bool { return e.Tree != v.tree() })
+	return func(yield func(*policies.Facts) bool) {
+		for _, task := range v.node(n).Tasks {
+			if stage == policies.Before && task.Status == TaskDone {
+				continue
+			}
+			facts := v.facts(n, task.Action)
+			if facts.Change, facts.Checks = change, checks; v.Metered && v.Policies.Reads("budget") {
+				facts.Budget = v.budgets().values(v.world.Ledger)
+			}
+			if stage == policies.After {
+				facts.Step.Outcome = string(templates.Failure)
+				if result := task.Result; result != nil && result.Outcome != "" {
+					facts.Step.Outcome, facts.Step.Outputs = string(result.Outcome), result.Outputs
+					facts.Step.Planned = n.IsAgent() && n.Role.BasedOn == templates.Steward && result.Outcome == templates.Success && (!n.Composes() || result.Outputs[templates.PlanValue] != "")
+					facts.Step.OpenQuestions = openQuestions(n, result)
+				}
+			}
+			if !yield(facts) {
+				return
+			}
+		}
+	}
+}
+
+// judge evaluates one stage. The strictest verdict on a task stands for the node.
+func (v policyView) judge(n *templates.Node, stage policies.Stage, change policies.Change) PolicyDecided {
+	decided := PolicyDecided{Stage: stage}
+	for facts := range v.factsOf(n, stage, change) {
+		verdict := v.Policies.Judge(stage, facts)
+		if verdict.Effect.StricterThan(decided.Effect) {
+			decided.Facts = facts
+		}
+		decided.Verdict = decided.Join(verdict)
+	}
+	// The rules have seen the real names. The record must not, and an error can quote them.
+	if decided.Facts != nil && len(change.Files) > 0 {
+		decided.Facts.Change = v.exprs().masked(decided.Facts.Change)
+		for i, match := range decided.Matches {
+			decided.Matches[i].Reason = v.exprs().mask(match.Reason)
+		}
+	}
+	for _, match := range decided.Matches {
+		if decided.Effect == policies.Ask && match.Approvers != nil {
+			decided.Approvers = append(decided.Approvers, v.Project.People(match.Approvers))
+		}
+	}
+	return decided
+}
+
+// askAboutUnjudged makes a delivery ask while a rewind or a broken workspace has left it changes that the rules have yet to see.
+func (v policyView) askAboutUnjudged(n *templates.Node, decided *PolicyDecided) {
+	if !n.Kind.Delivers() {
+		return
+	}
+	for _, run := range v.withCallers() {
+		match := policies.Match{Rule: unjudgedChange, Reason: "The change was made before a rewind, and judged under other rules."}
+		if i := slices.IndexFunc(run.Workflow.Order, func(other *templates.Node) bool { return run.node(other).Unreviewed != "" }); i >= 0 {
+			match.Reason = "What " + run.Workflow.Order[i].ID + " changed has yet to be judged."
+		} else if !run.run().Unjudged {
+			continue
+		}
+		decided.Verdict = decided.Join(policies.Verdict{Effect: policies.Ask, Matches: []policies.Match{match}})
+	}
+}
+
+// upholdInvariants denies a guarded node whose gates are not about the files as they are. The proof rules that out on
+// every path of the workflow; a resume, a rewind, a person's retry or a step that was taken not to write can still bring it about.
+func (v policyView) upholdInvariants(n *templates.Node, decided *PolicyDecided) {
+	if v.node(n).Acting {
+		return
+	}
+	for _, invariant := range v.Policies.Guarding(v.Workflow, n) {
+		for _, gate := range invariant.Require {
+			if !v.evidence().hasPassedGate(templates.Kind(gate)) {
+				decided.Verdict = decided.Join(invariant.Denial(gate))
+			}
+		}
+	}
+}
+
+// denyWithheldSecrets denies the step and not the run, so that a workflow for pushes too can skip it by its if.
+func (v policyView) denyWithheldSecrets(n *templates.Node, decided *PolicyDecided) {
+	origin, match := &v.State.Origin, policies.Match{Rule: pullRequestSecret}
+	if i := slices.IndexFunc(n.Secrets, func(name string) bool { return origin.Withholds(v.Project, name) }); i >= 0 {
+		match.Reason = "This pull request's code may not have the secret " + n.Secrets[i] + "."
+	} else if origin.PullRequest != nil && origin.PullRequest.IsFork && n.IsAgent() && n.Role.ExposesKey() {
+		match.Reason = "A fork's code could read the key of the agent's runtime."
+	} else {
+		return
+	}
+	decided.Verdict = decided.Join(policies.Verdict{Effect: policies.Deny, Matches: []policies.Match{match}})
+}
+
+// RebuildFacts returns the facts of a judgement in full, for a machine whose state has been replayed up to it. A record holds only
+// what the rules of its day read, and only for the item that decided. callers are as they stood at the call.
+func (m *StateMachine) RebuildFacts(callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
+	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
+	change := m.Policies.ClassifyChange(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
+	change.WeakenedTests = recorded.Change.WeakenedTests
+	all := slices.Collect(m.policy().factsOf(n, stage, change))
+	for _, facts := range all {
+		if facts.Budget = recorded.Budget; facts.Budget == nil && m.Policies.Reads("budget") {
+			facts.Budget = m.budgets().values(Ledger{})
+		}
+	}
+	return all
+}
+
+// addedRules are those whose verdicts the machine adds to policy's, from what only it knows.
+var addedRules = []string{filesChanged, artifactsChanged, unjudgedChange, pullRequestSecret}
+
+// Added returns the part of a recorded verdict that no edit of the rules takes away.
+func (p PolicyDecided) Added() (verdict policies.Verdict) {
+	for _, match := range p.Matches {
+		if slices.Contains(addedRules, match.Rule) || policies.IsInvariant(match.Rule) {
+			verdict = verdict.Join(policies.Verdict{Effect: p.Effect, Matches: []policies.Match{match}})
+		}
+	}
+	return verdict
+}
+
+// judgeBefore returns the verdict on a node that is about to act: that of the rules, joined with the machine's own.
+// The request holds the terms of any earlier approvals that must be renewed.
+func (v policyView) judgeBefore(n *templates.Node) (PolicyDecided, Request) {
+	decided := v.judge(n, policies.Before, v.world.Change)
+	request := Request{Kind: AskPolicy, Stage: policies.Before}
+	v.upholdInvariants(n, &decided)
+	v.denyWithheldSecrets(n, &decided)
+	if decided.Effect != policies.Deny {
+		v.approvals().renewOutdated(n, &decided, &request)
+		v.askAboutUnjudged(n, &decided)
+	}
+	return decided, request
+}
