@@ -37,6 +37,7 @@ func (e *Engine) makeHost() error {
 			Store:     e.store,
 			Lease:     cmp.Or(config.Lease, cluster.DefaultLease),
 			Labels:    store.RequirementsOf(labels...).Names(),
+			Report:    e.logError,
 			IsServer:  config.Serving,
 			TakesWork: config.Serving && config.slots() != 0,
 		},
@@ -52,7 +53,7 @@ func (e *Engine) makeHost() error {
 
 // joinCluster gives this machine its id on PostgreSQL, and a way to share files with the other machines.
 func (e *Engine) joinCluster() (err error) {
-	e.host.Files = &blobstore.Files{Store: e.store, Home: e.config.Home}
+	e.host.Files = &blobstore.Files{Store: e.store, Home: e.config.Home, Report: e.logError}
 	if storage := e.config.Storage; storage.URL != "" {
 		e.host.Files.Bucket, err = blobstore.OpenBucket(storage.URL, storage.KeyID, storage.Secret)
 		if err != nil {

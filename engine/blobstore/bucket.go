@@ -49,8 +49,12 @@ func OpenBucket(address, keyID, secret string) (*Bucket, error) {
 	})
 	b := &Bucket{}
 	b.name, b.folder, _ = strings.Cut(strings.Trim(parsed.Path, "/"), "/")
-	b.client, err = minio.New(parsed.Host, &minio.Options{Creds: keys, Secure: parsed.Scheme == "https", Region: parsed.Query().Get("region")})
-	return b, err
+	options := &minio.Options{Creds: keys, Secure: parsed.Scheme == "https", Region: parsed.Query().Get("region")}
+	b.client, err = minio.New(parsed.Host, options)
+	if err != nil {
+		return nil, fmt.Errorf("SLUICE_STORAGE_URL: %w", err)
+	}
+	return b, nil
 }
 
 // Check reports why the bucket cannot be used.
@@ -70,30 +74,37 @@ func (b *Bucket) Check(ctx context.Context) error {
 }
 
 func (b *Bucket) put(ctx context.Context, object string, data io.Reader, size int64) error {
-	_, err := b.client.PutObject(ctx, b.name, path.Join(b.folder, object), data, size, minio.PutObjectOptions{})
-	return err
+	if _, err := b.client.PutObject(ctx, b.name, path.Join(b.folder, object), data, size, minio.PutObjectOptions{}); err != nil {
+		return fmt.Errorf("writing %s: %w", object, err)
+	}
+	return nil
 }
 
 func (b *Bucket) copy(ctx context.Context, out io.Writer, object string, from, to int64) error {
-	var options minio.GetObjectOptions
 	if b == nil {
 		return errNoBucket
 	}
+	var options minio.GetObjectOptions
 	if err := options.SetRange(from, to-1); err != nil {
-		return err
+		return fmt.Errorf("choosing a part of %s: %w", object, err)
 	}
 	body, err := b.client.GetObject(ctx, b.name, path.Join(b.folder, object), options)
 	if err != nil {
-		return err
+		return fmt.Errorf("opening %s in the bucket: %w", object, err)
 	}
 	defer body.Close()
-	_, err = io.CopyN(out, body, to-from)
-	return err
+	if _, err := io.CopyN(out, body, to-from); err != nil {
+		return fmt.Errorf("reading %s from the bucket: %w", object, err)
+	}
+	return nil
 }
 
 func (b *Bucket) remove(ctx context.Context, object string) error {
 	if b == nil {
 		return errNoBucket
 	}
-	return b.client.RemoveObject(ctx, b.name, path.Join(b.folder, object), minio.RemoveObjectOptions{})
+	if err := b.client.RemoveObject(ctx, b.name, path.Join(b.folder, object), minio.RemoveObjectOptions{}); err != nil {
+		return fmt.Errorf("removing %s from the bucket: %w", object, err)
+	}
+	return nil
 }

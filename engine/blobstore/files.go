@@ -3,7 +3,6 @@
 package blobstore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"sluice/engine/background"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store"
@@ -33,6 +33,14 @@ type Files struct {
 	Home  home.Dir
 	// Bucket, if it is set, takes each file once it is whole.
 	Bucket *Bucket
+	// Report, if it is set, is told of a panic while a log is followed.
+	Report func(name string, err error)
+}
+
+func (f *Files) report(name string, err error) {
+	if f.Report != nil {
+		f.Report(name, err)
+	}
 }
 
 func (f *Files) nameOf(run, path string) string {
@@ -53,27 +61,37 @@ func (f *Files) sendAs(ctx context.Context, lease store.Lease, run, name, path s
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return from, cmp.Or(err, fs.ErrInvalid)
+	if err != nil {
+		return from, err
 	}
+	if !info.Mode().IsRegular() {
+		return from, fs.ErrInvalid
+	}
+	size := info.Size()
 	chunk := store.Chunk{RunID: run, Name: name, Mode: uint32(info.Mode().Perm())}
 	if isWhole && f.Bucket != nil {
 		// The fence is in the name, so that a driver which has lost the run overwrites nothing.
-		chunk.Size, chunk.Object = info.Size(), fmt.Sprint(run, "/", lease.Fence, "/", chunk.Name)
-		if err := f.Bucket.put(ctx, chunk.Object, file, chunk.Size); err != nil {
+		chunk.Object = fmt.Sprint(run, "/", lease.Fence, "/", chunk.Name)
+		chunk.Size = size
+		if err := f.Bucket.put(ctx, chunk.Object, file, size); err != nil {
 			return from, fmt.Errorf("%w: %w", errNotPut, err)
 		}
-		return chunk.Size, f.Store.PutChunk(ctx, lease, chunk)
+		return size, f.Store.PutChunk(ctx, lease, chunk)
 	}
 	// A setup that runs again starts its log afresh.
-	if from > info.Size() {
+	if from > size {
 		from = 0
 	}
 	// The last chunk of a whole file may be empty, and only say that it is the last.
-	for chunk.Mode |= unfinished; from < info.Size() || isWhole && chunk.Mode&unfinished != 0; from += chunk.Size {
-		chunk.Start, chunk.Size = from, min(chunkBytes, info.Size()-from)
-		if chunk.Data = make([]byte, chunk.Size); isWhole && from+chunk.Size == info.Size() {
+	chunk.Mode |= unfinished
+	owesLastChunk := isWhole
+	for from < size || owesLastChunk {
+		chunk.Start = from
+		chunk.Size = min(chunkBytes, size-from)
+		chunk.Data = make([]byte, chunk.Size)
+		if isWhole && from+chunk.Size == size {
 			chunk.Mode &^= unfinished
+			owesLastChunk = false
 		}
 		if _, err := file.ReadAt(chunk.Data, from); err != nil {
 			return from, err
@@ -81,15 +99,19 @@ func (f *Files) sendAs(ctx context.Context, lease store.Lease, run, name, path s
 		if err := f.Store.PutChunk(ctx, lease, chunk); err != nil {
 			return from, err
 		}
+		from += chunk.Size
 	}
 	return from, nil
 }
 
 // SendArtifacts stores what an attempt has kept.
 func (f *Files) SendArtifacts(ctx context.Context, lease store.Lease, run string, step int, kept []flow.Artifact) error {
-	for i := 0; f != nil && i < len(kept); i++ {
-		if _, err := f.send(ctx, lease, run, filepath.Join(f.Home.Step(run, step).Artifacts(), kept[i].Path), 0, true); err != nil {
-			return fmt.Errorf("artifact %s cannot be stored for the other machines: %w", kept[i].Path, err)
+	if f == nil {
+		return nil
+	}
+	for _, artifact := range kept {
+		if _, err := f.send(ctx, lease, run, filepath.Join(f.Home.Step(run, step).Artifacts(), artifact.Path), 0, true); err != nil {
+			return fmt.Errorf("artifact %s cannot be stored for the other machines: %w", artifact.Path, err)
 		}
 	}
 	return nil
@@ -111,7 +133,10 @@ func (f *Files) Open(ctx context.Context, run, path string) (*File, error) {
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fs.ErrNotExist
 	}
-	return &File{f, context.WithoutCancel(ctx), last}, err
+	if err != nil {
+		return nil, err
+	}
+	return &File{files: f, ctx: context.WithoutCancel(ctx), last: last}, nil
 }
 
 // Size returns its length.
@@ -120,43 +145,58 @@ func (f *File) Size() int64 { return f.last.Start + f.last.Size }
 // IsWhole reports whether its end has been sent.
 func (f *File) IsWhole() bool { return f.last.Mode&unfinished == 0 }
 
-// Section reads a part of it.
+// Section reads a part of the file. The caller must close the reader.
 func (f *File) Section(offset, length int64) io.ReadCloser {
-	out, in := io.Pipe()
-	go func() { in.CloseWithError(f.copyTo(in, offset, offset+length)) }()
-	return out
+	reader, writer := io.Pipe()
+	go func() {
+		err := background.Safely(func() error { return f.copyTo(writer, offset, offset+length) })
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 func (f *File) copyTo(out io.Writer, at, end int64) error {
 	for at < end {
 		chunks, err := f.files.Store.ChunksAt(f.ctx, f.last.RunID, f.last.Name, at, min(end-at, chunkBytes))
-		if err != nil || len(chunks) == 0 || chunks[0].Start+chunks[0].Size <= at {
-			return cmp.Or(err, io.ErrUnexpectedEOF)
+		if err != nil {
+			return err
+		}
+		if len(chunks) == 0 || chunks[0].Start+chunks[0].Size <= at {
+			return io.ErrUnexpectedEOF
 		}
 		for _, chunk := range chunks {
-			from, to := at-chunk.Start, min(chunk.Size, end-chunk.Start)
-			if chunk.Object != "" {
-				err = f.files.Bucket.copy(f.ctx, out, chunk.Object, from, to)
-			} else {
-				_, err = out.Write(chunk.Data[from:to])
-			}
-			if at = chunk.Start + to; err != nil {
+			to := min(chunk.Size, end-chunk.Start)
+			if err := f.copyChunk(out, chunk, at-chunk.Start, to); err != nil {
 				return err
 			}
+			at = chunk.Start + to
 		}
+	}
+	return nil
+}
+
+func (f *File) copyChunk(out io.Writer, chunk store.Chunk, from, to int64) error {
+	if chunk.Object != "" {
+		return f.files.Bucket.copy(f.ctx, out, chunk.Object, from, to)
+	}
+	if _, err := out.Write(chunk.Data[from:to]); err != nil {
+		return fmt.Errorf("copying %s: %w", chunk.Name, err)
 	}
 	return nil
 }
 
 // ProvideArtifacts puts those that another machine kept where this one would have. One that is gone everywhere stays missing.
 func (f *Files) ProvideArtifacts(ctx context.Context, run string, step int, kept ...flow.Artifact) error {
-	for i := 0; f != nil && i < len(kept); i++ {
-		path := filepath.Join(f.Home.Step(run, step).Artifacts(), kept[i].Path)
-		if _, err := os.Lstat(path); err == nil || !filepath.IsLocal(kept[i].Path) {
+	if f == nil {
+		return nil
+	}
+	for _, artifact := range kept {
+		path := filepath.Join(f.Home.Step(run, step).Artifacts(), artifact.Path)
+		if _, err := os.Lstat(path); err == nil || !filepath.IsLocal(artifact.Path) {
 			continue
 		}
 		if err := f.provide(ctx, run, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("fetching artifact %s: %w", kept[i].Path, err)
+			return fmt.Errorf("fetching artifact %s: %w", artifact.Path, err)
 		}
 	}
 	return nil
@@ -164,10 +204,10 @@ func (f *Files) ProvideArtifacts(ctx context.Context, run string, step int, kept
 
 func (f *Files) provide(ctx context.Context, run, path string) error {
 	file, err := f.Open(ctx, run, path)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), home.Private)
-	}
 	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), home.Private); err != nil {
 		return err
 	}
 	draft, err := os.CreateTemp(f.Home.Run(run), "fetching-")
@@ -175,7 +215,14 @@ func (f *Files) provide(ctx context.Context, run, path string) error {
 		return err
 	}
 	defer os.RemoveAll(draft.Name())
-	if err := errors.Join(file.copyTo(draft, 0, file.Size()), draft.Chmod(fs.FileMode(file.last.Mode).Perm()), draft.Close()); err != nil {
+	defer draft.Close()
+	if err := file.copyTo(draft, 0, file.Size()); err != nil {
+		return err
+	}
+	if err := draft.Chmod(fs.FileMode(file.last.Mode).Perm()); err != nil {
+		return err
+	}
+	if err := draft.Close(); err != nil {
 		return err
 	}
 	return os.Rename(draft.Name(), path)
@@ -187,22 +234,25 @@ func (f *Files) Remove(ctx context.Context, run string, snapshots, dryRun bool) 
 		return false, nil
 	}
 	files, err := f.Store.FirstChunks(ctx, run)
+	if err != nil {
+		return false, err
+	}
 	for _, file := range files {
 		if IsSnapshot(file.Name) && !snapshots {
 			continue
 		}
-		if found = true; dryRun {
-			break
+		if dryRun {
+			return true, nil
 		}
+		found = true
 		if file.Object != "" {
-			err = f.Bucket.remove(ctx, file.Object)
+			if err := f.Bucket.remove(ctx, file.Object); err != nil {
+				return true, err
+			}
 		}
-		if err == nil {
-			err = f.Store.RemoveChunks(ctx, run, file.Name)
-		}
-		if err != nil {
-			break
+		if err := f.Store.RemoveChunks(ctx, run, file.Name); err != nil {
+			return true, err
 		}
 	}
-	return found, err
+	return found, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"sluice/engine/background"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/store"
@@ -39,31 +40,30 @@ func (f *Files) Follow(ctx context.Context, lease store.Lease, run string, step 
 		}
 		return isSent
 	}
-	// The note outlives this process, and its lock does not. A short step that goes well needs none.
+	// The note tells SendLate of the step. It outlives this process, and its lock does not. A short step that goes well needs none.
 	note := flock.New(filepath.Join(f.Home.Unsent(), fmt.Sprint(run, ".", step)))
 	leaveNote := func() {
-		// The next machine runs the setup again, and a late log would replace that one's.
-		if step != flow.PrepareStep && !note.Locked() && os.MkdirAll(f.Home.Unsent(), home.Private) == nil {
+		// The next machine runs the setup again, and a late log would replace that machine's.
+		if step == flow.PrepareStep || note.Locked() {
+			return
+		}
+		if os.MkdirAll(f.Home.Unsent(), home.Private) == nil {
 			_ = note.Lock() // Without it, readers are still told that the log is incomplete.
 		}
 	}
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for {
-			select {
-			case <-stop:
-				return
-			case <-time.After(followEvery):
-				leaveNote()
-				catchUp(false)
-			}
-		}
-	}()
+	follower := background.NewGroup(ctx, f.report)
+	follower.Start(background.Loop{
+		Name:  "sending a step's log",
+		Delay: followEvery,
+		Round: background.Every(followEvery, func(context.Context) error {
+			leaveNote()
+			catchUp(false)
+			return nil
+		}),
+	})
 	return func() {
 		defer note.Close()
-		close(stop)
-		<-stopped
+		follower.Stop(nil)
 		if !catchUp(true) {
 			leaveNote()
 		} else if note.Locked() {
@@ -85,44 +85,70 @@ func (f *Files) sendLog(ctx context.Context, lease store.Lease, run, path string
 }
 
 // SendLate sends the rest of the logs that Follow could not finish, in this process or an earlier one.
-func (f *Files) SendLate(ctx context.Context) (err error) {
-	notes, _ := os.ReadDir(f.Home.Unsent()) // Before the first there is no folder.
-	for i := 0; i < len(notes) && ctx.Err() == nil && !store.IsOutage(err); i++ {
-		run, number, _ := strings.Cut(notes[i].Name(), ".")
-		step, stray := strconv.Atoi(number)
-		note := flock.New(filepath.Join(f.Home.Unsent(), notes[i].Name()))
-		if isLeft, _ := note.TryLock(); isLeft && stray == nil {
-			if problem := f.sendRest(ctx, run, step); problem != nil {
-				err = errors.Join(err, fmt.Errorf("sending the log of step %d of run %s: %w", step, run, problem))
-			} else {
-				err = errors.Join(err, os.RemoveAll(note.Path()))
-			}
+func (f *Files) SendLate(ctx context.Context) error {
+	notes, _ := os.ReadDir(f.Home.Unsent()) // Before the first note there is no folder.
+	var problems error
+	for _, note := range notes {
+		if ctx.Err() != nil || store.IsOutage(problems) {
+			break
 		}
-		err = errors.Join(err, note.Close())
+		err := f.sendNoted(ctx, note.Name())
+		problems = errors.Join(problems, err)
 	}
-	return err
+	return problems
+}
+
+// sendNoted sends the logs that a note names and removes the note, unless a live process still follows them.
+func (f *Files) sendNoted(ctx context.Context, name string) error {
+	run, number, _ := strings.Cut(name, ".")
+	step, notANote := strconv.Atoi(number)
+	note := flock.New(filepath.Join(f.Home.Unsent(), name))
+	defer note.Close()
+	isAbandoned, _ := note.TryLock() // A note that cannot be locked is tried again next time.
+	if isAbandoned && notANote == nil {
+		if err := f.sendRest(ctx, run, step); err != nil {
+			return fmt.Errorf("sending the log of step %d of run %s: %w", step, run, err)
+		}
+		return os.RemoveAll(note.Path())
+	}
+	return nil
 }
 
 // sendRest borrows the lease of whoever has the run now. No other machine has a file of this step.
 func (f *Files) sendRest(ctx context.Context, run string, step int) error {
-	head, err := f.Store.Head(ctx, run)
-	if err == nil && head.Lease.Root != run {
-		head, err = f.Store.Head(ctx, head.Lease.Root)
-	}
+	lease, err := f.leaseOf(ctx, run)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	files := f.Home.Step(run, step)
 	for _, path := range []string{files.Log(), files.Transcript()} {
-		if err != nil {
-			break
+		var from int64
+		shared, err := f.Open(ctx, run, path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case shared.IsWhole():
+			continue
+		default:
+			from = shared.Size()
 		}
-		var shared *File
-		if shared, err = f.Open(ctx, run, path); errors.Is(err, fs.ErrNotExist) {
-			_, err = f.sendLog(ctx, head.Lease, run, path, 0, true)
-		} else if err == nil && !shared.IsWhole() {
-			_, err = f.sendLog(ctx, head.Lease, run, path, shared.Size(), true)
+		if _, err := f.sendLog(ctx, lease, run, path, from, true); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// leaseOf returns the lease of a run's root.
+func (f *Files) leaseOf(ctx context.Context, run string) (store.Lease, error) {
+	head, err := f.Store.Head(ctx, run)
+	if err != nil || head.Lease.Root == run {
+		return head.Lease, err
+	}
+	root, err := f.Store.Head(ctx, head.Lease.Root)
+	return root.Lease, err
 }

@@ -26,22 +26,26 @@ func (f *Files) SendSnapshot(ctx context.Context, lease store.Lease, root string
 	if f == nil || mirror == nil {
 		return nil
 	}
-	path := filepath.Join(f.Home.Run(root), "snapshot-"+commit+packSuffix)
-	defer os.RemoveAll(path)
-	err := os.MkdirAll(filepath.Dir(path), home.Private)
-	if err == nil {
-		err = f.sendContent(ctx, lease, root, mirror, commit, earlier)
-	}
-	if err == nil {
-		err = mirror.WritePack(ctx, path, commit, earlier)
-	}
-	if err == nil {
-		_, err = f.send(ctx, lease, root, path, 0, true)
-	}
-	if err != nil {
+	if err := f.sendPack(ctx, lease, root, mirror, commit, earlier); err != nil {
 		return fmt.Errorf("storing a snapshot for the other machines: %w", err)
 	}
 	return nil
+}
+
+func (f *Files) sendPack(ctx context.Context, lease store.Lease, root string, mirror *git.Mirror, commit, earlier string) error {
+	path := filepath.Join(f.Home.Run(root), "snapshot-"+commit+packSuffix)
+	defer os.RemoveAll(path)
+	if err := os.MkdirAll(filepath.Dir(path), home.Private); err != nil {
+		return err
+	}
+	if err := f.sendContent(ctx, lease, root, mirror, commit, earlier); err != nil {
+		return err
+	}
+	if err := mirror.WritePack(ctx, path, commit, earlier); err != nil {
+		return err
+	}
+	_, err := f.send(ctx, lease, root, path, 0, true)
+	return err
 }
 
 // Gather sees to it that this machine's copy of a remote project has some trees or commits of a run.
@@ -50,25 +54,36 @@ func (f *Files) Gather(ctx context.Context, mirror *git.Mirror, run string, obje
 		return nil
 	}
 	// The snapshots may be all that is missing, and then the remote need not answer.
-	unfetched := mirror.Fetch(ctx)
+	fetchErr := mirror.Fetch(ctx)
 	head, err := f.Store.Head(ctx, run)
 	if err != nil {
 		return err
 	}
-	files, err := f.Store.FirstChunks(ctx, head.Lease.Root)
-	// The content comes first, so that a snapshot which is here has its content too.
-	if err == nil {
-		err = f.gatherContent(ctx, mirror, head.Lease.Root, files)
-	}
-	for i := 0; i < len(files) && err == nil; i++ {
-		if name := files[i].Name; IsSnapshot(name) && strings.HasSuffix(name, packSuffix) {
-			err = f.unpack(ctx, mirror, head.Lease.Root, name)
-		}
-	}
+	unpackErr := f.unpackAll(ctx, mirror, head.Lease.Root)
 	if mirror.HasWhole(ctx, objects...) {
 		return nil
 	}
-	return errors.Join(errors.New("this machine cannot get the run's files"), unfetched, err)
+	return errors.Join(errors.New("this machine cannot get the run's files"), fetchErr, unpackErr)
+}
+
+func (f *Files) unpackAll(ctx context.Context, mirror *git.Mirror, root string) error {
+	files, err := f.Store.FirstChunks(ctx, root)
+	if err != nil {
+		return err
+	}
+	// The content comes first, so that a snapshot which is here has its content too.
+	if err := f.gatherContent(ctx, mirror, root, files); err != nil {
+		return err
+	}
+	for _, file := range files {
+		if !IsSnapshot(file.Name) || !strings.HasSuffix(file.Name, packSuffix) {
+			continue
+		}
+		if err := f.unpack(ctx, mirror, root, file.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *Files) unpack(ctx context.Context, mirror *git.Mirror, root, name string) error {

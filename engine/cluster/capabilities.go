@@ -1,16 +1,70 @@
 package cluster
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
+	"sluice/engine/background"
 	"sluice/engine/home"
 	"sluice/engine/store"
 )
+
+// startHeartbeat renews the lease until Close.
+func (m *Member) startHeartbeat(ctx context.Context) {
+	m.heartbeat = background.NewGroup(context.WithoutCancel(ctx), func(name string, err error) {
+		if m.Report != nil {
+			m.Report(name, err)
+		}
+	})
+	// Renewals that hang can outlast the term, so its end has a timer of its own.
+	end := time.AfterFunc(m.Lease, func() {
+		m.heartbeat.Report("ending the machine's lease", background.Safely(m.checkTerm))
+	})
+	end.Stop()
+	interval := m.Lease / beatsPerLease
+	m.heartbeat.Start(background.Loop{
+		Name:  "renewing the machine's lease",
+		Delay: interval,
+		Round: background.Every(interval, func(ctx context.Context) error {
+			m.renew(ctx, end)
+			return nil
+		}),
+		Finish: func() { end.Stop() },
+	})
+}
+
+// checkTerm calls Lapsed if the term is over.
+func (m *Member) checkTerm() error {
+	if !m.term.Load().holds() {
+		m.Lapsed()
+	}
+	return nil
+}
+
+// renew extends the term. If it cannot, it sets the timer for the term's end.
+func (m *Member) renew(ctx context.Context, end *time.Timer) {
+	try := func() error { return m.beat(ctx, true) }
+	err := background.Safely(try)
+	if err != nil {
+		// A connection that was cut is only found out by using it, so one failure says little.
+		err = background.Safely(try)
+	}
+	term := m.term.Load()
+	switch {
+	case err == nil:
+		end.Stop()
+	case term.holds():
+		end.Reset(time.Until(term.safeUntil))
+	default:
+		m.Lapsed()
+	}
+}
 
 // A capability is something, other than a label, that a run can require of its machine. Its name starts with its kind.
 const (

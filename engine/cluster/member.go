@@ -1,4 +1,7 @@
 // Package cluster keeps a machine's lease among those that share a database, and says which runs it is fit for.
+//
+// A Member renews the lease ten times in its length. While the Term holds, no other machine can take this one's runs.
+// If renewals fail for two thirds of the lease, Lapsed stops the steps, before another machine may start them again.
 package cluster
 
 import (
@@ -36,17 +39,18 @@ type Member struct {
 	IsServer, TakesWork bool
 	// Lapsed is called when the lease has run out and cannot be renewed.
 	Lapsed func()
+	// Report, if it is set, is told of a panic while the lease is renewed.
+	Report func(name string, err error)
 	// HasPeers is set if another server or worker has been seen.
 	HasPeers atomic.Bool
 
-	holdings     atomic.Pointer[[]string]
+	capabilities atomic.Pointer[[]string]
 	about        atomic.Pointer[store.MachineInfo]
-	standing     atomic.Pointer[Term]
+	term         atomic.Pointer[Term]
 	hasWithdrawn atomic.Bool
 	beating      sync.Mutex
 	joining      sync.Once
-	stop         context.CancelFunc
-	stopped      sync.WaitGroup
+	heartbeat    *background.Group
 }
 
 // Term is a time in which nobody can take a run from this machine.
@@ -57,32 +61,29 @@ type Term struct {
 	Until, safeUntil time.Time
 }
 
-// holds asks both clocks: the one runs on while the machine sleeps, and the other cannot be set back.
+// holds asks both clocks: the wall clock runs on while the machine sleeps, and the monotonic clock cannot be set back.
 func (s *Term) holds() bool {
 	now := time.Now()
 	return s != nil && now.Before(s.safeUntil) && now.Round(0).Before(s.safeUntil.Round(0))
 }
 
-// Term returns the present one. If the lease has run out, it is renewed first.
+// Term returns the present term. If the lease has run out, it is renewed first.
 func (m *Member) Term(ctx context.Context) (Term, error) {
-	if s := m.standing.Load(); s.holds() {
+	if s := m.term.Load(); s.holds() {
 		return *s, nil
 	}
-	m.joining.Do(func() {
-		var life context.Context
-		life, m.stop = context.WithCancel(context.WithoutCancel(ctx))
-		m.stopped.Go(func() { m.keepBeating(life) })
-	})
+	m.joining.Do(func() { m.startHeartbeat(ctx) })
 	if err := m.beat(ctx, false); err != nil {
 		return Term{}, errors.Join(ErrLapsed, err)
 	}
-	return *m.standing.Load(), nil
+	return *m.term.Load(), nil
 }
 
 func (m *Member) beat(ctx context.Context, evenIfItHolds bool) error {
 	m.beating.Lock()
 	defer m.beating.Unlock()
-	last, begun := m.standing.Load(), time.Now()
+	last := m.term.Load()
+	begun := time.Now()
 	if last.holds() && !evenIfItHolds {
 		return nil
 	}
@@ -103,49 +104,21 @@ func (m *Member) beat(ctx context.Context, evenIfItHolds bool) error {
 	if !last.holds() {
 		next.Number++
 	}
-	m.standing.Store(next)
+	m.term.Store(next)
 	return nil
-}
-
-func (m *Member) keepBeating(life context.Context) {
-	// Renewals that hang can outlast the term, so its end has a timer of its own.
-	end := time.AfterFunc(m.Lease, func() {
-		if !m.standing.Load().holds() {
-			m.Lapsed()
-		}
-	})
-	end.Stop()
-	defer end.Stop()
-	for {
-		select {
-		case <-life.Done():
-			return
-		case <-time.After(m.Lease / beatsPerLease):
-		}
-		// A connection that was cut is only found out by using it, so one failure says little.
-		renew := func() error { return m.beat(life, true) }
-		err := background.Safely(renew)
-		if err != nil {
-			err = background.Safely(renew)
-		}
-		switch term := m.standing.Load(); {
-		case err == nil:
-			end.Stop()
-		case term.holds():
-			end.Reset(time.Until(term.safeUntil))
-		default:
-			m.Lapsed()
-		}
-	}
 }
 
 // Announce has the machine take work, as described, from now on.
 func (m *Member) Announce(ctx context.Context, about store.MachineInfo) error {
-	about.Labels, about.Lease = m.Labels, m.Lease
-	m.holdings.Store(&about.Capabilities)
+	about.Labels = m.Labels
+	about.Lease = m.Lease
+	m.capabilities.Store(&about.Capabilities)
 	last := m.about.Swap(&about)
-	if _, err := m.Term(ctx); err != nil || last != nil && slices.Equal(last.Capabilities, about.Capabilities) {
+	if _, err := m.Term(ctx); err != nil {
 		return err
+	}
+	if last != nil && slices.Equal(last.Capabilities, about.Capabilities) {
+		return nil
 	}
 	return m.beat(ctx, true)
 }
@@ -154,37 +127,39 @@ func (m *Member) Announce(ctx context.Context, about store.MachineInfo) error {
 func (m *Member) Withdraw(ctx context.Context) {
 	m.beating.Lock()
 	defer m.beating.Unlock()
-	if m.hasWithdrawn.Store(true); m.about.Swap(nil) != nil {
+	m.hasWithdrawn.Store(true)
+	if m.about.Swap(nil) != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = m.Store.Leave(ctx) // If this is lost, the offer runs out with the lease.
 	}
 }
 
-// Close ends the beating.
+// Close stops renewing the lease.
 func (m *Member) Close(ctx context.Context) {
 	m.Withdraw(ctx)
-	if m.joining.Do(func() {}); m.stop != nil {
-		m.stop()
-		m.stopped.Wait()
+	// This waits for a heartbeat that is starting, and keeps a later one from starting.
+	m.joining.Do(func() {})
+	if m.heartbeat != nil {
+		m.heartbeat.Stop(nil)
 	}
 }
 
-// Has reports whether the machine has what it last announced that a run wants.
-func (m *Member) Has(wants store.Requirements) bool {
-	holdings := m.holdings.Load()
-	return holdings != nil && Lacking(wants, m.Labels, *holdings) == nil
+// Has reports whether the machine meets some requirements, by what it last announced.
+func (m *Member) Has(required store.Requirements) bool {
+	capabilities := m.capabilities.Load()
+	return capabilities != nil && Lacking(required, m.Labels, *capabilities) == nil
 }
 
-// LacksCapability reports whether a run wants something other than a label that the machine did not announce, such as a key.
-func (m *Member) LacksCapability(wants store.Requirements) bool {
-	holdings := m.holdings.Load()
-	return holdings != nil && slices.ContainsFunc(Lacking(wants, *holdings), IsCapability)
+// LacksCapability reports whether a run requires something other than a label that the machine did not announce, such as a key.
+func (m *Member) LacksCapability(required store.Requirements) bool {
+	capabilities := m.capabilities.Load()
+	return capabilities != nil && slices.ContainsFunc(Lacking(required, *capabilities), IsCapability)
 }
 
-// Lacking returns those of a run's wants that are in none of some lists.
-func Lacking(wants store.Requirements, lists ...[]string) (lacking []string) {
-	for _, name := range wants.Names() {
+// Lacking returns those of a run's requirements that are in none of some lists.
+func Lacking(required store.Requirements, lists ...[]string) (lacking []string) {
+	for _, name := range required.Names() {
 		if !slices.ContainsFunc(lists, func(list []string) bool { return slices.Contains(list, name) }) {
 			lacking = append(lacking, name)
 		}
@@ -195,7 +170,8 @@ func Lacking(wants store.Requirements, lists ...[]string) (lacking []string) {
 // IsCapability tells what a machine has from a label, which has no colon.
 func IsCapability(name string) bool { return strings.Contains(name, ":") }
 
-// WithLabels replaces the labels among a run's wants.
-func WithLabels(wants store.Requirements, labels []string) store.Requirements {
-	return store.RequirementsOf(append(slices.DeleteFunc(wants.Names(), func(name string) bool { return !IsCapability(name) }), labels...)...)
+// WithLabels replaces the labels among a run's requirements.
+func WithLabels(required store.Requirements, labels []string) store.Requirements {
+	capabilities := slices.DeleteFunc(required.Names(), func(name string) bool { return !IsCapability(name) })
+	return store.RequirementsOf(append(capabilities, labels...)...)
 }

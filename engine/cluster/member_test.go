@@ -25,7 +25,7 @@ func TestTheShortestLeaseOutlastsAStepThatIgnoresSIGTERM(t *testing.T) {
 	if _, err := member.Term(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if term := member.standing.Load(); term.Until.Sub(term.safeUntil) <= proc.Grace {
+	if term := member.term.Load(); term.Until.Sub(term.safeUntil) <= proc.Grace {
 		t.Errorf("steps have %v to end, and are killed only after %v", term.Until.Sub(term.safeUntil), proc.Grace)
 	}
 }
@@ -59,7 +59,7 @@ func TestStepsAreStoppedWithinTheLeaseThoughRenewalsHang(t *testing.T) {
 	case <-lapsed.Done():
 	case <-time.After(member.Lease):
 	}
-	if late := time.Since(member.standing.Load().Until); late > 0 {
+	if late := time.Since(member.term.Load().Until); late > 0 {
 		t.Errorf("steps still ran %v after others could take them over", late)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"sluice/engine/background"
 	"sluice/engine/flow"
 	"sluice/engine/steps"
 	"sluice/engine/steps/delivery"
@@ -163,26 +164,30 @@ func (d *Driver) execute(ctx context.Context, order order) {
 	}
 }
 
+// spawn runs work in a goroutine, and sends its outcome to the driver.
 func (e *executor) spawn(ctx context.Context, done outcome, work func(context.Context) (flow.Fact, error)) {
 	// Only the driver stops a step, so that a stopped step always has a recorded reason.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	key := stepKey{done.run.id(), done.step}
-	if e.running[key] = stop; done.node != nil && e.stopping[key] {
+	key := stepKey{run: done.run.id(), step: done.step}
+	e.running[key] = stop
+	if done.node != nil && e.stopping[key] {
 		stop()
 	}
 	detach := context.AfterFunc(e.life, stop)
 	go func() {
 		defer stop()
 		defer detach()
-		// A server drives many runs, and a fault in one step must stop no other.
-		defer func() {
-			if cause := recover(); cause != nil {
-				reapErr := registry.Default.Reap(context.WithoutCancel(ctx), steps.StepID{Run: done.run.id(), Number: done.step})
-				done.err = errors.Join(fmt.Errorf("internal error: %v", cause), reapErr)
-			}
-			e.finished <- done
-		}()
-		done.fact, done.err = work(ctx)
+		// A server drives many runs, and a panic in one step must stop no other.
+		panicked := background.Safely(func() error {
+			done.fact, done.err = work(ctx)
+			return nil
+		})
+		if panicked != nil {
+			id := steps.StepID{Run: key.run, Number: key.step}
+			reapErr := background.Safely(func() error { return registry.Default.Reap(context.WithoutCancel(ctx), id) })
+			done.err = errors.Join(panicked, reapErr)
+		}
+		e.finished <- done
 	}()
 }
 

@@ -14,11 +14,14 @@ func WriteOnce(file string, data []byte) error {
 		return err
 	}
 	defer os.RemoveAll(draft.Name())
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Link(draft.Name(), file)
+	defer draft.Close()
+	if _, err := draft.Write(data); err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := draft.Sync(); err != nil {
+		return err
+	}
+	if err := os.Link(draft.Name(), file); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	// A key must be on disk before anything that is sealed or signed with it.
@@ -26,5 +29,6 @@ func WriteOnce(file string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	defer dir.Close()
+	return dir.Sync()
 }

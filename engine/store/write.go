@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"gorm.io/gorm"
+
+	"sluice/engine/background"
 )
 
 // writers lets the writes of one process share SQLite's commits: those that arrive during one go into the next.
@@ -31,7 +33,8 @@ func (s *Store) write(ctx context.Context, use func(*gorm.DB) error) error {
 	if s.IsShared() {
 		return s.writeShared(ctx, use)
 	}
-	w, own := &s.writers, &pendingWrite{use, errors.New("internal error in a shared commit"), make(chan struct{})}
+	w := &s.writers
+	own := &pendingWrite{use: use, err: errUnwritten, done: make(chan struct{})}
 	w.mutex.Lock()
 	w.waiting = append(w.waiting, own)
 	w.mutex.Unlock()
@@ -43,6 +46,15 @@ func (s *Store) write(ctx context.Context, use func(*gorm.DB) error) error {
 	return own.err
 }
 
+// errUnwritten is the result of a write until its commit has one.
+var errUnwritten = errors.New("internal error in a shared commit")
+
+// run makes the write's changes. It may be on another caller's goroutine, which its panic must not end.
+func (p *pendingWrite) run(tx *gorm.DB) error {
+	return background.Safely(func() error { return p.use(tx) })
+}
+
+// writeWaiting commits all the writes that wait. The caller has the turn, and this gives it up.
 func (s *Store) writeWaiting(ctx context.Context) {
 	w := &s.writers
 	w.mutex.Lock()
@@ -58,23 +70,27 @@ func (s *Store) writeWaiting(ctx context.Context) {
 	if len(group) == 0 {
 		return
 	}
-	var refused error
+	isRefused := false
 	err := s.writeFile(ctx, func(tx *gorm.DB) error {
-		for i := 0; i < len(group) && refused == nil; i++ {
-			refused = group[i].use(tx)
+		for _, write := range group {
+			if err := write.run(tx); err != nil {
+				isRefused = true
+				return err
+			}
 		}
-		return refused
+		return nil
 	})
 	for _, write := range group {
-		// One write's refusal is not the others'.
-		if write.err = err; refused != nil && len(group) > 1 {
-			write.err = s.writeFile(ctx, write.use)
+		write.err = err
+		// One write's refusal must not fail the others, so each is tried again alone.
+		if isRefused && len(group) > 1 {
+			write.err = s.writeFile(ctx, write.run)
 		}
 	}
 }
 
-// writeFile is for whoever has the turn.
-func (s *Store) writeFile(ctx context.Context, use func(*gorm.DB) error) (err error) {
+// writeFile runs a transaction on SQLite. The caller has the turn.
+func (s *Store) writeFile(ctx context.Context, use func(*gorm.DB) error) error {
 	// SQLite would go on writing to a deleted file, and the history would vanish with the process.
 	if now, err := os.Stat(s.path); err != nil || !os.SameFile(now, s.file) {
 		return fmt.Errorf("the database %s was removed or replaced", s.path)
@@ -83,9 +99,11 @@ func (s *Store) writeFile(ctx context.Context, use func(*gorm.DB) error) (err er
 	return s.once(ctx, func(tx *gorm.DB) error {
 		if w.connection == nil {
 			pool, _ := s.db.DB() // It has been opened.
-			if w.connection, err = pool.Conn(tx.Statement.Context); err != nil {
+			connection, err := pool.Conn(tx.Statement.Context)
+			if err != nil {
 				return err
 			}
+			w.connection = connection
 		}
 		// A sql.Tx would cost each commit a goroutine, and the parsing of these three statements.
 		tx.Statement.ConnPool = w.connection
@@ -98,9 +116,10 @@ func (s *Store) writeFile(ctx context.Context, use func(*gorm.DB) error) (err er
 				_, _ = execute(tx, "ROLLBACK", nil) // After some errors SQLite has done so itself.
 			}
 		}()
-		if err = use(tx); err == nil {
-			_, err = execute(tx, "COMMIT", nil)
+		if err := use(tx); err != nil {
+			return err
 		}
+		_, err := execute(tx, "COMMIT", nil)
 		isCommitted = err == nil
 		return err
 	})
@@ -111,9 +130,10 @@ func (w *writers) close() error {
 	w.turn <- struct{}{}
 	defer func() { <-w.turn }()
 	connection := w.connection
-	if w.connection = nil; connection == nil {
+	if connection == nil {
 		return nil
 	}
+	w.connection = nil
 	return connection.Close()
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -84,7 +85,8 @@ func (w *walk) take(ctx context.Context, e flow.Event) {
 		w.run.start = e.Time
 	}
 	begin := func(key any, id trace.SpanID, name string, attributes ...attribute.KeyValue) {
-		w.open[key] = span{id, w.run.id, name, e.Time, append(attributes, attribute.String("sluice.run", e.Run), attribute.String("sluice.node", e.Node))}
+		attributes = append(attributes, attribute.String("sluice.run", e.Run), attribute.String("sluice.node", e.Node))
+		w.open[key] = span{id: id, parent: w.run.id, name: name, start: e.Time, attributes: attributes}
 	}
 	finish := func(key any, outcome string, isError bool, attributes ...attribute.KeyValue) {
 		if begun, ok := w.open[key]; ok {
@@ -98,14 +100,19 @@ func (w *walk) take(ctx context.Context, e flow.Event) {
 		w.trace = trace.TraceID(sum[:16])
 		w.run.id = spanID(e.Run)
 		w.run.name = "run " + data.Workflow
-		w.run.attributes = []attribute.KeyValue{attribute.String("sluice.run", e.Run), attribute.String("sluice.workflow", data.Workflow), attribute.String("sluice.version", data.Version.Digest)}
+		w.run.attributes = []attribute.KeyValue{
+			attribute.String("sluice.run", e.Run),
+			attribute.String("sluice.workflow", data.Workflow),
+			attribute.String("sluice.version", data.Version.Digest),
+		}
 		if data.Parent != nil {
 			w.run.parent = spanID(e.Run, "call")
 		}
 	case flow.StepStarted:
 		id := spanID(e.Run, e.Seq)
 		if data.Child != "" && !w.called[data.Child] {
-			id, w.called[data.Child] = spanID(data.Child, "call"), true
+			id = spanID(data.Child, "call")
+			w.called[data.Child] = true
 		}
 		begin(e.Seq, id, "step "+e.Node, attribute.Int("sluice.visit", data.Visit), attribute.Int("sluice.attempt", data.Attempt))
 	case flow.StepEnded:
@@ -119,7 +126,8 @@ func (w *walk) take(ctx context.Context, e flow.Event) {
 	case flow.RequestClosed:
 		finish(data.Request, string(data.State), false)
 	case flow.RunFinished:
-		w.finish(ctx, w.run, e.Time, data.Status == flow.Failed, []attribute.KeyValue{attribute.String("sluice.status", string(data.Status))})
+		status := attribute.String("sluice.status", string(data.Status))
+		w.finish(ctx, w.run, e.Time, data.Status == flow.Failed, []attribute.KeyValue{status})
 	}
 }
 
@@ -127,9 +135,11 @@ func (w *walk) finish(ctx context.Context, s span, end time.Time, isError bool, 
 	w.pending = append(w.pending, func() {
 		ctx := context.WithValue(ctx, idsKey{}, trace.SpanContextConfig{TraceID: w.trace, SpanID: s.id})
 		if s.parent.IsValid() {
-			ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{TraceID: w.trace, SpanID: s.parent, TraceFlags: trace.FlagsSampled}))
+			parent := trace.SpanContextConfig{TraceID: w.trace, SpanID: s.parent, TraceFlags: trace.FlagsSampled}
+			ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(parent))
 		}
-		_, made := w.tracer.Start(ctx, s.name, trace.WithTimestamp(s.start), trace.WithAttributes(s.attributes...), trace.WithAttributes(attributes...))
+		all := trace.WithAttributes(slices.Concat(s.attributes, attributes)...)
+		_, made := w.tracer.Start(ctx, s.name, trace.WithTimestamp(s.start), all)
 		if isError {
 			made.SetStatus(codes.Error, "")
 		}

@@ -23,13 +23,18 @@ import (
 
 const (
 	// A collector that is away must not hold up runs, so beyond this many their traces are dropped.
-	mostWaiting   = 10_000
-	closePatience = 5 * time.Second
+	mostWaiting  = 10_000
+	closeTimeout = 5 * time.Second
 )
 
 // IsWanted reports whether the environment names a collector.
 func IsWanted() bool {
-	return os.Getenv("OTEL_SDK_DISABLED") != "true" && cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")) != ""
+	return os.Getenv("OTEL_SDK_DISABLED") != "true" && exporterSetting("ENDPOINT") != ""
+}
+
+// exporterSetting reads the variable for traces, or else the one for all signals.
+func exporterSetting(name string) string {
+	return cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), os.Getenv("OTEL_EXPORTER_OTLP_"+name))
 }
 
 // Sender sends the runs that this process ends.
@@ -49,35 +54,43 @@ type ending struct {
 
 // Open reads the standard OTEL_ variables, and starts sending. report is told what could not be sent.
 func Open(ctx context.Context, records *store.Store, version string, report func(error)) (*Sender, error) {
-	if protocol := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), os.Getenv("OTEL_EXPORTER_OTLP_PROTOCOL")); protocol == "grpc" {
-		return nil, errors.New("traces are sent over HTTP, not gRPC; set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, and name the collector's HTTP port")
+	if exporterSetting("PROTOCOL") == "grpc" {
+		return nil, errors.New("traces are sent over HTTP, not gRPC; " +
+			"set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf, and name the collector's HTTP port")
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(report))
 	exporter, err := otlptracehttp.New(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("setting up the sending of traces: %w", err)
 	}
-	about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "sluice"), attribute.String("service.version", version)), resource.WithFromEnv())
+	service := resource.WithAttributes(attribute.String("service.name", "sluice"), attribute.String("service.version", version))
+	about, err := resource.New(ctx, service, resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
-	s := &Sender{
-		store: records, ended: make(chan ending, mostWaiting), done: make(chan struct{}),
-		provider: sdk.NewTracerProvider(sdk.WithBatcher(exporter, sdk.WithBlocking()), sdk.WithResource(about), sdk.WithIDGenerator(givenIDs{}), sdk.WithSampler(sdk.AlwaysSample())),
-	}
+	provider := sdk.NewTracerProvider(
+		sdk.WithBatcher(exporter, sdk.WithBlocking()),
+		sdk.WithResource(about),
+		sdk.WithIDGenerator(givenIDs{}),
+		sdk.WithSampler(sdk.AlwaysSample()),
+	)
+	s := &Sender{store: records, provider: provider, ended: make(chan ending, mostWaiting), done: make(chan struct{})}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		defer close(s.done)
-		for end := range s.ended {
-			if end == (ending{}) {
-				return
-			}
-			if err := background.Safely(func() error { return s.send(ctx, end) }); err != nil && ctx.Err() == nil {
-				report(fmt.Errorf("the trace of run %s: %w", end.run, err))
-			}
-		}
-	}()
+	go s.sendQueued(ctx, report)
 	return s, nil
+}
+
+func (s *Sender) sendQueued(ctx context.Context, report func(error)) {
+	defer close(s.done)
+	for end := range s.ended {
+		if end == (ending{}) {
+			return
+		}
+		err := background.Safely(func() error { return s.send(ctx, end) })
+		if err != nil && ctx.Err() == nil {
+			report(fmt.Errorf("the trace of run %s: %w", end.run, err))
+		}
+	}
 }
 
 // Committed queues the runs that have ended. It never blocks.
@@ -97,7 +110,7 @@ func (s *Sender) Committed(changes []store.RunUpdate) {
 
 // Close sends what is queued, for a few seconds.
 func (s *Sender) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	select {
 	case s.ended <- ending{}:
