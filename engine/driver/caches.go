@@ -11,7 +11,7 @@ import (
 
 // caches returns those of the worktree that the run owns, if it owns one that steps work in.
 func (r *run) caches() []*templates.Cache {
-	if r.site.Kind != templates.Worktree || r.site.Owner != r.id() || r.State.Origin.IsForkGate() {
+	if r.workspace.Kind != templates.Worktree || r.workspace.Owner != r.id() || r.State.Origin.IsForkGate() {
 		return nil
 	}
 	return r.Project.CachesFor(r.Workflow)
@@ -33,15 +33,16 @@ func (d *Driver) saveCaches(ctx context.Context, ended []*run) {
 		}
 		if caches := r.caches(); caches != nil {
 			ctx := context.WithoutCancel(ctx)
-			if site := d.stepEnv(ctx, r, true); d.failure == nil {
-				setup.SaveCaches(ctx, site, caches, r.State.Run.Snapshot.Tree)
+			env := d.stepEnv(ctx, r, true)
+			if d.failure == nil {
+				setup.SaveCaches(ctx, env, caches, r.State.Run.Snapshot.Tree)
 			}
 		}
 	}
 }
 
-// spared lists the ignored files that a fresh workspace would have too: those that the project copies in, and its caches.
-func (d *Driver) spared() []string {
+// preservedPaths lists the ignored files that a fresh workspace would have too: those that the project copies in, and its caches.
+func (d *Driver) preservedPaths() []string {
 	entry := d.version.Entry
 	paths := slices.Clone([]string(entry.Project.Copy))
 	for _, cache := range entry.Project.CachesFor(entry.Workflow) {

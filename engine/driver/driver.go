@@ -1,5 +1,3 @@
-// Package driver runs the state machines of one root run and the workflows that it calls:
-// it decides, commits, and only then acts.
 package driver
 
 import (
@@ -46,73 +44,89 @@ type Host struct {
 	Committed func(root string, changes []store.RunUpdate)
 }
 
-// Driver holds the lease of one root run. It is not safe for concurrent use, but for Wake, Drain, MustFinish, Halt and Roams.
+// Driver holds the lease of one root run. It is not safe for concurrent use, but for Wake, Drain, MustFinish, Halt and IsPortable.
 type Driver struct {
 	host    *Host
 	lock    *os.File
 	lease   store.Lease
 	version *pin.Version
-	// inherited is the environment that steps start from, and opened what their sandboxes may write.
-	inherited, opened []string
-	vault
-	family
+	// inherited is the environment that steps start from, and writablePaths what their sandboxes may write.
+	inherited, writablePaths []string
+	stepSecrets
+	runTree
 	executor
-	placing
-	roams bool
-	round round
-	// takesUp is set if the driver was called for an interrupted run, which then goes on.
-	takesUp bool
+	portability
+	// isPortable is a copy from the lease that other goroutines may read.
+	isPortable bool
+	round      round
+	// resumes is set if the driver was called for an interrupted run, which then goes on.
+	resumes bool
 
-	// unattended is set while the driver only puts the record straight, or drains.
+	// unattended is set while the driver only reconciles the record, or drains.
 	unattended bool
 	draining   atomic.Bool
 	// withEffects counts the steps that are not idempotent, from their start until their result is stored.
 	// unstoredEnds counts those of them that have ended.
 	withEffects  atomic.Int64
 	unstoredEnds int64
-	commands     []order
+	commands     []queuedCommand
 	answers      map[int64]string
 	wake         chan struct{}
 	lastPoll     time.Time
 }
 
-type order struct {
+type queuedCommand struct {
 	run     *run
 	command flow.Command
 }
 
 func newDriver(host *Host, lock *os.File, lease store.Lease, version *pin.Version) *Driver {
 	return &Driver{
-		host: host, lock: lock, lease: lease, version: version, family: newFamily(), executor: newExecutor(),
-		inherited: proc.Inherit(host.Environ, version.Entry.Project.InheritEnv), opened: steps.WritablePaths(version),
-		answers: map[int64]string{}, wake: make(chan struct{}, 1), roams: lease.IsPortable(), placing: placing{sent: map[string]string{}},
+		host:          host,
+		lock:          lock,
+		lease:         lease,
+		version:       version,
+		inherited:     proc.Inherit(host.Environ, version.Entry.Project.InheritEnv),
+		writablePaths: steps.WritablePaths(version),
+		runTree:       newRunTree(),
+		executor:      newExecutor(),
+		portability:   portability{sent: map[string]string{}},
+		isPortable:    lease.IsPortable(),
+		answers:       map[int64]string{},
+		wake:          make(chan struct{}, 1),
 	}
 }
 
 // Create stores a new run with its first events, and the claim on its goal if it has one, and returns its driver.
 // If its placement is open, any machine may take it, and the driver IsQueued.
-func Create(ctx context.Context, host *Host, version *pin.Version, machine *flow.StateMachine, out flow.Output, at store.Placement, claim *backlog.Claim) (d *Driver, err error) {
+func Create(
+	ctx context.Context, host *Host, version *pin.Version, machine *flow.StateMachine, out flow.Output,
+	at store.Placement, claim *backlog.Claim,
+) (_ *Driver, err error) {
 	origin := &machine.State.Origin
-	d = newDriver(host, nil, store.Lease{Root: origin.ID, Fence: 1, Placement: at}, version)
+	d := newDriver(host, nil, store.Lease{Root: origin.ID, Fence: 1, Placement: at}, version)
 	if !at.State.IsOpen() {
 		if d.lock, err = TryLock(host.Home, origin.ID); err != nil {
 			return nil, err
 		}
 	}
+	defer func() {
+		if err != nil {
+			_ = Unlock(d.lock) // A queued run has none.
+		}
+	}()
 	if at.IsPortable() {
-		var term cluster.Term
-		term, err = host.Member.Term(ctx)
+		term, err := host.Member.Term(ctx)
+		if err != nil {
+			return nil, err
+		}
 		d.term = term.Number
 	}
 	change := store.RunUpdate{State: machine.State, Events: out.Events}
-	if err == nil {
-		err = host.Store.Create(ctx, version.Files, d.lease, change, claim)
-	}
-	if err != nil {
-		_ = Unlock(d.lock) // A queued run has none.
+	if err := host.Store.Create(ctx, version.Files, d.lease, change, claim); err != nil {
 		return nil, err
 	}
-	d.settleIn(ctx, d.adopt(machine))
+	d.ensureWorkspace(ctx, d.adopt(machine))
 	d.round.hasSlot = claim != nil && !claim.Round.IsSplit()
 	host.Committed(origin.ID, []store.RunUpdate{change})
 	return d, nil
@@ -159,18 +173,19 @@ func Inherit(ctx context.Context, host *Host, root string, lock *os.File) (*Clai
 func claim(ctx context.Context, host *Host, known store.Lease, lock *os.File, handedOver bool) (_ *Claimed, err error) {
 	c := &Claimed{host: host, lock: lock, handedOver: handedOver}
 	if known.IsPortable() {
-		c.term, err = host.Member.Term(ctx)
+		if c.term, err = host.Member.Term(ctx); err != nil {
+			return nil, errors.Join(err, Unlock(lock))
+		}
 	}
-	if err == nil {
-		c.Lease, err = host.Store.TakeLease(ctx, known.Root)
-	}
+	c.Lease, err = host.Store.TakeLease(ctx, known.Root)
 	if err != nil {
 		return nil, errors.Join(err, Unlock(lock))
 	}
 	return c, nil
 }
 
-// Open returns the run's driver. If the last one was lost, and did not hand the lock over, its processes are ended and its steps marked as interrupted.
+// Open returns the run's driver.
+// If the last driver was lost, and did not hand the lock over, its processes are ended and its steps marked as interrupted.
 func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
 	err = background.Safely(func() (err error) {
 		d, err = c.open(ctx)
@@ -185,7 +200,7 @@ func (c *Claimed) Open(ctx context.Context) (d *Driver, err error) {
 
 func (c *Claimed) open(ctx context.Context) (d *Driver, err error) {
 	host, lease := c.host, c.Lease
-	state, arrears, err := host.Store.LoadWithUnapplied(ctx, c.Root)
+	state, unapplied, err := host.Store.LoadWithUnapplied(ctx, c.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -201,23 +216,28 @@ func (c *Claimed) open(ctx context.Context) (d *Driver, err error) {
 	lease.State = store.LeaseDriven
 	lease.Machine = host.Store.Machine
 	d = newDriver(host, c.lock, lease, version)
-	d.arrears = arrears
+	d.unapplied = unapplied
 	// The command line drives what is on its own machine, and takes no work from others.
-	d.term, d.isGuest = c.term.Number, lease.IsPortable() && !host.Member.TakesWork && (c.State.IsOpen() || host.Member.IsServer)
-	d.isGuest = d.isGuest || state.Run.Placed.Machine != host.Store.Machine && host.Member.LacksCapability(lease.Required())
+	d.term = c.term.Number
+	member := host.Member
+	takesNoWork := lease.IsPortable() && !member.TakesWork && (c.State.IsOpen() || member.IsServer)
+	isUnfit := state.Run.Placed.Machine != host.Store.Machine && member.LacksCapability(lease.Required())
+	d.signalsOnly = takesNoWork || isUnfit
 	if _, err := d.load(ctx, state); err != nil {
 		return nil, err
 	}
-	if cause := d.causeOfLoss(); wasLost {
+	// The cause is read in any case, so that it is not blamed for a later loss.
+	cause := d.causeOfLoss()
+	if wasLost {
 		err = d.recover(ctx, cause)
 	} else if !c.handedOver && lease.IsOverdue(host.Now()) {
-		err = d.straighten(ctx, func(*run) flow.Fact { return flow.Tick{} })
+		err = d.reconcile(ctx, func(*run) flow.Fact { return flow.Tick{} })
 	}
 	return d, err
 }
 
 // ResumeInterrupted has Drive end an interruption, and no pause.
-func (d *Driver) ResumeInterrupted() { d.takesUp = true }
+func (d *Driver) ResumeInterrupted() { d.resumes = true }
 
 // Root returns the id of the root run.
 func (d *Driver) Root() string { return d.lease.Root }
@@ -233,13 +253,15 @@ func (d *Driver) Wake() {
 	}
 }
 
-// Release ends the lease in good order. The run then holds no process.
+// Release ends the lease in good next. The run then holds no process.
 func (d *Driver) Release(ctx context.Context) error {
 	var err error
 	if d.lease.State.HasDriver() {
 		d.lease.State = store.LeaseReleased
 		d.lease.Idle = d.wantedElsewhere() == nil
-		err = background.Safely(func() error { return d.host.Store.Commit(ctx, store.Batch{Lease: d.lease, Parting: d.parting()}) })
+		err = background.Safely(func() error {
+			return d.host.Store.Commit(ctx, store.Batch{Lease: d.lease, NextPlacement: d.nextPlacement()})
+		})
 	}
 	return errors.Join(err, Unlock(d.lock))
 }
@@ -249,5 +271,7 @@ func (d *Driver) Abandon() error { return Unlock(d.lock) }
 
 // HandOver passes the lock to another process, which start must launch with the file open.
 func (d *Driver) HandOver(start func(root string, lock *os.File) error) error {
-	return errors.Join(start(d.Root(), d.lock), d.lock.Close())
+	err := start(d.Root(), d.lock)
+	// This process gives up its copy even if the other did not start.
+	return errors.Join(err, d.lock.Close())
 }

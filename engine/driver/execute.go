@@ -44,26 +44,32 @@ type executor struct {
 
 func newExecutor() executor {
 	life, halt := context.WithCancelCause(context.Background())
-	return executor{running: map[stepKey]context.CancelFunc{}, finished: make(chan outcome, 64), stopping: map[stepKey]bool{}, life: life, halt: halt}
+	return executor{
+		running:  map[stepKey]context.CancelFunc{},
+		finished: make(chan outcome, 64),
+		stopping: map[stepKey]bool{},
+		life:     life,
+		halt:     halt,
+	}
 }
 
 // Halt stops the steps at once, even while the driver waits for the database. It records no more results.
 func (e *executor) Halt(cause error) { e.halt(cause) }
 
 func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
-	d.fail(d.openVault(ctx, fresh))
+	d.fail(d.loadSecrets(ctx, fresh))
 	return steps.Env{
 		Registry:      registry.Default,
 		Origin:        &r.State.Origin,
 		Version:       d.version,
 		Home:          d.host.Home,
-		Workspace:     r.site.Workspace,
+		Workspace:     r.workspace.Workspace,
 		Environ:       d.host.Environ,
 		Inherited:     d.inherited,
 		Secrets:       d.secrets,
 		Masker:        d.masker,
 		ClosedPort:    d.host.Store.OpenPort,
-		WritablePaths: d.opened,
+		WritablePaths: d.writablePaths,
 		Store:         d.host.Store,
 		Lease:         d.lease,
 		Blobs:         d.host.Files,
@@ -73,12 +79,12 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 	}
 }
 
-// foreseeStops keeps a step that one commit both starts and stops from racing its stop.
-func (d *Driver) foreseeStops() {
+// noteStops keeps a step that one commit both starts and stops from racing its stop.
+func (d *Driver) noteStops() {
 	clear(d.stopping)
-	for _, order := range d.commands {
-		if c, isStop := order.command.(flow.Stop); isStop {
-			d.stopping[stepKey{order.run.id(), c.Step}] = true
+	for _, next := range d.commands {
+		if c, isStop := next.command.(flow.Stop); isStop {
+			d.stopping[stepKey{run: next.run.id(), step: c.Step}] = true
 		}
 	}
 }
@@ -99,19 +105,19 @@ func (d *Driver) launchAhead(ctx context.Context) (stored chan struct{}) {
 }
 
 func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-chan struct{}) {
-	site := d.stepEnv(ctx, r, c.Node.Secrets != nil || c.Node.Kind.UsesCredentials())
-	site.Committed = stored
+	env := d.stepEnv(ctx, r, c.Node.Secrets != nil || c.Node.Kind.UsesCredentials())
+	env.Committed = stored
 	if c.MayBeUndone {
-		d.fail(r.site.Mark(context.WithoutCancel(ctx), r.id()+"-"+c.Node.ID))
+		d.fail(r.workspace.Mark(context.WithoutCancel(ctx), r.id()+"-"+c.Node.ID))
 	}
 	if d.failure != nil {
 		return
 	}
 	var unfit error
 	if c.Node.Kind.Verifies() {
-		unfit = r.site.MatchCheckout(context.WithoutCancel(ctx))
+		unfit = r.workspace.MatchCheckout(context.WithoutCancel(ctx))
 	}
-	r.site.enter(c.Node)
+	r.workspace.enter(c.Node)
 	if c.HasEffects {
 		d.withEffects.Add(1)
 	}
@@ -119,45 +125,47 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 		exited := flow.Exited{Node: c.Node.ID, Item: c.Item, Step: c.Step}
 		var err error
 		if unfit == nil {
-			exited.Result, err = site.Run(ctx, c)
+			exited.Result, err = env.Run(ctx, c)
 		} else {
-			exited.Result = flow.Result{Outcome: templates.Failure, Reason: site.Masker.Text("the files cannot be checked out as git stores them: " + unfit.Error())}
+			reason := env.Masker.Text("the files cannot be checked out as git stores them: " + unfit.Error())
+			exited.Result = flow.Result{Outcome: templates.Failure, Reason: reason}
 		}
 		return exited, err
 	})
 }
 
-// look runs under the number of the step that delivered the pull request, which has ended.
-func (d *Driver) look(ctx context.Context, r *run, c flow.PollPullRequest) {
-	if site := d.stepEnv(ctx, r, true); d.running[stepKey{r.id(), c.Step}] == nil {
+// pollPullRequest runs under the number of the step that delivered the pull request, which has ended.
+func (d *Driver) pollPullRequest(ctx context.Context, r *run, c flow.PollPullRequest) {
+	env := d.stepEnv(ctx, r, true)
+	if d.running[stepKey{run: r.id(), step: c.Step}] == nil {
 		d.spawn(ctx, outcome{run: r, step: c.Step}, func(ctx context.Context) (flow.Fact, error) {
-			return delivery.LookAtPullRequest(ctx, site, c), nil
+			return delivery.LookAtPullRequest(ctx, env, c), nil
 		})
 	}
 }
 
-func (d *Driver) execute(ctx context.Context, order order) {
-	r := order.run
-	switch c := order.command.(type) {
+func (d *Driver) execute(ctx context.Context, next queuedCommand) {
+	r := next.run
+	switch c := next.command.(type) {
 	case flow.Prepare:
 		d.prepare(ctx, r)
 	case flow.Launch:
 		d.launch(ctx, r, c, nil)
 	case flow.PollPullRequest:
-		d.look(ctx, r, c)
+		d.pollPullRequest(ctx, r, c)
 	case flow.Stop:
-		if stop, ok := d.running[stepKey{r.id(), c.Step}]; ok {
+		if stop, ok := d.running[stepKey{run: r.id(), step: c.Step}]; ok {
 			stop()
 		}
 	case flow.Inspect:
 		inspected := flow.Inspected{Node: c.Node}
 		if world := d.world(ctx, r, inspected); world.Fault == "" {
-			inspected.Change, r.site.fault = r.measure(context.WithoutCancel(ctx), c.Since, world.Snapshot.Tree)
+			inspected.Change, r.workspace.fault = r.measure(context.WithoutCancel(ctx), c.Since, world.Snapshot.Tree)
 		}
 		d.feed(ctx, r, inspected)
 	case flow.Restore:
-		r.site.fault = r.site.Restore(context.WithoutCancel(ctx), c.Tree, r.id()+"-"+c.Node)
-		r.site.seen = r.site.fault != nil
+		r.workspace.fault = r.workspace.Restore(context.WithoutCancel(ctx), c.Tree, r.id()+"-"+c.Node)
+		r.workspace.seen = r.workspace.fault != nil
 		d.feed(ctx, r, flow.Restored{Node: c.Node})
 	default:
 		panic(fmt.Sprintf("driver: unknown command %T", c))
@@ -213,8 +221,9 @@ func (e *executor) gather(first outcome) []outcome {
 func (d *Driver) collect(ctx context.Context, first outcome) error {
 	ready := d.gather(first)
 	for _, done := range ready {
-		if delete(d.running, stepKey{done.run.id(), done.step}); done.node != nil {
-			done.run.site.leave(done.node)
+		delete(d.running, stepKey{run: done.run.id(), step: done.step})
+		if done.node != nil {
+			done.run.workspace.leave(done.node)
 		}
 	}
 	d.forgetSnapshots()

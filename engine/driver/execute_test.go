@@ -20,8 +20,8 @@ func TestAPanicInAStepStopsOnlyItsRun(t *testing.T) {
 
 func TestAStepThatOneCommitStartsAndStopsBeginsStopped(t *testing.T) {
 	d, r := &Driver{executor: newExecutor()}, &run{StateMachine: machineOf(t.Name())}
-	d.commands = []order{{r, flow.Stop{Step: 2}}}
-	d.foreseeStops()
+	d.commands = []queuedCommand{{r, flow.Stop{Step: 2}}}
+	d.noteStops()
 	for step, want := range map[int]error{1: nil, 2: context.Canceled} {
 		d.spawn(t.Context(), outcome{run: r, step: step, node: &templates.Node{}}, func(ctx context.Context) (flow.Fact, error) { return nil, ctx.Err() })
 		if done := <-d.finished; !errors.Is(done.err, want) {

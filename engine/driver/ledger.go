@@ -10,7 +10,9 @@ import (
 )
 
 // ReadLedger adds up what a project has spent in the periods around a moment, with some charges that are not stored yet.
-func ReadLedger(ctx context.Context, from *store.Store, path string, project *templates.Project, now time.Time, unstored ...store.Spending) (flow.Ledger, error) {
+func ReadLedger(
+	ctx context.Context, from *store.Store, path string, project *templates.Project, now time.Time, unstored ...store.Spending,
+) (flow.Ledger, error) {
 	today, _ := templates.Day.Around(now)
 	since := today
 	for _, quota := range project.Quotas {
@@ -40,13 +42,14 @@ func (d *Driver) ledger(ctx context.Context, r *run, now time.Time) flow.Ledger 
 	return ledger
 }
 
-// kin returns what the runs that share a run's budget through rewinds have spent, if it can have any.
-func (d *Driver) kin(ctx context.Context, r *run) *flow.LineageSpend {
-	if r != d.root || r.site.Kind != templates.Worktree {
+// lineageSpend returns what the runs that share a run's budget through rewinds have spent, if it can have any.
+func (d *Driver) lineageSpend(ctx context.Context, r *run) *flow.LineageSpend {
+	if r != d.root || r.workspace.Kind != templates.Worktree {
 		return nil
 	}
 	others, err := d.host.Store.Lineage(context.WithoutCancel(ctx), r.State)
-	if d.fail(err); err != nil {
+	if err != nil {
+		d.fail(err)
 		return nil
 	}
 	return new(flow.LineageSpendOf(others...))

@@ -20,7 +20,8 @@ var (
 // InheritLock returns the lock that another process handed over as an open descriptor.
 func InheritLock(dir home.Dir, root string, descriptor uintptr) (*os.File, error) {
 	var have, want syscall.Stat_t
-	if errors.Join(syscall.Fstat(int(descriptor), &have), syscall.Stat(dir.DriverLock(root), &want)) != nil || have.Dev != want.Dev || have.Ino != want.Ino {
+	isKnown := syscall.Fstat(int(descriptor), &have) == nil && syscall.Stat(dir.DriverLock(root), &want) == nil
+	if !isKnown || have.Dev != want.Dev || have.Ino != want.Ino {
 		return nil, fmt.Errorf("the lock of run %s was not handed over", root)
 	}
 	// A step that inherited the lock would keep the run looking driven after this process died.
@@ -43,7 +44,7 @@ func TryLock(dir home.Dir, root string) (*os.File, error) {
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, ErrDriven
 		}
-		return nil, err
+		return nil, fmt.Errorf("locking run %s: %w", root, err)
 	}
 	return file, nil
 }

@@ -26,7 +26,7 @@ const (
 // IdlePolicy says how long Drive stays with a run that only has timers left.
 type IdlePolicy int
 
-// The degrees of patience.
+// The idle policies.
 const (
 	// UntilIdle stays until the run waits for a person and has no timer that is due soon.
 	UntilIdle IdlePolicy = iota
@@ -52,16 +52,16 @@ func (d *Driver) MustFinish() bool { return d.withEffects.Load() > 0 }
 func (d *Driver) NextTimer() time.Time { return earliest(d.nextTimers()) }
 
 // mayLeave reports whether Drive is done, and whether a timer is then left for which the run needs a driver.
-func (d *Driver) mayLeave(patience IdlePolicy) (leave, timerLeft bool) {
+func (d *Driver) mayLeave(policy IdlePolicy) (leave, timerLeft bool) {
 	work, expiry := d.nextTimers()
 	switch next := earliest(work, expiry); {
 	case d.unattended:
 		return len(d.running) == 0, false
 	case len(d.running) == 0 && d.wantedElsewhere() != nil:
 		return true, false
-	case patience == UntilIdle:
+	case policy == UntilIdle:
 		return d.lease.Idle, !work.IsZero()
-	case patience == UntilQuiet && !next.IsZero():
+	case policy == UntilQuiet && !next.IsZero():
 		return len(d.running) == 0 && !d.wantsLock() && !d.isWithheld() && next.Sub(d.host.Now()) > Moment, true
 	default:
 		return d.lease.Idle && next.IsZero(), false
@@ -70,7 +70,7 @@ func (d *Driver) mayLeave(patience IdlePolicy) (leave, timerLeft bool) {
 
 // Drive drives the run until it ends or waits. It reports whether a timer is left, for which the caller must find a driver.
 // After an error, the steps are dead, the lock is free, and the next driver finds the run interrupted.
-func (d *Driver) Drive(ctx context.Context, patience IdlePolicy) (timerLeft bool, err error) {
+func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = &background.PanicError{Value: cause, Stack: debug.Stack()}
@@ -81,18 +81,20 @@ func (d *Driver) Drive(ctx context.Context, patience IdlePolicy) (timerLeft bool
 			_ = Unlock(d.lock)
 		}
 	}()
-	poll, alarm := time.NewTicker(pollEvery), time.NewTimer(0)
+	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
+	alarm := time.NewTimer(0)
 	defer alarm.Stop()
-	d.lastPoll, d.unattended = time.Now(), d.draining.Load()
+	d.lastPoll = time.Now()
+	d.unattended = d.draining.Load()
 	// Signals come first, so that a cancel is not beaten by the step that it is meant to prevent.
 	if err := d.poll(ctx); err != nil {
 		return false, err
 	}
-	if d.takesUp && !d.unattended {
+	if d.resumes && !d.unattended {
 		d.feedAll(ctx, flow.Resume{Actor: flow.EngineActor, KeepPause: true})
 	}
-	d.takesUp = false
+	d.resumes = false
 	d.feedAll(ctx, flow.Tick{})
 	for {
 		if d.draining.Load() && !d.unattended {
@@ -102,42 +104,61 @@ func (d *Driver) Drive(ctx context.Context, patience IdlePolicy) (timerLeft bool
 		if err := d.flush(ctx); err != nil {
 			return false, err
 		}
-		if leave, timerLeft := d.mayLeave(patience); leave {
+		if leave, timerLeft := d.mayLeave(policy); leave {
 			return timerLeft, nil
 		}
-		work, expiry := d.nextTimers()
-		if alarm.Stop(); !earliest(work, expiry).IsZero() {
-			// The wall clock decides what is due, and it runs on while the machine sleeps.
-			alarm.Reset(min(earliest(work, expiry).Sub(d.host.Now()), time.Second))
-		}
-		select {
-		case done := <-d.finished:
-			err = d.collect(ctx, done)
-		case <-alarm.C:
-			d.tick(ctx)
-		case <-poll.C:
-			if err = d.assure(ctx); err != nil {
-				break
-			}
-			if d.forgetSnapshots(); !d.host.RelaysSignals.Load() || d.wantsLock() || time.Since(d.lastPoll) > pingEvery {
-				err = d.poll(ctx)
-			}
-			d.askAgain(ctx)
-		case <-d.wake:
-			err = d.poll(ctx)
-			d.askAgain(ctx)
-		case <-d.life.Done():
-			err = context.Cause(d.life)
-		case <-ctx.Done():
-			if d.lease.Idle {
-				return !work.IsZero(), nil
-			}
-			err = context.Cause(ctx)
-		}
+		isStopped, err := d.await(ctx, poll, alarm)
 		if err != nil {
 			return false, err
 		}
+		if isStopped {
+			work, _ := d.nextTimers()
+			return !work.IsZero(), nil
+		}
 	}
+}
+
+// await waits for the next thing to happen, and hands it to the runs. It reports whether ctx has ended while the run is idle.
+func (d *Driver) await(ctx context.Context, poll *time.Ticker, alarm *time.Timer) (isStopped bool, err error) {
+	alarm.Stop()
+	if next := d.NextTimer(); !next.IsZero() {
+		// The wall clock decides what is due, and it runs on while the machine sleeps.
+		alarm.Reset(min(next.Sub(d.host.Now()), time.Second))
+	}
+	select {
+	case done := <-d.finished:
+		err = d.collect(ctx, done)
+	case <-alarm.C:
+		d.tick(ctx)
+	case <-poll.C:
+		err = d.pollIfDue(ctx)
+	case <-d.wake:
+		err = d.poll(ctx)
+		d.retryWithheld(ctx)
+	case <-d.life.Done():
+		err = context.Cause(d.life)
+	case <-ctx.Done():
+		if d.lease.Idle {
+			return true, nil
+		}
+		err = context.Cause(ctx)
+	}
+	return false, err
+}
+
+// pollIfDue spares the database most polls where the process relays signals.
+func (d *Driver) pollIfDue(ctx context.Context) error {
+	if err := d.checkLease(ctx); err != nil {
+		return err
+	}
+	d.forgetSnapshots()
+	if !d.host.RelaysSignals.Load() || d.wantsLock() || time.Since(d.lastPoll) > pingEvery {
+		if err := d.poll(ctx); err != nil {
+			return err
+		}
+	}
+	d.retryWithheld(ctx)
+	return nil
 }
 
 func earliest(a, b time.Time) time.Time {
@@ -180,7 +201,11 @@ func (d *Driver) isIdle(nextWork time.Time) bool {
 // commit keeps the batch, and the running steps, while the disk is full.
 func (d *Driver) commit(ctx context.Context, batch store.Batch) error {
 	for {
-		if err := d.host.Store.Commit(ctx, batch); !store.IsFull(err) || !d.host.WaitsForRoom || !home.AwaitRoom(ctx) || d.life.Err() != nil {
+		err := d.host.Store.Commit(ctx, batch)
+		if !store.IsFull(err) || !d.host.WaitsForRoom {
+			return err
+		}
+		if !home.AwaitRoom(ctx) || d.life.Err() != nil {
 			return err
 		}
 	}
@@ -196,13 +221,14 @@ func (d *Driver) flush(ctx context.Context) error {
 			return err
 		}
 		batch := store.Batch{Lease: d.lease, Updates: d.takeChanges(), Answers: d.answers, Goal: progress}
-		batch.Lease.Idle, batch.Lease.ExpiresAt = d.isIdle(work), expiry
+		batch.Lease.Idle = d.isIdle(work)
+		batch.Lease.ExpiresAt = expiry
 		batch.Lease.State = store.LeaseDriven
 		if d.root.State.Run.Status.IsFinal() {
 			batch.Lease.State = store.LeaseReleased
 		}
 		batch.KeepsLease = batch.Lease.State == d.lease.State && expiry.Equal(d.lease.ExpiresAt)
-		d.foreseeStops()
+		d.noteStops()
 		if len(batch.Updates)+len(batch.Answers) > 0 || batch.Lease.Idle != d.lease.Idle {
 			stored := d.launchAhead(ctx)
 			if err := d.commit(ctx, batch); err != nil {
@@ -212,7 +238,7 @@ func (d *Driver) flush(ctx context.Context) error {
 			d.withEffects.Add(-d.unstoredEnds)
 			d.unstoredEnds = 0
 			clear(d.answers)
-			d.toldGoal(progress)
+			d.goalCommitted(progress)
 			d.host.Committed(d.Root(), batch.Updates)
 			d.saveCaches(ctx, changed)
 			close(stored)
@@ -220,11 +246,11 @@ func (d *Driver) flush(ctx context.Context) error {
 		commands := d.commands
 		d.commands = nil
 		d.forgetSnapshots()
-		for _, order := range commands {
-			if err := d.assure(ctx); err != nil {
+		for _, next := range commands {
+			if err := d.checkLease(ctx); err != nil {
 				return err
 			}
-			d.execute(ctx, order)
+			d.execute(ctx, next)
 		}
 		if len(batch.Updates) > 0 && (d.wantsLock() || d.isWithheld()) {
 			d.Wake()

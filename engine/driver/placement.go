@@ -12,18 +12,19 @@ import (
 	"sluice/engine/workspace"
 )
 
-// placing is what a driver keeps for a run that can move between machines.
-type placing struct {
+// portability is what a driver keeps for a run that can move between machines.
+type portability struct {
 	// term is the machine's, as of the last time that the fence was seen to hold.
 	term int
-	// isGuest is set if this process may only pass on what a person has said, and start no step.
-	isGuest bool
+	// signalsOnly is set if this process may only pass on what a person has said, and start no step.
+	signalsOnly bool
 	// sent holds the last snapshot of each workspace that other machines can get.
 	sent map[string]string
 }
 
-// assure makes sure that the run is still this driver's. It asks the database only after the machine's lease has lapsed, as when it was frozen.
-func (d *Driver) assure(ctx context.Context) error {
+// checkLease makes sure that the run is still this driver's.
+// It asks the database only after the machine's lease has lapsed, as when it was frozen.
+func (d *Driver) checkLease(ctx context.Context) error {
 	if !d.lease.IsPortable() {
 		return nil
 	}
@@ -65,13 +66,13 @@ func (d *Driver) permit() func(context.Context) (time.Time, error) {
 }
 
 // IsPortable reports whether another machine can take the run over.
-func (d *Driver) IsPortable() bool { return d.roams }
+func (d *Driver) IsPortable() bool { return d.isPortable }
 
 // IsQueued reports whether the run was stored for any machine to take, so that this driver has nothing to do.
 func (d *Driver) IsQueued() bool { return d.lock == nil }
 
 func (d *Driver) fits(labels []string) bool {
-	return !d.isGuest && cluster.Lacking(store.RequirementsOf(labels...), d.host.Member.Labels) == nil
+	return !d.signalsOnly && cluster.Lacking(store.RequirementsOf(labels...), d.host.Member.Labels) == nil
 }
 
 // wantedElsewhere returns the labels of a step that waits for another machine, or nil.
@@ -88,8 +89,8 @@ func (d *Driver) wantedElsewhere() []string {
 	return first.WantedLabels()
 }
 
-// parting returns the placement of a run that is released with work to do, or nil.
-func (d *Driver) parting() *store.Placement {
+// nextPlacement returns the placement of a run that is released with work to do, or nil.
+func (d *Driver) nextPlacement() *store.Placement {
 	next := d.lease.Placement
 	if !next.IsPortable() || d.root.State.Run.Status.IsFinal() {
 		return nil
@@ -106,21 +107,21 @@ func (d *Driver) parting() *store.Placement {
 	return nil
 }
 
-// settleIn makes the workspace of a run that was last on another machine, or was restored from a backup, from its latest snapshot.
+// ensureWorkspace makes the workspace of a run that was last on another machine, or was restored from a backup, from its latest snapshot.
 // If that fails, so does the run, and a resume tries again.
-func (d *Driver) settleIn(ctx context.Context, r *run) {
+func (d *Driver) ensureWorkspace(ctx context.Context, r *run) {
 	here := flow.Placed{Machine: d.host.Store.Machine, Name: d.host.Name}
-	if r.site.Owner != r.id() {
+	if r.workspace.Owner != r.id() {
 		return
 	}
 	if !d.lease.IsPortable() {
-		if r.State.Run.Prepared && r.site.IsRestored() {
+		if r.State.Run.Prepared && r.workspace.IsRestored() {
 			d.rebuild(ctx, r)
 		}
 		return
 	}
 	d.sent[r.id()] = r.State.Run.Snapshot.Commit
-	if r.State.Run.Placed.Machine == here.Machine || d.isGuest && !r.State.Run.Prepared {
+	if r.State.Run.Placed.Machine == here.Machine || d.signalsOnly && !r.State.Run.Prepared {
 		return
 	}
 	if !r.State.Run.Prepared || d.rebuild(ctx, r) {
@@ -130,9 +131,9 @@ func (d *Driver) settleIn(ctx context.Context, r *run) {
 
 func (d *Driver) rebuild(ctx context.Context, r *run) bool {
 	if problem := d.builder(ctx, r, true)(ctx).Problem; problem != "" {
-		r.site.missing = errors.New(problem)
+		r.workspace.missing = errors.New(problem)
 	}
-	return r.site.missing == nil
+	return r.workspace.missing == nil
 }
 
 // sendSnapshots comes before a commit, so that no event names files which only this machine has.
@@ -140,17 +141,17 @@ func (d *Driver) sendSnapshots(ctx context.Context) error {
 	mirror := workspace.Mirror(d.host.Home, d.root.State.Origin.Project, nil)
 	for i := 0; d.lease.IsPortable() && mirror != nil && i < len(d.changed); i++ {
 		r := d.changed[i]
-		commit, earlier := r.State.Run.Snapshot.Commit, d.sent[r.site.Owner]
-		if commit == "" || commit == earlier || commit == r.site.Base {
+		commit, earlier := r.State.Run.Snapshot.Commit, d.sent[r.workspace.Owner]
+		if commit == "" || commit == earlier || commit == r.workspace.Base {
 			continue
 		}
 		if earlier == "" {
-			earlier = r.site.Base
+			earlier = r.workspace.Base
 		}
 		if err := d.host.Files.SendSnapshot(context.WithoutCancel(ctx), d.lease, d.Root(), mirror, commit, earlier); err != nil {
 			return err
 		}
-		d.sent[r.site.Owner] = commit
+		d.sent[r.workspace.Owner] = commit
 	}
 	return nil
 }

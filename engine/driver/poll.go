@@ -36,7 +36,7 @@ func (d *Driver) takeSignals(ctx context.Context) error {
 	return err
 }
 
-// obey applies a signal to the run that it names, and then what follows from it to the rest of the family.
+// obey applies a signal to the run that it names, and then what follows from it to the rest of the runs.
 func (d *Driver) obey(ctx context.Context, signal store.Signal) error {
 	target, ok := d.runs[signal.Run]
 	if !ok {
@@ -52,7 +52,8 @@ func (d *Driver) obey(ctx context.Context, signal store.Signal) error {
 		fact, forAll = *signal.Pause, *signal.Pause
 	case signal.Resume != nil:
 		if run := target.State.Run; !run.Status.IsFinal() && !run.Status.WaitsForPerson() && !run.Paused {
-			return flow.Refusal(fmt.Sprintf("run %s is %s, so there is nothing to resume; sluice logs %[1]s --follow follows it", signal.Run, run.Status))
+			const refusal = "run %s is %s, so there is nothing to resume; sluice logs %[1]s --follow follows it"
+			return flow.Refusal(fmt.Sprintf(refusal, signal.Run, run.Status))
 		}
 		fact, forAll = *signal.Resume, flow.Resume{Actor: signal.Resume.Actor, KeepPause: signal.Resume.KeepPause}
 	default:

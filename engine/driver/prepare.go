@@ -23,7 +23,7 @@ import (
 // A run that is rewound, or whose worktree was reclaimed, has it already. A called workflow's
 // change includes its caller's, or a call would hide that from the rules.
 func (d *Driver) baseOf(r *run) string {
-	if caller := d.callerOf(r); caller != nil && r.site.Kind != templates.NoWorkspace {
+	if caller := d.callerOf(r); caller != nil && r.workspace.Kind != templates.NoWorkspace {
 		return cmp.Or(r.State.Run.BaseTree, caller.State.Run.BaseTree)
 	}
 	return r.State.Run.BaseTree
@@ -31,7 +31,7 @@ func (d *Driver) baseOf(r *run) string {
 
 // prepareAtOnce saves a commit where the workspace is an empty folder, which a crash can leave behind with no harm.
 func (d *Driver) prepareAtOnce(ctx context.Context, r *run) bool {
-	isEmpty := r == d.root && r.site.Kind == templates.NoWorkspace && len(r.State.Nodes) == 0
+	isEmpty := r == d.root && r.workspace.Kind == templates.NoWorkspace && len(r.State.Nodes) == 0
 	if isEmpty {
 		d.feed(ctx, r, d.builder(ctx, r, false)(ctx))
 	}
@@ -39,7 +39,7 @@ func (d *Driver) prepareAtOnce(ctx context.Context, r *run) bool {
 }
 
 func (d *Driver) prepare(ctx context.Context, r *run) {
-	if r.site.Owner != r.id() {
+	if r.workspace.Owner != r.id() {
 		d.feed(ctx, r, flow.Prepared{BaseTree: d.baseOf(r)})
 		return
 	}
@@ -47,71 +47,126 @@ func (d *Driver) prepare(ctx context.Context, r *run) {
 	d.spawn(ctx, outcome{run: r, step: flow.PrepareStep}, func(ctx context.Context) (flow.Fact, error) { return build(ctx), nil })
 }
 
-// builder returns what makes a run's workspace, which may run beside the driver. With hasMoved, the run was under way on another machine.
-func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(context.Context) flow.Prepared {
-	base, origin := d.baseOf(r), &r.State.Origin
-	project := r.Project
-	start := cmp.Or(r.State.Run.Snapshot.Commit, r.site.Base)
-	exposed := r.FollowsAgent(nil) || origin.Untrusted
-	wasReclaimed := r.State.Run.Snapshot.Commit != "" && r.site.Kind == templates.Worktree && !hasMoved
-	needed := []string{start, base, r.State.Run.Rebased, r.site.Base, origin.Commit}
-	// What is copied is what the user keeps out of git, such as keys, and so is not for another branch's code.
-	copies := project.Copy
-	if origin.Untrusted {
-		copies = nil
-	}
-	site, delivers := steps.Env{}, d.root.Workflow.Target != ""
-	keepers := d.keepersOf(ctx, r.State, artifacts.Producer{})
-	hasSetup, caches := project.Setup != nil && !origin.IsForkGate(), r.caches()
-	if hasSetup || caches != nil || base != "" || d.lease.IsPortable() && home.IsRemote(origin.Project) {
-		site = d.stepEnv(ctx, r, false)
-	}
-	return func(ctx context.Context) flow.Prepared {
-		var setUp func() error
-		if problem := registry.Default.CheckIsolation(nil); hasSetup && exposed && problem != nil {
-			setUp = func() error { return fmt.Errorf("setup would run code that nobody has approved, and %w", problem) }
-		} else if hasSetup || caches != nil {
-			setUp = func() error { return setup.Prepare(ctx, site, caches, start, exposed) }
-		}
-		// Only setup is broken off: git, if killed, would leave a half-made worktree in the user's repository.
-		steady := context.WithoutCancel(ctx)
-		if wasReclaimed {
-			start = r.site.Kept(steady, start)
-		}
-		var tree string
-		var err error
-		if r.site.Kind == templates.Worktree {
-			err = site.Blobs.Gather(steady, workspace.Mirror(d.host.Home, origin.Project, site.Secrets), r.id(), needed...)
-		}
-		if err == nil {
-			tree, err = r.site.Create(steady, start, copies, setUp)
-		}
-		// What setup changed in tracked files is not the run's work, and the checks must not see what will not be delivered.
-		if err == nil && setUp != nil && (delivers || hasMoved) && r.site.Kind == templates.Worktree {
-			err = r.site.Switch(steady, tree)
-		}
-		if err == nil && base == "" && origin.Fork != "" && tree != "" {
-			tree, err = r.site.Checkout().TreeOf(steady, origin.Fork)
-		}
-		var gone []string
-		if err == nil {
-			gone, err = d.bringBack(steady, r, keepers)
-		}
-		if err == nil {
-			err = os.RemoveAll(d.host.Home.Restored(origin.ID))
-		}
-		prepared := flow.Prepared{BaseTree: cmp.Or(base, tree)}
-		if err != nil {
-			prepared = flow.Prepared{Problem: site.Masker.Text("preparing the workspace: " + err.Error())}
-		} else if gone != nil {
-			prepared.Note = fmt.Sprintf("these artifacts have been removed with the logs or held a secret, and are not in the workspace: %.500s", strings.Join(gone, ", "))
-		}
-		return prepared
-	}
+// workspaceBuild is all that making a run's workspace needs. The driver gathers it, so that the work can run beside the driver.
+type workspaceBuild struct {
+	driver *Driver
+	run    *run
+	env    steps.Env
+	// start is the commit that the workspace starts on, and base the tree that its change is measured from.
+	start, base string
+	// needed lists the commits and trees that this machine must have.
+	needed   []string
+	copies   []string
+	caches   []*templates.Cache
+	sources  []artifactSource
+	hasSetup bool
+	// isExposed is set if the files may hold code that nobody has approved.
+	isExposed    bool
+	wasReclaimed bool
+	// undoesSetup is set if what setup changes in tracked files is put back.
+	undoesSetup bool
 }
 
-// keeper is a finished step with artifacts, which no snapshot holds.
-type keeper struct {
+// builder returns the function that makes a run's workspace. With hasMoved, the run was under way on another machine.
+func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(context.Context) flow.Prepared {
+	origin := &r.State.Origin
+	snapshot := r.State.Run.Snapshot.Commit
+	isWorktree := r.workspace.Kind == templates.Worktree
+	b := &workspaceBuild{
+		driver:       d,
+		run:          r,
+		start:        cmp.Or(snapshot, r.workspace.Base),
+		base:         d.baseOf(r),
+		caches:       r.caches(),
+		sources:      d.artifactSources(ctx, r.State, artifacts.Producer{}),
+		hasSetup:     r.Project.Setup != nil && !origin.IsForkGate(),
+		isExposed:    r.FollowsAgent(nil) || origin.Untrusted,
+		wasReclaimed: isWorktree && snapshot != "" && !hasMoved,
+		undoesSetup:  isWorktree && (d.root.Workflow.Target != "" || hasMoved),
+	}
+	b.needed = []string{b.start, b.base, r.State.Run.Rebased, r.workspace.Base, origin.Commit}
+	// What is copied is what the user keeps out of git, such as keys, and so is not for another branch's code.
+	if !origin.Untrusted {
+		b.copies = r.Project.Copy
+	}
+	mayFetch := b.base != "" || d.lease.IsPortable() && home.IsRemote(origin.Project)
+	if b.hasSetup || b.caches != nil || mayFetch {
+		b.env = d.stepEnv(ctx, r, false)
+	}
+	return b.prepare
+}
+
+func (b *workspaceBuild) prepare(ctx context.Context) flow.Prepared {
+	// Only setup is broken off: git, if killed, would leave a half-made worktree in the user's repository.
+	prepared, err := b.build(context.WithoutCancel(ctx), b.setUp(ctx))
+	if err != nil {
+		return flow.Prepared{Problem: b.env.Masker.Text("preparing the workspace: " + err.Error())}
+	}
+	return prepared
+}
+
+// setUp returns the function that restores the caches and runs the project's setup. It is nil if there is neither.
+func (b *workspaceBuild) setUp(ctx context.Context) func() error {
+	if problem := registry.Default.CheckIsolation(nil); b.hasSetup && b.isExposed && problem != nil {
+		return func() error { return fmt.Errorf("setup would run code that nobody has approved, and %w", problem) }
+	}
+	if !b.hasSetup && b.caches == nil {
+		return nil
+	}
+	return func() error { return setup.Prepare(ctx, b.env, b.caches, b.start, b.isExposed) }
+}
+
+func (b *workspaceBuild) build(ctx context.Context, setUp func() error) (flow.Prepared, error) {
+	tree, err := b.checkOut(ctx, setUp)
+	if err != nil {
+		return flow.Prepared{}, err
+	}
+	gone, err := b.driver.restoreArtifacts(ctx, b.run, b.sources)
+	if err != nil {
+		return flow.Prepared{}, err
+	}
+	if err := os.RemoveAll(b.driver.host.Home.Restored(b.run.id())); err != nil {
+		return flow.Prepared{}, err
+	}
+	prepared := flow.Prepared{BaseTree: cmp.Or(b.base, tree)}
+	if gone != nil {
+		const note = "these artifacts have been removed with the logs or held a secret, and are not in the workspace: %.500s"
+		prepared.Note = fmt.Sprintf(note, strings.Join(gone, ", "))
+	}
+	return prepared, nil
+}
+
+// checkOut makes the workspace's files. It returns the tree that a run with no base is measured from.
+func (b *workspaceBuild) checkOut(ctx context.Context, setUp func() error) (string, error) {
+	r := b.run
+	origin := &r.State.Origin
+	if b.wasReclaimed {
+		b.start = r.workspace.Kept(ctx, b.start)
+	}
+	if r.workspace.Kind == templates.Worktree {
+		mirror := workspace.Mirror(b.driver.host.Home, origin.Project, b.env.Secrets)
+		if err := b.env.Blobs.Gather(ctx, mirror, r.id(), b.needed...); err != nil {
+			return "", err
+		}
+	}
+	tree, err := r.workspace.Create(ctx, b.start, b.copies, setUp)
+	if err != nil {
+		return "", err
+	}
+	// What setup changed in tracked files is not the run's work, and the checks must not see what will not be delivered.
+	if setUp != nil && b.undoesSetup {
+		if err := r.workspace.Switch(ctx, tree); err != nil {
+			return "", err
+		}
+	}
+	if b.base == "" && origin.Fork != "" && tree != "" {
+		return r.workspace.Checkout().TreeOf(ctx, origin.Fork)
+	}
+	return tree, nil
+}
+
+// artifactSource is a finished step with artifacts, which no snapshot holds.
+type artifactSource struct {
 	artifacts.Producer
 	// run and step say where the files are kept.
 	run       string
@@ -119,9 +174,9 @@ type keeper struct {
 	artifacts []flow.Artifact
 }
 
-// keepersOf lists the keepers of a run, and of the workflows that it called in the same workspace. The latest come first.
-// call is the node that called the run, if that was in the same workspace.
-func (d *Driver) keepersOf(ctx context.Context, state *flow.State, call artifacts.Producer) (keepers []keeper) {
+// artifactSources lists the steps with artifacts of a run, and of the workflows that it called in the same workspace.
+// The latest come first. call is the node that called the run, if that was in the same workspace.
+func (d *Driver) artifactSources(ctx context.Context, state *flow.State, call artifacts.Producer) (sources []artifactSource) {
 	makers := map[*flow.Task]artifacts.Producer{}
 	for id, n := range state.Nodes {
 		for item, task := range n.Tasks {
@@ -133,15 +188,16 @@ func (d *Driver) keepersOf(ctx context.Context, state *flow.State, call artifact
 	latestFirst := func(a, b *flow.Task) int { return b.Step - a.Step }
 	for _, task := range slices.SortedFunc(maps.Keys(makers), latestFirst) {
 		if task.Child == nil {
-			keepers = append(keepers, keeper{makers[task], cmp.Or(task.From, state.Origin.ID), task.Step, task.Result.Artifacts})
+			keptBy := cmp.Or(task.From, state.Origin.ID)
+			sources = append(sources, artifactSource{Producer: makers[task], run: keptBy, step: task.Step, artifacts: task.Result.Artifacts})
 			continue
 		}
 		// A called run that is gone has left nothing to bring back.
 		if called, err := d.host.Store.Load(ctx, task.Child.ID); err == nil && called.Origin.Workspace.Owner != called.Origin.ID {
-			keepers = append(keepers, d.keepersOf(ctx, called, makers[task])...)
+			sources = append(sources, d.artifactSources(ctx, called, makers[task])...)
 		}
 	}
-	return keepers
+	return sources
 }
 
 // makerAt describes a step of a run. After a rewind to a newer version, its node may be gone, and is then nil.
@@ -157,23 +213,23 @@ func (d *Driver) makerAt(state *flow.State, node string, item int, call artifact
 	return maker
 }
 
-// bringBack copies artifacts into a run's new workspace, and lists those of which no true copy is left.
-func (d *Driver) bringBack(ctx context.Context, r *run, keepers []keeper) (gone []string, err error) {
+// restoreArtifacts copies artifacts into a run's new workspace, and lists those of which no true copy is left.
+func (d *Driver) restoreArtifacts(ctx context.Context, r *run, sources []artifactSource) (gone []string, err error) {
 	makers := artifacts.Producers{}
-	for _, k := range keepers {
+	for _, k := range sources {
 		if err := d.host.Files.ProvideArtifacts(ctx, k.run, k.step, k.artifacts...); err != nil {
 			return nil, err
 		}
-		makers.Note(k.Producer, k.artifacts, r.site.Dir)
-		lost, err := artifacts.BringBack(d.host.Home.Step(k.run, k.step), k.artifacts, r.site.Dir)
+		makers.Note(k.Producer, k.artifacts, r.workspace.Dir)
+		lost, err := artifacts.BringBack(d.host.Home.Step(k.run, k.step), k.artifacts, r.workspace.Dir)
 		if err != nil {
 			return nil, err
 		}
 		gone = append(gone, lost...)
 	}
 	// Nothing is ever removed from the user's checkout.
-	if r.site.Kind == templates.InPlace {
+	if r.workspace.Kind == templates.InPlace {
 		return gone, nil
 	}
-	return gone, makers.Save(d.host.Home, r.site.Owner)
+	return gone, makers.Save(d.host.Home, r.workspace.Owner)
 }

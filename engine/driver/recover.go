@@ -19,7 +19,8 @@ import (
 
 // noteFault leaves word for the next driver, since this one may be unable to store anything.
 func (d *Driver) noteFault(err error) {
-	_ = os.WriteFile(d.host.Home.DriverFault(d.Root()), fmt.Appendf(nil, "%.500s", d.masker.Text(err.Error())), 0o600) // The next can do without.
+	text := fmt.Appendf(nil, "%.500s", d.masker.Text(err.Error()))
+	_ = os.WriteFile(d.host.Home.DriverFault(d.Root()), text, 0o600) // The next driver can do without.
 }
 
 // causeOfLoss says what became of the last driver, if that is known. It says so once.
@@ -55,8 +56,8 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 					lostAgents[r][task.Step] = n.Role
 				}
 				// The next snapshot must know what sort of step left the new files.
-				r.site.enter(n)
-				r.site.leave(n)
+				r.workspace.enter(n)
+				r.workspace.leave(n)
 			}
 		}
 	}
@@ -64,7 +65,7 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 		return err
 	}
 	d.settleCheckout(ctx)
-	err := d.straighten(ctx, func(r *run) flow.Fact {
+	err := d.reconcile(ctx, func(r *run) flow.Fact {
 		spent := map[int]flow.Spend{}
 		for step, role := range lostAgents[r] {
 			spent[step] = agent.SpentBy(d.host.Home.Step(r.id(), step), role, r.Project)
@@ -92,8 +93,8 @@ func (d *Driver) settleCheckout(ctx context.Context) {
 	}
 }
 
-// straighten gives every run a fact without starting anything, called runs first.
-func (d *Driver) straighten(ctx context.Context, factFor func(*run) flow.Fact) error {
+// reconcile gives every run a fact without starting anything, called runs first.
+func (d *Driver) reconcile(ctx context.Context, factFor func(*run) flow.Fact) error {
 	d.unattended = true
 	defer func() { d.unattended = false }()
 	for _, r := range slices.Backward(d.live()) {
@@ -113,8 +114,12 @@ func Reconcile(ctx context.Context, host *Host, root string) error {
 		return err
 	}
 	head, err := host.Store.Head(ctx, root)
-	if lease := head.Lease; err != nil || !lease.IsAt(host.Store.Machine) || !lease.State.HasDriver() && !lease.IsOverdue(host.Now()) {
+	if err != nil {
 		return errors.Join(err, Unlock(lock))
+	}
+	needsReconciling := head.Lease.State.HasDriver() || head.Lease.IsOverdue(host.Now())
+	if !needsReconciling || !head.Lease.IsAt(host.Store.Machine) {
+		return Unlock(lock)
 	}
 	claimed, err := claim(ctx, host, head.Lease, lock, false)
 	if err != nil {

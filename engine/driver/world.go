@@ -10,8 +10,8 @@ import (
 	"sluice/templates"
 )
 
-// site is a workspace, with its snapshot for as long as one round of decisions lasts.
-type site struct {
+// runWorkspace is a workspace, with its snapshot for as long as one round of decisions lasts.
+type runWorkspace struct {
 	*workspace.Workspace
 	seen     bool
 	snapshot flow.Snapshot
@@ -21,14 +21,14 @@ type site struct {
 	lent bool
 }
 
-func (s *site) enter(n *templates.Node) {
+func (s *runWorkspace) enter(n *templates.Node) {
 	s.lent = n.Kind.Rechecks()
 	if !s.lent {
 		s.Enter(activityOf(n))
 	}
 }
 
-func (s *site) leave(n *templates.Node) {
+func (s *runWorkspace) leave(n *templates.Node) {
 	s.lent = false
 	if !n.Kind.Rechecks() {
 		s.Leave(activityOf(n))
@@ -52,20 +52,20 @@ type measuredChange struct {
 	policies.Change
 }
 
-func (d *Driver) siteOf(origin *flow.Origin) *site {
+func (d *Driver) workspaceOf(origin *flow.Origin) *runWorkspace {
 	owner := origin.Workspace.Owner
-	if d.sites[owner] == nil {
-		d.sites[owner] = &site{Workspace: workspace.New(d.host.Home, origin, d.version.Byproducts)}
-		d.sites[owner].Spared = d.spared()
-		d.sites[owner].Download = d.downloader(origin)
+	if d.workspaces[owner] == nil {
+		d.workspaces[owner] = &runWorkspace{Workspace: workspace.New(d.host.Home, origin, d.version.Byproducts)}
+		d.workspaces[owner].Spared = d.preservedPaths()
+		d.workspaces[owner].Download = d.downloader(origin)
 	}
-	return d.sites[owner]
+	return d.workspaces[owner]
 }
 
-func (s *site) canSandbox() bool { return s.CheckSandbox() == nil }
+func (s *runWorkspace) canSandbox() bool { return s.CheckSandbox() == nil }
 
-func (f *family) forgetSnapshots() {
-	for _, s := range f.sites {
+func (f *runTree) forgetSnapshots() {
+	for _, s := range f.workspaces {
 		s.seen = false
 	}
 }
@@ -73,15 +73,15 @@ func (f *family) forgetSnapshots() {
 // world looks at a run's workspace, so that every decision is made on the files as they are.
 func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	r.withheld = d.withheld(ctx)
-	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.site.canSandbox}
+	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.workspace.canSandbox}
 	if d.lease.IsPortable() {
 		world.Fits = d.fits
 	}
 	if r.Metered {
-		world.Ledger, world.Lineage = d.ledger(ctx, r, world.Now), d.kin(ctx, r)
+		world.Ledger, world.Lineage = d.ledger(ctx, r, world.Now), d.lineageSpend(ctx, r)
 	}
 	world.Mask = func(text string) string {
-		d.fail(d.openVault(context.WithoutCancel(ctx), false))
+		d.fail(d.loadSecrets(context.WithoutCancel(ctx), false))
 		return d.masker.Text(text)
 	}
 	for caller := d.callerOf(r); caller != nil; caller = d.callerOf(caller) {
@@ -96,7 +96,7 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	} else if rebased, ok := fact.(flow.Rebased); ok {
 		base = rebased.Tree
 	}
-	s := r.site
+	s := r.workspace
 	world.Reclaimed = r.State.Run.Status.IsFinal() && s.Owner == r.id() && s.IsReclaimed()
 	if s.missing != nil {
 		world.Fault = s.missing.Error()
@@ -114,10 +114,11 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	if tree := s.snapshot.Tree; s.fault == nil && (r.change.from != base || r.change.to != tree) {
 		var change policies.Change
 		if change, s.fault = r.measure(ctx, base, tree); s.fault == nil {
-			r.change = measuredChange{base, tree, change}
+			r.change = measuredChange{from: base, to: tree, Change: change}
 		}
 	}
-	if world.Change = r.change.Change; s.fault != nil {
+	world.Change = r.change.Change
+	if s.fault != nil {
 		world.Fault = "the workspace cannot be snapshotted: " + world.Mask(s.fault.Error())
 	} else {
 		world.Snapshot = s.snapshot
@@ -126,11 +127,11 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 }
 
 func (r *run) measure(ctx context.Context, from, to string) (policies.Change, error) {
-	diff, err := r.site.Diff(ctx, from, to)
+	diff, err := r.workspace.Diff(ctx, from, to)
 	if err != nil {
 		return policies.Change{}, err
 	}
 	change := r.Policies.ClassifyChange(diff.Files, diff.Deleted, diff.Lines)
-	change.WeakenedTests, err = r.site.WeakenedTests(ctx, from, to, diff)
+	change.WeakenedTests, err = r.workspace.WeakenedTests(ctx, from, to, diff)
 	return change, err
 }

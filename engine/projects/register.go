@@ -145,7 +145,7 @@ func (svc *Service) recordFirstLook(ctx context.Context, project projectref.Proj
 		}
 		observed.Tracked = p.Tip.Branch
 		if inForce.IsValid {
-			observed.Sound = p.Tip.Commit
+			observed.LastValidCommit = p.Tip.Commit
 		}
 	}
 	err = svc.Store.SaveObservedRefs(ctx, observed, nil, nil)

@@ -181,12 +181,12 @@ func (svc *Service) describe(ctx context.Context, project projectref.Project) Se
 	served.Branch = p.Tip.Branch
 	served.Commit = p.Tip.Commit
 	served.InForce = p.Tip.Commit
-	if observed.Sound != p.Tip.Commit {
+	if observed.LastValidCommit != p.Tip.Commit {
 		served.Broken = p.Tip.brokenWorkflows()
 		served.Faulty = p.Tip.FaultyFiles()
 	}
 	if served.Broken != nil {
-		served.InForce = observed.Sound
+		served.InForce = observed.LastValidCommit
 	}
 	return served
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -16,7 +15,7 @@ func (s *Store) SettledJournal(ctx context.Context, after int64) (settled int64,
 	var tail struct{ Last, Count int64 }
 	var writers int
 	err = s.with(ctx, func(db *gorm.DB) error {
-		if s.path != "" {
+		if !s.IsShared() {
 			return db.Raw("SELECT COALESCE(MAX(id), 0) AS last FROM journal").Scan(&tail).Error
 		}
 		err := db.Raw("SELECT COALESCE(MAX(id), 0) AS last, COUNT(*) AS count FROM journal WHERE id > ?", after).Scan(&tail).Error
@@ -47,7 +46,8 @@ func (s *Store) Journal(ctx context.Context, project string, after, last int64, 
 	entries := make([]auditlog.Entry, len(rows))
 	for i, row := range rows {
 		// No message can be made of a damaged one.
-		if entries[i] = row.entry(); entries[i].Time.IsZero() {
+		entries[i] = row.entry()
+		if entries[i].Time.IsZero() {
 			entries[i].Type = statusEntry
 		}
 	}
@@ -76,7 +76,8 @@ type Trail struct {
 
 // Trails returns those of some runs, and those in the project that have fallen behind their run.
 func (s *Store) Trails(ctx context.Context, project string, runs []string) ([]Trail, error) {
-	return fetch[[]Trail](ctx, s, "SELECT * FROM trails WHERE run_id IN ? UNION SELECT * FROM trails t WHERE project = ? AND "+isBehind, runs, project)
+	const query = "SELECT * FROM trails WHERE run_id IN ? UNION SELECT * FROM trails t WHERE project = ? AND " + isBehind
+	return fetch[[]Trail](ctx, s, query, runs, project)
 }
 
 const isBehind = "ended_at = 0 AND EXISTS (SELECT 1 FROM events e WHERE e.run_id = t.run_id AND e.seq = t.seq + 1)"
@@ -91,7 +92,8 @@ type Alarm struct{ Workflow, Branch string }
 
 // IsRaised reports whether the last of those runs failed.
 func (s *Store) IsRaised(ctx context.Context, project string, alarm Alarm) (bool, error) {
-	count, err := fetch[int](ctx, s, "SELECT COUNT(*) FROM alarms WHERE project = ? AND workflow = ? AND branch = ?", project, alarm.Workflow, alarm.Branch)
+	const query = "SELECT COUNT(*) FROM alarms WHERE project = ? AND workflow = ? AND branch = ?"
+	count, err := fetch[int](ctx, s, query, project, alarm.Workflow, alarm.Branch)
 	return count > 0, err
 }
 
@@ -111,45 +113,76 @@ var ErrOvertaken = errors.New("another server was quicker")
 
 // Queue stores a mailing whole, or not at all.
 func (s *Store) Queue(ctx context.Context, m Mailing, now time.Time) error {
-	var messages, channels, trails, posts []any
-	known := map[string]bool{}
-	for _, message := range m.Messages {
-		if messages = append(messages, m.Project, message.Channel, message.Name, message.Body, now.UnixMilli()); !known[message.Channel] {
-			known[message.Channel], channels = true, append(channels, m.Project, message.Channel)
-		}
-	}
-	for _, trail := range m.Trails {
-		trails = append(trails, trail.RunID, m.Project, trail.Seq, trail.EndedAt)
-	}
-	for request, channel := range m.Posts {
-		posts = append(posts, request, m.Project, channel, "", "", now.UnixMilli())
-	}
 	return s.write(ctx, func(tx *gorm.DB) error {
-		const move = "INSERT INTO bookmarks VALUES (?, ?, 1) ON CONFLICT (project) DO UPDATE SET entry = excluded.entry, turn = bookmarks.turn + 1 WHERE bookmarks.turn = ?"
+		const move = `INSERT INTO bookmarks VALUES (?, ?, 1)
+			ON CONFLICT (project) DO UPDATE SET entry = excluded.entry, turn = bookmarks.turn + 1 WHERE bookmarks.turn = ?`
 		if err := changed(tx.Exec(move, m.Project, m.Entry, m.Turn), ErrOvertaken); err != nil {
 			return err
 		}
-		for alarm, isRaised := range m.Alarms {
-			statement := "DELETE FROM alarms WHERE project = ? AND workflow = ? AND branch = ?"
-			if isRaised {
-				statement = "INSERT INTO alarms VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-			}
-			if err := tx.Exec(statement, m.Project, alarm.Workflow, alarm.Branch).Error; err != nil {
-				return err
-			}
+		if err := m.writeAlarms(tx); err != nil {
+			return err
 		}
-		return cmp.Or(
-			insert(tx, "channels", "project, channel", "ON CONFLICT DO NOTHING", channels),
-			insert(tx, "outbox", "project, channel, name, body, queued_at", "", messages),
-			insert(tx, "trails", "run_id, project, seq, ended_at", "ON CONFLICT (run_id) DO UPDATE SET seq = excluded.seq, ended_at = excluded.ended_at", trails),
-			insert(tx, "posts", "request, project, channel, place, shown, queued_at", "ON CONFLICT (request) DO UPDATE SET channel = excluded.channel, queued_at = excluded.queued_at", posts),
-		)
+		if err := m.writeMessages(tx, now); err != nil {
+			return err
+		}
+		if err := m.writeTrails(tx); err != nil {
+			return err
+		}
+		return m.writePosts(tx, now)
 	})
+}
+
+func (m Mailing) writeAlarms(tx *gorm.DB) error {
+	for alarm, isRaised := range m.Alarms {
+		statement := "DELETE FROM alarms WHERE project = ? AND workflow = ? AND branch = ?"
+		if isRaised {
+			statement = "INSERT INTO alarms VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+		}
+		if err := tx.Exec(statement, m.Project, alarm.Workflow, alarm.Branch).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m Mailing) writeMessages(tx *gorm.DB, now time.Time) error {
+	var messages, channels []any
+	known := map[string]bool{}
+	for _, message := range m.Messages {
+		messages = append(messages, m.Project, message.Channel, message.Name, message.Body, now.UnixMilli())
+		if !known[message.Channel] {
+			known[message.Channel] = true
+			channels = append(channels, m.Project, message.Channel)
+		}
+	}
+	if err := insert(tx, "channels", "project, channel", "ON CONFLICT DO NOTHING", channels); err != nil {
+		return err
+	}
+	return insert(tx, "outbox", "project, channel, name, body, queued_at", "", messages)
+}
+
+func (m Mailing) writeTrails(tx *gorm.DB) error {
+	const replace = "ON CONFLICT (run_id) DO UPDATE SET seq = excluded.seq, ended_at = excluded.ended_at"
+	var rows []any
+	for _, trail := range m.Trails {
+		rows = append(rows, trail.RunID, m.Project, trail.Seq, trail.EndedAt)
+	}
+	return insert(tx, "trails", "run_id, project, seq, ended_at", replace, rows)
+}
+
+func (m Mailing) writePosts(tx *gorm.DB, now time.Time) error {
+	const replace = "ON CONFLICT (request) DO UPDATE SET channel = excluded.channel, queued_at = excluded.queued_at"
+	var rows []any
+	for request, channel := range m.Posts {
+		rows = append(rows, request, m.Project, channel, "", "", now.UnixMilli())
+	}
+	return insert(tx, "posts", "request, project, channel, place, shown, queued_at", replace, rows)
 }
 
 var notifyTables = []string{"bookmarks", "trails", "alarms", "channels", "outbox", "posts"}
 
-// KeepChannels forgets all of a project's channels but some, with what waits for them. With none, the project starts afresh when it next has one.
+// KeepChannels forgets all of a project's channels but some, with what waits for them.
+// With none, the project starts afresh when it next has one.
 func (s *Store) KeepChannels(ctx context.Context, project string, channels []string, anyWebhook bool) error {
 	return s.write(ctx, func(tx *gorm.DB) (err error) {
 		for _, table := range notifyTables {
@@ -168,9 +201,10 @@ func (s *Store) KeepChannels(ctx context.Context, project string, channels []str
 // ForgetSent removes what was kept about runs and requests that were over by a time.
 func (s *Store) ForgetSent(ctx context.Context, before time.Time) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		return cmp.Or(
-			tx.Exec("DELETE FROM trails WHERE ended_at > 0 AND ended_at < ?", before.UnixMilli()).Error,
-			tx.Exec("DELETE FROM posts WHERE queued_at < ? AND request NOT IN (SELECT id FROM requests WHERE state = 'open')", before.UnixMilli()).Error,
-		)
+		if err := tx.Exec("DELETE FROM trails WHERE ended_at > 0 AND ended_at < ?", before.UnixMilli()).Error; err != nil {
+			return err
+		}
+		const closed = "DELETE FROM posts WHERE queued_at < ? AND request NOT IN (SELECT id FROM requests WHERE state = 'open')"
+		return tx.Exec(closed, before.UnixMilli()).Error
 	})
 }

@@ -17,8 +17,14 @@ import (
 // hashAfter works on the row as it is stored, so that it does not depend on how a later version decodes it.
 func (row event) hashAfter(previous string) string {
 	text := make([]byte, 0, len(row.Data)+512)
-	for _, field := range []string{previous, row.RunID, strconv.Itoa(row.Seq), strconv.FormatInt(row.At, 10), row.Type, row.Node, row.Actor, row.Version, row.Rule, row.Reason, row.Data} {
-		text = append(append(strconv.AppendInt(text, int64(len(field)), 10), ':'), field...)
+	fields := []string{
+		previous, row.RunID, strconv.Itoa(row.Seq), strconv.FormatInt(row.At, 10),
+		row.Type, row.Node, row.Actor, row.Version, row.Rule, row.Reason, row.Data,
+	}
+	for _, field := range fields {
+		text = strconv.AppendInt(text, int64(len(field)), 10)
+		text = append(text, ':')
+		text = append(text, field...)
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
@@ -37,9 +43,13 @@ func appendEvents(tx *gorm.DB, change RunUpdate) error {
 	var enc encoder
 	var values []any
 	for _, e := range change.Events {
-		row := event{RunID: e.Run, Seq: e.Seq, At: e.Time.UnixMilli(), Type: e.Type, Node: e.Node, Actor: e.Actor, Version: e.Version, Rule: e.Rule, Reason: e.Reason, Data: enc.json(e.Data)}
+		row := event{
+			RunID: e.Run, Seq: e.Seq, At: e.Time.UnixMilli(), Type: e.Type, Node: e.Node,
+			Actor: e.Actor, Version: e.Version, Rule: e.Rule, Reason: e.Reason, Data: enc.json(e.Data),
+		}
 		*head = auditlog.Link{Run: e.Run, Seq: e.Seq, Hash: row.hashAfter(head.Hash)}
-		values = append(values, row.RunID, row.Seq, row.At, row.Type, row.Node, row.Actor, row.Version, row.Rule, row.Reason, row.Data, head.Hash)
+		values = append(values, row.RunID, row.Seq, row.At, row.Type, row.Node,
+			row.Actor, row.Version, row.Rule, row.Reason, row.Data, head.Hash)
 	}
 	if enc.err != nil {
 		return enc.err
@@ -62,7 +72,8 @@ type ChainedRun struct {
 	Events            int
 }
 
-// ChainedRuns returns the next page of the runs of some projects, or with nil of all. With a root, it returns only that and the runs that it called.
+// ChainedRuns returns the next page of the runs of some projects, or with nil of all.
+// With a root, it returns only that and the runs that it called.
 func (s *Store) ChainedRuns(ctx context.Context, projects []string, root, after string) ([]ChainedRun, error) {
 	const runsPerPage = 500
 	var rows []run
@@ -77,7 +88,7 @@ func (s *Store) ChainedRuns(ctx context.Context, projects []string, root, after 
 	})
 	runs := make([]ChainedRun, len(rows))
 	for i, row := range rows {
-		runs[i] = ChainedRun{row.ID, row.RootID, row.Project, row.countedEvents()}
+		runs[i] = ChainedRun{ID: row.ID, Root: row.RootID, Project: row.Project, Events: row.countedEvents()}
 	}
 	return runs, err
 }

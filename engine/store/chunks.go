@@ -1,11 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"context"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 )
 
 // Chunk is a part of one of a run's files. Its bytes are in Data, or in a bucket under Object.
@@ -17,16 +15,22 @@ type Chunk struct {
 	Data        []byte
 }
 
-// PutChunk stores one, under the lease of the run's root. One at the start replaces the file. With no lease, the run is yet to be stored.
+// PutChunk stores a chunk, under the lease of the run's root. A chunk at the start replaces the file.
+// With no lease, the run is yet to be stored.
 func (s *Store) PutChunk(ctx context.Context, lease Lease, chunk Chunk) error {
 	return s.repeatable(ctx, func(tx *gorm.DB) error {
 		if lease.Root != "" {
 			var held []int
-			if err := tx.Raw("SELECT 1 FROM runs WHERE id = ? AND fence = ? FOR SHARE", lease.Root, lease.Fence).Scan(&held).Error; err != nil || len(held) == 0 {
-				return cmp.Or(err, ErrFenced)
+			const lock = "SELECT 1 FROM runs WHERE id = ? AND fence = ? FOR SHARE"
+			if err := tx.Raw(lock, lease.Root, lease.Fence).Scan(&held).Error; err != nil {
+				return err
+			}
+			if len(held) == 0 {
+				return ErrFenced
 			}
 		}
-		if err := tx.Exec("DELETE FROM chunks WHERE run_id = ? AND name = ? AND start >= ?", chunk.RunID, chunk.Name, chunk.Start).Error; err != nil {
+		const remove = "DELETE FROM chunks WHERE run_id = ? AND name = ? AND start >= ?"
+		if err := tx.Exec(remove, chunk.RunID, chunk.Name, chunk.Start).Error; err != nil {
 			return err
 		}
 		return tx.Create(&chunk).Error
@@ -44,7 +48,7 @@ func (s *Store) LastChunk(ctx context.Context, run, name string) (chunk Chunk, e
 // ChunksAt returns those that hold some bytes of a file.
 func (s *Store) ChunksAt(ctx context.Context, run, name string, start, length int64) (chunks []Chunk, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		first := clause.Expr{SQL: "(SELECT MAX(start) FROM chunks WHERE run_id = ? AND name = ? AND start <= ?)", Vars: []any{run, name, start}}
+		first := gorm.Expr("(SELECT MAX(start) FROM chunks WHERE run_id = ? AND name = ? AND start <= ?)", run, name, start)
 		return db.Order("start").Find(&chunks, "run_id = ? AND name = ? AND start >= ? AND start < ?", run, name, first, start+length).Error
 	})
 	return chunks, err

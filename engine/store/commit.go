@@ -22,9 +22,10 @@ type RunUpdate struct {
 	// Head, if it is set, remembers the end of the run's hash chain, which spares each commit a query.
 	Head *auditlog.Link
 
-	// With arrears, no node is written. Without, those of the overdue events are too.
-	arrears int
-	overdue UnappliedEvents
+	// unapplied counts the unapplied events after this update. If there are any, no node is written.
+	// If there are none, the nodes of the overdue events are written too.
+	unapplied int
+	overdue   UnappliedEvents
 }
 
 // Batch is all that one transaction writes.
@@ -37,14 +38,14 @@ type Batch struct {
 	Answers map[int64]string
 	// Goal is set when the changes bear on the goal that the run serves.
 	Goal *backlog.Progress
-	// Parting is set when the driver lets go of a run that needs another.
-	Parting *Placement
+	// NextPlacement is set when the driver lets go of a run that needs another.
+	NextPlacement *Placement
 }
 
 // Create stores a new root run with its pinned files. With a claim, it does so only if that is granted.
 func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, change RunUpdate, claim *backlog.Claim) error {
 	var enc encoder
-	pinned := version{change.State.Origin.Version.Digest, enc.json(files)}
+	pinned := version{Digest: change.State.Origin.Version.Digest, Files: enc.json(files)}
 	err := s.write(ctx, func(tx *gorm.DB) error {
 		if err := tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&pinned).Error; err != nil {
 			return err
@@ -66,13 +67,14 @@ func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, 
 // TakeLease makes the caller the driver of a root run, and returns the lease as it was left, with the new fence.
 func (s *Store) TakeLease(ctx context.Context, root string) (lease Lease, err error) {
 	err = s.write(ctx, func(tx *gorm.DB) error {
-		if err := tx.Exec("UPDATE runs SET fence = fence + 1 WHERE id = ?", root).Error; err != nil {
+		if err := advanceFence(tx, root); err != nil {
 			return err
 		}
 		head, err := readHead(tx, root)
-		if lease = head.Lease; err != nil {
+		if err != nil {
 			return err
 		}
+		lease = head.Lease
 		if !lease.MayBeTakenBy(s.Machine) {
 			return fmt.Errorf("run %s cannot be driven from here: %w", root, ErrElsewhere)
 		}
@@ -126,8 +128,8 @@ func (s *Store) commit(ctx context.Context, batch Batch, mayBeStored bool) error
 				return err
 			}
 		}
-		if batch.Parting != nil {
-			return s.place(tx, lease.Root, *batch.Parting)
+		if batch.NextPlacement != nil {
+			return s.place(tx, lease.Root, *batch.NextPlacement)
 		}
 		return followGoal(tx, batch.Goal)
 	})
@@ -140,13 +142,16 @@ func writeLease(tx *gorm.DB, batch Batch) error {
 	// Setting a column rewrites its indexes, even to the same value.
 	set, values := "idle = ?", []any{lease.Idle}
 	if !batch.KeepsLease {
-		set, values = set+", driven = ?, expires_at = ?", append(values, lease.State.HasDriver(), millis(lease.ExpiresAt))
+		set += ", driven = ?, expires_at = ?"
+		values = append(values, lease.State.HasDriver(), millis(lease.ExpiresAt))
 	}
 	for _, change := range batch.Updates {
 		if state := change.State; state.Origin.ID == lease.Root {
-			set, values = set+", state = ?, arrears = ?", append(values, enc.json(state.Run), change.arrears)
+			set += ", state = ?, arrears = ?"
+			values = append(values, enc.json(state.Run), change.unapplied)
 			if slices.ContainsFunc(change.Events, changesStatus) {
-				set, values = set+", status = ?", append(values, string(state.Run.Status))
+				set += ", status = ?"
+				values = append(values, string(state.Run.Status))
 			}
 		}
 	}
@@ -223,7 +228,7 @@ func writeRun(tx *gorm.DB, lease Lease, change RunUpdate) error {
 
 // changedNodes returns the values of a row for each node and task that the events touched, and for no other.
 func changedNodes(change RunUpdate, enc *encoder) (rows []any) {
-	if change.arrears > 0 {
+	if change.unapplied > 0 {
 		return nil
 	}
 	seen := map[node]bool{}
@@ -257,7 +262,8 @@ func changedNodes(change RunUpdate, enc *encoder) (rows []any) {
 func project(tx *gorm.DB, origin *flow.Origin, e flow.Event) error {
 	switch payload := e.Data.(type) {
 	case flow.RequestOpened:
-		return tx.Create(&request{payload.Request.ID, e.Run, e.Node, string(flow.RequestOpen), e.Time.UnixMilli()}).Error
+		row := request{ID: payload.Request.ID, RunID: e.Run, Node: e.Node, State: string(flow.RequestOpen), OpenedAt: e.Time.UnixMilli()}
+		return tx.Create(&row).Error
 	case flow.RequestClosed:
 		return tx.Exec("UPDATE requests SET state = ? WHERE id = ?", string(payload.State), payload.Request).Error
 	case flow.Charged:
@@ -266,6 +272,7 @@ func project(tx *gorm.DB, origin *flow.Origin, e flow.Event) error {
 		}
 	case flow.LockChanged:
 		switch payload.State {
+		case flow.LockHeld: // Fronts has marked the claim.
 		case flow.LockWanted:
 			return tx.Create(&Claim{Project: origin.Project, Name: payload.Lock, RootID: origin.Root(), RunID: e.Run, Node: e.Node}).Error
 		case "":

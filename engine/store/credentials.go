@@ -23,8 +23,9 @@ type credential struct {
 
 func (row credential) decode() access.Credential {
 	return access.Credential{
-		ID: row.ID, Name: row.Name, Kind: access.Kind(row.Kind), Parent: row.ParentID, Caller: access.Caller{Person: row.Person, Grants: row.Grants, Groups: row.Groups},
-		CreatedBy: row.CreatedBy, CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), ExpiresAt: time.UnixMilli(row.ExpiresAt).UTC(), OnlyMCP: row.OnlyMCP,
+		ID: row.ID, Name: row.Name, Kind: access.Kind(row.Kind), Parent: row.ParentID, OnlyMCP: row.OnlyMCP,
+		Caller:    access.Caller{Person: row.Person, Grants: row.Grants, Groups: row.Groups},
+		CreatedBy: row.CreatedBy, CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), ExpiresAt: time.UnixMilli(row.ExpiresAt).UTC(),
 	}
 }
 
@@ -32,8 +33,9 @@ func (row credential) decode() access.Credential {
 // A one-time link that it replaces is used up with the same commit, or else the error is ErrNotFound.
 func (s *Store) AddCredential(ctx context.Context, c access.Credential, replaces string, entries ...auditlog.Entry) error {
 	row := credential{
-		c.ID, string(c.Kind), access.Hash(c.Secret), c.Parent, c.Name, c.Person, c.Grants, append([]string{}, c.Groups...),
-		c.CreatedBy, c.CreatedAt.UnixMilli(), c.ExpiresAt.UnixMilli(), c.OnlyMCP,
+		ID: c.ID, Kind: string(c.Kind), Hash: access.Hash(c.Secret), ParentID: c.Parent, Name: c.Name,
+		Person: c.Person, Grants: c.Grants, Groups: append([]string{}, c.Groups...), OnlyMCP: c.OnlyMCP,
+		CreatedBy: c.CreatedBy, CreatedAt: c.CreatedAt.UnixMilli(), ExpiresAt: c.ExpiresAt.UnixMilli(),
 	}
 	return s.write(ctx, func(tx *gorm.DB) error {
 		if replaces != "" {
@@ -64,8 +66,9 @@ func (s *Store) Credential(ctx context.Context, kind access.Kind, secret string,
 	var row credential
 	err := s.with(ctx, func(db *gorm.DB) error {
 		// The test of the parent covers a session that was made while its token was being revoked.
-		return db.Take(&row, `hash = ? AND kind = ? AND expires_at > ?
-			AND (parent_id = '' OR EXISTS (SELECT 1 FROM credentials p WHERE p.id = credentials.parent_id))`, access.Hash(secret), string(kind), now.UnixMilli()).Error
+		const inForce = `hash = ? AND kind = ? AND expires_at > ?
+			AND (parent_id = '' OR EXISTS (SELECT 1 FROM credentials p WHERE p.id = credentials.parent_id))`
+		return db.Take(&row, inForce, access.Hash(secret), string(kind), now.UnixMilli()).Error
 	})
 	return row.decode(), err
 }
@@ -95,18 +98,24 @@ func (s *Store) Revoke(ctx context.Context, id string, entries ...auditlog.Entry
 
 // withdrawGrants takes a project out of every credential, so that one registered under its name later starts with none.
 func withdrawGrants(tx *gorm.DB, project string) error {
-	var rows []credential
-	err := tx.Find(&rows).Error
-	for i := 0; i < len(rows) && err == nil; i++ {
-		row := &rows[i]
+	var rows []*credential
+	if err := tx.Find(&rows).Error; err != nil {
+		return err
+	}
+	for _, row := range rows {
 		if _, granted := row.Grants[project]; !granted {
 			continue
 		}
-		if delete(row.Grants, project); len(row.Grants) == 0 {
+		delete(row.Grants, project)
+		var err error
+		if len(row.Grants) == 0 {
 			err = tx.Delete(row).Error
 		} else {
 			err = tx.Select("grants").Updates(row).Error
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

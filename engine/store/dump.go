@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -28,23 +27,36 @@ type binary struct {
 }
 
 // Dump writes every table as of one instant: a line with its columns, then a JSON array for each row.
-// It passes the runs of that instant to visit, without their nodes. The state of a damaged one is nil.
-func (s *Store) Dump(ctx context.Context, create func(table string) (io.Writer, error), visit func(id string, state *flow.State)) (Contents, error) {
-	contents, options := Contents{Rows: map[string]int64{}, Counters: map[string]int64{}}, &sql.TxOptions{ReadOnly: true}
+// It passes the runs of that instant to visit, without their nodes. The state of a damaged run is nil.
+func (s *Store) Dump(
+	ctx context.Context, create func(table string) (io.Writer, error), visit func(id string, state *flow.State),
+) (Contents, error) {
+	contents := Contents{Rows: map[string]int64{}, Counters: map[string]int64{}}
+	options := &sql.TxOptions{ReadOnly: true}
 	if s.IsShared() {
 		options.Isolation = sql.LevelRepeatableRead
 	}
-	err := s.atLength(s.db.WithContext(ctx), options, func(tx *gorm.DB) error {
+	dumpTable := func(tx *gorm.DB, t table) error {
+		out, err := create(t.name)
+		if err != nil {
+			return err
+		}
+		contents.Rows[t.name], err = dumpRows(tx, t, json.NewEncoder(out))
+		if err != nil {
+			return err
+		}
+		return s.readCounter(tx, t, contents.Counters)
+	}
+	err := s.longTransaction(s.db.WithContext(ctx), options, func(tx *gorm.DB) error {
 		tables, err := s.tables(tx)
-		if err = cmp.Or(err, tx.Raw(formatQuery).Scan(&contents.Format).Error); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := tx.Raw(formatQuery).Scan(&contents.Format).Error; err != nil {
 			return err
 		}
 		for _, t := range tables {
-			out, err := create(t.name)
-			if err == nil {
-				contents.Rows[t.name], err = dumpRows(tx, t, json.NewEncoder(out))
-			}
-			if err = cmp.Or(err, s.readCounter(tx, t, contents.Counters)); err != nil {
+			if err := dumpTable(tx, t); err != nil {
 				return fmt.Errorf("table %s: %w", t.name, err)
 			}
 		}
@@ -65,21 +77,29 @@ func dumpRows(tx *gorm.DB, t table, out *json.Encoder) (count int64, err error) 
 		return 0, err
 	}
 	defer rows.Close()
-	for err = out.Encode(names); err == nil && rows.Next(); count++ {
-		err = rows.Scan(targets...)
+	if err := out.Encode(names); err != nil {
+		return 0, err
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return count, err
+		}
 		for i, value := range values {
 			switch v := value.(type) {
 			case []byte:
-				values[i] = binary{v}
+				values[i] = binary{Base64: v}
 			case string:
 				if !utf8.ValidString(v) {
-					values[i] = binary{[]byte(v)}
+					values[i] = binary{Base64: []byte(v)}
 				}
 			}
 		}
-		err = cmp.Or(err, out.Encode(values))
+		if err := out.Encode(values); err != nil {
+			return count, err
+		}
+		count++
 	}
-	return count, cmp.Or(err, rows.Err())
+	return count, rows.Err()
 }
 
 // readCounter keeps the id of a row that is gone, such as a goal's, from being given out again.
@@ -106,12 +126,12 @@ func eachRun(tx *gorm.DB, visit func(string, *flow.State)) error {
 		if err != nil {
 			return err
 		}
-		sound := map[string]*flow.State{}
+		readable := map[string]*flow.State{}
 		for _, state := range states {
-			sound[state.Origin.ID] = state
+			readable[state.Origin.ID] = state
 		}
 		for _, row := range rows {
-			visit(row.ID, sound[row.ID])
+			visit(row.ID, readable[row.ID])
 			after = row.ID
 		}
 	}

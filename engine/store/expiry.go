@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,42 +13,46 @@ import (
 )
 
 // A goal that failed can be tried again, and so has not ended for good.
-const isSpentGoal = `g.state IN ('done', 'cancelled') AND g.moved_at < @before
+const isExpiredGoal = `g.state IN ('done', 'cancelled') AND g.moved_at < @before
 	AND NOT EXISTS (SELECT 1 FROM goal_dependencies d WHERE d.needs_id = g.id)
 	AND NOT EXISTS (SELECT 1 FROM goal_rounds o WHERE o.goal_id = g.id AND o.is_open)`
 
-// isSpent holds for a root run r that nothing in the database needs. A run that was cancelled in the merge queue leaves an entry that is away.
-const isSpent = `NOT r.driven AND r.ready_at = 0
+// isExpired holds for a root run r that nothing in the database needs.
+// A run that was cancelled in the merge queue leaves an entry that is away.
+const isExpired = `NOT r.driven AND r.ready_at = 0
 	AND NOT EXISTS (SELECT 1 FROM runs f WHERE f.root_id = r.id AND (f.status NOT IN ` + endedStatuses + `
 		OR EXISTS (SELECT 1 FROM merge_queue q WHERE q.run_id = f.id AND q.state <> 'away')
 		OR EXISTS (SELECT 1 FROM trails t WHERE t.run_id = f.id AND ` + isBehind + `)))
-	AND NOT EXISTS (SELECT 1 FROM goal_rounds n JOIN goals g ON g.id = n.goal_id WHERE n.run_id = r.id AND NOT (` + isSpentGoal + `))`
+	AND NOT EXISTS (SELECT 1 FROM goal_rounds n JOIN goals g ON g.id = n.goal_id WHERE n.run_id = r.id AND NOT (` + isExpiredGoal + `))`
 
-// ExpiredRun returns a root run with those that it called, without their nodes. It returns none if the run was touched since a time, or is still needed.
-func (s *Store) ExpiredRun(ctx context.Context, root string, before time.Time) (family []*flow.State, err error) {
+// ExpiredRun returns a root run with those that it called, without their nodes.
+// It returns none if the run was touched since a time, or is still needed.
+func (s *Store) ExpiredRun(ctx context.Context, root string, before time.Time) (tree []*flow.State, err error) {
 	err = s.read(ctx, func(tx *gorm.DB) error {
-		rows, err := spent(tx, root, before)
-		if err == nil {
-			family, err = withOrigins(tx, rows)
+		rows, err := expiredRuns(tx, root, before)
+		if err != nil {
+			return err
 		}
+		tree, err = withOrigins(tx, rows)
 		return err
 	})
-	return family, err
+	return tree, err
 }
 
-func spent(tx *gorm.DB, root string, before time.Time) (family []run, err error) {
-	const query = "SELECT id, state FROM runs WHERE root_id = @root AND EXISTS (SELECT 1 FROM runs r WHERE r.id = @root AND " + isSpent + ")"
-	err = tx.Raw(query, map[string]any{"root": root, "before": before.UnixMilli()}).Scan(&family).Error
-	for _, row := range family {
+func expiredRuns(tx *gorm.DB, root string, before time.Time) (tree []run, err error) {
+	const query = "SELECT id, state FROM runs WHERE root_id = @root" +
+		" AND EXISTS (SELECT 1 FROM runs r WHERE r.id = @root AND " + isExpired + ")"
+	err = tx.Raw(query, map[string]any{"root": root, "before": before.UnixMilli()}).Scan(&tree).Error
+	for _, row := range tree {
 		var progress flow.Run
 		if json.Unmarshal([]byte(row.State), &progress) != nil || !progress.UpdatedAt.Before(before) {
 			return nil, err
 		}
 	}
-	return family, err
+	return tree, err
 }
 
-// RemoveRun removes what Spent would return, from every table that names a run, and reports whether that was anything.
+// RemoveRun removes what ExpiredRun would return, from every table that names a run, and reports whether that was anything.
 // Records holds the signed record of each run's removal. If a run has none, nothing is removed.
 func (s *Store) RemoveRun(ctx context.Context, root string, before time.Time, records map[string]string) (isRemoved bool, err error) {
 	err = s.repeatable(ctx, func(tx *gorm.DB) error {
@@ -57,7 +60,7 @@ func (s *Store) RemoveRun(ctx context.Context, root string, before time.Time, re
 		if err := tx.Exec("UPDATE runs SET fence = fence WHERE id = ?", root).Error; err != nil {
 			return err
 		}
-		family, err := spent(tx, root, before)
+		tree, err := expiredRuns(tx, root, before)
 		if err != nil {
 			return err
 		}
@@ -65,8 +68,8 @@ func (s *Store) RemoveRun(ctx context.Context, root string, before time.Time, re
 		if err != nil {
 			return err
 		}
-		isRemoved = len(family) > 0
-		for _, member := range family {
+		isRemoved = len(tree) > 0
+		for _, member := range tree {
 			if records[member.ID] == "" {
 				return fmt.Errorf("the record of run %s cannot be read", member.ID)
 			}
@@ -106,7 +109,7 @@ func (s *Store) RemoveGoals(ctx context.Context, projects []string, before time.
 	for isDone := false; !isDone; {
 		err := s.ChangeGoals(ctx, func(b *GoalTx) error {
 			var ids []int64
-			b.scan(&ids, "SELECT id FROM goals g WHERE (@all OR project IN @projects) AND "+isSpentGoal+" LIMIT 200",
+			b.scan(&ids, "SELECT id FROM goals g WHERE (@all OR project IN @projects) AND "+isExpiredGoal+" LIMIT 200",
 				map[string]any{"all": projects == nil, "projects": projects, "before": before.UnixMilli()})
 			for _, owned := range []string{"goal_briefs", "goal_dependencies", "goal_rounds"} {
 				b.exec("DELETE FROM "+owned+" WHERE goal_id IN ?", ids)
@@ -124,11 +127,14 @@ func (s *Store) RemoveGoals(ctx context.Context, projects []string, before time.
 
 // RemoveUnusedVersions removes the pinned files that neither a run nor a workflow in force has.
 func (s *Store) RemoveUnusedVersions(ctx context.Context) error {
-	const unused = " FROM versions WHERE NOT EXISTS (SELECT 1 FROM runs WHERE version = digest) AND digest NOT IN (SELECT version FROM standings)"
-	var digests []string
-	err := s.with(ctx, func(db *gorm.DB) error { return db.Raw("SELECT digest" + unused).Scan(&digests).Error })
+	const unused = " FROM versions WHERE NOT EXISTS (SELECT 1 FROM runs WHERE version = digest)" +
+		" AND digest NOT IN (SELECT version FROM standings)"
+	digests, err := fetch[[]string](ctx, s, "SELECT digest"+unused)
+	if err != nil {
+		return err
+	}
 	for some := range slices.Chunk(digests, 200) {
-		err = cmp.Or(err, s.repeatable(ctx, func(tx *gorm.DB) error {
+		err := s.repeatable(ctx, func(tx *gorm.DB) error {
 			// A run that starts now may have found its version stored, and has yet to refer to it.
 			if s.IsShared() {
 				if err := tx.Exec("LOCK TABLE versions IN SHARE ROW EXCLUSIVE MODE").Error; err != nil {
@@ -136,33 +142,53 @@ func (s *Store) RemoveUnusedVersions(ctx context.Context) error {
 				}
 			}
 			return tx.Exec("DELETE"+unused+" AND digest IN ?", some).Error
-		}))
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// TrimJournal removes the entries before a time: in some projects, or with nil in all. Without withAudit, it only removes those that no one is shown.
+// TrimJournal removes the entries before a time: in some projects, or with nil in all.
+// Without withAudit, it only removes the entries that no one is shown.
 // It spares what has yet to be turned into messages, and the last entry, whose id SQLite would give out again.
-func (s *Store) TrimJournal(ctx context.Context, projects []string, before time.Time, withAudit bool) (err error) {
-	const page, query = 2000, `SELECT id, data FROM journal j WHERE id > ? AND id < (SELECT MAX(id) FROM journal) AND (? OR type = ?) AND (? OR project IN ? OR project = '' AND type = ?)
+func (s *Store) TrimJournal(ctx context.Context, projects []string, before time.Time, withAudit bool) error {
+	const page = 2000
+	const query = `SELECT id, data FROM journal j WHERE id > ? AND id < (SELECT MAX(id) FROM journal)
+		AND (? OR type = ?) AND (? OR project IN ? OR project = '' AND type = ?)
 		AND NOT EXISTS (SELECT 1 FROM bookmarks b WHERE b.project = j.project AND b.entry < j.id) ORDER BY id LIMIT ?`
-	for after, more := int64(0), true; more && err == nil; {
-		var rows []journalRow
+	var last int64
+	for {
+		rows, err := fetch[[]journalRow](ctx, s, query, last, withAudit, statusEntry, projects == nil, projects, statusEntry, page)
+		if err != nil {
+			return err
+		}
 		var ids []int64
-		err = s.with(ctx, func(db *gorm.DB) error {
-			return db.Raw(query, after, withAudit, statusEntry, projects == nil, projects, statusEntry, page).Scan(&rows).Error
-		})
 		for _, row := range rows {
 			if !row.entry().Time.Before(before) {
 				break
 			}
-			ids, after = append(ids, row.ID), row.ID
+			ids = append(ids, row.ID)
+			last = row.ID
 		}
-		if more = len(ids) == page; len(ids) > 0 {
-			err = s.repeatable(ctx, func(tx *gorm.DB) error {
-				return cmp.Or(tx.Exec("INSERT INTO journal_horizon VALUES (?)", after).Error, tx.Exec("DELETE FROM journal WHERE id IN ?", ids).Error, tx.Exec("DELETE FROM journal_horizon").Error)
-			})
+		if len(ids) == 0 {
+			return nil
+		}
+		err = s.repeatable(ctx, func(tx *gorm.DB) error { return removeEntries(tx, ids, last) })
+		if err != nil || len(ids) < page {
+			return err
 		}
 	}
-	return err
+}
+
+// removeEntries removes entries of the journal, of which the last is given. The journal takes no deletion beyond its horizon.
+func removeEntries(tx *gorm.DB, ids []int64, last int64) error {
+	if err := tx.Exec("INSERT INTO journal_horizon VALUES (?)", last).Error; err != nil {
+		return err
+	}
+	if err := tx.Exec("DELETE FROM journal WHERE id IN ?", ids).Error; err != nil {
+		return err
+	}
+	return tx.Exec("DELETE FROM journal_horizon").Error
 }

@@ -26,31 +26,32 @@ func insertFirings(tx *gorm.DB, onConflict string, firings ...Firing) error {
 	return insert(tx, "firings", "project, workflow, kind, id, at, subject, commit_id, fate, run_id, reason, inputs", onConflict, rows)
 }
 
-// Firings returns those of a project, newest first: with one fate, or with "" all.
-func (s *Store) Firings(ctx context.Context, project string, fate TriggerStatus) (firings []Firing, err error) {
+// Firings returns those of a project, newest first: with one status, or with "" all.
+func (s *Store) Firings(ctx context.Context, project string, status TriggerStatus) (firings []Firing, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Where(&Firing{Project: project, Status: fate}).Order("at DESC, subject, workflow").Find(&firings).Error
+		return db.Where(&Firing{Project: project, Status: status}).Order("at DESC, subject, workflow").Find(&firings).Error
 	})
 	return firings, err
 }
 
-// SettleFiring records a fate. That it started stands above what another server, or another try, made of it.
+// SettleFiring records a firing's status. That it started stands above what another server, or another try, made of it.
 func (s *Store) SettleFiring(ctx context.Context, f Firing) error {
 	const (
 		unlessStarted = `ON CONFLICT (project, workflow, kind, id) DO UPDATE
 			SET fate = excluded.fate, run_id = excluded.run_id, reason = excluded.reason, inputs = excluded.inputs WHERE firings.fate <> 'started'`
 		settled = "project = ? AND workflow = ? AND kind = ? AND fate <> 'due'"
-		forget  = "DELETE FROM firings WHERE " + settled + " AND id NOT IN (SELECT id FROM firings WHERE " + settled + " ORDER BY at DESC LIMIT ?)"
+		forget  = "DELETE FROM firings WHERE " + settled +
+			" AND id NOT IN (SELECT id FROM firings WHERE " + settled + " ORDER BY at DESC LIMIT ?)"
 	)
 	return s.write(ctx, func(tx *gorm.DB) error {
-		err := insertFirings(tx, unlessStarted, f)
-		if err == nil {
-			_, err = execute(tx, forget, []any{f.Project, f.Workflow, f.Kind, f.Project, f.Workflow, f.Kind, TicksKept})
-		}
-		if err != nil {
+		if err := insertFirings(tx, unlessStarted, f); err != nil {
 			return err
 		}
-		return writeJournal(tx, news(f.Project))
+		values := []any{f.Project, f.Workflow, f.Kind, f.Project, f.Workflow, f.Kind, TicksKept}
+		if _, err := execute(tx, forget, values); err != nil {
+			return err
+		}
+		return writeJournal(tx, changeNotice(f.Project))
 	})
 }
 

@@ -83,7 +83,9 @@ func (b *GoalTx) CountGoals(f GoalFilter) map[backlog.State]int {
 // Features lists the features of some projects, or with nil of all, that have a goal which is neither done nor cancelled.
 func (b *GoalTx) Features(projects []string, limit int) []string {
 	c, names := GoalFilter{Projects: projects}.conditions(), []string{}
-	b.scan(&names, "SELECT DISTINCT feature FROM goals WHERE feature <> '' AND state NOT IN ('done', 'cancelled') AND "+c.String()+" ORDER BY feature LIMIT ?", append(c.values, limit)...)
+	query := "SELECT DISTINCT feature FROM goals WHERE feature <> '' AND state NOT IN ('done', 'cancelled') AND " + c.String() + "" +
+		" ORDER BY feature LIMIT ?"
+	b.scan(&names, query, append(c.values, limit)...)
 	return names
 }
 

@@ -28,9 +28,9 @@ var _ backlog.Tx = (*GoalTx)(nil)
 // ReadGoals gives use one consistent view.
 func (s *Store) ReadGoals(ctx context.Context, use func(*GoalTx) error) error {
 	return s.read(ctx, func(tx *gorm.DB) error {
-		book := &GoalTx{tx: tx}
-		err := use(book)
-		return cmp.Or(book.err, err)
+		goals := &GoalTx{tx: tx}
+		err := use(goals)
+		return cmp.Or(goals.err, err)
 	})
 }
 
@@ -41,25 +41,26 @@ func (s *Store) ChangeGoals(ctx context.Context, use func(*GoalTx) error) error 
 
 // changeGoals must come last in its transaction: whoever has the turn then waits for no other lock.
 func changeGoals(tx *gorm.DB, use func(*GoalTx) error) error {
-	book := &GoalTx{tx: tx}
-	if book.exec("UPDATE fleet SET turn = turn + 1"); book.err != nil {
-		return book.err
+	goals := &GoalTx{tx: tx}
+	goals.exec("UPDATE fleet SET turn = turn + 1")
+	if goals.err != nil {
+		return goals.err
 	}
-	if err := use(book); book.err != nil || err != nil {
-		return cmp.Or(book.err, err)
+	if err := use(goals); goals.err != nil || err != nil {
+		return cmp.Or(goals.err, err)
 	}
-	if book.entries == nil && book.changed != "" {
-		return writeJournal(tx, news(book.changed))
+	if goals.entries == nil && goals.changed != "" {
+		return writeJournal(tx, changeNotice(goals.changed))
 	}
-	return writeJournal(tx, book.entries...)
+	return writeJournal(tx, goals.entries...)
 }
 
 func followGoal(tx *gorm.DB, progress *backlog.Progress) error {
 	if progress == nil {
 		return nil
 	}
-	return changeGoals(tx, func(book *GoalTx) error {
-		progress.Follow(book)
+	return changeGoals(tx, func(goals *GoalTx) error {
+		progress.Follow(goals)
 		return nil
 	})
 }
@@ -68,7 +69,7 @@ func claimGoal(tx *gorm.DB, claim *backlog.Claim) error {
 	if claim == nil {
 		return nil
 	}
-	return changeGoals(tx, func(book *GoalTx) error { return claim.Make(book) })
+	return changeGoals(tx, func(goals *GoalTx) error { return claim.Make(goals) })
 }
 
 func (b *GoalTx) exec(statement string, values ...any) {
@@ -120,9 +121,15 @@ func (b *GoalTx) goals(where string, values ...any) []backlog.Goal {
 	for i, row := range rows {
 		g := &all[i]
 		if json.Unmarshal([]byte(row.Card), &card{g, &g.Books}) != nil {
-			*g = backlog.Goal{Title: damagedTitle, Project: row.Project, State: backlog.State(row.State), Feature: row.Feature, Workflow: row.Workflow, Priority: row.Priority, MovedAt: time.UnixMilli(row.MovedAt)}
+			*g = backlog.Goal{
+				Title: damagedTitle, Project: row.Project, State: backlog.State(row.State),
+				Feature: row.Feature, Workflow: row.Workflow, Priority: row.Priority, MovedAt: time.UnixMilli(row.MovedAt),
+			}
 		}
-		if g.ID, g.Order, g.Refusal = backlog.ID(row.ID), row.Place, row.Refusal; row.NotBefore > 0 && row.NotBefore < never {
+		g.ID = backlog.ID(row.ID)
+		g.Order = row.Place
+		g.Refusal = row.Refusal
+		if row.NotBefore > 0 && row.NotBefore < never {
 			g.NotBefore = time.UnixMilli(row.NotBefore)
 		}
 	}
@@ -136,7 +143,7 @@ func first[T any](all []T) (value T, found bool) {
 	return all[0], true
 }
 
-// Goal implements backlog.Book.
+// Goal implements backlog.Tx.
 func (b *GoalTx) Goal(id backlog.ID) (backlog.Goal, bool) { return first(b.goals("id = ?", id)) }
 
 // GoalWithKey returns the goal that was added with a key.
@@ -144,33 +151,39 @@ func (b *GoalTx) GoalWithKey(project, key string) (backlog.Goal, bool) {
 	return first(b.goals("project = ? AND add_key = ?", project, key))
 }
 
-// Save implements backlog.Book.
+// Save implements backlog.Tx.
 func (b *GoalTx) Save(g *backlog.Goal) {
 	if g.ID == 0 {
-		b.scan(&g.ID, `INSERT INTO goals (project, add_key, state, priority, feature, place, workflow, search, moved_at, not_before, refusal, card)
+		b.scan(&g.ID, `INSERT INTO goals
+			(project, add_key, state, priority, feature, place, workflow, search, moved_at, not_before, refusal, card)
 			VALUES (?, NULLIF(?, ''), '', 0, '', 0, '', '', 0, 0, '', '') RETURNING id`, g.Project, g.Key)
 	}
 	notBefore := millis(g.NotBefore)
-	if g.Revision, b.changed = g.Revision+1, g.Project; g.Splitting != "" {
+	g.Revision++
+	b.changed = g.Project
+	if g.Splitting != "" {
 		notBefore = never
 	}
+	text := b.json(card{Goal: g, Books: &g.Books})
 	search := strings.ToLower(strings.Join([]string{g.ID.String(), g.Title, g.Feature, g.CreatedBy}, "\n"))
-	b.exec("UPDATE goals SET state = ?, priority = ?, feature = ?, place = ?, workflow = ?, search = ?, moved_at = ?, not_before = ?, refusal = ?, card = ? WHERE id = ?",
-		string(g.State), g.Priority, g.Feature, g.Order, g.Workflow, search, millis(g.MovedAt), notBefore, g.Refusal, b.json(card{g, &g.Books}), g.ID)
+	const update = "UPDATE goals SET state = ?, priority = ?, feature = ?, place = ?, workflow = ?, search = ?, moved_at = ?," +
+		" not_before = ?, refusal = ?, card = ? WHERE id = ?"
+	b.exec(update, string(g.State), g.Priority, g.Feature, g.Order, g.Workflow, search, millis(g.MovedAt), notBefore, g.Refusal, text, g.ID)
 }
 
-// SaveDependencies implements backlog.Book.
+// SaveDependencies implements backlog.Tx.
 func (b *GoalTx) SaveDependencies(g *backlog.Goal) {
 	var rows []any
 	for _, needed := range g.DependsOn {
 		rows = append(rows, int64(g.ID), int64(needed))
 	}
-	if b.exec("DELETE FROM goal_dependencies WHERE goal_id = ?", g.ID); b.err == nil {
+	b.exec("DELETE FROM goal_dependencies WHERE goal_id = ?", g.ID)
+	if b.err == nil {
 		b.err = insert(b.tx, "goal_dependencies", "goal_id, needs_id", "", rows)
 	}
 }
 
-// Brief implements backlog.Book.
+// Brief implements backlog.Tx.
 func (b *GoalTx) Brief(id backlog.ID) (brief backlog.Brief) {
 	text := "{}"
 	b.scan(&text, "SELECT brief FROM goal_briefs WHERE goal_id = ?", id)
@@ -178,7 +191,7 @@ func (b *GoalTx) Brief(id backlog.ID) (brief backlog.Brief) {
 	return brief
 }
 
-// SaveBrief implements backlog.Book.
+// SaveBrief implements backlog.Tx.
 func (b *GoalTx) SaveBrief(g *backlog.Goal, brief backlog.Brief) {
 	b.exec("INSERT INTO goal_briefs VALUES (?, ?) ON CONFLICT (goal_id) DO UPDATE SET brief = excluded.brief", g.ID, b.json(brief))
 }
@@ -190,7 +203,7 @@ const (
 		AND (o.place, o.id) < (g.place, g.id) AND o.state NOT IN ('review', 'done', 'cancelled')`
 )
 
-// Blockers implements backlog.Book.
+// Blockers implements backlog.Tx.
 func (b *GoalTx) Blockers(ids ...backlog.ID) map[backlog.ID]backlog.Blockers {
 	all := map[backlog.ID]backlog.Blockers{}
 	for some := range slices.Chunk(ids, 64) {
@@ -199,9 +212,13 @@ func (b *GoalTx) Blockers(ids ...backlog.ID) map[backlog.ID]backlog.Blockers {
 			State    backlog.State
 		}
 		b.scan(&needed, "SELECT g.id AS goal, o.id, o.state FROM goals g CROSS JOIN "+unmetDependencies+" AND g.id IN ? ORDER BY o.id", some)
-		b.scan(&earlier, "SELECT g.id AS goal, e.id, e.state FROM goals g CROSS JOIN goals e WHERE g.id IN ? AND e.id = (SELECT o.id FROM "+earlierInFeature+" ORDER BY o.place DESC, o.id DESC LIMIT 1)", some)
+		const query = "SELECT g.id AS goal, e.id, e.state FROM goals g CROSS JOIN goals e" +
+			" WHERE g.id IN ? AND e.id = (SELECT o.id FROM " + earlierInFeature + " ORDER BY o.place DESC, o.id DESC LIMIT 1)"
+		b.scan(&earlier, query, some)
 		for _, row := range needed {
-			all[row.Goal] = backlog.Blockers{Dependencies: append(all[row.Goal].Dependencies, backlog.Blocker{ID: row.ID, State: row.State})}
+			blockers := all[row.Goal]
+			blockers.Dependencies = append(blockers.Dependencies, backlog.Blocker{ID: row.ID, State: row.State})
+			all[row.Goal] = blockers
 		}
 		for _, row := range earlier {
 			all[row.Goal] = backlog.Blockers{Dependencies: all[row.Goal].Dependencies, Earlier: &backlog.Blocker{ID: row.ID, State: row.State}}
@@ -210,20 +227,21 @@ func (b *GoalTx) Blockers(ids ...backlog.ID) map[backlog.ID]backlog.Blockers {
 	return all
 }
 
-// Dependants implements backlog.Book.
+// Dependants implements backlog.Tx.
 func (b *GoalTx) Dependants(id backlog.ID) (ids []backlog.ID) {
 	b.scan(&ids, "SELECT goal_id FROM goal_dependencies WHERE needs_id = ? ORDER BY goal_id", id)
 	return ids
 }
 
-// Unfinished implements backlog.Book.
+// Unfinished implements backlog.Tx.
 func (b *GoalTx) Unfinished(project string) (all []backlog.Goal) {
 	var rows []struct {
 		ID, NeedsID backlog.ID
 		Feature     string
 		Place       int
 	}
-	b.scan(&rows, `SELECT g.id, g.feature, g.place, COALESCE(d.needs_id, 0) AS needs_id FROM goals g LEFT JOIN goal_dependencies d ON d.goal_id = g.id
+	b.scan(&rows, `SELECT g.id, g.feature, g.place, COALESCE(d.needs_id, 0) AS needs_id FROM goals g
+		LEFT JOIN goal_dependencies d ON d.goal_id = g.id
 		WHERE g.project = ? AND g.state <> 'done' AND (g.feature <> '' OR d.needs_id IS NOT NULL) ORDER BY g.id`, project)
 	for i, row := range rows {
 		if i == 0 || rows[i-1].ID != row.ID {
@@ -236,18 +254,19 @@ func (b *GoalTx) Unfinished(project string) (all []backlog.Goal) {
 	return all
 }
 
-// LastOrder implements backlog.Book.
+// LastOrder implements backlog.Tx.
 func (b *GoalTx) LastOrder(project, feature string) (order int) {
 	b.scan(&order, "SELECT COALESCE(MAX(place), 0) FROM goals WHERE project = ? AND feature = ?", project, feature)
 	return order
 }
 
-// MakeRoom implements backlog.Book.
+// MakeRoom implements backlog.Tx.
 func (b *GoalTx) MakeRoom(after *backlog.Goal, by int) {
-	b.exec("UPDATE goals SET place = place + ? WHERE project = ? AND feature = ? AND (place, id) > (?, ?)", by, after.Project, after.Feature, after.Order, after.ID)
+	const update = "UPDATE goals SET place = place + ? WHERE project = ? AND feature = ? AND (place, id) > (?, ?)"
+	b.exec(update, by, after.Project, after.Feature, after.Order, after.ID)
 }
 
-// Record implements backlog.Book.
+// Record implements backlog.Tx.
 func (b *GoalTx) Record(act backlog.Act) {
 	g := act.Goal
 	b.Note(auditlog.Entry{

@@ -20,8 +20,8 @@ import (
 // A change of status is in the journal only so that lists in other processes learn of it.
 const statusEntry = "run_status"
 
-// news is such an entry, for what changes in a project without a run.
-func news(project string) auditlog.Entry {
+// changeNotice is such an entry, for what changes in a project without a run.
+func changeNotice(project string) auditlog.Entry {
 	return auditlog.Entry{Type: statusEntry, Project: project, Time: time.Now()}
 }
 
@@ -68,14 +68,16 @@ func entriesOf(change RunUpdate) (entries []auditlog.Entry) {
 		case flow.RunFinished:
 			entry.Result, entry.OutputsDigest = string(p.Status), digestOf(p.Outputs)
 		case flow.RunEnding:
-			if entry.Result = string(p.Status); e.Actor == flow.EngineActor {
+			entry.Result = string(p.Status)
+			if e.Actor == flow.EngineActor {
 				continue
 			}
 			if reason, isGiven := strings.CutPrefix(p.Reason, "cancelled by "+e.Actor+": "); isGiven {
 				entry.Comment = reason
 			}
 		case flow.PolicyDecided:
-			if entry.Result = string(p.Effect); p.Effect != policies.Deny {
+			entry.Result = string(p.Effect)
+			if p.Effect != policies.Deny {
 				continue
 			}
 		case flow.RequestOpened:
@@ -157,7 +159,8 @@ type JournalMark struct{ Last, Recent int64 }
 // JournalMark returns the mark as it is now.
 func (s *Store) JournalMark(ctx context.Context) (mark JournalMark, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Raw("SELECT COALESCE(MAX(id), 0) AS last, COUNT(*) AS recent FROM journal WHERE id > (SELECT MAX(id) FROM journal) - 500").Scan(&mark).Error
+		const query = "SELECT COALESCE(MAX(id), 0) AS last, COUNT(*) AS recent FROM journal WHERE id > (SELECT MAX(id) FROM journal) - 500"
+		return db.Raw(query).Scan(&mark).Error
 	})
 	return mark, err
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,7 +113,8 @@ func withOrigins(tx *gorm.DB, rows []run) (runs []*flow.State, err error) {
 // RunWithKey returns the run that was started with a key, or "".
 func (s *Store) RunWithKey(ctx context.Context, origin *flow.Origin) (id string, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Raw("SELECT id FROM runs WHERE project = ? AND workflow = ? AND start_key = ?", origin.Project, origin.Workflow, origin.Key).Scan(&id).Error
+		const query = "SELECT id FROM runs WHERE project = ? AND workflow = ? AND start_key = ?"
+		return db.Raw(query, origin.Project, origin.Workflow, origin.Key).Scan(&id).Error
 	})
 	return id, err
 }
@@ -177,8 +176,10 @@ func openRequests(db *gorm.DB, filter RequestFilter) ([]flow.OpenRequest, error)
 		var state flow.Node
 		var origin, root flow.Origin
 		// A damaged record must not hide the others.
-		damage := errors.Join(json.Unmarshal([]byte(row.State), &state), json.Unmarshal([]byte(row.Origin), &origin), json.Unmarshal([]byte(row.Root), &root))
-		if damage == nil && state.Request != nil {
+		if !decodes(row.State, &state) || !decodes(row.Origin, &origin) || !decodes(row.Root, &root) {
+			continue
+		}
+		if state.Request != nil {
 			requests = append(requests, flow.RequestOf(&origin, &root, state.Request))
 		}
 	}

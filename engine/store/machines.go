@@ -48,12 +48,13 @@ func (s *Store) Beat(ctx context.Context, lease time.Duration, about *MachineInf
 	const beat = `INSERT INTO machines VALUES (@id, @about, ` + databaseNow + ` + @lease, (` + databaseNow + ` + @lease) * @serving)
 		ON CONFLICT (id) DO UPDATE SET expires_at = GREATEST(machines.expires_at, excluded.expires_at),
 			serves_until = GREATEST(machines.serves_until, excluded.serves_until), about = COALESCE(NULLIF(excluded.about, ''), machines.about)`
-	return s.pulse.WithContext(ctx).Exec(beat, map[string]any{"id": s.Machine, "about": text, "lease": lease.Milliseconds(), "serving": serving}).Error
+	values := map[string]any{"id": s.Machine, "about": text, "lease": lease.Milliseconds(), "serving": serving}
+	return s.heartbeat.WithContext(ctx).Exec(beat, values).Error
 }
 
 // Leave says that this machine takes no more work. Others may have at once those of its runs that it does not drive.
 func (s *Store) Leave(ctx context.Context) error {
-	return s.pulse.WithContext(ctx).Exec("UPDATE machines SET serves_until = 0 WHERE id = ?", s.Machine).Error
+	return s.heartbeat.WithContext(ctx).Exec("UPDATE machines SET serves_until = 0 WHERE id = ?", s.Machine).Error
 }
 
 // Machines lists those that have ever taken work and have not been forgotten. With withLoad, it counts their runs.
@@ -68,10 +69,12 @@ func (s *Store) Machines(ctx context.Context, withLoad bool) (machines []Machine
 	}
 	err = s.with(ctx, func(db *gorm.DB) error {
 		const driven = "CASE WHEN ? THEN (SELECT COUNT(*) FROM runs WHERE driven AND machine = m.id AND NOT is_open) ELSE 0 END"
-		return db.Raw("SELECT m.*, "+databaseNow+" AS now, "+driven+" AS driven FROM machines m WHERE about <> '' ORDER BY id", withLoad).Scan(&rows).Error
+		const query = "SELECT m.*, " + databaseNow + " AS now, " + driven + " AS driven FROM machines m WHERE about <> '' ORDER BY id"
+		return db.Raw(query, withLoad).Scan(&rows).Error
 	})
 	for _, row := range rows {
-		m := Machine{ID: row.ID, IsServing: row.ServesUntil > row.Now, IsLost: row.ServesUntil > 0 && row.ServesUntil <= row.Now, Driven: row.Driven}
+		isServing := row.ServesUntil > row.Now
+		m := Machine{ID: row.ID, IsServing: isServing, IsLost: row.ServesUntil > 0 && !isServing, Driven: row.Driven}
 		if json.Unmarshal([]byte(row.About), &m.MachineInfo) != nil {
 			continue
 		}

@@ -1,4 +1,3 @@
-// Package store keeps runs in SQLite or PostgreSQL.
 package store
 
 import (
@@ -31,8 +30,8 @@ import (
 
 const (
 	// A server that stops answering must stop the run, not hang it.
-	serverTimeout = 30 * time.Second
-	longestIdling = 10 * time.Second
+	serverTimeout          = 30 * time.Second
+	idleTransactionTimeout = 10 * time.Second
 )
 
 // Errors that callers tell apart.
@@ -58,10 +57,10 @@ type Store struct {
 	// Started is told of new runs, called ones too, once they are stored. It is set before any run is touched.
 	Started func([]Registered)
 
-	// On PostgreSQL, pulse is a connection that only renews the machine's lease, so that no load can hold that up.
-	address string
-	pulse   *gorm.DB
-	sender  func() (*river.Client[*sql.Tx], error)
+	// On PostgreSQL, heartbeat is a connection that only renews the machine's lease, so that no load can hold that up.
+	address   string
+	heartbeat *gorm.DB
+	sender    func() (*river.Client[*sql.Tx], error)
 }
 
 // IsShared reports whether other machines can use the database too.
@@ -92,12 +91,13 @@ func openSQLite(ctx context.Context, path string, format int) (*Store, error) {
 		return nil, err
 	}
 	defer guard.Close()
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=journal_mode(WAL)"}
-	var db *gorm.DB
+	const settings = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=journal_mode(WAL)"
+	name := url.URL{Scheme: "file", Path: path, RawQuery: settings}
 	connector, err := modernc.NewConnector(name.String())
-	if err == nil {
-		db, err = connect(sqlite.New(sqlite.Config{Conn: sql.OpenDB(preparing{connector})}), 4)
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
+	db, err := connect(sqlite.New(sqlite.Config{Conn: sql.OpenDB(preparing{Connector: connector})}), 4)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
@@ -130,13 +130,13 @@ func openPostgres(ctx context.Context, address string, format int) (*Store, erro
 			isChecked.Store(true)
 		}
 		// A machine that freezes within a transaction must not keep the rows that others need to take over its runs.
-		_, err := connection.Exec(ctx, fmt.Sprint("SET idle_in_transaction_session_timeout = ", longestIdling.Milliseconds()))
+		_, err := connection.Exec(ctx, fmt.Sprint("SET idle_in_transaction_session_timeout = ", idleTransactionTimeout.Milliseconds()))
 		return err
 	})
 	pool, s := stdlib.OpenDB(*config, setUpSession), &Store{address: address}
 	s.db, err = connect(postgres.New(postgres.Config{Conn: pool}), 12)
 	if err == nil {
-		s.pulse, err = connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config)}), 1)
+		s.heartbeat, err = connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config)}), 1)
 	}
 	locker, lockErr := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 	if err = errors.Join(err, lockErr); err != nil {
@@ -185,12 +185,15 @@ func (s *Store) migrate(ctx context.Context, format int, dialect goose.Dialect, 
 		return err
 	}
 	provider, err := goose.NewProvider(dialect, pool, scripts, options...)
-	if err == nil && s.IsShared() {
-		err = migrateRiver(ctx, pool)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = provider.UpTo(ctx, int64(format))
+	if s.IsShared() {
+		if err := migrateRiver(ctx, pool); err != nil {
+			return err
+		}
 	}
+	_, err = provider.UpTo(ctx, int64(format))
 	return err
 }
 
@@ -204,7 +207,7 @@ func (s *Store) Close() (err error) {
 	if !s.IsShared() {
 		err = s.writers.close()
 	}
-	for _, db := range []*gorm.DB{s.db, s.pulse} {
+	for _, db := range []*gorm.DB{s.db, s.heartbeat} {
 		if db != nil {
 			pool, _ := db.DB() // It has been opened.
 			err = errors.Join(err, pool.Close())
@@ -213,18 +216,18 @@ func (s *Store) Close() (err error) {
 	return err
 }
 
-// with may call use again.
+// with runs statements outside a transaction. While PostgreSQL is away, it calls use again.
 func (s *Store) with(ctx context.Context, use func(*gorm.DB) error) error {
 	if !s.IsShared() {
 		return s.once(ctx, use)
 	}
-	return persist(func() error { return s.once(ctx, use) })
+	return retryThroughOutage(func() error { return s.once(ctx, use) })
 }
 
 func (s *Store) once(ctx context.Context, use func(*gorm.DB) error) error {
 	// A statement is never abandoned half way: the caller would not know whether it took effect.
 	ctx = context.WithoutCancel(ctx)
-	if s.path == "" {
+	if s.IsShared() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, serverTimeout)
 		defer cancel()
@@ -239,7 +242,7 @@ func (s *Store) once(ctx context.Context, use func(*gorm.DB) error) error {
 // read gives use one consistent view.
 func (s *Store) read(ctx context.Context, use func(*gorm.DB) error) error {
 	options := &sql.TxOptions{ReadOnly: true}
-	if s.path == "" {
+	if s.IsShared() {
 		options.Isolation = sql.LevelRepeatableRead
 	}
 	return s.with(ctx, func(db *gorm.DB) error { return db.Transaction(use, options) })

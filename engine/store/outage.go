@@ -24,10 +24,12 @@ var errUnsure = errors.New("the database did not say whether it has stored that"
 func IsOutage(err error) bool {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
 		// A lost connection, a server that stops or starts or is full, or a transaction that was ended for idling.
-		return strings.HasPrefix(refused.Code, "08") || strings.HasPrefix(refused.Code, "57P") || refused.Code == "53300" || refused.Code == "25P03"
+		code := refused.Code
+		return strings.HasPrefix(code, "08") || strings.HasPrefix(code, "57P") || code == "53300" || code == "25P03"
 	}
-	return errors.As(err, new(*pgconn.ConnectError)) || errors.As(err, new(*net.OpError)) || pgconn.SafeToRetry(err) ||
-		errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded)
+	isUnreachable := errors.As(err, new(*pgconn.ConnectError)) || errors.As(err, new(*net.OpError)) || pgconn.SafeToRetry(err)
+	isCutOff := errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	return isUnreachable || isCutOff || errors.Is(err, context.DeadlineExceeded)
 }
 
 // IsFull reports whether a write failed, and changed nothing, because the database's disk is full.
@@ -39,11 +41,14 @@ func IsFull(err error) bool {
 	return ok && (refused.Code() == sqlite3.SQLITE_FULL || refused.Code() == sqlite3.SQLITE_IOERR_SHMSIZE)
 }
 
-// persist tries again through an outage, unless the last try may have taken effect.
-func persist(try func() error) error {
+// retryThroughOutage tries again through an outage, unless the last try may have taken effect.
+func retryThroughOutage(try func() error) error {
 	err := try()
-	for wait, end := 10*time.Millisecond, time.Now().Add(Patience); IsOutage(err) && !errors.Is(err, errUnsure) && time.Now().Before(end); wait = min(2*wait, 500*time.Millisecond) {
+	wait := 10 * time.Millisecond
+	end := time.Now().Add(Patience)
+	for IsOutage(err) && !errors.Is(err, errUnsure) && time.Now().Before(end) {
 		time.Sleep(wait)
+		wait = min(2*wait, 500*time.Millisecond)
 		err = try()
 	}
 	return err

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -36,14 +35,16 @@ type Channel struct {
 
 // Channels returns those of a project that have ever had a message.
 func (s *Store) Channels(ctx context.Context, project string) ([]Channel, error) {
-	return fetch[[]Channel](ctx, s, "SELECT c.*, (SELECT COUNT(*) FROM outbox o WHERE "+isOwn+") AS backlog FROM channels c WHERE project = ?", project)
+	const query = "SELECT c.*, (SELECT COUNT(*) FROM outbox o WHERE " + isOwn + ") AS backlog FROM channels c WHERE project = ?"
+	return fetch[[]Channel](ctx, s, query, project)
 }
 
 const isOwn = "o.project = c.project AND o.channel = c.channel"
 
 // DueChannels returns those that have a message, and may be sent one.
 func (s *Store) DueChannels(ctx context.Context, now time.Time) ([]ChannelKey, error) {
-	return fetch[[]ChannelKey](ctx, s, "SELECT project, channel FROM channels c WHERE not_before <= ? AND EXISTS (SELECT 1 FROM outbox o WHERE "+isOwn+")", now.UnixMilli())
+	const query = "SELECT project, channel FROM channels c WHERE not_before <= ? AND EXISTS (SELECT 1 FROM outbox o WHERE " + isOwn + ")"
+	return fetch[[]ChannelKey](ctx, s, query, now.UnixMilli())
 }
 
 // Delivery is a sender's hold on a channel, and what became of the first messages there.
@@ -61,14 +62,15 @@ type Delivery struct {
 func (s *Store) HoldChannel(ctx context.Context, key ChannelKey, now, until time.Time, limit int) (d Delivery, err error) {
 	err = s.write(ctx, func(tx *gorm.DB) error {
 		d = Delivery{}
-		const hold = "UPDATE channels AS c SET holder = ?, not_before = ? WHERE not_before <= ? AND " + isChannel + " AND EXISTS (SELECT 1 FROM outbox o WHERE " + isOwn + ")"
+		const hold = "UPDATE channels AS c SET holder = ?, not_before = ? WHERE not_before <= ? AND " + isChannel + "" +
+			" AND EXISTS (SELECT 1 FROM outbox o WHERE " + isOwn + ")"
 		if held := tx.Exec(hold, key.values(rand.Text(), until.UnixMilli(), now.UnixMilli())...); held.RowsAffected == 0 {
 			return held.Error
 		}
-		return cmp.Or(
-			tx.Raw("SELECT * FROM channels WHERE "+isChannel, key.values()...).Scan(&d.Channel).Error,
-			tx.Raw("SELECT * FROM outbox WHERE "+isChannel+" ORDER BY id LIMIT ?", append(key.values(), limit)...).Scan(&d.Messages).Error,
-		)
+		if err := tx.Raw("SELECT * FROM channels WHERE "+isChannel, key.values()...).Scan(&d.Channel).Error; err != nil {
+			return err
+		}
+		return tx.Raw("SELECT * FROM outbox WHERE "+isChannel+" ORDER BY id LIMIT ?", append(key.values(), limit)...).Scan(&d.Messages).Error
 	})
 	return d, err
 }
@@ -77,20 +79,30 @@ func (s *Store) HoldChannel(ctx context.Context, key ChannelKey, now, until time
 func (s *Store) ReleaseChannel(ctx context.Context, d Delivery) (givenUp int64, err error) {
 	err = s.write(ctx, func(tx *gorm.DB) (err error) {
 		// The channel's row is locked first, as when it is held, so that two servers do not wait for each other.
-		const release = "UPDATE channels SET holder = '', not_before = ?, failures = ?, dropped = ?, sent_at = ?, error = ?, error_at = ? WHERE holder = ? AND " + isChannel
-		err = tx.Exec(release, d.values(d.NotBefore, d.Failures, d.Dropped, d.SentAt, d.Error, d.ErrorAt, d.Holder)...).Error
-		if err == nil && d.Done > 0 {
-			err = tx.Exec("DELETE FROM outbox WHERE id <= ? AND "+isChannel, d.values(d.Messages[d.Done-1].ID)...).Error
+		const release = "UPDATE channels SET holder = '', not_before = ?, failures = ?, dropped = ?, sent_at = ?, error = ?," +
+			" error_at = ? WHERE holder = ? AND " + isChannel
+		if err := tx.Exec(release, d.values(d.NotBefore, d.Failures, d.Dropped, d.SentAt, d.Error, d.ErrorAt, d.Holder)...).Error; err != nil {
+			return err
 		}
-		if err == nil && d.Post != nil {
-			err = tx.Exec("UPDATE posts SET place = ?, shown = ? WHERE request = ?", d.Post.Place, d.Post.Shown, d.Post.Request).Error
+		if d.Done > 0 {
+			if err := tx.Exec("DELETE FROM outbox WHERE id <= ? AND "+isChannel, d.values(d.Messages[d.Done-1].ID)...).Error; err != nil {
+				return err
+			}
 		}
-		if err == nil && !d.GiveUpBefore.IsZero() {
-			old := tx.Exec("DELETE FROM outbox WHERE queued_at < ? AND "+isChannel, d.values(d.GiveUpBefore.UnixMilli())...)
-			givenUp = old.RowsAffected
-			err = cmp.Or(old.Error, tx.Exec("UPDATE channels SET dropped = dropped + ? WHERE "+isChannel, d.values(givenUp)...).Error)
+		if post := d.Post; post != nil {
+			if err := tx.Exec("UPDATE posts SET place = ?, shown = ? WHERE request = ?", post.Place, post.Shown, post.Request).Error; err != nil {
+				return err
+			}
 		}
-		return err
+		if d.GiveUpBefore.IsZero() {
+			return nil
+		}
+		old := tx.Exec("DELETE FROM outbox WHERE queued_at < ? AND "+isChannel, d.values(d.GiveUpBefore.UnixMilli())...)
+		if old.Error != nil {
+			return old.Error
+		}
+		givenUp = old.RowsAffected
+		return tx.Exec("UPDATE channels SET dropped = dropped + ? WHERE "+isChannel, d.values(givenUp)...).Error
 	})
 	return givenUp, err
 }
@@ -98,7 +110,8 @@ func (s *Store) ReleaseChannel(ctx context.Context, d Delivery) (givenUp int64, 
 // EndBackoff lets a channel that has been failing be tried at once.
 func (s *Store) EndBackoff(ctx context.Context, key ChannelKey) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		return tx.Exec("UPDATE channels SET not_before = 0, failures = 0 WHERE holder = '' AND failures > 0 AND "+isChannel, key.values()...).Error
+		const update = "UPDATE channels SET not_before = 0, failures = 0 WHERE holder = '' AND failures > 0 AND " + isChannel
+		return tx.Exec(update, key.values()...).Error
 	})
 }
 

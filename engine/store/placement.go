@@ -84,7 +84,8 @@ func advanceFence(tx *gorm.DB, root string) error {
 
 // RunsOfLostMachines returns runs that need a driver now or within a moment, and whose machine is lost.
 func (s *Store) RunsOfLostMachines(ctx context.Context, by time.Time) (roots []string, err error) {
-	const lost = " AND wants IS NOT NULL AND NOT is_open AND NOT EXISTS (SELECT 1 FROM machines m WHERE m.id = machine AND CASE WHEN driven THEN m.expires_at ELSE m.serves_until END > " + databaseNow + ")"
+	const lost = " AND wants IS NOT NULL AND NOT is_open AND NOT EXISTS (SELECT 1 FROM machines m WHERE m.id = machine" +
+		" AND CASE WHEN driven THEN m.expires_at ELSE m.serves_until END > " + databaseNow + ")"
 	err = s.with(ctx, func(db *gorm.DB) error {
 		return db.Raw("SELECT id FROM runs WHERE driven"+lost+" UNION SELECT id FROM runs WHERE ready_at > 0"+lost+
 			" UNION SELECT id FROM runs WHERE expires_at > 0 AND expires_at <= ?"+lost, by.UnixMilli()).Scan(&roots).Error
@@ -108,7 +109,9 @@ type Backlog struct {
 // Backlogs returns all that there are.
 func (s *Store) Backlogs(ctx context.Context) (backlogs []Backlog, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Raw("SELECT wants AS requirements, COUNT(*) AS runs, MIN(ready_at) AS since FROM runs WHERE ready_at > 0 GROUP BY wants ORDER BY wants").Scan(&backlogs).Error
+		const query = "SELECT wants AS requirements, COUNT(*) AS runs, MIN(ready_at) AS since FROM runs" +
+			" WHERE ready_at > 0 GROUP BY wants ORDER BY wants"
+		return db.Raw(query).Scan(&backlogs).Error
 	})
 	return backlogs, err
 }

@@ -18,7 +18,7 @@ func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &keeper{opened.(sqliteConn), map[string]*keptStatement{}}, nil
+	return &cachingConn{sqliteConn: opened.(sqliteConn), idle: map[string]*keptStatement{}}, nil
 }
 
 // sqliteConn leaves out Exec and Query, so that database/sql prepares, runs and closes each statement.
@@ -36,19 +36,19 @@ type sqliteStatement interface {
 	driver.StmtQueryContext
 }
 
-// keeper holds the statements that are not in use.
-type keeper struct {
+// cachingConn holds the statements that are not in use.
+type cachingConn struct {
 	sqliteConn
 	idle map[string]*keptStatement
 }
 
 type keptStatement struct {
 	sqliteStatement
-	text   string
-	keeper *keeper
+	text       string
+	connection *cachingConn
 }
 
-func (k *keeper) PrepareContext(ctx context.Context, text string) (driver.Stmt, error) {
+func (k *cachingConn) PrepareContext(ctx context.Context, text string) (driver.Stmt, error) {
 	if kept := k.idle[text]; kept != nil {
 		delete(k.idle, text)
 		return kept, nil
@@ -57,11 +57,11 @@ func (k *keeper) PrepareContext(ctx context.Context, text string) (driver.Stmt, 
 	if err != nil || len(text) > longestKept {
 		return prepared, err
 	}
-	return &keptStatement{prepared.(sqliteStatement), text, k}, nil
+	return &keptStatement{sqliteStatement: prepared.(sqliteStatement), text: text, connection: k}, nil
 }
 
 func (s *keptStatement) Close() error {
-	k := s.keeper
+	k := s.connection
 	if k.idle[s.text] != nil {
 		return s.sqliteStatement.Close()
 	}
@@ -73,7 +73,7 @@ func (s *keptStatement) Close() error {
 	return err
 }
 
-func (k *keeper) forget() (err error) {
+func (k *cachingConn) forget() (err error) {
 	for _, kept := range k.idle {
 		err = errors.Join(err, kept.sqliteStatement.Close())
 	}
@@ -81,4 +81,4 @@ func (k *keeper) forget() (err error) {
 	return err
 }
 
-func (k *keeper) Close() error { return errors.Join(k.forget(), k.sqliteConn.Close()) }
+func (k *cachingConn) Close() error { return errors.Join(k.forget(), k.sqliteConn.Close()) }

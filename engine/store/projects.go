@@ -55,7 +55,8 @@ func (s *Store) RemoveProject(ctx context.Context, project projectref.Project, e
 		if err := tx.Exec("DELETE FROM secrets WHERE project = ? AND substr(name, 1, 7) = 'SLUICE_'", project.Path).Error; err != nil {
 			return err
 		}
-		for _, table := range append([]string{"standings", "schedules", "ticks", "sightings", "firings", "pull_sightings", "commit_statuses"}, notifyTables...) {
+		triggerTables := []string{"standings", "schedules", "ticks", "sightings", "firings", "pull_sightings", "commit_statuses"}
+		for _, table := range append(triggerTables, notifyTables...) {
 			if err := tx.Exec("DELETE FROM "+table+" WHERE project = ?", project.Path).Error; err != nil {
 				return err
 			}

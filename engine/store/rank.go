@@ -24,18 +24,22 @@ func Rank(ctx context.Context, documents []Document, words []string) (order []in
 	defer db.Close()
 	db.SetMaxOpenConns(1) // Each connection would have a database of its own.
 	_, err = db.ExecContext(ctx, "CREATE VIRTUAL TABLE texts USING fts5(title, summary, body, tokenize = 'porter unicode61')")
-	for i := 0; i < len(documents) && err == nil; i++ {
-		_, err = db.ExecContext(ctx, "INSERT INTO texts (rowid, title, summary, body) VALUES (?, ?, ?, ?)", i, documents[i].Title, documents[i].Summary, documents[i].Body)
-	}
 	if err != nil {
 		return nil, err
+	}
+	const add = "INSERT INTO texts (rowid, title, summary, body) VALUES (?, ?, ?, ?)"
+	for i, document := range documents {
+		if _, err := db.ExecContext(ctx, add, i, document.Title, document.Summary, document.Body); err != nil {
+			return nil, err
+		}
 	}
 	// In quotes, a word is never an operator.
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = `"` + strings.ReplaceAll(word, `"`, `""`) + `"`
 	}
-	rows, err := db.QueryContext(ctx, "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, 10, 5, 0.5), rowid", strings.Join(quoted, " OR "))
+	const query = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, 10, 5, 0.5), rowid"
+	rows, err := db.QueryContext(ctx, query, strings.Join(quoted, " OR "))
 	if err != nil {
 		return nil, err
 	}

@@ -61,13 +61,13 @@ func (s *Store) Load(ctx context.Context, id string) (*flow.State, error) {
 	return state, err
 }
 
-// LoadWithUnapplied is for a driver, whose commits must go on from those arrears.
-func (s *Store) LoadWithUnapplied(ctx context.Context, id string) (state *flow.State, arrears UnappliedEvents, err error) {
+// LoadWithUnapplied is for a driver, whose commits must go on from those events.
+func (s *Store) LoadWithUnapplied(ctx context.Context, id string) (state *flow.State, unapplied UnappliedEvents, err error) {
 	err = s.read(ctx, func(tx *gorm.DB) error {
-		state, arrears, err = load(tx, id)
+		state, unapplied, err = load(tx, id)
 		return err
 	})
-	return state, arrears, err
+	return state, unapplied, err
 }
 
 // LoadWithRequests also returns the run's open requests, and for a root those of the runs that it called, all as of one instant.
@@ -82,28 +82,29 @@ func (s *Store) LoadWithRequests(ctx context.Context, id string) (state *flow.St
 	return state, open, err
 }
 
-func load(tx *gorm.DB, id string) (state *flow.State, arrears UnappliedEvents, err error) {
+func load(tx *gorm.DB, id string) (state *flow.State, unapplied UnappliedEvents, err error) {
 	var first event
 	row, err := selectOne(tx, func(r *run) []any { return []any{&r.ID, &r.State, &r.Arrears, &first.Data} },
 		"SELECT id, state, arrears, data FROM runs JOIN events ON run_id = id AND seq = 1 WHERE id = ?", id)
 	if err != nil {
 		return nil, nil, err
 	}
-	nodes, err := selectAll(tx, func(n *node) []any { return []any{&n.Node, &n.Item, &n.State} }, "SELECT node, item, state FROM nodes WHERE run_id = ? ORDER BY node, item", id)
+	const query = "SELECT node, item, state FROM nodes WHERE run_id = ? ORDER BY node, item"
+	nodes, err := selectAll(tx, func(n *node) []any { return []any{&n.Node, &n.Item, &n.State} }, query, id)
 	if err != nil {
 		return nil, nil, err
 	}
-	latest, err := readArrears(tx, row)
+	latest, err := readUnapplied(tx, row)
 	if err != nil {
 		return nil, nil, err
 	}
 	if state, err = decodeState(row, first, nodes); err == nil {
-		arrears, err = catchUp(state, row.Arrears, latest)
+		unapplied, err = catchUp(state, row.Arrears, latest)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("the record of run %s is damaged: %w", id, err)
 	}
-	return state, arrears, nil
+	return state, unapplied, nil
 }
 
 // Origin returns what a run was started with.
@@ -189,7 +190,8 @@ func readEvents(db *gorm.DB, id string, filter EventFilter) ([]event, error) {
 	}
 	among("type", filter.Types)
 	among("node", filter.Nodes)
-	return selectAll(db, (*event).fields, fmt.Sprintf("SELECT %s FROM events WHERE %s ORDER BY seq LIMIT %d", eventColumns, where, cmp.Or(filter.Limit, EventsPerPage)), values...)
+	query := fmt.Sprintf("SELECT %s FROM events WHERE %s ORDER BY seq LIMIT %d", eventColumns, where, cmp.Or(filter.Limit, EventsPerPage))
+	return selectAll(db, (*event).fields, query, values...)
 }
 
 // LastEvent returns the number of a run's latest event.
@@ -200,12 +202,13 @@ func (s *Store) LastEvent(ctx context.Context, id string) (seq int, err error) {
 	return seq, err
 }
 
-// RunsToReconcile returns the root runs of this machine that may need their record put straight: those that
+// RunsToReconcile returns the root runs of this machine that may need to be reconciled: those that
 // some process answers for, and those with an approval past its time.
 func (s *Store) RunsToReconcile(ctx context.Context, now time.Time) (ids []string, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
 		const here = " AND machine IN ('', ?) AND NOT is_open"
-		return db.Raw("SELECT id FROM runs WHERE driven"+here+" UNION SELECT id FROM runs WHERE expires_at > 0 AND expires_at <= ?"+here, s.Machine, now.UnixMilli(), s.Machine).Scan(&ids).Error
+		const query = "SELECT id FROM runs WHERE driven" + here + " UNION SELECT id FROM runs WHERE expires_at > 0 AND expires_at <= ?" + here
+		return db.Raw(query, s.Machine, now.UnixMilli(), s.Machine).Scan(&ids).Error
 	})
 	return ids, err
 }

@@ -20,7 +20,7 @@ type Registered struct {
 func startedBy(changes ...RunUpdate) (started []Registered) {
 	for _, change := range changes {
 		if state := change.State; change.Events[0].Seq == 1 {
-			started = append(started, Registered{state.Origin.ID, state.Origin.Project, state.Run.StartedAt.UnixMilli()})
+			started = append(started, Registered{Run: state.Origin.ID, Project: state.Origin.Project, StartedAt: state.Run.StartedAt.UnixMilli()})
 		}
 	}
 	return started
@@ -82,7 +82,8 @@ func (s *Store) AddBaseline(ctx context.Context, record string) error {
 // ResetRegister makes the register list only the stored runs, and removes every baseline.
 // It returns the runs that were gone with no record of retention.
 func (s *Store) ResetRegister(ctx context.Context) (deleted []string, err error) {
-	deleted, err = fetch[[]string](ctx, s, "SELECT run FROM run_register WHERE removal = '' AND NOT EXISTS (SELECT 1 FROM runs WHERE id = run) ORDER BY run")
+	const query = "SELECT run FROM run_register WHERE removal = '' AND NOT EXISTS (SELECT 1 FROM runs WHERE id = run) ORDER BY run"
+	deleted, err = fetch[[]string](ctx, s, query)
 	if err != nil {
 		return nil, err
 	}

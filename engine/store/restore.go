@@ -18,9 +18,10 @@ type Restore struct {
 	Contents
 	URL, Path string
 	Open      func(table string) (io.ReadCloser, error)
-	// Machine gets the runs that cannot move. Rewant says what one that can needs from now on. Both are for PostgreSQL.
+	// Machine gets the runs that cannot move. UpdateRequirements says what a portable run needs from now on.
+	// Both are for PostgreSQL.
 	Machine            string
-	UpdateRequirements func(project string, wants Requirements) Requirements
+	UpdateRequirements func(project string, required Requirements) Requirements
 	// Spill takes the chunks of files for SQLite, where files are only on disk.
 	Spill func(Chunk) error
 	// Ready is called last before the commit.
@@ -42,9 +43,12 @@ func (r Restore) Do(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.Close()
-	return s.atLength(s.db.WithContext(ctx), nil, func(tx *gorm.DB) error {
+	return s.longTransaction(s.db.WithContext(ctx), nil, func(tx *gorm.DB) error {
 		tables, err := s.tables(tx)
-		if err = cmp.Or(err, r.clear(s, tx, tables)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := r.clear(s, tx, tables); err != nil {
 			return err
 		}
 		for _, t := range tables {
@@ -158,25 +162,43 @@ func (r Restore) setCounter(s *Store, tx *gorm.DB, t table) error {
 	if s.IsShared() || last == 0 {
 		return nil
 	}
-	return cmp.Or(tx.Exec("DELETE FROM sqlite_sequence WHERE name = ?", t.name).Error, tx.Exec("INSERT INTO sqlite_sequence VALUES (?, ?)", t.name, last).Error)
+	if err := tx.Exec("DELETE FROM sqlite_sequence WHERE name = ?", t.name).Error; err != nil {
+		return err
+	}
+	return tx.Exec("INSERT INTO sqlite_sequence VALUES (?, ?)", t.name, last).Error
 }
 
 // settle forgets the processes of the installation that was dumped. Its statements must hold in every format that a dump can have.
 func (r Restore) settle(s *Store, tx *gorm.DB) error {
-	err := cmp.Or(tx.Exec("DELETE FROM machines").Error, tx.Exec("DELETE FROM signals").Error)
+	if err := tx.Exec("DELETE FROM machines").Error; err != nil {
+		return err
+	}
+	if err := tx.Exec("DELETE FROM signals").Error; err != nil {
+		return err
+	}
 	if !s.IsShared() {
 		const here = "UPDATE runs SET machine = '', wants = NULL, is_open = FALSE, ready_at = 0, job = 0 WHERE machine <> '' OR wants IS NOT NULL"
-		return cmp.Or(err, tx.Exec(here).Error, r.spill(tx))
+		if err := tx.Exec(here).Error; err != nil {
+			return err
+		}
+		return r.spill(tx)
 	}
 	// A run that can move is left with its machine, which is now lost, and so is taken over as from any other.
 	var kinds []struct{ Project, Wants string }
-	err = cmp.Or(err,
-		tx.Exec("UPDATE runs SET machine = ? WHERE wants IS NULL AND id = root_id", r.Machine).Error,
-		tx.Raw("SELECT DISTINCT project, wants FROM runs WHERE wants IS NOT NULL").Scan(&kinds).Error)
-	for _, kind := range kinds {
-		err = cmp.Or(err, tx.Exec("UPDATE runs SET job = 0, wants = ? WHERE project = ? AND wants = ?", r.UpdateRequirements(kind.Project, Requirements(kind.Wants)), kind.Project, kind.Wants).Error)
+	if err := tx.Exec("UPDATE runs SET machine = ? WHERE wants IS NULL AND id = root_id", r.Machine).Error; err != nil {
+		return err
 	}
-	return err
+	if err := tx.Raw("SELECT DISTINCT project, wants FROM runs WHERE wants IS NOT NULL").Scan(&kinds).Error; err != nil {
+		return err
+	}
+	const update = "UPDATE runs SET job = 0, wants = ? WHERE project = ? AND wants = ?"
+	for _, kind := range kinds {
+		required := r.UpdateRequirements(kind.Project, Requirements(kind.Wants))
+		if err := tx.Exec(update, required, kind.Project, kind.Wants).Error; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r Restore) spill(tx *gorm.DB) error {
@@ -194,5 +216,8 @@ func (r Restore) spill(tx *gorm.DB) error {
 			return err
 		}
 	}
-	return cmp.Or(rows.Err(), tx.Exec("DELETE FROM chunks").Error)
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	return tx.Exec("DELETE FROM chunks").Error
 }

@@ -118,3 +118,6 @@ func millis(t time.Time) int64 {
 	}
 	return t.UnixMilli()
 }
+
+// decodes reads stored JSON, and reports whether that worked.
+func decodes(text string, into any) bool { return json.Unmarshal([]byte(text), into) == nil }

@@ -36,7 +36,7 @@ type Schedule struct {
 // TriggerStatus is what became of a tick, a push or a delivery.
 type TriggerStatus string
 
-// The fates.
+// The statuses of a trigger.
 const (
 	Due     TriggerStatus = "due"
 	Started TriggerStatus = "started"
@@ -75,12 +75,19 @@ func (s *Store) Schedules(ctx context.Context, project string) ([]Schedule, erro
 func (s *Store) SetSchedules(ctx context.Context, project string, lines map[ScheduleKey]string, now time.Time) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		var earlier []Schedule
-		err := tx.Raw("SELECT * FROM schedules WHERE project = ?", project).Scan(&earlier).Error
+		if err := tx.Raw("SELECT * FROM schedules WHERE project = ?", project).Scan(&earlier).Error; err != nil {
+			return err
+		}
 		added, removed := maps.Clone(lines), map[string][]Schedule{}
 		for _, old := range earlier {
-			if _, stays := lines[old.ScheduleKey]; !stays && err == nil {
+			if _, stays := lines[old.ScheduleKey]; !stays {
 				removed[old.Workflow] = append(removed[old.Workflow], old)
-				err = cmp.Or(tx.Exec("DELETE FROM schedules WHERE "+isSchedule, old.values()...).Error, tx.Exec("DELETE FROM ticks WHERE "+isTickOf, old.values()...).Error)
+				if err := tx.Exec("DELETE FROM schedules WHERE "+isSchedule, old.values()...).Error; err != nil {
+					return err
+				}
+				if err := tx.Exec("DELETE FROM ticks WHERE "+isTickOf, old.values()...).Error; err != nil {
+					return err
+				}
 			}
 			delete(added, old.ScheduleKey)
 		}
@@ -88,7 +95,7 @@ func (s *Store) SetSchedules(ctx context.Context, project string, lines map[Sche
 		for _, key := range slices.SortedFunc(maps.Keys(added), ScheduleKey.compare) {
 			rows = append(key.values(rows...), added[key], now.UnixMilli(), inheritedPause(added[key], removed[key.Workflow]))
 		}
-		return cmp.Or(err, insert(tx, "schedules", "project, workflow, id, line, claimed, paused_by", "ON CONFLICT DO NOTHING", rows))
+		return insert(tx, "schedules", "project, workflow, id, line, claimed, paused_by", "ON CONFLICT DO NOTHING", rows)
 	})
 }
 
@@ -110,7 +117,8 @@ func (s *Store) PauseSchedule(ctx context.Context, key ScheduleKey, by string, n
 			return err
 		}
 		if by != "" {
-			if err := tx.Exec("UPDATE ticks SET fate = 'skipped', reason = 'it was paused' WHERE fate = 'due' AND "+isTickOf, key.values()...).Error; err != nil {
+			const update = "UPDATE ticks SET fate = 'skipped', reason = 'it was paused' WHERE fate = 'due' AND " + isTickOf
+			if err := tx.Exec(update, key.values()...).Error; err != nil {
 				return err
 			}
 		}
@@ -132,7 +140,8 @@ func (s *Store) ClaimTicks(ctx context.Context, claims []TickClaim) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		var rows []any
 		for _, claim := range claims {
-			won, err := execute(tx, "UPDATE schedules SET claimed = ? WHERE claimed = ? AND paused_by = '' AND "+isSchedule, claim.values(claim.To, claim.From))
+			const update = "UPDATE schedules SET claimed = ? WHERE claimed = ? AND paused_by = '' AND " + isSchedule
+			won, err := execute(tx, update, claim.values(claim.To, claim.From))
 			if err != nil {
 				return err
 			}
@@ -167,25 +176,28 @@ func (s *Store) AddStartedTick(ctx context.Context, tick Tick) error {
 }
 
 func forgetOldTicks(tx *gorm.DB, key ScheduleKey) error {
-	const forget = "DELETE FROM ticks WHERE at <= (SELECT at FROM ticks WHERE fate <> 'due' AND " + isTickOf + " ORDER BY at DESC LIMIT 1 OFFSET ?) AND fate <> 'due' AND " + isTickOf
+	const forget = "DELETE FROM ticks WHERE at <= (SELECT at FROM ticks WHERE fate <> 'due' AND " + isTickOf + "" +
+		" ORDER BY at DESC LIMIT 1 OFFSET ?) AND fate <> 'due' AND " + isTickOf
 	_, err := execute(tx, forget, key.values(append(key.values(), TicksKept)...))
 	return err
 }
 
-// SettleTicks records the fates of ticks. That one started stands above what another server made of it.
+// SettleTicks records the statuses of ticks. That one started stands above what another server made of it.
 func (s *Store) SettleTicks(ctx context.Context, ticks []Tick) error {
 	// In one order, so that two servers do not wait for each other.
 	slices.SortFunc(ticks, func(a, b Tick) int { return cmp.Or(a.Key().compare(b.Key()), cmp.Compare(a.At, b.At)) })
 	return s.write(ctx, func(tx *gorm.DB) (err error) {
-		for i := 0; i < len(ticks) && err == nil; i++ {
-			tick, key := ticks[i], ticks[i].Key()
-			_, err = execute(tx, "UPDATE ticks SET fate = ?, run_id = ?, reason = ? WHERE at = ? AND (fate = 'due' OR ?) AND "+isTickOf,
-				key.values(string(tick.Status), tick.RunID, tick.Reason, tick.At, tick.Status == Started))
-			if err == nil {
-				err = forgetOldTicks(tx, key)
+		const settle = "UPDATE ticks SET fate = ?, run_id = ?, reason = ? WHERE at = ? AND (fate = 'due' OR ?) AND " + isTickOf
+		for _, tick := range ticks {
+			values := tick.Key().values(string(tick.Status), tick.RunID, tick.Reason, tick.At, tick.Status == Started)
+			if _, err := execute(tx, settle, values); err != nil {
+				return err
+			}
+			if err := forgetOldTicks(tx, tick.Key()); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -199,7 +211,8 @@ type KeyedRun struct {
 func (s *Store) Unfinished(ctx context.Context, project, prefix string) ([]KeyedRun, error) {
 	open := slices.DeleteFunc(flow.RunStatus("").Choices(), func(status string) bool { return flow.RunStatus(status).IsFinal() })
 	// The sums keep the database from going by key or by time, which would read all the project's runs.
-	const query = "SELECT id, workflow, start_key, status FROM runs WHERE project = ? AND status IN ? AND start_key || '' LIKE ? ORDER BY started_at + 0"
+	const query = "SELECT id, workflow, start_key, status FROM runs WHERE project = ? AND status IN ? AND start_key || '' LIKE ?" +
+		" ORDER BY started_at + 0"
 	return fetch[[]KeyedRun](ctx, s, query, project, open, prefix+"%")
 }
 

@@ -41,7 +41,8 @@ func (s *Store) Send(ctx context.Context, root string, message Signal) (int64, e
 func (s *Store) Signals(ctx context.Context, root string) ([]Signal, error) {
 	var rows []signal
 	err := s.with(ctx, func(db *gorm.DB) (err error) {
-		rows, err = selectAll(db, func(row *signal) []any { return []any{&row.ID, &row.Body} }, "SELECT id, body FROM signals WHERE root_id = ? AND answer IS NULL ORDER BY id", root)
+		const query = "SELECT id, body FROM signals WHERE root_id = ? AND answer IS NULL ORDER BY id"
+		rows, err = selectAll(db, func(row *signal) []any { return []any{&row.ID, &row.Body} }, query, root)
 		return err
 	})
 	signals := make([]Signal, len(rows))

@@ -19,11 +19,13 @@ type Spending struct {
 }
 
 func writeCharge(tx *gorm.DB, project string, at time.Time, charge flow.Charged) error {
-	const add = `ON CONFLICT (project, hour, provider) DO UPDATE SET usd = spending.usd + excluded.usd, tokens = spending.tokens + excluded.tokens,
+	const add = `ON CONFLICT (project, hour, provider) DO UPDATE SET usd = spending.usd + excluded.usd,
+		tokens = spending.tokens + excluded.tokens,
 		millis = spending.millis + excluded.millis, calls = spending.calls + excluded.calls,
 		unpriced = spending.unpriced + excluded.unpriced, uncounted = spending.uncounted + excluded.uncounted`
+	hour := at.Truncate(time.Hour).UnixMilli()
 	return insert(tx, "spending", "project, hour, provider, usd, tokens, millis, calls, unpriced, uncounted", add,
-		[]any{project, at.Truncate(time.Hour).UnixMilli(), charge.Provider, charge.USD, charge.Tokens, charge.Millis, charge.Calls, charge.Unpriced, charge.Uncounted})
+		[]any{project, hour, charge.Provider, charge.USD, charge.Tokens, charge.Millis, charge.Calls, charge.Unpriced, charge.Uncounted})
 }
 
 // SpendingSince returns what a project has spent from the start of an hour.
@@ -44,7 +46,7 @@ func (s *Store) SpendingSince(ctx context.Context, project string, since time.Ti
 }
 
 // RemoveSpending removes the hours before a time: in some projects, or with nil in all.
-// Their amounts go into one row for each provider, which belongs to no project, so that the sums of Pressure never fall.
+// Their amounts go into one row for each provider, which belongs to no project, so that the sums of QueueStats never fall.
 func (s *Store) RemoveSpending(ctx context.Context, projects []string, before time.Time) error {
 	const remove = "DELETE FROM spending WHERE project <> '' AND hour < ? AND (? OR project IN ?) RETURNING *"
 	return s.repeatable(ctx, func(tx *gorm.DB) error {

@@ -65,7 +65,8 @@ func insert(tx *gorm.DB, table, columns, onConflict string, values []any) error 
 	width := strings.Count(columns, ",") + 1
 	row := "," + placeholders(width)
 	for some := range slices.Chunk(values, width*rowsPerStatement) {
-		if _, err := execute(tx, "INSERT INTO "+table+" ("+columns+") VALUES "+strings.Repeat(row, len(some)/width)[1:]+" "+onConflict, some); err != nil {
+		rows := strings.Repeat(row, len(some)/width)[1:]
+		if _, err := execute(tx, "INSERT INTO "+table+" ("+columns+") VALUES "+rows+" "+onConflict, some); err != nil {
 			return err
 		}
 	}

@@ -38,9 +38,12 @@ func (c CommitStatus) key(before ...any) []any { return append(before, c.Project
 
 // ClaimStatus has a firing speak for its commit, unless a later one does. A run stands above another server's refusal of the same firing.
 func (s *Store) ClaimStatus(ctx context.Context, c CommitStatus) error {
-	const ifNewer = `ON CONFLICT (project, commit_id, name) DO UPDATE SET firing = excluded.firing, at = excluded.at, branch = excluded.branch, fork = excluded.fork,
-		run_id = excluded.run_id, reason = excluded.reason, shown = '', failures = 0, not_before = CASE WHEN commit_statuses.holder = '' THEN 0 ELSE commit_statuses.not_before END
-		WHERE CASE WHEN excluded.firing = commit_statuses.firing THEN commit_statuses.run_id = '' AND excluded.run_id <> '' ELSE excluded.at >= commit_statuses.at END`
+	const ifNewer = `ON CONFLICT (project, commit_id, name) DO UPDATE SET firing = excluded.firing, at = excluded.at,
+		branch = excluded.branch, fork = excluded.fork,
+		run_id = excluded.run_id, reason = excluded.reason, shown = '', failures = 0,
+			not_before = CASE WHEN commit_statuses.holder = '' THEN 0 ELSE commit_statuses.not_before END
+		WHERE CASE WHEN excluded.firing = commit_statuses.firing THEN commit_statuses.run_id = '' AND excluded.run_id <> ''
+			ELSE excluded.at >= commit_statuses.at END`
 	return s.write(ctx, func(tx *gorm.DB) error {
 		return insert(tx, "commit_statuses", "project, commit_id, name, workflow, kind, firing, at, branch, fork, run_id, reason", ifNewer,
 			[]any{c.Project, c.CommitID, c.Name, c.Workflow, c.Kind, c.Firing, c.At, c.Branch, c.Fork, c.RunID, c.Reason})
@@ -49,12 +52,14 @@ func (s *Store) ClaimStatus(ctx context.Context, c CommitStatus) error {
 
 // StatusesBehind returns those of a project that the forge has yet to be told of, oldest first, but for those that have failed too often.
 func (s *Store) StatusesBehind(ctx context.Context, project string, mostFailures int) ([]CommitStatus, error) {
-	return fetch[[]CommitStatus](ctx, s, selectState+"project = ? AND failures < ? AND shown <> "+statusOfRun+" ORDER BY at", project, mostFailures)
+	const query = selectState + "project = ? AND failures < ? AND shown <> " + statusOfRun + " ORDER BY at"
+	return fetch[[]CommitStatus](ctx, s, query, project, mostFailures)
 }
 
 // LatestStatus returns that of a workflow's last push, or last pull request. It is zero if there is none.
 func (s *Store) LatestStatus(ctx context.Context, project, workflow, kind string) (CommitStatus, error) {
-	return fetch[CommitStatus](ctx, s, selectState+"project = ? AND workflow = ? AND kind = ? ORDER BY at DESC LIMIT 1", project, workflow, kind)
+	const query = selectState + "project = ? AND workflow = ? AND kind = ? ORDER BY at DESC LIMIT 1"
+	return fetch[CommitStatus](ctx, s, query, project, workflow, kind)
 }
 
 // HoldStatus keeps other senders off a status for a while, and returns it as it is then. If it is not due, it returns ErrTaken.
@@ -81,7 +86,8 @@ func (s *Store) ReleaseStatus(ctx context.Context, c CommitStatus) error {
 // ForgetStatuses removes those from before a time whose runs have ended, if they were sent or have been given up.
 func (s *Store) ForgetStatuses(ctx context.Context, project string, before time.Time, mostFailures int) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		const forget = "DELETE FROM commit_statuses AS s WHERE project = ? AND at < ? AND " + statusOfRun + " IN ? AND (failures >= ? OR shown = " + statusOfRun + ")"
+		const forget = "DELETE FROM commit_statuses AS s WHERE project = ? AND at < ? AND " + statusOfRun + " IN ?" +
+			" AND (failures >= ? OR shown = " + statusOfRun + ")"
 		ended := []flow.RunStatus{flow.Succeeded, flow.Failed, flow.Rejected, flow.Cancelled, NotRun}
 		return tx.Exec(forget, project, before.UnixMilli(), ended, mostFailures).Error
 	})

@@ -39,9 +39,11 @@ func quoted(names ...string) string {
 // tables asks the database, so that no table can be forgotten. They come in the order they were made, so each after those it refers to.
 // River's are left out: its jobs only deliver what the runs say.
 func (s *Store) tables(tx *gorm.DB) (tables []table, err error) {
-	query := `SELECT t.name AS owner, c.name, lower(c.type) AS kind FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.rowid, c.cid`
+	query := `SELECT t.name AS owner, c.name, lower(c.type) AS kind FROM sqlite_master t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' ORDER BY t.rowid, c.cid`
 	if s.IsShared() {
-		query = `SELECT t.relname AS owner, c.attname AS name, format_type(c.atttypid, NULL) AS kind, COALESCE(pg_get_serial_sequence(t.oid::regclass::text, c.attname), '') AS sequence
+		query = `SELECT t.relname AS owner, c.attname AS name, format_type(c.atttypid, NULL) AS kind,
+			COALESCE(pg_get_serial_sequence(t.oid::regclass::text, c.attname), '') AS sequence
 			FROM pg_class t JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
 			WHERE t.relkind = 'r' AND t.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()) ORDER BY t.oid, c.attnum`
 	}
@@ -60,8 +62,8 @@ func (s *Store) tables(tx *gorm.DB) (tables []table, err error) {
 	return tables, err
 }
 
-// atLength runs a transaction that may take any time, and is tried once.
-func (s *Store) atLength(db *gorm.DB, options *sql.TxOptions, use func(*gorm.DB) error) error {
+// longTransaction runs a transaction that may take any time, and is tried once.
+func (s *Store) longTransaction(db *gorm.DB, options *sql.TxOptions, use func(*gorm.DB) error) error {
 	return db.Transaction(func(tx *gorm.DB) error {
 		if s.IsShared() {
 			if err := tx.Exec("SET LOCAL idle_in_transaction_session_timeout = 0").Error; err != nil {

@@ -241,7 +241,7 @@ func (f *follower) saveBranches(ctx context.Context, p *projects.Project, stored
 	observed.Tracked = p.Tip.Branch
 	observed.Branches = branches
 	if f.watched.inForce.IsValid {
-		observed.Sound = p.Tip.Commit
+		observed.LastValidCommit = p.Tip.Commit
 	}
 	return f.service.Store.SaveObservedRefs(ctx, observed, pushes, entries)
 }
@@ -259,8 +259,8 @@ func (f *follower) auditEntries(ctx context.Context, p *projects.Project, stored
 		entry.Digest = before
 		entries = append(entries, entry)
 	}
-	wasValid := stored.Sound == stored.Branches[stored.Tracked]
-	if wasValid && !f.watched.inForce.IsValid && stored.Sound != p.Tip.Commit {
+	wasValid := stored.LastValidCommit == stored.Branches[stored.Tracked]
+	if wasValid && !f.watched.inForce.IsValid && stored.LastValidCommit != p.Tip.Commit {
 		entry := newEntry("branch_broken")
 		entry.Comment = strings.Join(p.Tip.FaultyFiles(), ", ")
 		entries = append(entries, entry)

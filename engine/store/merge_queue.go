@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -84,16 +83,15 @@ func (s *Store) MergeQueue(ctx context.Context, project, branch string) (entries
 // changeQueue takes turns with every other change of a queue, so that what change reads stays true.
 func (s *Store) changeQueue(ctx context.Context, entry QueueEntry, change func(*gorm.DB) error) error {
 	return s.write(ctx, func(tx *gorm.DB) (err error) {
-		if s.path == "" {
-			err = tx.Exec("SELECT pg_advisory_xact_lock(hashtext(?))", "queue "+entry.Project+" "+entry.Branch).Error
+		if s.IsShared() {
+			if err := tx.Exec("SELECT pg_advisory_xact_lock(hashtext(?))", "queue "+entry.Project+" "+entry.Branch).Error; err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = change(tx)
-		}
-		if err != nil {
+		if err := change(tx); err != nil {
 			return err
 		}
-		return writeJournal(tx, news(entry.Project))
+		return writeJournal(tx, changeNotice(entry.Project))
 	})
 }
 
@@ -102,18 +100,28 @@ func (s *Store) JoinQueue(ctx context.Context, e QueueEntry) (id int64, err erro
 	var enc encoder
 	change, now := enc.json(e.Change), time.Now().UnixMilli()
 	const (
-		tidy = "DELETE FROM merge_queue WHERE project = ? AND branch = ? AND (run_id = ? AND node = ? AND visit <> ? OR (SELECT status FROM runs WHERE id = run_id) IN " + endedStatuses + ")"
+		tidy = "DELETE FROM merge_queue WHERE project = ? AND branch = ? AND (run_id = ? AND node = ?" +
+			" AND visit <> ? OR (SELECT status FROM runs WHERE id = run_id) IN " + endedStatuses + ")"
 		// One that comes back after a restart gives those in front of it the time to do so too.
-		excuse = "UPDATE merge_queue SET seen_at = ? WHERE project = ? AND branch = ? AND id < (SELECT id FROM merge_queue WHERE run_id = ? AND node = ?)"
-		join   = `INSERT INTO merge_queue (project, branch, run_id, node, visit, fence, change, state, leader, failed_tree, joined_at, seen_at) VALUES (?, ?, ?, ?, ?, ?, ?, 'waiting', 0, '', ?, ?)
+		excuse = "UPDATE merge_queue SET seen_at = ? WHERE project = ? AND branch = ? AND id < (SELECT id FROM merge_queue WHERE" +
+			" run_id = ? AND node = ?)"
+		join = `INSERT INTO merge_queue
+			(project, branch, run_id, node, visit, fence, change, state, leader, failed_tree, joined_at, seen_at)
+			VALUES (?, ?, ?, ?, ?, ?, ?, 'waiting', 0, '', ?, ?)
 			ON CONFLICT (run_id, node) DO UPDATE SET fence = excluded.fence, change = excluded.change, seen_at = excluded.seen_at,
 				state = CASE WHEN merge_queue.state = 'landing' THEN 'landing' ELSE 'waiting' END RETURNING id`
 	)
 	err = s.changeQueue(ctx, e, func(tx *gorm.DB) error {
-		return cmp.Or(enc.err,
-			tx.Exec(tidy, e.Project, e.Branch, e.RunID, e.Node, e.Visit).Error,
-			tx.Exec(excuse, now, e.Project, e.Branch, e.RunID, e.Node).Error,
-			tx.Raw(join, e.Project, e.Branch, e.RunID, e.Node, e.Visit, e.Fence, change, now, now).Scan(&id).Error)
+		if enc.err != nil {
+			return enc.err
+		}
+		if err := tx.Exec(tidy, e.Project, e.Branch, e.RunID, e.Node, e.Visit).Error; err != nil {
+			return err
+		}
+		if err := tx.Exec(excuse, now, e.Project, e.Branch, e.RunID, e.Node).Error; err != nil {
+			return err
+		}
+		return tx.Raw(join, e.Project, e.Branch, e.RunID, e.Node, e.Visit, e.Fence, change, now, now).Scan(&id).Error
 	})
 	return id, err
 }
@@ -126,7 +134,8 @@ func (s *Store) StayInQueue(ctx context.Context, e QueueEntry) error {
 }
 
 func release(tx *gorm.DB, leader QueueEntry) error {
-	return tx.Exec("UPDATE merge_queue SET state = 'waiting', leader = 0 WHERE leader = ? AND state IN ('checking', 'landing')", leader.ID).Error
+	const update = "UPDATE merge_queue SET state = 'waiting', leader = 0 WHERE leader = ? AND state IN ('checking', 'landing')"
+	return tx.Exec(update, leader.ID).Error
 }
 
 // LeadBatch gives an entry and the others of its batch a state, and lets go of any that it led before.
@@ -134,16 +143,23 @@ func release(tx *gorm.DB, leader QueueEntry) error {
 func (s *Store) LeadBatch(ctx context.Context, leader QueueEntry, others []QueueEntry, state QueueState) error {
 	return s.changeQueue(ctx, leader, func(tx *gorm.DB) error {
 		queue, err := readQueue(tx, leader.Project, leader.Branch)
+		if err != nil {
+			return err
+		}
 		ids := []int64{leader.ID}
 		for _, other := range others {
 			isThere := func(e QueueEntry) bool {
 				return e.ID == other.ID && e.Change.Tree == other.Change.Tree && e.State != Away && !e.IsLost
 			}
-			if ids = append(ids, other.ID); state != Landed && !slices.ContainsFunc(queue, isThere) {
-				return cmp.Or(err, ErrNotFound)
+			ids = append(ids, other.ID)
+			if state != Landed && !slices.ContainsFunc(queue, isThere) {
+				return ErrNotFound
 			}
 		}
-		return cmp.Or(err, release(tx, leader), tx.Exec("UPDATE merge_queue SET state = ?, leader = ? WHERE id IN ?", string(state), leader.ID, ids).Error)
+		if err := release(tx, leader); err != nil {
+			return err
+		}
+		return tx.Exec("UPDATE merge_queue SET state = ?, leader = ? WHERE id IN ?", string(state), leader.ID, ids).Error
 	})
 }
 
@@ -154,7 +170,8 @@ func (s *Store) MarkFailed(ctx context.Context, last QueueEntry, tree string) er
 	})
 }
 
-// StepAside keeps the place of a step that is stopped. If its change is being landed, or has been, it is too late, and the error is ErrTaken.
+// StepAside keeps the place of a step that is stopped.
+// If its change is being landed, or has been, it is too late, and the error is ErrTaken.
 func (s *Store) StepAside(ctx context.Context, e QueueEntry) error {
 	return s.changeQueue(ctx, e, func(tx *gorm.DB) error {
 		const aside = "UPDATE merge_queue SET state = 'away', seen_at = 0, leader = 0 WHERE id = ? AND state NOT IN ('landing', 'landed')"
@@ -169,6 +186,9 @@ func (s *Store) LeaveQueue(ctx context.Context, e QueueEntry, keepsPlace bool) e
 		if keepsPlace {
 			leave = "UPDATE merge_queue SET state = 'away', seen_at = 0, leader = 0 WHERE id = ?"
 		}
-		return cmp.Or(release(tx, e), tx.Exec(leave, e.ID).Error)
+		if err := release(tx, e); err != nil {
+			return err
+		}
+		return tx.Exec(leave, e.ID).Error
 	})
 }

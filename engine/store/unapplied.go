@@ -10,19 +10,19 @@ import (
 )
 
 // Whoever loads a run replays at most this many events.
-const longestArrears = 200
+const mostUnapplied = 200
 
 // UnappliedEvents are the latest events of a root run that are in its log, and not yet in the rows of its nodes.
 // While steps only start and end, a commit so writes half as much.
 type UnappliedEvents []flow.Event
 
-// Admit adds a change to the arrears, or else has the change write them all.
+// Admit adds a change to the unapplied events, or else has the change write them all.
 func (a *UnappliedEvents) Admit(change *RunUpdate) {
-	if len(*a)+len(change.Events) > longestArrears || slices.ContainsFunc(change.Events, cannotWait) {
+	if len(*a)+len(change.Events) > mostUnapplied || slices.ContainsFunc(change.Events, cannotWait) {
 		change.overdue, *a = *a, nil
 	} else {
 		*a = append(*a, change.Events...)
-		change.arrears = len(*a)
+		change.unapplied = len(*a)
 	}
 }
 
@@ -38,15 +38,15 @@ func cannotWait(e flow.Event) bool {
 	}
 }
 
-func readArrears(tx *gorm.DB, row run) ([]event, error) {
+func readUnapplied(tx *gorm.DB, row run) ([]event, error) {
 	if row.Arrears == 0 {
 		return nil, nil
 	}
-	return readEvents(tx, row.ID, EventFilter{After: row.countedEvents() - row.Arrears, Limit: longestArrears})
+	return readEvents(tx, row.ID, EventFilter{After: row.countedEvents() - row.Arrears, Limit: mostUnapplied})
 }
 
-// catchUp brings the nodes of a state up to date. The rest of it is so already.
-func catchUp(state *flow.State, count int, rows []event) (arrears UnappliedEvents, err error) {
+// catchUp applies a run's latest events to its nodes. The rest of the state is up to date already.
+func catchUp(state *flow.State, count int, rows []event) (unapplied UnappliedEvents, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("its latest events do not fit its nodes: %v", cause)
@@ -61,9 +61,10 @@ func catchUp(state *flow.State, count int, rows []event) (arrears UnappliedEvent
 		if err != nil {
 			return nil, err
 		}
-		if arrears = append(arrears, e); e.Node != "" {
+		unapplied = append(unapplied, e)
+		if e.Node != "" {
 			nodes.Apply(&e)
 		}
 	}
-	return arrears, nil
+	return unapplied, nil
 }

@@ -20,20 +20,20 @@ func TestARunLoadsWholeWhateverItsArrears(t *testing.T) {
 		d, most := f.start("r1", fmt.Sprintf("{%s, gate: {needs: s%d, approval: ok}}", strings.Join(nodes, ", "), steps-1)), 0
 		for i := range steps {
 			// Each commit is that of a new driver, which has only what is stored.
-			state, arrears, err := f.LoadWithUnapplied(f.Context(), "r1")
+			state, unapplied, err := f.LoadWithUnapplied(f.Context(), "r1")
 			f.check(err)
 			f.equal(whole(state), whole(d.State))
-			most = max(most, len(arrears))
+			most = max(most, len(unapplied))
 			id := fmt.Sprint("s", i)
 			out := must(d.Step(flow.World{Now: time.Now()}, flow.Exited{Node: id, Step: d.State.Node(id).Tasks[0].Step, Result: flow.Result{Outcome: templates.Success}}))
 			change := RunUpdate{State: d.State, Events: out.Events}
-			arrears.Admit(&change)
+			unapplied.Admit(&change)
 			f.check(f.Commit(f.Context(), Batch{Lease: d.lease, Updates: []RunUpdate{change}}))
 		}
-		state, arrears, err := f.LoadWithUnapplied(f.Context(), "r1")
+		state, unapplied, err := f.LoadWithUnapplied(f.Context(), "r1")
 		f.check(err)
 		f.equal(whole(state), whole(d.State))
-		f.equal([]any{len(arrears), most > longestArrears/2, most <= longestArrears}, []any{0, true, true})
+		f.equal([]any{len(unapplied), most > mostUnapplied/2, most <= mostUnapplied}, []any{0, true, true})
 		f.equal(must(f.OpenRequests(f.Context(), RequestFilter{}))[0].Node, "gate")
 
 		for _, damage := range []string{"UPDATE runs SET arrears = 100000", "UPDATE runs SET arrears = 7; DELETE FROM nodes"} {

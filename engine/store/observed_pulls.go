@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 
 	"gorm.io/gorm"
@@ -39,29 +38,42 @@ func (s *Store) ObservedPulls(ctx context.Context, project string) (seen Observe
 	return seen, err
 }
 
-func ensurePullSighting(tx *gorm.DB, project string) error {
+func ensureObservedPulls(tx *gorm.DB, project string) error {
 	return tx.Exec("INSERT INTO pull_sightings (project) SELECT path FROM projects WHERE path = ? ON CONFLICT DO NOTHING", project).Error
 }
 
-// SaveObservedPulls stores a sighting as the revision after its own, with the firings of its new heads. If another server was quicker, it returns ErrTaken.
+// SaveObservedPulls stores what was seen as the revision after its own, with the firings of its new heads.
+// If another server was quicker, it returns ErrTaken.
 func (s *Store) SaveObservedPulls(ctx context.Context, seen ObservedPulls, firings []Firing) error {
 	var enc encoder
 	heads := enc.json(seen.Heads)
+	if enc.err != nil {
+		return enc.err
+	}
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if err := cmp.Or(enc.err, ensurePullSighting(tx, seen.Project)); err != nil {
+		if err := ensureObservedPulls(tx, seen.Project); err != nil {
 			return err
 		}
 		const advance = "UPDATE pull_sightings SET revision = revision + 1, heads = ? WHERE project = ? AND revision = ?"
 		if err := changed(tx.Exec(advance, heads, seen.Project, seen.Revision), ErrTaken); err != nil {
 			return err
 		}
-		return cmp.Or(insertFirings(tx, "ON CONFLICT DO NOTHING", firings...), writeJournal(tx, news(seen.Project)))
+		if err := insertFirings(tx, "ON CONFLICT DO NOTHING", firings...); err != nil {
+			return err
+		}
+		return writeJournal(tx, changeNotice(seen.Project))
 	})
 }
 
 // NotePullProblem records why a project's pull requests are not kept up with, or with "" that they are.
 func (s *Store) NotePullProblem(ctx context.Context, project, problem string) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		return cmp.Or(ensurePullSighting(tx, project), tx.Exec("UPDATE pull_sightings SET problem = ? WHERE project = ?", problem, project).Error, writeJournal(tx, news(project)))
+		if err := ensureObservedPulls(tx, project); err != nil {
+			return err
+		}
+		if err := tx.Exec("UPDATE pull_sightings SET problem = ? WHERE project = ?", problem, project).Error; err != nil {
+			return err
+		}
+		return writeJournal(tx, changeNotice(project))
 	})
 }

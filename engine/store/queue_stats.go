@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"gorm.io/gorm"
 )
@@ -32,7 +31,10 @@ func (s *Store) QueueStats(ctx context.Context) (p QueueStats, err error) {
 	const spent = `SELECT provider, SUM(ROUND(usd * 1000000)) / 1000000 AS usd, SUM(tokens) AS tokens
 		FROM spending WHERE calls > 0 GROUP BY provider`
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return errors.Join(db.Raw(queues, []string{string(Waiting), string(Checking)}).Scan(&p.Queues).Error, db.Raw(spent).Scan(&p.Spent).Error)
+		if err := db.Raw(queues, []string{string(Waiting), string(Checking)}).Scan(&p.Queues).Error; err != nil {
+			return err
+		}
+		return db.Raw(spent).Scan(&p.Spent).Error
 	})
 	return p, err
 }

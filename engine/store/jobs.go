@@ -42,13 +42,15 @@ func migrateRiver(ctx context.Context, pool *sql.DB) error {
 		return err
 	}
 	defer func() { _ = guard.Rollback() }() // It only held the lock.
-	if _, err := guard.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('river ' || current_schema()))"); err != nil {
+	const lock = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('river ' || current_schema()))"
+	if _, err := guard.ExecContext(ctx, lock); err != nil {
 		return err
 	}
 	migrator, err := rivermigrate.New(riverdatabasesql.New(pool), &rivermigrate.Config{Logger: noLog})
-	if err == nil {
-		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	if err != nil {
+		return err
 	}
+	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	return err
 }
 
@@ -56,18 +58,20 @@ func queueOf(address string, isNew bool) string {
 	return fmt.Sprintf("%.12x-%t", sha256.Sum256([]byte(address)), isNew)
 }
 
-// deliver marks a run as ready, and inserts its job: for the machine that holds it, or for any that has what it wants.
+// deliver marks a run as ready, and inserts its job: for the machine that holds it, or for any that meets its requirements.
 func (s *Store) deliver(tx *gorm.DB, root string) error {
 	var row struct {
 		Machine, Wants string
 		IsOpen         bool
 		ReadyAt        int64
 	}
-	const ready = "UPDATE runs SET ready_at = CASE WHEN ready_at > 0 THEN ready_at ELSE " + databaseNow + " END WHERE id = ? RETURNING machine, wants, is_open, ready_at"
+	const ready = "UPDATE runs SET ready_at = CASE WHEN ready_at > 0 THEN ready_at ELSE " + databaseNow + " END WHERE id = ?" +
+		" RETURNING machine, wants, is_open, ready_at"
 	if err := tx.Raw(ready, root).Scan(&row).Error; err != nil {
 		return err
 	}
-	job, address := Job{root, row.Machine == ""}, row.Wants
+	job := Job{Root: root, IsNew: row.Machine == ""}
+	address := row.Wants
 	if !row.IsOpen {
 		address = row.Machine
 	}
@@ -81,7 +85,8 @@ func (s *Store) deliver(tx *gorm.DB, root string) error {
 		return err
 	}
 	// A job that takes another's place keeps its turn.
-	const note = "WITH turn AS (UPDATE river_job SET scheduled_at = LEAST(scheduled_at, to_timestamp(?::float8 / 1000)) WHERE id = ?) UPDATE runs SET job = ? WHERE id = ?"
+	const note = "WITH turn AS (UPDATE river_job SET scheduled_at = LEAST(scheduled_at, to_timestamp(?::float8 / 1000)) WHERE" +
+		" id = ?) UPDATE runs SET job = ? WHERE id = ?"
 	return tx.Exec(note, row.ReadyAt, inserted.Job.ID, inserted.Job.ID, root).Error
 }
 
@@ -110,7 +115,7 @@ type Inbox struct {
 	opened   map[Requirements]bool
 }
 
-// Receive has take called with each job for this machine, and those of every Wants that the inbox is then opened for.
+// Receive has take called with each job for this machine, and those of all the requirements that the inbox is then opened for.
 func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*Inbox, error) {
 	settings, err := pgxpool.ParseConfig(s.address)
 	if err != nil {
@@ -122,6 +127,7 @@ func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*
 		return nil, err
 	}
 	workers := river.NewWorkers()
+	// River recovers from a panic in take. The run is then still ready, and gets another job.
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[Job]) error { take(ctx, job.Args); return nil }))
 	pool, _ := s.db.DB() // It has been opened.
 	inbox.client, err = river.NewClient(riverdatabasesql.NewWithPgxListener(pool, inbox.listener), &river.Config{
@@ -141,17 +147,19 @@ func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*
 
 const jobsAtOnce = 4
 
-// OpenFor is not safe for concurrent use. A machine holds one job for a new run at a time, while it waits for a slot.
-func (i *Inbox) OpenFor(wants Requirements) error {
-	if i.opened[wants] {
+// OpenFor has the inbox take the jobs of runs with some requirements. It is not safe for concurrent use.
+// A machine holds one job for a new run at a time, while it waits for a slot.
+func (i *Inbox) OpenFor(required Requirements) error {
+	if i.opened[required] {
 		return nil
 	}
 	for isNew, most := range map[bool]int{true: 1, false: jobsAtOnce} {
-		if err := i.client.Queues().Add(queueOf(string(wants), isNew), river.QueueConfig{MaxWorkers: most}); err != nil && !errors.Is(err, &river.QueueAlreadyAddedError{}) {
+		err := i.client.Queues().Add(queueOf(string(required), isNew), river.QueueConfig{MaxWorkers: most})
+		if err != nil && !errors.Is(err, &river.QueueAlreadyAddedError{}) {
 			return err
 		}
 	}
-	i.opened[wants] = true
+	i.opened[required] = true
 	return nil
 }
 

@@ -51,15 +51,16 @@ func (d *Driver) isWithheld() bool {
 	return false
 }
 
-// askAgain lets the withheld steps start if a slot has come free, or a pause has ended.
-func (d *Driver) askAgain(ctx context.Context) {
+// retryWithheld lets the withheld steps start if a slot has come free, or a pause has ended.
+func (d *Driver) retryWithheld(ctx context.Context) {
 	// A slot is asked for only once the round is stored as it stands.
 	if !d.isWithheld() || len(d.changed) > 0 {
 		return
 	}
 	if d.servesAGoal() && !d.round.hasSlot {
 		err := d.host.Limiter.TakeSlot(ctx, &d.root.State.Origin)
-		if d.round.hasSlot = err == nil; errors.Is(err, backlog.ErrSuperseded) {
+		d.round.hasSlot = err == nil
+		if errors.Is(err, backlog.ErrSuperseded) {
 			d.feed(ctx, d.root, flow.Cancel{Actor: flow.EngineActor, Reason: "cancelled, as " + err.Error(), Force: flow.StopEverything})
 		}
 	}
@@ -76,14 +77,21 @@ func (d *Driver) goalProgress() *backlog.Progress {
 	if !d.servesAGoal() {
 		return nil
 	}
-	var family []*flow.StateMachine
+	var machines []*flow.StateMachine
 	for _, r := range d.live() {
-		family = append(family, r.StateMachine)
+		machines = append(machines, r.StateMachine)
 	}
 	run := &d.root.State.Run
-	p := &backlog.Progress{RunProgress: d.round.observer.RunProgress(family), Run: d.Root(), At: d.host.Now().UTC().Truncate(time.Millisecond), Reason: run.Reason, Outputs: run.Outputs}
+	p := &backlog.Progress{
+		RunProgress: d.round.observer.RunProgress(machines),
+		Run:         d.Root(),
+		At:          d.host.Now().UTC().Truncate(time.Millisecond),
+		Reason:      run.Reason,
+		Outputs:     run.Outputs,
+	}
 	for _, r := range d.changed {
-		p.Actor, p.Declined = cmp.Or(p.Actor, backlog.Mover(r.events)), cmp.Or(p.Declined, backlog.Declined(r.Workflow, r.events))
+		p.Actor = cmp.Or(p.Actor, backlog.Mover(r.events))
+		p.Declined = cmp.Or(p.Declined, backlog.Declined(r.Workflow, r.events))
 	}
 	if p.RunProgress == d.round.stored && p.Declined == nil {
 		return nil
@@ -91,12 +99,13 @@ func (d *Driver) goalProgress() *backlog.Progress {
 	return p
 }
 
-// toldGoal follows a commit.
-func (d *Driver) toldGoal(p *backlog.Progress) {
+// goalCommitted follows a commit.
+func (d *Driver) goalCommitted(p *backlog.Progress) {
 	if p == nil {
 		return
 	}
-	if d.round.stored = p.RunProgress; p.AtRest || p.Status.IsFinal() {
+	d.round.stored = p.RunProgress
+	if p.AtRest || p.Status.IsFinal() {
 		d.round.hasSlot = false
 	}
 	d.host.Limiter.Moved()

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 
 	"gorm.io/gorm"
@@ -24,25 +23,29 @@ type LastValidVersion struct {
 func (LastValidVersion) TableName() string { return "standings" }
 
 // LastValidVersions returns those of a project: that of one workflow, or with "" all.
-func (s *Store) LastValidVersions(ctx context.Context, project, workflow string) (standings []LastValidVersion, err error) {
+func (s *Store) LastValidVersions(ctx context.Context, project, workflow string) (valid []LastValidVersion, err error) {
 	err = s.with(ctx, func(db *gorm.DB) error {
-		return db.Where(&LastValidVersion{Project: project, Workflow: workflow}).Find(&standings).Error
+		return db.Where(&LastValidVersion{Project: project, Workflow: workflow}).Find(&valid).Error
 	})
-	return standings, err
+	return valid, err
 }
 
 // SetLastValidVersions replaces those of a project.
-func (s *Store) SetLastValidVersions(ctx context.Context, project string, standings []LastValidVersion) error {
+func (s *Store) SetLastValidVersions(ctx context.Context, project string, valid []LastValidVersion) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		var enc encoder
 		var versions, rows []any
-		for _, standing := range standings {
-			if rows = append(rows, project, standing.Workflow, standing.File, standing.Version, standing.CommitID); standing.Files != nil {
-				versions = append(versions, standing.Version, enc.json(standing.Files))
+		for _, version := range valid {
+			rows = append(rows, project, version.Workflow, version.File, version.Version, version.CommitID)
+			if version.Files != nil {
+				versions = append(versions, version.Version, enc.json(version.Files))
 			}
 		}
-		if err := insert(tx, "versions", "digest, files", "ON CONFLICT DO NOTHING", versions); err != nil || enc.err != nil {
-			return cmp.Or(enc.err, err)
+		if enc.err != nil {
+			return enc.err
+		}
+		if err := insert(tx, "versions", "digest, files", "ON CONFLICT DO NOTHING", versions); err != nil {
+			return err
 		}
 		if err := tx.Exec("DELETE FROM standings WHERE project = ?", project).Error; err != nil {
 			return err

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -17,8 +16,8 @@ type ObservedRefs struct {
 	Revision int64
 	Tracked  string
 	Branches map[string]string `gorm:"serializer:json"`
-	// Sound is the last commit of the tracked branch that had no mistakes.
-	Sound string
+	// LastValidCommit is the last commit of the tracked branch that had no mistakes.
+	LastValidCommit string `gorm:"column:sound"`
 	// FetchedAt is when a remote last answered, and Problem why it has not since.
 	FetchedAt int64
 	Problem   string
@@ -35,38 +34,43 @@ func (s *Store) ObservedRefs(ctx context.Context, project string) (seen Observed
 	return seen, err
 }
 
-func ensureSighting(tx *gorm.DB, project string) error {
+func ensureObservedRefs(tx *gorm.DB, project string) error {
 	return tx.Exec("INSERT INTO sightings (project) SELECT path FROM projects WHERE path = ? ON CONFLICT DO NOTHING", project).Error
 }
 
-// SaveObservedRefs stores a sighting as the revision after its own, with the pushes that led to it. If another server was quicker, it returns ErrTaken.
+// SaveObservedRefs stores what was seen as the revision after its own, with the pushes that led to it.
+// If another server was quicker, it returns ErrTaken.
 func (s *Store) SaveObservedRefs(ctx context.Context, seen ObservedRefs, pushes []Firing, entries []auditlog.Entry) error {
 	var enc encoder
 	branches := enc.json(seen.Branches)
+	if enc.err != nil {
+		return enc.err
+	}
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if err := cmp.Or(enc.err, ensureSighting(tx, seen.Project)); err != nil {
+		if err := ensureObservedRefs(tx, seen.Project); err != nil {
 			return err
 		}
-		const advance = "UPDATE sightings SET revision = revision + 1, tracked = ?, branches = ?, sound = ?, is_restored = FALSE WHERE project = ? AND revision = ?"
-		if err := changed(tx.Exec(advance, seen.Tracked, branches, seen.Sound, seen.Project, seen.Revision), ErrTaken); err != nil {
+		const advance = "UPDATE sightings SET revision = revision + 1, tracked = ?, branches = ?, sound = ?, is_restored = FALSE" +
+			" WHERE project = ? AND revision = ?"
+		if err := changed(tx.Exec(advance, seen.Tracked, branches, seen.LastValidCommit, seen.Project, seen.Revision), ErrTaken); err != nil {
 			return err
 		}
 		if err := insertFirings(tx, "ON CONFLICT DO NOTHING", pushes...); err != nil {
 			return err
 		}
-		return writeJournal(tx, append(entries, news(seen.Project))...)
+		return writeJournal(tx, append(entries, changeNotice(seen.Project))...)
 	})
 }
 
 // NoteFetch records that a remote answered, or why it did not.
 func (s *Store) NoteFetch(ctx context.Context, project string, now time.Time, problem string) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
-		if err := ensureSighting(tx, project); err != nil {
+		if err := ensureObservedRefs(tx, project); err != nil {
 			return err
 		}
 		differs, err := execute(tx, "UPDATE sightings SET problem = ? WHERE project = ? AND problem <> ?", []any{problem, project, problem})
 		if err == nil && differs > 0 {
-			err = writeJournal(tx, news(project))
+			err = writeJournal(tx, changeNotice(project))
 		}
 		if err != nil || problem != "" {
 			return err

@@ -16,7 +16,7 @@ import (
 // run is one state machine with what the driver keeps beside it.
 type run struct {
 	*flow.StateMachine
-	site *site
+	workspace *runWorkspace
 	// events have been decided and are yet to be stored.
 	events []flow.Event
 	head   auditlog.Link
@@ -29,46 +29,49 @@ type run struct {
 
 func (r *run) id() string { return r.State.Origin.ID }
 
-// family is a root run and the called runs that have not ended. One driver for all of them means
+// runTree is a root run and the called runs that have not ended. One driver for all of them means
 // that a call, and its return, each commit as one transaction.
-type family struct {
-	root    *run
-	arrears store.UnappliedEvents
-	runs    map[string]*run
+type runTree struct {
+	root      *run
+	unapplied store.UnappliedEvents
+	runs      map[string]*run
 	// changed holds the runs with events to store, and toReport those whose caller has yet to hear of them.
 	changed, toReport []*run
-	sites             map[string]*site
+	workspaces        map[string]*runWorkspace
 	// failure is the first error that ends the driver.
 	failure error
 }
 
-func newFamily() family { return family{runs: map[string]*run{}, sites: map[string]*site{}} }
+func newRunTree() runTree {
+	return runTree{runs: map[string]*run{}, workspaces: map[string]*runWorkspace{}}
+}
 
 func (d *Driver) fail(err error) { d.failure = cmp.Or(d.failure, err) }
 
 func (d *Driver) adopt(machine *flow.StateMachine) *run {
-	r := &run{StateMachine: machine, site: d.siteOf(&machine.State.Origin)}
-	if d.runs[r.id()] = r; r.id() == d.Root() {
+	r := &run{StateMachine: machine, workspace: d.workspaceOf(&machine.State.Origin)}
+	d.runs[r.id()] = r
+	if r.id() == d.Root() {
 		d.root = r
 	}
 	return r
 }
 
-// live returns the runs of the family, callers before those they call.
-func (f *family) live() []*run {
+// live returns the runs of the tree, callers before those they call.
+func (f *runTree) live() []*run {
 	return slices.SortedFunc(maps.Values(f.runs), func(a, b *run) int {
 		return cmp.Or(f.depth(a)-f.depth(b), cmp.Compare(a.id(), b.id()))
 	})
 }
 
-func (f *family) callerOf(r *run) *run {
+func (f *runTree) callerOf(r *run) *run {
 	if parent := r.State.Origin.Parent; parent != nil {
 		return f.runs[parent.Run]
 	}
 	return nil
 }
 
-func (f *family) depth(r *run) (depth int) {
+func (f *runTree) depth(r *run) (depth int) {
 	for ; r != nil && r.State.Origin.Parent != nil; r = f.callerOf(r) {
 		depth++
 	}
@@ -85,7 +88,7 @@ func (d *Driver) load(ctx context.Context, state *flow.State) (*run, error) {
 	if err := os.MkdirAll(d.host.Home.Run(r.id()), home.Private); err != nil {
 		return nil, err
 	}
-	d.settleIn(ctx, r)
+	d.ensureWorkspace(ctx, r)
 	for _, n := range state.Nodes {
 		for _, task := range n.Tasks {
 			if task.Status != flow.TaskRunning || task.Child == nil {
@@ -122,7 +125,8 @@ func (d *Driver) feedAll(ctx context.Context, fact flow.Fact) {
 // offer hands a run a fact. What that means for the runs it calls is decided at once; the rest waits for the commit.
 func (d *Driver) offer(ctx context.Context, r *run, fact flow.Fact) error {
 	world := d.world(ctx, r, fact)
-	world.Placed, r.arrival = r.arrival, nil
+	world.Placed = r.arrival
+	r.arrival = nil
 	out, refusal := r.Step(world, fact)
 	d.note(r, out.Events)
 	for _, command := range out.Commands {
@@ -131,7 +135,7 @@ func (d *Driver) offer(ctx context.Context, r *run, fact flow.Fact) error {
 			d.fail(d.startChild(ctx, r, c))
 		case flow.Prepare:
 			if !d.prepareAtOnce(ctx, r) {
-				d.commands = append(d.commands, order{r, command})
+				d.commands = append(d.commands, queuedCommand{run: r, command: command})
 			}
 		case flow.Relay:
 			d.relay(ctx, r, c.Charge)
@@ -140,20 +144,21 @@ func (d *Driver) offer(ctx context.Context, r *run, fact flow.Fact) error {
 		case flow.StopChild:
 			d.feed(ctx, d.runs[c.Child], c.Cancel)
 		default:
-			d.commands = append(d.commands, order{r, command})
+			d.commands = append(d.commands, queuedCommand{run: r, command: command})
 		}
 	}
 	return refusal
 }
 
-func (f *family) note(r *run, events []flow.Event) {
+func (f *runTree) note(r *run, events []flow.Event) {
 	if len(events) == 0 {
 		return
 	}
 	if len(r.events) == 0 {
 		f.changed = append(f.changed, r)
 	}
-	if r.events = append(r.events, events...); r != f.root {
+	r.events = append(r.events, events...)
+	if r != f.root {
 		f.toReport = append(f.toReport, r)
 	}
 }
@@ -169,15 +174,16 @@ func (d *Driver) reportToParents(ctx context.Context) {
 }
 
 // takeChanges empties the runs' events into a batch, and lets go of the called runs that have ended.
-func (f *family) takeChanges() []store.RunUpdate {
+func (f *runTree) takeChanges() []store.RunUpdate {
 	changes := make([]store.RunUpdate, len(f.changed))
 	for i, r := range f.changed {
-		changes[i], r.events = store.RunUpdate{State: r.State, Events: r.events, Head: &r.head}, nil
+		changes[i] = store.RunUpdate{State: r.State, Events: r.events, Head: &r.head}
+		r.events = nil
 		if r == f.root {
-			f.arrears.Admit(&changes[i])
+			f.unapplied.Admit(&changes[i])
 		} else if r.State.Run.Status.IsFinal() {
 			delete(f.runs, r.id())
-			delete(f.sites, r.id())
+			delete(f.workspaces, r.id())
 		}
 	}
 	f.changed = nil
@@ -206,7 +212,7 @@ func (d *Driver) startChild(ctx context.Context, parent *run, c flow.StartChild)
 	machine, out := flow.Begin(definition, origin, d.host.Now())
 	child := d.adopt(machine)
 	d.note(child, out.Events)
-	d.settleIn(ctx, child)
+	d.ensureWorkspace(ctx, child)
 	d.feed(ctx, child, flow.Tick{})
 	return nil
 }

@@ -29,7 +29,7 @@ func (b *GoalTx) SaveSettings(settings backlog.Settings) {
 	b.exec("UPDATE fleet SET settings = ?", b.json(settings))
 }
 
-// Occupancy implements backlog.Book.
+// Occupancy implements backlog.Tx.
 func (b *GoalTx) Occupancy() backlog.Occupancy {
 	return backlog.Occupancy{Settings: b.Settings(), Open: b.rounds("is_open")}
 }
@@ -48,7 +48,7 @@ func (b *GoalTx) rounds(where string, values ...any) []backlog.Round {
 	return rounds
 }
 
-// Round implements backlog.Book.
+// Round implements backlog.Tx.
 func (b *GoalTx) Round(run string) (backlog.Round, bool) { return first(b.rounds("run_id = ?", run)) }
 
 // Rounds returns a goal's rounds and splits, oldest first.
@@ -58,8 +58,10 @@ func (b *GoalTx) Rounds(id backlog.ID) []backlog.Round {
 	return rounds
 }
 
-// SaveRound implements backlog.Book.
+// SaveRound implements backlog.Tx.
 func (b *GoalTx) SaveRound(r *backlog.Round) {
-	b.exec("INSERT INTO goal_rounds VALUES (?, ?, ?, ?) ON CONFLICT (run_id) DO UPDATE SET is_open = excluded.is_open, round = excluded.round", r.Run, r.Goal, !r.Status.IsFinal(), b.json(r))
+	const upsert = "INSERT INTO goal_rounds VALUES (?, ?, ?, ?) ON CONFLICT (run_id) DO UPDATE SET is_open = excluded.is_open," +
+		" round = excluded.round"
+	b.exec(upsert, r.Run, r.Goal, !r.Status.IsFinal(), b.json(r))
 	b.changed = r.Project
 }

@@ -7,14 +7,14 @@ import (
 	"sluice/engine/steps/agent"
 )
 
-// vault holds the secrets that steps may get, and what is masked in all that any step gives out.
-type vault struct {
+// stepSecrets holds the secrets that steps may get, and what is masked in all that any step gives out.
+type stepSecrets struct {
 	secrets map[string]string
 	masker  *secrets.Masker
 }
 
-// openVault reads the secrets the first time, and again if they are wanted fresh. What a secret was before stays masked.
-func (d *Driver) openVault(ctx context.Context, fresh bool) error {
+// loadSecrets reads the secrets the first time, and again if they are wanted fresh. What a secret was before stays masked.
+func (d *Driver) loadSecrets(ctx context.Context, fresh bool) error {
 	if d.secrets != nil && !fresh {
 		return nil
 	}
