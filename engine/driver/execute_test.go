@@ -23,7 +23,9 @@ func TestAStepThatOneCommitStartsAndStopsBeginsStopped(t *testing.T) {
 	d.commands = []queuedCommand{{r, flow.Stop{Step: 2}}}
 	d.noteStops()
 	for step, want := range map[int]error{1: nil, 2: context.Canceled} {
-		d.spawn(t.Context(), outcome{run: r, step: step, node: &templates.Node{}}, func(ctx context.Context) (flow.Fact, error) { return nil, ctx.Err() })
+		d.spawn(t.Context(), outcome{run: r, step: step, node: &templates.Node{}}, func(ctx context.Context) (flow.Fact, error) {
+			return nil, ctx.Err()
+		})
 		if done := <-d.finished; !errors.Is(done.err, want) {
 			t.Errorf("step %d began with %v; want %v", step, done.err, want)
 		}

@@ -29,10 +29,11 @@ func (d *Driver) checkLease(ctx context.Context) error {
 		return nil
 	}
 	term, err := d.host.stillHolds(ctx, d.lease, d.term)
-	if err == nil {
-		d.term = term.Number
+	if err != nil {
+		return err
 	}
-	return err
+	d.term = term.Number
+	return nil
 }
 
 func (h *Host) stillHolds(ctx context.Context, lease store.Lease, since int) (cluster.Term, error) {

@@ -12,16 +12,23 @@ import (
 // poll looks for what other processes have done: signals from people, and locks that came free.
 func (d *Driver) poll(ctx context.Context) error {
 	d.forgetSnapshots()
-	err := d.takeSignals(ctx)
-	if err == nil && len(d.changed) == 0 && d.wantsLock() {
-		err = d.takeLocks(ctx)
-	}
+	err := d.takeSignalsAndLocks(ctx)
 	if err == nil {
 		d.lastPoll = time.Now()
 	} else if time.Since(d.lastPoll) > outageLimit {
 		return fmt.Errorf("reading the database: %w", err)
 	}
 	return nil
+}
+
+func (d *Driver) takeSignalsAndLocks(ctx context.Context) error {
+	if err := d.takeSignals(ctx); err != nil {
+		return err
+	}
+	if len(d.changed) > 0 || !d.wantsLock() {
+		return nil
+	}
+	return d.takeLocks(ctx)
 }
 
 func (d *Driver) takeSignals(ctx context.Context) error {

@@ -1,4 +1,7 @@
 // Package pin gathers the files that a run depends on into one version, named by its digest.
+//
+// Load reads the files and proves the invariants on them when a run starts. The store keeps them with the run,
+// and Restore rebuilds the same version for each later driver, whatever the repository holds by then.
 package pin
 
 import (
@@ -47,11 +50,13 @@ func Load(source templates.Source, workflow string, isFile bool) (*Version, erro
 
 func load(source templates.Source, workflow string, isFile, prove bool) (*Version, error) {
 	loader, rules, err := Open(source)
-	if err == nil && !isFile {
-		workflow, err = loader.Path(workflow)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if !isFile {
+		if workflow, err = loader.Path(workflow); err != nil {
+			return nil, err
+		}
 	}
 	loader.IsOfStoredRun = !prove
 	entry, err := loader.Load(workflow)
@@ -68,7 +73,13 @@ func load(source templates.Source, workflow string, isFile, prove bool) (*Versio
 	files := loader.Files()
 	definition := flow.Definition{Workflow: entry, Project: loader.Project, Policies: rules}
 	definition.Metered = loader.ReadsBudget || rules.Reads("budget") || hasBudget(loader.Project, entry)
-	return &Version{Digest(files), files, definition, byproducts(loader.Project, entry), proof.IfStarted}, nil
+	return &Version{
+		Digest:     Digest(files),
+		Files:      files,
+		Entry:      definition,
+		Byproducts: byproducts(loader.Project, entry),
+		IfStarted:  proof.IfStarted,
+	}, nil
 }
 
 // Digest names a set of files.
@@ -87,9 +98,10 @@ func Restore(files templates.Files, origin *flow.Origin) (*Version, error) {
 	}
 	// It was proved when the run started.
 	version, err := load(files, templates.SourceFile(origin.File), true, false)
-	if err == nil {
-		version.Entry, err = version.DefinitionOf(origin)
+	if err != nil {
+		return nil, err
 	}
+	version.Entry, err = version.DefinitionOf(origin)
 	return version, err
 }
 

@@ -20,10 +20,14 @@ func (s *Store) Fronts(ctx context.Context, root string) (fronts []Claim, err er
 			FROM (SELECT DISTINCT project, name FROM claims WHERE root_id = ?) line
 		) ORDER BY id`, root).Scan(&found).Error
 	})
-	for i := 0; i < len(found) && err == nil; i++ {
-		claim := found[i]
+	if err != nil {
+		return nil, err
+	}
+	for _, claim := range found {
 		if claim.RootID == root && !claim.Held {
-			claim.Held, err = s.hold(ctx, claim)
+			if claim.Held, err = s.hold(ctx, claim); err != nil {
+				return fronts, err
+			}
 		}
 		if claim.RootID != root || claim.Held {
 			fronts = append(fronts, claim)

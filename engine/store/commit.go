@@ -58,10 +58,11 @@ func (s *Store) Create(ctx context.Context, files templates.Files, lease Lease, 
 		}
 		return claimGoal(tx, claim)
 	})
-	if err == nil {
-		s.announce(change)
+	if err != nil {
+		return err
 	}
-	return err
+	s.announce(change)
+	return nil
 }
 
 // TakeLease makes the caller the driver of a root run, and returns the lease as it was left, with the new fence.
@@ -89,10 +90,11 @@ func (s *Store) Commit(ctx context.Context, batch Batch) error {
 	if errors.Is(err, errUnsure) {
 		err = s.commit(ctx, batch, true)
 	}
-	if err == nil {
-		s.announce(batch.Updates...)
+	if err != nil {
+		return err
 	}
-	return err
+	s.announce(batch.Updates...)
+	return nil
 }
 
 // isStored reports whether a batch has been. The lock waits for a commit of it that is still under way.

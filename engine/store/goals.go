@@ -247,7 +247,8 @@ func (b *GoalTx) Unfinished(project string) (all []backlog.Goal) {
 		if i == 0 || rows[i-1].ID != row.ID {
 			all = append(all, backlog.Goal{ID: row.ID, Feature: row.Feature, Order: row.Place})
 		}
-		if last := &all[len(all)-1]; row.NeedsID != 0 {
+		if row.NeedsID != 0 {
+			last := &all[len(all)-1]
 			last.DependsOn = append(last.DependsOn, row.NeedsID)
 		}
 	}

@@ -135,10 +135,11 @@ func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*
 		Queues:                      map[string]river.QueueConfig{queueOf(s.Machine, false): {MaxWorkers: jobsAtOnce}},
 		CompletedJobRetentionPeriod: jobRetention, DiscardedJobRetentionPeriod: jobRetention,
 	})
-	if err == nil {
-		err = inbox.client.Start(ctx)
-	}
 	if err != nil {
+		inbox.listener.Close()
+		return nil, err
+	}
+	if err := inbox.client.Start(ctx); err != nil {
 		inbox.listener.Close()
 		return nil, err
 	}

@@ -69,11 +69,16 @@ func (s *Store) NoteFetch(ctx context.Context, project string, now time.Time, pr
 			return err
 		}
 		differs, err := execute(tx, "UPDATE sightings SET problem = ? WHERE project = ? AND problem <> ?", []any{problem, project, problem})
-		if err == nil && differs > 0 {
-			err = writeJournal(tx, changeNotice(project))
-		}
-		if err != nil || problem != "" {
+		if err != nil {
 			return err
+		}
+		if differs > 0 {
+			if err := writeJournal(tx, changeNotice(project)); err != nil {
+				return err
+			}
+		}
+		if problem != "" {
+			return nil
 		}
 		return tx.Exec("UPDATE sightings SET fetched_at = ? WHERE project = ?", now.UnixMilli(), project).Error
 	})

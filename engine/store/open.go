@@ -72,11 +72,12 @@ func connect(dialector gorm.Dialector, connections int) (*gorm.DB, error) {
 		return nil, err
 	}
 	pool, err := db.DB()
-	if err == nil {
-		pool.SetMaxOpenConns(connections)
-		pool.SetMaxIdleConns(connections)
+	if err != nil {
+		return nil, err
 	}
-	return db, err
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	return db, nil
 }
 
 // OpenSQLite opens a database file, making it if need be.
@@ -102,9 +103,10 @@ func openSQLite(ctx context.Context, path string, format int) (*Store, error) {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
 	s := &Store{db: db, path: path, writers: writers{turn: make(chan struct{}, 1)}}
-	if err = s.migrate(ctx, format, goose.DialectSQLite3, "sqlite"); err == nil {
-		s.file, err = os.Stat(path)
+	if err := s.migrate(ctx, format, goose.DialectSQLite3, "sqlite"); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
 	}
+	s.file, err = os.Stat(path)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
 	}
@@ -133,28 +135,34 @@ func openPostgres(ctx context.Context, address string, format int) (*Store, erro
 		_, err := connection.Exec(ctx, fmt.Sprint("SET idle_in_transaction_session_timeout = ", idleTransactionTimeout.Milliseconds()))
 		return err
 	})
-	pool, s := stdlib.OpenDB(*config, setUpSession), &Store{address: address}
-	s.db, err = connect(postgres.New(postgres.Config{Conn: pool}), 12)
-	if err == nil {
-		s.heartbeat, err = connect(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config)}), 1)
+	s := &Store{address: address}
+	if config.Password == "" {
+		s.OpenPort = int(config.Port)
 	}
-	locker, lockErr := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
-	if err = errors.Join(err, lockErr); err != nil {
-		return nil, fmt.Errorf("connecting to PostgreSQL: %w", err)
+	if err := s.setUpPostgres(ctx, stdlib.OpenDB(*config, setUpSession), stdlib.OpenDB(*config), format); err != nil {
+		return nil, errors.Join(fmt.Errorf("connecting to PostgreSQL: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) setUpPostgres(ctx context.Context, pool, heartbeat *sql.DB, format int) (err error) {
+	if s.db, err = connect(postgres.New(postgres.Config{Conn: pool}), 12); err != nil {
+		return err
+	}
+	if s.heartbeat, err = connect(postgres.New(postgres.Config{Conn: heartbeat}), 1); err != nil {
+		return err
 	}
 	s.sender = sync.OnceValues(func() (*river.Client[*sql.Tx], error) {
 		return river.NewClient(riverdatabasesql.New(pool), &river.Config{Logger: noLog, FetchCooldown: time.Millisecond})
 	})
-	if config.Password == "" {
-		s.OpenPort = int(config.Port)
+	if err := s.Ping(ctx); err != nil {
+		return err
 	}
-	if err = s.Ping(ctx); err == nil {
-		err = s.migrate(ctx, format, goose.DialectPostgres, "postgres", goose.WithSessionLocker(locker))
-	}
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("connecting to PostgreSQL: %w", err), s.Close())
+		return err
 	}
-	return s, nil
+	return s.migrate(ctx, format, goose.DialectPostgres, "postgres", goose.WithSessionLocker(locker))
 }
 
 // Format is the number of the latest migration.

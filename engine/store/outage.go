@@ -14,8 +14,8 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// Patience is how long a statement is tried again while PostgreSQL is away, as it is during a restart or a failover.
-const Patience = 8 * time.Second
+// OutageTimeout is how long a statement is tried again while PostgreSQL is away, as it is during a restart or a failover.
+const OutageTimeout = 8 * time.Second
 
 // errUnsure marks a commit that got no answer, and so may have taken effect.
 var errUnsure = errors.New("the database did not say whether it has stored that")
@@ -45,7 +45,7 @@ func IsFull(err error) bool {
 func retryThroughOutage(try func() error) error {
 	err := try()
 	wait := 10 * time.Millisecond
-	end := time.Now().Add(Patience)
+	end := time.Now().Add(OutageTimeout)
 	for IsOutage(err) && !errors.Is(err, errUnsure) && time.Now().Before(end) {
 		time.Sleep(wait)
 		wait = min(2*wait, 500*time.Millisecond)

@@ -74,9 +74,11 @@ func (s *Store) LoadWithUnapplied(ctx context.Context, id string) (state *flow.S
 func (s *Store) LoadWithRequests(ctx context.Context, id string) (state *flow.State, open []flow.OpenRequest, err error) {
 	open = []flow.OpenRequest{}
 	err = s.read(ctx, func(tx *gorm.DB) error {
-		if state, _, err = load(tx, id); err == nil && !state.Run.Status.IsFinal() {
-			open, err = openRequests(tx, RequestFilter{Run: id})
+		state, _, err = load(tx, id)
+		if err != nil || state.Run.Status.IsFinal() {
+			return err
 		}
+		open, err = openRequests(tx, RequestFilter{Run: id})
 		return err
 	})
 	return state, open, err
@@ -84,7 +86,7 @@ func (s *Store) LoadWithRequests(ctx context.Context, id string) (state *flow.St
 
 func load(tx *gorm.DB, id string) (state *flow.State, unapplied UnappliedEvents, err error) {
 	var first event
-	row, err := selectOne(tx, func(r *run) []any { return []any{&r.ID, &r.State, &r.Arrears, &first.Data} },
+	row, err := selectOne(tx, func(r *run) []any { return []any{&r.ID, &r.State, &r.Unapplied, &first.Data} },
 		"SELECT id, state, arrears, data FROM runs JOIN events ON run_id = id AND seq = 1 WHERE id = ?", id)
 	if err != nil {
 		return nil, nil, err
@@ -98,9 +100,11 @@ func load(tx *gorm.DB, id string) (state *flow.State, unapplied UnappliedEvents,
 	if err != nil {
 		return nil, nil, err
 	}
-	if state, err = decodeState(row, first, nodes); err == nil {
-		unapplied, err = catchUp(state, row.Arrears, latest)
+	state, err = decodeState(row, first, nodes)
+	if err != nil {
+		return nil, nil, fmt.Errorf("the record of run %s is damaged: %w", id, err)
 	}
+	unapplied, err = catchUp(state, row.Unapplied, latest)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the record of run %s is damaged: %w", id, err)
 	}
@@ -110,9 +114,11 @@ func load(tx *gorm.DB, id string) (state *flow.State, unapplied UnappliedEvents,
 // Origin returns what a run was started with.
 func (s *Store) Origin(ctx context.Context, id string) (origin *flow.Origin, err error) {
 	var first event
-	if err = s.with(ctx, func(db *gorm.DB) error { return db.Take(&first, "run_id = ? AND seq = 1", id).Error }); err == nil {
-		err = json.Unmarshal([]byte(first.Data), &origin)
+	err = s.with(ctx, func(db *gorm.DB) error { return db.Take(&first, "run_id = ? AND seq = 1", id).Error })
+	if err != nil {
+		return nil, err
 	}
+	err = json.Unmarshal([]byte(first.Data), &origin)
 	return origin, err
 }
 
@@ -147,9 +153,11 @@ func decodeState(row run, first event, nodes []node) (*flow.State, error) {
 // Files returns the files of a pinned version.
 func (s *Store) Files(ctx context.Context, digest string) (files templates.Files, err error) {
 	var row version
-	if err = s.with(ctx, func(db *gorm.DB) error { return db.Take(&row, "digest = ?", digest).Error }); err == nil {
-		err = json.Unmarshal([]byte(row.Files), &files)
+	err = s.with(ctx, func(db *gorm.DB) error { return db.Take(&row, "digest = ?", digest).Error })
+	if err != nil {
+		return nil, err
 	}
+	err = json.Unmarshal([]byte(row.Files), &files)
 	return files, err
 }
 
@@ -171,11 +179,16 @@ func (s *Store) Events(ctx context.Context, id string, filter EventFilter) ([]fl
 		rows, err = readEvents(db, id, filter)
 		return err
 	})
-	events := make([]flow.Event, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		events[i], err = rows[i].decode()
+	if err != nil {
+		return nil, err
 	}
-	return events, err
+	events := make([]flow.Event, len(rows))
+	for i, row := range rows {
+		if events[i], err = row.decode(); err != nil {
+			return events, err
+		}
+	}
+	return events, nil
 }
 
 func readEvents(db *gorm.DB, id string, filter EventFilter) ([]event, error) {

@@ -19,7 +19,8 @@ type Registered struct {
 // startedBy lists the runs that some changes create.
 func startedBy(changes ...RunUpdate) (started []Registered) {
 	for _, change := range changes {
-		if state := change.State; change.Events[0].Seq == 1 {
+		if change.Events[0].Seq == 1 {
+			state := change.State
 			started = append(started, Registered{Run: state.Origin.ID, Project: state.Origin.Project, StartedAt: state.Run.StartedAt.UnixMilli()})
 		}
 	}

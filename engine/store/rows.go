@@ -32,7 +32,8 @@ type run struct {
 	Requirements *Requirements `gorm:"column:wants"`
 	IsOpen       bool
 	ReadyAt      int64
-	Arrears      int
+	// Unapplied counts the run's UnappliedEvents.
+	Unapplied int `gorm:"column:arrears"`
 }
 
 const nodeItself = -1

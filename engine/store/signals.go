@@ -45,12 +45,18 @@ func (s *Store) Signals(ctx context.Context, root string) ([]Signal, error) {
 		rows, err = selectAll(db, func(row *signal) []any { return []any{&row.ID, &row.Body} }, query, root)
 		return err
 	})
-	signals := make([]Signal, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		signals[i].ID = rows[i].ID
-		err = json.Unmarshal([]byte(rows[i].Body), &signals[i])
+	if err != nil {
+		return nil, err
 	}
-	return signals, err
+	signals := make([]Signal, len(rows))
+	for i, row := range rows {
+		signals[i].ID = row.ID
+		if err := json.Unmarshal([]byte(row.Body), &signals[i]); err != nil {
+			// The damaged signal is returned too, so that the driver refuses it and it does not block the others.
+			return signals, err
+		}
+	}
+	return signals, nil
 }
 
 // Signalled returns the root runs that have an unanswered signal.

@@ -39,10 +39,10 @@ func cannotWait(e flow.Event) bool {
 }
 
 func readUnapplied(tx *gorm.DB, row run) ([]event, error) {
-	if row.Arrears == 0 {
+	if row.Unapplied == 0 {
 		return nil, nil
 	}
-	return readEvents(tx, row.ID, EventFilter{After: row.countedEvents() - row.Arrears, Limit: mostUnapplied})
+	return readEvents(tx, row.ID, EventFilter{After: row.countedEvents() - row.Unapplied, Limit: mostUnapplied})
 }
 
 // catchUp applies a run's latest events to its nodes. The rest of the state is up to date already.

@@ -10,7 +10,7 @@ import (
 	"sluice/templates"
 )
 
-func TestARunLoadsWholeWhateverItsArrears(t *testing.T) {
+func TestARunLoadsWholeWhateverEventsAreUnapplied(t *testing.T) {
 	each(t, func(f fixture) {
 		const steps = 80
 		nodes := []string{"s0: {run: x}"}
