@@ -66,10 +66,14 @@ func feedbackFrom(n *templates.Node, last *Result) *LoopFeedback {
 
 // answerOf returns the answer of an agent's latest attempt, or nil.
 func answerOf(n *templates.Node, s *Node) *Answer {
-	if n.Kind != templates.KindAgent || len(s.Tasks) == 0 || s.Tasks[0].Result == nil || s.Tasks[0].Result.Outputs == nil || s.Phase == Pending || s.Ended == NodeSkipped || s.Ended == NodeNotReached {
+	if n.Kind != templates.KindAgent || len(s.Tasks) == 0 || s.Phase == Pending || s.wasPassedOver() {
 		return nil
 	}
-	return &Answer{n.ID, s.Tasks[0].Result.Outputs, s.Tasks[0].Result.Fallback}
+	result := s.Tasks[0].Result
+	if result == nil || result.Outputs == nil {
+		return nil
+	}
+	return &Answer{Node: n.ID, Outputs: result.Outputs, Fallback: result.Fallback}
 }
 
 func openQuestions(n *templates.Node, result *Result) (questions []string) {

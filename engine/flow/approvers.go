@@ -61,10 +61,14 @@ func (r *Request) quorums() []Quorum {
 	return append([]Quorum{{r.Quorum, r.Voters}}, r.FurtherQuorums...)
 }
 
-// require adds a quorum. The largest is the request's own, and one of a single person is in Approvers already.
+// require adds a quorum to the request. The largest quorum is kept in Quorum and Voters, and the others in FurtherQuorums.
+// A quorum of one person is left out, because Approvers already covers it.
 func (r *Request) require(q Quorum) {
 	if q.Count > r.Quorum {
-		q, r.Quorum, r.Voters = Quorum{r.Quorum, r.Voters}, q.Count, q.Voters
+		smaller := Quorum{Count: r.Quorum, Voters: r.Voters}
+		r.Quorum = q.Count
+		r.Voters = q.Voters
+		q = smaller
 	}
 	isImplied := slices.ContainsFunc(r.quorums(), func(other Quorum) bool {
 		return other.Count >= q.Count && (q.Voters == nil || slices.Equal(other.Voters, q.Voters))
@@ -105,33 +109,19 @@ func Anyone(approvers []string) string {
 	return strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
 }
 
-// WaitsFor words who has yet to decide.
+// WaitsFor says in words who has yet to decide.
 func (r *Request) WaitsFor() string {
-	excluded := append(slices.Clip(r.Approvals), r.Barred)
-	left := func(names []string) string {
-		return Anyone(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(excluded, name) }))
-	}
 	var parts []string
 	for _, q := range r.quorums() {
-		if missing := r.lacks(q); missing > 0 && (q.Voters != nil || q.Count > 1 || r.Approvers == nil) {
-			switch who := left(q.Voters); {
-			case q.Voters != nil && who == "":
-				parts = append(parts, "an approver who is not on its list")
-			case q.Voters != nil && missing > 1:
-				parts = append(parts, fmt.Sprintf("%d of %s", missing, who))
-			case q.Voters != nil:
-				parts = append(parts, who)
-			case missing > 1:
-				parts = append(parts, fmt.Sprintf("%d people", missing))
-			case len(r.Approvals) > 0:
-				parts = append(parts, "one more person")
-			default:
-				parts = append(parts, "a person")
-			}
+		// "A person" would add nothing to a list of approvers.
+		isWorthNaming := q.Voters != nil || q.Count > 1 || r.Approvers == nil
+		if missing := r.lacks(q); missing > 0 && isWorthNaming {
+			parts = append(parts, r.describeMissing(q, missing))
 		}
 	}
 	for _, allowed := range r.Approvers {
-		if !slices.ContainsFunc(r.quorums(), func(q Quorum) bool { return slices.Equal(allowed, q.Voters) }) && !overlap(r.identities(), allowed) {
+		isQuorum := slices.ContainsFunc(r.quorums(), func(q Quorum) bool { return slices.Equal(allowed, q.Voters) })
+		if !isQuorum && !overlap(r.identities(), allowed) {
 			parts = append(parts, Anyone(allowed))
 		}
 	}
@@ -140,4 +130,24 @@ func (r *Request) WaitsFor() string {
 		words += " (not " + r.Barred + ", who started it)"
 	}
 	return words
+}
+
+// describeMissing says who can give the approvals that a quorum still lacks.
+func (r *Request) describeMissing(q Quorum, missing int) string {
+	cannotVote := func(name string) bool { return name == r.Barred || slices.Contains(r.Approvals, name) }
+	who := Anyone(slices.DeleteFunc(slices.Clone(q.Voters), cannotVote))
+	switch {
+	case q.Voters != nil && who == "":
+		return "an approver who is not on its list"
+	case q.Voters != nil && missing > 1:
+		return fmt.Sprintf("%d of %s", missing, who)
+	case q.Voters != nil:
+		return who
+	case missing > 1:
+		return fmt.Sprintf("%d people", missing)
+	case len(r.Approvals) > 0:
+		return "one more person"
+	default:
+		return "a person"
+	}
 }

@@ -108,12 +108,13 @@ func (d Decision) handle(m *StateMachine) error {
 	if m.world.Fault != "" && d.Choice != Reject {
 		return Refusal(m.world.Fault)
 	}
-	// An approval of what is no longer there counts for nothing: the request is about to be voided and asked anew.
+	// What the request showed has changed, so the approval is ignored. The request is about to be voided and opened anew.
 	if d.Choice == Approve && m.isStale(n) {
 		return nil
 	}
 	asked := m.node(n).Request
-	m.record(n, Event{Actor: d.Actor, Rule: asked.Rule, Reason: d.Comment, Data: RequestAnswered{d.Request, d.Choice, d.Comment, asked.Digest, d.Groups}})
+	answered := RequestAnswered{Request: d.Request, Choice: d.Choice, Comment: d.Comment, Digest: asked.Digest, Groups: d.Groups}
+	m.record(n, Event{Actor: d.Actor, Rule: asked.Rule, Reason: d.Comment, Data: answered})
 	switch request := m.node(n).Request; d.Choice {
 	case Approve:
 		if request.isApproved() {
@@ -132,8 +133,16 @@ func (m *StateMachine) closeAsDecided(n *templates.Node, d Decision, state Reque
 	m.record(n, Event{Actor: d.Actor, Rule: m.node(n).Request.Rule, Data: RequestClosed{d.Request, state, grant}})
 }
 
+// approve closes a request that has all the approvals it needs, and lets its node go on.
 func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) {
-	grant := &Grant{Request: request.ID, Digest: request.Digest, By: request.Approvals, As: request.identities(), Comment: request.Comment, Artifacts: digestsByProducer(request.Artifacts)}
+	grant := &Grant{
+		Request:   request.ID,
+		Digest:    request.Digest,
+		By:        request.Approvals,
+		As:        request.identities(),
+		Comment:   request.Comment,
+		Artifacts: digestsByProducer(request.Artifacts),
+	}
 	for _, next := range request.Next {
 		if grant.Covers == nil {
 			grant.Covers = map[string]string{}
@@ -142,7 +151,7 @@ func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) 
 	}
 	grant.Renewed = m.approvals().afterRenewal(n, request)
 	m.closeAsDecided(n, d, RequestApproved, grant)
-	if request.Stage == policies.After && m.node(n).Changed || request.Kind == AskApproval && !m.approvals().isAboutAPlan(m.tree(), m.approvals().underReview(n)) {
+	if m.isAboutTheChange(n, request) {
 		m.endorse(n, Endorsement{By: request.Approvals})
 	}
 	switch {
@@ -157,12 +166,22 @@ func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) 
 	}
 }
 
+// isAboutTheChange reports whether whoever approves a request thereby endorses the files as they are.
+func (m *StateMachine) isAboutTheChange(n *templates.Node, request *Request) bool {
+	if request.Stage == policies.After && m.node(n).Changed {
+		return true
+	}
+	approvals := m.approvals()
+	return request.Kind == AskApproval && !approvals.isAboutAPlan(m.tree(), approvals.underReview(n))
+}
+
 func (m *StateMachine) retry(n *templates.Node, request *Request, d Decision) {
 	reason := d.Actor + " asked for a retry"
 	switch request.Kind {
 	case AskInterrupted:
 		// The request showed the action and the tree, so it answers the step's own ask too.
-		m.closeAsDecided(n, d, RequestRetried, &Grant{Request: request.ID, Digest: request.Digest, By: []string{d.Actor}, As: identities(d.Actor, d.Groups)})
+		grant := &Grant{Request: request.ID, Digest: request.Digest, By: []string{d.Actor}, As: identities(d.Actor, d.Groups)}
+		m.closeAsDecided(n, d, RequestRetried, grant)
 		for item := range m.node(n).interruptedItems() {
 			m.queueAttempt(n, StepQueued{TaskRef: TaskRef{Item: item}}, reason)
 		}
@@ -206,7 +225,8 @@ func (m *StateMachine) reject(n *templates.Node, request *Request, d Decision) {
 			m.giveUp(n, "the way was blocked", "another try was "+reason, d.Actor)
 		default:
 			m.settle(n, Route{}, nil, reason)
-			m.endRun(Ending{Status: Failed, Reason: fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)}, d.Actor)
+			why := fmt.Sprintf("the loop at %s was exhausted, and another round was %s", n.ID, reason)
+			m.endRun(Ending{Status: Failed, Reason: why}, d.Actor)
 		}
 	case AskInterrupted:
 		m.abort(n, Abort{Outcome: AbortFailure, Reason: "interrupted, and " + reason, Comment: d.Comment}, d.Actor)

@@ -49,8 +49,9 @@ func (RestoreStarted) apply(_ *State, n *Node, _ *Event) { n.Phase = Restoring }
 type RestoreEnded struct{}
 
 func (RestoreEnded) apply(_ *State, n *Node, _ *Event) {
-	// With no cut, the files were put back for an interrupted step to run again.
-	if n.Unreviewed = ""; n.Abort == nil {
+	n.Unreviewed = ""
+	// If the visit was not aborted, the files were restored so that an interrupted step can run again.
+	if n.Abort == nil {
 		n.Phase = Active
 	}
 }
@@ -80,8 +81,10 @@ type RequestAnswered struct {
 }
 
 func (p RequestAnswered) apply(_ *State, n *Node, e *Event) {
-	earlier, request := n.Request, *n.Request
-	if n.Request = &request; p.Choice == Approve {
+	earlier := n.Request
+	request := *earlier
+	n.Request = &request
+	if p.Choice == Approve {
 		request.Approvals = append(slices.Clip(request.Approvals), e.Actor)
 	}
 	if p.Choice == Approve && p.Groups != nil {
@@ -96,7 +99,8 @@ func (p RequestAnswered) apply(_ *State, n *Node, e *Event) {
 		if n.Last != nil {
 			last = *n.Last
 		}
-		last.Comment, n.Last = p.Comment, &last
+		last.Comment = p.Comment
+		n.Last = &last
 	}
 }
 

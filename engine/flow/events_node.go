@@ -39,8 +39,9 @@ func (p NodeStarted) apply(_ *State, n *Node, e *Event) {
 	n.Resumed = false
 	n.AwaitedApprovals = nil
 	n.Visit = Visit{StartedAt: e.Time, Judged: p.Judged}
-	// What kept items changed has yet to be judged.
-	if n.TaskCount = len(tasks); len(p.Kept) > 0 && n.Unreviewed != "" {
+	n.TaskCount = len(tasks)
+	// The policies have yet to judge what the kept items changed.
+	if len(p.Kept) > 0 && n.Unreviewed != "" {
 		n.Before = n.Unreviewed
 	}
 	n.Restore(tasks)
@@ -204,7 +205,8 @@ type StepStarted struct {
 
 func (p StepStarted) apply(s *State, n *Node, e *Event) {
 	s.Run.AgentRan = s.Run.AgentRan || p.Agent
-	if n.ActedAt = e.Seq; !n.Acting {
+	n.ActedAt = e.Seq
+	if !n.Acting {
 		n.Acting = true
 		n.Before = p.Tree
 		n.Judged = n.Judged || p.Judged
@@ -266,11 +268,13 @@ type StepQueued struct {
 
 func (p StepQueued) apply(_ *State, n *Node, e *Event) {
 	n.change(p.TaskRef, func(task *Task) {
-		if task.Hold = ""; p.Held {
+		task.Hold = ""
+		if p.Held {
 			task.Hold = e.Reason
 		}
 		if p.Refund {
-			task.Attempts, task.Waits = task.Attempts-1, task.Waits+1
+			task.Attempts--
+			task.Waits++
 		}
 		task.Status = TaskDue
 		task.RetryAt = p.At

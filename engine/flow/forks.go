@@ -16,7 +16,8 @@ type PullRequest struct {
 	IsFork bool   `json:"fork,omitempty"`
 }
 
-// IsForkGate reports whether the run only asks whether a fork's code may run, and then calls the workflow that runs it. Its own files are only shown.
+// IsForkGate reports whether the run only asks whether a fork's code may run, and then calls the workflow that runs the code.
+// Such a run shows its files, and runs none of them.
 func (o *Origin) IsForkGate() bool {
 	return o.PullRequest != nil && o.PullRequest.IsFork && o.Parent == nil
 }

@@ -11,27 +11,38 @@ import (
 
 // This file keeps an attempt from starting while a budget, a quota or a precondition forbids it.
 
-// applyLimits returns what a task may spend. If it may not start, it has been held or has failed, or its node has asked.
+// applyLimits returns what a task may spend. If the task may not start, applyLimits has delayed it, failed it, or asked a person.
 func (m *StateMachine) applyLimits(n *templates.Node, item int) (allowance Allowance, affordable bool) {
 	if (m.Metered || n.Preconditions != nil) && m.delayTask(n, item) {
-		return allowance, false
+		return Allowance{}, false
 	}
-	// A called workflow's own steps are held to the budget. What tidies up is never kept from it.
-	if !m.Metered || n.Kind.Calls() || n.Always && !n.IsAgent() {
-		return allowance, true
+	// A called workflow holds its own steps to the budget. A clean-up step runs even when the budget is used up.
+	isCleanUp := n.Always && !n.IsAgent()
+	if !m.Metered || n.Kind.Calls() || isCleanUp {
+		return Allowance{}, true
 	}
 	usd, tokens, seconds := BudgetBalance{}.Left()
 	balances := append(m.budgets().balances(n), m.budgets().dayBalance(m.world.Ledger))
 	for _, balance := range balances {
-		u, t, s := balance.Left()
-		if usd, tokens, seconds = min(usd, u), min(tokens, t), min(seconds, s); s == 0 || n.IsAgent() && (u == 0 || t == 0) {
-			m.ask(n, Request{Kind: AskExhausted, Rule: "budget", Budget: balance.Key, Reason: fmt.Sprintf("The budget of %s is used up: %s.", balance.Name, balance.UsedUp())})
-			return allowance, false
+		usdLeft, tokensLeft, secondsLeft := balance.Left()
+		if secondsLeft == 0 || n.IsAgent() && (usdLeft == 0 || tokensLeft == 0) {
+			reason := fmt.Sprintf("The budget of %s is used up: %s.", balance.Name, balance.UsedUp())
+			m.ask(n, Request{Kind: AskExhausted, Rule: "budget", Budget: balance.Key, Reason: reason})
+			return Allowance{}, false
 		}
+		usd = min(usd, usdLeft)
+		tokens = min(tokens, tokensLeft)
+		seconds = min(seconds, secondsLeft)
 	}
 	needsPrice, mayStart := m.checkPriced(n, balances)
-	limited := func(amount float64) float64 { return math.Mod(amount, unlimited) }
-	return Allowance{limited(usd), int(limited(tokens)), time.Duration(limited(seconds) * float64(time.Second)), needsPrice}, mayStart
+	zeroIfUnlimited := func(amount float64) float64 { return math.Mod(amount, unlimited) }
+	allowance = Allowance{
+		USD:        zeroIfUnlimited(usd),
+		Tokens:     int(zeroIfUnlimited(tokens)),
+		Time:       time.Duration(zeroIfUnlimited(seconds) * float64(time.Second)),
+		NeedsPrice: needsPrice,
+	}
+	return allowance, mayStart
 }
 
 func (m *StateMachine) raiseBudget(n *templates.Node, key, actor string) {
@@ -56,14 +67,17 @@ const (
 	mostQuotaWaits   = 175
 )
 
-// delayTask delays a task whose preconditions or quota say so, and reports whether it did.
-// What has been spent only grows until a period ends, so that is when it looks again.
+// delayTask holds back a task whose provider's quota is used up or whose preconditions do not hold, and reports whether it did.
+// Spending only grows until a period ends, so the task is looked at again when the next period begins.
 func (m *StateMachine) delayTask(n *templates.Node, item int) bool {
+	holdUntil := func(at time.Time, reason string) {
+		m.queueAttempt(n, StepQueued{TaskRef: TaskRef{Item: item}, At: at, Held: true}, reason)
+	}
 	if n.IsAgent() {
 		provider := n.Role.Provider
 		if quota := m.Project.Quotas[provider]; quota != nil && PercentUsed(quota, m.world.Ledger.Providers[provider]) >= 100 {
 			_, end := quota.Per.Around(m.world.Now)
-			m.queueAttempt(n, StepQueued{TaskRef: TaskRef{Item: item}, At: end, Held: true}, "the project's quota with "+provider+" is used up")
+			holdUntil(end, "the project's quota with "+provider+" is used up")
 			return true
 		}
 	}
@@ -73,24 +87,27 @@ func (m *StateMachine) delayTask(n *templates.Node, item int) bool {
 		if holds && err == nil {
 			continue
 		}
-		reason := fmt.Sprintf("its precondition %s does not hold", condition)
-		if env["budget"] = m.budgets().values(Ledger{}); err == nil {
+		if err == nil {
+			// Waiting only helps if the condition would hold with nothing spent in the period.
+			env["budget"] = m.budgets().values(Ledger{})
 			holds, err = m.exprs().holds(condition, env)
 		}
+		reason := fmt.Sprintf("its precondition %s does not hold", condition)
 		switch {
 		case err != nil:
 			m.abort(n, Abort{Outcome: AbortFailure, Reason: "preconditions: " + err.Error()}, EngineActor)
 		case !holds:
 			m.abort(n, Abort{Outcome: AbortFailure, Reason: reason + ", and no new day or period would change that"}, EngineActor)
 		default:
-			m.queueAttempt(n, StepQueued{TaskRef: TaskRef{Item: item}, At: m.budgets().nextPeriod(), Held: true}, reason)
+			holdUntil(m.budgets().nextPeriod(), reason)
 		}
 		return true
 	}
 	return false
 }
 
-// requeueAfterLimit queues an agent again, at no cost in attempts, if it was only stopped by a quota or by the budget. It reports whether it did.
+// requeueAfterLimit queues an agent again if only a quota or the budget stopped it, and reports whether it did.
+// The stopped attempt is not counted.
 func (m *StateMachine) requeueAfterLimit(n *templates.Node, item int, result Result) bool {
 	s, queued := m.node(n), StepQueued{TaskRef: TaskRef{Item: item}, Refund: true}
 	waits := s.Tasks[item].Waits

@@ -35,10 +35,13 @@ func LineageSpendOf(runs ...*State) LineageSpend {
 // FirstRun returns the run that a chain of rewinds began with, which may be this one.
 func (s *State) FirstRun() string { return cmp.Or(s.Run.First, s.Origin.ID) }
 
-// chargeLineage charges the run with what its lineage have spent since it last looked.
+// chargeLineage charges the run with what the runs linked to it by rewinds have spent since the last charge.
 func (m *StateMachine) chargeLineage() {
-	seen, known := m.world.Lineage, m.run().Lineage
-	if seen != nil && (seen.Spent != known.Spent || !maps.Equal(seen.Raised, known.Raised)) {
-		m.emit(nil, Charged{Spend: seen.Spent.minus(known.Spent), Relayed: true, Lineage: seen}, "a run that a rewind links it to spent this")
+	current := m.world.Lineage
+	known := m.run().Lineage
+	if current == nil || current.Spent == known.Spent && maps.Equal(current.Raised, known.Raised) {
+		return
 	}
+	charged := Charged{Spend: current.Spent.minus(known.Spent), Relayed: true, Lineage: current}
+	m.emit(nil, charged, "a run that a rewind links it to spent this")
 }

@@ -237,7 +237,7 @@ func (m *StateMachine) record(n *templates.Node, e Event) {
 // updateIndexes counts a node's state in every index. sign is 1, or -1 to take it out before the state changes.
 func (m *StateMachine) updateIndexes(n *templates.Node, sign int) {
 	s := m.node(n)
-	m.index.count(n, s, m.heldAccess(n), sign)
+	m.count(n, s, m.heldAccess(n), sign)
 	if s.Phase != Settled {
 		return
 	}

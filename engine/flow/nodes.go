@@ -43,11 +43,6 @@ func precedesAny(w *templates.Workflow, n *templates.Node, others []*templates.N
 	return slices.ContainsFunc(others, func(other *templates.Node) bool { return w.Precedes(n, other) })
 }
 
-// areParallel reports whether no path leads from either node to the other.
-func areParallel(w *templates.Workflow, a, b *templates.Node) bool {
-	return !w.Precedes(a, b) && !w.Precedes(b, a)
-}
-
 func isApproval(n *templates.Node) bool { return n.Kind == templates.KindApproval }
 
 // onlyAsks reports whether a node is an approval, or a call that has an approval and does no work.

@@ -41,7 +41,8 @@ func Observe(plan *templates.Workflow, state *State) (all []Observation) {
 		if len(s.Tasks) > 0 {
 			seen.With = s.Tasks[0].Action.With
 		}
-		if last := s.Last; s.Finished > 0 {
+		if s.Finished > 0 {
+			last := s.Last
 			seen.Outputs = last.Outputs
 			seen.Reason = last.Reason
 			seen.Log = strings.ToValidUTF8(last.Log[max(0, len(last.Log)-longestObserved):], "")
@@ -79,11 +80,13 @@ func showsFault(capability *templates.Capability, seen Observation) bool {
 	return holds || err != nil
 }
 
+// abridged returns a copy of values in which long values are cut off.
 func abridged(values expr.Values) expr.Values {
 	short := expr.Values{}
 	for name, value := range values {
-		if short[name] = value; len(expr.Text(value)) > longestObserved {
-			short[name] = strings.ToValidUTF8(expr.Text(value)[:longestObserved], "") + "… (cut off)"
+		short[name] = value
+		if text := expr.Text(value); len(text) > longestObserved {
+			short[name] = strings.ToValidUTF8(text[:longestObserved], "") + "… (cut off)"
 		}
 	}
 	return short
@@ -115,21 +118,24 @@ type Planning struct {
 	MustAct bool
 }
 
+// planningOf returns what a planning agent is told about its earlier plans.
 func planningOf(state *State, n *templates.Node) *Planning {
 	steps := state.Node(templates.StepsNode)
 	own := state.Node(n.ID)
-	hasSaid := own.Last != nil && own.Last.Outputs["asks_for_action"] == true
-	return &Planning{observed(steps), n.Planner.Plans - steps.Rounds[0], n.Planner.Intent == templates.Act || n.Planner.Intent == "" && hasSaid}
+	agentSaidToAct := own.Last != nil && own.Last.Outputs["asks_for_action"] == true
+	return &Planning{
+		Observed: observed(steps),
+		Left:     n.Planner.Plans - steps.Rounds[0],
+		MustAct:  n.Planner.Intent == templates.Act || n.Planner.Intent == "" && agentSaidToAct,
+	}
 }
 
-// Faults names the steps that found something wrong, unless a later one has contradicted them or acted on the same thing.
+// Faults names the steps that found something wrong, unless a later step has cleared the fault.
 func (p *Planning) Faults() (steps []string) {
 	var faults []Observation
 	for _, seen := range p.Observed {
 		if seen.Status == NodeSucceeded {
-			faults = slices.DeleteFunc(faults, func(f Observation) bool {
-				return seen.Acts && argumentsAgree(f.With, seen.With) || f.Capability == seen.Capability && expr.Text(f.With) == expr.Text(seen.With)
-			})
+			faults = slices.DeleteFunc(faults, seen.clears)
 		}
 		if seen.Fault {
 			faults = append(faults, seen)
@@ -139,6 +145,14 @@ func (p *Planning) Faults() (steps []string) {
 		steps = append(steps, fault.Step)
 	}
 	return slices.Compact(steps)
+}
+
+// clears reports whether a successful step acted on what an earlier step found wrong, or repeated that step.
+func (o Observation) clears(fault Observation) bool {
+	if o.Acts && argumentsAgree(fault.With, o.With) {
+		return true
+	}
+	return fault.Capability == o.Capability && expr.Text(fault.With) == expr.Text(o.With)
 }
 
 // HasActedSinceAFault reports whether any action has succeeded after the last finding of a fault.

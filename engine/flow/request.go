@@ -129,7 +129,8 @@ func (m *StateMachine) ask(n *templates.Node, request Request) {
 	if request.Kind != AskApproval {
 		request.Artifacts = m.artifacts().shownFor(n)
 	}
-	if request.Barred = cmp.Or(request.Barred, m.approvals().barred(n)); request.Digest == "" {
+	request.Barred = cmp.Or(request.Barred, m.approvals().barred(n))
+	if request.Digest == "" {
 		request.Digest = m.approvals().digest(n, actions)
 	}
 	for _, choice := range []Choice{Approve, Retry, Reject} {

@@ -34,7 +34,16 @@ func (s Spend) Plus(other Spend) Spend {
 }
 
 func (s Spend) minus(other Spend) Spend {
-	return s.Plus(Spend{-other.USD, -other.Tokens, -other.Millis, -other.Calls, -other.Requests, -other.Unpriced, -other.Uncounted, -other.Unmetered})
+	return s.Plus(Spend{
+		USD:       -other.USD,
+		Tokens:    -other.Tokens,
+		Millis:    -other.Millis,
+		Calls:     -other.Calls,
+		Requests:  -other.Requests,
+		Unpriced:  -other.Unpriced,
+		Uncounted: -other.Uncounted,
+		Unmetered: -other.Unmetered,
+	})
 }
 
 // laterOf picks from two readings of a sum that only grows.
@@ -86,7 +95,8 @@ type Charged struct {
 }
 
 func (p Charged) apply(s *State, n *Node, _ *Event) {
-	if s.Run.Spent = s.Run.Spent.Plus(p.Spend); p.Lineage != nil {
+	s.Run.Spent = s.Run.Spent.Plus(p.Spend)
+	if p.Lineage != nil {
 		s.Run.Lineage = *p.Lineage
 	} else {
 		n.Spent = n.Spent.Plus(p.Spend)
@@ -137,8 +147,10 @@ func (m *StateMachine) charge(n *templates.Node, spend Spend) {
 	}
 	m.emit(n, charged, "")
 	m.unrelayed = m.unrelayed.Plus(spend)
-	if m.world.Ledger.Today = m.world.Ledger.Today.Plus(spend); m.world.Ledger.Providers != nil {
-		m.world.Ledger.Providers[charged.Provider] = m.world.Ledger.Providers[charged.Provider].Plus(spend)
+	ledger := &m.world.Ledger
+	ledger.Today = ledger.Today.Plus(spend)
+	if ledger.Providers != nil {
+		ledger.Providers[charged.Provider] = ledger.Providers[charged.Provider].Plus(spend)
 	}
 	m.relay(Charge{Spend: spend})
 }

@@ -27,7 +27,10 @@ const (
 
 // Choices lists every status.
 func (RunStatus) Choices() []string {
-	return []string{"queued", "running", "retrying", "paused", "waiting_approval", "needs_human", "succeeded", "failed", "rejected", "cancelled"}
+	return []string{
+		"queued", "running", "retrying", "paused", "waiting_approval", "needs_human",
+		"succeeded", "failed", "rejected", "cancelled",
+	}
 }
 
 // IsFinal reports whether the run has ended.

@@ -76,6 +76,9 @@ func (n *Node) abortOutcome() AbortOutcome {
 // isAbandoned reports whether nobody is going to use what the visit made.
 func (n *Node) isAbandoned() bool { return n.abortOutcome().strength() >= AbortRejected.strength() }
 
+// wasPassedOver reports whether the node's latest visit was skipped or not reached.
+func (n *Node) wasPassedOver() bool { return n.Ended == NodeSkipped || n.Ended == NodeNotReached }
+
 // hasRun reports whether the node has settled after making an attempt.
 func (n *Node) hasRun() bool {
 	return n.Phase == Settled && n.Ended != NodeSkipped && n.Ended != NodeNotReached && n.Attempts() > 0

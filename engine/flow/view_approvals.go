@@ -165,8 +165,8 @@ func (v approvalView) renewForNextStep(n *templates.Node, decided *PolicyDecided
 		if v.node(approval).Last.Tree == v.tree() {
 			continue
 		}
-		waitsForAFollower := slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return v.Workflow.Precedes(approval, edge.From) })
-		if !waitsForAFollower {
+		comesFromAFollower := func(edge templates.Edge) bool { return v.Workflow.Precedes(approval, edge.From) }
+		if !slices.ContainsFunc(n.Before, comesFromAFollower) {
 			renewForFiles(v.recordOf(approval), decided, request)
 		}
 	}
@@ -200,7 +200,8 @@ func (v approvalView) renewForLateArtifacts(n *templates.Node, decided *PolicyDe
 }
 
 func renewForFiles(record ApprovalRecord, decided *PolicyDecided, request *Request) {
-	renew(record, policies.Match{Rule: filesChanged, Reason: "The files have changed since " + record.Node + " was approved."}, decided, request)
+	match := policies.Match{Rule: filesChanged, Reason: "The files have changed since " + record.Node + " was approved."}
+	renew(record, match, decided, request)
 }
 
 // renew makes a step ask, and adds the terms of an approval to its request.
@@ -244,15 +245,20 @@ func (v approvalView) freshApprovals(n *templates.Node) (approvals []*templates.
 	return approvals
 }
 
-// existingGrant finds an approval that already answers an ask: the node's own, or unless onlyOwn that of an approval node right before it.
+// existingGrant finds an approval that already answers a rule's ask. That is the node's own approval or,
+// unless onlyOwn is set, that of an approval node right before it.
 func (v approvalView) existingGrant(n *templates.Node, approvers [][]string, onlyOwn bool) *Grant {
 	s := v.node(n)
 	digest := v.digest(n, s.actions())
 	if s.Grant != nil && s.Grant.Digest == digest && meets(s.Grant.As, approvers) {
 		return s.Grant
 	}
+	if onlyOwn {
+		return nil
+	}
 	for _, approval := range v.freshApprovals(n) {
-		if grant := v.node(approval).Grant; !onlyOwn && grant.Covers[n.ID] == digest && meets(grant.As, approvers) && !slices.Contains(grant.By, v.barred(n)) {
+		grant := v.node(approval).Grant
+		if grant.Covers[n.ID] == digest && meets(grant.As, approvers) && !slices.Contains(grant.By, v.barred(n)) {
 			return &Grant{Request: grant.Request, Digest: digest, By: grant.By, As: grant.As}
 		}
 	}
@@ -336,7 +342,8 @@ func (v approvalView) underReview(approval *templates.Node) []*templates.Node {
 			}
 			ran := n.Kind.HasAttempts() && s.Ended != NodeSkipped
 			seen[n] = true
-			if steps.put(n, ran); !ran || n.Kind.Verifies() || hasDuty(n, templates.Reviewer) {
+			steps.put(n, ran)
+			if !ran || n.Kind.Verifies() || hasDuty(n, templates.Reviewer) {
 				queue = append(queue, n)
 			}
 		}

@@ -44,7 +44,8 @@ func (v artifactView) consumed(n *templates.Node) (all []Consumed, err error) {
 		}
 		for _, artifact := range kept {
 			if other, isTaken := byPath[artifact.Path]; isTaken && other.SHA256 != artifact.SHA256 {
-				return nil, fmt.Errorf("consumes: %s was kept twice with different contents, by %s and by %s", artifact.Path, other.Node, artifact.Node)
+				const format = "consumes: %s was kept twice with different contents, by %s and by %s"
+				return nil, fmt.Errorf(format, artifact.Path, other.Node, artifact.Node)
 			}
 			byPath[artifact.Path] = artifact
 		}
@@ -164,7 +165,8 @@ func (v artifactView) sets(include func(*templates.Node) bool) []ArtifactSet {
 func (v artifactView) before(n *templates.Node) Binding {
 	var sets []ArtifactSet
 	for _, at := range slices.Backward(v.callStack(n)) {
-		sets = append(sets, at.run.artifacts().sets(func(other *templates.Node) bool { return at.run.Workflow.Precedes(other, at.node) })...)
+		isEarlier := func(other *templates.Node) bool { return at.run.Workflow.Precedes(other, at.node) }
+		sets = append(sets, at.run.artifacts().sets(isEarlier)...)
 	}
 	return latestOf(sets)
 }

@@ -44,32 +44,38 @@ func (p BudgetBalance) Left() (usd, tokens, seconds float64) {
 }
 
 // PercentUsed returns how much of a quota is used, by its tightest limit.
-func PercentUsed(quota *templates.Quota, spent Spend) (percent float64) {
-	for _, pair := range [][2]float64{{spent.USD, quota.USD}, {float64(spent.Tokens), float64(quota.Tokens)}, {float64(spent.Calls), float64(quota.Calls)}} {
-		if pair[1] > 0 {
-			percent = max(percent, toMillionths(100*pair[0]/pair[1]))
+func PercentUsed(quota *templates.Quota, spent Spend) float64 {
+	percent := func(used, limit float64) float64 {
+		if limit <= 0 {
+			return 0
 		}
+		return toMillionths(100 * used / limit)
 	}
-	return percent
+	usd := percent(spent.USD, quota.USD)
+	tokens := percent(float64(spent.Tokens), float64(quota.Tokens))
+	calls := percent(float64(spent.Calls), float64(quota.Calls))
+	return max(0, usd, tokens, calls)
 }
 
-// UsedUp says which limit of a budget is reached, and by how much it is passed; or "".
+// UsedUp says which limit of a budget is reached, and by how much it is passed. It returns "" if no limit is reached.
 func (p BudgetBalance) UsedUp() string {
-	word := func(spent, limit float64, unit func(float64) string) string {
-		if text := unit(spent) + " spent of " + unit(limit); unit(spent) == unit(limit) {
-			return text
+	describe := func(spent, limit float64, unit func(float64) string) string {
+		if unit(spent) == unit(limit) {
+			return unit(spent) + " spent of " + unit(limit)
 		}
 		return fmt.Sprintf("%s spent of %s, which is %s over", unit(spent), unit(limit), unit(toMillionths(spent-limit)))
 	}
+	inTokens := func(count float64) string { return fmt.Sprintf("%.0f tokens", count) }
+	inTime := func(length float64) string {
+		return templates.Duration(time.Duration(length).Round(time.Millisecond)).String()
+	}
 	switch usd, tokens, seconds := p.Left(); {
 	case usd == 0:
-		return word(p.Spent.USD, p.Raised.USD+p.Budget.USD, Dollars)
+		return describe(p.Spent.USD, p.Raised.USD+p.Budget.USD, Dollars)
 	case tokens == 0:
-		return word(float64(p.Spent.Tokens), float64(p.Raised.Tokens+p.Budget.Tokens), func(count float64) string { return fmt.Sprintf("%.0f tokens", count) })
+		return describe(float64(p.Spent.Tokens), float64(p.Raised.Tokens+p.Budget.Tokens), inTokens)
 	case seconds == 0:
-		return word(float64(p.Spent.Time()), float64(p.Raised.Time())+float64(p.Budget.Time), func(length float64) string {
-			return templates.Duration(time.Duration(length).Round(time.Millisecond)).String()
-		})
+		return describe(float64(p.Spent.Time()), float64(p.Raised.Time())+float64(p.Budget.Time), inTime)
 	default:
 		return ""
 	}
@@ -117,23 +123,35 @@ func (v budgetView) dayBalance(ledger Ledger) BudgetBalance {
 	return BudgetBalance{key, "the project for today", v.Project.Budget, ledger.Today, v.raised(key)}
 }
 
+// values returns what expressions read as budget.
 func (v budgetView) values(ledger Ledger) map[string]any {
-	values := func(spent Spend, balances ...BudgetBalance) map[string]any {
-		usd, tokens, seconds := BudgetBalance{}.Left()
-		for _, balance := range balances {
-			u, t, s := balance.Left()
-			usd = min(usd, u)
-			tokens = min(tokens, t)
-			seconds = min(seconds, s)
-		}
-		return map[string]any{"usd": spent.USD, "tokens": spent.Tokens, "seconds": spent.Time().Seconds(), "usd_left": usd, "tokens_left": int(tokens), "seconds_left": seconds}
-	}
-	budget, quotas := values(v.run().Spent, v.balances(nil)...), map[string]any{}
+	quotas := map[string]any{}
 	for provider, quota := range v.Project.Quotas {
 		quotas[provider] = PercentUsed(quota, ledger.Providers[provider])
 	}
-	budget["today"], budget["quota"] = values(ledger.Today, v.dayBalance(ledger)), quotas
+	budget := spendValues(v.run().Spent, v.balances(nil)...)
+	budget["today"] = spendValues(ledger.Today, v.dayBalance(ledger))
+	budget["quota"] = quotas
 	return budget
+}
+
+// spendValues returns what has been spent, and the least that is left in any of the balances.
+func spendValues(spent Spend, balances ...BudgetBalance) map[string]any {
+	usd, tokens, seconds := BudgetBalance{}.Left()
+	for _, balance := range balances {
+		usdLeft, tokensLeft, secondsLeft := balance.Left()
+		usd = min(usd, usdLeft)
+		tokens = min(tokens, tokensLeft)
+		seconds = min(seconds, secondsLeft)
+	}
+	return map[string]any{
+		"usd":          spent.USD,
+		"tokens":       spent.Tokens,
+		"seconds":      spent.Time().Seconds(),
+		"usd_left":     usd,
+		"tokens_left":  int(tokens),
+		"seconds_left": seconds,
+	}
 }
 
 // cutOffAfter returns how long the longest of a node's attempts that the budget ended had run.

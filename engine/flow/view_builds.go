@@ -45,7 +45,8 @@ func (v buildView) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 		return build, false
 	}
 	build.IsBuild = true
-	build.LeftNothing = !slices.ContainsFunc(s.Tasks, func(task *Task) bool { return task.Result.LeftFiles || len(task.Result.Artifacts) > 0 })
+	leftSomething := func(task *Task) bool { return task.Result.LeftFiles || len(task.Result.Artifacts) > 0 }
+	build.LeftNothing = !slices.ContainsFunc(s.Tasks, leftSomething)
 	build.CheckResult = v.evidence().howToRepeat(n)
 	lastStep := 0
 	for _, task := range s.Tasks {
@@ -56,7 +57,8 @@ func (v buildView) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 		build.IsOutdated = build.IsOutdated || result.IsStale
 		build.Outputs = append(build.Outputs, result.Outputs)
 		if task.Step > lastStep {
-			lastStep, build.Tree = task.Step, result.Tree
+			lastStep = task.Step
+			build.Tree = result.Tree
 		}
 	}
 	if !isBuild {
@@ -220,7 +222,8 @@ func (v buildView) followsOldBuild(n *templates.Node) bool {
 	for _, at := range v.callStack(n) {
 		for builder := range at.run.nodes.builders {
 			isOld := func(task *Task) bool {
-				return task.Result != nil && hasBuiltFromSource(builder, task) && (task.Result.IsStale || at.run.builds().predatesHandEdit(task))
+				isBuild := task.Result != nil && hasBuiltFromSource(builder, task)
+				return isBuild && (task.Result.IsStale || at.run.builds().predatesHandEdit(task))
 			}
 			if slices.ContainsFunc(at.run.node(builder).Tasks, isOld) && at.run.Workflow.Precedes(builder, at.node) {
 				return true

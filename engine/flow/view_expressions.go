@@ -20,7 +20,8 @@ type exprView struct{ *runView }
 // maxResolvedBytes bounds the actions of one visit, all items together.
 const maxResolvedBytes = 32 << 20
 
-// env returns the values for some expressions, with only the nodes that they read. What comes of them may be stored, so no secret is in them.
+// env returns the values that some expressions read. Of the nodes, it holds only those that the expressions name.
+// The results of the expressions may be stored, so the values hold no secret.
 func (v exprView) env(programs ...*expr.Program) map[string]any {
 	nodes := map[string]any{}
 	var budget, change map[string]any
@@ -67,14 +68,21 @@ func (v exprView) mask(text string) string {
 	return v.world.Mask(text)
 }
 
-// masked returns a change with no secret in the names of its files.
+// masked returns a copy of a change with no secret in the names of its files.
 func (v exprView) masked(change policies.Change) policies.Change {
-	for _, names := range []*[]string{&change.Files, &change.Deleted, &change.Protected, &change.DeletedTests, &change.WeakenedTests, &change.Manifests} {
-		*names = slices.Clone(*names)
-		for i, name := range *names {
-			(*names)[i] = v.mask(name)
+	maskAll := func(names []string) []string {
+		names = slices.Clone(names)
+		for i, name := range names {
+			names[i] = v.mask(name)
 		}
+		return names
 	}
+	change.Files = maskAll(change.Files)
+	change.Deleted = maskAll(change.Deleted)
+	change.Protected = maskAll(change.Protected)
+	change.DeletedTests = maskAll(change.DeletedTests)
+	change.WeakenedTests = maskAll(change.WeakenedTests)
+	change.Manifests = maskAll(change.Manifests)
 	return change
 }
 
@@ -82,8 +90,17 @@ func (v exprView) masked(change policies.Change) policies.Change {
 func (o *Origin) Values() map[string]any {
 	pull := cmp.Or(o.PullRequest, &PullRequest{})
 	return map[string]any{
-		"id": o.ID, "workflow": o.Workflow, "mode": string(o.Mode), "actor": o.Actor, "meta": o.Meta,
-		"commit": o.Commit, "branch": o.Branch, "tracked_branch": o.TrackedBranch, "draft": o.Draft, "pull_request": pull.Number, "fork": pull.IsFork,
+		"id":             o.ID,
+		"workflow":       o.Workflow,
+		"mode":           string(o.Mode),
+		"actor":          o.Actor,
+		"meta":           o.Meta,
+		"commit":         o.Commit,
+		"branch":         o.Branch,
+		"tracked_branch": o.TrackedBranch,
+		"draft":          o.Draft,
+		"pull_request":   pull.Number,
+		"fork":           pull.IsFork,
 	}
 }
 
@@ -241,9 +258,10 @@ func withArguments(action Action, capability *templates.Capability, given map[st
 	maps.Copy(action.Env, Action{}.Variables(action.With))
 	for _, arg := range capability.Run.Args {
 		text, err := arg.Render(map[string]any{"inputs": map[string]any(action.With)})
-		if action.Args = append(action.Args, text); err != nil {
+		if err != nil {
 			return action, fmt.Errorf("an argument: %w", err)
 		}
+		action.Args = append(action.Args, text)
 	}
 	return action, nil
 }
@@ -264,7 +282,8 @@ func (v exprView) checkFileNames(n *templates.Node) error {
 	}
 	for _, name := range v.world.Change.Files {
 		if masked := v.mask(name); masked != name {
-			return fmt.Errorf("change.files cannot be passed on, since a secret is in the name of %s; have the step ask git for the names", masked)
+			const hint = "have the step ask git for the names"
+			return fmt.Errorf("change.files cannot be passed on, since a secret is in the name of %s; %s", masked, hint)
 		}
 	}
 	return nil
@@ -298,24 +317,39 @@ func readsFileNames(program *expr.Program) bool {
 	})
 }
 
-// commitMessage words a change by the task that the run was given.
+// commitMessage makes a commit message of the task that the run was given.
 func (v exprView) commitMessage() string {
+	const longestSubject, longestBody = 72, 4000
+	task := v.task()
+	subject, body, _ := strings.Cut(task, "\n")
+	if short := fmt.Sprintf("%.*s", longestSubject, subject); short != subject {
+		// A subject that is too long is cut, at a space if it has one. The body then holds the whole task.
+		wholeWords := short[:max(0, strings.LastIndexByte(short, ' '))]
+		subject = cmp.Or(wholeWords, fmt.Sprintf("%.*s", longestSubject-1, short)) + "…"
+		body = task
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s\n\n%.*s", strings.TrimSpace(subject), longestBody, strings.TrimSpace(body)))
+}
+
+// task says what the run was asked to do: by its inputs, or else by the first prompt to an agent that is no reviewer,
+// or else by the workflow's description.
+func (v exprView) task() string {
 	origin := &v.State.Origin
 	title, _ := origin.Inputs["title"].(string)
 	task, _ := origin.Inputs["task"].(string)
-	task = cmp.Or(title, task)
+	if given := strings.TrimSpace(cmp.Or(title, task)); given != "" {
+		return given
+	}
 	for _, n := range v.Workflow.Order {
-		if s := v.node(n); strings.TrimSpace(task) == "" && n.Kind == templates.KindAgent && !hasDuty(n, templates.Reviewer) && len(s.Tasks) > 0 {
-			task = s.Tasks[0].Action.Prompt
+		tasks := v.node(n).Tasks
+		if n.Kind != templates.KindAgent || hasDuty(n, templates.Reviewer) || len(tasks) == 0 {
+			continue
+		}
+		if prompt := strings.TrimSpace(tasks[0].Action.Prompt); prompt != "" {
+			return prompt
 		}
 	}
-	task = cmp.Or(strings.TrimSpace(task), strings.TrimSpace(v.Workflow.Description), "Apply the change of "+origin.Workflow)
-	const longestSubject, longestBody = 72, 4000
-	subject, body, _ := strings.Cut(task, "\n")
-	if short := fmt.Sprintf("%.*s", longestSubject, subject); short != subject {
-		subject, body = cmp.Or(short[:max(0, strings.LastIndexByte(short, ' '))], fmt.Sprintf("%.*s", longestSubject-1, short))+"…", task
-	}
-	return strings.TrimSpace(fmt.Sprintf("%s\n\n%.*s", strings.TrimSpace(subject), longestBody, strings.TrimSpace(body)))
+	return cmp.Or(strings.TrimSpace(v.Workflow.Description), "Apply the change of "+origin.Workflow)
 }
 
 // runOutputs resolves the outputs of a run that has succeeded. It returns nil if the workflow declares none.

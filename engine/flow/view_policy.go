@@ -59,35 +59,47 @@ func (v policyView) mayBeJudged(n *templates.Node, actions []Action) bool {
 		slices.ContainsFunc(actions, func(action Action) bool { return v.Policies.MayJudgeAfter(v.facts(n, action)) })
 }
 
-// factsOf yields the facts of each task that has yet to succeed, or of all once they have run. change is what the rules see as change.
+// factsOf yields the facts that the rules judge: before a step those of each unfinished task, and after it those of every task.
+// change is what the rules read as change.
 func (v policyView) factsOf(n *templates.Node, stage policies.Stage, change policies.Change) iter.Seq[*policies.Facts] {
 	var checks policies.Checks
 	if v.Policies.Reads("checks") || n.Kind.Delivers() {
 		checks = v.evidence().sortedChecks()
 	}
-	change.EditedAfterReview = n.Kind.Delivers() && slices.ContainsFunc(v.evidence().allEndorsements(), func(e Endorsement) bool { return e.Tree != v.tree() })
+	isOfOtherFiles := func(e Endorsement) bool { return e.Tree != v.tree() }
+	change.EditedAfterReview = n.Kind.Delivers() && slices.ContainsFunc(v.evidence().allEndorsements(), isOfOtherFiles)
 	return func(yield func(*policies.Facts) bool) {
 		for _, task := range v.node(n).Tasks {
 			if stage == policies.Before && task.Status == TaskDone {
 				continue
 			}
 			facts := v.facts(n, task.Action)
-			if facts.Change, facts.Checks = change, checks; v.Metered && v.Policies.Reads("budget") {
+			facts.Change = change
+			facts.Checks = checks
+			if v.Metered && v.Policies.Reads("budget") {
 				facts.Budget = v.budgets().values(v.world.Ledger)
 			}
 			if stage == policies.After {
-				facts.Step.Outcome = string(templates.Failure)
-				if result := task.Result; result != nil && result.Outcome != "" {
-					facts.Step.Outcome, facts.Step.Outputs = string(result.Outcome), result.Outputs
-					facts.Step.Planned = n.IsAgent() && n.Role.BasedOn == templates.Steward && result.Outcome == templates.Success && (!n.Composes() || result.Outputs[templates.PlanValue] != "")
-					facts.Step.OpenQuestions = openQuestions(n, result)
-				}
+				describeResult(&facts.Step, n, task.Result)
 			}
 			if !yield(facts) {
 				return
 			}
 		}
 	}
+}
+
+// describeResult fills in what the rules know only after a step. A task without an outcome counts as failed.
+func describeResult(step *policies.Step, n *templates.Node, result *Result) {
+	if result == nil || result.Outcome == "" {
+		step.Outcome = string(templates.Failure)
+		return
+	}
+	step.Outcome = string(result.Outcome)
+	step.Outputs = result.Outputs
+	step.OpenQuestions = openQuestions(n, result)
+	isSteward := n.IsAgent() && n.Role.BasedOn == templates.Steward
+	step.Planned = isSteward && result.Outcome == templates.Success && (!n.Composes() || result.Outputs[templates.PlanValue] != "")
 }
 
 // judge evaluates one stage. The strictest verdict on a task stands for the node.
@@ -159,15 +171,19 @@ func (v policyView) denyWithheldSecrets(n *templates.Node, decided *PolicyDecide
 	decided.Verdict = decided.Join(policies.Verdict{Effect: policies.Deny, Matches: []policies.Match{match}})
 }
 
-// RebuildFacts returns the facts of a judgement in full, for a machine whose state has been replayed up to it. A record holds only
-// what the rules of its day read, and only for the item that decided. callers are as they stood at the call.
-func (m *StateMachine) RebuildFacts(callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts) []*policies.Facts {
+// RebuildFacts returns the full facts of a past judgement. The machine's state must have been replayed up to that judgement.
+// The recorded facts hold only what the rules of that time read, and only for the item that decided.
+// callers are the calling runs as they stood at the call.
+func (m *StateMachine) RebuildFacts(
+	callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts,
+) []*policies.Facts {
 	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
 	change := m.Policies.ClassifyChange(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
 	change.WeakenedTests = recorded.Change.WeakenedTests
 	all := slices.Collect(m.policy().factsOf(n, stage, change))
 	for _, facts := range all {
-		if facts.Budget = recorded.Budget; facts.Budget == nil && m.Policies.Reads("budget") {
+		facts.Budget = recorded.Budget
+		if facts.Budget == nil && m.Policies.Reads("budget") {
 			facts.Budget = m.budgets().values(Ledger{})
 		}
 	}
