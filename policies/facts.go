@@ -51,10 +51,19 @@ type Step struct {
 // StepOf describes a node, as far as its workflow tells. exposed says that the files may hold code that nobody has vouched for.
 func StepOf(n *templates.Node, project *templates.Project, exposed, canSandbox bool) Step {
 	step := Step{
-		ID: n.ID, Kind: string(n.Form()), Capability: n.Capability, Risk: string(n.EffectiveRisk()), Tags: n.Tags, Role: n.Agent + n.Plan, Agent: n.IsAgent(), Fallback: n.UsesFallback(),
-		Secrets: n.Secrets, SensitiveSecrets: project.SensitiveSecrets(n),
+		ID:               n.ID,
+		Kind:             string(n.Form()),
+		Capability:       n.Capability,
+		Risk:             string(n.EffectiveRisk()),
+		Tags:             n.Tags,
+		Role:             n.Agent + n.Plan,
+		Agent:            n.IsAgent(),
+		Fallback:         n.UsesFallback(),
+		Secrets:          n.Secrets,
+		SensitiveSecrets: project.SensitiveSecrets(n),
+		NeedsSandbox:     n.NeedsSandbox(exposed),
 	}
-	if step.NeedsSandbox = n.NeedsSandbox(exposed); step.NeedsSandbox {
+	if step.NeedsSandbox {
 		step.Sandboxed = canSandbox && (n.Sandbox == nil || !n.Sandbox.Off)
 	}
 	step.ReadOnly = step.Agent && !n.Role.Writes() && step.NeedsSandbox

@@ -2,6 +2,7 @@ package policies
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ type Forecast struct {
 
 // RunContext is what a forecast is told of a run.
 type RunContext struct {
-	// Mode is that of the nodes that name none, and no node's is looser than Floor.
+	// Mode is the mode of the nodes that name none. No node's mode is looser than Floor.
 	Mode, Floor templates.Mode
 	AfterAgent  bool
 	// At is the time, or zero for any.
@@ -42,81 +43,130 @@ func (in RunContext) modeOf(n *templates.Node) templates.Mode {
 
 // Within returns the setting of the workflow that a node calls.
 func (in RunContext) Within(call *templates.Node) RunContext {
-	return RunContext{in.modeOf(call).Stricter(call.Called.Mode), in.modeOf(call), in.AfterAgent || call.AfterAgent || call.RunsPlan(), in.At}
+	mode := in.modeOf(call)
+	return RunContext{
+		Mode:       mode.Stricter(call.Called.Mode),
+		Floor:      mode,
+		AfterAgent: in.AfterAgent || call.AfterAgent || call.RunsPlan(),
+		At:         in.At,
+	}
 }
 
 // Forecast judges a node of a workflow, on a machine that has a sandbox.
 func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in RunContext) Forecast {
-	afterAgent := in.AfterAgent || n.AfterAgent
-	facts := &Facts{
-		Mode: in.modeOf(n), Run: map[string]any{"workflow": w.Name, "mode": string(in.Mode), "draft": false, "pull_request": 0},
-		Step: StepOf(n, s.project, afterAgent, true), Time: in.At,
-	}
-	facts.Step.AfterAgent = afterAgent
-	unknown := facts.describeCommand(w, n)
-	env := s.env(facts)
-	isKnown := func(read expr.Read) bool {
-		path := strings.Join(read.Path, ".")
-		if read.Path[0] == "time" || read.Path[0] == "windows" {
-			return !in.At.IsZero()
-		}
-		return path == "mode" || path == "run.workflow" || path == "run.mode" || path == "run.draft" || path == "run.pull_request" && w.On.PullRequest == nil ||
-			read.Path[0] == "step" && !dependsOnTheStep(read.Path) && !slices.Contains(unknown, read.Path[1])
-	}
-	// sure holds the rules that will match, and unsure those that may.
-	sort := func(rules []*Rule, stage Stage) (sure, unsure []*Rule) {
-		for _, rule := range rules {
-			if can, must := rule.outlook(stage, env, isKnown); must {
-				sure = append(sure, rule)
-			} else if can {
-				unsure = append(unsure, rule)
-			}
-		}
-		return sure, unsure
-	}
-	own, ownUnsure := sort(s.rules, Before)
-	guardrails, guardrailsUnsure := sort(builtin().Guardrails, Before)
-	modes, _ := sort(builtin().Modes, Before)
-	decide := func(own, guardrails []*Rule) (verdict Verdict) {
-		if len(own) == 0 {
-			own = modes
-		}
-		for _, rule := range slices.Concat(guardrails, own) {
-			verdict = verdict.Join(rule.verdict(facts))
-		}
-		return verdict
-	}
-	verdict := decide(own, guardrails)
-	forecast := Forecast{Effect: verdict.Effect, Rule: verdict.Rule(), Reason: verdict.Matches[0].Reason}
-	for _, rule := range slices.Concat(guardrailsUnsure, ownUnsure) {
-		other := decide(append(slices.Clip(own), rule), guardrails)
-		if slices.Contains(guardrailsUnsure, rule) {
-			other = decide(own, append(slices.Clip(guardrails), rule))
-		}
-		if other.Effect != verdict.Effect {
-			forecast = Forecast{Effect: Depends, Rule: rule.Name, Reason: "It is " + string(other.Effect) + " if this holds, and otherwise " + string(verdict.Effect) + ": " + rule.When.String()}
-		}
-	}
+	f := s.newForecaster(w, n, in)
+	own := f.match(s.rules, Before)
+	guardrails := f.match(builtin().Guardrails, Before)
+	modes := f.match(builtin().Modes, Before).sure
+
+	forecast := f.forecastBefore(own, guardrails, modes)
 	if forecast.Effect == Ask && n.Kind != templates.KindApproval {
 		for _, approval := range n.ApprovalsRightBefore() {
 			forecast.AnsweredBy = approval.ID
 		}
 	}
-	sure, unsure := sort(s.all(), After)
-	for _, rule := range slices.Concat(sure, unsure) {
-		if n.Kind.StartsProcess() && rule.Then != Allow {
-			forecast.After = append(forecast.After, rule.Name)
-		}
+	if n.Kind.StartsProcess() {
+		after := f.match(s.all(), After)
+		forecast.After = namesOfGuards(after.sure, after.unsure)
 	}
-	if len(own) > 0 {
+	// The mode only decides if no rule of the project matches.
+	if len(own.sure) > 0 {
 		modes = nil
 	}
-	for _, rule := range slices.Concat(guardrails, guardrailsUnsure, own, ownUnsure, modes) {
+	before := namesOfGuards(guardrails.sure, guardrails.unsure, own.sure, own.unsure, modes)
+	forecast.Guards = slices.Concat(before, forecast.After)
+	return forecast
+}
+
+// namesOfGuards names the rules that ask or deny.
+func namesOfGuards(lists ...[]*Rule) (names []string) {
+	for _, rule := range slices.Concat(lists...) {
 		if rule.Then != Allow {
-			forecast.Guards = append(forecast.Guards, rule.Name)
+			names = append(names, rule.Name)
 		}
 	}
-	forecast.Guards = append(forecast.Guards, forecast.After...)
+	return names
+}
+
+// forecaster holds what is known about a step before there is a run.
+type forecaster struct {
+	workflow *templates.Workflow
+	facts    *Facts
+	env      map[string]any
+	// unknown names the fields of the step that a run may yet change.
+	unknown []string
+}
+
+func (s *Set) newForecaster(w *templates.Workflow, n *templates.Node, in RunContext) *forecaster {
+	afterAgent := in.AfterAgent || n.AfterAgent
+	facts := &Facts{
+		Mode: in.modeOf(n),
+		Run:  map[string]any{"workflow": w.Name, "mode": string(in.Mode), "draft": false, "pull_request": 0},
+		Step: StepOf(n, s.project, afterAgent, true),
+		Time: in.At,
+	}
+	facts.Step.AfterAgent = afterAgent
+	unknown := facts.describeCommand(w, n)
+	return &forecaster{workflow: w, facts: facts, env: s.env(facts), unknown: unknown}
+}
+
+// isKnown reports whether a value that a rule reads is certain before there is a run.
+func (f *forecaster) isKnown(read expr.Read) bool {
+	switch read.Path[0] {
+	case "time", "windows":
+		return !f.facts.Time.IsZero()
+	case "step":
+		return !dependsOnTheStep(read.Path) && !slices.Contains(f.unknown, read.Path[1])
+	}
+	switch strings.Join(read.Path, ".") {
+	case "mode", "run.workflow", "run.mode", "run.draft":
+		return true
+	case "run.pull_request":
+		return f.workflow.On.PullRequest == nil
+	default:
+		return false
+	}
+}
+
+// matchingRules holds the rules that are sure to match a step, and the rules that may match it.
+type matchingRules struct{ sure, unsure []*Rule }
+
+func (f *forecaster) match(rules []*Rule, stage Stage) (found matchingRules) {
+	for _, rule := range rules {
+		if can, must := rule.outlook(stage, f.env, f.isKnown); must {
+			found.sure = append(found.sure, rule)
+		} else if can {
+			found.unsure = append(found.unsure, rule)
+		}
+	}
+	return found
+}
+
+// forecastBefore gives the verdict of the rules that are sure to match, or Depends if another rule could change its effect.
+func (f *forecaster) forecastBefore(own, guardrails matchingRules, modes []*Rule) Forecast {
+	decide := func(own, guardrails []*Rule) (verdict Verdict) {
+		if len(own) == 0 {
+			own = modes
+		}
+		for _, rule := range slices.Concat(guardrails, own) {
+			verdict = verdict.Join(rule.verdict(f.facts))
+		}
+		return verdict
+	}
+	verdict := decide(own.sure, guardrails.sure)
+	forecast := Forecast{Effect: verdict.Effect, Rule: verdict.Rule(), Reason: verdict.Matches[0].Reason}
+	for _, rule := range slices.Concat(guardrails.unsure, own.unsure) {
+		var other Verdict
+		if slices.Contains(guardrails.unsure, rule) {
+			other = decide(own.sure, append(slices.Clip(guardrails.sure), rule))
+		} else {
+			other = decide(append(slices.Clip(own.sure), rule), guardrails.sure)
+		}
+		if other.Effect != verdict.Effect {
+			reason := fmt.Sprintf("It is %s if this holds, and otherwise %s: %s", other.Effect, verdict.Effect, rule.When.String())
+			forecast = Forecast{Effect: Depends, Rule: rule.Name, Reason: reason}
+		}
+	}
 	return forecast
 }
 
@@ -135,7 +185,8 @@ func (f *Facts) describeCommand(w *templates.Workflow, n *templates.Node) (unkno
 			written.Env[name] = value.Source.Text
 		}
 	}
-	f.Step.Command, f.Step.Hazard = command.Script, hazards.Find(written)
+	f.Step.Command = command.Script
+	f.Step.Hazard = hazards.Find(written)
 	if written.Args != nil {
 		unknown = append(unknown, "command")
 	}

@@ -37,6 +37,8 @@ func (g *Gates) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 }
 
 // Invariant is what must hold on every path of every workflow.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Invariant struct {
 	yamldoc.Origin
 	Name     string               `json:"name" jsonschema:"Shown with a path that breaks it."`
@@ -48,7 +50,7 @@ type Invariant struct {
 
 const invariantPrefix = "invariant/"
 
-// IsInvariant reports whether the rule of a verdict stands for one.
+// IsInvariant reports whether the rule of a verdict stands for an invariant.
 func IsInvariant(rule string) bool { return strings.HasPrefix(rule, invariantPrefix) }
 
 // nodeType is what an invariant reads: all that a workflow says of a step before it runs.
@@ -57,7 +59,8 @@ var nodeType = func() *expr.Type {
 	for _, name := range []string{"id", "kind", "risk", "tags", "capability", "command", "hazard", "role", "secrets", "sensitive_secrets"} {
 		step.Fields[name] = stepType.Fields[name]
 	}
-	return expr.Object("name", map[string]*expr.Type{"step": step, "run": expr.Object("field", map[string]*expr.Type{"workflow": expr.String})})
+	run := expr.Object("field", map[string]*expr.Type{"workflow": expr.String})
+	return expr.Object("name", map[string]*expr.Type{"step": step, "run": run})
 }()
 
 func (v *Invariant) check(f *yamldoc.File, defined names) {
@@ -91,7 +94,7 @@ func readsTheCommand(read expr.Read) bool {
 	return read.Path[0] == "step" && (len(read.Path) == 1 || read.Path[1] == "command" || read.Path[1] == "hazard")
 }
 
-// guards fails closed.
+// guards reports whether an invariant guards a node. If its condition cannot be evaluated, the node counts as guarded.
 func (s *Set) guards(v *Invariant, w *templates.Workflow, n *templates.Node) bool {
 	holds, err := s.selects(v.Nodes, w, n)
 	return holds || err != nil
@@ -182,7 +185,7 @@ func (s *Set) Prove(w *templates.Workflow, loader *templates.Loader) (result Pro
 	return result
 }
 
-// applies reports whether an invariant has something to prove in a workflow, and can.
+// applies reports whether an invariant guards a node of a workflow. If it cannot be proved there, applies reports why and returns false.
 func (s *Set) applies(v *Invariant, w *templates.Workflow, found *yamldoc.File) (guardsSome bool) {
 	largest := w
 	for _, part := range w.WithCalled() {
@@ -191,14 +194,17 @@ func (s *Set) applies(v *Invariant, w *templates.Workflow, found *yamldoc.File) 
 		}
 		for _, n := range part.Order {
 			holds, err := s.selects(v.Nodes, part, n)
-			if guardsSome = guardsSome || holds; err != nil {
-				found.Report(w.Source.Key("nodes"), fmt.Sprintf("the invariant %s cannot be evaluated for %s: %v", v.Name, n.ID, err), "correct its nodes in "+templates.PoliciesDir)
+			if err != nil {
+				message := fmt.Sprintf("the invariant %s cannot be evaluated for %s: %v", v.Name, n.ID, err)
+				found.Report(w.Source.Key("nodes"), message, "correct its nodes in "+templates.PoliciesDir)
 				return false
 			}
+			guardsSome = guardsSome || holds
 		}
 	}
 	if guardsSome && len(largest.Order) > proof.MaxNodes {
-		found.Report(w.Source.Key("nodes"), fmt.Sprintf("%s has more than %d nodes, the limit for proving the invariant %s", largest.Name, proof.MaxNodes, v.Name), "split it into workflows that call each other")
+		message := fmt.Sprintf("%s has more than %d nodes, the limit for proving the invariant %s", largest.Name, proof.MaxNodes, v.Name)
+		found.Report(w.Source.Key("nodes"), message, "split it into workflows that call each other")
 		return false
 	}
 	return guardsSome
@@ -217,9 +223,12 @@ func (s *Set) claim(v *Invariant, gate Gate) proof.Claim {
 
 func (v *Invariant) report(f *yamldoc.File, w *templates.Workflow, gate Gate, breach proof.Breach) Breach {
 	guarded := breach.Path[len(breach.Path)-1].Node
-	how, hint := fmt.Sprintf("with no %s before it", gate), fmt.Sprintf("put %s on this path", map[Gate]string{"approval": "an approval", "check": "a check"}[gate])
+	how := fmt.Sprintf("with no %s before it", gate)
+	withArticle := map[Gate]string{"approval": "an approval", "check": "a check"}[gate]
+	hint := fmt.Sprintf("put %s on this path", withArticle)
 	if writer := breach.Writer; writer != "" {
-		how, hint = fmt.Sprintf("with no %s since %s wrote", gate, writer), fmt.Sprintf("have the %s follow %s, or name the step under harmless in the invariant", gate, writer)
+		how = fmt.Sprintf("with no %s since %s wrote", gate, writer)
+		hint = fmt.Sprintf("have the %s follow %s, or name the step under harmless in the invariant", gate, writer)
 		if !slices.ContainsFunc(breach.Path, func(step proof.Step) bool { return step.Writes }) {
 			how = fmt.Sprintf("while %s may still be writing", writer)
 		}
@@ -232,9 +241,15 @@ func (v *Invariant) report(f *yamldoc.File, w *templates.Workflow, gate Gate, br
 	return Breach{v.Name, gate, breach.At.ID, breach.Path, message}
 }
 
-var endingsInWords = map[string]string{"failure": "fails", "timeout": "times out", "rejected": "is rejected", proof.Skipped: "is skipped", proof.NotReached: "is not reached"}
+var endingsInWords = map[string]string{
+	"failure":        "fails",
+	"timeout":        "times out",
+	"rejected":       "is rejected",
+	proof.Skipped:    "is skipped",
+	proof.NotReached: "is not reached",
+}
 
-// PathInWords spells a path, with all that happens on it but success.
+// PathInWords lists the nodes of a path. It notes each loop, and each ending other than success.
 func PathInWords(path []proof.Step) string {
 	words := make([]string, len(path))
 	for i, step := range path {
@@ -245,7 +260,8 @@ func PathInWords(path []proof.Step) string {
 		if step.Loops {
 			notes = append(notes, "loops back")
 		}
-		if words[i] = step.Node; notes != nil {
+		words[i] = step.Node
+		if notes != nil {
 			words[i] += " (" + strings.Join(notes, ", ") + ")"
 		}
 	}

@@ -46,6 +46,8 @@ func (e Effect) StricterThan(other Effect) bool {
 }
 
 // File is one file under .sluice/policies.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type File struct {
 	Rules      []*Rule            `json:"rules,omitempty" jsonschema:"The strictest matching rule decides. With none, the mode does."`
 	Invariants []*Invariant       `json:"invariants,omitempty" jsonschema:"What is proved of every workflow before it starts."`
@@ -69,7 +71,7 @@ type Rule struct {
 
 	// foreseeable holds the parts of When that are known before the step runs.
 	foreseeable []*expr.Program
-	// parts holds all of them, which only a forecast needs.
+	// parts returns all the parts of When. Only a forecast needs them.
 	parts func() []*expr.Program
 }
 
@@ -141,9 +143,11 @@ func Load(source templates.Source, loader *templates.Loader) (*Set, error) {
 			name := entry.Key.Text
 			windows.add(f, entry.Key, "a window")
 			file.Windows[name].check(f, entry.Key)
-			set.windows[name], windowsType.Fields[name] = file.Windows[name], expr.Boolean
+			set.windows[name] = file.Windows[name]
+			windowsType.Fields[name] = expr.Boolean
 		}
-		set.rules, set.invariants = append(set.rules, file.Rules...), append(set.invariants, file.Invariants...)
+		set.rules = append(set.rules, file.Rules...)
+		set.invariants = append(set.invariants, file.Invariants...)
 	}
 	// A rule can read the windows of any file.
 	scope := factsType.With(map[string]*expr.Type{"windows": windowsType})
@@ -153,7 +157,7 @@ func Load(source templates.Source, loader *templates.Loader) (*Set, error) {
 	return set, nil
 }
 
-// names holds where each was defined.
+// names maps each name to the file and line that define it.
 type names map[string]string
 
 func (defined names) add(f *yamldoc.File, at *yamldoc.Node, what string) {
@@ -162,7 +166,8 @@ func (defined names) add(f *yamldoc.File, at *yamldoc.Node, what string) {
 	}
 	switch place, taken := defined[at.Text]; {
 	case at.Text == "" || isOwnName(at.Text):
-		f.Report(at, fmt.Sprintf("%s cannot be named %q", what, at.Text), "names that start with mode/, guardrail/, approval/ or invariant/ are Sluice's own")
+		const hint = "names that start with mode/, guardrail/, approval/ or invariant/ are Sluice's own"
+		f.Report(at, fmt.Sprintf("%s cannot be named %q", what, at.Text), hint)
 	case taken:
 		f.Report(at, fmt.Sprintf("there is already %s named %q", what, at.Text), "see "+place+", and rename one")
 	default:
@@ -172,7 +177,8 @@ func (defined names) add(f *yamldoc.File, at *yamldoc.Node, what string) {
 
 // isOwnName reports whether a rule's name is one of Sluice's, and no project's.
 func isOwnName(name string) bool {
-	return slices.ContainsFunc([]string{"mode/", "guardrail/", "approval/", invariantPrefix}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	prefixes := []string{"mode/", "guardrail/", "approval/", invariantPrefix}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func (r *Rule) check(f *yamldoc.File, defined names) {
@@ -194,10 +200,12 @@ func (r *Rule) compile(f *yamldoc.File, scope *expr.Type) {
 	if r.Stage == "" {
 		r.Stage = Before
 	}
-	if r.When.Compile(f, scope); r.When == nil || r.When.Program == nil {
+	r.When.Compile(f, scope)
+	if r.When == nil || r.When.Program == nil {
 		return
 	}
-	if r.parts = sync.OnceValue(func() []*expr.Program { return r.When.Conjuncts(scope) }); r.Stage == After {
+	r.parts = sync.OnceValue(func() []*expr.Program { return r.When.Conjuncts(scope) })
+	if r.Stage == After {
 		r.foreseeable = slices.DeleteFunc(slices.Clone(r.parts()), func(part *expr.Program) bool {
 			return slices.ContainsFunc(part.Reads, func(read expr.Read) bool { return dependsOnTheStep(read.Path) })
 		})

@@ -73,7 +73,8 @@ func strictest(rules []*Rule, stage Stage, facts *Facts, env map[string]any) (ve
 			continue
 		}
 		if holds, err := rule.When.Holds(env); err != nil {
-			verdict = verdict.Join(Verdict{Deny, []Match{{Rule: rule.Name, Reason: "The rule could not be evaluated, so it denies: " + err.Error() + "."}}})
+			reason := "The rule could not be evaluated, so it denies: " + err.Error() + "."
+			verdict = verdict.Join(Verdict{Deny, []Match{{Rule: rule.Name, Reason: reason}}})
 		} else if holds {
 			verdict = verdict.Join(rule.verdict(facts))
 		}
@@ -131,12 +132,14 @@ func (s *Set) JudgesAfterLike(other *Set) bool {
 	after := func(set *Set) []*Rule {
 		return slices.DeleteFunc(slices.Clone(set.rules), func(rule *Rule) bool { return rule.Stage != After })
 	}
-	return slices.Equal(s.project.Protected, other.project.Protected) && slices.EqualFunc(after(s), after(other), func(a, b *Rule) bool {
-		return a.When.String() == b.When.String() && a.Then == b.Then && slices.Equal(s.project.People(a.Approvers), other.project.People(b.Approvers))
-	})
+	isSame := func(a, b *Rule) bool {
+		sameApprovers := slices.Equal(s.project.People(a.Approvers), other.project.People(b.Approvers))
+		return a.When.String() == b.When.String() && a.Then == b.Then && sameApprovers
+	}
+	return slices.Equal(s.project.Protected, other.project.Protected) && slices.EqualFunc(after(s), after(other), isSame)
 }
 
-// Reads reports whether a project rule reads a name. Some take work to gather.
+// Reads reports whether a project rule reads a name. Callers use it to skip facts that are costly to gather.
 func (s *Set) Reads(name string) bool {
 	return slices.ContainsFunc(s.rules, func(rule *Rule) bool {
 		return slices.ContainsFunc(rule.When.Reads, func(read expr.Read) bool { return read.Path[0] == name })
@@ -145,9 +148,10 @@ func (s *Set) Reads(name string) bool {
 
 // ReadsMeters reports whether a project rule reads a part of the budget that only a metered run measures.
 func (s *Set) ReadsMeters() bool {
+	alwaysMeasured := []string{"usd", "usd_left", "tokens", "tokens_left"}
 	return slices.ContainsFunc(s.rules, func(rule *Rule) bool {
 		return slices.ContainsFunc(rule.When.Reads, func(read expr.Read) bool {
-			return read.Path[0] == "budget" && (len(read.Path) == 1 || !slices.Contains([]string{"usd", "usd_left", "tokens", "tokens_left"}, read.Path[1]))
+			return read.Path[0] == "budget" && (len(read.Path) == 1 || !slices.Contains(alwaysMeasured, read.Path[1]))
 		})
 	})
 }

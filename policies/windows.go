@@ -12,6 +12,8 @@ import (
 )
 
 // Window is a stretch of time on the clocks of one place, which rules read as windows.NAME.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Window struct {
 	yamldoc.Origin
 	From     string `json:"from" jsonschema:"When it opens: 22:00 (daily), Fri 16:00 (weekly), 12-20 (yearly) or 2027-03-01 (once). A date can have a time."`
@@ -26,7 +28,7 @@ type Window struct {
 // recurrence is one way to write the ends of a window.
 type recurrence struct {
 	name string
-	// layout is that of the day, and day numbers one in the order in which they come.
+	// layout is how the day is written. day gives each day a number, and later days get larger numbers.
 	layout string
 	day    func(time.Time) int
 }
@@ -44,7 +46,8 @@ var (
 // parseMoment returns the minute that a text names within its period, and whether it names a whole day.
 func parseMoment(text string) (how *recurrence, minute int, isWholeDay bool) {
 	words := strings.Fields(text)
-	if isWholeDay = true; len(words) > 0 {
+	isWholeDay = true
+	if len(words) > 0 {
 		if clock, err := time.Parse("15:04", words[len(words)-1]); err == nil {
 			words = words[:len(words)-1]
 			minute = clock.Hour()*60 + clock.Minute()
@@ -71,7 +74,8 @@ func parseMoment(text string) (how *recurrence, minute int, isWholeDay bool) {
 
 func (w *Window) check(f *yamldoc.File, name *yamldoc.Node) {
 	if !templates.IsValidName(name.Text) || strings.Contains(name.Text, "-") {
-		f.Report(name, fmt.Sprintf("%q is not a valid name for a window", name.Text), "use letters, digits and _, so that a rule can read windows.NAME")
+		const hint = "use letters, digits and _, so that a rule can read windows.NAME"
+		f.Report(name, fmt.Sprintf("%q is not a valid name for a window", name.Text), hint)
 	}
 	var err error
 	if w.zone, err = cron.Zone(w.Timezone); err != nil {

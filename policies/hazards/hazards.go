@@ -176,7 +176,8 @@ func (s *scanner) prose(text string) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n\"'`,;()[]", r) })
 		for i := range words {
 			// Lone words such as "shutdown" are everyday identifiers.
-			if end := min(len(words), i+longestCommand); !isListed(path.Base(words[i]), nil) {
+			end := min(len(words), i+longestCommand)
+			if !isListed(path.Base(words[i]), nil) {
 				s.judge(words[i:end])
 			}
 		}
@@ -269,5 +270,7 @@ func (s *scanner) isOwn(target string) bool {
 		return true
 	}
 	first, _, _ := strings.Cut(path.Clean(target), "/")
-	return s.disposable && filepath.IsLocal(target) && !strings.HasPrefix(first, "~") && !slices.Contains([]string{".", "*", ".*", ".git", "{}"}, first)
+	isInside := filepath.IsLocal(target) && !strings.HasPrefix(first, "~")
+	mayBeEverything := slices.Contains([]string{".", "*", ".*", ".git", "{}"}, first)
+	return s.disposable && isInside && !mayBeEverything
 }

@@ -17,41 +17,61 @@ type ancestry struct {
 	// resetBy holds the targets whose loops reset this node.
 	resetBy []*big.Int
 
-	// For the suspects of one evaluation: those that this node is, that cannot start without it, that it can help to start, and that follow it.
-	is, requiredBy, enables, precedes []suspects
+	// The rest hold, for each node, some of the suspects of the latest evaluation.
+	is         []suspects // Those that are this node.
+	requiredBy []suspects // Those that cannot start without it.
+	enables    []suspects // Those that it can help to start.
+	precedes   []suspects // Those that follow it.
 }
 
 func newAncestry(w *templates.Workflow) *ancestry {
 	size := len(w.Order)
-	a := &ancestry{sorted: w.Sorted(), isTarget: make([]bool, size), isJumpedTo: make([]bool, size), dominators: make([]*big.Int, size), resetBy: make([]*big.Int, size)}
-	a.is = make([]suspects, size)
-	a.requiredBy = make([]suspects, size)
-	a.enables = make([]suspects, size)
-	a.precedes = make([]suspects, size)
-	for grew := true; grew; {
-		grew = false
+	a := &ancestry{
+		sorted:     w.Sorted(),
+		isTarget:   make([]bool, size),
+		isJumpedTo: make([]bool, size),
+		dominators: make([]*big.Int, size),
+		resetBy:    make([]*big.Int, size),
+		is:         make([]suspects, size),
+		requiredBy: make([]suspects, size),
+		enables:    make([]suspects, size),
+		precedes:   make([]suspects, size),
+	}
+	// A new jump changes the dominators, which can reveal further jumps.
+	a.findDominators()
+	for a.markLoopTargets() {
 		a.findDominators()
-		for _, n := range a.sorted {
-			for _, t := range n.Transitions {
-				for i := 0; t.IsLoop() && i < len(t.Targets); i++ {
-					target := t.Targets[i].Index
-					if a.isTarget[target] = true; !a.isJumpedTo[target] && a.dominators[n.Index].Bit(target) == 0 {
-						a.isJumpedTo[target], grew = true, true
-					}
-				}
-			}
-		}
 	}
 	for _, n := range a.sorted {
 		set := new(big.Int)
 		for _, edge := range n.Before {
 			set.Or(set, a.resetBy[edge.From.Index])
 		}
-		if a.resetBy[n.Index] = set; a.isTarget[n.Index] {
+		if a.isTarget[n.Index] {
 			set.SetBit(set, n.Index, 1)
 		}
+		a.resetBy[n.Index] = set
 	}
 	return a
+}
+
+// markLoopTargets fills in isTarget and isJumpedTo, and reports whether it has found a new jump.
+func (a *ancestry) markLoopTargets() (foundJump bool) {
+	for _, n := range a.sorted {
+		for _, t := range n.Transitions {
+			if !t.IsLoop() {
+				continue
+			}
+			for _, target := range t.Targets {
+				a.isTarget[target.Index] = true
+				if !a.isJumpedTo[target.Index] && a.dominators[n.Index].Bit(target.Index) == 0 {
+					a.isJumpedTo[target.Index] = true
+					foundJump = true
+				}
+			}
+		}
+	}
+	return foundJump
 }
 
 func (a *ancestry) findDominators() {
@@ -99,7 +119,8 @@ func (a *ancestry) suspect(nodes []*templates.Node) {
 	for _, n := range slices.Backward(a.sorted) {
 		enables, precedes := a.is[n.Index], a.is[n.Index]
 		for _, edge := range n.After {
-			if precedes |= a.precedes[edge.To.Index]; edge.Chosen || edge.MustOpen() {
+			precedes |= a.precedes[edge.To.Index]
+			if edge.Chosen || edge.MustOpen() {
 				enables |= a.enables[edge.To.Index]
 			}
 		}

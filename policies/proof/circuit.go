@@ -72,9 +72,10 @@ func (c *circuit) join(needsAll bool, neutral, decisive wire, inputs []wire) wir
 
 // after wraps a wire in a part that only matters to the path which is shown.
 func (c *circuit) after(w wire, p part) wire {
-	if p.inputs = []wire{w}; w == never {
+	if w == never {
 		return never
 	}
+	p.inputs = []wire{w}
 	return c.add(p)
 }
 
@@ -112,12 +113,14 @@ func (c *circuit) evaluate() {
 				continue
 			}
 			value := c.valueOf(&c.parts[w])
-			if isCurrent[w] = true; value == c.values[w] {
+			isCurrent[w] = true
+			if value == c.values[w] {
 				continue
 			}
 			c.values[w] = value
 			for _, fed := range c.feeds[w] {
-				if isCurrent[fed] = false; int(fed) <= w {
+				isCurrent[fed] = false
+				if int(fed) <= w {
 					next = min(next, int(fed))
 				}
 			}
@@ -169,10 +172,12 @@ func (c *circuit) derive() *derivation {
 				if p.needsAll {
 					wanted = len(p.inputs)
 				}
-				if heard[w]++; int(heard[w]) != wanted {
+				heard[w]++
+				if int(heard[w]) != wanted {
 					continue
 				}
-				if d.follow(w, now[i]); p.step != nil {
+				d.follow(w, now[i])
+				if p.step != nil {
 					later = append(later, w)
 				} else {
 					now = append(now, w)
@@ -197,7 +202,8 @@ func (d *derivation) follow(w, from wire) {
 	d.length[w] = d.length[from]
 	switch {
 	case p.step != nil:
-		d.weight[w], d.length[w] = d.weight[w]|ofAnEdge, d.length[w]+1
+		d.weight[w] |= ofAnEdge
+		d.length[w]++
 	case p.isAside:
 		d.weight[w] &= ofTheSuspect
 	}

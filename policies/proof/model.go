@@ -65,7 +65,14 @@ type model struct {
 
 func newModel(w *templates.Workflow, roles []role, gate templates.Kind, isCalled bool) *model {
 	size := len(w.Order)
-	m := &model{circuit: newCircuit(), ancestry: newAncestry(w), roles: roles, gate: gate, restarts: make([]moment, size), jumps: make([]moment, size)}
+	m := &model{
+		circuit:  newCircuit(),
+		ancestry: newAncestry(w),
+		roles:    roles,
+		gate:     gate,
+		restarts: make([]moment, size),
+		jumps:    make([]moment, size),
+	}
 	m.beginning = moment{m.input(func() suspects { return ^m.ofTheStart }), always, always}
 	for _, n := range m.sorted {
 		m.guardsAnAlways = m.guardsAnAlways || n.Always && roles[n.Index].guard != nil
@@ -130,7 +137,9 @@ func (m *model) rounds(succeeding bool) (now, later []ways) {
 		restart, withOthers := m.restarts[n.Index], m.after(m.any(before...), part{isAside: true})
 		restart[early] = m.all(restart[early], m.input(func() suspects { return ^m.precedes[n.Index] }))
 		isReset[n.Index] = m.any(append(before, restart[atAll])...)
-		later[n.Index] = m.visit(n, m.either(restart, m.only(start, withOthers)), m.only(passedBy, withOthers), visiting{isLater: true, succeeding: succeeding})
+		start = m.either(restart, m.only(start, withOthers))
+		passedBy = m.only(passedBy, withOthers)
+		later[n.Index] = m.visit(n, start, passedBy, visiting{isLater: true, succeeding: succeeding})
 	}
 	return now, later
 }
@@ -152,7 +161,8 @@ func (m *model) arrive(n *templates.Node, waysOf func(templates.Edge) []ways) (s
 		settled := func() moment { return of(func(w ways) moment { return w.settled }) }
 		switch {
 		case edge.MustOpen():
-			awaited, closed = append(awaited, of(func(w ways) moment { return w.open })), append(closed, of(func(w ways) moment { return w.closed }))
+			awaited = append(awaited, of(func(w ways) moment { return w.open }))
+			closed = append(closed, of(func(w ways) moment { return w.closed }))
 		case n.Always && m.guardsAnAlways && !edge.From.Always:
 			awaited = append(awaited, m.beginning)
 		case edge.Needed:
@@ -161,11 +171,13 @@ func (m *model) arrive(n *templates.Node, waysOf func(templates.Edge) []ways) (s
 			awaited = append(awaited, m.marked(settled(), part{isAside: true}))
 		}
 		if edge.Chosen {
-			choices, refusals = append(choices, of(func(w ways) moment { return w.chose[n] })), append(refusals, of(func(w ways) moment { return w.passedOver[n] }))
+			choices = append(choices, of(func(w ways) moment { return w.chose[n] }))
+			refusals = append(refusals, of(func(w ways) moment { return w.passedOver[n] }))
 		}
 	}
 	if choices != nil {
-		awaited, closed = append(awaited, m.either(choices...)), append(closed, m.both(refusals...))
+		awaited = append(awaited, m.either(choices...))
+		closed = append(closed, m.both(refusals...))
 	}
 	return m.both(awaited...), m.either(closed...)
 }
@@ -174,57 +186,15 @@ type visiting struct{ isLater, succeeding bool }
 
 // visit follows a node from its start to each of its ways on.
 func (m *model) visit(n *templates.Node, start, passedBy moment, how visiting) ways {
-	role, isSuspect := m.roles[n.Index], m.input(func() suspects { return m.is[n.Index] })
-	// Should the suspect run again, that later visit is the suspect.
-	asAnother := m.only(start, m.input(func() suspects { return ^m.is[n.Index] }))
-	var routes []templates.Route
-	// By route: when any other node takes it, and when the suspect does.
-	taken := map[templates.Route]*[2][]moment{}
-	take := func(route templates.Route, ending string, at moment, as int, extra weight) {
-		if taken[route] == nil {
-			routes, taken[route] = append(routes, route), &[2][]moment{}
-		}
-		if n.Kind == m.gate {
-			extra |= ofAGate
-		}
-		t := n.TransitionOf(route)
-		step := &Step{Node: n.ID, Ending: ending, Loops: t != nil && t.IsLoop(), Writes: extra&ofTheSuspect != 0}
-		taken[route][as] = append(taken[route][as], m.marked(at, part{step: step, weight: extra}))
-	}
-	for _, outcome := range n.PossibleOutcomes() {
-		other, suspect := asAnother, moment{}
-		if outcome == templates.Success && role.passes {
-			other[unguarded] = other[early]
-		}
-		if outcome == templates.Success && role.passesIn != nil {
-			other[unguarded] = m.all(other[unguarded], m.input(func() suspects { return ^role.passesIn() }))
-		}
-		if !how.isLater && (role.writes || role.guard != nil) {
-			suspect[atAll] = m.all(start[atAll], isSuspect)
-			if outcome != templates.Success || !role.keeps {
-				suspect[unguarded] = suspect[atAll]
-			}
-		}
-		for _, route := range n.Routes(outcome) {
-			if !how.succeeding || !fails(n, outcome) {
-				take(route, string(outcome), other, 0, 0)
-				take(route, string(outcome), suspect, 1, ofTheSuspect)
-			}
-		}
-	}
-	if skipped := start; n.If != nil {
-		if !how.isLater {
-			skipped = asAnother
-		}
-		take(n.SkipRoute(), Skipped, skipped, 0, 0)
-	}
+	taken := m.depart(n, start, how)
 	if !how.isLater {
 		passedBy = m.only(passedBy, m.input(func() suspects { return ^m.requiredBy[n.Index] }))
 	}
 	exits := map[templates.Route]moment{}
-	for _, route := range routes {
-		others := m.either(taken[route][0]...)
-		allowed, suspect := others, m.either(taken[route][1]...)
+	for _, route := range taken.routes {
+		others := m.either(taken.asAnother[route]...)
+		suspect := m.either(taken.asSuspect[route]...)
+		allowed := others
 		if !how.isLater {
 			allowed = m.only(others, m.input(func() suspects { return m.allows(n, route) }))
 		}
@@ -237,7 +207,78 @@ func (m *model) visit(n *templates.Node, start, passedBy moment, how visiting) w
 			m.loopBack(t, m.either(allowed, suspect), m.either(others, suspect))
 		}
 	}
-	return m.settle(n, start, m.marked(passedBy, part{step: &Step{Node: n.ID, Ending: NotReached}}), routes, exits)
+	notReached := m.marked(passedBy, part{step: &Step{Node: n.ID, Ending: NotReached}})
+	return m.settle(n, start, notReached, taken.routes, exits)
+}
+
+// departures holds the routes that a node can take, and the moments at which it takes each.
+type departures struct {
+	routes []templates.Route
+	// asSuspect is for the questions in which the node is the suspect, and asAnother for the rest.
+	asSuspect, asAnother map[templates.Route][]moment
+}
+
+// depart works out the routes that a node can take once it has started: after each of its outcomes, and when it is skipped.
+func (m *model) depart(n *templates.Node, start moment, how visiting) departures {
+	isSuspect := m.input(func() suspects { return m.is[n.Index] })
+	// Should the suspect run again, that later visit is the suspect.
+	startAsAnother := m.only(start, m.input(func() suspects { return ^m.is[n.Index] }))
+	taken := departures{asSuspect: map[templates.Route][]moment{}, asAnother: map[templates.Route][]moment{}}
+	takeAsAnother := func(route templates.Route, ending string, at moment) {
+		if taken.asAnother[route] == nil {
+			taken.routes = append(taken.routes, route)
+		}
+		taken.asAnother[route] = append(taken.asAnother[route], m.marked(at, m.stepOn(n, route, ending, 0)))
+	}
+	role := m.roles[n.Index]
+	for _, outcome := range n.PossibleOutcomes() {
+		other := m.endAsAnother(role, outcome, startAsAnother)
+		var suspect moment
+		if !how.isLater && (role.writes || role.guard != nil) {
+			suspect[atAll] = m.all(start[atAll], isSuspect)
+			if outcome != templates.Success || !role.keeps {
+				suspect[unguarded] = suspect[atAll]
+			}
+		}
+		if how.succeeding && fails(n, outcome) {
+			continue
+		}
+		for _, route := range n.Routes(outcome) {
+			takeAsAnother(route, string(outcome), other)
+			step := m.stepOn(n, route, string(outcome), ofTheSuspect)
+			taken.asSuspect[route] = append(taken.asSuspect[route], m.marked(suspect, step))
+		}
+	}
+	if n.If != nil {
+		skipped := startAsAnother
+		if how.isLater {
+			skipped = start
+		}
+		takeAsAnother(n.SkipRoute(), Skipped, skipped)
+	}
+	return taken
+}
+
+// endAsAnother returns when a node that is not the suspect ends with an outcome. A gate that succeeds guards what follows.
+func (m *model) endAsAnother(r role, outcome templates.Outcome, start moment) moment {
+	end := start
+	if outcome == templates.Success && r.passes {
+		end[unguarded] = end[early]
+	}
+	if outcome == templates.Success && r.passesIn != nil {
+		end[unguarded] = m.all(end[unguarded], m.input(func() suspects { return ^r.passesIn() }))
+	}
+	return end
+}
+
+// stepOn returns the part that shows, on a path, that a node has taken a route.
+func (m *model) stepOn(n *templates.Node, route templates.Route, ending string, extra weight) part {
+	if n.Kind == m.gate {
+		extra |= ofAGate
+	}
+	t := n.TransitionOf(route)
+	step := &Step{Node: n.ID, Ending: ending, Loops: t != nil && t.IsLoop(), Writes: extra&ofTheSuspect != 0}
+	return part{step: step, weight: extra}
 }
 
 // fails reports whether an outcome keeps the run from succeeding, unless an end node excuses it.
@@ -264,7 +305,8 @@ func (m *model) settle(n *templates.Node, start, passedBy moment, routes []templ
 		}
 		return m.either(more...)
 	}
-	w := ways{start: start, open: exits[templates.Route{Opens: true}], closed: where(func(r templates.Route) bool { return !r.Opens }, passedBy)}
+	closed := where(func(r templates.Route) bool { return !r.Opens }, passedBy)
+	w := ways{start: start, open: exits[templates.Route{Opens: true}], closed: closed}
 	w.settled = m.either(w.open, w.closed)
 	for _, edge := range n.After {
 		if !edge.Chosen {
@@ -289,7 +331,8 @@ func (m *model) succeeds() moment {
 	now, later := m.rounds(true)
 	settled, ends := []moment{anyTime}, []moment(nil)
 	for _, n := range m.sorted {
-		if settled = append(settled, m.either(now[n.Index].settled, later[n.Index].settled)); n.End == "succeeded" {
+		settled = append(settled, m.either(now[n.Index].settled, later[n.Index].settled))
+		if n.End == "succeeded" {
 			ends = append(ends, m.now[n.Index].start, m.later[n.Index].start)
 		}
 	}

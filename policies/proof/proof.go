@@ -1,5 +1,8 @@
-// Package proof shows that some nodes start only after a gate, with nothing written since, or finds the shortest path on which one does not.
-// It takes any outcome, any timing and either answer to a condition for possible, so it can refuse a sound workflow, and never the reverse.
+// Package proof shows that some nodes start only after a gate, with nothing written since.
+// Where that is not so, it finds the shortest path that shows it.
+//
+// It assumes that any outcome, any timing and either answer to a condition is possible.
+// So it may refuse a sound workflow, but it never accepts an unsound one.
 package proof
 
 import (
@@ -88,7 +91,8 @@ func (p prover) examine(w *templates.Workflow, workspace templates.Workspace, is
 	roles, hasGate := make([]role, len(w.Order)), false
 	for _, n := range w.Order {
 		roles[n.Index] = p.roleOf(w, n, workspace, e)
-		e.writes, hasGate = e.writes || roles[n.Index].writes, hasGate || roles[n.Index].passes
+		e.writes = e.writes || roles[n.Index].writes
+		hasGate = hasGate || roles[n.Index].passes
 	}
 	if e.guarded != "" || hasGate && isCalled {
 		e.model = newModel(w, roles, p.Gate, isCalled)
@@ -98,38 +102,56 @@ func (p prover) examine(w *templates.Workflow, workspace templates.Workspace, is
 	return e.findings
 }
 
+// roleOf returns what a node means to the claim. It notes in e what is guarded.
 func (p prover) roleOf(w *templates.Workflow, n *templates.Node, workspace templates.Workspace, e *examination) (r role) {
-	// With no items, a check checks nothing.
-	hasWork := n.ForEach == nil || len(n.ForEach.Source.Items) > 0
-	r.passes = n.Kind == p.Gate && hasWork
-	r.writes = n.Kind.Builds() && (n.Offered == nil || !n.Offered.Observes) || n.IsWritingAgent() || n.Kind.Delivers()
-	r.keeps = n.Kind.Delivers() // Only one that fails leaves other files behind.
 	if n.Called != nil {
-		kind := n.CalledWorkspace(workspace)
-		inner, isApart := p.examine(n.Called, kind, true), n.ForEach != nil || kind != workspace
-		r = role{passes: inner.passes, writes: inner.writes, keeps: inner.passes || inner.keeps && n.Retry == nil}
-		if isApart {
-			seesTheFiles := p.Gate == templates.KindApproval || kind != templates.NoWorkspace && kind != templates.InPlace
-			r = role{passes: inner.passes && !inner.writes && hasWork && seesTheFiles}
-		}
-		if e.inner[n] = inner; inner.open != nil {
-			r.guard = new(unguarded)
-			// Another attempt starts on what the first has written, and the checkout is not what the caller's gates saw.
-			if inner.inherent == nil && (r.writes && n.Retry != nil && !p.Harmless(w, n) || isApart && kind == templates.InPlace) {
-				e.inner[n] = &findings{guarded: inner.guarded, open: inner.open, inherent: inner.open}
-			}
-		} else if inner.guarded != "" && !isApart {
-			r.guard = new(early)
-		}
-		if inner.guarded != "" {
-			e.guarded = cmp.Or(e.guarded, n.ID+"/"+inner.guarded)
-		}
+		r = p.roleOfCall(w, n, workspace, e)
+	} else {
+		r.passes = n.Kind == p.Gate && hasWork(n)
+		r.writes = n.Kind.Builds() && (n.Offered == nil || !n.Offered.Observes) || n.IsWritingAgent() || n.Kind.Delivers()
+		r.keeps = n.Kind.Delivers() // A delivery leaves other files behind only if it fails.
 	}
 	if p.Guards(w, n) {
-		r.guard, e.guarded = new(unguarded), cmp.Or(e.guarded, n.ID)
+		r.guard = new(unguarded)
+		e.guarded = cmp.Or(e.guarded, n.ID)
 		e.named = append(e.named, n)
 	}
 	r.writes = r.writes && !p.Harmless(w, n)
+	return r
+}
+
+// hasWork is false for a node whose for_each may have no items. Such a check may check nothing.
+func hasWork(n *templates.Node) bool { return n.ForEach == nil || len(n.ForEach.Source.Items) > 0 }
+
+// roleOfCall examines the workflow that a node calls, and returns what it means to the caller.
+func (p prover) roleOfCall(w *templates.Workflow, n *templates.Node, workspace templates.Workspace, e *examination) role {
+	kind := n.CalledWorkspace(workspace)
+	inner := p.examine(n.Called, kind, true)
+	e.inner[n] = inner
+	if inner.guarded != "" {
+		e.guarded = cmp.Or(e.guarded, n.ID+"/"+inner.guarded)
+	}
+
+	r := role{passes: inner.passes, writes: inner.writes, keeps: inner.passes || inner.keeps && n.Retry == nil}
+	hasOwnFiles := n.ForEach != nil || kind != workspace
+	if hasOwnFiles {
+		seesTheFiles := p.Gate == templates.KindApproval || kind != templates.NoWorkspace && kind != templates.InPlace
+		r = role{passes: inner.passes && !inner.writes && hasWork(n) && seesTheFiles}
+	}
+	if inner.open == nil {
+		if inner.guarded != "" && !hasOwnFiles {
+			r.guard = new(early)
+		}
+		return r
+	}
+	r.guard = new(unguarded)
+	// In two cases the caller's gates do not help: a retry starts on what the first attempt has written,
+	// and the checkout is not what those gates saw.
+	retriesOnOwnWrites := r.writes && n.Retry != nil && !p.Harmless(w, n)
+	usesTheCheckout := hasOwnFiles && kind == templates.InPlace
+	if inner.inherent == nil && (retriesOnOwnWrites || usesTheCheckout) {
+		e.inner[n] = &findings{guarded: inner.guarded, open: inner.open, inherent: inner.open}
+	}
 	return r
 }
 
@@ -172,7 +194,8 @@ func (e *examination) interrogate() {
 	for batch := range slices.Chunk(append([]*templates.Node{nil}, writers...), 64) {
 		e.ask(batch)
 		lapses := e.values[e.success[unguarded]] & (1<<len(batch) - 1)
-		e.passes, e.keeps = e.passes && lapses == 0, e.keeps && lapses&^e.ofTheStart == 0
+		e.passes = e.passes && lapses == 0
+		e.keeps = e.keeps && lapses&^e.ofTheStart == 0
 		for _, n := range guarded {
 			level := *e.roles[n.Index].guard
 			now, later := e.now[n.Index].start[level], e.later[n.Index].start[level]
@@ -189,21 +212,7 @@ func (e *examination) interrogate() {
 
 func (e *examination) report(order []*templates.Node) {
 	for _, n := range order {
-		var inherent, open *Breach
-		if inner := e.inner[n]; inner != nil && inner.inherent != nil {
-			inherent = &Breach{At: n, Path: within(n, inner.inherent.Path), Writer: prefixed(n, inner.inherent.Writer)}
-		}
-		for _, offence := range e.offenders[n] {
-			isWanted := offence.suspect == nil && e.open == nil || offence.suspect != nil && e.inherent == nil
-			if len(e.breaches) >= mostBreaches && !isWanted {
-				continue
-			}
-			if breach := e.trace(n, offence); offence.suspect == nil {
-				open = breach
-			} else if inherent == nil || len(breach.Path) < len(inherent.Path) {
-				inherent = breach
-			}
-		}
+		inherent, open := e.breachesAt(n)
 		e.inherent, e.open = cmp.Or(e.inherent, inherent), cmp.Or(e.open, open)
 		shortest := cmp.Or(open, inherent)
 		if shortest == nil || len(e.breaches) >= mostBreaches && (inherent == nil || inherent != e.inherent) {
@@ -215,6 +224,26 @@ func (e *examination) report(order []*templates.Node) {
 		shortest.RestsOnCaller = inherent == nil
 		e.breaches = append(e.breaches, *shortest)
 	}
+}
+
+// breachesAt returns the shortest breach at a node that no caller can prevent, and a breach that a caller can. Either may be nil.
+func (e *examination) breachesAt(n *templates.Node) (inherent, open *Breach) {
+	if inner := e.inner[n]; inner != nil && inner.inherent != nil {
+		inherent = &Breach{At: n, Path: within(n, inner.inherent.Path), Writer: prefixed(n, inner.inherent.Writer)}
+	}
+	for _, offence := range e.offenders[n] {
+		isFirstOfItsKind := offence.suspect == nil && e.open == nil || offence.suspect != nil && e.inherent == nil
+		if len(e.breaches) >= mostBreaches && !isFirstOfItsKind {
+			continue
+		}
+		breach := e.trace(n, offence)
+		if offence.suspect == nil {
+			open = breach
+		} else if inherent == nil || len(breach.Path) < len(inherent.Path) {
+			inherent = breach
+		}
+	}
+	return inherent, open
 }
 
 func (e *examination) trace(n *templates.Node, o offence) *Breach {

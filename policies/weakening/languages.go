@@ -34,9 +34,10 @@ func compileLanguages() map[string]language {
 			switchesOff: re(`^//go:build |\b([FPX](Describe|Context|When)|FIt)\(|^os\.Exit\(0\)`),
 		},
 		"py": {
-			tokens:      tokens(hashComment, tripleQuoted, doubleQuoted, singleQuoted),
-			starts:      re(`^(async )?def test\w*\(`),
-			skips:       re(`\bpytest\.(skip|xfail|importorskip)\(|\bmark\.(skip|skipif|xfail)\b|^@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b`),
+			tokens: tokens(hashComment, tripleQuoted, doubleQuoted, singleQuoted),
+			starts: re(`^(async )?def test\w*\(`),
+			skips: re(`\bpytest\.(skip|xfail|importorskip)\(|\bmark\.(skip|skipif|xfail)\b|` +
+				`^@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b`),
 			switchesOff: re(`^pytestmark\b.*\b(skip|xfail)|^__test__\s*=\s*False|\ballow_module_level\b`),
 		},
 		"js jsx mjs cjs ts tsx mts cts": {
@@ -116,8 +117,9 @@ func languageOf(file string) language {
 var (
 	assertion = lazy.Regexp(`(?i:assert|\brefute|\bexpect\b|\bshould|\bverify\b|\braises\b)|\b(t|f|tb)\.(Error|Fatal|Fail)|\brequire\.[A-Z]|` +
 		`\b(EXPECT|REQUIRE|CHECK|BOOST_CHECK)|^(test|\[\[?) `)
-	conditionalSkip = lazy.Regexp(`(?i)\bif\b|\bunless\b|(skip|run)_?(if|unless)|importorskip|assume|cfg_attr|should_panic|@(Disabled|Enabled)(On|If|For)`)
-	earlyReturn     = lazy.Regexp(`^(return( nil| None| true| 0| Ok\(\(\)\))?|exit 0);?$`)
+	conditionalSkip = lazy.Regexp(`(?i)\bif\b|\bunless\b|(skip|run)_?(if|unless)|importorskip|` +
+		`assume|cfg_attr|should_panic|@(Disabled|Enabled)(On|If|For)`)
+	earlyReturn = lazy.Regexp(`^(return( nil| None| true| 0| Ok\(\(\)\))?|exit 0);?$`)
 	// idle matches a line that checks nothing: brackets, a docstring, a placeholder, a log line, or an assertion that always holds.
 	idle = lazy.Regexp(`^[\s{}()\[\];,:"]*(pass|\.\.\.|end|true|Ok\(\(\)\)|t\.Parallel\(\)|(t\.Logf?|print|console\.log)\(.*|` +
 		`(?i:[\w.$>-]*assert[\w.!]*[ (]*(t, )?(true|1)\b)|` +
