@@ -22,7 +22,8 @@ func (w *writer) writeAction(n *templates.Node) {
 		w.item("**STOP** and ask before you spend more than %s on it.", code(expr.Text(budget.Value())))
 	}
 	if n.ForEach != nil {
-		w.item("Do this for each `item` (`SLUICE_ITEM`) of %s. Finish them all; if one fails, the step does.", code(expr.Text(n.ForEach.Source.Value())))
+		items := expr.Text(n.ForEach.Source.Value())
+		w.item("Do this for each `item` (`SLUICE_ITEM`) of %s. Finish them all; if one fails, the step does.", code(items))
 	}
 	if n.Producers != nil {
 		w.item("Use the files that you kept at %s, exactly as they were.", w.labels(n.Producers, " and "))
@@ -48,7 +49,7 @@ func (w *writer) writeAction(n *templates.Node) {
 }
 
 func (w *writer) writeWork(n *templates.Node) {
-	switch n.Form() { //nolint:exhaustive // The default words a new kind from its row in the table of kinds.
+	switch n.Form() {
 	case templates.KindRun:
 		w.writeCommand("Run", n.Run, n.Shell)
 	case templates.KindCheck:
@@ -71,7 +72,8 @@ func (w *writer) writeWork(n *templates.Node) {
 			w.item("Give each item a copy of the files of its own.")
 		}
 	case templates.KindMerge:
-		w.item("Commit the change, combine it with the tip of %s, and run the checks again if that changed any file. Only if they pass, move %[1]s to it. A conflict is a failure.", code(n.Merge))
+		w.item("Commit the change, combine it with the tip of %s, and run the checks again if that changed any file. "+
+			"Only if they pass, move %[1]s to it. A conflict is a failure.", code(n.Merge))
 	case templates.KindPullRequest:
 		w.writePullRequest(n)
 	case templates.KindEnd:
@@ -79,6 +81,7 @@ func (w *writer) writeWork(n *templates.Node) {
 	case templates.KindDecision:
 		w.item("There is nothing to do but choose the way on.")
 	default:
+		// A new kind is described from its row in the table of kinds.
 		w.item("Do this: %s, with %s.", n.Kind.Verb(), code(expr.Text(n.Source.Get(string(n.Kind)).Value())))
 	}
 	if n.Message != nil {
@@ -88,9 +91,12 @@ func (w *writer) writeWork(n *templates.Node) {
 }
 
 func (w *writer) writePullRequest(n *templates.Node) {
-	w.item("Commit the change to a branch of its own, push that, and open a pull request for %s. If you have one already, update it.", code(n.PullRequest))
+	w.item("Commit the change to a branch of its own, push that, and open a pull request for %s. "+
+		"If you have one already, update it.", code(n.PullRequest))
 	if n.OnTopOf != "" {
-		w.item("Stack it: start a new branch from the one that you pushed at %s, if you did, and open the pull request for that one instead.", w.label(w.current.Nodes[n.OnTopOf]))
+		below := w.label(w.current.Nodes[n.OnTopOf])
+		w.item("Stack it: start a new branch from the one that you pushed at %s, if you did, "+
+			"and open the pull request for that one instead.", below)
 	}
 	if n.WaitForMerge != nil {
 		w.item("Wait up to %s for others to merge it. If they close it, that is a failure.", n.WaitForMerge)
@@ -183,7 +189,8 @@ func (w *writer) promptOf(n *templates.Node) string {
 }
 
 func (w *writer) writePlan(n *templates.Node) {
-	w.item("Answer this request with the capabilities below and nothing else, in at most %d plans. Your answer is the output `answer`:", n.Planner.Plans)
+	w.item("Answer this request with the capabilities below and nothing else, in at most %d plans. "+
+		"Your answer is the output `answer`:", n.Planner.Plans)
 	w.block("text", w.promptOf(n))
 	for _, name := range n.Planner.Lacking {
 		w.writeCapability(name)
@@ -192,8 +199,10 @@ func (w *writer) writePlan(n *templates.Node) {
 		name := capability.Name
 		w.item("The capability %s: %s", code(name), code(cmp.Or(capability.Description, "no description")))
 		w.writeValues("Its inputs:", capability.Source.Get("inputs"))
-		// No rule can be tried on a step that is not written yet.
-		if !capability.Observes || capability.Risk != templates.RiskLow || capability.Secrets != nil || w.version.Entry.Policies.Len() > 0 || w.current.setting.Within(n).Mode == templates.Supervised {
+		isHarmless := capability.Observes && capability.Risk == templates.RiskLow && capability.Secrets == nil
+		// The step is not written yet, so no rule can be tried on it. Any rule of the project might ask.
+		policyMayAsk := w.version.Entry.Policies.Len() > 0 || w.current.setting.Within(n).Mode == templates.Supervised
+		if !isHarmless || policyMayAsk {
 			w.item("**STOP** and ask a person before each use of %s.", code(name))
 		}
 		w.writeCapability(name)

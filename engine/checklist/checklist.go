@@ -13,16 +13,23 @@ import (
 	"sluice/templates"
 )
 
-const rules = `## How to follow it
-
-- Take the steps in order, and tick each off. A step ends in success, failure, timeout or rejected. Note that, with its outputs and what it printed.
-- Start a step only as its **Start** line says, and otherwise leave it out. A step *lets you on* if it succeeded, or was skipped, and sent you nowhere.
-- Under **Then**, the first line that fits is the only way on. Going back undoes the ticks from there on, but not the files.
-- At a **STOP**, show a person the step and the changes so far, and wait for their answer. Never answer for them. If they refuse, the step is rejected. If the files change before you act on an approval, ask again.
-- ` + "`${{ … }}`" + ` and conditions are expr-lang over the inputs, the changed files (` + "`change`" + `) and earlier steps (` + "`nodes.NAME`" + `, whose ` + "`log`" + ` is what it printed). Work them out yourself, and never paste a value into a script.
-- A command gets each input as the variable named below. It writes its outputs as name=value lines to a new file that you name in ` + "`SLUICE_OUTPUT`" + `. Set ` + "`SLUICE_RUN`" + ` to an id of your own and ` + "`SLUICE_NODE`" + ` to the step's name.
-- The work has failed if a step that is not optional failed or timed out, even when another then cleaned up, and else is rejected if one was. Report which.
-- Nothing enforces this list: there is no sandbox, no record and no receipt.`
+const rules = "## How to follow it\n\n" +
+	"- Take the steps in order, and tick each off. A step ends in success, failure, timeout or rejected. " +
+	"Note that, with its outputs and what it printed.\n" +
+	"- Start a step only as its **Start** line says, and otherwise leave it out. " +
+	"A step *lets you on* if it succeeded, or was skipped, and sent you nowhere.\n" +
+	"- Under **Then**, the first line that fits is the only way on. Going back undoes the ticks from there on, but not the files.\n" +
+	"- At a **STOP**, show a person the step and the changes so far, and wait for their answer. Never answer for them. " +
+	"If they refuse, the step is rejected. If the files change before you act on an approval, ask again.\n" +
+	"- `${{ … }}` and conditions are expr-lang over the inputs, the changed files (`change`) " +
+	"and earlier steps (`nodes.NAME`, whose `log` is what it printed). " +
+	"Work them out yourself, and never paste a value into a script.\n" +
+	"- A command gets each input as the variable named below. " +
+	"It writes its outputs as name=value lines to a new file that you name in `SLUICE_OUTPUT`. " +
+	"Set `SLUICE_RUN` to an id of your own and `SLUICE_NODE` to the step's name.\n" +
+	"- The work has failed if a step that is not optional failed or timed out, even when another then cleaned up, " +
+	"and else is rejected if one was. Report which.\n" +
+	"- Nothing enforces this list: there is no sandbox, no record and no receipt."
 
 // part is a workflow under the policy that it has where it is called.
 type part struct {
@@ -85,6 +92,13 @@ func (w *writer) writePart(index int) {
 	}
 }
 
+var workspacesInWords = map[templates.Workspace]string{
+	"":                    "the folder that you came from",
+	templates.Worktree:    "a git worktree made for this work",
+	templates.InPlace:     "the checkout itself",
+	templates.NoWorkspace: "a new, empty folder",
+}
+
 func (w *writer) writeStart(isEntry bool) {
 	w.line("- [ ] **Get ready**")
 	for _, in := range w.current.Prompts() {
@@ -104,10 +118,9 @@ func (w *writer) writeStart(isEntry bool) {
 	if isEntry {
 		workspace = cmp.Or(workspace, templates.Worktree)
 	}
-	w.item("Work in %s.", map[templates.Workspace]string{
-		"": "the folder that you came from", templates.Worktree: "a git worktree made for this work", templates.InPlace: "the checkout itself", templates.NoWorkspace: "a new, empty folder",
-	}[workspace])
-	if settings := w.version.Entry.Project; isEntry && workspace == templates.Worktree {
+	w.item("Work in %s.", workspacesInWords[workspace])
+	if isEntry && workspace == templates.Worktree {
+		settings := w.version.Entry.Project
 		if len(settings.Copy) > 0 {
 			w.item("Copy %s into it from the checkout.", codes(settings.Copy, ", "))
 		}

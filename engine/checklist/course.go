@@ -56,14 +56,16 @@ func (w *writer) writeEntry(n *templates.Node) {
 
 func (w *writer) writeStopBefore(n *templates.Node, forecast policies.Forecast) {
 	for _, invariant := range w.version.Entry.Policies.Guarding(w.current.Workflow, n) {
-		w.item("Never take this step unless its gates (%s) were passed on the files as they are now (%s).", code(expr.Text(invariant.Source.Get("require").Value())), code(invariant.Name))
+		gates := expr.Text(invariant.Source.Get("require").Value())
+		w.item("Never take this step unless its gates (%s) were passed on the files as they are now (%s).", code(gates), code(invariant.Name))
 	}
 	switch rule := w.version.Entry.Policies.Summarize(forecast.Rule); {
 	case forecast.Effect == policies.Deny:
 		w.item("**STOP. Do not take this step:** it is rejected. %s", reasonOf(rule))
 		return
 	case forecast.Effect == policies.Ask && forecast.AnsweredBy != "":
-		w.item("**STOP** and ask %s first, unless they approved this very action at %s. %s", whom(rule.Approvers), w.label(w.current.Nodes[forecast.AnsweredBy]), reasonOf(rule))
+		approval := w.label(w.current.Nodes[forecast.AnsweredBy])
+		w.item("**STOP** and ask %s first, unless they approved this very action at %s. %s", whom(rule.Approvers), approval, reasonOf(rule))
 	case forecast.Effect == policies.Ask:
 		w.item("**STOP** and ask %s first. %s", whom(rule.Approvers), reasonOf(rule))
 	}
@@ -86,7 +88,7 @@ func (w *writer) writeStopAfter(rule policies.RuleSummary) {
 	w.item("Afterwards, **STOP** and %s %s", what, conditionOf(rule))
 }
 
-// conditionOf goes by the reason of a built-in rule that asks, which says its condition in words.
+// conditionOf says when a rule applies. A built-in rule that asks has its condition in words as its reason, so that is used.
 func conditionOf(rule policies.RuleSummary) string {
 	if rule.IsBuiltIn && rule.Then == policies.Ask {
 		return "if this is so: " + reasonOf(rule)
@@ -139,11 +141,13 @@ func times(n int) string {
 	return fmt.Sprint(n, " times")
 }
 
+var outcomesInOrder = []templates.Outcome{templates.Success, templates.Failure, templates.Timeout, templates.Rejected, templates.Exhausted}
+
 func (w *writer) writeWaysOn(n *templates.Node) {
 	isHandled := slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return slices.Contains(t.On, templates.Exhausted) })
 	for _, t := range n.Transitions {
 		var outcomes []string
-		for _, outcome := range []templates.Outcome{templates.Success, templates.Failure, templates.Timeout, templates.Rejected, templates.Exhausted} {
+		for _, outcome := range outcomesInOrder {
 			if t.Matches(outcome) {
 				outcomes = append(outcomes, strings.Replace(string(outcome), string(templates.Exhausted), "a loop that is used up", 1))
 			}
@@ -152,13 +156,14 @@ func (w *writer) writeWaysOn(n *templates.Node) {
 		if t.When != nil {
 			condition += ", if " + code(t.When.Source.Text)
 		}
+		const goBack = "**Then**, on %s: go back to %s with what went wrong, at most %s. "
 		switch targets := w.labels(t.Targets, " and "); {
 		case !t.IsLoop():
 			w.item("**Then**, on %s: go to %s.", condition, targets)
 		case isHandled:
-			w.item("**Then**, on %s: go back to %s with what went wrong, at most %s. After that the loop is used up.", condition, targets, times(t.Max))
+			w.item(goBack+"After that the loop is used up.", condition, targets, times(t.Max))
 		default:
-			w.item("**Then**, on %s: go back to %s with what went wrong, at most %s. After that, **STOP** and ask a person.", condition, targets, times(t.Max))
+			w.item(goBack+"After that, **STOP** and ask a person.", condition, targets, times(t.Max))
 		}
 	}
 }

@@ -85,7 +85,7 @@ func Describe(n *templates.Node, actions []Action) string {
 
 // describeAction returns the lines for one action that depend on the node's kind.
 func describeAction(n *templates.Node, action Action) []string {
-	switch n.Form() { //nolint:exhaustive // The default words a new kind from its row in the table of kinds.
+	switch n.Form() {
 	case templates.KindRun, templates.KindCheck, templates.KindCapability, templates.KindApproval:
 		if action.Args == nil {
 			return nil
@@ -117,6 +117,7 @@ func describeAction(n *templates.Node, action Action) []string {
 	case templates.KindDecision:
 		return []string{"choose a transition"}
 	default:
+		// A new kind is described from its row in the table of kinds.
 		if action.Args != nil {
 			return []string{n.Kind.Verb() + " " + quoteAll(action.Args)}
 		}

@@ -11,6 +11,8 @@ import (
 )
 
 // File is one file under .sluice/tests. The jsonschema tags are what editors show.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type File struct {
 	yamldoc.Origin
 	Workflow string            `json:"workflow,omitempty" jsonschema:"The workflow under test. Default: the one that this file is named after."`
@@ -27,6 +29,8 @@ func (*File) AdviseKey(key string) (string, bool) {
 }
 
 // Case is one run: what is given, and what is to come of it.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Case struct {
 	yamldoc.Origin
 	Name        string                      `json:"name" jsonschema:"What the case shows."`
@@ -63,6 +67,8 @@ const Interrupted Ending = "interrupted"
 func (Ending) Choices() []string { return []string{"success", "failure", "timeout", "interrupted"} }
 
 // Result is what one attempt does.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Result struct {
 	yamldoc.Origin
 	Outcome  Ending                      `json:"outcome,omitempty" jsonschema:"Default: success, or failure with an exit code that is not 0."`
@@ -101,6 +107,8 @@ type Decision struct {
 }
 
 // Expectation is what a case checks. What it leaves out is not checked.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Expectation struct {
 	yamldoc.Origin
 	Status   flow.RunStatus              `json:"status,omitempty" jsonschema:"The run's status at the end."`

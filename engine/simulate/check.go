@@ -22,7 +22,8 @@ func read(f *yamldoc.File) *File {
 	if f.Root == nil {
 		return file
 	}
-	if f.Decode("the test file", f.Root, file); len(file.Cases) == 0 && len(f.Problems) == 0 {
+	f.Decode("the test file", f.Root, file)
+	if len(file.Cases) == 0 && len(f.Problems) == 0 {
 		f.Report(f.Root.Key("cases"), "the file has no cases", "add cases: with a name and expect for each")
 	}
 	checkPaths(f, f.Root.Get("files"))
@@ -49,7 +50,8 @@ func checkPaths(f *yamldoc.File, files *yamldoc.Node) {
 }
 
 func (c *Case) check(f *yamldoc.File) {
-	if checkPaths(f, c.Source.Get("files")); !c.Expect.Has("status") && len(c.Expect.Refused) == 0 {
+	checkPaths(f, c.Source.Get("files"))
+	if !c.Expect.Has("status") && len(c.Expect.Refused) == 0 {
 		f.Report(c.Source, "the case expects nothing", "add expect: {status: succeeded}")
 	}
 	if _, err := time.Parse(time.RFC3339, c.At); c.Has("at") && err != nil {
@@ -69,24 +71,33 @@ func (c *Case) check(f *yamldoc.File) {
 			f.Report(entry.Key, "the step has no result", "write success, failure, timeout or interrupted")
 		}
 		for _, result := range c.Steps[entry.Key.Text] {
-			switch {
-			case result.Has("outputs") && result.Has("answer"):
-				f.Report(result.Source.Key("answer"), "the result has both outputs and answer", "keep one")
-			case result.Outcome == Ending(templates.Success) && result.ExitCode != nil && *result.ExitCode != 0:
-				f.Report(result.Source.Key("exit_code"), fmt.Sprintf("a step that exits with %d does not succeed", *result.ExitCode), "remove outcome or exit_code")
-			case result.USD < 0 || result.Tokens < 0 || result.Lines != nil && *result.Lines < 0:
-				f.Report(result.Source, "an amount cannot be less than 0", "correct it")
-			}
+			result.check(f)
 		}
 	}
 	for _, decisions := range c.Decisions {
 		for _, d := range decisions {
-			if d.Source.CanBeMap() && !d.Has("choice") {
-				f.Report(d.Source, "the decision has no choice", "add choice: approve, reject, retry or expire")
-			} else if d.Has("groups") && d.By == "" {
-				f.Report(d.Source.Key("groups"), "groups does nothing without by", "name the person")
-			}
+			d.check(f)
 		}
+	}
+}
+
+func (r *Result) check(f *yamldoc.File) {
+	switch {
+	case r.Has("outputs") && r.Has("answer"):
+		f.Report(r.Source.Key("answer"), "the result has both outputs and answer", "keep one")
+	case r.Outcome == Ending(templates.Success) && r.ExitCode != nil && *r.ExitCode != 0:
+		message := fmt.Sprintf("a step that exits with %d does not succeed", *r.ExitCode)
+		f.Report(r.Source.Key("exit_code"), message, "remove outcome or exit_code")
+	case r.USD < 0 || r.Tokens < 0 || r.Lines != nil && *r.Lines < 0:
+		f.Report(r.Source, "an amount cannot be less than 0", "correct it")
+	}
+}
+
+func (d *Decision) check(f *yamldoc.File) {
+	if d.Source.CanBeMap() && !d.Has("choice") {
+		f.Report(d.Source, "the decision has no choice", "add choice: approve, reject, retry or expire")
+	} else if d.Has("groups") && d.By == "" {
+		f.Report(d.Source.Key("groups"), "groups does nothing without by", "name the person")
 	}
 }
 
@@ -104,19 +115,22 @@ func (c *Case) checkNames(f *yamldoc.File, w *templates.Workflow) {
 			continue
 		}
 		if call := c.standIn(entry.Key.Text); call != "" {
-			f.Report(entry.Key, fmt.Sprintf("%s never runs, since the result of %s stands in for the called workflow", entry.Key.Text, call), "keep one")
+			message := fmt.Sprintf("%s never runs, since the result of %s stands in for the called workflow", entry.Key.Text, call)
+			f.Report(entry.Key, message, "keep one")
 		}
 		for _, result := range c.Steps[entry.Key.Text] {
 			result.checkOutputs(f, n)
 			for _, field := range result.Source.Entries() {
 				if key := field.Key.Text; n != nil && !takes(n, key, result) {
-					f.Report(field.Key, fmt.Sprintf("%s does nothing for %s, whose kind is %s", key, n.ID, n.Form()), "remove it; a node of a called workflow is named call/node")
+					message := fmt.Sprintf("%s does nothing for %s, whose kind is %s", key, n.ID, n.Form())
+					f.Report(field.Key, message, "remove it; a node of a called workflow is named call/node")
 				}
 			}
 		}
 	}
 	expected := c.Expect.Source
-	for _, entry := range slices.Concat(c.Source.Get("decisions").Entries(), expected.Get("attempts").Entries(), expected.Get("nodes").Entries()) {
+	byNode := slices.Concat(c.Source.Get("decisions").Entries(), expected.Get("attempts").Entries(), expected.Get("nodes").Entries())
+	for _, entry := range byNode {
 		lookUp(f, w, entry.Key, entry.Key.Text)
 	}
 	for _, visit := range expected.Get("path").Each() {
@@ -124,7 +138,8 @@ func (c *Case) checkNames(f *yamldoc.File, w *templates.Workflow) {
 	}
 	for _, entry := range expected.Get("outputs").Entries() {
 		if w.Outputs[entry.Key.Text] == nil {
-			f.Report(entry.Key, fmt.Sprintf("%s has no output %q", w.Name, entry.Key.Text), suggest.Hint(entry.Key.Text, slices.Collect(maps.Keys(w.Outputs))))
+			hint := suggest.Hint(entry.Key.Text, slices.Collect(maps.Keys(w.Outputs)))
+			f.Report(entry.Key, fmt.Sprintf("%s has no output %q", w.Name, entry.Key.Text), hint)
 		}
 	}
 }
@@ -159,7 +174,8 @@ func (r *Result) checkOutputs(f *yamldoc.File, n *templates.Node) {
 func takes(n *templates.Node, key string, result *Result) bool {
 	switch {
 	case n.Called != nil:
-		return key == "outputs" || key == "log" || key == "outcome" && (result.Outcome == "success" || result.Outcome == "failure" || result.Outcome == "")
+		callCanEndSo := result.Outcome == "success" || result.Outcome == "failure" || result.Outcome == ""
+		return key == "outputs" || key == "log" || key == "outcome" && callCanEndSo
 	case key == "usd" || key == "tokens":
 		return n.Kind == templates.KindAgent
 	default:
@@ -167,7 +183,8 @@ func takes(n *templates.Node, key string, result *Result) bool {
 	}
 }
 
-// lookUp returns nil for a step of a plan too, which has no name until an agent gives it one.
+// lookUp finds a node by its path, and reports a path that names none.
+// It returns nil without a report for a step of a plan, which has no name until an agent gives it one.
 func lookUp(f *yamldoc.File, w *templates.Workflow, at *yamldoc.Node, name string) *templates.Node {
 	id, rest, isNested := strings.Cut(name, "/")
 	switch n := w.Nodes[id]; {

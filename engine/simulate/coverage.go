@@ -17,7 +17,8 @@ type Coverage struct {
 }
 
 func (c *Coverage) count(name string, isCovered bool) {
-	if c.Total++; !isCovered {
+	c.Total++
+	if !isCovered {
 		c.Uncovered = append(c.Uncovered, name)
 	}
 }

@@ -58,45 +58,82 @@ func Dry(definition flow.Definition, origin flow.Origin, now time.Time) (*DryRun
 	if err := p.play(); err != nil {
 		return nil, err
 	}
-	end := p.root().State.Run
-	dry := &DryRun{Workflow: origin.Workflow, Mode: origin.Mode, Steps: []*DryStep{}, Elsewhere: []string{}, Status: end.Status, Reason: end.Reason}
-	latest := map[[2]string]*DryStep{}
+	return p.dryRun(), nil
+}
+
+// dryRun describes the run that has been played.
+func (p *player) dryRun() *DryRun {
+	root := p.root().State
+	dry := &DryRun{
+		Workflow:  root.Origin.Workflow,
+		Mode:      root.Origin.Mode,
+		Steps:     []*DryStep{},
+		Elsewhere: []string{},
+		Status:    root.Run.Status,
+		Reason:    root.Run.Reason,
+	}
+	type nodeOfRun struct{ run, node string }
+	latest := map[nodeOfRun]*DryStep{}
 	for _, entry := range p.entries {
-		n, key := entry.Workflow.Nodes[entry.Node], [2]string{entry.Run, entry.Node}
-		begin := func(status flow.NodeStatus, action, reason string) {
-			latest[key] = &DryStep{Node: p.find(entry.Run).itemPath + n.ID, Kind: n.Form(), Action: action, Status: status, Reason: reason, Asks: []DryAsk{}}
-			dry.Steps = append(dry.Steps, latest[key])
-		}
-		switch step := latest[key]; event := entry.Data.(type) {
-		case flow.NodeStarted:
-			begin(flow.NodeWaiting, flow.Describe(n, event.Actions), "")
-		case flow.PolicyDecided:
-			if event.Stage == policies.Before && step.Rule == "" {
-				step.Effect = event.Effect
-				step.Rule = event.Rule()
-				step.Answered = event.Answer != nil
-			}
-		case flow.RequestOpened:
-			request := event.Request
-			step.Asks = append(step.Asks, DryAsk{request.Kind, request.Stage, request.Rule, request.Reason, request.WaitsFor()})
-		case flow.LoopTaken:
-			step.Status, step.Reason = flow.NodeSucceeded, entry.Reason
-		case flow.NodeSettled:
-			if event.Status == flow.NodeSkipped {
-				begin(event.Status, "", entry.Reason)
-			} else if event.Status != flow.NodeNotReached && step != nil {
-				if step.Status = event.Status; event.Status != flow.NodeSucceeded {
-					step.Reason = entry.Reason
-				}
-			}
+		key := nodeOfRun{entry.Run, entry.Node}
+		if step := p.stepBegunBy(entry); step != nil {
+			latest[key] = step
+			dry.Steps = append(dry.Steps, step)
+		} else if latest[key] != nil {
+			latest[key].update(entry)
 		}
 	}
 	for _, r := range p.runs {
 		for _, n := range r.Workflow.Order {
-			if latest[[2]string{r.State.Origin.ID, n.ID}] == nil && n.Planner == nil && !slices.Contains(dry.Elsewhere, r.path+n.ID) {
+			wasVisited := latest[nodeOfRun{r.State.Origin.ID, n.ID}] != nil
+			if !wasVisited && n.Planner == nil && !slices.Contains(dry.Elsewhere, r.path+n.ID) {
 				dry.Elsewhere = append(dry.Elsewhere, r.path+n.ID)
 			}
 		}
 	}
-	return dry, nil
+	return dry
+}
+
+// stepBegunBy returns a new step if an event starts or skips a node, and otherwise nil.
+func (p *player) stepBegunBy(entry Entry) *DryStep {
+	n := entry.Workflow.Nodes[entry.Node]
+	begin := func(status flow.NodeStatus, action, reason string) *DryStep {
+		name := p.find(entry.Run).itemPath + n.ID
+		return &DryStep{Node: name, Kind: n.Form(), Action: action, Status: status, Reason: reason, Asks: []DryAsk{}}
+	}
+	switch event := entry.Data.(type) {
+	case flow.NodeStarted:
+		return begin(flow.NodeWaiting, flow.Describe(n, event.Actions), "")
+	case flow.NodeSettled:
+		if event.Status == flow.NodeSkipped {
+			return begin(event.Status, "", entry.Reason)
+		}
+	}
+	return nil
+}
+
+// update notes what a later event of the same visit says.
+func (s *DryStep) update(entry Entry) {
+	switch event := entry.Data.(type) {
+	case flow.PolicyDecided:
+		if event.Stage == policies.Before && s.Rule == "" {
+			s.Effect = event.Effect
+			s.Rule = event.Rule()
+			s.Answered = event.Answer != nil
+		}
+	case flow.RequestOpened:
+		request := event.Request
+		s.Asks = append(s.Asks, DryAsk{request.Kind, request.Stage, request.Rule, request.Reason, request.WaitsFor()})
+	case flow.LoopTaken:
+		s.Status = flow.NodeSucceeded
+		s.Reason = entry.Reason
+	case flow.NodeSettled:
+		if event.Status == flow.NodeNotReached {
+			return
+		}
+		s.Status = event.Status
+		if event.Status != flow.NodeSucceeded {
+			s.Reason = entry.Reason
+		}
+	}
 }

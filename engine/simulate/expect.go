@@ -84,7 +84,7 @@ func listed[T any](items []T, between string) string {
 // differences words each way in which a run is not as expected.
 func (e *Expectation) differences(got RunSummary) (found []string) {
 	differs := func(what string, want, got any) {
-		found = append(found, fmt.Sprintf("%s: expected %v, got %v", what, want, got))
+		found = append(found, difference(what, want, got))
 	}
 	if !slices.EqualFunc(got.Refusals, e.Refused, strings.Contains) {
 		differs("refused", listed(e.Refused, "; "), listed(got.Refusals, "; "))
@@ -109,9 +109,17 @@ func (e *Expectation) differences(got RunSummary) (found []string) {
 	if e.Has("requests") && !slices.EqualFunc(got.Requests, e.Requests, fits) {
 		differs("requests", listed(e.Requests, ", "), listed(got.Requests, ", "))
 	}
+	return slices.Concat(found, e.nodeDifferences(got), e.outputDifferences(got))
+}
+
+func difference(what string, want, got any) string {
+	return fmt.Sprintf("%s: expected %v, got %v", what, want, got)
+}
+
+func (e *Expectation) nodeDifferences(got RunSummary) (found []string) {
 	for _, name := range slices.Sorted(maps.Keys(e.Attempts)) {
 		if got.Attempts[name] != e.Attempts[name] {
-			differs("attempts of "+name, e.Attempts[name], got.Attempts[name])
+			found = append(found, difference("attempts of "+name, e.Attempts[name], got.Attempts[name]))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Nodes)) {
@@ -120,15 +128,20 @@ func (e *Expectation) differences(got RunSummary) (found []string) {
 			status = flow.NodeNotReached
 		}
 		if status != flow.NodeStatus(e.Nodes[name]) {
-			differs("node "+name, e.Nodes[name], status)
+			found = append(found, difference("node "+name, e.Nodes[name], status))
 		}
 	}
+	return found
+}
+
+func (e *Expectation) outputDifferences(got RunSummary) (found []string) {
 	for _, name := range slices.Sorted(maps.Keys(e.Outputs)) {
 		want := e.Outputs[name].Source
+		wantText := expr.Text(want.Value())
 		if value, has := got.outputs[name]; !has {
-			differs("output "+name, expr.Text(want.Value()), "none")
-		} else if text := expr.Text(value); text != expr.Text(want.Value()) && (want.Kind != yamldoc.Scalar || text != want.Text) {
-			differs("output "+name, expr.Text(want.Value()), text)
+			found = append(found, difference("output "+name, wantText, "none"))
+		} else if text := expr.Text(value); text != wantText && (want.Kind != yamldoc.Scalar || text != want.Text) {
+			found = append(found, difference("output "+name, wantText, text))
 		}
 	}
 	return found

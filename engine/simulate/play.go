@@ -31,7 +31,7 @@ type player struct {
 	// attempts and decisions count what has been used of the case's lists.
 	attempts, decisions map[string]int
 	usedSteps           map[string]bool
-	// answered holds the requests that a decision for all of a node's was given to, or that are left to expire.
+	// answered holds the requests that need no further decision: all their approvers have been tried, or they are left to expire.
 	answered map[string]Choice
 	cancelAt time.Time
 	refusals []string
@@ -49,7 +49,8 @@ func (c *Case) begin(version *pin.Version) (*player, error) {
 	}
 	w, given := version.Entry.Workflow, map[string]any{}
 	for name, value := range c.Inputs {
-		if given[name] = value.Source.Value(); value.Source.Kind == yamldoc.Scalar {
+		given[name] = value.Source.Value()
+		if value.Source.Kind == yamldoc.Scalar {
 			given[name] = value.Source.Text
 		}
 	}
@@ -59,12 +60,22 @@ func (c *Case) begin(version *pin.Version) (*player, error) {
 	}
 	tracked := cmp.Or(c.Run.TrackedBranch, version.Entry.Project.Branch, "main")
 	origin := flow.Origin{
-		ID: "test", Workflow: w.Name, File: w.File.Path, Version: flow.Version{Digest: version.Digest}, Inputs: inputs, Actor: cmp.Or(c.Run.Actor, "tester"),
-		Meta: c.Run.Meta, Mode: cmp.Or(c.Mode, version.Mode()), Floor: c.Mode, Branch: cmp.Or(c.Run.Branch, tracked), TrackedBranch: tracked,
-		Workspace: flow.Workspace{Kind: cmp.Or(w.Workspace, templates.Worktree), Owner: "test"},
+		ID:            "test",
+		Workflow:      w.Name,
+		File:          w.File.Path,
+		Version:       flow.Version{Digest: version.Digest},
+		Inputs:        inputs,
+		Actor:         cmp.Or(c.Run.Actor, "tester"),
+		Meta:          c.Run.Meta,
+		Mode:          cmp.Or(c.Mode, version.Mode()),
+		Floor:         c.Mode,
+		Branch:        cmp.Or(c.Run.Branch, tracked),
+		TrackedBranch: tracked,
+		Workspace:     flow.Workspace{Kind: cmp.Or(w.Workspace, templates.Worktree), Owner: "test"},
 	}
 	if c.Run.PullRequest != 0 || c.Run.Fork {
-		origin.PullRequest, origin.Untrusted = &flow.PullRequest{Number: max(c.Run.PullRequest, 1), IsFork: c.Run.Fork}, true
+		origin.PullRequest = &flow.PullRequest{Number: max(c.Run.PullRequest, 1), IsFork: c.Run.Fork}
+		origin.Untrusted = true
 	}
 	start, _ := time.Parse(time.RFC3339, c.At) // It has been checked.
 	return newPlayer(c, version.Entry, origin, cmp.Or(start, DefaultStart)), nil
@@ -117,7 +128,8 @@ func (p *player) refusedIf(err error) {
 	}
 }
 
-// next returns what happens next. At one instant, steps end first and in the order in which they started; then come timers, and then people.
+// next returns what happens next. Within one instant, steps end first, in the order in which they started.
+// Timers come after them, and people last.
 func (p *player) next() (at time.Time, act func()) {
 	consider := func(when time.Time, what func()) {
 		if !when.IsZero() && (act == nil || when.Before(at) && at.After(p.now)) {
@@ -135,7 +147,8 @@ func (p *player) next() (at time.Time, act func()) {
 	consider(work, tick)
 	for _, r := range p.live() {
 		for _, request := range r.Requests() {
-			if mayExpire = mayExpire || p.answered[request.ID] == Expire; p.answered[request.ID] != "" {
+			mayExpire = mayExpire || p.answered[request.ID] == Expire
+			if p.answered[request.ID] != "" {
 				continue
 			}
 			if d := p.decisionFor(r, request); d != nil {
@@ -182,17 +195,20 @@ func (p *player) schedule(a *attempt) scheduled {
 
 func (p *player) finish(a *attempt) {
 	given := p.schedule(a)
-	if delete(p.results, a); a.isStopped {
+	delete(p.results, a)
+	if a.isStopped {
 		p.end(a, flow.Result{Reason: "stopped"})
 		return
 	}
-	if p.files.apply(a.run, given.edit(a.Node)); given.Outcome == Interrupted {
+	p.files.apply(a.run, given.edit(a.Node))
+	if given.Outcome == Interrupted {
 		p.restart()
 		return
 	}
-	// What the result would start is left to the next driver, as after a kill between the commit and the launch it would be lost.
+	// A kill between the commit and the launch would lose what the result starts, so that is left to the next driver.
 	p.isUnattended = given.Restart
-	if p.end(a, given.of(a)); given.Restart {
+	p.end(a, given.of(a))
+	if given.Restart {
 		p.restart()
 	}
 }
@@ -218,7 +234,8 @@ func (p *player) decisionFor(r *run, request *flow.Request) *Decision {
 
 func (p *player) decide(r *run, request *flow.Request, d *Decision) {
 	name := r.path + request.Node
-	if p.decisions[name]++; d.Restart {
+	p.decisions[name]++
+	if d.Restart {
 		p.restart()
 	}
 	if d.Choice == Expire || d.By == "" {
@@ -239,9 +256,12 @@ func (p *player) decide(r *run, request *flow.Request, d *Decision) {
 // decideAsApprovers has one person after another decide, of those who may, until the request is closed.
 func (p *player) decideAsApprovers(r *run, request *flow.Request, decision flow.Decision) error {
 	people := slices.Concat(request.Approvers...)
+	isPerson := func(name string) bool { return !strings.HasPrefix(name, templates.GroupPrefix) }
+	groups := slices.DeleteFunc(slices.Clone(people), isPerson)
+	// A quorum may need more people than are named. "" stands for a stranger, and a group for another of its members.
 	for range request.Quorum {
 		people = append(people, "")
-		people = append(people, slices.DeleteFunc(slices.Concat(request.Approvers...), func(name string) bool { return !strings.HasPrefix(name, templates.GroupPrefix) })...)
+		people = append(people, groups...)
 	}
 	for i, person := range people {
 		decision.Actor, decision.Groups = person, nil

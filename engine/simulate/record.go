@@ -108,6 +108,7 @@ func (r *recording) replay(text string) (CaseReport, error) {
 	return report.Cases[0], nil
 }
 
+// read records a run, and the runs that it has called.
 func (r *recording) read(id, path, itemPath string) error {
 	events, err := r.Events(id)
 	if err != nil {
@@ -115,6 +116,9 @@ func (r *recording) read(id, path, itemPath string) error {
 	}
 	origin := events[0].Data.(flow.RunStarted).Origin
 	definition, err := r.Version.DefinitionOf(&origin)
+	if err != nil {
+		return err
+	}
 	if path == "" {
 		r.origin = origin
 	}
@@ -127,28 +131,21 @@ func (r *recording) read(id, path, itemPath string) error {
 		r.entries = append(r.entries, Entry{e, path + e.Node, definition.Workflow})
 		switch event := e.Data.(type) {
 		case flow.StepStarted:
-			if starts[e.Seq] = e; event.Child != "" && !called[event.Child] {
-				called[event.Child], err = true, r.read(event.Child, path+e.Node+"/", itemPath+flow.StepName(e.Node, event.Label)+"/")
+			starts[e.Seq] = e
+			if event.Child != "" && !called[event.Child] {
+				called[event.Child] = true
+				err = r.read(event.Child, path+e.Node+"/", itemPath+flow.StepName(e.Node, event.Label)+"/")
 			}
 		case flow.StepEnded:
+			isPlayable := !slices.Contains(unplayedTroubles, event.Result.FailureClass)
 			// A step that was interrupted has its result already. What ends it is a person's decision.
-			if trouble := event.Result.FailureClass; event.Child == "" && !interrupted[event.Step] && !slices.Contains(unplayedTroubles, trouble) {
+			if event.Child == "" && !interrupted[event.Step] && isPlayable {
 				err = r.addResult(n, itemPath, starts[event.Step], e.Time, event)
 			}
 		case flow.StepInterrupted:
 			interrupted[event.Step] = true
-			err = r.addResult(n, itemPath, starts[event.Step], e.Time, flow.StepEnded{Result: flow.Result{Outcome: templates.Outcome(Interrupted)}})
-		case flow.RequestOpened:
-			opened[event.Request.ID] = e.Time
-		case flow.RequestAnswered:
-			decision := fields{{"choice", event.Choice}, {"by", e.Actor}}
-			decision.add("groups", event.Groups, event.Groups != nil)
-			decision.add("comment", event.Comment, event.Comment != "")
-			r.decisions.add(path+e.Node, append(decision, field{"after", templates.Duration(e.Time.Sub(opened[event.Request]))}))
-		case flow.RequestClosed:
-			if event.State == flow.RequestExpired {
-				r.decisions.add(path+e.Node, fields{{"choice", Expire}})
-			}
+			ended := flow.StepEnded{Result: flow.Result{Outcome: templates.Outcome(Interrupted)}}
+			err = r.addResult(n, itemPath, starts[event.Step], e.Time, ended)
 		case flow.RunResumed:
 			if event.Reopened && path == "" {
 				r.resumes++
@@ -158,9 +155,29 @@ func (r *recording) read(id, path, itemPath string) error {
 			if event.Status == flow.Cancelled && path == "" {
 				r.cancelledAt = cmp.Or(r.cancelledAt, e.Time)
 			}
+		default:
+			r.addDecision(path+e.Node, e, opened)
 		}
 	}
 	return err
+}
+
+// addDecision records an event that answers a request or lets it expire. It keeps in opened when each request was opened.
+func (r *recording) addDecision(name string, e flow.Event, opened map[string]time.Time) {
+	switch event := e.Data.(type) {
+	case flow.RequestOpened:
+		opened[event.Request.ID] = e.Time
+	case flow.RequestAnswered:
+		decision := fields{{"choice", event.Choice}, {"by", e.Actor}}
+		decision.add("groups", event.Groups, event.Groups != nil)
+		decision.add("comment", event.Comment, event.Comment != "")
+		waited := templates.Duration(e.Time.Sub(opened[event.Request]))
+		r.decisions.add(name, append(decision, field{"after", waited}))
+	case flow.RequestClosed:
+		if event.State == flow.RequestExpired {
+			r.decisions.add(name, fields{{"choice", Expire}})
+		}
+	}
 }
 
 func (r *recording) addResult(n *templates.Node, itemPath string, start flow.Event, end time.Time, ended flow.StepEnded) error {
@@ -265,8 +282,10 @@ func (l lists) shortened(isTimed bool) (all fields) {
 			}
 		}
 		isPlain := !slices.ContainsFunc(items, func(item any) bool { return spelled(item) != string(templates.Success) })
-		if all.add(name, items, !isPlain); !isPlain && len(items) == 1 {
-			all[len(all)-1].value = items[0]
+		if len(items) == 1 {
+			all.add(name, items[0], !isPlain)
+		} else {
+			all.add(name, items, !isPlain)
 		}
 	}
 	return all

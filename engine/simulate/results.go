@@ -31,7 +31,8 @@ func (r *Result) length(a *attempt) (length time.Duration, timesOut bool) {
 	if a.Allowance.Time > 0 {
 		limit = min(limit, a.Allowance.Time)
 	}
-	if timesOut = r.Outcome == Ending(templates.Timeout); r.Takes != nil {
+	timesOut = r.Outcome == Ending(templates.Timeout)
+	if r.Takes != nil {
 		return min(time.Duration(*r.Takes), limit), timesOut || time.Duration(*r.Takes) > limit
 	}
 	if timesOut {
@@ -123,7 +124,9 @@ func (r *Result) outputs(a *attempt, succeeds bool) (expr.Values, error) {
 func (r *Result) given(n *templates.Node) expr.Values {
 	values := expr.Values{}
 	for name, value := range r.Outputs {
-		if values[name] = value.Source.Value(); value.Source.Kind == yamldoc.Scalar && n.Outputs[name] != nil && n.Outputs[name].Kind == expr.KindString {
+		values[name] = value.Source.Value()
+		isString := n.Outputs[name] != nil && n.Outputs[name].Kind == expr.KindString
+		if isString && value.Source.Kind == yamldoc.Scalar {
 			values[name] = value.Source.Text
 		}
 	}
@@ -134,12 +137,19 @@ func (r *Result) given(n *templates.Node) expr.Values {
 func withBlanks(n *templates.Node, given expr.Values) expr.Values {
 	values := expr.Values{}
 	for name, declared := range n.OutputsType().Fields {
-		blanks := map[expr.Kind]any{expr.KindString: "", expr.KindNumber: 0, expr.KindBoolean: false, expr.KindList: []any{}, expr.KindObject: map[string]any{}}
-		// The engine adds its own to a plan.
+		blanks := map[expr.Kind]any{
+			expr.KindString:  "",
+			expr.KindNumber:  0,
+			expr.KindBoolean: false,
+			expr.KindList:    []any{},
+			expr.KindObject:  map[string]any{},
+		}
+		// The engine adds outputs of its own to a plan, and those get no blank.
 		if n.Composes() && n.Outputs[name] == nil {
 			continue
 		}
-		if values[name] = blanks[declared.Kind]; len(declared.Choices) > 0 {
+		values[name] = blanks[declared.Kind]
+		if len(declared.Choices) > 0 {
 			values[name] = declared.Choices[0]
 		}
 	}

@@ -125,7 +125,8 @@ func (s *stage) feed(r *run, fact flow.Fact) error {
 
 func (s *stage) offer(r *run, fact flow.Fact) error {
 	out, refusal := r.Step(s.world(r, fact), fact)
-	if s.note(r, out.Events); len(out.Events) > 0 && r.caller != nil {
+	s.note(r, out.Events)
+	if len(out.Events) > 0 && r.caller != nil {
 		s.later(r.caller, func() flow.Fact { return r.Report() })
 	}
 	for _, command := range out.Commands {
@@ -177,7 +178,8 @@ func (s *stage) call(r *run, c flow.StartChild) {
 		}
 	}
 	definition, origin, err := r.Callee(c)
-	if s.failure = cmp.Or(s.failure, err); err != nil {
+	if err != nil {
+		s.failure = cmp.Or(s.failure, err)
 		return
 	}
 	label := r.State.Node(c.Node.ID).Tasks[c.Item].Action.Label()
@@ -206,7 +208,8 @@ func (s *stage) grantLocks() {
 				if r.State.Node(n.ID).Lock != state || held[n.Lock] {
 					continue
 				}
-				if held[n.Lock] = true; state == flow.LockWanted {
+				held[n.Lock] = true
+				if state == flow.LockWanted {
 					s.later(r, func() flow.Fact { return flow.LockGranted{Node: n.ID} })
 				}
 			}

@@ -131,7 +131,13 @@ func (s *suite) prepare(f *yamldoc.File, file *File, c *Case) (prepared, yamldoc
 	replaced := map[string]string{}
 	maps.Copy(replaced, file.Files)
 	maps.Copy(replaced, c.Files)
-	report := CaseReport{File: f.Path, Line: c.Source.Key("name").Line, Workflow: cmp.Or(file.Workflow, templates.NameOf(f.Path)), Name: c.Name, RunSummary: courseOf(nil)}
+	report := CaseReport{
+		File:       f.Path,
+		Line:       c.Source.Key("name").Line,
+		Workflow:   cmp.Or(file.Workflow, templates.NameOf(f.Path)),
+		Name:       c.Name,
+		RunSummary: courseOf(nil),
+	}
 	version := s.version(report.Workflow, replaced)
 	problems, isBroken := errors.AsType[yamldoc.Diagnostics](version.err)
 	switch {
@@ -157,7 +163,8 @@ func checkRead(f *yamldoc.File, files *yamldoc.Node, cases ...prepared) {
 		// A version with a mistake may not have been read to its end.
 		mayRead := func(c prepared) bool { return c.Version == nil || c.read[entry.Key.Text] }
 		if len(cases) > 0 && !slices.ContainsFunc(cases, mayRead) {
-			f.Report(entry.Key, fmt.Sprintf("%s does not read %s", cases[0].report.Workflow, entry.Key.Text), "correct the path, or remove it; only workflows, policies, prompts and the project file count")
+			const hint = "correct the path, or remove it; only workflows, policies, prompts and the project file count"
+			f.Report(entry.Key, fmt.Sprintf("%s does not read %s", cases[0].report.Workflow, entry.Key.Text), hint)
 		}
 	}
 }

@@ -82,7 +82,8 @@ func (w *workspaces) since(r *run, earlier string) policies.Change {
 		at, lines = t.before, lines+t.lines
 	}
 	files := slices.Sorted(maps.Keys(isDeleted))
-	change := r.Policies.ClassifyChange(files, slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isDeleted[file] }), lines)
+	deleted := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isDeleted[file] })
+	change := r.Policies.ClassifyChange(files, deleted, lines)
 	slices.Sort(weakened)
 	change.WeakenedTests = slices.Compact(weakened)
 	w.changes[key] = change
