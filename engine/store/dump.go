@@ -74,15 +74,15 @@ func dumpRows(tx *gorm.DB, t table, out *json.Encoder) (count int64, err error) 
 	}
 	rows, err := tx.Raw("SELECT " + quoted(names...) + " FROM " + quoted(t.name)).Rows()
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("selecting its rows: %w", err)
 	}
 	defer rows.Close()
 	if err := out.Encode(names); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("writing its columns: %w", err)
 	}
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
-			return count, err
+			return count, fmt.Errorf("reading a row: %w", err)
 		}
 		for i, value := range values {
 			switch v := value.(type) {
@@ -95,11 +95,14 @@ func dumpRows(tx *gorm.DB, t table, out *json.Encoder) (count int64, err error) 
 			}
 		}
 		if err := out.Encode(values); err != nil {
-			return count, err
+			return count, fmt.Errorf("writing a row: %w", err)
 		}
 		count++
 	}
-	return count, rows.Err()
+	if err := rows.Err(); err != nil {
+		return count, fmt.Errorf("reading its rows: %w", err)
+	}
+	return count, nil
 }
 
 // readCounter keeps the id of a row that is gone, such as a goal's, from being given out again.

@@ -35,23 +35,26 @@ type Job struct {
 // Kind implements river.JobArgs.
 func (Job) Kind() string { return "drive" }
 
-// migrateRiver comes before each migration of Sluice's own, so an upgrade of River that changes its tables needs one of those.
+// migrateRiver updates the job queue's tables. It only runs before a migration of Sluice's own,
+// so an upgrade of River that changes its tables needs a new migration in Sluice too.
 func migrateRiver(ctx context.Context, pool *sql.DB) error {
 	guard, err := pool.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return fmt.Errorf("beginning the migration of the job queue: %w", err)
 	}
 	defer func() { _ = guard.Rollback() }() // It only held the lock.
 	const lock = "SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('river ' || current_schema()))"
 	if _, err := guard.ExecContext(ctx, lock); err != nil {
-		return err
+		return fmt.Errorf("locking the job queue for its migration: %w", err)
 	}
 	migrator, err := rivermigrate.New(riverdatabasesql.New(pool), &rivermigrate.Config{Logger: noLog})
 	if err != nil {
-		return err
+		return fmt.Errorf("preparing the migration of the job queue: %w", err)
 	}
-	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	return err
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return fmt.Errorf("migrating the job queue: %w", err)
+	}
+	return nil
 }
 
 func queueOf(address string, isNew bool) string {
@@ -82,7 +85,7 @@ func (s *Store) deliver(tx *gorm.DB, root string) error {
 	options := &river.InsertOpts{Queue: queueOf(address, job.IsNew), MaxAttempts: 1}
 	inserted, err := sender.InsertTx(tx.Statement.Context, tx.Statement.ConnPool.(*sql.Tx), job, options)
 	if err != nil {
-		return err
+		return fmt.Errorf("queueing a job for run %s: %w", root, err)
 	}
 	// A job that takes another's place keeps its turn.
 	const note = "WITH turn AS (UPDATE river_job SET scheduled_at = LEAST(scheduled_at, to_timestamp(?::float8 / 1000)) WHERE" +
@@ -115,16 +118,16 @@ type Inbox struct {
 	opened   map[Requirements]bool
 }
 
-// Receive has take called with each job for this machine, and those of all the requirements that the inbox is then opened for.
+// Receive calls take with each job for this machine. After Inbox.OpenFor, it also passes on the jobs of runs with those requirements.
 func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*Inbox, error) {
 	settings, err := pgxpool.ParseConfig(s.address)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the database's address: %w", err)
 	}
 	settings.MaxConns = 2
 	inbox := &Inbox{opened: map[Requirements]bool{}}
 	if inbox.listener, err = pgxpool.NewWithConfig(ctx, settings); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("connecting to listen for jobs: %w", err)
 	}
 	workers := river.NewWorkers()
 	// River recovers from a panic in take. The run is then still ready, and gets another job.
@@ -137,11 +140,11 @@ func (s *Store) Receive(ctx context.Context, take func(context.Context, Job)) (*
 	})
 	if err != nil {
 		inbox.listener.Close()
-		return nil, err
+		return nil, fmt.Errorf("setting up the job queue: %w", err)
 	}
 	if err := inbox.client.Start(ctx); err != nil {
 		inbox.listener.Close()
-		return nil, err
+		return nil, fmt.Errorf("starting to receive jobs: %w", err)
 	}
 	return inbox, nil
 }
@@ -157,7 +160,7 @@ func (i *Inbox) OpenFor(required Requirements) error {
 	for isNew, most := range map[bool]int{true: 1, false: jobsAtOnce} {
 		err := i.client.Queues().Add(queueOf(string(required), isNew), river.QueueConfig{MaxWorkers: most})
 		if err != nil && !errors.Is(err, &river.QueueAlreadyAddedError{}) {
-			return err
+			return fmt.Errorf("subscribing to a job queue: %w", err)
 		}
 	}
 	i.opened[required] = true

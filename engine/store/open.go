@@ -69,11 +69,11 @@ func (s *Store) IsShared() bool { return s.path == "" }
 func connect(dialector gorm.Dialector, connections int) (*gorm.DB, error) {
 	db, err := gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true, DisableAutomaticPing: true})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("setting up the connection: %w", err)
 	}
 	pool, err := db.DB()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("getting the connection pool: %w", err)
 	}
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
@@ -89,7 +89,7 @@ func openSQLite(ctx context.Context, path string, format int) (*Store, error) {
 	// Two processes that set up one fresh file collide, and SQLite's own waiting does not cover that.
 	guard := flock.New(path + ".lock")
 	if err := guard.Lock(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("locking the database %s: %w", path, err)
 	}
 	defer guard.Close()
 	const settings = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=journal_mode(WAL)"
@@ -132,8 +132,11 @@ func openPostgres(ctx context.Context, address string, format int) (*Store, erro
 			isChecked.Store(true)
 		}
 		// A machine that freezes within a transaction must not keep the rows that others need to take over its runs.
-		_, err := connection.Exec(ctx, fmt.Sprint("SET idle_in_transaction_session_timeout = ", idleTransactionTimeout.Milliseconds()))
-		return err
+		setTimeout := fmt.Sprint("SET idle_in_transaction_session_timeout = ", idleTransactionTimeout.Milliseconds())
+		if _, err := connection.Exec(ctx, setTimeout); err != nil {
+			return fmt.Errorf("limiting idle transactions: %w", err)
+		}
+		return nil
 	})
 	s := &Store{address: address}
 	if config.Password == "" {
@@ -160,7 +163,7 @@ func (s *Store) setUpPostgres(ctx context.Context, pool, heartbeat *sql.DB, form
 	}
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 	if err != nil {
-		return err
+		return fmt.Errorf("preparing the lock for migrations: %w", err)
 	}
 	return s.migrate(ctx, format, goose.DialectPostgres, "postgres", goose.WithSessionLocker(locker))
 }
@@ -186,7 +189,7 @@ func (s *Store) migrate(ctx context.Context, format int, dialect goose.Dialect, 
 	s.HasNewRegister = current < registerFormat
 	pool, err := s.db.DB()
 	if err != nil {
-		return err
+		return fmt.Errorf("getting the connection pool: %w", err)
 	}
 	scripts, err := fs.Sub(migrations.Files, folder)
 	if err != nil {
@@ -194,15 +197,17 @@ func (s *Store) migrate(ctx context.Context, format int, dialect goose.Dialect, 
 	}
 	provider, err := goose.NewProvider(dialect, pool, scripts, options...)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading the migrations: %w", err)
 	}
 	if s.IsShared() {
 		if err := migrateRiver(ctx, pool); err != nil {
 			return err
 		}
 	}
-	_, err = provider.UpTo(ctx, int64(format))
-	return err
+	if _, err := provider.UpTo(ctx, int64(format)); err != nil {
+		return fmt.Errorf("migrating to format %d: %w", format, err)
+	}
+	return nil
 }
 
 // Ping reports whether the database answers.

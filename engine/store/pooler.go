@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -23,7 +24,7 @@ func checkOwnSession(ctx context.Context, first *pgx.Conn) error {
 	}
 	second, err := pgx.ConnectConfig(ctx, first.Config())
 	if err != nil {
-		return err
+		return fmt.Errorf("opening a second connection to check for a pooler: %w", err)
 	}
 	defer second.Close(ctx)
 
@@ -48,5 +49,8 @@ func checkOwnSession(ctx context.Context, first *pgx.Conn) error {
 // sessionOf returns the id of the server process that answers a connection just now.
 func sessionOf(ctx context.Context, connection *pgx.Conn) (id uint32, err error) {
 	err = connection.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&id)
-	return id, err
+	if err != nil {
+		return 0, fmt.Errorf("asking for the id of the session: %w", err)
+	}
+	return id, nil
 }

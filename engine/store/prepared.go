@@ -13,6 +13,7 @@ const keptStatements, longestKept = 128, 2 << 10
 // GORM's own cache does not help within a transaction, where it prepares anew each time.
 type preparing struct{ driver.Connector }
 
+//nolint:wrapcheck // database/sql inspects a driver's errors, so they pass unchanged.
 func (p preparing) Connect(ctx context.Context) (driver.Conn, error) {
 	opened, err := p.Connector.Connect(ctx)
 	if err != nil {
@@ -48,6 +49,7 @@ type keptStatement struct {
 	connection *cachingConn
 }
 
+//nolint:wrapcheck // database/sql inspects a driver's errors, so they pass unchanged.
 func (k *cachingConn) PrepareContext(ctx context.Context, text string) (driver.Stmt, error) {
 	if kept := k.idle[text]; kept != nil {
 		delete(k.idle, text)
@@ -60,6 +62,7 @@ func (k *cachingConn) PrepareContext(ctx context.Context, text string) (driver.S
 	return &keptStatement{sqliteStatement: prepared.(sqliteStatement), text: text, connection: k}, nil
 }
 
+//nolint:wrapcheck // database/sql inspects a driver's errors, so they pass unchanged.
 func (s *keptStatement) Close() error {
 	k := s.connection
 	if k.idle[s.text] != nil {

@@ -118,17 +118,19 @@ func (s *Store) Origin(ctx context.Context, id string) (origin *flow.Origin, err
 	if err != nil {
 		return nil, err
 	}
-	err = json.Unmarshal([]byte(first.Data), &origin)
-	return origin, err
+	if err := json.Unmarshal([]byte(first.Data), &origin); err != nil {
+		return nil, fmt.Errorf("decoding the origin of run %s: %w", id, err)
+	}
+	return origin, nil
 }
 
 func decodeState(row run, first event, nodes []node) (*flow.State, error) {
 	state := &flow.State{Nodes: map[string]*flow.Node{}}
 	if err := json.Unmarshal([]byte(first.Data), &state.Origin); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("decoding its origin: %w", err)
 	}
 	if err := json.Unmarshal([]byte(row.State), &state.Run); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("decoding its state: %w", err)
 	}
 	tasks := map[string][]*flow.Task{}
 	for _, row := range nodes {
@@ -138,10 +140,11 @@ func decodeState(row run, first event, nodes []node) (*flow.State, error) {
 			target = state.Nodes[row.Node]
 		} else {
 			task := &flow.Task{}
-			tasks[row.Node], target = append(tasks[row.Node], task), task
+			tasks[row.Node] = append(tasks[row.Node], task)
+			target = task
 		}
 		if err := json.Unmarshal([]byte(row.State), target); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("decoding node %s: %w", row.Node, err)
 		}
 	}
 	for id, n := range state.Nodes {
@@ -157,8 +160,10 @@ func (s *Store) Files(ctx context.Context, digest string) (files templates.Files
 	if err != nil {
 		return nil, err
 	}
-	err = json.Unmarshal([]byte(row.Files), &files)
-	return files, err
+	if err := json.Unmarshal([]byte(row.Files), &files); err != nil {
+		return nil, fmt.Errorf("decoding the files of version %.12s: %w", digest, err)
+	}
+	return files, nil
 }
 
 // EventsPerPage is the most events that one call of Events returns.

@@ -114,7 +114,7 @@ func (r Restore) fill(s *Store, tx *gorm.DB, t table) error {
 			for i, name := range names {
 				c, _ := t.column(name) // The database refuses one that it lacks.
 				if row[i], err = c.value(row[i]); err != nil {
-					return err
+					return fmt.Errorf("column %s: %w", name, err)
 				}
 			}
 			values = append(values, row...)
@@ -130,7 +130,9 @@ func (r Restore) fill(s *Store, tx *gorm.DB, t table) error {
 	return r.setCounter(s, tx, t)
 }
 
-// value gives what either database wrote the type that this one takes.
+// value converts a dumped value, from either database, to the type of this column.
+//
+//nolint:wrapcheck // The caller names the value's table and column.
 func (c column) value(dumped any) (any, error) {
 	switch v := dumped.(type) {
 	case json.Number:
@@ -204,20 +206,20 @@ func (r Restore) settle(s *Store, tx *gorm.DB) error {
 func (r Restore) spill(tx *gorm.DB) error {
 	rows, err := tx.Table("chunks").Rows()
 	if err != nil {
-		return err
+		return fmt.Errorf("selecting the stored files: %w", err)
 	}
 	defer rows.Close()
 	for rows.Next() {
 		var chunk Chunk
 		if err := tx.ScanRows(rows, &chunk); err != nil {
-			return err
+			return fmt.Errorf("reading a chunk of a stored file: %w", err)
 		}
 		if err := r.Spill(chunk); err != nil {
 			return err
 		}
 	}
 	if err := rows.Err(); err != nil {
-		return err
+		return fmt.Errorf("reading the stored files: %w", err)
 	}
 	return tx.Exec("DELETE FROM chunks").Error
 }

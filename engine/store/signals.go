@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"gorm.io/gorm"
@@ -53,7 +54,7 @@ func (s *Store) Signals(ctx context.Context, root string) ([]Signal, error) {
 		signals[i].ID = row.ID
 		if err := json.Unmarshal([]byte(row.Body), &signals[i]); err != nil {
 			// The damaged signal is returned too, so that the driver refuses it and it does not block the others.
-			return signals, err
+			return signals, fmt.Errorf("decoding signal %v: %w", row.ID, err)
 		}
 	}
 	return signals, nil

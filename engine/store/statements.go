@@ -22,6 +22,7 @@ func inDialect(tx *gorm.DB, statement string) string {
 	return strings.Join(parts, "")
 }
 
+//nolint:wrapcheck // It stands in for GORM, which returns the database's errors unchanged.
 func execute(tx *gorm.DB, statement string, values []any) (rows int64, err error) {
 	result, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, inDialect(tx, statement), values...)
 	if err != nil {
@@ -31,6 +32,8 @@ func execute(tx *gorm.DB, statement string, values []any) (rows int64, err error
 }
 
 // selectAll scans each row into the fields of a new T.
+//
+//nolint:wrapcheck // It stands in for GORM, which returns the database's errors unchanged.
 func selectAll[T any](tx *gorm.DB, fields func(*T) []any, statement string, values ...any) (all []T, err error) {
 	rows, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context, inDialect(tx, statement), values...)
 	if err != nil {

@@ -63,6 +63,8 @@ func (s *Store) tables(tx *gorm.DB) (tables []table, err error) {
 }
 
 // longTransaction runs a transaction that may take any time, and is tried once.
+//
+//nolint:wrapcheck // The error is mostly that of use, which must reach the caller as it is.
 func (s *Store) longTransaction(db *gorm.DB, options *sql.TxOptions, use func(*gorm.DB) error) error {
 	return db.Transaction(func(tx *gorm.DB) error {
 		if s.IsShared() {

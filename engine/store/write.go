@@ -101,7 +101,7 @@ func (s *Store) writeFile(ctx context.Context, use func(*gorm.DB) error) error {
 			pool, _ := s.db.DB() // It has been opened.
 			connection, err := pool.Conn(tx.Statement.Context)
 			if err != nil {
-				return err
+				return fmt.Errorf("opening the connection for writes: %w", err)
 			}
 			w.connection = connection
 		}
@@ -134,7 +134,10 @@ func (w *writers) close() error {
 		return nil
 	}
 	w.connection = nil
-	return connection.Close()
+	if err := connection.Close(); err != nil {
+		return fmt.Errorf("closing the connection for writes: %w", err)
+	}
+	return nil
 }
 
 func (s *Store) writeShared(ctx context.Context, use func(*gorm.DB) error) error {
@@ -148,7 +151,7 @@ func (s *Store) writeShared(ctx context.Context, use func(*gorm.DB) error) error
 		if isCommitting && IsOutage(err) {
 			return fmt.Errorf("%w: %w", errUnsure, err)
 		}
-		return err
+		return err //nolint:wrapcheck // The error is mostly that of use, which must reach the caller as it is.
 	})
 }
 
