@@ -38,6 +38,29 @@ var plantedInShipping = map[string][]edit{
 	"an edited artifact ships":        {{"steps/artifacts/provide.go", "for _, artifact := range a.BoundFiles() {", "for _, artifact := range a.BoundFiles()[:0] {"}},
 }
 
+// plant returns the source of a file with the fault in it.
+func (e edit) plant(t *testing.T) string {
+	t.Helper()
+	source := string(must(os.ReadFile(e.file)))
+	if count := strings.Count(source, e.right); count != 1 {
+		t.Fatalf("%s must hold this once, and holds it %d times: %s", e.file, count, e.right)
+	}
+	return strings.Replace(source, e.right, e.wrong, 1)
+}
+
+// Catching the faults is too slow for every run of the tests. This test notices at once when a line that they quote has changed.
+func TestEveryPlantedFaultMatchesItsSource(t *testing.T) {
+	for _, faults := range []map[string][]edit{plantedFaults, plantedInShipping} {
+		for name, edits := range faults {
+			t.Run(name, func(t *testing.T) {
+				for _, e := range edits {
+					e.plant(t)
+				}
+			})
+		}
+	}
+}
+
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	if !*planted {
 		t.Skip("it compiles the engine once for each fault; make planted runs it")
@@ -58,11 +81,8 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 func expectCaught(t *testing.T, edits []edit, complaint string, arguments ...string) {
 	dir, replaced := t.TempDir(), map[string]string{}
 	for _, e := range edits {
-		source, faulty := string(must(os.ReadFile(e.file))), filepath.Join(dir, filepath.Base(e.file))
-		if strings.Count(source, e.right) != 1 {
-			t.Fatalf("%s does not hold this once: %s", e.file, e.right)
-		}
-		check(os.WriteFile(faulty, []byte(strings.Replace(source, e.right, e.wrong, 1)), 0o600))
+		faulty := filepath.Join(dir, filepath.Base(e.file))
+		check(os.WriteFile(faulty, []byte(e.plant(t)), 0o600))
 		replaced[must(filepath.Abs(e.file))] = faulty
 	}
 	overlay := filepath.Join(dir, "overlay.json")
