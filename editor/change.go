@@ -92,9 +92,10 @@ func compareRenaming(names map[string]string, beforeFiles, afterFiles templates.
 func patchOf(beforeFiles, afterFiles templates.Source, from, to string) string {
 	side := func(files templates.Source, prefix, file string) (label, text string) {
 		data, _ := read(files, file)
-		if text, _ = splice.Decode(data); data == nil {
+		if data == nil {
 			return "/dev/null", ""
 		}
+		text, _ = splice.Decode(data)
 		return prefix + file, text
 	}
 	oldLabel, oldText := side(beforeFiles, "a/", from)
@@ -152,7 +153,8 @@ func (c *FileDiff) drawGraph(before, after version, names map[string]string) {
 		left[meaning(e)]++
 	}
 	for _, e := range c.Graph.Edges {
-		if left[meaning(e)]--; left[meaning(e)] < 0 {
+		left[meaning(e)]--
+		if left[meaning(e)] < 0 {
 			c.Edges[e.ID] = added
 		}
 	}

@@ -90,12 +90,18 @@ func (r *Room) preview(ctx context.Context, by Committer) (*Preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Preview{Version: r.draft.Version, Branch: r.branch, Commit: r.commit, Conflicts: append([]Conflict{}, conflicts...), Diagnostics: yamldoc.Diagnostics{}}
+	p := &Preview{
+		Version:     r.draft.Version,
+		Branch:      r.branch,
+		Commit:      r.commit,
+		Conflicts:   append([]Conflict{}, conflicts...),
+		Diagnostics: yamldoc.Diagnostics{},
+	}
 	if len(conflicts) > 0 {
 		atTip, _ := read(r.files, r.file) // It was read for the merge.
 		p.IsGone = atTip == nil
 	}
-	// With conflicts, it shows what the draft itself does.
+	// Compare with the draft's base, so that a draft with conflicts still shows its own changes.
 	before := templates.Overlay{Source: r.files, Files: map[string][]byte{r.file: r.draft.Base.Data}}
 	names := r.renamedNodes()
 	p.files, err = r.changedFiles(before, names)
@@ -105,19 +111,24 @@ func (r *Room) preview(ctx context.Context, by Committer) (*Preview, error) {
 	if (r.kind != Workflow || r.draft.bringsRules(p.files) || holdsPolicy(p.files)) && !by.IsAdmin {
 		p.Refusal = "only an admin commits policies or the project file to " + r.branch + "; commit it to a new branch"
 	}
-	// A rename also changes the callers, which can differ from those that were shown while the draft does not.
+	// A rename also changes the workflow's callers, and they may have changed since the last preview.
+	// The draft then gets a new version, so that nobody commits files that they have not seen.
 	if r.shown.version == p.Version && !maps.EqualFunc(r.shown.files, p.files, bytes.Equal) {
 		if err := r.advance(ctx, r.draft, []Update{{Changes: []TextChange{}}}, nil); err != nil {
 			return nil, err
 		}
 	}
-	p.Version, r.shown = r.draft.Version, shown{r.draft.Version, p.files}
-	after, target := templates.Overlay{Source: before, Files: p.files}, cmp.Or(r.draft.RenameTo, r.file)
+	p.Version = r.draft.Version
+	r.shown = shown{r.draft.Version, p.files}
+	after := templates.Overlay{Source: before, Files: p.files}
+	target := cmp.Or(r.draft.RenameTo, r.file)
 	p.Change = compareRenaming(names, before, after, r.file, target, slices.Sorted(maps.Keys(p.files)))
 	p.Change.Summary = slices.Insert(p.Change.Summary, min(1, len(p.Change.Summary)), r.draft.brought(p.files)...)
-	p.Message, p.Diagnostics = p.Change.message(target), append(p.Diagnostics, newMistakes(before, after, target)...)
+	p.Message = p.Change.message(target)
+	p.Diagnostics = append(p.Diagnostics, newMistakes(before, after, target)...)
 	if d := r.draft; d.Restored != nil && d.Restored.Text == d.Text {
-		p.Message = strings.TrimSpace(fmt.Sprintf("%s: restore the version of %.7s\n\n%s", templates.NameOf(target), d.Restored.Commit, p.Change.list()))
+		subject := fmt.Sprintf("%s: restore the version of %.7s", templates.NameOf(target), d.Restored.Commit)
+		p.Message = strings.TrimSpace(subject + "\n\n" + p.Change.list())
 	}
 	return p, nil
 }
@@ -131,22 +142,14 @@ func holdsPolicy(files map[string][]byte) bool {
 	return false
 }
 
-// changedFiles returns the files that differ from the branch's, with nil for one that goes.
+// changedFiles returns the files that differ from the branch's. A deleted file has nil.
 func (r *Room) changedFiles(before templates.Source, renamedNodes map[string]string) (map[string][]byte, error) {
 	d, target := &r.draft, cmp.Or(r.draft.RenameTo, r.file)
 	files := map[string][]byte{r.file: nil}
 	if !d.Deleted && (d.Base.Data != nil || d.Text != "") {
 		files[target] = append([]byte{}, splice.Encode(d.Text, d.Base.Data)...)
 	}
-	positions := d.Positions
-	if r.now.doc != nil && !maps.Equal(positions, d.Base.Positions) {
-		positions = positions.only(r.now.doc.Root)
-	}
-	if r.kind == Workflow && (d.Deleted || target != r.file || !maps.Equal(positions, d.Base.Positions)) {
-		if files[templates.LayoutOf(r.file)] = nil; !d.Deleted {
-			files[templates.LayoutOf(target)] = positions.encode()
-		}
-	}
+	r.addLayout(files, target)
 	renames := Renames{Workflow: templates.NameOf(r.file), Nodes: renamedNodes}
 	if target != r.file && !d.Deleted {
 		if err := r.checkFree(target); err != nil {
@@ -176,6 +179,25 @@ func (r *Room) changedFiles(before templates.Source, renamedNodes map[string]str
 		}
 	}
 	return files, nil
+}
+
+// addLayout adds the workflow's layout file to files, if nodes have moved or the workflow is renamed or deleted.
+func (r *Room) addLayout(files map[string][]byte, target string) {
+	if r.kind != Workflow {
+		return
+	}
+	d := &r.draft
+	positions := d.Positions
+	if r.now.doc != nil && !maps.Equal(positions, d.Base.Positions) {
+		positions = positions.only(r.now.doc.Root)
+	}
+	if !d.Deleted && target == r.file && maps.Equal(positions, d.Base.Positions) {
+		return
+	}
+	files[templates.LayoutOf(r.file)] = nil
+	if !d.Deleted {
+		files[templates.LayoutOf(target)] = positions.encode()
+	}
 }
 
 // newMistakes returns those of the committed file, and those that the commit would cause in others.
@@ -246,15 +268,16 @@ func (r *Room) commitLocally(ctx context.Context, by Committer, wanted NewCommit
 		wanted.Branch = ""
 	}
 	message := strings.TrimSpace(wanted.Message)
-	if others := slices.DeleteFunc(slices.Clone(r.draft.Authors), func(person string) bool { return person == by.Person }); len(others) > 0 && message != "" {
+	others := slices.DeleteFunc(slices.Clone(r.draft.Authors), func(person string) bool { return person == by.Person })
+	if len(others) > 0 && message != "" {
 		message += "\n\nEdited with " + strings.Join(others, ", ") + "."
 	}
 	for tries := 0; done.Commit == ""; tries++ {
 		p, err := r.preview(ctx, by)
-		if err == nil {
-			err = p.check(wanted, message, tries)
-		}
 		if err != nil {
+			return done, err
+		}
+		if err := p.check(wanted, message, tries); err != nil {
 			return done, err
 		}
 		makeCommit := r.repository.Commit

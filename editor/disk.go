@@ -1,7 +1,7 @@
 package editor
 
 import (
-	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,25 +21,25 @@ func EditFile(file string, edit func(*splice.Document) (*splice.Document, error)
 	if file, err = filepath.EvalSymlinks(file); err != nil {
 		return "", err
 	}
-	// The file itself is replaced, so it is its folder that two scripts take turns at.
-	turn := flock.New(filepath.Dir(file), flock.SetFlag(os.O_RDONLY))
-	if err := turn.Lock(); err != nil {
+	// Lock the folder: the file itself is about to be replaced, and a lock on it would be lost.
+	lock := flock.New(filepath.Dir(file), flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
+		return "", fmt.Errorf("locking the folder of %s: %w", file, err)
+	}
+	defer lock.Close()
+	data, err := templates.Dir("").Read(file)
+	if err != nil {
 		return "", err
 	}
-	defer turn.Close()
-	data, err := templates.Dir("").Read(file)
-	if err == nil {
-		err = yamldoc.CheckText(file, data)
-	}
-	if err != nil {
+	if err := yamldoc.CheckText(file, data); err != nil {
 		return "", err
 	}
 	text, _ := splice.Decode(data) // It has been checked.
 	before, err := splice.Open(file, text)
-	if err == nil {
-		err = checkNative(before)
-	}
 	if err != nil {
+		return "", err
+	}
+	if err := checkNative(before); err != nil {
 		return "", err
 	}
 	after, err := edit(before)
@@ -80,6 +80,7 @@ func RenameOnDisk(root, file, node, name string) (patch string, err error) {
 	return patch, nil
 }
 
+// replaceFile writes a temporary file and renames it, so that a crash leaves either the old content or the new.
 func replaceFile(file string, data []byte) error {
 	info, err := os.Stat(file)
 	if err != nil {
@@ -90,8 +91,17 @@ func replaceFile(file string, data []byte) error {
 		return err
 	}
 	defer os.RemoveAll(next.Name())
-	_, err = next.Write(data)
-	if err = errors.Join(err, next.Chmod(info.Mode().Perm()), next.Sync(), next.Close()); err != nil {
+	defer next.Close()
+	if _, err := next.Write(data); err != nil {
+		return err
+	}
+	if err := next.Chmod(info.Mode().Perm()); err != nil {
+		return err
+	}
+	if err := next.Sync(); err != nil {
+		return err
+	}
+	if err := next.Close(); err != nil {
 		return err
 	}
 	return os.Rename(next.Name(), file)

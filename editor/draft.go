@@ -21,7 +21,11 @@ type content struct {
 }
 
 func (c content) equal(other content) bool {
-	return c.Text == other.Text && c.RenameTo == other.RenameTo && c.Deleted == other.Deleted && maps.Equal(c.Positions, other.Positions) && maps.Equal(c.Brings, other.Brings)
+	return c.Text == other.Text &&
+		c.RenameTo == other.RenameTo &&
+		c.Deleted == other.Deleted &&
+		maps.Equal(c.Positions, other.Positions) &&
+		maps.Equal(c.Brings, other.Brings)
 }
 
 // base is a file as a commit has it.
@@ -145,9 +149,10 @@ func (d *draft) isWorthStoring() bool {
 	return d.Base.Data != nil || d.isChanged() || d.unpushed() != nil || d.Landing != nil || d.Proposal != nil || d.Event != nil
 }
 
-// mark says that a branch has a commit to push, or with nil that it has none.
+// mark records the commit that a branch has yet to push. With nil, it records that there is none.
 func (d *draft) mark(unpushed *Unpushed, branch string) {
-	if d.Unpushed = slices.DeleteFunc(slices.Clone(d.Unpushed), func(other *Unpushed) bool { return other.Branch == branch }); unpushed != nil {
+	d.Unpushed = slices.DeleteFunc(slices.Clone(d.Unpushed), func(other *Unpushed) bool { return other.Branch == branch })
+	if unpushed != nil {
 		d.Unpushed = append(d.Unpushed, unpushed)
 	}
 }
@@ -168,11 +173,14 @@ func (d *draft) mergeWith(tip base) splice.Merged {
 	return splice.Merge(baseText, text, tipText)
 }
 
-// rebased returns the draft on a new base, with the text that merging gave. A file that has changed is not deleted unseen.
+// rebased returns the draft on a new base, with the merged text.
+// If the file has changed in the meantime, the draft no longer deletes it, since nobody has seen that change.
 func (d draft) rebased(tip base, text string) draft {
 	if tip.Data != nil || text == "" {
 		d.Positions = d.Positions.following(d.Base.Positions, tip.Positions)
 	}
-	d.Text, d.Base, d.Deleted = text, tip, d.Deleted && tip.Data != nil && bytes.Equal(tip.Data, d.Base.Data)
+	d.Deleted = d.Deleted && tip.Data != nil && bytes.Equal(tip.Data, d.Base.Data)
+	d.Text = text
+	d.Base = tip
 	return d
 }

@@ -25,8 +25,9 @@ func namesIn(v *splice.Value) (names []string) {
 func asNames(names []string, old *splice.Value) *splice.Value {
 	items := make([]*splice.Value, len(names))
 	for i, name := range names {
-		if items[i] = splice.Text(name); slices.Contains(namesIn(old), name) {
-			items[i] = old.Each()[slices.Index(namesIn(old), name)]
+		items[i] = splice.Text(name)
+		if at := slices.Index(namesIn(old), name); at >= 0 {
+			items[i] = old.Each()[at]
 		}
 	}
 	switch {
@@ -50,7 +51,7 @@ func withNeeds(node *splice.Value, needs []string) *splice.Value {
 	return splice.Put(node, "needs", asNames(needs, node.Get("needs")), others...)
 }
 
-// withoutTargets takes targets out of a node's transitions, and the transitions that have none left.
+// withoutTargets takes targets out of a node's transitions, and drops each transition that loses its last target.
 func withoutTargets(node *splice.Value, isGone func(transition int, to string) bool) *splice.Value {
 	var kept []*splice.Value
 	changed := false
@@ -59,7 +60,10 @@ func withoutTargets(node *splice.Value, isGone func(transition int, to string) b
 		left := slices.DeleteFunc(slices.Clone(targets), func(to string) bool { return isGone(i, to) })
 		if len(left) == len(targets) {
 			kept = append(kept, t)
-		} else if changed = true; len(left) > 0 {
+			continue
+		}
+		changed = true
+		if len(left) > 0 {
 			kept = append(kept, splice.Put(t, "to", asNames(left, t.Get("to"))))
 		}
 	}
@@ -123,7 +127,7 @@ func (g *graphEdit) connect(from, to string, isTransition bool, on string) error
 		g.put(to, withNeeds(g.node(to), append(needs, from)))
 		return nil
 	}
-	// Work is sent back because it failed or was turned down, unless the drawing says otherwise.
+	// Unless the edge names an outcome, a loop is taken after a rejection or a failure.
 	if leadsBack && on == "" && !isTransition && source.Get("approval") != nil {
 		on = string(templates.Rejected)
 	} else if leadsBack && on == "" && !isTransition && !isDecision(source) && source.Get("wait") == nil {
@@ -133,7 +137,8 @@ func (g *graphEdit) connect(from, to string, isTransition bool, on string) error
 	if on != "" && on != string(templates.Success) {
 		t = splice.Put(t, "on", splice.Text(on))
 	}
-	if t = splice.Put(t, "to", splice.Text(to)); leadsBack {
+	t = splice.Put(t, "to", splice.Text(to))
+	if leadsBack {
 		t = splice.Put(t, "max", splice.Plain(drawnLoopRounds))
 	}
 	transitions := source.Get("transitions").Each()
@@ -170,9 +175,10 @@ func (g *graphEdit) disconnect(ids []string) error {
 	gone := map[edge]bool{}
 	for _, id := range ids {
 		e, err := g.edge(id)
-		if gone[e] = true; err != nil {
+		if err != nil {
 			return err
 		}
+		gone[e] = true
 	}
 	for _, field := range g.nodes() {
 		id := field.Key.Text
@@ -205,8 +211,10 @@ func (g *graphEdit) insert(id string, node *splice.Value, edgeID string) error {
 	onward := splice.Put(splice.Map(), "to", splice.Text(e.to))
 	if e.transition < 0 {
 		needs := replaced(namesIn(g.node(e.to).Get("needs")), e.from, id)
-		if node = withNeeds(node, []string{e.from}); isDecision(node) {
-			node, needs = splice.Put(node, "transitions", splice.List(onward)), slices.DeleteFunc(needs, func(need string) bool { return need == id })
+		node = withNeeds(node, []string{e.from})
+		if isDecision(node) {
+			node = splice.Put(node, "transitions", splice.List(onward))
+			needs = slices.DeleteFunc(needs, func(need string) bool { return need == id })
 		}
 		g.put(e.to, withNeeds(g.node(e.to), needs))
 		g.put(id, node, g.following(e.from)...)
@@ -214,20 +222,23 @@ func (g *graphEdit) insert(id string, node *splice.Value, edgeID string) error {
 	}
 	path := splice.Path{"transitions", strconv.Itoa(e.transition)}
 	t := splice.At(g.node(e.from), path...)
-	// The last stretch of a loop is the one that leads back, so it takes the bound.
+	// In a loop, it is now the new node's transition that leads back, so max moves there.
 	rounds := t.Get("max")
 	if rounds != nil && len(namesIn(t.Get("to"))) > 1 {
 		return refuse("that loop leads to several nodes; insert the node in the text")
 	}
 	if rounds != nil {
-		onward, t = splice.Put(onward, "max", rounds), splice.Put(t, "max", nil)
+		onward = splice.Put(onward, "max", rounds)
+		t = splice.Put(t, "max", nil)
 	}
-	source, err := splice.With(g.node(e.from), path, splice.Put(t, "to", asNames(replaced(namesIn(t.Get("to")), e.to, id), t.Get("to"))))
-	if err == nil {
-		g.put(e.from, source)
-		g.put(id, splice.Put(node, "transitions", splice.List(onward)), g.following(e.from)...)
+	targets := asNames(replaced(namesIn(t.Get("to")), e.to, id), t.Get("to"))
+	source, err := splice.With(g.node(e.from), path, splice.Put(t, "to", targets))
+	if err != nil {
+		return err
 	}
-	return err
+	g.put(e.from, source)
+	g.put(id, splice.Put(node, "transitions", splice.List(onward)), g.following(e.from)...)
+	return nil
 }
 
 // thread leads an edge through a node that has no edges yet.

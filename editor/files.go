@@ -1,5 +1,12 @@
 // Package editor edits a project's files without disturbing how they are written, keeps drafts that
 // several people work on, and commits them.
+//
+// An [Operation], such as adding a node, works out the new value of a document. Package splice then changes only the text that differs.
+// [EditFile] does this to a file on disk, for the command line.
+//
+// In the browser, each file has one draft, which a [Room] holds. The room applies everyone's operations in one order (operate.go),
+// merges in what reaches the branch meanwhile, and previews and commits the result (commit.go).
+// It reaches git and the stored drafts through a [Repository], so this package does not know the engine.
 package editor
 
 import (
@@ -139,16 +146,21 @@ func Files(ctx context.Context, repository Repository) ([]File, error) {
 	var committed []string
 	for _, dir := range []string{templates.WorkflowsDir, templates.PoliciesDir, templates.ProjectDir} {
 		names, listErr := source.List(dir)
-		committed, err = append(committed, names...), errors.Join(err, listErr)
+		committed = append(committed, names...)
+		err = errors.Join(err, listErr)
 	}
 	files := []File{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(committed), maps.Keys(drafts))))) {
+	names := slices.AppendSeq(slices.Clone(committed), maps.Keys(drafts))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		var d draft
 		file := File{File: name, Name: templates.NameOf(name), Exists: slices.Contains(committed, name)}
 		if json.Unmarshal(drafts[name], &d) == nil {
-			file.Changed, file.Unpushed = d.isChanged(), slices.ContainsFunc(d.Unpushed, func(u *Unpushed) bool { return !repository.IsPushed(ctx, u.Branch, u.Commit) })
+			file.Changed = d.isChanged()
+			file.Unpushed = slices.ContainsFunc(d.Unpushed, func(u *Unpushed) bool { return !repository.IsPushed(ctx, u.Branch, u.Commit) })
 		}
-		if file.Kind, _ = KindOf(name); file.Kind != "" && (file.Exists || file.Changed || file.Unpushed) {
+		file.Kind, _ = KindOf(name)
+		if file.Kind != "" && (file.Exists || file.Changed || file.Unpushed) {
 			files = append(files, file)
 		}
 	}

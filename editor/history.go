@@ -58,8 +58,9 @@ func (h *history) add(before, after state, op *Operation) {
 	} else if op.Was != nil || op.Op == "set" && op.Adds == "" {
 		s.run = "field " + op.Path.String() + " " + op.Adds
 	}
-	if last := len(h.done) - 1; last >= 0 && s.run != "" && h.done[last].run == s.run && h.done[last].after.equal(before) && s.at.Sub(h.done[last].at) < pauseInTyping {
-		s.before, h.done = h.done[last].before, h.done[:last]
+	if last := len(h.done) - 1; last >= 0 && s.continues(h.done[last]) {
+		s.before = h.done[last].before
+		h.done = h.done[:last]
 	}
 	h.undone = nil
 	// Typing that ends where it began leaves nothing to take back.
@@ -70,6 +71,11 @@ func (h *history) add(before, after state, op *Operation) {
 	if most := min(mostSteps, mostHistoryBytes/(len(after.Text)+1)); len(h.done) > most {
 		h.done = slices.Delete(h.done, 0, len(h.done)-most)
 	}
+}
+
+// continues reports whether a step goes on typing where the last step stopped, so that one undo takes back both.
+func (s step) continues(last step) bool {
+	return s.run != "" && s.run == last.run && last.after.equal(s.before) && s.at.Sub(last.at) < pauseInTyping
 }
 
 // turn takes the tab's last step back, or its last undo, and leaves what others have done since. done records it.

@@ -41,7 +41,7 @@ func (p Positions) with(moved Positions) Positions {
 	return all
 }
 
-// following makes the changes that lead from base to other, for the nodes that still stand as they did in base.
+// following applies the moves that lead from base to other. A node that p has moved itself stays where p has it.
 func (p Positions) following(base, other Positions) Positions {
 	merged := p.with(nil)
 	for name := range base.with(other) {
@@ -49,7 +49,8 @@ func (p Positions) following(base, other Positions) Positions {
 		if now, isPlaced := p[name]; now != was || isPlaced != wasPlaced {
 			continue
 		}
-		if delete(merged, name); has(other, name) {
+		delete(merged, name)
+		if has(other, name) {
 			merged[name] = other[name]
 		}
 	}

@@ -82,7 +82,9 @@ func (g *graphEdit) add(op *Operation, node *splice.Value) error {
 	if err := checkName(id); err != nil {
 		return err
 	}
-	if g.made, g.placed = []string{id}, op.Positions.with(nil); op.Position != nil {
+	g.made = []string{id}
+	g.placed = op.Positions.with(nil)
+	if op.Position != nil {
 		g.placed[id] = *op.Position
 	}
 	switch {
@@ -110,7 +112,7 @@ func (g *graphEdit) duplicate(ids []string, positions Positions) error {
 	return g.paste(copies, positions, true)
 }
 
-// paste adds nodes under free names. The edges among them stay, and with keepsNeeds so do their needs of other nodes.
+// paste adds nodes under free names, and keeps the edges among them. With keepsNeeds, it also keeps their needs of other nodes.
 func (g *graphEdit) paste(nodes *splice.Value, positions Positions, keepsNeeds bool) error {
 	names, taken := map[string]string{}, map[string]bool{}
 	for _, field := range g.nodes() {
@@ -121,17 +123,21 @@ func (g *graphEdit) paste(nodes *splice.Value, positions Positions, keepsNeeds b
 		if err := checkName(name); err != nil {
 			return err
 		}
-		names[field.Key.Text], taken[name] = name, true
+		names[field.Key.Text] = name
+		taken[name] = true
 	}
 	all := splice.Map()
-	all.Fields, g.placed = slices.Clone(g.nodes()), Positions{}
+	all.Fields = slices.Clone(g.nodes())
+	g.placed = Positions{}
 	for _, field := range nodes.Fields {
-		node, name := withoutTargets(field.Value, func(_ int, to string) bool { return !has(names, to) }), names[field.Key.Text]
+		name := names[field.Key.Text]
+		node := withoutTargets(field.Value, func(_ int, to string) bool { return !has(names, to) })
 		if needs := namesIn(node.Get("needs")); !keepsNeeds && needs != nil {
 			node = withNeeds(node, slices.DeleteFunc(needs, func(need string) bool { return !has(names, need) }))
 		}
 		all.Fields = append(all.Fields, yamldoc.Field{Key: splice.Plain(name), Value: newRenamer(names).value(node, inNode)})
-		if g.made = append(g.made, name); has(positions, field.Key.Text) {
+		g.made = append(g.made, name)
+		if has(positions, field.Key.Text) {
 			g.placed[name] = positions[field.Key.Text]
 		}
 	}
@@ -140,8 +146,14 @@ func (g *graphEdit) paste(nodes *splice.Value, positions Positions, keepsNeeds b
 }
 
 func (g *graphEdit) rename(id, name string) error {
-	if err := cmp.Or(g.require(id), checkName(name)); err != nil || id == name {
+	if err := g.require(id); err != nil {
 		return err
+	}
+	if err := checkName(name); err != nil {
+		return err
+	}
+	if id == name {
+		return nil
 	}
 	if g.node(name) != nil {
 		return refuse("there is a node %q already", name)
@@ -213,19 +225,24 @@ func (r renamer) value(v *splice.Value, at place) *splice.Value {
 		changed.Text = expr.RenameNodes(v.Text, r.names)
 	case inTemplate:
 		changed.Text = expr.RenameNodesInTemplate(v.Text, r.names)
+	case inWorkflow, inNodes, inNode, inTransition, inShared:
+		// Only the values inside these can name a node.
 	}
 	changed.Items, changed.Fields = slices.Clone(v.Items), slices.Clone(v.Fields)
 	for i, item := range v.Items {
 		changed.Items[i] = r.value(item, at)
 	}
 	for i, field := range v.Fields {
-		if changed.Fields[i].Value = r.value(field.Value, at.under(field.Key.Text)); at == inNodes && has(r.names, field.Key.Text) {
+		changed.Fields[i].Value = r.value(field.Value, at.under(field.Key.Text))
+		if at == inNodes && has(r.names, field.Key.Text) {
 			key := *field.Key
-			key.Text, changed.Fields[i].Key = r.names[key.Text], &key
+			key.Text = r.names[key.Text]
+			changed.Fields[i].Key = &key
 		}
 	}
-	// A value that stays the same stays the very one, which a copy then takes its source from.
-	if r.done[v] = v; changed.Text != v.Text || !slices.Equal(changed.Items, v.Items) || !slices.Equal(changed.Fields, v.Fields) {
+	// An unchanged value keeps its pointer, by which splice finds its source when the value is copied.
+	r.done[v] = v
+	if changed.Text != v.Text || !slices.Equal(changed.Items, v.Items) || !slices.Equal(changed.Fields, v.Fields) {
 		r.done[v] = &changed
 	}
 	return r.done[v]

@@ -44,7 +44,8 @@ func (r *Room) operate(ctx context.Context, tab tabKey, sent *Operation) (made [
 	case "merge":
 		next.Text = splice.Merge(splice.EndLines(op.Base), splice.EndLines(op.Text), splice.EndLines(next.Text)).Text()
 	case "move":
-		if next.Positions = next.Positions.with(op.Positions); r.good.doc != nil {
+		next.Positions = next.Positions.with(op.Positions)
+		if r.good.doc != nil {
 			next.Positions = next.Positions.only(r.good.doc.Root)
 		}
 	case "arrange":
@@ -70,14 +71,18 @@ func (r *Room) operate(ctx context.Context, tab tabKey, sent *Operation) (made [
 }
 
 func (r *Room) typed(tab tabKey, op *Operation) (text string, updates []Update, err error) {
-	if text = r.draft.Text; op.Version != r.draft.Version {
+	text = r.draft.Text
+	if op.Version != r.draft.Version {
 		return text, nil, errStale
 	}
-	for i := 0; i < len(op.Updates) && err == nil; i++ {
-		text, err = applyChanges(text, op.Updates[i])
-		updates = append(updates, Update{tab.client, append([]TextChange{}, op.Updates[i]...)})
+	for _, changes := range op.Updates {
+		text, err = applyChanges(text, changes)
+		if err != nil {
+			return text, nil, err
+		}
+		updates = append(updates, Update{tab.client, append([]TextChange{}, changes...)})
 	}
-	return text, updates, err
+	return text, updates, nil
 }
 
 // restructure carries out an operation on the values of the draft. op has been aimed, and sent has not.

@@ -127,7 +127,9 @@ func editGraph(doc *splice.Document, edit func(*graphEdit) error) (*splice.Docum
 }
 
 // applyTo carries out an operation on the structure of a document. It returns the nodes that it made.
-func (op *Operation) applyTo(doc *splice.Document, positions Positions) (result *splice.Document, moved Positions, made []string, err error) {
+func (op *Operation) applyTo(
+	doc *splice.Document, positions Positions,
+) (result *splice.Document, moved Positions, made []string, err error) {
 	if err := checkNative(doc); err != nil {
 		return nil, nil, nil, err
 	}
@@ -142,7 +144,8 @@ func (op *Operation) applyTo(doc *splice.Document, positions Positions) (result 
 	case "delete":
 		result, err = Delete(doc, op.Path)
 	case "rename":
-		if result, err = Rename(doc, op.From, op.Name); has(positions, op.From) {
+		result, err = Rename(doc, op.From, op.Name)
+		if has(positions, op.From) {
 			moved = positions.with(Positions{op.Name: positions[op.From]})
 		}
 	default:
@@ -168,15 +171,29 @@ func (op *Operation) draw(g *graphEdit, value *splice.Value) error {
 	case "duplicate":
 		return g.duplicate(op.Nodes, op.Positions)
 	case "paste":
-		nodes, err := splice.Parse(op.Text)
-		if inner := nodes.Get("nodes"); inner != nil && len(nodes.Fields) == 1 {
-			nodes = inner
-		}
-		if err != nil || len(nodes.Fields) == 0 || slices.ContainsFunc(nodes.Fields, func(field yamldoc.Field) bool { return field.Value.Kind != yamldoc.Map }) {
+		nodes, ok := parsePasted(op.Text)
+		if !ok {
 			return refuse("what was pasted is not nodes by name, in YAML or JSON")
 		}
 		return g.paste(nodes, op.Positions, false)
 	default:
 		return refuse("there is no operation %.80q", op.Op)
 	}
+}
+
+// parsePasted reads a map of nodes by name, which may stand under a nodes key. It reports whether the text is such a map.
+func parsePasted(text string) (*splice.Value, bool) {
+	nodes, err := splice.Parse(text)
+	if err != nil {
+		return nil, false
+	}
+	if inner := nodes.Get("nodes"); inner != nil && len(nodes.Fields) == 1 {
+		nodes = inner
+	}
+	for _, field := range nodes.Fields {
+		if field.Value.Kind != yamldoc.Map {
+			return nil, false
+		}
+	}
+	return nodes, len(nodes.Fields) > 0
 }

@@ -133,8 +133,8 @@ func (r *Room) amendment(ctx context.Context, changed map[string][]byte) (parent
 		}
 		merged, isClean := mergeFile(versions[0], versions[1], versions[2])
 		if !isClean {
-			return "", nil, refuse("%s has other changes in the same places of %s; discard the draft and continue from that branch, or choose a new one",
-				p.Branch, name)
+			return "", nil, refuse("%s has other changes in the same places of %s; "+
+				"discard the draft and continue from that branch, or choose a new one", p.Branch, name)
 		}
 		if !isSameFile(merged, versions[2]) {
 			files[name] = merged

@@ -65,8 +65,8 @@ func (r *Room) push(ctx context.Context, by Committer, done Committed) (Committe
 	return done, err
 }
 
-// withdraw takes a commit off the tracked branch if the remote has commits that it cannot be merged with unseen.
-// Left there, it would block every later push. Its changes go back into the draft, where a person can merge them.
+// withdraw takes a commit off the tracked branch if it conflicts with newer commits on the remote.
+// Left there, the commit would block every later push. Its changes go back into the draft, where a person can merge them.
 // It returns a refusal that says so, or nil if the commit stays.
 func (r *Room) withdraw(ctx context.Context, by Committer, done Committed) error {
 	committed, earlier := r.draft, r.draft.Recall
@@ -102,5 +102,6 @@ func (r *Room) withdraw(ctx context.Context, by Committer, done Committed) error
 	if _, err := r.catchUp(ctx); err != nil {
 		return err
 	}
-	return refuse("someone has pushed changes to the same files of %s, so the commit is back in the draft; look again, and commit", done.Branch)
+	return refuse("someone has pushed changes to the same files of %s, so the commit is back in the draft; "+
+		"look again, and commit", done.Branch)
 }

@@ -28,8 +28,8 @@ func (g *graphEdit) remove(ids, edges []string) error {
 	for _, field := range g.nodes() {
 		id := field.Key.Text
 		if has(stranded, id) && len(g.choosers(id)) == 0 {
-			return refuse("the node %s runs only on a branch of %s, and without that it would run every time; delete %[1]s too, or first lead another edge to it",
-				id, stranded[id])
+			return refuse("the node %s runs only on a branch of %s, and without that it would run every time; "+
+				"delete %[1]s too, or first lead another edge to it", id, stranded[id])
 		}
 	}
 	return nil
@@ -124,7 +124,7 @@ func (g *graphEdit) followers(id string) (names []string) {
 	return names
 }
 
-// passNeedsOn has the target of a deleted node's transition wait for what that node needed.
+// passNeedsOn makes the target of a deleted node's transition wait for the nodes that the deleted node needed.
 func (g *graphEdit) passNeedsOn(deleted string, needs []string, target string, wasChosen bool) error {
 	if len(needs) == 0 || g.node(target) == nil {
 		return nil
@@ -134,11 +134,12 @@ func (g *graphEdit) passNeedsOn(deleted string, needs []string, target string, w
 		g.put(target, withNeeds(g.node(target), replacedBy(append(own, deleted), deleted, needs)))
 		return nil
 	}
-	// Branches rejoin at the target, so a need would hold up the other branches too. It takes a transition.
+	// Branches rejoin at the target, so a need would hold up the other branches too. Use a transition instead.
 	source := g.node(needs[0])
 	isOnlyWayOn := len(needs) == 1 && source != nil && len(g.followers(needs[0])) == 0 && onwardTransition(source) == nil
 	if wasChosen || !isOnlyWayOn {
-		return refuse("branches rejoin at %s, and without %s one of them would not get there; delete the edge between the two first", target, deleted)
+		return refuse("branches rejoin at %s, and without %s one of them would not get there; "+
+			"delete the edge between the two first", target, deleted)
 	}
 	transitions := append(slices.Clip(source.Get("transitions").Each()), splice.Put(splice.Map(), "to", splice.Text(target)))
 	g.put(needs[0], splice.Put(source, "transitions", splice.List(transitions...)))

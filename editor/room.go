@@ -114,13 +114,16 @@ func (r *Room) loadDraft(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Versions go on from the clock, so that none comes back after a draft has been dropped.
+	// A new draft's version starts from the clock, so that it never repeats a version of a discarded draft.
 	r.draft = draft{Version: time.Now().UnixMilli()}
 	r.stored = stored[r.file]
 	if r.stored == nil {
 		return nil
 	}
-	return json.Unmarshal(r.stored, &r.draft)
+	if err := json.Unmarshal(r.stored, &r.draft); err != nil {
+		return fmt.Errorf("reading the stored draft of %s: %w", r.file, err)
+	}
+	return nil
 }
 
 // catchUp merges in what the tracked branch has gained, unless that conflicts.
@@ -252,13 +255,15 @@ func (r *Room) store(ctx context.Context, next draft) error {
 	return nil
 }
 
-// read checks a text, unless that is what was checked last.
+// read checks a text. It reuses the last result if nothing has changed.
 func (r *Room) read(text string, brings map[string]string) reading {
 	if r.view != nil && text == r.draft.Text && maps.Equal(brings, r.draft.Brings) && r.readAt == r.commit {
 		return r.now
 	}
 	now := checkText(r.withBrought(brings), r.file, text)
-	if now.doc, r.readAt = r.parsed, r.commit; now.doc == nil || now.doc.Text != text {
+	r.readAt = r.commit
+	now.doc = r.parsed
+	if now.doc == nil || now.doc.Text != text {
 		now.doc, _ = splice.Open(r.file, text) // Its mistakes are among the problems.
 	}
 	return now
@@ -267,9 +272,22 @@ func (r *Room) read(text string, brings map[string]string) reading {
 func (r *Room) describe() *View {
 	d := &r.draft
 	view := &View{
-		File: r.file, Kind: r.kind, Version: d.Version, Exists: d.Base.Data != nil, Changed: d.isChanged(), RenameTo: d.RenameTo, Deleted: d.Deleted,
-		Unpushed: d.unpushed(), Positions: d.Positions.with(nil), Broken: r.now.doc == nil, Inputs: []templates.Prompt{}, Diagnostics: r.now.mistakes(r.file),
-		Breaches: append([]policies.Breach{}, r.now.breaches...), Brings: slices.Sorted(maps.Keys(d.Brings)), IDs: d.IDs, Event: d.Event,
+		File:        r.file,
+		Kind:        r.kind,
+		Version:     d.Version,
+		Exists:      d.Base.Data != nil,
+		Changed:     d.isChanged(),
+		RenameTo:    d.RenameTo,
+		Deleted:     d.Deleted,
+		Unpushed:    d.unpushed(),
+		Positions:   d.Positions.with(nil),
+		Broken:      r.now.doc == nil,
+		Inputs:      []templates.Prompt{},
+		Diagnostics: r.now.mistakes(r.file),
+		Breaches:    append([]policies.Breach{}, r.now.breaches...),
+		Brings:      slices.Sorted(maps.Keys(d.Brings)),
+		IDs:         d.IDs,
+		Event:       d.Event,
 	}
 	if d.Proposal != nil {
 		view.Proposal = &d.Proposal.Proposal
@@ -278,8 +296,10 @@ func (r *Room) describe() *View {
 		view.Value = splice.JSON(r.good.doc.Root)
 	}
 	if r.kind == Workflow {
-		view.Graph, view.Inputs = r.good.graph(), cmp.Or(r.good.workflow, &templates.Workflow{}).Prompts()
-		view.Foreign, view.Notices = isForeign(r.good.doc), cmp.Or(r.now.workflow, &templates.Workflow{}).Notices
+		view.Graph = r.good.graph()
+		view.Inputs = cmp.Or(r.good.workflow, &templates.Workflow{}).Prompts()
+		view.Foreign = isForeign(r.good.doc)
+		view.Notices = cmp.Or(r.now.workflow, &templates.Workflow{}).Notices
 	}
 	return view
 }

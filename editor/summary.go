@@ -44,7 +44,8 @@ func summarize(kind Kind, before, after version, from, to string, files []string
 	case Policy:
 		s.rules(before.root(), after.root(), "rule")
 		s.rules(before.root(), after.root(), "invariant")
-		s.keys(before.root().Get("windows"), after.root().Get("windows"), "the windows", func(name string) bool { return before.root().Get("windows").Get(name) != nil })
+		oldWindows := before.root().Get("windows")
+		s.keys(oldWindows, after.root().Get("windows"), "the windows", func(name string) bool { return oldWindows.Get(name) != nil })
 	case Project:
 		s.keys(before.root(), after.root(), "the project", func(key string) bool { return key != "setup" && key != "copy" })
 	}
@@ -176,7 +177,7 @@ func (s *summary) workflow(before, after version, names map[string]string) {
 		if id := field.Key.Text; has(names, id) {
 			s.say(false, "renames node %s to %s", id, names[id])
 		} else if now[id] == nil {
-			s.say(field.Value.Get("approval") != nil || field.Value.Get("check") != nil, "removes node %s", id)
+			s.say(isGate(field.Value), "removes node %s", id)
 		}
 	}
 	for _, field := range after.root().Get("nodes").Entries() {
@@ -185,16 +186,37 @@ func (s *summary) workflow(before, after version, names map[string]string) {
 		}
 	}
 	for _, field := range after.root().Get("nodes").Entries() {
-		if id, node := field.Key.Text, field.Value; old[id] != nil {
-			wasGate := old[id].Get("approval") != nil || old[id].Get("check") != nil
-			s.keys(old[id], node, id, func(key string) bool {
-				return slices.Contains([]string{"workflow", "merge", "pull_request", "sandbox", "secrets"}, key) || (key == "budget" || key == "preconditions") && old[id].Get(key) != nil || wasGate && slices.Contains([]string{"if", "optional", "approvers", "quorum", "report", "check"}, key) || key == "approval" && node.Get(key) == nil || key == "self_approval" && textOf(node, key) != "false"
-			})
+		id, node := field.Key.Text, field.Value
+		if old[id] != nil {
+			s.keys(old[id], node, id, func(key string) bool { return isSeriousChange(old[id], node, key) })
 		}
 	}
 	if before.exists {
 		s.keys(oldRoot, after.root(), "the workflow", func(key string) bool { return key == "budget" && oldRoot.Get(key) != nil }, "nodes", "on")
 		s.triggers(oldRoot.Get("on"), after.root().Get("on"))
 		s.safeguards(before, after, names)
+	}
+}
+
+// isGate reports whether a node is an approval or a check.
+func isGate(node *splice.Value) bool {
+	return node.Get("approval") != nil || node.Get("check") != nil
+}
+
+// isSeriousChange reports whether a change to one key of a node could widen what the node may do, or weaken a gate.
+func isSeriousChange(before, after *splice.Value, key string) bool {
+	switch key {
+	case "workflow", "merge", "pull_request", "sandbox", "secrets":
+		return true
+	case "budget", "preconditions":
+		return before.Get(key) != nil
+	case "if", "optional", "approvers", "quorum", "report", "check":
+		return isGate(before)
+	case "approval":
+		return after.Get(key) == nil
+	case "self_approval":
+		return textOf(after, key) != "false"
+	default:
+		return false
 	}
 }

@@ -57,7 +57,7 @@ func applyChanges(text string, changes []TextChange) (string, error) {
 	return out.String() + text, nil
 }
 
-// changesBetween finds the lines that differ, and within each run of them leaves out what is the same at both ends.
+// changesBetween finds the runs of lines that differ, and trims from each run the characters that are the same at its start and end.
 func changesBetween(before, after string) []TextChange {
 	changes := []TextChange{}
 	at := 0
@@ -66,9 +66,10 @@ func changesBetween(before, after string) []TextChange {
 		old, text := []rune(before[edit.Start:edit.End]), []rune(edit.New)
 		at += units(before[counted:edit.Start])
 		from := at
-		at, counted = at+units(before[edit.Start:edit.End]), edit.End
+		at += units(before[edit.Start:edit.End])
+		counted = edit.End
 		for len(old) > 0 && len(text) > 0 && old[0] == text[0] {
-			from = from + utf16.RuneLen(old[0])
+			from += utf16.RuneLen(old[0])
 			old = old[1:]
 			text = text[1:]
 		}

@@ -119,12 +119,15 @@ func (r reading) mistakes(file string) []Mistake {
 
 func (r reading) graph() *templates.Graph { return cmp.Or(r.workflow, &templates.Workflow{}).Graph() }
 
-// forecasts says what policy will decide before each node, in a mode or with "" in the workflow's own.
+// forecasts says what policy will decide before each node in a mode. An empty mode means the workflow's own.
 func (r reading) forecasts(mode templates.Mode) map[string]policies.Forecast {
 	forecasts := map[string]policies.Forecast{}
-	for i := 0; r.workflow != nil && i < len(r.workflow.Order); i++ {
-		n := r.workflow.Order[i]
-		forecasts[n.ID] = r.rules.Forecast(r.workflow, n, policies.RunContext{Mode: cmp.Or(mode, r.workflow.Mode, r.loader.Project.Mode, templates.Hybrid)})
+	if r.workflow == nil {
+		return forecasts
+	}
+	run := policies.RunContext{Mode: cmp.Or(mode, r.workflow.Mode, r.loader.Project.Mode, templates.Hybrid)}
+	for _, n := range r.workflow.Order {
+		forecasts[n.ID] = r.rules.Forecast(r.workflow, n, run)
 	}
 	return forecasts
 }

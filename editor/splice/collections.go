@@ -16,7 +16,7 @@ type plan struct {
 	renamed map[*entry]string
 }
 
-// collection edits a map or list entry by entry. It reports false, having done nothing, if none of its entries stays.
+// collection edits a map or list entry by entry. If no entry stays, it does nothing and returns false.
 func (r *rewriter) collection(s *syntax, have, want *Value) bool {
 	p := plan{map[*entry][2]*Value{}, map[*entry][]yamldoc.Field{}, map[*entry]string{}}
 	if s.kind == yamldoc.Map {
@@ -42,7 +42,8 @@ func (r *rewriter) collection(s *syntax, have, want *Value) bool {
 		if name, ok := p.renamed[e]; ok {
 			r.edit(e.keyStart, e.keyEnd, r.habits.key(name, r.at(e.keyStart), s.isFlow()))
 		}
-		if last = e; values[0] != nil && (only == "" || only == e.key) {
+		last = e
+		if values[0] != nil && (only == "" || only == e.key) {
 			r.value(s, e, values[0], values[1])
 		}
 		r.insertAfter(s, i, p.added[e])
@@ -109,7 +110,8 @@ func (r *rewriter) planMap(p *plan, s *syntax, have, want *Value) {
 	inherited, keepsMerge := r.inherited(merge, have, byKey)
 	var last *entry
 	if keepsMerge && hasKeysOf(want, inherited) {
-		if p.kept[merge] = [2]*Value{}; merge == s.entries[0] {
+		p.kept[merge] = [2]*Value{}
+		if merge == s.entries[0] {
 			last = merge
 		}
 	} else {
@@ -119,10 +121,12 @@ func (r *rewriter) planMap(p *plan, s *syntax, have, want *Value) {
 	for _, field := range want.Fields {
 		key := field.Key.Text
 		if was, isOld := byPlace[[2]int{field.Key.Line, field.Key.Column}]; isOld && byKey[was] != nil && was != key {
-			key, p.renamed[byKey[was]] = was, key
+			p.renamed[byKey[was]] = key
+			key = was
 		}
 		if e := byKey[key]; e != nil && e != merge {
-			last, p.kept[e] = e, [2]*Value{values[key], field.Value}
+			p.kept[e] = [2]*Value{values[key], field.Value}
+			last = e
 		} else if !Equal(comesThrough[key], field.Value) {
 			p.added[last] = append(p.added[last], field)
 		}
@@ -146,12 +150,14 @@ func (r *rewriter) inherited(merge *entry, have *Value, own map[string]*entry) (
 			return all, false
 		}
 		if target == nil {
-			// What is merged is written in place, and stays as it is.
-			target = &Value{Fields: slices.DeleteFunc(slices.Clone(have.Fields), func(field yamldoc.Field) bool { return own[field.Key.Text] != nil })}
+			// The merged map is written in place of an alias, and stays as it is.
+			isOwn := func(field yamldoc.Field) bool { return own[field.Key.Text] != nil }
+			target = &Value{Fields: slices.DeleteFunc(slices.Clone(have.Fields), isOwn)}
 		}
 		for _, field := range target.Fields {
 			if !seen[field.Key.Text] {
-				seen[field.Key.Text], all.Fields = true, append(all.Fields, field)
+				seen[field.Key.Text] = true
+				all.Fields = append(all.Fields, field)
 			}
 		}
 	}
@@ -271,12 +277,17 @@ func (r *rewriter) written(s *syntax, field yamldoc.Field, like *entry) string {
 		return r.habits.key(field.Key.Text, 0, true) + ": " + r.habits.flow(field.Value)
 	case field.Key == nil:
 		return r.entry("", field.Value, place{s.indent, true, like.value})
-	// Among maps that are all of a sort, as nodes are, a new one is written like its neighbour.
-	case s.indent > 0 && field.Value.Kind == yamldoc.Map && !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.value.kind != yamldoc.Map && e.value.alias == "" }):
+	// If every entry is a map, as under nodes, a new entry is written in the style of its neighbour.
+	case s.indent > 0 && field.Value.Kind == yamldoc.Map && s.holdsOnlyMaps():
 		return r.entry(field.Key.Text, field.Value, place{s.indent, false, like.value})
 	default:
 		return r.entry(field.Key.Text, field.Value, place{indent: s.indent})
 	}
+}
+
+// holdsOnlyMaps reports whether every entry's value is a map or an alias.
+func (s *syntax) holdsOnlyMaps() bool {
+	return !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.value.kind != yamldoc.Map && e.value.alias == "" })
 }
 
 // separator is what stands between two entries of a flow collection.

@@ -32,7 +32,8 @@ func habitsOf(t source, root *syntax) habits {
 			look(e.value)
 		}
 	}
-	if look(root); h.step <= 0 {
+	look(root)
+	if h.step <= 0 {
 		h.step = 2
 	}
 	if h.listStep < 0 {
@@ -66,11 +67,22 @@ func (h habits) scalar(v *Value, quote byte, inFlow bool) string {
 		return v.Text
 	case quote == 0 && !h.json && yamldoc.CanBePlain(v.Text, inFlow) && (!v.Quoted || !yamldoc.LooksTyped(v.Text)):
 		return v.Text
-	case !h.json && !strings.ContainsFunc(v.Text, yamldoc.IsOdd) && (quote == '\'' || quote == 0 && strings.ContainsAny(v.Text, `"\`) && !strings.Contains(v.Text, "'")):
+	case !h.json && takesSingleQuotes(v.Text, quote):
 		return "'" + strings.ReplaceAll(v.Text, "'", "''") + "'"
 	default:
 		return doubleQuoted(v.Text)
 	}
+}
+
+// takesSingleQuotes reports whether a text goes in single quotes: because it had them, or because they save escapes.
+func takesSingleQuotes(text string, quote byte) bool {
+	if strings.ContainsFunc(text, yamldoc.IsOdd) {
+		return false
+	}
+	if quote != 0 {
+		return quote == '\''
+	}
+	return strings.ContainsAny(text, `"\`) && !strings.Contains(text, "'")
 }
 
 func (h habits) key(text string, quote byte, inFlow bool) string {
@@ -96,16 +108,21 @@ func (h habits) flow(v *Value) string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	case yamldoc.Map:
 		return "{" + strings.Join(parts, ", ") + "}"
-	default:
-		return h.scalar(v, 0, true)
+	case yamldoc.Null, yamldoc.Scalar:
 	}
+	return h.scalar(v, 0, true)
 }
 
 // fitsBlock reports whether a | block holds text exactly, and in a way that a reader can see.
 func fitsBlock(text string) bool {
 	lines := strings.TrimSuffix(text, "\n")
-	return lines != "" && !isBlank(lines[0]) && !isBlank(lines[len(lines)-1]) && !strings.Contains(lines, " \n") && !strings.Contains(lines, "\n\t") &&
-		!strings.ContainsFunc(lines, func(r rune) bool { return yamldoc.IsOdd(r) && r != '\n' && r != '\t' })
+	if lines == "" || isBlank(lines[0]) || isBlank(lines[len(lines)-1]) {
+		return false
+	}
+	if strings.Contains(lines, " \n") || strings.Contains(lines, "\n\t") {
+		return false
+	}
+	return !strings.ContainsFunc(lines, func(r rune) bool { return yamldoc.IsOdd(r) && r != '\n' && r != '\t' })
 }
 
 // written is a value in a block: what stands on the line of its key or dash, and the lines below, each after a line end.
@@ -119,7 +136,8 @@ func blockScalar(text string, style byte, indent int) written {
 	}
 	var below strings.Builder
 	for line := range strings.SplitSeq(lines, "\n") {
-		if below.WriteByte('\n'); line != "" {
+		below.WriteByte('\n')
+		if line != "" {
 			below.WriteString(strings.Repeat(" ", indent) + line)
 		}
 	}
@@ -146,7 +164,8 @@ func (h habits) isShallow(v *Value, depth int) bool {
 	for _, field := range v.Fields {
 		inner = append(inner, field.Value)
 	}
-	return depth > 0 && !slices.ContainsFunc(inner, func(part *Value) bool { return !h.isShallow(part, depth-1) }) && len(h.flow(v)) <= shortLine
+	isDeep := func(part *Value) bool { return !h.isShallow(part, depth-1) }
+	return depth > 0 && !slices.ContainsFunc(inner, isDeep) && len(h.flow(v)) <= shortLine
 }
 
 func (h habits) goesOnOneLine(v *Value, at place) bool {

@@ -39,14 +39,16 @@ func linesOf(text string) []string {
 	return lines
 }
 
-// Encode saves text as the file that it was edited from was saved. Each line that stays keeps its own end.
+// Encode gives text the encoding and the line endings of the original file. An unchanged line keeps its own ending.
 func Encode(text string, original []byte) []byte {
 	raw, _ := yamldoc.ToText(original) // Decode has accepted it.
 	before := linesOf(EndLines(raw))
 	after := linesOf(EndLines(text))
 	saved := anyLine().FindAllString(raw, -1)
 	end := "\n"
-	if returns, both := strings.Count(raw, "\r"), strings.Count(raw, "\r\n"); 2*both > len(saved)-1 && both > 0 {
+	returns := strings.Count(raw, "\r")
+	pairs := strings.Count(raw, "\r\n")
+	if pairs > 0 && 2*pairs > len(saved)-1 {
 		end = "\r\n"
 	} else if returns > 0 && !strings.Contains(raw, "\n") {
 		end = "\r"
@@ -58,7 +60,8 @@ func Encode(text string, original []byte) []byte {
 	var lines []string
 	done := 0
 	for _, diff := range lcs.DiffLines(before, after) {
-		lines, done = append(lines, saved[done:diff.Start]...), diff.End
+		lines = append(lines, saved[done:diff.Start]...)
+		done = diff.End
 		for _, line := range after[diff.ReplStart:diff.ReplEnd] {
 			lines = append(lines, strings.TrimSuffix(line, "\n")+end)
 		}

@@ -42,7 +42,7 @@ func (m Merged) Text() string {
 
 func clean(text string) Merged { return Merged{between: []string{text}} }
 
-// Merge brings what the branch has changed since base into the draft. It merges lines, and holds the result against
+// Merge brings what the branch has changed since base into the draft. It merges the lines, and checks the result against
 // a merge of the values: lines can merge cleanly into the wrong node, and can clash where the values do not.
 func Merge(base, draft, branch string) Merged {
 	if base == draft || draft == branch {
@@ -70,29 +70,15 @@ func Merge(base, draft, branch string) Merged {
 		return byLines
 	}
 	if agrees && want != nil {
-		candidates := []string{
-			byLines.Settle(func(_ int, c Conflict) string { return c.Branch + c.Draft }),
-			byLines.Settle(func(_ int, c Conflict) string { return c.Draft + c.Branch }),
-		}
-		if slices.ContainsFunc(byLines.Conflicts, func(c Conflict) bool { return c.Base != "" }) {
-			candidates = nil
-		}
-		if byWords, isClean := settleByWords(byLines); isClean {
-			candidates = append(candidates, byWords)
-		}
-		for _, doc := range docs[1:] {
-			if rewritten, err := doc.Rewrite(detached(want)); err == nil {
-				candidates = append(candidates, rewritten.Text)
-			}
-		}
-		for _, text := range candidates {
+		for _, text := range resolutions(byLines, want, docs[1], docs[2]) {
 			if holds(text) && keepsComments(text, base, draft) && keepsComments(text, base, branch) {
 				return clean(text)
 			}
 		}
 	}
-	// Conflicts are offered as the lines have them only if either choice leaves every key in its own node.
-	mine, theirs := byLines.Settle(func(_ int, c Conflict) string { return c.Draft }), byLines.Settle(func(_ int, c Conflict) string { return c.Branch })
+	// Offer the conflicts of the line merge only if choosing either side leaves every key in its own node.
+	mine := byLines.Settle(func(_ int, c Conflict) string { return c.Draft })
+	theirs := byLines.Settle(func(_ int, c Conflict) string { return c.Branch })
 	if byLines.Conflicts != nil && merges(mine, true) && merges(theirs, true) {
 		return byLines
 	}
@@ -100,6 +86,26 @@ func Merge(base, draft, branch string) Merged {
 	mine = favouring(docs[1], mine, mergeFavouring(docs[0].Root, docs[1].Root, docs[2].Root))
 	theirs = favouring(docs[2], theirs, mergeFavouring(docs[0].Root, docs[2].Root, docs[1].Root))
 	return differences(mine, theirs)
+}
+
+// resolutions returns texts that may spell the merged value want, the least disturbing first.
+func resolutions(byLines Merged, want *Value, draft, branch *Document) (texts []string) {
+	// If both sides only added lines, keep the lines of both, in either order.
+	if !slices.ContainsFunc(byLines.Conflicts, func(c Conflict) bool { return c.Base != "" }) {
+		texts = append(texts,
+			byLines.Settle(func(_ int, c Conflict) string { return c.Branch + c.Draft }),
+			byLines.Settle(func(_ int, c Conflict) string { return c.Draft + c.Branch }),
+		)
+	}
+	if byWords, isClean := settleByWords(byLines); isClean {
+		texts = append(texts, byWords)
+	}
+	for _, doc := range []*Document{draft, branch} {
+		if rewritten, err := doc.Rewrite(detached(want)); err == nil {
+			texts = append(texts, rewritten.Text)
+		}
+	}
+	return texts
 }
 
 // favouring returns a text that holds want: the merge of the lines if that does, or else one side's own text, edited.
@@ -194,15 +200,19 @@ func mergeParts(base, draftParts, branchParts []string) Merged {
 		for more := true; more; {
 			more = draft.take(from, &to) || branch.take(from, &to)
 		}
-		c := Conflict{draftFrom + 1, join(base[from:to]), join(draft.lines[draftFrom : to+draft.shift]), join(branch.lines[branchFrom : to+branch.shift])}
+		draftText := join(draft.lines[draftFrom : to+draft.shift])
+		branchText := join(branch.lines[branchFrom : to+branch.shift])
+		c := Conflict{draftFrom + 1, join(base[from:to]), draftText, branchText}
 		text.WriteString(join(base[done:from]))
-		switch done = to; {
+		done = to
+		switch {
 		case c.Draft == c.Base || c.Draft == c.Branch:
 			text.WriteString(c.Branch)
 		case c.Branch == c.Base:
 			text.WriteString(c.Draft)
 		default:
-			merged.Conflicts, merged.between = append(merged.Conflicts, c), append(merged.between, text.String())
+			merged.Conflicts = append(merged.Conflicts, c)
+			merged.between = append(merged.between, text.String())
 			text.Reset()
 		}
 	}

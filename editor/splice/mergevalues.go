@@ -70,8 +70,8 @@ func withSameKeys(base, draft, branch *Value) (newBase, newDraft, newBranch *Val
 	return renamed(base), renamed(draft), renamed(branch)
 }
 
-// isMerge reports whether got is a merge of three values. It leaves it to the lines how two changes to one script,
-// or to different items of one list, go together. If a person has settled it, one side may win where the two disagree.
+// isMerge reports whether got is a merge of three values. It accepts whatever the line merge made of two changes to one script,
+// or to different items of one list. If a person has settled the conflicts, one side may win where the two disagree.
 func isMerge(got, base, draft, branch *Value, settled bool) bool {
 	if want, agrees := mergeValues(base, draft, branch); agrees {
 		return Equal(got, want)
@@ -97,14 +97,23 @@ func isMerge(got, base, draft, branch *Value, settled bool) bool {
 			return !isMerge(have[key], old[key], ours[key], theirs[key], settled)
 		})
 	case yamldoc.List:
-		sides, sameLength := slices.Concat(draft.Items, branch.Items), len(got.Items) == len(base.Items) && len(draft.Items) == len(base.Items) && len(branch.Items) == len(base.Items)
-		for i, item := range got.Items {
-			if !slices.ContainsFunc(sides, func(other *Value) bool { return Equal(item, other) }) && (!sameLength || !isMerge(item, base.Items[i], draft.Items[i], branch.Items[i], settled)) {
-				return false
-			}
-		}
-		return true
-	default:
-		return strings.Contains(base.Text, "\n")
+		return isListMerge(got.Items, base.Items, draft.Items, branch.Items, settled)
+	case yamldoc.Null, yamldoc.Scalar:
 	}
+	return strings.Contains(base.Text, "\n")
+}
+
+// isListMerge reports whether each item of got comes from one side, or is a merge of the items at its index.
+func isListMerge(got, base, draft, branch []*Value, settled bool) bool {
+	sides := slices.Concat(draft, branch)
+	sameLength := len(got) == len(base) && len(draft) == len(base) && len(branch) == len(base)
+	for i, item := range got {
+		if slices.ContainsFunc(sides, func(other *Value) bool { return Equal(item, other) }) {
+			continue
+		}
+		if !sameLength || !isMerge(item, base[i], draft[i], branch[i], settled) {
+			return false
+		}
+	}
+	return true
 }

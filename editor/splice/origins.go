@@ -51,10 +51,12 @@ func (o origin) at(to place) (w written, isKnown bool) {
 			lines[i+1] = strings.Repeat(" ", to.indent) + strings.TrimPrefix(line, strings.Repeat(" ", o.indent))
 		}
 	}
-	// A comment on the first line would swallow one that the new place has there.
-	if w.head = strings.TrimSpace(lines[0]); len(lines) > 1 {
+	w.head = strings.TrimSpace(lines[0])
+	if len(lines) > 1 {
+		// Drop a comment on the first line: it would swallow any comment that the new place has there.
 		w.head, _, _ = strings.Cut(" "+w.head, " #")
-		w.head, w.below = strings.TrimSpace(w.head), "\n"+strings.Join(lines[1:], "\n")
+		w.head = strings.TrimSpace(w.head)
+		w.below = "\n" + strings.Join(lines[1:], "\n")
 	}
 	return w, true
 }

@@ -1,4 +1,10 @@
-// Package splice changes YAML as a careful person would: it touches only the source of what differs, and proves the result.
+// Package splice edits and merges YAML while keeping its comments, quotes and layout.
+//
+// A [Document] holds a text and its value. [Document.Rewrite] takes the value that is wanted, compares it with the present one,
+// and changes only the source of what differs. syntax.go finds where each value is written, and emit.go writes new values
+// in the file's own style. The result is parsed again, and is refused unless it has the wanted value.
+//
+// [Merge] is a three-way merge of lines, which it checks against a merge of the values.
 package splice
 
 import (
@@ -48,7 +54,14 @@ func (d *Document) rewrite(want *Value, only string) (*Document, error) {
 	root := text.document()
 	cause := ErrUnproved
 	for _, gently := range []bool{true, false} {
-		r := &rewriter{source: text, habits: habitsOf(text, root), anchors: map[string]*Value{}, gone: map[string]bool{}, gently: gently, only: only}
+		r := &rewriter{
+			source:  text,
+			habits:  habitsOf(text, root),
+			anchors: map[string]*Value{},
+			gone:    map[string]bool{},
+			gently:  gently,
+			only:    only,
+		}
 		if gently {
 			r.origins = map[*Value]origin{}
 			r.noteOrigins(root, d.Root)
@@ -64,14 +77,15 @@ func (d *Document) rewrite(want *Value, only string) (*Document, error) {
 	return nil, cause
 }
 
-// PathAt returns the path of the innermost value whose entry holds a place in the text, given from 1 in lines and characters.
+// PathAt returns a function that finds the path of the innermost value at a line and column. Both count from 1, columns in characters.
 func (d *Document) PathAt() func(line, column int) Path {
 	text := source(d.Text)
 	root, lines := text.document(), strings.SplitAfter(d.Text, "\n")
 	return func(line, column int) Path {
 		path, at := Path{}, 0
 		for i := 0; i < line && i < len(lines); i++ {
-			if at += len(lines[i]); i == line-1 {
+			at += len(lines[i])
+			if i == line-1 {
 				characters := []rune(lines[i])
 				at -= len(string(characters[min(column-1, len(characters)):]))
 			}
@@ -81,8 +95,10 @@ func (d *Document) PathAt() func(line, column int) Path {
 			if i < 0 {
 				return path
 			}
-			if path = append(path, s.entries[i].key); s.kind == yamldoc.List {
-				path[len(path)-1] = strconv.Itoa(i)
+			if s.kind == yamldoc.List {
+				path = append(path, strconv.Itoa(i))
+			} else {
+				path = append(path, s.entries[i].key)
 			}
 			s = s.entries[i].value
 		}
@@ -171,7 +187,8 @@ func (r *rewriter) aliased(parent *syntax, e *entry, have, want *Value) {
 	case !r.gone[name] && Equal(target, want):
 	case !r.gone[name] && target.Kind == yamldoc.Map && want.Kind == yamldoc.Map && hasKeysOf(want, target):
 		own, inherited := Map(), fieldsOf(target)
-		own.Fields = slices.DeleteFunc(slices.Clone(want.Fields), func(field yamldoc.Field) bool { return Equal(field.Value, inherited[field.Key.Text]) })
+		isInherited := func(field yamldoc.Field) bool { return Equal(field.Value, inherited[field.Key.Text]) }
+		own.Fields = slices.DeleteFunc(slices.Clone(want.Fields), isInherited)
 		r.put(parent, e, r.merging(parent, name, own))
 	default:
 		r.replace(parent, e, have, want, "")
@@ -206,17 +223,21 @@ func (r *rewriter) forget(s *syntax) {
 	}
 }
 
-// replace writes a value afresh, in the style of the one that it replaces where that can hold it.
+// replace writes a value afresh. It keeps the style of the old value, if that style can hold the new one.
 func (r *rewriter) replace(parent *syntax, e *entry, have, want *Value, anchor string) {
 	s := e.value
 	r.forget(s)
-	if r.gently && s.kind == yamldoc.Scalar && want.Kind == yamldoc.Scalar && s.style != '|' && !r.sameLine(s.body, s.end) && r.patch(s, have.Text, want.Text) {
+	isFolded := s.kind == yamldoc.Scalar && s.style != '|' && !r.sameLine(s.body, s.end)
+	if r.gently && isFolded && want.Kind == yamldoc.Scalar && r.patch(s, have.Text, want.Text) {
 		return
 	}
-	var w written
-	switch at := (place{indent: parent.indent, isItem: parent.kind == yamldoc.List, like: s}); {
 	// The quotes of empty text say nothing about style.
-	case want.Kind == yamldoc.Scalar && have.Text != "" && (s.style == '"' || s.style == '\'') && (parent.isFlow() || !strings.Contains(want.Text, "\n") || strings.Contains(have.Text, "\n")):
+	wasQuoted := have.Text != "" && (s.style == '"' || s.style == '\'')
+	becomesMultiline := strings.Contains(want.Text, "\n") && !strings.Contains(have.Text, "\n")
+	at := place{indent: parent.indent, isItem: parent.kind == yamldoc.List, like: s}
+	var w written
+	switch {
+	case want.Kind == yamldoc.Scalar && wasQuoted && (parent.isFlow() || !becomesMultiline):
 		w.head = r.scalar(want, s.style, parent.isFlow())
 	case parent.isFlow():
 		w.head = r.habits.flow(want)
@@ -227,7 +248,7 @@ func (r *rewriter) replace(parent *syntax, e *entry, have, want *Value, anchor s
 		}
 		w = blockScalar(want.Text, style, max(s.indent, parent.indent+1))
 	case anchor != "" && at.isItem && want.Kind > yamldoc.Scalar && !r.goesOnOneLine(want, at):
-		// On the line of its first key, the anchor would be that key's.
+		// An anchor on the same line as the first key would belong to that key, so the entries start below it.
 		w.below = r.entries(want, parent.indent+len("- "))
 	default:
 		w = r.habits.block(want, at)
@@ -279,7 +300,8 @@ func (r *rewriter) put(parent *syntax, e *entry, w written) {
 	default:
 		w.head = " " + w.head
 	}
-	if r.edit(from, to, w.head); !parent.isFlow() {
+	r.edit(from, to, w.head)
+	if !parent.isFlow() {
 		r.edit(r.lineEnd(to), r.lineEnd(max(to, s.end)), w.below)
 	}
 }

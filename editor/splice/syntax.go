@@ -182,7 +182,8 @@ func (t source) property(s *syntax, i int) bool {
 	if s.start == s.end {
 		s.start = i
 	}
-	if s.end = t.wordEnd(i); t[i] == '&' {
+	s.end = t.wordEnd(i)
+	if t[i] == '&' {
 		s.anchor = string(t[i+1 : s.end])
 	}
 	s.body = s.end
@@ -202,7 +203,8 @@ func (t source) block(mark, outer int, afterKey bool) *syntax {
 		if !isCollection && t.property(s, i) {
 			continue
 		}
-		if s.body = i; s.start == s.end {
+		s.body = i
+		if s.start == s.end {
 			s.start = i
 		}
 		switch {
@@ -235,7 +237,9 @@ func (t source) collection(s *syntax) {
 }
 
 func (t source) blockScalar(s *syntax, outer int) {
-	s.kind, s.style, s.end = yamldoc.Scalar, t[s.body], t.wordEnd(s.body)
+	s.kind = yamldoc.Scalar
+	s.style = t[s.body]
+	s.end = t.wordEnd(s.body)
 	header := string(t[s.body:s.end])
 	if digit := strings.IndexAny(header, "123456789"); digit >= 0 {
 		s.indent = max(outer, 0) + int(header[digit]-'0')
@@ -285,7 +289,8 @@ func (t source) flowValue(mark int) *syntax {
 		i = t.skip(s.end)
 	}
 	if i < len(t) && !strings.ContainsRune(",]}", rune(t[i])) {
-		if s.body = i; s.start == s.end {
+		s.body = i
+		if s.start == s.end {
 			s.start = i
 		}
 		t.inline(s, -1, true)
@@ -294,7 +299,9 @@ func (t source) flowValue(mark int) *syntax {
 }
 
 func (t source) flow(s *syntax) {
-	if s.kind, s.style = yamldoc.List, t[s.body]; s.style == '{' {
+	s.style = t[s.body]
+	s.kind = yamldoc.List
+	if s.style == '{' {
 		s.kind = yamldoc.Map
 	}
 	i := t.skip(s.body + 1)

@@ -94,10 +94,10 @@ func appendJSON(out []byte, v *Value) []byte {
 			out = append(appendJSON(append(appendJSON(out, Text(field.Key.Text)), ':'), field.Value), ',')
 		}
 		return append(out[:len(out)-min(len(v.Fields), 1)], '}')
-	default:
-		data, _ := json.Marshal(v.Value()) // Text, finite numbers and booleans can always be spelled.
-		return append(out, data...)
+	case yamldoc.Null, yamldoc.Scalar:
 	}
+	data, _ := json.Marshal(v.Value()) // Text, finite numbers and booleans always encode.
+	return append(out, data...)
 }
 
 // Path leads to a value, by keys and by indexes from 0.
