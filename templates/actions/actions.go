@@ -36,7 +36,14 @@ func Recognises(root *node) bool {
 
 // Convert turns a file that Recognises accepts into a Sluice workflow.
 func Convert(f *yamldoc.File) *convert.Result {
-	r := &reader{Reader: convert.NewReader(f), from: f.Root, root: convert.Map(f.Root), nodes: convert.Map(f.Root), names: convert.Namer{}, inputs: map[string]value{}}
+	r := &reader{
+		Reader: convert.NewReader(f),
+		from:   f.Root,
+		root:   convert.Map(f.Root),
+		nodes:  convert.Map(f.Root),
+		names:  convert.Namer{},
+		inputs: map[string]value{},
+	}
 	convert.Set(r.root, "description", r.Scalar(r.from, "name"))
 	r.LeaveOut(r.from, "run-name", "a run is known by its id and --meta")
 	r.leaveOutSettings(r.from)
@@ -46,7 +53,8 @@ func Convert(f *yamldoc.File) *convert.Result {
 	jobs := r.sortJobs()
 	if len(jobs) > 1 || slices.ContainsFunc(jobs, func(j *job) bool { return j.source.Get("strategy") != nil }) {
 		convert.Set(r.root, "concurrency", convert.Plain(r.from, "1"))
-		r.Warn(r.from.Key("jobs"), "jobs, and the legs of a matrix, take turns in one worktree, so each finds the files that those before it left")
+		r.Warn(r.from.Key("jobs"),
+			"jobs, and the legs of a matrix, take turns in one worktree, so each finds the files that those before it left")
 		r.Annotate(r.root)
 	}
 	for _, j := range jobs {
@@ -71,7 +79,8 @@ func (r *reader) leaveOutSettings(parent *node) {
 // place adds a node to the workflow, below the warnings that making it gave.
 func (r *reader) place(id string, n *node) {
 	convert.Add(r.nodes, id, r.Annotate(n))
-	if r.size += sizeOf(n); r.isFull() && len(r.File.Problems) == 0 {
+	r.size += sizeOf(n)
+	if r.isFull() && len(r.File.Problems) == 0 {
 		r.Refuse(n, "the workflow would have more than %d nodes or %d MB", mostNodes, mostBytes>>20)
 	}
 }

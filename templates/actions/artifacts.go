@@ -30,7 +30,8 @@ func (s scope) upload(source *node) *node {
 		return nil
 	}
 	s.Cover(s.Map(source, "with"))
-	s.Notice(source.Get("uses"), "the files are kept as the node's artifacts, and a plain path that is missing fails it; the action's other settings are left out")
+	s.Notice(source.Get("uses"),
+		"the files are kept as the node's artifacts, and a plain path that is missing fails it; the action's other settings are left out")
 	n := convert.Set(convert.Map(source), "run", convert.Text(source, "true"))
 	return convert.Set(n, "artifacts", convert.Names(with.Get("path"), paths...))
 }

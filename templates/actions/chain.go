@@ -65,7 +65,8 @@ func (c *chain) addOutlasting(name string, n *node, holds value) string {
 }
 
 func (c *chain) put(id string, n *node, needs []string) {
-	if c.place(id, convert.Set(n, "needs", convert.Names(n, needs...))); n.Get("optional") == nil && n.Get("wait") == nil {
+	c.place(id, convert.Set(n, "needs", convert.Names(n, needs...)))
+	if n.Get("optional") == nil && n.Get("wait") == nil {
 		c.work = append(c.work, id)
 	}
 }
@@ -113,7 +114,9 @@ func setCondition(n *node, holds value) *node {
 // status returns what success(), failure() and cancelled() give at the end of the chain.
 func (c *chain) status() map[string]value {
 	return map[string]value{
-		"success": not(anyIs(c.work, "failed", "rejected", "cancelled", "not_reached")), "failure": anyIs(c.work, "failed"), "cancelled": anyIs(c.work, "cancelled"),
+		"success":   not(anyIs(c.work, "failed", "rejected", "cancelled", "not_reached")),
+		"failure":   anyIs(c.work, "failed"),
+		"cancelled": anyIs(c.work, "cancelled"),
 	}
 }
 

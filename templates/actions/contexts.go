@@ -99,7 +99,9 @@ func (s scope) github(name string) value {
 	case "sha":
 		return value{kind: text, code: "run.commit", isLower: true}
 	case "ref":
-		ref := choose(isPullRequest, value{kind: text, code: `"refs/" + run.branch + "/merge"`}, value{kind: text, code: `"refs/heads/" + run.branch`})
+		mergeRef := value{kind: text, code: `"refs/" + run.branch + "/merge"`}
+		branchRef := value{kind: text, code: `"refs/heads/" + run.branch`}
+		ref := choose(isPullRequest, mergeRef, branchRef)
 		ref.context = "ref"
 		return ref
 	case "ref_name":
@@ -192,8 +194,10 @@ func anyIs(ids []string, wanted ...string) value {
 func (j *job) readNeeded(path []string) value {
 	var results []value
 	for _, needed := range j.needs {
-		result := choose(anyIs(needed.work, "failed", "rejected", "cancelled"), known("failure"), choose(anyIs(needed.ends, "not_reached"), known("skipped"), known("success")))
-		result.isLower, results = true, append(results, result)
+		unlessFailed := choose(anyIs(needed.ends, "not_reached"), known("skipped"), known("success"))
+		result := choose(anyIs(needed.work, "failed", "rejected", "cancelled"), known("failure"), unlessFailed)
+		result.isLower = true
+		results = append(results, result)
 		switch {
 		case !strings.EqualFold(needed.key.Text, path[0]):
 		case len(path) == 2 && path[1] == "result":

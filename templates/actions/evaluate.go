@@ -184,7 +184,9 @@ func format(pattern value, arguments []value) value {
 			}
 			part = arguments[i].asText()
 		}
-		if parts, size = append(parts, part), size+len(part.expression()); size > longestCode {
+		parts = append(parts, part)
+		size += len(part.expression())
+		if size > longestCode {
 			return value{}
 		}
 	}

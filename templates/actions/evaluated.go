@@ -9,7 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Bash runs the command in a[$(command)] wherever it takes text as arithmetic or as a variable's name. These find such places in its grammar.
+// Bash runs the command in a[$(command)] wherever it takes text as arithmetic or as a variable's name.
+// This file finds those places in a script.
 
 var startsWithName = lazy.Regexp(`^(\w+)\+?=`)
 

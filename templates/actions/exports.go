@@ -92,15 +92,20 @@ func (x *exporter) echo(statement *syntax.Stmt, file string, mayBePassedBy bool)
 	name := ""
 	before := ""
 	names := map[string]*[]string{"OUTPUT": &x.outputs, "ENV": &x.variables, "PATH": &x.paths}[file]
-	if match := assignment().FindStringSubmatch(line); file == "PATH" {
+	match := assignment().FindStringSubmatch(line)
+	switch {
+	case file == "PATH":
 		// ~ is the home folder only at the start of a word, or after the = of what looks like an assignment.
 		name = fmt.Sprint("path_", len(x.paths)+1)
 		x.edits = append(x.edits, edit{int(call.Args[1].Pos().Offset()), int(call.Args[1].Pos().Offset()), name + "="})
-	} else if match == nil || file == "ENV" && strings.Contains(match[1], "-") {
+	case match == nil || file == "ENV" && strings.Contains(match[1], "-"):
 		x.err = errUnclearExport
 		return
-	} else if name = match[1]; file == "ENV" {
+	case file == "ENV":
+		name = match[1]
 		before = "${" + name + "-}"
+	default:
+		name = match[1]
 	}
 	first, isWritten := x.written[name]
 	if slices.Contains(*names, name) {
@@ -109,8 +114,10 @@ func (x *exporter) echo(statement *syntax.Stmt, file string, mayBePassedBy bool)
 	if isWritten && first != line {
 		x.err = errUnclearExport // An output and a variable of one name would be one output.
 	}
-	if x.written[name], *names = line, append(*names, name); mayBePassedBy {
-		// An output that is missing fails the step, and of two lines the later stands.
+	x.written[name] = line
+	*names = append(*names, name)
+	if mayBePassedBy {
+		// A missing output would fail the step, so write a default first. A later line overrides it.
 		x.defaults = append(x.defaults, `echo "`+name+"="+before+`" >> "$SLUICE_OUTPUT"`)
 	}
 }

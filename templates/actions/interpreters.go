@@ -121,7 +121,8 @@ func (t *tracer) markOptions(in interpreter, words []argument, isEntryPoint bool
 		case matches(in.module, word.text):
 			return read, elsewhere
 		case isOption:
-			if awaitsScript = awaitsScript || inline != ""; matches(in.fromInput, word.text) {
+			awaitsScript = awaitsScript || inline != ""
+			if matches(in.fromInput, word.text) {
 				script = inInput
 			}
 			if in.valued.MatchString(word.text) {

@@ -35,7 +35,8 @@ func (r *reader) sortJobs() (order []*job) {
 	}
 	jobs := map[string]*job{}
 	for _, field := range source.Fields {
-		jobs[strings.ToLower(field.Key.Text)] = &job{key: field.Key, read: map[string]bool{}, source: cmp.Or(r.Map(source, field.Key.Text), convert.Map(field.Key))}
+		definition := cmp.Or(r.Map(source, field.Key.Text), convert.Map(field.Key))
+		jobs[strings.ToLower(field.Key.Text)] = &job{key: field.Key, read: map[string]bool{}, source: definition}
 	}
 	isDone := map[*job]bool{}
 	var visit func(j *job)
@@ -46,11 +47,16 @@ func (r *reader) sortJobs() (order []*job) {
 		isDone[j] = false
 		for _, name := range r.Items(j.source, "needs", yamldoc.Scalar) {
 			needed := jobs[strings.ToLower(name.Text)]
-			if done, isSeen := isDone[needed]; needed == nil {
+			if needed == nil {
 				r.Refuse(name, "unknown job %.80q", name.Text)
-			} else if isSeen && !done {
+				continue
+			}
+			if done, isSeen := isDone[needed]; isSeen && !done {
 				r.Refuse(name, "the jobs %s and %s need each other", j.key.Text, name.Text)
-			} else if visit(needed); !slices.Contains(j.needs, needed) {
+				continue
+			}
+			visit(needed)
+			if !slices.Contains(j.needs, needed) {
 				j.needs = append(j.needs, needed)
 			}
 		}
@@ -99,7 +105,9 @@ func (s scope) convertJob() {
 		}
 		s.convertLeg(isKnown, len(legs) > 1)
 		c.start(j.key)
-		s.turn, j.ends, j.work = union(s.turn, c.settled()), union(j.ends, c.next), union(j.work, c.work)
+		s.turn = union(s.turn, c.settled())
+		j.ends = union(j.ends, c.next)
+		j.work = union(j.work, c.work)
 		if s.isFull() {
 			return
 		}
@@ -165,7 +173,9 @@ func (s scope) legs() (legs []leg, items *node, isKnown bool) {
 // takeTurn starts a chain after the one before it, however that ends, unless it has to wait for its success anyway.
 func (s scope) takeTurn(needs []string, outlasts bool) {
 	c, last := s.chain, s.last
-	if s.last, c.next = s.job, needs; last == nil || !outlasts && slices.Contains(s.job.needs, last) {
+	s.last = s.job
+	c.next = needs
+	if last == nil || !outlasts && slices.Contains(s.job.needs, last) {
 		return
 	}
 	id, turn := s.names.Name(c.name+"_turn"), convert.DoNothing(convert.Map(s.job.key))
@@ -181,17 +191,21 @@ func (s scope) convertLeg(isKnown, hasSiblings bool) {
 		if written, isKnown := s.fill(name).known.(string); isKnown {
 			name = written
 		}
-		s.Warn(environment, "an environment's reviewers and rules are not in the file, so a person is asked; its url, secrets and variables are left out")
-		c.addGate(c.name+"_environment", convert.Set(convert.Map(environment), "approval", convert.Text(environment, convert.Literal("Run "+c.name+" in the environment "+name+"?"))))
+		s.Warn(environment,
+			"an environment's reviewers and rules are not in the file, so a person is asked; its url, secrets and variables are left out")
+		question := convert.Text(environment, convert.Literal("Run "+c.name+" in the environment "+name+"?"))
+		c.addGate(c.name+"_environment", convert.Set(convert.Map(environment), "approval", question))
 	}
 	if !isKnown {
 		s.Cover(source)
-		s.Warn(source.Key("strategy"), "the matrix is known only in a run, so the job and its steps are left to the capability %s; define it in the project file", convert.Slug(c.name))
+		s.Warn(source.Key("strategy"), "the matrix is known only in a run, so the job and its steps are left to the capability %s; "+
+			"define it in the project file", convert.Slug(c.name))
 		c.add(c.name, capability(s.job.key, convert.Slug(c.name)))
 		return
 	}
 	if !s.setting(s.Scalar(source, "continue-on-error")).truth().is(false) {
-		s.Warn(source.Key("continue-on-error"), "continue-on-error is left out: a failure of the job fails the run; mark its nodes optional if it should not")
+		s.Warn(source.Key("continue-on-error"),
+			"continue-on-error is left out: a failure of the job fails the run; mark its nodes optional if it should not")
 	}
 	if uses := s.Scalar(source, "uses"); uses != nil {
 		s.LeaveOut(source, "secrets", "a capability names its own")

@@ -63,7 +63,8 @@ func (r *reader) expand(matrix *node) []leg {
 
 func (l leg) with(key string, item *node) leg {
 	grown := leg{maps.Clone(l.values), slices.Clone(l.label)}
-	if grown.values[key] = valueOf(item); len(item.Fields) > 0 {
+	grown.values[key] = valueOf(item)
+	if len(item.Fields) > 0 {
 		item = item.Fields[0].Value
 	}
 	if item.Text != "" {
@@ -143,7 +144,10 @@ var (
 // before the next starts, so the job must be one plain script, in which each value is one word.
 func (s scope) asItems(legs []leg) *node {
 	source, steps := s.job.source, s.job.ownSteps()
-	if len(steps) != 1 || len(legs) < 2 || steps[0].Get("run") == nil || s.from.Key("defaults") != nil || mentions(source.Get("runs-on"), hasExpression) {
+	if len(steps) != 1 || len(legs) < 2 || steps[0].Get("run") == nil {
+		return nil
+	}
+	if s.from.Key("defaults") != nil || mentions(source.Get("runs-on"), hasExpression) {
 		return nil
 	}
 	isPlain := func(m *node, keys ...string) bool {
@@ -153,7 +157,8 @@ func (s scope) asItems(legs []leg) *node {
 			})
 		})
 	}
-	if !isPlain(source, "name", "runs-on", "needs", "strategy", "steps", "env") || !isPlain(steps[0], "name", "run", "env", "working-directory") {
+	isPlainJob := isPlain(source, "name", "runs-on", "needs", "strategy", "steps", "env")
+	if !isPlainJob || !isPlain(steps[0], "name", "run", "env", "working-directory") {
 		return nil
 	}
 	s.isFannedOut = true

@@ -13,8 +13,9 @@ import (
 	"sluice/templates/convert"
 )
 
-// runnerVariable matches those that GitHub sets for each step and that have a context of the same name.
-var runnerVariable = lazy.Regexp(`\b(GITHUB_(?:ACTOR|ACTIONS|API_URL|BASE_REF|EVENT_NAME|EVENT_PATH|HEAD_REF|JOB|REF|REF_NAME|REF_TYPE|REPOSITORY|REPOSITORY_OWNER|` +
+// runnerVariable matches the variables that GitHub sets for each step and that have a context of the same name.
+var runnerVariable = lazy.Regexp(`\b(GITHUB_(?:ACTOR|ACTIONS|API_URL|BASE_REF|EVENT_NAME|EVENT_PATH|HEAD_REF|JOB|` +
+	`REF|REF_NAME|REF_TYPE|REPOSITORY|REPOSITORY_OWNER|` +
 	`RUN_ATTEMPT|RUN_ID|RUN_NUMBER|SERVER_URL|SHA|STEP_SUMMARY|WORKFLOW|WORKSPACE)|RUNNER_(?:ARCH|NAME|OS|TEMP|TOOL_CACHE))\b`)
 
 // shellValues holds those of them that only the step's shell can work out.
@@ -45,7 +46,8 @@ func (s scope) script(source *node, name string, ask func(value, *node) value) (
 		if errors.Is(err, errIsCode) {
 			advice = "move the value to the step's env and have the script check it before use (for arithmetic, that it is all digits)"
 		}
-		s.Warn(source.Key("run"), "the script is left out, with its env, since %v; %s, or define the capability %s in the project file", err, advice, name)
+		s.Warn(source.Key("run"), "the script is left out, with its env, since %v; %s, or define the capability %s in the project file",
+			err, advice, name)
 		return capability(at, name), exports{}
 	}
 	return n, exported
@@ -71,7 +73,8 @@ func (c *command) build(source *node) (*node, exports, error) {
 	if err == nil {
 		_, _, err = redirectExports(script)
 	}
-	if !isPOSIX && (len(parts) > 1 || parts[0].kind != constant || folder != nil || len(c.chain.paths) > 0 || commandFile().MatchString(script) || c.needsShell(script)) {
+	isRewritten := len(parts) > 1 || parts[0].kind != constant || folder != nil || len(c.chain.paths) > 0
+	if !isPOSIX && (isRewritten || commandFile().MatchString(script) || c.needsShell(script)) {
 		err = errors.New("only a script for bash or sh can be given a folder, a ${{ }}, a secret under another name or GitHub's files")
 	}
 	if err != nil {
@@ -79,7 +82,11 @@ func (c *command) build(source *node) (*node, exports, error) {
 	}
 	lines := c.environment()
 	if folder != nil {
-		lines = append(lines, "cd "+c.word(c.fill(folder.Text))+map[bool]string{true: " || exit"}[len(shell) > 0 && !slices.Contains(shell, "-e")])
+		enter := "cd " + c.word(c.fill(folder.Text))
+		if len(shell) > 0 && !slices.Contains(shell, "-e") {
+			enter += " || exit"
+		}
+		lines = append(lines, enter)
 	}
 	script, _ = splice(parts, c.variableOf)
 	script, exported, _ := redirectExports(script)
@@ -88,7 +95,11 @@ func (c *command) build(source *node) (*node, exports, error) {
 	}
 	script = strings.Join(append(lines, script), "\n")
 	script = strings.Join(append(c.runnerVariables(script), script), "\n")
-	n := convert.Set(convert.Map(source), "run", convert.Text(c.at, strings.TrimSpace(script)+map[bool]string{true: "\n"}[strings.Contains(strings.TrimSpace(script), "\n")]))
+	script = strings.TrimSpace(script)
+	if strings.Contains(script, "\n") {
+		script += "\n"
+	}
+	n := convert.Set(convert.Map(source), "run", convert.Text(c.at, script))
 	convert.Set(convert.Set(convert.Set(n, "shell", words(c.at, shell)), "env", c.variables), "secrets", convert.Names(c.at, c.secrets...))
 	outputs := convert.Map(c.at)
 	for _, name := range slices.Concat(exported.outputs, exported.variables, exported.paths) {
@@ -235,7 +246,8 @@ func (c *command) variableOf(v value) string {
 func (c *command) freeName(stem string) string {
 	for {
 		name := stem
-		if c.tried[stem]++; c.tried[stem] > 1 {
+		c.tried[stem]++
+		if c.tried[stem] > 1 {
 			name = fmt.Sprint(stem, "_", c.tried[stem])
 		}
 		if c.variables.Get(name) == nil && c.env.find(name) == nil && !strings.Contains(c.at.Text, name) {

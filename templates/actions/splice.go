@@ -50,11 +50,15 @@ func sourceOf(script string, n syntax.Node) string {
 func splice(parts []value, variableOf func(value) string) (string, error) {
 	var marked strings.Builder
 	for i, part := range parts {
-		if text, isConstant := part.known.(string); !isConstant {
+		text, isConstant := part.known.(string)
+		if !isConstant {
 			marked.WriteString("SLUICE_MARK_" + strconv.Itoa(i) + "_")
-		} else if marked.WriteString(text); mark().MatchString(text) || hasExpression(text) {
+			continue
+		}
+		if mark().MatchString(text) || hasExpression(text) {
 			return "", errIsCode
 		}
+		marked.WriteString(text)
 	}
 	script := marked.String()
 	if !mark().MatchString(script) {

@@ -30,7 +30,8 @@ func (s scope) convertStep(source *node) *environment {
 		return after
 	}
 	name := c.name
-	if own := s.stepName(source); source.Get("id") != nil || !c.hasOneStep {
+	own := s.stepName(source)
+	if source.Get("id") != nil || !c.hasOneStep {
 		name += "_" + own
 	}
 	add := func(name string, n *node, holds value) string {
@@ -42,7 +43,8 @@ func (s scope) convertStep(source *node) *environment {
 	if holds.kind == unknown {
 		holds = verdictOf(add(name+"_condition", c.judge(condition), known(true)))
 	} else if outlasts && parse(bare(condition.Text)).calls("cancelled") {
-		s.Notice(condition, "cancelled() holds only if the cancel stopped a step of this job, so this may run after one that came between two steps")
+		s.Notice(condition,
+			"cancelled() holds only if the cancel stopped a step of this job, so this may run after one that came between two steps")
 	}
 	var n *node
 	var exported exports
@@ -82,7 +84,8 @@ func (c *chain) ask(v value, at *node, isConditional bool, add func(*node) strin
 	if answer, isAsked := c.asked[v.code]; isAsked && !isConditional {
 		return answer
 	}
-	c.Warn(at, "%.200s cannot be translated; write its value in, or define the capability github_value, with the input expression and the output value", v.code)
+	c.Warn(at, "%.200s cannot be translated; "+
+		"write its value in, or define the capability github_value, with the input expression and the output value", v.code)
 	answer := compose(text, "string(%s)", outputOf(add(capability(at, "github_value", "expression", v.code)), "value", known("")))
 	if !isConditional && !strings.ContainsAny(v.code, "( ") && !strings.HasPrefix(v.code, "env") && !strings.HasPrefix(v.code, "steps") {
 		c.asked[v.code] = answer
@@ -169,7 +172,8 @@ func (s scope) use(source, uses *node) *node {
 		return n
 	}
 	name := convert.Slug(strings.TrimPrefix(strings.TrimPrefix(actionOf(source), "./.github/"), "actions/"))
-	s.Warn(uses, "Sluice has no equivalent of %.200s; define the capability %s in the project file, or remove the node if the machine does not need it", uses.Text, name)
+	s.Warn(uses, "Sluice has no equivalent of %.200s; "+
+		"define the capability %s in the project file, or remove the node if the machine does not need it", uses.Text, name)
 	given, with := s.Map(source, "with"), convert.Map(uses)
 	for _, field := range given.Entries() {
 		argument := s.Whole(given, field.Key.Text)

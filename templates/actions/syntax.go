@@ -41,7 +41,8 @@ func parse(text string) *term {
 		}
 		p.tokens, rest = append(p.tokens, match[1]), rest[len(match[0]):]
 	}
-	if t := p.binary(0); !p.failed && len(p.tokens) == 0 {
+	t := p.binary(0)
+	if !p.failed && len(p.tokens) == 0 {
 		return t
 	}
 	return nil

@@ -67,7 +67,9 @@ func (r *reader) filter(event, source *node) *node {
 		r.Warn(event, "%s is left out: %s", event.Text, why)
 		return nil
 	}
-	if (source.Key("tags") != nil || source.Key("tags-ignore") != nil) && source.Key("branches") == nil && source.Key("branches-ignore") == nil {
+	hasTags := source.Key("tags") != nil || source.Key("tags-ignore") != nil
+	hasBranches := source.Key("branches") != nil || source.Key("branches-ignore") != nil
+	if hasTags && !hasBranches {
 		return leaveOut("it is for tags, which start no run; use sluice run --ref TAG")
 	}
 	types := r.Items(source, "types", yamldoc.Scalar)
@@ -89,18 +91,23 @@ func (r *reader) filter(event, source *node) *node {
 				if globs == nil {
 					return leaveOut("no glob of Sluice's means " + pattern.Text)
 				}
-				for _, glob := range globs {
-					if list != key {
-						glob = negated(glob)
-					}
-					convert.Append(filter, key, convert.Text(pattern, glob))
-				}
+				appendGlobs(filter, key, pattern, globs, list != key)
 			}
 		}
 	}
 	r.LeaveOut(source, "tags", "tags start no run")
 	r.LeaveOut(source, "tags-ignore", "tags start no run")
 	return filter
+}
+
+// appendGlobs adds the globs of one pattern to a filter's list. Those of an ignored pattern are negated.
+func appendGlobs(filter *node, key string, pattern *node, globs []string, isIgnored bool) {
+	for _, glob := range globs {
+		if isIgnored {
+			glob = negated(glob)
+		}
+		convert.Append(filter, key, convert.Text(pattern, glob))
+	}
 }
 
 // withoutLeadingNegations drops the patterns with ! before the first pattern without. On GitHub they have nothing to take back,
@@ -129,7 +136,8 @@ var (
 func globsOf(pattern string) []string {
 	// Each ? doubles the globs.
 	const mostOptional = 4
-	if at := optionalLetter().FindStringIndex(pattern); at != nil && strings.Count(pattern, "?") <= mostOptional && !strings.ContainsAny(pattern, `[\`) {
+	at := optionalLetter().FindStringIndex(pattern)
+	if at != nil && strings.Count(pattern, "?") <= mostOptional && !strings.ContainsAny(pattern, `[\`) {
 		without := globsOf(pattern[:at[0]] + pattern[at[1]:])
 		with := globsOf(pattern[:at[1]-1] + pattern[at[1]:])
 		if without == nil || with == nil {
@@ -143,7 +151,10 @@ func globsOf(pattern string) []string {
 		globs = []string{strings.TrimSuffix(globs[0], "*"), strings.TrimSuffix(globs[0], "*") + "/**"}
 	}
 	for i, glob := range globs {
-		if glob == "" || glob[0] == '/' || strings.ContainsAny(glob, "?+{}") || strings.Contains(glob, "..") || strayStars().MatchString(glob) || !doublestar.ValidatePattern(glob) {
+		if glob == "" || glob[0] == '/' || strings.ContainsAny(glob, "?+{}") || strings.Contains(glob, "..") {
+			return nil
+		}
+		if strayStars().MatchString(glob) || !doublestar.ValidatePattern(glob) {
 			return nil
 		}
 		if leavesOut {
@@ -198,7 +209,8 @@ func (r *reader) declare(inputs, key, source *node, hasTriggers bool) {
 		r.LeaveOut(source, "default", "a default cannot hold ${{ }}")
 	}
 	if given == nil && (!isRequired || hasTriggers) {
-		if given = cmp.Or(append(options, convert.Plain(key, nothing))...); isRequired {
+		given = cmp.Or(append(options, convert.Plain(key, nothing))...)
+		if isRequired {
 			r.Warn(key, "the input %s is no longer required, since a trigger has to do without it", key.Text)
 		}
 	}

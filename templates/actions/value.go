@@ -108,9 +108,9 @@ func (v value) truth() value {
 		return v
 	case mixed:
 		return v.parts[0]
-	default:
-		return value{}
+	case unknown, list, variable, secret, joined:
 	}
+	return value{}
 }
 
 // asText returns the value as GitHub prints it.
@@ -130,9 +130,9 @@ func (v value) asText() value {
 		return v.parts[1]
 	case list:
 		return value{}
-	default:
-		return v
+	case unknown, text, variable, secret, joined:
 	}
+	return v
 }
 
 func (v value) isText() bool {
@@ -229,14 +229,15 @@ func (v value) asNumber() value {
 		case constant:
 			v.known = 0.0
 		case number:
-		default:
+		case unknown, text, list, mixed, variable, secret, joined:
 			return value{}
 		}
 	case bool:
 		v.known = map[bool]float64{true: 1}[known]
 	case string:
 		parsed, err := strconv.ParseFloat(cmp.Or(strings.TrimSpace(known), "0"), 64)
-		if v.known = parsed; err != nil || math.IsInf(parsed, 0) {
+		v.known = parsed
+		if err != nil || math.IsInf(parsed, 0) {
 			v.known = math.NaN()
 		}
 	case []any, map[string]any:
@@ -330,7 +331,7 @@ func (v value) template() (written string, ok bool) {
 			written += convert.Literal(part.known.(string))
 		case text:
 			written += convert.Interpolate(part.code)
-		default:
+		case unknown, boolean, number, list, mixed, variable, secret, joined:
 			return "", false
 		}
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -19,7 +20,10 @@ var entries embed.FS
 // BuiltIn is the name of the catalog that comes with Sluice.
 const BuiltIn = "built-in"
 
-var builtInNames = []string{"ci", "bugfix", "feature", "goal", "stacked-pr", "dependency-update", "release-notes", "release", "mcp-health-check", "ops-triage", "onboarding"}
+var builtInNames = []string{
+	"ci", "bugfix", "feature", "goal", "stacked-pr", "dependency-update",
+	"release-notes", "release", "mcp-health-check", "ops-triage", "onboarding",
+}
 
 // agentAlias installs feature under this name.
 const agentAlias = "agent"
@@ -56,7 +60,7 @@ func Fitted(r Repository, name string) *Entry {
 	}
 }
 
-// write panics on a fault in the embedded files, which no repository can cause.
+// write fills in the templates of a built-in entry. It panics on a fault in the embedded files, which no repository can cause.
 func (f fit) write(folder, name string) *Entry {
 	f.Name = name
 	root, files := path.Join("entries", folder), templates.Files{}
@@ -65,14 +69,18 @@ func (f fit) write(folder, name string) *Entry {
 			return err
 		}
 		var text strings.Builder
-		err = template.Must(template.New(d.Name()).Delims("<%", "%>").ParseFS(entries, file)).Execute(&text, f)
-		files[strings.Replace(strings.TrimPrefix(file, root+"/"), "/"+folder+".yaml", "/"+name+".yaml", 1)] = text.String()
-		return err
+		source := template.Must(template.New(d.Name()).Delims("<%", "%>").ParseFS(entries, file))
+		if err := source.Execute(&text, f); err != nil {
+			return fmt.Errorf("filling in %s: %w", file, err)
+		}
+		target := strings.Replace(strings.TrimPrefix(file, root+"/"), "/"+folder+".yaml", "/"+name+".yaml", 1)
+		files[target] = text.String()
+		return nil
 	})
-	var entry *Entry
-	if err == nil {
-		entry, err = newEntry(BuiltIn, name, files)
+	if err != nil {
+		panic(err)
 	}
+	entry, err := newEntry(BuiltIn, name, files)
 	if err != nil {
 		panic(err)
 	}

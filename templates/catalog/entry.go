@@ -1,4 +1,8 @@
 // Package catalog holds ready-made workflows with their tests: those built in, and those read from other repositories.
+//
+// An [Entry] is the set of files that installing it adds to a project. A built-in entry is a Go template in the folder entries,
+// which [Fitted] fills in with the checks for a repository's languages. [Read] makes entries from the files of another catalog,
+// which a project names and pins to a commit in its [Pins]. A [Listing] describes an entry, and what it needs in order to run.
 package catalog
 
 import (
@@ -102,10 +106,11 @@ func (e *Entry) IsIn(project templates.Source) bool {
 	return there != ""
 }
 
-// Occupant returns the file that takes the place of one, under either ending if it is YAML, or "".
+// Occupant returns the name and text of the project's file at a path, or "" if there is none. For YAML, it tries .yaml and .yml.
 func Occupant(project templates.Source, file string) (there, text string) {
 	names := []string{file}
-	if stem := strings.TrimSuffix(file, path.Ext(file)); templates.IsYAML(file) {
+	if templates.IsYAML(file) {
+		stem := strings.TrimSuffix(file, path.Ext(file))
 		names = []string{stem + ".yaml", stem + ".yml"}
 	}
 	for _, name := range names {
@@ -116,7 +121,8 @@ func Occupant(project templates.Source, file string) (there, text string) {
 	return "", ""
 }
 
-// statesInvariantsOf reports whether a policy holds only invariants whose names the project's own have, which then stand.
+// statesInvariantsOf reports whether a policy holds nothing but invariants whose names the project already uses.
+// The project's own invariants are then kept.
 func statesInvariantsOf(project templates.Source, policy string) bool {
 	names := func(root *yamldoc.Node) (all []string) {
 		for _, invariant := range root.Get("invariants").Each() {
@@ -132,7 +138,8 @@ func statesInvariantsOf(project templates.Source, policy string) bool {
 	}
 	root := yamldoc.Parse("policy", []byte(policy)).Root
 	wanted := names(root)
-	return len(root.Entries()) == 1 && wanted != nil && !slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(known, name) })
+	isNew := func(name string) bool { return !slices.Contains(known, name) }
+	return len(root.Entries()) == 1 && wanted != nil && !slices.ContainsFunc(wanted, isNew)
 }
 
 func textOf(n *yamldoc.Node) string {

@@ -24,22 +24,25 @@ type fit struct {
 	repository   Repository
 }
 
-const conflictsCheck = "# Add a check like this one that runs your tests.\nif git grep -nE '^(<{7}|>{7}) '; then echo 'Unsettled merge conflicts.'; exit 1; fi"
+const conflictsCheck = `# Add a check like this one that runs your tests.
+if git grep -nE '^(<{7}|>{7}) '; then echo 'Unsettled merge conflicts.'; exit 1; fi`
 
-// fitTo finds the steps for one language, or with "" for those that the repository uses.
+// fitTo finds the steps for one language. If only is "", it finds them for every language that the repository uses.
 func fitTo(r Repository, only string) fit {
 	f := fit{Branch: strconv.Quote(cmp.Or(r.Branch, "main")), repository: r}
 	var chosen []language
 	for _, l := range languages {
 		// A Makefile beside a language most likely runs the same checks again.
 		if l.name == only || only == "" && r.has(l.markers...) && (l.name != "make" || chosen == nil) {
-			chosen, f.Languages = append(chosen, l), append(f.Languages, l.title)
+			chosen = append(chosen, l)
+			f.Languages = append(f.Languages, l.title)
 		}
 	}
 	for _, l := range chosen {
 		for _, s := range l.steps(r) {
 			if len(chosen) > 1 {
-				if s.ID = l.name + "_" + s.ID; s.Needs != "" {
+				s.ID = l.name + "_" + s.ID
+				if s.Needs != "" {
 					s.Needs = l.name + "_" + s.Needs
 				}
 			}

@@ -74,7 +74,11 @@ func updates(r Repository) (commands []string) {
 		node += " --no-package-lock"
 	}
 	for _, known := range [][2]string{
-		{"go.mod", "go get -u -t ./...\ngo mod tidy"}, {"package.json", node}, {"uv.lock", "uv lock --upgrade"}, {"poetry.lock", "poetry update --lock"}, {"Cargo.lock", "cargo update"},
+		{"go.mod", "go get -u -t ./...\ngo mod tidy"},
+		{"package.json", node},
+		{"uv.lock", "uv lock --upgrade"},
+		{"poetry.lock", "poetry update --lock"},
+		{"Cargo.lock", "cargo update"},
 	} {
 		if r.has(known[0]) {
 			commands = append(commands, known[1])
@@ -83,9 +87,12 @@ func updates(r Repository) (commands []string) {
 	return commands
 }
 
+const gofmtCheck = `unformatted=$(gofmt -l . | { grep -v '^vendor/' || true; })
+[ -z "$unformatted" ] || { echo "Run gofmt on:"; echo "$unformatted"; exit 1; }`
+
 func goSteps(Repository) []step {
 	return []step{
-		{"format", "", "check", "unformatted=$(gofmt -l . | { grep -v '^vendor/' || true; })\n[ -z \"$unformatted\" ] || { echo \"Run gofmt on:\"; echo \"$unformatted\"; exit 1; }"},
+		{"format", "", "check", gofmtCheck},
 		{"vet", "", "check", "go vet ./..."},
 		{"build", "", "check", "go build ./..."},
 		{"test", "", "check", "go test ./..."},
@@ -123,12 +130,15 @@ func nodeSteps(r Repository) (steps []step) {
 	_ = json.Unmarshal([]byte(r.text("package.json")), &manifest) // A broken one gets the plainest workflow, and npm says why.
 	tool, install := nodeTool(r)
 	needs := ""
-	if len(manifest.Dependencies)+len(manifest.DevDependencies) > 0 || r.has("pnpm-workspace.yaml") || strings.Contains(r.text("package.json"), `"workspaces"`) {
-		steps, needs = append(steps, step{"install", "", "run", install}), "install"
+	hasDependencies := len(manifest.Dependencies)+len(manifest.DevDependencies) > 0
+	if hasDependencies || r.has("pnpm-workspace.yaml") || strings.Contains(r.text("package.json"), `"workspaces"`) {
+		steps = append(steps, step{"install", "", "run", install})
+		needs = "install"
 	}
 	for _, name := range []string{"lint", "typecheck", "build", "test"} {
 		if script := manifest.Scripts[name]; script != "" && !strings.Contains(script, "no test specified") {
-			if steps = append(steps, step{name, needs, "check", tool + " run " + name}); name == "build" {
+			steps = append(steps, step{name, needs, "check", tool + " run " + name})
+			if name == "build" {
 				needs = name
 			}
 		}
@@ -157,8 +167,10 @@ func pythonSteps(r Repository) (steps []step) {
 	}
 	tests, beside := r.matching("test*/test*.py"), r.matching("test*.py")
 	test := " -m pytest"
-	if !strings.Contains(settings, "pytest") && !r.has("pytest.ini", "conftest.py") && strings.Contains(r.text(append(tests, beside...)...), "unittest") {
-		if test = " -m unittest discover"; len(tests) > 0 {
+	usesPytest := strings.Contains(settings, "pytest") || r.has("pytest.ini", "conftest.py")
+	if !usesPytest && strings.Contains(r.text(append(tests, beside...)...), "unittest") {
+		test = " -m unittest discover"
+		if len(tests) > 0 {
 			test += " -s " + tests[0][:strings.IndexByte(tests[0], '/')]
 		}
 	}

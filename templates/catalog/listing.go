@@ -70,12 +70,20 @@ func ListOwn(project templates.Source, file string) (Listing, error) {
 
 // List describes an entry.
 func (e *Entry) List(project templates.Source) (Listing, error) {
-	listing := Listing{ID: e.ID(), Name: e.Name, Catalog: e.Catalog, Installed: e.IsIn(project), Files: slices.Sorted(maps.Keys(e.Files)), Keywords: strings.Join(e.Keywords, ", ")}
+	listing := Listing{
+		ID:        e.ID(),
+		Name:      e.Name,
+		Catalog:   e.Catalog,
+		Installed: e.IsIn(project),
+		Files:     slices.Sorted(maps.Keys(e.Files)),
+		Keywords:  strings.Join(e.Keywords, ", "),
+	}
 	files := map[string][]byte{}
 	for file, text := range e.Files {
 		files[file] = []byte(text)
 	}
-	return listing, listing.read(templates.Overlay{Source: project, Files: files}, e.File(), e.Card)
+	err := listing.read(templates.Overlay{Source: project, Files: files}, e.File(), e.Card)
+	return listing, err
 }
 
 func (l *Listing) read(project templates.Source, file string, card Card) error {
@@ -92,7 +100,8 @@ func (l *Listing) read(project templates.Source, file string, card Card) error {
 	l.Needs = []Need{}
 	for _, part := range w.WithCalled() {
 		for _, n := range part.Order {
-			l.Steps += strings.Join([]string{n.ID, n.Description, n.Capability, textOf(n.Source.Get("prompt")), textOf(n.Source.Get("approval")), ""}, " ")
+			texts := []string{n.ID, n.Description, n.Capability, textOf(n.Source.Get("prompt")), textOf(n.Source.Get("approval"))}
+			l.Steps += strings.Join(texts, " ") + " "
 			l.addNeedsOf(n, loader.Project)
 		}
 	}

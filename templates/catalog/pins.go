@@ -45,7 +45,8 @@ func ReadPins(project templates.Source) (*Pins, error) {
 		return nil, err
 	}
 	f := yamldoc.Parse(there, data)
-	if pins.File = there; f.Root != nil {
+	pins.File = there
+	if f.Root != nil {
 		f.Decode("the file", f.Root, pins)
 	}
 	for _, field := range f.Root.Get("catalogs").Entries() {
@@ -63,13 +64,15 @@ func ReadPins(project templates.Source) (*Pins, error) {
 	return pins, nil
 }
 
-// Check says what is wrong with a pin of some name.
+// Check says what is wrong with a pin, or with the name that it has.
 func (p *Pin) Check(name string) error {
 	address, _ := url.Parse(p.URL) // A path or user@host:path need not parse.
+	// Git takes NAME::ADDRESS as a remote helper to run. An IPv6 address also has ::, but within brackets.
+	namesHelper := strings.Contains(p.URL, "::") && !strings.Contains(p.URL, "[")
 	switch {
 	case !templates.IsValidName(name) || name == BuiltIn || name == Own:
 		return fmt.Errorf("%.80q cannot name a catalog; choose another name, of letters, digits, - and _", name)
-	case p.URL == "" || p.URL[0] == '-' || strings.Contains(p.URL, "::") && !strings.Contains(p.URL, "[") || strings.ContainsFunc(p.URL, unicode.IsControl):
+	case p.URL == "" || p.URL[0] == '-' || namesHelper || strings.ContainsFunc(p.URL, unicode.IsControl):
 		return fmt.Errorf("catalog %s has no url that can be used; give the URL or path of a git repository", name)
 	case address != nil && address.User != nil && (address.Scheme != "ssh" || strings.Contains(address.User.String(), ":")):
 		return fmt.Errorf("the url of catalog %s holds a credential, which would be committed; leave that to git's own settings", name)

@@ -28,7 +28,8 @@ type printer struct {
 // Text returns the workflow as YAML.
 func (r *Result) Text() string {
 	p := &printer{comments: r.comments}
-	if p.comment(r.Root, ""); p.Len() > 0 {
+	p.comment(r.Root, "")
+	if p.Len() > 0 {
 		p.WriteString("\n")
 	}
 	for i, field := range r.Root.Fields {
@@ -94,17 +95,19 @@ func (p *printer) field(field yamldoc.Field, margin string) {
 }
 
 func (p *printer) item(item *Node, margin string) {
-	if short := flow(item); item.Kind <= yamldoc.Scalar {
+	if item.Kind <= yamldoc.Scalar {
 		p.WriteString(margin + "- " + scalar(item, false) + "\n")
-	} else if len(item.Fields) == 0 || len(margin)+len(short) < lineWidth {
-		p.WriteString(margin + "- " + short + "\n")
-	} else {
-		inner := &printer{}
-		for _, field := range item.Fields {
-			inner.field(field, margin+"  ")
-		}
-		p.WriteString(margin + "- " + strings.TrimLeft(inner.String(), " "))
+		return
 	}
+	if short := flow(item); len(item.Fields) == 0 || len(margin)+len(short) < lineWidth {
+		p.WriteString(margin + "- " + short + "\n")
+		return
+	}
+	inner := &printer{}
+	for _, field := range item.Fields {
+		inner.field(field, margin+"  ")
+	}
+	p.WriteString(margin + "- " + strings.TrimLeft(inner.String(), " "))
 }
 
 // isShort reports whether a collection holds only single values that read well side by side.
@@ -128,11 +131,13 @@ func fitsBlock(text string) bool {
 
 func (p *printer) block(lead, text, margin string) {
 	lines, endsLine := strings.CutSuffix(text, "\n")
-	if p.WriteString(lead + " |"); !endsLine {
+	p.WriteString(lead + " |")
+	if !endsLine {
 		p.WriteString("-")
 	}
 	for line := range strings.SplitSeq(lines, "\n") {
-		if p.WriteString("\n"); line != "" {
+		p.WriteString("\n")
+		if line != "" {
 			p.WriteString(margin + line)
 		}
 	}
@@ -152,9 +157,9 @@ func flow(n *Node) string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	case yamldoc.Map:
 		return "{" + strings.Join(parts, ", ") + "}"
-	default:
-		return scalar(n, true)
+	case yamldoc.Null, yamldoc.Scalar:
 	}
+	return scalar(n, true)
 }
 
 func scalar(n *Node, inFlow bool) string {
@@ -163,7 +168,9 @@ func scalar(n *Node, inFlow bool) string {
 		return "null"
 	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return strconv.Quote(text)
-	case !n.Quoted && text != "" && yamldoc.LooksTyped(text) && !strings.Contains(text, ":"), yamldoc.CanBePlain(text, inFlow) && (!n.Quoted || !yamldoc.LooksTyped(text)):
+	case !n.Quoted && text != "" && yamldoc.LooksTyped(text) && !strings.Contains(text, ":"):
+		return text
+	case yamldoc.CanBePlain(text, inFlow) && (!n.Quoted || !yamldoc.LooksTyped(text)):
 		return text
 	case strings.ContainsAny(text, `"\`):
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"

@@ -1,5 +1,8 @@
-// Package convert is what the readers of other tools' workflows share: an account of every key in the
-// source, a tree that remembers where its parts came from, and a printer.
+// Package convert holds what the importers of other tools' workflows share.
+//
+// An importer takes values from the source through a [Reader], which notes each key that was read, so that no key is dropped silently.
+// It builds the new workflow with [Map], [Set] and the like, as a tree whose parts remember their place in the source.
+// [Result.Text] prints that tree as YAML, with the warnings as comments.
 package convert
 
 import (
@@ -169,9 +172,10 @@ func (r *Reader) Annotate(value *Node) *Node {
 	return value
 }
 
-// LeaveOut accounts for a key, if it is there, by saying why it is not carried over.
+// LeaveOut marks a key as read, and warns that it is not carried over. It does nothing if the key is absent.
 func (r *Reader) LeaveOut(parent *Node, key, why string) {
-	if r.Whole(parent, key); parent.Key(key) != nil {
+	r.Whole(parent, key)
+	if parent.Key(key) != nil {
 		r.Warn(parent.Key(key), "%s is left out: %s", key, why)
 	}
 }

@@ -119,7 +119,8 @@ func Interpolate(code string) string { return expr.Open + " " + code + " " + exp
 // Copy returns a value of the source with each text in it passed through a function.
 func Copy(n *Node, rewrite func(string) string) *Node {
 	copied := made(n, n.Kind)
-	if copied.Quoted = n.Quoted; n.Kind == yamldoc.Scalar {
+	copied.Quoted = n.Quoted
+	if n.Kind == yamldoc.Scalar {
 		copied.Text = rewrite(n.Text)
 	}
 	for _, item := range n.Items {

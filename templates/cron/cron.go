@@ -1,9 +1,13 @@
-// Package cron reads schedules, and finds their instants by the rules of Debian's cron.
+// Package cron reads schedules, and works out when they fire by the rules of Debian's cron.
+//
+// [Parse] has robfig/cron turn the five fields into sets of values. [Schedule.Next] then goes through the matching times
+// on the wall clock, and turns each into instants itself, since a change of the clock can skip or repeat a time.
 package cron
 
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math/bits"
 	"regexp"
 	"strconv"
@@ -28,7 +32,13 @@ type Schedule struct {
 
 var (
 	shorthands = map[string]string{
-		"@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *", "@monthly": "0 0 1 * *", "@weekly": "0 0 * * 0", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
+		"@yearly":   "0 0 1 1 *",
+		"@annually": "0 0 1 1 *",
+		"@monthly":  "0 0 1 * *",
+		"@weekly":   "0 0 * * 0",
+		"@daily":    "0 0 * * *",
+		"@midnight": "0 0 * * *",
+		"@hourly":   "0 * * * *",
 	}
 	parser  = robfig.NewParser(robfig.Minute | robfig.Hour | robfig.Dom | robfig.Month | robfig.Dow)
 	toSeven = regexp.MustCompile(`^(?:(\w+)-)?(?:7|sun)(?:/(\d+))?$`)
@@ -63,15 +73,26 @@ func Parse(expression string, zone *time.Location) (*Schedule, error) {
 	case strings.Contains(text, "tz="):
 		return nil, errors.New("a time zone has no place in the expression; give it as timezone")
 	case len(fields) != 5 || len(text) > 1000:
-		return nil, fmt.Errorf("%.80q is not a schedule; write five fields (minute, hour, day, month, weekday), @daily, or @every 90s", expression)
+		return nil, fmt.Errorf("%.80q is not a schedule; "+
+			"write five fields (minute, hour, day, month, weekday), @daily, or @every 90s", expression)
 	}
 	parsed, err := parser.Parse(strings.Join(fields[:4], " ") + " " + sundayAsZero(fields[4]))
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), ": strconv.")
 		return nil, fmt.Errorf("%.80q is not a schedule: %s; the fields are minute, hour, day, month and weekday", expression, cause)
 	}
-	spec, isStar := parsed.(*robfig.SpecSchedule), func(field int) bool { return strings.ContainsAny(fields[field][:1], "*?") }
-	s := &Schedule{zone, 0, spec.Minute & values, spec.Hour & values, spec.Dom & values, spec.Month & values, spec.Dow & values, isStar(0) || isStar(1), !isStar(2) && !isStar(4)}
+	spec := parsed.(*robfig.SpecSchedule)
+	isStar := func(field int) bool { return strings.ContainsAny(fields[field][:1], "*?") }
+	s := &Schedule{
+		zone:            zone,
+		minutes:         spec.Minute & values,
+		hours:           spec.Hour & values,
+		days:            spec.Dom & values,
+		months:          spec.Month & values,
+		weekdays:        spec.Dow & values,
+		followsRealTime: isStar(0) || isStar(1),
+		eitherDay:       !isStar(2) && !isStar(4),
+	}
 	if s.minutes == 0 || s.hours == 0 || s.Next(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return nil, fmt.Errorf("%.80q never fires; check the day against the month", expression)
 	}
@@ -94,7 +115,8 @@ func sundayAsZero(field string) string {
 			first = strings.Index("sun mon tue wed thu fri sat ", match[1]+" ") / 4
 		}
 		step, _ := strconv.Atoi(match[2])
-		if parts[i] = match[1] + "-6" + strings.TrimSuffix("/"+match[2], "/"); first == 7 || first == 0 && strings.Contains(part, "-sun") {
+		parts[i] = match[1] + "-6" + strings.TrimSuffix("/"+match[2], "/")
+		if first == 7 || first == 0 && strings.Contains(part, "-sun") {
 			parts[i] = "0"
 		} else if (7-first)%max(step, 1) == 0 {
 			parts[i] += ",0"
@@ -131,26 +153,19 @@ func (s *Schedule) Next(after time.Time) (next time.Time) {
 	if s.every > 0 {
 		return after.Truncate(time.Second).Add(s.every).In(s.zone)
 	}
-	// Times on the wall are held as if they were UTC. Near a change of the clock, a later one can be an earlier instant.
+	// Wall-clock times are held as if they were UTC. Near a change of the clock, a later wall-clock time can be an earlier instant.
+	// So the search starts early, and goes on past its first find, by the size of the change.
 	offsets := []time.Duration{s.offset(after.Add(-day)), s.offset(after), s.offset(after.Add(day))}
 	slack := max(offsets[0], offsets[1], offsets[2]) - min(offsets[0], offsets[1], offsets[2])
 	from := after.UTC().Add(offsets[1] - slack)
-	hours, minutes := members(s.hours), members(s.minutes)
 	for date, days := from.Truncate(day), 0; days < horizon; date, days = date.Add(day), days+1 {
-		for i := 0; s.isOn(date) && i < len(hours); i++ {
-			hour := date.Add(time.Duration(hours[i]) * time.Hour)
-			for j := 0; hour.Add(time.Hour).After(from) && j < len(minutes); j++ {
-				wall := hour.Add(time.Duration(minutes[j]) * time.Minute)
-				if wall.Before(from) {
-					continue
-				}
-				if !next.IsZero() && wall.After(next.UTC().Add(s.offset(next)+slack)) {
-					return next
-				}
-				for _, instant := range s.instantsOf(wall) {
-					if instant.After(after) && (next.IsZero() || instant.Before(next)) {
-						next = instant.In(s.zone)
-					}
+		for wall := range s.timesOn(date, from) {
+			if !next.IsZero() && wall.After(next.UTC().Add(s.offset(next)+slack)) {
+				return next
+			}
+			for _, instant := range s.instantsOf(wall) {
+				if instant.After(after) && (next.IsZero() || instant.Before(next)) {
+					next = instant.In(s.zone)
 				}
 			}
 		}
@@ -159,6 +174,28 @@ func (s *Schedule) Next(after time.Time) (next time.Time) {
 		}
 	}
 	return next
+}
+
+// timesOn yields, in order, the wall-clock times of a date that match the schedule and are not before from.
+func (s *Schedule) timesOn(date, from time.Time) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		if !s.isOn(date) {
+			return
+		}
+		minutes := members(s.minutes)
+		for _, h := range members(s.hours) {
+			hour := date.Add(time.Duration(h) * time.Hour)
+			if !hour.Add(time.Hour).After(from) {
+				continue
+			}
+			for _, minute := range minutes {
+				wall := hour.Add(time.Duration(minute) * time.Minute)
+				if !wall.Before(from) && !yield(wall) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (s *Schedule) offset(at time.Time) time.Duration {
@@ -195,11 +232,14 @@ func (s *Schedule) Upcoming(after time.Time, count int) []time.Time {
 
 // Between counts the instants after one moment, up to and including another. It returns the first, and up to keep of the last.
 func (s *Schedule) Between(after, until time.Time, keep int) (count int, first time.Time, last []time.Time) {
-	if first = s.Next(after); s.every > 0 && until.After(first) {
+	first = s.Next(after)
+	if s.every > 0 && until.After(first) {
 		count = max(0, int(until.Sub(first)/s.every)-keep)
 	}
 	for next := first.Add(time.Duration(count) * s.every); !next.IsZero() && !next.After(until); next = s.Next(next) {
-		if count, last = count+1, append(last, next); len(last) > keep {
+		count++
+		last = append(last, next)
+		if len(last) > keep {
 			last = last[1:]
 		}
 	}

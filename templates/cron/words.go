@@ -48,7 +48,7 @@ func stepOf(values []int, whole int) int {
 	return step
 }
 
-// listed words values, and three or more in a row as a range.
+// listed puts values into words. Three or more in a row become a range.
 func listed(values []int, word func(int) string) string {
 	var parts []string
 	for i := 0; i < len(values); i++ {
@@ -56,8 +56,11 @@ func listed(values []int, word func(int) string) string {
 		for end+1 < len(values) && values[end+1] == values[end]+1 {
 			end++
 		}
-		if parts = append(parts, word(values[i])); end-i >= 2 {
-			parts[len(parts)-1], i = word(values[i])+" to "+word(values[end]), end
+		if end-i >= 2 {
+			parts = append(parts, word(values[i])+" to "+word(values[end]))
+			i = end
+		} else {
+			parts = append(parts, word(values[i]))
 		}
 	}
 	if last := len(parts) - 1; last > 0 {

@@ -16,9 +16,11 @@ type comparison struct {
 	value any
 }
 
-var comparisonForm = regexp.MustCompile(`^\s*(?:state\.)?([A-Za-z_]\w*)\s*(==|!=|<=|>=|<|>)\s*(true|false|-?\d+(?:\.\d+)?|"[^"\\]*"|'[^'\\]*')\s*$`)
+var comparisonForm = regexp.MustCompile(`^\s*(?:state\.)?([A-Za-z_]\w*)` + // field
+	`\s*(==|!=|<=|>=|<|>)` + // operator
+	`\s*(true|false|-?\d+(?:\.\d+)?|"[^"\\]*"|'[^'\\]*')\s*$`) // value
 
-// parseComparison returns nil for anything else.
+// parseComparison returns nil for a text that does not compare one field with one value.
 func parseComparison(text string) *comparison {
 	match := comparisonForm.FindStringSubmatch(text)
 	if match == nil {
@@ -32,8 +34,10 @@ func parseComparison(text string) *comparison {
 	if c.operator != "==" && c.operator != "!=" {
 		return nil
 	}
-	if c.value = match[3] == "true"; strings.ContainsAny(match[3], `"'`) {
+	if strings.ContainsAny(match[3], `"'`) {
 		c.value = match[3][1 : len(match[3])-1]
+	} else {
+		c.value = match[3] == "true"
 	}
 	return c
 }

@@ -69,7 +69,10 @@ func (e *edge) isUnderstood() bool { return e.condition == nil || e.when != "" |
 // areAlternatives reports whether at most one way can hold. A loop cannot share its transition with an edge that goes on.
 func areAlternatives(ways []*way, plain []string) bool {
 	for i, w := range ways {
-		if !w.isUnderstood() || w.isLoop && len(plain) > 0 || slices.ContainsFunc(ways[:i], func(other *way) bool { return !w.test.excludes(other.test) }) {
+		if !w.isUnderstood() || w.isLoop && len(plain) > 0 {
+			return false
+		}
+		if slices.ContainsFunc(ways[:i], func(other *way) bool { return !w.test.excludes(other.test) }) {
 			return false
 		}
 	}
@@ -127,7 +130,8 @@ func (e *edge) transition(on []string, when string, targets []string) *node {
 	if !slices.Equal(on, []string{"success"}) {
 		convert.Set(t, "on", convert.Names(e.source, on...))
 	}
-	if t.Fields = append(t.Fields, convert.Transition(e.source, when, targets...).Fields...); e.isLoop {
+	t.Fields = append(t.Fields, convert.Transition(e.source, when, targets...).Fields...)
+	if e.isLoop {
 		convert.Set(t, "max", convert.Plain(e.source, loopLimit))
 	}
 	return t
@@ -150,12 +154,13 @@ func (r *reader) targetOf(e *edge) string {
 	return e.to.entryID
 }
 
-// prepareArrival chooses where a node's branches rejoin. A failure ends an agent-spine run, so where branches work
-// side by side they meet in a decision, which keeps one from getting past another's failure.
+// prepareArrival chooses where a node's branches rejoin. In agent-spine, any failure ends the run.
+// So parallel branches meet in a decision, which does not go on if one of them has failed.
 func (r *reader) prepareArrival(v *vertex) {
 	if !v.waitsForAll() && slices.ContainsFunc(v.in, func(e *edge) bool { return e.from.isParallel }) {
 		v.arrival = r.names.Name("before_" + v.id)
-		v.meeting = r.add(v.arrival, convert.Set(convert.Map(v.source), "description", convert.Text(v.source, "Goes on unless a branch has failed")))
+		description := convert.Text(v.source, "Goes on unless a branch has failed")
+		v.meeting = r.add(v.arrival, convert.Set(convert.Map(v.source), "description", description))
 	}
 }
 

@@ -98,18 +98,20 @@ func (r *reader) graph() {
 	}
 }
 
-// sortFrom finds the loops, and returns what start leads to, each node after those before it.
+// sortFrom marks the edges that loop back, and returns the nodes that start leads to, in topological order.
 func sortFrom(start *vertex) (order []*vertex) {
 	var visit func(*vertex)
 	visit = func(v *vertex) {
 		v.isReached, v.isOnPath = true, true
-		// Taken backwards, side-by-side nodes come out in the order of their edges.
+		// Go through the edges backwards, so that parallel nodes end up in the order of their edges.
 		for _, e := range slices.Backward(v.out) {
-			if e.isLoop = e.to.isOnPath; !e.to.isReached {
+			e.isLoop = e.to.isOnPath
+			if !e.to.isReached {
 				visit(e.to)
 			}
 		}
-		v.isOnPath, order = false, append(order, v)
+		v.isOnPath = false
+		order = append(order, v)
 	}
 	visit(start)
 	slices.Reverse(order)
@@ -126,7 +128,8 @@ func sortFrom(start *vertex) (order []*vertex) {
 
 // place works out a node's branch, from those of the nodes before it.
 func (v *vertex) place() {
-	if v.branch = v; len(v.in) > 0 && !slices.ContainsFunc(v.in, func(e *edge) bool { return e.branch() != v.in[0].branch() }) {
+	v.branch = v
+	if len(v.in) > 0 && !slices.ContainsFunc(v.in, func(e *edge) bool { return e.branch() != v.in[0].branch() }) {
 		v.branch = v.in[0].branch()
 	}
 	if v.isParallel || v.splits() {
@@ -165,7 +168,9 @@ func (v *vertex) ancestors(passes func(*vertex) bool) iter.Seq[*vertex] {
 				if seen[e.from] || !passes(e.from) {
 					continue
 				}
-				if seen[e.from], queue = true, append(queue, e.from); !yield(e.from) {
+				seen[e.from] = true
+				queue = append(queue, e.from)
+				if !yield(e.from) {
 					return
 				}
 			}

@@ -37,7 +37,8 @@ func (r *reader) vertex(v *vertex) {
 	v.node = r.Annotate(n)
 	v.guards = r.preconditions(v.source, v.id, n)
 	v.entryID = append(v.guards, v.id)[0]
-	if v.entry = r.add(v.id, n); v.entryID != v.id {
+	v.entry = r.add(v.id, n)
+	if v.entryID != v.id {
 		v.entry = r.nodes.Get(v.entryID)
 	}
 }
@@ -60,18 +61,21 @@ func (r *reader) work(v *vertex, n *node) {
 		r.Scalar(v.source, "command")
 		r.capability(n, kind, v.id, v.id+" is a check with no command", nil, outputs)
 	default:
-		r.capability(n, kind, v.id, fmt.Sprintf("Sluice has no equivalent of the kind %.80s", v.kind), r.arguments(v.source, v.kind+"_config"), outputs)
+		why := fmt.Sprintf("Sluice has no equivalent of the kind %.80s", v.kind)
+		r.capability(n, kind, v.id, why, r.arguments(v.source, v.kind+"_config"), outputs)
 	}
 }
 
-// agent hands on, in the prompt, what agent-spine hands on in its state: the task, and what earlier agents found.
+// agent writes an agent node. Its prompt carries what agent-spine keeps in its state: the task, and what earlier agents found.
 func (r *reader) agent(v *vertex, n *node, instruction string) {
 	task := convert.Set(convert.Map(r.from), "default", convert.Text(r.from, ""))
-	convert.Set(r.root, "inputs", convert.Set(convert.Map(r.from), "task", convert.Set(task, "description", convert.Text(r.from, "What the agents are to work on"))))
+	convert.Set(task, "description", convert.Text(r.from, "What the agents are to work on"))
+	convert.Set(r.root, "inputs", convert.Set(convert.Map(r.from), "task", task))
 	var finders []*vertex
 	looked := 0
 	for before := range v.ancestors(func(*vertex) bool { return true }) {
-		if looked++; looked > farthestLook || len(finders) == mostFindings {
+		looked++
+		if looked > farthestLook || len(finders) == mostFindings {
 			break
 		}
 		if before.isAgent() {

@@ -29,10 +29,12 @@ func (r *reader) pipeline() {
 		id := r.idOf(source.Get("id"))
 		s := &stage{source: source, node: r.Annotate(r.action(source))}
 		s.entryID = append(r.preconditions(source, id, s.node), id)[0]
-		if s.entry = r.add(id, s.node); s.entryID != id {
+		s.entry = r.add(id, s.node)
+		if s.entryID != id {
 			s.entry = r.nodes.Get(s.entryID)
 		}
-		stages[id], order = s, append(order, s)
+		stages[id] = s
+		order = append(order, s)
 	}
 	for _, s := range order {
 		r.depend(s, stages)
@@ -99,7 +101,8 @@ func (r *reader) action(source *node) *node {
 		convert.Set(n, "agent", convert.Text(action, "builder"))
 		convert.Set(n, "prompt", convert.Text(params, convert.Literal(r.Text(params, "prompt"))))
 	default:
-		r.capability(n, action, convert.Slug(action.Text), fmt.Sprintf("Sluice has no equivalent of %.80s", action.Text), r.arguments(source, "params"), nil)
+		why := fmt.Sprintf("Sluice has no equivalent of %.80s", action.Text)
+		r.capability(n, action, convert.Slug(action.Text), why, r.arguments(source, "params"), nil)
 	}
 	return n
 }

@@ -1,4 +1,8 @@
-// Package spine reads agent-spine's two forms of workflow: the graph of nodes and edges, and the pipeline of actions.
+// Package spine imports the workflows of agent-spine.
+//
+// They come in two forms: a graph of nodes and edges (graph.go), and a pipeline of actions (pipeline.go).
+// [Convert] builds a Sluice workflow from either, with package convert. Work that Sluice has no equivalent of becomes a capability,
+// which the project then has to define.
 package spine
 
 import (
@@ -40,7 +44,15 @@ type reader struct {
 
 // Convert turns a file that Recognises accepts into a Sluice workflow.
 func Convert(f *yamldoc.File, project Project) *convert.Result {
-	r := &reader{Reader: convert.NewReader(f), project: project, from: f.Root, root: convert.Map(f.Root), nodes: convert.Map(f.Root), names: convert.Namer{}, ids: map[string]string{}}
+	r := &reader{
+		Reader:  convert.NewReader(f),
+		project: project,
+		from:    f.Root,
+		root:    convert.Map(f.Root),
+		nodes:   convert.Map(f.Root),
+		names:   convert.Namer{},
+		ids:     map[string]string{},
+	}
 	titles := slices.DeleteFunc([]string{r.Text(r.from, "name"), r.Text(r.from, "description")}, func(text string) bool { return text == "" })
 	if len(titles) > 0 {
 		convert.Set(r.root, "description", convert.Text(r.from, strings.Join(titles, ": ")))
@@ -69,8 +81,11 @@ func (r *reader) listNodes(key string) (named []*node) {
 			r.Refuse(name, "two nodes are named %.80q", name.Text)
 			continue
 		}
-		if r.ids[name.Text], named = r.names.Name(name.Text), append(named, source); r.ids[name.Text] != name.Text {
-			r.Notice(name, "the node %.80q is named %s", name.Text, r.ids[name.Text])
+		id := r.names.Name(name.Text)
+		r.ids[name.Text] = id
+		named = append(named, source)
+		if id != name.Text {
+			r.Notice(name, "the node %.80q is named %s", name.Text, id)
 		}
 	}
 	return named
@@ -89,8 +104,9 @@ func (r *reader) idOf(name *node) string {
 
 // add puts a node in the workflow, below the warnings that making it gave.
 func (r *reader) add(id string, n *node) *node {
-	// Its name stands where the node begins in the source, whichever of its keys was converted first.
-	r.nodes.Fields = append(r.nodes.Fields, yamldoc.Field{Key: &node{Kind: yamldoc.Scalar, Line: n.Line, Column: n.Column, Text: id}, Value: r.Annotate(n)})
+	// The key takes the position at which the node begins in the source, whichever of the node's keys was converted first.
+	key := &node{Kind: yamldoc.Scalar, Line: n.Line, Column: n.Column, Text: id}
+	r.nodes.Fields = append(r.nodes.Fields, yamldoc.Field{Key: key, Value: r.Annotate(n)})
 	return n
 }
 

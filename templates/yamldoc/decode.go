@@ -74,57 +74,78 @@ func (f *File) decode(name string, n *Node, v reflect.Value) {
 		custom.DecodeYAML(f, name, n)
 		return
 	}
-	switch v.Kind() {
-	case reflect.Struct:
+	if v.Kind() == reflect.Struct {
 		f.decodeStruct(name, n, v)
-	case reflect.Map:
+		return
+	}
+	if v.Kind() == reflect.Map {
 		f.decodeMap(name, n, v)
-	case reflect.Slice:
-		if n.Kind != Null && f.Expect(name, n, List) {
-			v.Set(reflect.MakeSlice(v.Type(), len(n.Items), len(n.Items)))
-			for i, item := range n.Items {
-				f.decode("an item of "+name, item, v.Index(i))
-			}
-		}
-	default:
-		if f.Expect(name, n, Scalar) {
-			f.decodeScalar(name, n, v)
-		}
+		return
+	}
+	if v.Kind() == reflect.Slice {
+		f.decodeSlice(name, n, v)
+		return
+	}
+	if !f.Expect(name, n, Scalar) {
+		return
+	}
+	decodeScalar, found := scalarDecoders[v.Kind()]
+	if !found {
+		panic("yamldoc: cannot decode into " + v.Type().String())
+	}
+	decodeScalar(f, name, n, v)
+}
+
+func (f *File) decodeSlice(name string, n *Node, v reflect.Value) {
+	if n.Kind == Null || !f.Expect(name, n, List) {
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Items), len(n.Items)))
+	for i, item := range n.Items {
+		f.decode("an item of "+name, item, v.Index(i))
 	}
 }
 
-func (f *File) decodeScalar(name string, n *Node, v reflect.Value) {
-	switch v.Kind() {
-	case reflect.String:
-		if enum, ok := v.Interface().(Enum); ok && !slices.Contains(enum.Choices(), n.Text) {
-			f.Report(n, fmt.Sprintf("%s cannot be %q", name, n.Text), suggest.Hint(n.Text, enum.Choices()))
-			return
-		}
-		v.SetString(n.Text)
-	case reflect.Bool:
-		value, ok := ParseBool(n.Text)
-		if !ok {
-			f.Report(n, fmt.Sprintf("%s must be true or false, not %q", name, n.Text), "write true or false")
-		}
-		v.SetBool(value)
-	case reflect.Int:
-		value, err := strconv.Atoi(n.Text)
-		if err != nil {
-			f.Report(n, fmt.Sprintf("%s must be a whole number, not %q", name, n.Text), "write digits only")
-			value = 1 // Valid everywhere, so that one slip is not reported twice.
-		}
-		v.SetInt(int64(value))
-	case reflect.Float64:
-		if _, err := expr.ParseNumber(n.Text); err != nil {
-			f.Report(n, fmt.Sprintf("%s must be a number, not %q", name, n.Text), "write it as 2 or 1.5")
-			v.SetFloat(1)
-			return
-		}
-		value, _ := strconv.ParseFloat(n.Text, 64)
-		v.SetFloat(value)
-	default:
-		panic("yamldoc: cannot decode into " + v.Type().String())
+var scalarDecoders = map[reflect.Kind]func(f *File, name string, n *Node, v reflect.Value){
+	reflect.String:  (*File).decodeString,
+	reflect.Bool:    (*File).decodeBool,
+	reflect.Int:     (*File).decodeInt,
+	reflect.Float64: (*File).decodeFloat,
+}
+
+func (f *File) decodeString(name string, n *Node, v reflect.Value) {
+	if enum, ok := v.Interface().(Enum); ok && !slices.Contains(enum.Choices(), n.Text) {
+		f.Report(n, fmt.Sprintf("%s cannot be %q", name, n.Text), suggest.Hint(n.Text, enum.Choices()))
+		return
 	}
+	v.SetString(n.Text)
+}
+
+func (f *File) decodeBool(name string, n *Node, v reflect.Value) {
+	value, ok := ParseBool(n.Text)
+	if !ok {
+		f.Report(n, fmt.Sprintf("%s must be true or false, not %q", name, n.Text), "write true or false")
+	}
+	v.SetBool(value)
+}
+
+func (f *File) decodeInt(name string, n *Node, v reflect.Value) {
+	value, err := strconv.Atoi(n.Text)
+	if err != nil {
+		f.Report(n, fmt.Sprintf("%s must be a whole number, not %q", name, n.Text), "write digits only")
+		value = 1 // Valid everywhere, so that one slip is not reported twice.
+	}
+	v.SetInt(int64(value))
+}
+
+func (f *File) decodeFloat(name string, n *Node, v reflect.Value) {
+	if _, err := expr.ParseNumber(n.Text); err != nil {
+		f.Report(n, fmt.Sprintf("%s must be a number, not %q", name, n.Text), "write it as 2 or 1.5")
+		v.SetFloat(1)
+		return
+	}
+	value, _ := strconv.ParseFloat(n.Text, 64)
+	v.SetFloat(value)
 }
 
 // ParseBool reads true or false, in any case.
@@ -227,7 +248,7 @@ func (n *Node) Value() any {
 			fields[field.Key.Text] = field.Value.Value()
 		}
 		return fields
-	default:
-		return nil
+	case Null:
 	}
+	return nil
 }

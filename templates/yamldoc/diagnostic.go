@@ -59,7 +59,12 @@ func (all Diagnostics) Error() string {
 // Sorted orders diagnostics by place, and drops the repeats that aliases cause.
 func (all Diagnostics) Sorted() Diagnostics {
 	slices.SortStableFunc(all, func(a, b Diagnostic) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(
+			cmp.Compare(a.File, b.File),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Message, b.Message),
+		)
 	})
 	return slices.Compact(all)
 }

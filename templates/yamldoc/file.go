@@ -60,7 +60,8 @@ func CheckText(path string, data []byte) error {
 func ReadText(path string, data []byte) *File {
 	f := &File{Path: path}
 	if len(data) > MaxBytes {
-		f.reportAt(1, 1, fmt.Sprintf("the file is larger than the limit of %d MB", MaxBytes>>20), "split it into workflows that call each other, or move long scripts into files")
+		message := fmt.Sprintf("the file is larger than the limit of %d MB", MaxBytes>>20)
+		f.reportAt(1, 1, message, "split it into workflows that call each other, or move long scripts into files")
 		return f
 	}
 	text, err := ToText(data)

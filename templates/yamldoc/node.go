@@ -1,4 +1,8 @@
-// Package yamldoc reads the YAML that people write: bounded, with positions, and with every scalar's text intact.
+// Package yamldoc reads the YAML that people write, and reports each mistake with its position and a hint.
+//
+// [Parse] checks limits on size and depth (tokens.go), and then builds a tree of [Node] with aliases resolved (parse.go).
+// A scalar keeps its text, so 1.10 does not become 1.1. [File.Decode] fills a struct from that tree.
+// Neither stops the caller with an error: mistakes are gathered in the [File] as [Diagnostics].
 package yamldoc
 
 // Kind is the shape of a node.

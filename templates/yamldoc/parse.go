@@ -72,7 +72,8 @@ func (f *File) isOneDocument(tokens token.Tokens) bool {
 			directiveLine = t.Position.Line
 		case t.Position.Line == directiveLine:
 		case t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType:
-			if markers++; markers > maxMarkers {
+			markers++
+			if markers > maxMarkers {
 				f.reportToken(t, "the file holds several YAML documents", "a file holds one document; remove the extra --- lines")
 				return false
 			}
@@ -208,7 +209,8 @@ func (b *builder) define(s *ast.AnchorNode) *Node {
 	before := b.total
 	b.total.depth = b.depth
 	node := b.value(s.Value)
-	b.anchors[s.Name.GetToken().Value] = anchor{node, extent{b.total.values - before.values, b.total.bytes - before.bytes, b.total.depth - b.depth}}
+	size := extent{values: b.total.values - before.values, bytes: b.total.bytes - before.bytes, depth: b.total.depth - b.depth}
+	b.anchors[s.Name.GetToken().Value] = anchor{node, size}
 	b.total.depth = max(b.total.depth, before.depth)
 	return node
 }
@@ -229,10 +231,11 @@ func (b *builder) expand(at *Node, name string) *Node {
 
 func (b *builder) grow(at *Node, by extent) {
 	b.total = extent{b.total.values + by.values, b.total.bytes + by.bytes, max(b.total.depth, b.depth+by.depth)}
+	const hint = "use fewer aliases inside anchors"
 	if b.total.values > MaxValues || b.total.bytes > maxExpandedBytes {
-		b.refuse(at, fmt.Sprintf("aliases expand the file past the limit of a million values or %d MB", maxExpandedBytes>>20), "use fewer aliases inside anchors")
+		b.refuse(at, fmt.Sprintf("aliases expand the file past the limit of a million values or %d MB", maxExpandedBytes>>20), hint)
 	} else if b.total.depth > 2*MaxDepth {
-		b.refuse(at, fmt.Sprintf("aliases nest the file more than %d levels deep", MaxDepth), "use fewer aliases inside anchors")
+		b.refuse(at, fmt.Sprintf("aliases nest the file more than %d levels deep", MaxDepth), hint)
 	}
 }
 

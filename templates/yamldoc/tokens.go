@@ -48,7 +48,10 @@ func endsBareKey(tokens token.Tokens, i int) bool {
 	if tokens[i].Type != token.CollectEntryType && tokens[i].Type != token.MappingEndType || tokens[i-1].Type == token.MappingStartType {
 		return false
 	}
-	return tokens[i-1].Type == token.MappingValueType || tokens[i-2].Type == token.CollectEntryType || tokens[i-2].Type == token.MappingStartType
+	if tokens[i-1].Type == token.MappingValueType {
+		return true
+	}
+	return tokens[i-2].Type == token.CollectEntryType || tokens[i-2].Type == token.MappingStartType
 }
 
 // withinLimits refuses what would make the parser recurse without bound, or take time out of all proportion.
@@ -90,7 +93,8 @@ func (f *File) withinLimits(tokens token.Tokens) bool {
 		}
 	}
 	if len(tokens) > MaxValues {
-		f.reportToken(tokens[MaxValues], "the file holds more than a million keys, values and separators", "split it into workflows that call each other")
+		const message = "the file holds more than a million keys, values and separators"
+		f.reportToken(tokens[MaxValues], message, "split it into workflows that call each other")
 		return false
 	}
 	return true
@@ -155,7 +159,8 @@ func cutLongBlocks(tokens token.Tokens) (token.Tokens, map[*token.Token]*token.T
 				top.piece = new(token.Tokens)
 				rest[top.last] = top.piece
 			}
-			if top.last = t; !isList && !isKey(tokens, i) {
+			top.last = t
+			if !isList && !isKey(tokens, i) {
 				top.last = nil
 			}
 		}
