@@ -22,10 +22,10 @@ func newMeter() func(any) (any, error) {
 	left := meterBudget
 	return func(value any) (any, error) {
 		left--
-		switch v := reflect.ValueOf(value); v.Kind() {
-		case reflect.Slice, reflect.Map:
+		v := reflect.ValueOf(value)
+		if v.Kind() == reflect.Slice || v.Kind() == reflect.Map {
 			left -= v.Len()
-		case reflect.String:
+		} else if v.Kind() == reflect.String {
 			left -= v.Len() / bytesPerUnit
 		}
 		if left < 0 {

@@ -225,24 +225,24 @@ func from(source string, runeOffset int) string {
 	return string(runes[runeOffset:])
 }
 
+// kindsOfGoTypes gives the kind of each Go type that a value can have.
+var kindsOfGoTypes = map[reflect.Kind]Kind{
+	reflect.String:  KindString,
+	reflect.Bool:    KindBoolean,
+	reflect.Int:     KindNumber,
+	reflect.Float64: KindNumber,
+	reflect.Slice:   KindList,
+	reflect.Map:     KindObject,
+}
+
 func kindOfType(t reflect.Type) Kind {
 	if t == nil {
 		return KindAny
 	}
-	switch t.Kind() {
-	case reflect.String:
-		return KindString
-	case reflect.Bool:
-		return KindBoolean
-	case reflect.Int, reflect.Float64:
-		return KindNumber
-	case reflect.Slice:
-		return KindList
-	case reflect.Map:
-		return KindObject
-	default:
-		return KindAny
+	if kind, found := kindsOfGoTypes[t.Kind()]; found {
+		return kind
 	}
+	return KindAny
 }
 
 func describe(value any) string {

@@ -63,19 +63,16 @@ func explainMismatch(mismatch *json.UnmarshalTypeError) error {
 			return fmt.Errorf("%s is out of range: %.40s has too many digits", field, number)
 		}
 	}
-	wanted := "a whole number"
-	switch mismatch.Type.Kind() {
-	case reflect.String:
-		wanted = "text"
-	case reflect.Bool:
-		wanted = "true or false"
-	case reflect.Float64:
-		wanted = "a number"
-	case reflect.Slice:
-		wanted = "a list"
-	case reflect.Map, reflect.Struct:
-		wanted = "an object"
-	default:
-	}
+	wanted := cmp.Or(typeWords[mismatch.Type.Kind()], "a whole number")
 	return fmt.Errorf("%s must be %s", field, wanted)
+}
+
+// typeWords says what a field of each Go type takes. The types that it leaves out are integers.
+var typeWords = map[reflect.Kind]string{
+	reflect.String:  "text",
+	reflect.Bool:    "true or false",
+	reflect.Float64: "a number",
+	reflect.Slice:   "a list",
+	reflect.Map:     "an object",
+	reflect.Struct:  "an object",
 }

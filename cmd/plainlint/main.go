@@ -53,7 +53,7 @@ func checkFile(name string, source any) (problems []string, err error) {
 	positions := token.NewFileSet()
 	file, err := parser.ParseFile(positions, name, source, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("parsing the source: %w", err)
 	}
 	if ast.IsGenerated(file) {
 		return nil, nil

@@ -153,6 +153,8 @@ func (c *acpClient) permits(call *acpToolCall) bool {
 		var input struct{ Command string }
 		_ = json.Unmarshal(call.input, &input)
 		return c.call.anyCommand() || onlyRuns(input.Command, c.call.Commands)
+	case acp.ToolKindFetch, acp.ToolKindSwitchMode, acp.ToolKindOther:
+		// These could do anything, as could a kind that is not known here.
 	}
 	return c.call.anyCommand()
 }

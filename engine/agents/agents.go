@@ -1,5 +1,8 @@
 // Package agents talks to coding agents: one adapter for each runtime, behind one interface.
 // It starts no process itself, and knows nothing of workflows, sandboxes or budgets.
+//
+// [New] returns the [Runtime] for a role's [Settings]. Its Run gives the agent one prompt, turns the agent's own output into
+// [Event] values, and returns a [Result]. The caller's [Env] starts the processes.
 package agents
 
 import (

@@ -90,7 +90,9 @@ func (svc *Service) Workflow(ctx context.Context, project projectref.Project, na
 }
 
 // describe also returns the version that runs, or nil if the workflow has never been valid.
-func (svc *Service) describe(ctx context.Context, project projectref.Project, p *projects.Project, name string) (Workflow, *pin.Version, error) {
+func (svc *Service) describe(
+	ctx context.Context, project projectref.Project, p *projects.Project, name string,
+) (Workflow, *pin.Version, error) {
 	effective, err := p.Effective(ctx, name)
 	isMissing := errors.As(err, new(templates.NoWorkflow))
 	if isMissing || effective.Version == nil && !errs.IsRefusal(err) {

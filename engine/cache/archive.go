@@ -85,15 +85,15 @@ func (p *packer) packAll(name string) error {
 // pack leaves out sockets, pipes and devices.
 func (p *packer) pack(name string, info fs.FileInfo) (err error) {
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
-	switch info.Mode().Type() {
-	case fs.ModeDir:
+	switch mode := info.Mode(); {
+	case mode.Type() == fs.ModeDir:
 		header.Typeflag = tar.TypeDir
-	case fs.ModeSymlink:
+	case mode.Type() == fs.ModeSymlink:
 		header.Typeflag = tar.TypeSymlink
 		if header.Linkname, err = p.root.Readlink(name); err == nil {
 			err = checkLink(name, header.Linkname)
 		}
-	case 0:
+	case mode.IsRegular():
 		header.Typeflag = tar.TypeReg
 		header.Size = info.Size()
 	default:

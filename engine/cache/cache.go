@@ -1,4 +1,7 @@
 // Package cache keeps folders of a workspace, such as its dependencies, as archives for later runs.
+//
+// A [Store] is a folder with one project's archives, each a tar file that is named by its id.
+// A folder that holds a secret is not archived, and an archive that fails to unpack is removed (archive.go).
 package cache
 
 import (

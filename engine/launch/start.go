@@ -23,7 +23,9 @@ import (
 
 // Submit starts a run at the tip of a served project, in a caller's name. It reports whether the run is new.
 // If the request's key has been used, it returns the earlier run.
-func (svc *Service) Submit(ctx context.Context, by access.Caller, project projectref.Project, request Request) (runs.Overview, bool, error) {
+func (svc *Service) Submit(
+	ctx context.Context, by access.Caller, project projectref.Project, request Request,
+) (runs.Overview, bool, error) {
 	plan, err := svc.prepareServed(ctx, by, project, request)
 	if err != nil {
 		return runs.Overview{}, false, err
@@ -42,7 +44,9 @@ func (svc *Service) DryRun(ctx context.Context, by access.Caller, project projec
 	return plan.DryRun(svc.Now())
 }
 
-func (svc *Service) prepareServed(ctx context.Context, by access.Caller, project projectref.Project, request Request) (*PreparedRun, error) {
+func (svc *Service) prepareServed(
+	ctx context.Context, by access.Caller, project projectref.Project, request Request,
+) (*PreparedRun, error) {
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return nil, err

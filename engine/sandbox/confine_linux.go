@@ -50,7 +50,7 @@ var checkReadOnlyMounts = sync.OnceValue(func() error {
 	}
 	defer cmd.ExtraFiles[0].Close()
 	defer cmd.ExtraFiles[1].Close()
-	return cmd.Run() //nolint:wrapcheck // Check says what was tried.
+	return cmd.Run() // Check says what was tried.
 })
 
 // Check says why steps cannot be confined here, or returns nil. In the user's own checkout, that takes a mount namespace too.

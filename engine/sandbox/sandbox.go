@@ -1,4 +1,7 @@
 // Package sandbox confines a step to its workspace, a scratch folder, the system's programs and the tool caches.
+//
+// [New] turns a [Policy] into a list of the paths that the step may read or write. [Sandbox.Confine] then changes a command,
+// so that Landlock enforces that list on its process and all that it starts (confine_linux.go). Only Linux has a sandbox.
 package sandbox
 
 import (

@@ -182,9 +182,10 @@ func (m *Masker) value(value any) any {
 // Writer masks a stream. It holds back only an end that could be the start of a secret.
 type Writer struct {
 	masker *Masker
-	out    io.Writer
-	held   []byte
-	// masked is only kept for its memory.
+	// write takes the masked text. Its errors are returned as they are, since masking itself cannot fail.
+	write func([]byte) (int, error)
+	held  []byte
+	// masked is a buffer that is reused between writes.
 	masked []byte
 	// covered is how much of held has been masked already.
 	covered int
@@ -195,11 +196,11 @@ type Writer struct {
 }
 
 // Writer returns a writer that masks what it passes on to out.
-func (m *Masker) Writer(out io.Writer) *Writer { return &Writer{masker: m, out: out} }
+func (m *Masker) Writer(out io.Writer) *Writer { return &Writer{masker: m, write: out.Write} }
 
 func (w *Writer) Write(data []byte) (int, error) {
 	if w.masker == nil {
-		return w.out.Write(data)
+		return w.write(data)
 	}
 	text := data
 	if len(w.held) > 0 {
@@ -253,7 +254,7 @@ func (m *Masker) find(text []byte, before int) (matches []match) {
 	return matches
 }
 
-// pass writes text up to a point, and holds the rest. Secrets that overlap get one mask.
+// pass masks and writes text up to a point, and holds the rest. Secrets that overlap get one mask.
 func (w *Writer) pass(text []byte, upTo int) error {
 	done, masked := w.covered, w.masked[:0]
 	for _, match := range w.masker.find(text, upTo) {
@@ -266,13 +267,15 @@ func (w *Writer) pass(text []byte, upTo int) error {
 		}
 		done = max(done, match.end)
 	}
-	if rest := text[min(done, upTo):upTo]; len(masked) == 0 {
+	rest := text[min(done, upTo):upTo]
+	if len(masked) == 0 {
 		masked = rest
 	} else {
 		masked = append(masked, rest...)
 		w.masked = masked
 	}
-	_, err := w.out.Write(masked)
-	w.held, w.covered = append(w.held[:0], text[upTo:]...), max(0, done-upTo)
+	_, err := w.write(masked)
+	w.held = append(w.held[:0], text[upTo:]...)
+	w.covered = max(0, done-upTo)
 	return err
 }

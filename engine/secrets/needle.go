@@ -28,7 +28,7 @@ func (n needle) longest() int {
 	return len(n.text)
 }
 
-// match returns the length of the needle at the start of a text, or 0 and whether more text could yet make it one.
+// match returns the length of the needle at the start of a text. If there is none, it returns 0, and whether more text could complete it.
 func (n needle) match(text []byte) (length int, mayYet bool) {
 	if !n.wraps {
 		if bytes.HasPrefix(text, n.text) {
@@ -45,7 +45,8 @@ func (n needle) match(text []byte) (length int, mayYet bool) {
 			if gap > 0 {
 				gap, nextBreak = 0, found+shortestLine
 			}
-			if found++; found == len(n.text) {
+			found++
+			if found == len(n.text) {
 				return at + 1, false
 			}
 		case found >= nextBreak && gap < longestBreak && (b == '\n' || b == '\r' || b == ' ' && gap > 0):

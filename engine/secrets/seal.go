@@ -30,14 +30,17 @@ func ReadKey(file string) (*Key, error) {
 	return NewKey(raw)
 }
 
-// NewKey makes a key of 32 bytes.
+// NewKey makes a key from 32 bytes.
 func NewKey(raw []byte) (*Key, error) {
 	block, err := aes.NewCipher(raw)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making the cipher: %w", err)
 	}
 	sealer, err := cipher.NewGCMWithRandomNonce(block)
-	return &Key{sealer}, err
+	if err != nil {
+		return nil, fmt.Errorf("making the cipher: %w", err)
+	}
+	return &Key{sealer}, nil
 }
 
 // EnsureKey reads the key in a file, which it makes if there is none. Of two that do so at once, one wins.

@@ -144,6 +144,16 @@ func (g *generator) writeObject(t reflect.Type) {
 	}
 }
 
+// simpleSchemas has the schemas of the types that hold no other type.
+var simpleSchemas = map[reflect.Kind]string{
+	reflect.String:    "{type: string}",
+	reflect.Bool:      "{type: boolean}",
+	reflect.Int:       "{type: integer}",
+	reflect.Int64:     "{type: integer}",
+	reflect.Float64:   "{type: number}",
+	reflect.Interface: anyValue,
+}
+
 // schemaOf returns a type's schema on one line. A struct that is found for the first time is given the name.
 func (g *generator) schemaOf(t reflect.Type, name string) string {
 	if existing, found := handWritten[t]; found {
@@ -155,32 +165,26 @@ func (g *generator) schemaOf(t reflect.Type, name string) string {
 	case reflect.TypeFor[[]byte]():
 		return "{type: string, format: byte}"
 	}
-	switch t.Kind() {
-	case reflect.String:
-		return "{type: string}"
-	case reflect.Bool:
-		return "{type: boolean}"
-	case reflect.Int, reflect.Int64:
-		return "{type: integer}"
-	case reflect.Float64:
-		return "{type: number}"
-	case reflect.Interface:
-		return anyValue
-	case reflect.Pointer:
+	if schema, found := simpleSchemas[t.Kind()]; found {
+		return schema
+	}
+	if t.Kind() == reflect.Pointer {
 		return g.schemaOf(t.Elem(), name)
-	case reflect.Slice:
+	}
+	if t.Kind() == reflect.Slice {
 		return "{type: array, items: " + orNull(g.schemaOf(t.Elem(), name), t.Elem()) + "}"
-	case reflect.Map:
+	}
+	if t.Kind() == reflect.Map {
 		return "{type: object, additionalProperties: " + orNull(g.schemaOf(t.Elem(), name), t.Elem()) + "}"
-	case reflect.Struct:
-		if g.names[t] == "" {
-			g.names[t] = name
-			g.queue = append(g.queue, t)
-		}
-		return ref(g.names[t])
-	default:
+	}
+	if t.Kind() != reflect.Struct {
 		panic(fmt.Sprintf("%s has the type %s, for which schemaOf needs a case", name, t))
 	}
+	if g.names[t] == "" {
+		g.names[t] = name
+		g.queue = append(g.queue, t)
+	}
+	return ref(g.names[t])
 }
 
 // orNull allows null as well, if that is how the type's zero value is encoded.

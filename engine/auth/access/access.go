@@ -1,4 +1,7 @@
 // Package access says who may do what in which project.
+//
+// A [Caller] is a person with [Grants], which give a [Role] in each project, or in all of them. Each role includes the roles below it.
+// Package auth finds out who the caller is. The server and the services then ask [Grants.Allow].
 package access
 
 import (
@@ -97,8 +100,10 @@ func Owner(person string) Caller { return Caller{Person: person, Grants: Grants{
 // CheckName refuses text that could pass for another name, or for a group.
 func CheckName(noun, name string) error {
 	isOdd := func(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
-	if name == "" || len(name) > 200 || name != strings.TrimSpace(name) || strings.ContainsFunc(name, isOdd) || strings.HasPrefix(name, templates.GroupPrefix) {
-		return fmt.Errorf("%.80q is not a valid name for %s; use up to 200 bytes of visible text that does not start with %s", name, noun, templates.GroupPrefix)
+	isVisible := name != "" && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, isOdd)
+	if !isVisible || len(name) > 200 || strings.HasPrefix(name, templates.GroupPrefix) {
+		return fmt.Errorf("%.80q is not a valid name for %s; use up to 200 bytes of visible text that does not start with %s",
+			name, noun, templates.GroupPrefix)
 	}
 	return nil
 }

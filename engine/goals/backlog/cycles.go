@@ -5,14 +5,15 @@ import (
 	"slices"
 )
 
-// Cycle returns a way from a goal back to itself, along dependencies and the order of features, or nil.
+// Cycle returns a path from a goal back to itself, along dependencies and the order of features, or nil.
 func Cycle(all []Goal, from ID) []ID {
 	slices.SortFunc(all, func(a, b Goal) int {
 		return cmp.Or(cmp.Compare(a.Feature, b.Feature), cmp.Compare(a.Order, b.Order), cmp.Compare(a.ID, b.ID))
 	})
 	waitsFor := make(map[ID][]ID, len(all))
 	for i, g := range all {
-		if waitsFor[g.ID] = g.DependsOn; g.Feature != "" && i > 0 && all[i-1].Feature == g.Feature {
+		waitsFor[g.ID] = g.DependsOn
+		if g.Feature != "" && i > 0 && all[i-1].Feature == g.Feature {
 			waitsFor[g.ID] = append(slices.Clip(g.DependsOn), all[i-1].ID)
 		}
 	}
@@ -20,7 +21,8 @@ func Cycle(all []Goal, from ID) []ID {
 	for queue := []ID{from}; len(queue) > 0 && cameFrom[from] == 0; queue = queue[1:] {
 		for _, next := range waitsFor[queue[0]] {
 			if cameFrom[next] == 0 {
-				cameFrom[next], queue = queue[0], append(queue, next)
+				cameFrom[next] = queue[0]
+				queue = append(queue, next)
 			}
 		}
 	}

@@ -84,9 +84,17 @@ func (c Patch) Overtaken(seen Patch, g Goal, brief Brief) (names []string) {
 // fieldTexts gives each field of a change as text, so that an empty list equals none.
 func fieldTexts(g Goal, brief Brief) map[string]string {
 	return map[string]string{
-		"title": g.Title, "description": brief.Description, "acceptance": strings.Join(brief.Acceptance, "\n"), "priority": fmt.Sprint(g.Priority),
-		"depends_on": Join(g.DependsOn, ","), "feature": g.Feature, "order": fmt.Sprint(g.Order), "workflow": g.Workflow,
-		"params": fmt.Sprint(brief.Params), "mode": string(g.Mode), "qa": string(g.QA),
+		"title":       g.Title,
+		"description": brief.Description,
+		"acceptance":  strings.Join(brief.Acceptance, "\n"),
+		"priority":    fmt.Sprint(g.Priority),
+		"depends_on":  Join(g.DependsOn, ","),
+		"feature":     g.Feature,
+		"order":       fmt.Sprint(g.Order),
+		"workflow":    g.Workflow,
+		"params":      fmt.Sprint(brief.Params),
+		"mode":        string(g.Mode),
+		"qa":          string(g.QA),
 	}
 }
 
@@ -111,7 +119,8 @@ func (g *Goal) checkEncoding(brief Brief) error {
 
 // TouchesTheRun reports whether the change bears on whether the goal's workflow can start.
 func (c Patch) TouchesTheRun() bool {
-	return c.Title != nil || c.Description != nil || c.Acceptance != nil || c.Workflow != nil || c.Params != nil || c.Mode != nil || c.QA != nil
+	changesText := c.Title != nil || c.Description != nil || c.Acceptance != nil
+	return changesText || c.Workflow != nil || c.Params != nil || c.Mode != nil || c.QA != nil
 }
 
 // TouchesTheOrder reports whether the change bears on which goals wait for which.
@@ -134,19 +143,21 @@ func (g *Goal) Check(brief Brief) error {
 	isLine := func(text string, most int) bool {
 		return utf8.RuneCountInString(text) <= most && !strings.ContainsFunc(text, unicode.IsControl) && text == strings.TrimSpace(text)
 	}
-	criteria := strings.Join(brief.Acceptance, "\n")
+	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	criteriaFit := len(brief.Acceptance) <= MaxCriteria && len(strings.Join(brief.Acceptance, "\n")) <= MaxTextBytes
+	isKnownQA := g.QA == "" || slices.Contains(g.QA.Choices(), string(g.QA))
 	require(g.Title != "" && isLine(g.Title, MaxTitle), "a title is one line of 1 to %d characters", MaxTitle)
 	require(isLine(g.Feature, MaxFeature), "a feature is one line of up to %d characters, with no space around it", MaxFeature)
 	require(g.Workflow != "", "a goal needs a workflow")
 	require(len(brief.Description) <= MaxTextBytes, "the description is longer than the limit of %d KB", MaxTextBytes>>10)
-	require(len(brief.Acceptance) <= MaxCriteria && len(criteria) <= MaxTextBytes, "a goal has at most %d acceptance criteria, of %d KB in all", MaxCriteria, MaxTextBytes>>10)
-	require(!slices.ContainsFunc(brief.Acceptance, func(criterion string) bool { return strings.TrimSpace(criterion) == "" }), "an acceptance criterion is empty")
+	require(criteriaFit, "a goal has at most %d acceptance criteria, of %d KB in all", MaxCriteria, MaxTextBytes>>10)
+	require(!slices.ContainsFunc(brief.Acceptance, isBlank), "an acceptance criterion is empty")
 	require(len(expr.Text(brief.Params)) <= MaxParamsBytes, "the params are larger than the limit of %d KB", MaxParamsBytes>>10)
 	require(g.Priority >= -MaxPriority && g.Priority <= MaxPriority, "a priority is from %d to %d", -MaxPriority, MaxPriority)
 	require(g.Order >= 0 && g.Order <= MaxOrder, "an order is from 1 to %d", MaxOrder)
 	require(g.Order == 0 || g.Feature != "", "only a goal in a feature has an order")
 	require(len(g.DependsOn) <= MaxDependencies, "a goal depends on at most %d others", MaxDependencies)
-	require(g.QA == "" || slices.Contains(g.QA.Choices(), string(g.QA)), "there is no QA %.80q; %s", g.QA, suggest.Hint(string(g.QA), g.QA.Choices()))
+	require(isKnownQA, "there is no QA %.80q; %s", g.QA, suggest.Hint(string(g.QA), g.QA.Choices()))
 	return errors.Join(problems...)
 }
 

@@ -87,12 +87,14 @@ type Settings struct {
 	Pauses Pauses         `json:"pauses,omitempty"`
 }
 
-// CheckLimit refuses what is no limit of the installation. Zero takes a limit back to its default.
+// CheckLimit checks the name and value of one of the installation's limits. Zero resets a limit to its default.
 func CheckLimit(name string, most int) error {
 	kind, own, hasOwn := strings.Cut(name, ":")
-	isKnown := !hasOwn && (kind == GlobalLimit || kind == MachineLimit || kind == ReviewLimit) || own != "" && (kind == MachineLimit || kind == ProviderLimit)
-	if !isKnown {
-		return fmt.Errorf("there is no limit %.80q; choose from: global, machine, machine:NAME, provider:NAME, review. A project's are under limits in its project file", name)
+	isGeneral := !hasOwn && (kind == GlobalLimit || kind == MachineLimit || kind == ReviewLimit)
+	isNamed := own != "" && (kind == MachineLimit || kind == ProviderLimit)
+	if !isGeneral && !isNamed {
+		return fmt.Errorf("there is no limit %.80q; choose from: global, machine, machine:NAME, provider:NAME, review. "+
+			"A project's are under limits in its project file", name)
 	}
 	if most < 0 || most > templates.MaxGoalLimit {
 		return fmt.Errorf("a limit is from 1 to %d", templates.MaxGoalLimit)
@@ -117,15 +119,26 @@ type Limit struct {
 	IsDefault bool `json:"default,omitempty"`
 }
 
-// Why words a limit that is reached.
+// Why explains that the limit has been reached.
 func (l Limit) Why() *Why {
 	kind, own, _ := strings.Cut(l.Name, ":")
 	whose := "the installation's"
 	if l.Project != "" {
 		whose = "the project's"
 	}
-	what := map[string]string{MachineLimit: " on " + own, ProviderLimit: " with agents of " + own, ReviewLimit: " in review, or on the way there,"}[kind]
-	goals := map[bool]string{true: "goal", false: "goals"}[l.Most == 1]
+	what := ""
+	switch kind {
+	case MachineLimit:
+		what = " on " + own
+	case ProviderLimit:
+		what = " with agents of " + own
+	case ReviewLimit:
+		what = " in review, or on the way there,"
+	}
+	goals := "goals"
+	if l.Most == 1 {
+		goals = "goal"
+	}
 	return &Why{Cause: ByLimit, Limit: l.Name, Text: fmt.Sprintf("%s limit of %d %s%s is reached", whose, l.Most, goals, what)}
 }
 
@@ -147,7 +160,7 @@ func usesProvider(name string) func(*Round) bool {
 	return func(r *Round) bool { return slices.Contains(r.Providers, name) }
 }
 
-// counters returns the installation's limits, with those of some machines.
+// counters returns the installation's limits, including one for each of the given machines.
 func (s Settings) counters(machines ...string) []counter {
 	all := []counter{newCounter(GlobalLimit, "", s.Limits[GlobalLimit], DefaultGlobal, always)}
 	for _, name := range slices.Sorted(maps.Keys(s.Limits)) {
@@ -163,13 +176,17 @@ func (s Settings) counters(machines ...string) []counter {
 	slices.Sort(machines)
 	for _, machine := range slices.Compact(machines) {
 		name := MachineLimit + ":" + machine
-		all = append(all, newCounter(name, "", s.Limits[name], cmp.Or(s.Limits[MachineLimit], DefaultMachine), func(r *Round) bool { return r.Machine == machine }))
+		runsThere := func(r *Round) bool { return r.Machine == machine }
+		all = append(all, newCounter(name, "", s.Limits[name], cmp.Or(s.Limits[MachineLimit], DefaultMachine), runsThere))
 	}
 	return all
 }
 
 func projectCounters(project string, limits templates.Limits) []counter {
-	all := []counter{newCounter(ProjectLimit, project, limits.Goals, DefaultProject, always), newCounter(ReviewLimit, project, limits.Review, DefaultReview, leadsToReview)}
+	all := []counter{
+		newCounter(ProjectLimit, project, limits.Goals, DefaultProject, always),
+		newCounter(ReviewLimit, project, limits.Review, DefaultReview, leadsToReview),
+	}
 	for _, name := range slices.Sorted(maps.Keys(limits.Providers)) {
 		all = append(all, newCounter(ProviderLimit+":"+name, project, limits.Providers[name], DefaultProject, usesProvider(name)))
 	}

@@ -32,12 +32,15 @@ func (p *Progress) Follow(book Tx) {
 	if p.State == Review && g.State != Review {
 		r.Declined = nil
 	}
-	if r.Status, r.Declined = p.Status, cmp.Or(p.Declined, r.Declined); p.Status.IsFinal() || p.AtRest {
+	r.Status = p.Status
+	r.Declined = cmp.Or(p.Declined, r.Declined)
+	if p.Status.IsFinal() || p.AtRest {
 		r.Slot = GivenUp
 	} else if r.Slot == GivenUp {
 		r.Slot = Wanted
 	}
-	if book.SaveRound(&r); r.IsSplit() {
+	book.SaveRound(&r)
+	if r.IsSplit() {
 		p.followSplit(book, &g)
 		return
 	}
@@ -59,8 +62,11 @@ func (p *Progress) step(book Tx, g *Goal, r *Round) Step {
 		brief := book.Brief(g.ID)
 		brief.Comment, step.Comment = r.Declined.Comment, r.Declined.Comment
 		book.SaveBrief(g, brief)
-		if step.To, step.Reason = Todo, fmt.Sprintf("%s declined round %d", r.Declined.By, r.Number); r.IsLast {
-			step.To, step.Reason = Failed, step.Reason+", the last that the limit on rounds allows"
+		step.To = Todo
+		step.Reason = fmt.Sprintf("%s declined round %d", r.Declined.By, r.Number)
+		if r.IsLast {
+			step.To = Failed
+			step.Reason += ", the last that the limit on rounds allows"
 		}
 	}
 	return step

@@ -1,5 +1,8 @@
-// Package backlog holds the rules of goals: which moves there are, when one may be claimed, and how it follows its run.
-// It knows no database and starts nothing.
+// Package backlog holds the rules of goals: which moves there are, when a goal may be claimed, and how it follows its run.
+//
+// A [Goal] changes state only through [Goal.Take], which checks the table of moves (moves.go). Each run for a goal is a [Round].
+// A [Claim] starts a round if the goal's dependencies and the limits allow it, and [Progress] moves the goal as the run goes on.
+// The package knows no database and starts nothing: it reads and writes through a [Tx].
 package backlog
 
 import (

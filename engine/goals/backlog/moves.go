@@ -83,7 +83,7 @@ type Step struct {
 	Comment string
 }
 
-// Take stores a goal in its new state. Every change of state goes through here, and so through the table.
+// Take stores a goal in its new state. Every change of state goes through here, and is checked against the table of moves.
 func (g *Goal) Take(book Tx, step Step) {
 	if from := g.State; from != step.To {
 		if !from.leadsTo(step.To) {
@@ -94,7 +94,8 @@ func (g *Goal) Take(book Tx, step Step) {
 		g.Reason = step.Reason
 		g.Refusal = ""
 		g.NotBefore = time.Time{}
-		book.Record(Act{Type: "goal_moved", Actor: step.Actor, At: step.At, Goal: g, Result: fmt.Sprint(from, " → ", step.To), Comment: step.Comment})
+		move := fmt.Sprint(from, " → ", step.To)
+		book.Record(Act{Type: "goal_moved", Actor: step.Actor, At: step.At, Goal: g, Result: move, Comment: step.Comment})
 	}
 	book.Save(g)
 }

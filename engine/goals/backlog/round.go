@@ -60,11 +60,14 @@ func (r *Round) Key() string {
 	return fmt.Sprintf("%s%s/%d", Keys, r.Goal, r.Number)
 }
 
-// Demand fills in what the limits count of a workflow.
+// Demand records what the limits need to know of a round's workflow: whether it has a review, and its agents' providers.
 func (r *Round) Demand(w *templates.Workflow) {
 	for _, part := range w.WithCalled() {
 		for _, n := range part.Order {
-			if r.HasReview = r.HasReview || State(n.GoalState) == Review && !r.IsSplit(); n.IsAgent() {
+			if State(n.GoalState) == Review && !r.IsSplit() {
+				r.HasReview = true
+			}
+			if n.IsAgent() {
 				r.Providers = append(r.Providers, n.Role.Provider)
 			}
 		}
@@ -92,7 +95,8 @@ func (c Claim) Make(book Tx) error {
 	if !found || g.Revision != c.Revision {
 		return ErrChanged
 	}
-	if r.Status = flow.Queued; r.IsSplit() {
+	r.Status = flow.Queued
+	if r.IsSplit() {
 		r.Slot, g.Splitting = Wanted, r.Run
 		book.SaveRound(&r)
 		book.Record(Act{Type: "goal_split", Actor: c.Actor, At: r.ClaimedAt, Goal: &g, Result: "asked"})
@@ -108,8 +112,9 @@ func (c Claim) Make(book Tx) error {
 	g.Round = r.Number
 	g.Run = r.Run
 	g.RunStatus = r.Status
-	g.Streak = g.Streak + 1
-	r.Slot, r.IsLast = Held, g.Streak >= cmp.Or(c.Limits.Rounds, DefaultRounds)
+	g.Streak++
+	r.Slot = Held
+	r.IsLast = g.Streak >= cmp.Or(c.Limits.Rounds, DefaultRounds)
 	book.SaveRound(&r)
 	g.Take(book, Step{To: InProgress, Actor: flow.EngineActor, At: r.ClaimedAt})
 	return nil

@@ -17,7 +17,8 @@ const (
 	SplitNode     = "propose"
 )
 
-// SplitSource is that workflow. Its condition holds a proposal to the limits of a goal, so that a person is asked only about one that can be stored.
+// SplitSource is the text of the workflow that splits a goal. Its condition checks a proposal against the limits of a goal,
+// so that a person is asked only about a proposal that can be stored.
 var SplitSource = fmt.Sprintf(`description: Split a goal into smaller ones
 inputs:
   task: {type: string}
@@ -92,7 +93,7 @@ func (p *Progress) followSplit(book Tx, g *Goal) {
 	g.Take(book, Step{To: Cancelled, Actor: actor, At: p.At, Reason: "split into " + Join(g.SplitInto, ", ")})
 }
 
-// replaceWith puts some goals in the place of one: in its feature, behind its dependencies, and before what depends on it.
+// replaceWith puts new goals in the place of g. They join its feature and take its dependencies, and what depended on g depends on them.
 func (g *Goal) replaceWith(book Tx, parts []Part, by Step) {
 	feature := g.Feature
 	order := g.Order
@@ -104,13 +105,26 @@ func (g *Goal) replaceWith(book Tx, parts []Part, by Step) {
 	} else {
 		book.MakeRoom(g, len(parts)+1)
 	}
-	if g.SplitInto = nil; g.State == Backlog {
+	g.SplitInto = nil
+	if g.State == Backlog {
 		state = Backlog
 	}
 	for i, part := range parts {
 		child := Goal{
-			Project: g.Project, Title: part.Title, State: state, Priority: g.Priority, DependsOn: g.DependsOn, Feature: feature, Order: order + i + 1,
-			Workflow: g.Workflow, Mode: g.Mode, QA: g.QA, CreatedBy: g.CreatedBy, CreatedAt: by.At, MovedAt: by.At, SplitFrom: g.ID,
+			Project:   g.Project,
+			Title:     part.Title,
+			State:     state,
+			Priority:  g.Priority,
+			DependsOn: g.DependsOn,
+			Feature:   feature,
+			Order:     order + i + 1,
+			Workflow:  g.Workflow,
+			Mode:      g.Mode,
+			QA:        g.QA,
+			CreatedBy: g.CreatedBy,
+			CreatedAt: by.At,
+			MovedAt:   by.At,
+			SplitFrom: g.ID,
 		}
 		child.Add(book, Brief{Description: part.Description, Acceptance: part.Acceptance, Params: params}, by.Actor)
 		g.SplitInto = append(g.SplitInto, child.ID)

@@ -46,14 +46,15 @@ type Blockers struct {
 	Earlier      *Blocker
 }
 
-// Why words them, or returns nil if there are none.
+// Why explains what blocks the goal, or returns nil if nothing does.
 func (b Blockers) Why() *Why {
 	const mostNamed = 3
 	switch {
 	case b.Dependencies != nil:
 		why, names := &Why{Cause: ByDependency}, []string{}
 		for i, needed := range b.Dependencies {
-			if why.Goals = append(why.Goals, needed.ID); i < mostNamed {
+			why.Goals = append(why.Goals, needed.ID)
+			if i < mostNamed {
 				names = append(names, fmt.Sprintf("%s (%s)", needed.ID, needed.State))
 			} else if i == mostNamed {
 				names = append(names, fmt.Sprintf("and %d more", len(b.Dependencies)-mostNamed))
@@ -62,7 +63,8 @@ func (b Blockers) Why() *Why {
 		why.Text = "it depends on " + strings.Join(names, ", ")
 		return why
 	case b.Earlier != nil:
-		return &Why{Cause: ByFeature, Goals: []ID{b.Earlier.ID}, Text: fmt.Sprintf("%s (%s) comes before it in its feature", b.Earlier.ID, b.Earlier.State)}
+		text := fmt.Sprintf("%s (%s) comes before it in its feature", b.Earlier.ID, b.Earlier.State)
+		return &Why{Cause: ByFeature, Goals: []ID{b.Earlier.ID}, Text: text}
 	default:
 		return nil
 	}

@@ -76,7 +76,8 @@ func readDiscord(body discordBody) (r reading) {
 	mentions := body.Mentions
 	r.require(mentions.Parse != nil && len(mentions.Parse)+len(mentions.Users)+len(mentions.Roles) == 0, "mentions are allowed")
 	r.require(body.Content != "" || len(body.Embeds) > 0, "the message is empty")
-	r.require(len(body.Embeds) <= 10 && len(body.Components) <= 5 && len(body.Nonce) <= 25, "there are too many embeds or rows, or the nonce is too long")
+	r.require(len(body.Embeds) <= 10 && len(body.Components) <= 5 && len(body.Nonce) <= 25,
+		"there are too many embeds or rows, or the nonce is too long")
 	r.discordText("content", body.Content, 2000)
 	total := 0
 	for _, embed := range body.Embeds {
@@ -88,7 +89,8 @@ func readDiscord(body discordBody) (r reading) {
 			total += r.discordText("name", field.Name, 256) + r.discordText("value", field.Value, 1024)
 		}
 		// A footer is plain text.
-		if r.texts = append(r.texts, embed.Footer.Text, embed.URL); embed.Footer.Text != "" {
+		r.texts = append(r.texts, embed.Footer.Text, embed.URL)
+		if embed.Footer.Text != "" {
 			total += r.sized("footer", embed.Footer.Text, 2048)
 		}
 	}
@@ -138,7 +140,8 @@ func (d *Discord) handle(w http.ResponseWriter, request *http.Request, data []by
 		return
 	case isNew && earlier == nil:
 		id = fmt.Sprint(9000 + len(d.messages))
-		d.nonces[body.Nonce], d.messages = id, append(d.messages, Message{ID: id, Channel: channel, Text: r.text(), Buttons: r.buttons})
+		d.nonces[body.Nonce] = id
+		d.messages = append(d.messages, Message{ID: id, Channel: channel, Text: r.text(), Buttons: r.buttons})
 	case isNew:
 	case earlier == nil && id == "@original":
 		refuse(http.StatusNotFound, 10015, "Unknown Webhook")
@@ -147,8 +150,10 @@ func (d *Discord) handle(w http.ResponseWriter, request *http.Request, data []by
 		refuse(http.StatusNotFound, 10008, "Unknown Message")
 		return
 	default:
-		// What an edit leaves out stays.
-		if earlier.Text, earlier.Rewrites = r.text(), earlier.Rewrites+1; body.Components != nil {
+		earlier.Text = r.text()
+		earlier.Rewrites++
+		// An edit that has no components keeps the old buttons.
+		if body.Components != nil {
 			earlier.Buttons = r.buttons
 		}
 	}
@@ -160,8 +165,11 @@ func (d *Discord) sign(interaction object, at time.Time) Call {
 	interaction["token"] = rand.Text()
 	interaction["application_id"] = discordApplication
 	body, timestamp := encode(interaction), fmt.Sprint(at.Unix())
+	signature := ed25519.Sign(d.key, []byte(timestamp+body))
 	return Call{Path: "/api/v1/chat/discord", Body: body, Header: http.Header{
-		"Content-Type": {"application/json"}, "X-Signature-Timestamp": {timestamp}, "X-Signature-Ed25519": {hex.EncodeToString(ed25519.Sign(d.key, []byte(timestamp+body)))},
+		"Content-Type":          {"application/json"},
+		"X-Signature-Timestamp": {timestamp},
+		"X-Signature-Ed25519":   {hex.EncodeToString(signature)},
 	}}
 }
 

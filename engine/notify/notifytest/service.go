@@ -143,7 +143,7 @@ func (s *service) find(channel, id string) *Message {
 	return nil
 }
 
-// throttle lets count calls through in any span, and tells a further one how long to wait. One that comes back sooner fails the test.
+// throttle allows count calls in any span, and tells a further caller how long to wait. A caller that comes back sooner fails the test.
 func (s *service) throttle(bucket string, count int, span time.Duration, roundUpTo time.Duration) (wait time.Duration) {
 	const slack = 20 * time.Millisecond
 	now := time.Now()
@@ -151,12 +151,14 @@ func (s *service) throttle(bucket string, count int, span time.Duration, roundUp
 		s.t.Errorf("%s is called %s before its Retry-After is over", bucket, early)
 	}
 	recent := slices.DeleteFunc(s.taken[bucket], func(at time.Time) bool { return now.Sub(at) >= span-slack })
-	if s.taken[bucket] = recent; len(recent) < count {
+	s.taken[bucket] = recent
+	if len(recent) < count {
 		s.taken[bucket] = append(recent, now)
 		return 0
 	}
 	wait = (span - now.Sub(recent[0])).Truncate(roundUpTo) + roundUpTo
-	s.barred[bucket], s.throttled = now.Add(wait), s.throttled+1
+	s.barred[bucket] = now.Add(wait)
+	s.throttled++
 	return wait
 }
 

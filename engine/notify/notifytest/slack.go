@@ -54,8 +54,11 @@ var (
 func (r *reading) slackText(name string, text slackText, limit int) {
 	r.sized(name, text.Text, limit)
 	r.require(text.Type == "plain_text" || text.Type == "mrkdwn" && text.Verbatim, name+" lets Slack look for links and mentions")
-	r.require(!strings.ContainsAny(slackEntity.ReplaceAllString(text.Text, ""), "&<>") || name == "context" && slackOwnLink.MatchString(text.Text), name+" is not escaped")
-	if r.texts = append(r.texts, text.Text); text.Type == "mrkdwn" {
+	isEscaped := !strings.ContainsAny(slackEntity.ReplaceAllString(text.Text, ""), "&<>")
+	isOwnLink := name == "context" && slackOwnLink.MatchString(text.Text)
+	r.require(isEscaped || isOwnLink, name+" is not escaped")
+	r.texts = append(r.texts, text.Text)
+	if text.Type == "mrkdwn" {
 		r.outsideCode(text.Text)
 	}
 }
@@ -97,7 +100,8 @@ func (r *reading) slackButtons(elements []json.RawMessage) {
 			Action             string `json:"action_id"`
 			Text               slackText
 		}
-		r.require(json.Unmarshal(element, &button) == nil && button.Type == "button" && button.Text.Type == "plain_text", "an element is no button")
+		err := json.Unmarshal(element, &button)
+		r.require(err == nil && button.Type == "button" && button.Text.Type == "plain_text", "an element is no button")
 		r.require(button.Style == "" || button.Style == "primary" || button.Style == "danger", "there is no style "+button.Style)
 		r.require(!actions[button.Action], "two buttons have one action_id")
 		r.sized("label", button.Text.Text, 75)
@@ -147,10 +151,11 @@ func (s *Slack) handle(w http.ResponseWriter, request *http.Request, data []byte
 	case method == "/chat.update":
 		earlier.Text = r.text()
 		earlier.Buttons = r.buttons
-		earlier.Rewrites = earlier.Rewrites + 1
+		earlier.Rewrites++
 		respond(w, http.StatusOK, object{"ok": true, "channel": body.Channel, "ts": body.TS})
 	default:
-		m := Message{ID: fmt.Sprintf("%d.%06d", time.Now().Unix(), len(s.messages)), Channel: body.Channel, Text: r.text(), Buttons: r.buttons, OnlyFor: body.User}
+		id := fmt.Sprintf("%d.%06d", time.Now().Unix(), len(s.messages))
+		m := Message{ID: id, Channel: body.Channel, Text: r.text(), Buttons: r.buttons, OnlyFor: body.User}
 		s.messages = append(s.messages, m)
 		respond(w, http.StatusOK, object{"ok": true, "channel": m.Channel, "ts": m.ID})
 	}
@@ -175,7 +180,9 @@ func (s *Slack) Press(m Message, label, user string, at time.Time) Call {
 	mac := hmac.New(sha256.New, []byte(s.SigningSecret))
 	fmt.Fprintf(mac, "v0:%d:%s", at.Unix(), body)
 	return Call{Path: "/api/v1/chat/slack", Body: body, Header: http.Header{
-		"Content-Type": {"application/x-www-form-urlencoded"}, "X-Slack-Request-Timestamp": {fmt.Sprint(at.Unix())}, "X-Slack-Signature": {fmt.Sprintf("v0=%x", mac.Sum(nil))},
+		"Content-Type":              {"application/x-www-form-urlencoded"},
+		"X-Slack-Request-Timestamp": {fmt.Sprint(at.Unix())},
+		"X-Slack-Signature":         {fmt.Sprintf("v0=%x", mac.Sum(nil))},
 	}}
 }
 

@@ -39,8 +39,11 @@ func (f *Failure) Error() string { return f.Cause }
 // ErrGone says that the message to rewrite has been deleted.
 var ErrGone = errors.New("the message is no longer there")
 
-// A redirect could take a token or an event to another host.
-var client = &http.Client{Timeout: CallTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// client follows no redirect, since that could take a token or an event to another host.
+var client = &http.Client{
+	Timeout:       CallTimeout,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 type answer struct {
 	status int
@@ -48,7 +51,7 @@ type answer struct {
 	body   []byte
 }
 
-// call keeps the address out of its errors, since that can be a credential.
+// call sends a request. It keeps the address out of its errors, since an address can hold a credential.
 func call(ctx context.Context, method, address string, header http.Header, body []byte) (a answer, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
@@ -57,20 +60,25 @@ func call(ctx context.Context, method, address string, header http.Header, body 
 	request.Header = header
 	header.Set("Content-Type", "application/json; charset=utf-8")
 	response, err := client.Do(request)
-	failed, ok := errors.AsType[*url.Error](err)
-	if ok && failed.Timeout() {
-		return a, fmt.Errorf("there was no answer within %s", CallTimeout)
-	}
-	if ok {
-		return a, fmt.Errorf("it cannot be reached: %w", inPlainWords(failed.Err))
-	}
 	if err != nil {
-		return a, err
+		return a, unanswered(err)
 	}
 	defer response.Body.Close()
-	// The status has come, and an answer that breaks off after it fails to parse.
+	// A body that breaks off is noticed later, when it fails to parse.
 	data, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	return answer{response.StatusCode, response.Header, data}, nil
+}
+
+// unanswered says why a request got no answer, without the address that the client's error holds.
+func unanswered(err error) error {
+	failed, ok := errors.AsType[*url.Error](err)
+	if !ok {
+		return err
+	}
+	if failed.Timeout() {
+		return fmt.Errorf("there was no answer within %s", CallTimeout)
+	}
+	return fmt.Errorf("it cannot be reached: %w", inPlainWords(failed.Err))
 }
 
 // inPlainWords rewords the usual reasons why a call gets no answer.
@@ -93,14 +101,17 @@ func (a answer) failure() *Failure {
 	if a.status/100 == 2 {
 		return nil
 	}
-	f := &Failure{Cause: fmt.Sprintf("it answers %d %s", a.status, http.StatusText(a.status)), RetryAfter: seconds(a.header.Get("Retry-After"))}
+	f := &Failure{
+		Cause:      fmt.Sprintf("it answers %d %s", a.status, http.StatusText(a.status)),
+		RetryAfter: seconds(a.header.Get("Retry-After")),
+	}
 	if at, err := http.ParseTime(a.header.Get("Retry-After")); err == nil {
 		f.RetryAfter = min(max(time.Until(at), 0), longestRest)
 	}
 	if a.status/100 == 3 {
 		f.Cause += ", and redirects are not followed"
 	}
-	// Not 400, with which many receivers answer a signature that they cannot verify.
+	// A 400 does not blame the message, since many receivers also send it for a signature that they cannot verify.
 	f.OfMessage = a.status == http.StatusRequestEntityTooLarge || a.status == http.StatusUnprocessableEntity
 	return f
 }

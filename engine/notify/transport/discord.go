@@ -83,9 +83,11 @@ func discordMessage(n Notice) object {
 			fields = append(fields, object{"name": name, "value": spend(fenced("", part.Text, limit, asItIs))})
 		}
 	}
-	if first["fields"] = fields; n.Diff != "" {
+	first["fields"] = fields
+	if n.Diff != "" {
 		title := spend("Changes")
-		embeds = append(embeds, object{"title": title, "description": fenced("diff", n.Diff, min(left, discordDescriptionLimit), asItIs), "color": colour})
+		diff := fenced("diff", n.Diff, min(left, discordDescriptionLimit), asItIs)
+		embeds = append(embeds, object{"title": title, "description": diff, "color": colour})
 	}
 	// A rewrite keeps the buttons unless it has an empty list of them.
 	buttons, rows := []object{}, []object{}
@@ -119,7 +121,8 @@ func (d Discord) call(ctx context.Context, method, path string, body object) (Re
 		return Receipt{}, &Failure{Cause: "it has yet to take the answer to the click", RetryAfter: time.Second}
 	case failure != nil:
 		failure.OfMessage = failure.OfMessage || a.status == http.StatusBadRequest
-		if failure.RetryAfter = max(failure.RetryAfter, seconds(result.RetryAfter.String())); result.Message != "" {
+		failure.RetryAfter = max(failure.RetryAfter, seconds(result.RetryAfter.String()))
+		if result.Message != "" {
 			failure.Cause += fmt.Sprintf(": %.200s", result.Message)
 		}
 		return Receipt{}, failure
@@ -149,9 +152,12 @@ func (d Discord) Rewrite(ctx context.Context, place string, notice Notice) (Rece
 // Read implements Chat.
 func (d Discord) Read(header http.Header, body []byte) (Click, error) {
 	timestamp := header.Get("X-Signature-Timestamp")
-	key, keyErr := hex.DecodeString(d.PublicKey)
+	key, err := hex.DecodeString(d.PublicKey)
+	if err != nil || len(key) != ed25519.PublicKeySize {
+		return Click{}, ErrSignature
+	}
 	signature, err := hex.DecodeString(header.Get("X-Signature-Ed25519"))
-	if errors.Join(keyErr, err) != nil || len(key) != ed25519.PublicKeySize || !ed25519.Verify(key, append([]byte(timestamp), body...), signature) {
+	if err != nil || !ed25519.Verify(key, append([]byte(timestamp), body...), signature) {
 		return Click{}, ErrSignature
 	}
 	type user struct{ ID string }
@@ -167,7 +173,8 @@ func (d Discord) Read(header http.Header, body []byte) (Click, error) {
 	}
 	click := Click{ID: hex.EncodeToString(signature)}
 	if json.Unmarshal(body, &interaction) == nil && interaction.Type != discordPing {
-		click.User, click.replyTo = cmp.Or(interaction.Member.User.ID, interaction.User.ID), [2]string{interaction.Application, interaction.Token}
+		click.User = cmp.Or(interaction.Member.User.ID, interaction.User.ID)
+		click.replyTo = [2]string{interaction.Application, interaction.Token}
 	}
 	if interaction.Type == discordComponent {
 		click.Button = buttonOf(interaction.Data.CustomID)
@@ -194,6 +201,8 @@ func (Discord) Acknowledge(click Click, verdict string) ([]byte, bool) {
 
 // Tell implements Chat.
 func (d Discord) Tell(ctx context.Context, click Click, verdict string) error {
-	_, err := d.call(ctx, http.MethodPatch, "/webhooks/"+url.PathEscape(click.replyTo[0])+"/"+url.PathEscape(click.replyTo[1])+"/messages/@original", discordVerdict(verdict))
+	application, token := click.replyTo[0], click.replyTo[1]
+	path := "/webhooks/" + url.PathEscape(application) + "/" + url.PathEscape(token) + "/messages/@original"
+	_, err := d.call(ctx, http.MethodPatch, path, discordVerdict(verdict))
 	return err
 }

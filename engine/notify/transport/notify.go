@@ -1,4 +1,8 @@
-// Package transport speaks to Slack, Discord and webhooks: it writes their messages and reads their clicks. It stores and decides nothing.
+// Package transport speaks to Slack, Discord and webhooks. It stores and decides nothing: package notify does that.
+//
+// [Slack] and [Discord] implement [Chat]. Each turns a [Notice] into its service's message, escaped and cut to the service's limits,
+// and checks the signature of a [Click] before reading it. A [Webhook] posts signed events.
+// When a service refuses a call, a [Failure] says why, and how long to wait before trying again.
 package transport
 
 import (
@@ -83,13 +87,14 @@ var (
 
 // Chat is a project's app in a chat service.
 type Chat interface {
-	// Post sends a notice. name is the same whenever it is the same message.
+	// Post sends a notice. A retry of the same message has the same name.
 	Post(ctx context.Context, channel, name string, notice Notice) (Receipt, error)
 	Rewrite(ctx context.Context, place string, notice Notice) (Receipt, error)
 
-	// Read checks a call's signature, and only then reads it. With ErrOld it still says whose click it was.
+	// Read checks a call's signature, and only then reads it. Along with ErrOld, it still returns who clicked.
 	Read(header http.Header, body []byte) (Click, error)
-	// Acknowledge returns the body of the answer to a click. verdict is "" while there is none. It reports whether the answer tells the verdict.
+	// Acknowledge returns the body of the answer to a click, and whether that body tells the verdict.
+	// verdict is "" if there is none yet.
 	Acknowledge(click Click, verdict string) (body []byte, told bool)
 	// Tell shows the verdict to the person who clicked, and to nobody else.
 	Tell(ctx context.Context, click Click, verdict string) error

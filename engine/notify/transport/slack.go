@@ -89,7 +89,8 @@ func slackBlocks(n Notice, limit int) []object {
 		{"type": "section", "text": slackPlain(n.Status, limit)},
 	}
 	for _, part := range append(slices.Clip(n.Parts), Part{"Changes", n.Diff}) {
-		if label := "*" + part.Label + "*\n"; part.Text != "" {
+		if part.Text != "" {
+			label := "*" + part.Label + "*\n"
 			blocks = append(blocks, object{"type": "section", "text": slackMarkup(label + fenced("", part.Text, limit-length(label), slackEscape))})
 		}
 	}
@@ -116,7 +117,8 @@ var slackHints = map[string]string{
 }
 
 func (s Slack) call(ctx context.Context, method string, body object) (place string, err error) {
-	a, err := call(ctx, http.MethodPost, strings.TrimSuffix(cmp.Or(s.URL, slackURL), "/")+"/"+method, http.Header{"Authorization": {"Bearer " + s.Token}}, encode(body))
+	address := strings.TrimSuffix(cmp.Or(s.URL, slackURL), "/") + "/" + method
+	a, err := call(ctx, http.MethodPost, address, http.Header{"Authorization": {"Bearer " + s.Token}}, encode(body))
 	if err != nil {
 		return "", err
 	}
@@ -135,7 +137,10 @@ func (s Slack) call(ctx context.Context, method string, body object) (place stri
 	case result.Error == "message_not_found":
 		return "", ErrGone
 	}
-	ofMessage := []string{"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "cant_update_message", "edit_window_closed"}
+	// These errors blame the one message, and not the app or its channel.
+	ofMessage := []string{
+		"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "cant_update_message", "edit_window_closed",
+	}
 	return "", &Failure{
 		Cause:      fmt.Sprintf("it answers %.80s%s", result.Error, slackHints[result.Error]),
 		RetryAfter: seconds(a.header.Get("Retry-After")), OfMessage: slices.Contains(ofMessage, result.Error),
@@ -179,10 +184,13 @@ func (s Slack) Read(header http.Header, body []byte) (Click, error) {
 		Actions []struct{ Value string }
 	}
 	click := Click{ID: signature}
-	if form, err := url.ParseQuery(string(body)); err == nil && json.Unmarshal([]byte(form.Get("payload")), &payload) == nil && payload.Type == "block_actions" && len(payload.Actions) == 1 {
+	form, err := url.ParseQuery(string(body))
+	isReadable := err == nil && json.Unmarshal([]byte(form.Get("payload")), &payload) == nil
+	if isReadable && payload.Type == "block_actions" && len(payload.Actions) == 1 {
 		// In a shared channel, the user's workspace is not the app's.
 		click.User = cmp.Or(payload.User.Team, payload.Team.ID) + "/" + payload.User.ID
-		click.Button, click.replyTo = buttonOf(payload.Actions[0].Value), [2]string{payload.Channel.ID, payload.User.ID}
+		click.Button = buttonOf(payload.Actions[0].Value)
+		click.replyTo = [2]string{payload.Channel.ID, payload.User.ID}
 	}
 	return click, checkAge(timestamp)
 }

@@ -24,7 +24,7 @@ func length(text string) (units int) {
 // escape returns what stands for a character, given the one before it.
 type escape func(before, r rune) string
 
-// fit escapes a text. If that is longer than limit, it ends between two characters, with mark.
+// fit escapes a text. If the result would be longer than limit, it is cut between two characters, and ends with mark.
 func fit(text string, limit int, mark string, escape escape) string {
 	var out strings.Builder
 	var before rune
@@ -35,10 +35,12 @@ func fit(text string, limit int, mark string, escape escape) string {
 			r = unicode.ReplacementChar
 		}
 		escaped := escape(before, r)
-		if used += length(escaped); used > limit {
+		used += length(escaped)
+		if used > limit {
 			return out.String()[:roomForMark] + mark
 		}
-		if out.WriteString(escaped); used+length(mark) <= limit {
+		out.WriteString(escaped)
+		if used+length(mark) <= limit {
 			roomForMark = out.Len()
 		}
 		before = r

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -34,15 +35,18 @@ func (w *Webhook) Send(ctx context.Context, id string, body []byte) error {
 	now := time.Now()
 	signature, err := w.signer.Sign(id, now, body)
 	if err != nil {
-		return err
+		return fmt.Errorf("signing the event: %w", err)
 	}
 	header := http.Header{"User-Agent": {"Sluice"}}
 	header.Set(standardwebhooks.HeaderWebhookID, id)
 	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	a, err := call(ctx, http.MethodPost, w.url, header, body)
-	if failure := a.failure(); err == nil && failure != nil {
+	if err != nil {
+		return err
+	}
+	if failure := a.failure(); failure != nil {
 		return failure
 	}
-	return err
+	return nil
 }
