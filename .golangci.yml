@@ -12,13 +12,39 @@ issues:
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, forbidigo, gocritic, nilerr, nolintlint, revive, unconvert, usetesting]
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - exhaustive
+    - forbidigo
+    - gocognit
+    - gocritic
+    - lll
+    - nestif
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usetesting
+    - wrapcheck
   settings:
     errcheck:
       exclude-functions:
         # Printing to a buffer or a hash cannot fail.
         - fmt.Fprintf
         - fmt.Fprint
+    lll:
+      line-length: 140
+    gocognit:
+      min-complexity: 25
+    nestif:
+      min-complexity: 6
+    wrapcheck:
+      # Sluice's own errors already say what failed. The others name the operation and its path, or are a handler's answer.
+      ignore-package-globs: ["sluice/*", "sluice/**", os, io/fs, path/filepath, context, errors, cmp, github.com/gofiber/fiber/v2]
+    exhaustive:
+      ignore-enum-types: '^(reflect\.Kind|io/fs\.FileMode)$'
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -83,6 +109,9 @@ linters:
             - {pkg: sluice/engine/workspace, desc: a surface calls the engine's operations}
   exclusions:
     rules:
+      # A test reads best as a table or a story, however long its lines are.
+      - linters: [exhaustive, gocognit, lll, nestif, wrapcheck]
+        path: _test\.go$
       - linters: [forbidigo]
         path-except: ^(engine/flow|policies|templates|expr)/
       # Each response goes to a helper that closes it, which the linter cannot follow.

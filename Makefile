@@ -80,6 +80,7 @@ GOLANGCI_LINT ?= golangci-lint
 lint: web/node_modules
 	$(GOLANGCI_LINT) run
 	cd cmd/sluice/bench/temporal && $(GOLANGCI_LINT) run
+	go run ./cmd/plainlint .
 	go mod tidy -diff
 	GOOS=darwin go vet ./engine/proc ./engine/sandbox/...
 	npm --prefix web run lint
