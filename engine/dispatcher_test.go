@@ -26,7 +26,7 @@ func TestAMachineWithoutTheKeySaysOnceThatItClaimsNoGoal(t *testing.T) {
 	check(os.MkdirAll(filepath.Join(repo, ".sluice"), 0o700))
 	check(os.WriteFile(filepath.Join(repo, ".sluice", "project.yaml"), []byte("branch: main"), 0o600))
 	check(git.Init(ctx, repo, "Begin"))
-	must(e.Projects.Add(ctx, admin, projects.AddRequest{Name: "shop", Path: repo}))
+	must(e.Projects.Add(ctx, admin, projects.AddRequest{HostAccess: true, Name: "shop", Path: repo}))
 	check(e.Secrets.Set(ctx, admin, must(e.Projects.Registry(ctx))[0].Path, "WORD", "swordfish"))
 	check(os.Remove(filepath.Join(dir, "home", "secrets.key")))
 

@@ -83,6 +83,7 @@ func (e *Engine) wireRunner() {
 		Projects: e.Projects,
 	}
 	e.host.Secrets = e.Secrets.Values
+	e.host.HasHostAccess = e.Projects.HasHostAccess
 	e.host.Limiter = e.Limits
 	options := config.Options
 	if options.Failed == nil {

@@ -111,7 +111,7 @@ func TestAPushRunsItsCommitUnderTheTrackedBranchsRules(t *testing.T) {
 		"workflows/all.yaml", "on: {push: {}}\nworkspace: none\nnodes: {a: "+passing+"}",
 		"workflows/ship.yaml", "on: {push: {branches: feature}}\nnodes: {a: {run: 'true', secrets: KEY}}")
 	s.change("p", "src/a", "zero")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "p")})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: filepath.Join(s.dir, "p")})
 	s.want(http.StatusNoContent, s.admin, "PUT /api/v1/projects/p/secrets/KEY", api.SecretValue{Value: "a-long-secret"})
 	first := s.change("p", "src/a", "one")
 	run := get[runs.Run](s, "/runs/"+s.pushes("ci", "main:succeeded")[0].Run)
@@ -153,7 +153,7 @@ func TestRunsThatPushWhatStartsThemComeToAnEnd(t *testing.T) {
 	s := newSite(t, polling(100*time.Millisecond))
 	s.forge("workflows/bump.yaml", "on: {push: {branches: main}}\nnodes: {bump: {run: sh .sluice/bump.sh}}",
 		"bump.sh", "git -c user.name=b -c user.email=b@b commit -q --allow-empty -m bump; git push -q origin HEAD:main")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: "file://" + filepath.Join(s.dir, "remote.git"), Name: "p"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: "file://" + filepath.Join(s.dir, "remote.git"), Name: "p"})
 	s.git("other", "commit", "-q", "--allow-empty", "-m", "Quietly [skip ci]")
 	s.push("main", "main:refs/heads/caf\xe9")
 	s.pushes("bump", "main:ignored")
@@ -205,7 +205,7 @@ func (s *site) forge(files ...string) *forge {
 }
 
 func (s *site) register(f *forge) {
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: f.url, Name: "p", Credential: "the-first-token\r\n"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: f.url, Name: "p", Credential: "the-first-token\r\n"})
 }
 
 func (s *site) push(args ...string) {

@@ -149,7 +149,7 @@ nodes: {a: `+passing+"}")
 	s.git("other", "remote", "add", "origin", strings.Replace(g.url, "//", "//ann:"+g.token+"@", 1)+"/ann/shop.git")
 	s.push("main")
 	s.want(http.StatusConflict, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/shop.git"})
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/shop.git", Name: "p", Credential: g.token})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: g.url + "/ann/shop.git", Name: "p", Credential: g.token})
 	for name, value := range map[string]string{"SLACK": slack.Token, "SIGNING": slack.SigningSecret, "HOOK": hookSecret} {
 		s.want(http.StatusNoContent, s.admin, "PUT /api/v1/projects/p/secrets/"+name, api.SecretValue{Value: value})
 	}
@@ -196,7 +196,7 @@ func TestTheEditorCommitsToGiteaWithACredentialAndAProtectedBranch(t *testing.T)
 	s.commit("other", "workflows/ci.yaml", commented)
 	s.git("other", "remote", "add", "origin", signedIn("ann", g.token))
 	s.push("main")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/shop.git", Name: "p", Credential: token})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: g.url + "/ann/shop.git", Name: "p", Credential: token})
 	onGitea := func(branch string) string { return g.want("GET /repos/ann/shop/raw/"+ciFile+"?ref="+branch, nil).body }
 
 	bo := s.tab(s.token("bo@example.com", access.Editor), ciFile)
@@ -230,7 +230,7 @@ func TestTheEditorCommitsToGiteaWithACredentialAndAProtectedBranch(t *testing.T)
 	// A checkout pushes with git's own credentials. It keeps a commit that the remote refuses, and says why.
 	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/p", nil)
 	s.git(".", "clone", "-q", signedIn("sluice", token), "p")
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "p"), Name: "p"})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: filepath.Join(s.dir, "p"), Name: "p"})
 	cy := s.tab(s.admin, ciFile)
 	cy.set("description", `"New"`)
 	contains(t, cy.commitTo(http.StatusOK, "").body, "protected branch", "!"+token)

@@ -67,7 +67,7 @@ func TestGitHubsMergeQueueGetsThePullRequestsStatus(t *testing.T) {
 	queued := s.change("other", "ahead", "from the pull request ahead of it")
 	s.git(".", "clone", "-q", "--bare", "other", "a/b.git")
 	s.git("a/b.git", "update-ref", "refs/pull/7/head", head)
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "p")})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: filepath.Join(s.dir, "p")})
 	s.want(http.StatusNoContent, s.admin, "PUT /api/v1/projects/p/secrets/FORGE", api.SecretValue{Value: "the-forges-token"})
 
 	pulls.Store(fmt.Sprintf(`[{"number": 7, "state": "open", "updated_at": %q, "head": {"ref": "feature", "sha": %q, "repo": {"id": 1}},

@@ -37,7 +37,7 @@ var public = []string{
 // leastRole is written apart from openapi.yaml, so that a slip in either shows.
 func leastRole(method, route string) access.Role {
 	switch isRead := method == http.MethodGet; {
-	case strings.Contains(route, "/tokens"), !isRead && (route == "/api/v1/projects" || route == "/api/v1/projects/:project"):
+	case strings.Contains(route, "/tokens"), strings.HasSuffix(route, "/host-access"), !isRead && (route == "/api/v1/projects" || route == "/api/v1/projects/:project"):
 		return access.Admin
 	case route == "/api/v1/fleet/limits":
 		return access.Admin
@@ -103,13 +103,16 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 			refuses("nobody", "", http.MethodHead, http.StatusUnauthorized)
 		}
 		for role, token := range tokens {
-			if !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" {
+			if !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" || strings.HasSuffix(route, "/host-access") {
 				refuses(string(role), token, method, http.StatusForbidden)
 			} else if method == http.MethodGet {
 				refuses(string(role), token, method, http.StatusOK, http.StatusSwitchingProtocols)
 			}
 		}
-		if strings.Contains(route, ":") && !strings.Contains(route, "/schemas/") {
+		// A route that takes a role in every project refuses before it looks for the project.
+		if strings.HasSuffix(route, "/host-access") {
+			refuses("another project's admin", outsider, method, http.StatusForbidden)
+		} else if strings.Contains(route, ":") && !strings.Contains(route, "/schemas/") {
 			refuses("another project's admin", outsider, method, http.StatusNotFound)
 		} else if _, body := try(outsider, method); method == http.MethodGet {
 			contains(t, body, "!ours", "!"+run.ID, "!insider")

@@ -152,7 +152,7 @@ func (s *site) commit(project string, files ...string) {
 
 func (s *site) project(name string, files ...string) {
 	s.commit(name, files...)
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, name)})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: filepath.Join(s.dir, name)})
 }
 
 var client = &http.Client{Transport: &http.Transport{}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

@@ -47,7 +47,7 @@ func hostLargeFiles(s *site, g *gitea, files ...string) *hosted {
 
 func (h *hosted) servePrivate() {
 	address := h.g.url + strings.TrimPrefix(h.repo, "/repos") + ".git"
-	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{Path: address, Name: "p", Credential: h.g.token})
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: address, Name: "p", Credential: h.g.token})
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/FORGE", api.SecretValue{Value: h.g.token})
 }
 
@@ -99,7 +99,7 @@ func mergesLargeFilesOverSSH(t *testing.T, g *gitea) {
 	must(0, err)
 	h.g.post(h.repo+"/keys", args{"title": "sluice", "key": string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))})
 	key := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, ""))))
-	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.ssh + "/ann/ssh.git", Name: "p", Credential: key})
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: g.ssh + "/ann/ssh.git", Name: "p", Credential: key})
 	id := h.start(h.admin, "p", "ship", nil)
 	h.approveFirst(id)
 	equal(t, h.run(id, hasEnded).Status, flow.Succeeded)

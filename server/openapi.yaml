@@ -166,6 +166,17 @@ paths:
       responses:
         "204": {description: It is removed.}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/host-access:
+    parameters: [{$ref: "#/components/parameters/projectName"}]
+    put:
+      operationId: setHostAccess
+      summary: Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+      x-role: admin
+      x-everywhere: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/HostAccess"}}}}
+      responses:
+        "200": {description: The project., content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/open-work:
     parameters: [{$ref: "#/components/parameters/projectName"}]
     get:
@@ -1198,6 +1209,11 @@ components:
         credential: {type: string, description: "A private remote's token, user:token, or private SSH key."}
         name: {type: string, description: "Default: the folder's or the repository's."}
         branch: {type: string, description: "Default: the project file's, else the repository's own."}
+        host_access: {type: boolean, description: "Lets its steps run outside the sandbox. A server with no sandbox requires it."}
+    HostAccess:
+      type: object
+      required: [host_access]
+      properties: {host_access: {type: boolean}}
     OpenWork:
       x-go-type: removal.OpenWork
       type: object
@@ -1218,8 +1234,9 @@ components:
     Project:
       x-go-type: projects.Served
       type: object
-      required: [name, path, branch]
+      required: [name, path, branch, host_access]
       properties:
+        host_access: {type: boolean, description: "Without it, every step of the project's runs is sandboxed."}
         name: {type: string}
         path: {type: string, description: "A folder, or the URL of a remote."}
         branch: {type: string}
@@ -1909,6 +1926,7 @@ components:
       properties:
         capabilities: {$ref: "#/components/schemas/Names"}
         sandbox: {type: string, description: What it stands on.}
+        no_host_access: {type: string, description: "Set if servers sandbox every step of the project. It says how to change that."}
         no_sandbox: {type: string, description: Why there is none.}
         git_problem: {type: string, description: Why the installed git cannot merge.}
         lfs_problem: {type: string, description: Set if the project uses Git LFS and the machine lacks it.}
@@ -2581,7 +2599,7 @@ components:
       x-go-type: string
       type: string
       enum: [run_started, run_paused, run_resumed, run_interrupted, run_ending, run_finished, policy_decided,
-        request_opened, request_answered, request_closed, signed_in, token_created, token_revoked, project_added, project_changed, project_removed,
+        request_opened, request_answered, request_closed, signed_in, token_created, token_revoked, project_added, project_changed, project_removed, host_access_granted, host_access_withdrawn,
         file_committed, budget_raised, secret_set, secret_removed, schedule_paused, schedule_resumed, branch_rewritten, branch_broken, trigger_refused,
         goal_added, goal_changed, goal_moved, goal_split, limit_set, work_paused, work_resumed]
     AuditEntry:
@@ -3531,6 +3549,7 @@ components:
         branch: {type: string}
         tracked_branch: {type: string}
         draft: {type: boolean}
+        served: {type: boolean}
         untrusted: {type: boolean}
         pull_request: {$ref: "#/components/schemas/RunStartedPullRequest"}
         item: {type: string}

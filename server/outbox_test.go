@@ -250,6 +250,6 @@ func TestOneAppServesSeveralProjects(t *testing.T) {
 	c.slack.Click(s.URL(), c.slack.Await(run), "Approve", "UANN")
 	s.until(run, flow.Succeeded)
 	s.want(http.StatusNoContent, s.admin, "DELETE /api/v1/projects/two", nil)
-	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: filepath.Join(s.dir, "two")})
+	s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: filepath.Join(s.dir, "two")})
 	equal(t, s.channel("two", "team").SentAt.IsZero(), true)
 }

@@ -22,6 +22,12 @@ func (h handlers) ChangeProject(ctx context.Context, r api.ChangeProjectRequestO
 	return api.ChangeProject200JSONResponse(project), err
 }
 
+func (h handlers) SetHostAccess(ctx context.Context, r api.SetHostAccessRequestObject) (api.SetHostAccessResponseObject, error) {
+	c := callOf(ctx)
+	project, err := h.Engine.Projects.SetHostAccess(ctx, c.caller(), c.project.Name, r.Body.HostAccess)
+	return api.SetHostAccess200JSONResponse(project), err
+}
+
 func (h handlers) FetchProject(ctx context.Context, _ api.FetchProjectRequestObject) (api.FetchProjectResponseObject, error) {
 	project, err := h.Engine.Projects.FetchByName(ctx, callOf(ctx).project.Name)
 	return api.FetchProject200JSONResponse(project), err

@@ -75,7 +75,7 @@ func (g *gitea) as(user string) string {
 }
 
 func (h *hosted) serve(path string) {
-	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{Path: path, Name: "p"})
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: path, Name: "p"})
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/FORGE", api.SecretValue{Value: h.g.token})
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/KEY", api.SecretValue{Value: "hunter2-hunter2"})
 }
@@ -190,7 +190,7 @@ nodes:
   pr: {needs: review, pull_request: main, wait_for_merge: 7d}
 outputs: {merged: '${{ nodes.pr.outputs.number }} ${{ nodes.pr.outputs.merged }} ${{ nodes.pr.outputs.merge_commit }}'}`)
 	h.g.post(h.repo+"/issues", args{"title": "It stays open"})
-	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{Path: g.url + "/ann/opening.git", Name: "p"})
+	h.want(http.StatusCreated, h.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: g.url + "/ann/opening.git", Name: "p"})
 	inputs := args{"inputs": args{"task": "Fixes #1 for @ann"}}
 	contains(t, h.want(http.StatusConflict, h.admin, "POST /api/v1/projects/p/workflows/ship/runs", inputs).body, "sluice secrets set FORGE")
 	h.want(http.StatusNoContent, h.admin, "PUT /api/v1/projects/p/secrets/FORGE", api.SecretValue{Value: g.token})

@@ -21,7 +21,7 @@ func TestTriggersDoNotCatchUpAcrossARestore(t *testing.T) {
 			if kind == "remote" {
 				address = "file://" + address
 			}
-			s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{Path: address, Name: "p"})
+			s.want(http.StatusCreated, s.admin, "POST /api/v1/projects", projects.AddRequest{HostAccess: true, Path: address, Name: "p"})
 			await(s, "/projects", func(all []projects.Served) bool { return all[0].InForce != "" })
 			s.change("other", "file", "before the backup")
 			s.pushes("ci", "main:succeeded")

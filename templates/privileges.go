@@ -108,3 +108,21 @@ func (n *Node) NeedsSandbox(exposed bool) bool {
 func MatchesBranch(glob, branch string) bool {
 	return glob == "**" || branch != "" && doublestar.MatchUnvalidated(glob, branch)
 }
+
+// WhyNeedsHostAccess says what the node asks for that only a project with host access gets, or returns "".
+func (n *Node) WhyNeedsHostAccess() string {
+	if own := n.Sandbox; own != nil {
+		if own.Off {
+			return n.ID + " has sandbox: false"
+		}
+		paths := slices.Concat(own.Read, own.Write)
+		if i := slices.IndexFunc(paths, IsOutside); i >= 0 {
+			return n.ID + " opens " + paths[i] + " in its sandbox"
+		}
+	}
+	// The program would be given the sign-in that the server's user has for that runtime.
+	if n.IsAgent() && n.Role.Command != nil && n.Role.Runtime != RuntimeCommand && n.Role.Runtime != RuntimeACP {
+		return fmt.Sprintf("the role of %s names its own command for the runtime %s", n.ID, n.Role.Runtime)
+	}
+	return ""
+}

@@ -102,6 +102,7 @@ type secretsService interface {
 type projectsService interface {
 	List(ctx context.Context, by access.Caller) ([]projects.Served, error)
 	Add(ctx context.Context, by access.Caller, wanted projects.AddRequest) (projects.Served, error)
+	SetHostAccess(ctx context.Context, by access.Caller, name string, isGranted bool) (projects.Served, error)
 	TrackBranch(ctx context.Context, by access.Caller, name, branch string) (projects.Served, error)
 	FetchByName(ctx context.Context, name string) (projects.Served, error)
 	SetCredential(ctx context.Context, by access.Caller, name, credential string) (projects.Served, error)

@@ -30,8 +30,17 @@ func (a *app) projectsCommand() *cobra.Command {
 			}
 			return a.backend.Projects.SetCredential(ctx, owner(), args[0], value)
 		})
+	hostAccess := a.projectCommand("host-access NAME on|off", "Let a project's steps run outside the sandbox, or stop that",
+		arguments("NAME", "on|off"),
+		func(ctx context.Context, args []string) (projects.Served, error) {
+			if args[1] != "on" && args[1] != "off" {
+				return projects.Served{}, fmt.Errorf("host access is on or off, not %.80q", args[1])
+			}
+			return a.backend.Projects.SetHostAccess(ctx, owner(), args[0], args[1] == "on")
+		})
 	return parentCommand("projects", "Choose the repositories that a server serves",
-		a.projectsListCommand(), a.projectsAddCommand(), track, fetch, credential, a.projectsHookCommand(), a.projectsRemoveCommand())
+		a.projectsListCommand(), a.projectsAddCommand(), track, hostAccess, fetch, credential,
+		a.projectsHookCommand(), a.projectsRemoveCommand())
 }
 
 func (a *app) projectsAddCommand() *cobra.Command {
@@ -55,6 +64,8 @@ func (a *app) projectsAddCommand() *cobra.Command {
 		"a `file` with the remote's token or private SSH key, or - for standard input")
 	add.Flags().StringVar(&wanted.Name, "name", "", "the project's name (default: the folder's)")
 	add.Flags().StringVar(&wanted.Branch, "branch", "", "the tracked branch (default: the project file's, else the repository's own)")
+	add.Flags().BoolVar(&wanted.HostAccess, "host-access", false,
+		"let its steps run outside the sandbox, with all that the server's user has")
 	return add
 }
 

@@ -47,7 +47,7 @@ func TestACommandWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 	})
 	s, err := r.launch("admin", "serve", "--listen", "127.0.0.1:0")
 	r.check(err)
-	_, err = s.Projects.Add(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: r.dir + "/source"})
+	_, err = s.Projects.Add(r.Context(), access.Caller{}, projects.AddRequest{HostAccess: true, Name: "shop", Path: r.dir + "/source"})
 	r.check(err)
 	lossy := &machine{URL: lossyProxy(r, s.URL)}
 

@@ -127,7 +127,7 @@ func (r *rig) server(name string) *machine {
 	r.check(err)
 	served, err := m.Projects.List(r.Context(), access.Caller{})
 	if r.check(err); len(served) == 0 {
-		_, err = m.Projects.Add(r.Context(), access.Caller{}, projects.AddRequest{Name: "shop", Path: "file://" + filepath.Join(r.dir, "remote.git")})
+		_, err = m.Projects.Add(r.Context(), access.Caller{}, projects.AddRequest{HostAccess: true, Name: "shop", Path: "file://" + filepath.Join(r.dir, "remote.git")})
 	} else {
 		_, err = m.Projects.FetchByName(r.Context(), "shop")
 	}

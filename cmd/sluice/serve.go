@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice/engine"
 	"sluice/engine/machines"
 	"sluice/engine/projects"
 	"sluice/engine/retention"
@@ -39,7 +38,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the API and the web app",
-		Long: "Serve the API and the web app. Inside a repository, it registers that as a project.\n" +
+		Long: "Serve the API and the web app. Inside a repository, it registers that as a project with host access.\n" +
 			"The secret of an OpenID Connect client is read from SLUICE_OIDC_CLIENT_SECRET.",
 		Args:        arguments(),
 		Annotations: onlyLocal,
@@ -113,7 +112,7 @@ func (a *app) serve(ctx context.Context, how serveOptions, dir string) (err erro
 }
 
 func (a *app) serveUntilSignal(ctx context.Context, s *server.Server, how serveOptions, dir string, signals <-chan os.Signal) error {
-	if err := register(ctx, s.Engine, projects.AddRequest{Path: dir, Name: how.project}); err != nil {
+	if err := s.Engine.Projects.AddOwn(ctx, owner(), dir, how.project); err != nil {
 		return err
 	}
 	if err := a.announce(ctx, s, how.alwaysLink); err != nil {
@@ -163,22 +162,4 @@ func (a *app) announce(ctx context.Context, s *server.Server, alwaysLink bool) e
 		said.Link = server.LinkURL(s.URL(), secret)
 	}
 	return a.show(said, func() { a.out.Serving(said.URL, said.Link, served) })
-}
-
-// register adds a project, unless it or its remote is registered already, or it is no repository.
-func register(ctx context.Context, e *engine.Engine, wanted projects.AddRequest) error {
-	found, err := projects.Find(ctx, wanted.Path)
-	if err != nil || !found.IsRepository() {
-		return err
-	}
-	registry, err := e.Projects.Registry(ctx)
-	if err != nil {
-		return err
-	}
-	if registry.NameOf(found.Root) != "" || registry.CloneOf(ctx, found) != "" {
-		return nil
-	}
-	wanted.Path = found.Root
-	_, err = e.Projects.Add(ctx, owner(), wanted)
-	return err
 }

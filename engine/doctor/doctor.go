@@ -44,6 +44,8 @@ type Health struct {
 	Sandbox   string       `json:"sandbox,omitempty"`
 	NoSandbox string       `json:"no_sandbox,omitempty"`
 	Roles     []RoleHealth `json:"roles"`
+	// NoHostAccess is set if servers sandbox every step of the project. It says how to change that.
+	NoHostAccess string `json:"no_host_access,omitempty"`
 	// GitProblem says why this machine's git cannot merge.
 	GitProblem string `json:"git_problem,omitempty"`
 	// LFSProblem is set if the project uses Git LFS, and this machine lacks it.
@@ -89,10 +91,16 @@ type probed struct {
 	at      time.Time
 }
 
-// CheckRole says whether a role's runtime works on this machine, and can do what the role asks. values holds the project's secrets.
-func (svc *Service) CheckRole(
-	ctx context.Context, name string, role *templates.Role, project *templates.Project, values map[string]string,
-) RoleHealth {
+// Setting is the project in which a role is checked.
+type Setting struct {
+	Project *templates.Project
+	// Secrets holds the values of the project's secrets.
+	Secrets         map[string]string
+	LacksHostAccess bool
+}
+
+// CheckRole says whether a role's runtime works on this machine, and can do what the role asks.
+func (svc *Service) CheckRole(ctx context.Context, name string, role *templates.Role, setting Setting) RoleHealth {
 	health := RoleHealth{
 		Role:        name,
 		Description: role.Description,
@@ -107,11 +115,11 @@ func (svc *Service) CheckRole(
 		return health
 	}
 	var err error
-	health.Support, err = svc.probe(ctx, role, project, values)
+	health.Support, err = svc.probe(ctx, role, setting)
 	switch {
 	case err != nil:
 		health.Problem = fmt.Sprintf("runtime %s cannot be used: %v", role.Runtime, err)
-	case role.APIKey != "" && values[role.APIKey] == "":
+	case role.APIKey != "" && setting.Secrets[role.APIKey] == "":
 		health.Problem = fmt.Sprintf("the secret %s has no value; sluice secrets set %[1]s stores one", role.APIKey)
 	case role.Writes() && !health.Tools:
 		health.Problem = fmt.Sprintf("runtime %s has no tools, so it cannot change files; use it for a role that only reads", role.Runtime)
@@ -122,9 +130,15 @@ func (svc *Service) CheckRole(
 }
 
 // probe asks a role's runtime what it supports, unless it has answered within probeLife.
-func (svc *Service) probe(
-	ctx context.Context, role *templates.Role, project *templates.Project, values map[string]string,
-) (agents.Support, error) {
+func (svc *Service) probe(ctx context.Context, role *templates.Role, setting Setting) (agents.Support, error) {
+	inheritEnv := setting.Project.InheritEnv
+	if setting.LacksHostAccess {
+		// A probe runs outside the sandbox, so it must start nothing that such a project names.
+		if role.Command != nil {
+			return agents.Support{Tools: true}, nil
+		}
+		inheritEnv = nil
+	}
 	key := fmt.Sprint(role.Runtime, role.Command, role.URL, role.APIKey)
 	cached, _ := svc.probes.Load(key)
 	if known, isKnown := cached.(probed); isKnown && time.Since(known.at) < probeLife {
@@ -132,7 +146,7 @@ func (svc *Service) probe(
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, fmt.Errorf("it did not answer within %s", probeTimeout))
 	defer cancel()
-	support, err := agent.Discover(ctx, role, values, svc.Environ, proc.Inherit(svc.Environ, project.InheritEnv))
+	support, err := agent.Discover(ctx, role, setting.Secrets, svc.Environ, proc.Inherit(svc.Environ, inheritEnv))
 	if err != nil {
 		return support, err
 	}
@@ -156,9 +170,14 @@ func (svc *Service) Check(ctx context.Context, p *projects.Project) (*Health, er
 	project := loader.Project
 	health := &Health{Capabilities: project.CapabilityNames(), MissingSecrets: missingSecrets(loader, values)}
 	health.checkMachine(ctx, p)
+	health.NoHostAccess, err = svc.describeIsolation(ctx, p, project)
+	if err != nil {
+		return nil, err
+	}
+	setting := Setting{Project: project, Secrets: values, LacksHostAccess: p.Tip != nil && health.NoHostAccess != ""}
 	svc.probes.Clear()
 	for _, name := range project.RoleNames() {
-		health.Roles = append(health.Roles, svc.CheckRole(ctx, name, project.Role(name), project, values))
+		health.Roles = append(health.Roles, svc.CheckRole(ctx, name, project.Role(name), setting))
 	}
 	now := svc.Now()
 	ledger, err := driver.ReadLedger(ctx, svc.Store, p.Key(), project, now)
@@ -178,6 +197,31 @@ func (svc *Service) Check(ctx context.Context, p *projects.Project) (*Health, er
 		health.Quotas = append(health.Quotas, QuotaStatus{Provider: provider, Percent: percent, ResetsAt: end})
 	}
 	return health, nil
+}
+
+// describeIsolation says what it means that a registered project has no host access. It returns "" for any other project.
+func (svc *Service) describeIsolation(ctx context.Context, p *projects.Project, settings *templates.Project) (string, error) {
+	var registry projects.Registry
+	registry, err := svc.Store.Projects(ctx)
+	if err != nil {
+		return "", err
+	}
+	name := registry.NameOf(p.Key())
+	if name == "" {
+		name = registry.CloneOf(ctx, p)
+	}
+	if name == "" {
+		return "", nil
+	}
+	project, err := registry.Find(name)
+	if err != nil || project.HostAccess {
+		return "", err
+	}
+	text := "none, so a server sandboxes every step"
+	if settings.Copy != nil || settings.InheritEnv != nil {
+		text += ", and ignores copy and inherit_env"
+	}
+	return text + "; " + projects.HowToGrantHostAccess(name), nil
 }
 
 func (h *Health) checkMachine(ctx context.Context, p *projects.Project) {

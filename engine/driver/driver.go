@@ -35,7 +35,9 @@ type Host struct {
 	Tidying sync.WaitGroup
 	// Secrets returns the values of a project's secrets.
 	Secrets func(ctx context.Context, project string) (map[string]string, error)
-	Limiter Limiter
+	// HasHostAccess reports whether a project's steps may run outside the sandbox.
+	HasHostAccess func(ctx context.Context, project string) (bool, error)
+	Limiter       Limiter
 	// Name and Member are this machine's. Files is nil on SQLite.
 	Name   string
 	Member *cluster.Member

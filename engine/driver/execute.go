@@ -76,6 +76,8 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 		Permit:        d.permit(),
 		Tidying:       &d.host.Tidying,
 		WaitsForRoom:  d.host.WaitsForRoom,
+
+		LacksHostAccess: d.hostAccessCheck(ctx),
 	}
 }
 

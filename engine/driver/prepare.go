@@ -86,7 +86,8 @@ func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(contex
 	}
 	b.needed = []string{b.start, b.base, r.State.Run.Rebased, r.workspace.Base, origin.Commit}
 	// What is copied is what the user keeps out of git, such as keys, and so is not for another branch's code.
-	if !origin.Untrusted {
+	// Nor is it for a project that may not read the host's files.
+	if !origin.Untrusted && !d.hostAccessCheck(ctx)() {
 		b.copies = r.Project.Copy
 	}
 	mayFetch := b.base != "" || d.lease.IsPortable() && home.IsRemote(origin.Project)

@@ -74,6 +74,7 @@ func (f *runTree) forgetSnapshots() {
 func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	r.withheld = d.withheld(ctx)
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.workspace.canSandbox}
+	world.LacksHostAccess = d.hostAccessCheck(ctx)()
 	if d.lease.IsPortable() {
 		world.Fits = d.fits
 	}

@@ -48,7 +48,7 @@ func New(t testing.TB, files map[string]string, adjust ...func(*engine.Config)) 
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
-	in := &Installation{t: t, Project: projectref.Project{Name: Name, Path: filepath.Join(dir, Name), Branch: "main"}}
+	in := &Installation{t: t, Project: projectref.Project{Name: Name, Path: filepath.Join(dir, Name), Branch: "main", HostAccess: true}}
 	Check(t, os.Mkdir(in.Project.Path, 0o700))
 	in.Git("init", "--quiet", "--initial-branch=main")
 	in.Commit("Begin", files)
@@ -66,7 +66,7 @@ func New(t testing.TB, files map[string]string, adjust ...func(*engine.Config)) 
 	in.Engine, err = engine.Open(t.Context(), config)
 	Check(t, err)
 	t.Cleanup(func() { Check(t, in.Close()) })
-	_, err = in.Projects.Add(t.Context(), Admin, projects.AddRequest{Name: Name, Path: in.Project.Path})
+	_, err = in.Projects.Add(t.Context(), Admin, projects.AddRequest{Name: Name, Path: in.Project.Path, HostAccess: true})
 	Check(t, err)
 	return in
 }

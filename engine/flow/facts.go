@@ -24,6 +24,8 @@ type World struct {
 	Mask func(string) string
 	// CanSandbox reports whether steps in this workspace can be confined.
 	CanSandbox func() bool
+	// LacksHostAccess is set when every process of the run is sandboxed, because its project has no host access.
+	LacksHostAccess bool
 	// Reclaimed is set when the worktree of a run that had ended has been removed.
 	Reclaimed bool
 	// Fault says why the workspace could not be read.

@@ -100,6 +100,8 @@ type Origin struct {
 	TrackedBranch string    `json:"tracked_branch,omitempty"`
 	// Draft is set when the workflow is a draft from the editor.
 	Draft bool `json:"draft,omitempty"`
+	// Served is set when the run was started for a registered project, whose host access then decides what its steps reach.
+	Served bool `json:"served,omitempty"`
 	// Untrusted is set when a server runs code from outside the tracked branch.
 	Untrusted bool `json:"untrusted,omitempty"`
 	// PullRequest is set when Commit is the merge result of one.

@@ -29,6 +29,11 @@ func (v policyView) step(n *templates.Node) policies.Step {
 	exposed := v.FollowsAgent(n) || v.State.Origin.Untrusted
 	step := policies.StepOf(n, v.Project, exposed, n.NeedsSandbox(exposed) && v.world.CanSandbox != nil && v.world.CanSandbox())
 	step.AfterAgent = v.FollowsAgent(n)
+	// No approval can stand in for this sandbox, so no rule is to ask for one. A step that cannot have it fails.
+	if v.world.LacksHostAccess && n.NeedsSandbox(true) {
+		step.NeedsSandbox = true
+		step.Sandboxed = true
+	}
 	return step
 }
 
@@ -178,6 +183,7 @@ func (m *StateMachine) RebuildFacts(
 	callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts,
 ) []*policies.Facts {
 	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
+	m.world.LacksHostAccess = recorded.Step.Sandboxed
 	change := m.Policies.ClassifyChange(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
 	change.WeakenedTests = recorded.Change.WeakenedTests
 	all := slices.Collect(m.policy().factsOf(n, stage, change))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/doctor"
 	"sluice/engine/errs"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
@@ -18,6 +19,9 @@ import (
 
 // preflight refuses a run that lacks a runtime, a secret, a forge or a branch, before anything starts.
 func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
+	if err := svc.checkHostAccess(ctx, plan); err != nil {
+		return err
+	}
 	origin := &plan.Origin
 	problems := slices.Concat(plan.lackingCapabilities(), svc.lackingLabels(plan))
 	roles := svc.rolesToCheck(plan)
@@ -42,9 +46,10 @@ func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
 			problems = append(problems, problem)
 		}
 	}
+	setting := doctor.Setting{Project: plan.Version.Entry.Project, Secrets: values, LacksHostAccess: plan.lacksHostAccess}
 	for _, name := range slices.Sorted(maps.Keys(roles)) {
-		if problem := svc.Doctor.CheckRole(ctx, name, roles[name], plan.Version.Entry.Project, values).Problem; problem != "" {
-			problems = append(problems, "role "+name+": "+problem)
+		if health := svc.Doctor.CheckRole(ctx, name, roles[name], setting); health.Problem != "" {
+			problems = append(problems, "role "+name+": "+health.Problem)
 		}
 	}
 	problems = append(problems, plan.checkTargets(ctx, values)...)

@@ -61,6 +61,8 @@ type PreparedRun struct {
 	capture bool
 	// uncommitted is set if a server rewinds a run that started with uncommitted work.
 	uncommitted bool
+	// lacksHostAccess is set if the run is of a registered project that has no host access.
+	lacksHostAccess bool
 	// rewound is the run's state machine if it starts from a snapshot, and carried holds its first events.
 	rewound *flow.StateMachine
 	carried flow.Output

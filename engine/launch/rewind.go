@@ -238,6 +238,7 @@ func (plan *PreparedRun) restrictToServer(ctx context.Context, first *flow.Origi
 	}
 	origin.Mode = origin.Mode.Stricter(plan.Version.Mode())
 	origin.TrackedBranch = tip.Branch
+	origin.Served = true
 	plan.uncommitted = first.Workspace.Base != first.Commit
 	if plan.uncommitted {
 		origin.Branch = ""

@@ -41,6 +41,9 @@ func (svc *Service) DryRun(ctx context.Context, by access.Caller, project projec
 	if err != nil {
 		return nil, err
 	}
+	if err := svc.checkHostAccess(ctx, plan); err != nil {
+		return nil, err
+	}
 	return plan.DryRun(svc.Now())
 }
 

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sluice/engine/audit/auditlog"
 	"sluice/engine/auth/access"
 	"sluice/engine/errs"
 	"sluice/engine/git"
 	"sluice/engine/projects/projectref"
+	"sluice/engine/sandbox"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
 	"sluice/engine/workspace"
@@ -23,10 +25,15 @@ type AddRequest struct {
 	Credential string `json:"credential,omitempty"`
 	Name       string `json:"name,omitempty"`
 	Branch     string `json:"branch,omitempty"`
+	HostAccess bool   `json:"host_access,omitempty"`
 }
 
 // Add registers a remote, or the project that a path is in.
 func (svc *Service) Add(ctx context.Context, by access.Caller, wanted AddRequest) (Served, error) {
+	if problem := sandbox.Check(false); problem != nil && !wanted.HostAccess {
+		const refusal = "this machine has no sandbox (%v), so it cannot isolate a project; if you trust this one, add it with --host-access"
+		return Served{}, errs.Refusef(refusal, problem)
+	}
 	found, err := svc.locateNew(ctx, wanted)
 	if err != nil {
 		return Served{}, err
@@ -40,7 +47,13 @@ func (svc *Service) Add(ctx context.Context, by access.Caller, wanted AddRequest
 			return Served{}, err
 		}
 	}
-	err = svc.Store.AddProject(ctx, project, svc.AuditEntry("project_added", by, project))
+	entries := []auditlog.Entry{svc.AuditEntry("project_added", by, project)}
+	if wanted.HostAccess {
+		project.HostAccess = true
+		entries = append(entries, svc.hostAccessEntry(by, project))
+	}
+	err = svc.Store.AddProject(ctx, project, entries...)
+	svc.hostAccess.forget()
 	if errors.Is(err, store.ErrTaken) {
 		return Served{}, errs.Refusef("there is a project named %s already; choose another name", project.Name)
 	}

@@ -24,7 +24,8 @@ type Service struct {
 	Files   *blobstore.Files
 	Secrets *secrets.Service
 
-	versions versionCache
+	versions   versionCache
+	hostAccess hostAccessCache
 	// tips holds a *branchWatch for each project and branch.
 	tips sync.Map
 	// subscribers are told when a tracked branch has moved.

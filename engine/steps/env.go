@@ -42,6 +42,9 @@ type Env struct {
 	ClosedPort int
 	// WritablePaths lists what any isolated step of the run may write outside the workspace.
 	WritablePaths []string
+	// LacksHostAccess reports whether every process must be sandboxed, whatever the project's files say. It may be nil.
+	LacksHostAccess func() bool
+
 	// Store holds the merge queue and the event logs.
 	Store *store.Store
 	// Lease is the driver's. Its fence tells this driver's steps from those of a driver that was lost.

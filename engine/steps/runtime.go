@@ -111,6 +111,11 @@ func (e *StartError) Error() string { return e.Reason }
 
 // OpenSession opens a session on the first runtime that accepts the step. The caller closes it.
 func (x *Execution) OpenSession(config SessionConfig) (Session, error) {
+	if x.LacksHostAccess != nil && x.LacksHostAccess() {
+		if err := x.withholdHostAccess(&config); err != nil {
+			return nil, err
+		}
+	}
 	runtime, err := x.Registry.runtimeFor(config)
 	if err != nil {
 		return nil, err

@@ -12,9 +12,10 @@ import (
 
 // projectRow has the fields of projectref.Project, so that one converts to the other.
 type projectRow struct {
-	Name   string `gorm:"primaryKey"`
-	Path   string
-	Branch string
+	Name       string `gorm:"primaryKey"`
+	Path       string
+	Branch     string
+	HostAccess bool
 }
 
 func (projectRow) TableName() string { return "projects" }
@@ -26,12 +27,17 @@ func (s *Store) Projects(ctx context.Context) (projects []projectref.Project, er
 }
 
 // AddProject registers a project, unless its name or path is taken.
-func (s *Store) AddProject(ctx context.Context, project projectref.Project, entry auditlog.Entry) error {
+func (s *Store) AddProject(ctx context.Context, project projectref.Project, entries ...auditlog.Entry) error {
 	return s.write(ctx, func(tx *gorm.DB) error {
 		if err := changed(tx.Clauses(clause.OnConflict{DoNothing: true}).Create(new(projectRow(project))), ErrTaken); err != nil {
 			return err
 		}
-		return writeJournal(tx, entry)
+		for _, entry := range entries {
+			if err := writeJournal(tx, entry); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -40,6 +46,29 @@ func (s *Store) ChangeProject(ctx context.Context, project projectref.Project, e
 	return s.write(ctx, func(tx *gorm.DB) error {
 		if err := changed(tx.Select("branch").Updates(new(projectRow(project))), ErrNotFound); err != nil {
 			return err
+		}
+		return writeJournal(tx, entry)
+	})
+}
+
+// ChooseHostAccess stores whether a project has host access.
+func (s *Store) ChooseHostAccess(ctx context.Context, project projectref.Project, entry auditlog.Entry) error {
+	const update = "UPDATE projects SET host_access = ?, host_access_chosen = TRUE WHERE name = ?"
+	return s.write(ctx, func(tx *gorm.DB) error {
+		if err := changed(tx.Exec(update, project.HostAccess, project.Name), ErrNotFound); err != nil {
+			return err
+		}
+		return writeJournal(tx, entry)
+	})
+}
+
+// DefaultToHostAccess gives a project host access, unless someone has chosen whether it has that.
+func (s *Store) DefaultToHostAccess(ctx context.Context, project projectref.Project, entry auditlog.Entry) error {
+	const update = "UPDATE projects SET host_access = TRUE WHERE name = ? AND NOT host_access AND NOT host_access_chosen"
+	return s.write(ctx, func(tx *gorm.DB) error {
+		result := tx.Exec(update, project.Name)
+		if result.Error != nil || result.RowsAffected == 0 {
+			return result.Error
 		}
 		return writeJournal(tx, entry)
 	})

@@ -558,6 +558,11 @@ type Health struct {
 	Status string `json:"status"`
 }
 
+// HostAccess defines model for HostAccess.
+type HostAccess struct {
+	HostAccess bool `json:"host_access"`
+}
+
 // Identity Names a map, a list or an item of a list for as long as it lives, through renames and moves.
 type Identity = editor.Identity
 
@@ -1612,6 +1617,9 @@ type CollectJSONRequestBody = Sweep
 // AddGoalJSONRequestBody defines body for AddGoal for application/json ContentType.
 type AddGoalJSONRequestBody = NewGoal
 
+// SetHostAccessJSONRequestBody defines body for SetHostAccess for application/json ContentType.
+type SetHostAccessJSONRequestBody = HostAccess
+
 // SetSecretJSONRequestBody defines body for SetSecret for application/json ContentType.
 type SetSecretJSONRequestBody = SecretValue
 
@@ -2066,6 +2074,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/projects/{project}/history/change (the `GetVersionChange` operationId).
 	GetVersionChange(ctx context.Context, project ProjectName, params *GetVersionChangeParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetHostAccessWithBody Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+	SetHostAccessWithBody(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetHostAccess Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+	SetHostAccess(ctx context.Context, project ProjectName, body SetHostAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetOpenWork Lists the runs and goals that removing a project would stop.
 	//
@@ -3388,6 +3410,40 @@ func (c *Client) ListVersions(ctx context.Context, project ProjectName, params *
 // Corresponds with GET /api/v1/projects/{project}/history/change (the `GetVersionChange` operationId).
 func (c *Client) GetVersionChange(ctx context.Context, project ProjectName, params *GetVersionChangeParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetVersionChangeRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetHostAccessWithBody Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+func (c *Client) SetHostAccessWithBody(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetHostAccessRequestWithBody(c.Server, project, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetHostAccess Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+func (c *Client) SetHostAccess(ctx context.Context, project ProjectName, body SetHostAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetHostAccessRequest(c.Server, project, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6612,6 +6668,53 @@ func NewGetVersionChangeRequest(server string, project ProjectName, params *GetV
 	return req, nil
 }
 
+// NewSetHostAccessRequest calls the generic SetHostAccess builder with application/json body
+func NewSetHostAccessRequest(server string, project ProjectName, body SetHostAccessJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetHostAccessRequestWithBody(server, project, "application/json", bodyReader)
+}
+
+// NewSetHostAccessRequestWithBody constructs an http.Request for the SetHostAccess method, with any body, and a specified content type
+func NewSetHostAccessRequestWithBody(server string, project ProjectName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/host-access"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetOpenWorkRequest constructs an http.Request for the GetOpenWork method
 func NewGetOpenWorkRequest(server string, project ProjectName) (*http.Request, error) {
 	var err error
@@ -9816,6 +9919,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/history/change (the `GetVersionChange` operationId).
 	GetVersionChangeWithResponse(ctx context.Context, project ProjectName, params *GetVersionChangeParams, reqEditors ...RequestEditorFn) (*GetVersionChangeResponse, error)
 
+	// SetHostAccessWithBodyWithResponse Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+	SetHostAccessWithBodyWithResponse(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetHostAccessResponse, error)
+
+	// SetHostAccessWithResponse Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+	SetHostAccessWithResponse(ctx context.Context, project ProjectName, body SetHostAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*SetHostAccessResponse, error)
+
 	// GetOpenWorkWithResponse Lists the runs and goals that removing a project would stop.
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12273,6 +12390,54 @@ func (r GetVersionChangeResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetVersionChangeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SetHostAccessResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Project
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SetHostAccessResponse) GetJSON200() *Project {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SetHostAccessResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SetHostAccessResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SetHostAccessResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetHostAccessResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetHostAccessResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15921,6 +16086,32 @@ func (c *ClientWithResponses) GetVersionChangeWithResponse(ctx context.Context, 
 	return ParseGetVersionChangeResponse(rsp)
 }
 
+// SetHostAccessWithBodyWithResponse Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+func (c *ClientWithResponses) SetHostAccessWithBodyWithResponse(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetHostAccessResponse, error) {
+	rsp, err := c.SetHostAccessWithBody(ctx, project, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetHostAccessResponse(rsp)
+}
+
+// SetHostAccessWithResponse Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/projects/{project}/host-access (the `SetHostAccess` operationId).
+func (c *ClientWithResponses) SetHostAccessWithResponse(ctx context.Context, project ProjectName, body SetHostAccessJSONRequestBody, reqEditors ...RequestEditorFn) (*SetHostAccessResponse, error) {
+	rsp, err := c.SetHostAccess(ctx, project, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetHostAccessResponse(rsp)
+}
+
 // GetOpenWorkWithResponse Lists the runs and goals that removing a project would stop.
 //
 // Returns a wrapper object for the known response body format(s).
@@ -18194,6 +18385,39 @@ func ParseGetVersionChangeResponse(rsp *http.Response) (*GetVersionChangeRespons
 	return response, nil
 }
 
+// ParseSetHostAccessResponse parses an HTTP response from a SetHostAccessWithResponse call
+func ParseSetHostAccessResponse(rsp *http.Response) (*SetHostAccessResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetHostAccessResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Project
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetOpenWorkResponse parses an HTTP response from a GetOpenWorkWithResponse call
 func ParseGetOpenWorkResponse(rsp *http.Response) (*GetOpenWorkResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20340,6 +20564,9 @@ type ServerInterface interface {
 	// GetVersionChange Returns what one of those commits did to the file.
 	// (GET /api/v1/projects/{project}/history/change)
 	GetVersionChange(c *fiber.Ctx, project ProjectName, params GetVersionChangeParams) error
+	// SetHostAccess Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+	// (PUT /api/v1/projects/{project}/host-access)
+	SetHostAccess(c *fiber.Ctx, project ProjectName) error
 	// GetOpenWork Lists the runs and goals that removing a project would stop.
 	// (GET /api/v1/projects/{project}/open-work)
 	GetOpenWork(c *fiber.Ctx, project ProjectName) error
@@ -22036,6 +22263,35 @@ func (siw *ServerInterfaceWrapper) GetVersionChange(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.GetVersionChange(c, project, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// SetHostAccess operation middleware
+func (siw *ServerInterfaceWrapper) SetHostAccess(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.SetHostAccess(c, project)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -24272,6 +24528,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Patch(options.BaseURL+"/api/v1/projects/:project", wrapper.ChangeProject)
 
+	router.Put(options.BaseURL+"/api/v1/projects/:project/host-access", wrapper.SetHostAccess)
+
 	router.Get(options.BaseURL+"/api/v1/projects/:project/open-work", wrapper.GetOpenWork)
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/fetch", wrapper.FetchProject)
@@ -25704,6 +25962,36 @@ type GetVersionChangedefaultJSONResponse struct {
 }
 
 func (response GetVersionChangedefaultJSONResponse) VisitGetVersionChangeResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type SetHostAccessRequestObject struct {
+	Project ProjectName `json:"project"`
+	Body    *SetHostAccessJSONRequestBody
+}
+
+type SetHostAccessResponseObject interface {
+	VisitSetHostAccessResponse(ctx *fiber.Ctx) error
+}
+
+type SetHostAccess200JSONResponse Project
+
+func (response SetHostAccess200JSONResponse) VisitSetHostAccessResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type SetHostAccessdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response SetHostAccessdefaultJSONResponse) VisitSetHostAccessResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -27710,6 +27998,9 @@ type StrictServerInterface interface {
 	// GetVersionChange Returns what one of those commits did to the file.
 	// (GET /api/v1/projects/{project}/history/change)
 	GetVersionChange(ctx context.Context, request GetVersionChangeRequestObject) (GetVersionChangeResponseObject, error)
+	// SetHostAccess Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs.
+	// (PUT /api/v1/projects/{project}/host-access)
+	SetHostAccess(ctx context.Context, request SetHostAccessRequestObject) (SetHostAccessResponseObject, error)
 	// GetOpenWork Lists the runs and goals that removing a project would stop.
 	// (GET /api/v1/projects/{project}/open-work)
 	GetOpenWork(ctx context.Context, request GetOpenWorkRequestObject) (GetOpenWorkResponseObject, error)
@@ -29263,6 +29554,47 @@ func (sh *strictHandler) GetVersionChange(ctx *fiber.Ctx, project ProjectName, p
 		return err
 	} else if validResponse, ok := response.(GetVersionChangeResponseObject); ok {
 		if err := validResponse.VisitGetVersionChangeResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// SetHostAccess operation middleware
+func (sh *strictHandler) SetHostAccess(ctx *fiber.Ctx, project ProjectName) error {
+	var request SetHostAccessRequestObject
+
+	request.Project = project
+
+	var body SetHostAccessJSONRequestBody
+	var err error
+	// The validation middleware stores the value a kin-openapi validator
+	// validated in the Fiber context. Bind that value, matching member
+	// names exactly, so the handler receives what was validated instead
+	// of a second, case-insensitive decode.
+	if v := ctx.Locals(validatedBodyLocalsKey); v == nil || runtime.BindJSONValue(v, &body) != nil {
+		err = ctx.BodyParser(&body)
+	}
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	request.Body = &body
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.SetHostAccess(ctx.UserContext(), request.(SetHostAccessRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetHostAccess")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(SetHostAccessResponseObject); ok {
+		if err := validResponse.VisitSetHostAccessResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

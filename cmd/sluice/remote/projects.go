@@ -31,6 +31,11 @@ func (s Projects) TrackBranch(ctx context.Context, _ access.Caller, name, branch
 	return read[projects.Served](s.api.ChangeProject(ctx, name, api.ProjectChange{Branch: branch}))
 }
 
+// SetHostAccess grants or withdraws a project's host access.
+func (s Projects) SetHostAccess(ctx context.Context, _ access.Caller, name string, isGranted bool) (projects.Served, error) {
+	return read[projects.Served](s.api.SetHostAccess(ctx, name, api.HostAccess{HostAccess: isGranted}))
+}
+
 // FetchByName fetches a remote project now.
 func (s Projects) FetchByName(ctx context.Context, name string) (projects.Served, error) {
 	return read[projects.Served](s.api.FetchProject(ctx, name))

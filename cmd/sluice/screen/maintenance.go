@@ -29,6 +29,9 @@ func (s *Screen) Health(h *doctor.Health) {
 	} else {
 		row("succeeded", "sandbox", h.Sandbox)
 	}
+	if h.NoHostAccess != "" {
+		row("pending", "host access", h.NoHostAccess)
+	}
 	for _, role := range h.Roles {
 		switch {
 		case role.Runtime == "":

@@ -24,9 +24,13 @@ func (s *Screen) Projects(served []projects.Served) {
 		s.Printf("No projects; sluice projects add PATH_OR_URL registers one.\n")
 		return
 	}
-	rows := [][]string{s.heading("PROJECT", "BRANCH", "SEEN", "IN FORCE", "SOURCE")}
+	rows := [][]string{s.heading("PROJECT", "BRANCH", "SEEN", "IN FORCE", "HOST ACCESS", "SOURCE")}
 	for _, p := range served {
-		rows = append(rows, []string{p.Name, safe(p.Branch), short(p.Commit), short(p.InForce), safe(p.Path)})
+		hostAccess := "off"
+		if p.HostAccess {
+			hostAccess = "on"
+		}
+		rows = append(rows, []string{p.Name, safe(p.Branch), short(p.Commit), short(p.InForce), hostAccess, safe(p.Path)})
 	}
 	s.table("", rows)
 	warn := func(text string) { s.Printf("%s\n", s.paint(yellow, oneLine(text, 400))) }

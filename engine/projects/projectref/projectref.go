@@ -7,4 +7,6 @@ type Project struct {
 	// Path is a folder, or the URL of a remote.
 	Path   string `json:"path"`
 	Branch string `json:"branch"`
+	// HostAccess lets the steps of the tracked branch run outside the sandbox, with all that the server's user has.
+	HostAccess bool `json:"host_access"`
 }

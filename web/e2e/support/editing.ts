@@ -40,7 +40,8 @@ export class Project {
   async create(...commits: Record<string, string>[]) {
     await this.publish(...commits);
     await git(this.demo.folder, "clone", this.remote, this.checkout);
-    await unwrap(this.demo.api.POST("/api/v1/projects", { body: { name: this.name, path: this.checkout } }));
+    const body = { name: this.name, path: this.checkout, host_access: true };
+    await unwrap(this.demo.api.POST("/api/v1/projects", { body }));
   }
 
   /** Publishes the commits, and has the server follow the remote itself. */

@@ -215,6 +215,25 @@ export interface paths {
         patch: operations["changeProject"];
         trace?: never;
     };
+    "/api/v1/projects/{project}/host-access": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        /** Grants or withdraws host access. That holds for every step that starts later, also in unfinished runs. */
+        put: operations["setHostAccess"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{project}/open-work": {
         parameters: {
             query?: never;
@@ -1924,6 +1943,11 @@ export interface components {
             name?: string;
             /** @description Default: the project file's, else the repository's own. */
             branch?: string;
+            /** @description Lets its steps run outside the sandbox. A server with no sandbox requires it. */
+            host_access?: boolean;
+        };
+        HostAccess: {
+            host_access: boolean;
         };
         OpenWork: {
             /** @description They are cancelled. */
@@ -1943,6 +1967,8 @@ export interface components {
             branch: string;
         };
         Project: {
+            /** @description Without it, every step of the project's runs is sandboxed. */
+            host_access: boolean;
             name: string;
             /** @description A folder, or the URL of a remote. */
             path: string;
@@ -2647,6 +2673,8 @@ export interface components {
             capabilities?: components["schemas"]["Names"];
             /** @description What it stands on. */
             sandbox?: string;
+            /** @description Set if servers sandbox every step of the project. It says how to change that. */
+            no_host_access?: string;
             /** @description Why there is none. */
             no_sandbox?: string;
             /** @description Why the installed git cannot merge. */
@@ -3357,7 +3385,7 @@ export interface components {
             scope: "agents" | "everything";
         };
         /** @enum {string} */
-        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_removed" | "file_committed" | "budget_raised" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
+        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
         /** @description It holds no input, output or command; digests stand in for them. */
         AuditEntry: {
             /** Format: int64 */
@@ -4297,6 +4325,7 @@ export interface components {
             branch?: string;
             tracked_branch?: string;
             draft?: boolean;
+            served?: boolean;
             untrusted?: boolean;
             pull_request?: components["schemas"]["RunStartedPullRequest"];
             item?: string;
@@ -5139,6 +5168,33 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["ProjectChange"];
+            };
+        };
+        responses: {
+            /** @description The project. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    setHostAccess: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["HostAccess"];
             };
         };
         responses: {

@@ -26,6 +26,8 @@ export const types: Record<AuditType, string> = {
   project_added: "Project added",
   project_changed: "Project changed",
   project_removed: "Project removed",
+  host_access_granted: "Host access granted",
+  host_access_withdrawn: "Host access withdrawn",
   file_committed: "File committed",
   secret_set: "Secret set",
   secret_removed: "Secret removed",

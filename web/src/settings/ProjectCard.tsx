@@ -12,18 +12,26 @@ import { Tag } from "../ui/Tag";
 import { TextButton } from "../ui/TextButton";
 import { Ago } from "../ui/time";
 import { Entry, Item } from "./Entry";
-import { ChangeBranchDialog, CredentialDialog, PushHookDialog, RemoveProjectDialog } from "./projectDialogs";
+import {
+  ChangeBranchDialog,
+  CredentialDialog,
+  HostAccessDialog,
+  PushHookDialog,
+  RemoveProjectDialog,
+} from "./projectDialogs";
 
 const dialogs = {
   branch: ChangeBranchDialog,
   remove: RemoveProjectDialog,
   credential: CredentialDialog,
   hook: PushHookDialog,
+  hostAccess: HostAccessDialog,
 };
 
 export function ProjectCard({ project }: { project: Project }) {
-  const { name, path, branch, commit, in_force, problem, remote } = project;
+  const { name, path, branch, commit, in_force, problem, remote, host_access } = project;
   const isAdmin = useCan("admin", name);
+  const isAdminEverywhere = useCan("admin");
   const [dialog, setDialog] = useState<keyof typeof dialogs>();
   const Dialog = dialog && dialogs[dialog];
   const offer = (opens: keyof typeof dialogs, verb: string, noun: string) =>
@@ -54,6 +62,12 @@ export function ProjectCard({ project }: { project: Project }) {
           <Item name="Branch">{branch}</Item>
           <Item name="Last seen">{commit && <Hash of={commit} />}</Item>
           <Item name="In force">{in_force && <Hash of={in_force} />}</Item>
+          <Item
+            name="Host access"
+            action={isAdminEverywhere && offer("hostAccess", host_access ? "Withdraw" : "Grant", "host access")}
+          >
+            {host_access ? "On" : "Off: every step is sandboxed"}
+          </Item>
           {remote && (
             <>
               <Item name="Last fetch" action={<FetchNow project={name} />}>

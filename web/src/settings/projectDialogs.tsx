@@ -1,4 +1,4 @@
-import { TextInput } from "@mantine/core";
+import { Checkbox, TextInput } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { pushHookUrl } from "../api/addresses";
@@ -20,6 +20,8 @@ interface Props {
   onClose: () => void;
 }
 
+const HOST_ACCESS =
+  "Its steps run outside the sandbox. Whoever can push to it can read the server’s keys and every project’s data.";
 const CREDENTIALS = "A token or user:token for https, or a private key with no passphrase for ssh.";
 
 export function AddProjectDialog({ onClose }: Pick<Props, "onClose">) {
@@ -30,6 +32,7 @@ export function AddProjectDialog({ onClose }: Pick<Props, "onClose">) {
       name: field(form, "name"),
       branch: field(form, "branch"),
       credential: field(form, "credential"),
+      host_access: form.has("host_access"),
     };
     return unwrap(api.POST("/api/v1/projects", { body }));
   });
@@ -51,6 +54,33 @@ export function AddProjectDialog({ onClose }: Pick<Props, "onClose">) {
       )}
       <TextInput name="name" label="Name" placeholder="The repository’s name" />
       <TextInput name="branch" label="Tracked branch" placeholder="The repository’s own" />
+      <Checkbox name="host_access" label="Host access" description={HOST_ACCESS} />
+    </FormDialog>
+  );
+}
+
+export function HostAccessDialog({ project: { name, host_access }, onClose }: Props) {
+  const change = useFormChange(projectsQuery, onClose, () =>
+    unwrap(
+      api.PUT("/api/v1/projects/{project}/host-access", {
+        params: { path: { project: name } },
+        body: { host_access: !host_access },
+      }),
+    ),
+  );
+  if (host_access) {
+    return (
+      <FormDialog title={`Withdraw the host access of ${name}?`} submit="Withdraw host access" {...change}>
+        <p>
+          Every step that starts from now on is sandboxed, also in unfinished runs. A step that needs more than the
+          sandbox fails. Steps that are running keep their access until they end.
+        </p>
+      </FormDialog>
+    );
+  }
+  return (
+    <FormDialog title={`Grant host access to ${name}?`} submit="Grant host access" danger {...change}>
+      <p>{HOST_ACCESS}</p>
     </FormDialog>
   );
 }
