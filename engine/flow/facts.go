@@ -175,6 +175,8 @@ type Launch struct {
 	// MayBeUndone is set on the first attempt of a visit that an after-rule could undo.
 	MayBeUndone bool
 	Sandboxed   bool
+	// HasOpenNetwork is set if the step is sandboxed only because its project has no host access.
+	HasOpenNetwork bool
 	// HasEffects is set if it would take a person to say what became of the step, were it interrupted.
 	HasEffects bool
 	// Allowance is what the step may spend, and Metered says that its time is to be reported.

@@ -74,6 +74,7 @@ func (v launchView) command(n *templates.Node, started StepStarted, allowance Al
 		Action:          task.Action,
 		Comment:         s.Comment,
 		Sandboxed:       started.Sandboxed,
+		HasOpenNetwork:  started.Sandboxed && !n.NeedsSandbox(v.isExposed(n)),
 		HasEffects:      !v.isIdempotent(n),
 		Allowance:       allowance,
 		Metered:         v.Metered,

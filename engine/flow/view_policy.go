@@ -26,7 +26,7 @@ func (v policyView) modeOf(n *templates.Node) templates.Mode {
 }
 
 func (v policyView) step(n *templates.Node) policies.Step {
-	exposed := v.FollowsAgent(n) || v.State.Origin.Untrusted
+	exposed := v.isExposed(n)
 	step := policies.StepOf(n, v.Project, exposed, n.NeedsSandbox(exposed) && v.world.CanSandbox != nil && v.world.CanSandbox())
 	step.AfterAgent = v.FollowsAgent(n)
 	// No approval can stand in for this sandbox, so no rule is to ask for one. A step that cannot have it fails.

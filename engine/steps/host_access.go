@@ -23,7 +23,10 @@ func (x *Execution) withholdHostAccess(config *SessionConfig) error {
 	if problem := x.Registry.CheckIsolation(config.Node); problem != nil {
 		return fmt.Errorf(refusal, "this machine has no sandbox ("+problem.Error()+")")
 	}
-	config.MustIsolate = true
+	if !config.MustIsolate {
+		config.MustIsolate = true
+		config.HasOpenNetwork = true
+	}
 	// A sandbox opens the files that an agent's command names. Here the command gets only what every step gets.
 	config.ProgramFiles = nil
 	if strings.Contains(config.Program, "/") {

@@ -35,6 +35,8 @@ type SessionConfig struct {
 	Node *templates.Node
 	// MustIsolate is the state machine's decision that the step may reach only its workspace and what its node names.
 	MustIsolate bool
+	// HasOpenNetwork is set if the step is isolated only because its project has no host access. No allow-list then applies.
+	HasOpenNetwork bool
 	// ReadOnly keeps an isolated step from writing its workspace.
 	ReadOnly bool
 	// Variables are added to the environment that the processes inherit.

@@ -54,3 +54,14 @@ test("a worktree is reclaimed only after a dry run, and its run names the ref", 
   await app.getByRole("table", { name: "What went" }).getByRole("link").click();
   await expect(app.getByRole("tabpanel")).toContainText(`ReclaimedFiles kept atrefs/sluice/runs/${run}`);
 });
+
+test("an admin withdraws a project's host access, and grants it again", async ({ app, demo, project }) => {
+  await project.create({ [FLOW]: "nodes: {hello: {run: 'true'}}" });
+  await app.goto(`${demo.url}/settings/projects`);
+  await button(app, `Withdraw the host access of ${project.name}`).click();
+  await expectAccessible(app);
+  await button(app, "Withdraw host access").click();
+  await button(app, `Grant the host access of ${project.name}`).click();
+  await button(app, "Grant host access").click();
+  await expect(button(app, `Withdraw the host access of ${project.name}`)).toBeVisible();
+});
