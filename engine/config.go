@@ -38,6 +38,8 @@ type Config struct {
 	Version string
 	// Slots is how many runs the machine drives before it leaves new runs to others. Default: any number.
 	Slots *int
+	// MaxSteps is how many steps this process runs at once. Default: capacity.DefaultSteps, and more while they are idle.
+	MaxSteps int
 	// Lease is how long the machine may be silent before its runs are taken over. Default: cluster.DefaultLease.
 	Lease time.Duration
 

@@ -7,10 +7,12 @@ import (
 	"slices"
 
 	"sluice/engine/blobstore"
+	"sluice/engine/capacity"
 	"sluice/engine/cluster"
 	"sluice/engine/driver"
 	"sluice/engine/errs"
 	"sluice/engine/machines"
+	"sluice/engine/proc"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -42,6 +44,7 @@ func (e *Engine) makeHost() error {
 			TakesWork: config.Serving && config.slots() != 0,
 		},
 	}
+	e.host.Queue = capacity.NewQueue(config.capacity(e.host.Name))
 	if e.store.IsShared() {
 		return e.joinCluster()
 	}
@@ -62,6 +65,16 @@ func (e *Engine) joinCluster() (err error) {
 	}
 	e.store.Machine, err = e.config.Home.Identity()
 	return err
+}
+
+func (c Config) capacity(machine string) capacity.Limits {
+	return capacity.Limits{
+		Machine:   machine,
+		Steps:     cmp.Or(c.MaxSteps, capacity.DefaultSteps()),
+		Stretches: c.MaxSteps == 0,
+		CPU:       float64(runtime.GOMAXPROCS(0)),
+		Memory:    proc.MachineMemory(),
+	}
 }
 
 func (c Config) slots() int {

@@ -1528,6 +1528,7 @@ components:
         for_each: {type: boolean}
         retries: {type: integer}
         lock: {type: string}
+        resources: {type: string, description: "The cores and memory of each of its steps, in words."}
         risk: {type: string, enum: [low, medium, high]}
         tags: {$ref: "#/components/schemas/Names"}
     GraphEdge:
@@ -1619,6 +1620,7 @@ components:
             resumable: {type: boolean, description: "The run has failed, and a resume would continue it."}
             rolled_back: {type: string, description: "What the failure path of a failed run did, if that rules a plain resume out."}
             resume_from: {type: string, description: The node to resume such a run from.}
+            queued: {type: string, description: "Why its workspace, or one of its steps, waits for capacity on its machine."}
             lock_holder:
               type: object
               description: The open request that keeps the run from a lock.
@@ -1674,6 +1676,7 @@ components:
         ended_at: {$ref: "#/components/schemas/Time"}
         until: {$ref: "#/components/schemas/Time"}
         lock: {type: string, description: The lock that it is in line for.}
+        queued: {type: string, description: Why its next step waits for capacity on its machine.}
         hold: {type: string, description: "Why it waits, if that is for a budget or a quota."}
         evidence: {type: string, description: What a check says about the files as they are., enum: [passed, failed, no_tests, skipped, stale]}
         agent:
@@ -2967,6 +2970,7 @@ components:
         - {$ref: "#/components/schemas/NodeSettledEvent"}
         - {$ref: "#/components/schemas/NodeStartedEvent"}
         - {$ref: "#/components/schemas/PolicyDecidedEvent"}
+        - {$ref: "#/components/schemas/QueueChangedEvent"}
         - {$ref: "#/components/schemas/RebasedEvent"}
         - {$ref: "#/components/schemas/RequestAnsweredEvent"}
         - {$ref: "#/components/schemas/RequestClosedEvent"}
@@ -3007,6 +3011,7 @@ components:
           node_settled: "#/components/schemas/NodeSettledEvent"
           node_started: "#/components/schemas/NodeStartedEvent"
           policy_decided: "#/components/schemas/PolicyDecidedEvent"
+          queue_changed: "#/components/schemas/QueueChangedEvent"
           rebased: "#/components/schemas/RebasedEvent"
           request_answered: "#/components/schemas/RequestAnsweredEvent"
           request_closed: "#/components/schemas/RequestClosedEvent"
@@ -3122,6 +3127,13 @@ components:
         - type: object
           required: [type, data]
           properties: {type: {type: string, enum: [policy_decided]}, data: {$ref: "#/components/schemas/PolicyDecidedData"}}
+    QueueChangedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [queue_changed]}, data: {$ref: "#/components/schemas/QueueChangedData"}}
     RebasedEvent:
       x-go-type: any
       allOf:
@@ -3433,6 +3445,12 @@ components:
         facts: {nullable: true, allOf: [{$ref: "#/components/schemas/PolicyDecidedFacts"}]}
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
         answer: {$ref: "#/components/schemas/PolicyDecidedAnswer"}
+    QueueChangedData:
+      x-go-type: any
+      type: object
+      required: [waiting]
+      properties:
+        waiting: {type: boolean}
     RebasedData:
       x-go-type: any
       type: object
@@ -3698,6 +3716,7 @@ components:
         acting: {type: boolean}
         until: {$ref: "#/components/schemas/Time"}
         lock: {type: string}
+        queued: {type: string}
         before: {type: string}
         changed: {type: boolean}
         request: {$ref: "#/components/schemas/RequestOpenedRequest"}

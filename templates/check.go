@@ -75,6 +75,7 @@ func (c *checker) check() {
 	c.checkCache()
 	c.checkVariables(root.Get("env"), true)
 	c.checkLabels(root)
+	c.checkResources(c.Resources)
 	for _, entry := range entries {
 		node := c.Nodes[entry.Key.Text]
 		node.ID = entry.Key.Text
@@ -166,6 +167,7 @@ func (c *checker) checkNode(n *Node) {
 	c.findKind(n)
 	c.checkKeys(n)
 	c.checkLabels(n.Source)
+	c.checkResources(n.Resources)
 	c.checkStep(n)
 	c.checkRetry(n)
 	checkBudget(c.File, n.Source)
@@ -177,6 +179,9 @@ func (c *checker) checkNode(n *Node) {
 	// This comes last, as only now is a capability a run node, and a plan a call.
 	if !n.Has("runs_on") && n.Kind.HasAttempts() {
 		n.RunsOn = c.RunsOn
+	}
+	if n.Kind.StartsProcess() {
+		n.Resources = n.Resources.over(c.Resources)
 	}
 }
 

@@ -26,6 +26,7 @@ type GraphNode struct {
 	ForEach     bool     `json:"for_each,omitempty"`
 	Retries     int      `json:"retries,omitempty"`
 	Lock        string   `json:"lock,omitempty"`
+	Resources   string   `json:"resources,omitempty"`
 	Risk        Risk     `json:"risk,omitempty"`
 	Tags        []string `json:"tags,omitempty"`
 	// Prompt, Runtime and Fallback describe an agent. Fallback says that its answer stands in for one.
@@ -62,6 +63,7 @@ func (w *Workflow) Graph() *Graph {
 			Description: n.Description,
 			Action:      strings.Join(words, " "),
 			If:          n.If.String(),
+			Resources:   n.Resources.String(),
 			Optional:    n.Optional, Always: n.Always, ForEach: n.ForEach != nil, Lock: n.Lock, Risk: n.EffectiveRisk(), Tags: n.Tags,
 		}
 		if n.Role != nil {

@@ -40,7 +40,7 @@ var (
 	promptKeys   = []string{"prompt", "prompt_file"}
 	deliveryKeys = slices.Concat(attemptKeys, []string{"runs_on", "message"})
 	processKeys  = slices.Concat(attemptKeys, spendingKeys, artifactKeys,
-		[]string{"runs_on", "env", "secrets", "sandbox", "idempotent", "outputs"})
+		[]string{"runs_on", "resources", "env", "secrets", "sandbox", "idempotent", "outputs"})
 )
 
 // describeKinds returns the table that says what each kind of node is and may do. Messages list the kinds in this order.
@@ -93,7 +93,7 @@ func describeKinds() []kindSpec {
 		},
 		{
 			kind:  KindCapability,
-			keys:  slices.Concat(attemptKeys, spendingKeys, artifactKeys, []string{"runs_on", "with", "for_each"}),
+			keys:  slices.Concat(attemptKeys, spendingKeys, artifactKeys, []string{"runs_on", "resources", "with", "for_each"}),
 			check: (*checker).checkCapabilityNode,
 		},
 		{
@@ -203,7 +203,8 @@ type Node struct {
 	Budget        *Budget                       `json:"budget,omitempty" jsonschema:"The most that the node may spend, over all its visits."`
 	Preconditions yamldoc.OneOrMore[*Condition] `json:"preconditions,omitempty" jsonschema:"Conditions on the day's budget or a quota. The step waits until they hold."`
 
-	RunsOn Names `json:"runs_on,omitempty" jsonschema:"Labels that the machine must have. Default: the workflow's."`
+	RunsOn    Names     `json:"runs_on,omitempty" jsonschema:"Labels that the machine must have. Default: the workflow's."`
+	Resources Resources `json:"resources,omitzero" jsonschema:"The cores and memory that the step gets, and may not go over. Default: the workflow's."`
 
 	SelfApproval *bool `json:"self_approval,omitempty" jsonschema:"Whether the person who started the run may approve this node. Default: true."`
 

@@ -36,6 +36,7 @@ func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, 
 			{Type: "array", Items: scalar.CloneSchemas()},
 		}},
 		reflect.TypeFor[[]string]():                   {Type: "array", Items: scalar},
+		reflect.TypeFor[Size]():                       {Type: "string", Pattern: sizePattern},
 		reflect.TypeFor[Duration]():                   {Type: "string", Pattern: `^(0|(\d+d)?((\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h))*)$`},
 		reflect.TypeFor[yamldoc.OneOrMore[Outcome]](): oneOrMore(enumSchema(Success.Choices())),
 		reflect.TypeFor[Output](): {AnyOf: []*jsonschema.Schema{

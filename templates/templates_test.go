@@ -99,6 +99,7 @@ nodes:
     description: Build
     run: make
     shell: sh
+    resources: {cpu: 2, memory: 2GB}
     runs_on: linux
     timeout: 5m
     idempotent: true
@@ -183,6 +184,7 @@ func TestTheSchemaAgreesWithValidation(t *testing.T) {
 	for _, text := range []string{
 		"nodes: {a: {run: x, timout: 1s}}", "nodes: {a: {run: x, check: y}}", "nodes: {a: {needs: b}}", "nodes: {a: {end: done}}",
 		"mode: fast\nnodes: {a: {run: x}}", "nodes: {a: {wait: soon}}", "nodes: {a: {run: x, outputs: {n: int}}}", "description: x",
+		"nodes: {a: {run: x, resources: {memory: lots}}}",
 	} {
 		if _, problems := load(t, "w", text); check(text) == nil || len(problems) == 0 {
 			t.Errorf("%q: the schema says %v, and validation %v", text, check(text), problems)

@@ -37,6 +37,7 @@ type Workflow struct {
 	Workspace   Workspace         `json:"workspace,omitempty" jsonschema:"Where steps run: a fresh worktree (default), the checkout itself (inplace), or an empty directory (none)."`
 	Concurrency int               `json:"concurrency,omitempty" jsonschema:"How many steps run at once. Default: 4."`
 	RunsOn      Names             `json:"runs_on,omitempty" jsonschema:"Labels that a machine must have, for the steps that name none."`
+	Resources   Resources         `json:"resources,omitzero" jsonschema:"The cores and memory of each step that names none."`
 	Budget      *Budget           `json:"budget,omitempty" jsonschema:"The most that a run may spend, with the workflows that it calls."`
 	Env         map[string]*Text  `json:"env,omitempty" jsonschema:"Environment variables for every step."`
 	Cache       *Cache            `json:"cache,omitempty" jsonschema:"What a new worktree gets from an earlier run on the tracked branch, such as its dependencies."`

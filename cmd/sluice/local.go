@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +47,12 @@ func engineConfig() (engine.Config, error) {
 		Environ:     os.Environ(),
 		Machine:     os.Getenv("SLUICE_MACHINE"),
 		Labels:      strings.FieldsFunc(os.Getenv("SLUICE_LABELS"), func(r rune) bool { return r == ',' || r == ' ' }),
+	}
+	if text := os.Getenv("SLUICE_MAX_STEPS"); text != "" {
+		config.MaxSteps, err = strconv.Atoi(text)
+		if err != nil || config.MaxSteps < 1 {
+			return engine.Config{}, fmt.Errorf("SLUICE_MAX_STEPS must be a whole number of at least 1, not %.40q", text)
+		}
 	}
 	config.Storage.URL = os.Getenv("SLUICE_STORAGE_URL")
 	config.Storage.KeyID = os.Getenv("SLUICE_STORAGE_KEY_ID")

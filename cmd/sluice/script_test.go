@@ -34,7 +34,7 @@ func raceOptions() string { return "GORACE=" + os.Getenv("GORACE") }
 //	json PATH VALUE          check the last JSON output; a path is dotted, and # is a length
 //	capture NAME PATH        set a variable from it
 //	start NAME ARGS...       run sluice in the background
-//	serve NAME               run a server in the background, at $SERVER, and wait for what it prints first
+//	serve NAME ARGS...       run a server in the background, at $SERVER, and wait for what it prints first
 //	same ARGS...             run sluice with and without --server, and expect the same output and exit code
 //	tool NAME JSON ARGS...   call a tool of sluice mcp; $RUN works in the JSON
 //	tamper SQL [rehash]      change the events behind Sluice's back, and perhaps give them new hashes
@@ -47,7 +47,7 @@ func TestStories(t *testing.T) { testscript.Run(t, stories("testdata", nil)) }
 
 // The stories in which processes meet in the database are told on PostgreSQL too.
 func TestStoriesOnPostgreSQL(t *testing.T) {
-	for _, name := range []string{"approvals", "locks", "crash", "calls", "server", "gates", "budgets", "rewind", "rewind-keeps", "audit", "audit-deleted", "audit-machines", "retention", "requests", "rollback", "merge-rebuild"} {
+	for _, name := range []string{"approvals", "locks", "crash", "calls", "server", "gates", "budgets", "rewind", "rewind-keeps", "audit", "audit-deleted", "audit-machines", "retention", "requests", "rollback", "merge-rebuild", "max-steps"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			params := stories("", []string{"SLUICE_DATABASE_URL=" + storetest.Postgres(t)})
@@ -153,6 +153,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 // A later server takes the first one's address, as a restarted one does.
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	b := &background{Cmd: exec.Command("sluice", "serve", "--json", "--listen", cmp.Or(strings.TrimPrefix(ts.Getenv("SERVER"), "http://"), "127.0.0.1:0"))}
+	b.Args = append(b.Args, args[1:]...)
 	out, err := b.StdoutPipe()
 	ts.Check(err)
 	b.launch(ts, args[0])

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice/engine/machines"
+	"sluice/engine/proc"
 	"sluice/engine/projects"
 	"sluice/engine/retention"
 	"sluice/engine/triggers"
@@ -97,6 +98,7 @@ func (a *app) serve(ctx context.Context, how serveOptions, dir string) (err erro
 		return err
 	}
 	restoreCollector()
+	proc.ReserveThreads(spareThreads)
 	signals := make(chan os.Signal, 2)
 	notifyOfStops(signals)
 	how.Version = version()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -12,12 +13,17 @@ import (
 	"sluice/engine"
 	"sluice/engine/cluster"
 	"sluice/engine/machines"
+	"sluice/engine/proc"
 )
+
+// spareThreads keeps a server or a worker alive while a step has used up the machine's processes.
+const spareThreads = 48
 
 // workOptions is how a server or a worker drives runs.
 type workOptions struct {
 	labels       []string
 	slots        int
+	maxSteps     int
 	drain, lease time.Duration
 	// endsSteps is set if drain is a limit for every step, and not only for the idempotent ones.
 	endsSteps           bool
@@ -29,6 +35,8 @@ func (how *workOptions) addFlags(cmd *cobra.Command, slots int) {
 	flags.StringSliceVar(&how.labels, "labels", nil, "what runs_on can ask for here, beside SLUICE_LABELS, the system and the processor")
 	flags.IntVar(&how.slots, "slots", slots,
 		"how many runs to drive before new ones are left to other machines; -1 for any number")
+	flags.IntVar(&how.maxSteps, "max-steps", 0,
+		"how many steps run at once, and how many agents beside them (default: 4 and 2 for each core, and more while they are idle)")
 	flags.DurationVar(&how.lease, "lease", cluster.DefaultLease, "how long this machine may be silent before others take over its runs")
 	flags.DurationVar(&how.drain, "drain", 30*time.Second,
 		"how long steps get to finish after SIGTERM; unless it is given, those that are not idempotent get all their time")
@@ -41,11 +49,15 @@ func (how *workOptions) engineConfig(cmd *cobra.Command) (engine.Config, error) 
 	if how.slots < machines.AnyNumber || how.lease < cluster.ShortestLease {
 		return engine.Config{}, usageError(cmd, "--slots cannot be less than -1, nor --lease less than "+cluster.ShortestLease.String())
 	}
+	if cmd.Flag("max-steps").Changed && how.maxSteps < 1 {
+		return engine.Config{}, usageError(cmd, "--max-steps cannot be less than 1")
+	}
 	config, err := engineConfig()
 	if err != nil {
 		return engine.Config{}, err
 	}
 	config.Labels = append(config.Labels, how.labels...)
+	config.MaxSteps = cmp.Or(how.maxSteps, config.MaxSteps)
 	if how.slots != machines.AnyNumber {
 		config.Slots = &how.slots
 	}
@@ -102,6 +114,7 @@ func (a *app) work(ctx context.Context, how workOptions, config engine.Config) e
 		return err
 	}
 	restoreCollector()
+	proc.ReserveThreads(spareThreads)
 	signals := make(chan os.Signal, 2)
 	notifyOfStops(signals)
 	config.Serving = true

@@ -11,6 +11,7 @@ import (
 
 	"sluice/engine/background"
 	"sluice/engine/blobstore"
+	"sluice/engine/capacity"
 	"sluice/engine/cluster"
 	"sluice/engine/flow"
 	"sluice/engine/goals/backlog"
@@ -38,6 +39,8 @@ type Host struct {
 	// HasHostAccess reports whether a project's steps may run outside the sandbox.
 	HasHostAccess func(ctx context.Context, project string) (bool, error)
 	Limiter       Limiter
+	// Queue shares the machine between the steps of all the drivers.
+	Queue *capacity.Queue
 	// Name and Member are this machine's. Files is nil on SQLite.
 	Name   string
 	Member *cluster.Member
@@ -57,6 +60,7 @@ type Driver struct {
 	stepSecrets
 	runTree
 	executor
+	tickets
 	portability
 	// isPortable is a copy from the lease that other goroutines may read.
 	isPortable bool
@@ -92,6 +96,7 @@ func newDriver(host *Host, lock *os.File, lease store.Lease, version *pin.Versio
 		writablePaths: steps.WritablePaths(version),
 		runTree:       newRunTree(),
 		executor:      newExecutor(),
+		tickets:       newTickets(),
 		portability:   portability{sent: map[string]string{}},
 		isPortable:    lease.IsPortable(),
 		answers:       map[int64]string{},

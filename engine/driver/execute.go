@@ -74,6 +74,7 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 		Lease:         d.lease,
 		Blobs:         d.host.Files,
 		Permit:        d.permit(),
+		Queue:         d.host.Queue,
 		Tidying:       &d.host.Tidying,
 		WaitsForRoom:  d.host.WaitsForRoom,
 

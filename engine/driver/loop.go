@@ -62,7 +62,7 @@ func (d *Driver) mayLeave(policy IdlePolicy) (leave, timerLeft bool) {
 	case policy == UntilIdle:
 		return d.lease.Idle, !work.IsZero()
 	case policy == UntilQuiet && !next.IsZero():
-		return len(d.running) == 0 && !d.wantsLock() && !d.isWithheld() && next.Sub(d.host.Now()) > Moment, true
+		return len(d.running) == 0 && !d.waitsForOthers() && next.Sub(d.host.Now()) > Moment, true
 	default:
 		return d.lease.Idle && next.IsZero(), false
 	}
@@ -80,6 +80,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 			d.noteFault(err)
 			_ = Unlock(d.lock)
 		}
+		d.leaveQueue()
 	}()
 	poll := time.NewTicker(pollEvery)
 	defer poll.Stop()
@@ -128,6 +129,8 @@ func (d *Driver) await(ctx context.Context, poll *time.Ticker, alarm *time.Timer
 	select {
 	case done := <-d.finished:
 		err = d.collect(ctx, done)
+	case <-d.granted:
+		d.startGranted(ctx)
 	case <-alarm.C:
 		d.tick(ctx)
 	case <-poll.C:
@@ -195,7 +198,7 @@ func (d *Driver) wantsLock() bool {
 func (d *Driver) isIdle(nextWork time.Time) bool {
 	status := d.root.State.Run.Status
 	timerIsNear := !nextWork.IsZero() && nextWork.Sub(d.host.Now()) <= soon
-	return status.IsFinal() || status.WaitsForPerson() && !timerIsNear && !d.wantsLock() && !d.isWithheld()
+	return status.IsFinal() || status.WaitsForPerson() && !timerIsNear && !d.waitsForOthers()
 }
 
 // commit keeps the batch, and the running steps, while the disk is full.
@@ -214,6 +217,7 @@ func (d *Driver) commit(ctx context.Context, batch store.Batch) error {
 // flush commits what has been decided and carries it out, until that leads to nothing more.
 func (d *Driver) flush(ctx context.Context) error {
 	for d.reportToParents(ctx); d.failure == nil; d.reportToParents(ctx) {
+		d.passOnCapacity()
 		work, expiry := d.nextTimers()
 		progress := d.goalProgress()
 		changed := d.changed
@@ -259,5 +263,6 @@ func (d *Driver) flush(ctx context.Context) error {
 			break
 		}
 	}
+	d.passOnCapacity()
 	return d.failure
 }

@@ -127,7 +127,9 @@ func (d *Driver) offer(ctx context.Context, r *run, fact flow.Fact) error {
 	world := d.world(ctx, r, fact)
 	world.Placed = r.arrival
 	r.arrival = nil
+	d.releaseEnded(r, fact)
 	out, refusal := r.Step(world, fact)
+	d.settleTickets(r, out.Commands)
 	d.note(r, out.Events)
 	for _, command := range out.Commands {
 		switch c := command.(type) {

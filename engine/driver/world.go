@@ -75,6 +75,7 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	r.withheld = d.withheld(ctx)
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.workspace.canSandbox}
 	world.LacksHostAccess = d.hostAccessCheck(ctx)()
+	world.Admit = func(n *templates.Node) string { return d.admit(r, n) }
 	if d.lease.IsPortable() {
 		world.Fits = d.fits
 	}

@@ -51,6 +51,7 @@ var payloadTypes = map[string]reflect.Type{
 	"loop_taken":         reflect.TypeFor[LoopTaken](),
 	"wait_started":       reflect.TypeFor[WaitStarted](),
 	"lock_changed":       reflect.TypeFor[LockChanged](),
+	"queue_changed":      reflect.TypeFor[QueueChanged](),
 	"step_started":       reflect.TypeFor[StepStarted](),
 	"step_ended":         reflect.TypeFor[StepEnded](),
 	"step_interrupted":   reflect.TypeFor[StepInterrupted](),

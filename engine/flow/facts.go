@@ -36,6 +36,9 @@ type World struct {
 	Withheld Withheld
 	// Fits reports whether a step with some labels can run on this machine. Without it, all can.
 	Fits func(labels []string) bool
+	// Admit asks for capacity on this machine for one attempt of a node, or with nil for making the workspace.
+	// It says what is lacking, or returns "" and sets the capacity aside. Without it, nothing waits.
+	Admit func(n *templates.Node) (lacking string)
 	// Placed is given once, when the run has come to this machine.
 	Placed *Placed
 }

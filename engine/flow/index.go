@@ -20,6 +20,8 @@ type index struct {
 	judgedReaders nodeSet
 	// asking holds the nodes with an open request, and locking those that hold or want a lock.
 	asking, locking nodeSet
+	// queued holds the nodes that wait for capacity.
+	queued nodeSet
 	// awaitingApproval holds the nodes that wait for an approval which is not among their needs.
 	awaitingApproval nodeSet
 	// mayHaveStaleRequests is set if the files may have changed since the open requests were last compared with them.
@@ -30,6 +32,7 @@ func newIndex() index {
 	return index{
 		judgedReaders:        nodeSet{},
 		asking:               nodeSet{},
+		queued:               nodeSet{},
 		locking:              nodeSet{},
 		awaitingApproval:     nodeSet{},
 		mayHaveStaleRequests: true,
@@ -56,6 +59,7 @@ func (x *index) count(n *templates.Node, s *Node, held access, sign int) {
 	if sign > 0 {
 		x.asking.put(n, s.Request != nil)
 		x.awaitingApproval.put(n, len(s.AwaitedApprovals) > 0)
+		x.queued.put(n, s.Queued != "")
 		x.locking.put(n, s.Lock != "")
 		x.judgedReaders.put(n, held == judgedReader)
 	}

@@ -60,7 +60,8 @@ func (m *StateMachine) yieldLocks() (yielded bool) {
 	}
 	for _, n := range m.locking.sorted() {
 		// With nothing at work, whatever keeps this node from a slot may itself be waiting for the lock.
-		isStuck := m.node(n).Lock == LockHeld && m.entries[n.Index].inToLaunch
+		// Capacity is the exception: no step holds any while it waits for a lock.
+		isStuck := m.node(n).Lock == LockHeld && m.entries[n.Index].inToLaunch && !m.WaitsForCapacity(n)
 		if !m.isUsingLock(n) && (isStuck || !m.mayWork()) {
 			m.releaseLock(n)
 			m.revisit(n)

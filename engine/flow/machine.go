@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"reflect"
 	"strings"
 	"time"
@@ -49,6 +48,9 @@ type StateMachine struct {
 	// isWithheld and wantedLabels say what kept a step from starting at the latest fact.
 	isWithheld   bool
 	wantedLabels []string
+	// unadmitted and unadmittedSetup hold what World.Admit refused at the latest fact, with its reasons.
+	unadmitted      map[*templates.Node]string
+	unadmittedSetup string
 	// interruptionCause is the cause that the latest recovery was given.
 	interruptionCause string
 }
@@ -88,11 +90,12 @@ func Begin(definition Definition, origin Origin, now time.Time) (*StateMachine, 
 func New(definition Definition, state *State) *StateMachine {
 	workflow := definition.Workflow
 	m := &StateMachine{
-		runView:   runView{Definition: definition, State: state, nodes: newNodeGroups(workflow)},
-		index:     newIndex(),
-		queues:    queues{entries: make([]queueEntry, len(workflow.Order))},
-		nextPolls: map[*templates.Node]time.Time{},
-		cleared:   nodeSet{},
+		runView:    runView{Definition: definition, State: state, nodes: newNodeGroups(workflow)},
+		index:      newIndex(),
+		queues:     queues{entries: make([]queueEntry, len(workflow.Order))},
+		nextPolls:  map[*templates.Node]time.Time{},
+		cleared:    nodeSet{},
+		unadmitted: map[*templates.Node]string{},
 	}
 	for _, n := range workflow.Order {
 		m.entries[n.Index].start = templates.NewStartTally(n)
@@ -114,6 +117,8 @@ func (m *StateMachine) Step(world World, fact Fact) (Output, error) {
 	m.unrelayed = Spend{}
 	m.isWithheld = false
 	m.wantedLabels = nil
+	clear(m.unadmitted)
+	m.unadmittedSetup = ""
 
 	if world.Placed != nil {
 		m.recordPlacement(*world.Placed)
@@ -151,6 +156,8 @@ func (m *StateMachine) observeWorld() {
 	byHand := m.tree() != "" && !m.Busy()
 	m.emit(nil, TreeChanged{Snapshot: seen, ByHand: byHand}, "")
 	m.mayHaveStaleRequests = true
+	// A node that has waited for capacity meanwhile was cleared for other files.
+	m.forgetIdleClearances()
 }
 
 // advanceAll does all that can be done without another fact.
@@ -170,7 +177,8 @@ func (m *StateMachine) advanceAll() {
 		// Only the first of these that has something to do acts. Its effects are dealt with before the next is tried.
 		progressed = m.releaseHeld() || m.fillSlot() || m.beginEnd() || m.yieldLocks()
 	}
-	maps.DeleteFunc(m.cleared, func(n *templates.Node, _ bool) bool { return m.node(n).tally.running == 0 })
+	m.forgetIdleClearances()
+	m.recordQueue()
 	if m.unsettled == 0 && !m.run().Preparing {
 		m.finishRun()
 		return

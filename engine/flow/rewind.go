@@ -225,6 +225,7 @@ func (r *rewinding) copyNode(n *templates.Node, s *Node) *NodeCarried {
 	kept.Request = nil
 	kept.Grant = nil
 	kept.Lock = ""
+	kept.Queued = ""
 	kept.Tasks = nil
 	kept.tally = tally{}
 	for _, task := range s.Tasks {

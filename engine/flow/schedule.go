@@ -21,7 +21,7 @@ func (m *StateMachine) prepareWorkspace() {
 	if run.Prepared || run.Preparing || run.Ending != nil || !m.mayWork() {
 		return
 	}
-	if m.withholdSetup() || m.waitForOtherMachine(m.Workflow.FirstLabels()) {
+	if m.withholdSetup() || m.waitForOtherMachine(m.Workflow.FirstLabels()) || m.waitToPrepare() {
 		return
 	}
 	m.emit(nil, WorkspaceWanted{}, "")
@@ -131,12 +131,13 @@ func (m *StateMachine) releaseHeld() bool {
 
 // fillSlot offers one free slot to a node, and reports whether it took a node off a queue. Active nodes go before pending ones.
 func (m *StateMachine) fillSlot() bool {
+	clear(m.unadmitted) // Each node that still waits is asked about again below.
 	if !m.mayWork() || m.tasks.running >= m.Workflow.Concurrency {
 		return false
 	}
 	for i, n := range m.toLaunch {
 		stillWantsSlot := m.wantsSlot(n)
-		if stillWantsSlot && (m.withholdStep(n) || m.waitForOtherMachine(n.RunsOn) || !m.canGetAccess(n)) {
+		if stillWantsSlot && m.isKeptFromStarting(n) {
 			continue
 		}
 		m.removeFromToLaunch(i)
@@ -154,6 +155,12 @@ func (m *StateMachine) fillSlot() bool {
 	m.entries[n.Index].inToBegin = false
 	m.beginIfStillReady(n)
 	return true
+}
+
+// isKeptFromStarting reports whether something other than the node itself keeps its next attempt from starting.
+// Capacity is asked for last, since asking takes a place in the machine's queue.
+func (m *StateMachine) isKeptFromStarting(n *templates.Node) bool {
+	return m.withholdStep(n) || m.waitForOtherMachine(n.RunsOn) || !m.canGetAccess(n) || m.waitForCapacity(n)
 }
 
 func (q *queues) removeFromToLaunch(i int) {

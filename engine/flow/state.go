@@ -168,6 +168,8 @@ type Run struct {
 	// Placed is set on a run that can move between machines, and has a workspace of its own.
 	Placed Placed `json:"placed,omitzero"`
 
+	// Queued says why the making of the workspace waits for capacity, while it does.
+	Queued    string   `json:"queued,omitempty"`
 	Preparing bool     `json:"preparing,omitempty"`
 	Prepared  bool     `json:"prepared,omitempty"`
 	BaseTree  string   `json:"base_tree,omitempty"`
@@ -306,6 +308,8 @@ type Visit struct {
 	Acting bool      `json:"acting,omitempty"`
 	Until  time.Time `json:"until,omitzero"`
 	Lock   LockState `json:"lock,omitempty"`
+	// Queued says why the next attempt waits for capacity, while it does.
+	Queued string `json:"queued,omitempty"`
 	// Before is the tree that the first attempt started on, and Changed says that the step under review left another.
 	Before  string `json:"before,omitempty"`
 	Changed bool   `json:"changed,omitempty"`

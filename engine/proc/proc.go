@@ -1,4 +1,5 @@
 // Package proc starts processes so that their whole tree can be found and ended later, even by another Sluice.
+// It also holds that tree to its limits on cores, memory and processes.
 package proc
 
 import (
@@ -36,6 +37,9 @@ type process struct {
 	parent  int
 	started string
 	mark    Mark
+	// cpu is the processor time that it has used, with the children that it has waited for.
+	cpu        time.Duration
+	isRunnable bool
 }
 
 // End ends every process with one of the marks, and its descendants. It returns once all are dead.

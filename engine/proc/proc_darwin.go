@@ -29,7 +29,7 @@ func list(func(int, Mark) bool) (map[int]process, error) {
 			continue
 		}
 		pid, _ := strconv.Atoi(fields[0])
-		p := process{started: strings.Join(fields[3:8], " ")}
+		p := process{started: strings.Join(fields[3:8], " "), isRunnable: strings.HasPrefix(fields[2], "R")}
 		p.parent, _ = strconv.Atoi(fields[1])
 		for _, word := range fields[8:] {
 			if digits, ok := strings.CutPrefix(word, markVariable); ok {

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,38 +41,66 @@ func Start(cmd *exec.Cmd, mark Mark) error {
 	}
 	// A soft limit can always go back to what it was.
 	defer func() { _ = unix.Setrlimit(markLimit, &own) }()
-	return cmd.Start() //nolint:wrapcheck // The error names the program, and a step shows it as its reason.
+	if err := onCores(coresOf(mark), cmd.Start); err != nil {
+		return err
+	}
+	keepProcessesForSluice(cmd.Process.Pid)
+	return nil
 }
 
-// list returns the live processes, or none if none is of interest, which is much quicker to find out.
-func list(isOfInterest func(pid int, mark Mark) bool) (map[int]process, error) {
-	entries, err := os.ReadDir("/proc")
+// listMarks returns the mark of every process.
+func listMarks() (map[int]Mark, error) {
+	folder, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
 	if err != nil {
 		return nil, err
 	}
 	marks := map[int]Mark{}
-	isNeeded := false
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
 			var limit unix.Rlimit
 			_ = unix.Prlimit(pid, markLimit, nil, &limit) // Another user's process has no mark of ours.
 			marks[pid] = Mark(limit.Cur)
-			isNeeded = isNeeded || isOfInterest(pid, Mark(limit.Cur))
 		}
+	}
+	return marks, nil
+}
+
+// list returns the live processes, or none if none is of interest, which is much quicker to find out.
+func list(isOfInterest func(pid int, mark Mark) bool) (map[int]process, error) {
+	marks, err := listMarks()
+	if err != nil {
+		return nil, err
+	}
+	isNeeded := false
+	for pid, mark := range marks {
+		isNeeded = isNeeded || isOfInterest(pid, mark)
 	}
 	if !isNeeded {
 		return nil, nil
 	}
 	all := map[int]process{}
 	for pid, mark := range marks {
-		stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-		// The fields after the name, which may itself hold anything: state, parent, and at 19 the start time.
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if err != nil || len(fields) < 20 || fields[0] == "Z" || fields[0] == "X" {
+		stat := readProcess(pid, "stat")
+		// The fields after the name, which may itself hold anything: state, parent, from 11 four processor times, and at 19 the start time.
+		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+		if len(fields) < 20 || fields[0] == "Z" || fields[0] == "X" {
 			continue
 		}
-		parent, _ := strconv.Atoi(fields[1])
-		all[pid] = process{parent: parent, started: fields[19], mark: mark}
+		p := process{started: fields[19], mark: mark, isRunnable: fields[0] == "R"}
+		p.parent, _ = strconv.Atoi(fields[1])
+		for _, field := range fields[11:15] {
+			ticks, _ := strconv.Atoi(field)
+			p.cpu += time.Duration(ticks) * clockTick
+		}
+		all[pid] = p
 	}
 	return all, nil
 }
+
+// clockTick is the unit of the times in /proc.
+const clockTick = 10 * time.Millisecond

@@ -110,6 +110,7 @@ func (svc *Service) View(ctx context.Context, state *flow.State, open []flow.Ope
 	svc.addWorkspace(run, state)
 	for _, n := range definition.Workflow.Order {
 		run.Nodes[n.ID] = svc.ViewNode(run.ID, n, state.Node(n.ID))
+		run.Queued = cmp.Or(run.Queued, run.Nodes[n.ID].Queued)
 		if n.Kind.Verifies() {
 			run.Nodes[n.ID].Evidence = evidenceOf(n, state.Node(n.ID), run.Tree)
 		}
@@ -132,6 +133,7 @@ func runOf(machine *flow.StateMachine) *Run {
 		Resumable: progress.Status == flow.Failed && machine.CanReopen(),
 		Setup:     hasSetup(machine),
 		Tree:      progress.Snapshot.Tree,
+		Queued:    progress.Queued,
 		Inputs:    orEmpty(state.Origin.Inputs),
 		Outputs:   orEmpty(progress.Outputs),
 		Usage:     UsageOf(progress.Spent),
@@ -236,6 +238,7 @@ func (svc *Service) ViewNode(run string, n *templates.Node, state *flow.Node) *N
 	}
 	if state.Phase == flow.Active {
 		view.Until = state.Until
+		view.Queued = state.Queued
 	}
 	if n.ForEach != nil && state.Phase != flow.Pending && state.Visits > 0 {
 		view.Items = countItems(state.Tasks)

@@ -79,6 +79,12 @@ func (r *Run) activity(progress *flow.Run) string {
 	case r.Status.WaitsForPerson():
 		return "Waiting for a person, in " + cmp.Or(running, "a called workflow")
 	}
+	if queued := r.nodesWhere(func(n *Node) bool { return n.Queued != "" }); len(queued) > 0 {
+		return "Queued at " + queued[0] + ": " + r.Queued
+	}
+	if r.Queued != "" {
+		return "Queued: " + r.Queued
+	}
 	if timed := r.nodesWhere(func(n *Node) bool { return !n.Until.IsZero() && n.Kind != templates.KindApproval }); len(timed) > 0 {
 		return r.timer(timed)
 	}

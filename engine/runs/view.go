@@ -90,6 +90,8 @@ type Run struct {
 	// RolledBack says, of a failed run, what its failure path did that rules a plain resume out. ResumeFrom is the node to resume it from.
 	RolledBack string `json:"rolled_back,omitempty"`
 	ResumeFrom string `json:"resume_from,omitempty"`
+	// Queued says why the run's workspace, or one of its steps, waits for capacity on its machine.
+	Queued string `json:"queued,omitempty"`
 	// LockHolder is set while the run is in line for a lock that is held until a request is decided.
 	LockHolder *LockHolder `json:"lock_holder,omitempty"`
 	// Setup says that the project's setup runs for this run, or that caches are restored.
@@ -137,6 +139,8 @@ type Node struct {
 	// Until is when a wait, an approval or a retry's delay is over, and Lock the lock that the node is in line for.
 	Until time.Time `json:"until,omitzero"`
 	Lock  string    `json:"lock,omitempty"`
+	// Queued says why the node's next step waits for capacity on its machine.
+	Queued string `json:"queued,omitempty"`
 	// Hold says why it waits until then, if that is for a budget or a quota.
 	Hold string `json:"hold,omitempty"`
 	// Evidence is what a check says about the files as they are.

@@ -96,6 +96,10 @@ func explainWaiting(e flow.Event) []Why {
 		if data.State == flow.LockHeld {
 			return []Why{why("lock", toneGo, "It took lock %s", data.Lock)}
 		}
+	case flow.QueueChanged:
+		if data.Waiting {
+			return []Why{why("condition", toneWait, "It was queued%s", because)}
+		}
 	case flow.StepQueued:
 		if data.Held {
 			return []Why{why("condition", toneWait, "It was held until %s UTC%s", data.At.Format("2 Jan 15:04"), because)}

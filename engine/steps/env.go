@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sluice/engine/blobstore"
+	"sluice/engine/capacity"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/pin"
@@ -55,6 +56,8 @@ type Env struct {
 	Permit func(context.Context) (time.Time, error)
 	// Committed is set if the step was launched before its start was committed. The channel is closed after that commit.
 	Committed <-chan struct{}
+	// Queue is the machine's. The driver has waited in it for every step but those that a merge repeats.
+	Queue *capacity.Queue
 	// Tidying counts the removals that go on after their step has ended.
 	Tidying *sync.WaitGroup
 	// WaitsForRoom is set if a full disk holds a log up. Otherwise a full disk stops the run.

@@ -139,9 +139,11 @@ func (x *Execution) StopAt(limit *LimitError) { x.stop(limit) }
 func (x *Execution) OffTheClock(wait func()) {
 	clock := x.clock
 	since := time.Now()
+	// The wait may go off the clock again, and that time must count only once.
+	started := clock.started
 	wasRunning := clock.alarm.Stop()
 	wait()
-	clock.started = clock.started.Add(time.Since(since))
+	clock.started = started.Add(time.Since(since))
 	if wasRunning {
 		clock.alarm.Reset(clock.limit - time.Since(clock.started))
 	}

@@ -48,7 +48,10 @@ func (r *Registry) Run(ctx context.Context, a *Attempt) (flow.Result, error) {
 	if !isRegistered {
 		return flow.Result{}, fmt.Errorf("no executor is registered for %s nodes", a.Node.Kind)
 	}
-	return executor.Run(ctx, a)
+	if !a.Node.Kind.StartsProcess() {
+		return executor.Run(ctx, a)
+	}
+	return a.WithinResources(ctx, a.Node.Resources, func(ctx context.Context) (flow.Result, error) { return executor.Run(ctx, a) })
 }
 
 func (r *Registry) runtimeFor(config SessionConfig) (Runtime, error) {

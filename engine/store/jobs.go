@@ -87,11 +87,32 @@ func (s *Store) deliver(tx *gorm.DB, root string) error {
 	if err != nil {
 		return fmt.Errorf("queueing a job for run %s: %w", root, err)
 	}
+	if job.IsNew {
+		return tx.Exec(takeTurn, map[string]any{"job": inserted.Job.ID, "root": root}).Error
+	}
 	// A job that takes another's place keeps its turn.
 	const note = "WITH turn AS (UPDATE river_job SET scheduled_at = LEAST(scheduled_at, to_timestamp(?::float8 / 1000)) WHERE" +
 		" id = ?) UPDATE runs SET job = ? WHERE id = ?"
 	return tx.Exec(note, row.ReadyAt, inserted.Job.ID, inserted.Job.ID, root).Error
 }
+
+// takeTurn gives a new run its job, and that job its place. Jobs are taken in the order of scheduled_at.
+// A project's next job goes just behind its last one, and its only job just behind the front. So projects take turns,
+// however many runs one of them has queued. A job that takes another's place keeps its turn.
+const takeTurn = `WITH
+	own AS (SELECT project, job FROM runs WHERE id = @root),
+	waiting AS (
+		SELECT r.project, j.scheduled_at FROM runs r JOIN river_job j ON j.id = r.job
+		WHERE r.ready_at > 0 AND r.machine = '' AND r.id <> @root
+	),
+	turn AS (
+		UPDATE river_job SET scheduled_at = LEAST(scheduled_at, COALESCE(
+			(SELECT j.scheduled_at FROM river_job j, own WHERE j.id = own.job),
+			(SELECT max(w.scheduled_at) + interval '1 microsecond' FROM waiting w, own WHERE w.project = own.project),
+			(SELECT min(w.scheduled_at) + interval '1 microsecond' FROM waiting w)
+		)) WHERE id = @job
+	)
+	UPDATE runs SET job = @job WHERE id = @root`
 
 // Redeliver gives a run that is still ready another job.
 func (s *Store) Redeliver(ctx context.Context, root string) error {

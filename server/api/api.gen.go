@@ -839,6 +839,12 @@ type ProjectChange struct {
 // Pulse defines model for Pulse.
 type Pulse = runs.RunCursor
 
+// QueueChangedData defines model for QueueChangedData.
+type QueueChangedData = any
+
+// QueueChangedEvent defines model for QueueChangedEvent.
+type QueueChangedEvent = any
+
 // QueuedMerge defines model for QueuedMerge.
 type QueuedMerge = runs.QueuedMerge
 

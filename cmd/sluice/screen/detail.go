@@ -45,6 +45,8 @@ func detail(e flow.Event) (parts []string) {
 		say(true, "until %s", clock(p.Until))
 	case flow.LockChanged:
 		say(true, "%s %s", p.Lock, cmp.Or(string(p.State), "released"))
+	case flow.QueueChanged:
+		say(!p.Waiting, "left the queue")
 	case flow.StepStarted:
 		say(p.Label != "", "item %s", p.Label)
 		say(true, "attempt %d", p.Attempt)

@@ -21,7 +21,7 @@ import (
 // ProgressEvents lists the types of event that a Progress shows.
 var ProgressEvents = []string{
 	"run_started", "run_paused", "run_interrupted", "run_resumed", "run_ending", "run_finished",
-	"workspace_wanted", "workspace_prepared",
+	"workspace_wanted", "workspace_prepared", "queue_changed",
 	"node_settled", "node_reset", "loop_taken", "wait_started", "lock_changed", "step_interrupted", "step_queued", "restore_ended",
 	"request_opened", "request_answered", "request_closed",
 }
@@ -60,6 +60,9 @@ type activity struct {
 
 // ofNode is the item of an activity that belongs to the node as a whole.
 const ofNode = -1
+
+// inQueue is the item of a node's wait for capacity, which can go on beside its running items.
+const inQueue = -2
 
 // NewProgress returns the display of a run.
 func NewProgress(s *Screen, run string, logs LogOpener) *Progress {
@@ -134,6 +137,8 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 			a := activity{name: name, note: "is in line for lock " + safe(data.Lock), since: e.Time, waits: true, waitsForLock: true}
 			p.begin(key, a, "waiting", "is in line for lock "+data.Lock)
 		}
+	case flow.QueueChanged:
+		p.showQueue(e, data, name)
 	case flow.LoopTaken:
 		p.say("retrying", name, "loops back to %s (%d of %d)", strings.Join(data.To, ", "), data.Round, max(data.Max, data.Round))
 	case flow.RestoreEnded:
@@ -141,6 +146,7 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 		p.say("retrying", name, "had its changes undone")
 	case flow.NodeReset:
 		delete(p.active, key)
+		delete(p.active, activityKey{run: e.Run, node: e.Node, item: inQueue})
 		delete(p.told, key)
 	case flow.NodeSettled:
 		p.showSettled(e, data, name)
@@ -148,6 +154,18 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 		if e.Run == p.run {
 			p.showRun(e)
 		}
+	}
+}
+
+func (p *Progress) showQueue(e flow.Event, data flow.QueueChanged, name string) {
+	key := activityKey{run: e.Run, node: e.Node, item: inQueue}
+	delete(p.active, key)
+	if e.Node == "" {
+		name += "the workspace"
+	}
+	if data.Waiting {
+		note := "is queued: " + safe(e.Reason)
+		p.begin(key, activity{name: name, note: note, since: e.Time, waits: true}, "waiting", note)
 	}
 }
 

@@ -102,6 +102,7 @@ func nodeDetail(n *runs.Node) string {
 	say(n.Evidence == flow.Stale, "stale: the files or the inputs have changed")
 	say(n.Visits > 1, "visit %d", n.Visits)
 	say(n.Attempts > 1, "attempt %d", n.Attempts)
+	say(n.Queued != "", "queued: %s", n.Queued)
 	say(n.Lock != "", "in line for lock %s", n.Lock)
 	say(!n.Until.IsZero(), "until %s", clock(n.Until))
 	say(len(n.Children) > 0, "run %s", strings.Join(n.Children, ", "))
@@ -147,6 +148,8 @@ func (s *Screen) Verdict(run *runs.Run) {
 		words = "is ending, and " + cmp.Or(words, "waits for its last steps")
 	case run.Status == flow.Retrying && holds(run) != "":
 		words = "is held: " + oneLine(holds(run), 600)
+	case run.Status == flow.Queued && run.Queued != "":
+		words = "is queued: " + oneLine(run.Queued, 600)
 	case words == "":
 		words = "is " + string(run.Status)
 	}

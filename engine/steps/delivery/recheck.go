@@ -140,7 +140,7 @@ func (r *recheck) setUpAgain(ctx context.Context) (flow.Result, error) {
 	isSandboxed := r.Delivery.Exposed && r.setupLacksSandbox() == nil
 	r.Logf("▸ setup")
 	r.Workspace.Enter(workspace.Checking)
-	result, err := withTimeout(ctx, setup.TimeLimit, func(ctx context.Context) (flow.Result, error) {
+	result, err := r.runPart(ctx, nil, setup.TimeLimit, func(ctx context.Context) (flow.Result, error) {
 		return setup.Run(ctx, r.Execution, isSandboxed)
 	})
 	r.Workspace.Leave(workspace.Checking)
@@ -279,7 +279,7 @@ func (r *recheck) runWithRetries(ctx context.Context, launch flow.Launch, inputs
 		// The artifacts go to a folder that lasts for the round, so that they never replace those that people approved.
 		r.kept++
 		nested := r.Nested(launch, inputs, path.Join(r.Files.Rebuilt(), strconv.Itoa(r.kept)))
-		result, err := withTimeout(ctx, launch.Node.AttemptTimeout(), func(ctx context.Context) (flow.Result, error) {
+		result, err := r.runPart(ctx, launch.Node, launch.Node.AttemptTimeout(), func(ctx context.Context) (flow.Result, error) {
 			return r.Registry.Run(ctx, nested)
 		})
 		mayRetry := retry != nil && retry.When == nil && launch.Attempt <= retry.Max
@@ -287,6 +287,11 @@ func (r *recheck) runWithRetries(ctx context.Context, launch flow.Launch, inputs
 			return result, err
 		}
 	}
+}
+
+// runPart runs a node's step again, or with nil the setup, once the machine has capacity for it.
+func (r *recheck) runPart(ctx context.Context, n *templates.Node, limit time.Duration, work steps.Work) (flow.Result, error) {
+	return r.InTurn(ctx, n, func(ctx context.Context) (flow.Result, error) { return withTimeout(ctx, limit, work) })
 }
 
 // withTimeout gives a part of the merge its own time limit.

@@ -47,5 +47,7 @@ func Run(ctx context.Context, x *steps.Execution, mustIsolate bool) (flow.Result
 	for _, arg := range command.Args {
 		spec.Args = append(spec.Args, arg.Source.Text)
 	}
-	return steps.RunProcess(ctx, session, spec)
+	return x.WithinResources(ctx, templates.Resources{}, func(ctx context.Context) (flow.Result, error) {
+		return steps.RunProcess(ctx, session, spec)
+	})
 }

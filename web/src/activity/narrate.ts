@@ -85,6 +85,10 @@ const describers: { [Type in RunEvent["type"]]: Describer<Type> } = {
   wait_started: ({ until }) => say(IconHourglass, `waits until ${formatClock(until)}`),
   lock_changed: ({ lock, state }) =>
     minor(say(IconLock, `${lockStates[state] ?? "let go of"} the lock ${lock}`), state !== "wanted"),
+  queue_changed: ({ waiting }, { node, reason }) =>
+    waiting
+      ? as("queued", `${node ? "is" : "The run is"} queued${because(reason)}`)
+      : aside(node ? "left the queue" : "The run left the queue"),
   step_started: ({ label, attempt }) =>
     say(IconPlayerPlay, `started${label ? ` for ${label}` : ""}${attempt > 1 ? `, attempt ${attempt}` : ""}`),
   step_ended: describeStepEnd,

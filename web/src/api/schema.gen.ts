@@ -2253,6 +2253,8 @@ export interface components {
             for_each?: boolean;
             retries?: number;
             lock?: string;
+            /** @description The cores and memory of each of its steps, in words. */
+            resources?: string;
             /** @enum {string} */
             risk?: "low" | "medium" | "high";
             tags?: components["schemas"]["Names"];
@@ -2355,6 +2357,8 @@ export interface components {
             rolled_back?: string;
             /** @description The node to resume such a run from. */
             resume_from?: string;
+            /** @description Why its workspace, or one of its steps, waits for capacity on its machine. */
+            queued?: string;
             /** @description The open request that keeps the run from a lock. */
             lock_holder?: {
                 lock: string;
@@ -2423,6 +2427,8 @@ export interface components {
             until?: components["schemas"]["Time"];
             /** @description The lock that it is in line for. */
             lock?: string;
+            /** @description Why its next step waits for capacity on its machine. */
+            queued?: string;
             /** @description Why it waits, if that is for a budget or a quota. */
             hold?: string;
             /**
@@ -3734,7 +3740,7 @@ export interface components {
             inputs?: components["schemas"]["Values"];
             meta?: string;
         };
-        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
+        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["QueueChangedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
         BudgetRaisedEvent: components["schemas"]["EventHeader"] & {
             /** @enum {string} */
             type: "budget_raised";
@@ -3877,6 +3883,17 @@ export interface components {
              * @enum {string}
              */
             type: "policy_decided";
+        };
+        QueueChangedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "queue_changed";
+            data: components["schemas"]["QueueChangedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "queue_changed";
         };
         RebasedEvent: components["schemas"]["EventHeader"] & {
             /** @enum {string} */
@@ -4249,6 +4266,9 @@ export interface components {
             approvers?: (string[] | null)[];
             answer?: components["schemas"]["PolicyDecidedAnswer"];
         };
+        QueueChangedData: {
+            waiting: boolean;
+        };
         RebasedData: {
             tree?: string;
             commit?: string;
@@ -4446,6 +4466,7 @@ export interface components {
             acting?: boolean;
             until?: components["schemas"]["Time"];
             lock?: string;
+            queued?: string;
             before?: string;
             changed?: boolean;
             request?: components["schemas"]["RequestOpenedRequest"];

@@ -24,6 +24,7 @@ function remark(state: NodeState): string | undefined {
   if (commit) return shortHash(commit);
   if (lock) return "in line";
   if (items?.failed) return `${items.failed} of ${items.total} failed`;
+  if (state.queued && !items) return "queued";
   if (items) return `${items.done} of ${items.total}`;
   if (status === "pending" || status === "not_reached") return undefined;
   if (visits > 1) return `visit ${visits}`;

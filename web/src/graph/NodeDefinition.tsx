@@ -19,6 +19,7 @@ export function NodeDefinition({ node }: { node: GraphNode }) {
         <Fact name="Only if">{node.if && <code>{node.if}</code>}</Fact>
         <Fact name="Retries">{node.retries ? `Up to ${node.retries}` : undefined}</Fact>
         <Fact name="Lock">{node.lock}</Fact>
+        <Fact name="Resources">{node.resources}</Fact>
         <Fact name="Risk">{node.risk && capitalize(node.risk)}</Fact>
         <Fact name="For each">{node.for_each && "Runs once for each item of a list"}</Fact>
         <Fact name="Optional">{node.optional && "Its failure does not fail the run"}</Fact>

@@ -7,9 +7,9 @@ import { Notice } from "../ui/Notice";
 import { Ago } from "../ui/time";
 import { mergedCommit } from "./standing";
 
-/** What comes before a node's visits: that it is held, was carried over, or has landed a commit. */
+/** What comes before a node's visits: that it is held or queued, was carried over, or has landed a commit. */
 export function Remarks({ node, state }: { node: GraphNode; state: NodeState }) {
-  const { hold, until, from } = state;
+  const { hold, queued, until, from } = state;
   const commit = mergedCommit(state);
   return (
     <>
@@ -26,6 +26,11 @@ export function Remarks({ node, state }: { node: GraphNode; state: NodeState }) 
             :
           </b>{" "}
           {hold}
+        </Notice>
+      )}
+      {queued && (
+        <Notice>
+          <b>Queued:</b> {queued}
         </Notice>
       )}
       {from && (

@@ -5,6 +5,7 @@ import { type Look, statusLooks } from "../ui/status";
 /** How a node stands: its status, unless a hold or a check's finding says more. */
 export function lookOf(state: NodeState): Look {
   if (state.hold) return { ...statusLooks.waiting, label: "Held" };
+  if (state.queued && state.status === "waiting") return statusLooks.queued;
   const evidence = shownEvidence(state);
   return evidence ? evidenceLooks[evidence] : statusLooks[state.status];
 }

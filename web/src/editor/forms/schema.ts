@@ -17,7 +17,9 @@ export interface Schema {
   "x-expression"?: "condition" | "template";
 }
 
-export const labelOf = (key: string) => (key === "usd" ? "USD" : capitalize(inWords(key)));
+const ABBREVIATIONS = ["usd", "cpu"];
+
+export const labelOf = (key: string) => (ABBREVIATIONS.includes(key) ? key.toUpperCase() : capitalize(inWords(key)));
 
 const typesOf = (schema: Schema) => [schema.type ?? []].flat();
 
