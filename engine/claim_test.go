@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"flag"
 	"fmt"
@@ -53,9 +54,11 @@ type claimWorld struct {
 	engine    *engine.Engine
 	steps     []claimStep
 	// product is the folder that is checked and deployed.
-	product string
+	// firstProduct is that of the first build.
+	product, firstProduct string
 	// setup is the project's, if it has one.
 	setup string
+	claimTwists
 	runs  []string
 	story []string
 	// names counts the names that have been made up.
@@ -123,6 +126,7 @@ func (w *claimWorld) addBuilds(deploys bool) {
 			build.keys += ", artifacts: " + w.product
 		}
 		w.add(build)
+		w.firstProduct = cmp.Or(w.firstProduct, w.product)
 		from = w.product
 	}
 }
@@ -166,6 +170,9 @@ func (w *claimWorld) files() map[string]string {
 	text := "nodes:\n"
 	for i, step := range w.steps {
 		node := map[string]string{"approval": "approval: Go?", "merge": "merge: main", "check": fmt.Sprintf("check: %q", step.script)}[step.role]
+		if step.role == "change" && i == 0 && w.hasAgent {
+			node = "agent: builder, prompt: Work."
+		}
 		if node == "" {
 			node = fmt.Sprintf("run: %q", step.script)
 		}
@@ -191,6 +198,7 @@ func (w *claimWorld) files() map[string]string {
 		text += `  rollback: {run: 'echo old > "$LEDGER.live"'}` + "\n"
 	}
 	files[".sluice/workflows/main.yaml"] = text
+	w.addTwistFiles(files)
 	w.story = append(w.story, w.setup, text)
 	return files
 }
@@ -239,7 +247,10 @@ func (w *claimWorld) meddle(run *runs.Run) {
 	if w.has("deploy") {
 		scripts = append(scripts, fmt.Sprintf("test ! -d %s/uses || echo missing > %[1]s/uses/old", w.product))
 	}
-	w.do(run.Workspace, scripts[w.IntN(len(scripts))])
+	// A workspace that was compacted or evicted has no files to change.
+	if script := scripts[w.IntN(len(scripts))]; run.Workspace != "" {
+		w.do(run.Workspace, script)
+	}
 }
 
 // setWeather decides whether the steps that depend on the outside world fail.
@@ -290,6 +301,7 @@ func (w *claimWorld) act(run *runs.Run) string {
 func (w *claimWorld) play() {
 	ctx := w.Context()
 	plan := must(launch.Prepare(ctx, must(projects.Find(ctx, w.repo)), launch.Request{Workflow: "main", Actor: "ann"}))
+	w.poisonCache()
 	w.setWeather()
 	started, _, err := w.engine.Launch.Start(ctx, plan)
 	check(err)
@@ -312,6 +324,7 @@ func (w *claimWorld) play() {
 		if w.oneIn(4) {
 			w.meddle(run)
 		}
+		w.takeWorkspace(run)
 		w.setWeather()
 		id = w.act(run)
 	}
@@ -326,9 +339,10 @@ func (w *claimWorld) receipts(kind receipts.Kind) (all []runs.SignedReceipt) {
 }
 
 // freshClone returns a folder with nothing but the files of a commit or a tree.
-func (w *claimWorld) freshClone(object string) string {
+func (w *claimWorld) freshClone(repository, object string) string {
 	clone := must(os.MkdirTemp(w.dir, "clone"))
-	if out, err := w.shell(clone, fmt.Sprintf("git clone -q --no-checkout %s .; git read-tree -u --reset %s", w.repo, object)); err != nil {
+	script := fmt.Sprintf("git clone -q --no-checkout %s .; git read-tree -u --reset %s", repository, object)
+	if out, err := w.shell(clone, script); err != nil {
 		w.fail("cloning %s: %v: %s", object, err, out)
 	}
 	return clone
@@ -360,7 +374,7 @@ func (w *claimWorld) checkApproval(receipt runs.SignedReceipt) {
 func (w *claimWorld) checkMerges() (count int) {
 	for _, receipt := range w.receipts(receipts.Merge) {
 		w.checkApproval(receipt)
-		w.replay(w.freshClone(receipt.Commit), func(claimStep) bool { return true })
+		w.replay(w.freshClone(w.repo, receipt.Commit), func(claimStep) bool { return true })
 		count++
 	}
 	return count
@@ -407,7 +421,7 @@ func (w *claimWorld) checkDeployedBuild(evidence *receipts.Evidence, shipped map
 			continue
 		}
 		name := filepath.Base(passed.Name)
-		clone := w.freshClone(passed.Tree)
+		clone := w.freshClone(w.engine.Home.Repository(w.repo), passed.Tree)
 		w.replay(clone, func(step claimStep) bool { return step.id == name })
 		if !strings.HasPrefix(name, "test") {
 			continue
@@ -452,6 +466,7 @@ func TestWhatShipsPassesInAFreshClone(t *testing.T) {
 				w := &claimWorld{T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 0))}
 				w.invent()
 				w.moveBuilds(seed % 3)
+				w.twist(seed)
 				w.dir = newRepository(t, w.files())
 				w.repo = filepath.Join(w.dir, "repo")
 				w.do(w.repo, "git checkout -qb main; git add -A; git commit -qm first")
@@ -465,5 +480,10 @@ func TestWhatShipsPassesInAFreshClone(t *testing.T) {
 	counts, least := claimTally.counts, (last-first+1)/6
 	if t.Log(counts); counts["merges"] < least || counts["deploys"] < least {
 		t.Errorf("too little shipped to prove anything: %v", counts)
+	}
+	for _, twist := range []string{"agents that cheat", "caches that are poisoned", "workspaces taken"} {
+		if counts[twist] < least/5 {
+			t.Errorf("there were too few %s: %v", twist, counts)
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"sluice/engine/authoring"
 	"sluice/engine/background"
 	"sluice/engine/backup"
+	"sluice/engine/checkouts"
 	"sluice/engine/control"
 	"sluice/engine/diffs"
 	"sluice/engine/doctor"
@@ -39,6 +40,7 @@ import (
 	"sluice/engine/store"
 	"sluice/engine/traces"
 	"sluice/engine/triggers"
+	"sluice/engine/upgrade"
 )
 
 // Engine is the services of one process. Each is safe for concurrent use, and depends only on services above it here.
@@ -55,6 +57,7 @@ type Engine struct {
 	Runner      *runner.Service
 	Runs        *runs.Service
 	Diffs       *diffs.Service
+	Checkouts   *checkouts.Service
 	Control     *control.Service
 	Audit       *audit.Service
 	Doctor      *doctor.Service
@@ -125,6 +128,10 @@ func (e *Engine) begin(ctx context.Context, witness audit.Witness, hadWitness bo
 		if err := e.Audit.BeginWitness(ctx); err != nil {
 			return err
 		}
+	}
+	earlierFiles := upgrade.Upgrade{Home: e.Home, Store: e.store, Projects: e.Projects, Report: e.logError}
+	if err := earlierFiles.Do(ctx); err != nil {
+		return fmt.Errorf("upgrading the state directory: %w", err)
 	}
 	if e.config.Log == nil || !traces.IsWanted() {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"sluice/engine/authoring"
 	"sluice/engine/background"
 	"sluice/engine/backup"
+	"sluice/engine/checkouts"
 	"sluice/engine/control"
 	"sluice/engine/diffs"
 	"sluice/engine/doctor"
@@ -102,6 +103,7 @@ func (e *Engine) wireOperations(witness audit.Witness) {
 		Projects: e.Projects, Machines: e.Machines, Limits: e.Limits, Runner: e.Runner,
 	}
 	e.Diffs = &diffs.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runs: e.Runs}
+	e.Checkouts = &checkouts.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects}
 	e.Control = &control.Service{Store: e.store, Secrets: e.Secrets, Runner: e.Runner, Runs: e.Runs}
 	e.Audit = &audit.Service{Store: e.store, Home: config.Home, Now: config.Now, Witness: witness, Projects: e.Projects}
 	e.Doctor = &doctor.Service{Store: e.store, Now: config.Now, Environ: config.Environ, Secrets: e.Secrets}

@@ -40,9 +40,10 @@ func (d download) send(c *fiber.Ctx) error {
 	return nil
 }
 
-func (d download) VisitGetLogResponse(c *fiber.Ctx) error      { return d.send(c) }
-func (d download) VisitGetArtifactResponse(c *fiber.Ctx) error { return d.send(c) }
-func (d download) VisitExportAuditResponse(c *fiber.Ctx) error { return d.send(c) }
+func (d download) VisitGetLogResponse(c *fiber.Ctx) error       { return d.send(c) }
+func (d download) VisitGetArtifactResponse(c *fiber.Ctx) error  { return d.send(c) }
+func (d download) VisitGetRunBundleResponse(c *fiber.Ctx) error { return d.send(c) }
+func (d download) VisitExportAuditResponse(c *fiber.Ctx) error  { return d.send(c) }
 
 func (h handlers) ListLogs(ctx context.Context, r api.ListLogsRequestObject) (api.ListLogsResponseObject, error) {
 	list := h.Engine.Runs.Logs
@@ -88,4 +89,17 @@ func (h handlers) GetArtifact(ctx context.Context, r api.GetArtifactRequestObjec
 		return nil, err
 	}
 	return download{name: path.Base(r.Params.Path), content: content, length: content.Length}, nil
+}
+
+func (h handlers) GetRunBundle(ctx context.Context, r api.GetRunBundleRequestObject) (api.GetRunBundleResponseObject, error) {
+	id := callOf(ctx).run.ID
+	export, err := h.Engine.Checkouts.Export(ctx, id, r.Params.Have)
+	if err != nil {
+		return nil, err
+	}
+	reader, writer := io.Pipe()
+	go func() {
+		writer.CloseWithError(h.safely(func() error { return export.WriteBundle(h.closing, writer) }))
+	}()
+	return download{name: id + ".bundle", content: reader, length: unknownLength}, nil
 }

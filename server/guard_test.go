@@ -43,7 +43,7 @@ func leastRole(method, route string) access.Role {
 		return access.Admin
 	case strings.Contains(route, "/secrets/"), strings.HasSuffix(route, "/gc"), strings.HasSuffix(route, "/credential"), strings.HasSuffix(route, "/push-secret"):
 		return access.Admin
-	case strings.Contains(route, "/draft/"), strings.HasSuffix(route, "/secrets"):
+	case strings.Contains(route, "/draft/"), strings.HasSuffix(route, "/secrets"), strings.HasSuffix(route, "/bundle"):
 		return access.Editor
 	case isRead && !strings.HasSuffix(route, "/doctor"), route == MCPPath:
 		return access.Viewer

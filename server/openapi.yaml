@@ -831,6 +831,20 @@ paths:
       responses:
         "200": {description: The snapshots., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/bundle:
+    parameters: [{$ref: "#/components/parameters/runId"}]
+    get:
+      operationId: getRunBundle
+      summary: Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+      x-role: editor
+      parameters:
+        - name: have
+          in: query
+          description: Commits that you have. Without any, the bundle holds the whole history.
+          schema: {type: array, maxItems: 100, items: {type: string}}
+      responses:
+        "200": {description: The bundle., content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/runs/{run}/diff:
     parameters: [{$ref: "#/components/parameters/runId"}]
     get:
@@ -1636,6 +1650,7 @@ components:
             rewindable: {type: boolean, description: A run can be started from its snapshots.}
             reclaimed: {type: boolean, description: Its worktree has been removed.}
             ref: {type: string, description: The ref that keeps its files.}
+            repository: {type: string, description: "Sluice's own git folder for the project, which has that ref and the snapshots."}
             order: {$ref: "#/components/schemas/Names"}
             nodes: {type: object, additionalProperties: {$ref: "#/components/schemas/Node"}}
             edges:
@@ -1919,7 +1934,7 @@ components:
       properties:
         run: {type: string}
         workflow: {type: string}
-        what: {type: string, enum: [workspace, logs, cache]}
+        what: {type: string, enum: [workspace, logs]}
         ref: {type: string, description: Keeps the files of a worktree that had a change in it.}
         problem: {type: string}
     Doctor:
@@ -2033,6 +2048,7 @@ components:
         model: {type: string}
         trouble: {type: string, description: Why an agent gave no answer., enum: [sign_in, quota, timeout, refusal, budget, failure]}
         fallback: {type: boolean}
+        dropped: {type: array, items: {type: string}, description: "The ignored files that an agent had made or changed, and that were put back as they were."}
         tree: {type: string, description: What a check saw.}
         before: {type: string, description: The snapshot from before it.}
         after: {type: string, description: The snapshot from after it.}
@@ -2144,7 +2160,7 @@ components:
         run:
           type: object
           required: [id, node, step, started_by, mode]
-          properties: {id: {type: string}, node: {type: string}, step: {type: integer}, started_by: {type: string}, mode: {type: string}, commit: {type: string}, untrusted: {type: boolean}}
+          properties: {id: {type: string}, node: {type: string}, step: {type: integer}, started_by: {type: string}, mode: {type: string}, commit: {type: string}, untrusted: {type: boolean}, inplace: {type: boolean}}
         branch: {type: string}
         base: {type: string, description: The commit that a pull request stands on.}
         base_trees: {$ref: "#/components/schemas/Names"}
@@ -3401,6 +3417,7 @@ components:
         trouble: {type: string}
         retry_after: {type: integer}
         fallback: {type: boolean}
+        dropped: {type: array, items: {type: string}}
         rebase: {$ref: "#/components/schemas/RebasedData"}
     NodeResetData:
       x-go-type: any
@@ -3703,6 +3720,7 @@ components:
         first_tree: {type: string}
         has_left_files: {type: boolean}
         has_left_output: {type: boolean}
+        dropped: {type: array, items: {type: string}}
         took: {type: array, items: {type: integer}}
         awaits: {type: array, items: {type: string}}
         endorsed: {$ref: "#/components/schemas/EndorsedData"}
@@ -3937,6 +3955,7 @@ components:
         trouble: {type: string}
         retry_after: {type: integer}
         fallback: {type: boolean}
+        dropped: {type: array, items: {type: string}}
         rebase: {$ref: "#/components/schemas/RebasedData"}
     StepEndedAfter:
       x-go-type: any

@@ -299,8 +299,9 @@ func proposesFromALocalRepository(t *testing.T, g *gitea) {
 	await(h.site, "/projects", func(all []projects.Served) bool { return all[0].InForce != "" })
 	unpushed := h.change("other", "unpushed", "work")
 	id := h.start(h.admin, "p", "ship", nil)
-	request := h.until(id, flow.WaitingApproval).Requests[0]
-	equal(t, h.git("other", "diff", "--name-only", request.Since, request.Tree), "file\nunpushed")
+	waiting := h.until(id, flow.WaitingApproval)
+	request, own := waiting.Requests[0], waiting.Repository
+	equal(t, h.git("other", "--git-dir", own, "diff", "--name-only", request.Since, request.Tree), "file\nunpushed")
 	h.approve(id)
 	h.until(id, flow.Succeeded)
 	h.statuses(h.pulls()[0].Head.Sha, "sluice/ci (pull request to main)", "pending success")

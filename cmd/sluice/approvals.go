@@ -67,7 +67,7 @@ func (a *app) approvalsShowCommand() *cobra.Command {
 			diff := a.newReporter().diffOf(ctx, request, diffs.MaxPatchBytes)
 			shown := requestWithDiff{
 				OpenRequest: request,
-				Diff:        screen.PatchText(diff.TreeDiff, request.Since, request.Tree),
+				Diff:        screen.PatchText(diff.TreeDiff, request.Run),
 				Divergence:  diff.Divergence,
 			}
 			return a.show(shown, func() {

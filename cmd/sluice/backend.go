@@ -9,6 +9,7 @@ import (
 	"sluice/engine/authoring"
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/engine/git"
 	"sluice/engine/goals"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/launch"
@@ -32,6 +33,7 @@ import (
 type backend struct {
 	Runs      runsService
 	Diffs     diffsService
+	Checkouts checkoutsService
 	Control   controlService
 	Launch    launchService
 	Authoring authoringService
@@ -68,6 +70,10 @@ type runsService interface {
 
 type diffsService interface {
 	OfRequest(ctx context.Context, request flow.OpenRequest, limit int) (diffs.Diff, error)
+}
+
+type checkoutsService interface {
+	CopyTo(ctx context.Context, id string, to git.Repo, have []string) (string, error)
 }
 
 type controlService interface {

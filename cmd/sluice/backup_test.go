@@ -3,14 +3,17 @@ package main
 import (
 	"archive/zip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"sluice/engine/flow"
@@ -63,6 +66,18 @@ func TestStoredStateOfEarlierVersionsOpens(t *testing.T) {
 func TestRunsOfFormat13GoOnUnderTodaysRules(t *testing.T) {
 	file, _ := filepath.Abs("testdata/stored/format-13.zip")
 	tell(t, "stored/release", "FIXTURE="+file)
+}
+
+func TestTheWorktreesAndSnapshotsOfFormat13MoveOutOfTheUsersRepository(t *testing.T) {
+	// The fixture's runs name their project by this path, so two runs of the test take turns.
+	const top = "/tmp/sluice-local-fixture"
+	lock := flock.New(top + ".lock")
+	if err := errors.Join(lock.Lock(), os.RemoveAll(top), os.Mkdir(top, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = errors.Join(os.RemoveAll(top), lock.Close()) })
+	file, _ := filepath.Abs("testdata/stored/local-13.tar.gz")
+	tell(t, "stored/local", "FIXTURE="+file, "TOP="+top)
 }
 
 func TestARestoredRunGoesToANewWorker(t *testing.T) {

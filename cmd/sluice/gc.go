@@ -20,7 +20,7 @@ func (a *app) gcCommand() *cobra.Command {
 	var olderThan string
 	cmd := &cobra.Command{
 		Use:   "gc",
-		Short: "Remove caches, and the worktrees of finished runs, whose files stay reachable by a ref",
+		Short: "Remove the workspaces of finished runs, with their caches; their snapshots stay",
 		Args:  arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			age, isDuration := templates.ParseDuration(olderThan)
@@ -44,8 +44,7 @@ func (a *app) gcCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "in every project, not only this one")
-	cmd.Flags().StringVar(&olderThan, "older-than", "0",
-		"spare the runs that ended, and the caches that were used, within this `duration`")
+	cmd.Flags().StringVar(&olderThan, "older-than", "0", "spare the runs that ended within this `duration`")
 	cmd.Flags().BoolVar(&sweep.DryRun, "dry-run", false, "only say what would be removed")
 	addKeepFlags(cmd, &sweep.Keep)
 	return cmd

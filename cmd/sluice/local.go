@@ -99,6 +99,7 @@ func (t *localTarget) open(ctx context.Context, how followOptions) (backend, err
 	return backend{
 		Runs:      e.Runs,
 		Diffs:     e.Diffs,
+		Checkouts: e.Checkouts,
 		Control:   e.Control,
 		Launch:    e.Launch,
 		Authoring: e.Authoring,

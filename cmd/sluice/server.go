@@ -44,6 +44,7 @@ func (t *serverTarget) open(context.Context, followOptions) (backend, error) {
 	return backend{
 		Runs:      t.client.Runs,
 		Diffs:     t.client.Diffs,
+		Checkouts: t.client.Checkouts,
 		Control:   t.client.Control,
 		Launch:    t.client.Launch,
 		Authoring: t.client.Authoring,

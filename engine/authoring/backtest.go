@@ -136,7 +136,7 @@ func (svc *Service) Backtest(ctx context.Context, p *projects.Project, trial Tri
 			return nil, projects.AsMistake(err)
 		}
 	}
-	b := &backtest{service: svc, repo: p.Repo, settings: loader.Project, rules: rules}
+	b := &backtest{service: svc, settings: loader.Project, rules: rules}
 	b.Backtest = Backtest{Runs: len(past), Shifts: []Shift{}}
 	for _, run := range past {
 		if err := b.replay(ctx, run.Origin.ID, nil); err != nil {

@@ -4,10 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"sluice/engine/diffs"
 	"sluice/engine/flow"
-	"sluice/engine/git"
-	"sluice/engine/home"
 	"sluice/engine/runs"
 	"sluice/engine/store"
 	"sluice/policies"
@@ -17,7 +14,6 @@ import (
 type backtest struct {
 	Backtest
 	service  *Service
-	repo     git.Repo
 	settings *templates.Project
 	rules    *policies.Set
 }
@@ -133,16 +129,12 @@ func (r *replayedRun) compare(event flow.Event, stage policies.Stage, was flow.P
 	}
 }
 
-// changeBetween compares two trees of a run. It tries the open repository first, which saves a git process for each step.
+// changeBetween compares two trees of a run.
 func (b *backtest) changeBetween(ctx context.Context, origin *flow.Origin, from, to string) (policies.Change, error) {
 	if from == to || from == "" || to == "" {
 		return policies.Change{}, nil
 	}
-	change, err := diffs.ChangeIn(ctx, b.repo, from, to)
-	if err != nil && home.IsRemote(origin.Project) {
-		return b.service.Diffs.ChangeBetween(ctx, origin, from, to)
-	}
-	return change, err
+	return b.service.Diffs.ChangeBetween(ctx, origin, from, to)
 }
 
 func (b *backtest) note(was, now policies.Effect, step ShiftedStep) {

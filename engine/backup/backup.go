@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,7 +16,6 @@ import (
 
 	"sluice/engine/backup/archive"
 	"sluice/engine/flow"
-	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
@@ -230,7 +228,7 @@ func (run savedRun) needs(dir home.Dir, name string) bool {
 		return kind != "scratch" && (step <= run.seq || run.seq == 0)
 	}
 	switch filepath.Join(dir.Run(run.id), top) {
-	case dir.Reclaimed(run.id), dir.Restored(run.id):
+	case dir.Reclaimed(run.id), dir.Restored(run.id), dir.Slot(run.id), dir.ToolLayer(run.id):
 		return false
 	case dir.Index(run.id):
 		return run.owns == templates.InPlace
@@ -246,9 +244,8 @@ func (s *saving) saveSnapshots(ctx context.Context, project string) error {
 			s.notes = append(s.notes, fmt.Sprintf("the snapshots of run %s are not on this machine: %v", run, err))
 		}
 	}
-	folder := s.service.Home.Folder(project)
-	repo, err := git.Find(ctx, folder)
-	if _, missing := os.Stat(filepath.Join(folder, ".git")); err != nil || missing != nil && home.IsRemote(project) {
+	repo, err := workspace.OpenRepository(ctx, s.service.Home, project)
+	if err != nil {
 		s.notes = append(s.notes, fmt.Sprintf("the snapshots of %s are left out, since its repository is not on this machine", project))
 		return context.Cause(ctx)
 	}
@@ -261,5 +258,5 @@ func (s *saving) saveSnapshots(ctx context.Context, project string) error {
 	if err != nil {
 		return fmt.Errorf("the snapshots of %s: %w", project, err)
 	}
-	return s.saveContent(ctx, project, repo, revisions)
+	return s.saveContent(ctx, project, repo.Repo, revisions)
 }

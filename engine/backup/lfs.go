@@ -2,10 +2,6 @@ package backup
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"sluice/engine/git"
 )
@@ -23,28 +19,4 @@ func (s *saving) saveContent(ctx context.Context, project string, repo git.Repo,
 		}
 	}
 	return nil
-}
-
-// restoreContent moves the content in Git LFS that came with a project's bundle into its repository.
-func (r *restoring) restoreContent(ctx context.Context, project string, repo git.Repo) error {
-	contents, err := repo.LFSStore(ctx)
-	if err != nil {
-		return err
-	}
-	saved := r.target.Home.BundleContent(project)
-	err = filepath.WalkDir(saved, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return contents.Add(entry.Name(), file)
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.RemoveAll(saved)
 }

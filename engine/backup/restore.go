@@ -17,11 +17,11 @@ import (
 	"sluice/engine/blobstore"
 	"sluice/engine/cluster"
 	"sluice/engine/errs"
-	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/sandbox"
 	"sluice/engine/store"
 	"sluice/engine/workspace"
+	"sluice/engine/workspace/files"
 )
 
 // Target is the empty state directory and database that a backup is restored into. With no URL, the database is SQLite.
@@ -209,36 +209,13 @@ func writeChunk(file *os.File, chunk store.Chunk) error {
 
 func (r *restoring) restoreSnapshots(ctx context.Context) error {
 	for _, project := range r.manifest.Projects {
-		if err := r.restoreBundle(ctx, project); err != nil {
+		if err := workspace.TakeBundle(ctx, r.target.Home, project); err != nil {
 			return fmt.Errorf("the snapshots of %s: %w", project, err)
+		}
+		if !home.IsRemote(project) && !files.IsFolder(r.target.Home.Folder(project)) {
+			const note = "there is no repository at %s; put it there, or say where it is with sluice projects move"
+			r.notes = append(r.notes, fmt.Sprintf(note, project))
 		}
 	}
 	return nil
-}
-
-// restoreBundle leaves a bundle in the state directory if its repository is not there yet.
-func (r *restoring) restoreBundle(ctx context.Context, project string) error {
-	dir := r.target.Home
-	if mirror := workspace.Mirror(dir, project, nil); mirror != nil {
-		if err := mirror.Create(ctx); err != nil {
-			return err
-		}
-	}
-	repo, err := git.Find(ctx, dir.Folder(project))
-	if err != nil {
-		command := fmt.Sprintf("git fetch '%s' 'refs/sluice/*:refs/sluice/*'", dir.Bundle(project))
-		if _, err := os.Stat(dir.BundleContent(project)); err == nil {
-			command += fmt.Sprintf(" && mkdir -p .git/lfs/objects && cp -R '%s/.' .git/lfs/objects", dir.BundleContent(project))
-		}
-		const note = "there is no repository at %s; before its runs go on, put it there, and in it run: %s"
-		r.notes = append(r.notes, fmt.Sprintf(note, project, command))
-		return nil
-	}
-	if err := r.restoreContent(ctx, project, repo); err != nil {
-		return err
-	}
-	if err := repo.ReadBundle(ctx, dir.Bundle(project)); err != nil {
-		return err
-	}
-	return os.Remove(dir.Bundle(project))
 }

@@ -103,7 +103,7 @@ func (svc *Service) ChangeBetween(ctx context.Context, origin *flow.Origin, from
 	if err != nil {
 		return policies.Change{}, err
 	}
-	return ChangeIn(ctx, repo, from, to)
+	return ChangeIn(ctx, repo.Repo, from, to)
 }
 
 // ChangeIn is ChangeBetween, in a repository that has both trees.

@@ -50,6 +50,13 @@ func (svc *Service) diverge(ctx context.Context, state *flow.State, limit int) (
 	if err != nil {
 		return nil, err
 	}
+	// A run with no worktree has not had its commit copied.
+	if !repo.Has(ctx, origin.Commit) {
+		_ = repo.Sync(ctx, origin.Commit) // If the commit is gone, the comparison says so.
+	}
+	if err := repo.Sync(ctx); err != nil {
+		return nil, err
+	}
 	tip, err := repo.Tip(ctx, origin.TrackedBranch)
 	if err != nil {
 		return nil, err
@@ -60,7 +67,7 @@ func (svc *Service) diverge(ctx context.Context, state *flow.State, limit int) (
 			return nil, err
 		}
 	}
-	start, err := startingPoint(ctx, repo, state)
+	start, err := startingPoint(ctx, repo.Repo, state)
 	if err != nil {
 		return nil, err
 	}

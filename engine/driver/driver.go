@@ -224,6 +224,8 @@ func (c *Claimed) open(ctx context.Context) (d *Driver, err error) {
 	lease.Machine = host.Store.Machine
 	d = newDriver(host, c.lock, lease, version)
 	d.unapplied = unapplied
+	// A driver that fails to open must not keep a slot locked. Any other takes the locks again when it looks at its files.
+	defer d.unlockAll()
 	// The command line drives what is on its own machine, and takes no work from others.
 	d.term = c.term.Number
 	member := host.Member
@@ -262,6 +264,7 @@ func (d *Driver) Wake() {
 
 // Release ends the lease in good next. The run then holds no process.
 func (d *Driver) Release(ctx context.Context) error {
+	d.unlockAll()
 	var err error
 	if d.lease.State.HasDriver() {
 		d.lease.State = store.LeaseReleased
@@ -274,10 +277,14 @@ func (d *Driver) Release(ctx context.Context) error {
 }
 
 // Abandon frees the lock and keeps the lease, so that the next command finds the run interrupted.
-func (d *Driver) Abandon() error { return Unlock(d.lock) }
+func (d *Driver) Abandon() error {
+	d.unlockAll()
+	return Unlock(d.lock)
+}
 
 // HandOver passes the lock to another process, which start must launch with the file open.
 func (d *Driver) HandOver(start func(root string, lock *os.File) error) error {
+	d.unlockAll()
 	err := start(d.Root(), d.lock)
 	// This process gives up its copy even if the other did not start.
 	return errors.Join(err, d.lock.Close())

@@ -110,16 +110,10 @@ func (d *Driver) launchAhead(ctx context.Context) (stored chan struct{}) {
 func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-chan struct{}) {
 	env := d.stepEnv(ctx, r, c.Node.Secrets != nil || c.Node.Kind.UsesCredentials())
 	env.Committed = stored
-	if c.MayBeUndone {
-		d.fail(r.workspace.Mark(context.WithoutCancel(ctx), r.id()+"-"+c.Node.ID))
-	}
 	if d.failure != nil {
 		return
 	}
-	var unfit error
-	if c.Node.Kind.Verifies() {
-		unfit = r.workspace.MatchCheckout(context.WithoutCancel(ctx))
-	}
+	unfit := d.readyFiles(ctx, r, c)
 	r.workspace.enter(c.Node)
 	if c.HasEffects {
 		d.withEffects.Add(1)
@@ -130,11 +124,29 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 		if unfit == nil {
 			exited.Result, err = env.Run(ctx, c)
 		} else {
-			reason := env.Masker.Text("the files cannot be checked out as git stores them: " + unfit.Error())
-			exited.Result = flow.Result{Outcome: templates.Failure, Reason: reason}
+			exited.Result = flow.Result{Outcome: templates.Failure, Reason: env.Masker.Text(unfit.Error())}
 		}
 		return exited, err
 	})
+}
+
+// readyFiles does what must come before a step in its workspace. Its error fails the step.
+func (d *Driver) readyFiles(ctx context.Context, r *run, c flow.Launch) error {
+	if err := d.useWorkspace(ctx, r, c); err != nil {
+		return fmt.Errorf("preparing the workspace: %w", err)
+	}
+	if c.MayBeUndone {
+		if err := r.workspace.Mark(r.id() + "-" + c.Node.ID); err != nil {
+			return fmt.Errorf("noting where git stands: %w", err)
+		}
+	}
+	if !c.Node.Kind.Verifies() {
+		return nil
+	}
+	if err := r.workspace.MatchCheckout(context.WithoutCancel(ctx)); err != nil {
+		return fmt.Errorf("the files cannot be checked out as git stores them: %w", err)
+	}
+	return nil
 }
 
 // pollPullRequest runs under the number of the step that delivered the pull request, which has ended.
@@ -227,6 +239,7 @@ func (d *Driver) collect(ctx context.Context, first outcome) error {
 		delete(d.running, stepKey{run: done.run.id(), step: done.step})
 		if done.node != nil {
 			done.run.workspace.leave(done.node)
+			done.run.workspace.noteEnd(done.node, done.fact)
 		}
 	}
 	d.forgetSnapshots()

@@ -29,10 +29,10 @@ func (d *Driver) downloader(origin *flow.Origin) func(ctx context.Context, revis
 		if mirror := workspace.Mirror(host.Home, origin.Project, secrets); mirror != nil {
 			return mirror.DownloadContent(ctx, revision, settings)
 		}
-		repo, err := git.Find(ctx, origin.Project)
+		own, err := workspace.OpenRepository(ctx, host.Home, origin.Project)
 		if err != nil {
 			return err
 		}
-		return git.Upstream{Repo: repo, URL: forge.CloneURL(), Token: secrets[forge.Token]}.DownloadContent(ctx, revision, settings)
+		return git.Upstream{Repo: own.Repo, URL: forge.CloneURL(), Token: secrets[forge.Token]}.DownloadContent(ctx, revision, settings)
 	}
 }

@@ -78,6 +78,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 		if err != nil {
 			d.stopAll()
 			d.noteFault(err)
+			d.unlockAll()
 			_ = Unlock(d.lock)
 		}
 		d.leaveQueue()
@@ -106,6 +107,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 			return false, err
 		}
 		if leave, timerLeft := d.mayLeave(policy); leave {
+			d.releaseAll(ctx)
 			return timerLeft, nil
 		}
 		isStopped, err := d.await(ctx, poll, alarm)
@@ -113,6 +115,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 			return false, err
 		}
 		if isStopped {
+			d.releaseAll(ctx)
 			work, _ := d.nextTimers()
 			return !work.IsZero(), nil
 		}
@@ -244,7 +247,7 @@ func (d *Driver) flush(ctx context.Context) error {
 			clear(d.answers)
 			d.goalCommitted(progress)
 			d.host.Committed(d.Root(), batch.Updates)
-			d.saveCaches(ctx, changed)
+			d.releaseEnded(ctx, changed)
 			close(stored)
 		}
 		commands := d.commands

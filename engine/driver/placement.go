@@ -116,7 +116,7 @@ func (d *Driver) ensureWorkspace(ctx context.Context, r *run) {
 		return
 	}
 	if !d.lease.IsPortable() {
-		if r.State.Run.Prepared && r.workspace.IsRestored() {
+		if r.State.Run.Prepared && (r.workspace.IsRestored() || !r.State.Run.Status.IsFinal() && r.workspace.IsLost()) {
 			d.rebuild(ctx, r)
 		}
 		return
@@ -131,7 +131,7 @@ func (d *Driver) ensureWorkspace(ctx context.Context, r *run) {
 }
 
 func (d *Driver) rebuild(ctx context.Context, r *run) bool {
-	if problem := d.builder(ctx, r, true)(ctx).Problem; problem != "" {
+	if problem := d.newBuild(ctx, r, true).prepare(ctx).Problem; problem != "" {
 		r.workspace.missing = errors.New(problem)
 	}
 	return r.workspace.missing == nil

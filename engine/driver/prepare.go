@@ -16,6 +16,7 @@ import (
 	"sluice/engine/steps/registry"
 	"sluice/engine/steps/setup"
 	"sluice/engine/workspace"
+	"sluice/engine/workspace/pool"
 	"sluice/templates"
 )
 
@@ -33,7 +34,7 @@ func (d *Driver) baseOf(r *run) string {
 func (d *Driver) prepareAtOnce(ctx context.Context, r *run) bool {
 	isEmpty := r == d.root && r.workspace.Kind == templates.NoWorkspace && len(r.State.Nodes) == 0
 	if isEmpty {
-		d.feed(ctx, r, d.builder(ctx, r, false)(ctx))
+		d.feed(ctx, r, d.newBuild(ctx, r, false).prepare(ctx))
 	}
 	return isEmpty
 }
@@ -43,8 +44,8 @@ func (d *Driver) prepare(ctx context.Context, r *run) {
 		d.feed(ctx, r, flow.Prepared{BaseTree: d.baseOf(r)})
 		return
 	}
-	build := d.builder(ctx, r, false)
-	d.spawn(ctx, outcome{run: r, step: flow.PrepareStep}, func(ctx context.Context) (flow.Fact, error) { return build(ctx), nil })
+	build := d.newBuild(ctx, r, false)
+	d.spawn(ctx, outcome{run: r, step: flow.PrepareStep}, func(ctx context.Context) (flow.Fact, error) { return build.prepare(ctx), nil })
 }
 
 // workspaceBuild is all that making a run's workspace needs. The driver gathers it, so that the work can run beside the driver.
@@ -52,12 +53,11 @@ type workspaceBuild struct {
 	driver *Driver
 	run    *run
 	env    steps.Env
-	// start is the commit that the workspace starts on, and base the tree that its change is measured from.
-	start, base string
+	start  workspace.Start
+	// base is the tree that the run's change is measured from.
+	base string
 	// needed lists the commits and trees that this machine must have.
 	needed   []string
-	copies   []string
-	caches   []*templates.Cache
 	sources  []artifactSource
 	hasSetup bool
 	// isExposed is set if the files may hold code that nobody has approved.
@@ -67,58 +67,94 @@ type workspaceBuild struct {
 	undoesSetup bool
 }
 
-// builder returns the function that makes a run's workspace. With hasMoved, the run was under way on another machine.
-func (d *Driver) builder(ctx context.Context, r *run, hasMoved bool) func(context.Context) flow.Prepared {
+// newBuild gathers what making a run's workspace needs. With hasMoved, the run is under way, and its files are not on this machine.
+func (d *Driver) newBuild(ctx context.Context, r *run, hasMoved bool) *workspaceBuild {
 	origin := &r.State.Origin
-	snapshot := r.State.Run.Snapshot.Commit
 	isWorktree := r.workspace.Kind == templates.Worktree
 	b := &workspaceBuild{
 		driver:       d,
 		run:          r,
-		start:        cmp.Or(snapshot, r.workspace.Base),
 		base:         d.baseOf(r),
-		caches:       r.caches(),
 		sources:      d.artifactSources(ctx, r.State, artifacts.Producer{}),
 		hasSetup:     r.Project.Setup != nil && !origin.IsForkGate(),
 		isExposed:    r.FollowsAgent(nil) || origin.Untrusted,
-		wasReclaimed: isWorktree && snapshot != "" && !hasMoved,
+		wasReclaimed: isWorktree && r.State.Run.Snapshot.Commit != "" && !hasMoved,
 		undoesSetup:  isWorktree && (d.root.Workflow.Target != "" || hasMoved),
 	}
-	b.needed = []string{b.start, b.base, r.State.Run.Rebased, r.workspace.Base, origin.Commit}
+	if isWorktree {
+		b.start = d.startOf(ctx, r)
+	}
+	b.needed = []string{b.start.Commit, b.base, r.State.Run.Rebased, r.workspace.Base, origin.Commit}
+	mayFetch := b.base != "" || d.lease.IsPortable() && home.IsRemote(origin.Project)
+	if b.hasSetup || b.start.Caches.Declared != nil || mayFetch {
+		b.env = d.stepEnv(ctx, r, false)
+		b.start.Caches.Masker = b.env.Masker.ForData()
+	}
+	return b
+}
+
+// startOf says what a run's worktree starts with.
+func (d *Driver) startOf(ctx context.Context, r *run) workspace.Start {
+	origin := &r.State.Origin
+	snapshot := r.State.Run.Snapshot.Commit
+	start := workspace.Start{
+		Commit:   cmp.Or(snapshot, r.workspace.Base),
+		Clone:    pool.Clone{Branch: origin.Branch, Head: cmp.Or(r.State.Run.Rebased, origin.Commit), Tracked: origin.TrackedBranch},
+		Scope:    d.scope(r),
+		Ships:    d.mayShip(),
+		IsFork:   origin.PullRequest != nil && origin.PullRequest.IsFork,
+		IsReturn: snapshot != "",
+		Caches:   cachesOf(r),
+	}
+	start.MayHaveMerged = start.IsReturn && d.root.Workflow.Target != ""
 	// What is copied is what the user keeps out of git, such as keys, and so is not for another branch's code.
 	// Nor is it for a project that may not read the host's files.
 	if !origin.Untrusted && !d.hostAccessCheck(ctx)() {
-		b.copies = r.Project.Copy
+		start.Copies = r.Project.Copy
 	}
-	mayFetch := b.base != "" || d.lease.IsPortable() && home.IsRemote(origin.Project)
-	if b.hasSetup || b.caches != nil || mayFetch {
-		b.env = d.stepEnv(ctx, r, false)
-	}
-	return b.prepare
+	return start
 }
 
 func (b *workspaceBuild) prepare(ctx context.Context) flow.Prepared {
-	// Only setup is broken off: git, if killed, would leave a half-made worktree in the user's repository.
-	prepared, err := b.build(context.WithoutCancel(ctx), b.setUp(ctx))
+	// Only setup is broken off. Git, if killed, would leave the slot for the next run to write anew.
+	b.start.Setup = b.setUp(ctx)
+	prepared, err := b.build(context.WithoutCancel(ctx))
 	if err != nil {
 		return flow.Prepared{Problem: b.env.Masker.Text("preparing the workspace: " + err.Error())}
 	}
 	return prepared
 }
 
-// setUp returns the function that restores the caches and runs the project's setup. It is nil if there is neither.
-func (b *workspaceBuild) setUp(ctx context.Context) func() error {
+// setUp returns the function that logs what became of the caches, and runs the project's setup. It is nil if there is neither.
+func (b *workspaceBuild) setUp(ctx context.Context) func(notes []string) error {
 	if problem := registry.Default.CheckIsolation(nil); b.hasSetup && b.isExposed && problem != nil {
-		return func() error { return fmt.Errorf("setup would run code that nobody has approved, and %w", problem) }
+		return func([]string) error {
+			return fmt.Errorf("setup would run code that nobody has approved, and %w", problem)
+		}
 	}
-	if !b.hasSetup && b.caches == nil {
+	if !b.hasSetup && b.start.Caches.Declared == nil {
 		return nil
 	}
-	return func() error { return setup.Prepare(ctx, b.env, b.caches, b.start, b.isExposed) }
+	return func(notes []string) error { return setup.Prepare(ctx, b.env, notes, b.isExposed) }
 }
 
-func (b *workspaceBuild) build(ctx context.Context, setUp func() error) (flow.Prepared, error) {
-	tree, err := b.checkOut(ctx, setUp)
+// refill runs setup again in a workspace whose cache paths have been removed, and brings back the artifacts that were in those.
+func (b *workspaceBuild) refill(ctx context.Context) error {
+	s := b.run.workspace
+	steady := context.WithoutCancel(ctx)
+	notes := []string{"The cache paths were removed while the run waited, since many runs were waiting."}
+	if err := s.SetUp(steady, b.setUp(ctx), notes); err != nil {
+		return err
+	}
+	if err := s.Switch(steady, b.run.State.Run.Snapshot.Tree); err != nil {
+		return err
+	}
+	_, err := b.driver.restoreArtifacts(steady, b.run, b.sources)
+	return err
+}
+
+func (b *workspaceBuild) build(ctx context.Context) (flow.Prepared, error) {
+	created, err := b.checkOut(ctx)
 	if err != nil {
 		return flow.Prepared{}, err
 	}
@@ -129,41 +165,44 @@ func (b *workspaceBuild) build(ctx context.Context, setUp func() error) (flow.Pr
 	if err := os.RemoveAll(b.driver.host.Home.Restored(b.run.id())); err != nil {
 		return flow.Prepared{}, err
 	}
-	prepared := flow.Prepared{BaseTree: cmp.Or(b.base, tree)}
+	var notes []string
+	if created.HasLostFiles {
+		notes = append(notes, "another run has the path that this run had, so its ignored files have not come back")
+	}
 	if gone != nil {
 		const note = "these artifacts have been removed with the logs or held a secret, and are not in the workspace: %.500s"
-		prepared.Note = fmt.Sprintf(note, strings.Join(gone, ", "))
+		notes = append(notes, fmt.Sprintf(note, strings.Join(gone, ", ")))
 	}
-	return prepared, nil
+	return flow.Prepared{BaseTree: cmp.Or(b.base, created.Tree), Note: strings.Join(notes, "; ")}, nil
 }
 
-// checkOut makes the workspace's files. It returns the tree that a run with no base is measured from.
-func (b *workspaceBuild) checkOut(ctx context.Context, setUp func() error) (string, error) {
+// checkOut makes the workspace's files. The tree that it returns is the one that a run with no base is measured from.
+func (b *workspaceBuild) checkOut(ctx context.Context) (created workspace.Created, err error) {
 	r := b.run
 	origin := &r.State.Origin
 	if b.wasReclaimed {
-		b.start = r.workspace.Kept(ctx, b.start)
+		b.start.Commit = r.workspace.Kept(ctx, b.start.Commit)
 	}
 	if r.workspace.Kind == templates.Worktree {
 		mirror := workspace.Mirror(b.driver.host.Home, origin.Project, b.env.Secrets)
 		if err := b.env.Blobs.Gather(ctx, mirror, r.id(), b.needed...); err != nil {
-			return "", err
+			return created, err
 		}
 	}
-	tree, err := r.workspace.Create(ctx, b.start, b.copies, setUp)
+	created, err = r.workspace.Create(ctx, b.start)
 	if err != nil {
-		return "", err
+		return created, err
 	}
 	// What setup changed in tracked files is not the run's work, and the checks must not see what will not be delivered.
-	if setUp != nil && b.undoesSetup {
-		if err := r.workspace.Switch(ctx, tree); err != nil {
-			return "", err
+	if b.start.Setup != nil && b.undoesSetup {
+		if err := r.workspace.Switch(ctx, created.Tree); err != nil {
+			return created, err
 		}
 	}
-	if b.base == "" && origin.Fork != "" && tree != "" {
-		return r.workspace.Checkout().TreeOf(ctx, origin.Fork)
+	if b.base == "" && origin.Fork != "" && created.Tree != "" {
+		created.Tree, err = r.workspace.Repository().TreeOf(ctx, origin.Fork)
 	}
-	return tree, nil
+	return created, err
 }
 
 // artifactSource is a finished step with artifacts, which no snapshot holds.

@@ -65,6 +65,9 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 		return err
 	}
 	d.settleCheckout(ctx)
+	for _, id := range lost {
+		d.runs[id.Run].workspace.cleanUpAfterLostStep(ctx)
+	}
 	err := d.reconcile(ctx, func(r *run) flow.Fact {
 		spent := map[int]flow.Spend{}
 		for step, role := range lostAgents[r] {

@@ -99,7 +99,15 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 		base = rebased.Tree
 	}
 	s := r.workspace
-	world.Reclaimed = r.State.Run.Status.IsFinal() && s.Owner == r.id() && s.IsReclaimed()
+	isFinal := r.State.Run.Status.IsFinal()
+	if isFinal && s.Owner == r.id() {
+		// With the lock held, no other run can take the slot after this look.
+		s.Hold()
+		world.Reclaimed = s.IsReclaimed()
+	}
+	if owner := d.runs[s.Owner]; r.State.Run.Prepared && !isFinal && !s.seen && !s.lent && s.missing == nil && owner != nil && s.IsLost() {
+		d.rebuild(ctx, owner)
+	}
 	if s.missing != nil {
 		world.Fault = s.missing.Error()
 		return world

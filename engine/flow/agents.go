@@ -13,6 +13,8 @@ type AgentContext struct {
 	// Feedback says why a loop came back to it, and Failure why its last attempt failed.
 	Feedback *LoopFeedback
 	Failure  string
+	// Dropped lists the ignored files that were dropped after its last attempt. For a Reviewer, it lists those of the other agents.
+	Dropped []string
 	// Planning is for an agent that plans.
 	Planning *Planning
 	// The rest is for a Reviewer: what was asked for, the change from BaseTree to Tree, and the checks.

@@ -238,6 +238,7 @@ type StepEnded struct {
 
 func (p StepEnded) apply(_ *State, n *Node, _ *Event) {
 	n.MayRebuild = false
+	n.Dropped = p.Result.Dropped
 	if p.Result.LeftFiles {
 		n.HasLeftFiles = true
 		n.HasLeftOutput = n.HasLeftOutput || !p.Result.LeftOnlyCaches

@@ -278,6 +278,8 @@ type Node struct {
 	// HasLeftFiles is set once an attempt has left files outside the tree, and HasLeftOutput if those were more than caches.
 	HasLeftFiles  bool `json:"has_left_files,omitempty"`
 	HasLeftOutput bool `json:"has_left_output,omitempty"`
+	// Dropped is that of the latest attempt, in whichever visit.
+	Dropped []string `json:"dropped,omitempty"`
 	// EarlierTransitions lists the transitions, numbered from 1, that earlier visits took.
 	EarlierTransitions []int `json:"took,omitempty"`
 	// AwaitedApprovals lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
@@ -405,6 +407,8 @@ type Result struct {
 	RetryAfter   time.Duration `json:"retry_after,omitempty"`
 	// Fallback is set when no agent ran, and the outputs are the node's fallback.
 	Fallback bool `json:"fallback,omitempty"`
+	// Dropped lists the files outside the tree that an agent had made or changed, and that were put back as they were.
+	Dropped []string `json:"dropped,omitempty"`
 	// Rebase is set when a failed merge has left the combined files in the workspace, to be put right.
 	Rebase *Rebased `json:"rebase,omitempty"`
 }

@@ -94,7 +94,7 @@ func (v launchView) agentContext(n *templates.Node, task *Task) *AgentContext {
 	if !n.IsAgent() {
 		return nil
 	}
-	told := &AgentContext{}
+	told := &AgentContext{Dropped: v.node(n).Dropped}
 	// Running out of quota or budget is nothing that the agent could do better.
 	if last := task.Result; last != nil && last.FailureClass != FailureQuota && last.FailureClass != FailureBudget {
 		told.Failure = last.Reason
@@ -115,10 +115,12 @@ func (v launchView) addWorkToReview(told *AgentContext) {
 	told.BaseTree = v.run().BaseTree
 	told.Tree = v.tree()
 	told.Checks = v.evidence().allChecks()
+	told.Dropped = nil
 	callers := v.withCallers()[1:]
 	for _, run := range append(callers, v.runView) {
 		for _, n := range run.Workflow.Order {
 			s := run.node(n)
+			told.Dropped = append(told.Dropped, s.Dropped...)
 			answer := answerOf(n, s)
 			switch {
 			case answer != nil && hasDuty(n, templates.Steward):

@@ -1,12 +1,13 @@
 // Package git runs the git program.
 //
-// A step can rewrite the .git file of its worktree, so no worktree is trusted.
+// A step can rewrite the .git folder of its workspace, so git is never run with that.
 // Every call names its repository and work tree, turns hooks off, and gets only a small part of the environment.
 //
-// There are three ways in:
+// There are four ways in:
 //
 //   - [Repo] is a repository with one of its work trees. It is a value: set Index or Mark on a copy, and the original stays as it is.
 //   - [Mirror] is Sluice's own copy of a remote repository. It holds the credential, and serves one caller at a time.
+//   - [Copy] is Sluice's own repository for a project, which holds the snapshots of its runs.
 //   - [Upstream] is a local repository's counterpart on a forge.
 //
 // Commits and merges are made from objects alone, on no branch and with no checkout.

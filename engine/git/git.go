@@ -29,6 +29,10 @@ type Repo struct {
 	isMirror bool
 	// variables are added to git's environment.
 	variables []string
+	// objects replaces the repository's own folder of objects, if it is set. Git then also reads those in borrowed.
+	objects, borrowed string
+	// settings are added to the repository's own, each as "name=value".
+	settings []string
 	// maybeSparse lets a checkout keep to the folders that its owner chose. A run needs every folder, so it leaves this unset.
 	maybeSparse bool
 }
@@ -83,12 +87,15 @@ var commonOptions = []string{
 	"--no-optional-locks", "--literal-pathspecs",
 	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "core.ignoreStat=false",
 	"-c", "core.safecrlf=false", "-c", "core.fsync=committed,reference", "-c", "core.quotePath=false", "-c", "gc.auto=0",
+	"-c", "core.trustctime=true", "-c", "core.checkStat=default",
 }
 
 var neverSparse = []string{"-c", "core.sparseCheckout=false", "-c", "index.sparse=false"}
 
 // locationVariables would point git at another repository. Git sets them for its hooks, from which Sluice may be run.
-var locationVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE"}
+var locationVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE", "GIT_OBJECT_DIRECTORY",
+}
 
 // environment is what git inherits. Git runs filters that a step can set up, so it gets little more than a step does.
 var environment = sync.OnceValue(func() []string {
@@ -112,7 +119,11 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	if r.isMirror {
 		args = slices.Concat(lfsFilter, args)
 	}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(commonOptions, args)...)
+	var options []string
+	for _, setting := range r.settings {
+		options = append(options, "-c", setting)
+	}
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(options, commonOptions, args)...)
 	cmd.Dir = r.WorkTree
 	cmd.WaitDelay = time.Second
 	cmd.Env = append(slices.Clip(environment()), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0",
@@ -122,7 +133,18 @@ func (r Repo) command(ctx context.Context, args ...string) *exec.Cmd {
 	if r.Index != "" {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+r.Index)
 	}
+	if r.objects != "" {
+		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+r.objects, "GIT_NO_REPLACE_OBJECTS=1")
+	}
+	if r.borrowed != "" {
+		cmd.Env = append(cmd.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quoted(r.borrowed))
+	}
 	return cmd
+}
+
+// quoted writes a text as git reads it in a settings file, or in a list of paths.
+func quoted(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`
 }
 
 // stream runs git with an input and an output, either of which may be nil. Its error holds what git wrote to standard error.

@@ -34,11 +34,11 @@ func (r Repo) SeedIndex(from string) error {
 	return os.Chtimes(r.Index, info.ModTime(), info.ModTime())
 }
 
-// Unhide clears the marks that keep git from noticing changes, on the files that are there.
-func (r Repo) Unhide(ctx context.Context) error {
+// Unhide clears the marks that keep git from noticing changes, on the files that are there. It reports whether it found any.
+func (r Repo) Unhide(ctx context.Context) (bool, error) {
 	out, err := r.run(ctx, "ls-files", "-z", "-v")
 	if err != nil {
-		return err
+		return false, err
 	}
 	// hidden holds the files by the flag that clears their mark.
 	hidden := map[string][]string{}
@@ -56,19 +56,18 @@ func (r Repo) Unhide(ctx context.Context) error {
 	}
 	for flag, names := range hidden {
 		if err := r.updateIndex(ctx, names, flag); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return len(hidden) > 0, nil
 }
 
 // Scan lists the files in the index that may have changed, and those that are neither in it nor ignored.
 // Repositories within the work tree are listed apart, as folders.
 func (r Repo) Scan(ctx context.Context) (changed, untracked, nested []string, err error) {
 	var background errgroup.Group
-	background.Go(func() error {
-		out, err := r.run(ctx, "diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty")
-		changed = splitAtNul(out)
+	background.Go(func() (err error) {
+		changed, err = r.Changed(ctx)
 		return err
 	})
 	untracked, nested, err = r.others(ctx)
@@ -180,4 +179,67 @@ func (r Repo) holds(name string) bool {
 func (r Repo) Restore(ctx context.Context, tree string) error {
 	_, err := r.run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
 	return err
+}
+
+// Changed lists the files in the index that may have changed.
+func (r Repo) Changed(ctx context.Context) ([]string, error) {
+	out, err := r.run(ctx, "diff-files", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty")
+	return splitAtNul(out), err
+}
+
+// ReadTree makes the index that of a tree, and leaves the files. What it knows of the files that both have, it keeps.
+func (r Repo) ReadTree(ctx context.Context, tree string) error {
+	_, err := r.run(ctx, "read-tree", "--reset", "--no-recurse-submodules", tree)
+	return err
+}
+
+// WriteFiles writes some files of the index into the work tree.
+func (r Repo) WriteFiles(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	return r.stream(ctx, nulSeparated(names), nil, "checkout-index", "--force", "-z", "--stdin")
+}
+
+// ListIndex lists the paths in the index, and the files that are neither in it nor ignored. Of the index, it marks the submodules.
+func (r Repo) ListIndex(ctx context.Context) (tracked []Listed, untracked []string, err error) {
+	out, err := r.run(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, entry := range splitAtNul(out) {
+		// An entry is "MODE ID STAGE\tPATH".
+		_, name, _ := strings.Cut(entry, "\t")
+		tracked = append(tracked, Listed{Path: name, IsSubmodule: strings.HasPrefix(entry, submoduleMode)})
+	}
+	untracked, nested, err := r.others(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	within, err := r.FilesIn(ctx, nested)
+	return tracked, append(untracked, within...), err
+}
+
+const submoduleMode = "160000"
+
+// Staged reports whether the index differs from a commit, which may be "", and lists the blobs that only the index has.
+func (r Repo) Staged(ctx context.Context, commit string) (differs bool, blobs []string, err error) {
+	if commit == "" {
+		if commit, err = r.run(ctx, "hash-object", "-t", "tree", os.DevNull); err != nil {
+			return false, nil, err
+		}
+	}
+	out, err := r.run(ctx, "diff-index", "--cached", "-z", "--raw", "--no-renames", "--ignore-submodules=none", commit)
+	if err != nil {
+		return false, nil, err
+	}
+	// Each change is ":MODE MODE ID ID STATUS", and then its path.
+	for fields := splitAtNul(out); len(fields) > 1; fields = fields[2:] {
+		change := strings.Fields(fields[0])
+		mode, id := change[1], change[3]
+		if mode != submoduleMode && strings.Trim(id, "0") != "" {
+			blobs = append(blobs, id)
+		}
+	}
+	return out != "", blobs, nil
 }

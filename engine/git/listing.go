@@ -12,9 +12,9 @@ import (
 
 // Listed is one path of a tree. What is not regular is a link, a folder or a submodule.
 type Listed struct {
-	Path, Blob        string
-	Size              int
-	IsRegular, isBlob bool
+	Path, Blob                     string
+	Size                           int
+	IsRegular, IsSubmodule, isBlob bool
 }
 
 func parseListing(listing string) (all []Listed) {
@@ -22,7 +22,9 @@ func parseListing(listing string) (all []Listed) {
 		// An entry is "MODE TYPE ID\tPATH". With --long, the size follows the id.
 		about, name, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(about)
-		listed := Listed{Path: name, Blob: fields[2], IsRegular: strings.HasPrefix(fields[0], "100"), isBlob: fields[1] == "blob"}
+		listed := Listed{Path: name, Blob: fields[2], IsRegular: strings.HasPrefix(fields[0], "100")}
+		listed.isBlob = fields[1] == "blob"
+		listed.IsSubmodule = fields[1] == "commit"
 		if len(fields) > 3 {
 			listed.Size, _ = strconv.Atoi(fields[3]) // A submodule has none.
 		}
@@ -116,4 +118,9 @@ func (r Repo) BlobsOn(ctx context.Context, branch string) (byFolder map[string][
 		}
 	}
 	return byFolder, nil
+}
+
+// ListTree lists every file, link and submodule of a tree, with no sizes.
+func (r Repo) ListTree(ctx context.Context, tree string) ([]Listed, error) {
+	return r.list(ctx, "-r", tree)
 }

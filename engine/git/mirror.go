@@ -46,7 +46,7 @@ func (m Mirror) create(ctx context.Context) error {
 	}
 	err := Repo{WorkTree: draft}.runAll(ctx,
 		[]string{"init", "--quiet", "--template="},
-		// HEAD names no branch, so that any branch can be checked out in a worktree.
+		// HEAD names no branch, since the mirror has no files checked out.
 		[]string{"symbolic-ref", "HEAD", "refs/sluice/none"},
 		[]string{"remote", "add", "--", "origin", m.URL},
 	)
@@ -141,7 +141,7 @@ func (m Mirror) fetch(ctx context.Context, r Repo) error {
 	if branches, _ := r.Branches(ctx); len(branches) > 0 { // A repository that cannot be read fails the fetch too.
 		limit = fetchTimeout
 	}
-	r.removeFetchLocks()
+	r.removeRefLocks(mirroredBranches, "refs/remotes", "refs/tags")
 	err := r.callRemoteWithin(ctx, limit,
 		"fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
 		"--", m.URL, "+refs/heads/*:"+mirroredBranches+"*", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
@@ -160,10 +160,10 @@ func (m Mirror) fetch(ctx context.Context, r Repo) error {
 	}
 }
 
-// removeFetchLocks removes the locks on the refs that a fetch writes. The caller holds the mirror, so they are those of a killed git.
-func (r Repo) removeFetchLocks() {
-	for _, dir := range []string{mirroredBranches, "refs/remotes", "refs/tags"} {
-		// If a lock stays, the fetch names it.
+// removeRefLocks removes the locks in some folders of refs. The caller alone writes those, so the locks are those of a killed git.
+func (r Repo) removeRefLocks(dirs ...string) {
+	for _, dir := range dirs {
+		// If a lock stays, git names it.
 		_ = filepath.WalkDir(filepath.Join(r.GitDir, dir), func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".lock") {
 				return os.Remove(path)
@@ -216,3 +216,6 @@ func remotesOwnWords(message string) string {
 	}
 	return cmp.Or(strings.Join(lines, " "), message)
 }
+
+// IsMirror reports whether the repository is Sluice's copy of a remote.
+func (r Repo) IsMirror() bool { return r.isMirror }

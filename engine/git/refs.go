@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -128,54 +127,15 @@ func (r Repo) SetRef(ctx context.Context, ref, commit string) error {
 	return err
 }
 
-// ReturnTo detaches HEAD at a commit, unless it is there already.
-func (r Repo) ReturnTo(ctx context.Context, commit string) error {
-	if head, _, _ := r.Resolve(ctx, "HEAD"); head == commit {
-		return nil
-	}
-	_, err := r.run(ctx, "update-ref", "--no-deref", "HEAD", commit)
-	return err
-}
-
-// ResetTo makes HEAD and the index those of a commit, and leaves the files.
-func (r Repo) ResetTo(ctx context.Context, commit string) error {
-	if _, err := r.run(ctx, "read-tree", commit); err != nil {
-		return err
-	}
-	return r.ReturnTo(ctx, commit)
-}
-
 // Unlock removes the locks that a killed git left on the private index and on a ref that only the caller writes.
-func (r Repo) Unlock(ctx context.Context, ref string) error {
-	path, err := r.Path(ctx, ref)
-	if err != nil {
-		return err
-	}
-	for _, name := range []string{r.Index, path} {
-		if err := os.Remove(name + ".lock"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
+func (r Repo) Unlock(ref string) error {
+	return errors.Join(os.RemoveAll(r.Index+".lock"), os.RemoveAll(filepath.Join(r.CommonDir, ref)+".lock"))
 }
 
 // DeleteRef removes a ref, if it exists.
 func (r Repo) DeleteRef(ctx context.Context, ref string) error {
 	_, err := r.run(ctx, "update-ref", "--no-deref", "-d", ref)
 	return err
-}
-
-// AddWorktree checks a commit out in a new folder, and returns the index that git made for it.
-func (r Repo) AddWorktree(ctx context.Context, dir, commit string) (index string, err error) {
-	// Twice forced, git replaces what it remembers of a worktree that a crash left half made.
-	if _, err := r.run(ctx, "worktree", "add", "--quiet", "--force", "--force", "--detach", dir, commit); err != nil {
-		return "", err
-	}
-	added, err := Find(ctx, dir)
-	if err != nil {
-		return "", err
-	}
-	return added.Path(ctx, "index")
 }
 
 // IsAmbiguous reports whether a revision has a name that git could read in two ways, as when a tag is named like a branch or a commit.
@@ -185,4 +145,47 @@ func (r Repo) IsAmbiguous(ctx context.Context, revision string) bool {
 	cmd.Stderr = &warnings
 	_ = r.startAndWait(cmd) // A name that is unknown is for Resolve to report.
 	return strings.Contains(warnings.String(), "' is ambiguous")
+}
+
+// CommitAndTree is a commit with its tree.
+type CommitAndTree struct{ Tree, Commit string }
+
+// SnapshotAt returns the commit that a name stands for, with its tree.
+func (r Repo) SnapshotAt(ctx context.Context, name string) (CommitAndTree, error) {
+	out, err := r.run(ctx, "rev-parse", name+"^{commit}", name+"^{tree}", "--")
+	if err != nil {
+		return CommitAndTree{}, err
+	}
+	ids := strings.Fields(out)
+	return CommitAndTree{Commit: ids[0], Tree: ids[1]}, nil
+}
+
+// AddRefs makes those of some refs that the repository lacks. It moves none.
+func (r Repo) AddRefs(ctx context.Context, refs Refs) error {
+	known, err := r.ListRefs(ctx, ownRefs)
+	if err != nil {
+		return err
+	}
+	var commands strings.Builder
+	for name, ref := range refs {
+		if known[name].ID == "" {
+			fmt.Fprintln(&commands, "create", name, ref.ID)
+		}
+	}
+	return r.stream(ctx, strings.NewReader(commands.String()), nil, "update-ref", "--stdin")
+}
+
+// DeleteRefs removes some refs.
+func (r Repo) DeleteRefs(ctx context.Context, refs Refs) error {
+	var commands strings.Builder
+	for name := range refs {
+		fmt.Fprintln(&commands, "delete", name)
+	}
+	return r.stream(ctx, strings.NewReader(commands.String()), nil, "update-ref", "--no-deref", "--stdin")
+}
+
+// RecentCommits lists the newest commits of all branches.
+func (r Repo) RecentCommits(ctx context.Context, most int) ([]string, error) {
+	out, err := r.run(ctx, "rev-list", fmt.Sprint("--max-count=", most), "--branches", "--remotes")
+	return strings.Fields(out), err
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -71,18 +70,4 @@ func (r Repo) ChangedFiles(ctx context.Context, from, to, dir string) (files []s
 // Message returns the message of a commit.
 func (r Repo) Message(ctx context.Context, commit string) (string, error) {
 	return r.log(ctx, "-1", "--format=%B", commit, "--")
-}
-
-// WorktreesAt returns the folders of the worktrees that stand at a commit.
-func (r Repo) WorktreesAt(ctx context.Context, commit string) (dirs []string, err error) {
-	out, err := r.run(ctx, "worktree", "list", "--porcelain")
-	if err != nil {
-		return nil, err
-	}
-	for record := range strings.SplitSeq(out, "\n\n") {
-		if lines := strings.Split(record, "\n"); slices.Contains(lines, "HEAD "+commit) {
-			dirs = append(dirs, strings.TrimPrefix(lines[0], "worktree "))
-		}
-	}
-	return dirs, nil
 }

@@ -60,8 +60,10 @@ func (d Dir) join(parts ...string) string {
 // Database is the SQLite file.
 func (d Dir) Database() string { return d.join("sluice.db") }
 
-// WorktreeLock is held while a worktree is added: git fails if it sees another one half made.
-func (d Dir) WorktreeLock() string { return d.join("worktrees.lock") }
+// Repository is Sluice's own repository for a local project.
+func (d Dir) Repository(project string) string {
+	return d.join("repositories", fmt.Sprintf("%.8x", sha256.Sum256([]byte(project))))
+}
 
 // SecretsKey is the key that secrets are sealed with.
 func (d Dir) SecretsKey() string { return d.join("secrets.key") }
@@ -89,11 +91,6 @@ func (d Dir) Address() string { return d.join("address") }
 // Caches stands in, for sandboxed steps, for the tool caches that the user lacks.
 func (d Dir) Caches() string { return d.join("caches") }
 
-// CacheStore holds the archives of a project's cache keys.
-func (d Dir) CacheStore(project string) string {
-	return d.join("shelves", fmt.Sprintf("%.8x", sha256.Sum256([]byte(project))))
-}
-
 // MergeLock is held by the one merge that is landing on a branch.
 func (d Dir) MergeLock(project, branch string) string {
 	return d.join(fmt.Sprintf("merge-%.8x.lock", sha256.Sum256([]byte(project+"\x00"+branch))))
@@ -115,7 +112,7 @@ func (d Dir) Catalog(url string) string {
 	return d.join("catalogs", fmt.Sprintf("%.12x", sha256.Sum256([]byte(url))))
 }
 
-// Workspaces holds a folder for each run that still has its own.
+// Workspaces holds the folder of each run that needs no repository.
 func (d Dir) Workspaces() string { return d.join("workspaces") }
 
 // SweepStamp says when retention was last applied, and how many workspaces that left.
@@ -141,10 +138,13 @@ func (d Dir) Reclaimed(run string) string { return d.join("runs", run, "reclaime
 // Restored exists from a restore until the worktree of an unfinished run has been made again.
 func (d Dir) Restored(run string) string { return d.join("runs", run, "restored") }
 
+// Upgraded exists once the snapshots and worktrees of an earlier release have been moved. It lists the projects that are still to come.
+func (d Dir) Upgraded() string { return d.join("upgraded") }
+
 // Restoring exists while a backup is restored here.
 func (d Dir) Restoring() string { return d.join("restoring") }
 
-// Bundle holds a project's snapshots from a backup, until they are in its repository.
+// Bundle holds a project's snapshots from a backup, until they are in Sluice's repository for it.
 func (d Dir) Bundle(project string) string {
 	return d.join("snapshots", fmt.Sprintf("%.8x.bundle", sha256.Sum256([]byte(project))))
 }
@@ -152,7 +152,7 @@ func (d Dir) Bundle(project string) string {
 // BundleContent holds the content of the files that the snapshots of Bundle keep in Git LFS.
 func (d Dir) BundleContent(project string) string { return d.Bundle(project) + ".lfs" }
 
-// Workspace is the worktree or empty directory that a run owns.
+// Workspace is the empty folder of a run that needs no repository.
 func (d Dir) Workspace(run string) string { return d.join("workspaces", run) }
 
 // Run holds a run's files.
@@ -184,8 +184,11 @@ func (d Dir) Created(run, build string) string {
 // Additions holds a list for each step that added files among the artifacts of other nodes in a workspace.
 func (d Dir) Additions(run string) string { return d.join("runs", run, "additions") }
 
-// Aside holds a worktree's other such files while a merge builds and checks. It is beside the worktree, so that they move by renaming.
-func (d Dir) Aside(run string) string { return d.Workspace(run) + ".aside" }
+// Slot names the slot of the pool that a run last leased.
+func (d Dir) Slot(run string) string { return d.join("runs", run, "slot") }
+
+// ToolLayer holds what the sandboxed steps of a run with no worktree write to the user's tool caches.
+func (d Dir) ToolLayer(run string) string { return d.join("runs", run, "tools") }
 
 // Mark holds where a worktree stood in git before a step that may be undone.
 func (d Dir) Mark(run, step string) string { return d.join("runs", run, step+".mark") }

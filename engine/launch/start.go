@@ -11,6 +11,7 @@ import (
 	"sluice/engine/driver"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/projects/projectref"
 	"sluice/engine/runner"
@@ -19,6 +20,7 @@ import (
 	"sluice/engine/store"
 	"sluice/engine/workspace"
 	"sluice/expr"
+	"sluice/templates"
 )
 
 // Submit starts a run at the tip of a served project, in a caller's name. It reports whether the run is new.
@@ -126,13 +128,12 @@ func (svc *Service) Create(ctx context.Context, plan *PreparedRun) (Created, err
 // store writes a run's first events, after the snapshot that it starts from.
 func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Driver, error) {
 	origin := plan.Origin
-	if plan.capture {
-		copies := plan.Version.Entry.Project.Copy
-		base, err := workspace.Capture(ctx, plan.project.Repo, svc.Home.Index(origin.ID), origin.Workspace.Prefix, copies)
+	if plan.Uses(templates.Worktree) {
+		base, err := svc.keepBase(ctx, plan)
 		if err != nil {
 			return nil, err
 		}
-		origin.Workspace.Base = base.Commit
+		origin.Workspace.Base = base
 	}
 	run := runner.NewRun{Version: plan.Version, StateMachine: plan.rewound, Output: plan.carried, Claim: plan.Claim}
 	if run.StateMachine == nil {
@@ -152,6 +153,30 @@ func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Drive
 		}
 	}
 	return svc.Runner.Create(ctx, run)
+}
+
+// keepBase returns the commit that a run's worktrees start at, once Sluice's own repository keeps it.
+// From then on, the run needs the user's repository only to merge.
+func (svc *Service) keepBase(ctx context.Context, plan *PreparedRun) (string, error) {
+	origin := &plan.Origin
+	base := origin.Workspace.Base
+	// A mirror never loses a commit, and the run may be for another machine.
+	if home.IsRemote(origin.Project) || base == "" && !plan.capture {
+		return base, nil
+	}
+	own, err := git.CopyOf(ctx, svc.Home.Repository(origin.Project), plan.project.Repo)
+	if err != nil {
+		return "", err
+	}
+	if !plan.capture {
+		return base, workspace.Keep(ctx, own, origin.ID, base)
+	}
+	index := svc.Home.Index(origin.ID)
+	captured, err := workspace.Capture(ctx, own, index, origin.Workspace.Prefix, plan.Version.Entry.Project.Copy)
+	if err != nil {
+		return "", err
+	}
+	return captured.Commit, own.SetRef(ctx, workspace.Ref(origin.ID), captured.Commit)
 }
 
 // runWithKey returns the run that has a new run's key, or a run with no id. It refuses a key that was used for another request.

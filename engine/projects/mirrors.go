@@ -210,16 +210,17 @@ func (svc *Service) SetCredential(ctx context.Context, by access.Caller, name, c
 	return svc.FetchByName(ctx, name)
 }
 
-// RepositoryWith returns a project's repository, once it has some trees or commits of a run. Another machine may have made those.
-func (svc *Service) RepositoryWith(ctx context.Context, project, run string, objects ...string) (git.Repo, error) {
+// RepositoryWith returns Sluice's own repository for a project, once it has some trees or commits of a run.
+// Another machine may have made those.
+func (svc *Service) RepositoryWith(ctx context.Context, project, run string, objects ...string) (git.Copy, error) {
 	mirror, err := svc.Mirror(ctx, project)
 	if err != nil {
-		return git.Repo{}, err
+		return git.Copy{}, err
 	}
 	if err := svc.Files.Gather(ctx, mirror, run, objects...); err != nil {
-		return git.Repo{}, err
+		return git.Copy{}, err
 	}
-	return git.Find(ctx, svc.Home.Folder(project))
+	return workspace.OpenRepository(ctx, svc.Home, project)
 }
 
 // PushHookSecret names the secret with which a remote signs its word that it has been pushed to. No workflow can name it.

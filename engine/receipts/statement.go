@@ -80,6 +80,8 @@ type Run struct {
 	// Commit is where the run started. Untrusted says that a server took it from outside the tracked branch.
 	Commit    string `json:"commit,omitempty"`
 	Untrusted bool   `json:"untrusted,omitempty"`
+	// InPlace says that the run worked in the user's checkout, whose ignored files its checks could see.
+	InPlace bool `json:"inplace,omitempty"`
 }
 
 // Batch is the changes that were checked together, and the tree that was checked.

@@ -3,12 +3,12 @@ package retention
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"time"
 
-	"sluice/engine/cache"
 	"sluice/engine/driver"
 	"sluice/engine/flow"
 	"sluice/engine/sandbox"
@@ -20,8 +20,6 @@ import (
 const (
 	defaultKept        = 10
 	defaultWorktreeAge = 7 * 24 * time.Hour
-	// An archive that no run has used for this long is past retention.
-	cacheAge = 14 * 24 * time.Hour
 )
 
 // Sweep says which finished runs give up their workspaces.
@@ -50,14 +48,14 @@ func (s Sweep) spares(run, what string) bool { return s.Only != nil && !s.Only[R
 type Reclaimed struct {
 	Run      string `json:"run"`
 	Workflow string `json:"workflow"`
-	// What is its workspace, its logs and artifacts, a cache that it wrote, or the whole run.
+	// What is its workspace, its logs and artifacts, or the whole run.
 	What string `json:"what"`
 	// Ref keeps the files of a worktree that had a change in it.
 	Ref     string `json:"ref,omitempty"`
 	Problem string `json:"problem,omitempty"`
 }
 
-// Collect removes the workspaces of runs that have ended, the archives of caches, the logs that are past their project's retention,
+// Collect removes the workspaces of runs that have ended, the logs that are past their project's retention,
 // and the history that is past the sweep's Keep. If the history cannot be removed, the files still are.
 func (svc *Service) Collect(ctx context.Context, sweep Sweep) ([]Reclaimed, error) {
 	expired, historyErr := svc.expire(ctx, sweep)
@@ -76,7 +74,9 @@ func (svc *Service) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed,
 	}
 	var problems []error
 	for project, retention := range retentions {
-		reclaimed = append(reclaimed, svc.removeCaches(project, sweep)...)
+		if !sweep.DryRun {
+			problems = append(problems, workspace.Tidy(ctx, svc.Home, project))
+		}
 		if retention.Logs != nil {
 			logs, err := svc.removeLogs(ctx, project, time.Duration(*retention.Logs), sweep)
 			reclaimed = append(reclaimed, logs...)
@@ -92,6 +92,12 @@ func (svc *Service) removeWorkspaces(ctx context.Context, sweep Sweep, retention
 	for i, folder := range folders {
 		ids[i] = folder.Name()
 	}
+	// isFree holds the runs with files in a pool, and says whose slot the next run may take.
+	isFree := map[string]bool{}
+	for project := range retentions {
+		maps.Copy(isFree, workspace.Holders(svc.Home, project))
+	}
+	ids = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(ids, maps.Keys(isFree)))))
 	finished, err := svc.Store.Finished(ctx, ids, sweep.Projects)
 	if err != nil {
 		return nil, err
@@ -103,7 +109,12 @@ func (svc *Service) removeWorkspaces(ctx context.Context, sweep Sweep, retention
 	for _, state := range finished {
 		project := state.Origin.Project
 		age := svc.Now().Sub(state.Run.UpdatedAt)
-		isRetained := sweep.ByRetention && keepsWorkspace(retentions[project], kept[project], age)
+		// A free slot is there for the next run, and its pool limits how many there are.
+		newer := kept[project]
+		if isFree[state.Origin.ID] {
+			newer = 0
+		}
+		isRetained := sweep.ByRetention && keepsWorkspace(retentions[project], newer, age)
 		if isRetained || age < sweep.OlderThan || sweep.spares(state.Origin.ID, "workspace") {
 			kept[project]++
 			continue
@@ -131,26 +142,6 @@ func keepsWorkspace(retention templates.Retention, newer int, age time.Duration)
 	return newer < most && age < oldest
 }
 
-func (svc *Service) removeCaches(project string, sweep Sweep) (removed []Reclaimed) {
-	for _, archive := range cache.Store(svc.Home.CacheStore(project)).Archives() {
-		if age := svc.Now().Sub(archive.UsedAt); age < sweep.OlderThan || sweep.ByRetention && age < cacheAge {
-			continue
-		}
-		maker := archive.Producer()
-		if sweep.spares(maker.Run, "cache") {
-			continue
-		}
-		done := Reclaimed{Run: maker.Run, Workflow: maker.Workflow, What: "cache"}
-		if !sweep.DryRun {
-			if err := os.RemoveAll(archive.Path); err != nil {
-				done.Problem = err.Error()
-			}
-		}
-		removed = append(removed, done)
-	}
-	return removed
-}
-
 // whileEnded does something while no driver can take a run up again, and reports whether it could.
 func (svc *Service) whileEnded(ctx context.Context, origin *flow.Origin, do func() error) (bool, error) {
 	lock, err := driver.TryLock(svc.Home, origin.Root())
@@ -171,22 +162,13 @@ func (svc *Service) reclaim(ctx context.Context, state *flow.State, dryRun bool)
 		done.Ref = workspace.Ref(origin.ID)
 	}
 	ok, err := svc.whileEnded(ctx, origin, func() error {
-		// What is no part of the tree is the root's to say.
-		root, err := svc.Store.Origin(ctx, origin.Root())
-		if err != nil {
-			return err
-		}
-		version, err := svc.Projects.Version(ctx, root)
-		if err != nil || dryRun {
-			return err
+		if dryRun {
+			return nil
 		}
 		// What a run has left behind on its way to another machine is not its last state, and is not snapshotted.
-		if placed := state.Run.Placed.Machine; placed != "" && placed != svc.Store.Machine {
-			if err := os.WriteFile(svc.Home.Reclaimed(origin.ID), nil, 0o600); err != nil {
-				return err
-			}
-		}
-		return workspace.New(svc.Home, origin, version.Byproducts).Reclaim(context.WithoutCancel(ctx), state.Run.Prepared)
+		placed := state.Run.Placed.Machine
+		isLatest := state.Run.Prepared && (placed == "" || placed == svc.Store.Machine)
+		return workspace.New(svc.Home, origin, nil).Reclaim(context.WithoutCancel(ctx), isLatest)
 	})
 	if err != nil {
 		done.Problem = err.Error()

@@ -165,6 +165,9 @@ func (svc *Service) addWorkspace(run *Run, state *flow.State) {
 	if placed := state.Run.Placed.Machine; placed == "" || placed == svc.Store.Machine {
 		run.Workspace = workspace.Dir(svc.Home, origin)
 	}
+	if origin.Workspace.Kind != templates.NoWorkspace {
+		run.Repository = workspace.GitDir(svc.Home, origin.Project)
+	}
 	if origin.Workspace.Kind == templates.Worktree {
 		run.Rewindable = origin.Parent == nil
 		run.Ref = workspace.Ref(origin.Workspace.Owner)

@@ -107,6 +107,8 @@ type Run struct {
 	Rewindable bool   `json:"rewindable,omitempty"`
 	Reclaimed  bool   `json:"reclaimed,omitempty"`
 	Ref        string `json:"ref,omitempty"`
+	// Repository is the git folder that has Ref and the snapshots.
+	Repository string `json:"repository,omitempty"`
 
 	// Order lists the nodes as the workflow does.
 	Order    []string             `json:"order"`

@@ -47,6 +47,8 @@ type Attempt struct {
 	Model     string            `json:"model,omitempty"`
 	Trouble   flow.FailureClass `json:"trouble,omitempty"`
 	Fallback  bool              `json:"fallback,omitempty"`
+	// Dropped lists the ignored files that an agent had made or changed, and that were put back as they were.
+	Dropped []string `json:"dropped,omitempty"`
 	// Tree is what a check saw. Before and After name the snapshots that a run can be rewound to.
 	Tree   string `json:"tree,omitempty"`
 	Before string `json:"before,omitempty"`
@@ -276,6 +278,7 @@ func (h *nodeHistory) endAttempt(e flow.Event, ended flow.StepEnded) {
 	attempt.Usage = usageIfAny(result.Spend)
 	attempt.Model = result.Model
 	attempt.Fallback = result.Fallback
+	attempt.Dropped = result.Dropped
 	attempt.Tree = result.Tree
 	attempt.After = snapshotID(e, ended.After)
 	// The field is about agents. What blocks a merge is in the reason.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"sluice/engine/steps/delivery"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
+	"sluice/engine/workspace"
 	"sluice/lazy"
 	"sluice/templates"
 )
@@ -83,16 +83,13 @@ func filesOfPush(ctx context.Context, p *projects.Project, from, to string) ([]s
 
 // makerOf returns the run of a push that merged a commit, or made it in its own worktree. It returns nil if there is none.
 func (svc *Service) makerOf(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {
-	ids, err := p.Repo.WorktreesAt(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
+	ids := workspace.RunsAt(svc.Projects.Home, p.Key(), commit)
 	message, _ := p.Repo.Message(ctx, commit) // No run made a commit that is missing.
 	for _, match := range mergedBy().FindAllStringSubmatch(message, -1) {
 		ids = append(ids, match[1])
 	}
 	for _, id := range ids {
-		root, err := svc.rootOrigin(ctx, usertext.Storable(filepath.Base(id)))
+		root, err := svc.rootOrigin(ctx, usertext.Storable(id))
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}

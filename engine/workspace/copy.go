@@ -23,7 +23,10 @@ func (w *Workspace) copyMissing(globs []string) error {
 	if err := root.MkdirAll(path.Join(".", w.Prefix), fs.ModePerm); err != nil {
 		return err
 	}
-	source := os.DirFS(w.project)
+	if w.own.Source == nil {
+		return nil
+	}
+	source := os.DirFS(w.home.Folder(w.project))
 	for _, glob := range globs {
 		matches, err := doublestar.Glob(source, path.Clean(glob), doublestar.WithNoFollow())
 		// WalkDir follows a link that is the match itself, as a linked .env needs, and no link below it.
@@ -32,7 +35,7 @@ func (w *Workspace) copyMissing(globs []string) error {
 				if err != nil || entry.IsDir() {
 					return err
 				}
-				return copyEntry(w.checkout.WorkTree, root, path.Join(w.Prefix, name), entry)
+				return copyEntry(w.own.Source.WorkTree, root, path.Join(w.Prefix, name), entry)
 			})
 		}
 		if err != nil {

@@ -26,6 +26,8 @@ type generatedFiles struct {
 	file string
 	// files holds the size and time of each, by which a later write to it is noticed.
 	files map[string]string
+	// isUnsaved is set while files has entries that file lacks.
+	isUnsaved bool
 	// active counts the steps of each sort that are running, and worked says which sorts have since the last snapshot.
 	active [2]int
 	worked [2]bool
@@ -33,6 +35,7 @@ type generatedFiles struct {
 
 // Enter says that a step starts working in the workspace.
 func (w *Workspace) Enter(activity Activity) {
+	w.isUntouched = false
 	w.generated.active[activity]++
 	w.generated.worked[activity] = true
 }
@@ -55,6 +58,23 @@ func (l *generatedFiles) load(file string) error {
 	return nil
 }
 
+// stampOf returns the size and time of a file, or "" if it is gone.
+func stampOf(root, name string) string {
+	info, err := os.Lstat(filepath.Join(root, name))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+func (l *generatedFiles) add(name, stamp string) {
+	if l.files == nil {
+		l.files = map[string]string{}
+	}
+	l.files[name] = stamp
+	l.isUnsaved = true
+}
+
 // settle says that a snapshot has taken in all that was done so far.
 func (l *generatedFiles) settle() { l.worked = [2]bool{l.active[Checking] > 0, l.active[Editing] > 0} }
 
@@ -67,20 +87,21 @@ func (l *generatedFiles) sift(root string, untracked []string) (added []string, 
 			added = append(added, name)
 			continue
 		}
-		info, err := os.Lstat(filepath.Join(root, name))
-		if err != nil {
+		stamp := stampOf(root, name)
+		if stamp == "" {
 			continue
 		}
-		if stamp := fmt.Sprint(info.Size(), info.ModTime().UnixNano()); onlyChecks || stamp == l.files[name] {
+		if onlyChecks || stamp == l.files[name] {
 			files[name] = stamp
 		} else {
 			added = append(added, name)
 		}
 	}
-	if maps.Equal(files, l.files) {
+	if maps.Equal(files, l.files) && !l.isUnsaved {
 		return added, nil
 	}
 	l.files = files
+	l.isUnsaved = false
 	data, _ := json.Marshal(files) // It is plain data.
 	if err := os.WriteFile(l.file+".new", data, 0o600); err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 
 	"sluice/engine/home"
 	"sluice/engine/sandbox"
+	"sluice/engine/workspace/files"
 	"sluice/templates"
 )
 
@@ -140,7 +141,7 @@ func (w *Workspace) leftoversToClear(ctx context.Context) (found []string, err e
 			found = append(found, name)
 			continue
 		}
-		if !isFolder(filepath.Join(w.repo.WorkTree, name)) {
+		if !files.IsFolder(filepath.Join(w.repo.WorkTree, name)) {
 			continue
 		}
 		entries, err := os.ReadDir(filepath.Join(w.repo.WorkTree, name))
@@ -154,16 +155,10 @@ func (w *Workspace) leftoversToClear(ctx context.Context) (found []string, err e
 	return found, nil
 }
 
-// isFolder does not follow a link, which a step could have aimed anywhere.
-func isFolder(name string) bool {
-	info, err := os.Lstat(name)
-	return err == nil && info.IsDir()
-}
-
 // The folder for what is set aside has two names, so that after a crash it is known whose the worktree's leftovers are.
 // Under the first, files are being moved and the worktree's are the run's own. Under the second, those are all a merge's.
 func (w *Workspace) asideFolders() (moving, settled string) {
-	settled = w.home.Aside(w.Owner)
+	settled = w.slot.Dir + ".aside"
 	return settled + "-moving", settled
 }
 
@@ -171,7 +166,7 @@ func (w *Workspace) asideFolders() (moving, settled string) {
 // The first call keeps them for BringBack. Later ones discard what has been built since.
 func (w *Workspace) SetAside(ctx context.Context) error {
 	moving, settled := w.asideFolders()
-	if isFolder(settled) {
+	if files.IsFolder(settled) {
 		return w.discardLeftovers(ctx)
 	}
 	names, err := w.leftoversToClear(ctx)
@@ -182,7 +177,7 @@ func (w *Workspace) SetAside(ctx context.Context) error {
 		return err
 	}
 	for _, name := range names {
-		if err := w.moveTo(moving, name); err != nil {
+		if err := files.Move(w.slot.Dir, moving, name); err != nil {
 			return err
 		}
 	}
@@ -190,7 +185,7 @@ func (w *Workspace) SetAside(ctx context.Context) error {
 }
 
 // asideCaches names the list of the cache paths that are set aside. What the worktree has at those paths is a merge's.
-func (w *Workspace) asideCaches() string { return w.home.Aside(w.Owner) + "-caches" }
+func (w *Workspace) asideCaches() string { return w.slot.Dir + ".aside-caches" }
 
 // SetCacheAside treats the paths of a cache, from the top of the worktree, as other leftovers until BringBack. It follows SetAside.
 func (w *Workspace) SetCacheAside(paths []string) error {
@@ -200,10 +195,10 @@ func (w *Workspace) SetCacheAside(paths []string) error {
 	}
 	_, settled := w.asideFolders()
 	for _, name := range paths {
-		if slices.Contains(done, name) || !w.isWithin(name) {
+		if slices.Contains(done, name) {
 			continue
 		}
-		if err := w.moveTo(settled, name); err != nil {
+		if err := files.Move(w.slot.Dir, settled, name); err != nil {
 			return err
 		}
 		if err := appendToList(w.asideCaches(), []string{name}); err != nil {
@@ -211,29 +206,6 @@ func (w *Workspace) SetCacheAside(paths []string) error {
 		}
 	}
 	return nil
-}
-
-// isWithin reports whether no link leads to a path of the worktree. A step could have aimed one anywhere.
-func (w *Workspace) isWithin(name string) bool {
-	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
-		if _, err := os.Readlink(filepath.Join(w.repo.WorkTree, folder)); err == nil {
-			return false
-		}
-	}
-	return true
-}
-
-// moveTo moves a leftover, if it exists, to the same path under a folder.
-func (w *Workspace) moveTo(folder, name string) error {
-	from := filepath.Join(w.repo.WorkTree, name)
-	if _, err := os.Lstat(from); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	to := filepath.Join(folder, name)
-	if err := os.MkdirAll(filepath.Dir(to), fs.ModePerm); err != nil {
-		return err
-	}
-	return os.Rename(from, to)
 }
 
 func (w *Workspace) discardLeftovers(ctx context.Context) error {
@@ -245,13 +217,8 @@ func (w *Workspace) discardLeftovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range caches {
-		if w.isWithin(name) {
-			names = append(names, name)
-		}
-	}
-	for _, name := range names {
-		if err := sandbox.RemoveAll(filepath.Join(w.repo.WorkTree, name)); err != nil {
+	for _, name := range append(names, caches...) {
+		if err := files.Remove(w.slot.Dir, name); err != nil {
 			return err
 		}
 	}
@@ -260,11 +227,11 @@ func (w *Workspace) discardLeftovers(ctx context.Context) error {
 
 // BringBack makes the files those of a tree, with the leftovers that SetAside took away, if it did, in place of what a merge built.
 func (w *Workspace) BringBack(ctx context.Context, tree string) error {
-	moving, settled := w.asideFolders()
-	if err := w.Switch(ctx, tree); err != nil {
+	if err := w.Switch(ctx, tree); err != nil || w.slot == nil {
 		return err
 	}
-	if isFolder(settled) {
+	moving, settled := w.asideFolders()
+	if files.IsFolder(settled) {
 		if err := w.discardLeftovers(ctx); err != nil {
 			return err
 		}
@@ -275,7 +242,7 @@ func (w *Workspace) BringBack(ctx context.Context, tree string) error {
 			return err
 		}
 	}
-	if !isFolder(moving) {
+	if !files.IsFolder(moving) {
 		return nil
 	}
 	// The files come back as a check's do, and so stay out of the tree.
@@ -300,7 +267,7 @@ func moveInto(from, to string) error {
 	for _, entry := range entries {
 		source := filepath.Join(from, entry.Name())
 		target := filepath.Join(to, entry.Name())
-		if entry.IsDir() && isFolder(target) {
+		if entry.IsDir() && files.IsFolder(target) {
 			err = moveInto(source, target)
 		} else if err = sandbox.RemoveAll(target); err == nil {
 			err = os.Rename(source, target)
@@ -312,13 +279,8 @@ func moveInto(from, to string) error {
 	return nil
 }
 
-// forgetLeftovers removes what is known of a worktree that is gone or is made anew.
-func (w *Workspace) forgetLeftovers() error {
+// asidePaths lists all that a merge may have left beside the slot.
+func (w *Workspace) asidePaths() []string {
 	moving, settled := w.asideFolders()
-	return errors.Join(
-		sandbox.RemoveAll(moving),
-		sandbox.RemoveAll(settled),
-		os.RemoveAll(w.asideCaches()),
-		os.RemoveAll(w.home.Baseline(w.Owner)),
-	)
+	return []string{moving, settled, w.asideCaches()}
 }

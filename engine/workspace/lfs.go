@@ -5,22 +5,26 @@ import (
 	"fmt"
 )
 
-// provideContent comes before a checkout. The filter of Git LFS would download what is missing by itself, but it gets no credential.
+// provideContent comes before a checkout. It takes what Sluice's store lacks from the user's, and then downloads the rest.
+// The filter of Git LFS would download by itself, but it gets no credential.
 func (w *Workspace) provideContent(ctx context.Context, revision string) error {
-	if w.Download == nil {
-		return nil
-	}
-	missing, err := w.checkout.MissingContent(ctx, revision)
+	missing, err := w.own.MissingContent(ctx, revision)
 	if err != nil || len(missing) == 0 {
+		return err
+	}
+	if err := w.own.TakeContent(ctx, missing); err != nil || w.Download == nil {
+		return err
+	}
+	if missing, err = w.own.MissingContent(ctx, revision); err != nil || len(missing) == 0 {
 		return err
 	}
 	return w.Download(ctx, revision)
 }
 
 // CheckContent refuses a tree that adds a pointer of Git LFS with no content behind it. It leaves out the files of some other trees.
-// `git lfs prune` does not know that snapshots need their content, so what it removed is first stored again from the workspace.
+// Content that is missing from the store is first stored again from the workspace.
 func (w *Workspace) CheckContent(ctx context.Context, tree string, others ...string) error {
-	missing, err := w.repo.MissingContent(ctx, tree, others...)
+	missing, err := w.own.MissingContent(ctx, tree, others...)
 	if err != nil || len(missing) == 0 {
 		return err
 	}
@@ -30,7 +34,7 @@ func (w *Workspace) CheckContent(ctx context.Context, tree string, others ...str
 	if err := w.provideContent(ctx, tree); err != nil {
 		return err
 	}
-	missing, err = w.repo.MissingContent(ctx, tree, others...)
+	missing, err = w.own.MissingContent(ctx, tree, others...)
 	if err != nil || len(missing) == 0 {
 		return err
 	}

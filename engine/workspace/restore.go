@@ -3,38 +3,55 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
-	"sluice/engine/git"
-	"sluice/templates"
+	"sluice/engine/flow"
+	"sluice/engine/home"
+	"sluice/engine/workspace/files"
 )
 
-// stepRepo returns the worktree as the git of a step sees it, without trusting its .git file.
-func (w *Workspace) stepRepo(ctx context.Context) (git.Repo, error) {
-	dir, err := w.repo.Path(ctx, filepath.Join("worktrees", w.Owner))
-	return git.Repo{GitDir: dir, WorkTree: w.repo.WorkTree, Index: filepath.Join(dir, "index"), Mark: w.repo.Mark}, err
-}
+// markedFiles are the parts of a .git folder that say where it stands.
+var markedFiles = []string{"HEAD", "index", "packed-refs", "refs"}
 
-// Mark remembers the worktree's HEAD and index before a step that may be undone, which could commit what it changes.
-func (w *Workspace) Mark(ctx context.Context, step string) error {
-	if w.Kind != templates.Worktree {
+// Mark remembers the worktree's HEAD, refs and index before a step that may be undone, which could commit what it changes.
+func (w *Workspace) Mark(step string) error {
+	if w.slot == nil {
 		return nil
 	}
-	own, err := w.stepRepo(ctx)
-	if err != nil {
-		return err
-	}
-	head, _, err := own.Resolve(ctx, "HEAD")
-	if err != nil {
-		return nil //nolint:nilerr // On a branch with no commit yet there is nothing to go back to.
-	}
+	gitDir := filepath.Join(w.slot.Dir, files.GitDir)
 	mark := w.home.Mark(w.Owner, step)
-	if err := (git.Repo{Index: mark + ".index"}).SeedIndex(own.Index); err != nil {
+	if err := os.RemoveAll(mark); err != nil || !files.IsFolder(gitDir) {
 		return err
 	}
-	return os.WriteFile(mark, []byte(head), 0o600)
+	return copyMarked(gitDir, mark)
+}
+
+func (w *Workspace) returnToMark(step string) error {
+	mark := w.home.Mark(w.Owner, step)
+	if w.slot == nil || !files.IsFolder(mark) {
+		return nil
+	}
+	if err := files.MakeFolder(w.slot.Dir, files.GitDir); err != nil {
+		return err
+	}
+	return copyMarked(mark, filepath.Join(w.slot.Dir, files.GitDir))
+}
+
+func copyMarked(from, to string) error {
+	stamps, err := files.Scan(from, markedFiles)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(to, home.Private); err != nil {
+		return err
+	}
+	for _, name := range markedFiles {
+		if err := files.Remove(to, name); err != nil {
+			return err
+		}
+	}
+	return files.CopyAll(from, to, stamps)
 }
 
 // A restored .gitignore can bring files to light that the next round removes.
@@ -45,19 +62,17 @@ func (w *Workspace) Restore(ctx context.Context, tree, step string) error {
 	if err := w.BringBack(ctx, tree); err != nil {
 		return err
 	}
-	return w.returnToMark(ctx, step)
+	return w.returnToMark(step)
 }
 
 // Rebase switches to a tree, and has the git of a step see it as a change on top of a commit.
-func (w *Workspace) Rebase(ctx context.Context, tree, onto string) error {
-	own, err := w.stepRepo(ctx)
-	if err != nil {
-		return err
-	}
+func (w *Workspace) Rebase(ctx context.Context, tree string, onto flow.Snapshot) error {
 	if err := w.Switch(ctx, tree); err != nil {
 		return err
 	}
-	return own.ResetTo(ctx, onto)
+	w.slot.Clone.Head = onto.Commit
+	w.slot.Clone.Staged = onto.Tree
+	return w.writeClone(ctx)
 }
 
 // Switch makes the files those of a tree.
@@ -70,6 +85,11 @@ func (w *Workspace) Switch(ctx context.Context, tree string) error {
 		if now.Tree == tree {
 			return nil
 		}
+		if w.slot != nil && w.slot.IsCompact {
+			if err := w.expand(ctx); err != nil {
+				return err
+			}
+		}
 		if err := w.provideContent(ctx, tree); err != nil {
 			return err
 		}
@@ -80,23 +100,4 @@ func (w *Workspace) Switch(ctx context.Context, tree string) error {
 		}
 	}
 	return errors.New("the files could not be put back as they were")
-}
-
-func (w *Workspace) returnToMark(ctx context.Context, step string) error {
-	mark := w.home.Mark(w.Owner, step)
-	head, err := os.ReadFile(mark)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	own, err := w.stepRepo(ctx)
-	if err != nil {
-		return err
-	}
-	if err := own.SeedIndex(mark + ".index"); err != nil {
-		return err
-	}
-	return own.ReturnTo(ctx, string(head))
 }

@@ -2,7 +2,7 @@ package workspace
 
 import (
 	"context"
-	"os"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,37 +12,6 @@ import (
 	"sluice/engine/git"
 	"sluice/templates"
 )
-
-// Capture commits a checkout as it stands, uncommitted work included, without touching it or its index.
-// index is a file that it may use. A clean checkout gives its own HEAD.
-func Capture(ctx context.Context, checkout git.Repo, index, prefix string, leaveOut []string) (snapshot flow.Snapshot, err error) {
-	own, err := checkout.Path(ctx, "index")
-	if err != nil {
-		return snapshot, err
-	}
-	checkout.Index = index
-	if err := checkout.SeedIndex(own); err != nil {
-		return snapshot, err
-	}
-	if err := checkout.Unhide(ctx); err != nil {
-		return snapshot, err
-	}
-	changed, untracked, _, err := checkout.Scan(ctx)
-	if err != nil {
-		return snapshot, err
-	}
-	if snapshot.Tree, err = checkout.WriteTree(ctx, changed, without(untracked, prefix, leaveOut)); err != nil {
-		return snapshot, err
-	}
-	// Before the first commit there is no HEAD, and the snapshot has no parent.
-	head, _, _ := checkout.Resolve(ctx, "HEAD")
-	if tree, _ := checkout.TreeOf(ctx, head); head != "" && tree == snapshot.Tree {
-		snapshot.Commit = head
-		return snapshot, nil
-	}
-	snapshot.Commit, err = checkout.Commit(ctx, snapshot.Tree, head, "Uncommitted work at the start of a run")
-	return snapshot, err
-}
 
 // without drops the files that match globs. It is only ever given new files: a glob must not hide changes to the code.
 func without(files []string, prefix string, globs []string) []string {
@@ -66,6 +35,19 @@ func (w *Workspace) Snapshot(ctx context.Context) (flow.Snapshot, error) {
 	if err != nil {
 		return w.last, err
 	}
+	if w.isUntouched {
+		w.isUntouched = false
+		return w.last, nil
+	}
+	if w.slot != nil && w.slot.IsCompact {
+		// A person may have edited one of the files that remain.
+		if w.isAsCompacted() {
+			return w.last, nil
+		}
+		if err := w.expand(ctx); err != nil {
+			return w.last, err
+		}
+	}
 	// Git gives up on a file that a running step removes or shortens while it reads. On a full disk, a server soon makes room.
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
 		if err = w.snapshot(ctx); err == nil {
@@ -83,24 +65,21 @@ func (w *Workspace) attach(ctx context.Context) error {
 	if w.last.Tree != "" {
 		return nil
 	}
-	if _, err := w.locate(ctx); err != nil {
+	if err := w.open(ctx); err != nil {
 		return err
 	}
-	if _, err := os.Stat(w.repo.WorkTree); err != nil {
-		return err
+	if w.Kind == templates.Worktree && !w.Hold() {
+		return errors.New("its folder is gone")
 	}
-	commit, _, err := w.repo.Resolve(ctx, Ref(w.Owner))
-	if err != nil {
-		return err
-	}
-	tree, err := w.repo.TreeOf(ctx, commit)
+	w.aim()
+	last, err := w.own.SnapshotAt(ctx, Ref(w.Owner))
 	if err != nil {
 		return err
 	}
 	if err := w.generated.load(w.home.GeneratedFiles(w.Owner)); err != nil {
 		return err
 	}
-	w.last = flow.Snapshot{Tree: tree, Commit: commit}
+	w.last = flow.Snapshot(last)
 	return nil
 }
 
@@ -116,6 +95,7 @@ func (w *Workspace) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.takeSetupFiles()
 	added, err := w.generated.sift(w.repo.WorkTree, without(untracked, w.Prefix, w.byproducts))
 	if err != nil || w.isIndexCurrent && len(changed)+len(added) == 0 {
 		return err
@@ -127,11 +107,11 @@ func (w *Workspace) snapshot(ctx context.Context) error {
 		return err
 	}
 	if tree != w.last.Tree {
-		commit, err := w.repo.Commit(ctx, tree, w.last.Commit, "Snapshot of run "+w.Owner)
+		commit, err := w.snapshots().Commit(ctx, tree, w.last.Commit, "Snapshot of run "+w.Owner)
 		if err != nil {
 			return err
 		}
-		if err := w.repo.SetRef(ctx, Ref(w.Owner), commit); err != nil {
+		if err := w.snapshots().SetRef(ctx, Ref(w.Owner), commit); err != nil {
 			return err
 		}
 		w.last = flow.Snapshot{Tree: tree, Commit: commit}
@@ -155,7 +135,7 @@ func (w *Workspace) Diff(ctx context.Context, from, to string) (git.Diff, error)
 	if from == to {
 		return git.Diff{}, nil
 	}
-	diff, err := w.repo.Diff(ctx, from, to)
+	diff, err := w.snapshots().Diff(ctx, from, to)
 	for _, files := range [][]string{diff.Files, diff.Deleted} {
 		for i, file := range files {
 			files[i] = relative(w.Prefix, file)

@@ -17,7 +17,7 @@ const (
 
 // WeakenedTests lists the files in which the change from one tree to another weakens tests, with paths from the project's folder.
 func (w *Workspace) WeakenedTests(ctx context.Context, from, to string, diff git.Diff) ([]string, error) {
-	files, err := WeakenedTests(ctx, w.repo, from, to, diff)
+	files, err := WeakenedTests(ctx, w.snapshots(), from, to, diff)
 	for i, file := range files {
 		files[i] = relative(w.Prefix, file)
 	}

@@ -1,4 +1,13 @@
 // Package workspace makes the places where runs work, and snapshots them.
+//
+// A run with a worktree leases a slot of its project's pool (package pool). [Workspace.Create] brings that slot from the last run's
+// files to this run's in place, so that unchanged files keep their times, and makes it an ordinary clone (package clone).
+// Of the last run, only declared caches remain (caches.go).
+//
+// Snapshots are commits in Sluice's own repository, made with an index of Sluice's own (snapshot.go).
+//
+// When the pool is full, a run that has failed gives its slot up and has its ignored files set aside (evict.go).
+// A run that waits keeps its path and its own files, and gives up only those that git can write again (compact.go).
 package workspace
 
 import (
@@ -6,17 +15,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"sluice/engine/flow"
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/proc"
 	"sluice/engine/sandbox"
+	"sluice/engine/workspace/pool"
 	"sluice/templates"
 )
 
@@ -28,87 +35,89 @@ type Workspace struct {
 	flow.Workspace
 	// Spared lists the paths, from Dir, that SetAside leaves where they are.
 	Spared []string
-	// Dir is where steps start.
+	// Dir is where steps start. For a worktree, it is "" until the run has its slot.
 	Dir string
 	// Download, if it is set, gets the content of the files that a tree or commit keeps in Git LFS.
-	Download   func(ctx context.Context, revision string) error
+	Download func(ctx context.Context, revision string) error
+
 	home       home.Dir
 	project    string
 	byproducts []string
 
-	repo, checkout git.Repo
-	last           flow.Snapshot
-	// isIndexCurrent is set once last is known to be what the index holds.
-	isIndexCurrent bool
-	generated      generatedFiles
-	written        written
+	// own holds the snapshots, and repo reads and writes the files.
+	own  git.Copy
+	repo git.Repo
+	// slot is set while its lock is held.
+	slot *pool.Slot
+
+	last flow.Snapshot
+	// isIndexCurrent is set once last is known to be what the index holds, and isUntouched while the files are known to be that too.
+	isIndexCurrent, isUntouched bool
+	generated                   generatedFiles
+	written                     written
 	// checkedOut is when the files were written, until the index has been written later.
 	checkedOut time.Time
-}
-
-// Dir returns where the steps of a run start.
-func Dir(dir home.Dir, origin *flow.Origin) string {
-	switch w := origin.Workspace; w.Kind {
-	case templates.InPlace:
-		return origin.Project
-	case templates.Worktree:
-		return filepath.Join(dir.Workspace(w.Owner), w.Prefix)
-	case templates.NoWorkspace:
-	}
-	return dir.Workspace(origin.Workspace.Owner)
-}
-
-// RemoteCredential is the secret that a remote project is fetched with. No workflow can name it.
-const RemoteCredential = "SLUICE_REMOTE_CREDENTIAL"
-
-// Mirror returns the copy of a remote project, or nil for a local one.
-func Mirror(dir home.Dir, project string, secrets map[string]string) *git.Mirror {
-	if !home.IsRemote(project) {
-		return nil
-	}
-	return &git.Mirror{Dir: dir.Folder(project), URL: project, Credential: secrets[RemoteCredential]}
+	guard      ignoredGuard
 }
 
 // New describes the workspace of a run. New files that match byproducts stay out of its tree.
 func New(dir home.Dir, origin *flow.Origin, byproducts []string) *Workspace {
-	return &Workspace{
-		Workspace:  origin.Workspace,
-		Dir:        Dir(dir, origin),
-		home:       dir,
-		project:    dir.Folder(origin.Project),
-		byproducts: byproducts,
+	w := &Workspace{Workspace: origin.Workspace, home: dir, project: origin.Project, byproducts: byproducts}
+	switch w.Kind {
+	case templates.InPlace:
+		w.Dir = dir.Folder(origin.Project)
+	case templates.NoWorkspace:
+		w.Dir = dir.Workspace(w.Owner)
+	case templates.Worktree:
 	}
+	return w
 }
 
-// Ref returns the ref that keeps the snapshots of a workspace.
-func Ref(owner string) string { return "refs/sluice/runs/" + owner }
+// Dir returns where the steps of a run start, or "" if the run's files are not there.
+func Dir(dir home.Dir, origin *flow.Origin) string {
+	w := New(dir, origin, nil)
+	if slot := w.ownSlot(); slot != nil && !slot.IsCompact && !w.hasReclaimedMark() {
+		return filepath.Join(slot.Dir, w.Prefix)
+	}
+	return w.Dir
+}
 
-// locate returns the user's checkout, and aims the private index at the workspace.
-func (w *Workspace) locate(ctx context.Context) (git.Repo, error) {
-	checkout, err := git.Find(ctx, w.project)
+// open finds Sluice's repository for the project.
+func (w *Workspace) open(ctx context.Context) error {
+	own, err := OpenRepository(ctx, w.home, w.project)
 	if err != nil {
-		return checkout, fmt.Errorf("%s: %w", w.project, err)
+		return fmt.Errorf("%s: %w", w.project, err)
 	}
-	checkout.Mark = proc.MarkOf(w.Owner, GitStep)
-	repo := checkout
-	repo.Index = w.home.Index(w.Owner)
-	if w.Kind == templates.Worktree {
-		repo.WorkTree = w.home.Workspace(w.Owner)
+	if w.Kind == templates.InPlace && own.Source == nil {
+		return git.ErrNoSource
 	}
-	// Only the run's driver comes here, so any lock is a dead process's.
-	unlocker := checkout
-	unlocker.Index = repo.Index
-	if err := unlocker.Unlock(ctx, Ref(w.Owner)); err != nil {
-		return checkout, err
-	}
-	w.repo = repo
-	w.checkout = checkout
-	w.checkout.Mark = proc.NoMark
-	return checkout, nil
+	w.own = own
+	// Only the run's driver, or whoever has evicted the run, comes here. So any lock is a dead process's.
+	unlocker := own.Repo
+	unlocker.Index = w.home.Index(w.Owner)
+	return unlocker.Unlock(Ref(w.Owner))
 }
 
-// Checkout returns the user's own. A git that is started in it is never killed, which could leave it half changed.
-func (w *Workspace) Checkout() git.Repo { return w.checkout }
+// aim points git at the workspace's files, once it is known where those are.
+func (w *Workspace) aim() {
+	if w.Kind == templates.InPlace {
+		w.repo = w.own.ForFiles(w.own.Source.WorkTree, w.home.Index(w.Owner))
+	} else {
+		w.repo = w.own.ForFiles(w.slot.Dir, w.home.Index(w.Owner)).WithoutFilters(w.slot.Holder.SkippedFilters)
+		w.Dir = filepath.Join(w.slot.Dir, w.Prefix)
+	}
+	w.repo.Mark = proc.MarkOf(w.Owner, GitStep)
+}
+
+// snapshots returns Sluice's repository, with the mark by which recovery finds this workspace's git.
+func (w *Workspace) snapshots() git.Repo {
+	repo := w.own.Repo
+	repo.Mark = proc.MarkOf(w.Owner, GitStep)
+	return repo
+}
+
+// Repository returns Sluice's own for the project. A git that is started in it is never killed, which could leave it half changed.
+func (w *Workspace) Repository() git.Copy { return w.own }
 
 // CheckSandbox says why steps in this workspace cannot be confined, or returns nil.
 func (w *Workspace) CheckSandbox() error {
@@ -123,88 +132,9 @@ func (w *Workspace) Root() string { return cmp.Or(w.repo.WorkTree, w.Dir) }
 
 // Kept returns the commit of the workspace's last snapshot, which was taken as it was reclaimed. Without one, it returns known.
 func (w *Workspace) Kept(ctx context.Context, known string) string {
-	checkout, err := w.locate(ctx)
-	if err != nil {
+	if err := w.open(ctx); err != nil {
 		return known
 	}
-	commit, _, _ := checkout.Resolve(ctx, Ref(w.Owner)) // Someone may have dropped the ref.
-	return cmp.Or(commit, known)
-}
-
-// Create makes the workspace afresh, and returns its tree. A worktree starts at a commit, and setup runs last in it.
-func (w *Workspace) Create(ctx context.Context, commit string, copies []string, setup func() error) (string, error) {
-	if w.Kind == templates.NoWorkspace {
-		if err := os.MkdirAll(w.Dir, home.Private); err != nil {
-			return "", err
-		}
-		return "", os.RemoveAll(w.home.Reclaimed(w.Owner))
-	}
-	checkout, err := w.locate(ctx)
-	if err != nil {
-		return "", err
-	}
-	w.last = flow.Snapshot{}
-	w.isIndexCurrent = false
-	w.generated = generatedFiles{file: w.home.GeneratedFiles(w.Owner)}
-	w.last.Commit = commit
-	if w.Kind == templates.InPlace {
-		w.last, err = Capture(ctx, checkout, w.repo.Index, w.Prefix, w.byproducts)
-	} else {
-		w.last.Tree, err = checkout.TreeOf(ctx, commit)
-	}
-	if err != nil {
-		return "", err
-	}
-	if err := checkout.SetRef(ctx, Ref(w.Owner), w.last.Commit); err != nil {
-		return "", err
-	}
-	base := w.last.Tree
-	if w.Kind == templates.Worktree {
-		err = w.checkOut(ctx, checkout, copies, setup)
-	}
-	return base, err
-}
-
-func (w *Workspace) checkOut(ctx context.Context, checkout git.Repo, copies []string, setup func() error) error {
-	if err := sandbox.RemoveAll(w.repo.WorkTree); err != nil {
-		return err
-	}
-	if err := w.forgetLeftovers(); err != nil {
-		return err
-	}
-	if err := errors.Join(os.RemoveAll(w.generated.file), os.RemoveAll(w.home.Reclaimed(w.Owner))); err != nil {
-		return err
-	}
-	if err := w.provideContent(ctx, w.last.Commit); err != nil {
-		return err
-	}
-	guard := flock.New(w.home.WorktreeLock())
-	if err := guard.Lock(); err != nil {
-		return fmt.Errorf("locking the list of worktrees: %w", err)
-	}
-	// If git knows the name from the state directory that a backup was made of, it would pick another.
-	stale := os.RemoveAll(filepath.Join(checkout.CommonDir, "worktrees", w.Owner))
-	index, err := checkout.AddWorktree(ctx, w.repo.WorkTree, w.last.Commit)
-	if err := errors.Join(stale, err, guard.Close()); err != nil {
-		return err
-	}
-	w.checkedOut = time.Now()
-	w.written = written{}
-	if err := w.repo.SeedIndex(index); err != nil {
-		return err
-	}
-	if err := w.copyMissing(copies); err != nil {
-		return err
-	}
-	if setup == nil {
-		return nil
-	}
-	// What setup creates is no more the run's work than what a check creates.
-	w.Enter(Checking)
-	err = setup()
-	w.Leave(Checking)
-	if err == nil {
-		_, err = w.Snapshot(ctx)
-	}
-	return err
+	kept, _ := w.own.SnapshotAt(ctx, Ref(w.Owner)) // A run that was on another machine has no ref here.
+	return cmp.Or(kept.Commit, known)
 }

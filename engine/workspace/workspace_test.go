@@ -14,6 +14,7 @@ import (
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/workspace"
+	"sluice/engine/workspace/pool"
 	"sluice/templates"
 )
 
@@ -56,12 +57,23 @@ func newFixture(t *testing.T, kind templates.Workspace) *fixture {
 
 func newWorktree(t *testing.T) *fixture {
 	f := newFixture(t, templates.Worktree)
-	f.baseTree = must(f.Create(t.Context(), f.head, nil, nil))
+	f.baseTree = must(f.Create(t.Context(), f.start())).Tree
+	f.snapshot() // As before a run's first step.
 	return f
 }
 
 // reopen forgets all that is in memory, as after a crash.
-func (f *fixture) reopen() { f.Workspace = workspace.New(f.home, f.origin, []string{"*.log"}) }
+func (f *fixture) reopen() {
+	if f.Workspace != nil {
+		f.Unlock()
+	}
+	f.Workspace = workspace.New(f.home, f.origin, []string{"*.log"})
+	f.Dir = workspace.Dir(f.home, f.origin)
+}
+
+func (f *fixture) start() workspace.Start {
+	return workspace.Start{Commit: f.head, Clone: pool.Clone{Branch: "main", Head: f.head}, Scope: pool.Tracked}
+}
 
 func (f *fixture) check(err error) {
 	f.t.Helper()
@@ -103,7 +115,7 @@ func (f *fixture) expectFiles(want files) {
 
 func (f *fixture) expectTree(tree, want string) {
 	f.t.Helper()
-	names := slices.Sorted(maps.Keys(must(f.repo.Blobs(f.t.Context(), tree))))
+	names := slices.Sorted(maps.Keys(must(f.Repository().Blobs(f.t.Context(), tree))))
 	if got := strings.Join(names, " "); got != want {
 		f.t.Errorf("the tree has %s, want %s", got, want)
 	}
@@ -113,10 +125,13 @@ func TestAWorktreeStartsAtItsCommitWithCopiesAndSetup(t *testing.T) {
 	f := newFixture(t, templates.Worktree)
 	f.writeIn(f.origin.Project, "main.go", "unsaved")
 	f.writeIn(f.origin.Project, ".env", "copied")
-	tree := must(f.Create(t.Context(), f.head, []string{".env"}, func() error {
+	start := f.start()
+	start.Copies = []string{".env"}
+	start.Setup = func([]string) error {
 		f.writeIn(f.Dir, "installed", "yes")
 		return nil
-	}))
+	}
+	tree := must(f.Create(t.Context(), start)).Tree
 	f.expectFiles(files{"main.go": "first", ".env": "copied", "installed": "yes"})
 	if got := f.snapshot(); got.Tree != tree || got.Commit != f.head {
 		t.Errorf("setup changed the snapshot to %+v", got)
@@ -127,7 +142,7 @@ func TestARunInPlaceStartsWithUncommittedWorkAndLeavesTheIndexAlone(t *testing.T
 	f := newFixture(t, templates.InPlace)
 	f.writeIn(f.Dir, "draft.go", "new")
 	f.writeIn(f.Dir, "old.log", "noise")
-	f.expectTree(must(f.Create(t.Context(), f.head, nil, nil)), ".gitignore draft.go main.go")
+	f.expectTree(must(f.Create(t.Context(), workspace.Start{})).Tree, ".gitignore draft.go main.go")
 	if tracked := must(f.repo.Tracked(t.Context())); len(tracked) != 2 {
 		t.Errorf("the user's index has %v", tracked)
 	}
@@ -159,12 +174,12 @@ func TestWhatACheckCreatesStaysOutUntilAnotherStepWritesIt(t *testing.T) {
 
 func TestRestoreUndoesAStepAndSwitchRedoesIt(t *testing.T) {
 	f := newWorktree(t)
-	f.check(f.Mark(t.Context(), "1"))
+	f.check(f.Mark("1"))
 	// The step hides a file, which comes to light only once .gitignore is restored.
 	after := f.step(workspace.Editing, files{"main.go": "spoilt", "new.go": "new", ".gitignore": "hidden\n", "hidden": "secret"})
 	f.check(f.Restore(t.Context(), f.baseTree, "1"))
 	f.expectFiles(files{"main.go": "first", "new.go": "", "hidden": ""})
-	if !f.repo.Contains(t.Context(), workspace.Ref(runID), after.Commit) {
+	if !f.Repository().Contains(t.Context(), workspace.Ref(runID), after.Commit) {
 		t.Error("what was undone is in no snapshot")
 	}
 	f.check(f.Switch(t.Context(), after.Tree))
@@ -211,16 +226,15 @@ func TestACacheBeyondALinkIsLeftWhereItIs(t *testing.T) {
 
 func TestReclaimKeepsTheLastFilesUntilTheRunIsForgotten(t *testing.T) {
 	f := newWorktree(t)
-	f.writeIn(f.Dir, "late.go", "late")
+	dir := f.Dir
+	f.writeIn(dir, "late.go", "late")
+	f.reopen()
 	for range 2 {
 		f.check(f.Reclaim(t.Context(), true))
 		f.reopen()
 	}
-	if _, err := os.Stat(f.Dir); !errors.Is(err, fs.ErrNotExist) || !f.IsReclaimed() {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || !f.IsReclaimed() {
 		t.Errorf("the worktree is still there: %v", err)
-	}
-	if dirs := must(f.repo.WorktreesAt(t.Context(), f.head)); len(dirs) != 1 {
-		t.Errorf("git knows the worktrees %v", dirs)
 	}
 	f.expectTree(f.Kept(t.Context(), ""), ".gitignore late.go main.go")
 	f.check(f.Forget(t.Context()))

@@ -1489,6 +1489,12 @@ type GetRunParams struct {
 	At At `form:"at,omitempty" json:"at,omitempty,omitzero"`
 }
 
+// GetRunBundleParams defines parameters for GetRunBundle.
+type GetRunBundleParams struct {
+	// Have Commits that you have. Without any, the bundle holds the whole history.
+	Have []string `form:"have,omitempty" json:"have,omitempty,omitzero"`
+}
+
 // GetRunDiffParams defines parameters for GetRunDiff.
 type GetRunDiffParams struct {
 	Step int `form:"step,omitempty" json:"step,omitempty,omitzero"`
@@ -2269,6 +2275,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/runs/{run}/artifacts (the `ListArtifacts` operationId).
 	ListArtifacts(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRunBundle Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+	//
+	// Corresponds with GET /api/v1/runs/{run}/bundle (the `GetRunBundle` operationId).
+	GetRunBundle(ctx context.Context, run RunId, params *GetRunBundleParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CancelRunWithBody Ends a run after its always nodes. A second cancel ends those too.
 	//
@@ -3935,6 +3946,21 @@ func (c *Client) GetRun(ctx context.Context, run RunId, params *GetRunParams, re
 // Corresponds with GET /api/v1/runs/{run}/artifacts (the `ListArtifacts` operationId).
 func (c *Client) ListArtifacts(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListArtifactsRequest(c.Server, run)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRunBundle Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+//
+// Corresponds with GET /api/v1/runs/{run}/bundle (the `GetRunBundle` operationId).
+func (c *Client) GetRunBundle(ctx context.Context, run RunId, params *GetRunBundleParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRunBundleRequest(c.Server, run, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7969,6 +7995,67 @@ func NewListArtifactsRequest(server string, run RunId) (*http.Request, error) {
 	return req, nil
 }
 
+// NewGetRunBundleRequest constructs an http.Request for the GetRunBundle method
+func NewGetRunBundleRequest(server string, run RunId, params *GetRunBundleParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/runs/" + pathParam0 + "/bundle"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Have != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "have", params.Have, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewCancelRunRequest calls the generic CancelRun builder with application/json body
 func NewCancelRunRequest(server string, run RunId, body CancelRunJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -10155,6 +10242,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /api/v1/runs/{run}/artifacts (the `ListArtifacts` operationId).
 	ListArtifactsWithResponse(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*ListArtifactsResponse, error)
+
+	// GetRunBundleWithResponse Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/runs/{run}/bundle (the `GetRunBundle` operationId).
+	GetRunBundleWithResponse(ctx context.Context, run RunId, params *GetRunBundleParams, reqEditors ...RequestEditorFn) (*GetRunBundleResponse, error)
 
 	// CancelRunWithBodyWithResponse Ends a run after its always nodes. A second cancel ends those too.
 	//
@@ -13711,6 +13805,47 @@ func (r ListArtifactsResponse) ContentType() string {
 	return ""
 }
 
+type GetRunBundleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetRunBundleResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRunBundleResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRunBundleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRunBundleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRunBundleResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type CancelRunResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -16521,6 +16656,19 @@ func (c *ClientWithResponses) ListArtifactsWithResponse(ctx context.Context, run
 	return ParseListArtifactsResponse(rsp)
 }
 
+// GetRunBundleWithResponse Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/runs/{run}/bundle (the `GetRunBundle` operationId).
+func (c *ClientWithResponses) GetRunBundleWithResponse(ctx context.Context, run RunId, params *GetRunBundleParams, reqEditors ...RequestEditorFn) (*GetRunBundleResponse, error) {
+	rsp, err := c.GetRunBundle(ctx, run, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRunBundleResponse(rsp)
+}
+
 // CancelRunWithBodyWithResponse Ends a run after its always nodes. A second cancel ends those too.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -19301,6 +19449,32 @@ func ParseListArtifactsResponse(rsp *http.Response) (*ListArtifactsResponse, err
 	return response, nil
 }
 
+// ParseGetRunBundleResponse parses an HTTP response from a GetRunBundleWithResponse call
+func ParseGetRunBundleResponse(rsp *http.Response) (*GetRunBundleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRunBundleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseCancelRunResponse parses an HTTP response from a CancelRunWithResponse call
 func ParseCancelRunResponse(rsp *http.Response) (*CancelRunResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20654,6 +20828,9 @@ type ServerInterface interface {
 	// ListArtifacts Lists the files that a run and the workflows that it called kept, oldest first.
 	// (GET /api/v1/runs/{run}/artifacts)
 	ListArtifacts(c *fiber.Ctx, run RunId) error
+	// GetRunBundle Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+	// (GET /api/v1/runs/{run}/bundle)
+	GetRunBundle(c *fiber.Ctx, run RunId, params GetRunBundleParams) error
 	// CancelRun Ends a run after its always nodes. A second cancel ends those too.
 	// (POST /api/v1/runs/{run}/cancel)
 	CancelRun(c *fiber.Ctx, run RunId) error
@@ -23339,6 +23516,51 @@ func (siw *ServerInterfaceWrapper) ListArtifacts(c *fiber.Ctx) error {
 	return handler(c)
 }
 
+// GetRunBundle operation middleware
+func (siw *ServerInterfaceWrapper) GetRunBundle(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunId
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", c.Params("run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter run: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetRunBundleParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "have" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "have", query, &params.Have, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter have: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetRunBundle(c, run, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
 // CancelRun operation middleware
 func (siw *ServerInterfaceWrapper) CancelRun(c *fiber.Ctx) error {
 
@@ -24661,6 +24883,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 	router.Get(options.BaseURL+"/api/v1/runs/:run/steps/:step/artifact", wrapper.GetArtifact)
 
 	router.Get(options.BaseURL+"/api/v1/runs/:run/snapshots", wrapper.ListSnapshots)
+
+	router.Get(options.BaseURL+"/api/v1/runs/:run/bundle", wrapper.GetRunBundle)
 
 	router.Get(options.BaseURL+"/api/v1/runs/:run/diff", wrapper.GetRunDiff)
 
@@ -26822,6 +27046,46 @@ func (response ListArtifactsdefaultJSONResponse) VisitListArtifactsResponse(ctx 
 	return ctx.JSON(&response.Body)
 }
 
+type GetRunBundleRequestObject struct {
+	Run    RunId `json:"run"`
+	Params GetRunBundleParams
+}
+
+type GetRunBundleResponseObject interface {
+	VisitGetRunBundleResponse(ctx *fiber.Ctx) error
+}
+
+type GetRunBundle200ApplicationoctetStreamResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetRunBundle200ApplicationoctetStreamResponse) VisitGetRunBundleResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/octet-stream")
+	if response.ContentLength != 0 {
+		ctx.Response().Header.Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	ctx.Status(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(ctx.Response().BodyWriter(), response.Body)
+	return err
+}
+
+type GetRunBundledefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetRunBundledefaultJSONResponse) VisitGetRunBundleResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
 type CancelRunRequestObject struct {
 	Run  RunId `json:"run"`
 	Body *CancelRunJSONRequestBody
@@ -28088,6 +28352,9 @@ type StrictServerInterface interface {
 	// ListArtifacts Lists the files that a run and the workflows that it called kept, oldest first.
 	// (GET /api/v1/runs/{run}/artifacts)
 	ListArtifacts(ctx context.Context, request ListArtifactsRequestObject) (ListArtifactsResponseObject, error)
+	// GetRunBundle Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret.
+	// (GET /api/v1/runs/{run}/bundle)
+	GetRunBundle(ctx context.Context, request GetRunBundleRequestObject) (GetRunBundleResponseObject, error)
 	// CancelRun Ends a run after its always nodes. A second cancel ends those too.
 	// (POST /api/v1/runs/{run}/cancel)
 	CancelRun(ctx context.Context, request CancelRunRequestObject) (CancelRunResponseObject, error)
@@ -30408,6 +30675,34 @@ func (sh *strictHandler) ListArtifacts(ctx *fiber.Ctx, run RunId) error {
 		return err
 	} else if validResponse, ok := response.(ListArtifactsResponseObject); ok {
 		if err := validResponse.VisitListArtifactsResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetRunBundle operation middleware
+func (sh *strictHandler) GetRunBundle(ctx *fiber.Ctx, run RunId, params GetRunBundleParams) error {
+	var request GetRunBundleRequestObject
+
+	request.Run = run
+	request.Params = params
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.GetRunBundle(ctx.UserContext(), request.(GetRunBundleRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRunBundle")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetRunBundleResponseObject); ok {
+		if err := validResponse.VisitGetRunBundleResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

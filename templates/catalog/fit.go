@@ -21,6 +21,7 @@ type fit struct {
 	Name, Branch string
 	Languages    []string
 	Steps        steps
+	cache        cache
 	repository   Repository
 }
 
@@ -39,6 +40,7 @@ func fitTo(r Repository, only string) fit {
 		}
 	}
 	for _, l := range chosen {
+		f.cache = f.cache.plus(l.cache(r))
 		for _, s := range l.steps(r) {
 			if len(chosen) > 1 {
 				s.ID = l.name + "_" + s.ID

@@ -48,14 +48,16 @@ type language struct {
 	// markers are files of which one shows that the repository uses the language.
 	markers []string
 	steps   func(Repository) []step
+	// cache says what the steps leave in the workspace that makes the next run quicker.
+	cache func(Repository) cache
 }
 
 var languages = []language{
-	{"go", "Go", []string{"go.mod"}, goSteps},
-	{"node", "Node", []string{"package.json"}, nodeSteps},
-	{"python", "Python", []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"}, pythonSteps},
-	{"rust", "Rust", []string{"Cargo.toml"}, rustSteps},
-	{"make", "Make", makefiles, makeSteps},
+	{"go", "Go", []string{"go.mod"}, goSteps, noCache},
+	{"node", "Node", []string{"package.json"}, nodeSteps, nodeCache},
+	{"python", "Python", []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"}, pythonSteps, pythonCache},
+	{"rust", "Rust", []string{"Cargo.toml"}, rustSteps, rustCache},
+	{"make", "Make", makefiles, makeSteps, noCache},
 }
 
 var makefiles = []string{"GNUmakefile", "Makefile", "makefile"}
@@ -107,6 +109,17 @@ func rustSteps(Repository) []step {
 	}
 }
 
+// npm ci always starts by removing node_modules. The other package managers keep what is installed already.
+const npmInstallOnce = `wanted=$(git hash-object package.json package-lock.json)
+if [ "$wanted" != "$(cat node_modules/.installed 2>/dev/null)" ]; then
+  npm ci
+  echo "$wanted" > node_modules/.installed
+fi`
+
+func hasNodeWorkspaces(r Repository) bool {
+	return r.has("pnpm-workspace.yaml") || strings.Contains(r.text("package.json"), `"workspaces"`)
+}
+
 // nodeTool returns the package manager, and how it installs what is locked.
 func nodeTool(r Repository) (tool, install string) {
 	switch {
@@ -116,6 +129,8 @@ func nodeTool(r Repository) (tool, install string) {
 		return "yarn", "yarn install --frozen-lockfile"
 	case r.has("bun.lock", "bun.lockb"):
 		return "bun", "bun install --frozen-lockfile"
+	case r.has("package-lock.json") && !hasNodeWorkspaces(r):
+		return "npm", npmInstallOnce
 	case r.has("package-lock.json"):
 		return "npm", "npm ci"
 	default:
@@ -131,7 +146,7 @@ func nodeSteps(r Repository) (steps []step) {
 	tool, install := nodeTool(r)
 	needs := ""
 	hasDependencies := len(manifest.Dependencies)+len(manifest.DevDependencies) > 0
-	if hasDependencies || r.has("pnpm-workspace.yaml") || strings.Contains(r.text("package.json"), `"workspaces"`) {
+	if hasDependencies || hasNodeWorkspaces(r) {
 		steps = append(steps, step{"install", "", "run", install})
 		needs = "install"
 	}

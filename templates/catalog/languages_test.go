@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 func TestTheChecksFitTheRepository(t *testing.T) {
 	for want, repository := range map[string]map[string]string{
 		"format; vet: go vet ./...; build: go build ./...; test: go test ./...": {"go.mod": "", "Makefile": "test:"},
-		"install: npm ci; build: npm run build; test: npm run test": {
+		"install; build: npm run build; test: npm run test": {
 			"package.json": "\uFEFF" + `{"scripts": {"build": "x", "test": "y"}, "devDependencies": {"z": "1"}}`, "package-lock.json": "",
 		},
 		"lint: pnpm run lint": {"package.json": `{"scripts": {"lint": "x"}}`, "pnpm-lock.yaml": ""},
@@ -43,6 +44,24 @@ func TestTheChecksFitTheRepository(t *testing.T) {
 		}
 		if strings.Join(got, "; ") != want {
 			t.Errorf("got  %s\nwant %s", strings.Join(got, "; "), want)
+		}
+	}
+}
+
+func TestTheCacheFitsTheRepository(t *testing.T) {
+	for want, repository := range map[string]map[string]string{
+		"":            {"go.mod": "", "package.json": "{}"},
+		"[] [target]": {"Cargo.toml": ""},
+		"[package.json yarn.lock uv.lock] [node_modules .venv]": {"package.json": "{}", "yarn.lock": "", "pyproject.toml": "", "uv.lock": ""},
+	} {
+		ci := catalog.Fitted(catalog.Repository{Source: templates.Files(repository), Names: slices.Sorted(maps.Keys(repository))}, "ci")
+		loader, _ := templates.NewLoader(ci.Files)
+		got := ""
+		if w, _ := loader.Load(".sluice/workflows/ci.yaml"); w.Cache != nil {
+			got = fmt.Sprint(w.Cache.Files, w.Cache.Paths)
+		}
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

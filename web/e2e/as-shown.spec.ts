@@ -306,7 +306,8 @@ test("Back keeps the scroll position, a search is trimmed, and an unknown projec
 });
 
 test("reclaiming removes only what was listed", async ({ app, demo, project }) => {
-  await project.create({ [FLOW]: "nodes: {work: {run: 'true'}}" });
+  // The later run would take over a worktree, and leave nothing of the first to reclaim.
+  await project.create({ [FLOW]: "workspace: none\nnodes: {work: {run: 'true'}}" });
   await project.run(app);
   await expect(summary(app)).toContainText("Succeeded");
   await app.goto(`${demo.url}/settings/worktrees?project=${project.name}`);

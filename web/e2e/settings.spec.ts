@@ -52,7 +52,7 @@ test("a worktree is reclaimed only after a dry run, and its run names the ref", 
   await expectAccessible(app);
   await button(app, "Reclaim 1 item").click();
   await app.getByRole("table", { name: "What went" }).getByRole("link").click();
-  await expect(app.getByRole("tabpanel")).toContainText(`ReclaimedFiles kept atrefs/sluice/runs/${run}`);
+  await expect(app.getByRole("tabpanel")).toContainText(`ReclaimedGet its filessluice checkout ${run}`);
 });
 
 test("an admin withdraws a project's host access, and grants it again", async ({ app, demo, project }) => {

@@ -24,6 +24,7 @@ import (
 type Client struct {
 	Runs      Runs
 	Diffs     Diffs
+	Checkouts Checkouts
 	Control   Control
 	Launch    Launch
 	Authoring Authoring
@@ -78,6 +79,7 @@ func New(address, token string) (*Client, error) {
 	return &Client{
 		Runs:      Runs(s),
 		Diffs:     Diffs(s),
+		Checkouts: Checkouts(s),
 		Control:   Control(s),
 		Launch:    Launch(s),
 		Authoring: Authoring(s),

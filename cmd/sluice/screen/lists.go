@@ -197,3 +197,8 @@ func (s *Screen) EventLine(e flow.Event) string {
 		e.Type, e.Node, safe(e.Actor), oneLine(strings.Join(details, "; "), 400))
 	return strings.TrimRight(line, " ") + "\n"
 }
+
+// CheckedOut says which branch has a run's files.
+func (s *Screen) CheckedOut(run, branch string) {
+	s.Printf("The files of run %s are on the branch %s. To work on them:\n  git switch %[2]s\n", run, safe(branch))
+}

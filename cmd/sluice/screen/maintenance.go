@@ -109,7 +109,7 @@ func (s *Screen) Reclaimed(all []retention.Reclaimed, dryRun bool) {
 			rows = append(rows, []string{sign(s, "failed") + " " + r.Run, safe(r.Workflow), oneLine(r.Problem, 300)})
 			continue
 		case r.Ref != "":
-			rows = append(rows, []string{sign(s, "succeeded") + " " + r.Run, safe(r.Workflow), "its files stay at " + r.Ref})
+			rows = append(rows, []string{sign(s, "succeeded") + " " + r.Run, safe(r.Workflow), "sluice checkout gets its files"})
 		}
 		counts[r.What]++
 	}
@@ -119,9 +119,6 @@ func (s *Screen) Reclaimed(all []retention.Reclaimed, dryRun bool) {
 		verb = "Would remove"
 	}
 	s.Printf("%s %s", verb, Count(counts["workspace"], "workspace"))
-	if counts["cache"] > 0 {
-		s.Printf(" and %s", Count(counts["cache"], "cache"))
-	}
 	if counts["logs"] > 0 {
 		s.Printf(", and the logs and artifacts of %s", Count(counts["logs"], "run"))
 	}

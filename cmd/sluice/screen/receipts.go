@@ -70,6 +70,9 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 		workflow += ", on code from outside the tracked branch"
 	}
 	row("Workflow", workflow)
+	if e.Run.InPlace {
+		row("Workspace", "the user's checkout, with its ignored files")
+	}
 	row("Artifacts", files...)
 	if shipped != "" {
 		row("Tree", short(shipped))

@@ -88,24 +88,24 @@ func unindented(stat string) string {
 	return strings.TrimPrefix(strings.ReplaceAll(stat, "\n ", "\n"), " ")
 }
 
-// PatchText joins the summary and the lines of a change between two trees.
-func PatchText(patch diffs.TreeDiff, from, to string) string {
+// PatchText joins the summary and the lines of a run's change.
+func PatchText(patch diffs.TreeDiff, run string) string {
 	if patch.Stat == "" {
 		return ""
 	}
 	text := patch.Stat + "\n" + patch.Patch
 	if patch.Truncated {
-		text += fmt.Sprintf("\nThe diff is cut off here; git diff %s %s shows it whole.\n", from, to)
+		text += fmt.Sprintf("\nThe diff is cut off here; sluice checkout %s gets all of the run's files.\n", run)
 	}
 	return text
 }
 
 // RequestDiff prints what a request's run has changed, and what its code has that the tracked branch lacks.
 func (s *Screen) RequestDiff(r flow.OpenRequest, diff diffs.Diff) {
-	s.Diff(PatchText(diff.TreeDiff, r.Since, r.Tree))
+	s.Diff(PatchText(diff.TreeDiff, r.Run))
 	if code := diff.Divergence; code != nil && code.Diff.Stat != "" {
 		s.Printf("\n%s\n", s.paint(bold, "The run started with these changes, which are not on the tracked branch:"))
-		s.Diff(PatchText(code.Diff, code.Since, code.Tree))
+		s.Diff(PatchText(code.Diff, r.Run))
 	}
 }
 

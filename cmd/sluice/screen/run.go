@@ -57,7 +57,7 @@ func (s *Screen) Run(run *runs.Run) {
 	row("Inputs", oneLine(expr.Text(run.Inputs), 300))
 	row("Note", oneLine(run.Meta, 300))
 	if run.Reclaimed {
-		row("Workspace", "reclaimed; its files are at "+run.Ref)
+		row("Workspace", "reclaimed; sluice checkout "+run.ID+" gets its files")
 	} else {
 		row("Workspace", safe(run.Workspace))
 	}

@@ -93,6 +93,10 @@ func (c *conversation) prompt(ctx context.Context) (string, error) {
 		how += ". The files are as the last round left them."
 		p.section("Why this came back", how, fenced(steps.FormatOutputs(sender.Outputs)), log)
 	}
+	if len(briefing.Dropped) > 0 {
+		const explanation = "Only the diff counts. These files are ignored by git, so what was done to them has been undone:"
+		p.section("Ignored files that were dropped", explanation, fenced(strings.Join(briefing.Dropped, "\n")))
+	}
 	p.section("What a person said about the last round", c.Comment)
 	p.section("Why your last attempt failed", briefing.Failure)
 	p.section("Your answer", answerFormat(c.Node))
@@ -125,7 +129,7 @@ func (c *conversation) briefReviewer(ctx context.Context, p *promptBuilder) erro
 		return nil
 	}
 	// More is read than is shown, so that the cut comes after masking.
-	stat, patch, truncated, err := c.Workspace.Checkout().Patch(ctx, briefing.BaseTree, briefing.Tree, 2*longestPromptDiff)
+	stat, patch, truncated, err := c.Workspace.Repository().Patch(ctx, briefing.BaseTree, briefing.Tree, 2*longestPromptDiff)
 	if err != nil {
 		return err
 	}

@@ -255,6 +255,7 @@ func (a attempt) evidenceOfLaunch(kind receipts.Kind) receipts.Evidence {
 		Mode:      string(origin.Mode),
 		Commit:    origin.Commit,
 		Untrusted: origin.Untrusted,
+		InPlace:   origin.Workspace.Kind == templates.InPlace,
 	}
 	e.Workflow = receipts.Workflow{
 		Name:   origin.Workflow,

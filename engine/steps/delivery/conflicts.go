@@ -20,7 +20,7 @@ func (m *merger) handBack(ctx context.Context, tree string, tip flow.Snapshot, r
 	}
 	result.Rebase = &flow.Rebased{Snapshot: tip}
 	m.Logf("The workspace now holds the change on top of %s.", m.branch)
-	return result, m.Workspace.Rebase(ctx, tree, tip.Commit)
+	return result, m.Workspace.Rebase(ctx, tree, tip)
 }
 
 // explain logs each conflict, with what a hand-back leaves of it, and returns the failure that they are.

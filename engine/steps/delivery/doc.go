@@ -19,11 +19,12 @@ import (
 // deliverer is what a merge and a pull request share.
 type deliverer struct {
 	*steps.Attempt
-	repo git.Repo
+	// repo is Sluice's own, in which all commits are made.
+	repo git.Copy
 	// branch is the node's target.
 	branch string
 }
 
 func newDeliverer(a *steps.Attempt) deliverer {
-	return deliverer{Attempt: a, repo: a.Workspace.Checkout(), branch: a.Node.Target()}
+	return deliverer{Attempt: a, repo: a.Workspace.Repository(), branch: a.Node.Target()}
 }

@@ -46,9 +46,16 @@ func (m *merger) readTarget(ctx context.Context) (tip target, err error) {
 			return tip, git.Obstacle("the remote cannot be reached: " + err.Error())
 		}
 	}
+	if m.mirror == nil && m.repo.Source == nil {
+		return tip, git.Obstacle(git.ErrNoSource.Error())
+	}
+	if err := m.repo.Sync(ctx); err != nil {
+		return tip, err
+	}
 	if tip.Commit, err = m.repo.Tip(ctx, m.branch); err != nil {
 		return tip, err
 	}
+	m.repo.Complete(ctx, tip.Commit)
 	if tip.Tree, err = m.repo.TreeOf(ctx, tip.Commit); err != nil {
 		return tip, err
 	}
@@ -177,7 +184,7 @@ func (m *merger) land(ctx context.Context, tip, commit, own, tree string) (resul
 	if m.mirror != nil {
 		err = m.mirror.MoveBranch(ctx, m.branch, tip, commit)
 	} else {
-		err = m.repo.MoveBranch(ctx, m.branch, tip, commit)
+		err = m.repo.MoveSourceBranch(ctx, m.branch, tip, commit)
 	}
 	if err != nil {
 		return result, err
@@ -190,7 +197,8 @@ func (m *merger) land(ctx context.Context, tip, commit, own, tree string) (resul
 
 func (d deliverer) author(ctx context.Context) git.Author {
 	if account, err := user.Current(); err == nil && account.Username == d.Origin.Actor {
-		return d.repo.Identity(ctx, git.AuthorOf(d.Origin.Actor))
+		// The user's settings can give each checkout an identity of its own.
+		return cmp.Or(d.repo.Source, &d.repo.Repo).Identity(ctx, git.AuthorOf(d.Origin.Actor))
 	}
 	return git.AuthorOf(d.Origin.Actor)
 }
@@ -266,5 +274,22 @@ func (Merge) Run(ctx context.Context, a *steps.Attempt) (flow.Result, error) {
 	if result.Rebase != nil {
 		return result, nil
 	}
-	return result, m.returnToOwnFiles(ctx)
+	if err := m.returnToOwnFiles(ctx); err != nil {
+		return result, err
+	}
+	m.showMerge(context.WithoutCancel(ctx), result)
+	return result, nil
+}
+
+// showMerge brings the workspace's git up to date. The change has landed, so a failure is only logged.
+func (m *merger) showMerge(ctx context.Context, result flow.Result) {
+	var merged flow.Snapshot
+	merged.Commit, _ = result.Outputs["commit"].(string)
+	merged.Tree, _ = result.Outputs["tree"].(string)
+	if merged.Commit == "" {
+		return
+	}
+	if err := m.Workspace.ShowMerge(ctx, m.branch, merged); err != nil {
+		m.Logf("The git of later steps will not see this merge: %v.", err)
+	}
 }

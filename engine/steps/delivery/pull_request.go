@@ -36,7 +36,7 @@ func (p *proposer) deliver(ctx context.Context) (flow.Result, error) {
 		return flow.Result{}, git.Obstacle(err.Error())
 	}
 	p.forge = host
-	p.upstream = git.Upstream{Repo: p.repo, URL: settings.CloneURL(), Token: p.Secrets[settings.Token]}
+	p.upstream = git.Upstream{Repo: p.repo.Repo, URL: settings.CloneURL(), Token: p.Secrets[settings.Token]}
 	own := p.Proposal.Branch
 	pull, err := p.forge.Find(ctx, own, p.Proposal.Since.Add(-clockSlack))
 	if err != nil {
@@ -202,6 +202,9 @@ func (PullRequest) Run(ctx context.Context, a *steps.Attempt) (flow.Result, erro
 	}
 	if commit, _ := result.Outputs["commit"].(string); commit != "" {
 		result.Receipt = p.receiptIn(ctx, commit)
+		if err := p.Workspace.ShowCommit(ctx, commit); err != nil {
+			a.Logf("The git of later steps will not see this commit: %v.", err)
+		}
 	}
 	return result, nil
 }

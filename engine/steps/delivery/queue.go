@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (m *merger) inQueue(stoppable context.Context) (result flow.Result, err err
 		return result, err
 	}
 	// The queue gives the order. The lock keeps two merges on this machine from moving a checkout at once, whatever the queue says.
-	turn := flock.New(m.Home.MergeLock(m.repo.CommonDir, m.branch))
+	turn := flock.New(m.Home.MergeLock(cmp.Or(m.repo.Source, &m.repo.Repo).CommonDir, m.branch))
 	stopHeartbeat := m.startHeartbeat(ctx)
 	defer func() {
 		stopHeartbeat()

@@ -28,13 +28,13 @@ func (d deliverer) commitSigned(
 		return "", nil, err
 	}
 	evidence.Time = attest.Now()
-	return key.SignCommit(ctx, d.repo, unsigned, evidence)
+	return key.SignCommit(ctx, d.repo.Repo, unsigned, evidence)
 }
 
 // receiptIn reads back what a commit carries, which another run or an earlier attempt may have signed.
 func (d deliverer) receiptIn(ctx context.Context, commit string) *flow.Receipt {
 	// The change has landed, whatever goes wrong here.
-	if carried, _ := receipts.Carried(context.WithoutCancel(ctx), d.repo, commit); len(carried) > 0 {
+	if carried, _ := receipts.Carried(context.WithoutCancel(ctx), d.repo.Repo, commit); len(carried) > 0 {
 		return &flow.Receipt{Commit: commit, Envelope: carried[0]}
 	}
 	return nil

@@ -116,14 +116,14 @@ func (r *recheck) prepare(ctx context.Context) (flow.Result, error) {
 func (r *recheck) setStaleCachesAside(ctx context.Context) error {
 	entry := r.Version.Entry
 	for _, declared := range entry.Project.CachesFor(entry.Workflow) {
-		wanted, err := setup.IdentifyCache(ctx, &r.Env, declared, r.tree)
+		wanted, err := r.Workspace.IdentifyCache(ctx, declared, r.Origin.Item, r.tree)
 		if err != nil {
 			continue // No run uses such a cache, and its paths may hold tracked files.
 		}
 		// A step may have installed what the run's own change asked for, so that change counts as well as the branch's.
 		isStale := slices.ContainsFunc([]string{r.Workspace.Base, r.Delivery.Tree}, func(earlier string) bool {
-			held, err := setup.IdentifyCache(ctx, &r.Env, declared, earlier)
-			return err != nil || held.ID != wanted.ID
+			held, err := r.Workspace.IdentifyCache(ctx, declared, r.Origin.Item, earlier)
+			return err != nil || held.Version != wanted.Version
 		})
 		if !isStale {
 			continue

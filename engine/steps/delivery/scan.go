@@ -3,9 +3,9 @@ package delivery
 import (
 	"context"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
+
+	"sluice/engine/workspace"
 )
 
 const longestScannedPatch = 64 << 20
@@ -15,10 +15,8 @@ func (d deliverer) scan(ctx context.Context, from, to string) error {
 	if err := d.Workspace.CheckContent(ctx, to, from, d.Origin.Commit); err != nil {
 		return err
 	}
-	if d.Masker != nil {
-		if err := d.scanForSecrets(ctx, from, to); err != nil {
-			return err
-		}
+	if err := workspace.CheckForSecrets(ctx, d.repo.Repo, d.Masker, from, to); err != nil {
+		return err
 	}
 	if d.Delivery.Rebased != "" {
 		return d.scanForMarkers(ctx, from, to)
@@ -35,40 +33,6 @@ func (d deliverer) scanSubmodules(ctx context.Context) error {
 	names := d.Masker.Text(strings.Join(edited, ", "))
 	kind := strings.ReplaceAll(string(d.Node.Kind), "_", " ")
 	return fmt.Errorf("the checks saw edits in the submodule %.200s, which a %s cannot deliver; take them back", names, kind)
-}
-
-// scanForSecrets reads whole files, binary ones too. What a file held on the branch already is not the change's doing.
-func (d deliverer) scanForSecrets(ctx context.Context, from, to string) error {
-	changes, err := d.repo.Changes(ctx, from, to)
-	if err != nil {
-		return err
-	}
-	var blobs []string
-	for _, change := range changes {
-		if change.IsAdded && d.Masker.ForData().Find(change.Path) != nil {
-			return fmt.Errorf("the change would commit a secret, in the name of %s", change.Path)
-		}
-		if change.After != "" {
-			blobs = append(blobs, change.Before, change.After)
-		}
-	}
-	found := map[string]int{}
-	blobs = slices.DeleteFunc(blobs, func(id string) bool { return id == "" })
-	err = d.repo.StreamFiles(ctx, blobs, func(id string, content io.Reader) error {
-		masked := d.Masker.ForData().Writer(io.Discard)
-		if _, err := io.Copy(masked, content); err != nil {
-			return fmt.Errorf("searching the change for secrets: %w", err)
-		}
-		err := masked.Flush()
-		found[id] = masked.Found
-		return err
-	})
-	for _, change := range changes {
-		if found[change.After] > found[change.Before] {
-			return fmt.Errorf("the change would commit a secret, in %s", change.Path)
-		}
-	}
-	return err
 }
 
 func (d deliverer) scanForMarkers(ctx context.Context, from, to string) error {

@@ -34,6 +34,7 @@ var Default = &steps.Registry{
 			artifacts.Provide,
 			attest.SignDeploy,
 			artifacts.GuardBinding,
+			agent.KeepOnlyDiff,
 		),
 		templates.KindMerge:       delivery.Merge{},
 		templates.KindPullRequest: delivery.PullRequest{},

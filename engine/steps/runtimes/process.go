@@ -46,6 +46,9 @@ func (s *session) Start(ctx context.Context, spec steps.Spec) (steps.Handle, err
 		return nil, steps.ErrStopped
 	}
 	env := slices.Concat(s.env, spec.Env)
+	if s.workspace != nil {
+		env = s.workspace.AwayFromCheckout(env)
+	}
 	program, err := LookPath(args[0], s.dir, env)
 	if err != nil {
 		return nil, &steps.StartError{Reason: err.Error(), ExitCode: exitNotFound}

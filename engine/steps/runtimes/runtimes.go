@@ -11,10 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/proc"
 	"sluice/engine/sandbox"
 	"sluice/engine/steps"
+	"sluice/engine/workspace"
+	"sluice/templates"
 )
 
 // Host runs processes with all that the user has.
@@ -36,7 +39,7 @@ func (Host) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session,
 		}
 		return s, nil
 	}
-	s.env = slices.Concat(x.Inherited, config.Variables)
+	s.env = slices.Concat(x.Inherited, x.Workspace.HostVariables(), config.Variables)
 	if config.NeedsScratch {
 		if err := os.Mkdir(x.Files.Scratch(), home.Private); err != nil {
 			return nil, err
@@ -85,10 +88,12 @@ func endMarked(ids []steps.StepID) error {
 
 // session starts local processes.
 type session struct {
-	info steps.SessionInfo
-	dir  string
-	env  []string
-	mark proc.Mark
+	// workspace is nil for a probe.
+	workspace *workspace.Workspace
+	info      steps.SessionInfo
+	dir       string
+	env       []string
+	mark      proc.Mark
 	// scriptFile takes a script that cannot be passed as an argument.
 	scriptFile string
 	// confinement is nil on the host.
@@ -100,6 +105,7 @@ type session struct {
 func newSession(x *steps.Execution) *session {
 	return &session{
 		info:       steps.SessionInfo{OutputFile: x.Files.Output()},
+		workspace:  x.Workspace,
 		dir:        x.Workspace.Dir,
 		mark:       proc.MarkOf(x.StepID.Run, x.StepID.Number),
 		scriptFile: x.Files.Script(),
@@ -146,7 +152,10 @@ func scratchRemover(x *steps.Execution, config steps.SessionConfig) func() {
 }
 
 func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
-	checkout := x.Workspace.Checkout()
+	var checkout git.Repo
+	if source := x.Workspace.Repository().Source; source != nil {
+		checkout = *source
+	}
 	policy := sandbox.Policy{
 		Workspace:  x.Workspace.Root(),
 		Dir:        x.Workspace.Dir,
@@ -154,10 +163,13 @@ func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
 		State:      string(x.Home),
 		Caches:     x.Home.Caches(),
 		Checkout:   cmp.Or(checkout.WorkTree, x.Home.Folder(x.Origin.Project)),
-		GitDir:     checkout.CommonDir,
 		ClosedPort: x.ClosedPort,
 		Opened:     x.WritablePaths,
 		ReadOnly:   config.ReadOnly,
+	}
+	// A worktree has a repository of its own.
+	if x.Workspace.Kind == templates.InPlace {
+		policy.GitDir = checkout.CommonDir
 	}
 	if config.Program != "" {
 		// The inherited PATH is searched, since the node's own PATH must open nothing. Starting the program says if it is missing.

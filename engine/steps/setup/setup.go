@@ -1,5 +1,4 @@
-// Package setup makes a new worktree ready for steps: it restores the declared caches, and runs the project's setup command.
-// It also saves those caches when a run has succeeded.
+// Package setup runs the project's setup command, which makes a new worktree ready for steps.
 //
 // Setup is not a node. It has a log, a time limit and a runtime as an attempt does, but no inputs, secrets or outputs.
 package setup
@@ -16,10 +15,12 @@ import (
 // TimeLimit is how long setup may take.
 const TimeLimit = templates.DefaultTimeout
 
-// Prepare restores the caches of a new worktree, which is at a commit. It then runs the project's setup, if there is one.
-func Prepare(ctx context.Context, env steps.Env, caches []*templates.Cache, commit string, mustIsolate bool) error {
+// Prepare logs some notes about a new worktree. It then runs the project's setup, if there is one.
+func Prepare(ctx context.Context, env steps.Env, notes []string, mustIsolate bool) error {
 	work := func(ctx context.Context, x *steps.Execution) (flow.Result, error) {
-		restoreCaches(ctx, x, caches, commit)
+		for _, note := range notes {
+			x.Logf("%s", note)
+		}
 		return Run(ctx, x, mustIsolate)
 	}
 	result, err := env.Execute(ctx, flow.PrepareStep, steps.Timeout(TimeLimit), work)

@@ -10,7 +10,7 @@ import { troubles } from "./words";
 
 /** What stands over a transcript: the model, the cost, the sandbox, and what went wrong. */
 export function AttemptLine({ attempt, agent }: { attempt: Attempt; agent: NodeState["agent"] }) {
-  const { model = agent?.model, usage, sandboxed, fallback, trouble, reason } = attempt;
+  const { model = agent?.model, usage, sandboxed, fallback, trouble, reason, dropped } = attempt;
   return (
     <Stack gap={8} px="var(--gutter)" py={10}>
       {fallback ? (
@@ -34,6 +34,11 @@ export function AttemptLine({ attempt, agent }: { attempt: Attempt; agent: NodeS
             </MetaItem>
           )}
         </Meta>
+      )}
+      {dropped && (
+        <Notice tone="warn">
+          <b>Changes to ignored files were dropped,</b> since only the diff counts: {dropped.join(", ")}
+        </Notice>
       )}
       {trouble && (
         <Notice tone={trouble === "quota" || trouble === "budget" ? "warn" : "bad"}>

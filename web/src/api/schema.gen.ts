@@ -1433,6 +1433,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{run}/bundle": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: components["parameters"]["runId"];
+            };
+            cookie?: never;
+        };
+        /** Returns a git bundle whose branch `run` has the run's files, as one commit. It is refused if they hold a secret. */
+        get: operations["getRunBundle"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{run}/diff": {
         parameters: {
             query?: never;
@@ -2381,6 +2400,8 @@ export interface components {
             reclaimed?: boolean;
             /** @description The ref that keeps its files. */
             ref?: string;
+            /** @description Sluice's own git folder for the project, which has that ref and the snapshots. */
+            repository?: string;
             order: components["schemas"]["Names"];
             nodes: {
                 [key: string]: components["schemas"]["Node"];
@@ -2670,7 +2691,7 @@ export interface components {
             run: string;
             workflow: string;
             /** @enum {string} */
-            what: "workspace" | "logs" | "cache";
+            what: "workspace" | "logs";
             /** @description Keeps the files of a worktree that had a change in it. */
             ref?: string;
             problem?: string;
@@ -2793,6 +2814,8 @@ export interface components {
              */
             trouble?: "sign_in" | "quota" | "timeout" | "refusal" | "budget" | "failure";
             fallback?: boolean;
+            /** @description The ignored files that an agent had made or changed, and that were put back as they were. */
+            dropped?: string[];
             /** @description What a check saw. */
             tree?: string;
             /** @description The snapshot from before it. */
@@ -2907,6 +2930,7 @@ export interface components {
                 mode: string;
                 commit?: string;
                 untrusted?: boolean;
+                inplace?: boolean;
             };
             branch?: string;
             /** @description The commit that a pull request stands on. */
@@ -4232,6 +4256,7 @@ export interface components {
             trouble?: string;
             retry_after?: number;
             fallback?: boolean;
+            dropped?: string[];
             rebase?: components["schemas"]["RebasedData"];
         };
         NodeResetData: {
@@ -4453,6 +4478,7 @@ export interface components {
             first_tree?: string;
             has_left_files?: boolean;
             has_left_output?: boolean;
+            dropped?: string[];
             took?: number[];
             awaits?: string[];
             endorsed?: components["schemas"]["EndorsedData"];
@@ -4649,6 +4675,7 @@ export interface components {
             trouble?: string;
             retry_after?: number;
             fallback?: boolean;
+            dropped?: string[];
             rebase?: components["schemas"]["RebasedData"];
         };
         StepEndedAfter: {
@@ -6794,6 +6821,32 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Snapshot"][];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getRunBundle: {
+        parameters: {
+            query?: {
+                /** @description Commits that you have. Without any, the bundle holds the whole history. */
+                have?: string[];
+            };
+            header?: never;
+            path: {
+                run: components["parameters"]["runId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The bundle. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
                 };
             };
             default: components["responses"]["Problem"];

@@ -58,6 +58,7 @@ function ReceiptCard({ receipt }: { receipt: SignedReceipt }) {
           </Fact>
           <Fact name="Artifacts">{files.length > 0 && <Digests files={files} />}</Fact>
           <Fact name="Tree">{tree && <Hash of={tree} />}</Fact>
+          <Fact name="Workspace">{evidence?.run.inplace && "The user's checkout, with its ignored files"}</Fact>
           <Fact name="Checks">
             {lines(evidence?.checks, ({ name, result, tree }) => `${name} ${result.replace("_", " ")}${on(tree)}`) ??
               "None"}

@@ -60,7 +60,7 @@ export function DetailsTab({ run, at }: { run: Run; at?: number }) {
               <code>{run.project}</code>
             </Fact>
             <Fact name="Workspace">{run.reclaimed ? "Reclaimed" : run.workspace && <code>{run.workspace}</code>}</Fact>
-            <Fact name="Files kept at">{run.ref && <code>{run.ref}</code>}</Fact>
+            <Fact name="Get its files">{run.ref && <code>sluice checkout {run.id}</code>}</Fact>
             <Fact name="Started">{`${formatDate(run.started_at)} by ${actorInWords(run.actor)}`}</Fact>
             <Fact name="Ended">{run.ended_at && formatDate(run.ended_at)}</Fact>
             <Fact name="Spent">{run.usage.calls > 0 && describeUsage(run.usage)}</Fact>
