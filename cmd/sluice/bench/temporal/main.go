@@ -32,7 +32,12 @@ func check(err error) {
 }
 
 // spawn is a full activity. A local one is not recorded before it starts, as a step of Sluice is.
-func spawn(context.Context) error { return exec.Command("sh", "-c", "true").Run() }
+func spawn(context.Context) error {
+	if err := exec.Command("sh", "-c", "true").Run(); err != nil {
+		return fmt.Errorf("running a step: %w", err)
+	}
+	return nil
+}
 
 func steps(ctx workflow.Context, count, atOnce int) (failure error) {
 	ctx = workflow.WithStartToCloseTimeout(ctx, time.Minute)
