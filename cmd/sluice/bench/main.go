@@ -24,6 +24,8 @@ type sample struct {
 
 type bench struct {
 	sluice, dir string
+	// repository is where commands run.
+	repository string
 	// database is the URL of a PostgreSQL, or empty.
 	database string
 	rounds   int
@@ -35,7 +37,7 @@ func main() {
 	b := bench{contests: &strings.Builder{}}
 	flag.StringVar(&b.sluice, "sluice", "bin/sluice", "the binary to measure")
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds of each comparison; the median is reported")
-	only := flag.String("only", "", "measure only this part: engine, server, postgres, waiting, agents, schedules or goals")
+	only := flag.String("only", "", "measure only this part: builds, large, engine, server, postgres, waiting, agents, schedules or goals")
 	flag.Parse()
 	var err error
 	b.sluice, err = filepath.Abs(b.sluice)
@@ -44,6 +46,7 @@ func main() {
 	b.dir, err = os.MkdirTemp(filepath.Dir(b.sluice), "bench")
 	must(err)
 	defer os.RemoveAll(b.dir)
+	b.repository = b.dir
 	b.prepare()
 
 	fmt.Printf("%s/%s, %d cores, median of %d rounds\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.rounds)
@@ -52,6 +55,8 @@ func main() {
 		name    string
 		measure func()
 	}{
+		{name: "builds", measure: b.measureBuilds},
+		{name: "large", measure: func() { b.in("large").measureLargeRepository() }},
 		{name: "engine", measure: b.measureEngine},
 		{name: "server", measure: b.measureServer},
 		{name: "postgres", measure: b.measurePostgres},
@@ -119,7 +124,7 @@ func (b bench) run(workflow string) func() sample { return b.command(b.sluice, "
 
 func (b bench) process(home, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir = b.dir
+	cmd.Dir = b.repository
 	cmd.Env = append(os.Environ(), "SLUICE_HOME="+filepath.Join(b.dir, home), "SLUICE_DATABASE_URL="+b.database, "SLUICE_SERVER=")
 	return cmd
 }

@@ -56,7 +56,7 @@ func (b bench) serve(home string) *served {
 	s := &served{
 		Cmd:     b.process(home, b.sluice, "serve", "--json", "--listen", "127.0.0.1:0"),
 		token:   strings.TrimSpace(string(token)),
-		project: filepath.Base(b.dir),
+		project: filepath.Base(b.repository),
 	}
 	s.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
 	out, err := s.StdoutPipe()
