@@ -107,7 +107,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 			return false, err
 		}
 		if leave, timerLeft := d.mayLeave(policy); leave {
-			d.releaseAll(ctx)
+			d.releaseAllWorkspaces(ctx)
 			return timerLeft, nil
 		}
 		isStopped, err := d.await(ctx, poll, alarm)
@@ -115,7 +115,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 			return false, err
 		}
 		if isStopped {
-			d.releaseAll(ctx)
+			d.releaseAllWorkspaces(ctx)
 			work, _ := d.nextTimers()
 			return !work.IsZero(), nil
 		}
@@ -247,7 +247,7 @@ func (d *Driver) flush(ctx context.Context) error {
 			clear(d.answers)
 			d.goalCommitted(progress)
 			d.host.Committed(d.Root(), batch.Updates)
-			d.releaseEnded(ctx, changed)
+			d.releaseEndedWorkspaces(ctx, changed)
 			close(stored)
 		}
 		commands := d.commands

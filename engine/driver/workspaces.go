@@ -102,8 +102,8 @@ func (s *runWorkspace) cleanUpAfterLostStep(ctx context.Context) {
 	}
 }
 
-// releaseEnded frees the slots of those of some runs that have ended.
-func (d *Driver) releaseEnded(ctx context.Context, runs []*run) {
+// releaseEndedWorkspaces frees the slots of those of some runs that have ended.
+func (d *Driver) releaseEndedWorkspaces(ctx context.Context, runs []*run) {
 	for _, r := range runs {
 		if r.State.Run.Status.IsFinal() {
 			release(ctx, r)
@@ -111,8 +111,8 @@ func (d *Driver) releaseEnded(ctx context.Context, runs []*run) {
 	}
 }
 
-// releaseAll unlocks the slots of a driver that has no step at work, so that a full pool can make room.
-func (d *Driver) releaseAll(ctx context.Context) {
+// releaseAllWorkspaces unlocks the slots of a driver that has no step at work, so that a full pool can make room.
+func (d *Driver) releaseAllWorkspaces(ctx context.Context) {
 	for _, r := range d.runs {
 		release(ctx, r)
 	}
@@ -135,7 +135,7 @@ func release(ctx context.Context, r *run) {
 	r.workspace.seen = false
 }
 
-// unlockAll is releaseAll for a driver that has failed, whose runs may be ahead of what is stored.
+// unlockAll is releaseAllWorkspaces for a driver that has failed, whose runs may be ahead of what is stored.
 func (d *Driver) unlockAll() {
 	for _, s := range d.workspaces {
 		s.Unlock()
