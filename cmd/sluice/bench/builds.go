@@ -104,7 +104,8 @@ func (b bench) measureBuild(p project) {
 	b.shell("git switch -qc feature")()
 	s := b.serve("home")
 	defer s.stop()
-	onServer := b.command("env", "SLUICE_TOKEN="+s.token, b.sluice, "run", "plain", "--ref", "feature", "--server", s.URL, "--project", s.project)
+	onServer := b.command("env", "SLUICE_TOKEN="+s.token, b.sluice,
+		"run", "plain", "--ref", "feature", "--server", s.URL, "--project", s.project)
 	b.compare(p.name+", another branch on a server", "the checkout", "2×", b.rounds, afterEdit(onServer), checkout)
 }
 
