@@ -124,6 +124,9 @@ func (e *Engine) begin(ctx context.Context, witness audit.Witness, hadWitness bo
 		return err
 	}
 	e.wire(witness)
+	if err := e.Projects.LoadMoves(ctx); err != nil {
+		return err
+	}
 	if !hadWitness {
 		if err := e.Audit.BeginWitness(ctx); err != nil {
 			return err

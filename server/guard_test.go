@@ -34,10 +34,15 @@ var public = []string{
 	"POST /api/v1/projects/:project/push", "POST /api/v1/projects/:project/workflows/:workflow/webhook",
 }
 
+// reachesTheHost reports whether a route can give a project more of the server's machine.
+func reachesTheHost(route string) bool {
+	return strings.HasSuffix(route, "/host-access") || strings.HasSuffix(route, "/folder")
+}
+
 // leastRole is written apart from openapi.yaml, so that a slip in either shows.
 func leastRole(method, route string) access.Role {
 	switch isRead := method == http.MethodGet; {
-	case strings.Contains(route, "/tokens"), strings.HasSuffix(route, "/host-access"), !isRead && (route == "/api/v1/projects" || route == "/api/v1/projects/:project"):
+	case strings.Contains(route, "/tokens"), reachesTheHost(route), !isRead && (route == "/api/v1/projects" || route == "/api/v1/projects/:project"):
 		return access.Admin
 	case route == "/api/v1/fleet/limits":
 		return access.Admin
@@ -103,14 +108,14 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 			refuses("nobody", "", http.MethodHead, http.StatusUnauthorized)
 		}
 		for role, token := range tokens {
-			if !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" || strings.HasSuffix(route, "/host-access") {
+			if !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" || reachesTheHost(route) {
 				refuses(string(role), token, method, http.StatusForbidden)
 			} else if method == http.MethodGet {
 				refuses(string(role), token, method, http.StatusOK, http.StatusSwitchingProtocols)
 			}
 		}
 		// A route that takes a role in every project refuses before it looks for the project.
-		if strings.HasSuffix(route, "/host-access") {
+		if reachesTheHost(route) {
 			refuses("another project's admin", outsider, method, http.StatusForbidden)
 		} else if strings.Contains(route, ":") && !strings.Contains(route, "/schemas/") {
 			refuses("another project's admin", outsider, method, http.StatusNotFound)

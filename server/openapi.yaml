@@ -177,6 +177,17 @@ paths:
       responses:
         "200": {description: The project., content: {application/json: {schema: {$ref: "#/components/schemas/Project"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/folder:
+    parameters: [{$ref: "#/components/parameters/projectName"}]
+    put:
+      operationId: moveProject
+      summary: Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+      x-role: admin
+      x-everywhere: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ProjectFolder"}}}}
+      responses:
+        "200": {description: Where the project is now., content: {application/json: {schema: {$ref: "#/components/schemas/MovedProject"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/open-work:
     parameters: [{$ref: "#/components/parameters/projectName"}]
     get:
@@ -1228,6 +1239,15 @@ components:
       type: object
       required: [host_access]
       properties: {host_access: {type: boolean}}
+    ProjectFolder:
+      type: object
+      required: [folder]
+      properties: {folder: {type: string, description: An absolute path on the server's machine.}}
+    MovedProject:
+      x-go-type: projects.Moved
+      type: object
+      required: [folder]
+      properties: {name: {type: string}, folder: {type: string}}
     OpenWork:
       x-go-type: removal.OpenWork
       type: object
@@ -1252,7 +1272,8 @@ components:
       properties:
         host_access: {type: boolean, description: "Without it, every step of the project's runs is sandboxed."}
         name: {type: string}
-        path: {type: string, description: "A folder, or the URL of a remote."}
+        path: {type: string, description: "What its runs name as their project: the folder that it was first in, or the URL of a remote."}
+        folder: {type: string, description: Where a local project is now.}
         branch: {type: string}
         commit: {type: string, description: "The tip of the branch, as last seen."}
         problem: {type: string, description: Why the tip cannot be read.}
@@ -2618,7 +2639,7 @@ components:
       x-go-type: string
       type: string
       enum: [run_started, run_paused, run_resumed, run_interrupted, run_ending, run_finished, policy_decided,
-        request_opened, request_answered, request_closed, signed_in, token_created, token_revoked, project_added, project_changed, project_removed, host_access_granted, host_access_withdrawn,
+        request_opened, request_answered, request_closed, signed_in, token_created, token_revoked, project_added, project_changed, project_moved, project_removed, host_access_granted, host_access_withdrawn,
         file_committed, budget_raised, secret_set, secret_removed, schedule_paused, schedule_resumed, branch_rewritten, branch_broken, trigger_refused,
         goal_added, goal_changed, goal_moved, goal_split, limit_set, work_paused, work_resumed]
     AuditEntry:

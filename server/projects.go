@@ -28,6 +28,12 @@ func (h handlers) SetHostAccess(ctx context.Context, r api.SetHostAccessRequestO
 	return api.SetHostAccess200JSONResponse(project), err
 }
 
+func (h handlers) MoveProject(ctx context.Context, r api.MoveProjectRequestObject) (api.MoveProjectResponseObject, error) {
+	c := callOf(ctx)
+	moved, err := h.Engine.Projects.Move(ctx, c.caller(), c.project.Name, r.Body.Folder)
+	return api.MoveProject200JSONResponse(moved), err
+}
+
 func (h handlers) FetchProject(ctx context.Context, _ api.FetchProjectRequestObject) (api.FetchProjectResponseObject, error) {
 	project, err := h.Engine.Projects.FetchByName(ctx, callOf(ctx).project.Name)
 	return api.FetchProject200JSONResponse(project), err

@@ -108,6 +108,7 @@ type secretsService interface {
 type projectsService interface {
 	List(ctx context.Context, by access.Caller) ([]projects.Served, error)
 	Add(ctx context.Context, by access.Caller, wanted projects.AddRequest) (projects.Served, error)
+	Move(ctx context.Context, by access.Caller, nameOrPath, path string) (projects.Moved, error)
 	SetHostAccess(ctx context.Context, by access.Caller, name string, isGranted bool) (projects.Served, error)
 	TrackBranch(ctx context.Context, by access.Caller, name, branch string) (projects.Served, error)
 	FetchByName(ctx context.Context, name string) (projects.Served, error)

@@ -96,6 +96,8 @@ func (t *localTarget) open(ctx context.Context, how followOptions) (backend, err
 	if err != nil {
 		return backend{}, err
 	}
+	// Any command in a folder that has moved tells Sluice where the project is. A folder that cannot be read tells it nothing.
+	_, _ = e.Projects.Checkout(ctx, ".")
 	return backend{
 		Runs:      e.Runs,
 		Diffs:     e.Diffs,
@@ -118,14 +120,14 @@ func (t *localTarget) open(ctx context.Context, how followOptions) (backend, err
 }
 
 func (t *localTarget) defaultScope(ctx context.Context) ([]string, error) {
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.engine.Projects.Checkout(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
 	if !checkout.Exists() {
 		return nil, nil
 	}
-	return []string{checkout.Root}, nil
+	return []string{checkout.Key()}, nil
 }
 
 func (t *localTarget) project(ctx context.Context) (string, error) {
@@ -137,14 +139,14 @@ func (t *localTarget) project(ctx context.Context) (string, error) {
 		named, err := registry.Find(t.flags.project)
 		return named.Path, err
 	}
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.engine.Projects.Checkout(ctx, ".")
 	if err != nil {
 		return "", err
 	}
 	if !checkout.Exists() {
 		return "", errors.New("this folder is in no project; go to the repository that it is for, or name it with --project")
 	}
-	return checkout.Root, nil
+	return checkout.Key(), nil
 }
 
 func (t *localTarget) projectName(ctx context.Context) (string, error) {
@@ -173,7 +175,7 @@ func (t *localTarget) upstreamProject(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.engine.Projects.Checkout(ctx, ".")
 	if err != nil {
 		return ""
 	}
@@ -226,7 +228,7 @@ func (t *localTarget) prepareFromCheckout(ctx context.Context, request launch.Re
 }
 
 func (t *localTarget) checkHealth(ctx context.Context) (*doctor.Health, error) {
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.engine.Projects.Checkout(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
@@ -236,6 +238,9 @@ func (t *localTarget) checkHealth(ctx context.Context) (*doctor.Health, error) {
 func (t *localTarget) backtest(
 	ctx context.Context, _ string, checkout *projects.Project, trial authoring.Trial,
 ) (*authoring.Backtest, error) {
+	if err := t.engine.Projects.Identify(ctx, checkout); err != nil {
+		return nil, err
+	}
 	return t.engine.Authoring.Backtest(ctx, checkout, trial)
 }
 
@@ -302,7 +307,7 @@ func (t *localTarget) projectsForAgent(ctx context.Context) (projects.Registry, 
 	if err != nil {
 		return nil, err
 	}
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.engine.Projects.Checkout(ctx, ".")
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (a *app) projectsCommand() *cobra.Command {
 		})
 	return parentCommand("projects", "Choose the repositories that a server serves",
 		a.projectsListCommand(), a.projectsAddCommand(), track, hostAccess, fetch, credential,
-		a.projectsHookCommand(), a.projectsRemoveCommand())
+		a.projectsMoveCommand(), a.projectsHookCommand(), a.projectsRemoveCommand())
 }
 
 func (a *app) projectsAddCommand() *cobra.Command {
@@ -67,6 +67,40 @@ func (a *app) projectsAddCommand() *cobra.Command {
 	add.Flags().BoolVar(&wanted.HostAccess, "host-access", false,
 		"let its steps run outside the sandbox, with all that the server's user has")
 	return add
+}
+
+func (a *app) projectsMoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "move NAME_OR_OLD_PATH PATH",
+		Short:   "Say that a project is now in another folder, which gets its runs and secrets",
+		Example: "  sluice projects move shop /srv/shop\n  sluice projects move ~/old/shop .",
+		Args:    arguments("NAME_OR_OLD_PATH", "PATH"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.open(cmd.Context(), followOptions{}); err != nil {
+				return err
+			}
+			moved, err := a.moveProject(cmd.Context(), args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return a.show(moved, func() { a.out.Moved(moved) })
+		},
+	}
+}
+
+func (a *app) moveProject(ctx context.Context, nameOrPath, typed string) (projects.Moved, error) {
+	path, err := a.target.repositoryLocation(typed)
+	if err != nil {
+		return projects.Moved{}, err
+	}
+	// No name has a slash, or starts with a dot.
+	if strings.Contains(nameOrPath, "/") || strings.HasPrefix(nameOrPath, ".") {
+		nameOrPath, err = a.target.repositoryLocation(nameOrPath)
+		if err != nil {
+			return projects.Moved{}, err
+		}
+	}
+	return a.backend.Projects.Move(ctx, owner(), nameOrPath, path)
 }
 
 // readCredential reads the named file, or for the name - standard input.

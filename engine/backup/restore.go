@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -148,7 +147,7 @@ func (r *restoring) restore(ctx context.Context) (err error) {
 		Contents:           r.manifest.Database,
 		URL:                r.target.DatabaseURL,
 		Path:               dir.Database(),
-		UpdateRequirements: requireCurrentRepository,
+		UpdateRequirements: cluster.WithRepository,
 		Spill:              r.spill,
 		Open:               func(table string) (io.ReadCloser, error) { return r.in.Open(tableName(table)) },
 		Ready:              func() error { return r.restoreSnapshots(ctx) },
@@ -160,17 +159,6 @@ func (r *restoring) restore(ctx context.Context) (err error) {
 		}
 	}
 	return database.Do(ctx)
-}
-
-// requireCurrentRepository has a run require the repository that is at its project's path now.
-func requireCurrentRepository(project string, required store.Requirements) store.Requirements {
-	names := required.Names()
-	for i, name := range names {
-		if strings.HasPrefix(name, cluster.RepositoryCapabilityPrefix) {
-			names[i] = cmp.Or(cluster.RepositoryCapability(project), name)
-		}
-	}
-	return store.RequirementsOf(names...)
 }
 
 // spill writes a chunk of a file that machines shared to the disk, for SQLite. Snapshots are in the bundles already.

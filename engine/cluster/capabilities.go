@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -101,13 +102,24 @@ func KeyOf(machine store.Machine) string {
 // UnsealCapability stands for the key to a project's secrets. A machine that lacks the key cannot name it by its fingerprint.
 func UnsealCapability(project string) string { return fingerprint(UnsealCapabilityPrefix, project) }
 
-// RepositoryCapability names a local project's repository. It is "" for a remote project, and for a folder that is missing.
-// It differs for a clone at the same path on another computer, where a merge would land unseen.
-func RepositoryCapability(project string) string {
-	info, err := os.Stat(filepath.Clean(project))
+// RepositoryCapability names a local project's repository, which is in a folder. It is "" for a remote project, and for a missing folder.
+// It stays the same if the folder is renamed. It differs for a clone at the same path on another computer, where a merge would land unseen.
+func RepositoryCapability(project, folder string) string {
+	info, err := os.Stat(filepath.Clean(folder))
 	if home.IsRemote(project) || err != nil {
 		return ""
 	}
 	host, _ := os.Hostname() // The inode tells most folders apart even without it.
 	return fingerprint(RepositoryCapabilityPrefix, host, " ", project, " ", info.Sys().(*syscall.Stat_t).Ino)
+}
+
+// WithRepository has a run of a local project require the repository that is in a folder now.
+func WithRepository(required store.Requirements, project, folder string) store.Requirements {
+	names := required.Names()
+	for i, name := range names {
+		if strings.HasPrefix(name, RepositoryCapabilityPrefix) {
+			names[i] = cmp.Or(RepositoryCapability(project, folder), name)
+		}
+	}
+	return store.RequirementsOf(names...)
 }

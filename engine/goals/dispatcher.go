@@ -199,7 +199,8 @@ func (d *dispatcher) nextCandidate(tx *store.GoalTx, registry projects.Registry,
 
 // mayHaveRoom is false for a project that is paused, is known to be full, or has its folder on another machine.
 func (d *dispatcher) mayHaveRoom(occupancy backlog.Occupancy, path string) bool {
-	isElsewhere := d.service.Store.IsShared() && !home.IsRemote(path) && cluster.RepositoryCapability(path) == ""
+	folder := d.service.Projects.Home.Folder(path)
+	isElsewhere := d.service.Store.IsShared() && !home.IsRemote(path) && cluster.RepositoryCapability(path, folder) == ""
 	if isElsewhere || occupancy.Pauses.Over(path, false) != nil {
 		return false
 	}

@@ -96,17 +96,6 @@ func (d Dir) MergeLock(project, branch string) string {
 	return d.join(fmt.Sprintf("merge-%.8x.lock", sha256.Sum256([]byte(project+"\x00"+branch))))
 }
 
-// IsRemote reports whether a project goes by the URL of a remote, and not by a path.
-func IsRemote(project string) bool { return !filepath.IsAbs(project) }
-
-// Folder returns where a project is on this machine. A remote one is in Sluice's own copy.
-func (d Dir) Folder(project string) string {
-	if IsRemote(project) {
-		return d.join("mirrors", fmt.Sprintf("%.8x", sha256.Sum256([]byte(project))))
-	}
-	return project
-}
-
 // Catalog is Sluice's own copy of the repository of a catalog.
 func (d Dir) Catalog(url string) string {
 	return d.join("catalogs", fmt.Sprintf("%.12x", sha256.Sum256([]byte(url))))

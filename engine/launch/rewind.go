@@ -31,9 +31,9 @@ type RewindRequest struct {
 }
 
 // Rewind starts a linked run from the files and state before or after a step. If its key has been used, it returns the earlier run.
-// newer gives the project as it is now.
+// newer gives the project as it is now, in its folder.
 func (svc *Service) Rewind(
-	ctx context.Context, id string, wanted RewindRequest, newer func(path string) (*projects.Project, error),
+	ctx context.Context, id string, wanted RewindRequest, newer func(folder string) (*projects.Project, error),
 ) (runs.Overview, error) {
 	if err := (Request{Inputs: wanted.Inputs, Key: wanted.Key}).check(); err != nil {
 		return runs.Overview{}, err
@@ -49,10 +49,13 @@ func (svc *Service) Rewind(
 	if err := svc.checkRollbacks(ctx, then, lineage); err != nil {
 		return runs.Overview{}, err
 	}
+	if err := svc.Projects.Follow(ctx, then.State.Origin.Project); err != nil {
+		return runs.Overview{}, err
+	}
 	if _, err := svc.Projects.RepositoryWith(ctx, then.State.Origin.Project, id, snapshot.Commit); err != nil {
 		return runs.Overview{}, errs.Refusef("the snapshot cannot be read: %v", err)
 	}
-	project, err := newer(then.State.Origin.Project)
+	project, err := newer(svc.Home.Folder(then.State.Origin.Project))
 	if err != nil {
 		return runs.Overview{}, err
 	}

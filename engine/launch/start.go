@@ -52,6 +52,9 @@ func (svc *Service) DryRun(ctx context.Context, by access.Caller, project projec
 func (svc *Service) prepareServed(
 	ctx context.Context, by access.Caller, project projectref.Project, request Request,
 ) (*PreparedRun, error) {
+	if err := svc.Projects.Follow(ctx, project.Path); err != nil {
+		return nil, err
+	}
 	p, err := svc.Projects.AtTip(ctx, project)
 	if err != nil {
 		return nil, err
@@ -97,6 +100,13 @@ func (svc *Service) Drive(created Created) error {
 
 // Create is the first half of Start, for a caller who stores several runs before any of them begins. The caller must call Drive.
 func (svc *Service) Create(ctx context.Context, plan *PreparedRun) (Created, error) {
+	// A run is prepared without the database, which alone knows the key of a folder that has moved. A rewind has its first run's.
+	if plan.rewound == nil {
+		if err := svc.Projects.Identify(ctx, plan.project); err != nil {
+			return Created{}, err
+		}
+		plan.Origin.Project = plan.project.Key()
+	}
 	earlier, err := svc.runWithKey(ctx, &plan.Origin)
 	if err != nil || earlier.ID != "" {
 		return Created{Run: earlier}, err

@@ -12,6 +12,10 @@ import (
 
 // Capabilities lists what this machine has, beside its labels, that a run can require.
 func (svc *Service) Capabilities(ctx context.Context) ([]string, error) {
+	// Each heartbeat comes here, and so learns of a move that was made with another state directory.
+	if err := svc.Projects.LoadMoves(ctx); err != nil {
+		return nil, err
+	}
 	registry, err := svc.Projects.Registry(ctx)
 	if err != nil {
 		return nil, err
@@ -22,7 +26,7 @@ func (svc *Service) Capabilities(ctx context.Context) ([]string, error) {
 	}
 	all := []string{cluster.KeyCapability(svc.Home)}
 	for _, project := range registry.Paths() {
-		all = append(all, cluster.RepositoryCapability(project))
+		all = append(all, cluster.RepositoryCapability(project, svc.Home.Folder(project)))
 		if !isLocked[project] {
 			all = append(all, cluster.UnsealCapability(project))
 		}
@@ -47,7 +51,7 @@ func (svc *Service) Requirements(ctx context.Context, project string, labels []s
 	if err != nil {
 		return "", false, err
 	}
-	names := append([]string{cluster.RepositoryCapability(project)}, labels...)
+	names := append([]string{cluster.RepositoryCapability(project, svc.Home.Folder(project))}, labels...)
 	for _, secret := range all {
 		if secret.Source == secrets.SourceEnvironment {
 			names = append(names, cluster.SecretCapabilityPrefix+secret.Name)

@@ -70,7 +70,7 @@ func (svc *Service) SetHostAccess(ctx context.Context, by access.Caller, name st
 // AddOwn registers the repository in which the owner starts a server, and gives it host access unless an admin has turned that off.
 // It does nothing for a folder that is no repository, or is a clone of a registered remote.
 func (svc *Service) AddOwn(ctx context.Context, owner access.Caller, dir, name string) error {
-	found, err := Find(ctx, dir)
+	found, err := svc.Checkout(ctx, dir)
 	if err != nil || !found.IsRepository() {
 		return err
 	}
@@ -78,8 +78,8 @@ func (svc *Service) AddOwn(ctx context.Context, owner access.Caller, dir, name s
 	if err != nil {
 		return err
 	}
-	if known := registry.NameOf(found.Root); known != "" {
-		project := projectref.Project{Name: known, Path: found.Root, HostAccess: true}
+	if known := registry.NameOf(found.Key()); known != "" {
+		project := projectref.Project{Name: known, Path: found.Key(), HostAccess: true}
 		defer svc.hostAccess.forget()
 		return svc.Store.DefaultToHostAccess(ctx, project, svc.hostAccessEntry(owner, project))
 	}

@@ -28,6 +28,9 @@ type Project struct {
 	Source templates.Source
 	// Tip is set when the files come from a commit, as a server's do, and not from the disk.
 	Tip *Tip
+
+	// key is "" until the service has identified the project.
+	key string
 }
 
 // Find returns the project that dir is in: the nearest folder with .sluice, else the repository, else dir itself.
@@ -59,8 +62,8 @@ func Find(ctx context.Context, dir string) (*Project, error) {
 	return p, nil
 }
 
-// Key is what the project's runs and secrets are stored under.
-func (p *Project) Key() string { return cmp.Or(p.URL, p.Root) }
+// Key is what the project's runs and secrets are stored under. For a project from Find, call Service.Identify first.
+func (p *Project) Key() string { return cmp.Or(p.key, p.Root) }
 
 // Exists reports whether the folder is a repository or has workflows.
 func (p *Project) Exists() bool {

@@ -68,8 +68,8 @@ func (svc *Service) Add(ctx context.Context, by access.Caller, wanted AddRequest
 
 // location is where a new project is.
 type location struct {
-	// path is what the project is stored under: its folder, or its remote's URL.
-	path string
+	// key is what the project is stored under. path is its folder, or its remote's URL.
+	key, path string
 	// credential is a remote's key or token, as git or ssh takes it.
 	credential string
 	// defaultBranch finds the branch to track if none is named.
@@ -78,7 +78,7 @@ type location struct {
 
 func (svc *Service) locateNew(ctx context.Context, wanted AddRequest) (location, error) {
 	if !IsURL(wanted.Path) {
-		return locateFolder(ctx, wanted)
+		return svc.locateFolder(ctx, wanted)
 	}
 	mirror, err := svc.connect(ctx, strings.TrimRight(wanted.Path, "/"), wanted.Credential)
 	if err != nil {
@@ -88,30 +88,45 @@ func (svc *Service) locateNew(ctx context.Context, wanted AddRequest) (location,
 		branch, err := mirror.DefaultBranch(ctx)
 		return cmp.Or(branch, "main"), err
 	}
-	return location{path: mirror.URL, credential: mirror.Credential, defaultBranch: defaultBranch}, nil
+	return location{key: mirror.URL, path: mirror.URL, credential: mirror.Credential, defaultBranch: defaultBranch}, nil
 }
 
-func locateFolder(ctx context.Context, wanted AddRequest) (location, error) {
-	const longestPath = 4096
-	switch {
-	case wanted.Credential != "":
+func (svc *Service) locateFolder(ctx context.Context, wanted AddRequest) (location, error) {
+	if wanted.Credential != "" {
 		return location{}, errs.Invalid("only a remote takes a credential; give its URL in place of the path")
-	case !filepath.IsAbs(wanted.Path) || usertext.Check("the path", wanted.Path, longestPath) != nil:
-		return location{}, errs.Invalidf("%.200q is not an absolute path or a URL", wanted.Path)
-	case isMissingFolder(wanted.Path):
-		return location{}, errs.Invalidf("the server's machine has no folder %s", wanted.Path)
 	}
-	p, err := Find(ctx, wanted.Path)
+	if !filepath.IsAbs(wanted.Path) {
+		return location{}, errs.Invalidf("%.200q is not an absolute path or a URL", wanted.Path)
+	}
+	p, err := findAbsolute(ctx, wanted.Path)
 	switch {
 	case err != nil:
-		return location{}, errs.Invalidf("%s cannot be served: %v", wanted.Path, err)
+		return location{}, err
 	case errors.Is(p.RepoErr, git.ErrNoWorkTree):
 		return location{}, errs.Invalidf("%s has no checkout; to follow a bare repository, give its URL: file://%[1]s", wanted.Path)
 	case p.RepoErr != nil:
 		return location{}, errs.Invalidf("%s cannot be served: %v", wanted.Path, p.RepoErr)
-	default:
-		return location{path: p.Root, defaultBranch: p.TrackedBranch}, nil
 	}
+	if err := svc.Identify(ctx, p); err != nil {
+		return location{}, err
+	}
+	return location{key: p.Key(), path: p.Root, defaultBranch: p.TrackedBranch}, nil
+}
+
+// findAbsolute is Find for a path that a request gives.
+func findAbsolute(ctx context.Context, path string) (*Project, error) {
+	const longestPath = 4096
+	if !filepath.IsAbs(path) || usertext.Check("the path", path, longestPath) != nil {
+		return nil, errs.Invalidf("%.200q is not an absolute path", path)
+	}
+	if isMissingFolder(path) {
+		return nil, errs.Invalidf("the server's machine has no folder %s", path)
+	}
+	p, err := Find(ctx, path)
+	if err != nil {
+		return nil, errs.Invalidf("%s cannot be served: %v", path, err)
+	}
+	return p, nil
 }
 
 // registrationOf chooses and checks a new project's name and branch.
@@ -120,10 +135,10 @@ func (svc *Service) registrationOf(ctx context.Context, found location, wanted A
 	if err != nil {
 		return projectref.Project{}, err
 	}
-	if name := registry.nameOfSame(found.path); name != "" {
+	if name := registry.nameOfSame(found.key); name != "" {
 		return projectref.Project{}, errs.Refusef("%s is registered already, as %s", found.path, name)
 	}
-	project := projectref.Project{Name: cmp.Or(wanted.Name, registry.freeName(found.path)), Path: found.path, Branch: wanted.Branch}
+	project := projectref.Project{Name: cmp.Or(wanted.Name, registry.freeName(found.path)), Path: found.key, Branch: wanted.Branch}
 	if !validProject().MatchString(project.Name) {
 		return project, errs.Invalidf("%.80q is not a valid name for a project; use up to 64 letters, digits, dots, _ and -", project.Name)
 	}

@@ -77,6 +77,8 @@ func (r Registry) Scope(caller access.Caller, name string) ([]string, error) {
 // Served is a registered project with the tip of its tracked branch, or the reason why that cannot be read.
 type Served struct {
 	projectref.Project
+	// Folder is where a local project is now. Its Path stays as it first was.
+	Folder  string `json:"folder,omitempty"`
 	Commit  string `json:"commit,omitempty"`
 	Problem string `json:"problem,omitempty"`
 	// InForce is the last commit that had no mistakes, and Broken lists the workflows that have some at Commit.
@@ -172,6 +174,8 @@ func (svc *Service) describe(ctx context.Context, project projectref.Project) Se
 	}
 	if home.IsRemote(project.Path) {
 		served.Remote = svc.describeRemote(ctx, project.Path, observed)
+	} else {
+		served.Folder = svc.Home.Folder(project.Path)
 	}
 	p, err := svc.AtTip(ctx, project)
 	if err != nil {
@@ -210,7 +214,7 @@ func (svc *Service) AsServed(ctx context.Context, p *Project) (projectref.Projec
 	if err != nil {
 		return projectref.Project{}, err
 	}
-	if name := cmp.Or(registry.NameOf(p.Root), registry.CloneOf(ctx, p)); name != "" {
+	if name := cmp.Or(registry.NameOf(p.Key()), registry.CloneOf(ctx, p)); name != "" {
 		return registry.Find(name)
 	}
 	if p.RepoErr != nil {
@@ -219,7 +223,7 @@ func (svc *Service) AsServed(ctx context.Context, p *Project) (projectref.Projec
 	committed := *p
 	committed.Source = templates.Files{}
 	branch, err := committed.TrackedBranch(ctx)
-	return projectref.Project{Name: registry.freeName(p.Root), Path: p.Root, Branch: branch}, err
+	return projectref.Project{Name: registry.freeName(p.Root), Path: p.Key(), Branch: branch}, err
 }
 
 // Label returns the name of the project at a path, or the path if the project is not registered.

@@ -3,6 +3,8 @@
 // A Project is a folder with a .sluice folder. The local command line reads it as it is on disk (Find). A server reads it
 // at the tip of its tracked branch (Service.AtTip), and keeps a mirror of it if it is a remote. The registry lists the projects
 // that servers serve. If a workflow has mistakes at the tip, its last valid version stays in force (effective.go).
+//
+// A local project keeps its key when its folder moves (identify.go, move.go).
 package projects
 
 import (

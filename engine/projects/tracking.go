@@ -63,10 +63,12 @@ func (svc *Service) AtTipByPath(ctx context.Context, path string) (*Project, err
 	if i := slices.Index(registry.Paths(), path); i >= 0 {
 		return svc.AtTip(ctx, registry[i])
 	}
-	found, err := Find(ctx, path)
+	folder := svc.Home.Folder(path)
+	found, err := Find(ctx, folder)
 	if err != nil {
-		return nil, errs.Refusef("%s cannot be read: %v", path, err)
+		return nil, errs.Refusef("%s cannot be read: %v", folder, err)
 	}
+	found.key = path
 	project, err := svc.AsServed(ctx, found)
 	if err != nil {
 		return nil, err
@@ -141,6 +143,10 @@ func (svc *Service) readBranch(ctx context.Context, root, branch string) (*Proje
 
 // lookAt returns the project at a branch's tip. If the branch has not moved, that is last, with all that it has cached.
 func (svc *Service) lookAt(ctx context.Context, root, branch string, last *Project) (*Project, error) {
+	// A project that has moved is opened afresh.
+	if last != nil && last.URL == "" && last.Root != svc.Home.Folder(root) {
+		last = nil
+	}
 	if last != nil && last.Repo.IsStillAt(branch, last.Tip.Commit) {
 		return last, nil
 	}
@@ -154,7 +160,7 @@ func (svc *Service) lookAt(ctx context.Context, root, branch string, last *Proje
 	}
 	commit, err := repository.Repo.Tip(ctx, branch)
 	if err != nil && isMissingFolder(repository.Root) {
-		return nil, fmt.Errorf("its folder %s is gone", repository.Root)
+		return nil, folderGone(repository.Root)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; sluice projects track chooses another", err)
@@ -183,7 +189,7 @@ func (svc *Service) openRepository(ctx context.Context, key string) (*Project, e
 		return nil, errors.New("this machine has no copy yet; a server fetches one as it starts")
 	}
 	if isMissingFolder(root) {
-		return nil, fmt.Errorf("its folder %s is gone", root)
+		return nil, folderGone(root)
 	}
 	repo, err := git.Find(ctx, root)
 	if err != nil {
@@ -191,9 +197,16 @@ func (svc *Service) openRepository(ctx context.Context, key string) (*Project, e
 	}
 	_ = repo.SettleMove(ctx) // If it fails, the next move of a branch tries again and says why.
 	if home.IsRemote(key) {
-		return &Project{Root: repo.WorkTree, Dir: repo.WorkTree, URL: key, Repo: repo}, nil
+		return &Project{Root: repo.WorkTree, Dir: repo.WorkTree, URL: key, Repo: repo, key: key}, nil
 	}
-	return &Project{Root: root, Dir: root, Repo: repo}, nil
+	if err := svc.noteFolder(ctx, key); err != nil {
+		return nil, err
+	}
+	return &Project{Root: root, Dir: root, Repo: repo, key: key}, nil
+}
+
+func folderGone(path string) error {
+	return fmt.Errorf("its folder %s is gone; if it has moved, sluice projects move says where to", path)
 }
 
 // isMissingFolder reports whether a path leads to nothing, or to a file.

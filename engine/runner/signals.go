@@ -45,6 +45,9 @@ func (svc *Service) Signal(ctx context.Context, root string, signal store.Signal
 	if err != nil {
 		return err
 	}
+	if err := svc.projects.Follow(ctx, head.Project); err != nil {
+		return err
+	}
 	s.isPortable = head.Lease.IsPortable()
 	if s.isPortable {
 		s.signal.Until = time.Now().Add(answerTimeout)

@@ -21,7 +21,7 @@ type Restore struct {
 	// Machine gets the runs that cannot move. UpdateRequirements says what a portable run needs from now on.
 	// Both are for PostgreSQL.
 	Machine            string
-	UpdateRequirements func(project string, required Requirements) Requirements
+	UpdateRequirements func(required Requirements, project, folder string) Requirements
 	// Spill takes the chunks of files for SQLite, where files are only on disk.
 	Spill func(Chunk) error
 	// Ready is called last before the commit.
@@ -193,14 +193,37 @@ func (r Restore) settle(s *Store, tx *gorm.DB) error {
 	if err := tx.Raw("SELECT DISTINCT project, wants FROM runs WHERE wants IS NOT NULL").Scan(&kinds).Error; err != nil {
 		return err
 	}
+	folders, err := r.movedFolders(tx)
+	if err != nil {
+		return err
+	}
 	const update = "UPDATE runs SET job = 0, wants = ? WHERE project = ? AND wants = ?"
 	for _, kind := range kinds {
-		required := r.UpdateRequirements(kind.Project, Requirements(kind.Wants))
+		required := r.UpdateRequirements(Requirements(kind.Wants), kind.Project, cmp.Or(folders[kind.Project], kind.Project))
 		if err := tx.Exec(update, required, kind.Project, kind.Wants).Error; err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// foldersFormat is the first format in which a project can move.
+const foldersFormat = 18
+
+// movedFolders returns the path of each project that has moved.
+func (r Restore) movedFolders(tx *gorm.DB) (map[string]string, error) {
+	if r.Contents.Format < foldersFormat {
+		return nil, nil
+	}
+	var moved []ProjectFolder
+	if err := tx.Where("path <> project").Find(&moved).Error; err != nil {
+		return nil, err
+	}
+	paths := map[string]string{}
+	for _, folder := range moved {
+		paths[folder.Project] = folder.Path
+	}
+	return paths, nil
 }
 
 func (r Restore) spill(tx *gorm.DB) error {

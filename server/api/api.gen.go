@@ -625,6 +625,9 @@ type Mistake = editor.Mistake
 // Mode defines model for Mode.
 type Mode = templates.Mode
 
+// MovedProject defines model for MovedProject.
+type MovedProject = projects.Moved
+
 // Name defines model for Name.
 type Name = editor.Name
 
@@ -834,6 +837,12 @@ type Project = projects.Served
 // ProjectChange defines model for ProjectChange.
 type ProjectChange struct {
 	Branch string `json:"branch"`
+}
+
+// ProjectFolder defines model for ProjectFolder.
+type ProjectFolder struct {
+	// Folder An absolute path on the server's machine.
+	Folder string `json:"folder"`
 }
 
 // Pulse defines model for Pulse.
@@ -1623,6 +1632,9 @@ type CommitDraftJSONRequestBody = NewCommit
 // TryDraftJSONRequestBody defines body for TryDraft for application/json ContentType.
 type TryDraftJSONRequestBody = DraftRun
 
+// MoveProjectJSONRequestBody defines body for MoveProject for application/json ContentType.
+type MoveProjectJSONRequestBody = ProjectFolder
+
 // CollectJSONRequestBody defines body for Collect for application/json ContentType.
 type CollectJSONRequestBody = Sweep
 
@@ -2043,6 +2055,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/projects/{project}/files (the `ListFiles` operationId).
 	ListFiles(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MoveProjectWithBody Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+	MoveProjectWithBody(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// MoveProject Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+	MoveProject(ctx context.Context, project ProjectName, body MoveProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetGallery Lists the project's workflows, and those that it could install from the built-in catalog and its own catalogs.
 	//
@@ -3314,6 +3340,40 @@ func (c *Client) FetchProject(ctx context.Context, project ProjectName, reqEdito
 // Corresponds with GET /api/v1/projects/{project}/files (the `ListFiles` operationId).
 func (c *Client) ListFiles(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListFilesRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MoveProjectWithBody Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+func (c *Client) MoveProjectWithBody(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMoveProjectRequestWithBody(c.Server, project, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// MoveProject Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+func (c *Client) MoveProject(ctx context.Context, project ProjectName, body MoveProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewMoveProjectRequest(c.Server, project, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6423,6 +6483,53 @@ func NewListFilesRequest(server string, project ProjectName) (*http.Request, err
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewMoveProjectRequest calls the generic MoveProject builder with application/json body
+func NewMoveProjectRequest(server string, project ProjectName, body MoveProjectJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewMoveProjectRequestWithBody(server, project, "application/json", bodyReader)
+}
+
+// NewMoveProjectRequestWithBody constructs an http.Request for the MoveProject method, with any body, and a specified content type
+func NewMoveProjectRequestWithBody(server string, project ProjectName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/folder"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -9963,6 +10070,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/files (the `ListFiles` operationId).
 	ListFilesWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*ListFilesResponse, error)
 
+	// MoveProjectWithBodyWithResponse Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+	MoveProjectWithBodyWithResponse(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MoveProjectResponse, error)
+
+	// MoveProjectWithResponse Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+	MoveProjectWithResponse(ctx context.Context, project ProjectName, body MoveProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*MoveProjectResponse, error)
+
 	// GetGalleryWithResponse Lists the project's workflows, and those that it could install from the built-in catalog and its own catalogs.
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12243,6 +12364,54 @@ func (r ListFilesResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListFilesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type MoveProjectResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *MovedProject
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r MoveProjectResponse) GetJSON200() *MovedProject {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r MoveProjectResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r MoveProjectResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r MoveProjectResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r MoveProjectResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r MoveProjectResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16136,6 +16305,32 @@ func (c *ClientWithResponses) ListFilesWithResponse(ctx context.Context, project
 	return ParseListFilesResponse(rsp)
 }
 
+// MoveProjectWithBodyWithResponse Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+func (c *ClientWithResponses) MoveProjectWithBodyWithResponse(ctx context.Context, project ProjectName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*MoveProjectResponse, error) {
+	rsp, err := c.MoveProjectWithBody(ctx, project, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMoveProjectResponse(rsp)
+}
+
+// MoveProjectWithResponse Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/projects/{project}/folder (the `MoveProject` operationId).
+func (c *ClientWithResponses) MoveProjectWithResponse(ctx context.Context, project ProjectName, body MoveProjectJSONRequestBody, reqEditors ...RequestEditorFn) (*MoveProjectResponse, error) {
+	rsp, err := c.MoveProject(ctx, project, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMoveProjectResponse(rsp)
+}
+
 // GetGalleryWithResponse Lists the project's workflows, and those that it could install from the built-in catalog and its own catalogs.
 //
 // Returns a wrapper object for the known response body format(s).
@@ -18350,6 +18545,39 @@ func ParseListFilesResponse(rsp *http.Response) (*ListFilesResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest []File
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseMoveProjectResponse parses an HTTP response from a MoveProjectWithResponse call
+func ParseMoveProjectResponse(rsp *http.Response) (*MoveProjectResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &MoveProjectResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest MovedProject
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -20729,6 +20957,9 @@ type ServerInterface interface {
 	// ListFiles Lists the workflows, policies and project file at the tip, and those that exist only as drafts.
 	// (GET /api/v1/projects/{project}/files)
 	ListFiles(c *fiber.Ctx, project ProjectName) error
+	// MoveProject Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+	// (PUT /api/v1/projects/{project}/folder)
+	MoveProject(c *fiber.Ctx, project ProjectName) error
 	// GetGallery Lists the project's workflows, and those that it could install from the built-in catalog and its own catalogs.
 	// (GET /api/v1/projects/{project}/gallery)
 	GetGallery(c *fiber.Ctx, project ProjectName, params GetGalleryParams) error
@@ -22246,6 +22477,35 @@ func (siw *ServerInterfaceWrapper) ListFiles(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.ListFiles(c, project)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// MoveProject operation middleware
+func (siw *ServerInterfaceWrapper) MoveProject(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.MoveProject(c, project)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -24758,6 +25018,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Put(options.BaseURL+"/api/v1/projects/:project/host-access", wrapper.SetHostAccess)
 
+	router.Put(options.BaseURL+"/api/v1/projects/:project/folder", wrapper.MoveProject)
+
 	router.Get(options.BaseURL+"/api/v1/projects/:project/open-work", wrapper.GetOpenWork)
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/fetch", wrapper.FetchProject)
@@ -26033,6 +26295,36 @@ type ListFilesdefaultJSONResponse struct {
 }
 
 func (response ListFilesdefaultJSONResponse) VisitListFilesResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type MoveProjectRequestObject struct {
+	Project ProjectName `json:"project"`
+	Body    *MoveProjectJSONRequestBody
+}
+
+type MoveProjectResponseObject interface {
+	VisitMoveProjectResponse(ctx *fiber.Ctx) error
+}
+
+type MoveProject200JSONResponse MovedProject
+
+func (response MoveProject200JSONResponse) VisitMoveProjectResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type MoveProjectdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response MoveProjectdefaultJSONResponse) VisitMoveProjectResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -28253,6 +28545,9 @@ type StrictServerInterface interface {
 	// ListFiles Lists the workflows, policies and project file at the tip, and those that exist only as drafts.
 	// (GET /api/v1/projects/{project}/files)
 	ListFiles(ctx context.Context, request ListFilesRequestObject) (ListFilesResponseObject, error)
+	// MoveProject Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
+	// (PUT /api/v1/projects/{project}/folder)
+	MoveProject(ctx context.Context, request MoveProjectRequestObject) (MoveProjectResponseObject, error)
 	// GetGallery Lists the project's workflows, and those that it could install from the built-in catalog and its own catalogs.
 	// (GET /api/v1/projects/{project}/gallery)
 	GetGallery(ctx context.Context, request GetGalleryRequestObject) (GetGalleryResponseObject, error)
@@ -29661,6 +29956,47 @@ func (sh *strictHandler) ListFiles(ctx *fiber.Ctx, project ProjectName) error {
 		return err
 	} else if validResponse, ok := response.(ListFilesResponseObject); ok {
 		if err := validResponse.VisitListFilesResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// MoveProject operation middleware
+func (sh *strictHandler) MoveProject(ctx *fiber.Ctx, project ProjectName) error {
+	var request MoveProjectRequestObject
+
+	request.Project = project
+
+	var body MoveProjectJSONRequestBody
+	var err error
+	// The validation middleware stores the value a kin-openapi validator
+	// validated in the Fiber context. Bind that value, matching member
+	// names exactly, so the handler receives what was validated instead
+	// of a second, case-insensitive decode.
+	if v := ctx.Locals(validatedBodyLocalsKey); v == nil || runtime.BindJSONValue(v, &body) != nil {
+		err = ctx.BodyParser(&body)
+	}
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	request.Body = &body
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.MoveProject(ctx.UserContext(), request.(MoveProjectRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "MoveProject")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(MoveProjectResponseObject); ok {
+		if err := validResponse.VisitMoveProjectResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

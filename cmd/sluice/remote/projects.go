@@ -2,8 +2,11 @@ package remote
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 
 	"sluice/engine/auth/access"
+	"sluice/engine/errs"
 	"sluice/engine/projects"
 	"sluice/server/api"
 )
@@ -34,6 +37,23 @@ func (s Projects) TrackBranch(ctx context.Context, _ access.Caller, name, branch
 // SetHostAccess grants or withdraws a project's host access.
 func (s Projects) SetHostAccess(ctx context.Context, _ access.Caller, name string, isGranted bool) (projects.Served, error) {
 	return read[projects.Served](s.api.SetHostAccess(ctx, name, api.HostAccess{HostAccess: isGranted}))
+}
+
+// Move gives a project another folder. The API knows projects by name, so a path is looked up first.
+func (s Projects) Move(ctx context.Context, by access.Caller, nameOrPath, path string) (projects.Moved, error) {
+	name := nameOrPath
+	if filepath.IsAbs(nameOrPath) {
+		served, err := s.List(ctx, by)
+		if err != nil {
+			return projects.Moved{}, err
+		}
+		i := slices.IndexFunc(served, func(p projects.Served) bool { return p.Folder == filepath.Clean(nameOrPath) })
+		if i < 0 {
+			return projects.Moved{}, errs.NotFoundf("the server has no project in %.200s; sluice projects list lists them", nameOrPath)
+		}
+		name = served[i].Name
+	}
+	return read[projects.Moved](s.api.MoveProject(ctx, name, api.ProjectFolder{Folder: path}))
 }
 
 // FetchByName fetches a remote project now.

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"cmp"
 	"strings"
 
 	"sluice/engine/auth/access"
@@ -18,6 +19,11 @@ func (s *Screen) Serving(url, link string, served []projects.Served) {
 	}
 }
 
+// Moved says where a project is now.
+func (s *Screen) Moved(moved projects.Moved) {
+	s.Printf("%s is now in %s, with its runs and secrets.\n", cmp.Or(moved.Name, "The project"), safe(moved.Folder))
+}
+
 // Projects prints a table of registered projects.
 func (s *Screen) Projects(served []projects.Served) {
 	if len(served) == 0 {
@@ -30,7 +36,7 @@ func (s *Screen) Projects(served []projects.Served) {
 		if p.HostAccess {
 			hostAccess = "on"
 		}
-		rows = append(rows, []string{p.Name, safe(p.Branch), short(p.Commit), short(p.InForce), hostAccess, safe(p.Path)})
+		rows = append(rows, []string{p.Name, safe(p.Branch), short(p.Commit), short(p.InForce), hostAccess, safe(cmp.Or(p.Folder, p.Path))})
 	}
 	s.table("", rows)
 	warn := func(text string) { s.Printf("%s\n", s.paint(yellow, oneLine(text, 400))) }

@@ -234,6 +234,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects/{project}/folder": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        /** Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved. */
+        put: operations["moveProject"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{project}/open-work": {
         parameters: {
             query?: never;
@@ -1968,6 +1987,14 @@ export interface components {
         HostAccess: {
             host_access: boolean;
         };
+        ProjectFolder: {
+            /** @description An absolute path on the server's machine. */
+            folder: string;
+        };
+        MovedProject: {
+            name?: string;
+            folder: string;
+        };
         OpenWork: {
             /** @description They are cancelled. */
             runs: {
@@ -1989,8 +2016,10 @@ export interface components {
             /** @description Without it, every step of the project's runs is sandboxed. */
             host_access: boolean;
             name: string;
-            /** @description A folder, or the URL of a remote. */
+            /** @description What its runs name as their project: the folder that it was first in, or the URL of a remote. */
             path: string;
+            /** @description Where a local project is now. */
+            folder?: string;
             branch: string;
             /** @description The tip of the branch, as last seen. */
             commit?: string;
@@ -3415,7 +3444,7 @@ export interface components {
             scope: "agents" | "everything";
         };
         /** @enum {string} */
-        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
+        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_moved" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
         /** @description It holds no input, output or command; digests stand in for them. */
         AuditEntry: {
             /** Format: int64 */
@@ -5253,6 +5282,33 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Project"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    moveProject: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectFolder"];
+            };
+        };
+        responses: {
+            /** @description Where the project is now. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MovedProject"];
                 };
             };
             default: components["responses"]["Problem"];

@@ -25,6 +25,7 @@ export const types: Record<AuditType, string> = {
   token_revoked: "Token revoked",
   project_added: "Project added",
   project_changed: "Project changed",
+  project_moved: "Project moved",
   project_removed: "Project removed",
   host_access_granted: "Host access granted",
   host_access_withdrawn: "Host access withdrawn",

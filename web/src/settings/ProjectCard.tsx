@@ -1,4 +1,4 @@
-import { IconGitBranch, IconTrash } from "@tabler/icons-react";
+import { IconFolder, IconGitBranch, IconTrash } from "@tabler/icons-react";
 import { useState } from "react";
 import { forPages } from "../api/advice";
 import type { Project } from "../api/types";
@@ -16,6 +16,7 @@ import {
   ChangeBranchDialog,
   CredentialDialog,
   HostAccessDialog,
+  MoveProjectDialog,
   PushHookDialog,
   RemoveProjectDialog,
 } from "./projectDialogs";
@@ -26,10 +27,11 @@ const dialogs = {
   credential: CredentialDialog,
   hook: PushHookDialog,
   hostAccess: HostAccessDialog,
+  move: MoveProjectDialog,
 };
 
 export function ProjectCard({ project }: { project: Project }) {
-  const { name, path, branch, commit, in_force, problem, remote, host_access } = project;
+  const { name, path, folder, branch, commit, in_force, problem, remote, host_access } = project;
   const isAdmin = useCan("admin", name);
   const isAdminEverywhere = useCan("admin");
   const [dialog, setDialog] = useState<keyof typeof dialogs>();
@@ -43,11 +45,14 @@ export function ProjectCard({ project }: { project: Project }) {
   return (
     <Entry
       name={name}
-      about={path}
+      about={folder ?? path}
       tags={<Tag>{remote ? "Remote" : "Local"}</Tag>}
       actions={
         isAdmin && (
           <>
+            {isAdminEverywhere && !remote && (
+              <IconButton icon={IconFolder} label={`Change the folder of ${name}`} onClick={() => setDialog("move")} />
+            )}
             <IconButton
               icon={IconGitBranch}
               label={`Change the branch of ${name}`}

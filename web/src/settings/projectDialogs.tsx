@@ -85,6 +85,33 @@ export function HostAccessDialog({ project: { name, host_access }, onClose }: Pr
   );
 }
 
+export function MoveProjectDialog({ project: { name, folder }, onClose }: Props) {
+  const change = useFormChange(projectsQuery, onClose, (form) =>
+    unwrap(
+      api.PUT("/api/v1/projects/{project}/folder", {
+        params: { path: { project: name } },
+        body: { folder: field(form, "folder") ?? "" },
+      }),
+    ),
+  );
+  return (
+    <FormDialog title={`Change the folder of ${name}`} submit="Use this folder" {...change}>
+      <p>The checkout in this folder gets the project’s runs, secrets and host access. No file is moved.</p>
+      <TextInput
+        name="folder"
+        label="Folder"
+        description="The absolute path of a checkout on the server’s machine."
+        defaultValue={folder}
+        autoComplete="off"
+        autoCapitalize="off"
+        spellCheck={false}
+        required
+        data-autofocus
+      />
+    </FormDialog>
+  );
+}
+
 export function ChangeBranchDialog({ project: { name, branch }, onClose }: Props) {
   const change = useFormChange(projectsQuery, onClose, (form) =>
     unwrap(
