@@ -31,6 +31,7 @@ nfpms:
     section: devel
     dependencies: ["git (>= 1:2.38)"]
     recommends: [ca-certificates, openssh-client, git-lfs]
+    scripts: {postinstall: packaging/postinstall.sh, preremove: packaging/preremove.sh}
     contents:
       - {src: bin/completions/sluice.bash, dst: /usr/share/bash-completion/completions/sluice}
       - {src: bin/completions/sluice.zsh, dst: /usr/share/zsh/vendor-completions/_sluice}
@@ -38,6 +39,7 @@ nfpms:
       - {src: packaging/sluice.service, dst: /usr/lib/systemd/system/sluice.service}
       - {src: packaging/sluice-worker.service, dst: /usr/lib/systemd/system/sluice-worker.service}
       - {src: packaging/sysusers.conf, dst: /usr/lib/sysusers.d/sluice.conf}
+      - {src: packaging/apparmor, dst: /usr/share/sluice/apparmor}
       - {src: LICENSE, dst: /usr/share/doc/sluice/copyright}
       - {src: docs, dst: /usr/share/doc/sluice/manual, type: tree}
 

@@ -54,6 +54,10 @@ guardrails:
     when: step.needs_sandbox && !step.sandboxed
     then: ask
     reason: The step would run without the sandbox that it has by default.
+  - name: guardrail/open-network
+    when: step.network_unlimited
+    then: ask
+    reason: This machine's sandbox cannot limit the step's network. sluice doctor says why.
   - name: guardrail/read-only
     stage: after
     when: step.read_only && !step.sandboxed && len(change.files) > 0

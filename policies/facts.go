@@ -41,11 +41,15 @@ type Step struct {
 	SensitiveSecrets []string `json:"sensitive_secrets,omitempty" expr:"sensitive_secrets"`
 	Sandboxed        bool     `json:"sandboxed,omitempty" expr:"sandboxed"`
 	NeedsSandbox     bool     `json:"needs_sandbox,omitempty" expr:"needs_sandbox"`
+	// NetworkUnlimited is set if the step should be held to a list of hosts, and this machine's sandbox cannot do that.
+	NetworkUnlimited bool `json:"network_unlimited,omitempty" expr:"network_unlimited"`
 
 	Outcome       string         `json:"outcome,omitempty" expr:"outcome"`
 	Outputs       map[string]any `json:"outputs,omitempty" expr:"outputs"`
 	Planned       bool           `json:"planned,omitempty" expr:"planned"`
 	OpenQuestions []string       `json:"open_questions,omitempty" expr:"open_questions"`
+	Hosts         []string       `json:"hosts,omitempty" expr:"hosts"`
+	BlockedHosts  []string       `json:"blocked_hosts,omitempty" expr:"blocked_hosts"`
 }
 
 // StepOf describes a node, as far as its workflow tells. exposed says that the files may hold code that nobody has vouched for.
@@ -71,7 +75,7 @@ func StepOf(n *templates.Node, project *templates.Project, exposed, canSandbox b
 }
 
 // resultFields are the fields of Step that exist only once it has run.
-var resultFields = []string{"outcome", "outputs", "planned", "open_questions"}
+var resultFields = []string{"outcome", "outputs", "planned", "open_questions", "hosts", "blocked_hosts"}
 
 // Change describes the difference between two trees.
 type Change struct {

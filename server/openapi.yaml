@@ -1967,6 +1967,7 @@ components:
         sandbox: {type: string, description: What it stands on.}
         no_host_access: {type: string, description: "Set if servers sandbox every step of the project. It says how to change that."}
         no_sandbox: {type: string, description: Why there is none.}
+        sandbox_problem: {type: string, description: "Set if the sandbox cannot use namespaces. It says why, and what to do."}
         git_problem: {type: string, description: Why the installed git cannot merge.}
         lfs_problem: {type: string, description: Set if the project uses Git LFS and the machine lacks it.}
         roles:
@@ -2065,6 +2066,9 @@ components:
         changed: {type: boolean, description: The files differed when it ended.}
         child: {type: string, description: The run of a called workflow. Such an attempt has no log.}
         sandboxed: {type: boolean}
+        hosts: {type: array, items: {type: string}, description: The hosts that it reached through the sandbox's proxy.}
+        blocked_hosts: {type: array, items: {type: string}, description: The hosts that the sandbox kept it from.}
+        allow_with: {type: string, description: The line of YAML with which the node would allow the blocked hosts.}
         usage: {$ref: "#/components/schemas/Usage"}
         model: {type: string}
         trouble: {type: string, description: Why an agent gave no answer., enum: [sign_in, quota, timeout, refusal, budget, failure]}
@@ -3433,6 +3437,8 @@ components:
         kept_at: {$ref: "#/components/schemas/Time"}
         tests: {$ref: "#/components/schemas/NodeFinishedTests"}
         receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
+        hosts: {type: array, items: {type: string}}
+        blocked_hosts: {type: array, items: {type: string}}
         spend: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         model: {type: string}
         trouble: {type: string}
@@ -3971,6 +3977,8 @@ components:
         kept_at: {$ref: "#/components/schemas/Time"}
         tests: {$ref: "#/components/schemas/NodeFinishedTests"}
         receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
+        hosts: {type: array, items: {type: string}}
+        blocked_hosts: {type: array, items: {type: string}}
         spend: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         model: {type: string}
         trouble: {type: string}
@@ -4079,10 +4087,13 @@ components:
         sensitive_secrets: {type: array, items: {type: string}}
         sandboxed: {type: boolean}
         needs_sandbox: {type: boolean}
+        network_unlimited: {type: boolean}
         outcome: {type: string}
         outputs: {type: object, additionalProperties: {nullable: true}}
         planned: {type: boolean}
         open_questions: {type: array, items: {type: string}}
+        hosts: {type: array, items: {type: string}}
+        blocked_hosts: {type: array, items: {type: string}}
     PolicyDecidedFactsChange:
       x-go-type: any
       type: object

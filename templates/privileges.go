@@ -17,10 +17,10 @@ import (
 //nolint:lll // A struct tag cannot be wrapped.
 type Sandbox struct {
 	yamldoc.Origin
-	Read    Names `json:"read,omitempty" jsonschema:"More that it may read, from / or ~. Paths in the workspace hide the rest of it."`
-	Write   Names `json:"write,omitempty" jsonschema:"More that it may write, from / or ~. Paths in the workspace, or [], make the rest of it read-only."`
-	Network *bool `json:"network,omitempty" jsonschema:"Whether it may use the network, loopback included. Default: true."`
-	Off     bool  `json:"-"`
+	Read    Names    `json:"read,omitempty" jsonschema:"More that it may read, from / or ~. Paths in the workspace hide the rest of it."`
+	Write   Names    `json:"write,omitempty" jsonschema:"More that it may write, from / or ~. Paths in the workspace, or [], make the rest of it read-only."`
+	Network *Network `json:"network,omitempty" jsonschema:"More hosts that it may reach, as name, *.name or name:port. true opens the network, and false closes it."`
+	Off     bool     `json:"-"`
 }
 
 // DecodeYAML implements yamldoc.Unmarshaler.
@@ -30,7 +30,7 @@ func (s *Sandbox) DecodeYAML(f *yamldoc.File, name string, n *yamldoc.Node) {
 		return
 	}
 	if n.Kind != yamldoc.Map {
-		f.Report(n, name+" must be false, true or a map", "write sandbox: {read: [PATH], write: [PATH], network: false}")
+		f.Report(n, name+" must be false, true or a map", "write sandbox: {read: [PATH], write: [PATH], network: [HOST]}")
 		return
 	}
 	f.Decode(name, n, (*sandboxKeys)(s))

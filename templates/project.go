@@ -25,6 +25,7 @@ type Project struct {
 	Copy       Names            `json:"copy,omitempty" jsonschema:"Ignored files that worktrees need. They are never snapshotted."`
 	Protected  Names            `json:"protected,omitempty" jsonschema:"Globs of paths that rules find in change.protected."`
 	InheritEnv Names            `json:"inherit_env,omitempty" jsonschema:"Environment variables that steps inherit beside the built-in list. * matches any text."`
+	Network    Names            `json:"network,omitempty" jsonschema:"More hosts that every sandboxed step may reach, as name, *.name or name:port."`
 	Approvers  map[string]Names `json:"approvers,omitempty" jsonschema:"Groups of people, by name. A server's sign-in provider can add members."`
 
 	Agents       map[string]*Role       `json:"agents,omitempty" jsonschema:"Roles, by name. Each starts from the one named default."`
@@ -96,6 +97,7 @@ func parseProject(f *yamldoc.File) *Project {
 	}
 	checkGlobs(f, p.Source.Get("copy"))
 	checkGlobs(f, p.Source.Get("protected"))
+	checkHosts(f, p.Source.Get("network"))
 	for _, pattern := range p.Source.Get("inherit_env").Each() {
 		if _, err := path.Match(pattern.Text, ""); err != nil {
 			f.Report(pattern, fmt.Sprintf("%q is not a valid pattern", pattern.Text), "write a name, with * for any text")

@@ -64,6 +64,8 @@ func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, 
 			types[list] = oneOrMore(types[list])
 		}
 	}
+	hosts := types[reflect.TypeFor[Names]()].AnyOf
+	types[reflect.TypeFor[Network]()] = &jsonschema.Schema{AnyOf: append([]*jsonschema.Schema{{Type: "boolean"}}, hosts...)}
 	sandbox, err := jsonschema.For[Sandbox](&jsonschema.ForOptions{TypeSchemas: types})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"sluice/engine/sandbox"
 	"sluice/engine/store/storetest"
 	"sluice/expr"
 )
@@ -42,6 +45,7 @@ func raceOptions() string { return "GORACE=" + os.Getenv("GORACE") }
 //	signal NAME INT|KILL     signal it
 //	finish NAME CODE         wait for it
 //	await PATTERN ARGS...    run a program until its output matches
+//	host NAME                serve HTTP at the address $NAME, and list the requests in $OUT/NAME.requests
 //	dead FILE                check that none of the processes listed in a file is alive
 func TestStories(t *testing.T) { testscript.Run(t, stories("testdata", nil)) }
 
@@ -61,10 +65,14 @@ func stories(dir string, variables []string) testscript.Params {
 	return testscript.Params{
 		Dir: dir, RequireExplicitExec: true,
 		Condition: func(name string) (bool, error) {
-			if name != "tmpfs" {
+			switch name {
+			case "tmpfs":
+				return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", os.TempDir()).Run() == nil, nil
+			case "namespaces":
+				return sandbox.CheckNamespaces() == nil, nil
+			default:
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
-			return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", os.TempDir()).Run() == nil, nil
 		},
 		Setup: func(env *testscript.Env) error {
 			outside, err := os.MkdirTemp("", "sluice")
@@ -82,7 +90,7 @@ func stories(dir string, variables []string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": checkJSON, "capture": capture, "start": start, "signal": sendSignal, "finish": finish, "await": await, "dead": dead,
-			"serve": serve, "same": same, "tool": useTool, "tamper": tamper, "rows": countRows,
+			"serve": serve, "same": same, "tool": useTool, "tamper": tamper, "rows": countRows, "host": serveHost,
 		},
 	}
 }
@@ -228,4 +236,16 @@ func dead(ts *testscript.TestScript, _ bool, args []string) {
 
 func tamper(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(storetest.Tamper(ts.Getenv("SLUICE_DATABASE_URL"), filepath.Join(ts.Getenv("SLUICE_HOME"), "sluice.db"), args[0], len(args) > 1))
+}
+
+// Tools use no proxy for 127.0.0.1, so another address of the loopback stands for a host far away.
+func serveHost(ts *testscript.TestScript, _ bool, args []string) {
+	requests, err := os.Create(filepath.Join(ts.Getenv("OUT"), args[0]+".requests"))
+	ts.Check(err)
+	listener, err := net.Listen("tcp", "127.0.0.2:0")
+	ts.Check(err)
+	ts.Setenv(args[0], listener.Addr().String())
+	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { fmt.Fprintln(requests, r.URL.Path) })}
+	go func() { _ = server.Serve(listener) }()
+	ts.Defer(func() { _ = errors.Join(server.Close(), requests.Close()) })
 }

@@ -30,6 +30,7 @@ func (a acpAgent) adapter() cliAdapter {
 		howToSignIn: "give it its key through the step's secrets",
 		signIn:      func(*setup) {},
 		confine:     func(*setup, job) error { return nil },
+		connect:     func(*connection) {},
 	}
 }
 

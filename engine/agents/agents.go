@@ -42,10 +42,24 @@ type Env struct {
 	Dir, Home, Scratch string
 	// Sandboxed says that Exec confines the process.
 	Sandboxed bool
+	// Gateway is a confined process's way to its model. It is nil if the process is not confined.
+	Gateway Gateway
 	// Exec runs a process in Dir until it exits or ctx ends, and then ends all that it started.
 	// An error says that it could not start, or that ctx ended it.
 	Exec func(ctx context.Context, p Process) (exitCode int, err error)
 }
+
+// Gateway lets a confined agent reach its model.
+type Gateway interface {
+	// Allow lets the agent connect to the host of a URL.
+	Allow(address string)
+	// Relay returns the address that the agent is to use in place of a model's base URL.
+	// Requests to it get the real keys in place of their placeholders.
+	Relay(baseURL string, keys []Key) (string, error)
+}
+
+// Key is a credential that stays outside the sandbox. The agent sends Placeholder in Header, and the model gets Value there.
+type Key struct{ Header, Placeholder, Value string }
 
 // Process is a program to run. Env is added to what every step gets, which holds PATH, HOME and TMPDIR.
 type Process struct {

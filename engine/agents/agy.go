@@ -27,6 +27,7 @@ var agy = cliAdapter{
 	howToSignIn: "set GEMINI_API_KEY, or run agy and sign in (a login that only the system's keyring holds cannot be used)",
 	signIn:      agySignIn,
 	confine:     agyConfine,
+	connect:     agyConnect,
 	start:       agyStart,
 	read:        agyRead,
 	readStderr:  agyReadStderr,
@@ -50,6 +51,17 @@ func agySignIn(s *setup) {
 	}
 	s.settings[agySettings] = settings
 	s.switches["AGY_CLI_DISABLE_AUTO_UPDATE"] = "true"
+}
+
+func agyConnect(c *connection) {
+	if c.settings[agySettings].text("modelProvider") == "gemini" && c.hideVariables("GEMINI_API_KEY") {
+		c.logins = nil
+		c.reachBy("GOOGLE_GEMINI_BASE_URL", geminiURL)
+		return
+	}
+	c.withhold("GEMINI_API_KEY")
+	c.allow(googleAccountURLs...)
+	c.allowVertex(c.variables["GOOGLE_CLOUD_LOCATION"])
 }
 
 // agyRepositoryCode returns the first file of the repository that would have agy start a program by itself, or "".

@@ -1,9 +1,11 @@
 package agents
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +29,7 @@ var claude = cliAdapter{
 	howToSignIn: "run claude auth login, or set ANTHROPIC_API_KEY",
 	signIn:      claudeSignIn,
 	confine:     func(*setup, job) error { return nil },
+	connect:     claudeConnect,
 	start:       claudeStart,
 	read:        claudeRead,
 }
@@ -62,6 +65,75 @@ func claudeSignIn(s *setup) {
 	} {
 		s.switches[name] = "1"
 	}
+}
+
+func claudeConnect(c *connection) {
+	state := c.settings[".claude/.claude.json"]
+	isOwnLogin := func(l login) bool { return strings.HasPrefix(l.private, ".claude/") }
+	if claudeConnectToCloud(c) {
+		delete(state, "primaryApiKey")
+		c.withhold("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+		c.logins = slices.DeleteFunc(c.logins, isOwnLogin)
+		return
+	}
+	c.withhold("ANTHROPIC_FOUNDRY_API_KEY")
+	// This follows the order in which Claude Code chooses among credentials.
+	isSubscription := func(l login) bool { return bytes.Contains(l.content, []byte("user:inference")) }
+	hasHelper := c.settings[".claude/settings.json"]["apiKeyHelper"] != nil
+	switch {
+	case c.hideVariables("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") || hasHelper:
+		delete(state, "primaryApiKey")
+		c.logins = nil
+	case !slices.ContainsFunc(c.logins, isSubscription) && c.hideField(state, "primaryApiKey"):
+		c.logins = nil
+	case len(c.logins) > 0:
+		delete(state, "primaryApiKey")
+		c.allow("https://api.anthropic.com", "https://platform.claude.com")
+	}
+	claudeHideHeaders(c)
+	c.reachBy("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+}
+
+// claudeConnectToCloud connects Claude Code to the cloud that the user has chosen, and reports whether there is one.
+func claudeConnectToCloud(c *connection) bool {
+	switch {
+	case isOn(c.variables["CLAUDE_CODE_USE_BEDROCK"]):
+		if c.hideVariables("AWS_BEARER_TOKEN_BEDROCK") {
+			c.withhold("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+		}
+		// It asks Bedrock's other service which models there are.
+		c.allow(strings.Replace(c.bedrockURL(), "-runtime", "", 1))
+		c.reachBy("ANTHROPIC_BEDROCK_BASE_URL", c.bedrockURL())
+	case isOn(c.variables["CLAUDE_CODE_USE_VERTEX"]):
+		c.allowVertex(cmp.Or(c.variables["CLOUD_ML_REGION"], "us-east5"))
+		c.allow(c.variables["ANTHROPIC_VERTEX_BASE_URL"])
+	case isOn(c.variables["CLAUDE_CODE_USE_FOUNDRY"]):
+		const resource = "ANTHROPIC_FOUNDRY_RESOURCE"
+		usual := "https://" + c.variables[resource] + ".services.ai.azure.com/anthropic"
+		if c.hideVariables("ANTHROPIC_FOUNDRY_API_KEY") {
+			// It refuses a resource beside a base URL.
+			c.withhold(resource)
+		}
+		c.reachBy("ANTHROPIC_FOUNDRY_BASE_URL", usual)
+	default:
+		return false
+	}
+	return true
+}
+
+// claudeHideHeaders hides the keys among the headers that the user adds, which are one to a line.
+func claudeHideHeaders(c *connection) {
+	const variable = "ANTHROPIC_CUSTOM_HEADERS"
+	if c.variables[variable] == "" {
+		return
+	}
+	lines := strings.Split(c.variables[variable], "\n")
+	for i, line := range lines {
+		if name, value, found := strings.Cut(line, ":"); found {
+			lines[i] = name + ": " + c.hideHeader(strings.TrimSpace(name), strings.TrimSpace(value))
+		}
+	}
+	c.variables[variable] = strings.Join(lines, "\n")
 }
 
 func isOn(value string) bool {

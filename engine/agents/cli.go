@@ -22,6 +22,8 @@ type cliAdapter struct {
 	// signIn picks what it needs of the user's environment and state, and confine sets what it may do.
 	signIn  func(*setup)
 	confine func(*setup, job) error
+	// connect lets it reach its model from the sandbox, and hides its keys.
+	connect func(*connection)
 	// start returns its arguments and standard input.
 	start func(*setup, job) (arguments []string, stdin string)
 	// read takes a line of standard output. The rest are optional.
@@ -56,6 +58,13 @@ func (d cliAdapter) prepare(job job) (*setup, error) {
 	setup := d.setup(job.Environ, job.Settings)
 	if err := d.confine(setup, job); err != nil {
 		return nil, err
+	}
+	if job.Gateway != nil {
+		d.connect(&connection{setup: setup, gateway: job.Gateway})
+		if exposed := setup.exposed(); len(exposed) > 0 {
+			(&progress{call: job.Call}).notice("The agent's commands can read " + strings.Join(exposed, " and ") +
+				". Sluice cannot keep this kind of sign-in outside the sandbox, as it does an API key.")
+		}
 	}
 	return setup, setup.install(job.Home)
 }

@@ -21,6 +21,7 @@ var codex = cliAdapter{
 	howToSignIn: "run codex login, or set CODEX_API_KEY",
 	signIn:      codexSignIn,
 	confine:     codexConfine,
+	connect:     codexConnect,
 	start:       codexStart,
 	read:        codexRead,
 	readRecords: codexReadSessions,
@@ -58,6 +59,84 @@ func codexSignIn(s *setup) {
 	config["check_for_update_on_startup"] = false
 	s.settings[codexConfig] = config
 	s.model = cmp.Or(s.model, config.text("model"))
+}
+
+// codexLocalModels holds the addresses of the providers that Codex knows on this machine.
+var codexLocalModels = map[string]string{"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234"}
+
+func codexConnect(c *connection) {
+	config := c.settings[codexConfig]
+	name := cmp.Or(config.text("model_provider"), "openai")
+	if name == "openai" {
+		usual := cmp.Or(config.text("openai_base_url"), c.variables["OPENAI_BASE_URL"], "https://api.openai.com/v1")
+		if codexHideOpenAIKey(c) {
+			c.withhold("OPENAI_BASE_URL")
+			config["openai_base_url"] = c.reach(usual)
+		} else {
+			c.allow(usual)
+		}
+		return
+	}
+	provider := config.section("model_providers").section(name)
+	keyVariable := provider.text("env_key")
+	if provider["requires_openai_auth"] == true && keyVariable == "" {
+		codexHideOpenAIKey(c)
+	} else {
+		unused := []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"}
+		c.withhold(slices.DeleteFunc(unused, func(variable string) bool { return variable == keyVariable })...)
+		c.logins = nil
+	}
+	if name == "amazon-bedrock" {
+		region := cmp.Or(provider.section("aws").text("region"), c.variables["AWS_REGION"], c.variables["AWS_DEFAULT_REGION"], "us-east-1")
+		c.allow("https://bedrock-mantle."+region+".api.aws", c.bedrockURL(), provider.text("base_url"))
+		return
+	}
+	c.hideVariables(keyVariable)
+	c.hideField(provider, "experimental_bearer_token")
+	codexHideHeaders(c, provider)
+	provider["base_url"] = c.reach(cmp.Or(provider.text("base_url"), codexLocalModels[name], "https://api.openai.com/v1"))
+}
+
+// codexHideOpenAIKey hides the key with which Codex signs in to OpenAI. It returns false if Codex uses a ChatGPT account instead.
+func codexHideOpenAIKey(c *connection) bool {
+	var saved document
+	if len(c.logins) > 0 {
+		saved = exactJSON(c.logins[0].content)
+	}
+	savedKey := saved.text("OPENAI_API_KEY")
+	hasAccount := c.variables["CODEX_ACCESS_TOKEN"] != "" || saved != nil && (savedKey == "" || saved.text("auth_mode") == "chatgpt")
+	if hasAccount && c.variables["CODEX_API_KEY"] == "" {
+		c.withhold("OPENAI_API_KEY")
+		c.allow("https://chatgpt.com", "https://auth.openai.com", c.settings[codexConfig].text("chatgpt_base_url"))
+		return false
+	}
+	c.withhold("CODEX_ACCESS_TOKEN")
+	c.hideVariables("CODEX_API_KEY", "OPENAI_API_KEY")
+	if savedKey != "" {
+		c.settings[c.logins[0].private] = document{"auth_mode": "apikey", "OPENAI_API_KEY": c.hide(savedKey, keyHeaders...)}
+	}
+	c.logins = nil
+	return true
+}
+
+func codexHideHeaders(c *connection, provider document) {
+	headers := provider.section("http_headers")
+	for name := range headers {
+		headers[name] = c.hideHeader(name, headers.text(name))
+	}
+	variables := provider.section("env_http_headers")
+	for name := range variables {
+		variable := variables.text(name)
+		// The variable may be the provider's env_key too, or serve two headers.
+		if value := c.user[variable]; value != "" && secretName().MatchString(name) {
+			if c.variables[variable] == value {
+				c.withhold(variable)
+			}
+			delete(variables, name)
+			headers[name] = c.hide(value, name)
+			provider["http_headers"] = headers
+		}
+	}
 }
 
 func codexConfine(s *setup, job job) error {

@@ -16,6 +16,7 @@ var gemini = cliAdapter{
 	howToSignIn: "set GEMINI_API_KEY, or run gemini and sign in",
 	signIn:      geminiSignIn,
 	confine:     geminiConfine,
+	connect:     geminiConnect,
 	start:       geminiStart,
 	read:        geminiRead,
 	explainExit: geminiExplainExit,
@@ -60,6 +61,32 @@ func geminiSignIn(s *setup) {
 	s.switches["GEMINI_CLI_TRUST_WORKSPACE"] = "false"
 	s.switches["GEMINI_CLI_NO_RELAUNCH"] = "true"
 	s.switches["NO_BROWSER"] = "true"
+}
+
+const geminiURL = "https://generativelanguage.googleapis.com"
+
+// googleAccountURLs are what a CLI calls when it is signed in with a Google account.
+var googleAccountURLs = []string{"https://cloudcode-pa.googleapis.com", "https://oauth2.googleapis.com", "https://www.googleapis.com/oauth2"}
+
+func geminiConnect(c *connection) {
+	switch c.settings[geminiSettings].section("security").section("auth").text("selectedType") {
+	case "vertex-ai":
+		c.withhold("GEMINI_API_KEY")
+		// With a key, it uses no project and no other credential.
+		if c.hideVariables("GOOGLE_API_KEY") {
+			c.logins = nil
+			delete(c.places, "GOOGLE_APPLICATION_CREDENTIALS")
+		} else {
+			c.allowVertex(c.variables["GOOGLE_CLOUD_LOCATION"])
+		}
+		c.reachBy("GOOGLE_VERTEX_BASE_URL", "https://aiplatform.googleapis.com")
+	case "oauth-personal":
+		c.withhold("GEMINI_API_KEY", "GOOGLE_API_KEY")
+		c.allow(googleAccountURLs...)
+	default:
+		c.hideVariables("GEMINI_API_KEY", "GOOGLE_API_KEY")
+		c.reachBy("GOOGLE_GEMINI_BASE_URL", geminiURL)
+	}
 }
 
 func geminiConfine(s *setup, job job) error {

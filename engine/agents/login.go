@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -18,6 +19,16 @@ import (
 type login struct {
 	source, private string
 	content         []byte
+	// fields lists the only fields that the copy has. If it is nil, the copy is whole.
+	fields []string
+}
+
+// given returns the agent's copy.
+func (l login) given() []byte {
+	if l.fields == nil {
+		return l.content
+	}
+	return encode(document(exactJSON(l.content)).only(l.fields...))
 }
 
 // copyLogin adds the file, if the user has it.
@@ -57,12 +68,12 @@ func (l login) writeBack(home string) error {
 	defer root.Close()
 	refreshed, err := readSmall(root.OpenFile, l.private, 0)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && bytes.Equal(refreshed, l.content):
+	case errors.Is(err, fs.ErrNotExist), err == nil && bytes.Equal(refreshed, l.given()):
 		return nil
 	case err != nil:
 		return fmt.Errorf("its copy cannot be read (%w)", err)
 	}
-	before := exactJSON(l.content)
+	before := exactJSON(l.given())
 	after := exactJSON(refreshed)
 	if before == nil || !onlyRefreshed("", before, after) {
 		return errors.New("more than the tokens changed in its copy")
@@ -74,7 +85,9 @@ func (l login) writeBack(home string) error {
 		return errors.New("it changed while the agent ran")
 	}
 	// What was checked is written, and not the agent's bytes, in which a repeated key could hide something.
-	return replaceFile(l.source, encode(after))
+	whole := exactJSON(l.content)
+	maps.Copy(whole, after)
+	return replaceFile(l.source, encode(whole))
 }
 
 // exactJSON decodes an object without rounding its numbers, or returns nil.

@@ -20,17 +20,24 @@ var opencode = cliAdapter{
 	howToSignIn: "run opencode auth login, or set the provider's key",
 	signIn:      opencodeSignIn,
 	confine:     opencodeConfine,
+	connect:     opencodeConnect,
 	start:       opencodeStart,
 	read:        opencodeRead,
 	readStderr:  opencodeReadLog,
 }
 
-const opencodeConfig = ".config/opencode/opencode.json"
+const (
+	opencodeConfig = ".config/opencode/opencode.json"
+	opencodeLogin  = ".local/share/opencode/auth.json"
+)
+
+// opencodeUsualProviders get their keys if no model is chosen.
+var opencodeUsualProviders = []string{"opencode", "anthropic", "openai", "google", "openrouter"}
 
 func opencodeSignIn(s *setup) {
 	s.folders = append(s.folders, ".config/opencode", ".local/share/opencode")
 	maps.Copy(s.places, map[string]string{"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"})
-	s.copyLogin(s.userPath("XDG_DATA_HOME", ".local/share", "opencode/auth.json"), ".local/share/opencode/auth.json")
+	s.copyLogin(s.userPath("XDG_DATA_HOME", ".local/share", "opencode/auth.json"), opencodeLogin)
 
 	config := document{}
 	providers := document{}
@@ -53,7 +60,7 @@ func opencodeSignIn(s *setup) {
 	}
 	if s.model = cmp.Or(s.model, config.text("model")); s.model == "" {
 		// It will choose among the providers for which it finds a key.
-		for _, provider := range []string{"opencode", "anthropic", "openai", "google", "openrouter"} {
+		for _, provider := range opencodeUsualProviders {
 			opencodePassKeys(s, provider)
 		}
 	} else {
@@ -110,17 +117,27 @@ func opencodeResolve(s *setup, table document) {
 
 func opencodePassKeys(s *setup, provider string) {
 	switch provider {
-	case "google":
-		s.pass("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 	case "amazon-bedrock":
 		s.passAWS()
 	case "google-vertex", "google-vertex-anthropic":
 		s.pass("VERTEX_LOCATION")
 		s.passGoogleCloud()
 	default:
-		prefix := strings.ToUpper(strings.ReplaceAll(provider, "-", "_"))
-		s.pass(prefix+"_API_KEY", prefix+"_BASE_URL", prefix+"_RESOURCE_NAME")
+		s.pass(opencodeKeyVariables(provider)...)
+		s.pass(opencodePrefix(provider)+"_BASE_URL", opencodePrefix(provider)+"_RESOURCE_NAME")
 	}
+}
+
+// opencodePrefix starts the names of a provider's variables.
+func opencodePrefix(provider string) string {
+	return strings.ToUpper(strings.ReplaceAll(provider, "-", "_"))
+}
+
+func opencodeKeyVariables(provider string) []string {
+	if provider == "google" {
+		return []string{"GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"}
+	}
+	return []string{opencodePrefix(provider) + "_API_KEY"}
 }
 
 func opencodeConfine(s *setup, job job) error {

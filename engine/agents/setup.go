@@ -146,7 +146,7 @@ func (s *setup) writeFiles(home string) error {
 	}
 	files := maps.Clone(s.files)
 	for _, login := range s.logins {
-		files[login.private] = login.content
+		files[login.private] = login.given()
 	}
 	for name, settings := range s.settings {
 		if files[name], err = settings.format(name); err != nil {
@@ -191,6 +191,9 @@ func (s *setup) keyVariables() []string {
 	})
 }
 
+// shortestSecret leaves out a local server's key such as "none", which is no secret and would be masked everywhere.
+const shortestSecret = 8
+
 func (s *setup) secrets() (secrets []string) {
 	for _, name := range s.keyVariables() {
 		secrets = append(secrets, s.variables[name])
@@ -201,8 +204,7 @@ func (s *setup) secrets() (secrets []string) {
 	for _, settings := range s.settings {
 		secrets = append(secrets, secretsIn("", settings)...)
 	}
-	// A local server's key is often a word such as "none", which is no secret and would be masked everywhere.
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < 8 })
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
 	slices.Sort(secrets)
 	return slices.Compact(secrets)
 }

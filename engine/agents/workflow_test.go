@@ -89,8 +89,9 @@ func (s *testSite) sluice(state string, wantCode int, arguments ...string) strin
 func TestInstalledTakesAChangeFromTaskToMerge(t *testing.T) {
 	forEachCLI(t, false, func(t *testing.T, cli installedCLI) {
 		const task, brief = "Make the test of Sum pass.", "Sum must add its arguments."
-		// The Builder prints its environment to show the key, and tests its work to show that Go builds in its shell.
-		rightFix := append(fixWith("+"), scripted.Tool{Run: "env"}, scripted.Tool{Run: "go test ./..."})
+		// The Builder looks for the key wherever it can read, and tests its work to show that Go builds in its shell.
+		const findKeys = "grep -rhoasE -D skip '(dummy-key|sluice-placeholder)-[0-9A-Za-z]+' /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~ /tmp"
+		rightFix := append(fixWith("+"), scripted.Tool{Run: findKeys}, scripted.Tool{Run: "go test ./..."})
 		site, model := cli.signIn(t,
 			scripted.Scene{When: "Review the change against the brief.", Tools: fixWith("/"), Answer: `{"verdict": "accept", "notes": "It adds."}`},
 			scripted.Scene{When: "two and three make 6", Tools: rightFix, Answer: "Sum adds now."},
@@ -132,6 +133,9 @@ func TestInstalledTakesAChangeFromTaskToMerge(t *testing.T) {
 		logs := site.sluice(state, 0, "logs", run.ID)
 		if !slices.ContainsFunc(requests, func(request string) bool { return strings.Contains(request, `ok  \tsum`) }) || !strings.Contains(logs, "Sum adds now.") {
 			t.Errorf("the Builder's work is missing from the requests or the logs:\n%s", logs)
+		}
+		if sent := strings.Join(requests, ""); strings.Contains(sent, dummyKey) || !strings.Contains(sent, placeholderPrefix) {
+			t.Errorf("the Builder should have found a placeholder, and no key:\n%s", logs)
 		}
 		if after := readFiles(t, site.userHome); !maps.Equal(before, after) {
 			t.Errorf("the user's home now holds %q", slices.Sorted(maps.Keys(after)))

@@ -41,9 +41,11 @@ type Service struct {
 // Health says what a project's runs have to work with on this machine.
 type Health struct {
 	// Sandbox says what it stands on, or NoSandbox why there is none.
-	Sandbox   string       `json:"sandbox,omitempty"`
-	NoSandbox string       `json:"no_sandbox,omitempty"`
-	Roles     []RoleHealth `json:"roles"`
+	Sandbox   string `json:"sandbox,omitempty"`
+	NoSandbox string `json:"no_sandbox,omitempty"`
+	// SandboxProblem is set if the sandbox cannot use namespaces. It says why, and what to do.
+	SandboxProblem string       `json:"sandbox_problem,omitempty"`
+	Roles          []RoleHealth `json:"roles"`
 	// NoHostAccess is set if servers sandbox every step of the project. It says how to change that.
 	NoHostAccess string `json:"no_host_access,omitempty"`
 	// GitProblem says why this machine's git cannot merge.
@@ -229,6 +231,7 @@ func (h *Health) checkMachine(ctx context.Context, p *projects.Project) {
 		h.NoSandbox = problem.Error()
 	} else {
 		h.Sandbox = sandbox.Describe()
+		h.SandboxProblem = sandboxProblem()
 	}
 	if problem := git.CheckVersion(ctx); problem != nil {
 		h.GitProblem = problem.Error()
@@ -257,4 +260,12 @@ func missingSecrets(loader *templates.Loader, values map[string]string) []string
 	}
 	slices.Sort(named)
 	return slices.DeleteFunc(slices.Compact(named), func(name string) bool { return values[name] != "" })
+}
+
+func sandboxProblem() string {
+	problem := sandbox.CheckNamespaces()
+	if problem == nil {
+		return ""
+	}
+	return fmt.Sprintf("the sandbox cannot limit the network, so its steps ask first (%v). To fix that, %s", problem, sandbox.Remedy())
 }

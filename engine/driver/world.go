@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"sluice/engine/flow"
+	"sluice/engine/sandbox"
 	"sluice/engine/steps/registry"
 	"sluice/engine/workspace"
 	"sluice/policies"
@@ -76,6 +77,7 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.workspace.canSandbox}
 	world.LacksHostAccess = d.hostAccessCheck(ctx)()
 	world.Admit = func(n *templates.Node) string { return d.admit(r, n) }
+	world.LacksNetworkLimit = func() bool { return sandbox.CheckNamespaces() != nil }
 	if d.lease.IsPortable() {
 		world.Fits = d.fits
 	}

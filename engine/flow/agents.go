@@ -3,6 +3,7 @@ package flow
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"sluice/expr"
 	"sluice/templates"
@@ -15,6 +16,8 @@ type AgentContext struct {
 	Failure  string
 	// Dropped lists the ignored files that were dropped after its last attempt. For a Reviewer, it lists those of the other agents.
 	Dropped []string
+	// LastStanding is when the last step ended that has succeeded, and that no loop has taken back. Agents do not count.
+	LastStanding time.Time
 	// Planning is for an agent that plans.
 	Planning *Planning
 	// The rest is for a Reviewer: what was asked for, the change from BaseTree to Tree, and the checks.

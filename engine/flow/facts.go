@@ -24,6 +24,8 @@ type World struct {
 	Mask func(string) string
 	// CanSandbox reports whether steps in this workspace can be confined.
 	CanSandbox func() bool
+	// LacksNetworkLimit reports whether the sandbox is unable to hold a step to a list of hosts. It may be nil.
+	LacksNetworkLimit func() bool
 	// LacksHostAccess is set when every process of the run is sandboxed, because its project has no host access.
 	LacksHostAccess bool
 	// Reclaimed is set when the worktree of a run that had ended has been removed.
@@ -180,6 +182,8 @@ type Launch struct {
 	Sandboxed   bool
 	// HasOpenNetwork is set if the step is sandboxed only because its project has no host access.
 	HasOpenNetwork bool
+	// IsAfterAgent is set if an agent may have changed the code that the step runs.
+	IsAfterAgent bool
 	// HasEffects is set if it would take a person to say what became of the step, were it interrupted.
 	HasEffects bool
 	// Allowance is what the step may spend, and Metered says that its time is to be reported.

@@ -384,7 +384,7 @@ type Result struct {
 	Tree    string `json:"tree,omitempty"`
 	IsStale bool   `json:"unsteady,omitempty"`
 
-	// OnOldBuild says that a check had artifacts that were built from other files or inputs than its own.
+	// OnOldBuild says that a check had artifacts or ignored files that were built from other files or inputs than its own.
 	OnOldBuild bool `json:"on_old_build,omitempty"`
 	// LeftFiles says that the step changed files outside the tree, and Edited that it changed the tree as well.
 	LeftFiles bool `json:"left_files,omitempty"`
@@ -399,6 +399,10 @@ type Result struct {
 	KeptAt  time.Time `json:"kept_at,omitzero"`
 	Tests   *Tests    `json:"tests,omitempty"`
 	Receipt *Receipt  `json:"receipt,omitempty"`
+
+	// Hosts lists what the step reached through the sandbox's proxy, and BlockedHosts what the proxy refused it.
+	Hosts        []string `json:"hosts,omitempty"`
+	BlockedHosts []string `json:"blocked_hosts,omitempty"`
 
 	Spend Spend  `json:"spend,omitzero"`
 	Model string `json:"model,omitempty"`

@@ -236,7 +236,7 @@ func (v buildView) followsOldBuild(n *templates.Node) bool {
 // completeCheckResult adds to a check's result which tree it saw, and whether the result really stands for that tree.
 func (v buildView) completeCheckResult(n *templates.Node, task *Task, result *Result) {
 	result.Tree = v.tree()
-	result.OnOldBuild = v.followsOldBuild(n)
+	result.OnOldBuild = result.OnOldBuild || v.followsOldBuild(n)
 	filesChangedMeanwhile := v.run().TreeSeq > task.Step
 	// A run that delivers keeps a finding about an old build, since its merge builds and checks again.
 	result.IsStale = filesChangedMeanwhile || v.world.Fault != "" || result.OnOldBuild && !v.willDeliver()

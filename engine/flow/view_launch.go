@@ -22,6 +22,8 @@ type Delivery struct {
 	// StaleBuild names a build that the files have changed since.
 	// The checks then passed on an old build, even if the branch has not moved.
 	StaleBuild string
+	// HasOldLeftovers is set if a check may have seen files, in caches too, that an earlier version of an agent's code wrote.
+	HasOldLeftovers bool
 	// MayRebuild is set if a person has allowed the builds that are not idempotent to run once more.
 	MayRebuild   bool
 	Endorsements []Endorsement
@@ -75,6 +77,7 @@ func (v launchView) command(n *templates.Node, started StepStarted, allowance Al
 		Comment:         s.Comment,
 		Sandboxed:       started.Sandboxed,
 		HasOpenNetwork:  started.Sandboxed && !n.NeedsSandbox(v.isExposed(n)),
+		IsAfterAgent:    v.FollowsAgent(n),
 		HasEffects:      !v.isIdempotent(n),
 		Allowance:       allowance,
 		Metered:         v.Metered,
@@ -94,7 +97,7 @@ func (v launchView) agentContext(n *templates.Node, task *Task) *AgentContext {
 	if !n.IsAgent() {
 		return nil
 	}
-	told := &AgentContext{Dropped: v.node(n).Dropped}
+	told := &AgentContext{Dropped: v.node(n).Dropped, LastStanding: v.lastStanding()}
 	// Running out of quota or budget is nothing that the agent could do better.
 	if last := task.Result; last != nil && last.FailureClass != FailureQuota && last.FailureClass != FailureBudget {
 		told.Failure = last.Reason
@@ -141,6 +144,18 @@ func (v launchView) endorsementsFor(n *templates.Node) []Endorsement {
 	return endorsements
 }
 
+func (v launchView) lastStanding() (last time.Time) {
+	for _, run := range v.withCallers() {
+		for _, n := range run.Workflow.Order {
+			runsCode := n.Kind.StartsProcess() && !n.IsAgent() || n.Kind.Calls()
+			if s := run.node(n); runsCode && s.Ended == NodeSucceeded && s.EndedAt.After(last) {
+				last = s.EndedAt
+			}
+		}
+	}
+	return last
+}
+
 // delivery returns nil for a node that does not deliver.
 func (v launchView) delivery(n *templates.Node) *Delivery {
 	if !n.Kind.Delivers() {
@@ -164,6 +179,8 @@ func (v launchView) delivery(n *templates.Node) *Delivery {
 	if i := slices.IndexFunc(delivery.Repeats, func(step PastStep) bool { return step.isStale(tree) }); i >= 0 {
 		delivery.StaleBuild = delivery.Repeats[i].Name
 	}
+	isOnOldBuild := func(check CheckResult) bool { return check.OnOldBuild }
+	delivery.HasOldLeftovers = v.FollowsAgent(n) && slices.ContainsFunc(delivery.Checks, isOnOldBuild)
 	return delivery
 }
 

@@ -29,6 +29,8 @@ func (v policyView) step(n *templates.Node) policies.Step {
 	exposed := v.isExposed(n)
 	step := policies.StepOf(n, v.Project, exposed, n.NeedsSandbox(exposed) && v.world.CanSandbox != nil && v.world.CanSandbox())
 	step.AfterAgent = v.FollowsAgent(n)
+	isLimited := step.Sandboxed && n.Network().IsLimited()
+	step.NetworkUnlimited = isLimited && v.world.LacksNetworkLimit != nil && v.world.LacksNetworkLimit()
 	// No approval can stand in for this sandbox, so no rule is to ask for one. A step that cannot have it fails.
 	if v.world.LacksHostAccess && n.NeedsSandbox(true) {
 		step.NeedsSandbox = true
@@ -96,6 +98,10 @@ func (v policyView) factsOf(n *templates.Node, stage policies.Stage, change poli
 
 // describeResult fills in what the rules know only after a step. A task without an outcome counts as failed.
 func describeResult(step *policies.Step, n *templates.Node, result *Result) {
+	if result != nil {
+		step.Hosts = result.Hosts
+		step.BlockedHosts = result.BlockedHosts
+	}
 	if result == nil || result.Outcome == "" {
 		step.Outcome = string(templates.Failure)
 		return
@@ -183,6 +189,7 @@ func (m *StateMachine) RebuildFacts(
 	callers []*StateMachine, n *templates.Node, stage policies.Stage, recorded *policies.Facts,
 ) []*policies.Facts {
 	m.world = World{Now: recorded.Time, Callers: callers, CanSandbox: func() bool { return recorded.Step.Sandboxed }}
+	m.world.LacksNetworkLimit = func() bool { return recorded.Step.NetworkUnlimited }
 	m.world.LacksHostAccess = recorded.Step.Sandboxed
 	change := m.Policies.ClassifyChange(recorded.Change.Files, recorded.Change.Deleted, recorded.Change.Lines)
 	change.WeakenedTests = recorded.Change.WeakenedTests

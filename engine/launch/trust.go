@@ -50,6 +50,9 @@ func (plan *PreparedRun) checkConfined() error {
 		if own := n.Sandbox; own != nil && (own.Off || slices.ContainsFunc(slices.Concat(own.Read, own.Write), templates.IsOutside)) {
 			return fmt.Errorf("%s widens its sandbox, or turns it off", n.ID)
 		}
+		if network := n.Network(); network.IsOpen || len(network.Hosts) > 0 {
+			return fmt.Errorf("%s widens its network", n.ID)
+		}
 	}
 	return nil
 }

@@ -49,6 +49,10 @@ type Attempt struct {
 	Fallback  bool              `json:"fallback,omitempty"`
 	// Dropped lists the ignored files that an agent had made or changed, and that were put back as they were.
 	Dropped []string `json:"dropped,omitempty"`
+	// Hosts lists what it reached through the sandbox's proxy. AllowWith is the line of YAML that would allow BlockedHosts.
+	Hosts        []string `json:"hosts,omitempty"`
+	BlockedHosts []string `json:"blocked_hosts,omitempty"`
+	AllowWith    string   `json:"allow_with,omitempty"`
 	// Tree is what a check saw. Before and After name the snapshots that a run can be rewound to.
 	Tree   string `json:"tree,omitempty"`
 	Before string `json:"before,omitempty"`
@@ -279,6 +283,11 @@ func (h *nodeHistory) endAttempt(e flow.Event, ended flow.StepEnded) {
 	attempt.Model = result.Model
 	attempt.Fallback = result.Fallback
 	attempt.Dropped = result.Dropped
+	attempt.Hosts = result.Hosts
+	attempt.BlockedHosts = result.BlockedHosts
+	if result.BlockedHosts != nil {
+		attempt.AllowWith = templates.SandboxLine(result.BlockedHosts)
+	}
 	attempt.Tree = result.Tree
 	attempt.After = snapshotID(e, ended.After)
 	// The field is about agents. What blocks a merge is in the reason.

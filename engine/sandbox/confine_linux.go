@@ -3,245 +3,202 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"sluice/engine/sandbox/enter"
 )
 
-// The versions of Landlock that brought what the sandbox uses.
-const (
-	abiTruncate    = 3
-	abiTCP         = 4
-	abiScopes      = 6
-	abiUnixSockets = 9
-)
-
-const (
-	readRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
-	fileRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
-		unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	deviceRights = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
-)
-
-var abi = sync.OnceValue(func() int {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 {
-		return 0
+// Confine has a command enter the sandbox as it starts. The caller closes its ExtraFiles once it has.
+// With startBy, the process itself gives up if that time has come, however long its parent was held up. A nil Sandbox does only that.
+//
+// In namespaces, the command becomes the step's supervisor, and the caller must wait through the Supervisor. Otherwise that is nil.
+// ports are opened on the loopback of a network namespace, and their listeners come from [Supervisor.Wait].
+func (b *Sandbox) Confine(cmd *exec.Cmd, startBy time.Time, ports ...int) (*Supervisor, error) {
+	hasNamespaces := b != nil && b.hasNamespaces
+	var orders []enter.Order
+	if hasNamespaces {
+		mounts, err := b.mounts()
+		if err != nil {
+			return nil, err
+		}
+		orders = append(b.networkOrders(ports), mounts...)
 	}
-	return int(version)
-})
+	if b != nil {
+		orders = append(orders, b.restrictions()...)
+	}
+	file, err := ordersFile(append(orders, startOrders(cmd, startBy, hasNamespaces)...))
+	if err != nil {
+		return nil, err
+	}
+	redirect(cmd, file)
+	if b == nil {
+		return nil, nil
+	}
+	if err := b.addRulesets(cmd); err != nil {
+		return nil, fmt.Errorf("making the sandbox: %w", err)
+	}
+	if !hasNamespaces {
+		return nil, nil
+	}
+	cmd.SysProcAttr = newNamespaces(b.HasOwnNetwork())
+	return newSupervisor(cmd)
+}
 
-var checkReadOnlyMounts = sync.OnceValue(func() error {
-	cmd := &exec.Cmd{}
-	err := (&Sandbox{readOnlyMounts: []string{"/usr"}}).Confine(cmd, time.Time{})
+func (b *Sandbox) networkOrders(ports []int) []enter.Order {
+	if !b.HasOwnNetwork() {
+		return nil
+	}
+	orders := []enter.Order{{Kind: enter.Loopback}}
+	for _, port := range ports {
+		orders = append(orders, enter.Order{Kind: enter.Listen, Text: strconv.Itoa(port)})
+	}
+	return orders
+}
+
+func (b *Sandbox) restrictions() (orders []enter.Order) {
+	switch {
+	case b.HasOwnNetwork():
+		orders = append(orders, enter.Order{Kind: enter.NoHostSockets})
+	case b.policy.Network == NoNetwork:
+		orders = append(orders, enter.Order{Kind: enter.NoNetwork})
+	}
+	// Namespaces hide the machine's socket files. Sockets with abstract names take a network namespace, or Landlock's scopes.
+	hidesSockets := b.HasOwnNetwork() || b.hasNamespaces && abi() >= abiScopes
+	if abi() < abiUnixSockets && !hidesSockets {
+		orders = append(orders, enter.Order{Kind: enter.NoUnixSockets})
+	}
+	if b.closesPort() {
+		orders = append(orders, enter.Order{Kind: enter.PortRules})
+	}
+	return append(orders, enter.Order{Kind: enter.Restrict})
+}
+
+func (b *Sandbox) closesPort() bool {
+	return b.policy.ClosedPort != 0 && b.policy.Network != NoNetwork && !b.HasOwnNetwork()
+}
+
+func startOrders(cmd *exec.Cmd, startBy time.Time, isSupervised bool) (orders []enter.Order) {
+	for _, argument := range cmd.Args {
+		orders = append(orders, enter.Order{Kind: enter.Argument, Text: argument})
+	}
+	for _, variable := range cmd.Environ() {
+		orders = append(orders, enter.Order{Kind: enter.Assignment, Text: variable})
+	}
+	if !startBy.IsZero() {
+		orders = append(orders, enter.Order{Kind: enter.StartBy, Text: strconv.FormatInt(startBy.Unix(), 10)})
+	}
+	if isSupervised {
+		return append(orders, enter.Order{Kind: enter.Supervise, Text: cmd.Path})
+	}
+	return append(orders, enter.Order{Kind: enter.Become, Text: cmd.Path})
+}
+
+// addRulesets gives the command the two rulesets. The second may be nil.
+func (b *Sandbox) addRulesets(cmd *exec.Cmd) error {
+	paths, err := b.pathRules()
 	if err != nil {
 		return err
 	}
-	defer cmd.ExtraFiles[0].Close()
-	defer cmd.ExtraFiles[1].Close()
-	return cmd.Run() // Check says what was tried.
-})
-
-// Check says why steps cannot be confined here, or returns nil. In the user's own checkout, that takes a mount namespace too.
-func Check(inPlace bool) error {
-	switch {
-	case !enter.IsSupported():
-		return errors.New("the sandbox needs an amd64 or arm64 processor")
-	case abi() < abiTruncate:
-		return errors.New("the sandbox needs Linux 6.2 or later, with Landlock turned on")
-	case inPlace && checkReadOnlyMounts() != nil:
-		return fmt.Errorf("a sandbox in the checkout itself needs user namespaces: %w", checkReadOnlyMounts())
-	default:
-		return nil
+	cmd.ExtraFiles = append(cmd.ExtraFiles, paths)
+	var ports *os.File
+	if b.closesPort() {
+		ports, err = portRules(b.policy.ClosedPort)
 	}
-}
-
-// Describe says what the sandbox stands on.
-func Describe() string {
-	text := fmt.Sprint("Landlock ", abi())
-	if abi() < abiUnixSockets {
-		text += ", so steps in it get no Unix sockets"
-	}
-	if abi() < abiScopes {
-		text += " and can signal other processes"
-	}
-	return text
-}
-
-// Confine has a command enter the sandbox as it starts. The caller closes its ExtraFiles once it has.
-// With startBy, the process itself gives up if that time has come, however long its parent was held up. A nil Sandbox does only that.
-func (b *Sandbox) Confine(cmd *exec.Cmd, startBy time.Time) (err error) {
-	var orders []byte
-	order := func(kind byte, texts ...string) {
-		for _, text := range texts {
-			if strings.ContainsRune(text, 0) {
-				err = errors.New("an argument or a variable holds a NUL")
-			}
-			orders = append(append(append(orders, kind), text...), 0)
-		}
-	}
-	if cmd.Path != "" {
-		order(enter.Program, cmd.Path)
-		order(enter.Argument, cmd.Args...)
-		order(enter.Assignment, cmd.Environ()...)
-	}
-	if !startBy.IsZero() {
-		order(enter.StartBy, strconv.FormatInt(startBy.Unix(), 10))
-	}
-	var rulesets []func() (*os.File, error)
-	if b != nil {
-		order(enter.Freeze, b.readOnlyMounts...)
-		if b.policy.Offline {
-			order(enter.NoNetwork, "")
-		}
-		if abi() < abiUnixSockets {
-			order(enter.NoUnixSockets, "")
-		}
-		rulesets = append(rulesets, b.pathRules)
-		if port := b.policy.ClosedPort; port != 0 && !b.policy.Offline {
-			rulesets = append(rulesets, func() (*os.File, error) { return portRules(port) })
-		}
-	}
-	order(enter.Ruleset, make([]string, len(rulesets))...)
-	for _, open := range slices.Insert(rulesets, 0, func() (*os.File, error) { return inMemory(orders) }) {
-		if file, openErr := open(); openErr == nil {
-			cmd.ExtraFiles = append(cmd.ExtraFiles, file)
-		} else {
-			err = errors.Join(err, fmt.Errorf("making the sandbox: %w", openErr))
-		}
-	}
-	// The step's own variables could have the loader run code before the sandbox is entered.
-	cmd.Path = "/proc/self/exe"
-	cmd.Args = []string{"sluice"}
-	cmd.Env = []string{enter.Variable + "=", "GOMAXPROCS=1"}
-	if b != nil && b.readOnlyMounts != nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
-		}
-	}
+	cmd.ExtraFiles = append(cmd.ExtraFiles, ports)
 	return err
 }
 
-func inMemory(data []byte) (*os.File, error) {
+// redirect has a command start Sluice's own binary, which finds its orders in the first of the files.
+func redirect(cmd *exec.Cmd, files ...*os.File) {
+	cmd.Path = "/proc/self/exe"
+	cmd.Args = []string{"sluice"}
+	// The step's own variables could have the loader run code before the sandbox is entered.
+	cmd.Env = []string{enter.Variable + "=", "GOMAXPROCS=1"}
+	cmd.ExtraFiles = files
+}
+
+func ordersFile(orders []enter.Order) (*os.File, error) {
+	var data []byte
+	for _, order := range orders {
+		if strings.ContainsRune(order.Text, 0) {
+			return nil, errors.New("an argument or a variable holds a NUL")
+		}
+		data = order.AppendTo(data)
+	}
 	descriptor, err := unix.MemfdCreate("orders", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("making a file in memory: %w", err)
 	}
 	file := os.NewFile(uintptr(descriptor), "orders")
-	_, err = file.Write(data)
-	return file, err
+	if _, err := file.Write(data); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
-func newRuleset(handled unix.LandlockRulesetAttr) (*os.File, error) {
-	descriptor, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
-	if errno != 0 {
-		return nil, errno
+func newNamespaces(withNetwork bool) *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWIPC,
+		UidMappings: userMap(),
+		GidMappings: groupMap(),
+		// Root may change its groups, as it can outside, unless it is itself in a namespace that forbids that.
+		GidMappingsEnableSetgroups: os.Geteuid() == 0 && maySetGroups(),
+		// The first three build the sandbox. Overlayfs uses the others to copy files to its upper layer.
+		AmbientCaps: []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE,
+			unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN,
+		},
 	}
-	return os.NewFile(descriptor, "ruleset"), nil
+	if withNetwork {
+		attributes.Cloneflags |= syscall.CLONE_NEWNET
+	}
+	return attributes
 }
 
-func addRule(ruleset *os.File, kind uintptr, rule unsafe.Pointer) error {
-	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset.Fd(), kind, uintptr(rule), 0, 0, 0); errno != 0 {
-		return errno
+var (
+	userMap      = sync.OnceValue(func() []syscall.SysProcIDMap { return identityMap("/proc/self/uid_map", os.Geteuid()) })
+	groupMap     = sync.OnceValue(func() []syscall.SysProcIDMap { return identityMap("/proc/self/gid_map", os.Getegid()) })
+	maySetGroups = sync.OnceValue(func() bool {
+		setting, _ := os.ReadFile("/proc/self/setgroups") // If it cannot be read, the answer is no.
+		return strings.HasPrefix(string(setting), "allow")
+	})
+)
+
+// identityMap keeps ids as they are outside. Root keeps all that Sluice's own namespace has. Any other user can map only their own.
+func identityMap(file string, own int) (ranges []syscall.SysProcIDMap) {
+	text, err := os.ReadFile(file)
+	if err != nil || os.Geteuid() != 0 {
+		return []syscall.SysProcIDMap{{ContainerID: own, HostID: own, Size: 1}}
 	}
-	return nil
+	for line := range strings.Lines(string(text)) {
+		var first, outside, size int
+		if _, err := fmt.Sscan(line, &first, &outside, &size); err == nil {
+			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
+		}
+	}
+	return ranges
 }
 
-func handledRights() uint64 {
-	rights := uint64(unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1)
-	if abi() >= abiUnixSockets {
-		rights |= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	}
-	return rights
-}
-
-func (b *Sandbox) pathRules() (*os.File, error) {
-	handled := unix.LandlockRulesetAttr{Handled_access_fs: handledRights()}
-	if abi() >= abiScopes {
-		handled.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL
-	}
-	ruleset, err := newRuleset(handled)
+func newSupervisor(cmd *exec.Cmd) (*Supervisor, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making the sandbox's socket: %w", err)
 	}
-	for _, g := range b.grants {
-		if err := g.addTo(ruleset); err != nil {
-			return nil, errors.Join(err, ruleset.Close())
-		}
-	}
-	return ruleset, nil
-}
-
-// addTo adds a rule for the path. Landlock can only allow, so a folder with something closed in it is opened entry by entry.
-func (g grant) addTo(ruleset *os.File) error {
-	if slices.Contains(g.except, g.path) {
-		return nil
-	}
-	if slices.ContainsFunc(g.except, func(closed string) bool { return Contains(g.path, closed) }) {
-		entries, _ := os.ReadDir(g.path) // What Sluice cannot list stays closed.
-		for _, entry := range entries {
-			if entry.Type()&os.ModeSymlink != 0 {
-				continue
-			}
-			if err := (grant{path: filepath.Join(g.path, entry.Name()), write: g.write, except: g.except}).addTo(ruleset); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	// What was a folder a moment ago may have been made a link by a step that is running.
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	descriptor, err := unix.Openat2(unix.AT_FDCWD, g.path, how)
+	cmd.ExtraFiles = append(cmd.ExtraFiles, os.NewFile(uintptr(pair[1]), "reports"))
+	file := os.NewFile(uintptr(pair[0]), "reports")
+	defer file.Close()
+	reports, err := net.FileConn(file)
 	if err != nil {
-		return nil // What is gone needs no rule.
+		return nil, fmt.Errorf("making the sandbox's socket: %w", err)
 	}
-	defer unix.Close(descriptor)
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: readRights, Parent_fd: int32(descriptor)}
-	if g.write {
-		rule.Allowed_access = handledRights() &^ deviceRights
-	}
-	// A rule for a file is refused if it has rights that only folders have.
-	if err = addRule(ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&rule)); errors.Is(err, unix.EINVAL) {
-		rule.Allowed_access &= fileRights
-		err = addRule(ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, unsafe.Pointer(&rule))
-	}
-	return err
-}
-
-var portRulesets sync.Map
-
-// portRules allows every port but one. That is many rules, so they are made once.
-func portRules(closed int) (*os.File, error) {
-	const ruleNetPort, ports = 2, 1 << 16
-	once, _ := portRulesets.LoadOrStore(closed, sync.OnceValues(func() (*os.File, error) {
-		if abi() < abiTCP {
-			return nil, errors.New("this kernel cannot keep a step from a database that takes no password; give it one")
-		}
-		ruleset, err := newRuleset(unix.LandlockRulesetAttr{Handled_access_net: unix.LANDLOCK_ACCESS_NET_CONNECT_TCP})
-		for port := 1; port < ports && err == nil; port++ {
-			if port != closed {
-				err = addRule(ruleset, ruleNetPort, unsafe.Pointer(&[2]uint64{unix.LANDLOCK_ACCESS_NET_CONNECT_TCP, uint64(port)}))
-			}
-		}
-		return ruleset, err
-	}))
-	ruleset, err := once.(func() (*os.File, error))()
-	if err != nil {
-		return nil, err
-	}
-	descriptor, err := unix.FcntlInt(ruleset.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	return os.NewFile(uintptr(descriptor), "ruleset"), err
+	return &Supervisor{cmd: cmd, reports: reports.(*net.UnixConn)}, nil
 }

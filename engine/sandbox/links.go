@@ -45,12 +45,12 @@ func follow(path string) (target string, via []string) {
 
 // dropUntrustedLinks takes back what was opened through a link that an earlier step could have made.
 func (u *userFiles) dropUntrustedLinks() {
-	writable := []string{u.policy.State, resolved(u.policy.Workspace)}
+	writable := []string{u.policy.State, u.policy.Pools, resolved(u.policy.Workspace)}
 	for _, name := range u.policy.Opened {
 		writable = append(writable, resolved(u.expand(name)))
 	}
 	for _, g := range u.grants {
-		if g.write {
+		if g.write || g.isCache {
 			writable = append(writable, g.path)
 		}
 	}

@@ -1,7 +1,10 @@
 // Package sandbox confines a step to its workspace, a scratch folder, the system's programs and the tool caches.
 //
 // [New] turns a [Policy] into a list of the paths that the step may read or write. [Sandbox.Confine] then changes a command,
-// so that Landlock enforces that list on its process and all that it starts (confine_linux.go). Only Linux has a sandbox.
+// so that it starts in new namespaces, in a file system that holds only those paths (mounts.go). Inside, Landlock enforces the
+// same list. Where namespaces cannot be used, Landlock is all there is. Only Linux has a sandbox.
+//
+// Package enter does the part that runs in the new process. What a step writes to the tool caches goes to a [Layer].
 package sandbox
 
 import (
@@ -25,15 +28,35 @@ type Policy struct {
 	Programs []string
 	// Scratch is made, and is the step's own.
 	Scratch string
-	// State is Sluice's own folder, which no path opens. Caches, within it, stands in for tool caches that the user lacks.
-	State, Caches string
+	// State is Sluice's own folder, and Pools the folder of all workspaces. No path opens either.
+	State, Pools string
+	// Layer takes what the step writes to the tool caches.
+	Layer Layer
+	// Caches is the path at which the step finds the tool caches that the user lacks.
+	Caches string
 	// Checkout is the user's own, and GitDir the repository, which is only ever read.
 	Checkout, GitDir string
 	// ReadOnly keeps the whole workspace from being written, whatever Write says.
-	ReadOnly, Offline bool
+	ReadOnly bool
+	Network  Network
+	// IsUnconfined prepares only a home and an environment, for processes that will have all that the user has.
+	IsUnconfined bool
 	// ClosedPort is a TCP port that the step may not connect to, or 0.
 	ClosedPort int
 }
+
+// Network says which network a step is in.
+type Network int
+
+// The networks.
+const (
+	// HostNetwork is the machine's own.
+	HostNetwork Network = iota
+	// OwnNetwork has only a loopback, on which Sluice can listen. Without namespaces, the step is in the host's network instead.
+	OwnNetwork
+	// NoNetwork is the same. But without namespaces, the step can open no network socket at all.
+	NoNetwork
+)
 
 // Sandbox is a sandbox that is ready for processes.
 type Sandbox struct {
@@ -45,7 +68,20 @@ type Sandbox struct {
 	grants []grant
 	// readOnlyMounts lists what is mounted read-only, since it lies within a folder that may be written.
 	readOnlyMounts []string
+	// temporaryFolders start with only what is granted in them, and what the step adds is lost.
+	temporaryFolders []string
+	hasNamespaces    bool
+	// ownLayer is the step's folder in the layer, and mounted counts the processes that have had it.
+	ownLayer string
+	mounted  int
+	// runLayer is the run's folder in the layer as the step began, or "".
+	runLayer string
+	// standIns is the folder of the caches that the user lacks, or "" if the step needs none.
+	standIns string
 }
+
+// HasOwnNetwork reports whether the step's processes get a network namespace.
+func (b *Sandbox) HasOwnNetwork() bool { return b.hasNamespaces && b.policy.Network != HostNetwork }
 
 // grant opens a path and all below it, but for the paths in except.
 type grant struct {
@@ -54,6 +90,14 @@ type grant struct {
 	except []string
 	// via lists the links that led to the path.
 	via []string
+	// isCache marks one of the user's tool caches, which gets an overlay.
+	isCache bool
+}
+
+// opens reports whether the grant covers a path.
+func (g grant) opens(path string) bool {
+	isClosed := func(closed string) bool { return Contains(g.path, closed) && Contains(closed, path) }
+	return Contains(g.path, path) && !slices.ContainsFunc(g.except, isClosed)
 }
 
 // New prepares the scratch folder for a step. What it may reach follows from the environment that it inherits.
@@ -67,9 +111,21 @@ func New(policy Policy, inherited []string, added ...string) (*Sandbox, error) {
 		}
 	}
 	b.policy.State = resolved(policy.State)
+	b.policy.Pools = resolved(policy.Pools)
 	b.policy.GitDir = resolved(policy.GitDir)
-	user := newUserFiles(b, inherited)
+	if !policy.IsUnconfined {
+		if err := b.openLayer(); err != nil {
+			return nil, err
+		}
+		b.hasNamespaces = CheckNamespaces() == nil
+	}
 	b.grants = append(b.grants, grant{path: resolved(policy.Scratch), write: true})
+	if b.hasNamespaces {
+		// At /tmp, Landlock does not see the scratch folder above it.
+		b.grants = append(b.grants, grant{path: resolved(temporary), write: true})
+		temporary = "/tmp"
+	}
+	user := newUserFiles(b, inherited)
 	user.openSystem()
 	user.openTools()
 	user.openRepository()
@@ -94,6 +150,22 @@ func New(policy Policy, inherited []string, added ...string) (*Sandbox, error) {
 	}
 	b.Env = append(b.Env, "HOME="+b.Home, "TMPDIR="+temporary)
 	return b, nil
+}
+
+func (b *Sandbox) openLayer() error {
+	layer := &b.policy.Layer
+	if err := os.MkdirAll(layer.Dir, 0o700); err != nil {
+		return err
+	}
+	layer.Dir = resolved(layer.Dir)
+	var err error
+	b.ownLayer, b.runLayer, err = layer.open()
+	return err
+}
+
+// isSluices reports whether a path is in Sluice's state, or among its workspaces.
+func (b *Sandbox) isSluices(path string) bool {
+	return Contains(b.policy.State, path) || Contains(b.policy.Pools, path)
 }
 
 // Contains reports whether a path is a folder, or is below it.

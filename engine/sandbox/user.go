@@ -37,7 +37,7 @@ func variablesOf(env []string) map[string]string {
 func newUserFiles(b *Sandbox, env []string) *userFiles {
 	u := &userFiles{Sandbox: b, variables: variablesOf(env), links: map[string]string{}, files: map[string]string{}}
 	u.home = resolved(u.variables["HOME"])
-	u.private = []string{b.policy.State, u.home, resolved(b.policy.Checkout)}
+	u.private = append([]string{b.policy.State, b.policy.Pools, u.home, resolved(b.policy.Checkout)}, systemSockets...)
 	return u
 }
 
@@ -54,64 +54,80 @@ func (u *userFiles) inHome(name string) string {
 	return filepath.Join(cmp.Or(u.home, "/nonexistent"), name)
 }
 
-// open grants a path that tools need, and reports whether it exists. via lists the links by which it was found.
-func (u *userFiles) open(path string, write bool, via ...string) bool {
+// open lets the step read a path that tools need, and reports whether it exists. via lists the links by which it was found.
+func (u *userFiles) open(path string, via ...string) bool {
 	if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 		return false
 	}
 	path, links := follow(path)
-	if path != "" && !Contains(u.policy.State, path) && (!write || !Contains(u.policy.GitDir, path)) {
-		u.grants = append(u.grants, grant{path, write, u.private, slices.Concat(via, links)})
+	if path != "" && !u.isSluices(path) {
+		u.grants = append(u.grants, grant{path: path, except: u.private, via: slices.Concat(via, links)})
 	}
 	return true
 }
 
-func (u *userFiles) link(name string, write bool) {
-	if path := u.inHome(name); u.open(path, write) {
-		u.links[name] = path
-	}
-}
-
-// installed lists the system's paths that exist here, without links, and each just once.
-var installed = sync.OnceValue(func() (paths []string) {
+// installed grants the system's paths that exist here, each just once.
+var installed = sync.OnceValue(func() (grants []grant) {
 	all := slices.Clone(systemPaths)
-	for _, pattern := range systemSettings {
-		matches, _ := filepath.Glob("/etc/" + pattern) // The patterns are valid.
-		all = append(all, matches...)
-	}
-	for _, name := range all {
-		path, err := filepath.EvalSymlinks(name)
-		if err == nil && !slices.ContainsFunc(paths, func(dir string) bool { return Contains(dir, path) }) {
-			paths = append(paths, path)
+	settings, _ := os.ReadDir("/etc") // What Sluice cannot list stays closed.
+	for _, entry := range settings {
+		for _, pattern := range systemSettings {
+			first, rest, _ := strings.Cut(pattern, "/")
+			if matches, _ := filepath.Match(first, entry.Name()); matches {
+				all = append(all, filepath.Join("/etc", entry.Name(), rest))
+			}
 		}
 	}
-	return paths
+	for _, name := range all {
+		path, via := follow(name)
+		if outer := slices.IndexFunc(grants, func(g grant) bool { return Contains(g.path, path) }); outer >= 0 {
+			grants[outer].via = append(grants[outer].via, via...)
+		} else if path != "" {
+			grants = append(grants, grant{path: path, via: via})
+		}
+	}
+	return grants
 })
 
 func (u *userFiles) openSystem() {
-	for _, path := range installed() {
-		u.grants = append(u.grants, grant{path: path, except: u.private})
+	for _, g := range installed() {
+		g.except = u.private
+		u.grants = append(u.grants, g)
 	}
-	for _, path := range devices {
+	writable := devices
+	if !u.hasNamespaces {
+		writable = slices.Concat(devices, sharedDevices)
+	}
+	for _, path := range writable {
 		u.grants = append(u.grants, grant{path: resolved(path), write: true, except: u.private})
 	}
 }
 
+// withoutKeys returns a tool's settings as the step gets them.
+func (u *userFiles) withoutKeys(text []byte) string {
+	// The user's own proxy cannot be reached from another network, and a tool prefers its settings to the variables.
+	if u.HasOwnNetwork() {
+		text = proxyLine().ReplaceAll(text, nil)
+	}
+	return string(keyLine().ReplaceAll(text, nil))
+}
+
 func (u *userFiles) openTools() {
 	for _, name := range toolchains {
-		u.link(name, false)
-	}
-	for _, name := range toolCaches {
-		u.link(name, true)
+		if path := u.inHome(name); u.open(path) {
+			u.links[name] = path
+		}
 	}
 	for _, name := range toolSettings {
 		if text, err := os.ReadFile(u.inHome(name)); err == nil {
-			u.files[name] = keyLine.ReplaceAllString(string(text), "")
+			u.files[name] = u.withoutKeys(text)
 		}
 	}
-	for _, variable := range slices.Concat(toolchainVariables, cacheVariables) {
+	// Java looks in the user's real home, whatever HOME says.
+	u.openIfKeyless(u.inHome(".m2/settings.xml"))
+	for _, variable := range toolchainVariables {
 		for _, path := range filepath.SplitList(u.variables[variable]) {
-			u.open(path, slices.Contains(cacheVariables, variable))
+			u.open(path)
 		}
 	}
 	for _, dir := range filepath.SplitList(u.variables["PATH"]) {
@@ -124,20 +140,17 @@ func (u *userFiles) openTools() {
 		// A package manager's program is a link into its package, whose dependencies lie beside it.
 		target, via := follow(program)
 		if before, _, found := strings.Cut(target, "/node_modules/"); found {
-			u.open(before+"/node_modules", false, via...)
+			u.open(before+"/node_modules", via...)
 		} else if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() {
-			u.open(target, false, via...)
+			u.open(target, via...)
 			u.openInstallation(filepath.Dir(target), via)
 		}
 	}
-	u.links[".npm/_cacache"] = u.cache(u.inHome(".npm/_cacache"), "npm")
-	u.env = append(u.env, "PIP_CACHE_DIR="+u.cache(cmp.Or(u.variables["PIP_CACHE_DIR"], u.inHome(".cache/pip")), "pip"))
-	u.openGo()
-	u.openRust()
+	u.openCaches()
 }
 
 func (u *userFiles) openPrograms(dir string) {
-	if !slices.ContainsFunc(systemPaths, func(system string) bool { return Contains(system, dir) }) && u.open(dir, false) {
+	if !slices.ContainsFunc(systemPaths, func(system string) bool { return Contains(system, dir) }) && u.open(dir) {
 		u.openInstallation(follow(dir))
 	}
 }
@@ -148,71 +161,15 @@ func (u *userFiles) openInstallation(bin string, via []string) {
 	_, err := os.Stat(filepath.Join(prefix, "lib"))
 	isToolchain := err == nil && filepath.Base(bin) == "bin"
 	if isToolchain && prefix != u.inHome(".local") && !Contains(prefix, u.home) {
-		u.open(prefix, false, via...)
+		u.open(prefix, via...)
 	} else if filepath.Base(prefix) == "node_modules" {
-		u.open(prefix, false, via...)
+		u.open(prefix, via...)
 	}
-}
-
-// cache opens one of the user's caches, or else one of Sluice's own, and returns its path.
-func (u *userFiles) cache(path, name string) string {
-	if u.open(path, true) {
-		return path
-	}
-	own := filepath.Join(u.policy.Caches, name)
-	_ = os.MkdirAll(own, 0o700) // Without it, the tool says what it cannot write.
-	u.grants = append(u.grants, grant{path: resolved(own), write: true})
-	return own
-}
-
-// openGo names Go's caches outright: a path that differed in each step would make every build start afresh.
-func (u *userFiles) openGo() {
-	const name = ".config/go/env"
-	file := cmp.Or(u.variables["GOENV"], u.inHome(name))
-	text, _ := os.ReadFile(file) // Most users have none.
-	if !u.openIfKeyless(file) {
-		u.files[name] = keyLine.ReplaceAllString(string(text), "")
-		file = filepath.Join(u.Home, name)
-	}
-	// In a new home, go would leave a process behind to count its use, unless it takes itself for that one's child.
-	u.env = append(u.env, "GOENV="+file, "GO_TELEMETRY_CHILD=2")
-	for line := range strings.Lines(string(text)) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		u.variables[name] = cmp.Or(u.variables[name], value)
-	}
-	gopath, _, _ := strings.Cut(cmp.Or(u.variables["GOPATH"], u.inHome("go")), ":")
-	if !u.open(filepath.Join(gopath, "pkg"), true) {
-		gopath = u.cache("", "go")
-	}
-	u.env = append(u.env, "GOPATH="+gopath, "GOCACHE="+u.cache(cmp.Or(u.variables["GOCACHE"], u.inHome(".cache/go-build")), "go-build"))
-	if modules := u.variables["GOMODCACHE"]; modules != "" {
-		u.env = append(u.env, "GOMODCACHE="+u.cache(modules, "go-modules"))
-	}
-}
-
-func (u *userFiles) openRust() {
-	if rustup := cmp.Or(u.variables["RUSTUP_HOME"], u.inHome(".rustup")); u.open(rustup, false) {
-		u.env = append(u.env, "RUSTUP_HOME="+rustup)
-	}
-	cargo := cmp.Or(u.variables["CARGO_HOME"], u.inHome(".cargo"))
-	if _, err := os.Stat(cargo); err != nil {
-		u.env = append(u.env, "CARGO_HOME="+u.cache("", "cargo"))
-		return
-	}
-	u.open(filepath.Join(cargo, "bin"), false)
-	for _, name := range cargoCaches {
-		if path := filepath.Join(cargo, name); !u.open(path, true) && name[0] != '.' && os.Mkdir(path, os.ModePerm) == nil {
-			u.open(path, true)
-		}
-	}
-	u.openIfKeyless(filepath.Join(cargo, "config.toml"))
-	u.openIfKeyless(filepath.Join(cargo, "config"))
-	u.env = append(u.env, "CARGO_HOME="+cargo)
 }
 
 func (u *userFiles) openIfKeyless(path string) bool {
 	text, err := os.ReadFile(path)
-	return err != nil || !keyLine.Match(text) && u.open(path, false)
+	return err != nil || !keyLine().Match(text) && u.open(path)
 }
 
 // openRepository lets git read, unless the repository's settings hold a key.
@@ -250,7 +207,7 @@ func (u *userFiles) openNamed() error {
 		}
 		path := u.expand(name)
 		write := i < len(u.policy.Write)
-		around := []string{u.policy.State}
+		around := []string{u.policy.State, u.policy.Pools}
 		target, via := follow(path)
 		path = cmp.Or(target, path)
 		if write {
@@ -262,7 +219,7 @@ func (u *userFiles) openNamed() error {
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
-		u.grants = append(u.grants, grant{path, write, around, via})
+		u.grants = append(u.grants, grant{path: path, write: write, except: around, via: via})
 		if !Contains(u.home, path) && !Contains(path, u.home) {
 			continue
 		}

@@ -91,7 +91,13 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 	if a.Comment != "" {
 		variables = append(variables, "SLUICE_COMMENT="+a.Comment)
 	}
-	return SessionConfig{Node: a.Node, MustIsolate: a.Sandboxed, HasOpenNetwork: a.HasOpenNetwork, Variables: variables}, nil
+	return SessionConfig{
+		Node:           a.Node,
+		MustIsolate:    a.Sandboxed,
+		HasOpenNetwork: a.HasOpenNetwork,
+		IsAfterAgent:   a.IsAfterAgent,
+		Variables:      variables,
+	}, nil
 }
 
 // idempotencyKey is the same for every attempt of one visit and item.

@@ -21,6 +21,8 @@ type Execution struct {
 	Files home.Step
 	// Log masks what is written to it. It is not safe for concurrent use.
 	Log *secrets.Writer
+	// Sandbox is where the sandbox says what it did to the step's processes.
+	Sandbox *SandboxRecord
 
 	stop  context.CancelCauseFunc
 	clock *stopwatch
@@ -65,6 +67,7 @@ func (e Env) Execute(
 	defer finishFollowing()
 
 	x := &Execution{Env: e, StepID: StepID{Run: e.Origin.ID, Number: step}, Files: e.Home.Step(e.Origin.ID, step), stop: stop}
+	x.Sandbox = &SandboxRecord{}
 	if x.WaitsForRoom {
 		x.awaitRoom = func() bool { return home.AwaitRoom(ctx) }
 	}
@@ -84,7 +87,9 @@ func (e Env) Execute(
 	}
 	// Even after an error, the artifacts that were kept are sent and the log is closed.
 	sendErr := x.sendArtifacts(ctx, &result)
+	note := x.reportSandbox(&result)
 	logErr := x.finishLog(ctx, logFile, &result)
+	explainFailure(&result, note)
 	result.Reason = x.Masker.Text(result.Reason)
 	result.Model = x.Masker.Text(result.Model)
 	return result, errors.Join(err, reapErr, sendErr, logErr)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"sluice/engine/agents"
 	"sluice/engine/flow"
 	"sluice/templates"
 )
@@ -37,6 +38,8 @@ type SessionConfig struct {
 	MustIsolate bool
 	// HasOpenNetwork is set if the step is isolated only because its project has no host access. No allow-list then applies.
 	HasOpenNetwork bool
+	// IsAfterAgent is set if an agent may have changed the code that the step runs.
+	IsAfterAgent bool
 	// ReadOnly keeps an isolated step from writing its workspace.
 	ReadOnly bool
 	// Variables are added to the environment that the processes inherit.
@@ -68,6 +71,8 @@ type SessionInfo struct {
 	Home string
 	// OutputFile is where a process may write its outputs.
 	OutputFile string
+	// Gateway is an isolated agent's way to its model. It is nil on the host.
+	Gateway agents.Gateway
 }
 
 // Spec describes a process.

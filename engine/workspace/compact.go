@@ -54,7 +54,7 @@ func (w *Workspace) compact(ctx context.Context) error {
 	if err := w.clone().DropHistory(); err != nil {
 		return err
 	}
-	for _, path := range []string{w.repo.Index, w.slotRepo().Index, w.slot.Data(cachesDir), w.slot.Data(toolsDir), w.slot.Data(backupDir)} {
+	for _, path := range []string{w.repo.Index, w.slotRepo().Index, w.slot.Data(cachesDir), w.slot.Data(toolsDir)} {
 		if err := sandbox.RemoveAll(path); err != nil {
 			return err
 		}
@@ -198,6 +198,9 @@ func dropCaches(slot *pool.Slot) error {
 	wasAsCompacted := slot.Remainder == remainderOf(slot)
 	slot.HasLostCaches = true
 	if err := slot.Save(); err != nil {
+		return err
+	}
+	if err := dropCachesFromBackup(slot); err != nil {
 		return err
 	}
 	for _, cache := range slot.Caches {

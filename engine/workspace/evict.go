@@ -19,10 +19,11 @@ const evictedSuffix = ".evicted"
 // evictedDir holds the files outside a failed run's tree, from its eviction until it is resumed.
 func (w *Workspace) evictedDir() string { return filepath.Join(w.pool().Dir, w.Owner+evictedSuffix) }
 
-// The folder holds the files, and the name of the slot that they come from.
+// The folder holds the files, the name of the slot that they come from, and a mark if an agent has worked on them.
 const (
 	evictedFiles = "files"
 	evictedFrom  = "slot"
+	evictedAgent = "agent"
 )
 
 // evict frees a locked slot whose holder has ended. The holder's edits are snapshotted, and its other files are set aside.
@@ -60,6 +61,11 @@ func (w *Workspace) setOwnFilesAside(ctx context.Context) error {
 	}
 	if err := os.WriteFile(filepath.Join(w.evictedDir(), evictedFrom), []byte(w.slot.Name), 0o600); err != nil {
 		return err
+	}
+	if w.hasMark(notesFile) {
+		if err := os.WriteFile(filepath.Join(w.evictedDir(), evictedAgent), nil, 0o600); err != nil {
+			return err
+		}
 	}
 	// Code that nobody has approved may have written .git, and so a run that comes back gets a new one.
 	if !w.slot.IsTainted && !files.Exists(filepath.Join(aside, files.GitDir)) {
@@ -110,6 +116,15 @@ func (w *Workspace) bringBackEvicted() (areLost bool, err error) {
 	}
 	if err := w.generated.load(w.generated.file); err != nil {
 		return false, err
+	}
+	// Notes with no backup tell the next agent that it is not the first.
+	if files.Exists(filepath.Join(w.evictedDir(), evictedAgent)) {
+		if err := os.MkdirAll(w.slot.Data(backupDir), home.Private); err != nil {
+			return false, err
+		}
+		if err := writeNotes(w.slot, backupNotes{}); err != nil {
+			return false, err
+		}
 	}
 	return false, sandbox.RemoveAll(w.evictedDir())
 }

@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/sandbox"
 	"sluice/engine/workspace/files"
+	"sluice/engine/workspace/pool"
 )
 
 // An agent's work is its diff. All else that it does to the workspace is undone, from a backup that is made before it starts.
@@ -18,20 +19,27 @@ const backupDir = "backup"
 type ignoredGuard struct {
 	sync.Mutex
 	agents int
+	// atStart is how the files stood as the first of them started. byChecks lists the generated files that are to go when it ends.
+	atStart, byChecks files.Stamps
 	// isManifest picks the files that setup depends on, and afterSetup lists what it has left for the next snapshot to leave out.
 	isManifest func(name string) bool
 	afterSetup []untrackedFile
 }
 
-func (w *Workspace) backup() files.Backup {
-	return files.Backup{Root: w.slot.Dir, Dir: w.slot.Data(backupDir)}
+func backupOf(slot *pool.Slot) files.Backup {
+	return files.Backup{Root: slot.Dir, Dir: filepath.Join(slot.Data(backupDir), "saved")}
+}
+
+// besideBackup returns the path of a file that comes and goes with a slot's backup.
+func besideBackup(slot *pool.Slot, name string) string {
+	return filepath.Join(slot.Data(backupDir), name)
 }
 
 // guardMark exists while an agent is at work, so that its doing is undone after a crash too.
-func (w *Workspace) guardMark() string { return filepath.Join(w.backup().Dir, "in-use") }
+func (w *Workspace) guardMark() string { return besideBackup(w.slot, "in-use") }
 
 // GuardIgnored backs up the files outside the tree before an agent starts. It may be called while steps run.
-func (w *Workspace) GuardIgnored(ctx context.Context) error {
+func (w *Workspace) GuardIgnored(ctx context.Context, round Round) error {
 	w.guard.Lock()
 	defer w.guard.Unlock()
 	if w.guard.agents == 0 {
@@ -39,9 +47,10 @@ func (w *Workspace) GuardIgnored(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := w.backup().Save(stamps); err != nil {
+		if err := w.backUp(stamps, round); err != nil {
 			return err
 		}
+		w.guard.atStart = stamps
 		if err := os.WriteFile(w.guardMark(), nil, 0o600); err != nil {
 			return err
 		}
@@ -67,15 +76,18 @@ func (w *Workspace) RestoreIgnored(ctx context.Context, artifacts []string) (dro
 	for _, name := range artifacts {
 		spared.AddFile(path.Join(w.Prefix, name))
 	}
-	undone, err := w.backup().Restore(stamps, func(name string) bool { return tree.Has(name) || spared.HasFile(name) })
+	undone, err := backupOf(w.slot).Restore(stamps, func(name string) bool { return tree.Has(name) || spared.HasFile(name) })
 	if err != nil {
 		return nil, err
 	}
 	if err := w.clone().RepairHistory(ctx); err != nil {
 		return nil, err
 	}
+	if err := w.endRound(artifacts); err != nil {
+		return nil, err
+	}
 	for _, name := range undone {
-		if !sandbox.Contains(files.GitDir, name) {
+		if stamps[name] != w.guard.atStart[name] && !sandbox.Contains(files.GitDir, name) {
 			dropped = append(dropped, relative(w.Prefix, name))
 		}
 	}

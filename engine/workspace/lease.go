@@ -144,6 +144,9 @@ func (w *Workspace) Use(ctx context.Context, isSandboxed, isExposed bool) (needs
 			return false, err
 		}
 	}
+	if err := w.keepHandEdits(ctx); err != nil {
+		return false, err
+	}
 	// A hook or a setting in .git is in no diff, and would run with all that this step can reach.
 	if slot.IsTainted && !isSandboxed {
 		if err := w.writeClone(ctx); err != nil {
@@ -168,9 +171,10 @@ func (w *Workspace) Release(ctx context.Context, use pool.Use) {
 	if slot == nil {
 		return
 	}
-	if slot.Use == pool.Leased && use != pool.Leased {
+	if slot.Use == pool.Leased && use == pool.Free {
 		_ = sandbox.RemoveAll(slot.Data(backupDir))
 	}
+	w.noteIdle()
 	w.noteOwnCommit()
 	if slot.Use == pool.Leased || use == pool.Leased {
 		slot.Use = use

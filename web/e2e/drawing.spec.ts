@@ -312,7 +312,12 @@ test("an editor draws an agent and a merge, and fills in their forms", async ({ 
   await expect(dialog(page).getByRole("alert")).toContainText("admin");
   await button(page, "Cancel").click();
   await form(page).getByLabel("Sandbox", { exact: true }).selectOption("On, with settings");
-  await form(page).getByLabel("Network").selectOption("No");
+  await form(page).getByLabel("Network", { exact: true }).selectOption("Also these");
+  await form(page)
+    .getByRole("button", { name: /Add.*Hosts/ })
+    .click();
+  await page.keyboard.type("example.com");
+  await form(page).getByLabel("Network", { exact: true }).selectOption("No");
   await button(page, "Set Budget").click();
   await input(page, "USD").fill("0.5");
   await button(page, "Set Outputs").click();

@@ -29,6 +29,9 @@ func (s *Screen) Health(h *doctor.Health) {
 	} else {
 		row("succeeded", "sandbox", h.Sandbox)
 	}
+	if h.SandboxProblem != "" {
+		row("needs_human", "namespaces", h.SandboxProblem)
+	}
 	if h.NoHostAccess != "" {
 		row("pending", "host access", h.NoHostAccess)
 	}

@@ -7,7 +7,11 @@ import (
 
 // These have one number on every architecture, and package syscall lacks them.
 const (
+	sysOpenTree             = 428
+	sysMoveMount            = 429
+	sysOpenat2              = 437
 	sysMountSetattr         = 442
+	sysLandlockAddRule      = 445
 	sysLandlockRestrictSelf = 446
 	prSetNoNewPrivs         = 38
 )
@@ -16,42 +20,90 @@ func init() {
 	if _, wanted := syscall.Getenv(Variable); !wanted {
 		return
 	}
-	orders := readOrders()
-	if orders[Ruleset] != nil {
-		confine(orders)
-	}
-	if orders[StartBy] != nil && hasCome(orders[StartBy][0]) {
-		syscall.Exit(TooLate)
-	}
-	if orders[Program] == nil {
-		syscall.Exit(0) // It was only asked whether all this works.
-	}
-	must("starting "+orders[Program][0], syscall.Exec(orders[Program][0], orders[Argument], orders[Assignment]))
-}
-
-func confine(orders map[byte][]string) {
-	for _, path := range orders[Freeze] {
-		must("making "+path+" read-only", freeze(path))
-	}
-	must("giving up privileges", call(syscall.SYS_PRCTL, prSetNoNewPrivs, 1))
-	must("giving up capabilities", dropCapabilities())
-	for i := range orders[Ruleset] {
-		descriptor := OrdersDescriptor + 1 + i
-		must("entering the sandbox", call(sysLandlockRestrictSelf, uintptr(descriptor), 0))
+	for descriptor := ordersDescriptor; descriptor <= reportsDescriptor; descriptor++ {
 		syscall.CloseOnExec(descriptor)
 	}
-	must("closing sockets off", filterSockets(orders[NoNetwork] != nil, orders[NoUnixSockets] != nil))
+	var e entry
+	for _, order := range readOrders() {
+		if order.Kind < Loopback {
+			must("setting up "+order.Text+" in the sandbox", e.root.carryOut(order))
+		} else {
+			e.carryOut(order)
+		}
+	}
+	syscall.Exit(0) // With no program, it was only asked whether all this works.
 }
 
-func hasCome(seconds string) bool {
+// entry is what the orders so far have said.
+type entry struct {
+	root           newRoot
+	refused        refusedSockets
+	hasPortRules   bool
+	arguments, env []string
+}
+
+func (e *entry) carryOut(order Order) {
+	switch order.Kind { //nolint:exhaustive // The other kinds are newRoot's.
+	case Loopback:
+		must("bringing up the sandbox's loopback", raiseLoopback())
+	case Listen:
+		must("opening port "+order.Text+" in the sandbox", listen(int(numberOf(order.Text))))
+	case NoNetwork:
+		e.refused.network = true
+	case NoUnixSockets:
+		e.refused.unix = true
+	case NoHostSockets:
+		e.refused.host = true
+	case PortRules:
+		e.hasPortRules = true
+	case Restrict:
+		e.restrict()
+	case StartBy:
+		if hasCome(numberOf(order.Text)) {
+			syscall.Exit(TooLate)
+		}
+	case Argument:
+		e.arguments = append(e.arguments, order.Text)
+	case Assignment:
+		e.env = append(e.env, order.Text)
+	case Become:
+		must("starting "+order.Text, syscall.Exec(order.Text, e.arguments, e.env))
+	case Supervise:
+		supervise(order.Text, e.arguments, e.env)
+	}
+}
+
+// restrict confines the calling thread, which is the one that starts the step. Go keeps init on one thread.
+func (e *entry) restrict() {
+	must("giving up privileges", call(syscall.SYS_PRCTL, prSetNoNewPrivs, 1))
+	must("giving up capabilities", dropCapabilities())
+	must("entering the sandbox", call(sysLandlockRestrictSelf, pathRulesDescriptor, 0))
+	if e.hasPortRules {
+		must("closing a port", call(sysLandlockRestrictSelf, portRulesDescriptor, 0))
+	}
+	must("closing sockets off", filterSockets(e.refused))
+}
+
+func hasCome(seconds int64) bool {
 	var now syscall.Timeval
 	must("reading the clock", syscall.Gettimeofday(&now))
-	var limit int64
-	for _, digit := range seconds {
-		limit = 10*limit + int64(digit-'0')
-	}
 	passed, _ := now.Unix()
-	return passed >= limit
+	return passed >= seconds
+}
+
+func numberOf(digits string) (number int64) {
+	for _, digit := range digits {
+		number = 10*number + int64(digit-'0')
+	}
+	return number
+}
+
+func digitsOf(number int) string {
+	last := string(rune('0' + number%10))
+	if number < 10 {
+		return last
+	}
+	return digitsOf(number/10) + last
 }
 
 func must(doing string, err error) {
@@ -72,31 +124,32 @@ func call(trap, first, second uintptr) error {
 	return errorOf(syscall.RawSyscall6(trap, first, second, 0, 0, 0, 0))
 }
 
-func readOrders() map[byte][]string {
+func readOrders() (orders []Order) {
 	var info syscall.Stat_t
-	must("reading the sandbox's orders", syscall.Fstat(OrdersDescriptor, &info))
+	must("reading the sandbox's orders", syscall.Fstat(ordersDescriptor, &info))
 	data := make([]byte, info.Size)
-	_, err := syscall.Pread(OrdersDescriptor, data, 0)
+	_, err := syscall.Pread(ordersDescriptor, data, 0)
 	must("reading the sandbox's orders", err)
-	syscall.CloseOnExec(OrdersDescriptor)
-	orders, start := map[byte][]string{}, 0
-	for end, b := range data {
-		if b == 0 {
-			orders[data[start]], start = append(orders[data[start]], string(data[start+1:end])), end+1
+	nextText := func() string {
+		end := 0
+		for data[end] != 0 {
+			end++
 		}
+		text := string(data[:end])
+		data = data[end+1:]
+		return text
+	}
+	for len(data) > 0 {
+		order := Order{Kind: Kind(data[0])}
+		sources := data[1]
+		data = data[2:]
+		order.Text = nextText()
+		for range sources {
+			order.Sources = append(order.Sources, nextText())
+		}
+		orders = append(orders, order)
 	}
 	return orders
-}
-
-func freeze(path string) error {
-	const recursive, readOnly = 0x8000, 1
-	if err := syscall.Mount(path, path, "", syscall.MS_BIND|syscall.MS_REC, ""); err != nil {
-		return err //nolint:wrapcheck // This package cannot import fmt, and the caller says what was being done.
-	}
-	name, attributes := append([]byte(path), 0), [4]uint64{readOnly}
-	const atCurrentDir = ^uintptr(99) // AT_FDCWD is -100.
-	return errorOf(syscall.RawSyscall6(sysMountSetattr, atCurrentDir, uintptr(unsafe.Pointer(&name[0])), recursive,
-		uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0))
 }
 
 // dropCapabilities leaves root only what builds need of it: to own files and change user. Landlock binds those too.
@@ -109,6 +162,10 @@ func dropCapabilities() error {
 		return err
 	}
 	kept := sets[0].permitted & (1<<chown | 1<<dacOverride | 1<<fowner | 1<<setgid | 1<<setuid)
+	// Any other user has capabilities only for building the sandbox.
+	if syscall.Geteuid() != 0 {
+		kept = 0
+	}
 	clear(sets[:])
 	sets[0].effective, sets[0].permitted = kept, kept
 	return errorOf(syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0))

@@ -138,6 +138,7 @@ func (c *conversation) openSession() (steps.Session, error) {
 		Home:      session.Info().Home,
 		Scratch:   c.Files.Scratch(),
 		Sandboxed: config.MustIsolate,
+		Gateway:   session.Info().Gateway,
 		Exec:      c.launcher.exec,
 	}
 	return session, nil

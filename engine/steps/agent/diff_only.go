@@ -11,6 +11,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/steps"
 	"sluice/engine/steps/setup"
+	"sluice/engine/workspace"
 	"sluice/templates"
 )
 
@@ -27,7 +28,8 @@ func KeepOnlyDiff(next steps.Executor) steps.Executor {
 			return steps.Failure("the dependency manifests cannot be read: %v", err), nil
 		}
 		var guardErr error
-		a.OffTheClock(func() { guardErr = a.Workspace.GuardIgnored(steady) })
+		round := workspace.Round{LeadsToReceipt: a.TracksLeftovers, LastStanding: a.AgentContext.LastStanding}
+		a.OffTheClock(func() { guardErr = a.Workspace.GuardIgnored(steady, round) })
 		if guardErr != nil {
 			return steps.Failure("the ignored files cannot be backed up: %v", guardErr), nil //nolint:nilerr // To fail is a result.
 		}

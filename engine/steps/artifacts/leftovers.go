@@ -39,6 +39,11 @@ func TrackLeftovers(next steps.Executor) steps.Executor {
 		touched := slices.DeleteFunc(before.Differences(after), isToolCache)
 		result.LeftFiles = unreadable != nil || len(touched) > 0
 		result.LeftOnlyCaches = unreadable == nil && len(touched) > 0 && a.Workspace.AreSpared(touched)
+		if a.HasEffects {
+			if err := a.Workspace.KeepThroughAgents(touched); err != nil {
+				return result, err
+			}
+		}
 		if a.Ships {
 			return result, a.Workspace.AddToBaseline(touched)
 		}
@@ -58,5 +63,14 @@ func KeepThroughMerge(next steps.Executor) steps.Executor {
 			names = append(names, path.Join(a.Workspace.Prefix, artifact.Path))
 		}
 		return result, a.Workspace.AddToBaseline(names)
+	})
+}
+
+// NoteOldLeftovers has a check say if it ran among files that an earlier version of an agent's code wrote.
+func NoteOldLeftovers(next steps.Executor) steps.Executor {
+	return steps.ExecutorFunc(func(ctx context.Context, a *steps.Attempt) (flow.Result, error) {
+		result, err := next.Run(ctx, a)
+		result.OnOldBuild = a.TracksLeftovers && a.Workspace.HasOldLeftovers()
+		return result, err
 	})
 }

@@ -112,7 +112,8 @@ func (r *recheck) prepare(ctx context.Context) (flow.Result, error) {
 	return passed, r.Workspace.MatchCheckout(steady)
 }
 
-// setStaleCachesAside takes away each cache that a fresh run of the tree would not get, since its files differ.
+// setStaleCachesAside takes away each cache that a fresh run of the tree would not get, since its files differ
+// or since an earlier version of the change has written to it.
 func (r *recheck) setStaleCachesAside(ctx context.Context) error {
 	entry := r.Version.Entry
 	for _, declared := range entry.Project.CachesFor(entry.Workflow) {
@@ -125,7 +126,7 @@ func (r *recheck) setStaleCachesAside(ctx context.Context) error {
 			held, err := r.Workspace.IdentifyCache(ctx, declared, r.Origin.Item, earlier)
 			return err != nil || held.Version != wanted.Version
 		})
-		if !isStale {
+		if !isStale && !r.Delivery.HasOldLeftovers {
 			continue
 		}
 		if err := r.Workspace.SetCacheAside(wanted.Paths); err != nil {
@@ -252,6 +253,7 @@ func (r *recheck) runItems(ctx context.Context, step flow.PastStep, n templates.
 		r.Logf("▸ %s", flow.StepName(step.Name, action.Label()))
 		action.Consumes = r.withRebuilt(step, action.Consumes)
 		launch := flow.Launch{Node: &n, Item: item, Step: r.Step, Visit: r.Visit, Action: action, Sandboxed: sandboxed}
+		launch.IsAfterAgent = r.Delivery.Exposed
 		if result, err = r.runWithRetries(ctx, launch, inputs); err != nil || result.Outcome != templates.Success {
 			return result, err
 		}
@@ -343,6 +345,9 @@ type recheck struct {
 func (m *merger) staleStep(ctx context.Context) string {
 	if m.Delivery.StaleBuild != "" {
 		return m.Delivery.StaleBuild
+	}
+	if m.Delivery.HasOldLeftovers {
+		return "an earlier step"
 	}
 	isClear := map[string]bool{"": true, m.Delivery.Tree: true}
 	for _, step := range m.Delivery.Repeats {

@@ -24,6 +24,7 @@ var Default = &steps.Registry{
 			artifacts.StartClean,
 		),
 		templates.KindCheck: steps.Wrap(command.Executor{},
+			artifacts.NoteOldLeftovers,
 			artifacts.Provide,
 			attest.SignDeploy,
 			artifacts.GuardBinding,

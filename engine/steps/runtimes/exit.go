@@ -2,7 +2,6 @@ package runtimes
 
 import (
 	"fmt"
-	"os"
 	"syscall"
 
 	"sluice/engine/flow"
@@ -24,12 +23,12 @@ var signalHints = map[syscall.Signal]string{
 }
 
 // resultOf says how a process ended.
-func resultOf(state *os.ProcessState) flow.Result {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+func resultOf(status syscall.WaitStatus) flow.Result {
+	if status.Signaled() {
 		code := signalBase + int(status.Signal())
 		return flow.Result{Outcome: templates.Failure, Reason: "ended by a signal: " + status.Signal().String(), ExitCode: &code}
 	}
-	code := state.ExitCode()
+	code := status.ExitStatus()
 	if code == 0 {
 		return flow.Result{Outcome: templates.Success, ExitCode: &code}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"slices"
+	"syscall"
 	"time"
 
 	"sluice/engine/flow"
@@ -27,6 +28,9 @@ type process struct {
 	cmd   *exec.Cmd
 	mark  proc.Mark
 	pipes []*pipe
+	// confinement is nil on the host. supervisor is set if cmd is the first process of the sandbox's namespaces, and not the step's own.
+	confinement *confinement
+	supervisor  *sandbox.Supervisor
 	// confirmPermit is set if the process had a time to start by. It fails if the run has gone to another machine.
 	confirmPermit func() error
 	// cancelStop keeps the end of the context from stopping the process. It returns false if that has begun.
@@ -53,15 +57,18 @@ func (s *session) Start(ctx context.Context, spec steps.Spec) (steps.Handle, err
 	if err != nil {
 		return nil, &steps.StartError{Reason: err.Error(), ExitCode: exitNotFound}
 	}
-	p := &process{cmd: &exec.Cmd{Path: program, Args: args, Dir: s.dir, Env: env}, mark: s.mark}
-	if err := p.start(ctx, spec, s.confinement); err != nil {
+	p := &process{cmd: &exec.Cmd{Path: program, Args: args, Dir: s.dir, Env: env}, mark: s.mark, confinement: s.confinement}
+	if err := p.start(ctx, spec); err != nil {
+		if p.supervisor != nil {
+			p.supervisor.Close()
+		}
 		p.closePipes()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *process) start(ctx context.Context, spec steps.Spec, confinement *sandbox.Sandbox) error {
+func (p *process) start(ctx context.Context, spec steps.Spec) error {
 	if err := p.openPipes(spec); err != nil {
 		return err
 	}
@@ -72,7 +79,7 @@ func (p *process) start(ctx context.Context, spec steps.Spec, confinement *sandb
 	if err != nil {
 		return err
 	}
-	if err := p.spawn(spec.Stdin, confinement, startBy); err != nil {
+	if err := p.spawn(spec.Stdin, startBy); err != nil {
 		return &steps.StartError{Reason: "could not start: " + err.Error(), ExitCode: exitCannotStart}
 	}
 	for _, pipe := range p.pipes {
@@ -81,7 +88,10 @@ func (p *process) start(ctx context.Context, spec steps.Spec, confinement *sandb
 	p.stopErr = make(chan error, 1)
 	p.cancelStop = context.AfterFunc(ctx, func() {
 		p.stopErr <- steps.CatchPanic(func() error {
-			defer proc.EndGroup(p.cmd.Process.Pid)
+			// A supervisor takes all of its processes with it.
+			if p.supervisor == nil {
+				defer proc.EndGroup(p.cmd.Process.Pid)
+			}
 			return p.Stop()
 		})
 	})
@@ -129,17 +139,15 @@ func (p *process) askPermit(ctx context.Context, spec steps.Spec) (time.Time, er
 	return startBy, nil
 }
 
-func (p *process) spawn(stdin io.Reader, confinement *sandbox.Sandbox, startBy time.Time) error {
+func (p *process) spawn(stdin io.Reader, startBy time.Time) error {
 	// The process has its own copies of these files once it has started.
 	defer func() {
 		for _, file := range p.cmd.ExtraFiles {
 			_ = file.Close()
 		}
 	}()
-	if confinement != nil || !startBy.IsZero() {
-		if err := confinement.Confine(p.cmd, startBy); err != nil {
-			return err
-		}
+	if err := p.confine(startBy); err != nil {
+		return err
 	}
 	if stdin == nil {
 		return proc.Start(p.cmd, p.mark)
@@ -163,10 +171,38 @@ func (p *process) spawn(stdin io.Reader, confinement *sandbox.Sandbox, startBy t
 	return nil
 }
 
+func (p *process) confine(startBy time.Time) (err error) {
+	switch {
+	case p.confinement != nil:
+		p.supervisor, err = p.confinement.box.Confine(p.cmd, startBy, p.confinement.ports()...)
+	case !startBy.IsZero():
+		_, err = (*sandbox.Sandbox)(nil).Confine(p.cmd, startBy)
+	}
+	return err
+}
+
+// awaitExit waits for the step's own process.
+func (p *process) awaitExit() syscall.WaitStatus {
+	if p.supervisor != nil {
+		return p.supervisor.Wait(p.confinement.proxy.Serve)
+	}
+	_ = p.cmd.Wait() // How the process ended is in ProcessState.
+	return p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+}
+
+// endLeftovers kills what the step's process has left in the background.
+func (p *process) endLeftovers() {
+	if p.supervisor != nil {
+		p.supervisor.Close()
+		return
+	}
+	proc.EndGroup(p.cmd.Process.Pid)
+}
+
 func (p *process) Wait() (flow.Result, error) {
 	defer p.closePipes()
-	_ = p.cmd.Wait() // How the process ended is in ProcessState.
-	result := resultOf(p.cmd.ProcessState)
+	status := p.awaitExit()
+	result := resultOf(status)
 	var problems []error
 	if !p.cancelStop() {
 		result = steps.Stopped
@@ -182,12 +218,15 @@ func (p *process) Wait() (flow.Result, error) {
 		problems = append(problems, err)
 	default:
 	}
-	proc.EndGroup(p.cmd.Process.Pid)
+	p.endLeftovers()
+	if p.confinement != nil {
+		p.confinement.endProcess(result, result.Outcome != "" && !status.Signaled())
+	}
 	if err := errors.Join(problems...); err != nil {
 		return result, err
 	}
 	// A process that found its time to start had passed exits so. If the run is still this machine's, the step has simply failed.
-	if p.confirmPermit != nil && p.cmd.ProcessState.ExitCode() == enter.TooLate {
+	if p.confirmPermit != nil && status.ExitStatus() == enter.TooLate {
 		return result, p.confirmPermit()
 	}
 	return result, nil

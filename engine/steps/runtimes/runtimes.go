@@ -5,19 +5,16 @@
 package runtimes
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/proc"
 	"sluice/engine/sandbox"
 	"sluice/engine/steps"
 	"sluice/engine/workspace"
-	"sluice/templates"
 )
 
 // Host runs processes with all that the user has.
@@ -34,7 +31,9 @@ func (Host) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session,
 	s := newSession(x)
 	if config.PrivateHome {
 		// The sandbox's home and environment are used, but nothing is confined.
-		if _, err := s.prepareSandbox(x, config); err != nil {
+		policy := policyOf(x, config)
+		policy.IsUnconfined = true
+		if _, err := s.prepareSandbox(x, config, policy); err != nil {
 			return nil, err
 		}
 		return s, nil
@@ -51,32 +50,6 @@ func (Host) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session,
 
 // Reap implements steps.Runtime.
 func (Host) Reap(_ context.Context, ids ...steps.StepID) error { return endMarked(ids) }
-
-// Sandbox confines processes to their workspace and to what their node names. See package sandbox.
-type Sandbox struct{}
-
-// Accepts implements steps.Runtime.
-func (Sandbox) Accepts(config steps.SessionConfig) bool { return config.MustIsolate }
-
-// Check implements steps.Runtime.
-func (Sandbox) Check() error { return sandbox.Check(false) }
-
-// Open implements steps.Runtime.
-func (Sandbox) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session, error) {
-	s := newSession(x)
-	confinement, err := s.prepareSandbox(x, config)
-	if err != nil {
-		return nil, err
-	}
-	s.confinement = confinement
-	// The rest of Sluice's state is closed to the step.
-	s.scriptFile = filepath.Join(x.Files.Scratch(), "script")
-	s.info.OutputFile = filepath.Join(x.Files.Scratch(), "output")
-	return s, nil
-}
-
-// Reap implements steps.Runtime.
-func (Sandbox) Reap(_ context.Context, ids ...steps.StepID) error { return endMarked(ids) }
 
 func endMarked(ids []steps.StepID) error {
 	marks := make([]proc.Mark, len(ids))
@@ -97,7 +70,7 @@ type session struct {
 	// scriptFile takes a script that cannot be passed as an argument.
 	scriptFile string
 	// confinement is nil on the host.
-	confinement *sandbox.Sandbox
+	confinement *confinement
 	// cleanUp is nil if there is nothing to remove.
 	cleanUp func()
 }
@@ -115,7 +88,7 @@ func newSession(x *steps.Execution) *session {
 // OpenProbe opens a session on the host that belongs to no run. Its processes start in dir, with a home folder of their own.
 // The caller removes dir.
 func OpenProbe(dir string, inherited []string) (steps.Session, error) {
-	policy := sandbox.Policy{Workspace: dir, Dir: dir, Scratch: filepath.Join(dir, "own"), Caches: filepath.Join(dir, "caches")}
+	policy := sandbox.Policy{Workspace: dir, Dir: dir, Scratch: filepath.Join(dir, "own"), IsUnconfined: true}
 	prepared, err := sandbox.New(policy, inherited)
 	if err != nil {
 		return nil, err
@@ -126,15 +99,18 @@ func OpenProbe(dir string, inherited []string) (steps.Session, error) {
 func (s *session) Info() steps.SessionInfo { return s.info }
 
 func (s *session) Close() {
+	if s.confinement != nil {
+		s.confinement.close()
+	}
 	if s.cleanUp != nil {
 		s.cleanUp()
 	}
 }
 
 // prepareSandbox makes the step's scratch folder, and gives the session the sandbox's home and environment.
-func (s *session) prepareSandbox(x *steps.Execution, config steps.SessionConfig) (*sandbox.Sandbox, error) {
+func (s *session) prepareSandbox(x *steps.Execution, config steps.SessionConfig, policy sandbox.Policy) (*sandbox.Sandbox, error) {
 	s.cleanUp = scratchRemover(x, config)
-	prepared, err := sandbox.New(policyOf(x, config), x.Inherited, config.Variables...)
+	prepared, err := sandbox.New(policy, x.Inherited, config.Variables...)
 	if err != nil {
 		s.Close()
 		return nil, err
@@ -149,38 +125,4 @@ func scratchRemover(x *steps.Execution, config steps.SessionConfig) func() {
 		return func() { _ = sandbox.RemoveAll(x.Files.Scratch()) } // What is left is removed with the run's logs.
 	}
 	return func() { x.Discard(x.Files.Scratch()) }
-}
-
-func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
-	var checkout git.Repo
-	if source := x.Workspace.Repository().Source; source != nil {
-		checkout = *source
-	}
-	policy := sandbox.Policy{
-		Workspace:  x.Workspace.Root(),
-		Dir:        x.Workspace.Dir,
-		Scratch:    x.Files.Scratch(),
-		State:      string(x.Home),
-		Caches:     x.Home.Caches(),
-		Checkout:   cmp.Or(checkout.WorkTree, x.Home.Folder(x.Origin.Project)),
-		ClosedPort: x.ClosedPort,
-		Opened:     x.WritablePaths,
-		ReadOnly:   config.ReadOnly,
-	}
-	// A worktree has a repository of its own.
-	if x.Workspace.Kind == templates.InPlace {
-		policy.GitDir = checkout.CommonDir
-	}
-	if config.Program != "" {
-		// The inherited PATH is searched, since the node's own PATH must open nothing. Starting the program says if it is missing.
-		program, _ := LookPath(config.Program, x.Workspace.Dir, x.Inherited)
-		policy.Programs = append([]string{program}, config.ProgramFiles...)
-	}
-	if config.Node != nil && config.Node.Sandbox != nil {
-		declared := config.Node.Sandbox
-		policy.Read = declared.Read
-		policy.Write = declared.Write
-		policy.Offline = declared.Network != nil && !*declared.Network
-	}
-	return policy
 }

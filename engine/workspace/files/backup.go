@@ -25,7 +25,7 @@ func (b Backup) manifest() string { return filepath.Join(b.Dir, "stamps") }
 
 // Save makes the backup one of the stamped entries. It copies only those that have changed since the last time.
 func (b Backup) Save(now Stamps) error {
-	saved, err := b.load()
+	saved, err := b.Saved()
 	// Without its manifest, a backup is one that was cut off.
 	if err != nil {
 		saved = Stamps{}
@@ -55,7 +55,28 @@ func (b Backup) Save(now Stamps) error {
 	return os.WriteFile(b.manifest(), encoded.Bytes(), 0o600)
 }
 
-func (b Backup) load() (saved Stamps, err error) {
+// Update is Save for some paths only. The backup keeps what it has of all others.
+func (b Backup) Update(now Stamps, isUpdated func(name string) bool) error {
+	wanted, err := b.Saved()
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(wanted, func(name string, _ Stamp) bool { return isUpdated(name) })
+	for name := range now {
+		if !isUpdated(name) {
+			continue
+		}
+		for ; name != "."; name = filepath.Dir(name) {
+			if stamp, isStamped := now[name]; isStamped {
+				wanted[name] = stamp
+			}
+		}
+	}
+	return b.Save(wanted)
+}
+
+// Saved returns the stamps of what the backup holds. It fails if there is no backup, or if its making was cut off.
+func (b Backup) Saved() (saved Stamps, err error) {
 	encoded, err := os.ReadFile(b.manifest())
 	if err != nil {
 		return nil, err
@@ -69,7 +90,7 @@ func (b Backup) load() (saved Stamps, err error) {
 // Restore undoes all that has happened since Save, given the stamps as they are now. It leaves alone the paths that stay.
 // It lists the files that it has removed or put back.
 func (b Backup) Restore(now Stamps, stays func(name string) bool) (undone []string, err error) {
-	saved, err := b.load()
+	saved, err := b.Saved()
 	if err != nil {
 		return nil, err
 	}

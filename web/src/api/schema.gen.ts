@@ -2733,6 +2733,8 @@ export interface components {
             no_host_access?: string;
             /** @description Why there is none. */
             no_sandbox?: string;
+            /** @description Set if the sandbox cannot use namespaces. It says why, and what to do. */
+            sandbox_problem?: string;
             /** @description Why the installed git cannot merge. */
             git_problem?: string;
             /** @description Set if the project uses Git LFS and the machine lacks it. */
@@ -2835,6 +2837,12 @@ export interface components {
             /** @description The run of a called workflow. Such an attempt has no log. */
             child?: string;
             sandboxed?: boolean;
+            /** @description The hosts that it reached through the sandbox's proxy. */
+            hosts?: string[];
+            /** @description The hosts that the sandbox kept it from. */
+            blocked_hosts?: string[];
+            /** @description The line of YAML with which the node would allow the blocked hosts. */
+            allow_with?: string;
             usage?: components["schemas"]["Usage"];
             model?: string;
             /**
@@ -4280,6 +4288,8 @@ export interface components {
             kept_at?: components["schemas"]["Time"];
             tests?: components["schemas"]["NodeFinishedTests"];
             receipt?: components["schemas"]["NodeFinishedReceipt"];
+            hosts?: string[];
+            blocked_hosts?: string[];
             spend?: components["schemas"]["BudgetRaisedSpent"];
             model?: string;
             trouble?: string;
@@ -4699,6 +4709,8 @@ export interface components {
             kept_at?: components["schemas"]["Time"];
             tests?: components["schemas"]["NodeFinishedTests"];
             receipt?: components["schemas"]["NodeFinishedReceipt"];
+            hosts?: string[];
+            blocked_hosts?: string[];
             spend?: components["schemas"]["BudgetRaisedSpent"];
             model?: string;
             trouble?: string;
@@ -4784,12 +4796,15 @@ export interface components {
             sensitive_secrets?: string[];
             sandboxed?: boolean;
             needs_sandbox?: boolean;
+            network_unlimited?: boolean;
             outcome?: string;
             outputs?: {
                 [key: string]: unknown;
             };
             planned?: boolean;
             open_questions?: string[];
+            hosts?: string[];
+            blocked_hosts?: string[];
         };
         PolicyDecidedFactsChange: {
             files?: string[];

@@ -72,6 +72,14 @@ export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string;
           <Notice tone="bad">{capitalize(forPages(attempt.reason))}</Notice>
         </Box>
       )}
+      {(tab === "log" || tab === "transcript") && attempt.blocked_hosts && (
+        <Box px="var(--gutter)" pt={8} mah={120} style={{ overflowY: "auto" }}>
+          <Notice tone="warn">
+            The sandbox blocked {attempt.blocked_hosts.join(", ")}. To allow that, give the node{" "}
+            <code>{attempt.allow_with}</code>
+          </Notice>
+        </Box>
+      )}
       {tab === "transcript" && (
         <>
           <AttemptLine attempt={attempt} agent={run.nodes[node]?.agent} />
@@ -116,6 +124,8 @@ function AttemptValues({ attempt }: { attempt: Attempt }) {
             <Fact name="Model">{attempt.model}</Fact>
             <Fact name="Spent">{attempt.usage && describeUsage(attempt.usage)}</Fact>
             <Fact name="Sandbox">{attempt.sandboxed && "It ran in one"}</Fact>
+            <Fact name="Hosts reached">{attempt.hosts?.join(", ")}</Fact>
+            <Fact name="Hosts blocked">{attempt.blocked_hosts?.join(", ")}</Fact>
             <Fact name="Started">{formatDate(attempt.started_at)}</Fact>
             <Fact name="Ended">{attempt.ended_at && formatDate(attempt.ended_at)}</Fact>
           </Facts>

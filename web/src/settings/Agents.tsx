@@ -66,9 +66,10 @@ export function Agents({ project }: { project: string }) {
   );
   return (
     <Loaded query={query}>
-      {({ sandbox, no_sandbox, roles, missing_secrets, today, budget, quotas }) => (
+      {({ sandbox, no_sandbox, sandbox_problem, roles, missing_secrets, today, budget, quotas }) => (
         <>
           {no_sandbox && <Notice tone="warn">There is no sandbox, so agents ask before they run: {no_sandbox}</Notice>}
+          {sandbox_problem && <Notice tone="warn">{capitalize(sandbox_problem)}</Notice>}
           {missing_secrets.length > 0 && (
             <Notice tone="warn">
               These{" "}

@@ -24,6 +24,7 @@ export interface FieldProps {
 /** Draws whatever a schema describes, in the shape that the file has. */
 function Field(props: FieldProps) {
   if (props.schema.anyOf?.map(({ type }) => type).join() === "boolean,object") return <SwitchOrMap {...props} />;
+  if (isSwitchOrList(props.schema)) return <SwitchOrList {...props} />;
   const schema = shapeFor(props.schema, props.value);
   if (schema.type === "array") return <List {...props} schema={schema} />;
   if (schema.type !== "object") return <Scalar {...props} schema={schema} />;
@@ -68,6 +69,39 @@ function SwitchOrMap({ schema, slot, value, label }: FieldProps) {
   );
 }
 
+const isSwitchOrList = ({ anyOf }: Schema) => anyOf?.[0]?.type === "boolean" && anyOf.at(-1)?.type === "array";
+
+const answers = [
+  { value: "", label: "Default" },
+  { value: "true", label: "Yes" },
+  { value: "false", label: "No" },
+  { value: "list", label: "Also these" },
+];
+
+/** A value that is true, false or a list, as a sandbox's network is. */
+function SwitchOrList({ schema, slot, value, label }: FieldProps) {
+  const { session } = useEditor();
+  const listed = value !== undefined && typeof value !== "boolean";
+  return (
+    <div className={classes.rows}>
+      <NativeSelect
+        size="xs"
+        aria-label={label}
+        data={answers}
+        value={listed ? "list" : toText(value)}
+        onChange={({ target: { value: chosen } }) =>
+          write(session, slot, chosen === "list" ? [] : chosen ? chosen === "true" : undefined)
+        }
+      />
+      {listed ? (
+        <Field schema={{ ...schema, anyOf: schema.anyOf?.slice(1) }} slot={slot} value={value} label="Hosts" />
+      ) : (
+        <MistakesAt path={slot.path} deep />
+      )}
+    </div>
+  );
+}
+
 const toList = (value: unknown) => (Array.isArray(value) ? value : [value]);
 const toOneValue = (value: unknown) => (Array.isArray(value) && value.length <= 1 ? (value[0] ?? "") : value);
 
@@ -75,6 +109,7 @@ const toOneValue = (value: unknown) => (Array.isArray(value) && value.length <= 
 function ShapeSwitch({ schema, slot, value, label }: FieldProps) {
   const { session } = useEditor();
   const list = Array.isArray(value);
+  if (typeof value === "boolean" && isSwitchOrList(schema)) return null;
   if (!shapesOf(schema)?.some(({ type }) => type === "array") || value === undefined || (list && value.length > 1))
     return null;
   const words = list ? "Make it one value" : "Make it a list";

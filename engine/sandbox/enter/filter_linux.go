@@ -24,8 +24,11 @@ func IsSupported() bool {
 	return id != 0
 }
 
+// refusedSockets says which kinds of sockets a step cannot open. See the orders NoNetwork, NoUnixSockets and NoHostSockets.
+type refusedSockets struct{ network, unix, host bool }
+
 // filterSockets refuses the sockets that Landlock does not cover, or that older kernels' Landlock does not.
-func filterSockets(noNetwork, noUnix bool) error {
+func filterSockets(refused refusedSockets) error {
 	const (
 		number, architecture, family, protocol = 0, 4, 16, 32 // Offsets in what the filter is given.
 		allow, refuse                          = 0x7fff0000, 0x00050000 | uint32(syscall.EACCES)
@@ -56,11 +59,18 @@ func filterSockets(noNetwork, noUnix bool) error {
 	load(protocol)
 	endIf(syscall.BPF_JEQ, multipathTCP, true, refuse)
 	load(family)
-	if noUnix {
+	if refused.unix {
 		endIf(syscall.BPF_JEQ, syscall.AF_UNIX, true, refuse)
 	}
-	if noNetwork {
+	if refused.network {
 		endIf(syscall.BPF_JEQ, syscall.AF_UNIX, false, refuse)
+	}
+	if refused.host {
+		// A virtual machine's sockets, for one, lead out of every namespace.
+		for _, kept := range []uint32{syscall.AF_UNIX, syscall.AF_INET, syscall.AF_INET6} {
+			endIf(syscall.BPF_JEQ, kept, true, allow)
+		}
+		endIf(syscall.BPF_JEQ, syscall.AF_NETLINK, false, refuse)
 	}
 	end(allow)
 	program := syscall.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}

@@ -1,0 +1,201 @@
+package runtimes
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sluice/engine/agents"
+	"sluice/engine/flow"
+	"sluice/engine/git"
+	"sluice/engine/sandbox"
+	"sluice/engine/sandbox/egress"
+	"sluice/engine/steps"
+	"sluice/templates"
+)
+
+// Sandbox confines processes to their workspace and to what their node names. See packages sandbox and egress.
+type Sandbox struct{}
+
+// Accepts implements steps.Runtime.
+func (Sandbox) Accepts(config steps.SessionConfig) bool { return config.MustIsolate }
+
+// Check implements steps.Runtime.
+func (Sandbox) Check() error { return sandbox.Check(false) }
+
+// Open implements steps.Runtime.
+func (Sandbox) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session, error) {
+	s := newSession(x)
+	policy := policyOf(x, config)
+	box, err := s.prepareSandbox(x, config, policy)
+	if err != nil {
+		return nil, err
+	}
+	c := &confinement{x: x, box: box, why: whySandboxed(x, config)}
+	c.hasAllowList = box.HasOwnNetwork() && policy.Network == sandbox.OwnNetwork
+	c.proxy = egress.New(c.egressConfig(config))
+	if c.hasAllowList {
+		s.env = append(s.env, egress.Variables(lastValue(s.env, "JAVA_TOOL_OPTIONS"))...)
+	}
+	s.confinement = c
+	s.info.Gateway = c
+	// The rest of Sluice's state is closed to the step.
+	s.scriptFile = filepath.Join(x.Files.Scratch(), "script")
+	s.info.OutputFile = filepath.Join(x.Files.Scratch(), "output")
+	return s, nil
+}
+
+// Reap implements steps.Runtime.
+func (Sandbox) Reap(_ context.Context, ids ...steps.StepID) error { return endMarked(ids) }
+
+// confinement is the sandbox of one session, and its way to the network.
+type confinement struct {
+	x     *steps.Execution
+	box   *sandbox.Sandbox
+	proxy *egress.Proxy
+	// hasAllowList is set if all of the step's traffic goes through the proxy.
+	hasAllowList bool
+	// why says why the step is sandboxed.
+	why string
+	// hasEnded is set while the latest process has ended by itself.
+	hasEnded bool
+}
+
+func (c *confinement) egressConfig(config steps.SessionConfig) egress.Config {
+	settings := egress.Config{Environ: c.x.Inherited, ClosedPort: c.x.ClosedPort, Record: c.x.Sandbox.AddHost}
+	if !c.hasAllowList {
+		return settings
+	}
+	settings.Known = egress.Registries(c.x.Inherited)
+	for _, text := range slices.Concat(c.x.Version.Entry.Project.Network, config.Node.Network().Hosts) {
+		host, _ := templates.ParseHost(text) // The files were checked when they were read.
+		settings.Listed = append(settings.Listed, host)
+	}
+	return settings
+}
+
+// ports lists what Sluice listens on in the network of the next process.
+func (c *confinement) ports() []int {
+	if !c.hasAllowList {
+		return nil
+	}
+	return c.proxy.Ports()
+}
+
+// Allow implements agents.Gateway.
+func (c *confinement) Allow(address string) { c.proxy.Allow(address) }
+
+// Relay implements agents.Gateway.
+func (c *confinement) Relay(baseURL string, hidden []agents.Key) (string, error) {
+	var keys []egress.Key
+	for _, key := range hidden {
+		keys = append(keys, egress.Key(key))
+	}
+	// With a closed network, the step gets an address at which nothing listens.
+	if c.box.HasOwnNetwork() {
+		return c.proxy.Relay(baseURL, keys)
+	}
+	return c.proxy.RelayOnHost(baseURL, keys)
+}
+
+func (c *confinement) endProcess(result flow.Result, hasEnded bool) {
+	c.hasEnded = hasEnded
+	c.x.Sandbox.EndProcess(result.Outcome == templates.Success, c.why)
+}
+
+func (c *confinement) close() {
+	c.proxy.Close()
+	if err := c.box.Finish(c.hasEnded); err != nil {
+		c.x.Logf("The layer over the tool caches could not be brought up to date: %v.", err)
+	}
+	c.x.Discard(c.box.OwnLayer())
+}
+
+// isAfterAgent reports whether an agent may have changed the code. Setup has no node that could say so.
+// It is sandboxed only for that, for untrusted code, or for lack of host access.
+func isAfterAgent(x *steps.Execution, config steps.SessionConfig) bool {
+	return config.IsAfterAgent || config.Node == nil && !config.HasOpenNetwork && !x.Origin.Untrusted
+}
+
+func whySandboxed(x *steps.Execution, config steps.SessionConfig) string {
+	switch {
+	case config.HasOpenNetwork:
+		return "the project has no host access"
+	case config.Node != nil && config.Node.IsAgent():
+		return "it is an agent"
+	case x.Origin.Untrusted:
+		return "its code is from outside the tracked branch"
+	case isAfterAgent(x, config):
+		return "it follows an agent"
+	default:
+		return "its node has a sandbox key"
+	}
+}
+
+func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
+	var checkout git.Repo
+	if source := x.Workspace.Repository().Source; source != nil {
+		checkout = *source
+	}
+	policy := sandbox.Policy{
+		Workspace:  x.Workspace.Root(),
+		Dir:        x.Workspace.Dir,
+		Scratch:    x.Files.Scratch(),
+		State:      string(x.Home),
+		Pools:      x.Home.Pools(),
+		Layer:      sandbox.Layer{Dir: x.Workspace.ToolLayer(), Run: x.Origin.Workspace.Owner, Writer: writerOf(x, config)},
+		Caches:     x.Home.Caches(),
+		Checkout:   cmp.Or(checkout.WorkTree, x.Home.Folder(x.Origin.Project)),
+		Network:    networkOf(config),
+		ClosedPort: x.ClosedPort,
+		Opened:     x.WritablePaths,
+		ReadOnly:   config.ReadOnly,
+	}
+	// Any other workspace has a repository of its own.
+	if x.Workspace.Kind == templates.InPlace {
+		policy.GitDir = checkout.CommonDir
+	}
+	if config.Program != "" {
+		// The inherited PATH is searched, since the node's own PATH must open nothing. Starting the program says if it is missing.
+		program, _ := LookPath(config.Program, x.Workspace.Dir, x.Inherited)
+		policy.Programs = append([]string{program}, config.ProgramFiles...)
+	}
+	if config.Node != nil && config.Node.Sandbox != nil {
+		policy.Read = config.Node.Sandbox.Read
+		policy.Write = config.Node.Sandbox.Write
+	}
+	return policy
+}
+
+func writerOf(x *steps.Execution, config steps.SessionConfig) sandbox.Writer {
+	switch {
+	case config.Node != nil && config.Node.IsAgent():
+		return sandbox.Agent
+	case isAfterAgent(x, config):
+		return sandbox.AfterAgent
+	default:
+		return sandbox.Project
+	}
+}
+
+func networkOf(config steps.SessionConfig) sandbox.Network {
+	switch declared := config.Node.Network(); {
+	case declared.IsClosed:
+		return sandbox.NoNetwork
+	case declared.IsOpen || config.HasOpenNetwork:
+		return sandbox.HostNetwork
+	default:
+		return sandbox.OwnNetwork
+	}
+}
+
+func lastValue(env []string, name string) (value string) {
+	for _, variable := range env {
+		if rest, found := strings.CutPrefix(variable, name+"="); found {
+			value = rest
+		}
+	}
+	return value
+}
