@@ -5,11 +5,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
-// project is somebody else's, as its language's registry publishes it.
+// project is somebody else's, as a package registry publishes it.
 type project struct {
-	name, tool string
+	name string
+	// tools lists the programs that it needs.
+	tools []string
 	// download is a script that leaves the project's files in the current folder.
 	download string
 	// setup and cache are what a user would write in the project file, and check is what CI runs.
@@ -20,16 +23,16 @@ type project struct {
 
 var projects = []project{
 	{
-		name: "Go (expr)",
-		tool: "go",
+		name:  "Go (expr)",
+		tools: []string{"go"},
 		download: `go mod download github.com/expr-lang/expr@v1.18.1
 			cp -R "$(go env GOMODCACHE)/github.com/expr-lang/expr@v1.18.1/." . && chmod -R u+w .`,
 		check: "go vet ./ast ./checker ./conf ./file ./parser/... && go test ./ast ./checker ./conf ./file ./parser/...",
 		edit:  `echo "func TestEdit$N(t *testing.T) {}" >> parser/lexer/lexer_test.go`,
 	},
 	{
-		name: "Node.js (find-my-way)",
-		tool: "npm",
+		name:  "Node.js (find-my-way)",
+		tools: []string{"npm"},
 		download: `tar -xzf "$(npm pack --silent find-my-way@9.3.0)" --strip-components 1 && rm ./*.tgz
 			npm install --ignore-scripts --no-audit --no-fund`,
 		setup: "test -d node_modules || npm ci --prefer-offline --ignore-scripts --no-audit --no-fund",
@@ -38,25 +41,30 @@ var projects = []project{
 		edit:  `echo "module.exports.edit$N = true" >> lib/node.js`,
 	},
 	{
-		name: "Rust (semver)",
-		tool: "cargo",
-		download: `cargo new --quiet --vcs none fetcher && (cd fetcher && cargo add semver@=1.0.26 && cargo vendor)
-			cp -R fetcher/vendor/semver/. . && rm -r fetcher && cargo fetch`,
+		name:  "Rust (json)",
+		tools: []string{"cargo", "apt-get"},
+		download: `apt-get download librust-json-dev && dpkg-deb --extract ./*.deb package
+			cp -R package/usr/share/cargo/registry/json-*/. . && rm -r package ./*.deb && cargo generate-lockfile --offline`,
 		cache: "{key: cargo, paths: [target]}",
-		check: "cargo test --offline --test test_version --test test_version_req",
-		edit:  `echo "#[test] fn edit$N() {}" >> tests/test_version.rs`,
+		check: "cargo test --offline --test parse --test value",
+		edit:  `echo "#[test] fn edit$N() {}" >> tests/parse.rs`,
 	},
 }
 
 // measureBuilds measures a repeat run of real projects' checks, with one file changed.
 func (b bench) measureBuilds() {
 	for _, p := range projects {
-		if _, err := exec.LookPath(p.tool); err != nil {
-			fmt.Printf("| %s | not measured: %s is not on PATH | | | | |\n", p.name, p.tool)
+		if i := slices.IndexFunc(p.tools, isMissing); i >= 0 {
+			fmt.Printf("| %s | not measured: %s is not on PATH | | | | |\n", p.name, p.tools[i])
 			continue
 		}
-		b.in(p.tool).measureBuild(p)
+		b.in(p.tools[0]).measureBuild(p)
 	}
+}
+
+func isMissing(program string) bool {
+	_, err := exec.LookPath(program)
+	return err != nil
 }
 
 // in returns a bench that works in a repository of its own, with a state directory beside that.
@@ -95,7 +103,7 @@ func (b bench) measureBuild(p project) {
 	checkout := afterEdit(b.shell(p.check))
 	plain := afterEdit(b.run("plain"))
 	b.compare(p.name+", one file changed", "the checkout", "1.3×", b.rounds, plain, checkout)
-	if _, err := exec.LookPath("act"); err == nil {
+	if !isMissing("act") {
 		b.compare(p.name+", one file changed", "act", "0.2×", b.rounds, plain, afterEdit(b.act()))
 	}
 	b.compare(p.name+", in the sandbox", "the checkout", "2×", b.rounds, afterEdit(b.run("sandboxed")), checkout)
