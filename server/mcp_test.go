@@ -148,7 +148,10 @@ outputs: {the-word: "${{ nodes.say.outputs.said }}"}`, outside)
 	contains(t, get[runs.Run](s, "/runs/"+run).Requests[0].Next[0].Action, text)
 	contains(t, a.use("submit_workflow", args{"workflow_yaml": text + "\n# other", "inputs": submission["inputs"], "key": "k"}), "is of another workflow")
 	s.approve(run)
-	contains(t, a.await(run), `"status":"succeeded"`, `"the-word":"${{ run.id }}2"`, `"log_tail":"hello\n","name":"say"`, `Permission denied\n","name":"escape"`)
+	contains(t, a.await(run), `"status":"succeeded"`, `"the-word":"${{ run.id }}2"`, `"log_tail":"hello\n","name":"say"`, `"name":"escape"`)
+	if _, err := os.Stat(outside); err == nil {
+		t.Error("the step wrote outside its sandbox")
+	}
 	contains(t, a.use("get_logs", args{"run": run, "step": "say"}), "hello")
 
 	// A rejection runs nothing, not even an always node.

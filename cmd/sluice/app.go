@@ -56,18 +56,14 @@ func (a *app) openList(ctx context.Context, all bool) ([]string, error) {
 	if all && a.flags.project != "" {
 		return nil, errors.New("--all and --project exclude each other")
 	}
-	if all {
-		return nil, a.open(ctx, followOptions{})
-	}
 	if a.flags.project != "" {
 		project, err := a.openProject(ctx)
 		return []string{project}, err
 	}
-	scope, err := a.target.defaultScope(ctx)
-	if err != nil {
+	if err := a.open(ctx, followOptions{}); err != nil || all {
 		return nil, err
 	}
-	return scope, a.open(ctx, followOptions{})
+	return a.target.defaultScope(ctx)
 }
 
 // openProject opens the backend, and returns the one project that a command is about, as the backend knows it.

@@ -33,6 +33,25 @@ type localTarget struct {
 	output *output
 	// engine is nil until it has been opened.
 	engine *engine.Engine
+	// checkout is nil until it has been looked for.
+	checkout *projects.Project
+}
+
+// findCheckout returns the project that the command is in. It looks only once, since that takes a git process.
+func (t *localTarget) findCheckout(ctx context.Context) (_ *projects.Project, err error) {
+	if t.checkout == nil {
+		t.checkout, err = projects.Find(ctx, ".")
+	}
+	return t.checkout, err
+}
+
+// identifyCheckout is findCheckout for a caller that needs the project's key. The engine must be open.
+func (t *localTarget) identifyCheckout(ctx context.Context) (*projects.Project, error) {
+	checkout, err := t.findCheckout(ctx)
+	if err != nil || !checkout.Exists() {
+		return checkout, err
+	}
+	return checkout, t.engine.Projects.Identify(ctx, checkout)
 }
 
 // engineConfig reads the engine's settings from the environment.
@@ -97,7 +116,7 @@ func (t *localTarget) open(ctx context.Context, how followOptions) (backend, err
 		return backend{}, err
 	}
 	// Any command in a folder that has moved tells Sluice where the project is. A folder that cannot be read tells it nothing.
-	_, _ = e.Projects.Checkout(ctx, ".")
+	_, _ = t.identifyCheckout(ctx)
 	return backend{
 		Runs:      e.Runs,
 		Diffs:     e.Diffs,
@@ -120,7 +139,7 @@ func (t *localTarget) open(ctx context.Context, how followOptions) (backend, err
 }
 
 func (t *localTarget) defaultScope(ctx context.Context) ([]string, error) {
-	checkout, err := t.engine.Projects.Checkout(ctx, ".")
+	checkout, err := t.identifyCheckout(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +158,7 @@ func (t *localTarget) project(ctx context.Context) (string, error) {
 		named, err := registry.Find(t.flags.project)
 		return named.Path, err
 	}
-	checkout, err := t.engine.Projects.Checkout(ctx, ".")
+	checkout, err := t.identifyCheckout(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -175,7 +194,7 @@ func (t *localTarget) upstreamProject(ctx context.Context) string {
 	if err != nil {
 		return ""
 	}
-	checkout, err := t.engine.Projects.Checkout(ctx, ".")
+	checkout, err := t.identifyCheckout(ctx)
 	if err != nil {
 		return ""
 	}
@@ -183,7 +202,7 @@ func (t *localTarget) upstreamProject(ctx context.Context) string {
 }
 
 func (t *localTarget) validate(ctx context.Context, workflows []string) (*projects.Validation, error) {
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.findCheckout(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +210,7 @@ func (t *localTarget) validate(ctx context.Context, workflows []string) (*projec
 }
 
 func (t *localTarget) explainPolicy(ctx context.Context, workflows []string, at time.Time) ([]authoring.Explanation, error) {
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.findCheckout(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +234,7 @@ func (t *localTarget) prepareRun(ctx context.Context, request launch.Request) (s
 }
 
 func (t *localTarget) prepareFromCheckout(ctx context.Context, request launch.Request) (*launch.PreparedRun, error) {
-	checkout, err := projects.Find(ctx, ".")
+	checkout, err := t.findCheckout(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -228,7 +247,7 @@ func (t *localTarget) prepareFromCheckout(ctx context.Context, request launch.Re
 }
 
 func (t *localTarget) checkHealth(ctx context.Context) (*doctor.Health, error) {
-	checkout, err := t.engine.Projects.Checkout(ctx, ".")
+	checkout, err := t.identifyCheckout(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -307,7 +326,7 @@ func (t *localTarget) projectsForAgent(ctx context.Context) (projects.Registry, 
 	if err != nil {
 		return nil, err
 	}
-	checkout, err := t.engine.Projects.Checkout(ctx, ".")
+	checkout, err := t.identifyCheckout(ctx)
 	if err != nil {
 		return nil, err
 	}

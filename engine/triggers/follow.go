@@ -45,6 +45,7 @@ type follower struct {
 	forge atomic.Pointer[forgeSettings]
 
 	// The rest belongs to the loop that looks at the repository.
+	folder     string
 	repo       git.Repo
 	watched    *watchedProject
 	askedGitAt time.Time
@@ -125,6 +126,10 @@ func (f *follower) lookRound(ctx context.Context) error {
 
 // look reads the database before the repository. What it finds in the repository is then no older, and may replace the stored refs.
 func (f *follower) look(ctx context.Context) error {
+	if folder := f.service.Projects.Home.Folder(f.project.Path); folder != f.folder {
+		f.folder = folder
+		f.askedGitAt = time.Time{}
+	}
 	mayHaveMoved := time.Since(f.askedGitAt) > askGitEvery || f.repo.BranchesTouched().After(f.askedGitAt.Add(-fileTimeLag))
 	hasNews := f.hasNews.Swap(false)
 	if !hasNews && !mayHaveMoved {
