@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sluice/engine/background"
@@ -60,10 +61,53 @@ func (svc *Service) reconcileRoot(ctx context.Context, root string) error {
 
 // ResumeInterrupted continues the runs of the registered projects that have lost their driver. It passes no pause and no gate.
 func (svc *Service) ResumeInterrupted(ctx context.Context) (resumed []string, err error) {
+	if err := svc.ReconcileAll(ctx); err != nil {
+		return nil, err
+	}
+	held, err := svc.store.RunsToReconcile(ctx, svc.host.Now())
+	if err != nil {
+		return nil, err
+	}
 	roots, err := svc.interruptedRoots(ctx)
 	if err != nil {
 		return nil, err
 	}
+	svc.tasks.Go("resuming runs", func(ctx context.Context) error { return svc.resumeOnceReleased(ctx, held) })
+	return svc.resumeAll(ctx, roots)
+}
+
+// resumeOnceReleased is for runs whose lock another process has. That may be a command which is just marking them as interrupted.
+func (svc *Service) resumeOnceReleased(ctx context.Context, held []string) error {
+	for begun := time.Now(); len(held) > 0 && time.Since(begun) < reconcileTimeout; {
+		if background.Sleep(ctx, maintainEvery, svc.drainBegun) != nil || svc.IsDraining() {
+			return nil //nolint:nilerr // The next server resumes them.
+		}
+		stillHeld, err := svc.store.RunsToReconcile(ctx, svc.host.Now())
+		if err != nil {
+			return err
+		}
+		released := without(held, stillHeld)
+		if len(released) == 0 {
+			continue
+		}
+		held = without(held, released)
+		interrupted, err := svc.interruptedRoots(ctx)
+		if err != nil {
+			return err
+		}
+		released = slices.DeleteFunc(released, func(root string) bool { return !slices.Contains(interrupted, root) })
+		if _, err := svc.resumeAll(ctx, released); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func without(roots, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return slices.Contains(others, root) })
+}
+
+func (svc *Service) resumeAll(ctx context.Context, roots []string) (resumed []string, err error) {
 	var problems []error
 	for _, root := range roots {
 		head, err := svc.store.Head(ctx, root)
@@ -81,9 +125,6 @@ func (svc *Service) ResumeInterrupted(ctx context.Context) (resumed []string, er
 }
 
 func (svc *Service) interruptedRoots(ctx context.Context) (roots []string, err error) {
-	if err := svc.ReconcileAll(ctx); err != nil {
-		return nil, err
-	}
 	registry, err := svc.projects.Registry(ctx)
 	if err != nil {
 		return nil, err
