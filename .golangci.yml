@@ -114,6 +114,9 @@ linters:
         path: _test\.go$
       - linters: [forbidigo]
         path-except: ^(engine/flow|policies|templates|expr)/
+      # This package may not import fmt or errors. Its errors are bare error numbers, and one function says what was being done.
+      - linters: [errorlint, wrapcheck]
+        path: ^engine/sandbox/enter/
       # Each response goes to a helper that closes it, which the linter cannot follow.
       - linters: [bodyclose]
         path: ^cmd/sluice/remote/

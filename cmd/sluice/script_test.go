@@ -245,7 +245,8 @@ func serveHost(ts *testscript.TestScript, _ bool, args []string) {
 	listener, err := net.Listen("tcp", "127.0.0.2:0")
 	ts.Check(err)
 	ts.Setenv(args[0], listener.Addr().String())
-	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { fmt.Fprintln(requests, r.URL.Path) })}
+	record := func(_ http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprintln(requests, r.URL.Path) }
+	server := &http.Server{Handler: http.HandlerFunc(record)}
 	go func() { _ = server.Serve(listener) }()
 	ts.Defer(func() { _ = errors.Join(server.Close(), requests.Close()) })
 }

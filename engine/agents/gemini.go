@@ -66,7 +66,9 @@ func geminiSignIn(s *setup) {
 const geminiURL = "https://generativelanguage.googleapis.com"
 
 // googleAccountURLs are what a CLI calls when it is signed in with a Google account.
-var googleAccountURLs = []string{"https://cloudcode-pa.googleapis.com", "https://oauth2.googleapis.com", "https://www.googleapis.com/oauth2"}
+var googleAccountURLs = []string{
+	"https://cloudcode-pa.googleapis.com", "https://oauth2.googleapis.com", "https://www.googleapis.com/oauth2",
+}
 
 func geminiConnect(c *connection) {
 	switch c.settings[geminiSettings].section("security").section("auth").text("selectedType") {

@@ -91,7 +91,8 @@ func opencodeRelay(c *connection, name string, saved document) bool {
 	}
 	headers := options.section("headers")
 	for header := range headers {
-		if written := headers.text(header); secretName().MatchString(header) {
+		if secretName().MatchString(header) {
+			written := headers.text(header)
 			opencodeWithhold(c, written)
 			headers[header] = c.hideHeader(header, opencodeExpand(c, written))
 		}

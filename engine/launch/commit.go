@@ -127,8 +127,8 @@ func (plan *PreparedRun) chooseCommitAtTip(ctx context.Context, ref string) erro
 	}
 	origin.Workspace.Base = origin.Commit
 	if origin.Untrusted && plan.Version.Entry.Project.Setup != nil && sandbox.CheckNamespaces() != nil {
-		const refusal = "%q is outside %s, and the project's setup would run its code with no approval, and with no sandbox that limits its network; " +
-			"run it with the local command line"
+		const refusal = "%q is outside %s, and the project's setup would run its code with no approval, " +
+			"and with no sandbox that limits its network; run it with the local command line"
 		return errs.Refusef(refusal, ref, p.Tip.Branch)
 	}
 	return nil

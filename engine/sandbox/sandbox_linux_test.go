@@ -36,7 +36,7 @@ func newMachineIn(t *testing.T, top string, files ...string) *machine {
 	if err := sandbox.Check(false); err != nil {
 		t.Skip(err)
 	}
-	dir, err := os.MkdirTemp(top, "machine")
+	dir, err := os.MkdirTemp(top, "machine") //nolint:usetesting // Its place matters.
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,7 +154,7 @@ func TestAStepHasItsOwnProcessesAndTemporaryFiles(t *testing.T) {
 		t.Skip(sandbox.CheckNamespaces())
 	}
 	for _, folder := range []string{"/tmp", "/dev/shm"} {
-		outside, err := os.MkdirTemp(folder, "outside")
+		outside, err := os.MkdirTemp(folder, "outside") //nolint:usetesting // Its place matters.
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -212,7 +212,7 @@ const foldersFormat = 18
 
 // movedFolders returns the path of each project that has moved.
 func (r Restore) movedFolders(tx *gorm.DB) (map[string]string, error) {
-	if r.Contents.Format < foldersFormat {
+	if r.Format < foldersFormat {
 		return nil, nil
 	}
 	var moved []ProjectFolder

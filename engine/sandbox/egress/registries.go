@@ -28,7 +28,8 @@ var registryVariables = strings.Fields(`
 
 var (
 	// registrySetting matches a setting that names registries, with the indented lines that go on with it.
-	registrySetting = lazy.Regexp(`(?im)^[ \t]*"?(?:(?:@[\w.-]+:)?registry|npmRegistryServer|(?:extra[-_])?index(?:[-_]url)?|url|GOPROXY|GOSUMDB)` +
+	registrySetting = lazy.Regexp(`(?im)^[ \t]*"?` +
+		`(?:(?:@[\w.-]+:)?registry|npmRegistryServer|(?:extra[-_])?index(?:[-_]url)?|url|GOPROXY|GOSUMDB)` +
 		`"?[ \t=:].*(?:\n[ \t]+"?https?://.*)*|<url>[^<]*|"dl"\s*:\s*"[^"]*`)
 	webAddress = lazy.Regexp(`https?://[^\s"',|<>{}\]]+`)
 	xmlComment = lazy.Regexp(`(?s)<!--.*?-->`)
@@ -63,8 +64,8 @@ func settingsFiles(variables map[string]string) []string {
 	config := cmp.Or(variables["XDG_CONFIG_HOME"], filepath.Join(home, ".config"))
 	cargo := cmp.Or(variables["CARGO_HOME"], filepath.Join(home, ".cargo"))
 	// A cargo index says which host serves its downloads.
-	indexes, _ := filepath.Glob(filepath.Join(cargo, "registry/index/*/config.json"))
-	files := append(indexes,
+	files, _ := filepath.Glob(filepath.Join(cargo, "registry/index/*/config.json"))
+	files = append(files,
 		cmp.Or(variables["GOENV"], filepath.Join(config, "go/env")),
 		filepath.Join(home, ".npmrc"),
 		filepath.Join(home, ".yarnrc"),

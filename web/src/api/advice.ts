@@ -4,7 +4,10 @@ const SECRETS = "store one under Settings › Secrets";
 const inPlaceOf: [command: RegExp, advice: string][] = [
   [/sluice secrets set \S+ stores one|store one with sluice secrets set \S+/, SECRETS],
   [/sluice projects track chooses another/, "choose another under Settings › Projects"],
-  [/if it has moved, (run )?sluice projects move( says where to)?/, "if it has moved, say where to under Settings › Projects"],
+  [
+    /if it has moved, (run )?sluice projects move( says where to)?/,
+    "if it has moved, say where to under Settings › Projects",
+  ],
   [/sluice serve registers it, and claims its goals/, "add it under Settings › Projects"],
   [/sluice notify status says why/, "Settings › Channels says why"],
   [/sluice approvals list shows what is asked now/, "the Inbox shows what is asked now"],
