@@ -35,3 +35,13 @@ func Inherit(environ, patterns []string) []string {
 		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !slices.ContainsFunc(patterns, matches)
 	})
 }
+
+// Variables returns an environment by name. Of two values for one name the later counts, as it does for a process.
+func Variables(environ []string) map[string]string {
+	variables := map[string]string{}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		variables[name] = value
+	}
+	return variables
+}

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sluice/engine/proc"
 )
 
 // Policy says what one step may reach. Every path is absolute, but those that say otherwise.
@@ -145,7 +147,7 @@ func New(policy Policy, inherited []string, added ...string) (*Sandbox, error) {
 	isXDG := func(variable string) bool { return strings.HasPrefix(variable, "XDG_") }
 	b.Env = slices.DeleteFunc(slices.Concat(inherited, user.env, added), isXDG)
 	if user.hidesRepository {
-		goFlags := cmp.Or(variablesOf(added)["GOFLAGS"], user.variables["GOFLAGS"])
+		goFlags := cmp.Or(proc.Variables(added)["GOFLAGS"], user.variables["GOFLAGS"])
 		b.Env = append(b.Env, "GOFLAGS="+strings.TrimSpace(goFlags+" -buildvcs=false"))
 	}
 	b.Env = append(b.Env, "HOME="+b.Home, "TMPDIR="+temporary)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"sluice/engine/proc"
 )
 
 // userFiles works out which of the user's files a step gets, and furnishes its own home with them.
@@ -25,17 +27,8 @@ type userFiles struct {
 	hidesRepository bool
 }
 
-func variablesOf(env []string) map[string]string {
-	variables := map[string]string{}
-	for _, variable := range env {
-		name, value, _ := strings.Cut(variable, "=")
-		variables[name] = value
-	}
-	return variables
-}
-
 func newUserFiles(b *Sandbox, env []string) *userFiles {
-	u := &userFiles{Sandbox: b, variables: variablesOf(env), links: map[string]string{}, files: map[string]string{}}
+	u := &userFiles{Sandbox: b, variables: proc.Variables(env), links: map[string]string{}, files: map[string]string{}}
 	u.home = resolved(u.variables["HOME"])
 	u.private = append([]string{b.policy.State, b.policy.Pools, u.home, resolved(b.policy.Checkout)}, systemSockets...)
 	return u

@@ -67,7 +67,7 @@ func (x *Execution) reportSandbox(result *flow.Result) (note string) {
 	blocked := strings.Join(result.BlockedHosts, ", ")
 	x.Logf("The sandbox blocked %s. To allow that, %s", blocked, fix)
 	if note != "" {
-		note += "; the sandbox blocked " + blocked + "; to allow that, " + fix
+		note += "; the sandbox blocked " + blocked
 	}
 	return note
 }

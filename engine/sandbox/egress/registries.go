@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/proc"
 	"sluice/lazy"
 	"sluice/templates"
 )
 
 // publicRegistries are allowed beside any mirror, since lock files name them.
+// The Go proxy redirects large downloads to Google's storage.
 var publicRegistries = strings.Fields(`
-	proxy.golang.org sum.golang.org
+	proxy.golang.org sum.golang.org storage.googleapis.com
 	registry.npmjs.org registry.yarnpkg.com
 	pypi.org files.pythonhosted.org
 	index.crates.io static.crates.io
@@ -41,7 +43,7 @@ func Registries(inherited []string) (hosts []templates.Host) {
 	for _, name := range publicRegistries {
 		hosts = append(hosts, templates.Host{Name: name})
 	}
-	variables := variablesOf(inherited)
+	variables := proc.Variables(inherited)
 	var settings []string
 	for _, name := range registryVariables {
 		settings = append(settings, variables[name])

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 
+	"sluice/engine/proc"
 	"sluice/templates"
 )
 
@@ -149,7 +150,7 @@ func (p *Proxy) connect(host templates.Host) (net.Conn, error) {
 
 // upstreamOf returns the user's own proxy for a host, or nil. That proxy then resolves the name.
 func (p *Proxy) upstreamOf(host templates.Host) *url.URL {
-	variables := variablesOf(p.config.Environ)
+	variables := proc.Variables(p.config.Environ)
 	either := func(name string) string { return cmp.Or(variables[name], variables[strings.ToLower(name)]) }
 	settings := httpproxy.Config{
 		HTTPProxy:  cmp.Or(either("HTTP_PROXY"), either("ALL_PROXY")),
@@ -226,13 +227,4 @@ type byteByByte struct{ io.Reader }
 
 func (r byteByByte) Read(buffer []byte) (int, error) {
 	return r.Reader.Read(buffer[:1]) //nolint:wrapcheck // io.EOF must stay as it is.
-}
-
-func variablesOf(environ []string) map[string]string {
-	variables := map[string]string{}
-	for _, variable := range environ {
-		name, value, _ := strings.Cut(variable, "=")
-		variables[name] = value
-	}
-	return variables
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sluice/engine/agents"
 	"sluice/engine/flow"
 	"sluice/engine/git"
+	"sluice/engine/proc"
 	"sluice/engine/sandbox"
 	"sluice/engine/sandbox/egress"
 	"sluice/engine/steps"
@@ -37,7 +37,7 @@ func (Sandbox) Open(x *steps.Execution, config steps.SessionConfig) (steps.Sessi
 	c.hasAllowList = box.HasOwnNetwork() && policy.Network == sandbox.OwnNetwork
 	c.proxy = egress.New(c.egressConfig(config))
 	if c.hasAllowList {
-		s.env = append(s.env, egress.Variables(lastValue(s.env, "JAVA_TOOL_OPTIONS"))...)
+		s.env = append(s.env, egress.Variables(proc.Variables(s.env)["JAVA_TOOL_OPTIONS"])...)
 	}
 	s.confinement = c
 	s.info.Gateway = c
@@ -189,13 +189,4 @@ func networkOf(config steps.SessionConfig) sandbox.Network {
 	default:
 		return sandbox.OwnNetwork
 	}
-}
-
-func lastValue(env []string, name string) (value string) {
-	for _, variable := range env {
-		if rest, found := strings.CutPrefix(variable, name+"="); found {
-			value = rest
-		}
-	}
-	return value
 }
