@@ -11,6 +11,7 @@ import (
 	"sluice/engine/background"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
+	"sluice/engine/projects"
 	"sluice/engine/runner"
 	"sluice/engine/runs"
 	"sluice/engine/secrets"
@@ -34,10 +35,11 @@ func (svc *Service) AwaitCancel(ctx context.Context, hasEnded func() bool) {
 
 // Service passes people's operations on to runs.
 type Service struct {
-	Store   *store.Store
-	Secrets *secrets.Service
-	Runner  *runner.Service
-	Runs    *runs.Service
+	Store    *store.Store
+	Secrets  *secrets.Service
+	Projects *projects.Service
+	Runner   *runner.Service
+	Runs     *runs.Service
 }
 
 // Decide answers a request, and returns the request's state after that. If its files have changed, it is void, and is asked anew.
@@ -51,6 +53,11 @@ func (svc *Service) Decide(ctx context.Context, request flow.OpenRequest, decisi
 	masker, err := svc.Secrets.Masker(ctx, request.Project)
 	if err != nil {
 		return "", fmt.Errorf("loading the project's secrets: %w", err)
+	}
+	if decision.Choice == flow.Approve {
+		if err := svc.Projects.CheckCanMerge(ctx, request.Project, request.Root); err != nil {
+			return "", err
+		}
 	}
 	decision.Request = request.ID
 	decision.Comment = masker.Text(decision.Comment)

@@ -143,7 +143,7 @@ func (m *StateMachine) checkPriced(n *templates.Node, balances []BudgetBalance) 
 		return true, true
 	}
 	const reason = "The limit in dollars of %s cannot be kept, because an agent's cost is unknown. For later runs, " +
-		"add its model under prices in the project file, or limit tokens instead."
+		"add its model under prices in the project file, have a script write $SLUICE_USAGE, or remove the limit in dollars."
 	m.ask(n, Request{Kind: AskExhausted, Rule: Unpriced, Budget: Unpriced, Reason: fmt.Sprintf(reason, limit)})
 	return true, false
 }

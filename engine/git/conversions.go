@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,13 +60,13 @@ func (r Repo) WriteAsCheckedOut(ctx context.Context, names []string) error {
 	return errors.Join(removeErr, writeErr)
 }
 
-// converted picks the regular files in the index that have a conversion.
-func (r Repo) converted(ctx context.Context, names []string) (picked []string, err error) {
+// withAttribute picks the files that have one of some attributes.
+func (r Repo) withAttribute(ctx context.Context, names []string, attributes ...string) (picked []string, err error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
 	var out strings.Builder
-	err = r.stream(ctx, nulSeparated(names), &out, append([]string{"check-attr", "-z", "--stdin"}, conversions...)...)
+	err = r.stream(ctx, nulSeparated(names), &out, append([]string{"check-attr", "-z", "--stdin"}, attributes...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -75,14 +76,20 @@ func (r Repo) converted(ctx context.Context, names []string) (picked []string, e
 			picked = append(picked, fields[0])
 		}
 	}
-	if len(picked) == 0 {
-		return nil, nil
+	return slices.Compact(picked), nil
+}
+
+// converted picks the regular files in the index that have a conversion.
+func (r Repo) converted(ctx context.Context, names []string) ([]string, error) {
+	picked, err := r.withAttribute(ctx, names, conversions...)
+	if len(picked) == 0 || err != nil {
+		return nil, err
 	}
 	tracked, err := r.Tracked(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Compact(picked), func(name string) bool {
+	return slices.DeleteFunc(picked, func(name string) bool {
 		_, isTracked := slices.BinarySearch(tracked, name)
 		at, info := r.occupant(name)
 		isRegular := at == name && info != nil && info.Mode().IsRegular()
@@ -102,4 +109,56 @@ func sumOf(path string) []byte {
 		return nil
 	}
 	return hash.Sum(nil)
+}
+
+// DecodeStored finds those of some files that hold a blob as it is stored, and writes what their content filter makes of that.
+// A git that lacks the filter leaves such files when it checks out or reverts. They would otherwise be encoded twice.
+// store is the repository that has the blobs.
+func (r Repo) DecodeStored(ctx context.Context, store Repo, names []string) error {
+	names, err := r.withAttribute(ctx, names, "filter")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		at, info := r.occupant(name)
+		if at != name || info == nil || !info.Mode().IsRegular() || info.Size() == 0 {
+			continue
+		}
+		blob, err := r.run(ctx, "hash-object", "--no-filters", "--", name)
+		if err != nil {
+			return err
+		}
+		if _, err := store.run(ctx, "cat-file", "-e", blob); err != nil {
+			continue
+		}
+		if err := r.decode(ctx, name, blob, info.Mode()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decode leaves the file alone unless its filter turns the decoded content back into the same blob.
+func (r Repo) decode(ctx context.Context, name, blob string, mode fs.FileMode) error {
+	decoded, err := os.CreateTemp(filepath.Dir(r.Index), "decoded-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(decoded.Name())
+	defer decoded.Close()
+	if r.stream(ctx, nil, decoded, "cat-file", "--filters", "--path="+name, blob) != nil {
+		return nil //nolint:nilerr // What the filter cannot decode is plain content.
+	}
+	again, err := r.run(ctx, "hash-object", "--path="+name, "--", decoded.Name())
+	if err != nil || again != blob {
+		return err
+	}
+	entry := "100644"
+	if mode&0o100 != 0 {
+		entry = "100755"
+	}
+	return r.runAll(ctx,
+		[]string{"update-index", "--add", "--replace", "--cacheinfo", entry, blob, name},
+		[]string{"checkout-index", "--force", "--index", "--", name},
+	)
 }

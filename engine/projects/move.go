@@ -105,6 +105,9 @@ func (svc *Service) checkTarget(ctx context.Context, registry Registry, key stri
 			return errs.Refusef("%s is the folder of project %s; remove that project first", target.Root, other.Name)
 		}
 	}
+	if err := svc.checkNothingIsHidden(ctx, key, target.Root); err != nil {
+		return err
+	}
 	i := slices.Index(registry.Paths(), key)
 	if i < 0 {
 		return nil
@@ -116,6 +119,46 @@ func (svc *Service) checkTarget(ctx context.Context, registry Registry, key stri
 		return errs.Refusef("%s cannot be read in %s: %v", registry[i].Name, target.Root, err)
 	}
 	return nil
+}
+
+// checkNothingIsHidden refuses a folder that has secrets or open runs of its own, which the project would take the place of.
+func (svc *Service) checkNothingIsHidden(ctx context.Context, key, path string) error {
+	here, err := svc.Store.FoldersAt(ctx, path)
+	if err != nil || len(here) == 0 || here[0].Project == key {
+		return err
+	}
+	secrets, err := svc.Store.Secrets(ctx, here[0].Project)
+	if err != nil {
+		return err
+	}
+	if len(secrets) > 0 {
+		return errs.Refusef("%s has secrets of its own, such as %s; remove them there first, with sluice secrets", path, secrets[0].Name)
+	}
+	open, err := svc.Store.Unfinished(ctx, here[0].Project, "")
+	if err != nil {
+		return err
+	}
+	if len(open) > 0 {
+		return errs.Refusef("%s has runs of its own that have not ended, such as %s; finish or cancel them first", path, open[0].ID)
+	}
+	return nil
+}
+
+// CheckCanMerge refuses to let a run go on that would merge into a folder which is gone.
+func (svc *Service) CheckCanMerge(ctx context.Context, project, root string) error {
+	if err := svc.Follow(ctx, project); err != nil {
+		return err
+	}
+	// With a shared database, the folder may be on another machine.
+	folder := svc.Home.Folder(project)
+	if home.IsRemote(project) || svc.Store.IsShared() || !isMissingFolder(folder) {
+		return nil
+	}
+	_, definition, err := svc.Pinned(ctx, root)
+	if err != nil || definition.Workflow.Target == "" {
+		return err
+	}
+	return errs.Refusef("the run merges into %s, which is gone; if it has moved, run sluice projects move %[1]s NEW_PATH", folder)
 }
 
 func (svc *Service) move(ctx context.Context, actor string, folder store.ProjectFolder, path string) error {

@@ -250,9 +250,11 @@ func mergeEntries(from, to string, mode fs.FileMode) error {
 	return nil
 }
 
+const opaqueAttribute = "user.overlay.opaque"
+
 // isOpaque reports whether overlayfs has marked a folder as one that replaces the folder below it.
 func isOpaque(folder string) bool {
 	value := make([]byte, 1)
-	_, err := unix.Lgetxattr(folder, "user.overlay.opaque", value)
+	_, err := unix.Lgetxattr(folder, opaqueAttribute, value)
 	return err == nil && value[0] == 'y'
 }

@@ -210,8 +210,8 @@ type KeyedRun struct {
 // Unfinished returns, oldest first, the runs of a project that have not ended and whose key has a prefix.
 func (s *Store) Unfinished(ctx context.Context, project, prefix string) ([]KeyedRun, error) {
 	open := slices.DeleteFunc(flow.RunStatus("").Choices(), func(status string) bool { return flow.RunStatus(status).IsFinal() })
-	// The sums keep the database from going by key or by time, which would read all the project's runs.
-	const query = "SELECT id, workflow, start_key, status FROM runs WHERE project = ? AND status IN ? AND start_key || '' LIKE ?" +
+	// The expressions keep the database from going by key or by time, which would read all the project's runs.
+	const query = "SELECT id, workflow, start_key, status FROM runs WHERE project = ? AND status IN ? AND COALESCE(start_key, '') LIKE ?" +
 		" ORDER BY started_at + 0"
 	return fetch[[]KeyedRun](ctx, s, query, project, open, prefix+"%")
 }

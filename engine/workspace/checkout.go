@@ -121,7 +121,8 @@ func (w *Workspace) takeOver(ctx context.Context, start Start, s source, differs
 			return err
 		}
 	}
-	slot.Holder = pool.Holder{Run: w.Owner, Prefix: w.Prefix, Byproducts: w.byproducts, Ships: start.Ships}
+	slot.Holder = pool.Holder{Run: w.Owner, Prefix: w.Prefix, Byproducts: w.byproducts, Ships: start.Ships, IsFork: start.IsFork}
+	slot.HasFilters = !start.IsFork && len(clone.Filters(s.Settings)) > 0 && slices.ContainsFunc(s.tree, isAttributesFile)
 	if start.IsFork {
 		slot.Holder.SkippedFilters = clone.Filters(s.Settings)
 	}
@@ -200,7 +201,8 @@ func (w *Workspace) writeFiles(ctx context.Context, s source, hasChanged bool) e
 		w.checkedOut = time.Now()
 	}
 	// The git of a sandboxed step has no content filters, and would take each filtered file that it reads for changed.
-	if isWhole && hasAttributes && len(clone.Filters(s.Settings)) > len(slot.Holder.SkippedFilters) {
+	// It reads those that are no older than the index.
+	if slot.HasFilters {
 		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + 10*time.Millisecond)))
 		return w.ageIndex(ctx)
 	}

@@ -19,7 +19,7 @@ const backupDir = "backup"
 type ignoredGuard struct {
 	sync.Mutex
 	agents int
-	// atStart is how the files stood as the first of them started. byChecks lists the generated files that are to go when it ends.
+	// atStart is how the files stood when the first of those agents started. byChecks lists the generated files that are to go when it ends.
 	atStart, byChecks files.Stamps
 	// isManifest picks the files that setup depends on, and afterSetup lists what it has left for the next snapshot to leave out.
 	isManifest func(name string) bool

@@ -42,7 +42,7 @@ func (w *Workspace) removeFiles() error {
 	return errors.Join(slotErr,
 		sandbox.RemoveAll(w.evictedDir()),
 		sandbox.RemoveAll(w.home.Workspace(w.Owner)),
-		sandbox.RemoveAll(w.ToolLayer()),
+		sandbox.RemoveAll(w.home.ToolLayer(w.Owner)),
 	)
 }
 

@@ -16,10 +16,11 @@ import (
 )
 
 // The steps after an agent run its code. So an agent could have one version of a test write to node_modules, and take that version
-// back in its next attempt. To prevent that, later agents go by the first agent's backup, which undoes what those steps wrote.
+// back in its next attempt. To prevent that, the backup from before the first agent is restored after every later agent too.
 //
 // Some files cannot be undone: a person's, those of a step with effects, and those of a step that will not run again.
-// The backup takes these in. If a step wrote them, the workspace has old leftovers from then on, and only a merge vouches for its checks.
+// They are added to the backup. If a step wrote them, they are called old leftovers: files from code that an agent has replaced since.
+// A check among old leftovers counts only once a merge has repeated it from clean.
 
 // These files lie beside the backup.
 const (

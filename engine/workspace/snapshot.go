@@ -102,6 +102,11 @@ func (w *Workspace) snapshot(ctx context.Context) error {
 	}
 	w.isIndexCurrent = false
 	w.written.add(changed, added)
+	if w.slot != nil && w.slot.HasFilters {
+		if err := w.repo.DecodeStored(ctx, w.snapshots(), slices.Concat(changed, added)); err != nil {
+			return err
+		}
+	}
 	tree, err := w.repo.WriteTree(ctx, changed, added)
 	if err != nil {
 		return err

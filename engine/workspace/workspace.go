@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"sluice/engine/flow"
@@ -58,6 +59,8 @@ type Workspace struct {
 	// checkedOut is when the files were written, until the index has been written later.
 	checkedOut time.Time
 	guard      ignoredGuard
+	// seedingTools is held while a step makes sure that the slot has a layer over the tool caches.
+	seedingTools sync.Mutex
 }
 
 // New describes the workspace of a run. New files that match byproducts stay out of its tree.

@@ -35,6 +35,7 @@ func TestValues(t *testing.T) {
 		"%YAML 1.2\n---\na: !!str 1\n...\n":                                     `{"a":"1"}`,
 		"---\na:\nb: ~\n---\n# nothing more\n":                                  `{"a":null,"b":null}`,
 		"a-key-of-more-than-16-bytes: {'another key, just as long': 1, b, c: }": `{"a-key-of-more-than-16-bytes":{"another key, just as long":1,"b":null,"c":null}}`,
+		"a: {b: [x.y:8443, 1:2, c:d:e f, g: h, 'i':j], k: l:m}":                 `{"a":{"b":["x.y:8443","1:2","c:d:e f",{"g":"h"},{"i":"j"}],"k":"l:m"}}`,
 		"# only a comment\n":                                                    `null`,
 		"on: [a, b]\nnull: é":                                                   `{"null":"é","on":["a","b"]}`,
 	} {

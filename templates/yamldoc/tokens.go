@@ -31,6 +31,7 @@ func (f *File) tokenize() (token.Tokens, bool) {
 				kept = append(kept, t)
 			}
 		}
+		kept = joinAtColons(kept)
 		if !f.withinLimits(kept) || !f.isOneDocument(kept) {
 			return nil, false
 		}
@@ -38,6 +39,34 @@ func (f *File) tokenize() (token.Tokens, bool) {
 			return kept, true
 		}
 	}
+}
+
+// joinAtColons mends a fault of the lexer, which splits the item of {hosts: [example.com:8443]} at its colon.
+// In YAML, a colon ends a plain value only if a blank follows it.
+func joinAtColons(tokens token.Tokens) token.Tokens {
+	isPlain := func(t *token.Token) bool { return t.Indicator == token.NotIndicator }
+	var brackets []token.Type
+	joined := tokens[:0]
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		if t.Type == token.SequenceStartType || t.Type == token.MappingStartType {
+			brackets = append(brackets, t.Type)
+		} else if t.Type == token.SequenceEndType || t.Type == token.MappingEndType {
+			brackets = brackets[:max(0, len(brackets)-1)]
+		}
+		isInList := len(brackets) > 0 && brackets[len(brackets)-1] == token.SequenceStartType
+		if isInList && isPlain(t) && isKey(tokens, i) && i+2 < len(tokens) {
+			rest := tokens[i+2]
+			if isPlain(rest) && strings.TrimLeft(rest.Origin, " \t\n") == rest.Origin {
+				t.Type = token.StringType
+				t.Origin = strings.TrimSuffix(t.Origin+tokens[i+1].Origin, ":") + ":" + rest.Origin
+				t.Value = strings.TrimSpace(t.Origin)
+				i += 2
+			}
+		}
+		joined = append(joined, t)
+	}
+	return joined
 }
 
 // The parser moves every later token to make room for a value that is missing.

@@ -47,7 +47,7 @@ func (m *merger) readTarget(ctx context.Context) (tip target, err error) {
 		}
 	}
 	if m.mirror == nil && m.repo.Source == nil {
-		return tip, git.Obstacle(git.ErrNoSource.Error())
+		return tip, obstacle("%v %s NEW_PATH", git.ErrNoSource, m.Home.Folder(m.Origin.Project))
 	}
 	if err := m.repo.Sync(ctx); err != nil {
 		return tip, err

@@ -31,6 +31,8 @@ type Holder struct {
 	Byproducts []string `json:"byproducts,omitempty"`
 	// Ships is set if the run has a step that ships. Its cache paths then stay its own for as long as it can be resumed.
 	Ships bool `json:"ships,omitempty"`
+	// IsFork is set if its code is from a fork.
+	IsFork bool `json:"fork,omitempty"`
 	// SkippedFilters lists the content filters that its files are kept from.
 	SkippedFilters []string `json:"skipped_filters,omitempty"`
 }
@@ -75,6 +77,8 @@ type State struct {
 	// Tree is what was last checked out, and Conversions a digest of all that decided the bytes of its files.
 	Tree        string `json:"tree,omitempty"`
 	Conversions string `json:"conversions,omitempty"`
+	// HasFilters is set if files may pass through a content filter that the git of a sandboxed step lacks.
+	HasFilters bool `json:"filters,omitempty"`
 	// IsIndexFresh is set if the slot's index is no newer than some files. Git then reads those files each time that it looks.
 	IsIndexFresh bool `json:"index_fresh,omitempty"`
 

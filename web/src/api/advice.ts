@@ -5,7 +5,7 @@ const inPlaceOf: [command: RegExp, advice: string][] = [
   [/sluice secrets set \S+ stores one|store one with sluice secrets set \S+/, SECRETS],
   [/sluice projects track chooses another/, "choose another under Settings › Projects"],
   [
-    /if it has moved, (run )?sluice projects move( says where to)?/,
+    /if it has moved, (run )?sluice projects move( says where to| .* NEW_PATH)?/,
     "if it has moved, say where to under Settings › Projects",
   ],
   [/sluice serve registers it, and claims its goals/, "add it under Settings › Projects"],
