@@ -33,6 +33,7 @@ nodes:
 
 func (b bench) measureGoals() {
 	b.dir = filepath.Join(b.dir, "goals")
+	b.repository = b.dir
 	must(os.MkdirAll(filepath.Join(b.dir, ".sluice", "workflows"), 0o700))
 	must(os.WriteFile(filepath.Join(b.dir, ".sluice", "workflows", "goal.yaml"), []byte(goalWorkflow), 0o600))
 	must(os.WriteFile(filepath.Join(b.dir, ".sluice", "project.yaml"), []byte("limits: {goals: 1}"), 0o600))

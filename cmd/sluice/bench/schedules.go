@@ -44,6 +44,7 @@ func (b bench) measureSchedules() {
 // scheduled serves a repository of its own, in which each workflow has one schedule and one step.
 func (b bench) scheduled(name string, cron func(i int) string) *served {
 	b.dir = filepath.Join(b.dir, name)
+	b.repository = b.dir
 	workflows := filepath.Join(b.dir, ".sluice", "workflows")
 	must(os.MkdirAll(workflows, 0o700))
 	for i := range schedules {
