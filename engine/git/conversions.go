@@ -146,8 +146,9 @@ func (r Repo) decode(ctx context.Context, name, blob string, mode fs.FileMode) e
 	}
 	defer os.RemoveAll(decoded.Name())
 	defer decoded.Close()
+	// What the filter cannot decode is plain content.
 	if r.stream(ctx, nil, decoded, "cat-file", "--filters", "--path="+name, blob) != nil {
-		return nil //nolint:nilerr // What the filter cannot decode is plain content.
+		return nil
 	}
 	again, err := r.run(ctx, "hash-object", "--path="+name, "--", decoded.Name())
 	if err != nil || again != blob {

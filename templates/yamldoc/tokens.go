@@ -49,9 +49,10 @@ func joinAtColons(tokens token.Tokens) token.Tokens {
 	joined := tokens[:0]
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
-		if t.Type == token.SequenceStartType || t.Type == token.MappingStartType {
+		switch t.Type { //nolint:exhaustive // Only brackets nest.
+		case token.SequenceStartType, token.MappingStartType:
 			brackets = append(brackets, t.Type)
-		} else if t.Type == token.SequenceEndType || t.Type == token.MappingEndType {
+		case token.SequenceEndType, token.MappingEndType:
 			brackets = brackets[:max(0, len(brackets)-1)]
 		}
 		isInList := len(brackets) > 0 && brackets[len(brackets)-1] == token.SequenceStartType
