@@ -313,10 +313,9 @@ test("an editor draws an agent and a merge, and fills in their forms", async ({ 
   await button(page, "Cancel").click();
   await form(page).getByLabel("Sandbox", { exact: true }).selectOption("On, with settings");
   await form(page).getByLabel("Network", { exact: true }).selectOption("Also these");
-  await form(page)
-    .getByRole("button", { name: /Add.*Hosts/ })
-    .click();
-  await page.keyboard.type("example.com");
+  await input(page, "Hosts 1").fill("example.com:8443");
+  await expect(input(page, "Hosts 2")).toBeVisible();
+  await saved(page);
   await form(page).getByLabel("Network", { exact: true }).selectOption("No");
   await button(page, "Set Budget").click();
   await input(page, "USD").fill("0.5");
