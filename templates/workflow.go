@@ -3,7 +3,6 @@ package templates
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"sluice/expr"
@@ -64,40 +63,8 @@ type Workflow struct {
 	scope *expr.Type
 }
 
-// AdviseKey implements yamldoc.KeyAdvisor.
-func (*Workflow) AdviseKey(key string) (string, bool) {
-	switch key {
-	case "name":
-		return "a workflow is named after its file; use description for a title", false
-	case "jobs", "steps", "tasks":
-		return `did you mean "nodes"?`, false
-	case "schedule", "cron":
-		return `write on: {schedule: [{cron: "0 2 * * *"}]}`, false
-	}
-	return "", strings.HasPrefix(key, "x-") // A place to define anchors.
-}
-
 // InlineSteps is the name that a workflow has when it is given as text.
 const InlineSteps = "inline-steps"
-
-// AdviseKey implements yamldoc.KeyAdvisor.
-func (*Node) AdviseKey(key string) (string, bool) {
-	switch key {
-	case "runs-on":
-		return `did you mean "runs_on"?`, false
-	case "depends", "depends_on", "after":
-		return `did you mean "needs"?`, false
-	case "command", "script", "cmd":
-		return `did you mean "run"?`, false
-	case "cache":
-		return "a cache belongs to the whole workflow; move it beside nodes", false
-	case "when":
-		return `did you mean "if"?`, false
-	case "retries":
-		return `did you mean "retry"?`, false
-	}
-	return "", false
-}
 
 // Form returns the node's kind as it is written.
 func (n *Node) Form() Kind {
