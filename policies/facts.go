@@ -29,8 +29,16 @@ type Step struct {
 	Command    string   `json:"command,omitempty" expr:"command"`
 	Tags       []string `json:"tags,omitempty" expr:"tags"`
 	Capability string   `json:"capability,omitempty" expr:"capability"`
-	// Hazard is the destructive or publishing command that was found in Command.
+	// Hazard is the destructive or publishing command that was found in Command, or else in ServiceCommands.
 	Hazard string `json:"hazard,omitempty" expr:"hazard"`
+
+	// Tools lists the toolchains as NAME@VERSION. Versions and images are as the workflow asks for them.
+	Tools []string `json:"tools,omitempty" expr:"tools"`
+	Image string   `json:"image,omitempty" expr:"image"`
+	// Services lists the names of the step's services. ServiceCommands holds their run and ready commands.
+	Services        []string `json:"services,omitempty" expr:"services"`
+	ServiceImages   []string `json:"service_images,omitempty" expr:"service_images"`
+	ServiceCommands []string `json:"service_commands,omitempty" expr:"service_commands"`
 
 	Agent            bool     `json:"agent,omitempty" expr:"agent"`
 	AfterAgent       bool     `json:"after_agent,omitempty" expr:"after_agent"`

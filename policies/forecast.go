@@ -107,6 +107,7 @@ func (s *Set) newForecaster(w *templates.Workflow, n *templates.Node, in RunCont
 	}
 	facts.Step.AfterAgent = afterAgent
 	unknown := facts.describeCommand(w, n)
+	unknown = append(unknown, facts.describeEquipment(s.project, w, n)...)
 	return &forecaster{workflow: w, facts: facts, env: s.env(facts), unknown: unknown}
 }
 

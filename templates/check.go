@@ -76,6 +76,7 @@ func (c *checker) check() {
 	c.checkVariables(root.Get("env"), true)
 	c.checkLabels(root)
 	c.checkResources(c.Resources)
+	c.checkWorkflowEquipment()
 	for _, entry := range entries {
 		node := c.Nodes[entry.Key.Text]
 		node.ID = entry.Key.Text
@@ -183,6 +184,7 @@ func (c *checker) checkNode(n *Node) {
 	if n.Kind.StartsProcess() {
 		n.Resources = n.Resources.over(c.Resources)
 	}
+	c.checkNodeEquipment(n)
 }
 
 // checkKeys reports the keys that do nothing on the node's kind.

@@ -40,7 +40,7 @@ var (
 	promptKeys   = []string{"prompt", "prompt_file"}
 	deliveryKeys = slices.Concat(attemptKeys, []string{"runs_on", "message"})
 	processKeys  = slices.Concat(attemptKeys, spendingKeys, artifactKeys,
-		[]string{"runs_on", "resources", "env", "secrets", "sandbox", "idempotent", "outputs"})
+		[]string{"runs_on", "resources", "tools", "services", "env", "secrets", "sandbox", "idempotent", "outputs"})
 )
 
 // describeKinds returns the table that says what each kind of node is and may do. Messages list the kinds in this order.
@@ -52,7 +52,7 @@ func describeKinds() []kindSpec {
 			startsProcess: true,
 			builds:        true,
 			risk:          RiskMedium,
-			keys:          slices.Concat(processKeys, []string{"shell", "for_each"}),
+			keys:          slices.Concat(processKeys, []string{"image", "shell", "for_each"}),
 			command:       func(n *Node) *Command { return n.Run },
 		},
 		{
@@ -62,7 +62,7 @@ func describeKinds() []kindSpec {
 			verifies:      true,
 			isGate:        true,
 			isIdempotent:  true,
-			keys:          slices.Concat(processKeys, []string{"shell", "for_each", "report"}),
+			keys:          slices.Concat(processKeys, []string{"image", "shell", "for_each", "report"}),
 			command:       func(n *Node) *Command { return n.Check },
 		},
 		{
@@ -92,8 +92,9 @@ func describeKinds() []kindSpec {
 			check: (*checker).checkCall,
 		},
 		{
-			kind:  KindCapability,
-			keys:  slices.Concat(attemptKeys, spendingKeys, artifactKeys, []string{"runs_on", "resources", "with", "for_each"}),
+			kind: KindCapability,
+			keys: slices.Concat(attemptKeys, spendingKeys, artifactKeys,
+				[]string{"runs_on", "resources", "tools", "image", "services", "with", "for_each"}),
 			check: (*checker).checkCapabilityNode,
 		},
 		{
@@ -205,6 +206,10 @@ type Node struct {
 
 	RunsOn    Names     `json:"runs_on,omitempty" jsonschema:"Labels that the machine must have. Default: the workflow's."`
 	Resources Resources `json:"resources,omitzero" jsonschema:"The cores and memory that the step gets, and may not go over. Default: the workflow's."`
+
+	Tools    Tools    `json:"tools,omitempty" jsonschema:"Toolchains by name and version, first on PATH. They add to the workflow's and the project's."`
+	Image    *Text    `json:"image,omitempty" jsonschema:"The container image that the step runs in. Default: the workflow's. Empty text means none."`
+	Services Services `json:"services,omitempty" jsonschema:"Processes or containers that run beside each attempt of the step, by name."`
 
 	SelfApproval *bool `json:"self_approval,omitempty" jsonschema:"Whether the person who started the run may approve this node. Default: true."`
 

@@ -115,9 +115,8 @@ func (n *Node) WhyNeedsHostAccess() string {
 		if own.Off {
 			return n.ID + " has sandbox: false"
 		}
-		paths := slices.Concat(own.Read, own.Write)
-		if i := slices.IndexFunc(paths, IsOutside); i >= 0 {
-			return n.ID + " opens " + paths[i] + " in its sandbox"
+		if path := n.OutsidePath(); path != "" {
+			return n.ID + " opens " + path + " in its sandbox"
 		}
 	}
 	// The program would be given the sign-in that the server's user has for that runtime.

@@ -21,6 +21,7 @@ type Project struct {
 	Branch     string           `json:"branch,omitempty" jsonschema:"The tracked branch. Default: the repository's own."`
 	Mode       Mode             `json:"mode,omitempty" jsonschema:"The mode of workflows that name none. Default: hybrid."`
 	Setup      *Command         `json:"setup,omitempty" jsonschema:"A script that prepares each new worktree."`
+	Tools      Tools            `json:"tools,omitempty" jsonschema:"Toolchains by name and version, first on the PATH of setup and of every step."`
 	Cache      *Cache           `json:"cache,omitempty" jsonschema:"What each new worktree gets, before setup, from an earlier run on the tracked branch."`
 	Copy       Names            `json:"copy,omitempty" jsonschema:"Ignored files that worktrees need. They are never snapshotted."`
 	Protected  Names            `json:"protected,omitempty" jsonschema:"Globs of paths that rules find in change.protected."`
@@ -82,6 +83,7 @@ func parseProject(f *yamldoc.File) *Project {
 	}
 	f.Decode("the project file", f.Root, p)
 	p.checkRoles(f)
+	p.checkTools(f)
 	p.checkSpending(f)
 	p.checkLimits(f)
 	p.checkCapabilities(f)

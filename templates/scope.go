@@ -109,6 +109,7 @@ func (c *checker) checkExpressions() {
 	for _, text := range c.Env {
 		exprSite{checker: c, scope: base}.text(text)
 	}
+	exprSite{checker: c, scope: base}.equipment(c.Workflow.Equipment())
 	scope := base.With(map[string]*expr.Type{"nodes": nodes})
 	c.scope = scope
 	for _, n := range c.Order {
@@ -139,6 +140,7 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 	for _, text := range n.Env {
 		step.text(text)
 	}
+	step.equipment(n.Equipment())
 	taker := cmp.Or(n.Called, &Workflow{})
 	if n.Offered != nil {
 		// Its command has been checked where it stands, and is shared.
@@ -178,7 +180,7 @@ func (w *Workflow) Scope(n *Node, key string) *expr.Type {
 	switch {
 	case n == nil && key == "on":
 		at.scope = deliveryType
-	case n == nil && key == "env":
+	case n == nil && slices.Contains([]string{"env", "tools", "image", "services"}, key):
 		at.scope = at.scope.With(nil)
 		delete(at.scope.Fields, "nodes")
 	case n != nil && key == "retry":

@@ -39,6 +39,9 @@ type Workflow struct {
 	Resources   Resources         `json:"resources,omitzero" jsonschema:"The cores and memory of each step that names none."`
 	Budget      *Budget           `json:"budget,omitempty" jsonschema:"The most that a run may spend, with the workflows that it calls."`
 	Env         map[string]*Text  `json:"env,omitempty" jsonschema:"Environment variables for every step."`
+	Tools       Tools             `json:"tools,omitempty" jsonschema:"Toolchains by name and version, first on the PATH of setup and of every step."`
+	Image       *Text             `json:"image,omitempty" jsonschema:"The container image of each command that names none."`
+	Services    Services          `json:"services,omitempty" jsonschema:"Processes or containers that all steps share, by name."`
 	Cache       *Cache            `json:"cache,omitempty" jsonschema:"What a new worktree gets from an earlier run on the tracked branch, such as its dependencies."`
 	Nodes       map[string]*Node  `json:"nodes" jsonschema:"The steps, by name."`
 	Outputs     map[string]*Value `json:"outputs,omitempty" jsonschema:"Values that a successful run returns."`

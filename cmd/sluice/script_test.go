@@ -46,6 +46,7 @@ func raceOptions() string { return "GORACE=" + os.Getenv("GORACE") }
 //	finish NAME CODE         wait for it
 //	await PATTERN ARGS...    run a program until its output matches
 //	host NAME                serve HTTP at the address $NAME, and list the requests in $OUT/NAME.requests
+//	go-mirror VERSION...     serve these versions of Go to mise, and list the downloads in $OUT/downloads
 //	dead FILE                check that none of the processes listed in a file is alive
 func TestStories(t *testing.T) { testscript.Run(t, stories("testdata", nil)) }
 
@@ -91,6 +92,7 @@ func stories(dir string, variables []string) testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": checkJSON, "capture": capture, "start": start, "signal": sendSignal, "finish": finish, "await": await, "dead": dead,
 			"serve": serve, "same": same, "tool": useTool, "tamper": tamper, "rows": countRows, "host": serveHost,
+			"go-mirror": serveGoMirror,
 		},
 	}
 }
@@ -185,7 +187,8 @@ func same(ts *testscript.TestScript, _ bool, args []string) {
 
 func (b *background) prepare(ts *testscript.TestScript) {
 	b.Dir, b.Stderr = ts.MkAbs("."), &b.stderr
-	for _, name := range []string{"PATH", "HOME", "OUT", "ME", "SLUICE_HOME", "SLUICE_DATABASE_URL", "SLUICE_TOKEN", "GIT_CONFIG_GLOBAL", "GORACE"} {
+	for _, name := range []string{"PATH", "HOME", "OUT", "ME", "SLUICE_HOME", "SLUICE_DATABASE_URL", "SLUICE_TOKEN", "GIT_CONFIG_GLOBAL", "GORACE",
+		"MISE_GO_DOWNLOAD_MIRROR", "MISE_GO_REPO", "CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF", "CONTAINERS_REGISTRIES_CONF"} {
 		b.Env = append(b.Env, name+"="+ts.Getenv(name))
 	}
 }

@@ -58,7 +58,7 @@ func (e *executor) Halt(cause error) { e.halt(cause) }
 
 func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 	d.fail(d.loadSecrets(ctx, fresh))
-	return steps.Env{
+	env := steps.Env{
 		Registry:      registry.Default,
 		Origin:        &r.State.Origin,
 		Version:       d.version,
@@ -80,6 +80,10 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 
 		LacksHostAccess: d.hostAccessCheck(ctx),
 	}
+	if r.Project.Setup != nil {
+		env.SetupTools, env.SetupProblem = r.SetupTools()
+	}
+	return env
 }
 
 // noteStops keeps a step that one commit both starts and stops from racing its stop.

@@ -40,6 +40,7 @@ func (m *StateMachine) startAttempt(n *templates.Node) {
 	if n.Kind.Calls() {
 		m.startCall(n, started)
 	} else {
+		started.Services = task.Action.Equipment.ServiceNames()
 		m.startExecutor(n, started, allowance)
 	}
 	m.advanceActive(n)

@@ -68,6 +68,7 @@ func Describe(n *templates.Node, actions []Action) string {
 		if action.Item != nil {
 			lines = append(lines, "# item "+quote(action.ItemText()))
 		}
+		lines = append(lines, action.Equipment.describe()...)
 		for _, name := range slices.Sorted(maps.Keys(action.Env)) {
 			lines = append(lines, name+"="+quote(action.Env[name]))
 		}

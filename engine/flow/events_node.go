@@ -201,6 +201,8 @@ type StepStarted struct {
 	Agent     bool `json:"agent,omitempty"`
 	Judged    bool `json:"judged,omitempty"`
 	Sandboxed bool `json:"sandboxed,omitempty"`
+	// Services names those that the step uses.
+	Services []string `json:"services,omitempty"`
 }
 
 func (p StepStarted) apply(s *State, n *Node, e *Event) {

@@ -404,6 +404,9 @@ type Result struct {
 	Hosts        []string `json:"hosts,omitempty"`
 	BlockedHosts []string `json:"blocked_hosts,omitempty"`
 
+	// Used holds the exact tools and images that the step ran with.
+	Used Used `json:"used,omitzero"`
+
 	Spend Spend  `json:"spend,omitzero"`
 	Model string `json:"model,omitempty"`
 	// FailureClass is why an agent gave no answer, and RetryAfter when its quota returns, if that is known.
@@ -458,7 +461,8 @@ type Action struct {
 	Prompt  string            `json:"prompt,omitempty"`
 	Item    json.RawMessage   `json:"item,omitempty"`
 	// Consumes is part of the action, so that an approval is for these very bytes.
-	Consumes []Consumed `json:"consumes,omitempty"`
+	Consumes  []Consumed `json:"consumes,omitempty"`
+	Equipment Equipment  `json:"equipment,omitzero"`
 }
 
 // TaskStatus is where a task stands.

@@ -228,6 +228,10 @@ func (v exprView) resolveAction(n *templates.Node, item json.RawMessage) (action
 			action.Env[name] = render("env "+name, variables[name])
 		}
 	}
+	if err != nil {
+		return action, err
+	}
+	action.Equipment, err = v.equipmentOf(n, func(text *templates.Text) (string, error) { return text.Render(envFor(text.Programs)) })
 	if err != nil || n.Called == nil && n.Offered == nil {
 		return action, err
 	}
@@ -302,6 +306,9 @@ func (v exprView) dataPrograms(n *templates.Node) (programs []*expr.Program) {
 	}
 	if !n.Kind.StartsProcess() {
 		return programs
+	}
+	for _, text := range slices.Concat(v.Workflow.Equipment().Texts(), n.Equipment().Texts()) {
+		programs = append(programs, text.Programs...)
 	}
 	for _, variables := range []map[string]*templates.Text{v.Workflow.Env, n.Env} {
 		for _, text := range variables {

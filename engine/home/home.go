@@ -91,6 +91,11 @@ func (d Dir) Address() string { return d.join("address") }
 // Caches stands in, for sandboxed steps, for the tool caches that the user lacks.
 func (d Dir) Caches() string { return d.join("caches") }
 
+// Toolchains holds the toolchains that were installed for a project.
+func (d Dir) Toolchains(project string) string {
+	return d.join("toolchains", fmt.Sprintf("%s-%.8x", ShortName(project), sha256.Sum256([]byte(project))))
+}
+
 // MergeLock is held by the one merge that is landing on a branch.
 func (d Dir) MergeLock(project, branch string) string {
 	return d.join(fmt.Sprintf("merge-%.8x.lock", sha256.Sum256([]byte(project+"\x00"+branch))))
@@ -190,6 +195,9 @@ type Step string
 
 // Log exists once the step has printed something.
 func (s Step) Log() string { return string(s) + ".log" }
+
+// ServiceLog holds what a service that the step started has printed.
+func (s Step) ServiceLog(name string) string { return string(s) + ".service-" + name + ".log" }
 
 // Output is $SLUICE_OUTPUT.
 func (s Step) Output() string { return string(s) + ".output" }

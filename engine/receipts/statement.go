@@ -65,6 +65,8 @@ type Evidence struct {
 	Agents    []Agent    `json:"agents,omitempty"`
 	Reviews   []Review   `json:"reviews,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`
+	// Equipment lists the exact tools and images of each step that had some.
+	Equipment []Equipment `json:"equipment,omitempty"`
 	// Artifacts are those that the run's nodes consumed.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 	Logs      []Log      `json:"logs"`
@@ -107,6 +109,17 @@ type Check struct {
 	Tree     string `json:"tree,omitempty"`
 	Optional bool   `json:"optional,omitempty"`
 	Tests    int    `json:"tests,omitempty"`
+	// Equipment is set on a check that a merge ran again. That of any other check is in Evidence.Equipment.
+	Equipment *Equipment `json:"equipment,omitempty"`
+}
+
+// Equipment is what a step ran with. An image is written as NAME@DIGEST.
+type Equipment struct {
+	Node string `json:"node"`
+	// Tools holds the version of each toolchain, and ServiceImages the image of each service, by name.
+	Tools         map[string]string `json:"tools,omitempty"`
+	Image         string            `json:"image,omitempty"`
+	ServiceImages map[string]string `json:"service_images,omitempty"`
 }
 
 // Agent is a node at which an agent worked.

@@ -32,6 +32,8 @@ type Log struct {
 	// Visit and Attempt are 0 for the project's setup.
 	Visit   int `json:"visit"`
 	Attempt int `json:"attempt"`
+	// Service is set on the log of a service that the attempt started.
+	Service string `json:"service,omitempty"`
 	// Transcript asks for an agent's events in place of the text.
 	Transcript bool `json:"-"`
 }
@@ -69,7 +71,9 @@ func (w *Watcher) LogOf(event flow.Event) (log Log, begins, ends bool) {
 }
 
 // Is reports whether two values name the same log.
-func (l Log) Is(other Log) bool { return l.Run == other.Run && l.Step == other.Step }
+func (l Log) Is(other Log) bool {
+	return l.Run == other.Run && l.Step == other.Step && l.Service == other.Service
+}
 
 // Logs lists the logs of a run and of the workflows that it called, in the order that they began.
 func (svc *Service) Logs(ctx context.Context, id string) ([]Log, error) {
@@ -82,7 +86,9 @@ func (svc *Service) Logs(ctx context.Context, id string) ([]Log, error) {
 		if log, begins, _ := watcher.LogOf(event); begins && (log.Step != flow.PrepareStep || !slices.Contains(logs, log)) {
 			logs = append(logs, log)
 		}
-		return nil
+		ofServices, err := svc.startedServices(ctx, watcher, event)
+		logs = append(logs, ofServices...)
+		return err
 	})
 	return logs, err
 }
@@ -114,9 +120,10 @@ func (svc *Service) sharedLog(ctx context.Context, log Log, path string, offset,
 	return &Content{Reader: io.LimitReader(io.MultiReader(part, rest), length), Closer: part, Length: length, Size: size}, nil
 }
 
-// isOver reports whether a log's step is known to have ended. Setup can run again for as long as its run goes on.
+// isOver reports whether a log's step is known to have ended.
+// Setup can run again, and a service can go on, for as long as its run does.
 func (svc *Service) isOver(ctx context.Context, log Log) bool {
-	if log.Step == flow.PrepareStep {
+	if log.Step == flow.PrepareStep || log.Service != "" {
 		head, err := svc.Store.Head(ctx, log.Run)
 		return err == nil && head.Status.IsFinal()
 	}
@@ -149,6 +156,13 @@ func (svc *Service) OpenLog(ctx context.Context, log Log, offset, length int64) 
 	path := files.Log()
 	if log.Transcript {
 		path = files.Transcript()
+	}
+	if log.Service != "" {
+		// The name becomes a part of a path.
+		if !templates.IsValidName(log.Service) {
+			return nil, errs.Refusef("%.80q is not the name of a service", log.Service)
+		}
+		path = files.ServiceLog(log.Service)
 	}
 	// Not blocking, since a step could have left a pipe there.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)

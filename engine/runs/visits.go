@@ -49,6 +49,8 @@ type Attempt struct {
 	Fallback  bool              `json:"fallback,omitempty"`
 	// Dropped lists the ignored files that an agent had made or changed, and that were put back as they were.
 	Dropped []string `json:"dropped,omitempty"`
+	// Used holds the exact tools and images that it ran with.
+	Used flow.Used `json:"used,omitzero"`
 	// Hosts lists what it reached through the sandbox's proxy. AllowWith is the line of YAML that would allow BlockedHosts.
 	Hosts        []string `json:"hosts,omitempty"`
 	BlockedHosts []string `json:"blocked_hosts,omitempty"`
@@ -283,6 +285,7 @@ func (h *nodeHistory) endAttempt(e flow.Event, ended flow.StepEnded) {
 	attempt.Model = result.Model
 	attempt.Fallback = result.Fallback
 	attempt.Dropped = result.Dropped
+	attempt.Used = result.Used
 	attempt.Hosts = result.Hosts
 	attempt.BlockedHosts = result.BlockedHosts
 	if result.BlockedHosts != nil {

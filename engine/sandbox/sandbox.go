@@ -28,6 +28,8 @@ type Policy struct {
 	Opened []string
 	// Programs are started by name or path, and may be installed anywhere.
 	Programs []string
+	// Toolchains are folders in Sluice's state that the step may read.
+	Toolchains []string
 	// Scratch is made, and is the step's own.
 	Scratch string
 	// State is Sluice's own folder, and Pools the folder of all workspaces. No path opens either.
@@ -126,6 +128,10 @@ func New(policy Policy, inherited []string, added ...string) (*Sandbox, error) {
 		// At /tmp, Landlock does not see the scratch folder above it.
 		b.grants = append(b.grants, grant{path: resolved(temporary), write: true})
 		temporary = "/tmp"
+	}
+	for _, dir := range policy.Toolchains {
+		path, via := follow(dir)
+		b.grants = append(b.grants, grant{path: path, via: via})
 	}
 	user := newUserFiles(b, inherited)
 	user.openSystem()

@@ -16,6 +16,8 @@ import (
 type Attempt struct {
 	*Execution
 	flow.Launch
+	// Resolved is set by the outermost wrapper, once the step's tools and images are on this machine.
+	Resolved Resolved
 	// artifactsDir, if it is set, takes the artifacts in place of the step's own folder.
 	artifactsDir string
 }
@@ -97,6 +99,7 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 		HasOpenNetwork: a.HasOpenNetwork,
 		IsAfterAgent:   a.IsAfterAgent,
 		Variables:      variables,
+		Tools:          a.Resolved.Tools,
 	}, nil
 }
 

@@ -46,6 +46,10 @@ type Env struct {
 	// LacksHostAccess reports whether every process must be sandboxed, whatever the project's files say. It may be nil.
 	LacksHostAccess func() bool
 
+	// SetupTools holds the versions of the tools that setup gets, by name. SetupProblem says why those could not be worked out.
+	SetupTools   map[string]string
+	SetupProblem error
+
 	// Store holds the merge queue and the event logs.
 	Store *store.Store
 	// Lease is the driver's. Its fence tells this driver's steps from those of a driver that was lost.

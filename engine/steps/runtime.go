@@ -44,6 +44,8 @@ type SessionConfig struct {
 	ReadOnly bool
 	// Variables are added to the environment that the processes inherit.
 	Variables []string
+	// Tools go first on the PATH of the processes. An isolated step may read them.
+	Tools Toolset
 	// PrivateHome gives the processes a home folder of their own, even if they are not isolated.
 	PrivateHome bool
 	// NeedsScratch asks for the step's scratch folder. It may then hold keys, so Close removes it before returning.

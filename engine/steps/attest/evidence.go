@@ -116,6 +116,7 @@ func (h *history) addEvent(ctx context.Context, log runLog, event flow.Event) er
 		}
 	case flow.StepEnded:
 		h.addAgent(name, log.definition, event.Node, &p.Result)
+		h.addEquipment(name, p.Result.Used)
 	case flow.RequestOpened:
 		log.requests[p.Request.ID] = p.Request
 	case flow.RequestClosed:
@@ -235,6 +236,7 @@ func Gather(ctx context.Context, step *steps.Attempt, kind receipts.Kind) (recei
 	if err := h.read(ctx, a.Origin.Root(), "", 0); err != nil {
 		return e, err
 	}
+	h.addEquipment(e.Run.Node, a.Resolved.Used())
 	for _, bound := range a.BoundFiles() {
 		artifact := receipts.Artifact{Path: bound.Path, SHA256: bound.SHA256, From: a.publicText(bound.Node), Node: e.Run.Node}
 		e.Artifacts = append(e.Artifacts, artifact)

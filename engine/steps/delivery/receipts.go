@@ -60,7 +60,9 @@ func (m *merger) noteRecheck(proof flow.CheckResult, tree string, result flow.Re
 	if result.Outcome != templates.Success {
 		proof.Finding = flow.CheckFailed
 	}
-	m.rechecks = append(m.rechecks, attest.CheckOf(m.Attempt, proof))
+	check := attest.CheckOf(m.Attempt, proof)
+	check.Equipment = attest.EquipmentOf(m.Attempt, check.Name, result.Used)
+	m.rechecks = append(m.rechecks, check)
 }
 
 func (m *merger) rechecksOn(tree string) []receipts.Check {

@@ -9,6 +9,7 @@ import (
 	"sluice/engine/steps/attest"
 	"sluice/engine/steps/command"
 	"sluice/engine/steps/delivery"
+	"sluice/engine/steps/equip"
 	"sluice/engine/steps/runtimes"
 	"sluice/templates"
 )
@@ -17,6 +18,7 @@ import (
 var Default = &steps.Registry{
 	Executors: map[templates.Kind]steps.Executor{
 		templates.KindRun: steps.Wrap(command.Executor{},
+			equip.Resolve,
 			artifacts.TrackLeftovers,
 			artifacts.Provide,
 			attest.SignDeploy,
@@ -24,6 +26,7 @@ var Default = &steps.Registry{
 			artifacts.StartClean,
 		),
 		templates.KindCheck: steps.Wrap(command.Executor{},
+			equip.Resolve,
 			artifacts.NoteOldLeftovers,
 			artifacts.Provide,
 			attest.SignDeploy,
@@ -31,6 +34,7 @@ var Default = &steps.Registry{
 		),
 		templates.KindAgent: steps.Wrap(agent.Executor{},
 			agent.UseFallback,
+			equip.Resolve,
 			artifacts.KeepThroughMerge,
 			artifacts.Provide,
 			attest.SignDeploy,
@@ -52,5 +56,5 @@ var Default = &steps.Registry{
 func MayLaunchBeforeCommit(launch flow.Launch) bool {
 	n := launch.Node
 	touchesFiles := n.Consumes != nil || launch.Binding != nil || launch.BuildName != "" || launch.TracksLeftovers
-	return n.Kind == templates.KindRun && !touchesFiles && launch.Evidence == nil && !launch.Sandboxed
+	return n.Kind == templates.KindRun && !touchesFiles && launch.Evidence == nil && !launch.Sandboxed && launch.Action.Equipment.IsZero()
 }

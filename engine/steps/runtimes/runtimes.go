@@ -38,7 +38,7 @@ func (Host) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session,
 		}
 		return s, nil
 	}
-	s.env = slices.Concat(x.Inherited, x.Workspace.HostVariables(), config.Variables)
+	s.env = config.Tools.Apply(slices.Concat(x.Inherited, x.Workspace.HostVariables(), config.Variables))
 	if config.NeedsScratch {
 		if err := os.Mkdir(x.Files.Scratch(), home.Private); err != nil {
 			return nil, err
@@ -115,7 +115,7 @@ func (s *session) prepareSandbox(x *steps.Execution, config steps.SessionConfig,
 		s.Close()
 		return nil, err
 	}
-	s.env = prepared.Env
+	s.env = config.Tools.Apply(prepared.Env)
 	s.info.Home = prepared.Home
 	return prepared, nil
 }

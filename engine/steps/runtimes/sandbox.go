@@ -151,6 +151,7 @@ func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
 		Network:    networkOf(config),
 		ClosedPort: x.ClosedPort,
 		Opened:     x.WritablePaths,
+		Toolchains: config.Tools.Dirs,
 		ReadOnly:   config.ReadOnly,
 	}
 	// Any other workspace has a repository of its own.

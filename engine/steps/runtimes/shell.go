@@ -51,7 +51,7 @@ func LookPath(program, dir string, env []string) (string, error) {
 	if strings.Contains(program, "/") {
 		return program, nil
 	}
-	searchPath := "/usr/local/bin:/usr/bin:/bin"
+	searchPath := steps.DefaultPath
 	for _, variable := range env {
 		if value, isPath := strings.CutPrefix(variable, "PATH="); isPath {
 			searchPath = value

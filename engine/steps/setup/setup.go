@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/steps"
+	"sluice/engine/steps/equip"
 	"sluice/templates"
 )
 
@@ -39,7 +40,17 @@ func Run(ctx context.Context, x *steps.Execution, mustIsolate bool) (flow.Result
 	if command == nil {
 		return flow.Result{Outcome: templates.Success}, nil
 	}
-	session, err := x.OpenSession(steps.SessionConfig{MustIsolate: mustIsolate, Variables: x.BaseVariables()})
+	if x.SetupProblem != nil {
+		return steps.Failure("%v", x.SetupProblem), nil
+	}
+	tools, err := equip.Tools(ctx, x, x.SetupTools)
+	if ctx.Err() != nil {
+		return steps.Stopped, nil //nolint:nilerr // Work that was stopped has no outcome.
+	}
+	if err != nil {
+		return steps.Failure("%v", err), nil
+	}
+	session, err := x.OpenSession(steps.SessionConfig{MustIsolate: mustIsolate, Tools: tools, Variables: x.BaseVariables()})
 	if err != nil {
 		return steps.Failure("%v", err), nil
 	}

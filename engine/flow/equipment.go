@@ -1,0 +1,125 @@
+package flow
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Equipment is the tools, the image and the services of a step, with every expression filled in.
+type Equipment struct {
+	// Tools holds the version that was asked for, by the toolchain's name. A step in a container has none.
+	Tools map[string]string `json:"tools,omitempty"`
+	Image string            `json:"image,omitempty"`
+	// Services lists those of the outermost scope first, in the order in which they start.
+	Services []Service `json:"services,omitempty"`
+}
+
+// IsZero reports whether the step needs no tool, image or service.
+func (e Equipment) IsZero() bool { return len(e.Tools) == 0 && e.Image == "" && len(e.Services) == 0 }
+
+// ServiceNames lists the names of the services.
+func (e Equipment) ServiceNames() (names []string) {
+	for _, service := range e.Services {
+		names = append(names, service.Name)
+	}
+	return names
+}
+
+// Service is a process or a container that a step uses.
+type Service struct {
+	Name string `json:"name"`
+	// Scope says whose service it is. It is NodeScope, WorkflowScope, or one more for each group between the step and that workflow.
+	Scope int `json:"scope,omitempty"`
+	// Run is empty if the image's own command runs.
+	Run   ServiceCommand `json:"run,omitzero"`
+	Ready ServiceCommand `json:"ready,omitzero"`
+	Image string         `json:"image,omitempty"`
+	// Port is 0 if Sluice chooses it.
+	Port int               `json:"port,omitempty"`
+	Env  map[string]string `json:"env,omitempty"`
+	// Tools are those of the service's scope. A container has none.
+	Tools map[string]string `json:"tools,omitempty"`
+	// Timeout is how long it may take to become ready.
+	Timeout time.Duration `json:"timeout"`
+}
+
+// The two innermost scopes of a service.
+const (
+	NodeScope     = 0
+	WorkflowScope = 1
+)
+
+// ServiceCommand is a script, or a list of arguments.
+type ServiceCommand struct {
+	Script string   `json:"script,omitempty"`
+	Args   []string `json:"args,omitempty"`
+}
+
+// IsZero reports whether there is no command.
+func (c ServiceCommand) IsZero() bool { return c.Script == "" && c.Args == nil }
+
+// String returns the script, or the arguments as one would type them.
+func (c ServiceCommand) String() string {
+	if c.Args != nil {
+		return quoteAll(c.Args)
+	}
+	return strings.TrimRight(c.Script, "\n")
+}
+
+// Used says exactly what a step ran with. An image is written as NAME@DIGEST.
+type Used struct {
+	// Tools holds the installed version, by the toolchain's name.
+	Tools map[string]string `json:"tools,omitempty"`
+	Image string            `json:"image,omitempty"`
+	// ServiceImages holds the image of each service that has one, by the service's name.
+	ServiceImages map[string]string `json:"service_images,omitempty"`
+}
+
+// IsZero reports whether the step used no tool and no image.
+func (u Used) IsZero() bool { return len(u.Tools) == 0 && u.Image == "" && len(u.ServiceImages) == 0 }
+
+// ToolList writes each tool as NAME@VERSION, sorted.
+func ToolList(tools map[string]string) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		list = append(list, name+"@"+tools[name])
+	}
+	return list
+}
+
+// describe returns the lines that show the equipment to a person who is asked to approve a step.
+func (e Equipment) describe() (lines []string) {
+	if len(e.Tools) > 0 {
+		lines = append(lines, "# tools: "+strings.Join(ToolList(e.Tools), ", "))
+	}
+	if e.Image != "" {
+		lines = append(lines, "# image: "+e.Image)
+	}
+	for _, service := range e.Services {
+		lines = append(lines, service.describe()...)
+	}
+	return lines
+}
+
+func (s Service) describe() []string {
+	lines := []string{"# service " + s.Name}
+	add := func(key, value string) {
+		if value != "" {
+			// Each line is marked, so that no part of the service can pass for the step's own script.
+			lines = append(lines, "#   "+key+": "+strings.ReplaceAll(value, "\n", "\n#     "))
+		}
+	}
+	add("image", s.Image)
+	if s.Port != 0 {
+		add("port", strconv.Itoa(s.Port))
+	}
+	add("tools", strings.Join(ToolList(s.Tools), ", "))
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		add("env", name+"="+quote(s.Env[name]))
+	}
+	add("run", s.Run.String())
+	add("ready", s.Ready.String())
+	return lines
+}
