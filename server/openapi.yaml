@@ -1299,6 +1299,8 @@ components:
         workflow: {type: string}
         kind: {type: string, enum: [push, webhook, pull_request]}
         branches: {type: array, items: {type: string}}
+        tags: {type: array, items: {type: string}, description: "With tags and no branches, only tags start the workflow."}
+        overlap: {type: string, enum: [skip, queue, replace, allow], description: What a push does while an earlier run of its branch has not ended.}
         paths: {type: array, items: {type: string}}
         secret: {type: string, description: Its name.}
         if: {type: string}
@@ -1311,9 +1313,10 @@ components:
       required: [time, subject, fate]
       properties:
         time: {$ref: "#/components/schemas/Time"}
-        subject: {type: string, description: The branch or the event.}
+        subject: {type: string, description: "The branch, the tag or the event."}
+        tag: {type: boolean, description: The subject is a tag.}
         commit: {type: string}
-        fate: {type: string, enum: [due, started, ignored, refused]}
+        fate: {type: string, enum: [due, started, skipped, ignored, refused]}
         reason: {type: string}
         run: {type: string}
         status: {$ref: "#/components/schemas/RunStatus"}
@@ -1633,6 +1636,7 @@ components:
           properties: {run: {type: string}, snapshot: {type: string}, node: {type: string}, when: {type: string, enum: [before, after]}}
         commit: {type: string, description: The commit that the run works on.}
         branch: {type: string}
+        tag: {type: string, description: The tag whose push started the run.}
         machine: {type: string, description: "Where it is, or last was, if it can move."}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
@@ -1662,6 +1666,15 @@ components:
               required: [lock, run, node, request]
               properties: {lock: {type: string}, run: {type: string}, node: {type: string}, request: {type: string}, interrupted: {type: boolean}}
             setup: {type: boolean, description: "The project's setup runs for this run, with its log as step 0."}
+            base: {type: string, description: The commit that its push or pull request is measured from.}
+            ignored_edit:
+              type: object
+              description: "The run's commit has edited the workflow, and the run uses the tracked branch's version."
+              required: [summary, files]
+              properties:
+                summary: {type: string}
+                files: {$ref: "#/components/schemas/Names"}
+                mistakes: {type: array, description: The first mistakes of the edited version., items: {$ref: "#/components/schemas/Diagnostic"}}
             workspace: {type: string}
             tree: {type: string}
             inputs: {$ref: "#/components/schemas/Values"}
@@ -3610,6 +3623,11 @@ components:
         commit: {type: string}
         branch: {type: string}
         tracked_branch: {type: string}
+        tag: {type: string}
+        base: {type: string}
+        push: {$ref: "#/components/schemas/RunStartedPush"}
+        ignored_edit: {$ref: "#/components/schemas/RunStartedIgnoredEdit"}
+        scheduled_at: {$ref: "#/components/schemas/Time"}
         draft: {type: boolean}
         served: {type: boolean}
         untrusted: {type: boolean}
@@ -3924,6 +3942,18 @@ components:
         owner: {type: string}
         base: {type: string}
         prefix: {type: string}
+    RunStartedPush:
+      x-go-type: any
+      type: object
+      properties:
+        overwritten: {type: string}
+    RunStartedIgnoredEdit:
+      x-go-type: any
+      type: object
+      required: [files]
+      properties:
+        files: {nullable: true, type: array, items: {type: string}}
+        mistakes: {type: array, items: {$ref: "#/components/schemas/RunStartedIgnoredEditMistakes"}}
     RunStartedPullRequest:
       x-go-type: any
       type: object
@@ -4139,3 +4169,15 @@ components:
       properties:
         count: {type: integer}
         voters: {type: array, items: {type: string}}
+    RunStartedIgnoredEditMistakes:
+      x-go-type: any
+      type: object
+      required: [file, line, column, message, source, caret]
+      properties:
+        file: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+        message: {type: string}
+        hint: {type: string}
+        source: {type: string}
+        caret: {type: integer}

@@ -18,7 +18,7 @@ const (
 	MaxCatchUp   = 100
 )
 
-// Overlap is what a tick does while an earlier run of its schedule has not ended.
+// Overlap is what a tick or a push does while an earlier run of its schedule or branch has not ended.
 type Overlap string
 
 // The ways to overlap.

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,32 +20,36 @@ import (
 type Triggers struct {
 	yamldoc.Origin
 	Schedule    []*Schedule         `json:"schedule,omitempty" jsonschema:"When a server starts it."`
-	Push        *PushTrigger        `json:"push,omitempty" jsonschema:"Starts it on each commit that a branch moves to."`
+	Push        *PushTrigger        `json:"push,omitempty" jsonschema:"Starts it on each commit that a branch moves to, or on each new tag."`
 	PullRequest *PullRequestTrigger `json:"pull_request,omitempty" jsonschema:"Starts it on the merge result of each pull request's new head. It needs forge in the project file."`
 	Webhook     *WebhookTrigger     `json:"webhook,omitempty" jsonschema:"Starts it on each signed delivery to its address."`
 }
 
-// PushTrigger says which moves of a branch start a workflow.
+// PushTrigger says which moves of a branch, and which new tags, start a workflow.
 //
 //nolint:lll // A struct tag cannot be wrapped.
 type PushTrigger struct {
 	yamldoc.Origin
-	Branches Names `json:"branches,omitempty" jsonschema:"Globs of branches. One that starts with ! leaves out. Default: all."`
-	Paths    Names `json:"paths,omitempty" jsonschema:"Globs of files, of which one must have changed. One that starts with ! leaves out, and one that ends in $ matches no folder. Default: any change."`
-}
-
-// AdviseKey implements yamldoc.KeyAdvisor.
-func (*PushTrigger) AdviseKey(key string) (string, bool) {
-	if list, isIgnore := strings.CutSuffix(key, "-ignore"); isIgnore {
-		return fmt.Sprintf(`list them under %s, each with ! in front: ["!name"]`, list), false
-	}
-	return "", false
+	Branches Names   `json:"branches,omitempty" jsonschema:"Globs of branches. One that starts with ! leaves out. Default: all, or none if there are tags."`
+	Tags     Names   `json:"tags,omitempty" jsonschema:"Globs of tags. A new tag that matches starts a run, whatever paths says. Default: none."`
+	Paths    Names   `json:"paths,omitempty" jsonschema:"Globs of files, of which one must have changed. One that starts with ! leaves out, and one that ends in $ matches no folder. Default: any change."`
+	Overlap  Overlap `json:"overlap,omitempty" jsonschema:"What a push does while an earlier run of its branch has not ended. Default: allow."`
 }
 
 // CoversBranch reports whether a push to a branch can start the workflow.
 func (p *PushTrigger) CoversBranch(branch string) bool {
+	if p.isOnlyForTags() {
+		return false
+	}
 	return passes(p.Branches, func(glob string) bool { return MatchesBranch(glob, branch) })
 }
+
+// CoversTag reports whether a new tag starts the workflow.
+func (p *PushTrigger) CoversTag(tag string) bool {
+	return len(p.Tags) > 0 && passes(p.Tags, func(glob string) bool { return MatchesBranch(glob, tag) })
+}
+
+func (p *PushTrigger) isOnlyForTags() bool { return len(p.Tags) > 0 && len(p.Branches) == 0 }
 
 // CoversFiles reports whether a change to some files starts the workflow.
 func (p *PushTrigger) CoversFiles(files []string) bool {
@@ -81,17 +86,9 @@ type PullRequestTrigger struct {
 	Approvers Names `json:"approvers,omitempty" jsonschema:"People or groups who may let a fork's code run. Default: anyone."`
 }
 
-// AdviseKey implements yamldoc.KeyAdvisor.
-func (p *PullRequestTrigger) AdviseKey(key string) (string, bool) {
-	if key == "types" {
-		return "remove it: every new head starts a run", false
-	}
-	return p.Filter().AdviseKey(key)
-}
-
 // Filter returns its globs, which work as those of a push.
 func (p *PullRequestTrigger) Filter() *PushTrigger {
-	return &PushTrigger{p.Origin, p.Branches, p.Paths}
+	return &PushTrigger{Origin: p.Origin, Branches: p.Branches, Paths: p.Paths}
 }
 
 // WebhookTrigger says which deliveries start a workflow, and with what inputs.
@@ -140,7 +137,7 @@ func (h *WebhookTrigger) Read(w *Workflow, event string, payload map[string]any)
 func (c *checker) checkTriggers() {
 	c.checkSchedules()
 	if push := c.On.Push; push != nil {
-		c.checkCommitTrigger("push", "a push runs on the pushed commit", push)
+		c.checkPush(push)
 	}
 	if pull := c.On.PullRequest; pull != nil {
 		c.checkCommitTrigger("pull_request", "a pull request runs on its merge result", pull.Filter())
@@ -150,6 +147,19 @@ func (c *checker) checkTriggers() {
 	}
 	if hook := c.On.Webhook; hook != nil && hook.Source.CanBeMap() {
 		c.checkWebhook(hook)
+	}
+}
+
+func (c *checker) checkPush(push *PushTrigger) {
+	c.checkCommitTrigger("push", "a push runs on the pushed commit", push)
+	checkGlobs(c.File, push.Source.Get("tags"))
+	push.Overlap = cmp.Or(push.Overlap, Allow)
+	if push.Has("tags") && len(push.Tags) == 0 {
+		c.report(push.Source.Key("tags"), `write tags: ["**"] for every tag, or remove the key`, "tags is empty")
+	}
+	if push.isOnlyForTags() && push.Has("paths") {
+		const hint = "add branches, or remove paths"
+		c.report(push.Source.Key("paths"), hint, "paths does nothing here: it filters pushes to branches, and only tags start this workflow")
 	}
 }
 

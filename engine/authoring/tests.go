@@ -91,6 +91,13 @@ func (svc *Service) RecordCase(ctx context.Context, id string) (*RecordedCase, e
 		return nil, err
 	}
 	history := simulate.History{Version: version}
+	pushed, err := svc.Diffs.PushedChange(ctx, origin)
+	if err != nil {
+		return nil, errs.Refusef("what the run's push changed can no longer be read: %v", err)
+	}
+	for _, name := range pushed.Files {
+		history.Pushed = append(history.Pushed, masker.Text(name))
+	}
 	history.Events = func(run string) (events []flow.Event, err error) {
 		err = svc.Runs.EventsUpTo(ctx, run, 0, store.EventFilter{}, func(event flow.Event) { events = append(events, event) })
 		return events, err

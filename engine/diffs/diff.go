@@ -106,6 +106,18 @@ func (svc *Service) ChangeBetween(ctx context.Context, origin *flow.Origin, from
 	return ChangeIn(ctx, repo.Repo, from, to)
 }
 
+// PushedChange returns what the push that started a run changed. It is empty for any other run.
+func (svc *Service) PushedChange(ctx context.Context, origin *flow.Origin) (policies.Change, error) {
+	if origin.Push == nil {
+		return policies.Change{}, nil
+	}
+	repo, err := svc.Projects.RepositoryWith(ctx, origin.Project, origin.ID, origin.Commit, origin.Push.Overwritten)
+	if err != nil {
+		return policies.Change{}, err
+	}
+	return workspace.PushedChange(ctx, repo.Repo, origin)
+}
+
 // ChangeIn is ChangeBetween, in a repository that has both trees.
 func ChangeIn(ctx context.Context, repo git.Repo, from, to string) (policies.Change, error) {
 	diff, err := repo.Diff(ctx, from, to)

@@ -20,6 +20,7 @@ import (
 	"sluice/engine/proc"
 	"sluice/engine/steps"
 	"sluice/engine/store"
+	"sluice/policies"
 )
 
 // Host is what the drivers of one process share.
@@ -65,6 +66,8 @@ type Driver struct {
 	// isPortable is a copy from the lease that other goroutines may read.
 	isPortable bool
 	round      round
+	// pushed is what the push that started the run changed, once something has asked.
+	pushed *policies.Change
 	// resumes is set if the driver was called for an interrupted run, which then goes on.
 	resumes bool
 

@@ -43,7 +43,9 @@ func (d *Driver) mayShip() bool {
 func (d *Driver) scope(r *run) pool.Scope {
 	root := &d.root.State.Origin
 	isCommitted := root.Workspace.Base == root.Commit && !root.Version.Dirty
-	isTracked := isCommitted && !root.Untrusted && root.Branch == root.TrackedBranch && root.PullRequest == nil
+	// A tag is untrusted unless its commit is on the tracked branch.
+	isOfTrackedBranch := root.Branch == root.TrackedBranch || root.Tag != ""
+	isTracked := isCommitted && !root.Untrusted && isOfTrackedBranch && root.PullRequest == nil
 	switch {
 	case d.root.Workflow.HasAgent || root.AfterAgent || root.Draft:
 		return pool.ScopeOfRun(r.id())

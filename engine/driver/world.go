@@ -76,6 +76,7 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	r.withheld = d.withheld(ctx)
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.workspace.canSandbox}
 	world.LacksHostAccess = d.hostAccessCheck(ctx)()
+	world.Pushed = d.pushedChange(ctx)
 	world.Admit = func(n *templates.Node) string { return d.admit(r, n) }
 	world.LacksNetworkLimit = func() bool { return sandbox.CheckNamespaces() != nil }
 	if d.lease.IsPortable() {

@@ -60,6 +60,7 @@ func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
 	origin.Inputs = c.Inputs
 	origin.Key = ""
 	origin.From = nil
+	origin.IgnoredEdit = nil
 	origin.AfterAgent = c.AfterAgent
 	origin.Workspace = calleeWorkspace(m.State, c)
 	origin.BarsStarter = caller.BarsStarter || c.Node.BarsStarter()

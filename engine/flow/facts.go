@@ -14,6 +14,8 @@ type World struct {
 	// Snapshot is the workspace as it is now, and Change its difference from the run's base tree.
 	Snapshot Snapshot
 	Change   policies.Change
+	// Pushed returns what the push that started the run changed. It is nil in any other run.
+	Pushed func() policies.Change
 	// Callers holds the runs that called this one, whose checks count as its own.
 	Callers []*StateMachine
 	// Ledger is what the project has spent in the current periods. It is read only for a metered run.

@@ -98,6 +98,14 @@ type Origin struct {
 	Commit        string    `json:"commit,omitempty"`
 	Branch        string    `json:"branch,omitempty"`
 	TrackedBranch string    `json:"tracked_branch,omitempty"`
+	// Tag is the tag whose push started the run. Branch is then "".
+	Tag string `json:"tag,omitempty"`
+	// Base is the commit that a push or a pull request is measured from.
+	Base        string       `json:"base,omitempty"`
+	Push        *Push        `json:"push,omitempty"`
+	IgnoredEdit *IgnoredEdit `json:"ignored_edit,omitempty"`
+	// ScheduledAt is the time of the tick that started the run.
+	ScheduledAt time.Time `json:"scheduled_at,omitzero"`
 	// Draft is set when the workflow is a draft from the editor.
 	Draft bool `json:"draft,omitempty"`
 	// Served is set when the run was started for a registered project, whose host access then decides what its steps reach.

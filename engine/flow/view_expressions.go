@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"sluice/expr"
 	"sluice/policies"
@@ -33,7 +34,7 @@ func (v exprView) env(programs ...*expr.Program) map[string]any {
 			case name == "budget" && budget == nil:
 				budget = v.budgets().values(v.world.Ledger)
 			case name == "change" && change == nil:
-				change = changeValues(v.masked(v.world.Change))
+				change = changeValues(v.masked(v.changeWithPush()))
 			}
 		}
 	}
@@ -53,7 +54,9 @@ func changeValues(change policies.Change) map[string]any {
 // holds decides a condition on the files' real names, or a secret that is also a folder's name would hide that from it.
 func (v exprView) holds(condition *templates.Condition, env map[string]any) (bool, error) {
 	env = maps.Clone(env)
-	env["change"] = changeValues(v.world.Change)
+	if slices.ContainsFunc(condition.Program.Reads, func(read expr.Read) bool { return read.Path[0] == "change" }) {
+		env["change"] = changeValues(v.changeWithPush())
+	}
 	holds, err := condition.Holds(env)
 	if err != nil {
 		err = errors.New(v.mask(err.Error()))
@@ -89,6 +92,10 @@ func (v exprView) masked(change policies.Change) policies.Change {
 // Values returns what expressions read as run.
 func (o *Origin) Values() map[string]any {
 	pull := cmp.Or(o.PullRequest, &PullRequest{})
+	scheduledAt := ""
+	if !o.ScheduledAt.IsZero() {
+		scheduledAt = o.ScheduledAt.UTC().Format(time.RFC3339)
+	}
 	return map[string]any{
 		"id":             o.ID,
 		"workflow":       o.Workflow,
@@ -101,6 +108,9 @@ func (o *Origin) Values() map[string]any {
 		"draft":          o.Draft,
 		"pull_request":   pull.Number,
 		"fork":           pull.IsFork,
+		"tag":            o.Tag,
+		"base":           o.Base,
+		"scheduled_at":   scheduledAt,
 	}
 }
 
@@ -284,7 +294,7 @@ func (v exprView) checkFileNames(n *templates.Node) error {
 	if !slices.ContainsFunc(v.dataPrograms(n), readsFileNames) {
 		return nil
 	}
-	for _, name := range v.world.Change.Files {
+	for _, name := range v.changeWithPush().Files {
 		if masked := v.mask(name); masked != name {
 			const hint = "have the step ask git for the names"
 			return fmt.Errorf("change.files cannot be passed on, since a secret is in the name of %s; %s", masked, hint)

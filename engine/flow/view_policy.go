@@ -220,8 +220,9 @@ func (p PolicyDecided) Added() (verdict policies.Verdict) {
 // judgeBefore returns the verdict on a node that is about to act: that of the rules, joined with the machine's own.
 // The request holds the terms of any earlier approvals that must be renewed.
 func (v policyView) judgeBefore(n *templates.Node) (PolicyDecided, Request) {
-	decided := v.judge(n, policies.Before, v.world.Change)
+	decided := v.judge(n, policies.Before, v.changeBefore(n))
 	request := Request{Kind: AskPolicy, Stage: policies.Before}
+	v.nameUnmetChecks(&decided)
 	v.upholdInvariants(n, &decided)
 	v.denyWithheldSecrets(n, &decided)
 	if decided.Effect != policies.Deny {

@@ -26,9 +26,9 @@ func (r Repo) Branches(ctx context.Context) (map[string]string, error) {
 	return branches, nil
 }
 
-// BranchesTouched returns when a branch can last have moved, without the cost of starting git.
-// Git moves a branch by renaming a file, which changes the time of the file's folder.
-func (r Repo) BranchesTouched() (latest time.Time) {
+// RefsTouched returns when a branch or a tag can last have moved, without the cost of starting git.
+// Git moves a ref by renaming a file, which changes the time of the file's folder.
+func (r Repo) RefsTouched() (latest time.Time) {
 	note := func(info fs.FileInfo, err error) {
 		if err == nil && info.ModTime().After(latest) {
 			latest = info.ModTime()
@@ -36,12 +36,14 @@ func (r Repo) BranchesTouched() (latest time.Time) {
 	}
 	note(os.Stat(filepath.Join(r.CommonDir, "packed-refs")))
 	note(os.Stat(filepath.Join(r.CommonDir, "reftable")))
-	_ = filepath.WalkDir(filepath.Join(r.CommonDir, r.BranchRef("")), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			note(entry.Info())
-		}
-		return nil
-	})
+	for _, folder := range []string{r.BranchRef(""), tagRefs} {
+		_ = filepath.WalkDir(filepath.Join(r.CommonDir, folder), func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				note(entry.Info())
+			}
+			return nil
+		})
+	}
 	return latest
 }
 

@@ -47,6 +47,8 @@ type Request struct {
 	IsTriggered bool
 	// PushedBranch is the branch whose move to the commit in Ref starts the run.
 	PushedBranch string
+	// ScheduledAt is the time of the tick that starts the run.
+	ScheduledAt time.Time
 }
 
 // PreparedRun is a request that has been checked, with its version pinned. Nothing is stored yet.
@@ -158,6 +160,7 @@ func newOrigin(p *projects.Project, pinned projects.Effective, request Request) 
 		Meta:          request.Meta,
 		Key:           request.Key,
 		Ref:           request.Ref,
+		ScheduledAt:   request.ScheduledAt,
 		Mode:          mode,
 		Floor:         request.Mode,
 		TrackedBranch: pinned.Entry.Project.Branch,

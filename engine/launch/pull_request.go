@@ -39,6 +39,7 @@ func PreparePullRequest(ctx context.Context, p *projects.Project, request Reques
 	origin.PullRequest = &pull.PullRequest
 	origin.Untrusted = true
 	origin.Fork = pull.BaseCommit
+	origin.Base = pull.BaseCommit
 	origin.Workspace.Base = pull.MergeCommit
 	// The merge commit differs between two servers, and each must take the other's run for its own.
 	origin.Ref = ""

@@ -117,6 +117,9 @@ func (svc *Service) Create(ctx context.Context, plan *PreparedRun) (Created, err
 	if err := svc.preflight(ctx, plan); err != nil {
 		return Created{}, err
 	}
+	if err := svc.noteIgnoredEdit(ctx, plan); err != nil {
+		return Created{}, err
+	}
 	folder := svc.Home.Run(plan.Origin.ID)
 	if err := os.MkdirAll(folder, home.Private); err != nil {
 		return Created{}, err
@@ -154,6 +157,9 @@ func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Drive
 		return nil, err
 	}
 	run.Placement = placement
+	if err := svc.keepPush(ctx, plan, placement); err != nil {
+		return nil, err
+	}
 	// A pull request's merge result, or another run's snapshot, is on no branch that a worker could fetch.
 	base := origin.Workspace.Base
 	if placement.IsPortable() && base != "" && base != plan.project.Tip.Commit {

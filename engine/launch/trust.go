@@ -16,8 +16,9 @@ import (
 func (plan *PreparedRun) isForeign(ctx context.Context) bool {
 	origin := &plan.Origin
 	repo := plan.project.Repo
-	hasFiles := plan.Uses(templates.Worktree) || plan.Uses(templates.InPlace)
-	if origin.Commit == "" || !hasFiles {
+	// A tag's run acts for its commit, even without that commit's files.
+	isAboutCommit := plan.Uses(templates.Worktree) || plan.Uses(templates.InPlace) || origin.Tag != ""
+	if origin.Commit == "" || !isAboutCommit {
 		return plan.uncommitted
 	}
 	if tip := plan.project.Tip; tip != nil {

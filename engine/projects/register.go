@@ -160,6 +160,10 @@ func (svc *Service) recordFirstLook(ctx context.Context, project projectref.Proj
 	if err != nil {
 		return err
 	}
+	observed.Tags, err = repository.Repo.Tags(ctx)
+	if err != nil {
+		return err
+	}
 	if repository.URL != "" {
 		if err := svc.Store.NoteFetch(ctx, project.Path, svc.Now(), ""); err != nil {
 			return err

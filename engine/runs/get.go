@@ -144,6 +144,8 @@ func runOf(machine *flow.StateMachine) *Run {
 		Checks:    machine.Checks(),
 		Receipts:  latestReceipts(state, order),
 	}
+	run.Base = state.Origin.Base
+	run.IgnoredEdit = ignoredEditOf(&state.Origin)
 	if rollback, from := machine.RolledBack(); rollback != nil {
 		run.RolledBack = rollback.String()
 		run.ResumeFrom = from

@@ -36,6 +36,7 @@ type Overview struct {
 	From        *flow.Source   `json:"from,omitempty"`
 	Commit      string         `json:"commit,omitempty"`
 	Branch      string         `json:"branch,omitempty"`
+	Tag         string         `json:"tag,omitempty"`
 	// Machine is where it is, or last was, if it can move.
 	Machine   string    `json:"machine,omitempty"`
 	StartedAt time.Time `json:"started_at"`
@@ -65,6 +66,7 @@ func OverviewOf(state *flow.State) Overview {
 		From:        origin.From,
 		Commit:      origin.Commit,
 		Branch:      origin.Branch,
+		Tag:         origin.Tag,
 		Machine:     progress.Placed.Name,
 		StartedAt:   progress.StartedAt,
 	}
@@ -96,6 +98,10 @@ type Run struct {
 	LockHolder *LockHolder `json:"lock_holder,omitempty"`
 	// Setup says that the project's setup runs for this run, or that caches are restored.
 	Setup bool `json:"setup,omitempty"`
+
+	// Base is the commit that the run's push or pull request is measured from.
+	Base        string       `json:"base,omitempty"`
+	IgnoredEdit *IgnoredEdit `json:"ignored_edit,omitempty"`
 
 	Workspace string         `json:"workspace"`
 	Tree      string         `json:"tree,omitempty"`

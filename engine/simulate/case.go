@@ -49,12 +49,16 @@ type Case struct {
 
 // Setting is where a run comes from.
 type Setting struct {
-	Actor         string `json:"actor,omitempty" jsonschema:"Who starts it. Default: tester."`
-	Branch        string `json:"branch,omitempty" jsonschema:"Default: the tracked branch."`
-	TrackedBranch string `json:"tracked_branch,omitempty" jsonschema:"Default: the project's, else main."`
-	Meta          string `json:"meta,omitempty" jsonschema:"As --meta."`
-	PullRequest   int    `json:"pull_request,omitempty" jsonschema:"The number of the pull request that it tests."`
-	Fork          bool   `json:"fork,omitempty" jsonschema:"That pull request comes from a fork."`
+	Actor         string          `json:"actor,omitempty" jsonschema:"Who starts it. Default: tester."`
+	Branch        string          `json:"branch,omitempty" jsonschema:"Default: the tracked branch."`
+	TrackedBranch string          `json:"tracked_branch,omitempty" jsonschema:"Default: the project's, else main."`
+	Tag           string          `json:"tag,omitempty" jsonschema:"The tag whose push starts it. The run then has no branch."`
+	Base          string          `json:"base,omitempty" jsonschema:"The commit that its push or pull request is measured from."`
+	Pushed        templates.Names `json:"pushed,omitempty" jsonschema:"The files that its push changed, with which change.files starts."`
+	ScheduledAt   string          `json:"scheduled_at,omitempty" jsonschema:"The time of the tick that starts it, as in 2027-01-04T09:00:00Z."`
+	Meta          string          `json:"meta,omitempty" jsonschema:"As --meta."`
+	PullRequest   int             `json:"pull_request,omitempty" jsonschema:"The number of the pull request that it tests."`
+	Fork          bool            `json:"fork,omitempty" jsonschema:"That pull request comes from a fork."`
 }
 
 // Ending is how an attempt ends.

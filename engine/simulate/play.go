@@ -73,6 +73,17 @@ func (c *Case) begin(version *pin.Version) (*player, error) {
 		TrackedBranch: tracked,
 		Workspace:     flow.Workspace{Kind: cmp.Or(w.Workspace, templates.Worktree), Owner: "test"},
 	}
+	origin.Base = c.Run.Base
+	if c.Run.Tag != "" {
+		origin.Tag = c.Run.Tag
+		origin.Branch = ""
+	}
+	if c.Run.ScheduledAt != "" {
+		origin.ScheduledAt, err = time.Parse(time.RFC3339, c.Run.ScheduledAt)
+		if err != nil {
+			return nil, fmt.Errorf("scheduled_at: %.80q is not a time such as 2027-01-04T09:00:00Z", c.Run.ScheduledAt)
+		}
+	}
 	if c.Run.PullRequest != 0 || c.Run.Fork {
 		origin.PullRequest = &flow.PullRequest{Number: max(c.Run.PullRequest, 1), IsFork: c.Run.Fork}
 		origin.Untrusted = true
@@ -86,6 +97,7 @@ func newPlayer(c *Case, definition flow.Definition, origin flow.Origin, start ti
 		stage: newStage(definition, origin, start.UTC().Truncate(time.Millisecond)), Case: c, results: map[*attempt]scheduled{},
 		attempts: map[string]int{}, decisions: map[string]int{}, usedSteps: map[string]bool{}, answered: map[string]Choice{},
 	}
+	p.pushed = c.Run.Pushed
 	if c.CancelAfter != nil {
 		p.cancelAt = p.now.Add(time.Duration(*c.CancelAfter))
 	}

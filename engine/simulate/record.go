@@ -24,6 +24,8 @@ type History struct {
 	Events func(run string) ([]flow.Event, error)
 	// Diff compares two of its trees.
 	Diff func(from, to string) (policies.Change, error)
+	// Pushed lists the files that the push which started it changed.
+	Pushed []string
 }
 
 // fields is a YAML map that keeps its order.
@@ -235,6 +237,10 @@ func (r *recording) write(want RunSummary, isTimed bool) string {
 	setting.add("actor", origin.Actor, true)
 	setting.add("branch", origin.Branch, origin.Branch != origin.TrackedBranch && origin.Branch != "")
 	setting.add("tracked_branch", origin.TrackedBranch, origin.TrackedBranch != "main" && origin.TrackedBranch != "")
+	setting.add("tag", origin.Tag, origin.Tag != "")
+	setting.add("base", origin.Base, origin.Base != "")
+	setting.add("pushed", r.Pushed, len(r.Pushed) > 0)
+	setting.add("scheduled_at", origin.Values()["scheduled_at"], !origin.ScheduledAt.IsZero())
 	setting.add("meta", origin.Meta, origin.Meta != "")
 	setting.add("pull_request", pull.Number, pull.Number != 0)
 	setting.add("fork", true, pull.IsFork)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sluice/engine/flow"
+	"sluice/policies"
 	"sluice/templates"
 )
 
@@ -50,6 +51,8 @@ type stage struct {
 	// answerCall may give the result of a call, which then does not run.
 	answerCall func(*run, flow.StartChild) (flow.ChildReport, bool)
 	failure    error
+	// pushed lists the files that the push which started the run changed.
+	pushed []string
 }
 
 func newStage(definition flow.Definition, origin flow.Origin, now time.Time) *stage {
@@ -92,6 +95,9 @@ func (s *stage) live() []*run {
 
 func (s *stage) world(r *run, fact flow.Fact) flow.World {
 	world := flow.World{Now: s.now, Unattended: s.isUnattended, CanSandbox: func() bool { return true }}
+	if s.pushed != nil {
+		world.Pushed = func() policies.Change { return policies.Change{Files: s.pushed} }
+	}
 	for caller := r.caller; caller != nil; caller = caller.caller {
 		world.Callers = append(world.Callers, caller.StateMachine)
 	}

@@ -10,20 +10,25 @@ import (
 type Firing struct {
 	Project, Workflow, Kind, ID string
 	At                          int64
-	// Subject is the branch or the event.
+	// Subject is the branch, the tag or the event.
 	Subject, CommitID string
 	Status            TriggerStatus `gorm:"column:fate"`
 	RunID, Reason     string
 	// Inputs holds those of a delivery that is due, as JSON.
 	Inputs string
+	IsTag  bool
+	// SinceCommit is what a push's change is measured from. If it is "", every file counts.
+	SinceCommit string
 }
 
 func insertFirings(tx *gorm.DB, onConflict string, firings ...Firing) error {
 	var rows []any
 	for _, f := range firings {
 		rows = append(rows, f.Project, f.Workflow, f.Kind, f.ID, f.At, f.Subject, f.CommitID, string(f.Status), f.RunID, f.Reason, f.Inputs)
+		rows = append(rows, f.IsTag, f.SinceCommit)
 	}
-	return insert(tx, "firings", "project, workflow, kind, id, at, subject, commit_id, fate, run_id, reason, inputs", onConflict, rows)
+	const columns = "project, workflow, kind, id, at, subject, commit_id, fate, run_id, reason, inputs, is_tag, since_commit"
+	return insert(tx, "firings", columns, onConflict, rows)
 }
 
 // Firings returns those of a project, newest first: with one status, or with "" all.
@@ -38,7 +43,8 @@ func (s *Store) Firings(ctx context.Context, project string, status TriggerStatu
 func (s *Store) SettleFiring(ctx context.Context, f Firing) error {
 	const (
 		unlessStarted = `ON CONFLICT (project, workflow, kind, id) DO UPDATE
-			SET fate = excluded.fate, run_id = excluded.run_id, reason = excluded.reason, inputs = excluded.inputs WHERE firings.fate <> 'started'`
+			SET fate = excluded.fate, run_id = excluded.run_id, reason = excluded.reason, inputs = excluded.inputs,
+				since_commit = excluded.since_commit WHERE firings.fate <> 'started'`
 		settled = "project = ? AND workflow = ? AND kind = ? AND fate <> 'due'"
 		forget  = "DELETE FROM firings WHERE " + settled +
 			" AND id NOT IN (SELECT id FROM firings WHERE " + settled + " ORDER BY at DESC LIMIT ?)"

@@ -12,10 +12,12 @@ import (
 // ObservedRefs is what servers last saw of a project's repository.
 type ObservedRefs struct {
 	Project string
-	// Revision counts the changes of Branches, and is 0 before the first look.
+	// Revision counts the changes of Branches and Tags, and is 0 before the first look.
 	Revision int64
 	Tracked  string
 	Branches map[string]string `gorm:"serializer:json"`
+	// Tags holds sorted names. It is nil until a server has looked for tags.
+	Tags []string `gorm:"serializer:json"`
 	// LastValidCommit is the last commit of the tracked branch that had no mistakes.
 	LastValidCommit string `gorm:"column:sound"`
 	// FetchedAt is when a remote last answered, and Problem why it has not since.
@@ -43,6 +45,7 @@ func ensureObservedRefs(tx *gorm.DB, project string) error {
 func (s *Store) SaveObservedRefs(ctx context.Context, seen ObservedRefs, pushes []Firing, entries []auditlog.Entry) error {
 	var enc encoder
 	branches := enc.json(seen.Branches)
+	tags := enc.json(seen.Tags)
 	if enc.err != nil {
 		return enc.err
 	}
@@ -50,9 +53,10 @@ func (s *Store) SaveObservedRefs(ctx context.Context, seen ObservedRefs, pushes 
 		if err := ensureObservedRefs(tx, seen.Project); err != nil {
 			return err
 		}
-		const advance = "UPDATE sightings SET revision = revision + 1, tracked = ?, branches = ?, sound = ?, is_restored = FALSE" +
+		const advance = "UPDATE sightings SET revision = revision + 1, tracked = ?, branches = ?, tags = ?, sound = ?, is_restored = FALSE" +
 			" WHERE project = ? AND revision = ?"
-		if err := changed(tx.Exec(advance, seen.Tracked, branches, seen.LastValidCommit, seen.Project, seen.Revision), ErrTaken); err != nil {
+		advanced := tx.Exec(advance, seen.Tracked, branches, tags, seen.LastValidCommit, seen.Project, seen.Revision)
+		if err := changed(advanced, ErrTaken); err != nil {
 			return err
 		}
 		if err := insertFirings(tx, "ON CONFLICT DO NOTHING", pushes...); err != nil {

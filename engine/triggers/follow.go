@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -130,7 +131,7 @@ func (f *follower) look(ctx context.Context) error {
 		f.folder = folder
 		f.askedGitAt = time.Time{}
 	}
-	mayHaveMoved := time.Since(f.askedGitAt) > askGitEvery || f.repo.BranchesTouched().After(f.askedGitAt.Add(-fileTimeLag))
+	mayHaveMoved := time.Since(f.askedGitAt) > askGitEvery || f.repo.RefsTouched().After(f.askedGitAt.Add(-fileTimeLag))
 	hasNews := f.hasNews.Swap(false)
 	if !hasNews && !mayHaveMoved {
 		return nil
@@ -157,15 +158,20 @@ func (f *follower) look(ctx context.Context) error {
 	if branches[p.Tip.Branch] != p.Tip.Commit {
 		return nil
 	}
+	tags, err := p.Repo.Tags(ctx)
+	if err != nil {
+		return err
+	}
 	f.repo = p.Repo
 	f.askedGitAt = asked
-	return f.compare(ctx, p, stored, branches)
+	return f.compare(ctx, p, stored, refs{branches: branches, tags: tags})
 }
 
-// compare acts on how the repository's branches differ from the stored ones.
-func (f *follower) compare(ctx context.Context, p *projects.Project, stored store.ObservedRefs, branches map[string]string) error {
+// compare acts on how the repository's branches and tags differ from the stored ones.
+func (f *follower) compare(ctx context.Context, p *projects.Project, stored store.ObservedRefs, found refs) error {
 	// After a restore, the real branches are stored even if nothing has moved. Later pushes are then known to be new.
-	isSame := maps.Equal(branches, stored.Branches) && stored.Tracked == p.Tip.Branch && !stored.IsRestored
+	hasSameTags := stored.Tags != nil && slices.Equal(found.tags, stored.Tags)
+	isSame := maps.Equal(found.branches, stored.Branches) && hasSameTags && stored.Tracked == p.Tip.Branch && !stored.IsRestored
 	mayBeBehind := p.URL != "" && f.fetchedAfter.Load() < stored.Revision
 	if !isSame && mayBeBehind {
 		return f.catchUp(ctx, p, stored)
@@ -174,7 +180,7 @@ func (f *follower) compare(ctx context.Context, p *projects.Project, stored stor
 		return err
 	}
 	if !isSame {
-		err := f.saveBranches(ctx, p, stored, branches)
+		err := f.saveRefs(ctx, p, stored, found)
 		// Another server was quicker. The next look starts from what that server stored.
 		if errors.Is(err, store.ErrTaken) {
 			f.askedGitAt = time.Time{}
@@ -223,16 +229,17 @@ func (f *follower) watchTip(ctx context.Context, p *projects.Project) error {
 	return nil
 }
 
-// saveBranches stores the branches as they are now, and so claims the pushes that led to them.
-func (f *follower) saveBranches(ctx context.Context, p *projects.Project, stored store.ObservedRefs, branches map[string]string) error {
+// saveRefs stores the branches and tags as they are now, and so claims the pushes that led to them.
+func (f *follower) saveRefs(ctx context.Context, p *projects.Project, stored store.ObservedRefs, found refs) error {
 	var pushes []store.Firing
 	// What a repository has when it is first seen was not pushed.
 	if stored.Revision > 0 {
-		found, err := f.service.pushesBetween(ctx, p, f.watched.inForce.Workflows, stored.Branches, branches)
+		before := refs{branches: stored.Branches, tags: stored.Tags}
+		between, err := f.service.pushesBetween(ctx, p, f.watched.inForce.Workflows, before, found)
 		if err != nil {
 			return err
 		}
-		pushes = found
+		pushes = between
 	}
 	if stored.IsRestored {
 		for i := range pushes {
@@ -244,7 +251,8 @@ func (f *follower) saveBranches(ctx context.Context, p *projects.Project, stored
 	observed := stored
 	observed.Project = f.project.Path
 	observed.Tracked = p.Tip.Branch
-	observed.Branches = branches
+	observed.Branches = found.branches
+	observed.Tags = found.tags
 	if f.watched.inForce.IsValid {
 		observed.LastValidCommit = p.Tip.Commit
 	}

@@ -15,14 +15,16 @@ import (
 
 // Trigger is a workflow's on.push, on.pull_request or on.webhook, as it is in force.
 type Trigger struct {
-	Project  string   `json:"project"`
-	Workflow string   `json:"workflow"`
-	Kind     string   `json:"kind"`
-	Branches []string `json:"branches,omitempty"`
-	Paths    []string `json:"paths,omitempty"`
-	Secret   string   `json:"secret,omitempty"`
-	If       string   `json:"if,omitempty"`
-	Problem  string   `json:"problem,omitempty"`
+	Project  string            `json:"project"`
+	Workflow string            `json:"workflow"`
+	Kind     string            `json:"kind"`
+	Branches []string          `json:"branches,omitempty"`
+	Tags     []string          `json:"tags,omitempty"`
+	Overlap  templates.Overlap `json:"overlap,omitempty"`
+	Paths    []string          `json:"paths,omitempty"`
+	Secret   string            `json:"secret,omitempty"`
+	If       string            `json:"if,omitempty"`
+	Problem  string            `json:"problem,omitempty"`
 	// Stale says that the workflow has mistakes at the tip, and this is its last good version's.
 	Stale bool     `json:"stale,omitempty"`
 	Past  []Firing `json:"past"`
@@ -32,6 +34,7 @@ type Trigger struct {
 type Firing struct {
 	Time    time.Time           `json:"time"`
 	Subject string              `json:"subject"`
+	IsTag   bool                `json:"tag,omitempty"`
 	Commit  string              `json:"commit,omitempty"`
 	Outcome store.TriggerStatus `json:"fate"`
 	Reason  string              `json:"reason,omitempty"`
@@ -100,7 +103,7 @@ func workflowsInForce(ctx context.Context, p *projects.Project) (all []namedWork
 // triggersOf describes a workflow's triggers, but for its schedules. values holds the project's secrets.
 func triggersOf(w *templates.Workflow, values map[string]string) (all []Trigger) {
 	if push := w.On.Push; push != nil {
-		all = append(all, Trigger{Kind: PushActor, Branches: push.Branches, Paths: push.Paths})
+		all = append(all, Trigger{Kind: PushActor, Branches: push.Branches, Tags: push.Tags, Overlap: push.Overlap, Paths: push.Paths})
 	}
 	if pull := w.On.PullRequest; pull != nil {
 		all = append(all, Trigger{Kind: PullRequestActor, Branches: pull.Branches, Paths: pull.Paths})
@@ -135,7 +138,7 @@ func (svc *Service) pastFirings(ctx context.Context, project string) (map[trigge
 	for _, row := range rows {
 		key := triggerKey{workflow: row.Workflow, kind: row.Kind}
 		past[key] = append(past[key], Firing{
-			Time: time.UnixMilli(row.At).UTC(), Subject: row.Subject, Commit: row.CommitID,
+			Time: time.UnixMilli(row.At).UTC(), Subject: row.Subject, IsTag: row.IsTag, Commit: row.CommitID,
 			Outcome: row.Status, Reason: row.Reason, Run: row.RunID, Status: statuses[row.RunID],
 		})
 	}

@@ -2,18 +2,14 @@ package triggers
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"slices"
 	"strings"
-	"sync"
 
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
 	"sluice/engine/projects/projectref"
-	"sluice/engine/receipts"
 	"sluice/engine/steps/delivery"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
@@ -28,58 +24,6 @@ const (
 	// A run can commit what starts the next, and so on for ever.
 	longestChain = 5
 )
-
-// pushesBetween returns a firing for each workflow that the move of a branch starts. before and after hold the commits by branch.
-func (svc *Service) pushesBetween(
-	ctx context.Context, p *projects.Project, workflows map[string]projects.Effective, before, after map[string]string,
-) (pushes []store.Firing, err error) {
-	now := svc.Now().UnixMilli()
-	for branch, commit := range after {
-		if before[branch] == commit || branch == receipts.Branch {
-			continue
-		}
-		changed := sync.OnceValues(func() ([]string, error) { return filesOfPush(ctx, p, before[branch], commit) })
-		for name, workflow := range workflows {
-			isCovered, err := coversPush(workflow.Entry.Workflow, branch, changed)
-			if err != nil {
-				return nil, err
-			}
-			if isCovered {
-				pushes = append(pushes, store.Firing{
-					Project: p.Key(), Workflow: name, Kind: PushActor, ID: strings.ToLower(rand.Text()),
-					At: now, Subject: branch, CommitID: commit, Status: store.Due,
-				})
-			}
-		}
-	}
-	return pushes, nil
-}
-
-// coversPush reports whether a workflow runs on a push. It asks for the changed files only if the workflow names paths.
-func coversPush(w *templates.Workflow, branch string, changed func() ([]string, error)) (bool, error) {
-	on := w.On.Push
-	if on == nil || !on.CoversBranch(branch) {
-		return false, nil
-	}
-	if on.Paths == nil {
-		return true, nil
-	}
-	files, err := changed()
-	if err != nil {
-		return false, err
-	}
-	return on.CoversFiles(files), nil
-}
-
-// filesOfPush lists what a push has changed. from is "" for a new branch, which brings what the tracked branch lacks.
-func filesOfPush(ctx context.Context, p *projects.Project, from, to string) ([]string, error) {
-	if from == "" {
-		from = p.Repo.Fork(ctx, p.Tip.Commit, to)
-	} else if !p.Repo.Has(ctx, from) {
-		from = "" // The commit is gone after a forced push, so every file counts.
-	}
-	return p.Repo.ChangedFiles(ctx, from, to, p.Prefix())
-}
 
 // makerOf returns the run of a push that merged a commit, or made it in its own worktree. It returns nil if there is none.
 func (svc *Service) makerOf(ctx context.Context, p *projects.Project, commit string) (*flow.Origin, error) {
@@ -111,13 +55,14 @@ func (svc *Service) rootOrigin(ctx context.Context, id string) (*flow.Origin, er
 	return svc.Store.Origin(ctx, origin.Root())
 }
 
-// firePushes starts the runs of the pushes that are due, as far as there are slots: the tracked branch's first, and then the oldest.
+// firePushes starts the runs of the pushes that are due, as far as there are slots and their overlap rules allow.
 func (svc *Service) firePushes(ctx context.Context, project projectref.Project, hasForge bool) error {
 	due, err := svc.dueFirings(ctx, project.Path, PushActor)
 	if err != nil || len(due) == 0 {
 		return err
 	}
-	slots, err := svc.freeSlots(ctx, project.Path, PushActor)
+	// The runs are read after the pushes, so they take in the run of each push that another server has settled.
+	unfinished, err := svc.Store.Unfinished(ctx, project.Path, keyPrefix(PushActor))
 	if err != nil {
 		return err
 	}
@@ -125,68 +70,134 @@ func (svc *Service) firePushes(ctx context.Context, project projectref.Project, 
 	if err != nil {
 		return nil //nolint:nilerr // The pushes stay due until the project can be read.
 	}
-	var tracked, others []store.Firing
-	for _, push := range due {
-		if push.Subject == p.Tip.Branch {
-			tracked = append(tracked, push)
-		} else {
-			others = append(others, push)
-		}
-	}
-	for _, push := range slices.Concat(tracked, others)[:min(len(due), slots)] {
-		if err := svc.firePush(ctx, p, push, hasForge); err != nil {
+	round := &pushRound{Service: svc, project: p, hasForge: hasForge, slots: svc.slotsBeside(unfinished)}
+	for _, line := range sortPushesIntoLines(ctx, p, due, unfinished) {
+		if err := round.fireLine(ctx, line); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (svc *Service) firePush(ctx context.Context, p *projects.Project, push store.Firing, hasForge bool) error {
+// pushRound is one pass over the due pushes of a project.
+type pushRound struct {
+	*Service
+	project  *projects.Project
+	hasForge bool
+	// slots is how many more runs may start.
+	slots int
+}
+
+// fireLine decides a line's pushes in order. A push that has to wait stays due, and so do those behind it.
+func (r *pushRound) fireLine(ctx context.Context, l *pushLine) error {
+	for i, push := range l.due {
+		overlaps := len(l.running) > 0 && l.overlap != templates.Allow
+		if !overlaps && r.slots == 0 {
+			return nil
+		}
+		past, err := r.Store.Firings(ctx, push.Project, "")
+		if err != nil {
+			return err
+		}
+		push.SinceCommit, err = r.sinceLastRun(ctx, push, past)
+		if err != nil {
+			return err
+		}
+		var result outcome
+		if overlaps {
+			result, err = r.decideOverlap(ctx, r.project, l, i)
+		} else {
+			result, err = r.startPush(ctx, l, push, past)
+		}
+		if err != nil || result.status == store.Due {
+			return err
+		}
+		if err := r.settle(ctx, push, result, r.statusOfPush(push)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *pushRound) startPush(ctx context.Context, l *pushLine, push store.Firing, past []store.Firing) (outcome, error) {
 	e := eventOf(push)
 	e.branch = push.Subject
 	e.shouldAnnounce = always
 	e.prepare = func(request launch.Request) (*launch.PreparedRun, error) {
-		return svc.preparePush(ctx, p, push, request)
+		if err := checkTagChain(push, past); err != nil {
+			return nil, err
+		}
+		return r.preparePush(ctx, r.project, push, request)
 	}
-	result, err := svc.start(ctx, e)
+	result, err := r.start(ctx, e)
 	if err != nil {
-		return err
+		return outcome{}, err
 	}
-	var status *store.CommitStatus
-	if hasForge {
-		status = &store.CommitStatus{Name: "sluice/" + push.Workflow + " (push)", Branch: push.Subject}
+	if result.status == store.Started && !result.created.Run.Status.IsFinal() {
+		l.running = append(l.running, result.runID)
+		r.slots--
 	}
-	return svc.settle(ctx, push, result, status)
+	return result, nil
+}
+
+// statusOfPush returns the status under which a push speaks for its commit on the forge, or nil without a forge.
+func (r *pushRound) statusOfPush(push store.Firing) *store.CommitStatus {
+	if !r.hasForge {
+		return nil
+	}
+	// A tag's commit often has the status of its branch's run too.
+	cause := "push"
+	if push.IsTag {
+		cause = "tag " + push.Subject
+	}
+	return &store.CommitStatus{Name: "sluice/" + push.Workflow + " (" + cause + ")", Branch: push.Subject}
 }
 
 var skipWord = lazy.Regexp(`(?i)\[(skip ci|ci skip)\]`)
 
+const skipRequested = ignored("the commit's message asks to skip its runs")
+
+// asksToSkip reports whether a pushed commit asks for no run. A tag runs all the same: release commits often carry the words.
+func asksToSkip(ctx context.Context, p *projects.Project, push store.Firing) bool {
+	message, _ := p.Repo.Message(ctx, push.CommitID) // Prepare refuses a commit that is missing.
+	// What an agent writes in the message of a merge must not switch the branch's checks off.
+	return !push.IsTag && skipWord().MatchString(message) && !mergedBy().MatchString(message)
+}
+
 func (svc *Service) preparePush(
 	ctx context.Context, p *projects.Project, push store.Firing, request launch.Request,
 ) (*launch.PreparedRun, error) {
-	message, _ := p.Repo.Message(ctx, push.CommitID) // Prepare refuses a commit that is missing.
-	// What an agent writes in the message of a merge must not switch the branch's checks off.
-	if skipWord().MatchString(message) && !mergedBy().MatchString(message) {
-		return nil, ignored("the commit's message asks to skip its runs")
+	if asksToSkip(ctx, p, push) {
+		return nil, skipRequested
 	}
 	if err := svc.checkChain(ctx, p, push.CommitID); err != nil {
 		return nil, err
 	}
-	request.Ref = push.CommitID
-	request.PushedBranch = push.Subject
-	request.Meta = "A push to " + push.Subject
-	plan, err := launch.Prepare(ctx, p, request)
+	pushed := launch.Push{Name: push.Subject, IsTag: push.IsTag, Since: push.SinceCommit, Commit: push.CommitID}
+	plan, err := launch.PreparePush(ctx, p, request, pushed)
 	if err != nil {
 		return nil, err
 	}
-	if on := plan.Version.Entry.Workflow.On.Push; on == nil || !on.CoversBranch(push.Subject) {
+	on := plan.Version.Entry.Workflow.On.Push
+	if on == nil || push.IsTag && !on.CoversTag(push.Subject) || !push.IsTag && !on.CoversBranch(push.Subject) {
 		return nil, errs.Refusef("%s no longer runs on that push", push.Workflow)
 	}
-	if plan.Uses(templates.InPlace) && plan.Origin.Untrusted {
-		const message = "%s calls a workflow that works in the project's checkout, which another branch's code may not"
-		return nil, errs.Refusef(message, push.Workflow)
-	}
 	return plan, nil
+}
+
+// checkTagChain refuses a tag of a commit whose tags have started the workflow many times in turn, as when each run tags it anew.
+// Tags that are pushed together count once.
+func checkTagChain(push store.Firing, past []store.Firing) error {
+	looks := map[int64]bool{}
+	for _, earlier := range earlierPushes(push, past) {
+		if earlier.IsTag && earlier.CommitID == push.CommitID && earlier.Status == store.Started {
+			looks[earlier.At] = true
+		}
+	}
+	if push.IsTag && len(looks) >= longestChain {
+		return errs.Refusef("tags of that commit have started %s %d times in turn already", push.Workflow, longestChain)
+	}
+	return nil
 }
 
 var mergedBy = lazy.Regexp(`(?m)^` + delivery.RunTrailer + `: ([0-9a-f]+)$`)

@@ -38,7 +38,7 @@ func (i ignored) Error() string { return string(i) }
 
 // outcome is what became of an event.
 type outcome struct {
-	// status is Started, Ignored or Refused.
+	// status is Started, Ignored or Refused. An overlap rule can also make it Skipped, or leave it Due.
 	status store.TriggerStatus
 	runID  string
 	// reason says why no run started. It is masked, and fit to be stored.
@@ -161,13 +161,18 @@ func (svc *Service) freeSlots(ctx context.Context, project, kind string) (int, e
 	if err != nil {
 		return 0, err
 	}
+	return svc.slotsBeside(unfinished), nil
+}
+
+// slotsBeside is freeSlots for a caller who has read the unfinished runs.
+func (svc *Service) slotsBeside(unfinished []store.KeyedRun) int {
 	busy := 0
 	for _, run := range unfinished {
 		if run.Status == flow.Running && !svc.Runner.Local(run.ID).IsParked {
 			busy++
 		}
 	}
-	return max(0, runsAtOnce-busy), nil
+	return max(0, runsAtOnce-busy)
 }
 
 // cancelRun cancels a run that a later event has replaced. Its always nodes still run.
@@ -179,4 +184,21 @@ func (svc *Service) cancelRun(ctx context.Context, id, actor, reason string) err
 		return nil
 	}
 	return err
+}
+
+// cancelReplaced cancels the runs that a tick or a push replaces. It starts when they have ended.
+func (svc *Service) cancelReplaced(ctx context.Context, ids []string, actor, reason string) error {
+	for _, id := range ids {
+		state, err := svc.Store.Load(ctx, id)
+		if err != nil {
+			return err
+		}
+		if ending := state.Run.Ending; ending != nil && ending.Force >= flow.StopSteps {
+			continue
+		}
+		if err := svc.cancelRun(ctx, id, actor, reason); err != nil {
+			return err
+		}
+	}
+	return nil
 }

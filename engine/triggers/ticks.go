@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"sluice/engine/errs"
-	"sluice/engine/flow"
 	"sluice/engine/launch"
 	"sluice/engine/projects"
 	"sluice/engine/projects/projectref"
@@ -21,7 +20,7 @@ const (
 	// ScheduleActor starts the runs of schedules.
 	ScheduleActor = "schedule"
 	linesAtOnce   = 64
-	// longestQueue is how many ticks of one schedule may wait for an earlier run to end.
+	// longestQueue is how many ticks of one schedule, or pushes to one branch, may wait for an earlier run to end.
 	longestQueue = 100
 	// Runs that are due together are all stored before any of them begins, since their steps would slow the storing down.
 	// The first ones wait for the others no longer than this.
@@ -244,6 +243,7 @@ func (s *scheduler) eventOfTick(ctx context.Context, l *line, tick store.Tick, t
 			return nil, err
 		}
 		request.Meta = "The tick of " + at.Format(time.RFC3339)
+		request.ScheduledAt = at
 		return prepareScheduled(ctx, p, schedule, request)
 	}
 	// A schedule can be refused every second for the same reason. People are told once.
@@ -268,27 +268,10 @@ func (s *scheduler) decideOverlap(ctx context.Context, l *line, tick *store.Tick
 		tick.Status = store.Skipped
 		tick.Reason = "a later tick took its place"
 	case overlap == templates.Replace && len(l.created) == 0:
-		return s.cancelReplaced(ctx, l.running)
+		return s.service.cancelReplaced(ctx, l.running, ScheduleActor, "cancelled by its schedule, for a later run")
 	case overlap == templates.Skip || waiting > longestQueue:
 		tick.Status = store.Skipped
 		tick.Reason = "run " + l.running[0] + " had not ended"
-	}
-	return nil
-}
-
-// cancelReplaced cancels the runs that a tick replaces. The tick starts when they have ended.
-func (s *scheduler) cancelReplaced(ctx context.Context, ids []string) error {
-	for _, id := range ids {
-		state, err := s.service.Store.Load(ctx, id)
-		if err != nil {
-			return err
-		}
-		if ending := state.Run.Ending; ending != nil && ending.Force >= flow.StopSteps {
-			continue
-		}
-		if err := s.service.cancelRun(ctx, id, ScheduleActor, "cancelled by its schedule, for a later run"); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -1020,11 +1020,20 @@ type RunStartedEvent = any
 // RunStartedFrom defines model for RunStartedFrom.
 type RunStartedFrom = any
 
+// RunStartedIgnoredEdit defines model for RunStartedIgnoredEdit.
+type RunStartedIgnoredEdit = any
+
+// RunStartedIgnoredEditMistakes defines model for RunStartedIgnoredEditMistakes.
+type RunStartedIgnoredEditMistakes = any
+
 // RunStartedParent defines model for RunStartedParent.
 type RunStartedParent = any
 
 // RunStartedPullRequest defines model for RunStartedPullRequest.
 type RunStartedPullRequest = any
+
+// RunStartedPush defines model for RunStartedPush.
+type RunStartedPush = any
 
 // RunStartedVersion defines model for RunStartedVersion.
 type RunStartedVersion = any

@@ -53,6 +53,8 @@ func (s *Screen) Run(run *runs.Run) {
 		row("Rewound", fmt.Sprintf("from %s %s in run %s", from.When, from.Node, from.Run))
 	}
 	row("Commit", safe(diffs.CodeInWords(run.Branch, run.Commit, nil)))
+	row("Tag", safe(run.Tag))
+	row("Base", short(run.Base))
 	row("Version", version)
 	row("Inputs", oneLine(expr.Text(run.Inputs), 300))
 	row("Note", oneLine(run.Meta, 300))
@@ -80,6 +82,17 @@ func (s *Screen) Run(run *runs.Run) {
 	s.Printf("\n")
 	s.table("", rows)
 	s.receiptsInBrief(run.Receipts)
+}
+
+// ignoredEdit says that the run did not use its commit's edit of the workflow, and prints the mistakes in that edit.
+func (s *Screen) ignoredEdit(edit *runs.IgnoredEdit) {
+	if edit == nil {
+		return
+	}
+	s.Printf("%s\n", s.paint(yellow, "  "+oneLine(edit.Summary, 600)))
+	for _, mistake := range edit.Mistakes {
+		s.Printf("%s\n", indent(safe(mistake.String()), "  "))
+	}
 }
 
 func nodeDetail(n *runs.Node) string {
@@ -157,6 +170,7 @@ func (s *Screen) Verdict(run *runs.Run) {
 		words += ": " + oneLine(run.Reason, 600)
 	}
 	s.Printf("%s %s %s\n", sign(s, run.Status), s.paint(bold, fmt.Sprintf("Run %s of %s", run.ID, safe(run.Workflow))), words)
+	s.ignoredEdit(run.IgnoredEdit)
 	if run.Usage.Calls > 0 {
 		s.Printf("  %s\n", s.paint(faint, spent(run.Usage)))
 	}

@@ -50,6 +50,11 @@ func (s *Screen) Triggers(all []triggers.Trigger) {
 		} else if t.Paths != nil {
 			on += " that changes " + strings.Join(t.Paths, ", ")
 		}
+		if t.Tags != nil && t.Branches == nil {
+			on = "a new tag " + strings.Join(t.Tags, ", ")
+		} else if t.Tags != nil {
+			on += ", or a new tag " + strings.Join(t.Tags, ", ")
+		}
 		if len(t.Past) > 0 {
 			f := t.Past[0]
 			status := cmp.Or(string(f.Status), string(f.Outcome))

@@ -2047,6 +2047,13 @@ export interface components {
             /** @enum {string} */
             kind: "push" | "webhook" | "pull_request";
             branches?: string[];
+            /** @description With tags and no branches, only tags start the workflow. */
+            tags?: string[];
+            /**
+             * @description What a push does while an earlier run of its branch has not ended.
+             * @enum {string}
+             */
+            overlap?: "skip" | "queue" | "replace" | "allow";
             paths?: string[];
             /** @description Its name. */
             secret?: string;
@@ -2059,11 +2066,13 @@ export interface components {
         };
         Firing: {
             time: components["schemas"]["Time"];
-            /** @description The branch or the event. */
+            /** @description The branch, the tag or the event. */
             subject: string;
+            /** @description The subject is a tag. */
+            tag?: boolean;
             commit?: string;
             /** @enum {string} */
-            fate: "due" | "started" | "ignored" | "refused";
+            fate: "due" | "started" | "skipped" | "ignored" | "refused";
             reason?: string;
             run?: string;
             status?: components["schemas"]["RunStatus"];
@@ -2382,6 +2391,8 @@ export interface components {
             /** @description The commit that the run works on. */
             commit?: string;
             branch?: string;
+            /** @description The tag whose push started the run. */
+            tag?: string;
             /** @description Where it is, or last was, if it can move. */
             machine?: string;
             started_at: components["schemas"]["Time"];
@@ -2417,6 +2428,15 @@ export interface components {
             };
             /** @description The project's setup runs for this run, with its log as step 0. */
             setup?: boolean;
+            /** @description The commit that its push or pull request is measured from. */
+            base?: string;
+            /** @description The run's commit has edited the workflow, and the run uses the tracked branch's version. */
+            ignored_edit?: {
+                summary: string;
+                files: components["schemas"]["Names"];
+                /** @description The first mistakes of the edited version. */
+                mistakes?: components["schemas"]["Diagnostic"][];
+            };
             workspace: string;
             tree?: string;
             inputs: components["schemas"]["Values"];
@@ -4408,6 +4428,11 @@ export interface components {
             commit?: string;
             branch?: string;
             tracked_branch?: string;
+            tag?: string;
+            base?: string;
+            push?: components["schemas"]["RunStartedPush"];
+            ignored_edit?: components["schemas"]["RunStartedIgnoredEdit"];
+            scheduled_at?: components["schemas"]["Time"];
             draft?: boolean;
             served?: boolean;
             untrusted?: boolean;
@@ -4668,6 +4693,13 @@ export interface components {
             base?: string;
             prefix?: string;
         };
+        RunStartedPush: {
+            overwritten?: string;
+        };
+        RunStartedIgnoredEdit: {
+            files: string[] | null;
+            mistakes?: components["schemas"]["RunStartedIgnoredEditMistakes"][];
+        };
         RunStartedPullRequest: {
             number: number;
             url: string;
@@ -4837,6 +4869,15 @@ export interface components {
         RequestOpenedRequestFurtherQuorums: {
             count: number;
             voters?: string[];
+        };
+        RunStartedIgnoredEditMistakes: {
+            file: string;
+            line: number;
+            column: number;
+            message: string;
+            hint?: string;
+            source: string;
+            caret: number;
         };
     };
     responses: {
