@@ -81,7 +81,7 @@ func (p *Project) CachesFor(w *Workflow) []*Cache {
 	for i := 0; i < len(sharing); i++ {
 		caches = append(caches, sharing[i].Cache)
 		for _, n := range sharing[i].Order {
-			if n.Called != nil && n.ForEach == nil && n.CalledWorkspace(Worktree) == Worktree && !slices.Contains(sharing, n.Called) {
+			if n.Called != nil && !n.WorksOnACopy() && n.CalledWorkspace(Worktree) == Worktree && !slices.Contains(sharing, n.Called) {
 				sharing = append(sharing, n.Called)
 			}
 		}

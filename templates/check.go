@@ -24,6 +24,9 @@ type checker struct {
 	loops   []loop
 	// planner is set while the workflow of a plan node is checked.
 	planner *Planner
+	// groups holds the checker of each group in the workflow. In a group's checker, outer leads back.
+	groups map[*Node]*checker
+	outer  *checker
 }
 
 var (
@@ -50,10 +53,9 @@ func (c *checker) report(at *yamldoc.Node, hint, format string, args ...any) {
 
 func (c *checker) check() {
 	root := c.File.Root
-	entries := root.Get("nodes").Entries()
-	if len(entries) > MaxNodes {
+	if count := countNodes(root); count > MaxNodes {
 		const hint = "split it into workflows that call each other"
-		c.report(root.Key("nodes"), hint, "the workflow has %d nodes, more than the limit of %d", len(entries), MaxNodes)
+		c.report(root.Key("nodes"), hint, "the workflow has %d nodes, more than the limit of %d", count, MaxNodes)
 		return
 	}
 	if count := countExpressions(root); count > MaxExpressions {
@@ -61,12 +63,27 @@ func (c *checker) check() {
 		c.report(root.Key("nodes"), hint, "the workflow has %d ${{ }} expressions, more than the limit of %d", count, MaxExpressions)
 		return
 	}
-	c.File.Decode("the workflow", root, c.Workflow)
+	c.checkStructure(root)
+	c.checkReferences()
+}
+
+// checkStructure reads a workflow or a group, and checks all that does not depend on the workflow around a group.
+func (c *checker) checkStructure(root *yamldoc.Node) {
+	noun := "the workflow"
+	if c.Group != nil {
+		noun = "the group"
+	}
+	c.groups = map[*Node]*checker{}
+	c.File.Decode(noun, root, c.Workflow)
+	entries := root.Get("nodes").Entries()
 	if len(entries) == 0 && root.CanBeMap() && root.Get("nodes").CanBeMap() {
-		c.report(root.Key("nodes"), "add one, as nodes: {hello: {run: echo hello}}", "the workflow has no nodes")
+		c.report(root.Key("nodes"), "add one, as nodes: {hello: {run: echo hello}}", "%s has no nodes", noun)
 	}
 	if !c.Has("concurrency") {
 		c.Concurrency = DefaultConcurrency
+	}
+	if c.Group != nil {
+		c.inheritFromOuter()
 	}
 	c.checkRange(root, "concurrency", c.Concurrency, 1, MaxConcurrency)
 	checkBudget(c.File, root)
@@ -86,13 +103,25 @@ func (c *checker) check() {
 		c.checkNode(node)
 	}
 	c.checkGraph()
-	c.checkConsumes()
-	c.markShipping()
 	c.markAgentsWork()
 	c.checkDelivery()
+}
+
+// checkReferences checks what names other nodes, which in a group may be those around it.
+func (c *checker) checkReferences() {
+	c.checkConsumes()
 	c.checkExpressions()
+	c.markShipping()
 	c.checkPrerequisites()
 	c.checkStacks()
+}
+
+// countNodes counts the nodes of a workflow with those of its groups.
+func countNodes(workflow *yamldoc.Node) (count int) {
+	for _, entry := range workflow.Get("nodes").Entries() {
+		count += 1 + countNodes(entry.Value)
+	}
+	return count
 }
 
 // countExpressions counts an aliased value at each use, where it is compiled.
@@ -181,6 +210,10 @@ func (c *checker) checkNode(n *Node) {
 	if !n.Has("runs_on") && n.Kind.HasAttempts() {
 		n.RunsOn = c.RunsOn
 	}
+	if n.IsGroup() {
+		n.RunsOn = n.Called.RunsOn
+	}
+	c.checkFolders(n)
 	if n.Kind.StartsProcess() {
 		n.Resources = n.Resources.over(c.Resources)
 	}
@@ -208,12 +241,17 @@ func (c *checker) checkStep(n *Node) {
 	for _, entry := range n.Source.Get("outputs").Entries() {
 		c.checkName(entry.Key, "an output", validName())
 	}
-	for _, key := range []string{"lock", "shell", "tags"} {
+	for _, key := range []string{"shell", "tags"} {
 		for _, at := range n.Source.Get(key).Each() {
 			if strings.Contains(at.Text, expr.Open) || at.Kind == yamldoc.Scalar && strings.TrimSpace(at.Text) == "" {
 				c.report(at, "write a fixed name", "%s cannot be empty or hold ${{ }}", key)
 			}
 		}
+	}
+	if at := n.Source.Get("lock"); strings.Contains(n.Lock, expr.Open) {
+		n.ComputedLock = &Text{Source: at}
+	} else if at != nil && at.Kind == yamldoc.Scalar && strings.TrimSpace(n.Lock) == "" {
+		c.report(at, "write a name", "lock cannot be empty")
 	}
 	if n.Timeout != nil && *n.Timeout == 0 {
 		c.report(n.Source.Get("timeout"), "every step is bounded; choose a long one, such as 24h", "timeout cannot be zero")
@@ -228,6 +266,9 @@ func (c *checker) checkStep(n *Node) {
 func (c *checker) findKind(n *Node) {
 	// An unknown key is most likely the action, misspelt, and has been reported.
 	isReported := !n.Source.CanBeMap()
+	if n.IsGroup() {
+		n.Kind = KindGroup
+	}
 	for _, field := range n.Source.Fields {
 		switch kind := Kind(field.Key.Text); {
 		case !kind.hasKey():
@@ -236,7 +277,7 @@ func (c *checker) findKind(n *Node) {
 			n.Kind = kind
 		default:
 			const hint = "a node does one thing; split it in two and join them with needs"
-			c.report(field.Key, hint, "node %q has both %s and %s", n.ID, n.Kind, kind)
+			c.report(field.Key, hint, "node %q has both %s and %s", n.ID, n.Kind.Key(), kind)
 		}
 	}
 	if n.Kind != "" || isReported {
@@ -248,7 +289,7 @@ func (c *checker) findKind(n *Node) {
 	}
 	kinds := kindsWithKey()
 	last := len(kinds) - 1
-	hint := fmt.Sprintf("give it one of %s or %s, or transitions to make it a decision", joinKinds(kinds[:last]), kinds[last])
+	hint := fmt.Sprintf("give it one of %s or %s, nodes to make it a group, or transitions to make it a decision", joinKinds(kinds[:last]), kinds[last])
 	c.report(n.key, hint, "node %q has no action", n.ID)
 }
 
@@ -294,9 +335,9 @@ func (c *checker) checkCall(n *Node) {
 	if n.Called = c.loader.call(c.File, at); n.Called == nil {
 		return
 	}
-	c.callDepth = max(c.callDepth, n.Called.callDepth+1)
-	if n.Called.callDepth == MaxCallDepth {
-		c.report(at, "flatten some of the calls", "workflows call each other more than %d deep", MaxCallDepth)
+	c.checkCallDepth(n, at)
+	if kind := n.Called.Workspace; n.Workspace == OwnWorkspace && (kind == InPlace || kind == NoWorkspace) {
+		c.report(n.Source.Key("workspace"), "remove one of the two", "workflow %q has workspace: %s", n.Workflow, kind)
 	}
 	c.checkWith(n, at, n.Called, fmt.Sprintf("workflow %q", n.Workflow))
 	for _, entry := range n.Source.Get("outputs").Entries() {
@@ -306,6 +347,13 @@ func (c *checker) checkCall(n *Node) {
 	}
 	if n.Lock != "" {
 		c.checkLockOrder(n)
+	}
+}
+
+func (c *checker) checkCallDepth(n *Node, at *yamldoc.Node) {
+	c.callDepth = max(c.callDepth, n.Called.callDepth+1)
+	if n.Called.callDepth == MaxCallDepth {
+		c.report(at, "flatten some of the calls", "workflows call each other more than %d deep", MaxCallDepth)
 	}
 }
 

@@ -56,6 +56,9 @@ func (w *Workflow) Graph() *Graph {
 		for _, part := range n.Source.Get(string(n.Form())).Each() {
 			words = append(words, part.Text)
 		}
+		if n.IsGroup() {
+			words = []string{strings.Join(IDs(n.Called.Order), ", ")}
+		}
 		node := GraphNode{
 			ID:          n.ID,
 			Kind:        cmp.Or(n.Form(), KindDecision),
@@ -64,7 +67,7 @@ func (w *Workflow) Graph() *Graph {
 			Action:      strings.Join(words, " "),
 			If:          n.If.String(),
 			Resources:   n.Resources.String(),
-			Optional:    n.Optional, Always: n.Always, ForEach: n.ForEach != nil, Lock: n.Lock, Risk: n.EffectiveRisk(), Tags: n.Tags,
+			Optional:    n.Optional, Always: n.Always, ForEach: n.FansOut(), Lock: n.Lock, Risk: n.EffectiveRisk(), Tags: n.Tags,
 		}
 		if n.Role != nil {
 			node.Runtime = n.Role.Runtime

@@ -110,10 +110,18 @@ func (k Kind) UsesCredentials() bool { return k.spec().usesCredentials }
 // Verb says what a node of the kind does. It is the kind's name, unless the table has better words.
 func (k Kind) Verb() string { return cmp.Or(k.spec().verb, string(k)) }
 
-// hasKey reports whether a key of the same name selects the kind. A decision has none.
-func (k Kind) hasKey() bool { return k != KindDecision && k.spec() != &unknownKind }
+// Key returns the key that selects the kind. It is the kind's name, except for a group.
+func (k Kind) Key() string {
+	if k == KindGroup {
+		return groupKey
+	}
+	return string(k)
+}
 
-// kindsWithKey lists the kinds that a key selects.
+// hasKey reports whether a key of the same name selects the kind.
+func (k Kind) hasKey() bool { return k != KindDecision && k != KindGroup && k.spec() != &unknownKind }
+
+// kindsWithKey lists the kinds that a key of the same name selects.
 func kindsWithKey() (kinds []Kind) {
 	for _, kind := range Kinds {
 		if kind.hasKey() {

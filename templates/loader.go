@@ -205,10 +205,14 @@ func (l *Loader) Files() Files {
 func (l *Loader) IsCalled(name string) bool {
 	return slices.ContainsFunc(l.paths, func(file string) bool {
 		data, _ := l.source.Read(file) // What cannot be read calls nothing.
-		return slices.ContainsFunc(yamldoc.Parse(file, data).Root.Get("nodes").Entries(), func(node yamldoc.Field) bool {
-			called := node.Value.Get("workflow")
-			return called != nil && called.Text == name
-		})
+		return hasCallOf(yamldoc.Parse(file, data).Root, name)
+	})
+}
+
+func hasCallOf(workflow *yamldoc.Node, name string) bool {
+	return slices.ContainsFunc(workflow.Get("nodes").Entries(), func(node yamldoc.Field) bool {
+		called := node.Value.Get("workflow")
+		return called != nil && called.Text == name || hasCallOf(node.Value, name)
 	})
 }
 

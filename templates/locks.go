@@ -1,5 +1,7 @@
 package templates
 
+import "sluice/expr"
+
 // lockOrder holds, for each lock, those that are taken while it is held.
 type lockOrder map[string]map[string]bool
 
@@ -37,4 +39,26 @@ func (c *checker) checkLockOrder(n *Node) {
 			}
 		}
 	}
+}
+
+// lock compiles a lock that is an expression. A node holds one lock for all its items, so the name cannot depend on the item.
+func (s exprSite) lock(n *Node) {
+	if n.ComputedLock == nil {
+		return
+	}
+	if n.FansOut() && !n.isLockReadableIn(s.scope) && n.isLockReadableIn(withAnyLeg(s.scope)) {
+		const hint = "to lock each one by itself, put the step in a group with the matrix or for_each, and the lock on the step"
+		s.report(n.ComputedLock.Source, hint, "node %q holds one lock for all its items or legs", n.ID)
+		return
+	}
+	s.text(n.ComputedLock)
+}
+
+func (n *Node) isLockReadableIn(scope *expr.Type) bool {
+	_, problems := expr.ParseTemplate(n.Lock, scope)
+	return len(problems) == 0
+}
+
+func withAnyLeg(scope *expr.Type) *expr.Type {
+	return scope.With(map[string]*expr.Type{"item": expr.Any, "matrix": {Kind: expr.KindObject}})
 }

@@ -71,6 +71,9 @@ func (c *checker) checkDelivery() {
 			const hint = "give the checks, and the merge, one lock"
 			const message = "a merge may run the checks again, and cannot hold all the locks of %s"
 			c.report(n.Source.Key("merge"), hint, message, strings.Join(locks, ", "))
+		case len(locks) == 1 && n.Lock == "" && strings.Contains(locks[0], expr.Open):
+			const message = "a merge may run the checks again, and must hold their lock, which is an expression"
+			c.report(n.Source.Key("merge"), "give the merge that lock too: "+locks[0], message)
 		case len(locks) == 1:
 			n.Lock = locks[0]
 		case n.Lock == "":
@@ -86,7 +89,7 @@ func (c *checker) lockOfBuildsBefore(merge *Node) string {
 	for _, w := range c.WithCalled() {
 		for _, n := range w.Order {
 			isBuild := n.Kind.Builds() && !n.Ships() && (n.IsIdempotent() || len(n.Artifacts) > 0)
-			if isBuild && n.Lock != "" && (w != c.Workflow || c.Precedes(n, merge)) {
+			if isBuild && n.Lock != "" && n.ComputedLock == nil && (w != c.Workflow || c.Precedes(n, merge)) {
 				locks = append(locks, n.Lock)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 // Kind is what a node does.
 type Kind string
 
-// The kinds of node. Each but the decision is also the key that selects it.
+// The kinds of node. Each but the decision and the group is also the key that selects it.
 const (
 	KindRun      Kind = "run"
 	KindCheck    Kind = "check"
@@ -30,6 +30,8 @@ const (
 	KindCapability Kind = "capability"
 	// KindPlan is only ever a node's Form. The checker turns such a node into a workflow node.
 	KindPlan Kind = "plan"
+	// KindGroup is only ever a node's Form, and its key is nodes. The checker turns such a node into a workflow node.
+	KindGroup Kind = "group"
 )
 
 // Groups of keys that several kinds take. A key that no row of the table lists works on every kind.
@@ -37,6 +39,8 @@ var (
 	attemptKeys  = []string{"retry", "timeout", "lock", "transitions"}
 	spendingKeys = []string{"budget", "preconditions"}
 	artifactKeys = []string{"artifacts", "consumes"}
+	fanOutKeys   = []string{"for_each", "matrix"}
+	folderKeys   = []string{"dir", "sources"}
 	promptKeys   = []string{"prompt", "prompt_file"}
 	deliveryKeys = slices.Concat(attemptKeys, []string{"runs_on", "message"})
 	processKeys  = slices.Concat(attemptKeys, spendingKeys, artifactKeys,
@@ -52,7 +56,7 @@ func describeKinds() []kindSpec {
 			startsProcess: true,
 			builds:        true,
 			risk:          RiskMedium,
-			keys:          slices.Concat(processKeys, []string{"image", "shell", "for_each"}),
+			keys:          slices.Concat(processKeys, fanOutKeys, folderKeys, []string{"image", "shell"}),
 			command:       func(n *Node) *Command { return n.Run },
 		},
 		{
@@ -62,7 +66,7 @@ func describeKinds() []kindSpec {
 			verifies:      true,
 			isGate:        true,
 			isIdempotent:  true,
-			keys:          slices.Concat(processKeys, []string{"image", "shell", "for_each", "report"}),
+			keys:          slices.Concat(processKeys, fanOutKeys, folderKeys, []string{"image", "shell", "report"}),
 			command:       func(n *Node) *Command { return n.Check },
 		},
 		{
@@ -71,7 +75,7 @@ func describeKinds() []kindSpec {
 			startsProcess:   true,
 			usesCredentials: true,
 			isIdempotent:    true,
-			keys:            slices.Concat(processKeys, promptKeys, []string{"fallback"}),
+			keys:            slices.Concat(processKeys, promptKeys, []string{"fallback", "dir"}),
 			outputs:         map[string]*expr.Type{OpenQuestions: expr.Strings},
 			check:           (*checker).checkAgent,
 		},
@@ -88,13 +92,18 @@ func describeKinds() []kindSpec {
 		{
 			kind:  KindWorkflow,
 			calls: true,
-			keys:  slices.Concat(attemptKeys, spendingKeys, []string{"with", "for_each", "outputs"}),
+			keys:  slices.Concat(attemptKeys, spendingKeys, fanOutKeys, []string{"with", "outputs", "consumes", "workspace"}),
 			check: (*checker).checkCall,
 		},
 		{
+			kind:  KindGroup,
+			keys:  slices.Concat(attemptKeys, fanOutKeys, folderKeys, []string{"preconditions", "consumes", "workspace"}),
+			check: (*checker).checkGroup,
+		},
+		{
 			kind: KindCapability,
-			keys: slices.Concat(attemptKeys, spendingKeys, artifactKeys,
-				[]string{"runs_on", "resources", "tools", "image", "services", "with", "for_each"}),
+			keys: slices.Concat(attemptKeys, spendingKeys, artifactKeys, fanOutKeys, folderKeys,
+				[]string{"runs_on", "resources", "tools", "image", "services", "with"}),
 			check: (*checker).checkCapabilityNode,
 		},
 		{
@@ -186,13 +195,17 @@ type Node struct {
 	Env        map[string]*Text   `json:"env,omitempty" jsonschema:"Environment variables for this step."`
 	With       map[string]*Value  `json:"with,omitempty" jsonschema:"Inputs for the workflow or capability that this node runs."`
 	ForEach    *Value             `json:"for_each,omitempty" jsonschema:"A list. The step runs once for each item."`
+	Matrix     *Value             `json:"matrix,omitempty" jsonschema:"Lists of values by name, with include and exclude. The step runs once for each combination."`
+	Dir        *Text              `json:"dir,omitempty" jsonschema:"The working directory, from the project's folder."`
+	Sources    Texts              `json:"sources,omitempty" jsonschema:"The files that the step depends on, as globs from the project's folder. It gets only those, and its result can be reused."`
+	Workspace  NodeWorkspace      `json:"workspace,omitempty" jsonschema:"With own, the group or call gets a workspace of its own, made from its parent's files."`
 	Outputs    map[string]*Output `json:"outputs,omitempty" jsonschema:"The values that the step writes to $SLUICE_OUTPUT, or the agent answers, with their types."`
 	Artifacts  Names              `json:"artifacts,omitempty" jsonschema:"Files, folders or globs to keep after the step."`
 	Consumes   Names              `json:"consumes,omitempty" jsonschema:"Earlier nodes whose artifacts the step gets, exactly as they were kept."`
 	Report     Names              `json:"report,omitempty" jsonschema:"JUnit files. A failed test, or none that ran, fails the check."`
 	Retry      *Retry             `json:"retry,omitempty" jsonschema:"Tries again after a failure or timeout."`
 	Timeout    *Duration          `json:"timeout,omitempty" jsonschema:"The limit for one attempt. Default: 1h, and none for an approval."`
-	Lock       string             `json:"lock,omitempty" jsonschema:"A name that one node at a time holds, across the project's runs."`
+	Lock       string             `json:"lock,omitempty" jsonschema:"A name that one node at a time holds, across the project's runs. It may hold ${{ }}."`
 	Idempotent *bool              `json:"idempotent,omitempty" jsonschema:"Whether the step may run again without asking, after a crash or when a merge builds again. Default: false for run, true for the others."`
 	Approvers  Names              `json:"approvers,omitempty" jsonschema:"People or groups who may decide. Default: anyone."`
 	Quorum     int                `json:"quorum,omitempty" jsonschema:"How many distinct people must approve. Default: 1."`
@@ -235,8 +248,15 @@ type Node struct {
 	Uses []*Node `json:"-"`
 	// OutputReaders lists the later nodes whose actions read this node's outputs.
 	OutputReaders []*Node `json:"-"`
-	// Producers are the nodes whose artifacts this node consumes.
-	Producers []*Node `json:"-"`
+	// Consumed holds what its consumes names. PassedIn holds what the nodes of a group consume from around the group.
+	Consumed, PassedIn []Producer `json:"-"`
+	// Producers are the nodes beside it that both those lists lead to. IsConsumed is set on such a node.
+	Producers  []*Node `json:"-"`
+	IsConsumed bool    `json:"-"`
+	// OuterReads names the nodes around a group that the group's expressions read.
+	OuterReads []string `json:"-"`
+	// ComputedLock is set if Lock holds an expression.
+	ComputedLock *Text `json:"-"`
 	// LeadsToShipping is set when a path leads from the node to a step that ships artifacts.
 	LeadsToShipping bool `json:"-"`
 	// IsShippedByName is set when a step that ships artifacts consumes the node.
@@ -246,4 +266,8 @@ type Node struct {
 	Links      `json:"-"`
 	key        *yamldoc.Node
 	promptFile *yamldoc.File
+	// body holds the keys of a group that make its workflow. Source holds the others.
+	body *yamldoc.Node
+	// matrixTypes describes the variables of its matrix, if their names are known.
+	matrixTypes map[string]*expr.Type
 }

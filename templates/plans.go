@@ -78,7 +78,7 @@ type Planner struct {
 	catalog *Workflow
 }
 
-// SourceFile returns the file that a workflow comes from. Those of a plan node are named after it.
+// SourceFile returns the file that a workflow comes from. Those of a group or a plan node are named after it.
 func SourceFile(file string) string {
 	for !IsYAML(file) && strings.Contains(file, "#") {
 		file = file[:strings.LastIndexByte(file, '#')]
@@ -88,7 +88,7 @@ func SourceFile(file string) string {
 
 func (c *checker) checkPlan(n *Node) {
 	project := c.loader.Project
-	file := c.File.Path + "#" + n.ID
+	file := c.Path() + "#" + n.ID
 	c.checkRole(n, "plan", n.Plan)
 	c.checkRange(n.Source, "max_plans", n.MaxPlans, 1, mostPlans)
 	c.checkRange(n.Source, "corrections", n.Corrections, 0, maxPlanRepeats)

@@ -22,6 +22,7 @@ func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, 
 	condition := &jsonschema.Schema{Types: []string{"string", "boolean"}, Extra: map[string]any{"x-expression": "condition"}}
 	types := map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[yamldoc.OneOrMore[*Condition]](): oneOrMore(condition.CloneSchemas()),
+		reflect.TypeFor[Texts]():                         oneOrMore(template.CloneSchemas()),
 		reflect.TypeFor[CatchUp]():                       {AnyOf: []*jsonschema.Schema{{Type: "integer"}, {Type: "boolean"}}},
 		reflect.TypeFor[Text]():                          template,
 		reflect.TypeFor[Condition]():                     condition,
@@ -48,6 +49,7 @@ func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, 
 		enums,
 		Mode(""),
 		Workspace(""),
+		NodeWorkspace(""),
 		Risk(""),
 		Ending(""),
 		InputType(""),
@@ -95,13 +97,51 @@ func WorkflowSchema() (*jsonschema.Schema, error) {
 		maps.Copy(extra, property.Extra)
 		property.Extra = extra
 	}
+	node.Properties["lock"].Extra["x-expression"] = "template"
+	addGroupKeys(node, schema)
 	hasAction := &jsonschema.Schema{}
-	for _, kind := range kindsWithKey() {
-		node.OneOf = append(node.OneOf, &jsonschema.Schema{Required: []string{string(kind)}})
-		hasAction.AnyOf = append(hasAction.AnyOf, &jsonschema.Schema{Required: []string{string(kind)}})
+	for _, kind := range append(kindsWithKey(), KindGroup) {
+		node.OneOf = append(node.OneOf, &jsonschema.Schema{Required: []string{kind.Key()}})
+		hasAction.AnyOf = append(hasAction.AnyOf, &jsonschema.Schema{Required: []string{kind.Key()}})
 	}
 	node.OneOf = append(node.OneOf, &jsonschema.Schema{Required: []string{"transitions"}, Not: hasAction})
 	return schema, nil
+}
+
+// addGroupKeys lets a node have the keys of a workflow that a group takes.
+func addGroupKeys(node, workflow *jsonschema.Schema) {
+	for _, key := range workflow.PropertyOrder {
+		if !isKeyOfGroupBody(key) {
+			continue
+		}
+		if node.Properties[key] == nil {
+			node.Properties[key] = schemaOfGroupKey(key, workflow)
+			node.PropertyOrder = append(node.PropertyOrder, key)
+		} else if kinds := kindsByKey[key]; kinds != nil && !slices.Contains(kinds, KindGroup) {
+			node.Properties[key].Extra["x-kinds"] = append(slices.Clone(kinds), KindGroup)
+		}
+	}
+	workspace := node.Properties["workspace"]
+	workspace.Enum = append(workspace.Enum, workflow.Properties["workspace"].Enum...)
+	// The outputs of a group are values, and those of any other node are types.
+	outputs := node.Properties["outputs"]
+	asTypes := &jsonschema.Schema{AdditionalProperties: outputs.AdditionalProperties}
+	outputs.AdditionalProperties = nil
+	node.If = &jsonschema.Schema{Required: []string{groupKey}}
+	node.Else = &jsonschema.Schema{Properties: map[string]*jsonschema.Schema{"outputs": asTypes}}
+}
+
+func schemaOfGroupKey(key string, workflow *jsonschema.Schema) *jsonschema.Schema {
+	property := &jsonschema.Schema{
+		Type:                 "object",
+		Description:          "Makes the node a group: a workflow written in place, whose steps these are.",
+		AdditionalProperties: &jsonschema.Schema{Ref: "#/properties/nodes/additionalProperties"},
+	}
+	if key != groupKey {
+		property = workflow.Properties[key].CloneSchemas()
+	}
+	property.Extra = map[string]any{"x-kinds": []Kind{KindGroup}}
+	return property
 }
 
 // dropNull undoes the library's reading of a pointer as "may be null": here it means "may be left out".

@@ -63,11 +63,11 @@ func (n *Node) OutputsType() *expr.Type {
 // mayHaveOutputs is false for most nodes. Those share one type, so that a large workflow stays cheap to check.
 func (n *Node) mayHaveOutputs() bool {
 	takesOutputsFromElsewhere := n.Kind.Calls() || n.Form() == KindCapability
-	return n.Outputs != nil || n.ForEach != nil || n.Kind == "" || takesOutputsFromElsewhere || n.Kind.spec().outputs != nil
+	return n.Outputs != nil || n.FansOut() || n.Kind == "" || takesOutputsFromElsewhere || n.Kind.spec().outputs != nil
 }
 
 func (n *Node) visitOutputsType() *expr.Type {
-	if n.ForEach != nil {
+	if n.FansOut() {
 		return expr.ListOf(n.OutputsType())
 	}
 	return n.OutputsType()
@@ -92,26 +92,43 @@ func (c *checker) inputsType() *expr.Type {
 	return expr.Object("input", inputs)
 }
 
-func (c *checker) checkExpressions() {
-	nodes := &expr.Type{Kind: expr.KindObject, Noun: "node", ByName: true, Fields: make(map[string]*expr.Type, len(c.Order))}
-	for _, n := range c.Order {
-		nodes.Fields[n.ID] = silentNode
-		if n.mayHaveOutputs() {
-			nodes.Fields[n.ID] = silentNode.With(map[string]*expr.Type{"outputs": n.visitOutputsType()})
-		}
+// exprType describes the node to the expressions that read it.
+func (n *Node) exprType() *expr.Type {
+	if !n.mayHaveOutputs() {
+		return silentNode
 	}
-	base := expr.Object("name", map[string]*expr.Type{
+	return silentNode.With(map[string]*expr.Type{"outputs": n.visitOutputsType()})
+}
+
+// envScope returns the names that the workflow's own keys can read, which are evaluated before any of its nodes has run.
+func (c *checker) envScope() *expr.Type {
+	if c.Group != nil {
+		return c.outerScope()
+	}
+	return expr.Object("name", map[string]*expr.Type{
 		"inputs": c.inputsType(),
 		"run":    RunType,
 		"change": ChangeType,
 		"budget": c.loader.Project.BudgetType(),
 	})
+}
+
+func (c *checker) checkExpressions() {
+	nodes := &expr.Type{Kind: expr.KindObject, Noun: "node", ByName: true, Fields: make(map[string]*expr.Type, len(c.Order))}
+	if c.Group != nil {
+		c.addOuterNodes(nodes)
+	}
+	for _, n := range c.Order {
+		nodes.Fields[n.ID] = n.exprType()
+	}
+	base := c.envScope()
 	for _, text := range c.Env {
 		exprSite{checker: c, scope: base}.text(text)
 	}
 	exprSite{checker: c, scope: base}.equipment(c.Workflow.Equipment())
 	scope := base.With(map[string]*expr.Type{"nodes": nodes})
 	c.scope = scope
+	c.checkGroupExpressions(nodes)
 	for _, n := range c.Order {
 		c.checkNodeExpressions(n, scope)
 	}
@@ -131,11 +148,15 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 	before.prompt(n)
 	before.text(n.Approval)
 	before.text(n.Message)
+	before.lock(n)
+	if !n.IsGroup() {
+		c.checkFanOut(n)
+	}
 	step := before
-	if n.ForEach != nil {
-		before.value(n.ForEach)
-		c.checkItems(n.ForEach)
-		step.scope = scope.With(map[string]*expr.Type{"item": expr.Any})
+	step.scope = n.legScope(scope)
+	step.text(n.Dir)
+	for _, source := range n.Sources {
+		step.text(source)
 	}
 	for _, text := range n.Env {
 		step.text(text)
@@ -171,16 +192,32 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 	}
 }
 
+// checkFanOut checks a node's for_each or matrix. For a group, that comes before its nodes, which read the matrix.
+func (c *checker) checkFanOut(n *Node) {
+	site := exprSite{checker: c, reader: n, scope: c.scope, inAction: true}
+	if n.ForEach != nil {
+		site.value(n.ForEach)
+		c.checkItems(n.ForEach)
+	}
+	if n.Matrix != nil {
+		site.value(n.Matrix)
+		c.checkMatrix(n)
+	}
+}
+
 // Scope returns the names that an expression can read under a key of a node, or with no node of the workflow.
 func (w *Workflow) Scope(n *Node, key string) *expr.Type {
 	at := exprSite{scope: cmp.Or(w.scope, expr.Object("name", nil))}
-	if n != nil && n.ForEach != nil && !slices.Contains([]string{"if", "for_each", "transitions"}, key) {
-		at.scope = at.scope.With(map[string]*expr.Type{"item": expr.Any})
+	if n != nil && !slices.Contains([]string{"if", "for_each", "matrix", "lock", "transitions"}, key) {
+		at.scope = n.legScope(at.scope)
 	}
+	isSetting := slices.Contains([]string{"env", "tools", "image", "services"}, key)
 	switch {
 	case n == nil && key == "on":
 		at.scope = deliveryType
-	case n == nil && slices.Contains([]string{"env", "tools", "image", "services"}, key):
+	case n == nil && isSetting && w.Group != nil && w.Outer.scope != nil:
+		at.scope = w.Group.legScope(w.Outer.scope)
+	case n == nil && isSetting:
 		at.scope = at.scope.With(nil)
 		delete(at.scope.Fields, "nodes")
 	case n != nil && key == "retry":
@@ -250,7 +287,7 @@ func (s exprSite) text(t *Text) {
 func (s exprSite) prompt(n *Node) {
 	if n.promptFile != nil && len(n.promptFile.Problems) == 0 {
 		inFile := *s.checker
-		inFile.Workflow = &Workflow{File: n.promptFile, Nodes: s.Nodes, ancestors: s.ancestors}
+		inFile.Workflow = &Workflow{File: n.promptFile, Nodes: s.Nodes, ancestors: s.ancestors, Group: s.Group}
 		s.checker = &inFile
 		n.Prompt = &Text{Source: n.promptFile.Whole()}
 	}
@@ -352,6 +389,10 @@ func (s exprSite) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 // checkNodeRead records that an expression reads a node, and reports it if that node cannot have run yet.
 func (s exprSite) checkNodeRead(at *yamldoc.Node, read expr.Read) {
 	other := s.Nodes[read.Path[1]]
+	if other == nil {
+		s.checkOuterRead(at, read)
+		return
+	}
 	other.LogIsRead = other.LogIsRead || len(read.Path) == 2 || read.Path[2] == "log"
 	if s.inAction && s.Precedes(other, s.reader) {
 		s.reader.Uses = append(s.reader.Uses, other)

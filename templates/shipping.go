@@ -36,7 +36,7 @@ func (c *checker) markShipping() {
 	for _, n := range slices.Backward(c.sorted) {
 		ships[n] = n.IsOrCalls((*Node).ShipsArtifacts)
 		n.LeadsToShipping = slices.ContainsFunc(n.After, func(edge Edge) bool { return ships[edge.To] || edge.To.LeadsToShipping })
-		if n.ShipsArtifacts() {
+		if ships[n] {
 			for _, producer := range n.Producers {
 				producer.IsShippedByName = true
 			}

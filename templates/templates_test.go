@@ -141,6 +141,16 @@ nodes:
   land: {needs: look, merge: main, message: "${{ nodes.fix.outputs.text }}"}
   propose: {pull_request: main, wait_for_merge: 7d}
   upper: {needs: propose, pull_request: main, on_top_of: propose}
+  legs:
+    matrix: {go: ["1.24"]}
+    workspace: own
+    concurrency: 2
+    cache: {key: go, paths: vendor}
+    dir: api
+    sources: [api, "!**/*.md"]
+    nodes:
+      vet: {check: go vet}
+    outputs: {go: "${{ matrix.go }}"}
   tidy: {needs: [gate, pause, give-up], always: true, run: x}
 outputs: {title: "${{ nodes.ship.outputs.title }}"}
 `
@@ -184,7 +194,7 @@ func TestTheSchemaAgreesWithValidation(t *testing.T) {
 	for _, text := range []string{
 		"nodes: {a: {run: x, timout: 1s}}", "nodes: {a: {run: x, check: y}}", "nodes: {a: {needs: b}}", "nodes: {a: {end: done}}",
 		"mode: fast\nnodes: {a: {run: x}}", "nodes: {a: {wait: soon}}", "nodes: {a: {run: x, outputs: {n: int}}}", "description: x",
-		"nodes: {a: {run: x, resources: {memory: lots}}}",
+		"nodes: {a: {run: x, resources: {memory: lots}}}", "nodes: {a: {nodes: {b: {run: x, timout: 1s}}}}", "nodes: {a: {run: x, nodes: {b: {run: x}}}}",
 	} {
 		if _, problems := load(t, "w", text); check(text) == nil || len(problems) == 0 {
 			t.Errorf("%q: the schema says %v, and validation %v", text, check(text), problems)

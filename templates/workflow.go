@@ -55,6 +55,9 @@ type Workflow struct {
 	// HasAgent and Target take in the workflows that it calls. Target is the branch of the first delivery, or "".
 	HasAgent bool   `json:"-"`
 	Target   string `json:"-"`
+	// Group is the node that a group's workflow is written in, and Outer the workflow that has that node.
+	Group *Node     `json:"-"`
+	Outer *Workflow `json:"-"`
 	// IsPlan is set if an agent wrote it.
 	IsPlan bool `json:"-"`
 	// Breaches holds the paths that break an invariant. They are no mistakes of a workflow that calls this one, which is proved by itself.
@@ -72,6 +75,8 @@ const InlineSteps = "inline-steps"
 // Form returns the node's kind as it is written.
 func (n *Node) Form() Kind {
 	switch {
+	case n.IsGroup():
+		return KindGroup
 	case n.Has("capability"), n.Offered != nil:
 		return KindCapability
 	case n.Has("plan"):
@@ -108,9 +113,15 @@ func (n *Node) IsIdempotent() bool {
 	return n.Kind.spec().isIdempotent
 }
 
+// WorksOnACopy reports whether what a node calls gets a workspace of its own, made from the caller's files.
+// The legs of a group with sources need none, since each has a folder of its own.
+func (n *Node) WorksOnACopy() bool {
+	return n.Workspace == OwnWorkspace || n.FansOut() && n.Sources == nil
+}
+
 // CalledWorkspace returns the kind of workspace that the workflow which a node calls has, given the caller's.
 func (n *Node) CalledWorkspace(own Workspace) Workspace {
-	if n.ForEach != nil && own == InPlace {
+	if n.WorksOnACopy() && own == InPlace {
 		own = Worktree
 	}
 	return cmp.Or(n.Called.Workspace, own)

@@ -25,6 +25,16 @@ func (w *writer) writeAction(n *templates.Node) {
 		items := expr.Text(n.ForEach.Source.Value())
 		w.item("Do this for each `item` (`SLUICE_ITEM`) of %s. Finish them all; if one fails, the step does.", code(items))
 	}
+	if n.Matrix != nil {
+		legs := expr.Text(n.Matrix.Source.Value())
+		w.item("Do this for each combination (`matrix.NAME`, `MATRIX_NAME`) of %s. Finish them all; if one fails, the step does.", code(legs))
+	}
+	if n.Sources != nil {
+		w.item("Work in a folder that holds only %s, and change none of those files.", code(expr.Text(n.Source.Get("sources").Value())))
+	}
+	if n.Dir != nil {
+		w.item("Start in the folder %s.", code(n.Dir.Source.Text))
+	}
 	if n.Producers != nil {
 		w.item("Use the files that you kept at %s, exactly as they were.", w.labels(n.Producers, " and "))
 	}
@@ -65,11 +75,11 @@ func (w *writer) writeWork(n *templates.Node) {
 		w.writeApproval(n)
 	case templates.KindWait:
 		w.item("Wait for %s.", n.Wait)
-	case templates.KindWorkflow:
-		w.item("Follow part %d, %s, and come back: the step ends as that does, with what it reports.", w.partOf(n), code(n.Workflow))
+	case templates.KindWorkflow, templates.KindGroup:
+		w.item("Follow part %d, %s, and come back: the step ends as that does, with what it reports.", w.partOf(n), code(n.CalledName()))
 		w.writeValues("Its inputs:", n.Source.Get("with"))
-		if n.ForEach != nil {
-			w.item("Give each item a copy of the files of its own.")
+		if n.WorksOnACopy() {
+			w.item("Do it on a copy of the files, and on a new one each time.")
 		}
 	case templates.KindMerge:
 		w.item("Commit the change, combine it with the tip of %s, and run the checks again if that changed any file. "+

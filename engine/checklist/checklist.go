@@ -69,7 +69,11 @@ func (w *writer) partOf(call *templates.Node) int {
 
 func (w *writer) writePart(index int) {
 	w.current, w.numbers = w.parts[index], map[*templates.Node]string{}
-	w.line("\n## Part %d: %s\n", index+1, code(w.current.Name))
+	title := code(w.current.Name)
+	if group := w.current.Group; group != nil {
+		title = "the group " + code(group.ID)
+	}
+	w.line("\n## Part %d: %s\n", index+1, title)
 	if index > 0 {
 		w.line("Follow this part only when a step sends you here.\n")
 	}

@@ -24,7 +24,7 @@ func (v *runView) neededAccess(n *templates.Node, isJudged bool) access {
 	switch {
 	case v.workspaceKind() == templates.NoWorkspace || !n.Kind.HasAttempts():
 		return noAccess
-	case n.Kind.Calls() && n.ForEach != nil: // Each item works on a copy.
+	case n.Kind.Calls() && n.WorksOnACopy():
 		return reader
 	case n.Kind.Calls() && v.mayCallExclusiveStep(n), n.Kind.Builds() && isJudged, n.Kind.Delivers(), n.IsWritingAgent():
 		return exclusive

@@ -16,17 +16,29 @@ func (a Action) ItemText() string {
 	return expr.Text(item)
 }
 
-// Label returns a short name for the item of a for_each, or "" without one.
+// Label returns a short name for the item of a for_each or the leg of a matrix, or "" with neither.
 func (a Action) Label() string {
-	if a.Item == nil {
+	switch {
+	case a.Leg != "":
+		return fmt.Sprintf("%.120s", a.Leg)
+	case a.Item != nil:
+		return fmt.Sprintf("%.60s", cmp.Or(a.ItemText(), `""`))
+	default:
 		return ""
 	}
-	return fmt.Sprintf("%.60s", cmp.Or(a.ItemText(), `""`))
+}
+
+// Title names the item or the leg in a message.
+func (a Action) Title() string {
+	if a.Leg != "" {
+		return "leg " + a.Label()
+	}
+	return "item " + a.Label()
 }
 
 // itemName is a label that no other item has, since pull requests and caches go by it.
 func (a Action) itemName() string {
-	if label, whole := a.Label(), a.ItemText(); len(label) < len(whole) {
+	if label, whole := a.Label(), cmp.Or(a.Leg, a.ItemText()); len(label) < len(whole) {
 		return fmt.Sprintf("%s…%.4x", label, sha256.Sum256([]byte(whole)))
 	}
 	return a.Label()
@@ -38,7 +50,7 @@ func (a Action) Variables(inputs expr.Values) map[string]string {
 	for name, value := range inputs {
 		variables[templates.InputVariable(name)] = expr.Text(value)
 	}
-	if a.Item != nil {
+	if a.Item != nil && a.Leg == "" {
 		variables["SLUICE_ITEM"] = a.ItemText()
 	}
 	maps.Copy(variables, a.Env)

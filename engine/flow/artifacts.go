@@ -19,6 +19,18 @@ type Consumed struct {
 	Step int    `json:"step"`
 }
 
+// IsFrom reports whether the file was kept by the producer that consumes knows by a name, or by a node within it.
+func (c Consumed) IsFrom(producer string) bool {
+	node := c.Node
+	for strings.HasPrefix(node, "../") {
+		node = node[len("../"):]
+	}
+	return node == producer || strings.HasPrefix(node, producer+"/")
+}
+
+// CrossesACall reports whether the file was kept in another run than the one that consumes it.
+func (c Consumed) CrossesACall() bool { return strings.Contains(c.Node, "/") }
+
 // ArtifactSet is what one attempt kept.
 type ArtifactSet struct {
 	Files []Consumed `json:"files"`

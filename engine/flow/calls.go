@@ -56,7 +56,7 @@ func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
 	origin.ID = c.Child
 	origin.Parent = &Parent{Root: caller.Root(), Run: caller.ID, Node: c.Node.ID, Item: c.Item}
 	origin.Workflow = called.Name
-	origin.File = called.File.Path
+	origin.File = called.Path()
 	origin.Inputs = c.Inputs
 	origin.Key = ""
 	origin.From = nil
@@ -67,18 +67,25 @@ func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
 	// Nothing in a called workflow runs under a looser mode than the node that calls it.
 	origin.Mode = c.Mode.Stricter(called.Mode)
 	origin.Floor = c.Mode
-	if action := m.node(c.Node).Tasks[c.Item].Action; action.Item != nil {
+	action := m.node(c.Node).Tasks[c.Item].Action
+	origin.Consumes = givenToCallee(caller, c.Node, action)
+	origin.Group = nil
+	if c.Node.IsGroup() {
+		origin.Group = &Group{Run: caller.WorkflowRun(), Action: action}
+		origin.Inputs = caller.Inputs
+	}
+	if action.Item != nil {
 		origin.Item = strings.TrimPrefix(caller.Item+"/"+action.itemName(), "/")
 	}
 	return definition, origin, nil
 }
 
-// calleeWorkspace returns where a called workflow works. That is the caller's workspace, unless the call has a for_each,
+// calleeWorkspace returns where a called workflow works. That is the caller's workspace, unless the call works on a copy,
 // the workflow names another kind of workspace, or the caller is a fork's gate, whose workspace was not set up.
 func calleeWorkspace(caller *State, c StartChild) Workspace {
 	own := caller.Origin.Workspace
 	kind := c.Node.CalledWorkspace(own.Kind)
-	if kind == own.Kind && c.Node.ForEach == nil && !caller.Origin.IsForkGate() {
+	if kind == own.Kind && !c.Node.WorksOnACopy() && !caller.Origin.IsForkGate() {
 		return own
 	}
 	return Workspace{Kind: kind, Owner: c.Child, Prefix: own.Prefix, Base: cmp.Or(caller.Run.Snapshot.Commit, own.Base)}
@@ -115,6 +122,7 @@ func (m *StateMachine) Report() ChildReport {
 	if !report.HasOwnWorkspace {
 		report.Artifacts = m.artifacts().sets(func(*templates.Node) bool { return true })
 	}
+	report.Consumable = m.artifacts().consumable()
 	if m.Workflow.IsPlan {
 		report.Observed = Observe(m.Workflow, m.State)
 	}
@@ -136,9 +144,12 @@ func (f ChildReport) handle(m *StateMachine) error {
 	child := f.updated(*task.Child, m.world.Now)
 	if f.HasOwnWorkspace {
 		// The child's evidence is about a copy of the files, and only part of it counts here.
-		child.Steps = stepsFromACopy(f.Steps, m.tree())
+		child.Steps = stepsFromACopy(f.Steps, m.tree(), m.mayBeConsumed(n))
 		child.Endorsements = nil
 		child.Approvals = m.approvals().adoptFromCopy(n, f.Approvals)
+	}
+	if m.mayBeConsumed(n) {
+		child.Consumable = f.Consumable
 	}
 	if f.IsApproved {
 		child.ApprovedTree = new(m.tree())
@@ -154,6 +165,17 @@ func (f ChildReport) handle(m *StateMachine) error {
 	}
 	m.endAttempt(n, f.Item, result)
 	return nil
+}
+
+// mayBeConsumed reports whether a node consumes a call, or a call around it.
+func (m *StateMachine) mayBeConsumed(n *templates.Node) bool {
+	runs := m.withCallers()
+	for i := 1; i < len(runs); i++ {
+		if runs[i-1].callIn(runs[i]).IsConsumed {
+			return true
+		}
+	}
+	return n.IsConsumed
 }
 
 // updated returns a child's record with what the report says.

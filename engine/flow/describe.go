@@ -65,10 +65,18 @@ func Describe(n *templates.Node, actions []Action) string {
 		lines = append(lines, "# sandbox: "+expr.Text(at.Value()))
 	}
 	for _, action := range actions {
-		if action.Item != nil {
+		if action.Leg != "" {
+			lines = append(lines, "# leg "+quote(action.Leg))
+		} else if action.Item != nil {
 			lines = append(lines, "# item "+quote(action.ItemText()))
 		}
 		lines = append(lines, action.Equipment.describe()...)
+		if action.Sources != nil {
+			lines = append(lines, "# sources: "+quoteAll(action.Sources))
+		}
+		if action.Dir != "" {
+			lines = append(lines, "cd "+quote(action.Dir))
+		}
 		for _, name := range slices.Sorted(maps.Keys(action.Env)) {
 			lines = append(lines, name+"="+quote(action.Env[name]))
 		}
@@ -101,6 +109,8 @@ func describeAction(n *templates.Node, action Action) []string {
 			lines = append(lines, strings.TrimRight(n.Called.File.Text, "\n"))
 		}
 		return lines
+	case templates.KindGroup:
+		return []string{"run the group of " + strings.Join(templates.IDs(n.Called.Order), ", ")}
 	case templates.KindAgent:
 		return []string{"# " + RoleText(n), strings.TrimSpace(action.Prompt)}
 	case templates.KindMerge:

@@ -93,6 +93,7 @@ type ChildReport struct {
 	Steps           []PastStep
 	Approvals       []ApprovalRecord
 	Artifacts       []ArtifactSet
+	Consumable      []Consumed
 	Rollback        *Rollback
 	Endorsements    []Endorsement
 	HasOwnWorkspace bool

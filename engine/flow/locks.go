@@ -1,8 +1,52 @@
 package flow
 
-import "sluice/templates"
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"sluice/templates"
+)
 
 // This file deals with the named locks of nodes. The driver keeps the line for each lock, since several runs can be in it.
+
+// LockOf returns the name of the lock that a node takes in its current visit, or "".
+func (s *Node) LockOf(n *templates.Node) string {
+	if len(s.Tasks) == 0 {
+		return n.Lock
+	}
+	return s.Tasks[0].Action.LockOf(n)
+}
+
+// LockOf returns the name of the lock that a node takes for an action, or "".
+func (a Action) LockOf(n *templates.Node) string {
+	if n.ComputedLock != nil {
+		return a.Lock
+	}
+	return n.Lock
+}
+
+// checkComputedLock finds the mistakes that the checker finds in a lock with a fixed name.
+func (m *StateMachine) checkComputedLock(n *templates.Node, actions []Action) error {
+	if n.Lock == "" || len(actions) == 0 {
+		return nil
+	}
+	name := actions[0].LockOf(n)
+	if strings.TrimSpace(name) == "" || len(name) > longestLock && n.ComputedLock != nil {
+		return errBadLock
+	}
+	runs := m.withCallers()
+	for i := 1; i < len(runs); i++ {
+		if call := runs[i-1].callIn(runs[i]); runs[i].node(call).LockOf(call) == name {
+			return fmt.Errorf("it would wait for ever for lock %q, which %s holds around it", name, call.ID)
+		}
+	}
+	return nil
+}
+
+const longestLock = 256
+
+var errBadLock = errors.New("lock: the name is empty, or longer than 256 bytes")
 
 // acquireLock reports whether a node holds its lock, or has none. Otherwise it puts the node in line for the lock.
 func (m *StateMachine) acquireLock(n *templates.Node) bool {
@@ -10,7 +54,7 @@ func (m *StateMachine) acquireLock(n *templates.Node) bool {
 		return true
 	}
 	if m.node(n).Lock == "" {
-		m.emit(n, LockChanged{Lock: n.Lock, State: LockWanted}, "")
+		m.emit(n, LockChanged{Lock: m.node(n).LockOf(n), State: LockWanted}, "")
 	}
 	return m.node(n).Lock == LockHeld
 }
@@ -18,7 +62,7 @@ func (m *StateMachine) acquireLock(n *templates.Node) bool {
 // releaseLock gives up a node's lock, or its place in line.
 func (m *StateMachine) releaseLock(n *templates.Node) {
 	if m.node(n).Lock != "" {
-		m.emit(n, LockChanged{Lock: n.Lock}, "")
+		m.emit(n, LockChanged{Lock: m.node(n).LockOf(n)}, "")
 		delete(m.cleared, n)
 	}
 }
@@ -26,7 +70,7 @@ func (m *StateMachine) releaseLock(n *templates.Node) {
 func (f LockGranted) handle(m *StateMachine) error {
 	n := m.Workflow.Nodes[f.Node]
 	if m.node(n).Lock == LockWanted {
-		m.emit(n, LockChanged{Lock: n.Lock, State: LockHeld}, "")
+		m.emit(n, LockChanged{Lock: m.node(n).LockOf(n), State: LockHeld}, "")
 		m.revisit(n)
 	}
 	return nil
@@ -35,7 +79,7 @@ func (f LockGranted) handle(m *StateMachine) error {
 // WantsLock reports whether a node is in line for a lock that can come free without a decision on a request of this run.
 func (m *StateMachine) WantsLock() bool {
 	for n := range m.locking {
-		if m.node(n).Lock == LockWanted && !m.isHeldForRequest(n.Lock) {
+		if m.node(n).Lock == LockWanted && !m.isHeldForRequest(m.node(n).LockOf(n)) {
 			return true
 		}
 	}
@@ -45,7 +89,7 @@ func (m *StateMachine) WantsLock() bool {
 // isHeldForRequest reports whether a node of this run holds a lock while it waits for a decision.
 func (m *StateMachine) isHeldForRequest(lock string) bool {
 	for n := range m.asking {
-		if n.Lock == lock && m.node(n).Lock == LockHeld {
+		if m.node(n).LockOf(n) == lock && m.node(n).Lock == LockHeld {
 			return true
 		}
 	}

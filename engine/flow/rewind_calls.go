@@ -15,6 +15,8 @@ func (r *rewinding) callsOtherwise(n *templates.Node) string {
 		return ""
 	case old == nil || old.Called == nil || !slices.EqualFunc(old.Called.WithCalled(), n.Called.WithCalled(), isSameWorkflow):
 		return "the newer version changes a workflow that " + n.ID + " calls"
+	case n.IsGroup() && r.inputsDiffer:
+		return n.ID + " would run with other inputs"
 	case !r.passesTheSame(n):
 		return n.ID + " would call " + n.Workflow + " with other inputs"
 	case n.IsOrCalls(isApproval) && !onlyAsks(n):
@@ -25,7 +27,7 @@ func (r *rewinding) callsOtherwise(n *templates.Node) string {
 }
 
 func isSameWorkflow(a, b *templates.Workflow) bool {
-	return a.File.Path == b.File.Path && bytes.Equal(canonical(a.File.Root.Value()), canonical(b.File.Root.Value()))
+	return a.Path() == b.Path() && bytes.Equal(canonical(a.Text().Value()), canonical(b.Text().Value()))
 }
 
 func (r *rewinding) passesTheSame(n *templates.Node) bool {
@@ -34,7 +36,7 @@ func (r *rewinding) passesTheSame(n *templates.Node) bool {
 			return false
 		}
 	}
-	if n.ForEach != nil && slices.ContainsFunc(n.ForEach.Programs(), readsTheMoment) {
+	if n.FansOut() && slices.ContainsFunc(n.FanOut().Programs(), readsTheMoment) {
 		return false
 	}
 	actions, err := r.now.exprs().resolve(n)

@@ -196,7 +196,7 @@ func (m *StateMachine) beginIfStillReady(n *templates.Node) {
 func (m *StateMachine) wantsSlot(n *templates.Node) bool {
 	s := m.node(n)
 	// Items that ran side by side could pass on each other's reports.
-	if n.Report != nil && s.tally.running > 0 {
+	if n.Report != nil && n.Sources == nil && s.tally.running > 0 {
 		return false
 	}
 	isBlocked := s.tally.interrupted > 0 || s.Request != nil || s.Abort != nil || s.Lock == LockWanted

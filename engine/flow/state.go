@@ -117,6 +117,9 @@ type Origin struct {
 	// Item names the items of the for_each calls that lead to this run, outermost first.
 	Item   string  `json:"item,omitempty"`
 	Parent *Parent `json:"parent,omitempty"`
+	// Group is set on the run of a group, and Consumes on a run whose every step gets the artifacts that its call consumes.
+	Group    *Group       `json:"group,omitempty"`
+	Consumes *ArtifactSet `json:"consumes,omitempty"`
 	// AfterAgent is set when the workspace starts out with an agent's work in it.
 	AfterAgent bool `json:"after_agent,omitempty"`
 	// Fork is where Commit left the branch that the run merges into. The run's change is measured from there.
@@ -468,9 +471,19 @@ type Action struct {
 	Message string            `json:"message,omitempty"`
 	Prompt  string            `json:"prompt,omitempty"`
 	Item    json.RawMessage   `json:"item,omitempty"`
+	// Leg names a combination of a matrix. Item then holds its variables.
+	Leg string `json:"leg,omitempty"`
+	// Dir is the working directory, from the project's folder.
+	Dir     string   `json:"dir,omitempty"`
+	Sources []string `json:"sources,omitempty"`
+	// Lock is set if the node's lock is an expression.
+	Lock string `json:"lock,omitempty"`
 	// Consumes is part of the action, so that an approval is for these very bytes.
-	Consumes  []Consumed `json:"consumes,omitempty"`
-	Equipment Equipment  `json:"equipment,omitzero"`
+	Consumes []Consumed `json:"consumes,omitempty"`
+	// Outer holds the values that a group reads from around it, and PassedIn the artifacts that its nodes consume from there.
+	Outer     expr.Values           `json:"outer,omitempty"`
+	PassedIn  map[string][]Consumed `json:"passed_in,omitempty"`
+	Equipment Equipment             `json:"equipment,omitzero"`
 }
 
 // TaskStatus is where a task stands.
@@ -519,7 +532,9 @@ type Child struct {
 	Approvals    []ApprovalRecord `json:"consents,omitempty"`
 	// Artifacts holds what its steps kept, if they worked in the caller's workspace.
 	Artifacts []ArtifactSet `json:"artifacts,omitempty"`
-	Rollback  *Rollback     `json:"rollback,omitempty"`
+	// Consumable holds what its successful steps kept in any workspace, if a node may consume that.
+	Consumable []Consumed `json:"consumable,omitempty"`
+	Rollback   *Rollback  `json:"rollback,omitempty"`
 	// ApprovedTree is the caller's tree, if an approval in it was granted on those files.
 	ApprovedTree *string `json:"approved,omitempty"`
 }

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,47 +11,6 @@ import (
 
 // artifactView works out which artifacts a step gets, and which ones a request shows.
 type artifactView struct{ *runView }
-
-// keptBy lists the artifacts of a node's latest visit, which must have succeeded.
-func (v artifactView) keptBy(producer *templates.Node) (kept []Consumed, err error) {
-	s := v.node(producer)
-	if s.Ended != NodeSucceeded {
-		return nil, fmt.Errorf("consumes: %s has not succeeded, so its artifacts are not used", producer.ID)
-	}
-	// The items of a for_each share a workspace, so several can keep the same file.
-	seen := map[Artifact]bool{}
-	for _, task := range s.Tasks {
-		for _, artifact := range cmp.Or(task.Result, &Result{}).Artifacts {
-			if !seen[artifact] {
-				seen[artifact], kept = true, append(kept, Consumed{artifact, producer.ID, cmp.Or(task.From, v.State.Origin.ID), task.Step})
-			}
-		}
-	}
-	return kept, nil
-}
-
-// consumed lists the files that a node's step is to get.
-func (v artifactView) consumed(n *templates.Node) (all []Consumed, err error) {
-	if len(n.Producers) == 0 {
-		return nil, nil
-	}
-	byPath := map[string]Consumed{}
-	for _, producer := range n.Producers {
-		kept, err := v.keptBy(producer)
-		if err != nil {
-			return nil, err
-		}
-		for _, artifact := range kept {
-			if other, isTaken := byPath[artifact.Path]; isTaken && other.SHA256 != artifact.SHA256 {
-				const format = "consumes: %s was kept twice with different contents, by %s and by %s"
-				return nil, fmt.Errorf(format, artifact.Path, other.Node, artifact.Node)
-			}
-			byPath[artifact.Path] = artifact
-		}
-		all = append(all, kept...)
-	}
-	return all, nil
-}
 
 // producersFor lists the nodes of this workflow whose artifacts a node gets: those that it consumes, and if it ships, all before it.
 func (v artifactView) producersFor(n *templates.Node) []*templates.Node {
@@ -90,7 +48,7 @@ func (v artifactView) shownByApproval(approval *templates.Node) []Consumed {
 	var consumed []Consumed
 	for _, producer := range named.sorted() {
 		if !v.Workflow.Precedes(approval, producer) {
-			kept, _ := v.keptBy(producer) // What is made later is asked about then.
+			kept, _ := v.keptBy(templates.Producer{Node: producer}) // What is made later is asked about then.
 			consumed = append(consumed, kept...)
 		}
 	}
@@ -122,7 +80,7 @@ func (v artifactView) setsAt(n *templates.Node) (sets []ArtifactSet) {
 		}
 		sets = append(sets, set)
 	}
-	if n.ForEach != nil {
+	if n.FansOut() {
 		slices.SortStableFunc(sets, func(a, b ArtifactSet) int { return a.KeptAt.Compare(b.KeptAt) })
 	}
 	return sets
@@ -192,7 +150,7 @@ func (v artifactView) binding(n *templates.Node, action Action) *Binding {
 		}
 	}
 	// The items of a for_each must not undo each other's work.
-	if n.ForEach != nil {
+	if n.FansOut() {
 		binding.Ignored = union(binding.Ignored, n.Artifacts)
 	}
 	consumed := pathsOf(action.Consumes)
@@ -205,7 +163,7 @@ func (v artifactView) binding(n *templates.Node, action Action) *Binding {
 // buildName names a run step that keeps artifacts for a step that ships, by the calls that lead to it; or returns "".
 // The items of a for_each share their folders, and a checkout is the user's, so neither is ever cleaned.
 func (v artifactView) buildName(n *templates.Node) (name string) {
-	if !n.Kind.Builds() || len(n.Artifacts) == 0 || n.ForEach != nil || n.Ships() || v.State.Origin.Workspace.Kind == templates.InPlace {
+	if !n.Kind.Builds() || len(n.Artifacts) == 0 || n.FansOut() || n.Ships() || v.State.Origin.Workspace.Kind == templates.InPlace {
 		return ""
 	}
 	stack := v.callStack(n)
@@ -237,15 +195,7 @@ func (v artifactView) parallelGlobs(n *templates.Node) (globs []string) {
 		if other == n || v.Workflow.Precedes(other, n) || v.Workflow.Precedes(n, other) {
 			continue
 		}
-		globs = union(globs, other.Artifacts)
-		if other.Called == nil {
-			continue
-		}
-		for _, called := range other.Called.WithCalled() {
-			for _, inner := range called.Order {
-				globs = union(globs, inner.Artifacts)
-			}
-		}
+		globs = union(globs, other.AllArtifacts())
 	}
 	return globs
 }

@@ -24,6 +24,19 @@ type PastStep struct {
 	RanFirstOn string `json:"ran_first_on,omitempty"`
 	// Outputs holds those of each item of a build, if a later step that may be repeated was given them.
 	Outputs []expr.Values `json:"outputs,omitempty"`
+	// KeptBy holds the attempts that kept a build's artifacts. A step in another run knows the build by them.
+	KeptBy []AttemptRef `json:"kept_by,omitempty"`
+}
+
+// AttemptRef names an attempt among all runs.
+type AttemptRef struct {
+	Run  string `json:"run"`
+	Step int    `json:"step"`
+}
+
+// HasKept reports whether an artifact is one that this build kept.
+func (p PastStep) HasKept(file Consumed) bool {
+	return slices.Contains(p.KeptBy, AttemptRef{Run: file.Run, Step: file.Step})
 }
 
 // isStale reports whether what a build left was made from other files than those of a tree.
@@ -56,6 +69,9 @@ func (v buildView) buildAt(n *templates.Node) (build PastStep, isBuild bool) {
 		build.IsEdit = build.IsEdit || result.Edited && !n.IsIdempotent()
 		build.IsOutdated = build.IsOutdated || result.IsStale
 		build.Outputs = append(build.Outputs, result.Outputs)
+		if len(result.Artifacts) > 0 {
+			build.KeptBy = append(build.KeptBy, AttemptRef{Run: cmp.Or(task.From, v.State.Origin.ID), Step: task.Step})
+		}
 		if task.Step > lastStep {
 			lastStep = task.Step
 			build.Tree = result.Tree
@@ -132,10 +148,10 @@ func (v buildView) holdsTheChange(tree string) bool {
 }
 
 // stepsFromACopy returns what counts here of a called run that had a workspace of its own:
-// its checks of this run's very tree, and the builds that those needed.
-func stepsFromACopy(steps []PastStep, tree string) []PastStep {
+// its checks of this run's very tree, and the builds that those needed or that a node of this run may consume.
+func stepsFromACopy(steps []PastStep, tree string, mayBeConsumed bool) []PastStep {
 	steps = slices.DeleteFunc(steps, func(step PastStep) bool { return !step.IsBuild && step.Tree != tree })
-	if !slices.ContainsFunc(steps, func(step PastStep) bool { return !step.IsBuild }) {
+	if !mayBeConsumed && !slices.ContainsFunc(steps, func(step PastStep) bool { return !step.IsBuild }) {
 		return nil
 	}
 	return steps

@@ -54,7 +54,7 @@ func passedWithEffects(check CheckResult) bool { return check.HasEffects && chec
 
 // FindingOf returns what a check found on the tree that it saw.
 func FindingOf(n *templates.Node, s *Node) Finding {
-	hadNoItems := s.Ended == NodeSucceeded && n.ForEach != nil && len(s.Tasks) == 0
+	hadNoItems := s.Ended == NodeSucceeded && n.FansOut() && len(s.Tasks) == 0
 	switch {
 	case s.Ended == NodeSkipped || hadNoItems:
 		return CheckSkipped

@@ -30,7 +30,7 @@ func (v exprView) env(programs ...*expr.Program) map[string]any {
 		for _, read := range program.Reads {
 			switch name := read.Path[0]; {
 			case name == "nodes" && nodes[read.Path[1]] == nil:
-				nodes[read.Path[1]] = v.nodeValues(v.Workflow.Nodes[read.Path[1]])
+				nodes[read.Path[1]] = v.valuesOfNode(read.Path[1])
 			case name == "budget" && budget == nil:
 				budget = v.budgets().values(v.world.Ledger)
 			case name == "change" && change == nil:
@@ -38,9 +38,10 @@ func (v exprView) env(programs ...*expr.Program) map[string]any {
 			}
 		}
 	}
+	outer := v.inherited().Outer
 	return map[string]any{
 		"inputs": map[string]any(v.State.Origin.Inputs), "run": v.State.Origin.Values(), "nodes": nodes, "budget": budget,
-		"change": change,
+		"change": change, "item": outer["item"], "matrix": outer["matrix"],
 	}
 }
 
@@ -97,7 +98,7 @@ func (o *Origin) Values() map[string]any {
 		scheduledAt = o.ScheduledAt.UTC().Format(time.RFC3339)
 	}
 	return map[string]any{
-		"id":             o.ID,
+		"id":             o.WorkflowRun(),
 		"workflow":       o.Workflow,
 		"mode":           string(o.Mode),
 		"actor":          o.Actor,
@@ -118,7 +119,7 @@ func (v exprView) nodeValues(n *templates.Node) map[string]any {
 	s := v.node(n)
 	// A nil map is nil to ??, and yet its fields can be read.
 	values := map[string]any{"status": string(s.Status()), "visits": s.Finished, "outputs": map[string]any(nil)}
-	if n.ForEach != nil {
+	if n.FansOut() {
 		values["outputs"] = nil
 	}
 	if s.Last != nil {
@@ -134,7 +135,7 @@ func (v exprView) nodeValues(n *templates.Node) map[string]any {
 
 // OutputsOf returns the outputs of a visit: an object, or for a for_each a list of them.
 func OutputsOf(n *templates.Node, result *Result) any {
-	if n.ForEach == nil {
+	if !n.FansOut() {
 		if result.Outputs == nil {
 			return map[string]any{}
 		}
@@ -157,46 +158,34 @@ func bindResult(env map[string]any, result *Result, outputs any) {
 	}
 }
 
-func bindItem(env map[string]any, action Action) {
-	if action.Item != nil {
-		env["item"], _ = expr.ParseJSON(action.Item)
-	}
-}
-
-// resolve fills in a node's expressions: one action, or one for each item.
+// resolve fills in a node's expressions: one action, or one for each item or leg.
 func (v exprView) resolve(n *templates.Node) ([]Action, error) {
 	if err := v.checkFileNames(n); err != nil {
 		return nil, err
 	}
-	if n.ForEach == nil {
-		action, err := v.resolveAction(n, nil)
+	if !n.FansOut() {
+		action, err := v.resolveAction(n, Action{})
 		return []Action{action}, err
 	}
-	list, err := n.ForEach.Resolve(v.env(n.ForEach.Programs()...))
+	actions, err := v.fanOut(n)
 	if err != nil {
-		return nil, fmt.Errorf("for_each: %w", err)
+		return nil, err
 	}
-	items, isList := list.([]any)
-	if !isList {
-		return nil, fmt.Errorf("for_each: %.80s is not a list", expr.Text(list))
-	}
-	if len(items) > templates.MaxItems {
-		return nil, fmt.Errorf("for_each: %d items are more than the limit of %d", len(items), templates.MaxItems)
-	}
-	actions, size := make([]Action, len(items)), 0
-	for i, item := range items {
-		if actions[i], err = v.resolveAction(n, canonical(item)); err != nil {
-			return nil, fmt.Errorf("item %s: %w", actions[i].Label(), err)
+	size := 0
+	for i := range actions {
+		if actions[i], err = v.resolveAction(n, actions[i]); err != nil {
+			return nil, fmt.Errorf("%s: %w", actions[i].Title(), err)
 		}
 		if size += len(canonical(actions[i])); size > maxResolvedBytes {
-			return nil, fmt.Errorf("for_each: the items' commands are together larger than the limit of %d MB", maxResolvedBytes>>20)
+			return nil, fmt.Errorf("the commands of all items or legs are together larger than the limit of %d MB", maxResolvedBytes>>20)
 		}
 	}
 	return actions, nil
 }
 
-func (v exprView) resolveAction(n *templates.Node, item json.RawMessage) (action Action, err error) {
-	action.Item = item
+// resolveAction completes an action that holds nothing but its item or leg.
+func (v exprView) resolveAction(n *templates.Node, item Action) (action Action, err error) {
+	action = item
 	if action.Consumes, err = v.artifacts().consumed(n); err != nil {
 		return action, err
 	}
@@ -229,14 +218,19 @@ func (v exprView) resolveAction(n *templates.Node, item json.RawMessage) (action
 			action.Args = append(action.Args, render("an argument", arg))
 		}
 	}
-	if n.Kind.StartsProcess() && len(v.Workflow.Env)+len(n.Env) > 0 {
-		variables := map[string]*templates.Text{}
-		maps.Copy(variables, v.Workflow.Env)
-		maps.Copy(variables, n.Env)
-		action.Env = map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			action.Env[name] = render("env "+name, variables[name])
-		}
+	if n.ComputedLock != nil {
+		action.Lock = render("lock", n.ComputedLock)
+	}
+	if n.Kind.StartsProcess() || n.IsGroup() {
+		action.Env = v.variables(n, action, render)
+		var folderErr error
+		action, folderErr = v.withFolders(n, action, render)
+		err = cmp.Or(err, folderErr)
+	}
+	if err == nil && n.IsGroup() {
+		action.Outer = v.outerValues(n, action)
+		action.PassedIn, err = v.artifacts().passedIn(n)
+		return action, err
 	}
 	if err != nil {
 		return action, err
@@ -305,8 +299,8 @@ func (v exprView) checkFileNames(n *templates.Node) error {
 
 // dataPrograms lists the expressions whose values a node's program or called workflow gets.
 func (v exprView) dataPrograms(n *templates.Node) (programs []*expr.Program) {
-	if n.ForEach != nil {
-		programs = append(programs, n.ForEach.Programs()...)
+	if n.FansOut() {
+		programs = append(programs, n.FanOut().Programs()...)
 	}
 	for _, arg := range n.Arguments() {
 		programs = append(programs, arg.Programs...)
@@ -314,7 +308,7 @@ func (v exprView) dataPrograms(n *templates.Node) (programs []*expr.Program) {
 	for _, value := range n.With {
 		programs = append(programs, value.Programs()...)
 	}
-	if !n.Kind.StartsProcess() {
+	if !n.Kind.StartsProcess() && !n.IsGroup() {
 		return programs
 	}
 	for _, text := range slices.Concat(v.Workflow.Equipment().Texts(), n.Equipment().Texts()) {

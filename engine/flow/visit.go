@@ -58,6 +58,10 @@ func (m *StateMachine) beginVisit(n *templates.Node) {
 		m.failAtOnce(n, saw, err.Error())
 		return
 	}
+	if err := m.checkComputedLock(n, actions); err != nil {
+		m.failAtOnce(n, saw, err.Error())
+		return
+	}
 	s := m.node(n)
 	m.emit(n, NodeStarted{
 		Visit:   s.Visits + 1,
@@ -193,7 +197,7 @@ func (m *StateMachine) endVisit(n *templates.Node) {
 // visitResult sums up the attempts of a visit. tree is the current tree.
 func visitResult(n *templates.Node, s *Node, tree string) Result {
 	result := Result{Outcome: templates.Success}
-	if n.ForEach != nil {
+	if n.FansOut() {
 		result = itemsResult(n, s.Tasks, tree)
 	} else if len(s.Tasks) > 0 && s.Tasks[0].Result != nil {
 		result = *s.Tasks[0].Result
@@ -238,7 +242,7 @@ func itemsResult(n *templates.Node, tasks []*Task, tree string) Result {
 		isWorse := slices.Index(outcomesByBadness, result.Outcome) > slices.Index(outcomesByBadness, sum.Outcome)
 		if isWorse {
 			sum.Outcome = result.Outcome
-			sum.Reason = fmt.Sprintf("item %s: %s", task.Action.Label(), result.Reason)
+			sum.Reason = fmt.Sprintf("%s: %s", task.Action.Title(), result.Reason)
 		}
 		if isWorse || sum.Outcome == templates.Success {
 			sum.ExitCode = result.ExitCode

@@ -74,7 +74,7 @@ func inlineMistakes(version *pin.Version) yamldoc.Diagnostics {
 	for _, n := range w.Order {
 		checkMode(n.Source, n.Mode)
 		if n.Kind.Delivers() || n.Called != nil && n.Called.Target != "" {
-			at := n.Source.Key(string(n.Kind))
+			at := cmp.Or(n.Source.Key(string(n.Kind)), n.Source)
 			w.File.Report(at, "an inline workflow delivers nothing", "submit one of the project's workflows by name")
 		}
 	}

@@ -110,7 +110,7 @@ func (plan *PreparedRun) deliveriesWithoutWorktree() (problems []string) {
 	isVisited := map[use]bool{}
 	var visit func(*templates.Workflow, templates.Workspace)
 	visit = func(w *templates.Workflow, kind templates.Workspace) {
-		key := use{workflow: w.Name, workspace: kind}
+		key := use{workflow: w.Path(), workspace: kind}
 		if isVisited[key] {
 			return
 		}

@@ -121,7 +121,7 @@ func (v *Version) DefinitionOf(origin *flow.Origin) (definition flow.Definition,
 func (v *Version) Definition(file string) (flow.Definition, error) {
 	definition := v.Entry
 	for _, definition.Workflow = range v.Entry.Workflow.WithCalled() {
-		if definition.Workflow.File.Path == file {
+		if definition.Workflow.Path() == file {
 			return definition, nil
 		}
 	}

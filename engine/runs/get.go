@@ -239,13 +239,13 @@ func (svc *Service) ViewNode(run string, n *templates.Node, state *flow.Node) *N
 		view.Reason = state.Why
 	}
 	if state.Lock == flow.LockWanted {
-		view.Lock = n.Lock
+		view.Lock = state.LockOf(n)
 	}
 	if state.Phase == flow.Active {
 		view.Until = state.Until
 		view.Queued = state.Queued
 	}
-	if n.ForEach != nil && state.Phase != flow.Pending && state.Visits > 0 {
+	if n.FansOut() && state.Phase != flow.Pending && state.Visits > 0 {
 		view.Items = countItems(state.Tasks)
 	}
 	svc.addTasks(view, run, n.ID, state)

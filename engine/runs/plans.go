@@ -64,7 +64,7 @@ func (p *plans) add(ctx context.Context, path string, event flow.Event) error {
 func isRunOfRounds(origin flow.Origin) bool {
 	isGenerated := origin.File != templates.SourceFile(origin.File)
 	_, hasPlan := origin.Inputs[templates.PlanValue]
-	return origin.Parent != nil && isGenerated && !hasPlan
+	return origin.Parent != nil && isGenerated && !hasPlan && origin.Group == nil
 }
 
 // addTurn takes in an answer of the agent. With a plan, its words are the reason for that plan. With none, they are its last word.

@@ -53,7 +53,7 @@ func newUsage() *usage {
 
 func (u *usage) fileOf(w *templates.Workflow) *string {
 	if u.known[w] == nil {
-		key := [2]string{w.File.Path, w.File.Text}
+		key := [2]string{w.Path(), w.File.Text}
 		if u.texts[key] == nil {
 			u.texts[key] = new(w.File.Text)
 		}
@@ -85,10 +85,19 @@ func (u *usage) add(entries []Entry) {
 
 func (u *usage) ofWorkflow(w *templates.Workflow) WorkflowCoverage {
 	c := WorkflowCoverage{w.Name, Coverage{Uncovered: []string{}}, Coverage{Uncovered: []string{}}}
+	u.countNodes(&c, w, "")
+	return c
+}
+
+// countNodes counts the nodes and transitions of a workflow and of its groups. prefix is the path of a group.
+func (u *usage) countNodes(c *WorkflowCoverage, w *templates.Workflow, prefix string) {
 	for _, n := range w.Order {
-		c.Nodes.count(n.ID, u.places[place{u.fileOf(w), n.ID, 0}])
+		c.Nodes.count(prefix+n.ID, u.places[place{u.fileOf(w), n.ID, 0}])
+		if n.IsGroup() {
+			u.countNodes(c, n.Called, prefix+n.ID+"/")
+		}
 		for i, t := range n.Transitions {
-			name := fmt.Sprintf("%s → %s", n.ID, strings.Join(t.To, ", "))
+			name := fmt.Sprintf("%s → %s", prefix+n.ID, strings.Join(t.To, ", "))
 			if len(t.On) > 0 {
 				name += " on " + listed(t.On, " or ")
 			}
@@ -98,7 +107,6 @@ func (u *usage) ofWorkflow(w *templates.Workflow) WorkflowCoverage {
 			c.Transitions.count(name, u.places[place{u.fileOf(w), n.ID, i + 1}])
 		}
 	}
-	return c
 }
 
 // ofRules counts a rule as covered once it has decided a step.

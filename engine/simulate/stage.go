@@ -211,10 +211,11 @@ func (s *stage) grantLocks() {
 	for _, state := range []flow.LockState{flow.LockHeld, flow.LockWanted} {
 		for _, r := range s.runs {
 			for _, n := range r.Workflow.Order {
-				if r.State.Node(n.ID).Lock != state || held[n.Lock] {
+				node := r.State.Node(n.ID)
+				if node.Lock != state || held[node.LockOf(n)] {
 					continue
 				}
-				held[n.Lock] = true
+				held[node.LockOf(n)] = true
 				if state == flow.LockWanted {
 					s.later(r, func() flow.Fact { return flow.LockGranted{Node: n.ID} })
 				}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -85,7 +86,12 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 		}
 		variables = append(variables, name+"="+value)
 	}
+	dir, err := a.WorkingDir()
+	if err != nil {
+		return SessionConfig{}, err
+	}
 	variables = append(variables,
+		"PWD="+dir,
 		"SLUICE_NODE="+a.Node.ID,
 		"SLUICE_ATTEMPT="+strconv.Itoa(a.Attempt),
 		"SLUICE_IDEMPOTENCY_KEY="+a.idempotencyKey(),
@@ -100,13 +106,34 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 		IsAfterAgent:   a.IsAfterAgent,
 		Variables:      variables,
 		Tools:          a.Resolved.Tools,
+		Dir:            dir,
 	}, nil
+}
+
+// WorkingDir returns the folder in which the step's processes start. It fails if the node's dir is no folder in the workspace.
+func (a *Attempt) WorkingDir() (string, error) {
+	if a.Action.Dir == "" {
+		return a.Workspace.Dir, nil
+	}
+	root, err := a.OpenProjectDir()
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	if info, err := root.Stat(a.Action.Dir); err != nil || !info.IsDir() {
+		where := "the workspace"
+		if a.Action.Sources != nil {
+			where = "its sources"
+		}
+		return "", fmt.Errorf("dir: there is no folder %s in %s", a.Action.Dir, where)
+	}
+	return filepath.Join(a.Workspace.Dir, a.Action.Dir), nil
 }
 
 // idempotencyKey is the same for every attempt of one visit and item.
 func (a *Attempt) idempotencyKey() string {
 	key := fmt.Sprintf("%s-%s-%d", a.Origin.ID, a.Node.ID, a.Visit)
-	if a.Node.ForEach != nil {
+	if a.Node.FansOut() {
 		key += fmt.Sprintf(".%d", a.Item)
 	}
 	return key

@@ -106,7 +106,7 @@ func (e *Env) Secret(name string) (string, error) {
 
 // BaseVariables returns the variables that every process of the run gets, on top of those that it inherits.
 func (e *Env) BaseVariables() []string {
-	return []string{"PWD=" + e.Workspace.Dir, "SLUICE_RUN=" + e.Origin.ID}
+	return []string{"PWD=" + e.Workspace.Dir, "SLUICE_RUN=" + e.Origin.WorkflowRun()}
 }
 
 // Discard removes a folder without making the next step wait.

@@ -42,6 +42,8 @@ type SessionConfig struct {
 	IsAfterAgent bool
 	// ReadOnly keeps an isolated step from writing its workspace.
 	ReadOnly bool
+	// Dir is where the processes start. Without it, they start in the project's folder.
+	Dir string
 	// Variables are added to the environment that the processes inherit.
 	Variables []string
 	// Tools go first on the PATH of the processes. An isolated step may read them.

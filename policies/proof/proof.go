@@ -120,8 +120,8 @@ func (p prover) roleOf(w *templates.Workflow, n *templates.Node, workspace templ
 	return r
 }
 
-// hasWork is false for a node whose for_each may have no items. Such a check may check nothing.
-func hasWork(n *templates.Node) bool { return n.ForEach == nil || len(n.ForEach.Source.Items) > 0 }
+// hasWork is false for a node whose for_each or matrix may be empty. Such a check may check nothing.
+func hasWork(n *templates.Node) bool { return !n.MayHaveNoItems() }
 
 // roleOfCall examines the workflow that a node calls, and returns what it means to the caller.
 func (p prover) roleOfCall(w *templates.Workflow, n *templates.Node, workspace templates.Workspace, e *examination) role {
@@ -133,11 +133,12 @@ func (p prover) roleOfCall(w *templates.Workflow, n *templates.Node, workspace t
 	}
 
 	r := role{passes: inner.passes, writes: inner.writes, keeps: inner.passes || inner.keeps && n.Retry == nil}
-	hasOwnFiles := n.ForEach != nil || kind != workspace
+	hasOwnFiles := n.WorksOnACopy() || kind != workspace
 	if hasOwnFiles {
 		seesTheFiles := p.Gate == templates.KindApproval || kind != templates.NoWorkspace && kind != templates.InPlace
-		r = role{passes: inner.passes && !inner.writes && hasWork(n) && seesTheFiles}
+		r = role{passes: inner.passes && !inner.writes && seesTheFiles}
 	}
+	r.passes = r.passes && hasWork(n)
 	if inner.open == nil {
 		if inner.guarded != "" && !hasOwnFiles {
 			r.guard = new(early)

@@ -134,7 +134,7 @@ func (c *conversation) openSession() (steps.Session, error) {
 	c.launcher = launcher{session: session, base: c.NewSpec()}
 	c.agentEnv = agents.Env{
 		Environ:   c.Environ,
-		Dir:       c.Workspace.Dir,
+		Dir:       filepath.Join(c.Workspace.Dir, c.Action.Dir),
 		Home:      session.Info().Home,
 		Scratch:   c.Files.Scratch(),
 		Sandboxed: config.MustIsolate,

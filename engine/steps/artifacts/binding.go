@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -66,14 +67,21 @@ func (a attempt) checkForUnconsumed(root *os.Root) error {
 	for _, artifact := range a.Action.Consumes {
 		consumed[artifact.Path] = true
 	}
-	for _, producer := range a.Node.Producers {
-		names, err := matchExisting(root, producer.Artifacts)
+	globs := map[string][]string{}
+	for _, producer := range a.Node.Consumed {
+		globs[producer.Name()] = producer.Globs()
+	}
+	if given := a.Origin.Consumes; given != nil {
+		globs["the nodes that its call consumes"] = given.Globs
+	}
+	for _, producer := range slices.Sorted(maps.Keys(globs)) {
+		names, err := matchExisting(root, globs[producer])
 		if i := slices.IndexFunc(names, func(name string) bool { return !consumed[name] }); i >= 0 {
 			return fmt.Errorf("%s lies among the artifacts of %s, but is none that this node consumes; "+
-				"remove it, or consume the node that keeps it", names[i], producer.ID)
+				"remove it, or consume the node that keeps it", names[i], producer)
 		}
 		if err != nil {
-			return fmt.Errorf("the artifacts of %s: %w", producer.ID, err)
+			return fmt.Errorf("the artifacts of %s: %w", producer, err)
 		}
 	}
 	return nil

@@ -29,9 +29,9 @@ var (
 
 // provide makes each artifact's path in the workspace hold the bytes that were kept.
 func (a attempt) provide(ctx context.Context) error {
-	for _, producer := range a.Node.Producers {
-		if !slices.ContainsFunc(a.Action.Consumes, func(artifact flow.Consumed) bool { return artifact.Node == producer.ID }) {
-			return fmt.Errorf("consumes: %s kept no file", producer.ID)
+	for _, producer := range a.Node.Consumed {
+		if !slices.ContainsFunc(a.Action.Consumes, func(artifact flow.Consumed) bool { return artifact.IsFrom(producer.Name()) }) {
+			return fmt.Errorf("consumes: %s kept no file", producer.Name())
 		}
 	}
 	if len(a.Action.Consumes)+len(a.BoundFiles()) == 0 {

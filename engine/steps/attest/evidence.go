@@ -15,6 +15,7 @@ import (
 	"sluice/engine/receipts"
 	"sluice/engine/steps"
 	"sluice/engine/store"
+	"sluice/lazy"
 	"sluice/templates"
 )
 
@@ -207,10 +208,22 @@ func (h *history) addArtifacts(name, path string, actions []flow.Action) {
 	}
 	h.Artifacts = slices.DeleteFunc(h.Artifacts, func(artifact receipts.Artifact) bool { return artifact.Node == name })
 	for _, consumed := range actions[0].Consumes {
-		artifact := receipts.Artifact{Path: consumed.Path, SHA256: consumed.SHA256, From: h.publicText(path + consumed.Node), Node: name}
+		artifact := receipts.Artifact{Path: consumed.Path, SHA256: consumed.SHA256, From: h.publicText(producerPath(path, consumed.Node)), Node: name}
 		h.Artifacts = append(h.Artifacts, artifact)
 	}
 }
+
+// producerPath returns the path of an artifact's node from the root run. calls is the path of the run that consumed it.
+func producerPath(calls, node string) string {
+	for strings.HasPrefix(node, "../") {
+		node = strings.TrimPrefix(node, "../")
+		calls = lastCall().ReplaceAllString(calls, "")
+	}
+	return calls + node
+}
+
+// lastCall matches the end of a path of calls, whose item may itself hold slashes.
+var lastCall = lazy.Regexp(`[^/\[]+(\[[^\]]*\])?/$`)
 
 // Gather returns what a receipt says of the run, up to the start of a step.
 func Gather(ctx context.Context, step *steps.Attempt, kind receipts.Kind) (receipts.Evidence, error) {

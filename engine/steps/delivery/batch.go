@@ -37,7 +37,7 @@ func (m *merger) checksText() string {
 		// Artifacts that are made anew for the batch are no difference between two changes.
 		actions := slices.Clone(step.Actions)
 		for i, action := range actions {
-			isFromRebuild := func(file flow.Consumed) bool { return isRebuilt[producerOf(step, file)] }
+			isFromRebuild := func(file flow.Consumed) bool { return isRebuilt[producerOf(m.Delivery.Repeats, step, file)] }
 			actions[i].Consumes = slices.DeleteFunc(slices.Clone(action.Consumes), isFromRebuild)
 		}
 		if node, err := m.nodeOf(step); err == nil && node != nil {

@@ -202,8 +202,12 @@ func (r *recheck) repeat(ctx context.Context, step flow.PastStep) (result flow.R
 		return result, false, fmt.Errorf("%s is no %s step of this version, and cannot run again", step.Name, kind)
 	}
 	var shipper string
-	if i := slices.IndexFunc(node.Producers, (*templates.Node).Ships); i >= 0 {
-		shipper = node.Producers[i].ID
+	if i := slices.IndexFunc(node.Consumed, func(p templates.Producer) bool { return p.Node.Ships() }); i >= 0 {
+		shipper = node.Consumed[i].Name()
+	}
+	lock := node.Lock
+	if len(step.Actions) > 0 {
+		lock = step.Actions[0].LockOf(node)
 	}
 	switch {
 	case node.Ships():
@@ -212,8 +216,8 @@ func (r *recheck) repeat(ctx context.Context, step flow.PastStep) (result flow.R
 	case shipper != "":
 		const reason = "it consumes %s, which ships and so is never built again; start a new run from the tip of %s"
 		return steps.Failure(reason, shipper, r.branch), true, nil
-	case step.IsBuild && node.Lock != "" && node.Lock != r.Node.Lock:
-		return steps.Failure("it takes the lock %s, which %s does not hold; give them one lock", node.Lock, r.Node.ID), true, nil
+	case lock != "" && lock != r.Action.LockOf(r.Node) && (step.IsBuild || node.ComputedLock != nil):
+		return steps.Failure("it takes the lock %s, which %s does not hold; give them one lock", lock, r.Node.ID), true, nil
 	}
 	r.Workspace.Enter(activity)
 	result, err = r.runItems(ctx, step, *node)
@@ -308,21 +312,31 @@ func withTimeout(ctx context.Context, limit time.Duration, work func(context.Con
 }
 
 // producerOf returns the name, as the merge knows it, of the node that kept one of the files that a step consumes.
-func producerOf(step flow.PastStep, file flow.Consumed) string {
-	return strings.TrimSuffix(step.Name, step.Node) + file.Node
+// repeats holds all the steps that the merge runs again.
+func producerOf(repeats []flow.PastStep, step flow.PastStep, file flow.Consumed) string {
+	if !file.CrossesACall() {
+		return strings.TrimSuffix(step.Name, step.Node) + file.Node
+	}
+	if i := slices.IndexFunc(repeats, func(build flow.PastStep) bool { return build.HasKept(file) }); i >= 0 {
+		return repeats[i].Name
+	}
+	return ""
 }
 
 // withRebuilt replaces the artifacts that a step consumed with those that their nodes have kept in this round.
 func (r *recheck) withRebuilt(step flow.PastStep, consumed []flow.Consumed) (files []flow.Consumed) {
 	isReplaced := map[string]bool{}
 	for _, file := range consumed {
-		producer := producerOf(step, file)
+		producer := producerOf(r.Delivery.Repeats, step, file)
 		rebuilt, wasRepeated := r.rebuilt[producer]
 		if !wasRepeated {
 			files = append(files, file)
 		} else if !isReplaced[producer] {
 			isReplaced[producer] = true
-			files = append(files, rebuilt...)
+			for _, again := range rebuilt {
+				again.Node = file.Node
+				files = append(files, again)
+			}
 		}
 	}
 	return files

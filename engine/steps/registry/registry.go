@@ -55,6 +55,7 @@ var Default = &steps.Registry{
 // before the process starts must be ruled out here.
 func MayLaunchBeforeCommit(launch flow.Launch) bool {
 	n := launch.Node
-	touchesFiles := n.Consumes != nil || launch.Binding != nil || launch.BuildName != "" || launch.TracksLeftovers
+	hasInputFiles := n.Consumes != nil || launch.Action.Consumes != nil || launch.Action.Sources != nil
+	touchesFiles := hasInputFiles || launch.Binding != nil || launch.BuildName != "" || launch.TracksLeftovers
 	return n.Kind == templates.KindRun && !touchesFiles && launch.Evidence == nil && !launch.Sandboxed && launch.Action.Equipment.IsZero()
 }

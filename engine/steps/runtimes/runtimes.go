@@ -5,6 +5,7 @@
 package runtimes
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ func (Host) Check() error { return nil }
 
 // Open implements steps.Runtime.
 func (Host) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session, error) {
-	s := newSession(x)
+	s := newSession(x, config)
 	if config.PrivateHome {
 		// The sandbox's home and environment are used, but nothing is confined.
 		policy := policyOf(x, config)
@@ -75,11 +76,11 @@ type session struct {
 	cleanUp func()
 }
 
-func newSession(x *steps.Execution) *session {
+func newSession(x *steps.Execution, config steps.SessionConfig) *session {
 	return &session{
 		info:       steps.SessionInfo{OutputFile: x.Files.Output()},
 		workspace:  x.Workspace,
-		dir:        x.Workspace.Dir,
+		dir:        cmp.Or(config.Dir, x.Workspace.Dir),
 		mark:       proc.MarkOf(x.StepID.Run, x.StepID.Number),
 		scriptFile: x.Files.Script(),
 	}

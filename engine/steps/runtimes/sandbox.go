@@ -27,7 +27,7 @@ func (Sandbox) Check() error { return sandbox.Check(false) }
 
 // Open implements steps.Runtime.
 func (Sandbox) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session, error) {
-	s := newSession(x)
+	s := newSession(x, config)
 	policy := policyOf(x, config)
 	box, err := s.prepareSandbox(x, config, policy)
 	if err != nil {
