@@ -105,6 +105,8 @@ func (c *checker) lookUp(names *yamldoc.Node) (nodes []*Node) {
 			hint := suggest.Hint(name.Text, slices.Collect(maps.Keys(c.Nodes)))
 			if strings.ContainsAny(name.Text, ", ") {
 				hint = "write several nodes as a list: [a, b]"
+			} else if c.hasOuterNode(name.Text) {
+				hint = "it is outside the group; let the group itself need it"
 			} else if hint == "" {
 				hint = "add the node, or correct the name"
 			}

@@ -147,6 +147,9 @@ nodes:
     concurrency: 2
     cache: {key: go, paths: vendor}
     dir: api
+    tools: {go: "${{ matrix.go }}"}
+    image: golang
+    services: {db: {run: postgres}}
     sources: [api, "!**/*.md"]
     nodes:
       vet: {check: go vet}
