@@ -236,6 +236,15 @@ paths:
       responses:
         "202": {description: It is being fetched.}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/flaky-tests:
+    parameters: [{$ref: "#/components/parameters/projectName"}]
+    get:
+      operationId: listFlakyTests
+      summary: Lists the tests that both passed and failed on the same content.
+      x-role: viewer
+      responses:
+        "200": {description: "The tests, the one that failed last first.", content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/FlakyTest"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/triggers:
     parameters: [{$ref: "#/components/parameters/projectName"}]
     get:
@@ -706,6 +715,19 @@ paths:
       x-role: viewer
       responses:
         "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/runs/{run}/results:
+    parameters: [{$ref: "#/components/parameters/runId"}]
+    get:
+      operationId: listTestResults
+      summary: Lists the tests of each check's latest attempt, those of called workflows too.
+      x-role: viewer
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/TestStatus"}}
+        - {name: search, in: query, description: "A text in the name, the suite or the node, in any case.", schema: {type: string}}
+        - {name: limit, in: query, description: "Default: all.", schema: {type: integer, minimum: 0}}
+      responses:
+        "200": {description: "The tests: failed, flaky, skipped and then passed.", content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/TestResult"}}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/runs/{run}/receipts:
     parameters: [{$ref: "#/components/parameters/runId"}]
@@ -1718,6 +1740,7 @@ components:
         reason: {type: string}
         comment: {type: string}
         tests: {$ref: "#/components/schemas/Tests"}
+        failed_tests: {type: array, description: The first ten tests that failed., items: {$ref: "#/components/schemas/TestResult"}}
         artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
         children: {$ref: "#/components/schemas/Names"}
         items: {type: object, description: The progress of a for_each., required: [done, total], properties: {done: {type: integer, description: It takes in those that failed.}, failed: {type: integer}, total: {type: integer}}}
@@ -2012,6 +2035,30 @@ components:
       type: object
       required: [total, failed, skipped]
       properties: {total: {type: integer}, failed: {type: integer}, skipped: {type: integer}}
+    TestStatus: {x-go-type: flow.TestStatus, type: string, enum: [failed, flaky, skipped, passed]}
+    TestResult:
+      x-go-type: flow.TestResult
+      type: object
+      required: [name, node, status, message, seconds]
+      properties:
+        name: {type: string}
+        suite: {type: string, description: "Its class, package or file."}
+        node: {type: string, description: "The path of its check, such as call/node[item]."}
+        status: {$ref: "#/components/schemas/TestStatus"}
+        message: {type: string, description: "Why it failed or was skipped. It is masked, and cut at 2,000 bytes."}
+        seconds: {type: number}
+    FlakyTest:
+      x-go-type: runs.FlakyTest
+      allOf:
+        - {$ref: "#/components/schemas/TestResult"}
+        - type: object
+          required: [workflow, passes, failures, run, failed_at]
+          properties:
+            workflow: {type: string}
+            passes: {type: integer}
+            failures: {type: integer}
+            run: {type: string, description: Where it last failed. The message and the seconds are those of that failure.}
+            failed_at: {$ref: "#/components/schemas/Time"}
     Checks:
       type: object
       description: The run's checks, by what they say about its tree. Those in no_tests are in failed too.
@@ -2075,6 +2122,7 @@ components:
         inputs: {$ref: "#/components/schemas/Values"}
         outputs: {$ref: "#/components/schemas/Values"}
         tests: {$ref: "#/components/schemas/Tests"}
+        failed_tests: {type: array, description: The first ten tests that failed., items: {$ref: "#/components/schemas/TestResult"}}
         artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
         changed: {type: boolean, description: The files differed when it ended.}
         child: {type: string, description: The run of a called workflow. Such an attempt has no log.}
@@ -3450,8 +3498,11 @@ components:
         kept_at: {$ref: "#/components/schemas/Time"}
         tests: {$ref: "#/components/schemas/NodeFinishedTests"}
         receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
+        failed_tests: {type: array, items: {$ref: "#/components/schemas/NodeFinishedFailedTests"}}
+        test_report: {type: string}
         hosts: {type: array, items: {type: string}}
         blocked_hosts: {type: array, items: {type: string}}
+        used: {$ref: "#/components/schemas/NodeFinishedUsed"}
         spend: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         model: {type: string}
         trouble: {type: string}
@@ -3685,6 +3736,7 @@ components:
         agent: {type: boolean}
         judged: {type: boolean}
         sandboxed: {type: boolean}
+        services: {type: array, items: {type: string}}
     TreeChangedData:
       x-go-type: any
       type: object
@@ -3830,6 +3882,24 @@ components:
       properties:
         commit: {type: string}
         envelope: {nullable: true}
+    NodeFinishedFailedTests:
+      x-go-type: any
+      type: object
+      required: [name, node, status, message, seconds]
+      properties:
+        name: {type: string}
+        suite: {type: string}
+        node: {type: string}
+        status: {type: string}
+        message: {type: string}
+        seconds: {type: number}
+    NodeFinishedUsed:
+      x-go-type: any
+      type: object
+      properties:
+        tools: {type: object, additionalProperties: {type: string}}
+        image: {type: string}
+        service_images: {type: object, additionalProperties: {type: string}}
     NodeResetSender:
       x-go-type: any
       type: object
@@ -3840,6 +3910,7 @@ components:
         reason: {type: string}
         outputs: {$ref: "#/components/schemas/Values"}
         log: {type: string}
+        failed_tests: {type: array, items: {$ref: "#/components/schemas/NodeFinishedFailedTests"}}
     NodeSettledWay:
       x-go-type: any
       type: object
@@ -3858,6 +3929,7 @@ components:
         prompt: {type: string}
         item: {nullable: true}
         consumes: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
+        equipment: {$ref: "#/components/schemas/NodeStartedActionsEquipment"}
     PolicyDecidedMatches:
       x-go-type: any
       type: object
@@ -4007,8 +4079,11 @@ components:
         kept_at: {$ref: "#/components/schemas/Time"}
         tests: {$ref: "#/components/schemas/NodeFinishedTests"}
         receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
+        failed_tests: {type: array, items: {$ref: "#/components/schemas/NodeFinishedFailedTests"}}
+        test_report: {type: string}
         hosts: {type: array, items: {type: string}}
         blocked_hosts: {type: array, items: {type: string}}
+        used: {$ref: "#/components/schemas/NodeFinishedUsed"}
         spend: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         model: {type: string}
         trouble: {type: string}
@@ -4096,6 +4171,13 @@ components:
         node: {type: string}
         run: {type: string}
         step: {type: integer}
+    NodeStartedActionsEquipment:
+      x-go-type: any
+      type: object
+      properties:
+        tools: {type: object, additionalProperties: {type: string}}
+        image: {type: string}
+        services: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsEquipmentServices"}}
     PolicyDecidedFactsStep:
       x-go-type: any
       type: object
@@ -4108,6 +4190,11 @@ components:
         tags: {type: array, items: {type: string}}
         capability: {type: string}
         hazard: {type: string}
+        tools: {type: array, items: {type: string}}
+        image: {type: string}
+        services: {type: array, items: {type: string}}
+        service_images: {type: array, items: {type: string}}
+        service_commands: {type: array, items: {type: string}}
         agent: {type: boolean}
         after_agent: {type: boolean}
         role: {type: string}
@@ -4181,3 +4268,23 @@ components:
         hint: {type: string}
         source: {type: string}
         caret: {type: integer}
+    NodeStartedActionsEquipmentServices:
+      x-go-type: any
+      type: object
+      required: [name, timeout]
+      properties:
+        name: {type: string}
+        scope: {type: integer}
+        run: {$ref: "#/components/schemas/NodeStartedActionsEquipmentServicesRun"}
+        ready: {$ref: "#/components/schemas/NodeStartedActionsEquipmentServicesRun"}
+        image: {type: string}
+        port: {type: integer}
+        env: {type: object, additionalProperties: {type: string}}
+        tools: {type: object, additionalProperties: {type: string}}
+        timeout: {type: integer}
+    NodeStartedActionsEquipmentServicesRun:
+      x-go-type: any
+      type: object
+      properties:
+        script: {type: string}
+        args: {type: array, items: {type: string}}

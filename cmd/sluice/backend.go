@@ -60,6 +60,8 @@ type runsService interface {
 	FailedLogs(ctx context.Context, id string) ([]runs.Log, error)
 	OpenLog(ctx context.Context, log runs.Log, offset, length int64) (*runs.Content, error)
 	Artifacts(ctx context.Context, id string) ([]runs.Artifact, error)
+	TestResults(ctx context.Context, id string, filter runs.TestFilter) ([]flow.TestResult, error)
+	FlakyTests(ctx context.Context, project string) ([]runs.FlakyTest, error)
 	Snapshots(ctx context.Context, id string) ([]runs.Snapshot, error)
 	Report(ctx context.Context, id string) (*runs.Report, error)
 	Receipts(ctx context.Context, id string) ([]runs.SignedReceipt, error)

@@ -34,6 +34,10 @@ func (r runReporter) summarize(ctx context.Context, out *screen.Screen, run *run
 		}
 		shownLogs = out.Tails(failed, r.logOpener(ctx))
 	}
+	// A run that a failed check has sent to a person, or to a merge that denies it, has failed tests too.
+	if run.Status != flow.Succeeded {
+		out.FailedTests(run)
+	}
 	for _, request := range run.Requests {
 		out.Printf("\n")
 		out.Request(request, r.diffOf(ctx, request, onlyStat))

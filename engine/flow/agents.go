@@ -29,11 +29,12 @@ type AgentContext struct {
 
 // LoopFeedback is how the node that took a loop ended.
 type LoopFeedback struct {
-	Node    string            `json:"node"`
-	Outcome templates.Outcome `json:"outcome"`
-	Reason  string            `json:"reason,omitempty"`
-	Outputs expr.Values       `json:"outputs,omitempty"`
-	Log     string            `json:"log,omitempty"`
+	Node        string            `json:"node"`
+	Outcome     templates.Outcome `json:"outcome"`
+	Reason      string            `json:"reason,omitempty"`
+	Outputs     expr.Values       `json:"outputs,omitempty"`
+	Log         string            `json:"log,omitempty"`
+	FailedTests []TestResult      `json:"failed_tests,omitempty"`
 }
 
 // Answer is what an agent said.
@@ -60,8 +61,10 @@ func (a *Answer) InWords() []string {
 	return lines
 }
 
-func feedbackFrom(n *templates.Node, last *Result) *LoopFeedback {
-	sender := &LoopFeedback{n.ID, last.Outcome, last.Reason, last.Outputs, last.Log}
+func feedbackFrom(n *templates.Node, s *Node) *LoopFeedback {
+	last := s.Last
+	sender := &LoopFeedback{Node: n.ID, Outcome: last.Outcome, Reason: last.Reason, Outputs: last.Outputs, Log: last.Log}
+	sender.FailedTests = FailedTestsOf(n.ID, s)
 	// An agent's answer says it all, and its log is a transcript.
 	if n.Kind == templates.KindAgent && last.Outcome == templates.Success {
 		sender.Log = ""

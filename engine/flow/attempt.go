@@ -54,6 +54,7 @@ func (m *StateMachine) startExecutor(n *templates.Node, started StepStarted, all
 	launch := m.launches().command(n, started, allowance)
 	m.emit(n, started, "")
 	launch.Step = s.Tasks[started.Item].Step
+	launch.Tree = started.Tree
 	launch.MayBeUndone = isFirstOfVisit && (s.Judged || n.Kind.Rechecks())
 	m.issue(launch)
 }

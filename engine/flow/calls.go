@@ -113,6 +113,7 @@ func (m *StateMachine) Report() ChildReport {
 		return report
 	}
 	report.HasOwnWorkspace = m.ownsWorkspace()
+	report.FailedTests = m.failedTests()
 	report.Steps = m.builds().pastSteps()
 	report.Endorsements = m.evidence().ownEndorsements()
 	report.Approvals = m.approvals().forCaller()
@@ -197,9 +198,10 @@ func (f ChildReport) updated(child Child, now time.Time) Child {
 // result turns the end of a child run into the result of the calling node's attempt.
 func (f ChildReport) result(n *templates.Node, child Child) Result {
 	result := Result{
-		Outcome: templates.Failure,
-		Log:     f.Log,
-		Reason:  fmt.Sprintf("%s (run %s) %s: %s", n.Workflow, f.Child, f.Status.inWords(), f.Reason),
+		Outcome:     templates.Failure,
+		Log:         f.Log,
+		FailedTests: f.FailedTests,
+		Reason:      fmt.Sprintf("%s (run %s) %s: %s", n.Workflow, f.Child, f.Status.inWords(), f.Reason),
 	}
 	switch {
 	case f.Status == Rejected || f.Status == Failed && f.HasRejection:

@@ -90,6 +90,7 @@ type ChildReport struct {
 	Resumable bool
 	// Once it has ended: the log of the step that failed it, and its evidence, which with Apart is about a workspace of its own.
 	Log             string
+	FailedTests     []TestResult
 	Steps           []PastStep
 	Approvals       []ApprovalRecord
 	Artifacts       []ArtifactSet
@@ -179,7 +180,9 @@ type Launch struct {
 	Node                       *templates.Node
 	Item, Step, Visit, Attempt int
 	Action                     Action
-	Comment                    string
+	// Tree is the tree that the step starts on.
+	Tree    string
+	Comment string
 	// MayBeUndone is set on the first attempt of a visit that an after-rule could undo.
 	MayBeUndone bool
 	Sandboxed   bool

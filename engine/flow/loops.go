@@ -126,7 +126,7 @@ func (m *StateMachine) restart(targets []*templates.Node, source *templates.Node
 		reset := NodeReset{Restarted: isTarget[n] && !isReset.leadsTo(n), Comment: comment}
 		// A reviewer judges afresh, unless the loop leads to the reviewer itself.
 		if source != nil && n.IsAgent() && (isTarget[n] || !hasDuty(n, templates.Reviewer)) {
-			reset.Feedback = feedbackFrom(source, m.node(source).Last)
+			reset.Feedback = feedbackFrom(source, m.node(source))
 		}
 		reset.Recount = innerLoops(n, m.node(n), isReset)
 		m.reset(n, reset, reason)

@@ -410,6 +410,9 @@ type Result struct {
 	KeptAt  time.Time `json:"kept_at,omitzero"`
 	Tests   *Tests    `json:"tests,omitempty"`
 	Receipt *Receipt  `json:"receipt,omitempty"`
+	// FailedTests holds the first tests that failed. TestReport is the id under which the store has all the tests.
+	FailedTests []TestResult `json:"failed_tests,omitempty"`
+	TestReport  string       `json:"test_report,omitempty"`
 
 	// Hosts lists what the step reached through the sandbox's proxy, and BlockedHosts what the proxy refused it.
 	Hosts        []string `json:"hosts,omitempty"`

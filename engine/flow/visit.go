@@ -203,7 +203,9 @@ func visitResult(n *templates.Node, s *Node, tree string) Result {
 		result = *s.Tasks[0].Result
 	}
 	result.Attempts = s.Attempts()
-	// Artifacts and receipts stay with the attempt that made them.
+	// Artifacts, receipts and tests stay with the attempt that made them.
+	result.FailedTests = nil
+	result.TestReport = ""
 	result.Artifacts = nil
 	result.KeptAt = time.Time{}
 	result.Receipt = nil

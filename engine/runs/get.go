@@ -248,6 +248,7 @@ func (svc *Service) ViewNode(run string, n *templates.Node, state *flow.Node) *N
 	if n.FansOut() && state.Phase != flow.Pending && state.Visits > 0 {
 		view.Items = countItems(state.Tasks)
 	}
+	view.FailedTests = flow.FailedTestsOf(n.ID, state)
 	svc.addTasks(view, run, n.ID, state)
 	return view
 }

@@ -139,6 +139,8 @@ type Node struct {
 	Comment   string            `json:"comment,omitempty"`
 	Tests     *flow.Tests       `json:"tests,omitempty"`
 	Artifacts []Artifact        `json:"artifacts,omitempty"`
+	// FailedTests holds the first tests that failed, also in the workflows that the node called.
+	FailedTests []flow.TestResult `json:"failed_tests,omitempty"`
 	// Children lists the runs that a workflow node started.
 	Children  []string  `json:"children,omitempty"`
 	Items     *Items    `json:"items,omitempty"`

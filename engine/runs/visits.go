@@ -41,6 +41,8 @@ type Attempt struct {
 	Artifacts []Artifact  `json:"artifacts,omitempty"`
 	Changed   bool        `json:"changed,omitempty"`
 	Child     string      `json:"child,omitempty"`
+	// FailedTests holds the first tests that failed.
+	FailedTests []flow.TestResult `json:"failed_tests,omitempty"`
 	// Sandboxed, Usage, Model and Trouble describe an agent's attempt; the first also that of a step after one.
 	Sandboxed bool              `json:"sandboxed,omitempty"`
 	Usage     *Usage            `json:"usage,omitempty"`
@@ -279,6 +281,7 @@ func (h *nodeHistory) endAttempt(e flow.Event, ended flow.StepEnded) {
 	attempt.ExitCode = result.ExitCode
 	attempt.Outputs = result.Outputs
 	attempt.Tests = result.Tests
+	attempt.FailedTests = flow.TestsAt(flow.StepName(e.Node, attempt.Item), result.FailedTests)
 	attempt.Artifacts = h.service.artifacts(e.Run, e.Node, ended.Step, result)
 	attempt.Changed = ended.After.Tree != attempt.before
 	attempt.Usage = usageIfAny(result.Spend)

@@ -268,6 +268,8 @@ func project(tx *gorm.DB, origin *flow.Origin, e flow.Event) error {
 		return tx.Create(&row).Error
 	case flow.RequestClosed:
 		return tx.Exec("UPDATE requests SET state = ? WHERE id = ?", string(payload.State), payload.Request).Error
+	case flow.StepEnded:
+		return forgetContent(tx, e.Run, &payload.Result)
 	case flow.Charged:
 		if !payload.Relayed {
 			return writeCharge(tx, origin.Project, e.Time, payload)

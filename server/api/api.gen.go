@@ -487,6 +487,9 @@ type FileKind = editor.Kind
 // Firing defines model for Firing.
 type Firing = triggers.Firing
 
+// FlakyTest defines model for FlakyTest.
+type FlakyTest = runs.FlakyTest
+
 // Fleet defines model for Fleet.
 type Fleet = limits.Status
 
@@ -694,11 +697,17 @@ type NodeFinishedData = any
 // NodeFinishedEvent defines model for NodeFinishedEvent.
 type NodeFinishedEvent = any
 
+// NodeFinishedFailedTests defines model for NodeFinishedFailedTests.
+type NodeFinishedFailedTests = any
+
 // NodeFinishedReceipt defines model for NodeFinishedReceipt.
 type NodeFinishedReceipt = any
 
 // NodeFinishedTests defines model for NodeFinishedTests.
 type NodeFinishedTests = any
+
+// NodeFinishedUsed defines model for NodeFinishedUsed.
+type NodeFinishedUsed = any
 
 // NodeKind defines model for NodeKind.
 type NodeKind string
@@ -726,6 +735,15 @@ type NodeStartedActions = any
 
 // NodeStartedActionsConsumes defines model for NodeStartedActionsConsumes.
 type NodeStartedActionsConsumes = any
+
+// NodeStartedActionsEquipment defines model for NodeStartedActionsEquipment.
+type NodeStartedActionsEquipment = any
+
+// NodeStartedActionsEquipmentServices defines model for NodeStartedActionsEquipmentServices.
+type NodeStartedActionsEquipmentServices = any
+
+// NodeStartedActionsEquipmentServicesRun defines model for NodeStartedActionsEquipmentServicesRun.
+type NodeStartedActionsEquipmentServicesRun = any
 
 // NodeStartedData defines model for NodeStartedData.
 type NodeStartedData = any
@@ -1156,6 +1174,12 @@ type Sweep struct {
 	Only []retention.Removable `json:"only,omitempty,omitzero"`
 }
 
+// TestResult defines model for TestResult.
+type TestResult = flow.TestResult
+
+// TestStatus defines model for TestStatus.
+type TestStatus = flow.TestStatus
+
 // Tests defines model for Tests.
 type Tests struct {
 	Failed  int `json:"failed"`
@@ -1540,6 +1564,17 @@ type ListLogsParams struct {
 type ListVisitsParams struct {
 	// At Replay the events up to this one.
 	At At `form:"at,omitempty" json:"at,omitempty,omitzero"`
+}
+
+// ListTestResultsParams defines parameters for ListTestResults.
+type ListTestResultsParams struct {
+	Status TestStatus `form:"status,omitempty" json:"status,omitempty,omitzero"`
+
+	// Search A text in the name, the suite or the node, in any case.
+	Search string `form:"search,omitempty" json:"search,omitempty,omitzero"`
+
+	// Limit Default: all.
+	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
 }
 
 // ResumeRunParams defines parameters for ResumeRun.
@@ -2065,6 +2100,11 @@ type ClientInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/files (the `ListFiles` operationId).
 	ListFiles(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListFlakyTests Lists the tests that both passed and failed on the same content.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/flaky-tests (the `ListFlakyTests` operationId).
+	ListFlakyTests(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// MoveProjectWithBody Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
 	//
 	// Takes any type of body and a specified content type.
@@ -2384,6 +2424,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/runs/{run}/report (the `GetReport` operationId).
 	GetReport(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListTestResults Lists the tests of each check's latest attempt, those of called workflows too.
+	//
+	// Corresponds with GET /api/v1/runs/{run}/results (the `ListTestResults` operationId).
+	ListTestResults(ctx context.Context, run RunId, params *ListTestResultsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResumeRun Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 	//
@@ -3359,6 +3404,21 @@ func (c *Client) ListFiles(ctx context.Context, project ProjectName, reqEditors 
 	return c.Client.Do(req)
 }
 
+// ListFlakyTests Lists the tests that both passed and failed on the same content.
+//
+// Corresponds with GET /api/v1/projects/{project}/flaky-tests (the `ListFlakyTests` operationId).
+func (c *Client) ListFlakyTests(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListFlakyTestsRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // MoveProjectWithBody Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
 //
 // Takes any type of body and a specified content type.
@@ -4229,6 +4289,21 @@ func (c *Client) ListReceipts(ctx context.Context, run RunId, reqEditors ...Requ
 // Corresponds with GET /api/v1/runs/{run}/report (the `GetReport` operationId).
 func (c *Client) GetReport(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetReportRequest(c.Server, run)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListTestResults Lists the tests of each check's latest attempt, those of called workflows too.
+//
+// Corresponds with GET /api/v1/runs/{run}/results (the `ListTestResults` operationId).
+func (c *Client) ListTestResults(ctx context.Context, run RunId, params *ListTestResultsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListTestResultsRequest(c.Server, run, params)
 	if err != nil {
 		return nil, err
 	}
@@ -6496,6 +6571,40 @@ func NewListFilesRequest(server string, project ProjectName) (*http.Request, err
 	return req, nil
 }
 
+// NewListFlakyTestsRequest constructs an http.Request for the ListFlakyTests method
+func NewListFlakyTestsRequest(server string, project ProjectName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/flaky-tests"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewMoveProjectRequest calls the generic MoveProject builder with application/json body
 func NewMoveProjectRequest(server string, project ProjectName, body MoveProjectJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -8712,6 +8821,79 @@ func NewGetReportRequest(server string, run RunId) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListTestResultsRequest constructs an http.Request for the ListTestResults method
+func NewListTestResultsRequest(server string, run RunId, params *ListTestResultsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "run", run, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/runs/" + pathParam0 + "/results"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewResumeRunRequest constructs an http.Request for the ResumeRun method
 func NewResumeRunRequest(server string, run RunId, params *ResumeRunParams) (*http.Request, error) {
 	var err error
@@ -10079,6 +10261,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/files (the `ListFiles` operationId).
 	ListFilesWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*ListFilesResponse, error)
 
+	// ListFlakyTestsWithResponse Lists the tests that both passed and failed on the same content.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/flaky-tests (the `ListFlakyTests` operationId).
+	ListFlakyTestsWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*ListFlakyTestsResponse, error)
+
 	// MoveProjectWithBodyWithResponse Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -10470,6 +10659,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /api/v1/runs/{run}/report (the `GetReport` operationId).
 	GetReportWithResponse(ctx context.Context, run RunId, reqEditors ...RequestEditorFn) (*GetReportResponse, error)
+
+	// ListTestResultsWithResponse Lists the tests of each check's latest attempt, those of called workflows too.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/runs/{run}/results (the `ListTestResults` operationId).
+	ListTestResultsWithResponse(ctx context.Context, run RunId, params *ListTestResultsParams, reqEditors ...RequestEditorFn) (*ListTestResultsResponse, error)
 
 	// ResumeRunWithResponse Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 	//
@@ -12373,6 +12569,54 @@ func (r ListFilesResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListFilesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListFlakyTestsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *[]FlakyTest
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListFlakyTestsResponse) GetJSON200() *[]FlakyTest {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListFlakyTestsResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListFlakyTestsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListFlakyTestsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListFlakyTestsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListFlakyTestsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -14600,6 +14844,54 @@ func (r GetReportResponse) ContentType() string {
 	return ""
 }
 
+type ListTestResultsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *[]TestResult
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListTestResultsResponse) GetJSON200() *[]TestResult {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListTestResultsResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListTestResultsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListTestResultsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListTestResultsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListTestResultsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ResumeRunResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -16314,6 +16606,19 @@ func (c *ClientWithResponses) ListFilesWithResponse(ctx context.Context, project
 	return ParseListFilesResponse(rsp)
 }
 
+// ListFlakyTestsWithResponse Lists the tests that both passed and failed on the same content.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/flaky-tests (the `ListFlakyTests` operationId).
+func (c *ClientWithResponses) ListFlakyTestsWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*ListFlakyTestsResponse, error) {
+	rsp, err := c.ListFlakyTests(ctx, project, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListFlakyTestsResponse(rsp)
+}
+
 // MoveProjectWithBodyWithResponse Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -17040,6 +17345,19 @@ func (c *ClientWithResponses) GetReportWithResponse(ctx context.Context, run Run
 		return nil, err
 	}
 	return ParseGetReportResponse(rsp)
+}
+
+// ListTestResultsWithResponse Lists the tests of each check's latest attempt, those of called workflows too.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/runs/{run}/results (the `ListTestResults` operationId).
+func (c *ClientWithResponses) ListTestResultsWithResponse(ctx context.Context, run RunId, params *ListTestResultsParams, reqEditors ...RequestEditorFn) (*ListTestResultsResponse, error) {
+	rsp, err := c.ListTestResults(ctx, run, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListTestResultsResponse(rsp)
 }
 
 // ResumeRunWithResponse Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
@@ -18554,6 +18872,39 @@ func ParseListFilesResponse(rsp *http.Response) (*ListFilesResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest []File
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListFlakyTestsResponse parses an HTTP response from a ListFlakyTestsWithResponse call
+func ParseListFlakyTestsResponse(rsp *http.Response) (*ListFlakyTestsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListFlakyTestsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest []FlakyTest
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -20108,6 +20459,39 @@ func ParseGetReportResponse(rsp *http.Response) (*GetReportResponse, error) {
 	return response, nil
 }
 
+// ParseListTestResultsResponse parses an HTTP response from a ListTestResultsWithResponse call
+func ParseListTestResultsResponse(rsp *http.Response) (*ListTestResultsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListTestResultsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest []TestResult
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseResumeRunResponse parses an HTTP response from a ResumeRunWithResponse call
 func ParseResumeRunResponse(rsp *http.Response) (*ResumeRunResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -20966,6 +21350,9 @@ type ServerInterface interface {
 	// ListFiles Lists the workflows, policies and project file at the tip, and those that exist only as drafts.
 	// (GET /api/v1/projects/{project}/files)
 	ListFiles(c *fiber.Ctx, project ProjectName) error
+	// ListFlakyTests Lists the tests that both passed and failed on the same content.
+	// (GET /api/v1/projects/{project}/flaky-tests)
+	ListFlakyTests(c *fiber.Ctx, project ProjectName) error
 	// MoveProject Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
 	// (PUT /api/v1/projects/{project}/folder)
 	MoveProject(c *fiber.Ctx, project ProjectName) error
@@ -21107,6 +21494,9 @@ type ServerInterface interface {
 	// GetReport Says which path a run took, why it stopped and where, and where time and money went.
 	// (GET /api/v1/runs/{run}/report)
 	GetReport(c *fiber.Ctx, run RunId) error
+	// ListTestResults Lists the tests of each check's latest attempt, those of called workflows too.
+	// (GET /api/v1/runs/{run}/results)
+	ListTestResults(c *fiber.Ctx, run RunId, params ListTestResultsParams) error
 	// ResumeRun Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 	// (POST /api/v1/runs/{run}/resume)
 	ResumeRun(c *fiber.Ctx, run RunId, params ResumeRunParams) error
@@ -22486,6 +22876,35 @@ func (siw *ServerInterfaceWrapper) ListFiles(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.ListFiles(c, project)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ListFlakyTests operation middleware
+func (siw *ServerInterfaceWrapper) ListFlakyTests(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ListFlakyTests(c, project)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -24264,6 +24683,65 @@ func (siw *ServerInterfaceWrapper) GetReport(c *fiber.Ctx) error {
 	return handler(c)
 }
 
+// ListTestResults operation middleware
+func (siw *ServerInterfaceWrapper) ListTestResults(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "run" -------------
+	var run RunId
+
+	err = runtime.BindStyledParameterWithOptions("simple", "run", c.Params("run"), &run, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter run: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTestResultsParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "status" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", query, &params.Status, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter status: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", query, &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter search: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", query, &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter limit: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ListTestResults(c, run, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
 // ResumeRun operation middleware
 func (siw *ServerInterfaceWrapper) ResumeRun(c *fiber.Ctx) error {
 
@@ -25039,6 +25517,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/push", wrapper.ReceivePush)
 
+	router.Get(options.BaseURL+"/api/v1/projects/:project/flaky-tests", wrapper.ListFlakyTests)
+
 	router.Get(options.BaseURL+"/api/v1/projects/:project/triggers", wrapper.ListTriggers)
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/webhook", wrapper.ReceiveWebhook)
@@ -25128,6 +25608,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 	router.Get(options.BaseURL+"/api/v1/runs/:run/case", wrapper.RecordCase)
 
 	router.Get(options.BaseURL+"/api/v1/runs/:run/report", wrapper.GetReport)
+
+	router.Get(options.BaseURL+"/api/v1/runs/:run/results", wrapper.ListTestResults)
 
 	router.Get(options.BaseURL+"/api/v1/runs/:run/receipts", wrapper.ListReceipts)
 
@@ -26304,6 +26786,35 @@ type ListFilesdefaultJSONResponse struct {
 }
 
 func (response ListFilesdefaultJSONResponse) VisitListFilesResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type ListFlakyTestsRequestObject struct {
+	Project ProjectName `json:"project"`
+}
+
+type ListFlakyTestsResponseObject interface {
+	VisitListFlakyTestsResponse(ctx *fiber.Ctx) error
+}
+
+type ListFlakyTests200JSONResponse []FlakyTest
+
+func (response ListFlakyTests200JSONResponse) VisitListFlakyTestsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type ListFlakyTestsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListFlakyTestsdefaultJSONResponse) VisitListFlakyTestsResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -27741,6 +28252,36 @@ func (response GetReportdefaultJSONResponse) VisitGetReportResponse(ctx *fiber.C
 	return ctx.JSON(&response.Body)
 }
 
+type ListTestResultsRequestObject struct {
+	Run    RunId `json:"run"`
+	Params ListTestResultsParams
+}
+
+type ListTestResultsResponseObject interface {
+	VisitListTestResultsResponse(ctx *fiber.Ctx) error
+}
+
+type ListTestResults200JSONResponse []TestResult
+
+func (response ListTestResults200JSONResponse) VisitListTestResultsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type ListTestResultsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListTestResultsdefaultJSONResponse) VisitListTestResultsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
 type ResumeRunRequestObject struct {
 	Run    RunId `json:"run"`
 	Params ResumeRunParams
@@ -28554,6 +29095,9 @@ type StrictServerInterface interface {
 	// ListFiles Lists the workflows, policies and project file at the tip, and those that exist only as drafts.
 	// (GET /api/v1/projects/{project}/files)
 	ListFiles(ctx context.Context, request ListFilesRequestObject) (ListFilesResponseObject, error)
+	// ListFlakyTests Lists the tests that both passed and failed on the same content.
+	// (GET /api/v1/projects/{project}/flaky-tests)
+	ListFlakyTests(ctx context.Context, request ListFlakyTestsRequestObject) (ListFlakyTestsResponseObject, error)
 	// MoveProject Says that a local project is now in another folder, which gets its runs, secrets and host access. No file is moved.
 	// (PUT /api/v1/projects/{project}/folder)
 	MoveProject(ctx context.Context, request MoveProjectRequestObject) (MoveProjectResponseObject, error)
@@ -28695,6 +29239,9 @@ type StrictServerInterface interface {
 	// GetReport Says which path a run took, why it stopped and where, and where time and money went.
 	// (GET /api/v1/runs/{run}/report)
 	GetReport(ctx context.Context, request GetReportRequestObject) (GetReportResponseObject, error)
+	// ListTestResults Lists the tests of each check's latest attempt, those of called workflows too.
+	// (GET /api/v1/runs/{run}/results)
+	ListTestResults(ctx context.Context, request ListTestResultsRequestObject) (ListTestResultsResponseObject, error)
 	// ResumeRun Continues a run's outermost caller if it is paused or interrupted, or from its failed nodes.
 	// (POST /api/v1/runs/{run}/resume)
 	ResumeRun(ctx context.Context, request ResumeRunRequestObject) (ResumeRunResponseObject, error)
@@ -29965,6 +30512,33 @@ func (sh *strictHandler) ListFiles(ctx *fiber.Ctx, project ProjectName) error {
 		return err
 	} else if validResponse, ok := response.(ListFilesResponseObject); ok {
 		if err := validResponse.VisitListFilesResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListFlakyTests operation middleware
+func (sh *strictHandler) ListFlakyTests(ctx *fiber.Ctx, project ProjectName) error {
+	var request ListFlakyTestsRequestObject
+
+	request.Project = project
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.ListFlakyTests(ctx.UserContext(), request.(ListFlakyTestsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListFlakyTests")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListFlakyTestsResponseObject); ok {
+		if err := validResponse.VisitListFlakyTestsResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {
@@ -31391,6 +31965,34 @@ func (sh *strictHandler) GetReport(ctx *fiber.Ctx, run RunId) error {
 		return err
 	} else if validResponse, ok := response.(GetReportResponseObject); ok {
 		if err := validResponse.VisitGetReportResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListTestResults operation middleware
+func (sh *strictHandler) ListTestResults(ctx *fiber.Ctx, run RunId, params ListTestResultsParams) error {
+	var request ListTestResultsRequestObject
+
+	request.Run = run
+	request.Params = params
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.ListTestResults(ctx.UserContext(), request.(ListTestResultsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListTestResults")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListTestResultsResponseObject); ok {
+		if err := validResponse.VisitListTestResultsResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

@@ -55,6 +55,8 @@ type step struct {
 	Reason   string          `json:"reason,omitempty"`
 	ExitCode *int            `json:"exit_code,omitempty"`
 	LogTail  string          `json:"log_tail,omitempty"`
+
+	FailedTests []flow.TestResult `json:"failed_tests,omitempty" jsonschema:"The first tests that failed. An answer has at most ten."`
 }
 
 type request struct {
@@ -213,6 +215,18 @@ func (answer *status) listFor(node flow.NodeStatus) *[]step {
 	return nil
 }
 
+// testsFor returns as many of a node's failed tests as the answer has room for. Those of a call are listed with the steps that it called.
+func (answer *status) testsFor(n *runs.Node) []flow.TestResult {
+	if n.Status != flow.NodeFailed || len(n.Children) > 0 && n.Items == nil {
+		return nil
+	}
+	room := flow.MostFailedTests
+	for _, listed := range answer.Failed {
+		room -= len(listed.FailedTests)
+	}
+	return n.FailedTests[:min(len(n.FailedTests), room)]
+}
+
 // addSteps lists the nodes that something has happened to, and the nodes of the workflows that they called.
 // path leads to the run from the outermost run. hiddenPrefix is cut off each name.
 func (s *Session) addSteps(ctx context.Context, answer *status, run *runs.Run, path, hiddenPrefix string) error {
@@ -230,7 +244,7 @@ func (s *Session) addSteps(ctx context.Context, answer *status, run *runs.Run, p
 		hasCalledInline := path+id+"/" == hiddenPrefix && n.Children != nil
 		if !hasCalledInline {
 			name := strings.TrimPrefix(path+id, hiddenPrefix)
-			*list = append(*list, step{Name: name, Status: n.Status, Reason: n.Reason, ExitCode: n.ExitCode})
+			*list = append(*list, step{Name: name, Status: n.Status, Reason: n.Reason, ExitCode: n.ExitCode, FailedTests: answer.testsFor(n)})
 		}
 		// The items of a fan-out are summed up by their node.
 		if len(n.Children) == 0 || n.Items != nil {

@@ -114,6 +114,17 @@ func (s Runs) Artifacts(ctx context.Context, id string) ([]runs.Artifact, error)
 	return artifacts, nil
 }
 
+// TestResults lists a run's tests.
+func (s Runs) TestResults(ctx context.Context, id string, filter runs.TestFilter) ([]flow.TestResult, error) {
+	params := &api.ListTestResultsParams{Status: filter.Status, Search: filter.Search, Limit: filter.Limit}
+	return read[[]flow.TestResult](s.api.ListTestResults(ctx, id, params))
+}
+
+// FlakyTests lists a project's flaky tests.
+func (s Runs) FlakyTests(ctx context.Context, project string) ([]runs.FlakyTest, error) {
+	return read[[]runs.FlakyTest](s.api.ListFlakyTests(ctx, project))
+}
+
 // Snapshots lists a run's snapshots.
 func (s Runs) Snapshots(ctx context.Context, id string) ([]runs.Snapshot, error) {
 	return read[[]runs.Snapshot](s.api.ListSnapshots(ctx, id))

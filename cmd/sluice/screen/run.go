@@ -209,6 +209,9 @@ func NextSteps(run *runs.Run, failed []runs.Log) (steps []Suggestion) {
 	if holder := run.LockHolder; holder != nil {
 		add("what holds the lock "+oneLine(holder.Lock, 80), "approvals", "show", holder.Request)
 	}
+	if len(failedTestsOf(run)) > 0 {
+		add("every test that failed", "results", run.ID, "--status", "failed")
+	}
 	if len(failed) > 0 {
 		add("the whole log", "logs", run.ID, failed[0].Name())
 	}

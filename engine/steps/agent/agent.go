@@ -98,7 +98,7 @@ func (c *conversation) run(ctx context.Context) (flow.Result, error) {
 	if result.Outcome == templates.Failure {
 		c.transcript.add(agents.Event{Kind: agents.Notice, Text: result.Reason, Failed: true})
 	}
-	err = artifacts.Collect(c.Attempt, &result, nil)
+	err = artifacts.Collect(ctx, c.Attempt, &result, nil)
 	return result, err
 }
 

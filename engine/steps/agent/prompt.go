@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/flow"
 	"sluice/engine/steps"
 	"sluice/templates"
 )
@@ -91,7 +92,7 @@ func (c *conversation) prompt(ctx context.Context) (string, error) {
 			log = "The end of what it printed:\n\n" + log
 		}
 		how += ". The files are as the last round left them."
-		p.section("Why this came back", how, fenced(steps.FormatOutputs(sender.Outputs)), log)
+		p.section("Why this came back", how, fenced(steps.FormatOutputs(sender.Outputs)), failedTests(sender.FailedTests), log)
 	}
 	if len(briefing.Dropped) > 0 {
 		const explanation = "Only the diff counts. These files are ignored by git, so what was done to them has been undone:"
@@ -101,6 +102,18 @@ func (c *conversation) prompt(ctx context.Context) (string, error) {
 	p.section("Why your last attempt failed", briefing.Failure)
 	p.section("Your answer", answerFormat(c.Node))
 	return p.String(), nil
+}
+
+// failedTests quotes the names too, since they come from the code under test.
+func failedTests(tests []flow.TestResult) string {
+	if len(tests) == 0 {
+		return ""
+	}
+	parts := []string{"Tests that failed:"}
+	for _, test := range tests {
+		parts = append(parts, fenced(test.Title()+", in "+test.Node+"\n"+test.Message))
+	}
+	return strings.Join(parts, "\n\n")
 }
 
 func (c *conversation) briefReviewer(ctx context.Context, p *promptBuilder) error {

@@ -1,100 +1,48 @@
 package artifacts
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"time"
+	"math"
+	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"sluice/engine/flow"
 )
 
-const maxReportBytes = 256 << 20
+// This file reads JUnit XML. The format has no standard, so it follows what the common test runners write.
 
-// StampReports notes when each report that exists already was written, so that an old one cannot pass a check.
-func StampReports(dir string, globs []string) map[string]time.Time {
-	if globs == nil {
-		return nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	stamps := map[string]time.Time{}
-	names, _ := matchFiles(root, globs)
-	for _, name := range names {
-		if info, err := root.Stat(name); err == nil {
-			stamps[name] = info.ModTime()
-		}
-	}
-	return stamps
+// Limits on what is kept of a check's reports. The counts take in every test.
+const (
+	// mostTestsKept holds for the tests that did not fail, and again for those that did.
+	mostTestsKept = 200_000
+	// mostMessages holds for the tests that were skipped, and again for those that failed.
+	mostMessages       = 1000
+	longestTestName    = 300
+	longestTestMessage = 2000
+)
+
+// TestReport gathers the tests of a check's reports.
+type TestReport struct {
+	// Mask takes the secrets out of a text.
+	Mask   func(string) string
+	Counts flow.Tests
+	Tests  []flow.TestResult
+	// messages counts the messages that have been kept, by the status of their tests.
+	messages map[flow.TestStatus]int
 }
 
-// readReports counts the tests in the reports that a check wrote. It returns an error unless they passed.
-func readReports(dir string, globs []string, earlier map[string]time.Time) (*flow.Tests, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	names, err := matchFiles(root, globs)
-	if err != nil {
-		return nil, fmt.Errorf("report: %w", err)
-	}
-	tests := &flow.Tests{}
-	fresh := 0
-	for _, name := range names {
-		info, err := root.Stat(name)
-		if err != nil || info.ModTime().Equal(earlier[name]) {
-			continue
-		}
-		if info.Size() > maxReportBytes {
-			return nil, fmt.Errorf("report %s is larger than the limit of %d MB", name, maxReportBytes>>20)
-		}
-		file, err := root.Open(name)
-		if err != nil {
-			return nil, fmt.Errorf("report %s cannot be opened: %w", name, err)
-		}
-		err = CountTests(file, tests)
-		_ = file.Close()
-		fresh++
-		if err != nil {
-			return nil, fmt.Errorf("report %s is not JUnit XML: %w", name, err)
-		}
-	}
-	switch {
-	case fresh == 0:
-		return tests, errors.New("no test ran: the check wrote no report")
-	case tests.Failed > 0:
-		return tests, fmt.Errorf("%d of %d tests failed", tests.Failed, tests.Total)
-	case tests.Total == tests.Skipped:
-		return tests, errors.New("no test ran")
-	default:
-		return tests, nil
-	}
-}
-
-// plainMarkup replaces what a test's name or output can hold, and XML cannot: control characters, and references to them.
-// Counting reads only tags, so it loses nothing.
-var plainMarkup = runes.Map(func(r rune) rune {
-	if r < ' ' && r != '\n' || r == '&' || r == '\uFFFE' || r == '\uFFFF' {
-		return ' '
-	}
-	return r
-})
-
-// CountTests adds up the testcase elements of a JUnit report. The totals in its header are often wrong.
-func CountTests(report io.Reader, tests *flow.Tests) error {
-	decoder := xml.NewDecoder(transform.NewReader(report, transform.Chain(unicode.BOMOverride(transform.Nop), plainMarkup)))
+// Read adds the testcase elements of a JUnit report. The totals in its header are often wrong, so it counts for itself.
+func (r *TestReport) Read(report io.Reader) error {
+	decoder := xml.NewDecoder(transform.NewReader(report, transform.Chain(unicode.BOMOverride(transform.Nop), hideIllegalRunes)))
 	// UTF-16 has been decoded by its mark, and in the other encodings the tags are ASCII.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	suite := ""
 	for {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -103,30 +51,137 @@ func CountTests(report io.Reader, tests *flow.Tests) error {
 		if err != nil {
 			return err //nolint:wrapcheck // The caller names the report, and the decoder gives the line.
 		}
-		start, ok := token.(xml.StartElement)
-		if !ok || start.Name.Local != "testcase" {
+		start, isStart := token.(xml.StartElement)
+		if isStart && start.Name.Local == "testsuite" {
+			suite = attribute(start, "name")
+		}
+		if !isStart || start.Name.Local != "testcase" {
 			continue
 		}
-		var testCase struct {
-			Failure *struct{} `xml:"failure"`
-			Error   *struct{} `xml:"error"`
-			Skipped *struct {
-				Type string `xml:"type,attr"`
-			} `xml:"skipped"`
-			// GoogleTest and CTest mark a disabled test this way alone.
-			Status string `xml:"status,attr"`
-		}
-		if err := decoder.DecodeElement(&testCase, &start); err != nil {
+		var test testCase
+		if err := decoder.DecodeElement(&test, &start); err != nil {
 			return err //nolint:wrapcheck // As above.
 		}
-		// Node runs a todo test and reports its failure, but does not count it as one.
-		isTodo := testCase.Skipped != nil && testCase.Skipped.Type == "todo"
-		tests.Total++
-		switch {
-		case !isTodo && (testCase.Failure != nil || testCase.Error != nil):
-			tests.Failed++
-		case testCase.Skipped != nil || testCase.Status == "notrun" || testCase.Status == "disabled":
-			tests.Skipped++
+		r.add(&test, suite)
+	}
+}
+
+func attribute(element xml.StartElement, name string) string {
+	for _, attr := range element.Attr {
+		if attr.Name.Local == name {
+			return attr.Value
 		}
+	}
+	return ""
+}
+
+func (r *TestReport) add(test *testCase, suite string) {
+	status, cause := test.outcome()
+	r.Counts.Total++
+	alike := r.Counts.Total - r.Counts.Failed
+	if status == flow.TestFailed {
+		r.Counts.Failed++
+		alike = r.Counts.Failed
+	}
+	if status == flow.TestSkipped {
+		r.Counts.Skipped++
+	}
+	if alike > mostTestsKept {
+		return
+	}
+	result := flow.TestResult{
+		Name:    r.clean(decodeText(test.Name), longestTestName),
+		Suite:   r.clean(decodeText(cmp.Or(test.Class, suite)), longestTestName),
+		Status:  status,
+		Seconds: secondsOf(test.Time),
+	}
+	if cause != nil && r.messages[status] < mostMessages {
+		if r.messages == nil {
+			r.messages = map[flow.TestStatus]int{}
+		}
+		r.messages[status]++
+		result.Message = r.clean(cause.text(), longestTestMessage)
+	}
+	r.Tests = append(r.Tests, result)
+}
+
+// clean masks a text before it cuts it, since a part of a secret could not be masked.
+func (r *TestReport) clean(text string, longest int) string {
+	text = strings.TrimSpace(r.Mask(withoutControls(r.Mask(text))))
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "…"
+}
+
+// secondsOf returns 0 for a time that makes no sense. Some versions of Maven write a comma between the thousands.
+func secondsOf(text string) float64 {
+	if strings.Contains(text, ".") {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	seconds, err := strconv.ParseFloat(text, 64)
+	if err != nil || seconds < 0 || math.IsNaN(seconds) || math.IsInf(seconds, 0) {
+		return 0
+	}
+	return seconds
+}
+
+type testCase struct {
+	Name  string `xml:"name,attr"`
+	Class string `xml:"classname,attr"`
+	Time  string `xml:"time,attr"`
+	// GoogleTest and CTest mark a disabled test this way alone.
+	Status string `xml:"status,attr"`
+
+	Failures []testCause `xml:"failure"`
+	Errors   []testCause `xml:"error"`
+	Skipped  *testCause  `xml:"skipped"`
+	// Maven and cargo-nextest write these for the failed tries of a test that passed in the end.
+	FlakyFailures []testCause `xml:"flakyFailure"`
+	FlakyErrors   []testCause `xml:"flakyError"`
+}
+
+// outcome returns a test's status, and the element that says why, if there is one.
+func (t *testCase) outcome() (flow.TestStatus, *testCause) {
+	// Node runs a todo test and reports its failure, but does not count it as one.
+	isTodo := t.Skipped != nil && t.Skipped.Type == "todo"
+	switch {
+	case !isTodo && t.Failures != nil:
+		return flow.TestFailed, &t.Failures[0]
+	case !isTodo && t.Errors != nil:
+		return flow.TestFailed, &t.Errors[0]
+	case t.Skipped != nil || t.Status == "notrun" || t.Status == "disabled":
+		return flow.TestSkipped, t.Skipped
+	case t.FlakyFailures != nil:
+		return flow.TestFlaky, &t.FlakyFailures[0]
+	case t.FlakyErrors != nil:
+		return flow.TestFlaky, &t.FlakyErrors[0]
+	default:
+		return flow.TestPassed, nil
+	}
+}
+
+// testCause is an element that says why a test did not pass.
+type testCause struct {
+	Type    string `xml:"type,attr"`
+	Message string `xml:"message,attr"`
+	Body    string `xml:",innerxml"`
+}
+
+// text joins the message and the body. jest writes only a body, Go's tools write the message "Failed",
+// and Maven's body starts with the message. pytest's body ends with the message, where the cut would take it.
+func (c *testCause) text() string {
+	// No secret is this long, so this cut leaves no part of one within the length that is kept.
+	const longestRead = 512 << 10
+	message := strings.TrimSpace(decodeText(c.Message[:min(len(c.Message), longestRead)]))
+	body := strings.TrimSpace(decodeText(c.Body[:min(len(c.Body), longestRead)]))
+	at := strings.Index(body, message)
+	switch {
+	case body == "":
+		return cmp.Or(message, decodeText(c.Type))
+	case message == "Failed" || at >= 0 && at < longestTestMessage/4:
+		return body
+	default:
+		return message + "\n" + body
 	}
 }

@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -152,8 +153,8 @@ func bringBack(folder string, root *os.Root, artifact flow.Artifact) error {
 }
 
 // Collect reads a step's reports and keeps its artifacts. A step that has failed still leaves what it can.
-// earlierReports comes from StampReports. A problem with the files fails the step, and only a full disk is an error.
-func Collect(a *steps.Attempt, result *flow.Result, earlierReports map[string]time.Time) error {
+// earlierReports comes from StampReports. A problem with the files fails the step, and only a fault of the disk or the database is an error.
+func Collect(ctx context.Context, a *steps.Attempt, result *flow.Result, earlierReports map[string]time.Time) error {
 	n := a.Node
 	dir := a.Workspace.Dir
 	if n.Report == nil && n.Artifacts == nil {
@@ -164,12 +165,13 @@ func Collect(a *steps.Attempt, result *flow.Result, earlierReports map[string]ti
 		steps.Fail(result, errors.New("the project's folder is no longer in the workspace"))
 		return nil
 	}
-	var problem error
 	if n.Report != nil {
-		result.Tests, problem = readReports(dir, n.Report, earlierReports)
-		steps.Fail(result, problem)
+		if err := collectTests(ctx, a, dir, result, earlierReports); err != nil {
+			return err
+		}
 	}
 	if n.Artifacts != nil {
+		var problem error
 		result.KeptAt = time.Now().UTC()
 		result.Artifacts, problem = keepArtifacts(dir, n.Artifacts, a.ArtifactsDir(), a.Masker.ForData())
 		if home.IsFull(problem) {

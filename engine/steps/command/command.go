@@ -55,7 +55,7 @@ func (Executor) Run(ctx context.Context, a *steps.Attempt) (flow.Result, error) 
 		result.Outputs, problem = a.ParseOutputs(string(written), parse)
 		steps.Fail(&result, problem)
 	}
-	err = artifacts.Collect(a, &result, earlierReports)
+	err = artifacts.Collect(ctx, a, &result, earlierReports)
 	return result, err
 }
 

@@ -170,7 +170,9 @@ func (r *recheck) check(ctx context.Context, step flow.PastStep) (flow.Result, e
 	}
 	r.noteRecheck(step.CheckResult, r.tree, result)
 	if result.Outcome != templates.Success && !step.Optional {
-		return steps.Failure("%s fails on the change together with %s: %s", step.Name, r.branch, result.Reason), nil
+		failure := steps.Failure("%s fails on the change together with %s: %s", step.Name, r.branch, result.Reason)
+		failure.FailedTests = flow.TestsAt(step.Name, result.FailedTests)
+		return failure, nil
 	}
 	return passed, nil
 }
@@ -258,6 +260,7 @@ func (r *recheck) runItems(ctx context.Context, step flow.PastStep, n templates.
 		action.Consumes = r.withRebuilt(step, action.Consumes)
 		launch := flow.Launch{Node: &n, Item: item, Step: r.Step, Visit: r.Visit, Action: action, Sandboxed: sandboxed}
 		launch.IsAfterAgent = r.Delivery.Exposed
+		launch.Tree = r.tree
 		if result, err = r.runWithRetries(ctx, launch, inputs); err != nil || result.Outcome != templates.Success {
 			return result, err
 		}

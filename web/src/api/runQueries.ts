@@ -1,5 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
 import { api, unwrap } from "./client";
+import type { Filters, Run } from "./types";
 
 /** Queries under this key are read again after each of the run's events. */
 export const liveKey = (run: string) => ["run", run];
@@ -52,6 +53,19 @@ export const artifactsQuery = (run: string) =>
   queryOptions({
     queryKey: [...liveKey(run), "artifacts"],
     queryFn: () => unwrap(api.GET("/api/v1/runs/{run}/artifacts", { params: { path: { run } } })),
+  });
+
+export const testResultsQuery = (run: string, query: Filters<"listTestResults">) =>
+  queryOptions({
+    queryKey: [...liveKey(run), "tests", query],
+    queryFn: () => unwrap(api.GET("/api/v1/runs/{run}/results", { params: { path: { run }, query } })),
+  });
+
+/** It compares many runs, so it is read again only when the run that is on the screen has ended. */
+export const flakyTestsQuery = (project: string, { id, ended_at }: Run) =>
+  queryOptions({
+    queryKey: ["flaky", project, id, ended_at],
+    queryFn: () => unwrap(api.GET("/api/v1/projects/{project}/flaky-tests", { params: { path: { project } } })),
   });
 
 export const receiptsQuery = (run: string) =>

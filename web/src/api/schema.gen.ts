@@ -348,6 +348,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects/{project}/flaky-tests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        /** Lists the tests that both passed and failed on the same content. */
+        get: operations["listFlakyTests"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{project}/triggers": {
         parameters: {
             query?: never;
@@ -1187,6 +1206,25 @@ export interface paths {
         };
         /** Says which path a run took, why it stopped and where, and where time and money went. */
         get: operations["getReport"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{run}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: components["parameters"]["runId"];
+            };
+            cookie?: never;
+        };
+        /** Lists the tests of each check's latest attempt, those of called workflows too. */
+        get: operations["listTestResults"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2483,6 +2521,8 @@ export interface components {
             reason?: string;
             comment?: string;
             tests?: components["schemas"]["Tests"];
+            /** @description The first ten tests that failed. */
+            failed_tests?: components["schemas"]["TestResult"][];
             artifacts?: components["schemas"]["Artifact"][];
             children?: components["schemas"]["Names"];
             /** @description The progress of a for_each. */
@@ -2795,6 +2835,27 @@ export interface components {
             failed: number;
             skipped: number;
         };
+        /** @enum {string} */
+        TestStatus: "failed" | "flaky" | "skipped" | "passed";
+        TestResult: {
+            name: string;
+            /** @description Its class, package or file. */
+            suite?: string;
+            /** @description The path of its check, such as call/node[item]. */
+            node: string;
+            status: components["schemas"]["TestStatus"];
+            /** @description Why it failed or was skipped. It is masked, and cut at 2,000 bytes. */
+            message: string;
+            seconds: number;
+        };
+        FlakyTest: components["schemas"]["TestResult"] & {
+            workflow: string;
+            passes: number;
+            failures: number;
+            /** @description Where it last failed. The message and the seconds are those of that failure. */
+            run: string;
+            failed_at: components["schemas"]["Time"];
+        };
         /** @description The run's checks, by what they say about its tree. Those in no_tests are in failed too. */
         Checks: {
             passed?: components["schemas"]["Names"];
@@ -2851,6 +2912,8 @@ export interface components {
             inputs: components["schemas"]["Values"];
             outputs?: components["schemas"]["Values"];
             tests?: components["schemas"]["Tests"];
+            /** @description The first ten tests that failed. */
+            failed_tests?: components["schemas"]["TestResult"][];
             artifacts?: components["schemas"]["Artifact"][];
             /** @description The files differed when it ended. */
             changed?: boolean;
@@ -4308,8 +4371,11 @@ export interface components {
             kept_at?: components["schemas"]["Time"];
             tests?: components["schemas"]["NodeFinishedTests"];
             receipt?: components["schemas"]["NodeFinishedReceipt"];
+            failed_tests?: components["schemas"]["NodeFinishedFailedTests"][];
+            test_report?: string;
             hosts?: string[];
             blocked_hosts?: string[];
+            used?: components["schemas"]["NodeFinishedUsed"];
             spend?: components["schemas"]["BudgetRaisedSpent"];
             model?: string;
             trouble?: string;
@@ -4475,6 +4541,7 @@ export interface components {
             agent?: boolean;
             judged?: boolean;
             sandboxed?: boolean;
+            services?: string[];
         };
         TreeChangedData: {
             tree?: string;
@@ -4596,12 +4663,30 @@ export interface components {
             commit?: string;
             envelope: unknown;
         };
+        NodeFinishedFailedTests: {
+            name: string;
+            suite?: string;
+            node: string;
+            status: string;
+            message: string;
+            seconds: number;
+        };
+        NodeFinishedUsed: {
+            tools?: {
+                [key: string]: string;
+            };
+            image?: string;
+            service_images?: {
+                [key: string]: string;
+            };
+        };
         NodeResetSender: {
             node: string;
             outcome: string;
             reason?: string;
             outputs?: components["schemas"]["Values"];
             log?: string;
+            failed_tests?: components["schemas"]["NodeFinishedFailedTests"][];
         };
         NodeSettledWay: {
             open?: boolean;
@@ -4618,6 +4703,7 @@ export interface components {
             prompt?: string;
             item?: unknown;
             consumes?: components["schemas"]["NodeStartedActionsConsumes"][];
+            equipment?: components["schemas"]["NodeStartedActionsEquipment"];
         };
         PolicyDecidedMatches: {
             rule: string;
@@ -4741,8 +4827,11 @@ export interface components {
             kept_at?: components["schemas"]["Time"];
             tests?: components["schemas"]["NodeFinishedTests"];
             receipt?: components["schemas"]["NodeFinishedReceipt"];
+            failed_tests?: components["schemas"]["NodeFinishedFailedTests"][];
+            test_report?: string;
             hosts?: string[];
             blocked_hosts?: string[];
+            used?: components["schemas"]["NodeFinishedUsed"];
             spend?: components["schemas"]["BudgetRaisedSpent"];
             model?: string;
             trouble?: string;
@@ -4811,6 +4900,13 @@ export interface components {
             run: string;
             step: number;
         };
+        NodeStartedActionsEquipment: {
+            tools?: {
+                [key: string]: string;
+            };
+            image?: string;
+            services?: components["schemas"]["NodeStartedActionsEquipmentServices"][];
+        };
         PolicyDecidedFactsStep: {
             id: string;
             kind: string;
@@ -4819,6 +4915,11 @@ export interface components {
             tags?: string[];
             capability?: string;
             hazard?: string;
+            tools?: string[];
+            image?: string;
+            services?: string[];
+            service_images?: string[];
+            service_commands?: string[];
             agent?: boolean;
             after_agent?: boolean;
             role?: string;
@@ -4878,6 +4979,25 @@ export interface components {
             hint?: string;
             source: string;
             caret: number;
+        };
+        NodeStartedActionsEquipmentServices: {
+            name: string;
+            scope?: number;
+            run?: components["schemas"]["NodeStartedActionsEquipmentServicesRun"];
+            ready?: components["schemas"]["NodeStartedActionsEquipmentServicesRun"];
+            image?: string;
+            port?: number;
+            env?: {
+                [key: string]: string;
+            };
+            tools?: {
+                [key: string]: string;
+            };
+            timeout: number;
+        };
+        NodeStartedActionsEquipmentServicesRun: {
+            script?: string;
+            args?: string[];
         };
     };
     responses: {
@@ -5483,6 +5603,29 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listFlakyTests: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The tests, the one that failed last first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FlakyTest"][];
+                };
             };
             default: components["responses"]["Problem"];
         };
@@ -6608,6 +6751,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Report"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listTestResults: {
+        parameters: {
+            query?: {
+                status?: components["schemas"]["TestStatus"];
+                /** @description A text in the name, the suite or the node, in any case. */
+                search?: string;
+                /** @description Default: all. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                run: components["parameters"]["runId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The tests: failed, flaky, skipped and then passed. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TestResult"][];
                 };
             };
             default: components["responses"]["Problem"];

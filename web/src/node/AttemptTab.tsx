@@ -11,6 +11,7 @@ import { RunDiff } from "../diff/RunDiff";
 import { LogViewer } from "../log/LogViewer";
 import { AttemptRewind } from "../rewind/AttemptRewind";
 import { useRunUrl } from "../run/useRunUrl";
+import { FailedTests } from "../tests/FailedTests";
 import { CodeBlock } from "../ui/CodeBlock";
 import { Empty } from "../ui/Empty";
 import { Fact, Facts, ValueList } from "../ui/Facts";
@@ -87,17 +88,18 @@ export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string;
         </>
       )}
       {tab === "log" && <LogViewer key={streamKey} {...stream} />}
-      {tab === "values" && <AttemptValues attempt={attempt} />}
+      {tab === "values" && <AttemptValues run={run.id} attempt={attempt} />}
       {tab === "changes" && <AttemptChanges key={attempt.step} run={run.id} attempt={attempt} />}
     </>
   );
 }
 
-function AttemptValues({ attempt }: { attempt: Attempt }) {
+function AttemptValues({ run, attempt }: { run: string; attempt: Attempt }) {
   const { tests } = attempt;
   return (
     <Scroller>
       <Sections>
+        <FailedTests run={run} tests={attempt.failed_tests} />
         {attempt.command && (
           <Section title="Command">
             <CodeBlock>{attempt.command}</CodeBlock>

@@ -41,7 +41,9 @@ export function NodePanel({ run, node, at }: { run: Run; node: GraphNode; at?: n
   const { label, icon, tone } = state ? lookOf(state) : statusLooks.pending;
   const tabs = tabsByKind[node.kind] ?? overview;
   // Of a step that runs or has failed, what it says is what one came for. The choice holds when the status moves on.
-  const telling = (status === "running" || status === "failed") && !state?.hold && state?.evidence !== "no_tests";
+  // Of a check with a report, the overview says more than the log.
+  const hasFindings = state?.evidence === "no_tests" || (status === "failed" && state?.failed_tests !== undefined);
+  const telling = (status === "running" || status === "failed") && !state?.hold && !hasFindings;
   const [first] = useState(
     ["plan", ...(telling ? ["transcript", "log"] : [])].find((name) => name in tabs) ?? "overview",
   );

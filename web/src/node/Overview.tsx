@@ -3,6 +3,7 @@ import { forPages } from "../api/advice";
 import type { GraphNode, Run, Visit } from "../api/types";
 import { Finding } from "../checks/Finding";
 import { NodeDefinition } from "../graph/NodeDefinition";
+import { FailedTests } from "../tests/FailedTests";
 import { Folded } from "../ui/Folded";
 import { capitalize } from "../ui/format";
 import { Notice } from "../ui/Notice";
@@ -30,6 +31,7 @@ export function Overview({ run, node, visits }: { run: Run; node: GraphNode; vis
           <>
             <Remarks node={node} state={state} />
             <Finding state={state} visits={visits} tree={run.tree} />
+            {state.status === "failed" && <FailedTests run={run.id} tests={state.failed_tests} />}
             <AgentSummary state={state} />
           </>
         )}

@@ -15,6 +15,7 @@ import { Card } from "../ui/Table";
 import { Scroller } from "../ui/Workspace";
 import { Budgets } from "../usage/Budgets";
 import { describeUsage } from "../usage/words";
+import { IgnoredEditMistakes } from "./IgnoredEdit";
 
 const SETUP_STEP = 0;
 
@@ -23,6 +24,7 @@ export function DetailsTab({ run, at }: { run: Run; at?: number }) {
   return (
     <Scroller>
       <Sections>
+        <IgnoredEditMistakes run={run} />
         <Section title="Inputs">
           <ValueList values={run.inputs} none="This workflow takes none." />
         </Section>
@@ -55,6 +57,8 @@ export function DetailsTab({ run, at }: { run: Run; at?: number }) {
               {run.version.commit && <code>{run.version.commit}</code>}
               {run.version.dirty && " with uncommitted edits"}
             </Fact>
+            <Fact name="Tag">{run.tag}</Fact>
+            <Fact name="Measured from">{run.base && <code>{run.base}</code>}</Fact>
             <Fact name="Tree">{run.tree && <code>{run.tree}</code>}</Fact>
             <Fact name="Project">
               <code>{run.project}</code>

@@ -25,6 +25,7 @@ import { Ago, Elapsed } from "../ui/time";
 import { Headline, WorkspaceHeader } from "../ui/Workspace";
 import { isOverspent } from "../usage/Budgets";
 import { describeUsage } from "../usage/words";
+import { IgnoredEditNotice } from "./IgnoredEdit";
 import { RunActions } from "./RunActions";
 
 interface Props {
@@ -75,7 +76,7 @@ export function RunHeader({ run, latest, onReview }: Props) {
         </MetaItem>
         {run.commit && (
           <MetaItem icon={IconGitCommit} label="Commit">
-            {run.branch} <code>{shortHash(run.commit)}</code>
+            {run.tag ?? run.branch} <code>{shortHash(run.commit)}</code>
           </MetaItem>
         )}
         {run.machine && (
@@ -123,6 +124,7 @@ export function RunHeader({ run, latest, onReview }: Props) {
           </MetaItem>
         )}
       </Meta>
+      <IgnoredEditNotice run={run} />
     </WorkspaceHeader>
   );
 }

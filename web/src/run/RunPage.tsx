@@ -11,6 +11,7 @@ import { useRunEvents } from "../live/useRunEvents";
 import { NodePanel } from "../node/NodePanel";
 import { ReportTab } from "../report/ReportTab";
 import { RunRequests, useShownRequest } from "../requests/RunRequests";
+import { TestsTab } from "../tests/TestsTab";
 import { Loaded } from "../ui/Loaded";
 import { Redirect } from "../ui/Redirect";
 import { SidePanel } from "../ui/SidePanel";
@@ -32,6 +33,7 @@ const tabs = {
   timeline: "Timeline",
   activity: "Activity",
   changes: "Changes",
+  tests: "Tests",
   report: "Report",
   details: "Details",
 };
@@ -136,6 +138,7 @@ function RunView({ latest, tab }: { latest: Run; tab: string }) {
         {tab === "timeline" && <Timeline run={latest} opened={node?.id} onOpen={openNode} />}
         {tab === "activity" && <ActivityTab events={events} />}
         {tab === "changes" && <ChangesTab run={latest} />}
+        {tab === "tests" && <TestsTab run={latest} />}
         {tab === "report" && <ReportTab run={latest.id} ended={latest.ended_at !== undefined} />}
         {tab === "details" && <DetailsTab run={run} at={at} />}
       </Workspace>

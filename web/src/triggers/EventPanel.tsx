@@ -11,6 +11,7 @@ import { Section } from "../ui/Page";
 import { PastList } from "./Past";
 import { TriggerPanel } from "./TriggerPanel";
 import classes from "./Triggers.module.css";
+import { pushOverlaps } from "./words";
 
 export function EventPanel({ row }: { row: Trigger }) {
   return (
@@ -21,14 +22,17 @@ export function EventPanel({ row }: { row: Trigger }) {
   );
 }
 
-function Push({ trigger: { kind, project, branches, paths, past } }: { trigger: Trigger }) {
+function Push({ trigger: { kind, project, branches, tags, paths, overlap, past } }: { trigger: Trigger }) {
+  const unlisted = tags ? "None" : "Any branch";
   const [one, title] = kind === "push" ? ["push", "Past pushes"] : ["pull request", "Past pull requests"];
   return (
     <>
       <Facts>
         <Fact name="Project">{project}</Fact>
-        <Fact name="Branches">{branches?.length ? <Globs globs={branches} /> : "Any branch"}</Fact>
+        <Fact name="Branches">{branches?.length ? <Globs globs={branches} /> : unlisted}</Fact>
+        <Fact name="Tags">{tags && <Globs globs={tags} />}</Fact>
         <Fact name="Paths">{paths?.length ? <Globs globs={paths} /> : "Any change"}</Fact>
+        <Fact name="Overlap">{overlap && pushOverlaps[overlap]}</Fact>
       </Facts>
       <Section title={title}>
         <PastList label={title} past={past} none={`No ${one} has matched yet.`} />

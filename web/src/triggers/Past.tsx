@@ -61,6 +61,7 @@ function PastItem({ occasion, seconds }: { occasion: Occasion; seconds: boolean 
       <time dateTime={occasion.time}>{formatMoment(occasion.time, seconds)}</time>
       {"subject" in occasion && (
         <p>
+          {occasion.tag && "Tag "}
           <bdi>{occasion.subject || "No event named"}</bdi> {occasion.commit && <Hash of={occasion.commit} />}
         </p>
       )}

@@ -103,7 +103,7 @@ function Events({ project, side }: ListProps) {
       query={useAcrossProjects(watchedTriggers, project)}
       columns={eventColumns}
       searchLabel="Search by workflow, branch or path"
-      textOf={(row) => [row.kind, describeTrigger(row), row.paths, row.secret, row.if]}
+      textOf={(row) => [row.kind, describeTrigger(row), row.secret, row.if]}
       states={{ failing, unready: { label: "Not set up", holds: ({ problem }) => Boolean(problem) } }}
       panel={EventPanel}
       empty={

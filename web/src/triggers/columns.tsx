@@ -100,7 +100,6 @@ export const eventColumns: Column<Trigger>[] = [
         )}
         <Subline>
           {describeTrigger(trigger)}
-          {trigger.paths?.length ? ` that changes ${trigger.paths.join(", ")}` : ""}
           {trigger.if && `, if ${trigger.if}`}
         </Subline>
       </>

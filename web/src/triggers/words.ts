@@ -41,6 +41,12 @@ export const overlaps: Record<Schedule["overlap"], string> = {
   allow: "Start beside any earlier run",
 };
 
+export const pushOverlaps: Record<Schedule["overlap"], string> = {
+  ...overlaps,
+  skip: "Skip the push while an earlier run of its branch has not ended",
+  queue: "Queue the push until the earlier run of its branch has ended",
+};
+
 export function describeCatchUp(count: number): string {
   if (count === 0) return "No missed tick runs";
   return count === 1 ? "One missed tick still runs" : `Up to ${count} missed ticks still run`;
@@ -48,8 +54,15 @@ export function describeCatchUp(count: number): string {
 
 export const describeParams = ({ params }: Schedule) => formatPairs(params);
 
-export function describeTrigger({ kind, branches }: Trigger): string {
+export function describeTrigger(trigger: Trigger): string {
+  const { kind, branches, tags, paths } = trigger;
   if (kind === "webhook") return "A signed delivery";
+  if (tags && !branches) return `A new tag ${tags.join(", ")}`;
+  const changes = paths?.length ? ` that changes ${paths.join(", ")}` : "";
+  return describeBranches(trigger) + changes + (tags ? `, or a new tag ${tags.join(", ")}` : "");
+}
+
+function describeBranches({ kind, branches }: Trigger): string {
   const event = kind === "push" ? "A push to" : "A pull request into";
   const taken = branches?.filter((glob) => !glob.startsWith("!")) ?? [];
   const left = branches?.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)) ?? [];

@@ -47,7 +47,7 @@ export function TriggersForm({ schema }: { schema: Schema }) {
         <Schedules {...schedule} schema={withParams(schedule.schema.items ?? {}, inputs, { expressions: false })} />
       </div>
       <Switched {...push} label="On a push" starts={{}}>
-        <Properties {...push} schema={withLists(push.schema, push.value)} first={["branches", "paths"]} />
+        <Properties {...push} schema={withLists(push.schema, push.value)} first={["branches", "tags", "paths"]} />
       </Switched>
       <Switched {...pull} label="On a pull request" starts={{}}>
         <Properties {...pull} schema={withLists(pull.schema, pull.value)} first={["branches", "paths"]} />

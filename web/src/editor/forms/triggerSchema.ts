@@ -29,11 +29,11 @@ export function withParams(trigger: Schema, inputs: unknown, { expressions }: { 
   return { ...trigger, properties: { ...trigger.properties, params: described } };
 }
 
-/** A push's keys. Each is a list of globs, unless the file has it as one. */
+/** A push's keys. Each that takes globs is a list, unless the file has it as one. */
 export function withLists(push: Schema, value: unknown): Schema {
   const properties = Object.entries(push.properties ?? {}).map(([key, schema]) => [
     key,
-    valueAt(value, [key]) === undefined || Array.isArray(valueAt(value, [key]))
+    !schema.enum && (valueAt(value, [key]) === undefined || Array.isArray(valueAt(value, [key])))
       ? { type: "array", items: { type: "string" }, description: schema.description }
       : schema,
   ]);
