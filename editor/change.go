@@ -67,7 +67,7 @@ func compare(beforeFiles, afterFiles templates.Source, from, to string, files []
 	return compareRenaming(nil, beforeFiles, afterFiles, from, to, files)
 }
 
-// compareRenaming is compare, given the new names of nodes by their old ones. With nil it guesses them.
+// compareRenaming is compare, given the new names of nodes by their old addresses. With nil it guesses them.
 func compareRenaming(names map[string]string, beforeFiles, afterFiles templates.Source, from, to string, files []string) FileDiff {
 	c := FileDiff{}
 	for _, file := range files {
@@ -84,7 +84,7 @@ func compareRenaming(names map[string]string, beforeFiles, afterFiles templates.
 	}
 	c.Summary = summarize(kind, before, after, from, to, files, names)
 	if kind == Workflow {
-		c.drawGraph(before, after, names)
+		c.drawGraph(before, after, renamesIn("", names))
 	}
 	return c
 }

@@ -92,7 +92,7 @@ type draft struct {
 	Authors  []string `json:"authors,omitempty"`
 	// IDs holds the identities of the last text that was YAML.
 	IDs *Identity `json:"ids,omitempty"`
-	// Origins holds, for each name of a node in the base, the ID of the node that it has become.
+	// Origins holds, for the address of each node in the base, the ID of the node that it has become.
 	Origins map[string]string `json:"origins,omitempty"`
 	// Applied holds the keys of the latest operations, the newest last.
 	Applied []appliedKey `json:"applied,omitempty"`

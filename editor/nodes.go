@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"sluice/editor/splice"
-	"sluice/expr"
 	"sluice/expr/suggest"
 	"sluice/templates"
 	"sluice/templates/yamldoc"
@@ -74,7 +73,7 @@ func (g *graphEdit) add(op *Operation, node *splice.Value) error {
 	}
 	wish := "decision"
 	for _, kind := range templates.Kinds {
-		if node.Get(string(kind)) != nil {
+		if node.Get(kind.Key()) != nil {
 			wish = string(kind)
 		}
 	}
@@ -135,7 +134,7 @@ func (g *graphEdit) paste(nodes *splice.Value, positions Positions, keepsNeeds b
 		if needs := namesIn(node.Get("needs")); !keepsNeeds && needs != nil {
 			node = withNeeds(node, slices.DeleteFunc(needs, func(need string) bool { return !has(names, need) }))
 		}
-		all.Fields = append(all.Fields, yamldoc.Field{Key: splice.Plain(name), Value: newRenamer(names).value(node, inNode)})
+		all.Fields = append(all.Fields, yamldoc.Field{Key: splice.Plain(name), Value: newRenamer(names).node(field.Key.Text, node)})
 		g.made = append(g.made, name)
 		if has(positions, field.Key.Text) {
 			g.placed[name] = positions[field.Key.Text]
@@ -145,105 +144,24 @@ func (g *graphEdit) paste(nodes *splice.Value, positions Positions, keepsNeeds b
 	return nil
 }
 
-func (g *graphEdit) rename(id, name string) error {
-	if err := g.require(id); err != nil {
+// rename takes the address of a node.
+func (g *graphEdit) rename(address, name string) error {
+	if err := requireNode(g.root, address); err != nil {
 		return err
 	}
 	if err := checkName(name); err != nil {
 		return err
 	}
-	if id == name {
+	renamed := renamedAddress(address, name)
+	if renamed == address {
 		return nil
 	}
-	if g.node(name) != nil {
+	if splice.At(g.root, pathOfNode(renamed)...) != nil {
 		return refuse("there is a node %q already", name)
 	}
-	r := newRenamer(map[string]string{id: name})
-	// The x- keys come last: what they hold changes where, and only where, a node uses it.
-	g.root = r.value(r.value(g.root, inWorkflow), inShared)
+	if err := checkHiding(g.root, address, name); err != nil {
+		return err
+	}
+	g.root = newRenamer(map[string]string{address: name}).workflow(g.root)
 	return nil
-}
-
-// place says what a part of a workflow is, and so how it can name a node.
-type place int
-
-const (
-	inWorkflow place = iota
-	inNodes
-	inNode
-	inTransition
-	inNames
-	inCondition
-	inTemplate
-	inProse
-	inShared
-)
-
-func (p place) under(key string) place {
-	switch {
-	case p == inWorkflow && key == "nodes":
-		return inNodes
-	case p == inWorkflow && key != "outputs", p == inNode && key == "description":
-		return inProse
-	case p == inNodes:
-		return inNode
-	case p == inNode && (key == "needs" || key == "consumes" || key == "on_top_of"), p == inTransition && key == "to":
-		return inNames
-	case p == inNode && (key == "if" || key == "preconditions"), p == inTransition && key == "when":
-		return inCondition
-	case p == inNode && (key == "transitions" || key == "retry"):
-		return inTransition
-	case p == inShared || p == inProse:
-		return p
-	default:
-		return inTemplate
-	}
-}
-
-// renamer gives nodes new names. Aliases share their values, so it remembers what became of each.
-type renamer struct {
-	names map[string]string
-	done  map[*splice.Value]*splice.Value
-}
-
-func newRenamer(names map[string]string) renamer {
-	return renamer{names, map[*splice.Value]*splice.Value{}}
-}
-
-func (r renamer) value(v *splice.Value, at place) *splice.Value {
-	if known := r.done[v]; known != nil && at == inShared {
-		return known
-	}
-	changed := *v
-	switch at {
-	case inProse:
-		return v
-	case inNames:
-		changed.Text = cmp.Or(r.names[v.Text], v.Text)
-		changed.Quoted = v.Quoted || changed.Text != v.Text
-	case inCondition:
-		changed.Text = expr.RenameNodes(v.Text, r.names)
-	case inTemplate:
-		changed.Text = expr.RenameNodesInTemplate(v.Text, r.names)
-	case inWorkflow, inNodes, inNode, inTransition, inShared:
-		// Only the values inside these can name a node.
-	}
-	changed.Items, changed.Fields = slices.Clone(v.Items), slices.Clone(v.Fields)
-	for i, item := range v.Items {
-		changed.Items[i] = r.value(item, at)
-	}
-	for i, field := range v.Fields {
-		changed.Fields[i].Value = r.value(field.Value, at.under(field.Key.Text))
-		if at == inNodes && has(r.names, field.Key.Text) {
-			key := *field.Key
-			key.Text = r.names[key.Text]
-			changed.Fields[i].Key = &key
-		}
-	}
-	// An unchanged value keeps its pointer, by which splice finds its source when the value is copied.
-	r.done[v] = v
-	if changed.Text != v.Text || !slices.Equal(changed.Items, v.Items) || !slices.Equal(changed.Fields, v.Fields) {
-		r.done[v] = &changed
-	}
-	return r.done[v]
 }

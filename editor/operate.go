@@ -107,7 +107,8 @@ func (r *Room) restructure(next *draft, op, sent *Operation) (made []string, err
 		return nil, err
 	}
 	if op.Op == "rename" {
-		known.put(splice.Path{"nodes", op.Name}, next.IDs.at("nodes", op.From))
+		old := op.renamedNode()
+		known.put(pathOfNode(renamedAddress(old, op.Name)), next.IDs.at(pathOfNode(old)...))
 	}
 	next.Positions = next.Positions.only(doc.Root)
 	if doc.Text != r.now.doc.Text {

@@ -58,9 +58,11 @@ func Set(doc *splice.Document, path splice.Path, value *splice.Value) (*splice.D
 	if len(path) == 0 || slices.Contains(path, "") {
 		return nil, refuse("the path is empty, or has an empty part")
 	}
-	if len(path) > 2 && path[0] == "nodes" {
-		if err := (&graphEdit{root: doc.Root}).require(path[1]); err != nil {
-			return nil, err
+	for end := 2; end < len(path); end += 2 {
+		if address, isNode := addressAt(path[:end]); isNode {
+			if err := requireNode(doc.Root, address); err != nil {
+				return nil, err
+			}
 		}
 	}
 	old := splice.At(doc.Root, path...)
@@ -93,8 +95,9 @@ func isBareAlike(old, text string) bool {
 
 // Delete removes the value at a path. A node goes with the edges that lead to it.
 func Delete(doc *splice.Document, path splice.Path) (*splice.Document, error) {
-	if len(path) == 2 && path[0] == "nodes" {
-		return editGraph(doc, func(g *graphEdit) error { return g.remove(path[1:], nil) })
+	if address, isNode := addressAt(path); isNode {
+		group, id := splitAddress(address)
+		return editGroup(doc, group, func(g *graphEdit) error { return g.remove([]string{id}, nil) })
 	}
 	if len(path) == 0 || splice.At(doc.Root, path...) == nil {
 		var keys []string
@@ -110,7 +113,7 @@ func Delete(doc *splice.Document, path splice.Path) (*splice.Document, error) {
 	return rewrite(doc, want, path)
 }
 
-// Rename renames a node, and every reference to it.
+// Rename renames a node, and every reference to it. A node of a group is given as group/node.
 func Rename(doc *splice.Document, node, name string) (*splice.Document, error) {
 	return editGraph(doc, func(g *graphEdit) error { return g.rename(node, name) })
 }
@@ -144,17 +147,36 @@ func (op *Operation) applyTo(
 	case "delete":
 		result, err = Delete(doc, op.Path)
 	case "rename":
-		result, err = Rename(doc, op.From, op.Name)
-		if has(positions, op.From) {
-			moved = positions.with(Positions{op.Name: positions[op.From]})
+		result, err = Rename(doc, op.renamedNode(), op.Name)
+		if position, isPlaced := positions[op.renamedNode()]; isPlaced {
+			moved = positions.with(Positions{op.Name: position})
 		}
 	default:
-		result, err = editGraph(doc, func(g *graphEdit) error {
-			defer func() { made, moved = g.made, positions.with(g.placed) }()
-			return op.draw(g, value)
+		group, isNode := addressAt(op.Path)
+		if len(op.Path) > 0 && !isNode {
+			return nil, nil, nil, refuse("%s is no group", op.Path)
+		}
+		result, err = editGroup(doc, group, func(g *graphEdit) error {
+			if err := op.draw(g, value); err != nil {
+				return err
+			}
+			made = g.made
+			// Only the nodes at the top of the workflow are on the canvas.
+			if group == "" {
+				moved = positions.with(g.placed)
+			}
+			return nil
 		})
 	}
 	return result, moved, made, err
+}
+
+// renamedNode returns the address of the node that a rename is for: the one at its path, or else the one that it names.
+func (op *Operation) renamedNode() string {
+	if address, isNode := addressAt(op.Path); isNode {
+		return address
+	}
+	return op.From
 }
 
 func (op *Operation) draw(g *graphEdit, value *splice.Value) error {

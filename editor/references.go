@@ -18,7 +18,7 @@ type Renames struct {
 	Workflow string
 	// NewName is empty if the workflow keeps its name.
 	NewName string
-	// Nodes maps old names to new names.
+	// Nodes maps the old addresses of nodes to their new names.
 	Nodes map[string]string
 }
 
@@ -28,6 +28,9 @@ func (r Renames) Follow(project templates.Source) (map[string][]byte, error) {
 	f := &referenceFollower{Renames: r, project: project, workflows: map[string]*splice.Value{}, changed: map[string][]byte{}}
 	if r.NewName == "" && len(r.Nodes) == 0 {
 		return f.changed, nil
+	}
+	if err := f.editEach(templates.WorkflowsDir, f.remember); err != nil {
+		return nil, err
 	}
 	if err := f.editEach(templates.WorkflowsDir, f.workflow); err != nil {
 		return nil, err
@@ -44,7 +47,7 @@ func (r Renames) Follow(project templates.Source) (map[string][]byte, error) {
 type referenceFollower struct {
 	Renames
 	project templates.Source
-	// workflows holds each workflow by name, as it was.
+	// workflows holds each workflow by name, as it was. It holds each group too, as workflow/group.
 	workflows map[string]*splice.Value
 	changed   map[string][]byte
 	// testsToMove lists the tests that find their workflow by their own file name.
@@ -146,29 +149,63 @@ func (f *referenceFollower) workflowName(name string) string {
 	return name
 }
 
+// remember notes a workflow and its groups, and changes nothing.
+func (f *referenceFollower) remember(file string, root *splice.Value) *splice.Value {
+	name := templates.NameOf(file)
+	f.workflows[name] = root
+	for address, node := range allNodesOf(root) {
+		if isGroup(node) {
+			f.workflows[joinAddress(name, address)] = node
+		}
+	}
+	return root
+}
+
 func (f *referenceFollower) workflow(file string, root *splice.Value) *splice.Value {
-	f.workflows[templates.NameOf(file)] = root
-	if templates.NameOf(file) == f.Workflow {
+	name := templates.NameOf(file)
+	if name == f.Workflow {
 		return root
 	}
-	return f.update(root, "nodes.*.workflow", inText(f.workflowName))
+	for _, address := range slices.Sorted(maps.Keys(allNodesOf(root))) {
+		group, _ := splitAddress(address)
+		at := strings.Join(pathOfNode(address), ".")
+		consumed := inText(func(producer string) string { return f.producer(joinAddress(name, group), producer) })
+		root = f.update(root, at+".workflow", inText(f.workflowName))
+		root = f.update(root, at+".consumes", consumed)
+		root = f.update(root, at+".consumes.*", consumed)
+	}
+	return root
+}
+
+// producer returns the new name of what a node consumes. That is a step of the node's own group, or of a group around it.
+func (f *referenceFollower) producer(group, name string) string {
+	first, _, _ := strings.Cut(name, "/")
+	group = strings.TrimSuffix(group, "/")
+	for group != "" && f.workflows[group].Get("nodes").Get(first) == nil {
+		group, _ = splitAddress(group)
+	}
+	return f.step(group, name)
 }
 
 // A step is named as node, node[item] or call/node.
 var stepName = regexp.MustCompile(`(?s)^([^/\[]+)(\[.*?\])?(?:/(.*))?$`)
 
-// step returns the new name of a step of a workflow, which may lie in a workflow that it calls.
+// step returns the new name of a step of a workflow, which may lie in a group or in a workflow that it calls.
 func (f *referenceFollower) step(workflow, name string) string {
 	parts := stepName.FindStringSubmatch(name)
-	if parts == nil {
+	if parts == nil || workflow == "" {
 		return name
 	}
 	node := parts[1]
 	item := parts[2]
 	inner := parts[3]
 	called := textOf(splice.At(f.workflows[workflow], "nodes", node), "workflow")
-	if workflow == f.Workflow {
-		node = cmp.Or(f.Nodes[node], node)
+	whole := joinAddress(workflow, node)
+	if f.workflows[whole] != nil {
+		called = whole
+	}
+	if address, isRenamedFile := strings.CutPrefix(whole, f.Workflow+"/"); isRenamedFile {
+		node = cmp.Or(f.Nodes[address], node)
 	}
 	if inner == "" {
 		return node + item

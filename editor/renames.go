@@ -22,17 +22,17 @@ func (d *draft) followOrigins(previous *draft) {
 	}
 	alive := d.IDs.paths()
 	origins := map[string]string{}
-	for name := range nodesOf(doc.Root) {
+	for name := range allNodesOf(doc.Root) {
 		if id := d.Origins[name]; !isPristine && has(alive, id) {
 			origins[name] = id
-		} else if node := d.IDs.at("nodes", name); node != nil {
+		} else if node := d.IDs.at(pathOfNode(name)...); node != nil {
 			origins[name] = node.ID
 		}
 	}
 	d.Origins = origins
 }
 
-// renamedNodes maps the names that nodes have in the base to the other names that they have in the draft.
+// renamedNodes maps the addresses that nodes have in the base to the other names that they have in the draft.
 func (r *Room) renamedNodes() map[string]string {
 	base, err := splice.Open("", r.draft.Base.content().Text)
 	if err != nil || r.now.doc == nil {
@@ -41,7 +41,7 @@ func (r *Room) renamedNodes() map[string]string {
 	// A node that was cut from the text and pasted under another name has lost its identity.
 	names := renamedUnchanged(base.Root, r.now.doc.Root)
 	for old, name := range r.draft.knownRenames() {
-		maps.DeleteFunc(names, func(_, guess string) bool { return guess == name })
+		maps.DeleteFunc(names, func(guessed, guess string) bool { return renamedAddress(guessed, guess) == renamedAddress(old, name) })
 		names[old] = name
 	}
 	return names
@@ -52,11 +52,19 @@ func (d *draft) knownRenames() map[string]string {
 	names := map[string]string{}
 	paths := d.IDs.paths()
 	for old, id := range d.Origins {
-		if path := paths[id]; len(path) == 2 && path[0] == "nodes" && path[1] != old {
-			names[old] = path[1]
+		address, isNode := addressAt(paths[id])
+		_, oldName := splitAddress(old)
+		if _, name := splitAddress(address); isNode && name != oldName {
+			names[old] = name
 		}
 	}
 	return names
+}
+
+// renamedAddress returns the address that a node gets with a new name.
+func renamedAddress(address, name string) string {
+	group, _ := splitAddress(address)
+	return joinAddress(group, name)
 }
 
 // withRenames makes a draft's renames in its base and in the branch's text too. A merge of the three then sees one name for each
@@ -71,14 +79,13 @@ func withRenames(names map[string]string, baseText, tipText string) (newBase, ne
 		if err != nil {
 			return baseText, tipText
 		}
-		nodes := nodesOf(doc.Root)
+		nodes := allNodesOf(doc.Root)
 		for old, name := range names {
-			if nodes[old] == nil || nodes[name] != nil && !has(names, name) {
+			if wanted := renamedAddress(old, name); nodes[old] == nil || nodes[wanted] != nil && !has(names, wanted) {
 				return baseText, tipText
 			}
 		}
-		r := newRenamer(names)
-		doc, err = doc.Rewrite(r.value(r.value(doc.Root, inWorkflow), inShared))
+		doc, err = doc.Rewrite(newRenamer(names).workflow(doc.Root))
 		if err != nil {
 			return baseText, tipText
 		}
@@ -102,7 +109,7 @@ func renamedUnchanged(before, after *splice.Value) map[string]string {
 func guessRenames(before, after *splice.Value) map[string]string {
 	place := func(root *splice.Value, id string) string {
 		g := &graphEdit{root: root}
-		kind := slices.IndexFunc(templates.Kinds, func(kind templates.Kind) bool { return g.node(id).Get(string(kind)) != nil })
+		kind := slices.IndexFunc(templates.Kinds, func(kind templates.Kind) bool { return g.node(id).Get(kind.Key()) != nil })
 		edges := [][]string{namesIn(g.node(id).Get("needs")), g.choosers(id), g.followers(id)}
 		if len(slices.Concat(edges...)) == 0 {
 			return ""

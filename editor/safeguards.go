@@ -22,13 +22,30 @@ func (s *summary) safeguards(before, after version, renames map[string]string) {
 	if before.workflow == nil || after.workflow == nil {
 		return
 	}
-	c := &safeguardCheck{before: before, after: after, renames: renames}
+	*s = append(lostSafeguards(before, after, "", renames), *s...)
+}
+
+// lostSafeguards compares two versions of a workflow, or of the group with an old address, and then those of each group in it.
+func lostSafeguards(before, after version, group string, renames map[string]string) summary {
+	c := &safeguardCheck{before: before, after: after, renames: renamesIn(group, renames)}
 	approvals := c.gates(templates.KindApproval)
 	c.findLostGates(approvals)
 	c.findLostGates(c.gates(templates.KindCheck))
 	c.findLostRules()
 	c.findUnapprovedReplacements(approvals)
-	*s = append(c.lost, *s...)
+	for _, old := range before.workflow.Order {
+		n := c.successor(old)
+		if n == nil || !old.IsGroup() || !n.IsGroup() || old.Called == nil || n.Called == nil {
+			continue
+		}
+		oldGroup, newGroup := before, after
+		oldGroup.workflow = old.Called
+		newGroup.workflow = n.Called
+		for _, line := range lostSafeguards(oldGroup, newGroup, joinAddress(group, old.ID), renames) {
+			c.lost.say(true, "%s, in %s", line.Text, n.ID)
+		}
+	}
+	return c.lost
 }
 
 // successor returns what a node of the earlier version is in the later version, or nil if it is gone.

@@ -170,27 +170,8 @@ func (s *summary) workflow(before, after version, names map[string]string) {
 		s.say(false, "changes text that is not YAML")
 		return
 	}
-	r := newRenamer(names)
-	oldRoot := r.value(r.value(before.root(), inWorkflow), inShared)
-	old, now := nodesOf(oldRoot), nodesOf(after.root())
-	for _, field := range before.root().Get("nodes").Entries() {
-		if id := field.Key.Text; has(names, id) {
-			s.say(false, "renames node %s to %s", id, names[id])
-		} else if now[id] == nil {
-			s.say(isGate(field.Value), "removes node %s", id)
-		}
-	}
-	for _, field := range after.root().Get("nodes").Entries() {
-		if old[field.Key.Text] == nil {
-			s.say(false, "adds node %s", field.Key.Text)
-		}
-	}
-	for _, field := range after.root().Get("nodes").Entries() {
-		id, node := field.Key.Text, field.Value
-		if old[id] != nil {
-			s.keys(old[id], node, id, func(key string) bool { return isSeriousChange(old[id], node, key) })
-		}
-	}
+	oldRoot := newRenamer(names).workflow(before.root())
+	s.nodes(groupVersions{before: before.root(), renamed: oldRoot, after: after.root()}, names)
 	if before.exists {
 		s.keys(oldRoot, after.root(), "the workflow", func(key string) bool { return key == "budget" && oldRoot.Get(key) != nil }, "nodes", "on")
 		s.triggers(oldRoot.Get("on"), after.root().Get("on"))
@@ -198,9 +179,54 @@ func (s *summary) workflow(before, after version, names map[string]string) {
 	}
 }
 
-// isGate reports whether a node is an approval or a check.
+// groupVersions is a workflow, or one of its groups, at both sides of a change.
+type groupVersions struct {
+	// oldAddress and address are "" for the workflow.
+	oldAddress, address string
+	// renamed is before with the change's renames made.
+	before, renamed, after *splice.Value
+}
+
+// nodes says how the nodes of a workflow or a group differ. names holds the new names by the old addresses.
+func (s *summary) nodes(g groupVersions, names map[string]string) {
+	old, now := nodesOf(g.renamed), nodesOf(g.after)
+	renames := renamesIn(g.oldAddress, names)
+	oldNames := map[string]string{}
+	for _, field := range g.before.Get("nodes").Entries() {
+		id := field.Key.Text
+		oldNames[cmp.Or(renames[id], id)] = id
+		if has(renames, id) {
+			s.say(false, "renames node %s to %s", joinAddress(g.address, id), renames[id])
+		} else if now[id] == nil {
+			s.say(isGate(field.Value), "removes node %s", joinAddress(g.address, id))
+		}
+	}
+	for _, field := range g.after.Get("nodes").Entries() {
+		if old[field.Key.Text] == nil {
+			s.say(false, "adds node %s", joinAddress(g.address, field.Key.Text))
+		}
+	}
+	for _, field := range g.after.Get("nodes").Entries() {
+		id, node := field.Key.Text, field.Value
+		if old[id] == nil {
+			continue
+		}
+		address := joinAddress(g.address, id)
+		s.keys(old[id], node, address, func(key string) bool { return isSeriousChange(old[id], node, key) }, "nodes")
+		s.nodes(groupVersions{
+			oldAddress: joinAddress(g.oldAddress, oldNames[id]),
+			address:    address,
+			before:     g.before.Get("nodes").Get(oldNames[id]),
+			renamed:    old[id],
+			after:      node,
+		}, names)
+	}
+}
+
+// isGate reports whether a node is an approval or a check, or a group that holds one.
 func isGate(node *splice.Value) bool {
-	return node.Get("approval") != nil || node.Get("check") != nil
+	holdsGate := slices.ContainsFunc(node.Get("nodes").Entries(), func(inner yamldoc.Field) bool { return isGate(inner.Value) })
+	return holdsGate || node.Get("approval") != nil || node.Get("check") != nil
 }
 
 // isSeriousChange reports whether a change to one key of a node could widen what the node may do, or weaken a gate.
@@ -210,7 +236,7 @@ func isSeriousChange(before, after *splice.Value, key string) bool {
 		return true
 	case "budget", "preconditions":
 		return before.Get(key) != nil
-	case "if", "optional", "approvers", "quorum", "report", "check":
+	case "if", "optional", "approvers", "quorum", "report", "check", "matrix", "dir":
 		return isGate(before)
 	case "approval":
 		return after.Get(key) == nil

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"sluice/editor/splice"
+	"sluice/expr"
 	"sluice/policies"
 	"sluice/templates"
 	"sluice/templates/convert"
@@ -138,13 +140,27 @@ type Name struct {
 	Type string `json:"type"`
 }
 
-// names lists what can follow a path, in an expression under a key of a node.
+// scopeAt returns the names that an expression can read under a key of the node with an address.
+func scopeAt(w *templates.Workflow, address, key string) *expr.Type {
+	id, rest, _ := strings.Cut(address, "/")
+	n := w.Nodes[id]
+	if n == nil || !n.IsGroup() || n.Called == nil {
+		return w.Scope(n, key)
+	}
+	// A group's keys that a workflow has too are read as a workflow's are.
+	if rest != "" || yamldoc.HasKey[templates.Workflow](key) {
+		return scopeAt(n.Called, rest, key)
+	}
+	return w.Scope(n, key)
+}
+
+// names lists what can follow a path, in an expression under a key of the node with an address.
 func (r reading) names(node, key string, path []string) []Name {
 	names := []Name{}
 	if r.workflow == nil {
 		return names
 	}
-	scope := r.workflow.Scope(r.workflow.Nodes[node], key)
+	scope := scopeAt(r.workflow, node, key)
 	for _, step := range path {
 		if scope = scope.Fields[step]; scope == nil {
 			return names

@@ -61,7 +61,7 @@ func (h handlers) GetLog(ctx context.Context, r api.GetLogRequestObject) (api.Ge
 	}
 	waiting, stop := context.WithTimeout(h.closing, longestLogWait)
 	defer stop()
-	log := runs.Log{Run: c.run.ID, Step: r.Step, Transcript: r.Params.Transcript}
+	log := runs.Log{Run: c.run.ID, Step: r.Step, Service: r.Params.Service, Transcript: r.Params.Transcript}
 	mayWait := r.Params.Wait
 	for {
 		content, err := h.Engine.Runs.OpenLog(ctx, log, r.Params.Offset, r.Params.Length)

@@ -555,7 +555,7 @@ paths:
       x-role: editor
       parameters:
         - {$ref: "#/components/parameters/filePath"}
-        - {name: node, in: query, description: The node that the expression is in., schema: {type: string}}
+        - {name: node, in: query, description: "The node that the expression is in, as group/node within a group.", schema: {type: string}}
         - {name: key, in: query, description: "The key of that node which it is under, such as if, env or transitions.", schema: {type: string}}
         - {name: after, in: query, description: "The names so far, as nodes and build for nodes.build.", schema: {type: array, items: {type: string}}}
       responses:
@@ -829,6 +829,7 @@ paths:
         - {name: offset, in: query, description: The first byte. A negative one counts from the end., schema: {type: integer, format: int64}}
         - {name: length, in: query, description: "The most bytes. Default: all.", schema: {type: integer, format: int64, minimum: 0}}
         - {name: wait, in: query, description: Wait up to five seconds for there to be a byte at the offset., schema: {type: boolean}}
+        - {name: service, in: query, description: "The name of a service that the attempt started, for that service's log.", schema: {type: string}}
         - {name: transcript, in: query, description: "What an agent said and did, as one TranscriptEvent a line, in place of the text.", schema: {type: boolean}}
       responses:
         "200":
@@ -1561,7 +1562,7 @@ components:
               ending: {type: string, enum: [success, failure, timeout, rejected, skipped, not_reached]}
               loops: {type: boolean, description: A loop leads to the next.}
               writes: {type: boolean, description: It is the writing step that no gate follows.}
-    NodeKind: {type: string, enum: [run, check, agent, approval, wait, workflow, capability, plan, merge, pull_request, end, decision]}
+    NodeKind: {type: string, enum: [run, check, agent, approval, wait, workflow, group, capability, plan, merge, pull_request, end, decision]}
     Graph:
       x-go-type: templates.Graph
       type: object
@@ -1585,7 +1586,13 @@ components:
         if: {type: string}
         optional: {type: boolean}
         always: {type: boolean}
-        for_each: {type: boolean}
+        for_each: {type: boolean, description: It has a for_each or a matrix.}
+        matrix: {type: string, description: "Its matrix, as an expression or as JSON."}
+        dir: {type: string}
+        sources: {$ref: "#/components/schemas/Names"}
+        tools: {type: array, items: {type: string}, description: "Those that the node itself names, as NAME@VERSION."}
+        image: {type: string}
+        services: {$ref: "#/components/schemas/Names"}
         retries: {type: integer}
         lock: {type: string}
         resources: {type: string, description: "The cores and memory of each of its steps, in words."}
@@ -1658,6 +1665,7 @@ components:
           properties: {run: {type: string}, snapshot: {type: string}, node: {type: string}, when: {type: string, enum: [before, after]}}
         commit: {type: string, description: The commit that the run works on.}
         branch: {type: string}
+        item: {type: string, description: "For a called run, the legs or items that lead to it, outermost first."}
         tag: {type: string, description: The tag whose push started the run.}
         machine: {type: string, description: "Where it is, or last was, if it can move."}
         started_at: {$ref: "#/components/schemas/Time"}
@@ -1687,6 +1695,7 @@ components:
               description: The open request that keeps the run from a lock.
               required: [lock, run, node, request]
               properties: {lock: {type: string}, run: {type: string}, node: {type: string}, request: {type: string}, interrupted: {type: boolean}}
+            services: {type: boolean, description: "The workflow, or one that it calls, has services. Their logs are among the run's."}
             setup: {type: boolean, description: "The project's setup runs for this run, with its log as step 0."}
             base: {type: string, description: The commit that its push or pull request is measured from.}
             ignored_edit:
@@ -1743,7 +1752,7 @@ components:
         failed_tests: {type: array, description: The first ten tests that failed., items: {$ref: "#/components/schemas/TestResult"}}
         artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
         children: {$ref: "#/components/schemas/Names"}
-        items: {type: object, description: The progress of a for_each., required: [done, total], properties: {done: {type: integer, description: It takes in those that failed.}, failed: {type: integer}, total: {type: integer}}}
+        items: {type: object, description: The progress of a for_each or a matrix., required: [done, total], properties: {done: {type: integer, description: It takes in those that failed.}, failed: {type: integer}, reused: {type: integer}, total: {type: integer}}}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
         until: {$ref: "#/components/schemas/Time"}
@@ -1764,6 +1773,7 @@ components:
         usage: {$ref: "#/components/schemas/Usage"}
         earlier: {type: boolean, description: "The status is that of an earlier visit. A loop or a resume reset the node, and the run did not come back to it."}
         from: {type: string, description: "The run that did its work, if this one was rewound from there."}
+        reused_from: {type: string, description: "The run whose result was taken over. With items or legs, it is set if all were reused."}
         question: {type: string, description: "What an approval asks, with its expressions filled in."}
     Usage:
       x-go-type: runs.Usage
@@ -2005,6 +2015,7 @@ components:
         no_sandbox: {type: string, description: Why there is none.}
         sandbox_problem: {type: string, description: "Set if the sandbox cannot use namespaces. It says why, and what to do."}
         git_problem: {type: string, description: Why the installed git cannot merge.}
+        equipment_problems: {type: array, items: {type: string}, description: "What keeps the project's tools, images or services from working here."}
         lfs_problem: {type: string, description: Set if the project uses Git LFS and the machine lacks it.}
         roles:
           type: array
@@ -2138,6 +2149,20 @@ components:
         tree: {type: string, description: What a check saw.}
         before: {type: string, description: The snapshot from before it.}
         after: {type: string, description: The snapshot from after it.}
+        reused_from: {type: string, description: "The run whose result was taken over, so that the step did not run."}
+        why_ran: {type: string, description: Why a step with sources could reuse no result.}
+        used: {$ref: "#/components/schemas/Used"}
+    Used:
+      type: object
+      description: Exactly what a step ran with. An image is written as NAME@DIGEST.
+      properties:
+        tools: {type: object, description: The version of each toolchain., additionalProperties: {type: string}}
+        image: {type: string}
+        service_images: {type: object, description: The image of each service that has one., additionalProperties: {type: string}}
+    Equipment:
+      allOf:
+        - {$ref: "#/components/schemas/Used"}
+        - {type: object, required: [node], properties: {node: {type: string}}}
     Span:
       x-go-type: runs.Span
       type: object
@@ -2188,6 +2213,7 @@ components:
         item: {type: string}
         visit: {type: integer}
         attempt: {type: integer}
+        service: {type: string, description: Set on the log of a service that the attempt started.}
     Artifact:
       x-go-type: runs.Artifact
       type: object
@@ -2246,7 +2272,7 @@ components:
         run:
           type: object
           required: [id, node, step, started_by, mode]
-          properties: {id: {type: string}, node: {type: string}, step: {type: integer}, started_by: {type: string}, mode: {type: string}, commit: {type: string}, untrusted: {type: boolean}, inplace: {type: boolean}}
+          properties: {id: {type: string}, node: {type: string}, step: {type: integer}, started_by: {type: string}, mode: {type: string}, commit: {type: string}, tag: {type: string}, untrusted: {type: boolean}, inplace: {type: boolean}}
         branch: {type: string}
         base: {type: string, description: The commit that a pull request stands on.}
         base_trees: {$ref: "#/components/schemas/Names"}
@@ -2263,7 +2289,8 @@ components:
           properties: {name: {type: string}, digest: {type: string}, commit: {type: string}, dirty: {type: boolean}, files: {type: object, additionalProperties: {type: string}}}
         checks:
           type: array
-          items: {type: object, required: [name, result], properties: {name: {type: string}, result: {type: string}, tree: {type: string}, optional: {type: boolean}, tests: {type: integer}}}
+          items: {type: object, required: [name, result], properties: {name: {type: string}, result: {type: string}, tree: {type: string}, optional: {type: boolean}, tests: {type: integer}, equipment: {$ref: "#/components/schemas/Equipment"}}}
+        equipment: {type: array, description: The exact tools and images of each step that had some., items: {$ref: "#/components/schemas/Equipment"}}
         agents:
           type: array
           items: {type: object, required: [node, role, runtime], properties: {node: {type: string}, role: {type: string}, runtime: {type: string}, model: {type: string}}}
@@ -2813,8 +2840,9 @@ components:
         - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
         - `remove` (`nodes`, `edges`). The paths through a removed node are joined up. It is refused if a node on a branch would run every time.
         - `insert` (`from`: a node with no edges; `edge`; `positions`) leads the edge through that node.
-        - `rename` (`from`, `name`). Every reference follows.
+        - `rename` (`name`; `from`, which is `group/node` for a node of a group, or else `path` or `item`). Every reference follows.
         - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
+        - With the `path` or the `item` of a group, `add`, `connect`, `remove`, `insert`, `paste` and `duplicate` act on that group's nodes.
         - `move` (`positions`), and `arrange`, which forgets them all.
         - `text` (`version`, `updates`), refused as `stale` unless that is the draft's version. Each update makes one version.
         - `merge` (`base`, `text`) brings in what was typed without a connection. Conflicts are marked in the text.
@@ -3685,6 +3713,8 @@ components:
         pull_request: {$ref: "#/components/schemas/RunStartedPullRequest"}
         item: {type: string}
         parent: {$ref: "#/components/schemas/RunStartedParent"}
+        group: {$ref: "#/components/schemas/RunStartedGroup"}
+        consumes: {$ref: "#/components/schemas/RunStartedConsumes"}
         after_agent: {type: boolean}
         fork: {type: string}
         from: {$ref: "#/components/schemas/RunStartedFrom"}
@@ -3793,7 +3823,8 @@ components:
         proofs: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofs"}}
         endorsements: {type: array, items: {$ref: "#/components/schemas/EndorsedData"}}
         consents: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsents"}}
-        artifacts: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildArtifacts"}}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/RunStartedConsumes"}}
+        consumable: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         rollback: {$ref: "#/components/schemas/ChildChangedChildRollback"}
         approved: {type: string}
     NodeCarriedState:
@@ -3928,7 +3959,13 @@ components:
         message: {type: string}
         prompt: {type: string}
         item: {nullable: true}
-        consumes: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
+        leg: {type: string}
+        dir: {type: string}
+        sources: {type: array, items: {type: string}}
+        lock: {type: string}
+        consumes: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
+        outer: {$ref: "#/components/schemas/Values"}
+        passed_in: {type: object, additionalProperties: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}}
         equipment: {$ref: "#/components/schemas/NodeStartedActionsEquipment"}
     PolicyDecidedMatches:
       x-go-type: any
@@ -3980,7 +4017,7 @@ components:
         since: {type: string}
         tree: {type: string}
         checks: {$ref: "#/components/schemas/PolicyDecidedFactsChecks"}
-        artifacts: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         next: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestNext"}}
         reruns: {type: array, items: {type: string}}
         renews: {type: array, items: {type: string}}
@@ -4047,6 +4084,35 @@ components:
         run: {type: string}
         node: {type: string}
         item: {type: integer}
+    RunStartedGroup:
+      x-go-type: any
+      type: object
+      required: [run]
+      properties:
+        run: {type: string}
+        args: {type: array, items: {type: string}}
+        env: {type: object, additionalProperties: {type: string}}
+        with: {$ref: "#/components/schemas/Values"}
+        message: {type: string}
+        prompt: {type: string}
+        item: {nullable: true}
+        leg: {type: string}
+        dir: {type: string}
+        sources: {type: array, items: {type: string}}
+        lock: {type: string}
+        consumes: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
+        outer: {$ref: "#/components/schemas/Values"}
+        passed_in: {type: object, additionalProperties: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}}
+        equipment: {$ref: "#/components/schemas/NodeStartedActionsEquipment"}
+    RunStartedConsumes:
+      x-go-type: any
+      type: object
+      required: [files]
+      properties:
+        files: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
+        globs: {type: array, items: {type: string}}
+        kept_at: {$ref: "#/components/schemas/Time"}
+        shipped_by_name: {type: boolean}
     RunStartedFrom:
       x-go-type: any
       type: object
@@ -4120,6 +4186,7 @@ components:
         outdated: {type: boolean}
         ran_first_on: {type: string}
         outputs: {type: array, items: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}}
+        kept_by: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofsKeptBy"}}
     ChildChangedChildConsents:
       x-go-type: any
       type: object
@@ -4133,15 +4200,19 @@ components:
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
         quorum: {$ref: "#/components/schemas/RequestOpenedRequestFurtherQuorums"}
         barred: {type: string}
-    ChildChangedChildArtifacts:
+    ChildChangedChildConsumable:
       x-go-type: any
       type: object
-      required: [files]
+      required: [path, size, sha256, node, run, step]
       properties:
-        files: {nullable: true, type: array, items: {$ref: "#/components/schemas/NodeStartedActionsConsumes"}}
-        globs: {type: array, items: {type: string}}
-        kept_at: {$ref: "#/components/schemas/Time"}
-        shipped_by_name: {type: boolean}
+        path: {type: string}
+        size: {type: integer}
+        sha256: {type: string}
+        link: {type: string}
+        masked: {type: string}
+        node: {type: string}
+        run: {type: string}
+        step: {type: integer}
     ChildChangedChildRollback:
       x-go-type: any
       type: object
@@ -4158,19 +4229,6 @@ components:
         fate: {type: string}
         reason: {type: string}
         comment: {type: string}
-    NodeStartedActionsConsumes:
-      x-go-type: any
-      type: object
-      required: [path, size, sha256, node, run, step]
-      properties:
-        path: {type: string}
-        size: {type: integer}
-        sha256: {type: string}
-        link: {type: string}
-        masked: {type: string}
-        node: {type: string}
-        run: {type: string}
-        step: {type: integer}
     NodeStartedActionsEquipment:
       x-go-type: any
       type: object
@@ -4268,6 +4326,13 @@ components:
         hint: {type: string}
         source: {type: string}
         caret: {type: integer}
+    ChildChangedChildProofsKeptBy:
+      x-go-type: any
+      type: object
+      required: [run, step]
+      properties:
+        run: {type: string}
+        step: {type: integer}
     NodeStartedActionsEquipmentServices:
       x-go-type: any
       type: object

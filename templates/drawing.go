@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"sluice/expr"
 )
 
 // Graph is a workflow, for drawing.
@@ -29,6 +31,13 @@ type GraphNode struct {
 	Resources   string   `json:"resources,omitempty"`
 	Risk        Risk     `json:"risk,omitempty"`
 	Tags        []string `json:"tags,omitempty"`
+	// Matrix is an expression, or JSON. Tools holds each as NAME@VERSION, and Services their names.
+	Matrix   string   `json:"matrix,omitempty"`
+	Dir      string   `json:"dir,omitempty"`
+	Sources  []string `json:"sources,omitempty"`
+	Tools    []string `json:"tools,omitempty"`
+	Image    string   `json:"image,omitempty"`
+	Services []string `json:"services,omitempty"`
 	// Prompt, Runtime and Fallback describe an agent. Fallback says that its answer stands in for one.
 	Prompt   string  `json:"prompt,omitempty"`
 	Runtime  Runtime `json:"runtime,omitempty"`
@@ -69,6 +78,7 @@ func (w *Workflow) Graph() *Graph {
 			Resources:   n.Resources.String(),
 			Optional:    n.Optional, Always: n.Always, ForEach: n.FansOut(), Lock: n.Lock, Risk: n.EffectiveRisk(), Tags: n.Tags,
 		}
+		node.addSettings(n)
 		if n.Role != nil {
 			node.Runtime = n.Role.Runtime
 			node.Fallback = n.UsesFallback()
@@ -85,6 +95,32 @@ func (w *Workflow) Graph() *Graph {
 		graph.Edges = append(graph.Edges, edge)
 	}
 	return graph
+}
+
+// addSettings says where and with what a node's steps run.
+func (node *GraphNode) addSettings(n *Node) {
+	if n.Matrix != nil {
+		node.Matrix = fmt.Sprintf("%.2000s", expr.Text(n.Matrix.Source.Value()))
+	}
+	if dir := n.Source.Get("dir"); dir != nil {
+		node.Dir = dir.Text
+	}
+	for _, glob := range n.Source.Get("sources").Each() {
+		node.Sources = append(node.Sources, glob.Text)
+	}
+	equipped := n.Source
+	if n.IsGroup() {
+		equipped = n.body
+	}
+	for _, tool := range equipped.Get("tools").Entries() {
+		node.Tools = append(node.Tools, tool.Key.Text+"@"+tool.Value.Text)
+	}
+	if image := equipped.Get("image"); image != nil {
+		node.Image = image.Text
+	}
+	for _, service := range equipped.Get("services").Entries() {
+		node.Services = append(node.Services, service.Key.Text)
+	}
 }
 
 // String returns the condition as it is written, or "" for none.

@@ -132,6 +132,7 @@ func runOf(machine *flow.StateMachine) *Run {
 		Ending:    progress.Ending != nil && !progress.Status.IsFinal(),
 		Resumable: progress.Status == flow.Failed && machine.CanReopen(),
 		Setup:     hasSetup(machine),
+		Services:  hasServices(machine.Workflow),
 		Tree:      progress.Snapshot.Tree,
 		Queued:    progress.Queued,
 		Inputs:    orEmpty(state.Origin.Inputs),
@@ -159,6 +160,18 @@ func hasSetup(machine *flow.StateMachine) bool {
 	ownsWorktree := origin.Workspace.Kind == templates.Worktree && origin.Workspace.Owner == origin.ID
 	isDeclared := machine.Project.Setup != nil || machine.Project.CachesFor(machine.Workflow) != nil
 	return ownsWorktree && isDeclared && !origin.IsForkGate()
+}
+
+// hasServices reports whether a step of a workflow, or of one that it calls, can start a service. That may be a service around its group.
+func hasServices(w *templates.Workflow) bool {
+	for outer := w.Outer; outer != nil; outer = outer.Outer {
+		if len(outer.Services) > 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(w.WithCalled(), func(called *templates.Workflow) bool {
+		return len(called.Services) > 0 || slices.ContainsFunc(called.Order, func(n *templates.Node) bool { return len(n.Services) > 0 })
+	})
 }
 
 func (svc *Service) addWorkspace(run *Run, state *flow.State) {

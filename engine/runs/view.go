@@ -37,6 +37,8 @@ type Overview struct {
 	Commit      string         `json:"commit,omitempty"`
 	Branch      string         `json:"branch,omitempty"`
 	Tag         string         `json:"tag,omitempty"`
+	// Item names the legs or items that lead to a called run.
+	Item string `json:"item,omitempty"`
 	// Machine is where it is, or last was, if it can move.
 	Machine   string    `json:"machine,omitempty"`
 	StartedAt time.Time `json:"started_at"`
@@ -67,6 +69,7 @@ func OverviewOf(state *flow.State) Overview {
 		Commit:      origin.Commit,
 		Branch:      origin.Branch,
 		Tag:         origin.Tag,
+		Item:        origin.Item,
 		Machine:     progress.Placed.Name,
 		StartedAt:   progress.StartedAt,
 	}
@@ -98,6 +101,8 @@ type Run struct {
 	LockHolder *LockHolder `json:"lock_holder,omitempty"`
 	// Setup says that the project's setup runs for this run, or that caches are restored.
 	Setup bool `json:"setup,omitempty"`
+	// Services says that the workflow, or one that it calls, has services.
+	Services bool `json:"services,omitempty"`
 
 	// Base is the commit that the run's push or pull request is measured from.
 	Base        string       `json:"base,omitempty"`

@@ -119,6 +119,7 @@ const (
 	NodeKindCheck       NodeKind = "check"
 	NodeKindDecision    NodeKind = "decision"
 	NodeKindEnd         NodeKind = "end"
+	NodeKindGroup       NodeKind = "group"
 	NodeKindMerge       NodeKind = "merge"
 	NodeKindPlan        NodeKind = "plan"
 	NodeKindPullRequest NodeKind = "pull_request"
@@ -141,6 +142,8 @@ func (e NodeKind) Valid() bool {
 	case NodeKindDecision:
 		return true
 	case NodeKindEnd:
+		return true
+	case NodeKindGroup:
 		return true
 	case NodeKindMerge:
 		return true
@@ -351,14 +354,17 @@ type Checks struct {
 // ChildChangedChild defines model for ChildChangedChild.
 type ChildChangedChild = any
 
-// ChildChangedChildArtifacts defines model for ChildChangedChildArtifacts.
-type ChildChangedChildArtifacts = any
-
 // ChildChangedChildConsents defines model for ChildChangedChildConsents.
 type ChildChangedChildConsents = any
 
+// ChildChangedChildConsumable defines model for ChildChangedChildConsumable.
+type ChildChangedChildConsumable = any
+
 // ChildChangedChildProofs defines model for ChildChangedChildProofs.
 type ChildChangedChildProofs = any
+
+// ChildChangedChildProofsKeptBy defines model for ChildChangedChildProofsKeptBy.
+type ChildChangedChildProofsKeptBy = any
 
 // ChildChangedChildRollback defines model for ChildChangedChildRollback.
 type ChildChangedChildRollback = any
@@ -439,6 +445,18 @@ type EndorsedData = any
 
 // EndorsedEvent defines model for EndorsedEvent.
 type EndorsedEvent = any
+
+// Equipment defines model for Equipment.
+type Equipment struct {
+	Image string `json:"image,omitempty,omitzero"`
+	Node  string `json:"node"`
+
+	// ServiceImages The image of each service that has one.
+	ServiceImages map[string]string `json:"service_images,omitempty,omitzero"`
+
+	// Tools The version of each toolchain.
+	Tools map[string]string `json:"tools,omitempty,omitzero"`
+}
 
 // Error defines model for Error.
 type Error struct {
@@ -733,9 +751,6 @@ type NodeSettledWay = any
 // NodeStartedActions defines model for NodeStartedActions.
 type NodeStartedActions = any
 
-// NodeStartedActionsConsumes defines model for NodeStartedActionsConsumes.
-type NodeStartedActionsConsumes = any
-
 // NodeStartedActionsEquipment defines model for NodeStartedActionsEquipment.
 type NodeStartedActionsEquipment = any
 
@@ -768,8 +783,9 @@ type OpenWork = removal.OpenWork
 //   - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
 //   - `remove` (`nodes`, `edges`). The paths through a removed node are joined up. It is refused if a node on a branch would run every time.
 //   - `insert` (`from`: a node with no edges; `edge`; `positions`) leads the edge through that node.
-//   - `rename` (`from`, `name`). Every reference follows.
+//   - `rename` (`name`; `from`, which is `group/node` for a node of a group, or else `path` or `item`). Every reference follows.
 //   - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
+//   - With the `path` or the `item` of a group, `add`, `connect`, `remove`, `insert`, `paste` and `duplicate` act on that group's nodes.
 //   - `move` (`positions`), and `arrange`, which forgets them all.
 //   - `text` (`version`, `updates`), refused as `stale` unless that is the draft's version. Each update makes one version.
 //   - `merge` (`base`, `text`) brings in what was typed without a connection. Conflicts are marked in the text.
@@ -1029,6 +1045,9 @@ type RunRewoundData = any
 // RunRewoundEvent defines model for RunRewoundEvent.
 type RunRewoundEvent = any
 
+// RunStartedConsumes defines model for RunStartedConsumes.
+type RunStartedConsumes = any
+
 // RunStartedData defines model for RunStartedData.
 type RunStartedData = any
 
@@ -1037,6 +1056,9 @@ type RunStartedEvent = any
 
 // RunStartedFrom defines model for RunStartedFrom.
 type RunStartedFrom = any
+
+// RunStartedGroup defines model for RunStartedGroup.
+type RunStartedGroup = any
 
 // RunStartedIgnoredEdit defines model for RunStartedIgnoredEdit.
 type RunStartedIgnoredEdit = any
@@ -1235,6 +1257,17 @@ type Unpushed = editor.Unpushed
 // Usage What was spent on models. usd and tokens are null if any part of them is unknown.
 type Usage = runs.Usage
 
+// Used Exactly what a step ran with. An image is written as NAME@DIGEST.
+type Used struct {
+	Image string `json:"image,omitempty,omitzero"`
+
+	// ServiceImages The image of each service that has one.
+	ServiceImages map[string]string `json:"service_images,omitempty,omitzero"`
+
+	// Tools The version of each toolchain.
+	Tools map[string]string `json:"tools,omitempty,omitzero"`
+}
+
 // Validation defines model for Validation.
 type Validation = projects.Validation
 
@@ -1402,7 +1435,7 @@ type ListNamesParams struct {
 	// File As .sluice/workflows/ci.yaml, .sluice/policies/rules.yaml or .sluice/project.yaml.
 	File FilePath `form:"file" json:"file"`
 
-	// Node The node that the expression is in.
+	// Node The node that the expression is in, as group/node within a group.
 	Node string `form:"node,omitempty" json:"node,omitempty,omitzero"`
 
 	// Key The key of that node which it is under, such as if, env or transitions.
@@ -1604,6 +1637,9 @@ type GetLogParams struct {
 
 	// Wait Wait up to five seconds for there to be a byte at the offset.
 	Wait bool `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
+
+	// Service The name of a service that the attempt started, for that service's log.
+	Service string `form:"service,omitempty" json:"service,omitempty,omitzero"`
 
 	// Transcript What an agent said and did, as one TranscriptEvent a line, in place of the text.
 	Transcript bool `form:"transcript,omitempty" json:"transcript,omitempty,omitzero"`
@@ -9212,6 +9248,14 @@ func NewGetLogRequest(server string, run RunId, step Step, params *GetLogParams)
 		}
 
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "service", params.Service, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 			return nil, err
 		} else {
 			for _, qp := range strings.Split(queryFrag, "&") {
@@ -24993,6 +25037,13 @@ func (siw *ServerInterfaceWrapper) GetLog(c *fiber.Ctx) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", query, &params.Wait, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter wait: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "service" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "service", query, &params.Service, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter service: %w", err).Error())
 	}
 
 	// ------------- Optional query parameter "transcript" -------------

@@ -19,6 +19,7 @@ import (
 type logsQuestion struct {
 	runChoice
 	Step     string `json:"step,omitempty" jsonschema:"A step's name, as check_status gives it. Default: all."`
+	Service  string `json:"service,omitempty" jsonschema:"The name of a service, for its logs in place of those of the steps."`
 	MaxBytes int64  `json:"max_bytes,omitempty" jsonschema:"How much to return, from the end. Default: 16384; at most 262144."`
 	Offset   *int64 `json:"offset,omitempty" jsonschema:"Reads the step's latest log from this byte on, in place of its end."`
 }
@@ -53,11 +54,14 @@ func (s *Session) getLogs(ctx context.Context, in logsQuestion) (logList, error)
 	if err != nil {
 		return logList{}, err
 	}
-	logs, err := s.logsOf(ctx, run)
+	logs, err := s.logsOf(ctx, run, in.Service)
 	if err != nil {
 		return logList{}, err
 	}
 	logs = slices.DeleteFunc(logs, func(log runs.Log) bool { return !log.IsOf(in.Step) })
+	if len(logs) == 0 && in.Service != "" {
+		return logList{}, errs.NotFoundf("no service %.80q has started there", in.Service)
+	}
 	if len(logs) == 0 && in.Step != "" {
 		return logList{}, errs.NotFoundf("no step %.80q of the run has started; check_status lists those that have", in.Step)
 	}
@@ -91,13 +95,13 @@ func (s *Session) readLatest(ctx context.Context, logs []runs.Log, offset *int64
 	return list, nil
 }
 
-// logsOf lists a run's logs, the latest first.
-func (s *Session) logsOf(ctx context.Context, run *runs.Run) ([]runs.Log, error) {
+// logsOf lists the logs of a run's steps, or of one of its services, the latest first.
+func (s *Session) logsOf(ctx context.Context, run *runs.Run, service string) ([]runs.Log, error) {
 	logs, err := s.Engine.Runs.Logs(ctx, run.ID)
 	if err != nil {
 		return nil, err
 	}
-	logs = slices.DeleteFunc(logs, func(log runs.Log) bool { return log.Step == flow.PrepareStep && !run.Setup })
+	logs = slices.DeleteFunc(logs, func(log runs.Log) bool { return log.Service != service || log.Step == flow.PrepareStep && !run.Setup })
 	for i := range logs {
 		logs[i].Node = strings.TrimPrefix(logs[i].Node, inlinePrefix(run))
 	}

@@ -168,7 +168,7 @@ func (s *Session) requestsOf(ctx context.Context, run *runs.Run) ([]request, err
 
 // addLogTails gives up to mostTails steps the end of their latest log. Failed steps come first, and later steps before earlier ones.
 func (s *Session) addLogTails(ctx context.Context, answer *status, run *runs.Run) error {
-	logs, err := s.logsOf(ctx, run)
+	logs, err := s.logsOf(ctx, run, "")
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (s Runs) FailedLogs(ctx context.Context, id string) ([]runs.Log, error) {
 
 // OpenLog streams a part of a log.
 func (s Runs) OpenLog(ctx context.Context, log runs.Log, offset, length int64) (*runs.Content, error) {
-	response, err := s.api.GetLog(ctx, log.Run, log.Step, &api.GetLogParams{Offset: offset, Length: length})
+	response, err := s.api.GetLog(ctx, log.Run, log.Step, &api.GetLogParams{Offset: offset, Length: length, Service: log.Service})
 	if err := check(response, err); err != nil {
 		return nil, err
 	}

@@ -49,6 +49,14 @@ export const snapshotsQuery = (run: string) =>
     queryFn: () => unwrap(api.GET("/api/v1/runs/{run}/snapshots", { params: { path: { run } } })),
   });
 
+/** A service starts a little after the event of its step, so the list is also read again while the run goes on. */
+export const logsQuery = ({ id: run, ended_at }: Run) =>
+  queryOptions({
+    queryKey: [...liveKey(run), "logs"],
+    queryFn: () => unwrap(api.GET("/api/v1/runs/{run}/logs", { params: { path: { run } } })),
+    refetchInterval: ended_at ? false : 2000,
+  });
+
 export const artifactsQuery = (run: string) =>
   queryOptions({
     queryKey: [...liveKey(run), "artifacts"],

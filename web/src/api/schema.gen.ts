@@ -2324,7 +2324,7 @@ export interface components {
             }[];
         };
         /** @enum {string} */
-        NodeKind: "run" | "check" | "agent" | "approval" | "wait" | "workflow" | "capability" | "plan" | "merge" | "pull_request" | "end" | "decision";
+        NodeKind: "run" | "check" | "agent" | "approval" | "wait" | "workflow" | "group" | "capability" | "plan" | "merge" | "pull_request" | "end" | "decision";
         Graph: {
             nodes: components["schemas"]["GraphNode"][];
             edges: components["schemas"]["GraphEdge"][];
@@ -2345,7 +2345,16 @@ export interface components {
             if?: string;
             optional?: boolean;
             always?: boolean;
+            /** @description It has a for_each or a matrix. */
             for_each?: boolean;
+            /** @description Its matrix, as an expression or as JSON. */
+            matrix?: string;
+            dir?: string;
+            sources?: components["schemas"]["Names"];
+            /** @description Those that the node itself names, as NAME@VERSION. */
+            tools?: string[];
+            image?: string;
+            services?: components["schemas"]["Names"];
             retries?: number;
             lock?: string;
             /** @description The cores and memory of each of its steps, in words. */
@@ -2429,6 +2438,8 @@ export interface components {
             /** @description The commit that the run works on. */
             commit?: string;
             branch?: string;
+            /** @description For a called run, the legs or items that lead to it, outermost first. */
+            item?: string;
             /** @description The tag whose push started the run. */
             tag?: string;
             /** @description Where it is, or last was, if it can move. */
@@ -2464,6 +2475,8 @@ export interface components {
                 request: string;
                 interrupted?: boolean;
             };
+            /** @description The workflow, or one that it calls, has services. Their logs are among the run's. */
+            services?: boolean;
             /** @description The project's setup runs for this run, with its log as step 0. */
             setup?: boolean;
             /** @description The commit that its push or pull request is measured from. */
@@ -2525,11 +2538,12 @@ export interface components {
             failed_tests?: components["schemas"]["TestResult"][];
             artifacts?: components["schemas"]["Artifact"][];
             children?: components["schemas"]["Names"];
-            /** @description The progress of a for_each. */
+            /** @description The progress of a for_each or a matrix. */
             items?: {
                 /** @description It takes in those that failed. */
                 done: number;
                 failed?: number;
+                reused?: number;
                 total: number;
             };
             started_at?: components["schemas"]["Time"];
@@ -2560,6 +2574,8 @@ export interface components {
             earlier?: boolean;
             /** @description The run that did its work, if this one was rewound from there. */
             from?: string;
+            /** @description The run whose result was taken over. With items or legs, it is set if all were reused. */
+            reused_from?: string;
             /** @description What an approval asks, with its expressions filled in. */
             question?: string;
         };
@@ -2797,6 +2813,8 @@ export interface components {
             sandbox_problem?: string;
             /** @description Why the installed git cannot merge. */
             git_problem?: string;
+            /** @description What keeps the project's tools, images or services from working here. */
+            equipment_problems?: string[];
             /** @description Set if the project uses Git LFS and the machine lacks it. */
             lfs_problem?: string;
             roles: {
@@ -2942,6 +2960,26 @@ export interface components {
             before?: string;
             /** @description The snapshot from after it. */
             after?: string;
+            /** @description The run whose result was taken over, so that the step did not run. */
+            reused_from?: string;
+            /** @description Why a step with sources could reuse no result. */
+            why_ran?: string;
+            used?: components["schemas"]["Used"];
+        };
+        /** @description Exactly what a step ran with. An image is written as NAME@DIGEST. */
+        Used: {
+            /** @description The version of each toolchain. */
+            tools?: {
+                [key: string]: string;
+            };
+            image?: string;
+            /** @description The image of each service that has one. */
+            service_images?: {
+                [key: string]: string;
+            };
+        };
+        Equipment: components["schemas"]["Used"] & {
+            node: string;
         };
         Span: {
             node: string;
@@ -2984,6 +3022,8 @@ export interface components {
             item?: string;
             visit: number;
             attempt: number;
+            /** @description Set on the log of a service that the attempt started. */
+            service?: string;
         };
         Artifact: {
             path: string;
@@ -3049,6 +3089,7 @@ export interface components {
                 started_by: string;
                 mode: string;
                 commit?: string;
+                tag?: string;
                 untrusted?: boolean;
                 inplace?: boolean;
             };
@@ -3084,7 +3125,10 @@ export interface components {
                 tree?: string;
                 optional?: boolean;
                 tests?: number;
+                equipment?: components["schemas"]["Equipment"];
             }[];
+            /** @description The exact tools and images of each step that had some. */
+            equipment?: components["schemas"]["Equipment"][];
             agents?: {
                 node: string;
                 role: string;
@@ -3636,8 +3680,9 @@ export interface components {
          *     - `connect` (`from`, `to`; `kind`; `on`). An edge that leads back becomes a loop with `max: 3`.
          *     - `remove` (`nodes`, `edges`). The paths through a removed node are joined up. It is refused if a node on a branch would run every time.
          *     - `insert` (`from`: a node with no edges; `edge`; `positions`) leads the edge through that node.
-         *     - `rename` (`from`, `name`). Every reference follows.
+         *     - `rename` (`name`; `from`, which is `group/node` for a node of a group, or else `path` or `item`). Every reference follows.
          *     - `paste` (`text`: nodes by name, as YAML or JSON; `positions`, by those names) and `duplicate` (`nodes`; `positions`).
+         *     - With the `path` or the `item` of a group, `add`, `connect`, `remove`, `insert`, `paste` and `duplicate` act on that group's nodes.
          *     - `move` (`positions`), and `arrange`, which forgets them all.
          *     - `text` (`version`, `updates`), refused as `stale` unless that is the draft's version. Each update makes one version.
          *     - `merge` (`base`, `text`) brings in what was typed without a connection. Conflicts are marked in the text.
@@ -4505,6 +4550,8 @@ export interface components {
             pull_request?: components["schemas"]["RunStartedPullRequest"];
             item?: string;
             parent?: components["schemas"]["RunStartedParent"];
+            group?: components["schemas"]["RunStartedGroup"];
+            consumes?: components["schemas"]["RunStartedConsumes"];
             after_agent?: boolean;
             fork?: string;
             from?: components["schemas"]["RunStartedFrom"];
@@ -4585,7 +4632,8 @@ export interface components {
             proofs?: components["schemas"]["ChildChangedChildProofs"][];
             endorsements?: components["schemas"]["EndorsedData"][];
             consents?: components["schemas"]["ChildChangedChildConsents"][];
-            artifacts?: components["schemas"]["ChildChangedChildArtifacts"][];
+            artifacts?: components["schemas"]["RunStartedConsumes"][];
+            consumable?: components["schemas"]["ChildChangedChildConsumable"][];
             rollback?: components["schemas"]["ChildChangedChildRollback"];
             approved?: string;
         };
@@ -4702,7 +4750,15 @@ export interface components {
             message?: string;
             prompt?: string;
             item?: unknown;
-            consumes?: components["schemas"]["NodeStartedActionsConsumes"][];
+            leg?: string;
+            dir?: string;
+            sources?: string[];
+            lock?: string;
+            consumes?: components["schemas"]["ChildChangedChildConsumable"][];
+            outer?: components["schemas"]["Values"];
+            passed_in?: {
+                [key: string]: components["schemas"]["ChildChangedChildConsumable"][] | null;
+            };
             equipment?: components["schemas"]["NodeStartedActionsEquipment"];
         };
         PolicyDecidedMatches: {
@@ -4748,7 +4804,7 @@ export interface components {
             since?: string;
             tree?: string;
             checks?: components["schemas"]["PolicyDecidedFactsChecks"];
-            artifacts?: components["schemas"]["NodeStartedActionsConsumes"][];
+            artifacts?: components["schemas"]["ChildChangedChildConsumable"][];
             next?: components["schemas"]["RequestOpenedRequestNext"][];
             reruns?: string[];
             renews?: string[];
@@ -4800,6 +4856,33 @@ export interface components {
             run: string;
             node: string;
             item: number;
+        };
+        RunStartedGroup: {
+            run: string;
+            args?: string[];
+            env?: {
+                [key: string]: string;
+            };
+            with?: components["schemas"]["Values"];
+            message?: string;
+            prompt?: string;
+            item?: unknown;
+            leg?: string;
+            dir?: string;
+            sources?: string[];
+            lock?: string;
+            consumes?: components["schemas"]["ChildChangedChildConsumable"][];
+            outer?: components["schemas"]["Values"];
+            passed_in?: {
+                [key: string]: components["schemas"]["ChildChangedChildConsumable"][] | null;
+            };
+            equipment?: components["schemas"]["NodeStartedActionsEquipment"];
+        };
+        RunStartedConsumes: {
+            files: components["schemas"]["ChildChangedChildConsumable"][] | null;
+            globs?: string[];
+            kept_at?: components["schemas"]["Time"];
+            shipped_by_name?: boolean;
         };
         RunStartedFrom: {
             run: string;
@@ -4863,6 +4946,7 @@ export interface components {
             outdated?: boolean;
             ran_first_on?: string;
             outputs?: (components["schemas"]["Values"] | null)[];
+            kept_by?: components["schemas"]["ChildChangedChildProofsKeptBy"][];
         };
         ChildChangedChildConsents: {
             run: string;
@@ -4874,11 +4958,15 @@ export interface components {
             quorum: components["schemas"]["RequestOpenedRequestFurtherQuorums"];
             barred?: string;
         };
-        ChildChangedChildArtifacts: {
-            files: components["schemas"]["NodeStartedActionsConsumes"][] | null;
-            globs?: string[];
-            kept_at?: components["schemas"]["Time"];
-            shipped_by_name?: boolean;
+        ChildChangedChildConsumable: {
+            path: string;
+            size: number;
+            sha256: string;
+            link?: string;
+            masked?: string;
+            node: string;
+            run: string;
+            step: number;
         };
         ChildChangedChildRollback: {
             failed: string;
@@ -4889,16 +4977,6 @@ export interface components {
             fate: string;
             reason?: string;
             comment?: string;
-        };
-        NodeStartedActionsConsumes: {
-            path: string;
-            size: number;
-            sha256: string;
-            link?: string;
-            masked?: string;
-            node: string;
-            run: string;
-            step: number;
         };
         NodeStartedActionsEquipment: {
             tools?: {
@@ -4979,6 +5057,10 @@ export interface components {
             hint?: string;
             source: string;
             caret: number;
+        };
+        ChildChangedChildProofsKeptBy: {
+            run: string;
+            step: number;
         };
         NodeStartedActionsEquipmentServices: {
             name: string;
@@ -6388,7 +6470,7 @@ export interface operations {
             query: {
                 /** @description As .sluice/workflows/ci.yaml, .sluice/policies/rules.yaml or .sluice/project.yaml. */
                 file: components["parameters"]["filePath"];
-                /** @description The node that the expression is in. */
+                /** @description The node that the expression is in, as group/node within a group. */
                 node?: string;
                 /** @description The key of that node which it is under, such as if, env or transitions. */
                 key?: string;
@@ -7010,6 +7092,8 @@ export interface operations {
                 length?: number;
                 /** @description Wait up to five seconds for there to be a byte at the offset. */
                 wait?: boolean;
+                /** @description The name of a service that the attempt started, for that service's log. */
+                service?: string;
                 /** @description What an agent said and did, as one TranscriptEvent a line, in place of the text. */
                 transcript?: boolean;
             };

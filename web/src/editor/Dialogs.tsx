@@ -16,6 +16,7 @@ import { useBoard } from "./canvas/Board";
 import { type Link, links } from "./canvas/vocabulary";
 import { CommitDialog } from "./commit/CommitDialog";
 import { graphOf, useDraft, useEditor, useView } from "./draft/context";
+import { NameField } from "./NameField";
 
 export function Dialogs() {
   const { session, view } = useEditor();
@@ -58,20 +59,6 @@ function useSubmit(action: (form: FormData) => Promise<unknown>) {
   return { state, onSubmit: (form: FormData) => state.mutate(form), onClose: view.closeDialog };
 }
 
-function NameField({ name }: { name?: string }) {
-  return (
-    <TextInput
-      name="name"
-      label="Name"
-      required
-      data-autofocus
-      autoComplete="off"
-      defaultValue={name}
-      onFocus={({ target }) => target.select()}
-    />
-  );
-}
-
 function RenameDialog({ node }: { node?: string }) {
   const { session, view } = useEditor();
   const submit = useSubmit(async (form) => {
@@ -83,9 +70,6 @@ function RenameDialog({ node }: { node?: string }) {
   return (
     <FormDialog title={`Rename ${node ?? ""}`} submit="Rename" {...submit}>
       <NameField name={node} />
-      <p className="muted">
-        Every reference follows, in expressions too. The commit updates the tests and policies that name it.
-      </p>
     </FormDialog>
   );
 }

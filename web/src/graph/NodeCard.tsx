@@ -21,10 +21,12 @@ function remark(state: NodeState): string | undefined {
   if (hold || evidence === "stale" || evidence === "no_tests") return lookOf(state).label.toLowerCase();
   if (state.earlier) return "ran earlier";
   if (from) return "carried";
+  if (state.reused_from) return "reused";
   if (commit) return shortHash(commit);
   if (lock) return "in line";
   if (items?.failed) return `${items.failed} of ${items.total} failed`;
   if (state.queued && !items) return "queued";
+  if (items?.reused && items.done === items.total) return `${items.reused} of ${items.total} reused`;
   if (items) return `${items.done} of ${items.total}`;
   if (status === "pending" || status === "not_reached") return undefined;
   if (visits > 1) return `visit ${visits}`;
@@ -86,8 +88,8 @@ export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open
         <Link
           to={runPath(child)}
           className={classes.child}
-          aria-label={`Open the run that ${node.id} called`}
-          title="Open the called run"
+          aria-label={node.kind === "group" ? `Open the group ${node.id}` : `Open the run that ${node.id} called`}
+          title={node.kind === "group" ? "Open the group" : "Open the called run"}
           tabIndex={tabStop ? 0 : -1}
           onClick={(event) => event.stopPropagation()}
         >

@@ -21,7 +21,13 @@ export function NodeDefinition({ node }: { node: GraphNode }) {
         <Fact name="Lock">{node.lock}</Fact>
         <Fact name="Resources">{node.resources}</Fact>
         <Fact name="Risk">{node.risk && capitalize(node.risk)}</Fact>
-        <Fact name="For each">{node.for_each && "Runs once for each item of a list"}</Fact>
+        <Fact name="For each">{node.for_each && !node.matrix && "Runs once for each item of a list"}</Fact>
+        <Fact name="Matrix">{node.matrix && <code>{node.matrix}</code>}</Fact>
+        <Fact name="Folder">{node.dir && <code>{node.dir}</code>}</Fact>
+        <Fact name="Sources">{node.sources && <code>{node.sources.join(", ")}</code>}</Fact>
+        <Fact name="Tools">{node.tools && <code>{node.tools.join(", ")}</code>}</Fact>
+        <Fact name="Image">{node.image && <code>{node.image}</code>}</Fact>
+        <Fact name="Services">{node.services?.join(", ")}</Fact>
         <Fact name="Optional">{node.optional && "Its failure does not fail the run"}</Fact>
         <Fact name="Always">{node.always && "Runs even after a failure or a cancel"}</Fact>
         <Fact name="Tags">

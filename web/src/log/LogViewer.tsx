@@ -11,9 +11,16 @@ import { LogRows } from "./LogRows";
 import { useLog } from "./useLog";
 import { useLogSearch } from "./useLogSearch";
 
-/** Shows one attempt's log. Give it a key, so that the search and position belong to that attempt. */
-export function LogViewer({ run, step, live }: { run: string; step: number; live: boolean }) {
-  const { buffer, size, read, error } = useLog({ run, step }, live, () => new LogBuffer());
+interface Props {
+  run: string;
+  step: number;
+  service?: string;
+  live: boolean;
+}
+
+/** Shows the log of one attempt, or of a service that it started. Give it a key, so that the search and position belong to that attempt. */
+export function LogViewer({ run, step, service, live }: Props) {
+  const { buffer, size, read, error } = useLog({ run, step, service }, live, () => new LogBuffer());
   const [follow, setFollow] = useState(true);
   const [query, setQuery] = useState("");
   const [index, setIndex] = useState(0);
@@ -76,7 +83,7 @@ export function LogViewer({ run, step, live }: { run: string; step: number; live
         )}
         <Switch size="xs" mx={8} label="Follow" checked={follow} onChange={() => setFollow(!follow)} />
         <Tooltip label="Download the log">
-          <ActionIcon component="a" href={logUrl(run, step)} download aria-label="Download the log">
+          <ActionIcon component="a" href={logUrl(run, step, service)} download aria-label="Download the log">
             <IconDownload size={16} stroke={1.8} />
           </ActionIcon>
         </Tooltip>

@@ -17,6 +17,8 @@ interface Reading {
 interface Source {
   run: string;
   step: number;
+  /** A service that the attempt started, whose log is read in place of the attempt's. */
+  service?: string;
   /** An agent's events, in place of the text. */
   transcript?: boolean;
 }
@@ -30,9 +32,14 @@ interface Sink {
 
 const rest = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function readChunk({ run, step, transcript }: Source, offset: number, wait: boolean, signal: AbortSignal) {
+async function readChunk(
+  { run, step, service, transcript }: Source,
+  offset: number,
+  wait: boolean,
+  signal: AbortSignal,
+) {
   const call = api.GET("/api/v1/runs/{run}/steps/{step}/log", {
-    params: { path: { run, step }, query: { offset, length: REQUEST_BYTES, wait, transcript } },
+    params: { path: { run, step }, query: { offset, length: REQUEST_BYTES, wait, service, transcript } },
     parseAs: "arrayBuffer",
     signal,
   });
@@ -41,7 +48,11 @@ async function readChunk({ run, step, transcript }: Source, offset: number, wait
 }
 
 /** Reads an attempt's log into a buffer, and goes on reading for as long as the attempt is live. */
-export function useLog<Buffer extends Sink>({ run, step, transcript }: Source, live: boolean, create: () => Buffer) {
+export function useLog<Buffer extends Sink>(
+  { run, step, service, transcript }: Source,
+  live: boolean,
+  create: () => Buffer,
+) {
   const [log, setLog] = useState<Reading & { buffer: Buffer }>(() => ({ buffer: create(), read: 0 }));
   const isLive = useEffectEvent(() => live);
   const newBuffer = useEffectEvent(create);
@@ -57,7 +68,7 @@ export function useLog<Buffer extends Sink>({ run, step, transcript }: Source, l
       // Only a read that began after the attempt's end is sure to see its last bytes.
       const wasLive = isLive();
       const { bytes, size } = await readChunk(
-        { run, step, transcript },
+        { run, step, service, transcript },
         reading.read,
         wasLive && reading.size !== undefined,
         stop.signal,
@@ -92,7 +103,7 @@ export function useLog<Buffer extends Sink>({ run, step, transcript }: Source, l
 
     void readAll();
     return () => stop.abort();
-  }, [run, step, transcript]);
+  }, [run, step, service, transcript]);
 
   return log;
 }

@@ -32,9 +32,10 @@ export function AttemptList({ attempts, panel }: { attempts: Attempt[]; panel: s
                 <StatusIcon status={attempt.status} size={15} />
                 <RowLink to={attempt.child ? runPath(attempt.child) : logOf(attempt)}>{attemptName(attempt)}</RowLink>
                 {attempt.fallback && <FallbackTag />}
+                {attempt.reused_from && <Tag>Reused</Tag>}
                 {attempt.trouble && <Tag tone="warn">{troubles[attempt.trouble]}</Tag>}
                 <span className="muted truncate" style={{ flex: 1 }}>
-                  {attempt.child ? `run ${attempt.child}` : forPages(attempt.reason ?? "")}
+                  {attempt.child ? `run ${attempt.child}` : forPages(attempt.reason ?? attempt.why_ran ?? "")}
                 </span>
                 <span className={classes.trailing}>
                   {attempt.usage && `${costOf(attempt.usage)} · `}

@@ -24,6 +24,8 @@ import { describeUsage } from "../usage/words";
 import { ArtifactList } from "./ArtifactList";
 import { attemptName } from "./AttemptList";
 import classes from "./NodePanel.module.css";
+import { Reuse } from "./Reuse";
+import { serviceImagesOf, toolsOf } from "./used";
 
 /** The tabs that are about one attempt: the one chosen, or else the latest. */
 export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string; visits: Visit[]; tab: string }) {
@@ -81,6 +83,11 @@ export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string;
           </Notice>
         </Box>
       )}
+      {tab === "log" && (attempt.reused_from || attempt.why_ran) && (
+        <Box px="var(--gutter)" pt={8} mah={120} style={{ overflowY: "auto" }}>
+          <Reuse {...attempt} />
+        </Box>
+      )}
       {tab === "transcript" && (
         <>
           <AttemptLine attempt={attempt} agent={run.nodes[node]?.agent} />
@@ -95,7 +102,7 @@ export function AttemptTab({ run, node, visits, tab }: { run: Run; node: string;
 }
 
 function AttemptValues({ run, attempt }: { run: string; attempt: Attempt }) {
-  const { tests } = attempt;
+  const { tests, used } = attempt;
   return (
     <Scroller>
       <Sections>
@@ -123,6 +130,9 @@ function AttemptValues({ run, attempt }: { run: string; attempt: Attempt }) {
             <Fact name="Trouble">{attempt.trouble && troubles[attempt.trouble]}</Fact>
             <Fact name="Tests">{tests && describeTests(tests)}</Fact>
             <Fact name="Tree it saw">{attempt.tree && <code>{attempt.tree}</code>}</Fact>
+            <Fact name="Tools">{toolsOf(used).join(", ")}</Fact>
+            <Fact name="Image">{used?.image && <code>{used.image}</code>}</Fact>
+            <Fact name="Service images">{used?.service_images && <code>{serviceImagesOf(used).join(", ")}</code>}</Fact>
             <Fact name="Model">{attempt.model}</Fact>
             <Fact name="Spent">{attempt.usage && describeUsage(attempt.usage)}</Fact>
             <Fact name="Sandbox">{attempt.sandboxed && "It ran in one"}</Fact>

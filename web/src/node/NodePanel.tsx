@@ -28,6 +28,7 @@ const tabsByKind: Partial<Record<GraphNode["kind"], Record<string, string>>> = {
   plan: { plan: "Plan", ...overview, values: "Inputs and outputs" },
   pull_request: { ...overview, log: "Log", values: "Inputs and outputs" },
   merge: { ...overview, log: "Log", values: "Inputs and outputs" },
+  group: { ...overview, values: "Inputs and outputs", changes: "Changes" },
   workflow: { ...overview, values: "Inputs and outputs", changes: "Changes" },
 };
 

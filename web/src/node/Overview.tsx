@@ -13,6 +13,7 @@ import { StatusTag } from "../ui/Tag";
 import { Scroller } from "../ui/Workspace";
 import { AttemptList } from "./AttemptList";
 import { Remarks } from "./Remarks";
+import { Reuse } from "./Reuse";
 import { WhyList } from "./WhyList";
 
 function titleOf({ number, status }: Visit, visits: Visit[]): string {
@@ -47,6 +48,7 @@ export function Overview({ run, node, visits }: { run: Run; node: GraphNode; vis
                 {visit.reason && visit.number > 0 && (
                   <Notice tone={statusLooks[visit.status].tone}>{capitalize(forPages(visit.reason))}</Notice>
                 )}
+                {visit.attempts.length === 1 && <Reuse {...visit.attempts[0]} />}
                 <WhyList reasons={visit.why} />
                 {visit.attempts.length > 0 && (
                   <AttemptList attempts={visit.attempts} panel={node.kind === "agent" ? "transcript" : "log"} />

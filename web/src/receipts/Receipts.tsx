@@ -2,6 +2,7 @@ import { IconCertificate } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { receiptsQuery } from "../api/runQueries";
 import type { SignedReceipt } from "../api/types";
+import { describeUsed } from "../node/used";
 import { Fact, Facts } from "../ui/Facts";
 import { Folded } from "../ui/Folded";
 import { formatDate, shortHash } from "../ui/format";
@@ -63,6 +64,8 @@ function ReceiptCard({ receipt }: { receipt: SignedReceipt }) {
             {lines(evidence?.checks, ({ name, result, tree }) => `${name} ${result.replace("_", " ")}${on(tree)}`) ??
               "None"}
           </Fact>
+          <Fact name="Tag">{evidence?.run.tag}</Fact>
+          <Fact name="Ran with">{lines(evidence?.equipment, (used) => `${used.node}: ${describeUsed(used)}`)}</Fact>
           <Fact name="Agents">
             {lines(
               evidence?.agents,

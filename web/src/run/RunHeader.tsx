@@ -14,7 +14,7 @@ import {
 import { Link } from "react-router";
 import type { Run } from "../api/types";
 import { requestPath, runPath, workflowPath } from "../app/paths";
-import { actorLook, isInline, isTriggered, noteOf } from "../runs/origin";
+import { actorLook, isInline, isTriggered, noteOf, originOf } from "../runs/origin";
 import { UncommittedTag } from "../runs/UncommittedTag";
 import { capitalize, shortHash } from "../ui/format";
 import { Meta, MetaItem } from "../ui/Meta";
@@ -114,7 +114,7 @@ export function RunHeader({ run, latest, onReview }: Props) {
         {run.parent && (
           <MetaItem icon={IconCornerLeftUp} label="Caller">
             <Link className="link" to={runPath(run.parent.run, { node: run.parent.node })}>
-              Called by {run.parent.node}
+              {originOf(run)}
             </Link>
           </MetaItem>
         )}

@@ -25,6 +25,7 @@ import { ChangesTab } from "./ChangesTab";
 import { DetailsTab } from "./DetailsTab";
 import { ReplayBar } from "./ReplayBar";
 import { RunHeader } from "./RunHeader";
+import { ServicesTab } from "./ServicesTab";
 import { Timeline } from "./Timeline";
 import { useRunUrl } from "./useRunUrl";
 
@@ -34,9 +35,12 @@ const tabs = {
   activity: "Activity",
   changes: "Changes",
   tests: "Tests",
+  services: "Services",
   report: "Report",
   details: "Details",
 };
+
+const { services: _, ...tabsWithoutServices } = tabs;
 
 /** The other tabs are about the whole run, so their header is too. */
 const replayTabs = ["graph", "activity", "details"];
@@ -118,7 +122,7 @@ function RunView({ latest, tab }: { latest: Run; tab: string }) {
             {phone && requests}
           </>
         }
-        tabs={tabs}
+        tabs={latest.services || tab === "services" ? tabs : tabsWithoutServices}
         tab={tab}
         onTab={(next) => navigate(runPath(run.id, {}, next === "graph" ? "" : next) + location.search)}
         side={side()}
@@ -139,6 +143,7 @@ function RunView({ latest, tab }: { latest: Run; tab: string }) {
         {tab === "activity" && <ActivityTab events={events} />}
         {tab === "changes" && <ChangesTab run={latest} />}
         {tab === "tests" && <TestsTab run={latest} />}
+        {tab === "services" && <ServicesTab run={latest} />}
         {tab === "report" && <ReportTab run={latest.id} ended={latest.ended_at !== undefined} />}
         {tab === "details" && <DetailsTab run={run} at={at} />}
       </Workspace>

@@ -10,7 +10,7 @@ import { statusLooks } from "../ui/status";
 import { Card, type Column, RowLink, Subline, Table } from "../ui/Table";
 import { Tag } from "../ui/Tag";
 import { Ago, Elapsed } from "../ui/time";
-import { actorLook, isTriggered, noteOf } from "./origin";
+import { actorLook, isTriggered, noteOf, originOf } from "./origin";
 import { UncommittedTag } from "./UncommittedTag";
 
 function StartedBy({ run }: { run: RunSummary }) {
@@ -31,7 +31,7 @@ const columns: Column<RunSummary>[] = [
           <Subline>
             {[
               statusLooks[run.status].label,
-              run.parent && `Called by ${run.parent.node}`,
+              originOf(run),
               run.from && `Rewound from ${run.from.run}`,
               noteOf(run),
               run.reason && forPages(run.reason),

@@ -20,3 +20,10 @@ export const noteOf = ({ actor, meta }: Pick<RunSummary, "actor" | "meta">) =>
 /** Says whether an agent gave the workflow as text, so that the repository has no such file. */
 export const isInline = ({ draft, workflow }: Pick<RunSummary, "draft" | "workflow">) =>
   Boolean(draft) && (workflow === "inline" || workflow === "inline-steps");
+
+/** Names the call or the group that a run is a part of, with its leg. A group's file is written as `ci.yaml#api`. */
+export function originOf({ parent, file, item }: Pick<RunSummary, "parent" | "file" | "item">) {
+  if (!parent) return undefined;
+  const words = file.endsWith(`#${parent.node}`) ? "The group" : "Called by";
+  return `${words} ${parent.node}${item ? ` for ${item}` : ""}`;
+}

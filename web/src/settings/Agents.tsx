@@ -66,10 +66,25 @@ export function Agents({ project }: { project: string }) {
   );
   return (
     <Loaded query={query}>
-      {({ sandbox, no_sandbox, sandbox_problem, roles, missing_secrets, today, budget, quotas }) => (
+      {({
+        sandbox,
+        no_sandbox,
+        sandbox_problem,
+        equipment_problems,
+        roles,
+        missing_secrets,
+        today,
+        budget,
+        quotas,
+      }) => (
         <>
           {no_sandbox && <Notice tone="warn">There is no sandbox, so agents ask before they run: {no_sandbox}</Notice>}
           {sandbox_problem && <Notice tone="warn">{capitalize(sandbox_problem)}</Notice>}
+          {equipment_problems?.map((problem) => (
+            <Notice key={problem} tone="warn">
+              {capitalize(problem)}
+            </Notice>
+          ))}
           {missing_secrets.length > 0 && (
             <Notice tone="warn">
               These{" "}

@@ -16,6 +16,7 @@ export const starters: Record<NodeKind, { name: string; value: object }> = {
   capability: { name: "use", value: { capability: "" } },
   plan: { name: "plan", value: { plan: "steward", prompt: "Inspect the service, and fix what is wrong." } },
   pull_request: { name: "propose", value: { pull_request: "main" } },
+  group: { name: "group", value: { nodes: { step: { run: "echo hello" } } } },
 };
 
 const DIGITS = 9;

@@ -269,13 +269,12 @@ function Entries({ schema, slot, value, label }: FieldProps) {
   const { element, focusWhenDrawn } = useComingField();
   const [name, setName] = useState("");
   const entries = isMap(value) ? value : {};
-  const entry = entrySchema(schema);
 
   async function add() {
     const key = name.trim();
     if (!key) return;
     focusWhenDrawn(key);
-    if (Object.hasOwn(entries, key) || (await write(session, partOf(slot, key, true), blank(entry))))
+    if (Object.hasOwn(entries, key) || (await write(session, partOf(slot, key, true), blank(entrySchema(schema, key)))))
       setName((now) => (now === name ? "" : now));
     else focusWhenDrawn(undefined);
   }
@@ -290,7 +289,7 @@ function Entries({ schema, slot, value, label }: FieldProps) {
             name={key}
             title={<code className="truncate">{key}</code>}
             label={`${label} ${key}`}
-            schema={entry}
+            schema={entrySchema(schema, key)}
             slot={part}
             value={held}
             needed

@@ -7,11 +7,10 @@ import { Tag } from "../../ui/Tag";
 import { edgeLook, effectLooks } from "../canvas/vocabulary";
 import { graphOf, useDraft, useEditor, useView } from "../draft/context";
 import { valueAt } from "../draft/values";
-import { Properties } from "./Field";
 import classes from "./Form.module.css";
 import { FormFrame } from "./FormFrame";
 import { SelectionActions } from "./forms";
-import { leadingKeys, schemaOfNode } from "./nodeSchema";
+import { NodeFields } from "./NodeFields";
 import type { Schema } from "./schema";
 import { useSlot } from "./slot";
 
@@ -34,13 +33,7 @@ export function NodeForm({ node: { id, kind, line }, schema }: { node: GraphNode
       {kind === "decision" && valueAt(value, ["transitions"]) === undefined && (
         <Notice>A decision picks a branch. Drag from its ? handle to each one, or use Connect below.</Notice>
       )}
-      <Properties
-        schema={schemaOfNode(schema, kind, value)}
-        slot={slot}
-        value={value}
-        first={leadingKeys(kind, value)}
-        folded={["needs", "transitions"]}
-      />
+      <NodeFields schema={schema} slot={slot} value={value} kind={kind} onCanvas />
       <Connections node={id} leadsOn={kind !== "end"} />
     </FormFrame>
   );

@@ -19,7 +19,7 @@ const choicesOf = (schema: Schema) =>
     ? yesOrNo
     : schema.enum?.map((choice) => ({ value: choice, label: schema.title ? choice : labelOf(choice) }));
 
-const LONG = ["description", "run", "check"];
+const LONG = ["description", "run", "check", "ready"];
 
 /** One value: a choice, an expression or plain text. */
 export function Scalar({ schema, slot, value, label, needed, placeholder }: FieldProps) {

@@ -10,6 +10,9 @@ export interface Schema {
   enum?: string[];
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
+  /** In a map whose keys people choose, the schemas of the keys that are not like the rest. */
+  entries?: Record<string, Schema>;
+  else?: Schema;
   required?: string[];
   items?: Schema;
   anyOf?: Schema[];
@@ -28,8 +31,10 @@ const within = (outer: Schema, inner: Schema = {}): Schema => ({ "x-expression":
 
 export const itemSchema = (schema: Schema) => within(schema, schema.items);
 
-export const entrySchema = (schema: Schema) =>
-  within(schema, isMap(schema.additionalProperties) ? schema.additionalProperties : {});
+export function entrySchema(schema: Schema, key = ""): Schema {
+  if (schema.entries && Object.hasOwn(schema.entries, key)) return within(schema, schema.entries[key]);
+  return within(schema, isMap(schema.additionalProperties) ? schema.additionalProperties : {});
+}
 
 /** The shapes that a value may choose from. One of any type, such as for_each, can be a list too. */
 export const shapesOf = (schema: Schema): Schema[] | undefined =>
@@ -48,6 +53,7 @@ export function shapeFor(schema: Schema, value: unknown): Schema {
 export function blank(schema: Schema): unknown {
   const shape = shapeFor(schema, undefined);
   if (shape.type === "object") return Object.fromEntries((shape.required ?? []).map((key) => [key, ""]));
+  if (shape.type === "array") return [];
   return shape.enum?.[0] ?? "";
 }
 

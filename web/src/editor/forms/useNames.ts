@@ -1,27 +1,48 @@
 import { useQuery } from "@tanstack/react-query";
 import { channelsQuery, doctorQuery, workflowsQuery } from "../../api/listQueries";
-import { graphOf, useDraft, useEditor } from "../draft/context";
-import type { Path } from "../draft/values";
+import { useDraft, useEditor } from "../draft/context";
+import { nodesPath, placeOf } from "../draft/nodePaths";
+import { isMap, type Path, valueAt } from "../draft/values";
 
 const BUILT_IN_ROLES = ["steward", "builder", "reviewer"];
 
 /** The names to choose from in a field that refers to a node, a workflow, a role, a capability or a channel, which the schema cannot know. */
-export function useNames([top, node, key, , part]: Path): string[] | undefined {
+export function useNames(path: Path): string[] | undefined {
   const { project, file } = useEditor().session.at;
-  const namesWorkflow = top === "nodes" && key === "workflow";
+  const { names, within } = placeOf(path);
+  const [key, , part] = names.length > 0 ? within : [];
+  const namesWorkflow = key === "workflow";
   const namesEarlier = key === "needs" || key === "consumes" || key === "on_top_of";
-  const namesNode = top === "nodes" && (namesEarlier || (key === "transitions" && part === "to"));
-  const namesRole = top === "nodes" && (key === "agent" || key === "plan");
-  const namesCapability = top === "nodes" && (key === "capability" || key === "capabilities");
-  const namesChannel = top === "nodes" && key === "channel";
+  const namesNode = namesEarlier || (key === "transitions" && part === "to");
+  const namesRole = key === "agent" || key === "plan";
+  const namesCapability = key === "capability" || key === "capabilities";
+  const namesChannel = key === "channel";
   const channels = useQuery({ ...channelsQuery(project), enabled: namesChannel }).data?.channels ?? [];
   const { roles = [], capabilities = [] } =
     useQuery({ ...doctorQuery(project), enabled: namesRole || namesCapability }).data ?? {};
   const workflows = useQuery({ ...workflowsQuery(project), enabled: namesWorkflow }).data ?? [];
-  const nodes = useDraft((draft) => (namesNode ? graphOf(draft).nodes : undefined));
+  const workflow = useDraft((draft) => (namesNode ? draft.value : undefined));
   if (namesRole) return [...new Set([...BUILT_IN_ROLES, ...roles.map(({ role }) => role)])];
   if (namesCapability) return capabilities;
   if (namesChannel) return channels.filter(({ service }) => service !== "webhook").map(({ name }) => name);
   if (namesWorkflow) return workflows.filter((other) => other.file !== file).map(({ name }) => name);
-  return nodes?.map(({ id }) => id).filter((id) => !namesEarlier || id !== node);
+  if (key === "consumes") return producersFor(workflow, names);
+  if (!namesNode) return undefined;
+  return nodesIn(workflow, names.slice(0, -1)).filter((name) => !namesEarlier || name !== names.at(-1));
+}
+
+function nodesIn(workflow: unknown, group: string[]): string[] {
+  const nodes = valueAt(workflow, nodesPath(group));
+  return isMap(nodes) ? Object.keys(nodes) : [];
+}
+
+/** A node can consume those beside it and around its groups, and a single node of another group as `group/node`. */
+function producersFor(workflow: unknown, consumer: string[]): string[] {
+  const levels = consumer.map((own, depth) => {
+    const group = consumer.slice(0, depth);
+    return nodesIn(workflow, group)
+      .filter((name) => name !== own)
+      .flatMap((name) => [name, ...nodesIn(workflow, [...group, name]).map((inner) => `${name}/${inner}`)]);
+  });
+  return [...new Set(levels.reverse().flat())];
 }

@@ -1,6 +1,7 @@
 import { autocompletion, type CompletionContext } from "@codemirror/autocomplete";
 import { api, unwrap } from "../../api/client";
 import { about, type FileAddress } from "../../api/fileQueries";
+import { placeOf } from "../draft/nodePaths";
 import type { Path } from "../draft/values";
 
 export interface Place {
@@ -12,14 +13,15 @@ export interface Place {
 const OPEN_BRACES = /\$\{\{(?:(?!\}\}).)*$/;
 
 /** Completes the names in an expression. The server knows which there are. */
-export function completeNames(at: FileAddress, placeOf: (context: CompletionContext) => Place) {
+export function completeNames(at: FileAddress, placeAt: (context: CompletionContext) => Place) {
   async function source(context: CompletionContext) {
-    const { path, bare } = placeOf(context);
+    const { path, bare } = placeAt(context);
     const typed = context.matchBefore(/[A-Za-z_][\w.]*/)?.text ?? "";
     if ((!bare && !context.matchBefore(OPEN_BRACES)) || (!typed && !context.explicit)) return null;
     const after = typed.split(".");
     const begun = after.pop() ?? "";
-    const [node, key] = path[0] === "nodes" ? path.slice(1) : [undefined, path[0]];
+    const { names: nodeNames, within } = placeOf(path);
+    const [node, key] = [nodeNames.join("/"), within[0]];
     const names = await unwrap(
       api.GET("/api/v1/projects/{project}/draft/names", about(at, { node, key, after })),
     ).catch(() => []);
