@@ -106,7 +106,7 @@ func (e *Engine) wireOperations(witness audit.Witness) {
 	e.Checkouts = &checkouts.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects}
 	e.Control = &control.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runner: e.Runner, Runs: e.Runs}
 	e.Audit = &audit.Service{Store: e.store, Home: config.Home, Now: config.Now, Witness: witness, Projects: e.Projects}
-	e.Doctor = &doctor.Service{Store: e.store, Now: config.Now, Environ: config.Environ, Secrets: e.Secrets}
+	e.Doctor = &doctor.Service{Store: e.store, Home: config.Home, Now: config.Now, Environ: config.Environ, Secrets: e.Secrets}
 	e.Launch = &launch.Service{
 		Store: e.store, Home: config.Home, Now: config.Now, Files: e.host.Files,
 		Secrets: e.Secrets, Projects: e.Projects, Machines: e.Machines, Runner: e.Runner, Runs: e.Runs, Doctor: e.Doctor,

@@ -20,9 +20,9 @@ func (f *Facts) describeEquipment(project *templates.Project, w *templates.Workf
 	if image := w.ImageOf(n); image != nil {
 		step.Image = image.Source.Text
 	} else {
-		step.Tools = writtenTools(project.Tools, w.Tools, n.Tools)
+		step.Tools = writtenTools(w.ToolsOver(project.Tools), n.Tools)
 	}
-	for _, scope := range []templates.Equipment{w.Equipment(), n.Equipment()} {
+	for _, scope := range append(w.Scopes(), n.Equipment()) {
 		for _, name := range scope.Services.InOrder(scope.Source) {
 			step.Services = append(step.Services, name)
 			step.addWrittenService(scope.Services[name], w.Workspace != templates.InPlace)

@@ -26,6 +26,17 @@ func (n *Node) Equipment() Equipment {
 	return Equipment{Source: n.Source, Tools: n.Tools, Image: n.Image, Services: n.Services}
 }
 
+// PassesEquipmentOn reports whether the node calls steps that count as its workflow's own: it is a group, or a part of a plan.
+func (n *Node) PassesEquipmentOn() bool { return n.IsGroup() || n.Plan != "" || n.RunsPlan() }
+
+// Scopes returns the equipment of the workflows around a group, outermost first, and then the workflow's own.
+func (w *Workflow) Scopes() []Equipment {
+	if w.Outer == nil {
+		return []Equipment{w.Equipment()}
+	}
+	return append(w.Outer.Scopes(), w.Equipment())
+}
+
 // IsEmpty reports whether none of the keys is set.
 func (e Equipment) IsEmpty() bool { return len(e.Tools) == 0 && e.Image == nil && len(e.Services) == 0 }
 
@@ -43,23 +54,29 @@ func (e Equipment) Texts() []*Text {
 
 func (c *checker) checkWorkflowEquipment() {
 	checkTools(c.File, c.Source.Get("tools"))
-	c.checkImage(c.Source.Get("image"))
+	c.checkStepImage(c.Source.Get("image"))
 	c.checkServices(c.Source, c.Services)
+	c.checkServiceNamesAreFree(c.Source, c.Outer)
 }
 
 func (c *checker) checkNodeEquipment(n *Node) {
+	c.checkContainer(n)
 	if !n.Kind.StartsProcess() {
 		return
 	}
 	checkTools(c.File, n.Source.Get("tools"))
-	if !n.LeavesImage() {
-		c.checkImage(n.Source.Get("image"))
-	}
-	c.checkContainer(n)
+	c.checkStepImage(n.Source.Get("image"))
 	c.checkServices(n.Source, n.Services)
-	for _, entry := range n.Source.Get("services").Entries() {
-		if c.Services[entry.Key.Text] != nil {
-			c.report(entry.Key, "rename one", "the workflow has a service %q too", entry.Key.Text)
+	c.checkServiceNamesAreFree(n.Source, c.Workflow)
+}
+
+// checkServiceNamesAreFree reports the services of a node or a group that have the name of a service around them.
+func (c *checker) checkServiceNamesAreFree(owner *yamldoc.Node, outer *Workflow) {
+	for ; outer != nil; outer = outer.Outer {
+		for _, entry := range owner.Get("services").Entries() {
+			if outer.Services[entry.Key.Text] != nil {
+				c.report(entry.Key, "rename one", "the workflow or the group around this has a service %q too", entry.Key.Text)
+			}
 		}
 	}
 }

@@ -30,31 +30,51 @@ func (c *checker) checkImage(at *yamldoc.Node) {
 	}
 }
 
-// LeavesImage reports whether the node has image: "", and so runs outside its workflow's image.
-func (n *Node) LeavesImage() bool {
-	return n.Image != nil && n.Image.Source.Kind == yamldoc.Scalar && n.Image.Source.Text == ""
+func (c *checker) checkStepImage(at *yamldoc.Node) {
+	if !isNoImage(at) {
+		c.checkImage(at)
+	}
 }
 
-// ImageOf returns the image that a node, or else its workflow, names for the node's command. It is nil if there is none.
+// isNoImage reports whether an image key has empty text, with which a node or a group leaves the image around it.
+func isNoImage(at *yamldoc.Node) bool { return at != nil && at.Kind == yamldoc.Scalar && at.Text == "" }
+
+// ImageOf returns the nearest image that is named for a node's command, or for the commands of its plans. It is nil if there is none.
 func (w *Workflow) ImageOf(n *Node) *Text {
-	switch {
-	case n.Command() == nil || n.LeavesImage():
-		return nil
-	case n.Image != nil:
-		return n.Image
-	default:
-		return w.Image
+	image, _ := w.imageAndTools(n)
+	return image
+}
+
+// imageAndTools returns a node's image, and a tools key that is at least as near to the node as that image is.
+func (w *Workflow) imageAndTools(n *Node) (image *Text, tools *yamldoc.Node) {
+	if n.Command() == nil && n.Plan == "" {
+		return nil, nil
 	}
+	for _, scope := range slices.Backward(append(w.Scopes(), n.Equipment())) {
+		if len(scope.Tools) > 0 {
+			tools = scope.Source.Key("tools")
+		}
+		if scope.Image == nil {
+			continue
+		}
+		if isNoImage(scope.Image.Source) {
+			return nil, nil
+		}
+		return scope.Image, tools
+	}
+	return nil, nil
 }
 
 // checkContainer reports what a node asks for that a step in a container cannot have.
+// The tools of a scope further out are for its other steps, and are left behind.
 func (c *checker) checkContainer(n *Node) {
-	if c.ImageOf(n) == nil {
+	image, tools := c.imageAndTools(n)
+	if image == nil {
 		return
 	}
-	if n.Has("tools") {
+	if tools != nil {
 		const hint = `choose an image that has them, or run the step outside the container with image: ""`
-		c.report(n.Source.Key("tools"), hint, "a step in a container has the tools of its image, and no others")
+		c.report(tools, hint, "%q runs in a container, which has the tools of its image and no others", n.ID)
 	}
 	if path := n.OutsidePath(); path != "" {
 		const hint = `run the step outside the container with image: ""`

@@ -112,3 +112,34 @@ func ParsePort(text string) (int, error) {
 	}
 	return int(port), nil
 }
+
+// StepsInScope lists the nodes that share the workflow's services: its own, and those of its groups and plans.
+func (w *Workflow) StepsInScope() (steps []*Node) {
+	for _, n := range w.Order {
+		if n.Kind.StartsProcess() {
+			steps = append(steps, n)
+		}
+		if n.PassesEquipmentOn() && n.Called != nil {
+			steps = append(steps, n.Called.StepsInScope()...)
+		}
+	}
+	return steps
+}
+
+// NarrowsRead reports whether the node's sandbox hides a part of the workspace.
+func (n *Node) NarrowsRead() bool {
+	return n.Sandbox != nil && slices.ContainsFunc(n.Sandbox.Read, isInside)
+}
+
+// NarrowsWrite reports whether the node, in a sandbox, may not write all of the workspace.
+func (n *Node) NarrowsWrite() bool {
+	if n.IsAgent() && !n.Role.Writes() {
+		return true
+	}
+	if n.Sandbox == nil || n.Sandbox.Write == nil {
+		return false
+	}
+	return len(n.Sandbox.Write) == 0 || slices.ContainsFunc(n.Sandbox.Write, isInside)
+}
+
+func isInside(path string) bool { return !IsOutside(path) }

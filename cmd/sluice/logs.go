@@ -14,6 +14,7 @@ import (
 
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
+	var service string
 	cmd := &cobra.Command{
 		Use:   "logs RUN [NODE]",
 		Short: "Print what a run's steps printed",
@@ -22,15 +23,16 @@ func (a *app) logsCommand() *cobra.Command {
 		Args:              arguments("RUN", "[NODE]"),
 		ValidArgsFunction: a.completeRunThenNode,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.printLogs(cmd.Context(), args[0], optionalArgument(args, 1, ""), follow)
+			return a.printLogs(cmd.Context(), args[0], optionalArgument(args, 1, ""), service, follow)
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the run ends or waits for a person")
+	cmd.Flags().StringVar(&service, "service", "", "print the logs of the service with this `name` instead")
 	return cmd
 }
 
-// printLogs prints the logs of a run, or with a node only that node's.
-func (a *app) printLogs(ctx context.Context, prefix, node string, follow bool) error {
+// printLogs prints the logs of a run, or with a node only that node's. With a service, it prints only that service's.
+func (a *app) printLogs(ctx context.Context, prefix, node, service string, follow bool) error {
 	id, err := a.openRun(ctx, prefix, followOptions{})
 	if err != nil {
 		return err
@@ -59,6 +61,9 @@ func (a *app) printLogs(ctx context.Context, prefix, node string, follow bool) e
 		}
 		return nil
 	}
+	if service != "" {
+		visit = serviceLogVisitor(watcher, logs, node, service)
+	}
 	// What has been read is printed even after an error, so each Flush is unconditional.
 	var printErr error
 	if follow {
@@ -74,4 +79,16 @@ func (a *app) printLogs(ctx context.Context, prefix, node string, follow bool) e
 	closeErr := logs.Close()
 	flushErr := out.Flush()
 	return errors.Join(err, printErr, closeErr, flushErr)
+}
+
+// serviceLogVisitor begins the logs that a service has under a node, or under any. They stay open, since a service may outlast its step.
+func serviceLogVisitor(watcher *runs.Watcher, logs *screen.Logs, node, service string) func(flow.Event) error {
+	return func(event flow.Event) error {
+		for _, log := range watcher.ServiceLogsOf(event) {
+			if log.Service == service && log.IsOf(node) {
+				logs.Begin(log)
+			}
+		}
+		return nil
+	}
 }

@@ -47,6 +47,9 @@ func raceOptions() string { return "GORACE=" + os.Getenv("GORACE") }
 //	await PATTERN ARGS...    run a program until its output matches
 //	host NAME                serve HTTP at the address $NAME, and list the requests in $OUT/NAME.requests
 //	go-mirror VERSION...     serve these versions of Go to mise, and list the downloads in $OUT/downloads
+//	podman                   use a Podman of the story's own
+//	image NAME PROGRAM...    make an image of BusyBox and these programs, the first of which is its command
+//	registry                 serve an image registry at $REGISTRY, whose sign-in is $SIGN_IN
 //	dead FILE                check that none of the processes listed in a file is alive
 func TestStories(t *testing.T) { testscript.Run(t, stories("testdata", nil)) }
 
@@ -69,6 +72,11 @@ func stories(dir string, variables []string) testscript.Params {
 			switch name {
 			case "tmpfs":
 				return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", os.TempDir()).Run() == nil, nil
+			case "containers":
+				return canRunContainers(), nil
+			case "postgres":
+				found, err := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+				return len(found) > 0, err
 			case "namespaces":
 				return sandbox.CheckNamespaces() == nil, nil
 			default:
@@ -92,7 +100,7 @@ func stories(dir string, variables []string) testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": checkJSON, "capture": capture, "start": start, "signal": sendSignal, "finish": finish, "await": await, "dead": dead,
 			"serve": serve, "same": same, "tool": useTool, "tamper": tamper, "rows": countRows, "host": serveHost,
-			"go-mirror": serveGoMirror,
+			"go-mirror": serveGoMirror, "podman": usePodman, "image": importImage, "registry": serveRegistry,
 		},
 	}
 }
@@ -188,7 +196,7 @@ func same(ts *testscript.TestScript, _ bool, args []string) {
 func (b *background) prepare(ts *testscript.TestScript) {
 	b.Dir, b.Stderr = ts.MkAbs("."), &b.stderr
 	for _, name := range []string{"PATH", "HOME", "OUT", "ME", "SLUICE_HOME", "SLUICE_DATABASE_URL", "SLUICE_TOKEN", "GIT_CONFIG_GLOBAL", "GORACE",
-		"MISE_GO_DOWNLOAD_MIRROR", "MISE_GO_REPO", "CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF", "CONTAINERS_REGISTRIES_CONF"} {
+		"MISE_GO_DOWNLOAD_MIRROR", "MISE_GO_REPO", "SLUICE_CONTAINER_ENGINE", "CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF", "CONTAINERS_REGISTRIES_CONF"} {
 		b.Env = append(b.Env, name+"="+ts.Getenv(name))
 	}
 }

@@ -25,11 +25,24 @@ const followEvery = 250 * time.Millisecond
 // Follow sends a step's log and transcript as they grow, and the rest when the function that it returns is called.
 // What cannot be sent is no reason to lose the step's result: it is left to SendLate.
 func (f *Files) Follow(ctx context.Context, lease store.Lease, run string, step int) (finish func()) {
+	return f.FollowService(ctx, lease, run, step, "")
+}
+
+// logFiles names the files of a step, or with a name those of a service that the step started.
+func (f *Files) logFiles(run string, step int, service string) home.Step {
+	if service != "" {
+		return f.Home.Step(run, step).Service(service)
+	}
+	return f.Home.Step(run, step)
+}
+
+// FollowService is Follow for the log of a service that the step started.
+func (f *Files) FollowService(ctx context.Context, lease store.Lease, run string, step int, service string) (finish func()) {
 	if f == nil {
 		return func() {}
 	}
 	ctx = context.WithoutCancel(ctx)
-	files := f.Home.Step(run, step)
+	files := f.logFiles(run, step, service)
 	sent := map[string]int64{files.Log(): 0, files.Transcript(): 0}
 	catchUp := func(isWhole bool) (isSent bool) {
 		isSent = true
@@ -41,7 +54,7 @@ func (f *Files) Follow(ctx context.Context, lease store.Lease, run string, step 
 		return isSent
 	}
 	// The note tells SendLate of the step. It outlives this process, and its lock does not. A short step that goes well needs none.
-	note := flock.New(filepath.Join(f.Home.Unsent(), fmt.Sprint(run, ".", step)))
+	note := flock.New(filepath.Join(f.Home.Unsent(), strings.TrimSuffix(fmt.Sprint(run, ".", step, ".", service), ".")))
 	leaveNote := func() {
 		// The next machine runs the setup again, and a late log would replace that machine's.
 		if step == flow.PrepareStep || note.Locked() {
@@ -100,13 +113,14 @@ func (f *Files) SendLate(ctx context.Context) error {
 
 // sendNoted sends the logs that a note names and removes the note, unless a live process still follows them.
 func (f *Files) sendNoted(ctx context.Context, name string) error {
-	run, number, _ := strings.Cut(name, ".")
+	run, rest, _ := strings.Cut(name, ".")
+	number, service, _ := strings.Cut(rest, ".")
 	step, notANote := strconv.Atoi(number)
 	note := flock.New(filepath.Join(f.Home.Unsent(), name))
 	defer note.Close()
 	isAbandoned, _ := note.TryLock() // A note that cannot be locked is tried again next time.
 	if isAbandoned && notANote == nil {
-		if err := f.sendRest(ctx, run, step); err != nil {
+		if err := f.sendRest(ctx, run, step, service); err != nil {
 			return fmt.Errorf("sending the log of step %d of run %s: %w", step, run, err)
 		}
 		return os.RemoveAll(note.Path())
@@ -115,7 +129,7 @@ func (f *Files) sendNoted(ctx context.Context, name string) error {
 }
 
 // sendRest borrows the lease of whoever has the run now. No other machine has a file of this step.
-func (f *Files) sendRest(ctx context.Context, run string, step int) error {
+func (f *Files) sendRest(ctx context.Context, run string, step int, service string) error {
 	lease, err := f.leaseOf(ctx, run)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -123,7 +137,7 @@ func (f *Files) sendRest(ctx context.Context, run string, step int) error {
 	if err != nil {
 		return err
 	}
-	files := f.Home.Step(run, step)
+	files := f.logFiles(run, step, service)
 	for _, path := range []string{files.Log(), files.Transcript()} {
 		var from int64
 		shared, err := f.Open(ctx, run, path)

@@ -15,6 +15,7 @@ import (
 	"sluice/engine/driver"
 	"sluice/engine/flow"
 	"sluice/engine/git"
+	"sluice/engine/home"
 	"sluice/engine/pin"
 	"sluice/engine/proc"
 	"sluice/engine/projects"
@@ -29,6 +30,7 @@ import (
 // Service probes this machine.
 type Service struct {
 	Store *store.Store
+	Home  home.Dir
 	Now   clock.Clock
 	// Environ is the environment that a runtime inherits its part of.
 	Environ []string
@@ -52,6 +54,8 @@ type Health struct {
 	GitProblem string `json:"git_problem,omitempty"`
 	// LFSProblem is set if the project uses Git LFS, and this machine lacks it.
 	LFSProblem string `json:"lfs_problem,omitempty"`
+	// EquipmentProblems says what keeps the project's tools or images from working.
+	EquipmentProblems []string `json:"equipment_problems,omitempty"`
 	// Capabilities names those of the project file.
 	Capabilities []string `json:"capabilities,omitempty"`
 	// MissingSecrets are named by a workflow or as the forge's token, and have no value.
@@ -172,6 +176,7 @@ func (svc *Service) Check(ctx context.Context, p *projects.Project) (*Health, er
 	project := loader.Project
 	health := &Health{Capabilities: project.CapabilityNames(), MissingSecrets: missingSecrets(loader, values)}
 	health.checkMachine(ctx, p)
+	health.EquipmentProblems = svc.equipmentProblems(ctx, loader)
 	health.NoHostAccess, err = svc.describeIsolation(ctx, p, project)
 	if err != nil {
 		return nil, err

@@ -13,12 +13,14 @@ import (
 	"sluice/engine/blobstore"
 	"sluice/engine/capacity"
 	"sluice/engine/cluster"
+	"sluice/engine/containers"
 	"sluice/engine/flow"
 	"sluice/engine/goals/backlog"
 	"sluice/engine/home"
 	"sluice/engine/pin"
 	"sluice/engine/proc"
 	"sluice/engine/steps"
+	"sluice/engine/steps/services"
 	"sluice/engine/store"
 	"sluice/policies"
 )
@@ -63,6 +65,9 @@ type Driver struct {
 	executor
 	tickets
 	portability
+	// images and services are what the run's steps share for as long as this driver drives it.
+	images   containers.Cache
+	services services.Pool
 	// isPortable is a copy from the lease that other goroutines may read.
 	isPortable bool
 	round      round

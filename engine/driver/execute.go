@@ -70,6 +70,8 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 		Masker:        d.masker,
 		ClosedPort:    d.host.Store.OpenPort,
 		WritablePaths: d.writablePaths,
+		Images:        &d.images,
+		Services:      d.servicesOf(r),
 		Store:         d.host.Store,
 		Lease:         d.lease,
 		Blobs:         d.host.Files,
@@ -192,15 +194,15 @@ func (d *Driver) execute(ctx context.Context, next queuedCommand) {
 }
 
 // spawn runs work in a goroutine, and sends its outcome to the driver.
-func (e *executor) spawn(ctx context.Context, done outcome, work func(context.Context) (flow.Fact, error)) {
+func (d *Driver) spawn(ctx context.Context, done outcome, work func(context.Context) (flow.Fact, error)) {
 	// Only the driver stops a step, so that a stopped step always has a recorded reason.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	key := stepKey{run: done.run.id(), step: done.step}
-	e.running[key] = stop
-	if done.node != nil && e.stopping[key] {
+	d.running[key] = stop
+	if done.node != nil && d.stopping[key] {
 		stop()
 	}
-	detach := context.AfterFunc(e.life, stop)
+	detach := context.AfterFunc(d.life, stop)
 	go func() {
 		defer stop()
 		defer detach()
@@ -211,10 +213,10 @@ func (e *executor) spawn(ctx context.Context, done outcome, work func(context.Co
 		})
 		if panicked != nil {
 			id := steps.StepID{Run: key.run, Number: key.step}
-			reapErr := background.Safely(func() error { return registry.Default.Reap(context.WithoutCancel(ctx), id) })
+			reapErr := background.Safely(func() error { return registry.Default.Reap(context.WithoutCancel(ctx), d.host.machine(), id) })
 			done.err = errors.Join(panicked, reapErr)
 		}
-		e.finished <- done
+		d.finished <- done
 	}()
 }
 

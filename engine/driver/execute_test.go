@@ -11,7 +11,7 @@ import (
 )
 
 func TestAPanicInAStepStopsOnlyItsRun(t *testing.T) {
-	e, r := newExecutor(), &run{StateMachine: machineOf(t.Name())}
+	e, r := &Driver{executor: newExecutor(), host: &Host{}}, &run{StateMachine: machineOf(t.Name())}
 	e.spawn(t.Context(), outcome{run: r, step: 1}, func(context.Context) (flow.Fact, error) { panic("broken") })
 	if done := <-e.finished; done.err == nil || !strings.Contains(done.err.Error(), "internal error: broken") {
 		t.Errorf("got %v", done.err)

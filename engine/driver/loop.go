@@ -62,7 +62,7 @@ func (d *Driver) mayLeave(policy IdlePolicy) (leave, timerLeft bool) {
 	case policy == UntilIdle:
 		return d.lease.Idle, !work.IsZero()
 	case policy == UntilQuiet && !next.IsZero():
-		return len(d.running) == 0 && !d.waitsForOthers() && next.Sub(d.host.Now()) > Moment, true
+		return len(d.running) == 0 && !d.waitsForOthers() && !d.keepsServices() && next.Sub(d.host.Now()) > Moment, true
 	default:
 		return d.lease.Idle && next.IsZero(), false
 	}
@@ -224,6 +224,7 @@ func (d *Driver) flush(ctx context.Context) error {
 		work, expiry := d.nextTimers()
 		progress := d.goalProgress()
 		changed := d.changed
+		d.stopEndedServices(changed)
 		if err := d.sendSnapshots(ctx); err != nil {
 			return err
 		}

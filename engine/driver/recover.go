@@ -13,6 +13,7 @@ import (
 	"sluice/engine/steps"
 	"sluice/engine/steps/agent"
 	"sluice/engine/steps/registry"
+	"sluice/engine/steps/services"
 	"sluice/engine/workspace"
 	"sluice/templates"
 )
@@ -61,7 +62,10 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 			}
 		}
 	}
-	if err := registry.Default.Reap(ctx, slices.Concat(lost, gitProcesses)...); err != nil {
+	if err := registry.Default.Reap(ctx, d.host.machine(), slices.Concat(lost, gitProcesses)...); err != nil {
+		return err
+	}
+	if err := services.Reap(ctx, registry.Default, d.host.machine(), d.Root()); err != nil {
 		return err
 	}
 	d.settleCheckout(ctx)

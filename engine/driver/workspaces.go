@@ -114,7 +114,9 @@ func (d *Driver) releaseEndedWorkspaces(ctx context.Context, runs []*run) {
 }
 
 // releaseAllWorkspaces unlocks the slots of a driver that has no step at work, so that a full pool can make room.
+// Services work in those slots, so they are stopped first.
 func (d *Driver) releaseAllWorkspaces(ctx context.Context) {
+	d.services.StopAll()
 	for _, r := range d.runs {
 		release(ctx, r)
 	}
@@ -139,6 +141,7 @@ func release(ctx context.Context, r *run) {
 
 // unlockAll is releaseAllWorkspaces for a driver that has failed, whose runs may be ahead of what is stored.
 func (d *Driver) unlockAll() {
+	d.services.StopAll()
 	for _, s := range d.workspaces {
 		s.Unlock()
 		s.seen = false

@@ -69,6 +69,7 @@ func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
 	origin.Floor = c.Mode
 	action := m.node(c.Node).Tasks[c.Item].Action
 	origin.Consumes = givenToCallee(caller, c.Node, action)
+	origin.Equipment = action.Equipment.seenFromInside()
 	origin.Group = nil
 	if c.Node.IsGroup() {
 		origin.Group = &Group{Run: caller.WorkflowRun(), Action: action}

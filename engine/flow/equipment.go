@@ -20,6 +20,15 @@ type Equipment struct {
 // IsZero reports whether the step needs no tool, image or service.
 func (e Equipment) IsZero() bool { return len(e.Tools) == 0 && e.Image == "" && len(e.Services) == 0 }
 
+// seenFromInside returns the equipment of a group's or a plan's node as the steps in it have it: one scope further out.
+func (e Equipment) seenFromInside() Equipment {
+	e.Services = slices.Clone(e.Services)
+	for i := range e.Services {
+		e.Services[i].Scope++
+	}
+	return e
+}
+
 // ServiceNames lists the names of the services.
 func (e Equipment) ServiceNames() (names []string) {
 	for _, service := range e.Services {
@@ -42,6 +51,10 @@ type Service struct {
 	Env  map[string]string `json:"env,omitempty"`
 	// Tools are those of the service's scope. A container has none.
 	Tools map[string]string `json:"tools,omitempty"`
+	// Dir is the working directory of a shared service, if its group has one. A node's own starts where the node does.
+	Dir string `json:"dir,omitempty"`
+	// Limits is set for a service that steps share. A node's own has the node's sandbox.
+	Limits ServiceLimits `json:"limits,omitzero"`
 	// Timeout is how long it may take to become ready.
 	Timeout time.Duration `json:"timeout"`
 }
@@ -122,4 +135,24 @@ func (s Service) describe() []string {
 	add("run", s.Run.String())
 	add("ready", s.Ready.String())
 	return lines
+}
+
+// ScopeName names one of the scopes of a step that a merge repeats. Steps that shared a service get the same name.
+func (l Launch) ScopeName(scope int) string {
+	depth := 0
+	for i := len(l.RepeatOf) - 1; i >= 0; i-- {
+		switch char := l.RepeatOf[i]; {
+		case char == ']':
+			depth++
+		case char == '[':
+			depth--
+		// A slash between brackets is a part of an item.
+		case char == '/' && depth == 0:
+			scope--
+		}
+		if scope == 0 {
+			return l.RepeatOf[:i]
+		}
+	}
+	return ""
 }

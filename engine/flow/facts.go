@@ -183,6 +183,8 @@ type Launch struct {
 	// Tree is the tree that the step starts on.
 	Tree    string
 	Comment string
+	// RepeatOf is set if a merge repeats the step. It is the step's path through the calls, such as call[item]/node.
+	RepeatOf string
 	// MayBeUndone is set on the first attempt of a visit that an after-rule could undo.
 	MayBeUndone bool
 	Sandboxed   bool

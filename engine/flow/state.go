@@ -120,6 +120,8 @@ type Origin struct {
 	// Group is set on the run of a group, and Consumes on a run whose every step gets the artifacts that its call consumes.
 	Group    *Group       `json:"group,omitempty"`
 	Consumes *ArtifactSet `json:"consumes,omitempty"`
+	// Equipment is what a group or a plan takes over from the workflow around it. Any other called workflow has only its own.
+	Equipment Equipment `json:"equipment,omitzero"`
 	// AfterAgent is set when the workspace starts out with an agent's work in it.
 	AfterAgent bool `json:"after_agent,omitempty"`
 	// Fork is where Commit left the branch that the run merges into. The run's change is measured from there.

@@ -16,12 +16,18 @@ type renderFunc func(*templates.Text) (string, error)
 
 // equipmentOf returns the tools, the image and the services of a node. Of each, the nearest declaration wins.
 func (v exprView) equipmentOf(n *templates.Node, render renderFunc) (Equipment, error) {
-	if !n.Kind.StartsProcess() {
+	if !n.Kind.StartsProcess() && !n.PassesEquipmentOn() {
 		return Equipment{}, nil
 	}
 	equipment, err := v.workflowEquipment(render)
 	if err != nil {
 		return equipment, err
+	}
+	if err := v.placeOwnServices(equipment.Services); err != nil {
+		return equipment, err
+	}
+	if n.PassesEquipmentOn() {
+		return equipment, nil
 	}
 	equipment, err = equipment.with(n.Equipment(), NodeScope, render)
 	if err != nil {
@@ -31,19 +37,18 @@ func (v exprView) equipmentOf(n *templates.Node, render renderFunc) (Equipment, 
 	if n.Command() == nil {
 		equipment.Image = ""
 	}
-	if equipment.Image == "" {
-		return equipment, nil
+	if equipment.Image != "" {
+		equipment.Tools = nil
 	}
-	if len(n.Tools) > 0 {
-		return equipment, fmt.Errorf("the step runs in the image %s, which has its own tools; remove tools, or add image: \"\"", equipment.Image)
-	}
-	equipment.Tools = nil
 	return equipment, nil
 }
 
 // workflowEquipment returns what every step of the run starts from.
 func (v exprView) workflowEquipment(render renderFunc) (Equipment, error) {
-	outer := Equipment{Tools: v.projectTools()}
+	outer := v.State.Origin.Equipment
+	if outer.Tools == nil {
+		outer.Tools = v.projectTools()
+	}
 	return outer.with(v.Workflow.Equipment(), WorkflowScope, render)
 }
 
@@ -84,9 +89,6 @@ func (e Equipment) with(declared templates.Equipment, scope int, render renderFu
 	}
 	e.Services = slices.Clone(e.Services)
 	for _, name := range declared.Services.InOrder(declared.Source) {
-		if slices.Contains(e.ServiceNames(), name) {
-			return e, fmt.Errorf("an outer scope has a service %s too; rename one", name)
-		}
 		service, err := resolveService(declared.Services[name], render)
 		if err != nil {
 			return e, fmt.Errorf("service %s: %w", name, err)

@@ -227,15 +227,15 @@ func (v exprView) resolveAction(n *templates.Node, item Action) (action Action, 
 		action, folderErr = v.withFolders(n, action, render)
 		err = cmp.Or(err, folderErr)
 	}
+	if err != nil {
+		return action, err
+	}
+	action.Equipment, err = v.equipmentOf(n, func(text *templates.Text) (string, error) { return text.Render(envFor(text.Programs)) })
 	if err == nil && n.IsGroup() {
 		action.Outer = v.outerValues(n, action)
 		action.PassedIn, err = v.artifacts().passedIn(n)
 		return action, err
 	}
-	if err != nil {
-		return action, err
-	}
-	action.Equipment, err = v.equipmentOf(n, func(text *templates.Text) (string, error) { return text.Render(envFor(text.Programs)) })
 	if err != nil || n.Called == nil && n.Offered == nil {
 		return action, err
 	}

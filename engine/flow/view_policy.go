@@ -57,7 +57,9 @@ func (v policyView) facts(n *templates.Node, action Action) *policies.Facts {
 			Disposable: v.State.Origin.Workspace.Kind != templates.InPlace,
 		})
 	}
-	v.addEquipment(&facts.Step, action.Equipment)
+	if n.Kind.StartsProcess() {
+		v.addEquipment(&facts.Step, action.Equipment)
+	}
 	return facts
 }
 

@@ -161,6 +161,9 @@ func (d Dir) DriverFault(run string) string { return d.join("runs", run, "driver
 // DriverLog takes the errors of a driver that runs in the background.
 func (d Dir) DriverLog(run string) string { return d.join("runs", run, "driver.log") }
 
+// Services holds a record of each service that the driver of a root run has running.
+func (d Dir) Services(root string) string { return d.join("runs", root, "services") }
+
 // Index is the private git index of a workspace.
 func (d Dir) Index(run string) string { return d.join("runs", run, "index") }
 
@@ -197,7 +200,24 @@ type Step string
 func (s Step) Log() string { return string(s) + ".log" }
 
 // ServiceLog holds what a service that the step started has printed.
-func (s Step) ServiceLog(name string) string { return string(s) + ".service-" + name + ".log" }
+func (s Step) ServiceLog(name string) string { return s.Service(name).Log() }
+
+// Service names the files of a service that the step started.
+func (s Step) Service(name string) Step { return s + Step(".service-"+name) }
+
+// Container is a folder that exists for as long as one of the step's containers may. Its extension is the container's name.
+func (s Step) Container(id string) string { return string(s) + ".sluice-" + id }
+
+// Containers lists those folders.
+func (s Step) Containers() (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Dir(string(s))) // A run of another machine has no folder here.
+	for _, entry := range entries {
+		if dir := filepath.Join(filepath.Dir(string(s)), entry.Name()); strings.HasPrefix(dir, s.Container("")) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
 
 // Output is $SLUICE_OUTPUT.
 func (s Step) Output() string { return string(s) + ".output" }

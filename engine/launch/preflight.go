@@ -23,7 +23,7 @@ func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
 		return err
 	}
 	origin := &plan.Origin
-	problems := slices.Concat(plan.lackingCapabilities(), svc.lackingLabels(plan))
+	problems := slices.Concat(plan.lackingCapabilities(), svc.lackingLabels(plan), svc.lackingEquipment(plan))
 	roles := svc.rolesToCheck(plan)
 	named := plan.namedSecrets()
 	// A tick's note is Sluice's own, and a thousand ticks can be due at once.
@@ -57,6 +57,15 @@ func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
 		return errs.Refusef("%s cannot run: %s", origin.Workflow, strings.Join(problems, "\n"))
 	}
 	return nil
+}
+
+// lackingEquipment says which programs this machine lacks for the run's tools and images. Another machine may have them.
+func (svc *Service) lackingEquipment(plan *PreparedRun) []string {
+	if svc.isPortable(plan) {
+		return nil
+	}
+	entry := plan.Version.Entry
+	return svc.Doctor.CheckEquipment(plan.Origin.Project, entry.Project.NeedsOf(entry.Workflow))
 }
 
 // rolesToCheck returns, by name, the roles of the agents that may run on this machine. What another has installed cannot be told from here.

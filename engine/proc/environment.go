@@ -28,11 +28,22 @@ func Inherit(environ, patterns []string) []string {
 		if strings.HasPrefix(name, "SLUICE_") {
 			return !slices.Contains(patterns, name)
 		}
-		matches := func(pattern string) bool {
-			matched, _ := path.Match(pattern, name)
-			return matched
-		}
-		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !slices.ContainsFunc(patterns, matches)
+		return !slices.Contains(inherited, name) && !strings.HasPrefix(name, "LC_") && !matchesAny(patterns, name)
+	})
+}
+
+// Matching keeps the variables whose names match one of the patterns.
+func Matching(environ, patterns []string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return !matchesAny(patterns, name)
+	})
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // The project file's patterns were checked when it was read.
+		return matched
 	})
 }
 

@@ -82,6 +82,8 @@ type Run struct {
 	// Commit is where the run started. Untrusted says that a server took it from outside the tracked branch.
 	Commit    string `json:"commit,omitempty"`
 	Untrusted bool   `json:"untrusted,omitempty"`
+	// Tag is set if the run was started for a tag, whose commit Commit then is.
+	Tag string `json:"tag,omitempty"`
 	// InPlace says that the run worked in the user's checkout, whose ignored files its checks could see.
 	InPlace bool `json:"inplace,omitempty"`
 }

@@ -28,8 +28,8 @@ type Policy struct {
 	Opened []string
 	// Programs are started by name or path, and may be installed anywhere.
 	Programs []string
-	// Toolchains are folders in Sluice's state that the step may read.
-	Toolchains []string
+	// Provided lists what Sluice gives the step to read, wherever that lies: installed toolchains, and Sluice's own binary.
+	Provided []string
 	// Scratch is made, and is the step's own.
 	Scratch string
 	// State is Sluice's own folder, and Pools the folder of all workspaces. No path opens either.
@@ -84,6 +84,9 @@ type Sandbox struct {
 	standIns string
 }
 
+// HasNamespaces reports whether the step's processes have namespaces, and so all end together.
+func (b *Sandbox) HasNamespaces() bool { return b.hasNamespaces }
+
 // HasOwnNetwork reports whether the step's processes get a network namespace.
 func (b *Sandbox) HasOwnNetwork() bool { return b.hasNamespaces && b.policy.Network != HostNetwork }
 
@@ -129,8 +132,8 @@ func New(policy Policy, inherited []string, added ...string) (*Sandbox, error) {
 		b.grants = append(b.grants, grant{path: resolved(temporary), write: true})
 		temporary = "/tmp"
 	}
-	for _, dir := range policy.Toolchains {
-		path, via := follow(dir)
+	for _, provided := range policy.Provided {
+		path, via := follow(provided)
 		b.grants = append(b.grants, grant{path: path, via: via})
 	}
 	user := newUserFiles(b, inherited)

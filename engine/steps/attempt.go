@@ -19,6 +19,8 @@ type Attempt struct {
 	flow.Launch
 	// Resolved is set by the outermost wrapper, once the step's tools and images are on this machine.
 	Resolved Resolved
+	// Endpoints is set once its services are ready.
+	Endpoints []Endpoint
 	// artifactsDir, if it is set, takes the artifacts in place of the step's own folder.
 	artifactsDir string
 }
@@ -96,6 +98,7 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 		"SLUICE_ATTEMPT="+strconv.Itoa(a.Attempt),
 		"SLUICE_IDEMPOTENCY_KEY="+a.idempotencyKey(),
 	)
+	variables = append(variables, ServiceVariables(a.Endpoints)...)
 	if a.Comment != "" {
 		variables = append(variables, "SLUICE_COMMENT="+a.Comment)
 	}
@@ -106,6 +109,8 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 		IsAfterAgent:   a.IsAfterAgent,
 		Variables:      variables,
 		Tools:          a.Resolved.Tools,
+		Image:          a.Resolved.Image,
+		Services:       a.Endpoints,
 		Dir:            dir,
 	}, nil
 }

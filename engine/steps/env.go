@@ -13,6 +13,7 @@ import (
 
 	"sluice/engine/blobstore"
 	"sluice/engine/capacity"
+	"sluice/engine/containers"
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/pin"
@@ -46,6 +47,9 @@ type Env struct {
 	// LacksHostAccess reports whether every process must be sandboxed, whatever the project's files say. It may be nil.
 	LacksHostAccess func() bool
 
+	// Images and Services are the driver's.
+	Images   *containers.Cache
+	Services Services
 	// SetupTools holds the versions of the tools that setup gets, by name. SetupProblem says why those could not be worked out.
 	SetupTools   map[string]string
 	SetupProblem error

@@ -83,7 +83,7 @@ func (e Env) Execute(
 	})
 	var reapErr error
 	if errors.Is(err, errPanic) {
-		reapErr = x.Registry.Reap(context.WithoutCancel(ctx), x.StepID)
+		reapErr = x.Registry.Reap(context.WithoutCancel(ctx), Machine{Home: x.Home, Environ: x.Environ}, x.StepID)
 	}
 	// Even after an error, the artifacts that were kept are sent and the log is closed.
 	sendErr := x.sendArtifacts(ctx, &result)

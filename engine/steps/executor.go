@@ -80,10 +80,10 @@ func (r *Registry) WouldIsolate(n *templates.Node, isExposed bool) bool {
 }
 
 // Reap ends whatever some steps have left running, in any runtime.
-func (r *Registry) Reap(ctx context.Context, ids ...StepID) error {
+func (r *Registry) Reap(ctx context.Context, machine Machine, ids ...StepID) error {
 	var problems []error
 	for _, runtime := range r.Runtimes {
-		problems = append(problems, runtime.Reap(ctx, ids...))
+		problems = append(problems, runtime.Reap(ctx, machine, ids...))
 	}
 	return errors.Join(problems...)
 }

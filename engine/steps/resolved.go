@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"sluice/engine/containers"
 	"sluice/engine/flow"
 	"sluice/engine/proc"
 )
@@ -13,7 +14,7 @@ import (
 type Resolved struct {
 	Tools Toolset
 	// Image is nil for a step that runs in no container.
-	Image    *Image
+	Image    *containers.Image
 	Services []ResolvedService
 }
 
@@ -27,27 +28,12 @@ type Toolset struct {
 	Variables []string
 }
 
-// Image is a container image that this machine's engine has.
-type Image struct {
-	// Name is as the workflow has it, without a digest.
-	Name   string
-	Digest string
-	// ID is what the engine calls the image. Unlike a tag, it cannot be moved.
-	ID string
-	// Env, Command and Dir are the image's own settings. Command includes its entrypoint.
-	Env, Command []string
-	Dir          string
-}
-
-// String writes the image as NAME@DIGEST.
-func (i *Image) String() string { return i.Name + "@" + i.Digest }
-
 // ResolvedService is a service with its tools or its image.
 type ResolvedService struct {
 	flow.Service
 	Toolset Toolset
 	// Pulled is nil for a service that is a process.
-	Pulled *Image
+	Pulled *containers.Image
 }
 
 // Used returns the exact versions and digests, as a step's result has them.
@@ -73,10 +59,7 @@ func (t Toolset) Apply(env []string) []string {
 	if len(t.Versions) == 0 {
 		return env
 	}
-	rest := cmp.Or(proc.Variables(env)["PATH"], DefaultPath)
+	rest := cmp.Or(proc.Variables(env)["PATH"], proc.DefaultPath)
 	path := "PATH=" + strings.Join(t.Path, ":") + ":" + rest
 	return slices.Concat(env, t.Variables, []string{path})
 }
-
-// DefaultPath is searched for programs where an environment has no PATH.
-const DefaultPath = "/usr/local/bin:/usr/bin:/bin"

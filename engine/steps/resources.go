@@ -25,7 +25,7 @@ func (x *Execution) WithinResources(ctx context.Context, declared templates.Reso
 	defer stop(nil)
 	var exceeded string
 	limits := proc.Limits{Cores: int(math.Ceil(declared.CPU)), Memory: int64(declared.Memory)}
-	watch := proc.Limit(proc.MarkOf(x.StepID.Run, x.StepID.Number), limits, func(breach proc.Breach) {
+	watch := proc.Limit(x.StepID.Mark(), limits, func(breach proc.Breach) {
 		exceeded = describeBreach(breach, declared)
 		stop(&LimitError{Outcome: templates.Failure, Reason: exceeded})
 	})

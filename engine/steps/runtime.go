@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	"sluice/engine/agents"
+	"sluice/engine/containers"
 	"sluice/engine/flow"
+	"sluice/engine/home"
+	"sluice/engine/proc"
 	"sluice/templates"
 )
 
@@ -15,6 +19,30 @@ import (
 type StepID struct {
 	Run    string
 	Number int
+	// Service is set if the id is that of a service which the step started.
+	Service string
+}
+
+// Mark returns the mark that the step's processes carry.
+func (id StepID) Mark() proc.Mark {
+	if id.Service != "" {
+		return proc.MarkOf(id.Run+"/"+id.Service, id.Number)
+	}
+	return proc.MarkOf(id.Run, id.Number)
+}
+
+// Files names the step's files in Sluice's state.
+func (id StepID) Files(dir home.Dir) home.Step {
+	if id.Service != "" {
+		return dir.Step(id.Run, id.Number).Service(id.Service)
+	}
+	return dir.Step(id.Run, id.Number)
+}
+
+// Machine is Sluice's state directory and its environment.
+type Machine struct {
+	Home    home.Dir
+	Environ []string
 }
 
 // Runtime is a place where the processes of steps run, such as the host or the sandbox.
@@ -26,8 +54,9 @@ type Runtime interface {
 	// Open prepares what the processes of one attempt share, such as their files and their home folder.
 	Open(x *Execution, config SessionConfig) (Session, error)
 	// Reap ends whatever the steps have left running, and returns once all of it is dead.
-	// It is called after a crash, so it can rely on nothing but the ids. A step that ran elsewhere is no error.
-	Reap(ctx context.Context, ids ...StepID) error
+	// It is called after a crash, so it can rely on nothing but the ids and the state directory.
+	// A step that ran elsewhere is no error.
+	Reap(ctx context.Context, machine Machine, ids ...StepID) error
 }
 
 // SessionConfig says what an attempt needs of a runtime.
@@ -48,6 +77,14 @@ type SessionConfig struct {
 	Variables []string
 	// Tools go first on the PATH of the processes. An isolated step may read them.
 	Tools Toolset
+	// Image is set if the processes run in a container.
+	Image *containers.Image
+	// Services lists what the processes may reach, whatever their network is.
+	Services []Endpoint
+	// IsService asks for a network that nothing else is in, if the processes are isolated or in a container.
+	IsService bool
+	// UsesLauncher lets isolated processes start Sluice's own binary.
+	UsesLauncher bool
 	// PrivateHome gives the processes a home folder of their own, even if they are not isolated.
 	PrivateHome bool
 	// NeedsScratch asks for the step's scratch folder. It may then hold keys, so Close removes it before returning.
@@ -75,6 +112,8 @@ type SessionInfo struct {
 	Home string
 	// OutputFile is where a process may write its outputs.
 	OutputFile string
+	// HasOwnNetwork is set if the machine's loopback is not that of the processes.
+	HasOwnNetwork bool
 	// Gateway is an isolated agent's way to its model. It is nil on the host.
 	Gateway agents.Gateway
 }
@@ -93,6 +132,10 @@ type Spec struct {
 	Stdout io.Writer
 	// Stderr may be nil. What the process prints there then goes to Stdout.
 	Stderr io.Writer
+	// Socket, if it is set, is the process's input in place of Stdin.
+	Socket *os.File
+	// Terminal, if it is set, is its input and its output. Only a launcher takes one, and closes it.
+	Terminal *os.File
 	// Await is optional. It is called when all is ready for the start, and reports whether to go on.
 	Await func(context.Context) bool
 	// Permit is set for a process that must not take effect twice. It returns the latest time to start, or zero for any time.

@@ -33,6 +33,13 @@ func (r *SandboxRecord) AddHost(host string, isBlocked bool) {
 	}
 }
 
+// Blocked lists the hosts that a process was kept from.
+func (r *SandboxRecord) Blocked() []string {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	return slices.Clone(r.blocked)
+}
+
 // EndProcess records how a sandboxed process ended. why says why it was sandboxed.
 func (r *SandboxRecord) EndProcess(hasSucceeded bool, why string) {
 	r.lock.Lock()

@@ -107,11 +107,11 @@ func (l *Logs) print(log *openLog, complete bool) error {
 	}
 	defer file.Close()
 	switch {
-	case file.Length == 0 && (l.json == nil || log.Attempt == 0):
+	case file.Length == 0 && (l.json == nil || log.Attempt == 0 || log.Service != ""):
 		return nil
 	case l.json != nil:
 		return l.printJSON(log, file)
-	case log.Name() == l.node:
+	case log.Name() == l.node || log.Service != "":
 		if !log.begun && (log.Visit > 1 || log.Attempt > 1) {
 			_ = l.out.Flush() // Its error stays for the last Flush.
 			l.notes.Printf("%s\n", l.notes.paint(faint, fmt.Sprintf("── visit %d, attempt %d", log.Visit, log.Attempt)))

@@ -24,6 +24,9 @@ func (s *Screen) Health(h *doctor.Health) {
 	if h.LFSProblem != "" {
 		row("failed", "git-lfs", h.LFSProblem)
 	}
+	for _, problem := range h.EquipmentProblems {
+		row("failed", "programs", problem)
+	}
 	if h.NoSandbox != "" {
 		row("needs_human", "sandbox", "none, so each step that needs one asks: "+h.NoSandbox)
 	} else {

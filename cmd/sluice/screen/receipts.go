@@ -3,6 +3,7 @@ package screen
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -70,6 +71,9 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 		workflow += ", on code from outside the tracked branch"
 	}
 	row("Workflow", workflow)
+	if e.Run.Tag != "" {
+		row("Tag", e.Run.Tag+", at "+short(e.Run.Commit))
+	}
 	if e.Run.InPlace {
 		row("Workspace", "the user's checkout, with its ignored files")
 	}
@@ -84,6 +88,7 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 	row("Checks", orNone(each(e.Checks, func(c receipts.Check) string {
 		return c.Name + " " + strings.ReplaceAll(c.Result, "_", " ") + on(c.Tree)
 	}))...)
+	row("Ran with", each(e.Equipment, equipmentInWords)...)
 	row("Agents", each(e.Agents, func(a receipts.Agent) string {
 		return fmt.Sprintf("%s: %s on %s %s", a.Node, a.Role, a.Runtime, a.Model)
 	})...)
@@ -100,6 +105,17 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 	}
 	row("Signed", clock(e.Time)+" with "+key)
 	s.table("  ", rows)
+}
+
+func equipmentInWords(e receipts.Equipment) string {
+	parts := flow.ToolList(e.Tools)
+	if e.Image != "" {
+		parts = append(parts, e.Image)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.ServiceImages)) {
+		parts = append(parts, "service "+name+" "+e.ServiceImages[name])
+	}
+	return e.Node + ": " + strings.Join(parts, ", ")
 }
 
 // onTree says how the files that some evidence is about stand to those that shipped.

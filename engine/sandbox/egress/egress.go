@@ -33,6 +33,12 @@ type Config struct {
 	Listed []templates.Host
 	// Known are the hosts that the user's own settings name. Their names may lead to any address.
 	Known []templates.Host
+	// AllowsAll allows every host. It is for what has a network of its own only so that nothing else can reach into it.
+	AllowsAll bool
+	// Services holds the step's services, by the port at which the step finds each.
+	Services map[int]Dialer
+	// Admits, if it is set, says whether a connection to one of those ports is passed on.
+	Admits func(net.Conn) bool
 	// Environ is Sluice's environment, which may name a proxy of the user's own.
 	Environ []string
 	// ClosedPort is a port that is refused on every host, or 0.
@@ -80,10 +86,10 @@ func (p *Proxy) Allow(address string) {
 	p.config.Known = append(p.config.Known, host)
 }
 
-// Ports lists the ports to open in the step's network: the proxy's, and one for each allowed service on the machine's own loopback.
-// Tools do not use a proxy for loopback, so those services are forwarded.
+// Ports lists the ports to open in the step's network: the proxy's, those of the step's services,
+// and one for each allowed service on the machine's own loopback. Tools do not use a proxy for loopback, so those services are forwarded.
 func (p *Proxy) Ports() []int {
-	ports := []int{Port}
+	ports := append([]int{Port}, p.ServicePorts()...)
 	for _, host := range p.loopbackHosts() {
 		if !slices.Contains(ports, host.Port) {
 			ports = append(ports, host.Port)
@@ -130,6 +136,10 @@ func (p *Proxy) Serve(listener net.Listener) {
 	port := listener.Addr().(*net.TCPAddr).Port
 	if port == Port {
 		p.serveHTTP(listener, p.handle)
+		return
+	}
+	if dial, isService := p.config.Services[port]; isService {
+		go p.forwardToService(p.limit(listener), dial)
 		return
 	}
 	hosts := p.loopbackHosts()

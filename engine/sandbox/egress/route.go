@@ -63,7 +63,7 @@ func (p *Proxy) routeTo(host templates.Host) (route, error) {
 			found.reach = max(found.reach, reachOf(entry))
 		}
 	}
-	if slices.ContainsFunc(p.config.Known, func(entry templates.Host) bool { return entry.Covers(host) }) {
+	if p.config.AllowsAll || slices.ContainsFunc(p.config.Known, func(entry templates.Host) bool { return entry.Covers(host) }) {
 		found.reach = anyAddress
 	}
 	if found.reach == 0 || host.Port == p.config.ClosedPort {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"sluice/engine/agents"
+	"sluice/engine/proc"
 	"sluice/engine/sandbox"
 	"sluice/engine/steps"
 	"sluice/engine/steps/runtimes"
@@ -117,7 +118,7 @@ func Discover(
 	defer sandbox.RemoveAll(dir)
 	program := adapter.Program()
 	if program != "" {
-		if _, err := runtimes.LookPath(program, dir, inherited); err != nil {
+		if _, err := proc.LookPath(program, dir, inherited); err != nil {
 			return agents.Support{}, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"sluice/engine/flow"
 	"sluice/engine/pin"
@@ -35,6 +36,8 @@ type history struct {
 	listed map[any]bool
 	// started holds the place in Agents of each node's latest attempt.
 	started map[string]int
+	// hasEquipment remembers whether any step of the run can have a tool or an image.
+	hasEquipment func() bool
 }
 
 func (h *history) isNew(entry any) bool {
@@ -111,6 +114,9 @@ func (h *history) addEvent(ctx context.Context, log runLog, event flow.Event) er
 	case flow.StepStarted:
 		if p.Child != "" && h.counts(log.definition, log.id, event.Node, p) {
 			return h.read(ctx, p.Child, flow.StepName(name, p.Label)+"/", 0)
+		}
+		if p.Child != "" && h.calls[log.id] != event.Node {
+			return h.addEquipmentOfItem(ctx, p.Child, flow.StepName(name, p.Label)+"/")
 		}
 		if p.Child == "" && p.Agent {
 			h.addAgent(name, log.definition, event.Node, nil)
@@ -236,6 +242,8 @@ func Gather(ctx context.Context, step *steps.Attempt, kind receipts.Kind) (recei
 		calls:    map[string]string{},
 		listed:   map[any]bool{},
 		started:  map[string]int{},
+
+		hasEquipment: sync.OnceValue(a.mayHaveEquipment),
 	}
 	for parent := a.Origin.Parent; parent != nil; {
 		caller, err := a.Store.Origin(ctx, parent.Run)
@@ -269,6 +277,7 @@ func (a attempt) evidenceOfLaunch(kind receipts.Kind) receipts.Evidence {
 		StartedBy: origin.Actor,
 		Mode:      string(origin.Mode),
 		Commit:    origin.Commit,
+		Tag:       a.publicText(origin.Tag),
 		Untrusted: origin.Untrusted,
 		InPlace:   origin.Workspace.Kind == templates.InPlace,
 	}

@@ -66,6 +66,10 @@ func (m *merger) recheck(ctx context.Context, tree string, withheld []string) (f
 	m.rounds++
 	r := &recheck{merger: m, tree: tree, withheld: withheld, rebuilt: map[string][]flow.Consumed{}}
 	defer m.Discard(m.Files.Rebuilt())
+	// The run's own services were started from other files, and hold what its steps have left in them.
+	services, stopServices := m.Services.Apart()
+	defer stopServices()
+	r.services = services
 	if result, err := r.prepare(ctx); err != nil || result.Outcome != templates.Success {
 		return result, err
 	}
@@ -260,6 +264,7 @@ func (r *recheck) runItems(ctx context.Context, step flow.PastStep, n templates.
 		action.Consumes = r.withRebuilt(step, action.Consumes)
 		launch := flow.Launch{Node: &n, Item: item, Step: r.Step, Visit: r.Visit, Action: action, Sandboxed: sandboxed}
 		launch.IsAfterAgent = r.Delivery.Exposed
+		launch.RepeatOf = step.Name
 		launch.Tree = r.tree
 		if result, err = r.runWithRetries(ctx, launch, inputs); err != nil || result.Outcome != templates.Success {
 			return result, err
@@ -288,6 +293,7 @@ func (r *recheck) runWithRetries(ctx context.Context, launch flow.Launch, inputs
 		// The artifacts go to a folder that lasts for the round, so that they never replace those that people approved.
 		r.kept++
 		nested := r.Nested(launch, inputs, path.Join(r.Files.Rebuilt(), strconv.Itoa(r.kept)))
+		nested.Services = r.services
 		result, err := r.runPart(ctx, launch.Node, launch.Node.AttemptTimeout(), func(ctx context.Context) (flow.Result, error) {
 			return r.Registry.Run(ctx, nested)
 		})
@@ -355,6 +361,8 @@ type recheck struct {
 	rebuilt map[string][]flow.Consumed
 	// kept counts the folders of rebuilt artifacts.
 	kept int
+	// services starts those of the round's steps.
+	services steps.Services
 }
 
 // staleStep names a step whose leftovers may be those of other files than the run's own, or returns "".

@@ -11,6 +11,7 @@ import (
 	"sluice/engine/steps/delivery"
 	"sluice/engine/steps/equip"
 	"sluice/engine/steps/runtimes"
+	"sluice/engine/steps/services"
 	"sluice/templates"
 )
 
@@ -24,6 +25,7 @@ var Default = &steps.Registry{
 			attest.SignDeploy,
 			artifacts.GuardBinding,
 			artifacts.StartClean,
+			services.Provide,
 		),
 		templates.KindCheck: steps.Wrap(command.Executor{},
 			equip.Resolve,
@@ -31,6 +33,7 @@ var Default = &steps.Registry{
 			artifacts.Provide,
 			attest.SignDeploy,
 			artifacts.GuardBinding,
+			services.Provide,
 		),
 		templates.KindAgent: steps.Wrap(agent.Executor{},
 			agent.UseFallback,
@@ -40,11 +43,13 @@ var Default = &steps.Registry{
 			attest.SignDeploy,
 			artifacts.GuardBinding,
 			agent.KeepOnlyDiff,
+			services.Provide,
 		),
 		templates.KindMerge:       delivery.Merge{},
 		templates.KindPullRequest: delivery.PullRequest{},
 	},
 	Runtimes: []steps.Runtime{
+		runtimes.Container{},
 		runtimes.Host{},
 		runtimes.Sandbox{},
 	},

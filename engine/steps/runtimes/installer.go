@@ -14,7 +14,7 @@ import (
 // OpenInstaller opens the session in which a tool installer works for a step. It has no more reach than the project:
 // without host access, it is sandboxed, and can write only the folder that it installs into.
 func OpenInstaller(x *steps.Execution, command toolchains.Command) (steps.Session, error) {
-	s := &session{dir: command.Dir, env: command.Env, mark: proc.MarkOf(x.StepID.Run, x.StepID.Number)}
+	s := &session{dir: command.Dir, env: command.Env, mark: x.StepID.Mark()}
 	if x.LacksHostAccess == nil || !x.LacksHostAccess() {
 		return s, nil
 	}

@@ -53,7 +53,7 @@ func (s *session) Start(ctx context.Context, spec steps.Spec) (steps.Handle, err
 	if s.workspace != nil {
 		env = s.workspace.AwayFromCheckout(env)
 	}
-	program, err := LookPath(args[0], s.dir, env)
+	program, err := proc.LookPath(args[0], s.dir, env)
 	if err != nil {
 		return nil, &steps.StartError{Reason: err.Error(), ExitCode: exitNotFound}
 	}
@@ -75,9 +75,13 @@ func (p *process) start(ctx context.Context, spec steps.Spec) error {
 	if spec.Await != nil && !spec.Await(ctx) {
 		return steps.ErrStopped
 	}
-	startBy, err := p.askPermit(ctx, spec)
+	startBy, confirmPermit, err := askPermit(ctx, spec)
 	if err != nil {
 		return err
+	}
+	p.confirmPermit = confirmPermit
+	if spec.Socket != nil {
+		p.cmd.Stdin = spec.Socket
 	}
 	if err := p.spawn(spec.Stdin, startBy); err != nil {
 		return &steps.StartError{Reason: "could not start: " + err.Error(), ExitCode: exitCannotStart}
@@ -121,22 +125,20 @@ func (p *process) closePipes() {
 	}
 }
 
-// askPermit returns the time by which the process must start, or zero for any time.
-func (p *process) askPermit(ctx context.Context, spec steps.Spec) (time.Time, error) {
+// askPermit returns the time by which a process must start, or zero for any time. With a time, confirm asks again.
+func askPermit(ctx context.Context, spec steps.Spec) (startBy time.Time, confirm func() error, err error) {
 	if spec.Permit == nil {
-		return time.Time{}, nil
+		return time.Time{}, nil, nil
 	}
-	startBy, err := spec.Permit(ctx)
-	if err != nil {
-		return time.Time{}, err
+	startBy, err = spec.Permit(ctx)
+	if err != nil || startBy.IsZero() {
+		return time.Time{}, nil, err
 	}
-	if !startBy.IsZero() {
-		p.confirmPermit = func() error {
-			_, err := spec.Permit(ctx)
-			return err
-		}
+	confirm = func() error {
+		_, err := spec.Permit(ctx)
+		return err
 	}
-	return startBy, nil
+	return startBy, confirm, nil
 }
 
 func (p *process) spawn(stdin io.Reader, startBy time.Time) error {

@@ -1,7 +1,8 @@
-// Package runtimes holds the places where a step's processes run: the host, and the sandbox.
+// Package runtimes holds the places where a step's processes run: the host, the sandbox, and a container.
 //
-// Both start a local process that carries its step's mark (see package proc), so Reap finds it with no stored process id.
+// The first two start a local process that carries its step's mark (see package proc), so Reap finds it with no stored process id.
 // They differ in the files and the environment that the process gets, and in whether it is confined.
+// In a container, a launcher (see package launcher) starts the process.
 package runtimes
 
 import (
@@ -50,12 +51,14 @@ func (Host) Open(x *steps.Execution, config steps.SessionConfig) (steps.Session,
 }
 
 // Reap implements steps.Runtime.
-func (Host) Reap(_ context.Context, ids ...steps.StepID) error { return endMarked(ids) }
+func (Host) Reap(_ context.Context, _ steps.Machine, ids ...steps.StepID) error {
+	return endMarked(ids)
+}
 
 func endMarked(ids []steps.StepID) error {
 	marks := make([]proc.Mark, len(ids))
 	for i, id := range ids {
-		marks[i] = proc.MarkOf(id.Run, id.Number)
+		marks[i] = id.Mark()
 	}
 	return proc.End(marks...)
 }
@@ -81,7 +84,7 @@ func newSession(x *steps.Execution, config steps.SessionConfig) *session {
 		info:       steps.SessionInfo{OutputFile: x.Files.Output()},
 		workspace:  x.Workspace,
 		dir:        cmp.Or(config.Dir, x.Workspace.Dir),
-		mark:       proc.MarkOf(x.StepID.Run, x.StepID.Number),
+		mark:       x.StepID.Mark(),
 		scriptFile: x.Files.Script(),
 	}
 }

@@ -3,6 +3,7 @@ package runtimes
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -33,14 +34,15 @@ func (Sandbox) Open(x *steps.Execution, config steps.SessionConfig) (steps.Sessi
 	if err != nil {
 		return nil, err
 	}
-	c := &confinement{x: x, box: box, why: whySandboxed(x, config)}
+	c := &confinement{x: x, box: box, why: whySandboxed(x, config), keepsNothing: config.UsesLauncher}
 	c.hasAllowList = box.HasOwnNetwork() && policy.Network == sandbox.OwnNetwork
-	c.proxy = egress.New(c.egressConfig(config))
+	c.proxy = egress.New(egressConfig(x, config, c.hasAllowList, config.Node.Network().IsOpen || config.HasOpenNetwork))
 	if c.hasAllowList {
 		s.env = append(s.env, egress.Variables(proc.Variables(s.env)["JAVA_TOOL_OPTIONS"])...)
 	}
 	s.confinement = c
 	s.info.Gateway = c
+	s.info.HasOwnNetwork = box.HasOwnNetwork()
 	// The rest of Sluice's state is closed to the step.
 	s.scriptFile = filepath.Join(x.Files.Scratch(), "script")
 	s.info.OutputFile = filepath.Join(x.Files.Scratch(), "output")
@@ -48,7 +50,9 @@ func (Sandbox) Open(x *steps.Execution, config steps.SessionConfig) (steps.Sessi
 }
 
 // Reap implements steps.Runtime.
-func (Sandbox) Reap(_ context.Context, ids ...steps.StepID) error { return endMarked(ids) }
+func (Sandbox) Reap(_ context.Context, _ steps.Machine, ids ...steps.StepID) error {
+	return endMarked(ids)
+}
 
 // confinement is the sandbox of one session, and its way to the network.
 type confinement struct {
@@ -61,15 +65,22 @@ type confinement struct {
 	why string
 	// hasEnded is set while the latest process has ended by itself.
 	hasEnded bool
+	// keepsNothing is set for a service or a shell, whose writes to the tool caches are discarded.
+	keepsNothing bool
 }
 
-func (c *confinement) egressConfig(config steps.SessionConfig) egress.Config {
-	settings := egress.Config{Environ: c.x.Inherited, ClosedPort: c.x.ClosedPort, Record: c.x.Sandbox.AddHost}
-	if !c.hasAllowList {
+// egressConfig says what a step may reach. hasProxy says that all of its traffic goes through Sluice, and isOpen that any host is allowed.
+func egressConfig(x *steps.Execution, config steps.SessionConfig, hasProxy, isOpen bool) egress.Config {
+	settings := egress.Config{Environ: x.Inherited, ClosedPort: x.ClosedPort, Record: x.Sandbox.AddHost, Services: map[int]egress.Dialer{}}
+	for _, service := range config.Services {
+		settings.Services[service.Port] = service.Dial
+	}
+	if !hasProxy {
 		return settings
 	}
-	settings.Known = egress.Registries(c.x.Inherited)
-	for _, text := range slices.Concat(c.x.Version.Entry.Project.Network, config.Node.Network().Hosts) {
+	settings.AllowsAll = isOpen
+	settings.Known = egress.Registries(x.Inherited)
+	for _, text := range slices.Concat(x.Version.Entry.Project.Network, config.Node.Network().Hosts) {
 		host, _ := templates.ParseHost(text) // The files were checked when they were read.
 		settings.Listed = append(settings.Listed, host)
 	}
@@ -79,7 +90,7 @@ func (c *confinement) egressConfig(config steps.SessionConfig) egress.Config {
 // ports lists what Sluice listens on in the network of the next process.
 func (c *confinement) ports() []int {
 	if !c.hasAllowList {
-		return nil
+		return c.proxy.ServicePorts()
 	}
 	return c.proxy.Ports()
 }
@@ -107,7 +118,7 @@ func (c *confinement) endProcess(result flow.Result, hasEnded bool) {
 
 func (c *confinement) close() {
 	c.proxy.Close()
-	if err := c.box.Finish(c.hasEnded); err != nil {
+	if err := c.box.Finish(c.hasEnded && !c.keepsNothing); err != nil {
 		c.x.Logf("The layer over the tool caches could not be brought up to date: %v.", err)
 	}
 	c.x.Discard(c.box.OwnLayer())
@@ -151,16 +162,20 @@ func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
 		Network:    networkOf(config),
 		ClosedPort: x.ClosedPort,
 		Opened:     x.WritablePaths,
-		Toolchains: config.Tools.Dirs,
+		Provided:   config.Tools.Dirs,
 		ReadOnly:   config.ReadOnly,
 	}
 	// Any other workspace has a repository of its own.
 	if x.Workspace.Kind == templates.InPlace {
 		policy.GitDir = checkout.CommonDir
 	}
+	if config.UsesLauncher {
+		binary, _ := os.Executable() // Starting the launcher says if it is missing.
+		policy.Provided = append(slices.Clip(policy.Provided), binary)
+	}
 	if config.Program != "" {
 		// The inherited PATH is searched, since the node's own PATH must open nothing. Starting the program says if it is missing.
-		program, _ := LookPath(config.Program, x.Workspace.Dir, x.Inherited)
+		program, _ := proc.LookPath(config.Program, x.Workspace.Dir, x.Inherited)
 		policy.Programs = append([]string{program}, config.ProgramFiles...)
 	}
 	if config.Node != nil && config.Node.Sandbox != nil {
@@ -185,7 +200,7 @@ func networkOf(config steps.SessionConfig) sandbox.Network {
 	switch declared := config.Node.Network(); {
 	case declared.IsClosed:
 		return sandbox.NoNetwork
-	case declared.IsOpen || config.HasOpenNetwork:
+	case (declared.IsOpen || config.HasOpenNetwork) && !config.IsService:
 		return sandbox.HostNetwork
 	default:
 		return sandbox.OwnNetwork

@@ -1,11 +1,9 @@
 package runtimes
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sluice/engine/steps"
 	"sluice/templates"
@@ -44,27 +42,4 @@ func withStrictFlags(shell string) []string {
 		return []string{shell, "-eo", "pipefail"}
 	}
 	return []string{shell, "-e"}
-}
-
-// LookPath finds a program on the PATH of an environment, which exec.LookPath cannot. A relative entry of PATH starts from dir.
-func LookPath(program, dir string, env []string) (string, error) {
-	if strings.Contains(program, "/") {
-		return program, nil
-	}
-	searchPath := steps.DefaultPath
-	for _, variable := range env {
-		if value, isPath := strings.CutPrefix(variable, "PATH="); isPath {
-			searchPath = value
-		}
-	}
-	for _, folder := range filepath.SplitList(searchPath) {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
-		}
-		candidate := filepath.Join(folder, program)
-		if info, err := os.Stat(candidate); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return candidate, nil
-		}
-	}
-	return "", fmt.Errorf("%.200q was not found in PATH", program)
 }

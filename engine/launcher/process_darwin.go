@@ -1,0 +1,3 @@
+package launcher
+
+func prepareProcess() error { return forbidCoreFiles() }
