@@ -98,6 +98,7 @@ func (c *checker) checkStructure(root *yamldoc.Node) {
 		node := c.Nodes[entry.Key.Text]
 		node.ID = entry.Key.Text
 		node.key = entry.Key
+		node.Owner = c.Workflow
 		node.Index = len(c.Order)
 		c.Order = append(c.Order, node)
 		c.checkNode(node)

@@ -234,6 +234,8 @@ type Node struct {
 
 	ID   string `json:"-"`
 	Kind Kind   `json:"-"`
+	// Owner is the workflow or the group that the node is in.
+	Owner *Workflow `json:"-"`
 	// Called is the workflow that a workflow node runs.
 	Called *Workflow `json:"-"`
 	// Offered is the capability that the node runs.

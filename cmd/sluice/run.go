@@ -52,6 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringArrayVarP(&params, "param", "p", nil, "an input, as `NAME=VALUE`; a list is a,b or JSON")
 	flags.StringVar((*string)(&start.Mode), "mode", "", "supervised, hybrid or autonomous, in place of the workflow's `mode`")
 	flags.StringVar(&start.Ref, "ref", "", "start the worktree at this branch, tag or `commit`, not from the checkout as it stands")
+	flags.BoolVar(&start.NoReuse, "no-reuse", false, "run every step with sources, even if an earlier run has its result")
 	flags.StringVar(&start.Meta, "meta", "", "a `note` to keep with the run")
 	flags.StringVar(&start.Key, "key", "", "start once: a second start with this `key` follows the first run")
 	flags.BoolVar(&isDry, "dry-run", false, "print what would run and where it would ask, and run nothing")

@@ -64,6 +64,7 @@ type Driver struct {
 	runTree
 	executor
 	tickets
+	reusing
 	portability
 	// images and services are what the run's steps share for as long as this driver drives it.
 	images   containers.Cache

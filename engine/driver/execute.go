@@ -12,6 +12,7 @@ import (
 	"sluice/engine/steps"
 	"sluice/engine/steps/delivery"
 	"sluice/engine/steps/registry"
+	"sluice/engine/store"
 	"sluice/templates"
 )
 
@@ -29,6 +30,8 @@ type outcome struct {
 	err  error
 	// hasEffects is set if the step is counted in Driver.withEffects.
 	hasEffects bool
+	// reusable is filled in by a step with sources whose result later runs may take over.
+	reusable *store.ReusableResult
 }
 
 // executor keeps track of that work.
@@ -77,6 +80,7 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 		Blobs:         d.host.Files,
 		Permit:        d.permit(),
 		Queue:         d.host.Queue,
+		Reusing:       d.reusingFor(),
 		Tidying:       &d.host.Tidying,
 		WaitsForRoom:  d.host.WaitsForRoom,
 
@@ -124,7 +128,12 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 	if c.HasEffects {
 		d.withEffects.Add(1)
 	}
-	d.spawn(ctx, outcome{run: r, step: c.Step, node: c.Node, hasEffects: c.HasEffects}, func(ctx context.Context) (flow.Fact, error) {
+	done := outcome{run: r, step: c.Step, node: c.Node, hasEffects: c.HasEffects}
+	if c.Reuse != nil {
+		done.reusable = &store.ReusableResult{}
+		env.Reusing.Keep = func(result store.ReusableResult) { *done.reusable = result }
+	}
+	d.spawn(ctx, done, func(ctx context.Context) (flow.Fact, error) {
 		exited := flow.Exited{Node: c.Node.ID, Item: c.Item, Step: c.Step}
 		var err error
 		if unfit == nil {
@@ -146,7 +155,8 @@ func (d *Driver) readyFiles(ctx context.Context, r *run, c flow.Launch) error {
 			return fmt.Errorf("noting where git stands: %w", err)
 		}
 	}
-	if !c.Node.Kind.Verifies() {
+	// A step with sources gets its files from git.
+	if !c.Node.Kind.Verifies() || c.Reuse != nil {
 		return nil
 	}
 	if err := r.workspace.MatchCheckout(context.WithoutCancel(ctx)); err != nil {
@@ -187,6 +197,7 @@ func (d *Driver) execute(ctx context.Context, next queuedCommand) {
 	case flow.Restore:
 		r.workspace.fault = r.workspace.Restore(context.WithoutCancel(ctx), c.Tree, r.id()+"-"+c.Node)
 		r.workspace.seen = r.workspace.fault != nil
+		r.workspace.hasWorked = true
 		d.feed(ctx, r, flow.Restored{Node: c.Node})
 	default:
 		panic(fmt.Sprintf("driver: unknown command %T", c))
@@ -243,6 +254,7 @@ func (d *Driver) collect(ctx context.Context, first outcome) error {
 	ready := d.gather(first)
 	for _, done := range ready {
 		delete(d.running, stepKey{run: done.run.id(), step: done.step})
+		d.noteReuse(done)
 		if done.node != nil {
 			done.run.workspace.leave(done.node)
 			done.run.workspace.noteEnd(done.node, done.fact)

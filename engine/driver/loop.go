@@ -228,7 +228,7 @@ func (d *Driver) flush(ctx context.Context) error {
 		if err := d.sendSnapshots(ctx); err != nil {
 			return err
 		}
-		batch := store.Batch{Lease: d.lease, Updates: d.takeChanges(), Answers: d.answers, Goal: progress}
+		batch := store.Batch{Lease: d.lease, Updates: d.takeChanges(), Answers: d.answers, Goal: progress, Reusable: d.results}
 		batch.Lease.Idle = d.isIdle(work)
 		batch.Lease.ExpiresAt = expiry
 		batch.Lease.State = store.LeaseDriven
@@ -245,6 +245,7 @@ func (d *Driver) flush(ctx context.Context) error {
 			d.lease = batch.Lease
 			d.withEffects.Add(-d.unstoredEnds)
 			d.unstoredEnds = 0
+			d.results = nil
 			clear(d.answers)
 			d.goalCommitted(progress)
 			d.host.Committed(d.Root(), batch.Updates)

@@ -39,6 +39,12 @@ func (d *Driver) mayShip() bool {
 	return false
 }
 
+// The scopes of what a person runs on their own machine.
+const (
+	localBranchesScope pool.Scope = "local branches"
+	uncommittedScope   pool.Scope = "uncommitted work"
+)
+
 // scope says with which earlier and later runs a run's workspace shares its caches. That follows from where its code came from.
 func (d *Driver) scope(r *run) pool.Scope {
 	root := &d.root.State.Origin
@@ -64,9 +70,9 @@ func (d *Driver) scope(r *run) pool.Scope {
 	case root.Untrusted:
 		return pool.ScopeOfRun(r.id())
 	case isCommitted:
-		return "local branches"
+		return localBranchesScope
 	default:
-		return "uncommitted work"
+		return uncommittedScope
 	}
 }
 
@@ -87,9 +93,10 @@ func (d *Driver) useWorkspace(ctx context.Context, r *run, c flow.Launch) error 
 func (s *runWorkspace) noteEnd(n *templates.Node, fact flow.Fact) {
 	exited, _ := fact.(flow.Exited)
 	result := exited.Result
-	const signalled = 128
-	wasKilled := result.ExitCode != nil && *result.ExitCode > signalled
-	if result.Outcome == "" || result.Outcome == templates.Timeout || wasKilled {
+	if n.HasSources() {
+		return // Its caches are in its own folder.
+	}
+	if result.Outcome == "" || result.Outcome == templates.Timeout || result.WasKilled() {
 		s.SpoilCaches()
 	} else if result.Outcome == templates.Failure && !n.Kind.Verifies() {
 		s.SpoilNewCaches()
@@ -108,6 +115,7 @@ func (s *runWorkspace) cleanUpAfterLostStep(ctx context.Context) {
 func (d *Driver) releaseEndedWorkspaces(ctx context.Context, runs []*run) {
 	for _, r := range runs {
 		if r.State.Run.Status.IsFinal() {
+			d.folders.Forget(r.id())
 			release(ctx, r)
 		}
 	}
@@ -117,6 +125,8 @@ func (d *Driver) releaseEndedWorkspaces(ctx context.Context, runs []*run) {
 // Services work in those slots, so they are stopped first.
 func (d *Driver) releaseAllWorkspaces(ctx context.Context) {
 	d.services.StopAll()
+	d.folders.ForgetAll()
+	d.facts.ForgetAll()
 	for _, r := range d.runs {
 		release(ctx, r)
 	}
@@ -137,11 +147,13 @@ func release(ctx context.Context, r *run) {
 	}
 	r.workspace.Release(ctx, use)
 	r.workspace.seen = false
+	r.workspace.hadFolderStep = false
 }
 
 // unlockAll is releaseAllWorkspaces for a driver that has failed, whose runs may be ahead of what is stored.
 func (d *Driver) unlockAll() {
 	d.services.StopAll()
+	d.folders.ForgetAll()
 	for _, s := range d.workspaces {
 		s.Unlock()
 		s.seen = false

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"time"
 
 	"sluice/engine/flow"
 	"sluice/engine/sandbox"
@@ -20,9 +21,21 @@ type runWorkspace struct {
 	fault, missing error
 	// lent is set while a merge has the workspace, and puts other files in it for a time.
 	lent bool
+	// seenAt is when the snapshot was taken. hadFolderStep is set if a step that stays in its folder has started or ended since.
+	seenAt        time.Time
+	hadFolderStep bool
+	// atWork counts the other steps that are running, and hasWorked is set if one has since the snapshot.
+	atWork    int
+	hasWorked bool
 }
 
 func (s *runWorkspace) enter(n *templates.Node) {
+	if staysInFolder(n) {
+		s.hadFolderStep = true
+		return
+	}
+	s.atWork++
+	s.hasWorked = true
 	s.lent = n.Kind.Rechecks()
 	if !s.lent {
 		s.Enter(activityOf(n))
@@ -30,6 +43,11 @@ func (s *runWorkspace) enter(n *templates.Node) {
 }
 
 func (s *runWorkspace) leave(n *templates.Node) {
+	if staysInFolder(n) {
+		s.hadFolderStep = true
+		return
+	}
+	s.atWork--
 	s.lent = false
 	if !n.Kind.Rechecks() {
 		s.Leave(activityOf(n))
@@ -108,7 +126,7 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 		s.Hold()
 		world.Reclaimed = s.IsReclaimed()
 	}
-	if owner := d.runs[s.Owner]; r.State.Run.Prepared && !isFinal && !s.seen && !s.lent && s.missing == nil && owner != nil && s.IsLost() {
+	if owner := d.runs[s.Owner]; r.State.Run.Prepared && !isFinal && !s.seen && !s.lent && s.missing == nil && owner != nil && !s.hadFolderStep && s.IsLost() {
 		d.rebuild(ctx, owner)
 	}
 	if s.missing != nil {
@@ -120,8 +138,11 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	}
 	// A snapshot that is broken off would read as a broken workspace.
 	ctx = context.WithoutCancel(ctx)
-	if !s.seen && !s.lent {
+	if !s.seen && !s.lent && !s.isQuiet() {
 		s.seen = true
+		s.seenAt = time.Now()
+		s.hadFolderStep = false
+		s.hasWorked = s.atWork > 0
 		s.snapshot, s.fault = s.Snapshot(ctx)
 	}
 	if tree := s.snapshot.Tree; s.fault == nil && (r.change.from != base || r.change.to != tree) {

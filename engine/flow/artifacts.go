@@ -37,6 +37,8 @@ type ArtifactSet struct {
 	// Globs are the node's artifacts. An earlier file that matches them is replaced by this set, or is gone if the set lacks it.
 	Globs  []string  `json:"globs,omitempty"`
 	KeptAt time.Time `json:"kept_at,omitzero"`
+	// OnlyAdds is set for a step with sources. It never saw the earlier files, so it cannot have removed one.
+	OnlyAdds bool `json:"only_adds,omitempty"`
 	// IsShippedByName is set if a step that ships names the node in its consumes.
 	IsShippedByName bool `json:"shipped_by_name,omitempty"`
 }
@@ -68,7 +70,9 @@ func (set ArtifactSet) under(call string) ArtifactSet {
 func latestOf(sets []ArtifactSet) (latest Binding) {
 	byPath := map[string]Consumed{}
 	for _, set := range sets {
-		maps.DeleteFunc(byPath, func(path string, _ Consumed) bool { return templates.MatchesAny(set.Globs, path) })
+		if !set.OnlyAdds {
+			maps.DeleteFunc(byPath, func(path string, _ Consumed) bool { return templates.MatchesAny(set.Globs, path) })
+		}
 		for _, file := range set.Files {
 			byPath[file.Path] = file
 		}

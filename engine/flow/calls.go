@@ -124,6 +124,7 @@ func (m *StateMachine) Report() ChildReport {
 	if !report.HasOwnWorkspace {
 		report.Artifacts = m.artifacts().sets(func(*templates.Node) bool { return true })
 	}
+	report.ReusedFrom = m.reuse().wholly()
 	report.Consumable = m.artifacts().consumable()
 	if m.Workflow.IsPlan {
 		report.Observed = Observe(m.Workflow, m.State)
@@ -171,13 +172,7 @@ func (f ChildReport) handle(m *StateMachine) error {
 
 // mayBeConsumed reports whether a node consumes a call, or a call around it.
 func (m *StateMachine) mayBeConsumed(n *templates.Node) bool {
-	runs := m.withCallers()
-	for i := 1; i < len(runs); i++ {
-		if runs[i-1].callIn(runs[i]).IsConsumed {
-			return true
-		}
-	}
-	return n.IsConsumed
+	return n.IsConsumed || slices.ContainsFunc(m.calls(), func(call *templates.Node) bool { return call.IsConsumed })
 }
 
 // updated returns a child's record with what the report says.
@@ -215,7 +210,7 @@ func (f ChildReport) result(n *templates.Node, child Child) Result {
 			result.Reason = err.Error()
 			return result
 		}
-		return Result{Outcome: templates.Success, Outputs: f.Outputs}
+		return Result{Outcome: templates.Success, Outputs: f.Outputs, ReusedFrom: f.ReusedFrom}
 	}
 	return result
 }

@@ -100,6 +100,8 @@ type ChildReport struct {
 	HasOwnWorkspace bool
 	// IsApproved is set if an approval in it was granted on the files that the caller has.
 	IsApproved bool
+	// ReusedFrom is set if none of its steps had to run.
+	ReusedFrom string
 	// Observed is set for a plan.
 	Observed []Observation
 }
@@ -209,6 +211,8 @@ type Launch struct {
 	Binding *Binding
 	// BuildName is set for a step whose artifacts may ship. It is the same whenever that step runs in this workspace.
 	BuildName string
+	// Reuse is set for a step with sources.
+	Reuse *Reuse
 	// TracksLeftovers is set if a merge may need to know what the step leaves outside the tree.
 	TracksLeftovers bool
 }

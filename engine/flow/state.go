@@ -106,6 +106,8 @@ type Origin struct {
 	IgnoredEdit *IgnoredEdit `json:"ignored_edit,omitempty"`
 	// ScheduledAt is the time of the tick that started the run.
 	ScheduledAt time.Time `json:"scheduled_at,omitzero"`
+	// NoReuse has every step with sources run, whatever earlier results there are.
+	NoReuse bool `json:"no_reuse,omitempty"`
 	// Draft is set when the workflow is a draft from the editor.
 	Draft bool `json:"draft,omitempty"`
 	// Served is set when the run was started for a registered project, whose host access then decides what its steps reach.
@@ -416,6 +418,10 @@ type Result struct {
 	FailedTests []TestResult `json:"failed_tests,omitempty"`
 	TestReport  string       `json:"test_report,omitempty"`
 
+	// ReusedFrom is the run whose result a step with sources took over. WhyRan says why such a step took none.
+	ReusedFrom string `json:"reused_from,omitempty"`
+	WhyRan     string `json:"why_ran,omitempty"`
+
 	// Hosts lists what the step reached through the sandbox's proxy, and BlockedHosts what the proxy refused it.
 	Hosts        []string `json:"hosts,omitempty"`
 	BlockedHosts []string `json:"blocked_hosts,omitempty"`
@@ -434,6 +440,12 @@ type Result struct {
 	Dropped []string `json:"dropped,omitempty"`
 	// Rebase is set when a failed merge has left the combined files in the workspace, to be put right.
 	Rebase *Rebased `json:"rebase,omitempty"`
+}
+
+// WasKilled reports whether a signal ended the step's process.
+func (r Result) WasKilled() bool {
+	const signalled = 128
+	return r.ExitCode != nil && *r.ExitCode > signalled
 }
 
 // FailureClass is a reason for failing that the machine treats in its own way.

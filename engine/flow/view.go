@@ -70,6 +70,7 @@ func (v *runView) exprs() exprView         { return exprView{v} }
 func (v *runView) launches() launchView    { return launchView{v} }
 func (v *runView) policy() policyView      { return policyView{v} }
 func (v *runView) resumes() resumeView     { return resumeView{v} }
+func (v *runView) reuse() reuseView        { return reuseView{v} }
 func (v *runView) rollbacks() rollbackView { return rollbackView{v} }
 
 func (v *runView) run() *Run                    { return &v.State.Run }
@@ -120,6 +121,16 @@ func (v *runView) rootRun() *runView {
 // callIn returns the node that started this run, given the run that called it.
 func (v *runView) callIn(caller *runView) *templates.Node {
 	return caller.Workflow.Nodes[v.State.Origin.Parent.Node]
+}
+
+// calls returns the nodes that have called this run and its callers, the innermost first.
+func (v *runView) calls() (nodes []*templates.Node) {
+	inner := v
+	for _, outer := range v.withCallers()[1:] {
+		nodes = append(nodes, inner.callIn(outer))
+		inner = outer
+	}
+	return nodes
 }
 
 // frame is one level of a call stack: a node of a run.

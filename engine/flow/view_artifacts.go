@@ -74,7 +74,7 @@ func (v artifactView) setsAt(n *templates.Node) (sets []ArtifactSet) {
 		if task.Result == nil || len(task.Result.Artifacts) == 0 {
 			continue
 		}
-		set := ArtifactSet{Globs: n.Artifacts, KeptAt: task.Result.KeptAt, IsShippedByName: n.IsShippedByName}
+		set := ArtifactSet{Globs: n.Artifacts, KeptAt: task.Result.KeptAt, IsShippedByName: n.IsShippedByName, OnlyAdds: n.HasSources()}
 		for _, artifact := range task.Result.Artifacts {
 			set.Files = append(set.Files, Consumed{artifact, n.ID, cmp.Or(task.From, v.State.Origin.ID), task.Step})
 		}
@@ -148,6 +148,10 @@ func (v artifactView) binding(n *templates.Node, action Action) *Binding {
 		if !ships {
 			binding.Ignored = union(binding.Ignored, at.run.artifacts().parallelGlobs(at.node))
 		}
+		// The legs of a group with sources share the workspace.
+		if !ships && at.node.FansOut() {
+			binding.Ignored = union(binding.Ignored, at.node.AllArtifacts())
+		}
 	}
 	// The items of a for_each must not undo each other's work.
 	if n.FansOut() {
@@ -163,7 +167,7 @@ func (v artifactView) binding(n *templates.Node, action Action) *Binding {
 // buildName names a run step that keeps artifacts for a step that ships, by the calls that lead to it; or returns "".
 // The items of a for_each share their folders, and a checkout is the user's, so neither is ever cleaned.
 func (v artifactView) buildName(n *templates.Node) (name string) {
-	if !n.Kind.Builds() || len(n.Artifacts) == 0 || n.FansOut() || n.Ships() || v.State.Origin.Workspace.Kind == templates.InPlace {
+	if !n.Kind.Builds() || len(n.Artifacts) == 0 || n.Ships() || v.State.Origin.Workspace.Kind == templates.InPlace {
 		return ""
 	}
 	stack := v.callStack(n)
@@ -171,6 +175,9 @@ func (v artifactView) buildName(n *templates.Node) (name string) {
 		return ""
 	}
 	for _, at := range stack {
+		if at.node.FansOut() {
+			return ""
+		}
 		name = "/" + at.node.ID + name
 	}
 	return name

@@ -36,6 +36,9 @@ type CheckResult struct {
 	HasEffects bool `json:"has_effects,omitempty"`
 	// OnOldBuild is set if the check had artifacts that a fresh clone of Tree would not give.
 	OnOldBuild bool `json:"on_old_build,omitempty"`
+	// Reuse holds that of each action of a step with sources, and ReusedFrom the runs whose results it took over.
+	Reuse      []*Reuse `json:"reuse,omitempty"`
+	ReusedFrom []string `json:"reused_from,omitempty"`
 	// Finding is about Tree.
 	Finding Finding `json:"finding,omitempty"`
 	Tree    string  `json:"tree,omitempty"`
@@ -152,7 +155,14 @@ func (v evidenceView) stepsAt(n *templates.Node) (steps []PastStep) {
 // howToRepeat returns what it takes to run a node's latest visit again.
 func (v evidenceView) howToRepeat(n *templates.Node) CheckResult {
 	origin := &v.State.Origin
-	return CheckResult{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: v.node(n).actions(), Optional: n.Optional}
+	step := CheckResult{Name: n.ID, File: origin.File, Node: n.ID, Inputs: origin.Inputs, Actions: v.node(n).actions(), Optional: n.Optional}
+	if n.HasSources() {
+		step.ReusedFrom = reusedFrom(v.node(n).Tasks)
+		for _, action := range step.Actions {
+			step.Reuse = append(step.Reuse, v.reuse().of(n, action))
+		}
+	}
+	return step
 }
 
 // ownChecks lists the checks that the run, and the workflows that it called, have reached.

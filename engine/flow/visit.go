@@ -209,6 +209,7 @@ func visitResult(n *templates.Node, s *Node, tree string) Result {
 	result.Artifacts = nil
 	result.KeptAt = time.Time{}
 	result.Receipt = nil
+	result.WhyRan = ""
 	if s.Grant != nil {
 		result.Comment = s.Grant.Comment
 	}

@@ -243,3 +243,22 @@ func (r Repo) Staged(ctx context.Context, commit string) (differs bool, blobs []
 	}
 	return out != "", blobs, nil
 }
+
+// TreeOfFiles writes a tree that holds only some files of another. It uses a scratch index, which it removes.
+func (r Repo) TreeOfFiles(ctx context.Context, scratch string, files []Listed) (string, error) {
+	r.Index = scratch
+	defer os.RemoveAll(scratch)
+	for _, leftover := range []string{scratch, scratch + ".lock"} {
+		if err := os.RemoveAll(leftover); err != nil {
+			return "", err
+		}
+	}
+	entries := make([]string, len(files))
+	for i, file := range files {
+		entries[i] = file.Mode + " " + file.Blob + "\t" + file.Path
+	}
+	if err := r.stream(ctx, nulSeparated(entries), nil, "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	return r.run(ctx, "write-tree")
+}

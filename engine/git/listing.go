@@ -12,7 +12,7 @@ import (
 
 // Listed is one path of a tree. What is not regular is a link, a folder or a submodule.
 type Listed struct {
-	Path, Blob                     string
+	Path, Mode, Blob               string
 	Size                           int
 	IsRegular, IsSubmodule, isBlob bool
 }
@@ -22,7 +22,7 @@ func parseListing(listing string) (all []Listed) {
 		// An entry is "MODE TYPE ID\tPATH". With --long, the size follows the id.
 		about, name, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(about)
-		listed := Listed{Path: name, Blob: fields[2], IsRegular: strings.HasPrefix(fields[0], "100")}
+		listed := Listed{Path: name, Mode: fields[0], Blob: fields[2], IsRegular: strings.HasPrefix(fields[0], "100")}
 		listed.isBlob = fields[1] == "blob"
 		listed.IsSubmodule = fields[1] == "commit"
 		if len(fields) > 3 {

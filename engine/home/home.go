@@ -170,6 +170,9 @@ func (d Dir) Index(run string) string { return d.join("runs", run, "index") }
 // GeneratedFiles lists the files of a workspace that only a check created.
 func (d Dir) GeneratedFiles(run string) string { return d.join("runs", run, "litter.json") }
 
+// SetupFiles lists what setup has made in a run's workspace, which its steps with sources get.
+func (d Dir) SetupFiles(run string) string { return filepath.Join(d.Run(run), "setup-files.json") }
+
 // Baseline lists the files outside a worktree's tree that a merge leaves where they are.
 func (d Dir) Baseline(run string) string { return d.join("runs", run, "baseline") }
 

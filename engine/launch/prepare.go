@@ -35,6 +35,8 @@ type Request struct {
 	Ref string
 	// Key makes the start idempotent within the project and workflow.
 	Key string
+	// NoReuse has every step with sources run.
+	NoReuse bool
 	// Meta is a note to keep with the run.
 	Meta  string
 	Actor string
@@ -158,6 +160,7 @@ func newOrigin(p *projects.Project, pinned projects.Effective, request Request) 
 		Inputs:        inputs,
 		Actor:         request.Actor,
 		Meta:          request.Meta,
+		NoReuse:       request.NoReuse,
 		Key:           request.Key,
 		Ref:           request.Ref,
 		ScheduledAt:   request.ScheduledAt,

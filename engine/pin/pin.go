@@ -164,6 +164,16 @@ func (v *Version) Nodes() iter.Seq[*templates.Node] {
 	}
 }
 
+// HasSources reports whether a step of the version runs on declared sources.
+func (v *Version) HasSources() bool {
+	for n := range v.Nodes() {
+		if n.Sources != nil {
+			return true
+		}
+	}
+	return false
+}
+
 // Mode returns the mode that the workflow runs in, unless it is told otherwise.
 func (v *Version) Mode() templates.Mode {
 	return cmp.Or(v.Entry.Workflow.Mode, v.Entry.Project.Mode, templates.Hybrid)

@@ -67,6 +67,7 @@ type Evidence struct {
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Equipment lists the exact tools and images of each step that had some.
 	Equipment []Equipment `json:"equipment,omitempty"`
+	Reused    []Reused    `json:"reused,omitempty"`
 	// Artifacts are those that the run's nodes consumed.
 	Artifacts []Artifact `json:"artifacts,omitempty"`
 	Logs      []Log      `json:"logs"`
@@ -111,8 +112,16 @@ type Check struct {
 	Tree     string `json:"tree,omitempty"`
 	Optional bool   `json:"optional,omitempty"`
 	Tests    int    `json:"tests,omitempty"`
+	// ReusedFrom lists the runs in which it passed, if it took over their results for the same sources.
+	ReusedFrom []string `json:"reused_from,omitempty"`
 	// Equipment is set on a check that a merge ran again. That of any other check is in Evidence.Equipment.
 	Equipment *Equipment `json:"equipment,omitempty"`
+}
+
+// Reused is a step that did not run, since another run had its result for the same sources.
+type Reused struct {
+	Node string `json:"node"`
+	Run  string `json:"run"`
 }
 
 // Equipment is what a step ran with. An image is written as NAME@DIGEST.

@@ -20,6 +20,8 @@ import (
 const (
 	defaultKept        = 10
 	defaultWorktreeAge = 7 * 24 * time.Hour
+	// resultAge is how long a result can be reused.
+	resultAge = 30 * 24 * time.Hour
 )
 
 // Sweep says which finished runs give up their workspaces.
@@ -76,6 +78,7 @@ func (svc *Service) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed,
 	for project, retention := range retentions {
 		if !sweep.DryRun {
 			problems = append(problems, workspace.Tidy(ctx, svc.Home, project))
+			problems = append(problems, svc.removeReusable(ctx, project, retention, sweep))
 		}
 		if retention.Logs != nil {
 			logs, err := svc.removeLogs(ctx, project, time.Duration(*retention.Logs), sweep)
@@ -84,6 +87,25 @@ func (svc *Service) collectFiles(ctx context.Context, sweep Sweep) ([]Reclaimed,
 		}
 	}
 	return reclaimed, errors.Join(problems...)
+}
+
+// removeReusable removes the results that are too old to reuse, and the folders of steps with sources as if they were workspaces.
+func (svc *Service) removeReusable(ctx context.Context, project string, retention templates.Retention, sweep Sweep) error {
+	if err := svc.Store.RemoveResults(ctx, project, svc.Now().Add(-resultAge)); err != nil {
+		return err
+	}
+	unusedFor := sweep.OlderThan
+	if sweep.ByRetention {
+		unusedFor = max(unusedFor, worktreeAge(retention))
+	}
+	return workspace.RemoveFolders(svc.Home, project, unusedFor)
+}
+
+func worktreeAge(retention templates.Retention) time.Duration {
+	if retention.Worktrees != nil {
+		return time.Duration(*retention.Worktrees)
+	}
+	return defaultWorktreeAge
 }
 
 func (svc *Service) removeWorkspaces(ctx context.Context, sweep Sweep, retentions map[string]templates.Retention) ([]Reclaimed, error) {
@@ -135,11 +157,7 @@ func keepsWorkspace(retention templates.Retention, newer int, age time.Duration)
 	if retention.Keep != nil {
 		most = *retention.Keep
 	}
-	oldest := defaultWorktreeAge
-	if retention.Worktrees != nil {
-		oldest = time.Duration(*retention.Worktrees)
-	}
-	return newer < most && age < oldest
+	return newer < most && age < worktreeAge(retention)
 }
 
 // whileEnded does something while no driver can take a run up again, and reports whether it could.

@@ -262,6 +262,12 @@ func (svc *Service) ViewNode(run string, n *templates.Node, state *flow.Node) *N
 		view.Items = countItems(state.Tasks)
 	}
 	view.FailedTests = flow.FailedTestsOf(n.ID, state)
+	if state.Phase != flow.Pending {
+		view.ReusedFrom = state.ReusedFrom()
+	}
+	if state.Phase != flow.Pending && !n.FansOut() && len(state.Tasks) == 1 && state.Tasks[0].Result != nil {
+		view.WhyRan = state.Tasks[0].Result.WhyRan
+	}
 	svc.addTasks(view, run, n.ID, state)
 	return view
 }
@@ -275,6 +281,9 @@ func countItems(tasks []*flow.Task) *Items {
 		items.Done++
 		if task.Result != nil && task.Result.Outcome.Failed() {
 			items.Failed++
+		}
+		if task.ReusedFrom() != "" {
+			items.Reused++
 		}
 	}
 	return items

@@ -166,6 +166,10 @@ type Node struct {
 	Earlier bool `json:"earlier,omitempty"`
 	// From is the run that did its work, if this one was rewound from there.
 	From string `json:"from,omitempty"`
+	// ReusedFrom is the run whose result it took over. With items, it is set if all were reused, and names the run of the last.
+	ReusedFrom string `json:"reused_from,omitempty"`
+	// WhyRan says why a step with sources, and without items, was not reused.
+	WhyRan string `json:"why_ran,omitempty"`
 	// Question is what an approval asks, with its expressions filled in.
 	Question string `json:"question,omitempty"`
 
@@ -178,5 +182,6 @@ type Items struct {
 	// Done takes in those that Failed.
 	Done   int `json:"done"`
 	Failed int `json:"failed,omitempty"`
+	Reused int `json:"reused,omitempty"`
 	Total  int `json:"total"`
 }

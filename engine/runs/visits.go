@@ -51,6 +51,9 @@ type Attempt struct {
 	Fallback  bool              `json:"fallback,omitempty"`
 	// Dropped lists the ignored files that an agent had made or changed, and that were put back as they were.
 	Dropped []string `json:"dropped,omitempty"`
+	// ReusedFrom is the run whose result it took over, and WhyRan says why a step with sources took none.
+	ReusedFrom string `json:"reused_from,omitempty"`
+	WhyRan     string `json:"why_ran,omitempty"`
 	// Used holds the exact tools and images that it ran with.
 	Used flow.Used `json:"used,omitzero"`
 	// Hosts lists what it reached through the sandbox's proxy. AllowWith is the line of YAML that would allow BlockedHosts.
@@ -289,6 +292,8 @@ func (h *nodeHistory) endAttempt(e flow.Event, ended flow.StepEnded) {
 	attempt.Fallback = result.Fallback
 	attempt.Dropped = result.Dropped
 	attempt.Used = result.Used
+	attempt.ReusedFrom = result.ReusedFrom
+	attempt.WhyRan = result.WhyRan
 	attempt.Hosts = result.Hosts
 	attempt.BlockedHosts = result.BlockedHosts
 	if result.BlockedHosts != nil {

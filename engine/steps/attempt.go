@@ -21,6 +21,8 @@ type Attempt struct {
 	Resolved Resolved
 	// Endpoints is set once its services are ready.
 	Endpoints []Endpoint
+	// OnSuccess, if a wrapper sets it, is called once the attempt has succeeded and its log is whole. A nested attempt's is not.
+	OnSuccess func(context.Context) error
 	// artifactsDir, if it is set, takes the artifacts in place of the step's own folder.
 	artifactsDir string
 }
@@ -32,6 +34,9 @@ func (e Env) Run(ctx context.Context, launch flow.Launch) (flow.Result, error) {
 		a.Execution = x
 		return x.Registry.Run(ctx, a)
 	})
+	if err == nil && result.Outcome == templates.Success && a.OnSuccess != nil {
+		err = a.OnSuccess(context.WithoutCancel(ctx))
+	}
 	if launch.Metered || launch.Node.IsAgent() {
 		// The time is rounded up, so that a step which used all that was left of a budget leaves none.
 		result.Spend.Millis = time.Since(a.clock.started).Milliseconds() + 1
@@ -63,6 +68,9 @@ func (a *Attempt) Nested(launch flow.Launch, inputs expr.Values, artifactsDir st
 	execution.Origin = &origin
 	return &Attempt{Execution: &execution, Launch: launch, artifactsDir: artifactsDir}
 }
+
+// IsNested reports whether the attempt runs as a part of another.
+func (a *Attempt) IsNested() bool { return a.artifactsDir != "" }
 
 // ArtifactsDir returns the folder in which the attempt's artifacts are kept.
 func (a *Attempt) ArtifactsDir() string { return cmp.Or(a.artifactsDir, a.Files.Artifacts()) }

@@ -65,7 +65,8 @@ type Env struct {
 	// Committed is set if the step was launched before its start was committed. The channel is closed after that commit.
 	Committed <-chan struct{}
 	// Queue is the machine's. The driver has waited in it for every step but those that a merge repeats.
-	Queue *capacity.Queue
+	Queue   *capacity.Queue
+	Reusing Reusing
 	// Tidying counts the removals that go on after their step has ended.
 	Tidying *sync.WaitGroup
 	// WaitsForRoom is set if a full disk holds a log up. Otherwise a full disk stops the run.

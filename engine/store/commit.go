@@ -38,6 +38,8 @@ type Batch struct {
 	Answers map[int64]string
 	// Goal is set when the changes bear on the goal that the run serves.
 	Goal *backlog.Progress
+	// Reusable holds the results of the steps that end in this batch, which later runs may take over.
+	Reusable []ReusableResult
 	// NextPlacement is set when the driver lets go of a run that needs another.
 	NextPlacement *Placement
 }
@@ -124,6 +126,9 @@ func (s *Store) commit(ctx context.Context, batch Batch, mayBeStored bool) error
 			if err := writeChange(tx, lease, change); err != nil {
 				return err
 			}
+		}
+		if err := addResults(tx, batch.Reusable); err != nil {
+			return err
 		}
 		for id, refusal := range batch.Answers {
 			if err := tx.Exec("UPDATE signals SET answer = ? WHERE id = ?", refusal, id).Error; err != nil {

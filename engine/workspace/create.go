@@ -12,6 +12,7 @@ import (
 	"sluice/engine/home"
 	"sluice/engine/workspace/clone"
 	"sluice/engine/workspace/pool"
+	"sluice/engine/workspace/sources"
 	"sluice/templates"
 )
 
@@ -87,6 +88,7 @@ func (w *Workspace) createWorktree(ctx context.Context, start Start) (Created, e
 	if err != nil {
 		return Created{}, err
 	}
+	w.listed.listing = sources.NewListing(source.first.Tree, w.Prefix, source.tree)
 	if err := w.lease(ctx, start.Scope); err != nil {
 		return Created{}, err
 	}

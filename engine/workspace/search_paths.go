@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,11 @@ import (
 // AwayFromCheckout returns a step's environment with its search paths turned from the user's checkout to the worktree.
 // A check could otherwise run the checkout's code, and pass for files that it never saw. It may be called while steps run.
 func (w *Workspace) AwayFromCheckout(environ []string) []string {
-	if w.slot == nil || w.own.Source == nil {
+	if w.whole != nil {
+		// The folder of a step with sources is no repository, and git must not take one above it for the step's.
+		environ = append(slices.Clip(environ), "SLUICE_SOURCES="+w.Root(), "GIT_CEILING_DIRECTORIES="+filepath.Dir(w.Root()))
+	}
+	if w.slot == nil && w.whole == nil || w.own.Source == nil {
 		return environ
 	}
 	environ = slices.Clone(environ)
@@ -31,6 +36,9 @@ func (w *Workspace) AwayFromCheckout(environ []string) []string {
 			pythonPath = ":" + strings.Join(entries, ":")
 		}
 	}
+	if w.slot == nil {
+		return environ
+	}
 	if first := w.clone().PythonPath(); first != "" {
 		environ = append(environ, "PYTHONPATH="+first+pythonPath)
 	}
@@ -43,9 +51,10 @@ func (w *Workspace) counterpart(folder string) string {
 	if !filepath.IsAbs(folder) || !sandbox.Contains(checkout, folder) {
 		return folder
 	}
-	own := filepath.Join(w.slot.Dir, strings.TrimPrefix(folder, checkout))
-	if !files.Exists(own) {
+	within := strings.TrimPrefix(folder, checkout)
+	// A step with sources is turned to its own folder even if that lacks the files, so that it fails without them.
+	if !files.Exists(filepath.Join(cmp.Or(w.whole, w).Root(), within)) {
 		return folder
 	}
-	return own
+	return filepath.Join(w.Root(), within)
 }

@@ -13,6 +13,9 @@ const toolsDir = "tools"
 // ToolLayer returns the folder that takes what sandboxed steps write to the user's tool caches. It may not exist yet.
 // It lasts for as long as the same code may use it, and no step may reach it by its own path.
 func (w *Workspace) ToolLayer() string {
+	if w.whole != nil {
+		return w.whole.ToolLayer()
+	}
 	if w.slot == nil {
 		return w.home.ToolLayer(w.Owner)
 	}

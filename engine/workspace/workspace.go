@@ -61,6 +61,9 @@ type Workspace struct {
 	guard      ignoredGuard
 	// seedingTools is held while a step makes sure that the slot has a layer over the tool caches.
 	seedingTools sync.Mutex
+	listed       lastListing
+	// whole is set if this is the folder of a step with sources. It is the run's own workspace.
+	whole *Workspace
 }
 
 // New describes the workspace of a run. New files that match byproducts stay out of its tree.

@@ -215,7 +215,7 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 		p.told[node] = started.name == name
 		switch data.Result.Outcome {
 		case templates.Success:
-			p.say("succeeded", started.name, "succeeded in %s%s", took, suffix(e.Reason))
+			p.say("succeeded", started.name, "%s", successInWords(data.Result, took))
 		case "":
 			p.say("cancelled", started.name, "was stopped after %s", took)
 		case templates.Rejected:
@@ -228,7 +228,7 @@ func (p *Progress) showStep(w *runs.Watcher, e flow.Event, name string) {
 				p.say("waiting", started.name, "stopped after %s: %s", took, e.Reason)
 				break
 			}
-			p.say("failed", started.name, "failed after %s: %s", took, e.Reason)
+			p.say("failed", started.name, "failed after %s: %s%s", took, e.Reason, whyRan(data.Result))
 		}
 	case flow.StepInterrupted:
 		p.say("interrupted", started.name, "was interrupted")
@@ -344,4 +344,18 @@ func (p *Progress) liveLines() (lines []string) {
 		lines = append(lines, p.paint(faint, fmt.Sprintf("  and %d more", len(all)-room)))
 	}
 	return lines
+}
+
+func successInWords(result flow.Result, took string) string {
+	if result.ReusedFrom != "" {
+		return "reused from run " + result.ReusedFrom
+	}
+	return "succeeded in " + took + suffix(result.Reason) + whyRan(result)
+}
+
+func whyRan(result flow.Result) string {
+	if result.WhyRan == "" {
+		return ""
+	}
+	return " (it ran because " + result.WhyRan + ")"
 }

@@ -108,6 +108,11 @@ func nodeDetail(n *runs.Node) string {
 	say(ended && n.Reason != "", "%s", n.Reason)
 	say(n.Hold != "", "held: %s", n.Hold)
 	say(n.From != "", "from run %s", n.From)
+	say(n.ReusedFrom != "", "reused from run %s", n.ReusedFrom)
+	say(n.WhyRan != "", "ran because %s", n.WhyRan)
+	if n.Items != nil && n.ReusedFrom == "" {
+		say(n.Items.Reused > 0, "%d reused", n.Items.Reused)
+	}
 	if n.Usage != nil {
 		say(true, "cost %s", n.Usage.Cost)
 	}

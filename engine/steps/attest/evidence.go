@@ -124,6 +124,9 @@ func (h *history) addEvent(ctx context.Context, log runLog, event flow.Event) er
 	case flow.StepEnded:
 		h.addAgent(name, log.definition, event.Node, &p.Result)
 		h.addEquipment(name, p.Result.Used)
+		if reused := (receipts.Reused{Node: name, Run: p.Result.ReusedFrom}); reused.Run != "" && h.isNew(reused) {
+			h.Reused = append(h.Reused, reused)
+		}
 	case flow.RequestOpened:
 		log.requests[p.Request.ID] = p.Request
 	case flow.RequestClosed:
@@ -307,10 +310,11 @@ func (a attempt) evidenceOfLaunch(kind receipts.Kind) receipts.Evidence {
 func CheckOf(a *steps.Attempt, proof flow.CheckResult) receipts.Check {
 	tests := cmp.Or(proof.Tests, &flow.Tests{})
 	return receipts.Check{
-		Name:     attempt{a}.publicText(proof.Name),
-		Result:   cmp.Or(string(proof.Finding), "unfinished"),
-		Tree:     proof.Tree,
-		Optional: proof.Optional,
-		Tests:    tests.Total - tests.Skipped,
+		Name:       attempt{a}.publicText(proof.Name),
+		Result:     cmp.Or(string(proof.Finding), "unfinished"),
+		Tree:       proof.Tree,
+		Optional:   proof.Optional,
+		Tests:      tests.Total - tests.Skipped,
+		ReusedFrom: proof.ReusedFrom,
 	}
 }

@@ -70,6 +70,7 @@ func (m *merger) recheck(ctx context.Context, tree string, withheld []string) (f
 	services, stopServices := m.Services.Apart()
 	defer stopServices()
 	r.services = services
+	defer r.freeFolders()
 	if result, err := r.prepare(ctx); err != nil || result.Outcome != templates.Success {
 		return result, err
 	}
@@ -172,6 +173,7 @@ func (r *recheck) check(ctx context.Context, step flow.PastStep) (flow.Result, e
 	if !isSameTree {
 		return steps.Failure("%s changed the combined files while it checked them", step.Name), nil
 	}
+	step.ReusedFrom = r.reusedFrom
 	r.noteRecheck(step.CheckResult, r.tree, result)
 	if result.Outcome != templates.Success && !step.Optional {
 		failure := steps.Failure("%s fails on the change together with %s: %s", step.Name, r.branch, result.Reason)
@@ -257,8 +259,10 @@ func (r *recheck) runItems(ctx context.Context, step flow.PastStep, n templates.
 	// Whether the step may run with no sandbox was asked when it first ran.
 	sandboxed := r.Registry.WouldIsolate(&n, r.Delivery.Exposed)
 	var kept []flow.Consumed
+	var reusedFrom []string
 	// Even a build that fails has no old artifacts to give.
 	r.rebuilt[step.Name] = nil
+	r.reusedFrom = nil
 	for item, action := range step.Actions {
 		r.Logf("▸ %s", flow.StepName(step.Name, action.Label()))
 		action.Consumes = r.withRebuilt(step, action.Consumes)
@@ -266,18 +270,45 @@ func (r *recheck) runItems(ctx context.Context, step flow.PastStep, n templates.
 		launch.IsAfterAgent = r.Delivery.Exposed
 		launch.RepeatOf = step.Name
 		launch.Tree = r.tree
+		launch.Reuse = r.reuseOf(step, item)
 		if result, err = r.runWithRetries(ctx, launch, inputs); err != nil || result.Outcome != templates.Success {
 			return result, err
 		}
 		if step.Outputs != nil && expr.Text(orNone(step.Outputs[item])) != expr.Text(orNone(result.Outputs)) {
 			return steps.Failure("%s gives other outputs now, and the steps after it were given the earlier ones", step.Name), nil
 		}
+		if result.ReusedFrom != "" && !slices.Contains(reusedFrom, result.ReusedFrom) {
+			reusedFrom = append(reusedFrom, result.ReusedFrom)
+		}
 		for _, artifact := range result.Artifacts {
 			kept = append(kept, flow.Consumed{Artifact: artifact, Node: n.ID, Step: r.kept})
 		}
 	}
 	r.rebuilt[step.Name] = kept
+	r.reusedFrom = reusedFrom
 	return result, nil
+}
+
+// reuseOf returns nil for a step without sources. The earlier steps of its group get this round's artifacts too.
+func (r *recheck) reuseOf(step flow.PastStep, item int) *flow.Reuse {
+	if step.Reuse == nil {
+		return nil
+	}
+	reuse := *step.Reuse[item]
+	reuse.Earlier = slices.Clone(reuse.Earlier)
+	for i, earlier := range reuse.Earlier {
+		reuse.Earlier[i].Action.Consumes = r.withRebuilt(step, earlier.Action.Consumes)
+	}
+	return &reuse
+}
+
+// freeFolders ends the round for the groups with sources, so that the next starts in clean folders.
+func (r *recheck) freeFolders() {
+	for _, step := range r.Delivery.Repeats {
+		for _, reuse := range step.Reuse {
+			r.Reusing.Folders.Forget(reuse.Group)
+		}
+	}
 }
 
 func orNone(values expr.Values) expr.Values {
@@ -295,6 +326,7 @@ func (r *recheck) runWithRetries(ctx context.Context, launch flow.Launch, inputs
 		nested := r.Nested(launch, inputs, path.Join(r.Files.Rebuilt(), strconv.Itoa(r.kept)))
 		nested.Services = r.services
 		result, err := r.runPart(ctx, launch.Node, launch.Node.AttemptTimeout(), func(ctx context.Context) (flow.Result, error) {
+			defer r.Reusing.Facts.ForgetAll()
 			return r.Registry.Run(ctx, nested)
 		})
 		mayRetry := retry != nil && retry.When == nil && launch.Attempt <= retry.Max
@@ -363,6 +395,8 @@ type recheck struct {
 	kept int
 	// services starts those of the round's steps.
 	services steps.Services
+	// reusedFrom lists the runs whose results the latest step took over.
+	reusedFrom []string
 }
 
 // staleStep names a step whose leftovers may be those of other files than the run's own, or returns "".

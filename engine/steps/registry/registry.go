@@ -10,6 +10,7 @@ import (
 	"sluice/engine/steps/command"
 	"sluice/engine/steps/delivery"
 	"sluice/engine/steps/equip"
+	"sluice/engine/steps/reuse"
 	"sluice/engine/steps/runtimes"
 	"sluice/engine/steps/services"
 	"sluice/templates"
@@ -25,6 +26,7 @@ var Default = &steps.Registry{
 			attest.SignDeploy,
 			artifacts.GuardBinding,
 			artifacts.StartClean,
+			reuse.OnSources,
 			services.Provide,
 		),
 		templates.KindCheck: steps.Wrap(command.Executor{},
@@ -33,6 +35,7 @@ var Default = &steps.Registry{
 			artifacts.Provide,
 			attest.SignDeploy,
 			artifacts.GuardBinding,
+			reuse.OnSources,
 			services.Provide,
 		),
 		templates.KindAgent: steps.Wrap(agent.Executor{},

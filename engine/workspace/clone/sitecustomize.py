@@ -6,7 +6,7 @@ import os
 import sys
 
 HERE = os.path.dirname(os.path.abspath(__file__))
-WORKSPACE = os.path.dirname(os.path.dirname(HERE))
+WORKSPACE = os.environ.get("SLUICE_SOURCES") or os.path.dirname(os.path.dirname(HERE))
 with open(os.path.join(HERE, "checkout"), "rb") as file:
     CHECKOUT = os.fsdecode(file.read())
 

@@ -1,0 +1,54 @@
+package driver
+
+import (
+	"time"
+
+	"sluice/engine/flow"
+	"sluice/engine/steps"
+	"sluice/engine/store"
+	"sluice/engine/workspace/pool"
+	"sluice/templates"
+)
+
+// reusing is what the driver keeps for the steps with sources.
+type reusing struct {
+	facts, folders steps.Memo
+	// results are stored with the next commit, which holds the ends of their steps.
+	results []store.ReusableResult
+}
+
+// reusingFor says whose results a run's steps may take, and who may take theirs. Less trusted work may read what more trusted work left.
+func (d *Driver) reusingFor() steps.Reusing {
+	own := d.scope(d.root)
+	readable := []string{string(own), string(pool.Tracked)}
+	if own == uncommittedScope {
+		readable = append(readable, string(localBranchesScope))
+	}
+	return steps.Reusing{Scope: string(own), Readable: readable, IsTracked: own == pool.Tracked, Facts: &d.facts, Folders: &d.folders}
+}
+
+// noteReuse takes in the end of some work. Whatever has run may have installed a program, or written to setup's files.
+func (d *Driver) noteReuse(done outcome) {
+	exited, _ := done.fact.(flow.Exited)
+	if exited.Result.ReusedFrom == "" {
+		d.facts.ForgetAll()
+	}
+	if done.reusable != nil && done.reusable.Key != "" && done.err == nil {
+		done.reusable.RecordedAt = d.host.Now().UnixMilli()
+		d.results = append(d.results, *done.reusable)
+	}
+}
+
+// staysInFolder reports whether a step writes nothing to the tree of the workspace.
+func staysInFolder(n *templates.Node) bool {
+	return n.HasSources() && n.Artifacts == nil && n.Report == nil
+}
+
+// quietFor is how long a snapshot stands while only such steps come and go. They run on its tree, whatever a person edits meanwhile,
+// and a look at the workspace after each would take a monorepo far longer than the steps do.
+const quietFor = 250 * time.Millisecond
+
+// isQuiet reports whether the last snapshot may stand for another.
+func (s *runWorkspace) isQuiet() bool {
+	return s.hadFolderStep && !s.hasWorked && s.fault == nil && time.Since(s.seenAt) < quietFor
+}

@@ -1,0 +1,60 @@
+package steps
+
+import (
+	"io"
+	"sync"
+
+	"sluice/engine/store"
+)
+
+// Reusing is what the steps of one driver need to take over results, and to leave theirs for others.
+type Reusing struct {
+	// Scope takes this run's results, and Readable lists the scopes whose results it may take. IsTracked is set for the tracked branch's.
+	Scope     string
+	Readable  []string
+	IsTracked bool
+	// Keep is given the result of a step that has succeeded. It is stored together with the end of that step.
+	Keep func(store.ReusableResult)
+	// Facts holds what is known of the machine and the workspace. The driver empties it when a process of the run ends.
+	Facts *Memo
+	// Folders holds the folder of each group with sources, by its run. The driver frees it when that run ends.
+	Folders *Memo
+}
+
+// Memo holds values that several steps need, and that take time to work out. It is safe for concurrent use.
+type Memo struct{ values sync.Map }
+
+type memoEntry struct {
+	once  sync.Once
+	value any
+	err   error
+}
+
+// Remember returns the value under a key. Only the first caller works it out.
+func Remember[T any](m *Memo, key string, compute func() (T, error)) (T, error) {
+	stored, _ := m.values.LoadOrStore(key, &memoEntry{})
+	entry := stored.(*memoEntry)
+	entry.once.Do(func() { entry.value, entry.err = compute() })
+	value, _ := entry.value.(T)
+	return value, entry.err
+}
+
+// Forget drops the value under a key, and closes it if it can be closed.
+func (m *Memo) Forget(key string) {
+	stored, wasThere := m.values.LoadAndDelete(key)
+	if !wasThere {
+		return
+	}
+	entry := stored.(*memoEntry)
+	entry.once.Do(func() {}) // This waits for a value that is being worked out.
+	if closer, isCloser := entry.value.(io.Closer); isCloser && entry.err == nil {
+		_ = closer.Close() // It only frees a lock.
+	}
+}
+
+// ForgetAll drops every value.
+func (m *Memo) ForgetAll() {
+	for key := range m.values.Range {
+		m.Forget(key.(string))
+	}
+}

@@ -1,0 +1,118 @@
+package sources
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"sluice/engine/workspace/files"
+)
+
+// SetupFiles is what setup made in a workspace, as far as one step gets it.
+type SetupFiles struct {
+	// Workspace is the top of the workspace, and Names the topmost entries in it that setup made.
+	Workspace string
+	Names     []string
+	// Digest stands for their content.
+	Digest string
+}
+
+// Beside returns those of some entries that lie in a folder of the selection.
+// So a step gets the node_modules at the top and that of its own package, and not those of other packages.
+func (s Selection) Beside(names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	layout := files.NewLayout(s.Files)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return path.Dir(name) != "." && !layout.Has(path.Dir(name)) })
+}
+
+// copyTo makes the entries under root what they are in the workspace. It spares the copies that nothing has changed since a time.
+// It returns the time of the last change to a copy, and whether it wrote a file.
+func (s SetupFiles) copyTo(root string, since int64) (copiedAt int64, hasCopied bool, err error) {
+	wanted, err := files.Scan(s.Workspace, s.Names)
+	if err != nil {
+		return 0, false, err
+	}
+	present, err := files.Scan(root, s.Names)
+	if err != nil {
+		return 0, false, err
+	}
+	for _, name := range present.Names() {
+		if original, isWanted := wanted[name]; isWanted && isCurrent(present[name], original, since) {
+			delete(wanted, name)
+		} else if err := files.Remove(root, name); err != nil {
+			return 0, false, err
+		}
+	}
+	if len(wanted) == 0 {
+		return since, false, nil
+	}
+	if err := files.CopyAll(s.Workspace, root, wanted); err != nil {
+		return 0, false, err
+	}
+	copiedAt = since
+	for name, original := range wanted {
+		if err := relocate(root, name, original, s.Workspace); err != nil {
+			return 0, false, err
+		}
+		copied, _ := files.StampOf(filepath.Join(root, name)) // A pipe or a socket is not copied.
+		copiedAt = max(copiedAt, copied.Changed)
+		hasCopied = hasCopied || original.Mode.IsRegular()
+	}
+	return copiedAt, hasCopied, nil
+}
+
+// isCurrent is false for every link, since the copy of one does not have the time of its original.
+func isCurrent(copied, original files.Stamp, since int64) bool {
+	if original.Mode.IsDir() {
+		return copied.Mode.IsDir()
+	}
+	return copied.Mode.IsRegular() && original.Mode.IsRegular() && copied.Modified == original.Modified && copied.Changed <= since
+}
+
+// A file that names the workspace by its path is a script or a setting, and no larger than this.
+const largestRelocated = 1 << 20
+
+// relocate turns a copy that leads into the workspace to the same place in the folder. An editable install of Python, or a link,
+// would otherwise let the step use files that are none of its sources.
+func relocate(root, name string, original files.Stamp, workspace string) error {
+	file := filepath.Join(root, name)
+	if original.Mode&fs.ModeSymlink != 0 {
+		target, _ := os.Readlink(file) // The original may have gone before it was copied.
+		rest, leadsThere := strings.CutPrefix(target+"/", workspace+"/")
+		if !leadsThere {
+			return nil
+		}
+		if err := os.Remove(file); err != nil {
+			return err
+		}
+		return os.Symlink(filepath.Join(root, rest), file)
+	}
+	if !original.Mode.IsRegular() || original.Size > largestRelocated || !mayNameWorkspace(name) {
+		return nil
+	}
+	text, _ := os.ReadFile(file)
+	if !bytes.Contains(text, []byte(workspace)) || bytes.IndexByte(text, 0) >= 0 {
+		return nil
+	}
+	if err := os.Remove(file); err != nil {
+		return err
+	}
+	if err := os.WriteFile(file, bytes.ReplaceAll(text, []byte(workspace), []byte(root)), original.Mode.Perm()); err != nil {
+		return err
+	}
+	return os.Chtimes(file, time.Time{}, time.Unix(0, original.Modified))
+}
+
+// mayNameWorkspace picks the files in which the installers of Python and Node.js write absolute paths.
+func mayNameWorkspace(name string) bool {
+	folder, base := path.Split(name)
+	isLauncher := strings.HasSuffix(folder, "/bin/") || strings.HasSuffix(folder, "/.bin/")
+	return isLauncher || strings.HasPrefix(base, "__editable__") || slices.Contains([]string{".pth", ".egg-link"}, path.Ext(base))
+}
