@@ -59,7 +59,7 @@ func (v reuseView) of(n *templates.Node, action Action) *Reuse {
 	for _, at := range v.sharingServices(n, action, ownScope) {
 		reuse.Preparers = append(reuse.Preparers, reuseView{at.run}.preparersOf(at.node)...)
 		if n.Kind.Builds() && isFollowedByAStep(at.node) {
-			reuse.Never = "later steps use its services, and may need what it leaves there"
+			reuse.Never = "later steps may need what it leaves in its services"
 		}
 	}
 	if why := v.whyNever(n); why != "" {

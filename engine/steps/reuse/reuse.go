@@ -80,7 +80,7 @@ func newStep(ctx context.Context, a *steps.Attempt) (*step, error) {
 func (s *step) whyNotTried() string {
 	switch {
 	case s.Reuse.Never != "":
-		return "it is never reused, since " + s.Reuse.Never
+		return s.Reuse.Never + ", so it is never reused"
 	case s.Origin.NoReuse:
 		return "the run was started without reuse"
 	default:
