@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"sluice/engine/steps"
+	"sluice/engine/proc"
 	"sluice/engine/workspace/files"
 )
 
@@ -26,7 +26,7 @@ func findPrograms(search string, variables map[string]string) programs {
 	found := programs{folders: map[string]string{}}
 	all := sha256.New()
 	var seen []string
-	for _, folder := range filepath.SplitList(cmp.Or(search, steps.DefaultPath)) {
+	for _, folder := range filepath.SplitList(cmp.Or(search, proc.DefaultPath)) {
 		// A relative folder lies among the step's sources. On many systems, /bin is /usr/bin.
 		actual, err := filepath.EvalSymlinks(folder)
 		if err != nil || !filepath.IsAbs(folder) || slices.Contains(seen, actual) {
