@@ -1666,7 +1666,7 @@ components:
         commit: {type: string, description: The commit that the run works on.}
         branch: {type: string}
         item: {type: string, description: "For a called run, the legs or items that lead to it, outermost first."}
-        tag: {type: string, description: The tag whose push started the run.}
+        tag: {type: string, description: "The tag whose push started the run, or that its ref names."}
         machine: {type: string, description: "Where it is, or last was, if it can move."}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/projects"
 	"sluice/engine/runs"
+	"sluice/engine/store"
 	"sluice/engine/store/storetest"
 	"sluice/engine/triggers"
 	"sluice/server/api"
@@ -48,6 +50,9 @@ func TestANewTagRunsItsCommit(t *testing.T) {
 	run := s.latestPush("release", "v1:succeeded")
 	equal(t, fmt.Sprint(run.Commit, run.Tag, run.Outputs), fmt.Sprint(tagged, "v1", map[string]any{"base": tagged, "branch": "", "files": []any{}, "tag": "v1"}))
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/runs/"+run.ID+"/events", nil).body, `!"untrusted":true`)
+	for ref, tag := range map[string]string{"v1": "v1", "v1^0": ""} {
+		equal(t, s.until(s.start(s.admin, "p", "release", api.NewRun{Ref: ref}), flow.Succeeded).Tag, tag)
+	}
 
 	// A tag outside the tracked branch gets no secret, even in a run that has none of its files.
 	s.git("p", "tag", "ship/good")
@@ -60,6 +65,24 @@ func TestANewTagRunsItsCommit(t *testing.T) {
 	run = s.latestPush("release", "v1:succeeded v2:succeeded")
 	contains(t, s.want(http.StatusOK, s.admin, "GET /api/v1/runs/"+run.ID+"/events", nil).body, `"untrusted":true`, `"sandboxed":true`)
 	s.pushes("ci", "main:ignored main:succeeded")
+}
+
+func TestTagsFromBeforeAnUpgradeStartNothing(t *testing.T) {
+	s := newSite(t)
+	s.project("p", "workflows/ci.yaml", "on: {push: {branches: main, tags: 'v*'}}\nworkspace: none\nnodes: {a: "+passing+"}")
+	project := s.served().Path
+	s.stop()
+	// An earlier release stored the branches, and never looked for tags.
+	records := must(store.OpenSQLite(t.Context(), s.config.Engine.Home.Database()))
+	observed := must(records.ObservedRefs(t.Context(), project))
+	observed.Tags = nil
+	must(0, errors.Join(records.SaveObservedRefs(t.Context(), observed, nil, nil), records.Close()))
+	s.git("p", "tag", "v1")
+	s.change("p", "file", "")
+	s = s.another(0)
+	s.pushes("ci", "main:succeeded")
+	s.git("p", "tag", "v2")
+	s.pushes("ci", "main:succeeded v2:succeeded")
 }
 
 func TestATagOfARemoteRunsOnceOnItsWebhook(t *testing.T) {

@@ -49,8 +49,8 @@ const (
 func (d *Driver) scope(r *run) pool.Scope {
 	root := &d.root.State.Origin
 	isCommitted := root.Workspace.Base == root.Commit && !root.Version.Dirty
-	// A tag is untrusted unless its commit is on the tracked branch.
-	isOfTrackedBranch := root.Branch == root.TrackedBranch || root.Tag != ""
+	// A pushed tag is untrusted unless its commit is on the tracked branch.
+	isOfTrackedBranch := root.Branch == root.TrackedBranch || root.Tag != "" && root.Push != nil
 	isTracked := isCommitted && !root.Untrusted && isOfTrackedBranch && root.PullRequest == nil
 	switch {
 	case d.root.Workflow.HasAgent || root.AfterAgent || root.Draft:

@@ -98,7 +98,7 @@ type Origin struct {
 	Commit        string    `json:"commit,omitempty"`
 	Branch        string    `json:"branch,omitempty"`
 	TrackedBranch string    `json:"tracked_branch,omitempty"`
-	// Tag is the tag whose push started the run. Branch is then "".
+	// Tag is the tag whose push started the run, or that its ref names. Branch is then "".
 	Tag string `json:"tag,omitempty"`
 	// Base is the commit that a push or a pull request is measured from.
 	Base        string       `json:"base,omitempty"`

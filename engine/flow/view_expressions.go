@@ -55,7 +55,7 @@ func changeValues(change policies.Change) map[string]any {
 // holds decides a condition on the files' real names, or a secret that is also a folder's name would hide that from it.
 func (v exprView) holds(condition *templates.Condition, env map[string]any) (bool, error) {
 	env = maps.Clone(env)
-	if slices.ContainsFunc(condition.Program.Reads, func(read expr.Read) bool { return read.Path[0] == "change" }) {
+	if slices.ContainsFunc(condition.Reads, func(read expr.Read) bool { return read.Path[0] == "change" }) {
 		env["change"] = changeValues(v.changeWithPush())
 	}
 	holds, err := condition.Holds(env)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -103,7 +104,15 @@ func (plan *PreparedRun) resolveRef(ctx context.Context, ref string) error {
 	}
 	plan.Origin.Commit = commit
 	plan.Origin.Branch = branch
-	return nil
+	if branch != "" || ref == commit {
+		return nil
+	}
+	// A run that is started on a tag by hand knows the tag, as the run of its push does.
+	tags, err := plan.project.Repo.Tags(ctx)
+	if tag := strings.TrimPrefix(ref, "refs/tags/"); slices.Contains(tags, tag) {
+		plan.Origin.Tag = tag
+	}
+	return err
 }
 
 // chooseCommitAtTip is for a server, which reads the workflow from the tracked branch, and trusts no code from outside that branch.

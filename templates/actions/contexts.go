@@ -18,7 +18,8 @@ var (
 	events      = []string{"push", "pull_request", "schedule", "workflow_dispatch"}
 )
 
-// cannotTell reports whether a test asks about a tag or an event. Sluice starts no run for those, so the answer would always be no.
+// cannotTell reports whether a test asks about a tag or an event. An imported workflow has no trigger for those,
+// so the answer would always be no.
 func (v value) cannotTell(other value) bool {
 	wanted, _ := other.known.(string)
 	return v.context == "ref" && !strings.HasPrefix(wanted, heads) || v.context == "event" && !slices.Contains(events, wanted)

@@ -60,6 +60,9 @@ func (r *reader) schedules(sources []*node, on *node) {
 	}
 }
 
+// tagsAdvice stands in for a translation. The workflow's tests of github.ref are translated for branches, and would be wrong for a tag.
+const tagsAdvice = "tags are not imported; list them under on.push.tags, and read the tag as run.tag"
+
 // filter returns a trigger on commits, or nil if it would start runs that GitHub does not.
 func (r *reader) filter(event, source *node) *node {
 	leaveOut := func(why string) *node {
@@ -70,7 +73,7 @@ func (r *reader) filter(event, source *node) *node {
 	hasTags := source.Key("tags") != nil || source.Key("tags-ignore") != nil
 	hasBranches := source.Key("branches") != nil || source.Key("branches-ignore") != nil
 	if hasTags && !hasBranches {
-		return leaveOut("it is for tags, which start no run; use sluice run --ref TAG")
+		return leaveOut("it is for tags, and " + tagsAdvice)
 	}
 	types := r.Items(source, "types", yamldoc.Scalar)
 	if len(types) > 0 && !slices.ContainsFunc(types, func(kind *node) bool { return kind.Text == "synchronize" }) {
@@ -95,8 +98,8 @@ func (r *reader) filter(event, source *node) *node {
 			}
 		}
 	}
-	r.LeaveOut(source, "tags", "tags start no run")
-	r.LeaveOut(source, "tags-ignore", "tags start no run")
+	r.LeaveOut(source, "tags", tagsAdvice)
+	r.LeaveOut(source, "tags-ignore", tagsAdvice)
 	return filter
 }
 

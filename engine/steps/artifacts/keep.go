@@ -153,7 +153,8 @@ func bringBack(folder string, root *os.Root, artifact flow.Artifact) error {
 }
 
 // Collect reads a step's reports and keeps its artifacts. A step that has failed still leaves what it can.
-// earlierReports comes from StampReports. A problem with the files fails the step, and only a fault of the disk or the database is an error.
+// earlierReports comes from StampReports. A problem with the files fails the step.
+// Only a fault of the disk or the database is an error.
 func Collect(ctx context.Context, a *steps.Attempt, result *flow.Result, earlierReports map[string]time.Time) error {
 	n := a.Node
 	dir := a.Workspace.Dir

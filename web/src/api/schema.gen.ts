@@ -2440,7 +2440,7 @@ export interface components {
             branch?: string;
             /** @description For a called run, the legs or items that lead to it, outermost first. */
             item?: string;
-            /** @description The tag whose push started the run. */
+            /** @description The tag whose push started the run, or that its ref names. */
             tag?: string;
             /** @description Where it is, or last was, if it can move. */
             machine?: string;

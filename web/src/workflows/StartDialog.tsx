@@ -75,7 +75,7 @@ export function StartDialog({ workflow, like, onClose }: Props) {
             name="ref"
             label="Branch or commit"
             placeholder="The tracked branch"
-            defaultValue={earlier.data?.branch ?? earlier.data?.commit}
+            defaultValue={earlier.data?.branch ?? earlier.data?.tag ?? earlier.data?.commit}
           />
         )}
       </Group>

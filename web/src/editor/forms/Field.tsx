@@ -28,7 +28,15 @@ function Field(props: FieldProps) {
   const schema = shapeFor(props.schema, props.value);
   if (schema.type === "array") return <List {...props} schema={schema} />;
   if (schema.type !== "object") return <Scalar {...props} schema={schema} />;
-  if (!schema.properties) return <Entries {...props} schema={schema} />;
+  if (!schema.properties) {
+    // A map that is an item of a list has no label of its own, so a frame tells it from the next.
+    const isItem = /^\d+$/.test(props.slot.path.at(-1) ?? "");
+    return (
+      <div className={isItem ? classes.group : undefined}>
+        <Entries {...props} schema={schema} />
+      </div>
+    );
+  }
   return (
     <div className={classes.group}>
       <Properties {...props} schema={schema} prune={!props.needed} first={Object.keys(schema.properties).slice(0, 1)} />
