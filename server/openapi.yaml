@@ -1625,6 +1625,7 @@ components:
         ref: {type: string, description: "Where the worktree starts. Default: the tip of the tracked branch."}
         meta: {type: string, description: A note.}
         key: {type: string, description: "Starts once: the same key for the same workflow returns the first run."}
+        no_reuse: {type: boolean, description: "Runs every step with sources, even if an earlier run has its result."}
     Cancellation:
       type: object
       properties: {reason: {type: string}}
@@ -1695,6 +1696,7 @@ components:
               description: The open request that keeps the run from a lock.
               required: [lock, run, node, request]
               properties: {lock: {type: string}, run: {type: string}, node: {type: string}, request: {type: string}, interrupted: {type: boolean}}
+            no_reuse: {type: boolean, description: It was started without reuse.}
             services: {type: boolean, description: "The workflow, or one that it calls, has services. Their logs are among the run's."}
             setup: {type: boolean, description: "The project's setup runs for this run, with its log as step 0."}
             base: {type: string, description: The commit that its push or pull request is measured from.}
@@ -1774,6 +1776,7 @@ components:
         earlier: {type: boolean, description: "The status is that of an earlier visit. A loop or a resume reset the node, and the run did not come back to it."}
         from: {type: string, description: "The run that did its work, if this one was rewound from there."}
         reused_from: {type: string, description: "The run whose result was taken over. With items or legs, it is set if all were reused."}
+        why_ran: {type: string, description: "Why a step with sources, and without items, could reuse no result."}
         question: {type: string, description: "What an approval asks, with its expressions filled in."}
     Usage:
       x-go-type: runs.Usage
@@ -2289,7 +2292,11 @@ components:
           properties: {name: {type: string}, digest: {type: string}, commit: {type: string}, dirty: {type: boolean}, files: {type: object, additionalProperties: {type: string}}}
         checks:
           type: array
-          items: {type: object, required: [name, result], properties: {name: {type: string}, result: {type: string}, tree: {type: string}, optional: {type: boolean}, tests: {type: integer}, equipment: {$ref: "#/components/schemas/Equipment"}}}
+          items: {type: object, required: [name, result], properties: {name: {type: string}, result: {type: string}, tree: {type: string}, optional: {type: boolean}, tests: {type: integer}, reused_from: {$ref: "#/components/schemas/Names"}, equipment: {$ref: "#/components/schemas/Equipment"}}}
+        reused:
+          type: array
+          description: The steps that took over the result of another run.
+          items: {type: object, required: [node, run], properties: {node: {type: string}, run: {type: string}}}
         equipment: {type: array, description: The exact tools and images of each step that had some., items: {$ref: "#/components/schemas/Equipment"}}
         agents:
           type: array
@@ -3528,6 +3535,8 @@ components:
         receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
         failed_tests: {type: array, items: {$ref: "#/components/schemas/NodeFinishedFailedTests"}}
         test_report: {type: string}
+        reused_from: {type: string}
+        why_ran: {type: string}
         hosts: {type: array, items: {type: string}}
         blocked_hosts: {type: array, items: {type: string}}
         used: {$ref: "#/components/schemas/NodeFinishedUsed"}
@@ -3707,6 +3716,7 @@ components:
         push: {$ref: "#/components/schemas/RunStartedPush"}
         ignored_edit: {$ref: "#/components/schemas/RunStartedIgnoredEdit"}
         scheduled_at: {$ref: "#/components/schemas/Time"}
+        no_reuse: {type: boolean}
         draft: {type: boolean}
         served: {type: boolean}
         untrusted: {type: boolean}
@@ -3715,6 +3725,7 @@ components:
         parent: {$ref: "#/components/schemas/RunStartedParent"}
         group: {$ref: "#/components/schemas/RunStartedGroup"}
         consumes: {$ref: "#/components/schemas/RunStartedConsumes"}
+        equipment: {$ref: "#/components/schemas/RunStartedEquipment"}
         after_agent: {type: boolean}
         fork: {type: string}
         from: {$ref: "#/components/schemas/RunStartedFrom"}
@@ -3966,7 +3977,7 @@ components:
         consumes: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         outer: {$ref: "#/components/schemas/Values"}
         passed_in: {type: object, additionalProperties: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}}
-        equipment: {$ref: "#/components/schemas/NodeStartedActionsEquipment"}
+        equipment: {$ref: "#/components/schemas/RunStartedEquipment"}
     PolicyDecidedMatches:
       x-go-type: any
       type: object
@@ -4103,7 +4114,7 @@ components:
         consumes: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         outer: {$ref: "#/components/schemas/Values"}
         passed_in: {type: object, additionalProperties: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}}
-        equipment: {$ref: "#/components/schemas/NodeStartedActionsEquipment"}
+        equipment: {$ref: "#/components/schemas/RunStartedEquipment"}
     RunStartedConsumes:
       x-go-type: any
       type: object
@@ -4112,7 +4123,15 @@ components:
         files: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         globs: {type: array, items: {type: string}}
         kept_at: {$ref: "#/components/schemas/Time"}
+        only_adds: {type: boolean}
         shipped_by_name: {type: boolean}
+    RunStartedEquipment:
+      x-go-type: any
+      type: object
+      properties:
+        tools: {type: object, additionalProperties: {type: string}}
+        image: {type: string}
+        services: {type: array, items: {$ref: "#/components/schemas/RunStartedEquipmentServices"}}
     RunStartedFrom:
       x-go-type: any
       type: object
@@ -4147,6 +4166,8 @@ components:
         receipt: {$ref: "#/components/schemas/NodeFinishedReceipt"}
         failed_tests: {type: array, items: {$ref: "#/components/schemas/NodeFinishedFailedTests"}}
         test_report: {type: string}
+        reused_from: {type: string}
+        why_ran: {type: string}
         hosts: {type: array, items: {type: string}}
         blocked_hosts: {type: array, items: {type: string}}
         used: {$ref: "#/components/schemas/NodeFinishedUsed"}
@@ -4176,6 +4197,8 @@ components:
         optional: {type: boolean}
         has_effects: {type: boolean}
         on_old_build: {type: boolean}
+        reuse: {type: array, items: {nullable: true, allOf: [{$ref: "#/components/schemas/ChildChangedChildProofsReuse"}]}}
+        reused_from: {type: array, items: {type: string}}
         finding: {type: string}
         tree: {type: string}
         tests: {$ref: "#/components/schemas/NodeFinishedTests"}
@@ -4229,13 +4252,6 @@ components:
         fate: {type: string}
         reason: {type: string}
         comment: {type: string}
-    NodeStartedActionsEquipment:
-      x-go-type: any
-      type: object
-      properties:
-        tools: {type: object, additionalProperties: {type: string}}
-        image: {type: string}
-        services: {type: array, items: {$ref: "#/components/schemas/NodeStartedActionsEquipmentServices"}}
     PolicyDecidedFactsStep:
       x-go-type: any
       type: object
@@ -4326,6 +4342,33 @@ components:
         hint: {type: string}
         source: {type: string}
         caret: {type: integer}
+    RunStartedEquipmentServices:
+      x-go-type: any
+      type: object
+      required: [name, timeout]
+      properties:
+        name: {type: string}
+        scope: {type: integer}
+        run: {$ref: "#/components/schemas/RunStartedEquipmentServicesRun"}
+        ready: {$ref: "#/components/schemas/RunStartedEquipmentServicesRun"}
+        image: {type: string}
+        port: {type: integer}
+        env: {type: object, additionalProperties: {type: string}}
+        tools: {type: object, additionalProperties: {type: string}}
+        dir: {type: string}
+        limits: {$ref: "#/components/schemas/RunStartedEquipmentServicesLimits"}
+        timeout: {type: integer}
+    ChildChangedChildProofsReuse:
+      x-go-type: any
+      type: object
+      required: [name, folder]
+      properties:
+        name: {type: string}
+        folder: {type: string}
+        group: {type: string}
+        never: {type: string}
+        earlier: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofsReuseEarlier"}}
+        preparers: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofsReusePreparers"}}
     ChildChangedChildProofsKeptBy:
       x-go-type: any
       type: object
@@ -4333,23 +4376,33 @@ components:
       properties:
         run: {type: string}
         step: {type: integer}
-    NodeStartedActionsEquipmentServices:
-      x-go-type: any
-      type: object
-      required: [name, timeout]
-      properties:
-        name: {type: string}
-        scope: {type: integer}
-        run: {$ref: "#/components/schemas/NodeStartedActionsEquipmentServicesRun"}
-        ready: {$ref: "#/components/schemas/NodeStartedActionsEquipmentServicesRun"}
-        image: {type: string}
-        port: {type: integer}
-        env: {type: object, additionalProperties: {type: string}}
-        tools: {type: object, additionalProperties: {type: string}}
-        timeout: {type: integer}
-    NodeStartedActionsEquipmentServicesRun:
+    RunStartedEquipmentServicesRun:
       x-go-type: any
       type: object
       properties:
         script: {type: string}
         args: {type: array, items: {type: string}}
+    RunStartedEquipmentServicesLimits:
+      x-go-type: any
+      type: object
+      properties:
+        sandboxed: {type: boolean}
+        allow_list: {type: boolean}
+        no_network: {type: boolean}
+        read_only: {type: boolean}
+    ChildChangedChildProofsReuseEarlier:
+      x-go-type: any
+      type: object
+      required: [node, action]
+      properties:
+        node: {type: string}
+        item: {type: integer}
+        action: {$ref: "#/components/schemas/NodeStartedActions"}
+    ChildChangedChildProofsReusePreparers:
+      x-go-type: any
+      type: object
+      required: [node, text]
+      properties:
+        node: {type: string}
+        text: {type: string}
+        sources: {type: array, items: {nullable: true, type: array, items: {type: string}}}

@@ -294,7 +294,7 @@ nodes:
 
 func proposesFromALocalRepository(t *testing.T, g *gitea) {
 	h := host(newSite(t, polling(200*time.Millisecond)), g, "", "workflows/ship.yaml", "nodes: {build: {run: echo new > file}, pr: {needs: build, pull_request: main}}",
-		"workflows/ci.yaml", "on: {pull_request: {}, push: {branches: main}}\nnodes: {a: "+passing+"}")
+		"workflows/ci.yaml", "on: {pull_request: {}, push: {branches: main, tags: v*}}\nnodes: {a: "+passing+"}")
 	h.serve(filepath.Join(h.dir, "other"))
 	await(h.site, "/projects", func(all []projects.Served) bool { return all[0].InForce != "" })
 	unpushed := h.change("other", "unpushed", "work")
@@ -312,6 +312,8 @@ func proposesFromALocalRepository(t *testing.T, g *gitea) {
 	h.push("main")
 	h.later(time.Hour)
 	h.statuses(unpushed, "sluice/ci (push)", "pending success")
+	h.git("other", "tag", "v1")
+	h.statuses(unpushed, "sluice/ci (tag v1)", "pending success")
 }
 
 func testsTheMergeResult(t *testing.T, g *gitea) {

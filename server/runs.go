@@ -19,6 +19,7 @@ func (h handlers) StartRun(ctx context.Context, r api.StartRunRequestObject) (ap
 	}
 	c := callOf(ctx)
 	request := launch.Request{Workflow: r.Workflow, Inputs: r.Body.Inputs, Mode: r.Body.Mode, Ref: r.Body.Ref, Key: key, Meta: r.Body.Meta}
+	request.NoReuse = r.Body.NoReuse
 	run, isNew, err := h.Engine.Launch.Submit(ctx, c.caller(), c.project, request)
 	if err != nil {
 		return nil, err

@@ -225,6 +225,8 @@ func differenceOf(earlier, wanted *flow.Origin) string {
 		return "is of another workflow"
 	case earlier.Ref != wanted.Ref:
 		return "started from another ref"
+	case wanted.NoReuse && !earlier.NoReuse:
+		return "was started with reuse"
 	case wanted.Floor != "" && earlier.Mode != wanted.Floor:
 		return fmt.Sprintf("is in %s mode", earlier.Mode)
 	default:

@@ -145,6 +145,7 @@ func runOf(machine *flow.StateMachine) *Run {
 		Checks:    machine.Checks(),
 		Receipts:  latestReceipts(state, order),
 	}
+	run.NoReuse = state.Origin.NoReuse
 	run.Base = state.Origin.Base
 	run.IgnoredEdit = ignoredEditOf(&state.Origin)
 	if rollback, from := machine.RolledBack(); rollback != nil {

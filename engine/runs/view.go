@@ -100,7 +100,8 @@ type Run struct {
 	// LockHolder is set while the run is in line for a lock that is held until a request is decided.
 	LockHolder *LockHolder `json:"lock_holder,omitempty"`
 	// Setup says that the project's setup runs for this run, or that caches are restored.
-	Setup bool `json:"setup,omitempty"`
+	Setup   bool `json:"setup,omitempty"`
+	NoReuse bool `json:"no_reuse,omitempty"`
 	// Services says that the workflow, or one that it calls, has services.
 	Services bool `json:"services,omitempty"`
 

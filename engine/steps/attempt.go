@@ -23,6 +23,8 @@ type Attempt struct {
 	Endpoints []Endpoint
 	// OnSuccess, if a wrapper sets it, is called once the attempt has succeeded and its log is whole. A nested attempt's is not.
 	OnSuccess func(context.Context) error
+	// SourcesKey is set for a step with sources. It is a digest of all that the step's result may depend on.
+	SourcesKey string
 	// artifactsDir, if it is set, takes the artifacts in place of the step's own folder.
 	artifactsDir string
 }

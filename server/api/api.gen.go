@@ -366,6 +366,15 @@ type ChildChangedChildProofs = any
 // ChildChangedChildProofsKeptBy defines model for ChildChangedChildProofsKeptBy.
 type ChildChangedChildProofsKeptBy = any
 
+// ChildChangedChildProofsReuse defines model for ChildChangedChildProofsReuse.
+type ChildChangedChildProofsReuse = any
+
+// ChildChangedChildProofsReuseEarlier defines model for ChildChangedChildProofsReuseEarlier.
+type ChildChangedChildProofsReuseEarlier = any
+
+// ChildChangedChildProofsReusePreparers defines model for ChildChangedChildProofsReusePreparers.
+type ChildChangedChildProofsReusePreparers = any
+
 // ChildChangedChildRollback defines model for ChildChangedChildRollback.
 type ChildChangedChildRollback = any
 
@@ -675,6 +684,9 @@ type NewRun struct {
 	Meta string `json:"meta,omitempty,omitzero"`
 	Mode Mode   `json:"mode,omitempty,omitzero"`
 
+	// NoReuse Runs every step with sources, even if an earlier run has its result.
+	NoReuse bool `json:"no_reuse,omitempty,omitzero"`
+
 	// Ref Where the worktree starts. Default: the tip of the tracked branch.
 	Ref string `json:"ref,omitempty,omitzero"`
 }
@@ -750,15 +762,6 @@ type NodeSettledWay = any
 
 // NodeStartedActions defines model for NodeStartedActions.
 type NodeStartedActions = any
-
-// NodeStartedActionsEquipment defines model for NodeStartedActionsEquipment.
-type NodeStartedActionsEquipment = any
-
-// NodeStartedActionsEquipmentServices defines model for NodeStartedActionsEquipmentServices.
-type NodeStartedActionsEquipmentServices = any
-
-// NodeStartedActionsEquipmentServicesRun defines model for NodeStartedActionsEquipmentServicesRun.
-type NodeStartedActionsEquipmentServicesRun = any
 
 // NodeStartedData defines model for NodeStartedData.
 type NodeStartedData = any
@@ -1050,6 +1053,18 @@ type RunStartedConsumes = any
 
 // RunStartedData defines model for RunStartedData.
 type RunStartedData = any
+
+// RunStartedEquipment defines model for RunStartedEquipment.
+type RunStartedEquipment = any
+
+// RunStartedEquipmentServices defines model for RunStartedEquipmentServices.
+type RunStartedEquipmentServices = any
+
+// RunStartedEquipmentServicesLimits defines model for RunStartedEquipmentServicesLimits.
+type RunStartedEquipmentServicesLimits = any
+
+// RunStartedEquipmentServicesRun defines model for RunStartedEquipmentServicesRun.
+type RunStartedEquipmentServicesRun = any
 
 // RunStartedEvent defines model for RunStartedEvent.
 type RunStartedEvent = any

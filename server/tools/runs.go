@@ -56,6 +56,8 @@ type step struct {
 	ExitCode *int            `json:"exit_code,omitempty"`
 	LogTail  string          `json:"log_tail,omitempty"`
 
+	ReusedFrom  string            `json:"reused_from,omitempty" jsonschema:"The run whose result it took over, so that it did not run."`
+	WhyRan      string            `json:"why_ran,omitempty" jsonschema:"Why a step with sources could reuse no result."`
 	FailedTests []flow.TestResult `json:"failed_tests,omitempty" jsonschema:"The first tests that failed. An answer has at most ten."`
 }
 
@@ -243,8 +245,15 @@ func (s *Session) addSteps(ctx context.Context, answer *status, run *runs.Run, p
 		// The node that calls an inline workflow is Sluice's own, so the agent sees only what it called.
 		hasCalledInline := path+id+"/" == hiddenPrefix && n.Children != nil
 		if !hasCalledInline {
-			name := strings.TrimPrefix(path+id, hiddenPrefix)
-			*list = append(*list, step{Name: name, Status: n.Status, Reason: n.Reason, ExitCode: n.ExitCode, FailedTests: answer.testsFor(n)})
+			*list = append(*list, step{
+				Name:        strings.TrimPrefix(path+id, hiddenPrefix),
+				Status:      n.Status,
+				Reason:      n.Reason,
+				ExitCode:    n.ExitCode,
+				ReusedFrom:  n.ReusedFrom,
+				WhyRan:      n.WhyRan,
+				FailedTests: answer.testsFor(n),
+			})
 		}
 		// The items of a fan-out are summed up by their node.
 		if len(n.Children) == 0 || n.Items != nil {

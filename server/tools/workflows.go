@@ -108,6 +108,8 @@ type submission struct {
 	Ref    string         `json:"ref,omitempty" jsonschema:"The branch or commit whose files it runs on. Default: the tracked branch. Uncommitted work is not seen."`
 	Key    string         `json:"key,omitempty" jsonschema:"Always make one up, and send the same again if you retry. A second submission with the same key returns the first run."`
 	Note   string         `json:"note,omitempty" jsonschema:"Why it is run, for the people who see it."`
+
+	NoReuse bool `json:"no_reuse,omitempty" jsonschema:"Runs every step, even one whose sources have not changed since it last succeeded."`
 }
 
 func (s *Session) submitWorkflow(ctx context.Context, in submission) (status, error) {
@@ -122,6 +124,7 @@ func (s *Session) submitWorkflow(ctx context.Context, in submission) (status, er
 		Mode:     in.Mode,
 		Ref:      in.Ref,
 		Key:      in.Key,
+		NoReuse:  in.NoReuse,
 		Meta:     "Over MCP: " + cmp.Or(in.Note, "no note"),
 	})
 	if err != nil {

@@ -1,5 +1,16 @@
+import { unwrap } from "../src/api/client";
 import { confirmCommit, dialog, FLOW, form, input, test } from "./support/editing";
-import { button, card, expect, expectAccessible, openNode, summary, tab } from "./support/test";
+import {
+  button,
+  card,
+  expect,
+  expectAccessible,
+  FAILED_CONNECTION,
+  losingTheAnswer,
+  openNode,
+  summary,
+  tab,
+} from "./support/test";
 
 const GROUPED = `nodes:
   api:
@@ -95,4 +106,32 @@ test("a run shows its legs by name, and the log of each leg's service", async ({
   await app.getByRole("list", { name: "Attempts" }).getByRole("link", { name: "db=16" }).click();
   await expect(app.getByRole("link", { name: "The group api for db=16" })).toBeVisible();
   await expect(card(app, "test")).toHaveAttribute("data-status", "succeeded");
+});
+
+test("a reused step links to its run, and a run without reuse starts once", async ({
+  app,
+  demo,
+  expectedErrors,
+  project,
+}) => {
+  expectedErrors.push(FAILED_CONNECTION);
+  await project.create({ [FLOW]: "nodes: {lint: {check: cat a.txt, sources: a.txt}}", "a.txt": "all is well" });
+  const first = await project.run(app);
+  await expect(summary(app)).toContainText("Succeeded");
+  await project.run(app);
+  await expect(card(app, "lint")).toContainText("reused");
+  await openNode(app, "lint");
+  await expect(app.getByRole("link", { name: `run ${first}` })).toHaveAttribute("href", `/runs/${first}`);
+
+  await app.getByText("Run again", { exact: true }).click();
+  await dialog(app).getByLabel("Run without reuse").check();
+  await losingTheAnswer(app, () => button(app, "Start the run").dblclick());
+  await expect(dialog(app).getByRole("alert")).toBeVisible();
+  await button(app, "Start the run").click();
+  await expect(dialog(app)).toBeHidden();
+  const runs = await unwrap(demo.api.GET("/api/v1/runs", { params: { query: { project: project.name } } }));
+  expect(runs.items).toHaveLength(3);
+  await openNode(app, "lint");
+  await tab(app, "Overview").click();
+  await expect(app.getByText("It ran because the run was started without reuse.")).toBeVisible();
 });

@@ -15,7 +15,7 @@ type Launch service
 
 // Start starts a run of a project's workflow, or returns the earlier run with the same key.
 func (s Launch) Start(ctx context.Context, project string, start launch.Request) (run runs.Overview, isNew bool, err error) {
-	body := api.NewRun{Inputs: start.Inputs, Mode: start.Mode, Ref: start.Ref, Meta: start.Meta, Key: start.Key}
+	body := api.NewRun{Inputs: start.Inputs, Mode: start.Mode, Ref: start.Ref, Meta: start.Meta, Key: start.Key, NoReuse: start.NoReuse}
 	response, err := s.api.StartRun(ctx, project, start.Workflow, nil, body, keyInBody(start.Key))
 	run, err = read[runs.Overview](response, err)
 	if err != nil {

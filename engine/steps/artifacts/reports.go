@@ -80,13 +80,17 @@ func collectTests(ctx context.Context, a *steps.Attempt, dir string, result *flo
 }
 
 // contentOf sums up all that Sluice gave an attempt. Two attempts with the same content should have the same results.
-// The artifacts that it consumes are left out: they follow from the files, and few builds give the same bytes twice.
 func contentOf(a *steps.Attempt) string {
 	origin := a.Origin
+	step := []any{origin.File, origin.Item, a.Node.ID, a.Action.Label()}
+	// A step with sources sees no other file, so its runs on different trees can be compared.
+	if a.SourcesKey != "" {
+		return steps.Digest([]any{step, a.SourcesKey})
+	}
+	// The artifacts that it consumes follow from the files, and few builds give the same bytes twice.
 	action := a.Action
 	action.Consumes = nil
-	step := []any{origin.Version.Digest, origin.File, origin.Item, a.Node.ID, a.Node.Command().Script}
-	return steps.Digest([]any{a.Tree, step, origin.Inputs, action})
+	return steps.Digest([]any{step, a.Tree, origin.Version.Digest, a.Node.Command().Script, origin.Inputs, action, a.Resolved.Used()})
 }
 
 // failuresInWords counts the failed tests, and names the first of them.

@@ -73,6 +73,7 @@ func (s *step) run(ctx context.Context, next steps.Executor) (flow.Result, error
 		return result, err
 	}
 	within := s.in(f, s.Attempt)
+	within.SourcesKey = s.inputs.key()
 	// A step that ships is bound to the artifacts before it. Any other gets only those that it consumes.
 	if !s.Ships {
 		within.Binding = nil

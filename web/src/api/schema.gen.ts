@@ -2388,6 +2388,8 @@ export interface components {
             meta?: string;
             /** @description Starts once: the same key for the same workflow returns the first run. */
             key?: string;
+            /** @description Runs every step with sources, even if an earlier run has its result. */
+            no_reuse?: boolean;
         };
         Cancellation: {
             reason?: string;
@@ -2475,6 +2477,8 @@ export interface components {
                 request: string;
                 interrupted?: boolean;
             };
+            /** @description It was started without reuse. */
+            no_reuse?: boolean;
             /** @description The workflow, or one that it calls, has services. Their logs are among the run's. */
             services?: boolean;
             /** @description The project's setup runs for this run, with its log as step 0. */
@@ -2576,6 +2580,8 @@ export interface components {
             from?: string;
             /** @description The run whose result was taken over. With items or legs, it is set if all were reused. */
             reused_from?: string;
+            /** @description Why a step with sources, and without items, could reuse no result. */
+            why_ran?: string;
             /** @description What an approval asks, with its expressions filled in. */
             question?: string;
         };
@@ -3125,7 +3131,13 @@ export interface components {
                 tree?: string;
                 optional?: boolean;
                 tests?: number;
+                reused_from?: components["schemas"]["Names"];
                 equipment?: components["schemas"]["Equipment"];
+            }[];
+            /** @description The steps that took over the result of another run. */
+            reused?: {
+                node: string;
+                run: string;
             }[];
             /** @description The exact tools and images of each step that had some. */
             equipment?: components["schemas"]["Equipment"][];
@@ -4418,6 +4430,8 @@ export interface components {
             receipt?: components["schemas"]["NodeFinishedReceipt"];
             failed_tests?: components["schemas"]["NodeFinishedFailedTests"][];
             test_report?: string;
+            reused_from?: string;
+            why_ran?: string;
             hosts?: string[];
             blocked_hosts?: string[];
             used?: components["schemas"]["NodeFinishedUsed"];
@@ -4544,6 +4558,7 @@ export interface components {
             push?: components["schemas"]["RunStartedPush"];
             ignored_edit?: components["schemas"]["RunStartedIgnoredEdit"];
             scheduled_at?: components["schemas"]["Time"];
+            no_reuse?: boolean;
             draft?: boolean;
             served?: boolean;
             untrusted?: boolean;
@@ -4552,6 +4567,7 @@ export interface components {
             parent?: components["schemas"]["RunStartedParent"];
             group?: components["schemas"]["RunStartedGroup"];
             consumes?: components["schemas"]["RunStartedConsumes"];
+            equipment?: components["schemas"]["RunStartedEquipment"];
             after_agent?: boolean;
             fork?: string;
             from?: components["schemas"]["RunStartedFrom"];
@@ -4759,7 +4775,7 @@ export interface components {
             passed_in?: {
                 [key: string]: components["schemas"]["ChildChangedChildConsumable"][] | null;
             };
-            equipment?: components["schemas"]["NodeStartedActionsEquipment"];
+            equipment?: components["schemas"]["RunStartedEquipment"];
         };
         PolicyDecidedMatches: {
             rule: string;
@@ -4876,13 +4892,21 @@ export interface components {
             passed_in?: {
                 [key: string]: components["schemas"]["ChildChangedChildConsumable"][] | null;
             };
-            equipment?: components["schemas"]["NodeStartedActionsEquipment"];
+            equipment?: components["schemas"]["RunStartedEquipment"];
         };
         RunStartedConsumes: {
             files: components["schemas"]["ChildChangedChildConsumable"][] | null;
             globs?: string[];
             kept_at?: components["schemas"]["Time"];
+            only_adds?: boolean;
             shipped_by_name?: boolean;
+        };
+        RunStartedEquipment: {
+            tools?: {
+                [key: string]: string;
+            };
+            image?: string;
+            services?: components["schemas"]["RunStartedEquipmentServices"][];
         };
         RunStartedFrom: {
             run: string;
@@ -4912,6 +4936,8 @@ export interface components {
             receipt?: components["schemas"]["NodeFinishedReceipt"];
             failed_tests?: components["schemas"]["NodeFinishedFailedTests"][];
             test_report?: string;
+            reused_from?: string;
+            why_ran?: string;
             hosts?: string[];
             blocked_hosts?: string[];
             used?: components["schemas"]["NodeFinishedUsed"];
@@ -4936,6 +4962,8 @@ export interface components {
             optional?: boolean;
             has_effects?: boolean;
             on_old_build?: boolean;
+            reuse?: (components["schemas"]["ChildChangedChildProofsReuse"] | null)[];
+            reused_from?: string[];
             finding?: string;
             tree?: string;
             tests?: components["schemas"]["NodeFinishedTests"];
@@ -4977,13 +5005,6 @@ export interface components {
             fate: string;
             reason?: string;
             comment?: string;
-        };
-        NodeStartedActionsEquipment: {
-            tools?: {
-                [key: string]: string;
-            };
-            image?: string;
-            services?: components["schemas"]["NodeStartedActionsEquipmentServices"][];
         };
         PolicyDecidedFactsStep: {
             id: string;
@@ -5058,15 +5079,11 @@ export interface components {
             source: string;
             caret: number;
         };
-        ChildChangedChildProofsKeptBy: {
-            run: string;
-            step: number;
-        };
-        NodeStartedActionsEquipmentServices: {
+        RunStartedEquipmentServices: {
             name: string;
             scope?: number;
-            run?: components["schemas"]["NodeStartedActionsEquipmentServicesRun"];
-            ready?: components["schemas"]["NodeStartedActionsEquipmentServicesRun"];
+            run?: components["schemas"]["RunStartedEquipmentServicesRun"];
+            ready?: components["schemas"]["RunStartedEquipmentServicesRun"];
             image?: string;
             port?: number;
             env?: {
@@ -5075,11 +5092,41 @@ export interface components {
             tools?: {
                 [key: string]: string;
             };
+            dir?: string;
+            limits?: components["schemas"]["RunStartedEquipmentServicesLimits"];
             timeout: number;
         };
-        NodeStartedActionsEquipmentServicesRun: {
+        ChildChangedChildProofsReuse: {
+            name: string;
+            folder: string;
+            group?: string;
+            never?: string;
+            earlier?: components["schemas"]["ChildChangedChildProofsReuseEarlier"][];
+            preparers?: components["schemas"]["ChildChangedChildProofsReusePreparers"][];
+        };
+        ChildChangedChildProofsKeptBy: {
+            run: string;
+            step: number;
+        };
+        RunStartedEquipmentServicesRun: {
             script?: string;
             args?: string[];
+        };
+        RunStartedEquipmentServicesLimits: {
+            sandboxed?: boolean;
+            allow_list?: boolean;
+            no_network?: boolean;
+            read_only?: boolean;
+        };
+        ChildChangedChildProofsReuseEarlier: {
+            node: string;
+            item?: number;
+            action: components["schemas"]["NodeStartedActions"];
+        };
+        ChildChangedChildProofsReusePreparers: {
+            node: string;
+            text: string;
+            sources?: (string[] | null)[];
         };
     };
     responses: {

@@ -1,7 +1,6 @@
 import { Link } from "react-router";
 import type { Attempt } from "../api/types";
 import { runPath } from "../app/paths";
-import { capitalize } from "../ui/format";
 import { Notice } from "../ui/Notice";
 
 /** Says that a step's result was taken over from another run, or why a step with sources had to run. */
@@ -17,11 +16,5 @@ export function Reuse({ reused_from, why_ran }: Pick<Attempt, "reused_from" | "w
       </Notice>
     );
   }
-  return (
-    why_ran && (
-      <Notice>
-        <b>Not reused:</b> {capitalize(why_ran)}
-      </Notice>
-    )
-  );
+  return why_ran && <Notice>It ran because {why_ran}.</Notice>;
 }

@@ -64,6 +64,7 @@ function ReceiptCard({ receipt }: { receipt: SignedReceipt }) {
             {lines(evidence?.checks, ({ name, result, tree }) => `${name} ${result.replace("_", " ")}${on(tree)}`) ??
               "None"}
           </Fact>
+          <Fact name="Reused">{lines(evidence?.reused, ({ node, run }) => `${node}, from run ${run}`)}</Fact>
           <Fact name="Tag">{evidence?.run.tag}</Fact>
           <Fact name="Ran with">{lines(evidence?.equipment, (used) => `${used.node}: ${describeUsed(used)}`)}</Fact>
           <Fact name="Agents">

@@ -1,4 +1,4 @@
-import { Divider, Group, NativeSelect, TextInput } from "@mantine/core";
+import { Checkbox, Divider, Group, NativeSelect, TextInput } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { runQuery } from "../api/runQueries";
@@ -35,6 +35,7 @@ export function StartDialog({ workflow, like, onClose }: Props) {
         mode: mode === workflow.mode ? undefined : mode,
         ref: field(form, "ref"),
         meta: field(form, "meta"),
+        no_reuse: form.has("no_reuse") || undefined,
       });
     } catch (error) {
       setMistake(error as Error);
@@ -80,6 +81,12 @@ export function StartDialog({ workflow, like, onClose }: Props) {
         )}
       </Group>
       <TextInput name="meta" label="Note" placeholder="Optional" defaultValue={note} data-autofocus />
+      <Checkbox
+        name="no_reuse"
+        label="Run without reuse"
+        description="Steps with sources run even if nothing that they depend on has changed."
+        defaultChecked={earlier.data?.no_reuse}
+      />
     </FormDialog>
   );
 }
