@@ -37,6 +37,7 @@ import (
 	"sluice/engine/runner"
 	"sluice/engine/runs"
 	"sluice/engine/secrets"
+	"sluice/engine/shells"
 	"sluice/engine/store"
 	"sluice/engine/traces"
 	"sluice/engine/triggers"
@@ -58,6 +59,7 @@ type Engine struct {
 	Runs        *runs.Service
 	Diffs       *diffs.Service
 	Checkouts   *checkouts.Service
+	Shells      *shells.Service
 	Control     *control.Service
 	Audit       *audit.Service
 	Doctor      *doctor.Service

@@ -25,6 +25,7 @@ import (
 	"sluice/engine/runner"
 	"sluice/engine/runs"
 	"sluice/engine/secrets"
+	"sluice/engine/shells"
 	"sluice/engine/store"
 	"sluice/engine/triggers"
 )
@@ -104,6 +105,7 @@ func (e *Engine) wireOperations(witness audit.Witness) {
 	}
 	e.Diffs = &diffs.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runs: e.Runs}
 	e.Checkouts = &checkouts.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects}
+	e.Shells = &shells.Service{Host: e.host, Projects: e.Projects, Runs: e.Runs}
 	e.Control = &control.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runner: e.Runner, Runs: e.Runs}
 	e.Audit = &audit.Service{Store: e.store, Home: config.Home, Now: config.Now, Witness: witness, Projects: e.Projects}
 	e.Doctor = &doctor.Service{Store: e.store, Home: config.Home, Now: config.Now, Environ: config.Environ, Secrets: e.Secrets}

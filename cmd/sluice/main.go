@@ -66,7 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.approvalsCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	addGroup(root, "Look at runs:",
 		a.runsCommand(), a.statusCommand(), a.reportCommand(), a.logsCommand(), a.eventsCommand(),
-		a.resultsCommand(), a.artifactsCommand(), a.snapshotsCommand(), a.checkoutCommand())
+		a.resultsCommand(), a.artifactsCommand(), a.snapshotsCommand(), a.checkoutCommand(), a.shellCommand())
 	addGroup(root, "Prove what shipped:",
 		a.verifyCommand(), a.receiptsCommand(), a.keyCommand(), a.auditCommand())
 	addGroup(root, "Look after a project:",

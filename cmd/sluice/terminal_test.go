@@ -38,6 +38,17 @@ func runOnTerminal(t *testing.T, variables ...string) *terminal {
 	if err != nil {
 		t.Fatal(err)
 	}
+	term := watchTerminal(t, cmd, file)
+	term.expect(`build.*compiling`) // The live line shows the step's last output while it runs.
+	if err := os.WriteFile(filepath.Join(dir, "go"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	term.expect(`(?s)Ship it\?\\x1b\[2K.*Your decision`)
+	return term
+}
+
+// watchTerminal collects what a command prints on its pseudo-terminal.
+func watchTerminal(t *testing.T, cmd *exec.Cmd, file *os.File) *terminal {
 	t.Cleanup(func() { _ = file.Close() })
 	term := &terminal{T: t, Cmd: cmd, keyboard: file, output: make(chan string, 1000)}
 	go func() {
@@ -49,11 +60,6 @@ func runOnTerminal(t *testing.T, variables ...string) *terminal {
 			}
 		}
 	}()
-	term.expect(`build.*compiling`) // The live line shows the step's last output while it runs.
-	if err := os.WriteFile(filepath.Join(dir, "go"), nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	term.expect(`(?s)Ship it\?\\x1b\[2K.*Your decision`)
 	return term
 }
 

@@ -17,7 +17,7 @@ func (d *Driver) servicesOf(r *run) steps.Services {
 		}
 		scopes = append(scopes, scope)
 	}
-	return d.services.For(scopes, isServed(&d.root.State.Origin, d.lease))
+	return d.services.For(scopes, IsServed(&d.root.State.Origin, d.lease))
 }
 
 // stopEndedServices stops the services of those of some runs that have ended. Whoever then sees a run as ended finds them gone.

@@ -94,6 +94,17 @@ type Used struct {
 // IsZero reports whether the step used no tool and no image.
 func (u Used) IsZero() bool { return len(u.Tools) == 0 && u.Image == "" && len(u.ServiceImages) == 0 }
 
+// PinnedTo returns the equipment with the exact versions and images that a step has used.
+func (e Equipment) PinnedTo(used Used) Equipment {
+	e.Tools = used.Tools
+	e.Image = used.Image
+	e.Services = slices.Clone(e.Services)
+	for i, service := range e.Services {
+		e.Services[i].Image = used.ServiceImages[service.Name]
+	}
+	return e
+}
+
 // ToolList writes each tool as NAME@VERSION, sorted.
 func ToolList(tools map[string]string) (list []string) {
 	for _, name := range slices.Sorted(maps.Keys(tools)) {

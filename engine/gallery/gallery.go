@@ -17,6 +17,7 @@ import (
 	"sluice/engine/projects"
 	"sluice/engine/projects/projectref"
 	"sluice/engine/store"
+	"sluice/engine/toolchains"
 	"sluice/engine/usertext"
 	"sluice/expr/suggest"
 	"sluice/templates"
@@ -126,7 +127,8 @@ func rank(ctx context.Context, listings []catalog.Listing, task string) ([]catal
 
 // fitting returns what the built-in workflows are fitted to.
 func fitting(ctx context.Context, p *projects.Project) (catalog.Repository, error) {
-	repository := catalog.Repository{Source: p.Source}
+	_, miseErr := toolchains.FindMise(os.Environ())
+	repository := catalog.Repository{Source: p.Source, HasMise: miseErr == nil}
 	if p.Tip == nil {
 		if p.IsRepository() {
 			repository.Branch, _ = p.TrackedBranch(ctx) // With a detached HEAD and no main, the user has one to name anyway.

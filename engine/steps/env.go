@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"slices"
@@ -47,6 +48,8 @@ type Env struct {
 	// LacksHostAccess reports whether every process must be sandboxed, whatever the project's files say. It may be nil.
 	LacksHostAccess func() bool
 
+	// Echo, if it is set, gets a copy of what is written to the log of a step. Services' logs are not copied.
+	Echo io.Writer
 	// Images and Services are the driver's.
 	Images   *containers.Cache
 	Services Services

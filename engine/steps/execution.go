@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"sluice/engine/flow"
@@ -73,6 +74,9 @@ func (e Env) Execute(
 	}
 	logFile := x.NewLogFile(x.Files.Log())
 	x.Log = x.Masker.Writer(logFile)
+	if x.Echo != nil {
+		x.Log = x.Masker.Writer(io.MultiWriter(logFile, x.Echo))
+	}
 	x.clock = startStopwatch(limit.Duration, func() { stop(limit.Exceeded) })
 	defer x.clock.alarm.Stop()
 

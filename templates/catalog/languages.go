@@ -18,6 +18,8 @@ type Repository struct {
 	Names []string
 	// Branch is where changes are delivered.
 	Branch string
+	// HasMise is set if this machine can install tools.
+	HasMise bool
 }
 
 func (r Repository) has(names ...string) bool {

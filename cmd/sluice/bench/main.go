@@ -37,7 +37,8 @@ func main() {
 	b := bench{contests: &strings.Builder{}}
 	flag.StringVar(&b.sluice, "sluice", "bin/sluice", "the binary to measure")
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds of each comparison; the median is reported")
-	only := flag.String("only", "", "measure only this part: builds, large, monorepo, engine, server, postgres, waiting, agents, schedules or goals")
+	only := flag.String("only", "",
+		"measure only this part: builds, large, monorepo, engine, containers, server, postgres, waiting, agents, schedules or goals")
 	flag.Parse()
 	var err error
 	b.sluice, err = filepath.Abs(b.sluice)
@@ -59,6 +60,7 @@ func main() {
 		{name: "large", measure: func() { b.in("large").measureLargeRepository() }},
 		{name: "monorepo", measure: b.measureMonorepo},
 		{name: "engine", measure: b.measureEngine},
+		{name: "containers", measure: b.measureContainers},
 		{name: "server", measure: b.measureServer},
 		{name: "postgres", measure: b.measurePostgres},
 		{name: "waiting", measure: b.measureWaiting},

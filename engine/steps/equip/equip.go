@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"sluice/engine/flow"
@@ -31,6 +32,20 @@ func Resolve(next steps.Executor) steps.Executor {
 		result.Used = resolved.Used()
 		return result, err
 	})
+}
+
+// ResolveAs is Resolve for work that must have exactly what an earlier step ran with, even if a tag has moved since.
+func ResolveAs(earlier flow.Used) steps.Wrapper {
+	return func(next steps.Executor) steps.Executor {
+		return Resolve(steps.ExecutorFunc(func(ctx context.Context, a *steps.Attempt) (flow.Result, error) {
+			// The names are tried first, since an image that was built on this machine may be known by no digest.
+			if earlier.IsZero() || reflect.DeepEqual(a.Resolved.Used(), earlier) {
+				return next.Run(ctx, a)
+			}
+			a.Action.Equipment = a.Action.Equipment.PinnedTo(earlier)
+			return Resolve(next).Run(ctx, a)
+		}))
+	}
 }
 
 func resolve(ctx context.Context, x *steps.Execution, equipment flow.Equipment) (resolved steps.Resolved, err error) {

@@ -1,6 +1,7 @@
 # Run with: sluice run ci
 # Nodes run side by side unless one needs another.
 description: Check the code
+<%- .Tools %>
 <%- .Cache %>
 
 nodes:
