@@ -44,11 +44,11 @@ func staysInFolder(n *templates.Node) bool {
 	return n.HasSources() && n.Artifacts == nil && n.Report == nil
 }
 
-// quietFor is how long a snapshot stands while only such steps come and go. They run on its tree, whatever a person edits meanwhile,
+// quietFor returns how long a snapshot stands while only such steps come and go. They run on its tree, whatever a person edits meanwhile,
 // and a look at the workspace after each would take a monorepo far longer than the steps do.
-const quietFor = 250 * time.Millisecond
+func quietFor(lookTook time.Duration) time.Duration { return max(time.Second, 20*lookTook) }
 
 // isQuiet reports whether the last snapshot may stand for another.
 func (s *runWorkspace) isQuiet() bool {
-	return s.hadFolderStep && !s.hasWorked && s.fault == nil && time.Since(s.seenAt) < quietFor
+	return s.hadFolderStep && !s.hasWorked && s.fault == nil && time.Now().Before(s.quietUntil)
 }

@@ -21,8 +21,8 @@ type runWorkspace struct {
 	fault, missing error
 	// lent is set while a merge has the workspace, and puts other files in it for a time.
 	lent bool
-	// seenAt is when the snapshot was taken. hadFolderStep is set if a step that stays in its folder has started or ended since.
-	seenAt        time.Time
+	// quietUntil is how long the snapshot may stand. hadFolderStep is set if a step that stays in its folder has started or ended since.
+	quietUntil    time.Time
 	hadFolderStep bool
 	// atWork counts the other steps that are running, and hasWorked is set if one has since the snapshot.
 	atWork    int
@@ -140,10 +140,11 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	ctx = context.WithoutCancel(ctx)
 	if !s.seen && !s.lent && !s.isQuiet() {
 		s.seen = true
-		s.seenAt = time.Now()
+		begun := time.Now()
 		s.hadFolderStep = false
 		s.hasWorked = s.atWork > 0
 		s.snapshot, s.fault = s.Snapshot(ctx)
+		s.quietUntil = time.Now().Add(quietFor(time.Since(begun)))
 	}
 	if tree := s.snapshot.Tree; s.fault == nil && (r.change.from != base || r.change.to != tree) {
 		var change policies.Change
