@@ -1,1 +1,0 @@
-inherit_env: [SLUICE_TEST_POSTGRES]
