@@ -29,7 +29,7 @@ func (c *versionCache) put(version *pin.Version) {
 	if c.known == nil || len(c.known) >= versionsKept {
 		c.known = map[[2]string]*pin.Version{}
 	}
-	c.known[[2]string{version.Digest, version.Entry.Workflow.File.Path}] = version
+	c.known[[2]string{version.Digest, version.Entry.Workflow.Path()}] = version
 }
 
 // Version returns a run's pinned files. A list is mostly runs of a few versions, so the latest versions are cached.

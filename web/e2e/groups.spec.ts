@@ -87,7 +87,7 @@ const SERVED = `nodes:
     services:
       db:
         env: {VERSION: "\${{ matrix.db }}"}
-        run: echo "database $VERSION is up"; exec node -e "require('net').createServer().listen(process.env.PORT)"
+        run: echo "database $VERSION is up"; exec git daemon --listen=127.0.0.1 --port="$PORT"
     nodes:
       test: {check: "true"}
 `;
@@ -97,9 +97,10 @@ test("a run shows its legs by name, and the log of each leg's service", async ({
   await project.run(app);
   await expect(summary(app)).toContainText("Succeeded");
   await tab(app, "Services").click();
-  await expect(app.getByText("database 15 is up")).toBeVisible();
-  await app.getByRole("combobox", { name: "Service" }).selectOption("db, started for api[db=16]/test");
-  await expect(app.getByText("database 16 is up")).toBeVisible();
+  for (const version of [16, 15]) {
+    await app.getByRole("combobox", { name: "Service" }).selectOption(`db, started for api[db=${version}]/test`);
+    await expect(app.getByText(`database ${version} is up`)).toBeVisible();
+  }
 
   await tab(app, "Graph").click();
   await openNode(app, "api");

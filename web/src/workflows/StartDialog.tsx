@@ -83,8 +83,7 @@ export function StartDialog({ workflow, like, onClose }: Props) {
       <TextInput name="meta" label="Note" placeholder="Optional" defaultValue={note} data-autofocus />
       <Checkbox
         name="no_reuse"
-        label="Run without reuse"
-        description="Steps with sources run even if nothing that they depend on has changed."
+        label="Run without reuse, even the steps whose sources have not changed"
         defaultChecked={earlier.data?.no_reuse}
       />
     </FormDialog>
