@@ -125,7 +125,7 @@ func (c *checker) checkExpressions() {
 	for _, text := range c.Env {
 		exprSite{checker: c, scope: base}.text(text)
 	}
-	exprSite{checker: c, scope: base}.equipment(c.Workflow.Equipment())
+	exprSite{checker: c, scope: base}.equipment(c.Equipment())
 	scope := base.With(map[string]*expr.Type{"nodes": nodes})
 	c.scope = scope
 	c.checkGroupExpressions(nodes)

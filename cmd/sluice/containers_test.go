@@ -42,14 +42,18 @@ tar -C "$root" -cf "$root.tar" .
 ${SLUICE_CONTAINER_ENGINE:-podman} import -c 'ENV PATH=/bin' -c 'ENV FROM_IMAGE=yes' -c 'USER 1234' -c "CMD [\"/bin/${1:-sh}\"]" "$root.tar" "$name"
 rm -rf "$root" "$root.tar"`
 
-// canRunContainers reports whether the machine has all that the stories with images need.
-func canRunContainers() bool {
+// canRunContainers reports whether the machine has all that the stories with images need. In CI, a lack is an error.
+func canRunContainers() (bool, error) {
 	for _, program := range []string{"podman", "runc", "slirp4netns", "busybox", "docker-registry", "redis-server"} {
-		if _, err := exec.LookPath(program); err != nil {
-			return false
+		_, err := exec.LookPath(program)
+		if err != nil && os.Getenv("CI") != "" {
+			return false, err
+		}
+		if err != nil {
+			return false, nil
 		}
 	}
-	return true
+	return true, nil
 }
 
 // usePodman gives a story a Podman of its own, with no images.

@@ -73,10 +73,12 @@ func stories(dir string, variables []string) testscript.Params {
 			case "tmpfs":
 				return exec.Command("unshare", "-rm", "mount", "-t", "tmpfs", "none", os.TempDir()).Run() == nil, nil
 			case "containers":
-				return canRunContainers(), nil
+				return canRunContainers()
 			case "postgres":
 				found, err := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 				return len(found) > 0, err
+			case "root":
+				return os.Geteuid() == 0, nil
 			case "namespaces":
 				return sandbox.CheckNamespaces() == nil, nil
 			default:

@@ -12,7 +12,7 @@ import (
 
 func TestAShellHasATerminalOfItsOwn(t *testing.T) {
 	if err := sandbox.CheckNamespaces(); err != nil {
-		t.Skip(err)
+		t.Skipf("SKIPPED: %v", err)
 	}
 	t.Parallel()
 	const script = `git init -q repo; cd repo; mkdir -p .sluice/workflows

@@ -41,6 +41,7 @@ func (w *writer) writeAction(n *templates.Node) {
 	if n.Secrets != nil {
 		w.item("It needs the secrets %s as variables. Never print them.", codes(n.Secrets, ", "))
 	}
+	w.writeEquipment("this step", n.Equipment())
 	w.writeValues("Set:", n.Source.Get("env"))
 	w.writeWork(n)
 	if n.Outputs != nil && n.Plan == "" {

@@ -132,6 +132,7 @@ func (w *writer) writeStart(isEntry bool) {
 			w.writeCommand("Prepare it with", settings.Setup, nil)
 		}
 	}
+	w.writeEquipment("every step", w.current.Equipment())
 	w.writeValues("Set for every command:", w.current.Source.Get("env"))
 	if budget := w.current.Source.Get("budget"); budget != nil {
 		w.item("**STOP** and ask before you spend more than %s.", code(expr.Text(budget.Value())))

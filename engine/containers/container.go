@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"sluice/engine/home"
@@ -35,8 +36,9 @@ type Container struct {
 	dir   string
 	grace time.Duration
 	// ended is closed once the engine's run command has ended. problem then says why, if it failed.
-	ended   chan struct{}
-	problem error
+	ended      chan struct{}
+	problem    error
+	complaints complaints
 }
 
 // The files in a container's folder.
@@ -113,31 +115,42 @@ func (c *Container) run(ctx context.Context, spec Spec, options launcher.Options
 		[]string{"run", "--name=" + c.name(), "--entrypoint=" + program[0]}, runOptions,
 		[]string{spec.Image.ID}, program[1:], options.Args(),
 	)
-	var complaints bytes.Buffer
 	cmd := c.engine.command(context.WithoutCancel(ctx), args...)
-	cmd.Stderr = &limitedWriter{to: &complaints, left: 64 << 10}
+	cmd.Stderr = &c.complaints
 	if err := proc.Start(cmd, proc.NoMark); err != nil {
 		return err
 	}
 	go func() {
 		defer close(c.ended)
 		err := cmd.Wait()
-		c.problem = c.engine.explain(err, complaints.String())
+		c.problem = c.engine.explain(err, c.complaints.String())
 	}()
 	return nil
 }
 
-// limitedWriter drops what goes over a size.
-type limitedWriter struct {
-	to   *bytes.Buffer
-	left int
+// Warnings returns what the engine has said so far, such as that it ignores a limit on this machine.
+func (c *Container) Warnings() string { return c.complaints.String() }
+
+// complaints keeps the start of what an engine prints. It is safe for concurrent use.
+type complaints struct {
+	lock sync.Mutex
+	text strings.Builder
 }
 
-func (w *limitedWriter) Write(data []byte) (int, error) {
-	kept := data[:min(len(data), w.left)]
-	w.left -= len(kept)
-	w.to.Write(kept)
+func (c *complaints) Write(data []byte) (int, error) {
+	const longest = 64 << 10
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if c.text.Len() < longest {
+		c.text.Write(data)
+	}
 	return len(data), nil
+}
+
+func (c *complaints) String() string {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.text.String()
 }
 
 // accept takes the first connection, which is the launcher's: nothing else runs in the container yet.

@@ -60,7 +60,12 @@ func (e Engine) Local(ctx context.Context, name string) (*Image, error) {
 
 // Pull pulls an image with the user's own sign-ins.
 func (e Engine) Pull(ctx context.Context, name string) (*Image, error) {
-	if err := e.run(ctx, io.Discard, "pull", "--quiet", "--", fullName(name)); err != nil {
+	source := fullName(name)
+	// Podman would take a name such as dir:1/app for a folder.
+	if e.Name() == podman {
+		source = "docker://" + source
+	}
+	if err := e.run(ctx, io.Discard, "pull", "--quiet", "--", source); err != nil {
 		return nil, err
 	}
 	return e.inspect(ctx, name, fullName(name))

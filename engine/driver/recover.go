@@ -62,10 +62,7 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 			}
 		}
 	}
-	if err := registry.Default.Reap(ctx, d.host.machine(), slices.Concat(lost, gitProcesses)...); err != nil {
-		return err
-	}
-	if err := services.Reap(ctx, registry.Default, d.host.machine(), d.Root()); err != nil {
+	if err := d.reap(ctx, slices.Concat(lost, gitProcesses)); err != nil {
 		return err
 	}
 	d.settleCheckout(ctx)
@@ -88,6 +85,14 @@ func (d *Driver) recover(ctx context.Context, cause string) error {
 		}
 	}
 	return nil
+}
+
+// reap ends what a lost driver has left running: some steps, and all of its services.
+func (d *Driver) reap(ctx context.Context, lost []steps.StepID) error {
+	if err := registry.Default.Reap(ctx, d.host.machine(), lost...); err != nil {
+		return err
+	}
+	return services.Reap(ctx, registry.Default, d.host.machine(), d.Root())
 }
 
 // settleCheckout puts the user's checkout right if a merge was cut off while it updated it.

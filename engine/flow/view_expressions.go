@@ -239,6 +239,11 @@ func (v exprView) resolveAction(n *templates.Node, item Action) (action Action, 
 	if err != nil || n.Called == nil && n.Offered == nil {
 		return action, err
 	}
+	return withInputs(n, action, envFor)
+}
+
+// withInputs gives an action the inputs of the workflow or the capability that its node runs.
+func withInputs(n *templates.Node, action Action, envFor func([]*expr.Program) map[string]any) (_ Action, err error) {
 	given := map[string]any{}
 	if n.Plan != "" {
 		given["request"] = action.Prompt

@@ -121,10 +121,14 @@ func (s *containerSession) Close() {
 	s.x.Discard(s.x.Files.Scratch())
 }
 
-func (s *containerSession) startLauncher(ctx context.Context, options launcher.Options, _ io.Writer) (*Launcher, error) {
+func (s *containerSession) startLauncher(ctx context.Context, options launcher.Options, log io.Writer) (*Launcher, error) {
 	container, err := s.engine.Start(ctx, s.x.Files, s.spec, options)
 	if err != nil {
 		return nil, err
+	}
+	// Some engines go on without a limit that they cannot keep, and only say so.
+	if s.spec.CPU > 0 || s.spec.Memory > 0 {
+		fmt.Fprint(log, container.Warnings())
 	}
 	stop := sync.OnceValue(func() error {
 		if err := container.Stop(); err != nil {
@@ -164,7 +168,7 @@ func (s *containerSession) connect(container *containers.Container) error {
 }
 
 func (s *containerSession) Start(ctx context.Context, spec steps.Spec) (steps.Handle, error) {
-	l, err := s.startLauncher(ctx, launcher.Options{Signal: syscall.SIGTERM, Grace: proc.Grace}, nil)
+	l, err := s.startLauncher(ctx, launcher.Options{Signal: syscall.SIGTERM, Grace: proc.Grace}, s.x.Log)
 	if err != nil && ctx.Err() != nil {
 		return nil, steps.ErrStopped
 	}

@@ -119,6 +119,9 @@ func (v view) Start(ctx context.Context, a *steps.Attempt) (endpoints []steps.En
 			fmt.Fprint(a.Log, i.lastWords())
 			return nil, nil, fmt.Errorf("the service %s %w", service.Name, err)
 		}
+		if isNew && i.isRestart {
+			a.Logf("The service %s was stopped while the run waited. It has none of the data that earlier steps gave it.", service.Name)
+		}
 		i.door.admit(a.StepID.Mark())
 		used = append(used, i)
 		endpoints = append(endpoints, i.endpoint)
@@ -141,10 +144,11 @@ func (v view) describe(a *steps.Attempt, service steps.ResolvedService, earlier 
 	switch {
 	case service.Scope == flow.NodeScope:
 	case v.scopes == nil:
-		i.scope = a.Launch.ScopeName(service.Scope)
+		i.scope = a.ScopeName(service.Scope)
 	default:
 		scope := v.scopes[service.Scope-flow.WorkflowScope]
 		i.scope = scope.Run
+		i.readyMark = a.Home.ServiceMark(scope.Run, service.Name)
 		i.env.Workspace = cmp.Or(scope.Workspace, a.Workspace)
 	}
 	// Several of the steps that run apart can have a service of one name, and all have the same step number.
@@ -157,25 +161,4 @@ func (v view) describe(a *steps.Attempt, service steps.ResolvedService, earlier 
 		i.config.Dir = filepath.Join(i.env.Workspace.Dir, a.Action.Dir)
 	}
 	return i
-}
-
-// Provide is the wrapper that starts an attempt's services. If one does not become ready, the step fails.
-func Provide(next steps.Executor) steps.Executor {
-	return steps.ExecutorFunc(func(ctx context.Context, a *steps.Attempt) (flow.Result, error) {
-		if len(a.Resolved.Services) == 0 {
-			return next.Run(ctx, a)
-		}
-		var release func()
-		var err error
-		// Each service has a time limit of its own.
-		a.OffTheClock(func() { a.Endpoints, release, err = a.Services.Start(ctx, a) })
-		if err != nil && ctx.Err() != nil {
-			return steps.Stopped, nil //nolint:nilerr // A step that was stopped has no outcome.
-		}
-		if err != nil {
-			return a.NotStarted(err), nil
-		}
-		defer release()
-		return next.Run(ctx, a)
-	})
 }

@@ -153,7 +153,7 @@ func (i *instance) run(ctx context.Context, place *runtimes.Launcher, log *servi
 	if err := i.awaitAnswer(life, place, log); err != nil {
 		end(err)
 	} else {
-		close(i.ready)
+		i.markReady()
 	}
 	<-life.Done()
 	log.close()

@@ -62,7 +62,7 @@ func run(ctx context.Context, x *steps.Execution, mustIsolate bool) (flow.Result
 	}
 	tools, err := equip.Tools(ctx, x, x.SetupTools)
 	if ctx.Err() != nil {
-		return steps.Stopped, nil //nolint:nilerr // Work that was stopped has no outcome.
+		return steps.Stopped, nil
 	}
 	if err != nil {
 		return steps.Failure("%v", err), nil
