@@ -1,6 +1,7 @@
 package equip
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,8 @@ func install(
 	return toolchain, err
 }
 
-// runnerFor runs the installer as a process of the step, so that it is stopped with the step. It prints its progress to the step's log.
+// runnerFor runs the installer as a process of the step, so that it is stopped with the step.
+// What it prints goes to the step's log only if it fails. Otherwise that is advice for a person who uses mise directly.
 func runnerFor(x *steps.Execution) toolchains.Runner {
 	return func(ctx context.Context, command toolchains.Command) error {
 		session, err := runtimes.OpenInstaller(x, command)
@@ -62,11 +64,13 @@ func runnerFor(x *steps.Execution) toolchains.Runner {
 			return err
 		}
 		defer session.Close()
-		result, err := steps.RunProcess(ctx, session, steps.Spec{Args: command.Args, Stdout: command.Stdout, Stderr: x.Log})
+		var printed bytes.Buffer
+		result, err := steps.RunProcess(ctx, session, steps.Spec{Args: command.Args, Stdout: command.Stdout, Stderr: &printed})
 		if err != nil {
 			return err
 		}
 		if result.Outcome != templates.Success {
+			fmt.Fprint(x.Log, printed.String())
 			return errors.New(result.Reason)
 		}
 		return nil
