@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"sluice/engine/flow"
@@ -11,17 +10,14 @@ import (
 )
 
 const withAService = `
-runs_on: worker
+runs_on: first
 services:
   cache: {run: 'redis-server --port "$PORT"'}
 nodes:
   write: {run: 'redis-cli -p "$SERVICE_CACHE_PORT" incr count'}
   nap: {needs: write, wait: 2500ms}
-  read:
-    needs: nap
-    check: |
-      echo "count=$(redis-cli -p "$SERVICE_CACHE_PORT" incr count)"
-      until [ -e "$OUT/go" ]; do sleep 0.02; done
+  read: {needs: nap, check: 'echo "count=$(redis-cli -p "$SERVICE_CACHE_PORT" incr count)"; until [ -e "$OUT/go" ]; do sleep 0.02; done'}
+  elsewhere: {needs: read, runs_on: second, check: 'test "$(redis-cli -p "$SERVICE_CACHE_PORT" incr count)" = 1'}
 `
 
 // A worker would otherwise leave a run that has nothing to do for more than two seconds.
@@ -30,14 +26,12 @@ func TestAServiceOutlastsAWaitAndStartsAgainOnTheNextWorker(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.Postgres(t), map[string]string{".sluice/workflows/w.yaml": withAService})
 	s := r.server("server")
-	one := r.worker("one", "--labels", "worker", "--drain", "1ms")
+	r.worker("one", "--labels", "first")
 	id := r.start(s, "w", nil)
 	r.await("the service has kept its data", func() bool { return strings.Contains(r.on(s, "logs", id), "count=2") })
 	starts := func() int { return strings.Count(r.on(s, "logs", id, "--service", "cache"), "Ready to accept") }
 	r.await("the server has the log of a service that is running", func() bool { return starts() == 1 })
-	one.signal(syscall.SIGTERM)
-	r.worker("two", "--labels", "worker")
-	r.await("the step has a new service", func() bool { return strings.Contains(r.on(s, "logs", id), "count=1") })
+	r.worker("two", "--labels", "second")
 	r.check(os.WriteFile(r.out("go"), nil, 0o600))
 	r.until(s, id, flow.Succeeded)
 	if got := starts(); got != 2 {
