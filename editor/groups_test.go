@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"sluice/editor/splice"
 	"sluice/templates"
 )
 
@@ -53,6 +54,16 @@ func TestEditsReachIntoGroups(t *testing.T) {
 		if _, err := applied(grouped, op); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want %q", op, err, cause)
 		}
+	}
+}
+
+func TestAGroupIsEmptiedFilledAndCopied(t *testing.T) {
+	got, err := applied("nodes:\n  g:\n    nodes:\n      g: {run: x}\n      b: {needs: g, run: x}\n",
+		`{"op":"duplicate","nodes":["g"]}`, `{"op":"remove","path":["nodes","g"],"nodes":["g","b"]}`,
+		`{"op":"add","path":["nodes","g"],"value":{"nodes":{"c":{"run":"y"}}}}`)
+	want := must(splice.Parse("nodes: {g: {nodes: {group: {nodes: {c: {run: y}}}}}, g_2: {nodes: {g: {run: x}, b: {needs: g, run: x}}}}"))
+	if err != nil || !splice.Equal(must(splice.Parse(got)), want) {
+		t.Errorf("%v\n%s", err, got)
 	}
 }
 

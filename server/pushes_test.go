@@ -123,8 +123,15 @@ func TestRunsThatTagTheirOwnCommitComeToAnEnd(t *testing.T) {
 	contains(t, past[0].Reason, "5 times in turn")
 }
 
-func TestPushesOverlapForEachBranch(t *testing.T) {
-	s := newSite(t)
+func TestPushesOverlapForEachBranch(t *testing.T) { pushesOverlap(t, newSite(t)) }
+
+func TestPushesOverlapAlikeWithTwoServers(t *testing.T) {
+	s := newSite(t, onDatabase(storetest.Postgres(t)))
+	s.another(0)
+	pushesOverlap(t, s)
+}
+
+func pushesOverlap(t *testing.T, s *site) {
 	waits := func(overlap string) string {
 		return "on: {push: {overlap: " + overlap + "}}\nworkspace: none\nnodes: {a: " + gate + "}" + showsPush
 	}

@@ -3,6 +3,7 @@ package triggers
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"sluice/engine/errs"
@@ -99,6 +100,10 @@ func (r *pushRound) fireLine(ctx context.Context, l *pushLine) error {
 		if err != nil {
 			return err
 		}
+		// Another server has settled the push, so what is known of the line's runs is out of date. That starts another round here.
+		if !isStillDue(push, past) {
+			return nil
+		}
 		push.SinceCommit, err = r.sinceLastRun(ctx, push, past)
 		if err != nil {
 			return err
@@ -117,6 +122,10 @@ func (r *pushRound) fireLine(ctx context.Context, l *pushLine) error {
 		}
 	}
 	return nil
+}
+
+func isStillDue(push store.Firing, past []store.Firing) bool {
+	return slices.ContainsFunc(past, func(other store.Firing) bool { return other.ID == push.ID && other.Status == store.Due })
 }
 
 func (r *pushRound) startPush(ctx context.Context, l *pushLine, push store.Firing, past []store.Firing) (outcome, error) {
