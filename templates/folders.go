@@ -53,23 +53,6 @@ func (n *Node) HasSources() bool {
 // IsPlainPath reports whether a glob can match only one file or folder.
 func IsPlainPath(glob string) bool { return !strings.ContainsAny(glob, `*?[{\`) }
 
-// manifests are the files in which the common languages list their dependencies.
-var manifests = strings.Fields(`
-	package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml bun.lock bun.lockb deno.json deno.lock
-	go.mod go.sum go.work Cargo.toml Cargo.lock requirements*.txt pyproject.toml setup.py setup.cfg uv.lock poetry.lock Pipfile Pipfile.lock
-	Gemfile Gemfile.lock composer.json composer.lock pom.xml build.gradle build.gradle.kts mix.exs mix.lock pubspec.yaml pubspec.lock
-	*.csproj packages.lock.json Package.swift Package.resolved`)
-
-// IsManifest reports whether a file with some name, in whichever folder, lists a project's dependencies.
-func IsManifest(name string) bool {
-	return slices.ContainsFunc(manifests, func(pattern string) bool {
-		if IsPlainPath(pattern) {
-			return pattern == name
-		}
-		return doublestar.MatchUnvalidated(pattern, name)
-	})
-}
-
 func (c *checker) checkFolders(n *Node) {
 	const hint = "write a path from the project's folder, without .."
 	if isPlain(n.Dir) {

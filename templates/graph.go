@@ -239,7 +239,8 @@ func (w *Workflow) WithCalled() []*Workflow {
 	all := []*Workflow{w}
 	for i := 0; i < len(all); i++ {
 		for _, n := range all[i].Order {
-			if n.Called != nil && !slices.Contains(all, n.Called) {
+			// Only one node leads to a group, so a workflow with thousands of them needs no search.
+			if n.Called != nil && (n.IsGroup() || !slices.Contains(all, n.Called)) {
 				all = append(all, n.Called)
 			}
 		}

@@ -37,8 +37,8 @@ func (c *checker) markShipping() {
 		ships[n] = n.IsOrCalls((*Node).ShipsArtifacts)
 		n.LeadsToShipping = slices.ContainsFunc(n.After, func(edge Edge) bool { return ships[edge.To] || edge.To.LeadsToShipping })
 		if ships[n] {
-			for _, producer := range n.Producers {
-				producer.IsShippedByName = true
+			for _, producer := range n.Consumed {
+				producer.Node.IsShippedByName = true
 			}
 		}
 	}

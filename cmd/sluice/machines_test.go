@@ -76,6 +76,32 @@ func TestARunFollowsItsLabelsFromWorkerToWorker(t *testing.T) {
 	followsItsLabels(newRig(t, storetest.Postgres(t), map[string]string{".sluice/workflows/ship.yaml": acrossMachines}))
 }
 
+// The rig's steps inherit two variables that would tell the workers apart.
+const reusedElsewhere = `
+env: {HERE: anywhere, SLUICE_MACHINE: any}
+runs_on: builder
+nodes:
+  build:
+    sources: src
+    run: mkdir dist; cp src/a dist/app; echo built | tee -a $OUT/builds
+    artifacts: dist
+  use: {needs: build, run: cat dist/app}`
+
+func TestWorkersShareTheResultsOfSteps(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storetest.Postgres(t), map[string]string{"src/a": "the app", ".sluice/workflows/ci.yaml": reusedElsewhere})
+	s := r.server("server")
+	one := r.worker("one", "--labels", "builder")
+	first := r.until(s, r.start(s, "ci", nil), flow.Succeeded)
+	one.kill()
+	r.worker("two", "--labels", "builder")
+	second := r.until(s, r.start(s, "ci", nil), flow.Succeeded)
+	if build := second.Nodes["build"]; build.ReusedFrom != first.ID || r.read("builds") != "built\n" {
+		t.Fatalf("the second worker built again, because %s", build.WhyRan)
+	}
+	r.expect(r.on(s, "logs", second.ID), "build | built", "use | the app")
+}
+
 func TestFilesTravelThroughABucket(t *testing.T) {
 	t.Parallel()
 	weed, r := need(t, "weed", false, ""), newRig(t, storetest.Postgres(t), map[string]string{".sluice/workflows/ship.yaml": acrossMachines})

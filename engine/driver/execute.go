@@ -80,7 +80,7 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 		Blobs:         d.host.Files,
 		Permit:        d.permit(),
 		Queue:         d.host.Queue,
-		Reusing:       d.reusingFor(),
+		Reusing:       d.reusingFor(r),
 		Tidying:       &d.host.Tidying,
 		WaitsForRoom:  d.host.WaitsForRoom,
 

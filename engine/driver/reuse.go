@@ -12,26 +12,41 @@ import (
 
 // reusing is what the driver keeps for the steps with sources.
 type reusing struct {
-	facts, folders steps.Memo
+	machineFacts, folders steps.Memo
+	// resultScope is worked out at its first use.
+	resultScope pool.Scope
 	// results are stored with the next commit, which holds the ends of their steps.
 	results []store.ReusableResult
 }
 
 // reusingFor says whose results a run's steps may take, and who may take theirs. Less trusted work may read what more trusted work left.
-func (d *Driver) reusingFor() steps.Reusing {
-	own := d.scope(d.root)
+func (d *Driver) reusingFor(r *run) steps.Reusing {
+	if d.resultScope == "" {
+		d.resultScope = d.scope(d.root)
+	}
+	own := d.resultScope
 	readable := []string{string(own), string(pool.Tracked)}
 	if own == uncommittedScope {
 		readable = append(readable, string(localBranchesScope))
 	}
-	return steps.Reusing{Scope: string(own), Readable: readable, IsTracked: own == pool.Tracked, Facts: &d.facts, Folders: &d.folders}
+	return steps.Reusing{
+		Scope:     string(own),
+		Readable:  readable,
+		IsTracked: own == pool.Tracked,
+		Machine:   &d.machineFacts,
+		Setup:     &r.workspace.setupFacts,
+		Folders:   &d.folders,
+	}
 }
 
 // noteReuse takes in the end of some work. Whatever has run may have installed a program, or written to setup's files.
 func (d *Driver) noteReuse(done outcome) {
 	exited, _ := done.fact.(flow.Exited)
 	if exited.Result.ReusedFrom == "" {
-		d.facts.ForgetAll()
+		d.machineFacts.ForgetAll()
+	}
+	if done.node == nil || !staysInFolder(done.node) {
+		done.run.workspace.setupFacts.ForgetAll()
 	}
 	if done.reusable != nil && done.reusable.Key != "" && done.err == nil {
 		done.reusable.RecordedAt = d.host.Now().UnixMilli()

@@ -126,7 +126,7 @@ func (d *Driver) releaseEndedWorkspaces(ctx context.Context, runs []*run) {
 func (d *Driver) releaseAllWorkspaces(ctx context.Context) {
 	d.services.StopAll()
 	d.folders.ForgetAll()
-	d.facts.ForgetAll()
+	d.machineFacts.ForgetAll()
 	for _, r := range d.runs {
 		release(ctx, r)
 	}
@@ -148,6 +148,7 @@ func release(ctx context.Context, r *run) {
 	r.workspace.Release(ctx, use)
 	r.workspace.seen = false
 	r.workspace.hadFolderStep = false
+	r.workspace.setupFacts.ForgetAll()
 }
 
 // unlockAll is releaseAllWorkspaces for a driver that has failed, whose runs may be ahead of what is stored.

@@ -6,6 +6,7 @@ import (
 
 	"sluice/engine/flow"
 	"sluice/engine/sandbox"
+	"sluice/engine/steps"
 	"sluice/engine/steps/registry"
 	"sluice/engine/workspace"
 	"sluice/policies"
@@ -27,6 +28,8 @@ type runWorkspace struct {
 	// atWork counts the other steps that are running, and hasWorked is set if one has since the snapshot.
 	atWork    int
 	hasWorked bool
+	// setupFacts is the steps' own.
+	setupFacts steps.Memo
 }
 
 func (s *runWorkspace) enter(n *templates.Node) {

@@ -199,6 +199,10 @@ func (f ChildReport) result(n *templates.Node, child Child) Result {
 		FailedTests: f.FailedTests,
 		Reason:      fmt.Sprintf("%s (run %s) %s: %s", n.Workflow, f.Child, f.Status.inWords(), f.Reason),
 	}
+	// To its readers a group is a part of the run, and no run of its own.
+	if n.IsGroup() {
+		result.Reason = f.Reason
+	}
 	switch {
 	case f.Status == Rejected || f.Status == Failed && f.HasRejection:
 		result.Outcome = templates.Rejected

@@ -20,7 +20,7 @@ func (b *Sandbox) mounts() ([]enter.Order, error) {
 	// A folder is mounted before what is in it.
 	slices.SortStableFunc(orders, func(first, second enter.Order) int { return cmp.Compare(first.Text, second.Text) })
 	orders = slices.Insert(orders, 0, enter.Order{Kind: enter.NewRoot, Text: "/"})
-	return append(orders, enter.Order{Kind: enter.SealRoot, Text: resolved(b.policy.Dir)}), nil
+	return append(orders, enter.Order{Kind: enter.SealRoot, Text: resolved(cmp.Or(b.policy.Start, b.policy.Dir))}), nil
 }
 
 // ownMounts returns what every step has for itself.

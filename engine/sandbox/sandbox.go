@@ -20,8 +20,8 @@ import (
 
 // Policy says what one step may reach. Every path is absolute, but those that say otherwise.
 type Policy struct {
-	// Workspace is the top of the work tree, and Dir where the step starts.
-	Workspace, Dir string
+	// Workspace is the top of the work tree, and Dir the project's folder. The step starts there, or in Start if that is set.
+	Workspace, Dir, Start string
 	// Read and Write are as the workflow has them: paths from Dir narrow, and those from / or ~ widen. Nil leaves the workspace whole.
 	Read, Write []string
 	// Opened is what any step of the run may write outside the workspace, and so may have planted a link in.

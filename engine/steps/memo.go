@@ -15,10 +15,18 @@ type Reusing struct {
 	IsTracked bool
 	// Keep is given the result of a step that has succeeded. It is stored together with the end of that step.
 	Keep func(store.ReusableResult)
-	// Facts holds what is known of the machine and the workspace. The driver empties it when a process of the run ends.
-	Facts *Memo
+	// Machine holds what is known of the machine. The driver empties it when a process of the run ends.
+	Machine *Memo
+	// Setup holds what is known of the files that setup made. It is emptied when a process ends that could write them.
+	Setup *Memo
 	// Folders holds the folder of each group with sources, by its run. The driver frees it when that run ends.
 	Folders *Memo
+}
+
+// ForgetFacts is for when a process has run in the workspace.
+func (r Reusing) ForgetFacts() {
+	r.Machine.ForgetAll()
+	r.Setup.ForgetAll()
 }
 
 // Memo holds values that several steps need, and that take time to work out. It is safe for concurrent use.

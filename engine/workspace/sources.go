@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -152,4 +153,10 @@ func (s Sources) MadeBySetup() (names []string) {
 	data, _ := os.ReadFile(s.w.home.SetupFiles(s.w.Owner)) // A project with no setup has no such file.
 	_ = json.Unmarshal(data, &names)
 	return slices.DeleteFunc(names, func(name string) bool { return !files.IsWithin(s.w.Root(), name) })
+}
+
+// DigestOfMade sums up the content of one of the entries that setup has made.
+func (s Sources) DigestOfMade(name string) (string, error) {
+	note := s.w.slot.Data(fmt.Sprintf("digest-%.12x", sha256.Sum256([]byte(name))))
+	return sources.DigestOfMade(s.w.Root(), name, note)
 }

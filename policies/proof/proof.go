@@ -109,6 +109,8 @@ func (p prover) roleOf(w *templates.Workflow, n *templates.Node, workspace templ
 	} else {
 		r.passes = n.Kind == p.Gate && hasWork(n)
 		r.writes = n.Kind.Builds() && (n.Offered == nil || !n.Offered.Observes) || n.IsWritingAgent() || n.Kind.Delivers()
+		// Of a step with sources, only the artifacts reach the workspace.
+		r.writes = r.writes && (!n.HasSources() || n.Artifacts != nil)
 		r.keeps = n.Kind.Delivers() // A delivery leaves other files behind only if it fails.
 	}
 	if p.Guards(w, n) {

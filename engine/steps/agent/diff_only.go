@@ -77,6 +77,13 @@ func summarize(a *steps.Attempt, names []string) (entries []string) {
 	return entries
 }
 
+// manifests are the files in which the common languages list their dependencies.
+var manifests = strings.Fields(`
+	package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml bun.lock bun.lockb deno.json deno.lock
+	go.mod go.sum go.work Cargo.toml Cargo.lock requirements*.txt pyproject.toml setup.py setup.cfg uv.lock poetry.lock Pipfile Pipfile.lock
+	Gemfile Gemfile.lock composer.json composer.lock pom.xml build.gradle build.gradle.kts mix.exs mix.lock pubspec.yaml pubspec.lock
+	*.csproj packages.lock.json Package.swift Package.resolved`)
+
 func cachesOf(a *steps.Attempt) []*templates.Cache {
 	entry := a.Version.Entry
 	return entry.Project.CachesFor(entry.Workflow)
@@ -92,7 +99,7 @@ func changedManifests(ctx context.Context, a *steps.Attempt) ([]string, error) {
 		cacheFiles = append(cacheFiles, cache.Files...)
 	}
 	return a.Workspace.ChangedSinceSetup(ctx, func(name string) bool {
-		return templates.IsManifest(path.Base(name)) || templates.MatchesAny(cacheFiles, name)
+		return templates.MatchesAny(manifests, path.Base(name)) || templates.MatchesAny(cacheFiles, name)
 	})
 }
 

@@ -326,7 +326,7 @@ func (r *recheck) runWithRetries(ctx context.Context, launch flow.Launch, inputs
 		nested := r.Nested(launch, inputs, path.Join(r.Files.Rebuilt(), strconv.Itoa(r.kept)))
 		nested.Services = r.services
 		result, err := r.runPart(ctx, launch.Node, launch.Node.AttemptTimeout(), func(ctx context.Context) (flow.Result, error) {
-			defer r.Reusing.Facts.ForgetAll()
+			defer r.Reusing.ForgetFacts()
 			return r.Registry.Run(ctx, nested)
 		})
 		mayRetry := retry != nil && retry.When == nil && launch.Attempt <= retry.Max

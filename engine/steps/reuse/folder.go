@@ -82,6 +82,9 @@ func (s *step) run(ctx context.Context, next steps.Executor) (flow.Result, error
 	if err == nil && result.Outcome != "" {
 		steps.Fail(&result, s.checkSourcesUnchanged(context.WithoutCancel(ctx), f))
 	}
+	if result.Outcome == templates.Failure {
+		s.Logf("The step had only its sources: %.500s", strings.Join(s.Action.Sources, ", "))
+	}
 	isClean := f.noteEnd(s.Node, s.Item, result)
 	if err != nil {
 		return result, err
@@ -136,6 +139,8 @@ func (s *step) fill(ctx context.Context, f *folder) error {
 	}
 	side := s.Workspace.Sources()
 	content := sources.Content{Sources: s.files.Files, Conversions: side.Conversions(), Setup: s.setup}
+	// The digest leaves some files out, and another branch's code could have written those.
+	content.Setup.Digest += s.Reusing.Scope
 	// What an earlier version of an agent's code left must not help the next.
 	if caches := s.caches(); len(caches.paths) > 0 && !s.IsAfterAgent && !s.Ships {
 		content.CachePaths = s.files.Beside(caches.paths)

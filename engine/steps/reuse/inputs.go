@@ -163,7 +163,7 @@ var placeVariables = strings.Fields(`
 func variablesOf(a *steps.Attempt) map[string]string {
 	variables := map[string]string{}
 	if a.Resolved.Image == nil {
-		variables, _ = steps.Remember(a.Reusing.Facts, "inherited variables", func() (map[string]string, error) {
+		variables, _ = steps.Remember(a.Reusing.Machine, "inherited variables", func() (map[string]string, error) {
 			return withoutPlaces(proc.Variables(a.Inherited), a.Version.Entry.Project.InheritEnv), nil
 		})
 		variables = maps.Clone(variables)
@@ -191,7 +191,7 @@ func (in *inputs) addPrograms(a *steps.Attempt) error {
 	if !isOwn {
 		search = machine["PATH"]
 	}
-	found, err := steps.Remember(a.Reusing.Facts, "PATH="+search, func() (programs, error) { return findPrograms(search, machine), nil })
+	found, err := steps.Remember(a.Reusing.Machine, "PATH="+search, func() (programs, error) { return findPrograms(search, machine), nil })
 	if err != nil {
 		return fmt.Errorf("reading PATH: %w", err)
 	}

@@ -153,6 +153,7 @@ func policyOf(x *steps.Execution, config steps.SessionConfig) sandbox.Policy {
 	policy := sandbox.Policy{
 		Workspace:  x.Workspace.Root(),
 		Dir:        x.Workspace.Dir,
+		Start:      config.Dir,
 		Scratch:    x.Files.Scratch(),
 		State:      string(x.Home),
 		Pools:      x.Home.Pools(),

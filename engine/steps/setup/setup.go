@@ -43,7 +43,7 @@ func Run(ctx context.Context, x *steps.Execution, mustIsolate bool) (result flow
 	if !x.Version.HasSources() || x.Workspace.Kind != templates.Worktree {
 		return run(ctx, x, mustIsolate)
 	}
-	defer x.Reusing.Facts.ForgetAll()
+	defer x.Reusing.ForgetFacts()
 	var cachePaths []string
 	for _, cache := range entry.Project.CachesFor(entry.Workflow) {
 		cachePaths = append(cachePaths, cache.Paths...)

@@ -2,7 +2,10 @@ package sources
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,10 +35,21 @@ func (s Selection) Beside(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return path.Dir(name) != "." && !layout.Has(path.Dir(name)) })
 }
 
+// scanMade leaves out the folders in which tools keep what only saves them time. Those change with every use.
+func scanMade(workspace string, names []string) (files.Stamps, error) {
+	stamps, err := files.Scan(workspace, names)
+	maps.DeleteFunc(stamps, func(name string, _ files.Stamp) bool {
+		name += "/"
+		return strings.Contains(name, "/__pycache__/") || strings.Contains(name, "node_modules/.cache/") ||
+			strings.Contains(name, "node_modules/.vite/")
+	})
+	return stamps, err
+}
+
 // copyTo makes the entries under root what they are in the workspace. It spares the copies that nothing has changed since a time.
 // It returns the time of the last change to a copy, and whether it wrote a file.
 func (s SetupFiles) copyTo(root string, since int64) (copiedAt int64, hasCopied bool, err error) {
-	wanted, err := files.Scan(s.Workspace, s.Names)
+	wanted, err := scanMade(s.Workspace, s.Names)
 	if err != nil {
 		return 0, false, err
 	}
@@ -94,10 +108,10 @@ func relocate(root, name string, original files.Stamp, workspace string) error {
 		}
 		return os.Symlink(filepath.Join(root, rest), file)
 	}
-	if !original.Mode.IsRegular() || original.Size > largestRelocated || !mayNameWorkspace(name) {
+	if !isRelocated(name, original) {
 		return nil
 	}
-	text, _ := os.ReadFile(file)
+	text, _ := readRegular(file)
 	if !bytes.Contains(text, []byte(workspace)) || bytes.IndexByte(text, 0) >= 0 {
 		return nil
 	}
@@ -110,8 +124,25 @@ func relocate(root, name string, original files.Stamp, workspace string) error {
 	return os.Chtimes(file, time.Time{}, time.Unix(0, original.Modified))
 }
 
-// mayNameWorkspace picks the files in which the installers of Python and Node.js write absolute paths.
-func mayNameWorkspace(name string) bool {
+// readRegular follows no link that a running step may have put in the file's place.
+func readRegular(name string) ([]byte, error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, largestRelocated))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return text, nil
+}
+
+// isRelocated picks the files in which the installers of Python and Node.js write absolute paths.
+func isRelocated(name string, stamp files.Stamp) bool {
+	if !stamp.Mode.IsRegular() || stamp.Size > largestRelocated {
+		return false
+	}
 	folder, base := path.Split(name)
 	isLauncher := strings.HasSuffix(folder, "/bin/") || strings.HasSuffix(folder, "/.bin/")
 	return isLauncher || strings.HasPrefix(base, "__editable__") || slices.Contains([]string{".pth", ".egg-link"}, path.Ext(base))
