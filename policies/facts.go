@@ -32,6 +32,11 @@ type Step struct {
 	// Hazard is the destructive or publishing command that was found in Command, or else in ServiceCommands.
 	Hazard string `json:"hazard,omitempty" expr:"hazard"`
 
+	// Dir is the working directory, from the project's folder. Matrix holds the variables of its leg, and of the legs around it.
+	Dir     string         `json:"dir,omitempty" expr:"dir"`
+	Sources []string       `json:"sources,omitempty" expr:"sources"`
+	Matrix  map[string]any `json:"matrix,omitempty" expr:"matrix"`
+
 	// Tools lists the toolchains as NAME@VERSION. Versions and images are as the workflow asks for them.
 	Tools []string `json:"tools,omitempty" expr:"tools"`
 	Image string   `json:"image,omitempty" expr:"image"`

@@ -108,7 +108,24 @@ func (s *Set) newForecaster(w *templates.Workflow, n *templates.Node, in RunCont
 	facts.Step.AfterAgent = afterAgent
 	unknown := facts.describeCommand(w, n)
 	unknown = append(unknown, facts.describeEquipment(s.project, w, n)...)
+	unknown = append(unknown, unknownOfScopes(n)...)
 	return &forecaster{workflow: w, facts: facts, env: s.env(facts), unknown: unknown}
+}
+
+// unknownOfScopes lists the fields of a step that it, or a group around it, leaves to a run.
+func unknownOfScopes(n *templates.Node) (unknown []string) {
+	for ; n != nil && n.Owner != nil; n = n.Owner.Group {
+		if n.Dir != nil {
+			unknown = append(unknown, "dir")
+		}
+		if n.Sources != nil {
+			unknown = append(unknown, "sources")
+		}
+		if n.Matrix != nil {
+			unknown = append(unknown, "matrix")
+		}
+	}
+	return unknown
 }
 
 // isKnown reports whether a value that a rule reads is certain before there is a run.
@@ -181,7 +198,11 @@ func (f *Facts) describeCommand(w *templates.Workflow, n *templates.Node) (unkno
 	for _, arg := range command.Args {
 		written.Args = append(written.Args, arg.Source.Text)
 	}
-	for _, variables := range []map[string]*templates.Text{w.Env, n.Env} {
+	scopes := []map[string]*templates.Text{n.Env}
+	for around := w; around != nil; around = around.Outer {
+		scopes = append(scopes, around.Env)
+	}
+	for _, variables := range slices.Backward(scopes) {
 		for name, value := range variables {
 			written.Env[name] = value.Source.Text
 		}

@@ -57,6 +57,11 @@ func (v policyView) facts(n *templates.Node, action Action) *policies.Facts {
 			Disposable: v.State.Origin.Workspace.Kind != templates.InPlace,
 		})
 	}
+	facts.Step.Dir = action.Dir
+	facts.Step.Sources = action.Sources
+	leg := map[string]any{"matrix": v.inherited().Outer["matrix"]}
+	bindItem(leg, action)
+	facts.Step.Matrix, _ = leg["matrix"].(map[string]any)
 	if n.Kind.StartsProcess() {
 		v.addEquipment(&facts.Step, action.Equipment)
 	}
