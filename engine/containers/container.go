@@ -201,6 +201,8 @@ func (c *Container) Remove() error {
 	return os.RemoveAll(c.dir)
 }
 
+var errNoAnswer = errors.New("the engine does not answer")
+
 // remove kills and removes a container. One that does not exist is no error.
 func (e Engine) remove(name string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), removeTime)
@@ -213,7 +215,10 @@ func (e Engine) remove(name string) error {
 	}
 	// The engine may be removing it already. It is enough that it no longer runs.
 	running, err := e.ask(ctx, "ps", "--quiet", "--filter", "name="+name)
-	if err != nil || len(bytes.TrimSpace(running)) > 0 {
+	if err != nil {
+		return fmt.Errorf("removing the container %s: %w: %w", name, errNoAnswer, err)
+	}
+	if len(bytes.TrimSpace(running)) > 0 {
 		return fmt.Errorf("removing the container %s: %w", name, removeErr)
 	}
 	return nil
@@ -226,7 +231,9 @@ func Reap(files home.Step, environ []string) error {
 		// A container is started only after this file has been written.
 		program, _ := os.ReadFile(filepath.Join(dir, engineFile))
 		if len(program) > 0 {
-			if err := engineAt(string(program), environ).remove(c.name()); err != nil {
+			// The launcher has ended the container by itself. So an engine that is down, as after a restart, need not hold up the run.
+			err := engineAt(string(program), environ).remove(c.name())
+			if err != nil && !errors.Is(err, errNoAnswer) {
 				return err
 			}
 		}

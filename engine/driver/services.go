@@ -1,6 +1,9 @@
 package driver
 
 import (
+	"context"
+
+	"sluice/engine/flow"
 	"sluice/engine/steps"
 	"sluice/engine/steps/services"
 )
@@ -18,6 +21,25 @@ func (d *Driver) servicesOf(r *run) steps.Services {
 		scopes = append(scopes, scope)
 	}
 	return d.services.For(scopes, IsServed(&d.root.State.Origin, d.lease))
+}
+
+// useServiceWorkspaces readies the workspaces in which a step's shared services are about to start, where those are not the step's.
+// After a wait, such a workspace may have given up its files.
+func (d *Driver) useServiceWorkspaces(ctx context.Context, r *run, used []flow.Service) error {
+	for _, service := range used {
+		owner := r
+		for range service.Scope - flow.WorkflowScope {
+			owner = d.callerOf(owner)
+		}
+		if owner.workspace == r.workspace || d.services.HasRunning(owner.id()) {
+			continue
+		}
+		isExposed := owner.State.Origin.Untrusted || owner.FollowsAgent(nil)
+		if err := d.use(ctx, owner.workspace, service.Limits.IsSandboxed, isExposed); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stopEndedServices stops the services of those of some runs that have ended. Whoever then sees a run as ended finds them gone.

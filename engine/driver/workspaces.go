@@ -82,6 +82,13 @@ func (d *Driver) useWorkspace(ctx context.Context, r *run, c flow.Launch) error 
 	isExposed := c.Node.IsAgent() || r.State.Origin.Untrusted || r.FollowsAgent(nil)
 	// A merge confines the steps that it repeats, and a pull request runs none.
 	isSandboxed := c.Sandboxed || c.Node.Kind.Delivers()
+	if err := d.useServiceWorkspaces(ctx, r, c.Action.Equipment.Services); err != nil {
+		return err
+	}
+	return d.use(ctx, s, isSandboxed, isExposed)
+}
+
+func (d *Driver) use(ctx context.Context, s *runWorkspace, isSandboxed, isExposed bool) error {
 	needsSetup, err := s.Use(context.WithoutCancel(ctx), isSandboxed, isExposed)
 	if err != nil || !needsSetup {
 		return err

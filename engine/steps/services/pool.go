@@ -41,6 +41,13 @@ func (p *Pool) IsRunning() bool {
 	return len(p.running) > 0
 }
 
+// HasRunning reports whether a service of a run's workflow has been started.
+func (p *Pool) HasRunning(run string) bool {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return slices.ContainsFunc(p.running, func(i *instance) bool { return i.scope == run })
+}
+
 // StopScope stops the services of a run's workflow, and returns once they are dead.
 func (p *Pool) StopScope(run string) {
 	stopAll(p.take(func(i *instance) bool { return i.scope == run }))

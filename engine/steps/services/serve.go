@@ -146,23 +146,23 @@ func (i *instance) run(ctx context.Context, place *runtimes.Launcher, log *servi
 	// The log is closed before the command is signalled, since what it prints then would only mislead.
 	running, stopCommand := context.WithCancel(context.WithoutCancel(ctx))
 	life, end := context.WithCancelCause(ctx)
+	defer end(nil)
 	var command sync.WaitGroup
 	command.Go(func() {
 		end(steps.CatchPanic(func() error { return describeEnd(place.Run(running, spec)) }))
 	})
-	if err := i.awaitAnswer(life, place, log); err != nil {
-		end(err)
-	} else {
+	notReady := i.awaitAnswer(life, place, log)
+	if notReady == nil {
 		i.markReady()
+		<-life.Done()
 	}
-	<-life.Done()
 	log.close()
 	stopCommand()
 	command.Wait()
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // It was told to end.
 	}
-	return context.Cause(life)
+	return cmp.Or(notReady, context.Cause(life))
 }
 
 // describeEnd says why a service's command has ended.
@@ -191,7 +191,8 @@ func (i *instance) awaitAnswer(ctx context.Context, place *runtimes.Launcher, lo
 		case <-limited.Done():
 		}
 	}
-	if ctx.Err() != nil {
+	// Stopping a ready command that hangs ends the service too, so the time limit is looked at first.
+	if !errors.Is(limited.Err(), context.DeadlineExceeded) {
 		return context.Cause(ctx)
 	}
 	fmt.Fprint(log, last.output)
