@@ -4264,6 +4264,9 @@ components:
         tags: {type: array, items: {type: string}}
         capability: {type: string}
         hazard: {type: string}
+        dir: {type: string}
+        sources: {type: array, items: {type: string}}
+        matrix: {type: object, additionalProperties: {nullable: true}}
         tools: {type: array, items: {type: string}}
         image: {type: string}
         services: {type: array, items: {type: string}}

@@ -5014,6 +5014,11 @@ export interface components {
             tags?: string[];
             capability?: string;
             hazard?: string;
+            dir?: string;
+            sources?: string[];
+            matrix?: {
+                [key: string]: unknown;
+            };
             tools?: string[];
             image?: string;
             services?: string[];
