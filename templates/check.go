@@ -249,11 +249,7 @@ func (c *checker) checkStep(n *Node) {
 			}
 		}
 	}
-	if at := n.Source.Get("lock"); strings.Contains(n.Lock, expr.Open) {
-		n.ComputedLock = &Text{Source: at}
-	} else if at != nil && at.Kind == yamldoc.Scalar && strings.TrimSpace(n.Lock) == "" {
-		c.report(at, "write a name", "lock cannot be empty")
-	}
+	c.checkLock(n)
 	if n.Timeout != nil && *n.Timeout == 0 {
 		c.report(n.Source.Get("timeout"), "every step is bounded; choose a long one, such as 24h", "timeout cannot be zero")
 	}
@@ -290,7 +286,8 @@ func (c *checker) findKind(n *Node) {
 	}
 	kinds := kindsWithKey()
 	last := len(kinds) - 1
-	hint := fmt.Sprintf("give it one of %s or %s, nodes to make it a group, or transitions to make it a decision", joinKinds(kinds[:last]), kinds[last])
+	const advice = "give it one of %s or %s, nodes to make it a group, or transitions to make it a decision"
+	hint := fmt.Sprintf(advice, joinKinds(kinds[:last]), kinds[last])
 	c.report(n.key, hint, "node %q has no action", n.ID)
 }
 

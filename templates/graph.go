@@ -103,11 +103,12 @@ func (c *checker) lookUp(names *yamldoc.Node) (nodes []*Node) {
 			nodes = append(nodes, node)
 		} else if name.Kind == yamldoc.Scalar && !c.File.Full() {
 			hint := suggest.Hint(name.Text, slices.Collect(maps.Keys(c.Nodes)))
-			if strings.ContainsAny(name.Text, ", ") {
+			switch {
+			case strings.ContainsAny(name.Text, ", "):
 				hint = "write several nodes as a list: [a, b]"
-			} else if c.hasOuterNode(name.Text) {
+			case c.hasOuterNode(name.Text):
 				hint = "it is outside the group; let the group itself need it"
-			} else if hint == "" {
+			case hint == "":
 				hint = "add the node, or correct the name"
 			}
 			c.report(name, hint, "unknown node %q", name.Text)

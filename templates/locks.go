@@ -1,6 +1,11 @@
 package templates
 
-import "sluice/expr"
+import (
+	"strings"
+
+	"sluice/expr"
+	"sluice/templates/yamldoc"
+)
 
 // lockOrder holds, for each lock, those that are taken while it is held.
 type lockOrder map[string]map[string]bool
@@ -61,4 +66,13 @@ func (n *Node) isLockReadableIn(scope *expr.Type) bool {
 
 func withAnyLeg(scope *expr.Type) *expr.Type {
 	return scope.With(map[string]*expr.Type{"item": expr.Any, "matrix": {Kind: expr.KindObject}})
+}
+
+func (c *checker) checkLock(n *Node) {
+	at := n.Source.Get("lock")
+	if strings.Contains(n.Lock, expr.Open) {
+		n.ComputedLock = &Text{Source: at}
+	} else if at != nil && at.Kind == yamldoc.Scalar && strings.TrimSpace(n.Lock) == "" {
+		c.report(at, "write a name", "lock cannot be empty")
+	}
 }

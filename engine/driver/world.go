@@ -129,7 +129,8 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 		s.Hold()
 		world.Reclaimed = s.IsReclaimed()
 	}
-	if owner := d.runs[s.Owner]; r.State.Run.Prepared && !isFinal && !s.seen && !s.lent && s.missing == nil && owner != nil && !s.hadFolderStep && s.IsLost() {
+	needsLook := !s.seen && !s.lent && !s.isQuiet()
+	if owner := d.runs[s.Owner]; r.State.Run.Prepared && !isFinal && needsLook && s.missing == nil && owner != nil && s.IsLost() {
 		d.rebuild(ctx, owner)
 	}
 	if s.missing != nil {

@@ -106,6 +106,11 @@ func (svc *Service) runIn(ctx context.Context, copied *workingCopy, step *pastSt
 	if err := svc.fill(ctx, copied, step, env); err != nil {
 		return flow.Result{}, err
 	}
+	if globs := step.launch.Action.Sources; globs != nil {
+		if err := copied.workspace.Sources().KeepOnly(ctx, step.before.Tree, globs, step.state.Origin.Workspace.Owner); err != nil {
+			return flow.Result{}, err
+		}
+	}
 	return env.Run(ctx, step.launch)
 }
 

@@ -60,8 +60,11 @@ func (m *Memo) Forget(key string) {
 	}
 }
 
-// ForgetAll drops every value.
+// ForgetAll drops every value. A nil Memo has none.
 func (m *Memo) ForgetAll() {
+	if m == nil {
+		return
+	}
 	for key := range m.values.Range {
 		m.Forget(key.(string))
 	}

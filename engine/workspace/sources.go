@@ -149,8 +149,10 @@ func (s Sources) NoteSetup(ctx context.Context, cachePaths []string, setup func(
 }
 
 // MadeBySetup lists the topmost entries that setup has made, by their paths in the repository.
-func (s Sources) MadeBySetup() (names []string) {
-	data, _ := os.ReadFile(s.w.home.SetupFiles(s.w.Owner)) // A project with no setup has no such file.
+func (s Sources) MadeBySetup() []string { return s.madeBySetupOf(s.w.Owner) }
+
+func (s Sources) madeBySetupOf(owner string) (names []string) {
+	data, _ := os.ReadFile(s.w.home.SetupFiles(owner)) // A project with no setup has no such file.
 	_ = json.Unmarshal(data, &names)
 	return slices.DeleteFunc(names, func(name string) bool { return !files.IsWithin(s.w.Root(), name) })
 }
@@ -159,4 +161,27 @@ func (s Sources) MadeBySetup() (names []string) {
 func (s Sources) DigestOfMade(name string) (string, error) {
 	note := s.w.slot.Data(fmt.Sprintf("digest-%.12x", sha256.Sum256([]byte(name))))
 	return sources.DigestOfMade(s.w.Root(), name, note)
+}
+
+// KeepOnly makes a copy of a run's workspace what the folder of one of its steps was. owner is the run that it is a copy of.
+func (s Sources) KeepOnly(ctx context.Context, tree string, globs []string, owner string) error {
+	listing, err := s.Listing(ctx, tree)
+	if err != nil {
+		return err
+	}
+	selection := listing.Select(globs)
+	layout := files.NewLayout(selection.Files)
+	for _, name := range selection.Beside(slices.Concat(s.MadeBySetup(), s.madeBySetupOf(owner))) {
+		layout.AddOpaque(name)
+	}
+	strays, err := layout.Strays(s.w.Root(), 0)
+	if err != nil {
+		return err
+	}
+	for _, name := range append(strays, files.GitDir) {
+		if err := files.Remove(s.w.Root(), name); err != nil {
+			return err
+		}
+	}
+	return nil
 }

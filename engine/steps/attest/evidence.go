@@ -217,7 +217,8 @@ func (h *history) addArtifacts(name, path string, actions []flow.Action) {
 	}
 	h.Artifacts = slices.DeleteFunc(h.Artifacts, func(artifact receipts.Artifact) bool { return artifact.Node == name })
 	for _, consumed := range actions[0].Consumes {
-		artifact := receipts.Artifact{Path: consumed.Path, SHA256: consumed.SHA256, From: h.publicText(producerPath(path, consumed.Node)), Node: name}
+		from := h.publicText(producerPath(path, consumed.Node))
+		artifact := receipts.Artifact{Path: consumed.Path, SHA256: consumed.SHA256, From: from, Node: name}
 		h.Artifacts = append(h.Artifacts, artifact)
 	}
 }

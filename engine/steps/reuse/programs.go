@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
+	"hash"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,7 +35,7 @@ func findPrograms(search string, variables map[string]string) programs {
 		seen = append(seen, actual)
 		if digest := digestOfPrograms(actual); digest != "" {
 			found.folders[folder] = digest[:16]
-			fmt.Fprintln(all, digest)
+			all.Write([]byte(digest))
 		}
 	}
 	for _, file := range versionChoices(variables) {
@@ -51,23 +51,23 @@ func digestOfPrograms(folder string) string {
 	if len(entries) == 0 {
 		return ""
 	}
-	hash := sha256.New()
+	sum := sha256.New()
 	for _, entry := range entries {
-		describeProgram(hash, folder+"/"+entry.Name())
+		describeProgram(sum, folder+"/"+entry.Name())
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
-func describeProgram(to io.Writer, file string) {
+func describeProgram(to hash.Hash, file string) {
 	info, err := os.Stat(file)
 	if err != nil || info.IsDir() {
 		return
 	}
-	fmt.Fprintln(to, filepath.Base(file), info.Size(), info.ModTime().Unix())
+	to.Write(fmt.Appendln(nil, filepath.Base(file), info.Size(), info.ModTime().Unix()))
 	// Nix and Guix give every file the same time, and put a digest in its path instead.
 	if info.ModTime().Unix() <= 1 {
 		actual, _ := filepath.EvalSymlinks(file)
-		fmt.Fprintln(to, actual)
+		to.Write(fmt.Appendln(nil, actual))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"sluice/engine/flow"
 	"sluice/engine/home"
@@ -53,7 +54,7 @@ func (s *step) bringBack(within *steps.Attempt, result *flow.Result, wasClean bo
 
 // offer has the result stored, if the wrappers around this one leave it a success.
 func (s *step) offer(result flow.Result, reports []flow.Artifact) {
-	s.Attempt.OnSuccess = func(ctx context.Context) error {
+	s.OnSuccess = func(ctx context.Context) error {
 		if err := s.Blobs.SendArtifacts(ctx, s.Lease, s.StepID.Run, s.StepID.Number, reports); err != nil {
 			return err
 		}
@@ -117,7 +118,7 @@ func (s *step) takeOver(ctx context.Context) (result flow.Result, why string, er
 
 // takeFiles gives the step the earlier log, artifacts and reports. The log comes last, as it cannot be taken back.
 func (s *step) takeFiles(ctx context.Context, found *store.ReusableResult, earlier stored) error {
-	var log io.ReadCloser = io.NopCloser(&io.LimitedReader{})
+	log := io.NopCloser(strings.NewReader(""))
 	if earlier.HasLog {
 		var err error
 		if log, err = s.openLog(ctx, found); err != nil {

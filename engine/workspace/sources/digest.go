@@ -24,7 +24,7 @@ func DigestOfMade(workspace, name, note string) (string, error) {
 	names := stamps.Names()
 	stamped := sha256.New()
 	for _, name := range names {
-		fmt.Fprintln(stamped, name, stamps[name])
+		stamped.Write(fmt.Appendln(nil, name, stamps[name]))
 	}
 	state := hex.EncodeToString(stamped.Sum(nil))
 	noted, _ := os.ReadFile(note) // Without a note, the files are read.
