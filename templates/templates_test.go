@@ -152,7 +152,7 @@ nodes:
     services: {db: {run: postgres}}
     sources: [api, "!**/*.md"]
     nodes:
-      vet: {check: go vet}
+      vet: {check: go vet, image: ""}
     outputs: {go: "${{ matrix.go }}"}
   tidy: {needs: [gate, pause, give-up], always: true, run: x}
 outputs: {title: "${{ nodes.ship.outputs.title }}"}

@@ -50,7 +50,7 @@ func canRunContainers() (bool, error) {
 			return false, err
 		}
 		if err != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // The story is skipped.
 		}
 	}
 	return true, nil

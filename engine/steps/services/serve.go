@@ -160,7 +160,7 @@ func (i *instance) run(ctx context.Context, place *runtimes.Launcher, log *servi
 	stopCommand()
 	command.Wait()
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // It was told to end.
+		return nil // It was told to end.
 	}
 	return cmp.Or(notReady, context.Cause(life))
 }
