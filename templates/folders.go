@@ -50,6 +50,9 @@ func (n *Node) HasSources() bool {
 	return n.Sources != nil || n.Owner != nil && n.Owner.Group != nil && n.Owner.Group.Sources != nil
 }
 
+// HasOnlySources reports whether every step of the workflow, and of its groups, runs on declared sources.
+func (w *Workflow) HasOnlySources() bool { return !w.hasStepOnAllFiles }
+
 // IsPlainPath reports whether a glob can match only one file or folder.
 func IsPlainPath(glob string) bool { return !strings.ContainsAny(glob, `*?[{\`) }
 
@@ -74,6 +77,8 @@ func (c *checker) checkFolders(n *Node) {
 	if c.Group != nil && c.Group.Sources != nil {
 		c.checkNodeOnGroupSources(n)
 	}
+	hasAllFiles := n.Kind.StartsProcess() && !n.HasSources() || n.Planner != nil || n.IsGroup() && !n.Called.HasOnlySources()
+	c.hasStepOnAllFiles = c.hasStepOnAllFiles || hasAllFiles
 	// All that such a step leaves behind is taken from its folder when it ends, so nothing is left half done.
 	if n.HasSources() && n.Idempotent == nil && n.Secrets == nil && !n.Ships() {
 		n.Idempotent = new(true)

@@ -61,8 +61,9 @@ type Workflow struct {
 	// IsPlan is set if an agent wrote it.
 	IsPlan bool `json:"-"`
 	// Breaches holds the paths that break an invariant. They are no mistakes of a workflow that calls this one, which is proved by itself.
-	Breaches  yamldoc.Diagnostics `json:"-"`
-	callDepth int
+	Breaches          yamldoc.Diagnostics `json:"-"`
+	callDepth         int
+	hasStepOnAllFiles bool
 	// ancestors returns, by rank, the nodes that lead to each node.
 	ancestors func() []nodeSet
 	// scope holds the names that its expressions can read.

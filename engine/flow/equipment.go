@@ -53,6 +53,8 @@ type Service struct {
 	Tools map[string]string `json:"tools,omitempty"`
 	// Dir is the working directory of a shared service, if its group has one. A node's own starts where the node does.
 	Dir string `json:"dir,omitempty"`
+	// HasNoFiles is set on a shared process whose steps all have sources. A file that it read would be in none of their keys.
+	HasNoFiles bool `json:"no_files,omitempty"`
 	// Limits is set for a service that steps share. A node's own has the node's sandbox.
 	Limits ServiceLimits `json:"limits,omitzero"`
 	// Timeout is how long it may take to become ready.

@@ -20,6 +20,7 @@ func (v exprView) placeOwnServices(services []Service) (err error) {
 			continue
 		}
 		services[i].Dir = v.inherited().Dir
+		services[i].HasNoFiles = service.Image == "" && v.inherited().Sources == nil && v.Workflow.HasOnlySources()
 		services[i].Limits, err = v.limitsOfShared(service)
 		if err != nil {
 			return fmt.Errorf("service %s: %w", service.Name, err)

@@ -17,7 +17,9 @@ type Reuse struct {
 	Never string `json:"never,omitempty"`
 	// Earlier lists the steps before it in that group. It needs what they leave in the folder, and in the group's services.
 	Earlier []EarlierStep `json:"earlier,omitempty"`
-	// Preparers lists the run steps before it that use the same services, outside its folder.
+	// ServicesOnAllFiles names its services that are processes in the workspace, and not in its folder.
+	ServicesOnAllFiles []string `json:"services_on_all_files,omitempty"`
+	// Preparers lists the steps before it that use the same services, outside its folder.
 	Preparers []Preparer `json:"preparers,omitempty"`
 }
 
@@ -56,9 +58,14 @@ func (v reuseView) of(n *templates.Node, action Action) *Reuse {
 		reuse.Earlier, reuse.Never = v.earlierInGroup(n)
 		ownScope = WorkflowScope
 	}
+	for _, service := range action.Equipment.Services {
+		if service.Scope > ownScope && service.Image == "" && !service.HasNoFiles {
+			reuse.ServicesOnAllFiles = append(reuse.ServicesOnAllFiles, service.Name)
+		}
+	}
 	for _, at := range v.sharingServices(n, action, ownScope) {
 		reuse.Preparers = append(reuse.Preparers, reuseView{at.run}.preparersOf(at.node)...)
-		if n.Kind.Builds() && isFollowedByAStep(at.node) {
+		if mayBeNeededLater(n, at.node) {
 			reuse.Never = "later steps may need what it leaves in its services"
 		}
 	}
@@ -116,18 +123,22 @@ func (v reuseView) sharingServices(n *templates.Node, action Action, ownScope in
 	return frames
 }
 
-func isFollowedByAStep(n *templates.Node) bool {
-	return slices.ContainsFunc(templates.Following(n), func(later *templates.Node) bool {
-		return later != n && (later.Kind.StartsProcess() || later.IsGroup())
+// mayBeNeededLater reports whether a node after a step, or after the group around it, may need what the step leaves in a service.
+// A check may fill a database for the next check. It is not taken to do so for a deploy, or nothing before a deploy could be reused.
+func mayBeNeededLater(step, around *templates.Node) bool {
+	mayNeed := func(later *templates.Node) bool {
+		return later.Kind.Verifies() || step.Kind.Builds() && later.Kind.StartsProcess()
+	}
+	return slices.ContainsFunc(templates.Following(around), func(later *templates.Node) bool {
+		return later != around && (mayNeed(later) || later.IsGroup() && later.IsOrCalls(mayNeed))
 	})
 }
 
 func (v reuseView) preparersOf(n *templates.Node) (preparers []Preparer) {
-	mayWrite := func(step *templates.Node) bool { return step.Kind.StartsProcess() && !step.Kind.Verifies() }
 	for _, other := range v.Workflow.Order {
 		s := v.node(other)
 		usesServices := other.Kind.StartsProcess() || other.IsGroup()
-		if !usesServices || !s.Acting || !v.Workflow.Precedes(other, n) || !other.IsOrCalls(mayWrite) {
+		if !usesServices || !s.Acting || !v.Workflow.Precedes(other, n) {
 			continue
 		}
 		actions := s.actions()

@@ -21,8 +21,8 @@ type Attempt struct {
 	Resolved Resolved
 	// Endpoints is set once its services are ready.
 	Endpoints []Endpoint
-	// OnSuccess, if a wrapper sets it, is called once the attempt has succeeded and its log is whole. A nested attempt's is not.
-	OnSuccess func(context.Context) error
+	// OnEnd, if a wrapper sets it, is given the attempt's final result once its log is whole. A nested attempt's is not called.
+	OnEnd func(context.Context, flow.Result) error
 	// SourcesKey is set for a step with sources. It is a digest of all that the step's result may depend on.
 	SourcesKey string
 	// artifactsDir, if it is set, takes the artifacts in place of the step's own folder.
@@ -36,8 +36,8 @@ func (e Env) Run(ctx context.Context, launch flow.Launch) (flow.Result, error) {
 		a.Execution = x
 		return x.Registry.Run(ctx, a)
 	})
-	if err == nil && result.Outcome == templates.Success && a.OnSuccess != nil {
-		err = a.OnSuccess(context.WithoutCancel(ctx))
+	if err == nil && a.OnEnd != nil {
+		err = a.OnEnd(context.WithoutCancel(ctx), result)
 	}
 	if launch.Metered || launch.Node.IsAgent() {
 		// The time is rounded up, so that a step which used all that was left of a budget leaves none.

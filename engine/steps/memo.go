@@ -13,7 +13,7 @@ type Reusing struct {
 	Scope     string
 	Readable  []string
 	IsTracked bool
-	// Keep is given the result of a step that has succeeded. It is stored together with the end of that step.
+	// Keep is given the result of a step that has run. It is stored together with the end of that step.
 	Keep func(store.ReusableResult)
 	// Machine holds what is known of the machine. The driver empties it when a process of the run ends.
 	Machine *Memo
@@ -33,30 +33,29 @@ func (r Reusing) ForgetFacts() {
 type Memo struct{ values sync.Map }
 
 type memoEntry struct {
-	once  sync.Once
-	value any
-	err   error
+	get func() (any, error)
+	// isCloser is set if the value must be closed when it is dropped.
+	isCloser bool
 }
 
 // Remember returns the value under a key. Only the first caller works it out.
 func Remember[T any](m *Memo, key string, compute func() (T, error)) (T, error) {
-	stored, _ := m.values.LoadOrStore(key, &memoEntry{})
-	entry := stored.(*memoEntry)
-	entry.once.Do(func() { entry.value, entry.err = compute() })
-	value, _ := entry.value.(T)
-	return value, entry.err
+	var value T
+	entry := &memoEntry{get: sync.OnceValues(func() (any, error) { return compute() })}
+	_, entry.isCloser = any(value).(io.Closer)
+	stored, _ := m.values.LoadOrStore(key, entry)
+	known, err := stored.(*memoEntry).get()
+	return known.(T), err
 }
 
 // Forget drops the value under a key, and closes it if it can be closed.
 func (m *Memo) Forget(key string) {
 	stored, wasThere := m.values.LoadAndDelete(key)
-	if !wasThere {
+	if !wasThere || !stored.(*memoEntry).isCloser {
 		return
 	}
-	entry := stored.(*memoEntry)
-	entry.once.Do(func() {}) // This waits for a value that is being worked out.
-	if closer, isCloser := entry.value.(io.Closer); isCloser && entry.err == nil {
-		_ = closer.Close() // It only frees a lock.
+	if value, err := stored.(*memoEntry).get(); err == nil {
+		_ = value.(io.Closer).Close() // It only frees a lock.
 	}
 }
 

@@ -26,7 +26,7 @@ type ReusableResult struct {
 // ReusableResult returns the newest result with a key in one of some scopes, without its inputs, or nil.
 func (s *Store) ReusableResult(ctx context.Context, project, key string, scopes []string) (*ReusableResult, error) {
 	const query = `SELECT run_id, step, result FROM reusable_results
-		WHERE project = ? AND result_key = ? AND scope IN ? ORDER BY recorded_at DESC LIMIT 1`
+		WHERE project = ? AND result_key = ? AND scope IN ? ORDER BY recorded_at DESC, step DESC LIMIT 1`
 	return firstResult(fetch[[]ReusableResult](ctx, s, query, project, key, scopes))
 }
 

@@ -1,5 +1,5 @@
 -- +goose Up
--- The successful results of steps with sources. Their logs and artifacts are those of the step.
+-- The results of steps with sources. Their logs and artifacts are those of the step.
 CREATE TABLE reusable_results (
     run_id      TEXT NOT NULL,
     step        INTEGER NOT NULL,

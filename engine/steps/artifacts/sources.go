@@ -35,6 +35,16 @@ func KeepReports(a *steps.Attempt) ([]flow.Artifact, error) {
 	return keepFiles(root, names, a.Node.Report, a.ArtifactsDir(), a.Masker.ForData())
 }
 
+// IsExecutable reports whether an artifact was kept as a program. One that cannot be had fails its step by itself.
+func IsExecutable(ctx context.Context, a *steps.Attempt, file flow.Consumed) bool {
+	folder, err := attempt{a}.folderOf(ctx, file)
+	if err != nil {
+		return false
+	}
+	info, err := os.Stat(filepath.Join(folder, file.Path))
+	return err == nil && info.Mode()&0o100 != 0
+}
+
 // KeptNow returns the time for a result with some artifacts, which is zero for none.
 func KeptNow(kept []flow.Artifact) time.Time {
 	if len(kept) == 0 {

@@ -16,6 +16,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/proc"
 	"sluice/engine/steps"
+	"sluice/engine/steps/artifacts"
 	"sluice/engine/steps/equip"
 	"sluice/engine/workspace/sources"
 	"sluice/expr"
@@ -57,8 +58,11 @@ func (s *step) gatherInputs(ctx context.Context) (inputs, error) {
 	if s.Version.Entry.Project.Setup != nil {
 		in.add("what setup made", s.setup.Digest)
 	}
-	if err := in.addStep(s.Attempt); err != nil {
+	if err := in.addStep(ctx, s.Attempt); err != nil {
 		return in, err
+	}
+	for _, name := range s.Reuse.ServicesOnAllFiles {
+		in.add("the files that the shared service "+name+" can read", s.Tree)
 	}
 	for _, preparer := range s.Reuse.Preparers {
 		files := []string{s.Tree}
@@ -82,8 +86,8 @@ func (s *step) addGroup(ctx context.Context, in inputs) error {
 	in.add("its group", s.Node.Owner.Text().Get("nodes").Value())
 	for _, earlier := range s.Reuse.Earlier {
 		own := inputs{Parts: map[string]string{}}
-		gather := steps.ExecutorFunc(func(_ context.Context, a *steps.Attempt) (flow.Result, error) {
-			return flow.Result{Outcome: templates.Success}, own.addStep(a)
+		gather := steps.ExecutorFunc(func(ctx context.Context, a *steps.Attempt) (flow.Result, error) {
+			return flow.Result{Outcome: templates.Success}, own.addStep(ctx, a)
 		})
 		result, err := equip.Resolve(gather).Run(ctx, s.attemptOf(earlier))
 		if err != nil {
@@ -110,7 +114,7 @@ func (s *step) attemptOf(earlier flow.EarlierStep) *steps.Attempt {
 }
 
 // addStep adds what one step runs, and with what.
-func (in *inputs) addStep(a *steps.Attempt) error {
+func (in *inputs) addStep(ctx context.Context, a *steps.Attempt) error {
 	n := a.Node
 	in.add("its command", n.ID, n.Kind, n.Command().Script, n.Shell, a.Action.Args, a.Action.Dir, a.Comment)
 	in.add("what it declares", n.Outputs, n.Artifacts, n.Report, n.Secrets, n.Resources.String(), n.AttemptTimeout(), sandboxText(n))
@@ -119,7 +123,7 @@ func (in *inputs) addStep(a *steps.Attempt) error {
 	}
 	for _, file := range a.Action.Consumes {
 		name := "the artifacts that it consumes"
-		in.add(name, in.Parts[name], file.Path, file.SHA256, file.Link)
+		in.add(name, in.Parts[name], file.Path, file.SHA256, file.Link, artifacts.IsExecutable(ctx, a, file))
 	}
 	for name, version := range a.Resolved.Tools.Versions {
 		in.add("the tool "+name, version)

@@ -23,7 +23,9 @@ import (
 // stored is what a later step takes over, beside the log.
 type stored struct {
 	// Run is the run that people know the result by. For a step of a group, that is the run of its workflow.
-	Run        string          `json:"run"`
+	Run string `json:"run"`
+	// HasFailed is set on a failure. It is stored only to keep an earlier success with its key from being reused.
+	HasFailed  bool            `json:"failed,omitempty"`
 	Outputs    expr.Values     `json:"outputs,omitempty"`
 	Artifacts  []flow.Artifact `json:"artifacts,omitempty"`
 	Reports    []flow.Artifact `json:"reports,omitempty"`
@@ -32,8 +34,8 @@ type stored struct {
 	HasLog     bool            `json:"has_log,omitempty"`
 }
 
-// bringBack puts the step's artifacts and reports in the workspace. It offers a success for reuse, if the folder was clean.
-func (s *step) bringBack(within *steps.Attempt, result *flow.Result, wasClean bool) error {
+// bringBack puts the step's artifacts and reports in the workspace. It has the result stored, but a success only from a clean folder.
+func (s *step) bringBack(within *steps.Attempt, result *flow.Result, isClean bool) error {
 	reports, err := artifacts.KeepReports(within)
 	kept := slices.Concat(result.Artifacts, reports)
 	if err == nil {
@@ -45,42 +47,52 @@ func (s *step) bringBack(within *steps.Attempt, result *flow.Result, wasClean bo
 	steps.Fail(result, err)
 	// Only a masked copy of such a file is kept, which is not what the step made.
 	holdsSecret := slices.ContainsFunc(kept, func(file flow.Artifact) bool { return file.Masked != "" })
-	if result.Outcome != templates.Success || s.Reuse.Never != "" || !wasClean || holdsSecret {
+	if s.Reuse.Never != "" {
 		return nil
 	}
-	s.offer(*result, reports)
+	s.OnEnd = func(ctx context.Context, final flow.Result) error {
+		if final.Outcome.Failed() {
+			s.keep(stored{HasFailed: true})
+		}
+		if final.Outcome != templates.Success || !isClean || holdsSecret {
+			return nil
+		}
+		return s.keepSuccess(ctx, final, reports)
+	}
 	return nil
 }
 
-// offer has the result stored, if the wrappers around this one leave it a success.
-func (s *step) offer(result flow.Result, reports []flow.Artifact) {
-	s.OnSuccess = func(ctx context.Context) error {
-		if err := s.Blobs.SendArtifacts(ctx, s.Lease, s.StepID.Run, s.StepID.Number, reports); err != nil {
-			return err
-		}
-		_, noLog := os.Stat(s.Files.Log())
-		value, _ := json.Marshal(stored{
-			Run:        s.Origin.WorkflowRun(),
-			Outputs:    result.Outputs,
-			Artifacts:  result.Artifacts,
-			Reports:    reports,
-			Tests:      result.Tests,
-			TestReport: result.TestReport,
-			HasLog:     noLog == nil,
-		}) // It is plain data.
-		inputs, _ := json.Marshal(s.inputs)
-		s.Reusing.Keep(store.ReusableResult{
-			Project: s.Origin.Project,
-			Scope:   s.Reusing.Scope,
-			Key:     s.inputs.key(),
-			Name:    s.Reuse.Name,
-			RunID:   s.StepID.Run,
-			Step:    s.StepID.Number,
-			Result:  string(value),
-			Inputs:  string(inputs),
-		})
-		return nil
+func (s *step) keepSuccess(ctx context.Context, result flow.Result, reports []flow.Artifact) error {
+	if err := s.Blobs.SendArtifacts(ctx, s.Lease, s.StepID.Run, s.StepID.Number, reports); err != nil {
+		return err
 	}
+	_, noLog := os.Stat(s.Files.Log())
+	s.keep(stored{
+		Outputs:    result.Outputs,
+		Artifacts:  result.Artifacts,
+		Reports:    reports,
+		Tests:      result.Tests,
+		TestReport: result.TestReport,
+		HasLog:     noLog == nil,
+	})
+	return nil
+}
+
+// keep has a result stored together with the end of the step.
+func (s *step) keep(result stored) {
+	result.Run = s.Origin.WorkflowRun()
+	value, _ := json.Marshal(result) // Both are plain data.
+	inputs, _ := json.Marshal(s.inputs)
+	s.Reusing.Keep(store.ReusableResult{
+		Project: s.Origin.Project,
+		Scope:   s.Reusing.Scope,
+		Key:     s.inputs.key(),
+		Name:    s.Reuse.Name,
+		RunID:   s.StepID.Run,
+		Step:    s.StepID.Number,
+		Result:  string(value),
+		Inputs:  string(inputs),
+	})
 }
 
 // takeOver makes an earlier result the step's own. If there is none to use, it says why the step must run.
@@ -97,6 +109,9 @@ func (s *step) takeOver(ctx context.Context) (result flow.Result, why string, er
 	var earlier stored
 	if err := json.Unmarshal([]byte(found.Result), &earlier); err != nil {
 		return result, fmt.Sprintf("the result of run %s cannot be read: %v", found.RunID, err), nil
+	}
+	if earlier.HasFailed {
+		return result, "it failed in run " + earlier.Run, nil
 	}
 	if err := s.takeFiles(steady, found, earlier); err != nil {
 		if home.IsFull(err) || store.IsOutage(err) {

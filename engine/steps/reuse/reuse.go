@@ -15,7 +15,6 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/steps"
 	"sluice/engine/workspace/sources"
-	"sluice/templates"
 )
 
 // step is an attempt of a step with sources.
@@ -61,10 +60,8 @@ func newStep(ctx context.Context, a *steps.Attempt) (*step, error) {
 	}
 	s := &step{Attempt: a, listing: listing, files: listing.Select(a.Action.Sources)}
 	// A misspelt path would otherwise go unnoticed for as long as the step passes without those files.
-	for _, glob := range s.files.Unmatched {
-		if templates.IsPlainPath(glob) {
-			return nil, fmt.Errorf("sources: the run's files have no %s; a file that git ignores cannot be a source", glob)
-		}
+	if len(s.files.Unmatched) > 0 {
+		return nil, fmt.Errorf("sources: the run's files have no %s; a file that git ignores cannot be a source", s.files.Unmatched[0])
 	}
 	if len(s.files.Files) == 0 {
 		return nil, fmt.Errorf("sources: no file matches %.200s", a.Action.Sources)

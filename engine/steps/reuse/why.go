@@ -12,7 +12,7 @@ import (
 	"sluice/engine/git"
 )
 
-// explainMiss compares the step's inputs with those of its last success that this run may use.
+// explainMiss compares the step's inputs with those of its last result that this run may use.
 func (s *step) explainMiss(ctx context.Context) (string, error) {
 	last, err := s.Store.LatestResult(ctx, s.Origin.Project, s.Reuse.Name, s.Reusing.Readable)
 	if err != nil {
@@ -21,7 +21,7 @@ func (s *step) explainMiss(ctx context.Context) (string, error) {
 	var before inputs
 	var earlier stored
 	if last == nil || json.Unmarshal([]byte(last.Inputs), &before) != nil || json.Unmarshal([]byte(last.Result), &earlier) != nil {
-		return "it has no earlier success that this run may use", nil //nolint:nilerr // A result that cannot be read is as good as none.
+		return "it has no earlier result that this run may use", nil //nolint:nilerr // A result that cannot be read is as good as none.
 	}
 	var changes []string
 	for _, part := range differingKeys(before.Parts, s.inputs.Parts) {

@@ -100,6 +100,11 @@ func (i *instance) openPlace(ctx context.Context, x *steps.Execution, port int, 
 		}
 		config.Variables = append([]string{"TMPDIR=" + options.TempDir}, config.Variables...)
 	}
+	if i.service.HasNoFiles {
+		fmt.Fprint(log, "It starts in an empty folder, since all its steps have sources. To give it files, declare it beside those.\n")
+		config.Dir = cmp.Or(options.TempDir, "/tmp")
+		config.Variables = append(config.Variables, "PWD="+config.Dir)
+	}
 	removeTempDir := func() { _ = sandbox.RemoveAll(options.TempDir) } // The launcher has removed it, unless that never ran.
 	session, err := x.OpenSession(config)
 	if err != nil {

@@ -47,7 +47,7 @@ func (l *Listing) With(entries []git.Listed) *Listing { return NewListing("", l.
 // Selection is the files that a step gets, sorted by their paths in the repository.
 type Selection struct {
 	Files []git.Listed
-	// Unmatched lists the globs that match no file.
+	// Unmatched lists the globs that name a file or a folder which does not exist.
 	Unmatched []string
 }
 
@@ -59,9 +59,9 @@ func (l *Listing) Select(globs []string) (selection Selection) {
 			selection.Files = slices.DeleteFunc(selection.Files, func(file git.Listed) bool { return l.matches(excluded, file) })
 			continue
 		}
-		before := len(selection.Files)
-		selection.Files = append(selection.Files, l.matching(glob)...)
-		if len(selection.Files) == before {
+		files, hasFolder := l.matching(glob)
+		selection.Files = append(selection.Files, files...)
+		if !hasFolder {
 			selection.Unmatched = append(selection.Unmatched, glob)
 		}
 	}
@@ -76,25 +76,32 @@ func (l *Listing) Select(globs []string) (selection Selection) {
 	return selection
 }
 
-// matching looks only below the glob's fixed part, so that the steps of a monorepo together cost no more than its files.
-func (l *Listing) matching(glob string) (files []git.Listed) {
-	fixed := glob
-	isPlain := templates.IsPlainPath(glob)
-	if !isPlain {
-		fixed, _ = doublestar.SplitPattern(glob)
+// matching returns the files that a glob matches, and whether the folder exists that it starts with.
+// It looks only below that folder, so that the steps of a monorepo together cost no more than its files.
+func (l *Listing) matching(glob string) (files []git.Listed, hasFolder bool) {
+	// A path that exists is no glob, though it may have brackets, as app/[id] does.
+	if files = l.below(glob); len(files) > 0 || templates.IsPlainPath(glob) {
+		return files, len(files) > 0
 	}
-	start := path.Join(l.prefix, fixed)
+	folder, _ := doublestar.SplitPattern(glob)
+	candidates := l.below(folder)
+	hasFolder = len(candidates) > 0
+	return slices.DeleteFunc(candidates, func(file git.Listed) bool { return !l.matches(glob, file) }), hasFolder
+}
+
+// below returns the file at a path from the project's folder, or all files in the folder there.
+func (l *Listing) below(name string) (files []git.Listed) {
+	start := path.Join(l.prefix, name)
 	if start == "." {
-		start = ""
+		return slices.Clone(l.All)
 	}
 	first, _ := slices.BinarySearchFunc(l.All, start, func(entry git.Listed, name string) int { return strings.Compare(entry.Path, name) })
 	for _, entry := range l.All[first:] {
-		rest, isBelow := strings.CutPrefix(entry.Path, start)
-		if !isBelow {
+		rest, hasPrefix := strings.CutPrefix(entry.Path, start)
+		if !hasPrefix {
 			break
 		}
-		isWithin := start == "" || rest == "" || rest[0] == '/'
-		if isWithin && (isPlain || l.matches(glob, entry)) {
+		if rest == "" || rest[0] == '/' {
 			files = append(files, entry)
 		}
 	}
@@ -102,7 +109,8 @@ func (l *Listing) matching(glob string) (files []git.Listed) {
 }
 
 func (l *Listing) matches(glob string, file git.Listed) bool {
-	return templates.MatchesAny([]string{glob}, l.FromProject(file.Path))
+	name := l.FromProject(file.Path)
+	return strings.HasPrefix(name+"/", glob+"/") || templates.MatchesAny([]string{glob}, name)
 }
 
 // FromProject turns a path in the repository into one from the project's folder.
