@@ -80,6 +80,9 @@ func readMatrix(fields map[string]any, source *yamldoc.Node) (m matrix, err erro
 	m.values = map[string][]any{}
 	for _, name := range keysAsWritten(fields, source) {
 		list, isList := fields[name].([]any)
+		if !isList && (name == "fail-fast" || name == "max-parallel") {
+			return m, fmt.Errorf("there is no %s; every leg finishes, and concurrency says how many run at once", name)
+		}
 		if !isList {
 			return m, fmt.Errorf("%s must be a list, not %.80s", name, expr.Text(fields[name]))
 		}

@@ -51,8 +51,12 @@ func (a *app) printLogs(ctx context.Context, prefix, node, service string, follo
 	out := bufio.NewWriterSize(a.out, 64<<10)
 	logs := screen.NewLogs(a.out, a.errs, out, a.newReporter().logOpener(ctx), node, a.asJSON, follow)
 	a.printedJSON = a.asJSON
+	var all []runs.Log
 	visit := func(event flow.Event) error {
 		log, begins, ends := watcher.LogOf(event)
+		if begins {
+			all = append(all, log)
+		}
 		switch {
 		case begins && log.IsOf(node):
 			logs.Begin(log)
@@ -75,6 +79,9 @@ func (a *app) printLogs(ctx context.Context, prefix, node, service string, follo
 		})
 	} else {
 		err = watcher.Read(ctx, visit)
+	}
+	if err == nil && service == "" {
+		err = run.CheckItem(node, all)
 	}
 	closeErr := logs.Close()
 	flushErr := out.Flush()

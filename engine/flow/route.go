@@ -79,7 +79,7 @@ func storedRoute(n *templates.Node, route templates.Route) Route {
 }
 
 // NoItems is why a check with an empty for_each is skipped.
-const NoItems = "its for_each has no items"
+const NoItems = "its for_each or matrix has no items"
 
 // settle settles a node with the outcome of its visit. The reason is the visit's own, unless one is given.
 func (m *StateMachine) settle(n *templates.Node, route Route, saw expr.Values, reason string) {

@@ -16,6 +16,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/store"
 	"sluice/expr/suggest"
+	"sluice/lazy"
 	"sluice/templates"
 )
 
@@ -42,10 +43,16 @@ type Log struct {
 func (l Log) Name() string { return flow.StepName(l.Node, l.Item) }
 
 // IsOf reports whether the log belongs to a node, to one of its items, or to a workflow that it called.
+// A path without items, such as api/test, stands for that node in every leg.
 func (l Log) IsOf(node string) bool {
-	rest, ok := strings.CutPrefix(l.Name(), node)
-	return node == "" || ok && (rest == "" || rest[0] == '/' || rest[0] == '[')
+	startsWithNode := func(name string) bool {
+		rest, ok := strings.CutPrefix(name, node)
+		return ok && (rest == "" || rest[0] == '/' || rest[0] == '[')
+	}
+	return node == "" || startsWithNode(l.Name()) || startsWithNode(itemInAName().ReplaceAllString(l.Name(), ""))
 }
+
+var itemInAName = lazy.Regexp(`\[[^\]]*\]`)
 
 // LogEvents lists the types of event that begin or end a log.
 var LogEvents = []string{"workspace_wanted", "workspace_prepared", "step_interrupted"}
@@ -187,6 +194,24 @@ func (r *Run) CheckNode(path string) error {
 		return nil
 	}
 	return errs.Refusef("%s has no node %q%s", r.Workflow, name, suggest.Clause(name, slices.Collect(maps.Keys(r.Nodes))))
+}
+
+// CheckItem refuses a path with an item or a leg that a finished run has no log of. logs holds all the run's logs.
+func (r *Run) CheckItem(path string, logs []Log) error {
+	node, _, hasItem := strings.Cut(path, "[")
+	if !hasItem || !r.Status.IsFinal() || slices.ContainsFunc(logs, func(log Log) bool { return log.IsOf(path) }) {
+		return nil
+	}
+	var names []string
+	for _, log := range logs {
+		if log.IsOf(node) {
+			names = append(names, log.Name())
+		}
+	}
+	if names == nil {
+		return nil // The node has not run at all.
+	}
+	return errs.Refusef("run %s has no step %q; its steps there are %.400s", r.ID, path, strings.Join(slices.Compact(names), "; "))
 }
 
 // FailedLogs returns the last log of each step that made a run fail.

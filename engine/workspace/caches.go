@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -76,7 +77,56 @@ func (w *Workspace) identify(declared *templates.Cache, item string, tree []git.
 	}
 	cache.Name = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", declared.Key, cache.Paths, item)))
 	cache.Version = hex.EncodeToString(version.Sum(nil))
+	cache.Paths = withNestedModules(cache.Paths, tree)
 	return cache, nil
+}
+
+const nodeModules = "node_modules"
+
+var nodeLockFiles = []string{"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"}
+
+// withNestedModules adds the node_modules of each package below a cached one. One install fills them all, and a package that
+// lost its own would silently load another version from the top. A package with a lock file of its own is installed apart.
+func withNestedModules(paths []string, tree []git.Listed) []string {
+	isModules := func(name string) bool { return path.Base(name) == nodeModules }
+	if !slices.ContainsFunc(paths, isModules) {
+		return paths
+	}
+	var packages []string
+	isApart := map[string]bool{}
+	for _, entry := range tree {
+		folder, name := path.Split(entry.Path)
+		owner, _, isInModules := strings.Cut(entry.Path, nodeModules+"/")
+		switch {
+		case isInModules:
+			isApart[owner] = true
+		case slices.Contains(nodeLockFiles, name):
+			isApart[folder] = true
+		case name == "package.json":
+			packages = append(packages, folder)
+		}
+	}
+	all := slices.Clone(paths)
+	for _, folder := range packages {
+		isBelow := func(cached string) bool {
+			return isModules(cached) && strings.HasPrefix(folder, strings.TrimSuffix(cached, nodeModules))
+		}
+		if !isApart[folder] && slices.ContainsFunc(paths, isBelow) && !slices.Contains(paths, folder+nodeModules) {
+			all = append(all, folder+nodeModules)
+		}
+	}
+	return all
+}
+
+// cachePaths lists the paths of the caches that the workspace has, from its top.
+func (w *Workspace) cachePaths() (paths []string) {
+	if w.slot == nil {
+		return nil
+	}
+	for _, cache := range w.slot.Caches {
+		paths = append(paths, cache.Paths...)
+	}
+	return paths
 }
 
 // parkCaches takes the former holder's caches out of the workspace. Those of a run that did not end in order are left as strays.

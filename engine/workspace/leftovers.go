@@ -41,7 +41,12 @@ func (s Stamps) Differences(later Stamps) (names []string) {
 
 // AreSpared reports whether some files, by their paths from the top of the worktree, all lie in the spared paths.
 func (w *Workspace) AreSpared(names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !templates.MatchesAny(w.Spared, relative(w.Prefix, name)) })
+	return !slices.ContainsFunc(names, func(name string) bool { return !w.isSpared(name) })
+}
+
+func (w *Workspace) isSpared(name string) bool {
+	isInCache := slices.ContainsFunc(w.cachePaths(), func(cached string) bool { return sandbox.Contains(cached, name) })
+	return isInCache || templates.MatchesAny(w.Spared, relative(w.Prefix, name))
 }
 
 // StampLeftovers notes how the ignored files and the artifacts stand. It may be called while steps run.
@@ -128,13 +133,16 @@ func (w *Workspace) leftoversToClear(ctx context.Context) (found []string, err e
 	for _, name := range w.Spared {
 		addWithFolders(stays, path.Join(w.Prefix, name))
 	}
+	for _, name := range w.cachePaths() {
+		addWithFolders(stays, name)
+	}
 	queue, err := w.repo.Untracked(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
-		if templates.MatchesAny(w.Spared, relative(w.Prefix, name)) {
+		if w.isSpared(name) {
 			continue
 		}
 		if !stays[name] {

@@ -110,8 +110,8 @@ func (s Sources) In(folder *sources.Folder) *Workspace {
 	return within
 }
 
-// NoteSetup calls setup, and notes what that has made outside the tree. cachePaths count as made by it, if they exist.
-func (s Sources) NoteSetup(ctx context.Context, cachePaths []string, setup func()) error {
+// NoteSetup calls setup, and notes what that has made outside the tree. The caches count as made by it, if they exist.
+func (s Sources) NoteSetup(ctx context.Context, setup func()) error {
 	w := s.w
 	tracked, _, err := w.repo.ListIndex(ctx)
 	if err != nil {
@@ -134,11 +134,7 @@ func (s Sources) NoteSetup(ctx context.Context, cachePaths []string, setup func(
 			made = append(made, name)
 		}
 	}
-	for _, name := range cachePaths {
-		if name = path.Join(w.Prefix, name); !layout.Has(name) {
-			made = append(made, name)
-		}
-	}
+	made = append(made, w.cachePaths()...)
 	made = slices.DeleteFunc(made, func(name string) bool { return !files.Exists(filepath.Join(w.Root(), name)) })
 	slices.Sort(made)
 	data, _ := json.Marshal(slices.Compact(made)) // It is plain data.

@@ -86,7 +86,11 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 	}
 	on := func(tree string) string { return onTree(tree, shipped, e) }
 	row("Checks", orNone(each(e.Checks, func(c receipts.Check) string {
-		return c.Name + " " + strings.ReplaceAll(c.Result, "_", " ") + on(c.Tree)
+		words := c.Name + " " + strings.ReplaceAll(c.Result, "_", " ") + on(c.Tree)
+		if c.ReusedFrom != nil {
+			words += " (reused from run " + strings.Join(c.ReusedFrom, ", ") + ")"
+		}
+		return words
 	}))...)
 	row("Ran with", each(e.Equipment, equipmentInWords)...)
 	row("Agents", each(e.Agents, func(a receipts.Agent) string {

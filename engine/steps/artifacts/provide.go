@@ -100,13 +100,17 @@ func (a attempt) provideOne(ctx context.Context, root *os.Root, artifact flow.Co
 	case Compare(root, artifact.Artifact) == nil:
 		return nil
 	}
-	if _, err := root.Lstat(artifact.Path); err == nil && a.Origin.Workspace.Kind == templates.InPlace {
+	_, absent := root.Lstat(artifact.Path)
+	if absent == nil && a.Origin.Workspace.Kind == templates.InPlace {
 		return errors.New("has changed in the checkout, where nothing is ever restored")
 	}
 	if err := putBack(root, folder, artifact.Artifact); err != nil {
 		return fmt.Errorf("cannot be put back: %w", err)
 	}
-	a.Logf("Put %s back as %s kept it.", artifact.Path, artifact.Node)
+	// A step with sources, and one in another workspace, get every file this way.
+	if absent == nil || a.Action.Sources == nil && !artifact.CrossesACall() {
+		a.Logf("Put %s back as %s kept it.", artifact.Path, artifact.Node)
+	}
 	return nil
 }
 

@@ -36,19 +36,14 @@ func Prepare(ctx context.Context, env steps.Env, notes []string, mustIsolate boo
 
 // Run runs the project's setup, if there is one, as a part of a step that is under way.
 func Run(ctx context.Context, x *steps.Execution, mustIsolate bool) (result flow.Result, err error) {
-	entry := x.Version.Entry
-	if entry.Project.Setup == nil {
+	if x.Version.Entry.Project.Setup == nil {
 		return flow.Result{Outcome: templates.Success}, nil
 	}
 	if !x.Version.HasSources() || x.Workspace.Kind != templates.Worktree {
 		return run(ctx, x, mustIsolate)
 	}
 	defer x.Reusing.ForgetFacts()
-	var cachePaths []string
-	for _, cache := range entry.Project.CachesFor(entry.Workflow) {
-		cachePaths = append(cachePaths, cache.Paths...)
-	}
-	problem := x.Workspace.Sources().NoteSetup(context.WithoutCancel(ctx), cachePaths, func() { result, err = run(ctx, x, mustIsolate) })
+	problem := x.Workspace.Sources().NoteSetup(context.WithoutCancel(ctx), func() { result, err = run(ctx, x, mustIsolate) })
 	if problem != nil && err == nil {
 		return steps.Failure("%v", problem), nil
 	}

@@ -53,7 +53,7 @@ func contentOf(workspace, name string, stamp files.Stamp) []byte {
 	case stamp.Mode&fs.ModeSymlink != 0:
 		target, _ := os.Readlink(file) // A step may have removed it just now.
 		return []byte(strings.TrimPrefix(target, workspace))
-	case isRelocated(name, stamp):
+	case isRelocated(stamp):
 		text, _ := readRegular(file)
 		sum := sha256.Sum256(bytes.ReplaceAll(text, []byte(workspace), nil))
 		return sum[:]

@@ -93,7 +93,7 @@ func isCurrent(copied, original files.Stamp, since int64) bool {
 // A file that names the workspace by its path is a script or a setting, and no larger than this.
 const largestRelocated = 1 << 20
 
-// relocate turns a copy that leads into the workspace to the same place in the folder. An editable install of Python, or a link,
+// relocate turns a copy that leads into the workspace to the same place in the folder. An editable install of Python, a go.work or a link
 // would otherwise let the step use files that are none of its sources.
 func relocate(root, name string, original files.Stamp, workspace string) error {
 	file := filepath.Join(root, name)
@@ -108,7 +108,7 @@ func relocate(root, name string, original files.Stamp, workspace string) error {
 		}
 		return os.Symlink(filepath.Join(root, rest), file)
 	}
-	if !isRelocated(name, original) {
+	if !isRelocated(original) {
 		return nil
 	}
 	text, _ := readRegular(file)
@@ -138,12 +138,7 @@ func readRegular(name string) ([]byte, error) {
 	return text, nil
 }
 
-// isRelocated picks the files in which the installers of Python and Node.js write absolute paths.
-func isRelocated(name string, stamp files.Stamp) bool {
-	if !stamp.Mode.IsRegular() || stamp.Size > largestRelocated {
-		return false
-	}
-	folder, base := path.Split(name)
-	isLauncher := strings.HasSuffix(folder, "/bin/") || strings.HasSuffix(folder, "/.bin/")
-	return isLauncher || strings.HasPrefix(base, "__editable__") || slices.Contains([]string{".pth", ".egg-link"}, path.Ext(base))
+// isRelocated picks the files that may be scripts or settings.
+func isRelocated(stamp files.Stamp) bool {
+	return stamp.Mode.IsRegular() && stamp.Size <= largestRelocated
 }
