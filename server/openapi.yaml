@@ -4359,6 +4359,7 @@ components:
         env: {type: object, additionalProperties: {type: string}}
         tools: {type: object, additionalProperties: {type: string}}
         dir: {type: string}
+        no_files: {type: boolean}
         limits: {$ref: "#/components/schemas/RunStartedEquipmentServicesLimits"}
         timeout: {type: integer}
     ChildChangedChildProofsReuse:
@@ -4371,6 +4372,7 @@ components:
         group: {type: string}
         never: {type: string}
         earlier: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofsReuseEarlier"}}
+        services_on_all_files: {type: array, items: {type: string}}
         preparers: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildProofsReusePreparers"}}
     ChildChangedChildProofsKeptBy:
       x-go-type: any

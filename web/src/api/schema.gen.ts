@@ -5098,6 +5098,7 @@ export interface components {
                 [key: string]: string;
             };
             dir?: string;
+            no_files?: boolean;
             limits?: components["schemas"]["RunStartedEquipmentServicesLimits"];
             timeout: number;
         };
@@ -5107,6 +5108,7 @@ export interface components {
             group?: string;
             never?: string;
             earlier?: components["schemas"]["ChildChangedChildProofsReuseEarlier"][];
+            services_on_all_files?: string[];
             preparers?: components["schemas"]["ChildChangedChildProofsReusePreparers"][];
         };
         ChildChangedChildProofsKeptBy: {
