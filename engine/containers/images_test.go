@@ -33,8 +33,8 @@ func TestAProjectsSignInsCannotNameAProgram(t *testing.T) {
 }
 
 func TestACommaInAPathAddsNoSettingToAMount(t *testing.T) {
-	got := Mount{Source: "/work/a,source=/", Target: "/b"}.option()
-	if want := `--mount=type=bind,"source=/work/a,source=/",target=/b`; got != want {
+	got := Mount{Source: "/srv/a,source=/", Target: "/b"}.option()
+	if want := `--mount=type=bind,"source=/srv/a,source=/",target=/b`; got != want {
 		t.Errorf("got %s; want %s", got, want)
 	}
 }

@@ -37,7 +37,12 @@ func (a attempt) provide(ctx context.Context) error {
 	if len(a.Action.Consumes)+len(a.BoundFiles()) == 0 {
 		return nil
 	}
-	// The items of a for_each, and steps side by side, must not write a file that another is checking.
+	return a.inTurn(func(root *os.Root) error { return a.provideAll(ctx, root) })
+}
+
+// inTurn gives some work the project's folder.
+// The items of a for_each, and steps side by side, must not write a file that another is checking.
+func (a attempt) inTurn(work func(*os.Root) error) error {
 	turn := flock.New(a.Home.ArtifactsLock(a.Origin.Workspace.Owner))
 	defer turn.Close()
 	if err := turn.Lock(); err != nil {
@@ -48,6 +53,10 @@ func (a attempt) provide(ctx context.Context) error {
 		return err
 	}
 	defer root.Close()
+	return work(root)
+}
+
+func (a attempt) provideAll(ctx context.Context, root *os.Root) error {
 	for _, artifact := range a.Action.Consumes {
 		if err := a.provideOne(ctx, root, artifact); err != nil {
 			return fmt.Errorf("the artifact %s of %s %w", artifact.Path, artifact.Node, err)

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"sluice/engine/flow"
 	"sluice/engine/home"
 	"sluice/engine/steps"
@@ -101,16 +99,10 @@ func PutInWorkspace(a *steps.Attempt, kept []flow.Artifact, madeIn string) error
 	if len(kept) == 0 {
 		return nil
 	}
-	turn := flock.New(a.Home.ArtifactsLock(a.Origin.Workspace.Owner))
-	defer turn.Close()
-	if err := turn.Lock(); err != nil {
-		return fmt.Errorf("locking the artifacts: %w", err)
-	}
-	root, err := a.OpenProjectDir()
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+	return attempt{a}.inTurn(func(root *os.Root) error { return putAll(a, root, kept, madeIn) })
+}
+
+func putAll(a *steps.Attempt, root *os.Root, kept []flow.Artifact, madeIn string) error {
 	for _, file := range kept {
 		from := a.ArtifactsDir()
 		if file.Masked != "" {

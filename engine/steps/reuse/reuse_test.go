@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sluice/engine/enginetest"
 	"sluice/engine/flow"
@@ -102,6 +103,24 @@ func TestARunWithReuseEndsAsOneWithout(t *testing.T) {
 				t.Errorf("only %d results were reused in %d runs, so the test shows little", reused, rounds)
 			}
 		})
+	}
+}
+
+func TestAResultLastsForThirtyDays(t *testing.T) {
+	t.Parallel()
+	in := enginetest.New(t, map[string]string{"../lib/a": "a", "workflows/ci.yaml": "nodes: {a: {sources: lib, check: 'true'}}"})
+	first := in.AwaitRun(in.Start("ci", nil), flow.Succeeded)
+	reusedAfter := func(days time.Duration) string {
+		in.Skip(days * 24 * time.Hour)
+		_, err := in.Retention.Apply(t.Context())
+		enginetest.Check(t, err)
+		return in.AwaitRun(in.Start("ci", nil), flow.Succeeded).Nodes["a"].ReusedFrom
+	}
+	if got := reusedAfter(29); got != first.ID {
+		t.Errorf("after 29 days, the step was reused from %q, and not from %s", got, first.ID)
+	}
+	if got := reusedAfter(2); got != "" {
+		t.Errorf("after 31 days, the step was reused from %s", got)
 	}
 }
 
