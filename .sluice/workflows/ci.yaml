@@ -8,8 +8,6 @@ tools: {go: "1.26", node: "20"}
 env:
   CGO_ENABLED: 0
 
-x-go-files: &go-files ["**", "!docs", "!*.md", "!web", web/dist, "web/*.go"]
-
 nodes:
   format:
     sources: ["**/*.go"]
@@ -19,10 +17,12 @@ nodes:
 
   vet:
     matrix:
-      target: [{os: linux, packages: ./...}, {os: darwin, packages: ./engine/proc ./engine/sandbox/...}]
-    sources: *go-files
-    env: {GOOS: "${{ matrix.target.os }}", PACKAGES: "${{ matrix.target.packages }}"}
-    check: go vet $PACKAGES
+      os: [linux, darwin]
+      include:
+        - {os: linux, packages: ./...}
+        - {os: darwin, packages: ./engine/proc ./engine/sandbox/...}
+    sources: ["**", "!docs", "!*.md", "!web", web/dist, "web/*.go"]
+    check: GOOS=$MATRIX_OS go vet $MATRIX_PACKAGES
 
   # These tests also read the manual, so they depend on every file.
   test:
