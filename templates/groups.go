@@ -94,17 +94,6 @@ func (w *Workflow) Text() *yamldoc.Node {
 	return w.File.Root
 }
 
-// WithGroups returns the workflow and the groups in it, however deep. They are all written in one file.
-func (w *Workflow) WithGroups() []*Workflow {
-	all := []*Workflow{w}
-	for _, n := range w.Order {
-		if n.IsGroup() && n.Called != nil {
-			all = append(all, n.Called.WithGroups()...)
-		}
-	}
-	return all
-}
-
 // checkGroup checks the nodes of a group. Their expressions are checked later, when the workflow around them is known.
 func (c *checker) checkGroup(n *Node) {
 	group := &Workflow{Name: c.Name, File: c.File, Inputs: c.Inputs, Outer: c.Workflow, Group: n}

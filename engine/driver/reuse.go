@@ -59,11 +59,11 @@ func staysInFolder(n *templates.Node) bool {
 	return n.HasSources() && n.Artifacts == nil && n.Report == nil
 }
 
-// quietFor returns how long a snapshot stands while only such steps come and go. They run on its tree, whatever a person edits meanwhile,
-// and a look at the workspace after each would take a monorepo far longer than the steps do.
+// quietFor returns how long a snapshot stays good while only steps that stay in their folders start and end.
+// Those steps get their files from the snapshot. In a monorepo, reading the workspace after each would take longer than the steps do.
 func quietFor(lookTook time.Duration) time.Duration { return max(time.Second, 20*lookTook) }
 
-// isQuiet reports whether the last snapshot may stand for another.
+// isQuiet reports whether the last snapshot is still good, so that the workspace need not be read again.
 func (s *runWorkspace) isQuiet() bool {
 	return s.hadFolderStep && !s.hasWorked && s.fault == nil && time.Now().Before(s.quietUntil)
 }

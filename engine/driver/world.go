@@ -28,7 +28,7 @@ type runWorkspace struct {
 	// atWork counts the other steps that are running, and hasWorked is set if one has since the snapshot.
 	atWork    int
 	hasWorked bool
-	// setupFacts is the steps' own.
+	// setupFacts holds the digests of what setup made, which the steps with sources share.
 	setupFacts steps.Memo
 }
 

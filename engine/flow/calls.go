@@ -124,7 +124,7 @@ func (m *StateMachine) Report() ChildReport {
 	if !report.HasOwnWorkspace {
 		report.Artifacts = m.artifacts().sets(func(*templates.Node) bool { return true })
 	}
-	report.ReusedFrom = m.reuse().wholly()
+	report.ReusedFrom = m.reuse().ofWholeRun()
 	report.Consumable = m.artifacts().consumable()
 	if m.Workflow.IsPlan {
 		report.Observed = Observe(m.Workflow, m.State)

@@ -86,12 +86,19 @@ func bindItem(env map[string]any, action Action) {
 		env["item"], _ = expr.ParseJSON(action.Item)
 		return
 	}
-	variables := map[string]any{}
-	if outer, isInMatrix := env["matrix"].(map[string]any); isInMatrix {
-		maps.Copy(variables, outer)
+	env["matrix"] = action.matrixWithin(env)
+}
+
+// matrixWithin returns the variables of an action's leg, on top of those that some outer values hold as matrix.
+func (a Action) matrixWithin(outer map[string]any) map[string]any {
+	around, _ := outer["matrix"].(map[string]any)
+	if a.Leg == "" {
+		return around
 	}
-	maps.Copy(variables, action.legValues())
-	env["matrix"] = variables
+	variables := map[string]any{}
+	maps.Copy(variables, around)
+	maps.Copy(variables, a.legValues())
+	return variables
 }
 
 // legValues returns the variables of an action's leg, or nil.

@@ -59,9 +59,7 @@ func (v policyView) facts(n *templates.Node, action Action) *policies.Facts {
 	}
 	facts.Step.Dir = action.Dir
 	facts.Step.Sources = action.Sources
-	leg := map[string]any{"matrix": v.inherited().Outer["matrix"]}
-	bindItem(leg, action)
-	facts.Step.Matrix, _ = leg["matrix"].(map[string]any)
+	facts.Step.Matrix = action.matrixWithin(v.inherited().Outer)
 	if n.Kind.StartsProcess() {
 		v.addEquipment(&facts.Step, action.Equipment)
 	}

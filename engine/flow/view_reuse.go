@@ -6,7 +6,7 @@ import (
 	"sluice/templates"
 )
 
-// Reuse says how a step with sources stands to the other steps of its run. Package steps/reuse works out its key from that.
+// Reuse names a step with sources, and lists the other steps that can affect its result. Package steps/reuse works out its key from that.
 type Reuse struct {
 	// Name is the same for this step in every run. Folder is that name too, or that of its group.
 	Name   string `json:"name"`
@@ -187,8 +187,8 @@ func (n *Node) ReusedFrom() (run string) {
 	return run
 }
 
-// wholly returns a run whose result one of this run's steps took over, if every step that it reached was reused.
-func (v reuseView) wholly() (run string) {
+// ofWholeRun returns "" if any step of the run had to run. Otherwise it returns the run whose result its last step took over.
+func (v reuseView) ofWholeRun() (run string) {
 	for _, n := range v.Workflow.Order {
 		s := v.node(n)
 		if !n.Kind.HasAttempts() || len(s.Tasks) == 0 {

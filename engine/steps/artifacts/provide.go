@@ -109,15 +109,17 @@ func (a attempt) provideOne(ctx context.Context, root *os.Root, artifact flow.Co
 	case Compare(root, artifact.Artifact) == nil:
 		return nil
 	}
-	_, absent := root.Lstat(artifact.Path)
-	if absent == nil && a.Origin.Workspace.Kind == templates.InPlace {
+	_, statErr := root.Lstat(artifact.Path)
+	wasChanged := statErr == nil
+	if wasChanged && a.Origin.Workspace.Kind == templates.InPlace {
 		return errors.New("has changed in the checkout, where nothing is ever restored")
 	}
 	if err := putBack(root, folder, artifact.Artifact); err != nil {
 		return fmt.Errorf("cannot be put back: %w", err)
 	}
-	// A step with sources, and one in another workspace, get every file this way.
-	if absent == nil || a.Action.Sources == nil && !artifact.CrossesACall() {
+	// A step with sources, or in another workspace, never had the file. Its log would list every artifact.
+	isFirstDelivery := !wasChanged && (a.Action.Sources != nil || artifact.CrossesACall())
+	if !isFirstDelivery {
 		a.Logf("Put %s back as %s kept it.", artifact.Path, artifact.Node)
 	}
 	return nil

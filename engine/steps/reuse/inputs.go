@@ -25,7 +25,7 @@ import (
 
 // inputs is all that a step's result may depend on.
 type inputs struct {
-	// Parts holds a digest of each input, under the words that a message has for it. The key is made of these alone.
+	// Parts holds a digest of each input, by its name in a message, such as "the tool go". The key is made of these alone.
 	Parts map[string]string `json:"parts"`
 	// Tree and PathFolders serve only to name the file or the program that differs.
 	Tree        string            `json:"tree"`
@@ -96,7 +96,7 @@ func (s *step) addGroup(ctx context.Context, in inputs) error {
 		if result.Outcome != templates.Success {
 			return errors.New(earlier.Node + ": " + result.Reason)
 		}
-		// What both steps have is told once.
+		// An input that both steps have would otherwise be named twice when it changes.
 		maps.DeleteFunc(own.Parts, func(name, digest string) bool { return in.Parts[name] == digest })
 		in.add("the step "+flow.StepName(earlier.Node, earlier.Action.Label())+" before it", own.Parts)
 	}

@@ -101,7 +101,7 @@ func (i *instance) openPlace(ctx context.Context, x *steps.Execution, port int, 
 		config.Variables = append([]string{"TMPDIR=" + options.TempDir}, config.Variables...)
 	}
 	if i.service.HasNoFiles {
-		fmt.Fprint(log, "It starts in an empty folder, since all its steps have sources. To give it files, declare it beside those.\n")
+		fmt.Fprint(log, "It starts in an empty folder, since all its steps have sources. To give it files, declare it on a step.\n")
 		config.Dir = cmp.Or(options.TempDir, "/tmp")
 		config.Variables = append(config.Variables, "PWD="+config.Dir)
 	}
