@@ -107,6 +107,9 @@ func (t *Template) Render(env map[string]any) (string, error) {
 }
 
 func plainValue(program *Program, env map[string]any) (any, error) {
+	if standIn, isPending := program.pending(env); isPending {
+		return standIn, nil
+	}
 	value, err := program.Eval(env)
 	if err != nil {
 		return nil, err

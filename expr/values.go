@@ -116,8 +116,11 @@ func KindOf(value any) Kind {
 
 // Text spells a plain value for a message or an environment variable: a string as it is, the rest as JSON.
 func Text(value any) string {
-	if text, ok := value.(string); ok {
+	switch text := value.(type) {
+	case string:
 		return text
+	case Pending:
+		return string(text)
 	}
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)

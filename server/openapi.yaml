@@ -1476,7 +1476,7 @@ components:
                 items:
                   type: object
                   required: [kind, rule, reason, waits_for]
-                  properties: {kind: {type: string}, stage: {type: string}, rule: {type: string}, reason: {type: string}, waits_for: {type: string}}
+                  properties: {kind: {type: string}, stage: {type: string}, rule: {type: string}, reason: {type: string}, waits_for: {type: string}, fields: {type: array, items: {$ref: "#/components/schemas/Field"}}}
     RecordedCase:
       x-go-type: authoring.RecordedCase
       type: object
@@ -2317,6 +2317,7 @@ components:
               time: {$ref: "#/components/schemas/Time"}
               digest: {type: string}
               tree: {type: string}
+              outputs: {$ref: "#/components/schemas/Values"}
         artifacts:
           type: array
           items: {type: object, required: [path, sha256, from, node], properties: {path: {type: string}, sha256: {type: string}, from: {type: string}, node: {type: string}}}
@@ -2443,6 +2444,8 @@ components:
           description: What the agent under review said.
           required: [node, outputs]
           properties: {node: {type: string}, outputs: {$ref: "#/components/schemas/Values"}, fallback: {type: boolean}}
+        fields: {type: array, description: "What an approver fills in. Once one has, outputs holds the values, which every further approver must send too.", items: {$ref: "#/components/schemas/Field"}}
+        outputs: {$ref: "#/components/schemas/Values"}
         approvers: {type: array, description: "One of each list must approve. An entry is a person, or group:NAME.", items: {$ref: "#/components/schemas/Names"}}
         voters: {$ref: "#/components/schemas/Names"}
         further_quorums:
@@ -2456,6 +2459,14 @@ components:
         comment: {type: string}
         opened_at: {$ref: "#/components/schemas/Time"}
         expires_at: {$ref: "#/components/schemas/Time"}
+    Field:
+      x-go-type: templates.Field
+      type: object
+      required: [name, type]
+      properties:
+        name: {type: string}
+        type: {type: string, enum: [string, number, boolean, list, object]}
+        choices: {$ref: "#/components/schemas/Names"}
     InboxItem:
       type: object
       required: [request, project, started_by, waits_for, options]
@@ -2479,7 +2490,8 @@ components:
     Decision:
       type: object
       required: [choice]
-      properties: {choice: {$ref: "#/components/schemas/Choice"}, comment: {type: string}}
+      description: "To approve a request that has fields, outputs holds a value for each field, or the text of that value."
+      properties: {choice: {$ref: "#/components/schemas/Choice"}, comment: {type: string}, outputs: {$ref: "#/components/schemas/Values"}}
     Decided:
       type: object
       required: [request, state]
@@ -3612,6 +3624,7 @@ components:
         comment: {type: string}
         digest: {type: string}
         groups: {type: array, items: {type: string}}
+        outputs: {$ref: "#/components/schemas/Values"}
     RequestClosedData:
       x-go-type: any
       type: object
@@ -4004,6 +4017,7 @@ components:
       properties:
         request: {type: string}
         digest: {type: string}
+        outputs: {$ref: "#/components/schemas/Values"}
         by: {nullable: true, type: array, items: {type: string}}
         as: {nullable: true, type: array, items: {type: string}}
         comment: {type: string}
@@ -4035,6 +4049,8 @@ components:
         transition: {type: integer}
         budget: {type: string}
         answer: {$ref: "#/components/schemas/RequestOpenedRequestAnswer"}
+        fields: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestFields"}}
+        outputs: {$ref: "#/components/schemas/Values"}
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
         voters: {type: array, items: {type: string}}
         further_quorums: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestFurtherQuorums"}}
@@ -4326,6 +4342,14 @@ components:
         node: {type: string}
         outputs: {nullable: true, allOf: [{$ref: "#/components/schemas/Values"}]}
         fallback: {type: boolean}
+    RequestOpenedRequestFields:
+      x-go-type: any
+      type: object
+      required: [name, type]
+      properties:
+        name: {type: string}
+        type: {type: string}
+        choices: {type: array, items: {type: string}}
     RequestOpenedRequestFurtherQuorums:
       x-go-type: any
       type: object

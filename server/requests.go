@@ -85,6 +85,8 @@ func (h handlers) Decide(ctx context.Context, r api.DecideRequestObject) (api.De
 	if err != nil {
 		return nil, err
 	}
-	state, err := h.Engine.Control.Decide(ctx, request, c.decision(r.Body.Choice, r.Body.Comment))
+	decision := c.decision(r.Body.Choice, r.Body.Comment)
+	decision.Outputs = r.Body.Outputs
+	state, err := h.Engine.Control.Decide(ctx, request, decision)
 	return api.Decide200JSONResponse{Request: request.ID, State: state}, err
 }

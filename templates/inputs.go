@@ -55,6 +55,9 @@ func (in *Input) exprType() *expr.Type {
 
 // Accept converts a value, or the text of one, to the input's type and checks it against the choices.
 func (in *Input) Accept(value any) (any, error) {
+	if _, isPending := value.(expr.Pending); isPending {
+		return value, nil
+	}
 	text := expr.Text(value)
 	switch {
 	case len(text) > MaxInputBytes:

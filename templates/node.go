@@ -82,7 +82,7 @@ func describeKinds() []kindSpec {
 		{
 			kind:   KindApproval,
 			isGate: true,
-			keys:   []string{"approvers", "quorum", "channel", "timeout", "lock", "transitions"},
+			keys:   []string{"approvers", "quorum", "channel", "outputs", "timeout", "lock", "transitions"},
 			check:  (*checker).checkApproval,
 		},
 		{
@@ -199,7 +199,7 @@ type Node struct {
 	Dir        *Text              `json:"dir,omitempty" jsonschema:"The working directory, from the project's folder."`
 	Sources    Texts              `json:"sources,omitempty" jsonschema:"The files that the step depends on, as globs from the project's folder. It gets only those, and its result can be reused."`
 	Workspace  NodeWorkspace      `json:"workspace,omitempty" jsonschema:"With own, the group or call gets a workspace of its own, made from its parent's files."`
-	Outputs    map[string]*Output `json:"outputs,omitempty" jsonschema:"The values that the step writes to $SLUICE_OUTPUT, or the agent answers, with their types."`
+	Outputs    map[string]*Output `json:"outputs,omitempty" jsonschema:"The values that the step writes to $SLUICE_OUTPUT, the agent answers or the approver fills in, with their types."`
 	Artifacts  Names              `json:"artifacts,omitempty" jsonschema:"Files, folders or globs to keep after the step."`
 	Consumes   Names              `json:"consumes,omitempty" jsonschema:"Earlier nodes whose artifacts the step gets, exactly as they were kept."`
 	Report     Names              `json:"report,omitempty" jsonschema:"JUnit files. A failed test, or none that ran, fails the check."`
@@ -250,6 +250,8 @@ type Node struct {
 	Uses []*Node `json:"-"`
 	// OutputReaders lists the later nodes whose actions read this node's outputs.
 	OutputReaders []*Node `json:"-"`
+	// CommentReaders lists the later nodes whose actions read what a person said at this node.
+	CommentReaders []*Node `json:"-"`
 	// Consumed holds what its consumes names. PassedIn holds what the nodes of a group consume from around the group.
 	Consumed, PassedIn []Producer `json:"-"`
 	// Producers are the nodes beside it that both those lists lead to. IsConsumed is set on such a node.

@@ -399,6 +399,9 @@ func (s exprSite) checkNodeRead(at *yamldoc.Node, read expr.Read) {
 		if len(read.Path) == 2 || read.Path[2] == "outputs" {
 			other.OutputReaders = append(other.OutputReaders, s.reader)
 		}
+		if len(read.Path) == 2 || read.Path[2] == "comment" {
+			other.CommentReaders = append(other.CommentReaders, s.reader)
+		}
 	}
 	if s.reader == nil || other == s.reader && s.finished || s.mayHaveRun(other, s.reader) {
 		return

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -87,6 +88,7 @@ func (a *app) openRequest(ctx context.Context, prefix string, how followOptions)
 
 func (a *app) decisionCommand(choice flow.Choice, short string) *cobra.Command {
 	var comment, reason string
+	var params []string
 	var how followOptions
 	cmd := &cobra.Command{
 		Use:               string(choice) + " REQUEST_OR_RUN",
@@ -97,16 +99,23 @@ func (a *app) decisionCommand(choice flow.Choice, short string) *cobra.Command {
 			if comment != "" && reason != "" {
 				return usageError(cmd, "--comment and --reason are the same; give one")
 			}
+			outputs, err := parseParams(cmd, params)
+			if err != nil {
+				return err
+			}
 			ctx := cmd.Context()
 			request, err := a.openRequest(ctx, args[0], how)
 			if err != nil {
 				return err
 			}
+			if choice == flow.Approve && request.Fields != nil && len(params) == 0 {
+				return usageError(cmd, request.Node+" has fields to fill in; add "+strings.Join(screen.ParamFlags(request.Fields), " "))
+			}
 			f := a.newFollower(how)
 			if err := f.watchFromNow(ctx, request.Root); err != nil {
 				return err
 			}
-			decision := flow.Decision{Choice: choice, Actor: actor(), Comment: cmp.Or(comment, reason)}
+			decision := flow.Decision{Choice: choice, Actor: actor(), Comment: cmp.Or(comment, reason), Outputs: outputs}
 			if _, err := a.backend.Control.Decide(ctx, request, decision); err != nil {
 				return err
 			}
@@ -115,6 +124,9 @@ func (a *app) decisionCommand(choice flow.Choice, short string) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&comment, "comment", "", "a `text` to record with the decision")
 	cmd.Flags().StringVar(&reason, "reason", "", "the same as --comment `text`")
+	if choice == flow.Approve {
+		cmd.Flags().StringArrayVarP(&params, "param", "p", nil, "a field of the approval, as `NAME=VALUE`; a list is a,b or JSON")
+	}
 	how.addFlags(cmd)
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"sluice/cmd/sluice/screen"
 	"sluice/engine/diffs"
 	"sluice/engine/flow"
+	"sluice/expr"
 )
 
 // prompter asks for decisions on the terminal while the run has nothing else to do. A nil prompter never asks.
@@ -24,6 +25,8 @@ type prompter struct {
 	isStale bool
 	// asking is the request that is on the screen.
 	asking *flow.OpenRequest
+	// filling is an approval of that request whose fields are being asked for, one after another.
+	filling *flow.Decision
 	// skipped holds the ids of the requests that were left for later.
 	skipped map[string]bool
 }
@@ -99,6 +102,7 @@ func (p *prompter) ask(ctx context.Context, request *flow.OpenRequest) {
 		go p.readLines()
 	}
 	p.asking = request
+	p.filling = nil
 	p.follower.display.Clear()
 	p.out.Printf("\n")
 	p.out.Request(*request, p.follower.diffOf(ctx, *request, onlyStat))
@@ -121,12 +125,21 @@ func (p *prompter) skip() {
 
 func (p *prompter) answer(ctx context.Context, line string) {
 	request := p.asking
+	if p.filling != nil {
+		p.fill(ctx, line)
+		return
+	}
 	word, comment, _ := strings.Cut(strings.TrimSpace(line), " ")
 	word = strings.ToLower(word)
 	choice, isChoice := answers[word]
+	decision := flow.Decision{Choice: choice, Actor: p.person, Comment: strings.TrimSpace(comment)}
 	switch {
+	case choice == flow.Approve && request.Fields != nil:
+		decision.Outputs = expr.Values{}
+		p.filling = &decision
+		p.out.PromptField(request.Fields[0])
 	case isChoice:
-		p.decide(ctx, flow.Decision{Choice: choice, Actor: p.person, Comment: strings.TrimSpace(comment)})
+		p.decide(ctx, decision)
 	case word == "l" || word == "later" || word == "q":
 		p.skip()
 	case word == "d" || word == "diff":
@@ -135,6 +148,29 @@ func (p *prompter) answer(ctx context.Context, line string) {
 	default:
 		p.out.Prompt(request.Request)
 	}
+}
+
+// fill takes the value of the next field, and approves after the last. An empty line goes back to the decision.
+func (p *prompter) fill(ctx context.Context, line string) {
+	fields, decision := p.asking.Fields, p.filling
+	line = strings.TrimSpace(line)
+	if line == "" {
+		p.filling = nil
+		p.out.Prompt(p.asking.Request)
+		return
+	}
+	field := fields[len(decision.Outputs)]
+	if value, err := field.Accept(line); err != nil {
+		p.out.Error(err)
+	} else {
+		decision.Outputs[field.Name] = value
+	}
+	if next := len(decision.Outputs); next < len(fields) {
+		p.out.PromptField(fields[next])
+		return
+	}
+	p.filling = nil
+	p.decide(ctx, *decision)
 }
 
 func (p *prompter) decide(ctx context.Context, decision flow.Decision) {

@@ -49,7 +49,11 @@ func (w *writer) writeAction(n *templates.Node) {
 		if n.Offered != nil {
 			outputs = n.Offered.Source.Get("outputs")
 		}
-		w.writeValues("Note exactly these outputs, each of a type or one of a list:", outputs)
+		heading := "Note exactly these outputs, each of a type or one of a list:"
+		if n.Kind == templates.KindApproval {
+			heading = "Have the approver give these outputs, each of a type or one of a list. Never choose them yourself:"
+		}
+		w.writeValues(heading, outputs)
 	}
 	if n.Report != nil {
 		w.item("It has failed too unless %s shows that tests ran, and that none failed.", codes(n.Report, ", "))

@@ -17,6 +17,7 @@ import (
 	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/engine/usertext"
+	"sluice/expr"
 )
 
 // cancelTimeout is how long AwaitCancel waits. Always nodes can take longer.
@@ -54,6 +55,9 @@ func (svc *Service) Decide(ctx context.Context, request flow.OpenRequest, decisi
 	if err != nil {
 		return "", fmt.Errorf("loading the project's secrets: %w", err)
 	}
+	if decision.Outputs, err = acceptOutputs(request, decision, masker); err != nil {
+		return "", err
+	}
 	if decision.Choice == flow.Approve {
 		if err := svc.Projects.CheckCanMerge(ctx, request.Project, request.Root); err != nil {
 			return "", err
@@ -71,6 +75,19 @@ func (svc *Service) Decide(ctx context.Context, request flow.OpenRequest, decisi
 		return state, signalErr
 	}
 	return state, stateErr
+}
+
+// acceptOutputs refuses the values of a decision before they are stored with its signal.
+// A value that holds a secret is refused and not masked, because a later step would get the mask.
+func acceptOutputs(request flow.OpenRequest, decision flow.Decision, masker *secrets.Masker) (expr.Values, error) {
+	if found := masker.ForData().Find(map[string]any(decision.Outputs)); found != nil {
+		return nil, errs.Invalidf("the values hold %s, and would be stored as they are", secrets.Describe(found))
+	}
+	outputs, err := request.AcceptOutputs(decision)
+	if err != nil {
+		return nil, errs.Invalid(err.Error())
+	}
+	return outputs, nil
 }
 
 // Cancel ends a run, after its always nodes. Cancelling it again ends those nodes too.

@@ -108,12 +108,26 @@ func (d Decision) handle(m *StateMachine) error {
 	if m.world.Fault != "" && d.Choice != Reject {
 		return Refusal(m.world.Fault)
 	}
+	asked := m.node(n).Request
+	outputs, err := asked.AcceptOutputs(d)
+	if err != nil {
+		return Refusal(err.Error())
+	}
+	if why := asked.disagreement(outputs); why != "" {
+		return Refusal(why)
+	}
 	// What the request showed has changed, so the approval is ignored. The request is about to be voided and opened anew.
 	if d.Choice == Approve && m.isStale(n) {
 		return nil
 	}
-	asked := m.node(n).Request
-	answered := RequestAnswered{Request: d.Request, Choice: d.Choice, Comment: d.Comment, Digest: asked.Digest, Groups: d.Groups}
+	answered := RequestAnswered{
+		Request: d.Request,
+		Choice:  d.Choice,
+		Comment: d.Comment,
+		Digest:  asked.digestWith(outputs),
+		Groups:  d.Groups,
+		Outputs: outputs,
+	}
 	m.record(n, Event{Actor: d.Actor, Rule: asked.Rule, Reason: d.Comment, Data: answered})
 	switch request := m.node(n).Request; d.Choice {
 	case Approve:
@@ -137,7 +151,8 @@ func (m *StateMachine) closeAsDecided(n *templates.Node, d Decision, state Reque
 func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) {
 	grant := &Grant{
 		Request:   request.ID,
-		Digest:    request.Digest,
+		Digest:    request.digestWith(request.Outputs),
+		Outputs:   request.Outputs,
 		By:        request.Approvals,
 		As:        request.identities(),
 		Comment:   request.Comment,
@@ -156,7 +171,7 @@ func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) 
 	}
 	switch {
 	case request.Kind == AskApproval:
-		m.finishVisit(n, Result{Outcome: templates.Success, Comment: request.Comment, Tree: request.Tree})
+		m.finishVisit(n, Result{Outcome: templates.Success, Outputs: request.Outputs, Comment: request.Comment, Tree: request.Tree})
 	case request.Kind == AskInterrupted:
 		for item := range m.node(n).interruptedItems() {
 			m.endAttempt(n, item, Result{Outcome: templates.Success, Reason: d.Actor + " confirmed that it took effect"})

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"sluice/expr"
 	"sluice/policies"
 )
 
@@ -78,6 +79,8 @@ type RequestAnswered struct {
 	Comment string   `json:"comment,omitempty"`
 	Digest  string   `json:"digest"`
 	Groups  []string `json:"groups,omitempty"`
+	// Outputs holds the values that were approved. Digest covers them too.
+	Outputs expr.Values `json:"outputs,omitempty"`
 }
 
 func (p RequestAnswered) apply(_ *State, n *Node, e *Event) {
@@ -86,6 +89,7 @@ func (p RequestAnswered) apply(_ *State, n *Node, e *Event) {
 	n.Request = &request
 	if p.Choice == Approve {
 		request.Approvals = append(slices.Clip(request.Approvals), e.Actor)
+		request.Outputs = p.Outputs
 	}
 	if p.Choice == Approve && p.Groups != nil {
 		request.Groups = map[string][]string{e.Actor: p.Groups}

@@ -134,6 +134,8 @@ type Decision struct {
 	Comment string `json:"comment,omitempty"`
 	// Groups are the approver groups that the person signed in with.
 	Groups []string `json:"groups,omitempty"`
+	// Outputs holds a value, or its text, for each field of the request.
+	Outputs expr.Values `json:"outputs,omitempty"`
 }
 
 // Cancel ends a run. Cancelling it again with the same force also stops its always nodes.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"sluice/expr"
 	"sluice/policies"
 	"sluice/templates"
 )
@@ -68,6 +69,9 @@ type Request struct {
 	Budget string `json:"budget,omitempty"`
 	// Answer is what the agent under review said.
 	Answer *Answer `json:"answer,omitempty"`
+	// Fields are what an approver fills in. Outputs holds the values that the approvals so far were given for.
+	Fields  templates.Fields `json:"fields,omitempty"`
+	Outputs expr.Values      `json:"outputs,omitempty"`
 
 	// Approvers holds lists of people, and one of each list must approve. With none, anyone may.
 	Approvers [][]string `json:"approvers,omitempty"`
@@ -95,9 +99,11 @@ type Preview struct {
 
 // Grant is an approval that was given.
 type Grant struct {
-	Request string   `json:"request"`
-	Digest  string   `json:"digest"`
-	By      []string `json:"by"`
+	Request string `json:"request"`
+	// Digest covers what the request showed, and Outputs.
+	Digest  string      `json:"digest"`
+	Outputs expr.Values `json:"outputs,omitempty"`
+	By      []string    `json:"by"`
 	// As holds the people in By, and their groups.
 	As      []string `json:"as"`
 	Comment string   `json:"comment,omitempty"`
@@ -147,6 +153,7 @@ func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
 	request.Rule = "approval"
 	request.Reason = s.Tasks[0].Action.Message
 	request.ExpiresAt = s.Until
+	request.Fields = n.Fields()
 	request.Next, request.Reruns = m.approvals().preview(n), templates.IDs(m.approvals().underReview(n))
 	for _, edge := range n.Before {
 		request.Answer = cmp.Or(request.Answer, answerOf(edge.From, m.node(edge.From)))

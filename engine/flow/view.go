@@ -66,7 +66,7 @@ func (v *runView) artifacts() artifactView { return artifactView{v} }
 func (v *runView) budgets() budgetView     { return budgetView{v} }
 func (v *runView) builds() buildView       { return buildView{v} }
 func (v *runView) evidence() evidenceView  { return evidenceView{v} }
-func (v *runView) exprs() exprView         { return exprView{v} }
+func (v *runView) exprs() exprView         { return exprView{runView: v} }
 func (v *runView) launches() launchView    { return launchView{v} }
 func (v *runView) policy() policyView      { return policyView{v} }
 func (v *runView) resumes() resumeView     { return resumeView{v} }

@@ -258,7 +258,8 @@ func (v approvalView) existingGrant(n *templates.Node, approvers [][]string, onl
 	}
 	for _, approval := range v.freshApprovals(n) {
 		grant := v.node(approval).Grant
-		if grant.Covers[n.ID] == digest && meets(grant.As, approvers) && !slices.Contains(grant.By, v.barred(n)) {
+		wasShown := grant.Covers[n.ID] == digest || v.coversFilledIn(approval, n)
+		if wasShown && meets(grant.As, approvers) && !slices.Contains(grant.By, v.barred(n)) {
 			return &Grant{Request: grant.Request, Digest: digest, By: grant.By, As: grant.As}
 		}
 	}
@@ -316,18 +317,28 @@ func (v approvalView) preview(approval *templates.Node) (previews []Preview) {
 		if n.Kind == templates.KindApproval || !edge.Needed && !onSuccess[n] {
 			continue
 		}
-		preview := Preview{Node: n.ID}
-		if !slices.ContainsFunc(n.Uses, func(used *templates.Node) bool { return v.node(used).Phase != Settled }) {
-			if actions, err := v.exprs().resolve(n); err == nil {
-				preview.Action, preview.Digest = Describe(n, actions), v.digest(n, actions)
-			}
-		}
 		// On a resume, a follower that has had its visit does not get another.
 		if v.node(n).Phase == Pending {
-			previews = append(previews, preview)
+			previews = append(previews, v.previewOf(approval, n))
 		}
 	}
 	return previews
+}
+
+func (v approvalView) previewOf(approval, n *templates.Node) Preview {
+	if takesValuesOf(approval, n) {
+		return v.previewWithBlanks(approval, n)
+	}
+	if v.haveSettled(n.Uses) {
+		if actions, err := v.exprs().resolve(n); err == nil {
+			return Preview{Node: n.ID, Action: Describe(n, actions), Digest: v.digest(n, actions)}
+		}
+	}
+	return Preview{Node: n.ID}
+}
+
+func (v approvalView) haveSettled(nodes []*templates.Node) bool {
+	return !slices.ContainsFunc(nodes, func(n *templates.Node) bool { return v.node(n).Phase != Settled })
 }
 
 // underReview finds the steps whose work an approval is about: going back from it, every step up to

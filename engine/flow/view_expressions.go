@@ -16,7 +16,11 @@ import (
 )
 
 // exprView evaluates the expressions of a workflow against a run, and resolves nodes into actions.
-type exprView struct{ *runView }
+type exprView struct {
+	*runView
+	// undecided is set for a preview. It is the approval whose values have yet to be filled in.
+	undecided *templates.Node
+}
 
 // maxResolvedBytes bounds the actions of one visit, all items together.
 const maxResolvedBytes = 32 << 20
@@ -116,6 +120,9 @@ func (o *Origin) Values() map[string]any {
 }
 
 func (v exprView) nodeValues(n *templates.Node) map[string]any {
+	if n == v.undecided {
+		return pendingNodeValues()
+	}
 	s := v.node(n)
 	// A nil map is nil to ??, and yet its fields can be read.
 	values := map[string]any{"status": string(s.Status()), "visits": s.Finished, "outputs": map[string]any(nil)}

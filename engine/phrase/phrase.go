@@ -76,3 +76,11 @@ func Inputs(inputs expr.Values, longest int) (lines []string) {
 	}
 	return lines
 }
+
+// With words the values that a person filled in, to follow what the person did. It returns "" for none.
+func With(values expr.Values) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return " with " + strings.Join(Inputs(values, 200), ", ")
+}

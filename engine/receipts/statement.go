@@ -148,7 +148,7 @@ type Review struct {
 	Accepted bool   `json:"accepted"`
 }
 
-// Approval is a request that people approved. Digest covers all that the request showed.
+// Approval is a request that people approved. Digest covers all that the request showed, and Outputs.
 type Approval struct {
 	Node    string    `json:"node"`
 	Request string    `json:"request"`
@@ -157,6 +157,8 @@ type Approval struct {
 	Time    time.Time `json:"time"`
 	Digest  string    `json:"digest"`
 	Tree    string    `json:"tree,omitempty"`
+	// Outputs holds the values that the approvers filled in.
+	Outputs map[string]any `json:"outputs,omitempty"`
 }
 
 // Artifact is a file that a node consumed.

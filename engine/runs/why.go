@@ -84,7 +84,8 @@ func explainWaiting(e flow.Event) []Why {
 		return []Why{why("request", toneWait, "It asked %s%s", data.Request.WaitsFor(), because)}
 	case flow.RequestAnswered:
 		tone := map[flow.Choice]string{flow.Approve: toneGo, flow.Retry: toneWait, flow.Reject: toneStop}[data.Choice]
-		return []Why{why("request", tone, "It was %s by %s%s", data.Choice.InWords(), e.Actor, phrase.Because(data.Comment))}
+		how := phrase.With(data.Outputs) + phrase.Because(data.Comment)
+		return []Why{why("request", tone, "It was %s by %s%s", data.Choice.InWords(), e.Actor, how)}
 	case flow.RequestClosed:
 		if e.Actor == flow.EngineActor {
 			return []Why{why("request", toneStop, "The request is %s%s", data.State, because)}

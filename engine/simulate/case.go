@@ -100,14 +100,17 @@ const Expire Choice = "expire"
 func (Choice) Choices() []string { return []string{"approve", "reject", "retry", "expire"} }
 
 // Decision is one answer to a request.
+//
+//nolint:lll // A struct tag cannot be wrapped.
 type Decision struct {
 	yamldoc.Origin
-	Choice  Choice             `json:"choice" jsonschema:"With expire, nobody answers until the approval's timeout."`
-	By      string             `json:"by,omitempty" jsonschema:"Who decides. Default: as many of the approvers as it takes."`
-	Groups  templates.Names    `json:"groups,omitempty" jsonschema:"The groups that they signed in with."`
-	Comment string             `json:"comment,omitempty" jsonschema:"What they say."`
-	After   templates.Duration `json:"after,omitempty" jsonschema:"How long after the request has opened."`
-	Restart bool               `json:"restart,omitempty" jsonschema:"Sluice is killed while the request is open, and goes on from its log."`
+	Choice  Choice                      `json:"choice" jsonschema:"With expire, nobody answers until the approval's timeout."`
+	By      string                      `json:"by,omitempty" jsonschema:"Who decides. Default: as many of the approvers as it takes."`
+	Groups  templates.Names             `json:"groups,omitempty" jsonschema:"The groups that they signed in with."`
+	Comment string                      `json:"comment,omitempty" jsonschema:"What they say."`
+	Outputs map[string]*templates.Value `json:"outputs,omitempty" jsonschema:"What they fill in. A field that is left out gets its first choice, or a placeholder."`
+	After   templates.Duration          `json:"after,omitempty" jsonschema:"How long after the request has opened."`
+	Restart bool                        `json:"restart,omitempty" jsonschema:"Sluice is killed while the request is open, and goes on from its log."`
 }
 
 // Expectation is what a case checks. What it leaves out is not checked.

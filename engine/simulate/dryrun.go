@@ -44,6 +44,8 @@ type DryAsk struct {
 	Rule     string           `json:"rule"`
 	Reason   string           `json:"reason"`
 	WaitsFor string           `json:"waits_for"`
+	// Fields are what the approver fills in. The dry run goes on with the first choice of each, or a placeholder.
+	Fields templates.Fields `json:"fields,omitempty"`
 }
 
 // Dry plays a run that has been planned and not stored.
@@ -123,7 +125,7 @@ func (s *DryStep) update(entry Entry) {
 		}
 	case flow.RequestOpened:
 		request := event.Request
-		s.Asks = append(s.Asks, DryAsk{request.Kind, request.Stage, request.Rule, request.Reason, request.WaitsFor()})
+		s.Asks = append(s.Asks, DryAsk{request.Kind, request.Stage, request.Rule, request.Reason, request.WaitsFor(), request.Fields})
 	case flow.LoopTaken:
 		s.Status = flow.NodeSucceeded
 		s.Reason = entry.Reason

@@ -254,6 +254,7 @@ func (p *player) decide(r *run, request *flow.Request, d *Decision) {
 		p.answered[request.ID] = d.Choice
 	}
 	decision := flow.Decision{Request: request.ID, Choice: flow.Choice(d.Choice), Actor: d.By, Groups: d.Groups, Comment: d.Comment}
+	decision.Outputs = d.filledIn(request)
 	switch {
 	case d.Choice == Expire && request.ExpiresAt.IsZero():
 		p.refusals = append(p.refusals, "the request of "+name+" has no timeout, and cannot expire")

@@ -173,6 +173,7 @@ func (r *recording) addDecision(name string, e flow.Event, opened map[string]tim
 		decision := fields{{"choice", event.Choice}, {"by", e.Actor}}
 		decision.add("groups", event.Groups, event.Groups != nil)
 		decision.add("comment", event.Comment, event.Comment != "")
+		decision.add("outputs", event.Outputs, event.Outputs != nil)
 		waited := templates.Duration(e.Time.Sub(opened[event.Request]))
 		r.decisions.add(name, append(decision, field{"after", waited}))
 	case flow.RequestClosed:

@@ -137,18 +137,11 @@ func (r *Result) given(n *templates.Node) expr.Values {
 func withBlanks(n *templates.Node, given expr.Values) expr.Values {
 	values := expr.Values{}
 	for name, declared := range n.OutputsType().Fields {
-		blanks := map[expr.Kind]any{
-			expr.KindString:  "",
-			expr.KindNumber:  0,
-			expr.KindBoolean: false,
-			expr.KindList:    []any{},
-			expr.KindObject:  map[string]any{},
-		}
 		// The engine adds outputs of its own to a plan, and those get no blank.
 		if n.Composes() && n.Outputs[name] == nil {
 			continue
 		}
-		values[name] = blanks[declared.Kind]
+		values[name] = blankOf(declared.Kind)
 		if len(declared.Choices) > 0 {
 			values[name] = declared.Choices[0]
 		}
@@ -169,4 +162,44 @@ func (r *Result) report(c flow.StartChild) flow.ChildReport {
 		report.Outputs = withBlanks(c.Node, r.given(c.Node))
 	}
 	return report
+}
+
+// filledIn returns the values that a decision gives. An approval also fills in the fields that the case leaves out.
+func (d *Decision) filledIn(request *flow.Request) expr.Values {
+	values := expr.Values{}
+	if d.Choice == Choice(flow.Approve) {
+		for _, field := range request.Fields {
+			values[field.Name] = placeholder(field)
+		}
+		maps.Copy(values, request.Outputs)
+	}
+	for name, value := range d.Outputs {
+		values[name] = value.Source.Value()
+		if value.Source.Kind == yamldoc.Scalar {
+			values[name] = value.Source.Text
+		}
+	}
+	return values
+}
+
+// placeholder returns a value for a field. An approver cannot leave a text empty, so a text is the field's name in capitals.
+func placeholder(field templates.Field) any {
+	switch {
+	case field.Choices != nil:
+		return field.Choices[0]
+	case field.Type == expr.KindString:
+		return strings.ToUpper(field.Name)
+	default:
+		return blankOf(field.Type)
+	}
+}
+
+func blankOf(kind expr.Kind) any {
+	return map[expr.Kind]any{
+		expr.KindString:  "",
+		expr.KindNumber:  0,
+		expr.KindBoolean: false,
+		expr.KindList:    []any{},
+		expr.KindObject:  map[string]any{},
+	}[kind]
 }

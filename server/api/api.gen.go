@@ -404,10 +404,11 @@ type Decided struct {
 	State flow.RequestState `json:"state"`
 }
 
-// Decision defines model for Decision.
+// Decision To approve a request that has fields, outputs holds a value for each field, or the text of that value.
 type Decision struct {
 	Choice  Choice `json:"choice"`
 	Comment string `json:"comment,omitempty,omitzero"`
+	Outputs Values `json:"outputs,omitempty,omitzero"`
 }
 
 // Diagnostic defines model for Diagnostic.
@@ -504,6 +505,9 @@ type Evidence = receipts.Evidence
 
 // Explanation defines model for Explanation.
 type Explanation = authoring.Explanation
+
+// Field defines model for Field.
+type Field = templates.Field
 
 // File defines model for File.
 type File = editor.File
@@ -954,6 +958,9 @@ type RequestOpenedRequest = any
 
 // RequestOpenedRequestAnswer defines model for RequestOpenedRequestAnswer.
 type RequestOpenedRequestAnswer = any
+
+// RequestOpenedRequestFields defines model for RequestOpenedRequestFields.
+type RequestOpenedRequestFields = any
 
 // RequestOpenedRequestFurtherQuorums defines model for RequestOpenedRequestFurtherQuorums.
 type RequestOpenedRequestFurtherQuorums = any

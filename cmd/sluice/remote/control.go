@@ -27,6 +27,7 @@ func (s Control) Resume(ctx context.Context, root, _, from string) error {
 
 // Decide answers a request.
 func (s Control) Decide(ctx context.Context, request flow.OpenRequest, decision flow.Decision) (flow.RequestState, error) {
-	decided, err := read[api.Decided](s.api.Decide(ctx, request.ID, api.Decision{Choice: decision.Choice, Comment: decision.Comment}))
+	body := api.Decision{Choice: decision.Choice, Comment: decision.Comment, Outputs: decision.Outputs}
+	decided, err := read[api.Decided](s.api.Decide(ctx, request.ID, body))
 	return decided.State, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"sluice/engine/audit"
 	"sluice/engine/flow"
+	"sluice/engine/phrase"
 	"sluice/engine/receipts"
 	"sluice/engine/runs"
 )
@@ -104,7 +105,7 @@ func (s *Screen) evidence(key string, subjects []receipts.Subject, e *receipts.E
 	})...)
 	if e.Kind != receipts.Joining {
 		row("Approvals", orNone(each(e.Approvals, func(a receipts.Approval) string {
-			return a.Node + " by " + strings.Join(a.By, ", ") + on(a.Tree)
+			return a.Node + " by " + strings.Join(a.By, ", ") + phrase.With(a.Outputs) + on(a.Tree)
 		}))...)
 	}
 	row("Signed", clock(e.Time)+" with "+key)

@@ -9,6 +9,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/phrase"
 	"sluice/policies"
+	"sluice/templates"
 )
 
 // Request prints all that a person needs in order to decide.
@@ -63,6 +64,7 @@ func (s *Screen) Request(r flow.OpenRequest, diff diffs.Diff) {
 			field("Then", next.Node+":\n"+indent(next.Action, "  "))
 		}
 	}
+	field("Fill in", fieldsInWords(r.Fields))
 	field("Artifacts", consumed(r.Artifacts))
 	field("Checks", checks(r.Checks))
 	field("Changes", unindented(diff.Stat))
@@ -79,9 +81,31 @@ func (s *Screen) Request(r flow.OpenRequest, diff diffs.Diff) {
 		count := fmt.Sprintf("%d of %d: %s", len(r.Approvals), needed, strings.Join(r.Approvals, ", "))
 		field("Approved", strings.TrimSuffix(count, ": "))
 	}
+	field("Values", strings.Join(phrase.Inputs(r.Outputs, 2000), "\n"))
 	if !r.ExpiresAt.IsZero() {
 		field("Expires", clock(r.ExpiresAt))
 	}
+}
+
+func fieldsInWords(fields templates.Fields) string {
+	var lines []string
+	for _, field := range fields {
+		lines = append(lines, field.Name+": "+field.Takes())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// ParamFlags returns the words of the flags that fill in some fields.
+func ParamFlags(fields templates.Fields) (words []string) {
+	for _, field := range fields {
+		words = append(words, "--param", field.Name+"=VALUE")
+	}
+	return words
+}
+
+// PromptField asks for the value of one field.
+func (s *Screen) PromptField(field templates.Field) {
+	s.Printf("%s %s ", s.paint(bold, safe(field.Name)), s.paint(faint, "("+safe(field.Takes())+"; nothing to go back):"))
 }
 
 func unindented(stat string) string {

@@ -208,7 +208,11 @@ func NextSteps(run *runs.Run, failed []runs.Log) (steps []Suggestion) {
 	for _, request := range run.Requests[:min(len(run.Requests), 3)] {
 		for _, choice := range request.Choices {
 			step := oneLine(flow.StepName(request.Node, request.Item), 80)
-			add(step+": "+request.Meaning(choice), "approvals", string(choice), request.ID)
+			words := []string{"approvals", string(choice), request.ID}
+			if choice == flow.Approve && request.Fields != nil {
+				words = append(words, ParamFlags(request.Fields)...)
+			}
+			add(step+": "+request.Meaning(choice), words...)
 		}
 	}
 	if holder := run.LockHolder; holder != nil {

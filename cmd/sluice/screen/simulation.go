@@ -6,6 +6,7 @@ import (
 
 	"sluice/engine/authoring"
 	"sluice/engine/flow"
+	"sluice/engine/phrase"
 	"sluice/engine/simulate"
 	"sluice/policies"
 	"sluice/templates"
@@ -112,6 +113,10 @@ func (s *Screen) DryRun(dry *simulate.DryRun) {
 			when := map[policies.Stage]string{policies.Before: " first", policies.After: " afterwards"}[ask.Stage]
 			asking := s.paint(yellow, "? asks "+safe(ask.WaitsFor)+when+":")
 			s.Printf("    %s %s %s\n", asking, oneLine(ask.Reason, 400), s.paint(faint, "("+safe(ask.Rule)+")"))
+			if ask.Fields != nil {
+				note := "the approver fills in " + phrase.List(ask.Fields.Names()) + "; first choices and placeholders stand in below"
+				s.Printf("    %s\n", s.paint(faint, safe(note)))
+			}
 		}
 		asks += len(step.Asks)
 		if step.Reason != "" {

@@ -199,8 +199,9 @@ func (h *history) addApproval(name string, request flow.Request, closed flow.Req
 			Rule:    request.Rule,
 			By:      closed.Grant.By,
 			Time:    event.Time,
-			Digest:  request.Digest,
+			Digest:  closed.Grant.Digest,
 			Tree:    request.Tree,
+			Outputs: h.Masker.Values(closed.Grant.Outputs),
 		})
 	}
 	if closed.State == flow.RequestVoid {

@@ -2243,6 +2243,7 @@ export interface components {
                     rule: string;
                     reason: string;
                     waits_for: string;
+                    fields?: components["schemas"]["Field"][];
                 }[];
             }[];
         };
@@ -3160,6 +3161,7 @@ export interface components {
                 time: components["schemas"]["Time"];
                 digest: string;
                 tree?: string;
+                outputs?: components["schemas"]["Values"];
             }[];
             artifacts?: {
                 path: string;
@@ -3293,6 +3295,9 @@ export interface components {
                 outputs: components["schemas"]["Values"];
                 fallback?: boolean;
             };
+            /** @description What an approver fills in. Once one has, outputs holds the values, which every further approver must send too. */
+            fields?: components["schemas"]["Field"][];
+            outputs?: components["schemas"]["Values"];
             /** @description One of each list must approve. An entry is a person, or group:NAME. */
             approvers?: components["schemas"]["Names"][];
             voters?: components["schemas"]["Names"];
@@ -3312,6 +3317,12 @@ export interface components {
             comment?: string;
             opened_at: components["schemas"]["Time"];
             expires_at?: components["schemas"]["Time"];
+        };
+        Field: {
+            name: string;
+            /** @enum {string} */
+            type: "string" | "number" | "boolean" | "list" | "object";
+            choices?: components["schemas"]["Names"];
         };
         InboxItem: {
             request: components["schemas"]["Request"];
@@ -3334,9 +3345,11 @@ export interface components {
             total: number;
             next?: string;
         };
+        /** @description To approve a request that has fields, outputs holds a value for each field, or the text of that value. */
         Decision: {
             choice: components["schemas"]["Choice"];
             comment?: string;
+            outputs?: components["schemas"]["Values"];
         };
         Decided: {
             request: string;
@@ -4488,6 +4501,7 @@ export interface components {
             comment?: string;
             digest: string;
             groups?: string[];
+            outputs?: components["schemas"]["Values"];
         };
         RequestClosedData: {
             request: string;
@@ -4795,6 +4809,7 @@ export interface components {
         PolicyDecidedAnswer: {
             request: string;
             digest: string;
+            outputs?: components["schemas"]["Values"];
             by: string[] | null;
             as: string[] | null;
             comment?: string;
@@ -4827,6 +4842,8 @@ export interface components {
             transition?: number;
             budget?: string;
             answer?: components["schemas"]["RequestOpenedRequestAnswer"];
+            fields?: components["schemas"]["RequestOpenedRequestFields"][];
+            outputs?: components["schemas"]["Values"];
             approvers?: (string[] | null)[];
             voters?: string[];
             further_quorums?: components["schemas"]["RequestOpenedRequestFurtherQuorums"][];
@@ -5070,6 +5087,11 @@ export interface components {
             node: string;
             outputs: components["schemas"]["Values"] | null;
             fallback?: boolean;
+        };
+        RequestOpenedRequestFields: {
+            name: string;
+            type: string;
+            choices?: string[];
         };
         RequestOpenedRequestFurtherQuorums: {
             count: number;
