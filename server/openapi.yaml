@@ -3850,6 +3850,7 @@ components:
         artifacts: {type: array, items: {$ref: "#/components/schemas/RunStartedConsumes"}}
         consumable: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         rollback: {$ref: "#/components/schemas/ChildChangedChildRollback"}
+        fillers: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildFillers"}}
         approved: {type: string}
     NodeCarriedState:
       x-go-type: any
@@ -3893,6 +3894,7 @@ components:
         grant: {$ref: "#/components/schemas/PolicyDecidedAnswer"}
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
         may_rebuild: {type: boolean}
+        may_lack_data: {type: boolean}
         cut: {$ref: "#/components/schemas/NodeCarriedStateCut"}
         broken: {type: boolean}
         task_count: {type: integer}
@@ -4260,6 +4262,21 @@ components:
         failed: {type: string}
         step: {type: string}
         undoes_own_work: {type: boolean}
+    ChildChangedChildFillers:
+      x-go-type: any
+      type: object
+      required: [run, node, name]
+      properties:
+        run: {type: string}
+        node: {type: string}
+        item: {type: integer}
+        name: {type: string}
+        groups: {type: array, items: {type: string}}
+        why_not_again: {type: string}
+        action: {$ref: "#/components/schemas/NodeStartedActions"}
+        outputs: {$ref: "#/components/schemas/Values"}
+        sandboxed: {type: boolean}
+        tree: {type: string}
     NodeCarriedStateCut:
       x-go-type: any
       type: object

@@ -120,6 +120,8 @@ func (d *Driver) launchAhead(ctx context.Context) (stored chan struct{}) {
 func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-chan struct{}) {
 	env := d.stepEnv(ctx, r, c.Node.Secrets != nil || c.Node.Kind.UsesCredentials())
 	env.Committed = stored
+	env.Enclosing = d.envsOfRefills(ctx, r, c.Refills)
+	d.noteServiceUse(r, c)
 	if d.failure != nil {
 		return
 	}

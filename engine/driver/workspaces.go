@@ -85,6 +85,9 @@ func (d *Driver) useWorkspace(ctx context.Context, r *run, c flow.Launch) error 
 	if err := d.useServiceWorkspaces(ctx, r, c.Action.Equipment.Services); err != nil {
 		return err
 	}
+	if err := d.useRefillWorkspaces(ctx, r, c.Refills); err != nil {
+		return err
+	}
 	return d.use(ctx, s, isSandboxed, isExposed)
 }
 

@@ -99,6 +99,7 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	world.LacksHostAccess = d.hostAccessCheck(ctx)()
 	world.Pushed = d.pushedChange(ctx)
 	world.Admit = func(n *templates.Node) string { return d.admit(r, n) }
+	world.ServicesHold = d.services.Hold
 	world.LacksNetworkLimit = func() bool { return sandbox.CheckNamespaces() != nil }
 	if d.lease.IsPortable() {
 		world.Fits = d.fits

@@ -20,13 +20,17 @@ func (m *StateMachine) startAttempt(n *templates.Node) {
 	if !mayStart {
 		return
 	}
+	task := s.Tasks[item]
+	refills := m.refills().neededBy(n, task.Action)
+	if m.askAboutEmptyServices(n, refills) {
+		return
+	}
 	if !m.cleared[n] {
 		if _, mayAct := m.passGate(n); !mayAct || !m.acquireLock(n) {
 			return
 		}
 		m.cleared[n] = true
 	}
-	task := s.Tasks[item]
 	started := StepStarted{
 		TaskRef:   TaskRef{Item: item},
 		Snapshot:  m.run().Snapshot,
@@ -41,13 +45,13 @@ func (m *StateMachine) startAttempt(n *templates.Node) {
 		m.startCall(n, started)
 	} else {
 		started.Services = task.Action.Equipment.ServiceNames()
-		m.startExecutor(n, started, allowance)
+		m.startExecutor(n, started, allowance, refills)
 	}
 	m.advanceActive(n)
 }
 
 // startExecutor records the start of an attempt, and has the driver launch it.
-func (m *StateMachine) startExecutor(n *templates.Node, started StepStarted, allowance Allowance) {
+func (m *StateMachine) startExecutor(n *templates.Node, started StepStarted, allowance Allowance, refills []Refill) {
 	s := m.node(n)
 	isFirstOfVisit := !s.Acting
 	// The command describes the state from before the event, which clears the task's last result.
@@ -55,6 +59,7 @@ func (m *StateMachine) startExecutor(n *templates.Node, started StepStarted, all
 	m.emit(n, started, "")
 	launch.Step = s.Tasks[started.Item].Step
 	launch.Tree = started.Tree
+	launch.Refills = refills
 	launch.MayBeUndone = isFirstOfVisit && (s.Judged || n.Kind.Rechecks())
 	m.issue(launch)
 }

@@ -118,6 +118,7 @@ func (m *StateMachine) Report() ChildReport {
 	report.Steps = m.builds().pastSteps()
 	report.Endorsements = m.evidence().ownEndorsements()
 	report.Approvals = m.approvals().forCaller()
+	report.Fillers = m.refills().forCaller()
 	report.Rollback = m.rollbacks().forCaller()
 	hasCallersFiles := !report.HasOwnWorkspace || m.tree() == run.FirstTree
 	report.IsApproved = hasCallersFiles && m.approvals().hasApproved(m.tree())
@@ -187,6 +188,7 @@ func (f ChildReport) updated(child Child, now time.Time) Child {
 	child.Endorsements = f.Endorsements
 	child.Approvals = f.Approvals
 	child.Artifacts = f.Artifacts
+	child.Fillers = f.Fillers
 	child.Rollback = f.Rollback
 	return child
 }

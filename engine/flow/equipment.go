@@ -29,6 +29,17 @@ func (e Equipment) seenFromInside() Equipment {
 	return e
 }
 
+// seenFromOutside returns the equipment of a step in a group that has no services, as if that step stood beside the group.
+func (e Equipment) seenFromOutside() Equipment {
+	e.Services = slices.Clone(e.Services)
+	for i, service := range e.Services {
+		if service.Scope > WorkflowScope {
+			e.Services[i].Scope--
+		}
+	}
+	return e
+}
+
 // ServiceNames lists the names of the services.
 func (e Equipment) ServiceNames() (names []string) {
 	for _, service := range e.Services {

@@ -119,10 +119,13 @@ func (p RequestClosed) apply(_ *State, n *Node, _ *Event) {
 	if n.Phase == Reviewing && p.State == RequestApproved {
 		n.Unreviewed = ""
 	}
-	// To allow a rebuild is not to approve the merge, so the approval that the merge has stays as it is.
-	if p.State == RequestApproved && n.Request.Rule == MergeRebuild {
+	// To allow a rebuild or an empty service is not to approve the step, so the approval that the step has stays as it is.
+	switch isApproved := p.State == RequestApproved; {
+	case isApproved && n.Request.Rule == MergeRebuild:
 		n.MayRebuild = true
-	} else if p.Grant != nil || p.State == RequestVoid {
+	case isApproved && n.Request.Rule == ServiceEmpty:
+		n.MayLackData = true
+	case p.Grant != nil || p.State == RequestVoid:
 		n.Grant = p.Grant
 	}
 	n.Request = nil

@@ -43,6 +43,8 @@ type World struct {
 	// Admit asks for capacity on this machine for one attempt of a node, or with nil for making the workspace.
 	// It says what is lacking, or returns "" and sets the capacity aside. Without it, nothing waits.
 	Admit func(n *templates.Node) (lacking string)
+	// ServicesHold reports whether the services of a run still hold what a step gave them. Without it, they do.
+	ServicesHold func(scope string, step TaskID) bool
 	// Placed is given once, when the run has come to this machine.
 	Placed *Placed
 }
@@ -96,6 +98,7 @@ type ChildReport struct {
 	Artifacts       []ArtifactSet
 	Consumable      []Consumed
 	Rollback        *Rollback
+	Fillers         []Filler
 	Endorsements    []Endorsement
 	HasOwnWorkspace bool
 	// IsApproved is set if an approval in it was granted on the files that the caller has.
@@ -215,6 +218,8 @@ type Launch struct {
 	BuildName string
 	// Reuse is set for a step with sources.
 	Reuse *Reuse
+	// Refills lists the earlier steps whose data the shared services of this step lack.
+	Refills []Refill
 	// TracksLeftovers is set if a merge may need to know what the step leaves outside the tree.
 	TracksLeftovers bool
 }

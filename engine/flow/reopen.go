@@ -65,8 +65,6 @@ type reopenPlan struct {
 	runsAgain nodeSet
 	// approvalsBeforeChosen holds the latest approvals before the chosen node, however far back they lie.
 	approvalsBeforeChosen []*templates.Node
-	// fillers holds the steps that have succeeded, and run again since their services have ended.
-	fillers []*templates.Node
 }
 
 // resetOf returns the event that resets a node under the plan.
@@ -78,7 +76,7 @@ func (p reopenPlan) resetOf(w *templates.Workflow, n *templates.Node) NodeReset 
 	followsNewWork := slices.ContainsFunc(n.Before, func(edge templates.Edge) bool {
 		return p.runsAgain[edge.From] && !isApproval(edge.From)
 	})
-	isWantedAfresh := n == p.chosen || slices.Contains(p.approvalsBeforeChosen, n) || slices.Contains(p.fillers, n)
+	isWantedAfresh := n == p.chosen || slices.Contains(p.approvalsBeforeChosen, n)
 	reset := NodeReset{Restarted: !p.runsAgain.leadsTo(n), Resumed: !followsNewWork && !isWantedAfresh}
 	for _, approval := range p.approvalsBeforeChosen {
 		if reset.Restarted && w.Precedes(approval, n) {

@@ -238,6 +238,8 @@ type Visit struct {
 
 	// MayRebuild is set once a person has let a merge's next attempt repeat the builds that are not idempotent.
 	MayRebuild bool `json:"may_rebuild,omitempty"`
+	// MayLackData is set once a person has let the step go on with services that lack what earlier steps gave them.
+	MayLackData bool `json:"may_lack_data,omitempty"`
 
 	// Abort ends the visit early, whatever its attempts say.
 	Abort *Abort `json:"cut,omitempty"`

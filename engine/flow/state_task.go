@@ -81,6 +81,8 @@ type Child struct {
 	// Consumable holds what its successful steps kept in any workspace, if a node may consume that.
 	Consumable []Consumed `json:"consumable,omitempty"`
 	Rollback   *Rollback  `json:"rollback,omitempty"`
+	// Fillers holds its run steps, if they had the caller's services.
+	Fillers []Filler `json:"fillers,omitempty"`
 	// ApprovedTree is the caller's tree, if an approval in it was granted on those files.
 	ApprovedTree *string `json:"approved,omitempty"`
 }

@@ -69,6 +69,7 @@ func (v *runView) evidence() evidenceView  { return evidenceView{v} }
 func (v *runView) exprs() exprView         { return exprView{runView: v} }
 func (v *runView) launches() launchView    { return launchView{v} }
 func (v *runView) policy() policyView      { return policyView{v} }
+func (v *runView) refills() refillView     { return refillView{v} }
 func (v *runView) resumes() resumeView     { return resumeView{v} }
 func (v *runView) reuse() reuseView        { return reuseView{v} }
 func (v *runView) rollbacks() rollbackView { return rollbackView{v} }

@@ -23,9 +23,6 @@ func (v resumeView) plan(from string) (reopenPlan, error) {
 		plan.chosen = chosen
 		plan.approvalsBeforeChosen = v.latestApprovalsBefore(chosen)
 		targets = v.targetsWith(chosen)
-	} else {
-		plan.fillers = v.fillersOfServices(targets)
-		targets = append(targets, plan.fillers...)
 	}
 	plan.starts = setOf(targets)
 	plan.runsAgain = setOf(templates.Following(targets...))
@@ -51,23 +48,6 @@ func (v resumeView) unfinished() (nodes []*templates.Node) {
 		}
 	}
 	return nodes
-}
-
-// fillersOfServices returns the run steps before some nodes that may have filled the workflow's services, which start empty again.
-// It leaves out a step if that, or a step after it, must not run twice. The steps of a group with sources see to this themselves.
-func (v resumeView) fillersOfServices(targets []*templates.Node) (fillers []*templates.Node) {
-	hasServices := slices.ContainsFunc(v.Workflow.Scopes(), func(scope templates.Equipment) bool { return len(scope.Services) > 0 })
-	if !hasServices || v.inherited().Sources != nil {
-		return nil
-	}
-	mustStayDone := func(n *templates.Node) bool { return v.node(n).Acting && hasEffects(n) && !slices.Contains(targets, n) }
-	for _, n := range v.Workflow.Order {
-		mayHaveFilled := n.Kind.Builds() && v.node(n).Ended == NodeSucceeded && precedesAny(v.Workflow, n, targets)
-		if mayHaveFilled && !slices.ContainsFunc(templates.Following(n), mustStayDone) {
-			fillers = append(fillers, n)
-		}
-	}
-	return fillers
 }
 
 // whyNotReopen says why the run cannot go on from some nodes. It returns "" if it can.

@@ -164,11 +164,6 @@ func (d Dir) DriverLog(run string) string { return d.join("runs", run, "driver.l
 // Services holds a record of each service that the driver of a root run has running.
 func (d Dir) Services(root string) string { return d.join("runs", root, "services") }
 
-// ServiceMark exists once a service of a run's workflow has been ready on this machine.
-func (d Dir) ServiceMark(run, name string) string {
-	return d.join("runs", run, "service-"+name+".ready")
-}
-
 // Index is the private git index of a workspace.
 func (d Dir) Index(run string) string { return d.join("runs", run, "index") }
 

@@ -53,6 +53,8 @@ type Env struct {
 	// Images and Services are the driver's.
 	Images   *containers.Cache
 	Services Services
+	// Enclosing holds the Env of each run in which one of the step's refills takes place, by the refill's depth.
+	Enclosing map[int]Env
 	// SetupTools holds the versions of the tools that setup gets, by name. SetupProblem says why those could not be worked out.
 	SetupTools   map[string]string
 	SetupProblem error

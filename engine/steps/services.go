@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"sluice/engine/flow"
 	"sluice/engine/sandbox/egress"
 	"sluice/templates"
 )
@@ -14,6 +15,8 @@ import (
 type Services interface {
 	// Start returns once all of an attempt's services are ready. The caller calls release when the attempt has ended.
 	Start(ctx context.Context, a *Attempt) (endpoints []Endpoint, release func(), err error)
+	// Refill runs the refills of an attempt that no other step has run meanwhile. Its result is a success if the attempt may go on.
+	Refill(ctx context.Context, a *Attempt) (flow.Result, error)
 	// Apart returns services that share nothing with these, for steps that must start afresh. The caller calls stop.
 	Apart() (apart Services, stop func())
 }

@@ -360,6 +360,9 @@ type ChildChangedChildConsents = any
 // ChildChangedChildConsumable defines model for ChildChangedChildConsumable.
 type ChildChangedChildConsumable = any
 
+// ChildChangedChildFillers defines model for ChildChangedChildFillers.
+type ChildChangedChildFillers = any
+
 // ChildChangedChildProofs defines model for ChildChangedChildProofs.
 type ChildChangedChildProofs = any
 

@@ -20,6 +20,7 @@ import (
 var Default = &steps.Registry{
 	Executors: map[templates.Kind]steps.Executor{
 		templates.KindRun: steps.Wrap(command.Executor{},
+			services.Refill,
 			equip.Resolve,
 			artifacts.TrackLeftovers,
 			artifacts.Provide,
@@ -30,6 +31,7 @@ var Default = &steps.Registry{
 			services.Provide,
 		),
 		templates.KindCheck: steps.Wrap(command.Executor{},
+			services.Refill,
 			equip.Resolve,
 			artifacts.NoteOldLeftovers,
 			artifacts.Provide,
@@ -39,6 +41,7 @@ var Default = &steps.Registry{
 			services.Provide,
 		),
 		templates.KindAgent: steps.Wrap(agent.Executor{},
+			services.Refill,
 			agent.UseFallback,
 			equip.Resolve,
 			artifacts.KeepThroughMerge,

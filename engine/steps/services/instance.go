@@ -24,18 +24,14 @@ type instance struct {
 	config  steps.SessionConfig
 	// scope names the run whose service it is. It is "" for a node's own.
 	scope string
-	// readyMark is a file that says that the scope has had this service. It is "" if the service can have only one life.
-	readyMark string
 	// earlier lists the services that it may use.
 	earlier []*instance
 
 	stop context.CancelFunc
-	// ready is closed once steps may use it. The three fields below it are set by then.
+	// ready is closed once steps may use it. The two fields below it are set by then.
 	ready    chan struct{}
 	endpoint steps.Endpoint
 	door     *door
-	// isRestart is set if earlier steps have used another instance.
-	isRestart bool
 	// ended is closed once it is dead. err then says why, in words that follow its name.
 	ended chan struct{}
 	err   error
@@ -75,16 +71,6 @@ func (i *instance) live(ctx context.Context) error {
 	}
 	defer forget()
 	return i.env.Serve(ctx, i.id, i.serve)
-}
-
-// markReady lets steps use the service.
-func (i *instance) markReady() {
-	if i.readyMark != "" {
-		_, err := os.Stat(i.readyMark)
-		i.isRestart = err == nil
-		_ = os.WriteFile(i.readyMark, nil, 0o600) // Without it, a later step only lacks a note in its log.
-	}
-	close(i.ready)
 }
 
 func isClosed(signal chan struct{}) bool {

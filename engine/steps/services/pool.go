@@ -17,6 +17,7 @@ import (
 
 // Pool holds the running services that the steps of one root run share. It is safe for concurrent use.
 type Pool struct {
+	contents
 	lock    sync.Mutex
 	running []*instance
 }
@@ -50,11 +51,13 @@ func (p *Pool) HasRunning(run string) bool {
 
 // StopScope stops the services of a run's workflow, and returns once they are dead.
 func (p *Pool) StopScope(run string) {
+	p.forget(run)
 	stopAll(p.take(func(i *instance) bool { return i.scope == run }))
 }
 
 // StopAll stops every service, and returns once they are dead.
 func (p *Pool) StopAll() {
+	p.forgetAll()
 	stopAll(p.take(func(*instance) bool { return true }))
 }
 
@@ -126,9 +129,6 @@ func (v view) Start(ctx context.Context, a *steps.Attempt) (endpoints []steps.En
 			fmt.Fprint(a.Log, i.lastWords())
 			return nil, nil, fmt.Errorf("the service %s %w", service.Name, err)
 		}
-		if isNew && i.isRestart {
-			a.Logf("The service %s was stopped while the run waited. It has none of the data that earlier steps gave it.", service.Name)
-		}
 		i.door.admit(a.StepID.Mark())
 		used = append(used, i)
 		endpoints = append(endpoints, i.endpoint)
@@ -155,7 +155,6 @@ func (v view) describe(a *steps.Attempt, service steps.ResolvedService, earlier 
 	default:
 		scope := v.scopes[service.Scope-flow.WorkflowScope]
 		i.scope = scope.Run
-		i.readyMark = a.Home.ServiceMark(scope.Run, service.Name)
 		i.env.Workspace = cmp.Or(scope.Workspace, a.Workspace)
 	}
 	// Several of the steps that run apart can have a service of one name, and all have the same step number.

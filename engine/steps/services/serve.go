@@ -158,7 +158,7 @@ func (i *instance) run(ctx context.Context, place *runtimes.Launcher, log *servi
 	})
 	notReady := i.awaitAnswer(life, place, log)
 	if notReady == nil {
-		i.markReady()
+		close(i.ready)
 		<-life.Done()
 	}
 	log.close()

@@ -4665,6 +4665,7 @@ export interface components {
             artifacts?: components["schemas"]["RunStartedConsumes"][];
             consumable?: components["schemas"]["ChildChangedChildConsumable"][];
             rollback?: components["schemas"]["ChildChangedChildRollback"];
+            fillers?: components["schemas"]["ChildChangedChildFillers"][];
             approved?: string;
         };
         NodeCarriedState: {
@@ -4708,6 +4709,7 @@ export interface components {
             grant?: components["schemas"]["PolicyDecidedAnswer"];
             approvers?: (string[] | null)[];
             may_rebuild?: boolean;
+            may_lack_data?: boolean;
             cut?: components["schemas"]["NodeCarriedStateCut"];
             broken?: boolean;
             task_count?: number;
@@ -5017,6 +5019,18 @@ export interface components {
             failed: string;
             step: string;
             undoes_own_work?: boolean;
+        };
+        ChildChangedChildFillers: {
+            run: string;
+            node: string;
+            item?: number;
+            name: string;
+            groups?: string[];
+            why_not_again?: string;
+            action?: components["schemas"]["NodeStartedActions"];
+            outputs?: components["schemas"]["Values"];
+            sandboxed?: boolean;
+            tree?: string;
         };
         NodeCarriedStateCut: {
             fate: string;
