@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 
 	"sluice/engine/audit"
 	"sluice/engine/auth"
@@ -28,6 +29,7 @@ import (
 	"sluice/engine/shells"
 	"sluice/engine/store"
 	"sluice/engine/triggers"
+	"sluice/templates"
 )
 
 // wire makes the services, each after those that it needs.
@@ -55,6 +57,9 @@ func (e *Engine) wireFoundation() {
 	config := e.config
 	e.Secrets = &secrets.Service{Store: e.store, Home: config.Home, Now: config.Now, Environ: config.Environ}
 	e.Projects = &projects.Service{Store: e.store, Home: config.Home, Now: config.Now, Files: e.host.Files, Secrets: e.Secrets}
+	e.Secrets.Declared = func(ctx context.Context, project string) map[string]*templates.Secret {
+		return e.Projects.DeclaredSecrets(ctx, project, config.Serving)
+	}
 	if config.Serving {
 		e.Secrets.ServedPaths = e.Projects.Paths
 	}

@@ -54,6 +54,10 @@ func IsOutside(path string) bool {
 type Secret struct {
 	Routine  bool  `json:"routine,omitempty" jsonschema:"Lets a step use it without asking."`
 	Branches Names `json:"branches,omitempty" jsonschema:"Globs of other branches than the tracked one whose code may have it."`
+
+	Command *Command  `json:"command,omitempty" jsonschema:"Prints the value when a step needs it. The value is then never stored."`
+	Secrets Names     `json:"secrets,omitempty" jsonschema:"Stored secrets that the command gets as variables, such as its token."`
+	Timeout *Duration `json:"timeout,omitempty" jsonschema:"How long the command may take. Default: 1m."`
 }
 
 // Covers reports whether the code of a branch, other than the tracked one, may have the secret. s may be nil.

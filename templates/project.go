@@ -31,7 +31,7 @@ type Project struct {
 
 	Agents       map[string]*Role       `json:"agents,omitempty" jsonschema:"Roles, by name. Each starts from the one named default."`
 	Capabilities map[string]*Capability `json:"capabilities,omitempty" jsonschema:"Actions that capability nodes and plans can run, by name."`
-	Secrets      map[string]*Secret     `json:"secrets,omitempty" jsonschema:"Terms for secrets, by name. sluice secrets set stores their values."`
+	Secrets      map[string]*Secret     `json:"secrets,omitempty" jsonschema:"Terms for secrets, by name. sluice secrets set stores a value, or a command fetches it."`
 	Budget       *Budget                `json:"budget,omitempty" jsonschema:"The most that the project's runs may spend in a day, in UTC."`
 	Quotas       map[string]*Quota      `json:"quotas,omitempty" jsonschema:"Allowances, by provider. An agent waits while its provider's is used up."`
 	Prices       map[string]*Price      `json:"prices,omitempty" jsonschema:"Prices by model, in place of the built-in ones."`
@@ -87,6 +87,7 @@ func parseProject(f *yamldoc.File) *Project {
 	p.checkSpending(f)
 	p.checkLimits(f)
 	p.checkCapabilities(f)
+	p.checkSecretCommands(f)
 	p.Notify.check(f)
 	p.Cache.check(f, p.Source.Key("cache"))
 	p.Forge.check(f, p.Source.Key("forge"))

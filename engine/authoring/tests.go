@@ -86,7 +86,7 @@ func (svc *Service) RecordCase(ctx context.Context, id string) (*RecordedCase, e
 	if err != nil {
 		return nil, err
 	}
-	masker, err := svc.Secrets.Masker(ctx, origin.Project)
+	masker, err := svc.Secrets.MaskerOfRun(ctx, origin.Project, origin.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (svc *Service) commit(ctx context.Context, repo git.Repo, state *flow.State
 			return parent, err
 		}
 	}
-	masker, err := svc.Secrets.Masker(ctx, state.Origin.Project)
+	masker, err := svc.Secrets.MaskerOfRun(ctx, state.Origin.Project, state.Origin.ID)
 	if err != nil {
 		return "", err
 	}

@@ -51,7 +51,7 @@ func (svc *Service) Decide(ctx context.Context, request flow.OpenRequest, decisi
 	if decision.Choice.InWords() == "" {
 		return "", errs.Invalidf("%.80q is not a decision; choose from: approve, reject, retry", decision.Choice)
 	}
-	masker, err := svc.Secrets.Masker(ctx, request.Project)
+	masker, err := svc.Secrets.MaskerOfRun(ctx, request.Project, request.Root)
 	if err != nil {
 		return "", fmt.Errorf("loading the project's secrets: %w", err)
 	}
@@ -113,7 +113,7 @@ func (svc *Service) cancel(ctx context.Context, id string, cancel flow.Cancel) e
 		return err
 	}
 	if cancel.Reason != "" {
-		masker, err := svc.Secrets.Masker(ctx, head.Project)
+		masker, err := svc.Secrets.MaskerOfRun(ctx, head.Project, id)
 		if err != nil {
 			return fmt.Errorf("loading the project's secrets: %w", err)
 		}

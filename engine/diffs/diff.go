@@ -86,7 +86,7 @@ func (svc *Service) treeDiff(ctx context.Context, project, run, from, to string,
 	if err != nil {
 		return TreeDiff{}, errs.Refusef("the diff cannot be shown: %v", err)
 	}
-	masker, err := svc.Secrets.Masker(ctx, project)
+	masker, err := svc.Secrets.MaskerOfRun(ctx, project, run)
 	if err != nil {
 		return TreeDiff{}, fmt.Errorf("loading the project's secrets: %w", err)
 	}

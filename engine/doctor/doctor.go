@@ -257,7 +257,9 @@ func missingSecrets(loader *templates.Loader, values map[string]string) []string
 			continue
 		}
 		for _, n := range w.Order {
-			named = append(named, n.Secrets...)
+			for _, secret := range n.Secrets {
+				named = append(named, loader.Project.StoredSecretsFor(secret)...)
+			}
 		}
 	}
 	if settings := loader.Project.Forge; settings != nil {

@@ -70,6 +70,7 @@ func (d *Driver) stepEnv(ctx context.Context, r *run, fresh bool) steps.Env {
 		Environ:       d.host.Environ,
 		Inherited:     d.inherited,
 		Secrets:       d.secrets,
+		Fetched:       d.fetched,
 		Masker:        d.masker,
 		ClosedPort:    d.host.Store.OpenPort,
 		WritablePaths: d.writablePaths,

@@ -10,6 +10,7 @@ import (
 // stepSecrets holds the secrets that steps may get, and what is masked in all that any step gives out.
 type stepSecrets struct {
 	secrets map[string]string
+	fetched *secrets.Fetched
 	masker  *secrets.Masker
 }
 
@@ -17,6 +18,11 @@ type stepSecrets struct {
 func (d *Driver) loadSecrets(ctx context.Context, fresh bool) error {
 	if d.secrets != nil && !fresh {
 		return nil
+	}
+	if d.secrets == nil {
+		if err := d.loadFetched(ctx); err != nil {
+			return err
+		}
 	}
 	values, err := d.host.Secrets(ctx, d.root.State.Origin.Project)
 	if err != nil {
@@ -35,5 +41,23 @@ func (d *Driver) loadSecrets(ctx context.Context, fresh bool) error {
 			d.masker = d.masker.With(runtime.Credentials(d.host.Environ)...)
 		}
 	}
+	return nil
+}
+
+// loadFetched masks what the commands of secrets gave the run under its earlier drivers, or gave the run that it was rewound from.
+func (d *Driver) loadFetched(ctx context.Context) (err error) {
+	origin := &d.root.State.Origin
+	if origin.From != nil {
+		if err := d.host.Store.CopyFingerprints(ctx, origin.From.Run, origin.ID); err != nil {
+			return err
+		}
+	} else if !d.version.Entry.Project.FetchesSecrets() {
+		return nil
+	}
+	d.fetched, err = secrets.LoadFetched(ctx, d.host.Store, origin.ID)
+	if err != nil {
+		return err
+	}
+	d.masker = d.masker.WithFetched(d.fetched)
 	return nil
 }

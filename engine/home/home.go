@@ -240,6 +240,9 @@ func (s Step) Transcript() string { return string(s) + ".transcript" }
 // Spend holds what an agent has spent so far, until its result is stored.
 func (s Step) Spend() string { return string(s) + ".spend" }
 
+// Fetching holds the folder in which the command of one of the step's secrets runs.
+func (s Step) Fetching() string { return string(s) + ".fetching" }
+
 // Scratch is the folder that a sandboxed step has to itself while it runs.
 func (s Step) Scratch() string { return string(s) + ".scratch" }
 

@@ -42,7 +42,7 @@ func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
 		problems = append(problems, fmt.Sprintf(problem, name))
 	}
 	for _, name := range named {
-		if problem := svc.checkSecret(ctx, plan, name, values[name]); problem != "" {
+		if problem := svc.checkSecret(ctx, plan, name, values); problem != "" {
 			problems = append(problems, problem)
 		}
 	}
@@ -97,15 +97,17 @@ func (plan *PreparedRun) namedSecrets() (names []string) {
 }
 
 // checkSecret says why the run cannot have a secret, or returns "".
-func (svc *Service) checkSecret(ctx context.Context, plan *PreparedRun, name, value string) string {
-	switch {
-	case value != "":
-		return plan.checkSecretBranches(ctx, name)
-	case svc.Secrets.IsSealedElsewhere(ctx, plan.Origin.Project, name):
-		return fmt.Sprintf("the secret %s has no value that can be used: %s", name, secrets.OtherKeyProblem)
-	default:
-		return fmt.Sprintf("the secret %s has no value that can be used; sluice secrets set %[1]s stores one", name)
+func (svc *Service) checkSecret(ctx context.Context, plan *PreparedRun, name string, values map[string]string) string {
+	for _, stored := range plan.Version.Entry.Project.StoredSecretsFor(name) {
+		if values[stored] != "" {
+			continue
+		}
+		if svc.Secrets.IsSealedElsewhere(ctx, plan.Origin.Project, stored) {
+			return fmt.Sprintf("the secret %s has no value that can be used: %s", stored, secrets.OtherKeyProblem)
+		}
+		return fmt.Sprintf("the secret %s has no value that can be used; sluice secrets set %[1]s stores one", stored)
 	}
+	return plan.checkSecretBranches(ctx, name)
 }
 
 // checkSecretBranches says why the code that the run would meet may not have a secret, or returns "".

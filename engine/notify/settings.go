@@ -84,7 +84,7 @@ type keyring struct {
 }
 
 func (svc *Service) keyring(ctx context.Context, settings *notifySettings) (*keyring, error) {
-	all, err := svc.Secrets.List(ctx, settings.project.Path)
+	all, err := svc.Secrets.ListAll(ctx, settings.project.Path)
 	keys := &keyring{notifySettings: settings, secrets: all}
 	for _, secret := range all {
 		keys.masker = keys.masker.With(secret.Value())

@@ -2,6 +2,7 @@
 //
 // A secret is sealed with the key in the state directory before it goes into the database (seal.go, service.go).
 // A Masker finds a secret in its usual encodings, and replaces it before a text is stored or sent (mask.go).
+// A secret that a command fetches is never stored, and is found by its fingerprint (fetched.go, fingerprint.go).
 package secrets
 
 import (
@@ -32,6 +33,9 @@ type Masker struct {
 	starts  [1 << startBits]bool
 	byStart map[uint32][]needle
 	forData *Masker
+	// fetched holds further values, to which a run may still add. isForData is set on the masker that ForData returns.
+	fetched   *Fetched
+	isForData bool
 }
 
 const startBits = 14
@@ -58,21 +62,35 @@ func (m *Masker) WithSecrets(values map[string]string) *Masker {
 	return m.with(needles)
 }
 
+// WithFetched returns a masker that also knows what a run has fetched, and what it is yet to fetch.
+func (m *Masker) WithFetched(fetched *Fetched) *Masker {
+	if m == nil {
+		return maskerPair(nil, fetched)
+	}
+	return maskerPair(slices.Clone(m.needles), fetched)
+}
+
 func (m *Masker) with(needles []needle) *Masker {
-	if m != nil {
-		needles = slices.Concat(m.needles, needles)
+	if m == nil {
+		return maskerPair(needles, nil)
 	}
-	wider := newMasker(needles)
-	if wider != nil {
-		wider.forData = newMasker(slices.DeleteFunc(needles, func(n needle) bool { return n.isCommon }))
+	return maskerPair(slices.Concat(m.needles, needles), m.fetched)
+}
+
+// maskerPair returns a masker that has its masker for data, or nil if it would know nothing.
+func maskerPair(needles []needle, fetched *Fetched) *Masker {
+	if len(needles) == 0 && fetched == nil {
+		return nil
 	}
-	return wider
+	m := newMasker(needles)
+	m.fetched = fetched
+	m.forData = newMasker(slices.DeleteFunc(needles, func(n needle) bool { return n.isCommon }))
+	m.forData.fetched = fetched
+	m.forData.isForData = true
+	return m
 }
 
 func newMasker(needles []needle) *Masker {
-	if len(needles) == 0 {
-		return nil
-	}
 	type identity struct {
 		text            string
 		wraps, isCommon bool
@@ -221,6 +239,9 @@ func (w *Writer) Flush() error {
 // undecidedFrom returns where the longest end of text starts that more text could make a secret.
 func (m *Masker) undecidedFrom(text []byte) int {
 	from := len(text)
+	if m.fetched != nil {
+		from = m.fetched.undecidedFrom(text)
+	}
 	for _, needle := range m.needles {
 		for at := max(0, len(text)-needle.longest()+1); at < from; at++ {
 			if text[at] != needle.text[0] {
@@ -250,6 +271,10 @@ func (m *Masker) find(text []byte, before int) (matches []match) {
 				}
 			}
 		}
+	}
+	if m.fetched != nil {
+		matches = append(matches, m.fetched.find(text, before, m.isForData)...)
+		slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
 	}
 	return matches
 }

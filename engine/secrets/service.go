@@ -27,6 +27,8 @@ type Service struct {
 	Environ []string
 	// ServedPaths is set in a server, and lists its projects. With several, the environment gives no secrets.
 	ServedPaths func(context.Context) ([]string, error)
+	// Declared returns what a project's file says about its secrets, or nil if that cannot be read.
+	Declared func(ctx context.Context, project string) map[string]*templates.Secret
 }
 
 // VariablePrefix starts the environment variables that give secrets their values, in place of stored values.
@@ -35,7 +37,7 @@ const VariablePrefix = "SLUICE_SECRET_"
 // Secret describes a secret. Its value is never shown.
 type Secret struct {
 	Name string `json:"name"`
-	// Source is stored or environment.
+	// Source is stored, environment or command.
 	Source string    `json:"source"`
 	SetBy  string    `json:"set_by,omitempty"`
 	SetAt  time.Time `json:"set_at,omitzero"`
@@ -51,6 +53,7 @@ func (s Secret) Value() string { return s.value }
 const (
 	SourceStored      = "stored"
 	SourceEnvironment = "environment"
+	SourceCommand     = "command"
 )
 
 // Set stores a secret of the project at a path.
@@ -94,17 +97,30 @@ func (svc *Service) Remove(ctx context.Context, by access.Caller, project, name 
 	return errs.NotFoundf("the project has no stored secret %s; sluice secrets list lists them", name)
 }
 
-// List returns a project's secrets, sorted by name.
+// List returns the secrets that a project's steps can name, sorted by name.
 func (svc *Service) List(ctx context.Context, project string) ([]Secret, error) {
 	all, err := svc.ListAll(ctx, project)
 	if err != nil {
 		return nil, err
 	}
 	isSluicesOwn := func(secret Secret) bool { return templates.CheckSecretName(secret.Name) != nil }
-	return slices.DeleteFunc(all, isSluicesOwn), nil
+	all = slices.DeleteFunc(all, isSluicesOwn)
+	declared := svc.Declared(ctx, project)
+	for i, secret := range all {
+		if declared[secret.Name].IsFetched() {
+			all[i].Problem = "it is not used, since the project file gives the secret a command"
+		}
+	}
+	for name, terms := range declared {
+		if terms.IsFetched() && !slices.ContainsFunc(all, func(secret Secret) bool { return secret.Name == name }) {
+			all = append(all, Secret{Name: name, Source: SourceCommand})
+		}
+	}
+	slices.SortFunc(all, func(a, b Secret) int { return strings.Compare(a.Name, b.Name) })
+	return all, nil
 }
 
-// ListAll is List with Sluice's own secrets too. A secret in the environment hides a stored one of the same name.
+// ListAll returns the secrets that have a value here, Sluice's own too. A secret in the environment hides a stored one of the same name.
 func (svc *Service) ListAll(ctx context.Context, project string) ([]Secret, error) {
 	rows, err := svc.Store.Secrets(ctx, project)
 	if err != nil {
@@ -186,6 +202,19 @@ func (svc *Service) Masker(ctx context.Context, project string) (*Masker, error)
 		return nil, err
 	}
 	return MaskerOf(values), nil
+}
+
+// MaskerOfRun is Masker for what concerns one run. It also knows the secrets that the run has fetched.
+func (svc *Service) MaskerOfRun(ctx context.Context, project, run string) (*Masker, error) {
+	masker, err := svc.Masker(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	fetched, err := LoadFetched(ctx, svc.Store, run)
+	if err != nil || len(fetched.earlier) == 0 {
+		return masker, err
+	}
+	return masker.WithFetched(fetched), nil
 }
 
 // MaskerOf returns a masker that knows some secrets, given by name.

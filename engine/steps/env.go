@@ -39,6 +39,8 @@ type Env struct {
 	Inherited []string
 	// Secrets holds the values of the project's secrets.
 	Secrets map[string]string
+	// Fetched takes the values that the commands of secrets give. It is nil if the project has no such secret.
+	Fetched *secrets.Fetched
 	// Masker knows the secrets and the agents' keys.
 	Masker *secrets.Masker
 	// ClosedPort is a TCP port that an isolated step may not connect to, or 0.
@@ -133,5 +135,9 @@ func (e *Env) Discard(dir string) {
 
 // RemoveTemporaryFiles removes what an attempt that lost its driver left behind. Those files can hold keys.
 func RemoveTemporaryFiles(files home.Step) error {
-	return errors.Join(sandbox.RemoveAll(files.Scratch()), sandbox.RemoveAll(files.Rebuilt()), os.RemoveAll(files.Output()))
+	problems := []error{os.RemoveAll(files.Output())}
+	for _, dir := range []string{files.Scratch(), files.Rebuilt(), files.Fetching()} {
+		problems = append(problems, sandbox.RemoveAll(dir))
+	}
+	return errors.Join(problems...)
 }

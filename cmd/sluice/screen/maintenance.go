@@ -97,7 +97,9 @@ func (s *Screen) Secrets(all []secrets.Secret) {
 	rows := [][]string{s.heading("NAME", "FROM")}
 	for _, secret := range all {
 		from := "SLUICE_SECRET_" + secret.Name
-		if secret.SetBy != "" {
+		if secret.Source == secrets.SourceCommand {
+			from = "its command"
+		} else if secret.SetBy != "" {
 			from = secret.SetBy + ", " + clock(secret.SetAt)
 		}
 		rows = append(rows, []string{safe(secret.Name), safe(from), s.paint(red, secret.Problem)})

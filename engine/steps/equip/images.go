@@ -9,10 +9,8 @@ import (
 	"sluice/engine/containers"
 	"sluice/engine/home"
 	"sluice/engine/steps"
+	"sluice/templates"
 )
-
-// RegistrySecret is the secret that holds a project's sign-ins to image registries, in the form of Docker's config.json.
-const RegistrySecret = "REGISTRY_AUTH"
 
 // image returns the image with a name, or nil for no name. A name means the same image in all the steps that one driver runs.
 func image(ctx context.Context, x *steps.Execution, name string) (found *containers.Image, err error) {
@@ -42,8 +40,8 @@ func findImage(ctx context.Context, x *steps.Execution, name string) (*container
 		}
 	}
 	x.Logf("Pulling %s.", name)
-	credentials := x.Secrets[RegistrySecret]
-	if x.Origin.Withholds(x.Version.Entry.Project, RegistrySecret) || !mayHaveSecret(x) {
+	credentials := x.Secrets[templates.RegistrySecret]
+	if x.Origin.Withholds(x.Version.Entry.Project, templates.RegistrySecret) || !mayHaveSecret(x) {
 		credentials = ""
 	}
 	if mayUseMachines && credentials == "" {
@@ -57,10 +55,10 @@ func findImage(ctx context.Context, x *steps.Execution, name string) (*container
 	defer os.RemoveAll(dir)
 	pulled, err := engine.PullWith(ctx, name, credentials, dir)
 	if errors.Is(err, containers.ErrCredentials) {
-		return nil, fmt.Errorf("the secret %s: %w", RegistrySecret, err)
+		return nil, fmt.Errorf("the secret %s: %w", templates.RegistrySecret, err)
 	}
 	if err != nil && credentials == "" {
-		return nil, fmt.Errorf("%w (this run has no sign-in; a private image needs the secret %s)", err, RegistrySecret)
+		return nil, fmt.Errorf("%w (this run has no sign-in; a private image needs the secret %s)", err, templates.RegistrySecret)
 	}
 	return pulled, err
 }
@@ -68,6 +66,6 @@ func findImage(ctx context.Context, x *steps.Execution, name string) (*container
 // mayHaveSecret reports whether the run's code may use the project's sign-ins. That code could copy a private image's files.
 func mayHaveSecret(x *steps.Execution) bool {
 	origin := x.Origin
-	terms := x.Version.Entry.Project.Secrets[RegistrySecret]
+	terms := x.Version.Entry.Project.Secrets[templates.RegistrySecret]
 	return !origin.Draft && (!origin.Untrusted || origin.PullRequest != nil || terms.Covers(origin.Branch))
 }

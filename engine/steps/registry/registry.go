@@ -10,6 +10,7 @@ import (
 	"sluice/engine/steps/command"
 	"sluice/engine/steps/delivery"
 	"sluice/engine/steps/equip"
+	"sluice/engine/steps/fetch"
 	"sluice/engine/steps/reuse"
 	"sluice/engine/steps/runtimes"
 	"sluice/engine/steps/services"
@@ -22,6 +23,7 @@ var Default = &steps.Registry{
 		templates.KindRun: steps.Wrap(command.Executor{},
 			services.Refill,
 			equip.Resolve,
+			fetch.Secrets,
 			artifacts.TrackLeftovers,
 			artifacts.Provide,
 			attest.SignDeploy,
@@ -33,6 +35,7 @@ var Default = &steps.Registry{
 		templates.KindCheck: steps.Wrap(command.Executor{},
 			services.Refill,
 			equip.Resolve,
+			fetch.Secrets,
 			artifacts.NoteOldLeftovers,
 			artifacts.Provide,
 			attest.SignDeploy,
@@ -44,6 +47,7 @@ var Default = &steps.Registry{
 			services.Refill,
 			agent.UseFallback,
 			equip.Resolve,
+			fetch.Secrets,
 			artifacts.KeepThroughMerge,
 			artifacts.Provide,
 			attest.SignDeploy,
@@ -68,5 +72,6 @@ func MayLaunchBeforeCommit(launch flow.Launch) bool {
 	n := launch.Node
 	hasInputFiles := n.Consumes != nil || launch.Action.Consumes != nil || launch.Action.Sources != nil
 	touchesFiles := hasInputFiles || launch.Binding != nil || launch.BuildName != "" || launch.TracksLeftovers
-	return n.Kind == templates.KindRun && !touchesFiles && launch.Evidence == nil && !launch.Sandboxed && launch.Action.Equipment.IsZero()
+	mayStartOthers := n.Secrets != nil || !launch.Action.Equipment.IsZero()
+	return n.Kind == templates.KindRun && !touchesFiles && launch.Evidence == nil && !launch.Sandboxed && !mayStartOthers
 }
