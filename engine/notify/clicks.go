@@ -11,6 +11,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/notify/transport"
+	"sluice/engine/phrase"
 	"sluice/engine/projects/projectref"
 	"sluice/templates"
 )
@@ -35,6 +36,15 @@ type Clicked struct {
 	// Verdict is what the user is told. Err is a fault that they are not told of, or that kept them from being told.
 	Verdict string
 	Err     error
+	// Unfilled is set if the click would approve, and came without the values of these fields.
+	Unfilled templates.Fields
+}
+
+// unfilledError refuses an approval that has none of its values.
+type unfilledError struct{ fields templates.Fields }
+
+func (e unfilledError) Error() string {
+	return "it takes values for " + phrase.List(e.fields.Names()) + "; fill them in, or approve it in Sluice"
 }
 
 // Click decides a request for the person who pressed a button, and returns the body that the service expects in answer.
@@ -57,11 +67,11 @@ func (svc *Service) Click(ctx context.Context, call SignedCall, done func(Clicke
 		return answer, nil
 	}
 	// The verdict goes into the answer if it comes in time, and if the service's answer has room for it. Otherwise it is sent after.
-	verdict := make(chan string, 1)
+	verdict := make(chan Clicked, 1)
 	isInAnswer := make(chan bool, 1)
 	svc.Tasks.Go(clickTaskName, func(ctx context.Context) error {
 		keys, clicked := svc.takeClick(ctx, signers, call, click)
-		verdict <- clicked.Verdict
+		verdict <- clicked
 		if !<-isInAnswer {
 			tellErr := keys.tell(ctx, call.Service, click, clicked.Verdict)
 			clicked.Err = errors.Join(clicked.Err, tellErr)
@@ -69,14 +79,24 @@ func (svc *Service) Click(ctx context.Context, call SignedCall, done func(Clicke
 		done(clicked)
 		return nil
 	})
-	var known string
+	var known Clicked
 	select {
 	case known = <-verdict:
 	case <-deadline:
 	}
-	answer, hasVerdict := chat.Acknowledge(click, known)
+	answer, hasVerdict := answerTo(chat, click, known)
 	isInAnswer <- hasVerdict
 	return answer, nil
+}
+
+// answerTo returns the body that a service expects, and whether that is all that the user needs to be told.
+func answerTo(chat transport.Chat, click transport.Click, clicked Clicked) (body []byte, told bool) {
+	if dialog, hasDialogs := chat.(transport.Dialog); hasDialogs && clicked.Unfilled != nil {
+		if form := dialog.Form(click, clicked.Unfilled); form != nil {
+			return form, true
+		}
+	}
+	return chat.Acknowledge(click, clicked.Verdict)
 }
 
 // takeClick decides a click's request, and words the verdict. It also returns the keys with which the user can be told.
@@ -86,7 +106,9 @@ func (svc *Service) takeClick(ctx context.Context, signers []*keyring, call Sign
 	if err == nil {
 		clicked.Person, clicked.Verdict, err = svc.decideClick(ctx, keys.project, call)
 	}
-	if errs.IsRefusal(err) {
+	unfilled, isUnfilled := errors.AsType[unfilledError](err)
+	clicked.Unfilled = unfilled.fields
+	if isUnfilled || errs.IsRefusal(err) {
 		clicked.Verdict = "Nothing was decided: " + keys.word(err) + "."
 	} else if err != nil {
 		clicked.Verdict = "Sluice could not take the decision; the server's log has the cause."
@@ -182,7 +204,18 @@ func (svc *Service) decideClick(ctx context.Context, project projectref.Project,
 	if request.Digest != click.Digest {
 		return person, "", errs.Refusal("the message does not show what is asked now; open the request in Sluice")
 	}
-	state, err := svc.Control.Decide(ctx, request, flow.Decision{Choice: click.Choice, Actor: person})
+	decision := flow.Decision{Choice: click.Choice, Actor: person}
+	if click.Choice == flow.Approve {
+		decision.Outputs = click.Outputs
+	}
+	// Someone who may not approve is told so, and gets no form.
+	if click.Choice == flow.Approve && request.Fields != nil && len(click.Outputs) == 0 {
+		if why := request.Excludes(decision); why != "" {
+			return person, "", errs.Refusal(why)
+		}
+		return person, "", unfilledError{request.Fields}
+	}
+	state, err := svc.Control.Decide(ctx, request, decision)
 	switch {
 	case err != nil:
 		return person, "", err

@@ -147,6 +147,7 @@ func (n *notifier) requestNotice(ctx context.Context, origin *flow.Origin, about
 		{Label: "Action", Text: r.actions()},
 		{Label: "Checks", Text: checksInWords(r.Checks)},
 		{Label: "Answer", Text: strings.Join(r.Answer.InWords(), "\n")},
+		{Label: "Values", Text: strings.Join(phrase.Inputs(r.Outputs, 200), "\n")},
 		{Label: "Comment", Text: r.Comment},
 	}
 	return notice, nil
@@ -166,6 +167,9 @@ func (r requestStory) ask(notice *transport.Notice, origin *flow.Origin) {
 	for _, choice := range r.Choices {
 		if choice == flow.Approve && isCut || choice == flow.Retry && !mayRetry {
 			continue
+		}
+		if choice == flow.Approve {
+			notice.Fields = r.Fields
 		}
 		notice.Buttons = append(notice.Buttons, transport.Button{Choice: choice, Request: r.ID, Digest: r.Digest})
 	}

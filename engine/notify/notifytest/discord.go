@@ -235,3 +235,54 @@ func (d *Discord) Click(server string, m Message, label, user string) {
 		d.t.Fatalf("the click is answered with %d", status)
 	}
 }
+
+// Fill presses a button, expects a form in answer, and submits it with some values.
+func (d *Discord) Fill(server string, m Message, label, user string, typed map[string]string) {
+	d.t.Helper()
+	const modal, labelType, menuType, textType = 9, 18, 3, 4
+	var answer struct {
+		Type int
+		Data struct {
+			ID         string `json:"custom_id"`
+			Title      string
+			Components []struct {
+				Type      int
+				Label     string
+				Component struct {
+					Type, Style int
+					ID          string `json:"custom_id"`
+					Options     []struct{ Label, Value string }
+				}
+			}
+		}
+	}
+	_, data := d.click(server, d.Press(m, label, user, time.Now()))
+	if json.Unmarshal(data, &answer) != nil || answer.Type != modal {
+		d.t.Fatalf("the answer is no form: %s", data)
+	}
+	var r reading
+	r.sized("custom_id", answer.Data.ID, 100)
+	r.sized("title", answer.Data.Title, 45)
+	r.require(len(answer.Data.Components) > 0 && len(answer.Data.Components) <= 5, "the form has no fields, or over 5")
+	var filled []object
+	for _, field := range answer.Data.Components {
+		input := field.Component
+		r.sized("label", field.Label, 45)
+		r.sized("custom_id", input.ID, 100)
+		isMenu := input.Type == menuType && len(input.Options) > 0 && len(input.Options) <= 25
+		r.require(field.Type == labelType && (isMenu || input.Type == textType && input.Style > 0), "a field is no menu and no text")
+		component := object{"type": input.Type, "custom_id": input.ID, "value": typed[input.ID]}
+		if isMenu {
+			component = object{"type": input.Type, "custom_id": input.ID, "values": []string{typed[input.ID]}}
+		}
+		filled = append(filled, object{"type": labelType, "component": component})
+	}
+	if r.faults != nil {
+		d.t.Errorf("Discord gets a bad form: %q: %s", r.faults, data)
+	}
+	submitted := object{"custom_id": answer.Data.ID, "components": filled}
+	call := d.sign(object{"type": 5, "member": object{"user": object{"id": user}}, "data": submitted}, time.Now())
+	if status := d.Send(server, call); status != http.StatusOK {
+		d.t.Fatalf("the form is answered with %d", status)
+	}
+}

@@ -26,6 +26,8 @@ type Message struct {
 	Text string
 	// Buttons holds the value of each, by its label.
 	Buttons map[string]string
+	// Inputs holds the fields of its form by name, each with the values of its menu if it has one.
+	Inputs map[string][]string
 	// OnlyFor is the user, if nobody else sees it.
 	OnlyFor  string
 	Rewrites int
@@ -185,6 +187,7 @@ func (s *service) click(server string, call Call) (status int, body []byte) {
 type reading struct {
 	texts   []string
 	buttons map[string]string
+	inputs  map[string][]string
 	faults  []string
 }
 
@@ -206,6 +209,15 @@ func (r *reading) button(label, value string) {
 		r.buttons = map[string]string{}
 	}
 	r.buttons[label] = value
+}
+
+func (r *reading) input(name string, menu []string) {
+	if r.inputs == nil {
+		r.inputs = map[string][]string{}
+	}
+	_, isTaken := r.inputs[name]
+	r.require(!isTaken, "two inputs have one name")
+	r.inputs[name] = menu
 }
 
 // outsideCode returns the text around a code block. There is one at most, and nothing follows it.

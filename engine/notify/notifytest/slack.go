@@ -35,6 +35,40 @@ type slackText struct {
 	Verbatim   bool
 }
 
+type slackInput struct {
+	ID          string     `json:"block_id,omitempty"`
+	Label, Hint *slackText `json:",omitempty"`
+	Element     *struct {
+		Type    string
+		Action  string `json:"action_id"`
+		Options []struct {
+			Text  slackText
+			Value string
+		}
+	} `json:",omitempty"`
+}
+
+func (r *reading) slackInput(input slackInput) {
+	if input.Label == nil || input.Element == nil {
+		r.require(false, "an input has no label, or no element")
+		return
+	}
+	r.sized("block_id", input.ID, 255)
+	r.slackText("label", *input.Label, 2000)
+	if input.Hint != nil {
+		r.slackText("hint", *input.Hint, 2000)
+	}
+	var menu []string
+	for _, option := range input.Element.Options {
+		r.slackText("option", option.Text, 75)
+		r.sized("value", option.Value, 150)
+		menu = append(menu, option.Value)
+	}
+	isMenu := input.Element.Type == "static_select" && len(menu) > 0 && len(menu) <= 100
+	r.require(isMenu || input.Element.Type == "plain_text_input", "an input is no menu and no line of text")
+	r.input(input.ID+"/"+input.Element.Action, menu)
+}
+
 type slackBody struct {
 	Channel, TS, User, Text, Parse string
 	LinkNames                      bool `json:"link_names"`
@@ -42,6 +76,7 @@ type slackBody struct {
 		Type     string
 		Text     slackText
 		Elements []json.RawMessage
+		slackInput
 	}
 }
 
@@ -82,6 +117,8 @@ func readSlack(body slackBody) (r reading) {
 				r.require(json.Unmarshal(element, &text) == nil, "a context holds something other than text")
 				r.slackText("context", text, 3000)
 			}
+		case "input":
+			r.slackInput(block.slackInput)
 		case "actions":
 			r.slackButtons(block.Elements)
 		default:
@@ -151,11 +188,12 @@ func (s *Slack) handle(w http.ResponseWriter, request *http.Request, data []byte
 	case method == "/chat.update":
 		earlier.Text = r.text()
 		earlier.Buttons = r.buttons
+		earlier.Inputs = r.inputs
 		earlier.Rewrites++
 		respond(w, http.StatusOK, object{"ok": true, "channel": body.Channel, "ts": body.TS})
 	default:
 		id := fmt.Sprintf("%d.%06d", time.Now().Unix(), len(s.messages))
-		m := Message{ID: id, Channel: body.Channel, Text: r.text(), Buttons: r.buttons, OnlyFor: body.User}
+		m := Message{ID: id, Channel: body.Channel, Text: r.text(), Buttons: r.buttons, Inputs: r.inputs, OnlyFor: body.User}
 		s.messages = append(s.messages, m)
 		respond(w, http.StatusOK, object{"ok": true, "channel": m.Channel, "ts": m.ID})
 	}
@@ -163,6 +201,29 @@ func (s *Slack) handle(w http.ResponseWriter, request *http.Request, data []byte
 
 // Press returns the call that Slack makes when a user presses a message's button at a time. user is U123 in SlackTeam, or T456/U123.
 func (s *Slack) Press(m Message, label, user string, at time.Time) Call {
+	s.t.Helper()
+	return s.press(m, label, user, at, nil)
+}
+
+// slackState is what a message's inputs hold once some values have been typed or chosen.
+func slackState(m Message, typed map[string]string) object {
+	values := object{}
+	for name, menu := range m.Inputs {
+		block, action, _ := strings.Cut(name, "/")
+		value, isTyped := typed[block]
+		switch {
+		case !isTyped:
+			values[block] = object{action: object{"value": nil, "selected_option": nil}}
+		case menu != nil:
+			values[block] = object{action: object{"type": "static_select", "selected_option": object{"value": value}}}
+		default:
+			values[block] = object{action: object{"type": "plain_text_input", "value": value}}
+		}
+	}
+	return object{"values": values}
+}
+
+func (s *Slack) press(m Message, label, user string, at time.Time, typed map[string]string) Call {
 	s.t.Helper()
 	if m.Buttons[label] == "" {
 		s.t.Fatalf("the message has no button %s: %v", label, m)
@@ -176,6 +237,7 @@ func (s *Slack) Press(m Message, label, user string, at time.Time) Call {
 		"team": object{"id": SlackTeam}, "user": object{"id": id, "team_id": team}, "channel": object{"id": m.Channel},
 		"container": object{"type": "message", "message_ts": m.ID, "channel_id": m.Channel},
 		"actions":   []object{{"type": "button", "action_id": strings.ToLower(label), "value": m.Buttons[label]}},
+		"state":     slackState(m, typed),
 	})}}.Encode()
 	mac := hmac.New(sha256.New, []byte(s.SigningSecret))
 	fmt.Fprintf(mac, "v0:%d:%s", at.Unix(), body)
@@ -197,6 +259,14 @@ func (s *Slack) Send(server string, call Call) int {
 func (s *Slack) Click(server string, m Message, label, user string) {
 	s.t.Helper()
 	if status := s.Send(server, s.Press(m, label, user, time.Now())); status != http.StatusOK {
+		s.t.Fatalf("the click is answered with %d", status)
+	}
+}
+
+// Fill fills in a message's inputs, and presses a button.
+func (s *Slack) Fill(server string, m Message, label, user string, typed map[string]string) {
+	s.t.Helper()
+	if status := s.Send(server, s.press(m, label, user, time.Now(), typed)); status != http.StatusOK {
 		s.t.Fatalf("the click is answered with %d", status)
 	}
 }

@@ -168,7 +168,8 @@ func (d Discord) Read(header http.Header, body []byte) (Click, error) {
 		User        user
 		Member      struct{ User user }
 		Data        struct {
-			CustomID string `json:"custom_id"`
+			CustomID   string `json:"custom_id"`
+			Components discordForm
 		}
 	}
 	click := Click{ID: hex.EncodeToString(signature)}
@@ -176,8 +177,9 @@ func (d Discord) Read(header http.Header, body []byte) (Click, error) {
 		click.User = cmp.Or(interaction.Member.User.ID, interaction.User.ID)
 		click.replyTo = [2]string{interaction.Application, interaction.Token}
 	}
-	if interaction.Type == discordComponent {
+	if interaction.Type == discordComponent || interaction.Type == discordFormSubmit {
 		click.Button = buttonOf(interaction.Data.CustomID)
+		click.Outputs = interaction.Data.Components.outputs()
 	}
 	return click, checkAge(timestamp)
 }

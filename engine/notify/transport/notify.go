@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"sluice/engine/flow"
+	"sluice/expr"
+	"sluice/templates"
 )
 
 // Notice is a chat message. Its texts may come from anyone: a Chat disarms them, and cuts them to fit.
@@ -25,6 +27,8 @@ type Notice struct {
 	// Link is the server's own.
 	Link    string
 	Buttons []Button
+	// Fields are what a person fills in with the button that approves.
+	Fields templates.Fields
 }
 
 // Part is a text that is shown as it is, under a label of ours.
@@ -75,6 +79,8 @@ type Click struct {
 	ID string
 	// User is as the project file has it under people.
 	User string
+	// Outputs holds the text of each field that was filled in.
+	Outputs expr.Values
 	// replyTo is where the user can be told something.
 	replyTo [2]string
 }
@@ -98,4 +104,10 @@ type Chat interface {
 	Acknowledge(click Click, verdict string) (body []byte, told bool)
 	// Tell shows the verdict to the person who clicked, and to nobody else.
 	Tell(ctx context.Context, click Click, verdict string) error
+}
+
+// Dialog is a Chat whose messages cannot hold a form. It answers a click with one, which comes back as another click.
+type Dialog interface {
+	// Form returns the body of an answer that shows the fields. It returns nil if the service's forms are too small for them.
+	Form(click Click, fields templates.Fields) []byte
 }

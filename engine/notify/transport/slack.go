@@ -94,6 +94,7 @@ func slackBlocks(n Notice, limit int) []object {
 			blocks = append(blocks, object{"type": "section", "text": slackMarkup(label + fenced("", part.Text, limit-length(label), slackEscape))})
 		}
 	}
+	blocks = append(blocks, slackInputs(n.Fields)...)
 	var buttons, footer []object
 	for _, b := range n.Buttons {
 		button := object{"type": "button", "text": slackPlain(b.label(), 75), "action_id": b.Choice, "value": b.value()}
@@ -182,6 +183,7 @@ func (s Slack) Read(header http.Header, body []byte) (Click, error) {
 			Team string `json:"team_id"`
 		}
 		Actions []struct{ Value string }
+		State   slackState
 	}
 	click := Click{ID: signature}
 	form, err := url.ParseQuery(string(body))
@@ -190,6 +192,7 @@ func (s Slack) Read(header http.Header, body []byte) (Click, error) {
 		// In a shared channel, the user's workspace is not the app's.
 		click.User = cmp.Or(payload.User.Team, payload.Team.ID) + "/" + payload.User.ID
 		click.Button = buttonOf(payload.Actions[0].Value)
+		click.Outputs = payload.State.outputs()
 		click.replyTo = [2]string{payload.Channel.ID, payload.User.ID}
 	}
 	return click, checkAge(timestamp)

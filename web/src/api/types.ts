@@ -17,6 +17,7 @@ export type Doctor = Schemas["Doctor"];
 export type EdgeState = Schemas["EdgeState"];
 export type ErrorBody = Schemas["Error"];
 export type Evidence = NonNullable<NodeState["evidence"]>;
+export type Field = Schemas["Field"];
 export type Firing = Schemas["Firing"];
 export type Grants = Schemas["Grants"];
 export type Graph = Schemas["Graph"];

@@ -12,6 +12,7 @@ import { statusLooks } from "../ui/status";
 import { StatusTag } from "../ui/Tag";
 import { Scroller } from "../ui/Workspace";
 import { AttemptList } from "./AttemptList";
+import { Given } from "./Given";
 import { Remarks } from "./Remarks";
 import { Reuse } from "./Reuse";
 import { WhyList } from "./WhyList";
@@ -31,6 +32,7 @@ export function Overview({ run, node, visits }: { run: Run; node: GraphNode; vis
         {state && (
           <>
             <Remarks node={node} state={state} />
+            <Given state={state} />
             <Finding state={state} visits={visits} tree={run.tree} />
             {state.status === "failed" && <FailedTests run={run.id} tests={state.failed_tests} />}
             <AgentSummary state={state} />

@@ -5,7 +5,7 @@ import type { SignedReceipt } from "../api/types";
 import { describeUsed } from "../node/used";
 import { Fact, Facts } from "../ui/Facts";
 import { Folded } from "../ui/Folded";
-import { formatDate, shortHash } from "../ui/format";
+import { formatDate, formatPairs, shortHash } from "../ui/format";
 import { Hash } from "../ui/Hash";
 import { Meta } from "../ui/Meta";
 import { Section } from "../ui/Page";
@@ -80,7 +80,11 @@ function ReceiptCard({ receipt }: { receipt: SignedReceipt }) {
             )}
           </Fact>
           <Fact name="Approvals">
-            {lines(evidence?.approvals, ({ node, by, tree }) => `${node} by ${by.join(", ")}${on(tree)}`) ?? "None"}
+            {lines(
+              evidence?.approvals,
+              ({ node, by, outputs, tree }) =>
+                `${node} by ${by.join(", ")}${outputs ? ` with ${formatPairs(outputs)}` : ""}${on(tree)}`,
+            ) ?? "None"}
           </Fact>
           <Fact name="Key">
             <code>{receipt.key}</code>

@@ -10,6 +10,7 @@ import { Failure } from "../ui/Failure";
 import { capitalize } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { useKeptText } from "../ui/useKeptText";
+import { ApprovalFields, useTyped } from "./ApprovalFields";
 import classes from "./RequestCard.module.css";
 import { UNPRICED } from "./words";
 
@@ -29,16 +30,23 @@ interface Props {
 export function DecisionForm({ item, meanings, onDecided }: Props) {
   const id = useId();
   const [comment, setComment] = useKeptText(item.request.id);
+  const { fields } = item.request;
+  const [typed, setTyped, forgetTyped] = useTyped(item.request);
   const decide = useMutation({
     mutationFn: (choice: Choice) =>
       unwrap(
         api.POST("/api/v1/requests/{request}/decision", {
           params: { path: { request: item.request.id } },
-          body: { choice, comment: comment.trim() || undefined },
+          body: {
+            choice,
+            comment: comment.trim() || undefined,
+            outputs: fields && choice === "approve" ? typed : undefined,
+          },
         }),
       ),
     onSuccess(decided) {
       setComment("");
+      forgetTyped();
       onDecided(decided);
     },
     onSettled: refreshLists,
@@ -55,6 +63,7 @@ export function DecisionForm({ item, meanings, onDecided }: Props) {
   }
   return (
     <div className={classes.decision}>
+      {fields && <ApprovalFields fields={fields} typed={typed} onChange={setTyped} />}
       <Textarea
         autosize
         maxRows={5}

@@ -67,6 +67,7 @@ export function RequestCard({ item, onDecided }: { item: InboxItem; onDecided: (
             {approvals.length > 0 &&
               `${approvals.join(", ")} (${approvals.length} of ${Math.max(request.quorum, approvals.length + 1)})`}
           </Fact>
+          <Fact name="Approved values">{request.outputs && <ValueList values={request.outputs} />}</Fact>
           <Fact name="Comment">{request.comment}</Fact>
           <Fact name="Checks">
             {hasChecks(request.checks) ? <CheckList run={request.run} checks={request.checks} /> : "None has run"}
