@@ -34,6 +34,8 @@ type Config struct {
 	Labels []string
 	// Role is machines.ServerRole, the default, or machines.WorkerRole.
 	Role string
+	// URL is set in a server. It is the address that people and callbacks use.
+	URL string
 	// Version is that of Sluice.
 	Version string
 	// Slots is how many runs the machine drives before it leaves new runs to others. Default: any number.

@@ -9,6 +9,7 @@ import (
 	"sluice/engine/authoring"
 	"sluice/engine/background"
 	"sluice/engine/backup"
+	"sluice/engine/callbacks"
 	"sluice/engine/checkouts"
 	"sluice/engine/control"
 	"sluice/engine/diffs"
@@ -77,6 +78,7 @@ func (e *Engine) wireRunner() {
 			Name:      e.host.Name,
 			Role:      cmp.Or(config.Role, machines.ServerRole),
 			Version:   config.Version,
+			URL:       config.URL,
 			Labels:    e.host.Member.Labels,
 			Slots:     config.slots(),
 			StartedAt: config.Now.Stamp(),
@@ -92,6 +94,7 @@ func (e *Engine) wireRunner() {
 	e.host.Secrets = e.Secrets.Values
 	e.host.HasHostAccess = e.Projects.HasHostAccess
 	e.host.Limiter = e.Limits
+	e.host.Callbacks = &callbacks.Service{Store: e.store, Home: config.Home, OwnURL: config.URL}
 	options := config.Options
 	if options.Failed == nil {
 		options.Failed = func(stopped *runner.Stopped) {
@@ -111,12 +114,15 @@ func (e *Engine) wireOperations(witness audit.Witness) {
 	e.Diffs = &diffs.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runs: e.Runs}
 	e.Checkouts = &checkouts.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects}
 	e.Shells = &shells.Service{Host: e.host, Projects: e.Projects, Runs: e.Runs}
-	e.Control = &control.Service{Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runner: e.Runner, Runs: e.Runs}
+	e.Control = &control.Service{
+		Store: e.store, Secrets: e.Secrets, Projects: e.Projects, Runner: e.Runner, Runs: e.Runs, Callbacks: e.host.Callbacks,
+	}
 	e.Audit = &audit.Service{Store: e.store, Home: config.Home, Now: config.Now, Witness: witness, Projects: e.Projects}
 	e.Doctor = &doctor.Service{Store: e.store, Home: config.Home, Now: config.Now, Environ: config.Environ, Secrets: e.Secrets}
 	e.Launch = &launch.Service{
 		Store: e.store, Home: config.Home, Now: config.Now, Files: e.host.Files,
 		Secrets: e.Secrets, Projects: e.Projects, Machines: e.Machines, Runner: e.Runner, Runs: e.Runs, Doctor: e.Doctor,
+		Callbacks: e.host.Callbacks,
 	}
 	e.Gallery = &gallery.Service{Home: config.Home, Projects: e.Projects}
 	e.Authoring = &authoring.Service{

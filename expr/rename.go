@@ -10,7 +10,7 @@ import (
 	"github.com/expr-lang/expr/parser/utils"
 )
 
-// RenameNodes rewrites each read of a node that has a new name, and leaves the rest of an expression as it is.
+// RenameNodes rewrites each read of a node, or of its callback, that has a new name, and leaves the rest of an expression as it is.
 func RenameNodes(source string, names map[string]string) string {
 	tokens, err := lexer.Lex(file.NewSource(source))
 	if err != nil {
@@ -20,7 +20,7 @@ func RenameNodes(source string, names map[string]string) string {
 	isDot := func(i int) bool { return i >= 0 && tokens[i].Is(lexer.Operator, ".", "?.") }
 	// The last read is rewritten first, so that the offsets of the others stay right.
 	for i := len(tokens) - 3; i >= 0; i-- {
-		if !tokens[i].Is(lexer.Identifier, "nodes") || isDot(i-1) {
+		if !tokens[i].Is(lexer.Identifier, "nodes", "callbacks") || isDot(i-1) {
 			continue
 		}
 		name := i + 2

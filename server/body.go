@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 
+	"sluice/engine/callbacks"
+	"sluice/templates"
+
 	"github.com/gofiber/fiber/v2"
 	"github.com/valyala/fasthttp"
 )
@@ -27,6 +30,9 @@ func (s *Server) bodyLimit(header *fasthttp.RequestHeader) int {
 		return MaxBodyBytes
 	}
 	path, _, _ := strings.Cut(string(header.RequestURI()), "?")
+	if strings.HasPrefix(path, callbacks.Path) {
+		return templates.MaxCallbackBytes
+	}
 	for _, op := range s.spec.operations {
 		takesDeliveries := op.ID == "receiveWebhook" || op.ID == "receivePush"
 		if takesDeliveries && fiber.RoutePatternMatch(path, op.route) {
@@ -34,6 +40,13 @@ func (s *Server) bodyLimit(header *fasthttp.RequestHeader) int {
 		}
 	}
 	return MaxBodyBytes
+}
+
+func sizeInWords(limit int) string {
+	if limit < 1<<20 {
+		return fmt.Sprintf("%d KB", limit>>10)
+	}
+	return fmt.Sprintf("%d MB", limit>>20)
 }
 
 // decodeStrictly refuses a field that would otherwise be ignored.

@@ -33,9 +33,9 @@ func (s *Server) answerError(c *fiber.Ctx, err error) error {
 	case fiber.StatusTooManyRequests:
 		c.Set(fiber.HeaderRetryAfter, "60")
 	case fiber.StatusRequestEntityTooLarge:
-		answer.Error = fmt.Sprintf("the body is larger than the limit of %d MB", s.bodyLimit(&c.Request().Header)>>20)
+		answer.Error = "the body is larger than the limit of " + sizeInWords(s.bodyLimit(&c.Request().Header))
 	case fiber.StatusInternalServerError:
-		s.log.Error("request failed", "method", c.Method(), "path", c.Path(), "error", err.Error())
+		s.log.Error("request failed", "method", c.Method(), "path", loggedPath(c), "error", err.Error())
 		answer.Error = internalError
 	}
 	return c.Status(status).JSON(answer)

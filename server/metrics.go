@@ -109,7 +109,7 @@ func (s *Server) observe(c *fiber.Ctx) error {
 	s.metrics.callSeconds.WithLabelValues(operationID).Observe(took.Seconds())
 	s.log.Log(s.closing, level, "request",
 		"method", c.Method(),
-		"path", c.Path(),
+		"path", loggedPath(c),
 		"status", status,
 		"ms", took.Milliseconds(),
 		"person", person,

@@ -471,6 +471,17 @@ paths:
       responses:
         "204": {description: The service took it.}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/callbacks/{callback}:
+    parameters: [{name: callback, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: receiveCallback
+      summary: Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+      security: []
+      x-any-query: true
+      requestBody: {description: "A JSON object with the node's outputs, of at most 64 KB. A node without outputs ignores it.", content: {"*/*": {schema: {type: string, format: binary}}}}
+      responses:
+        "204": {description: It is stored. The address is used up.}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/chat/{service}:
     parameters: [{name: service, in: path, required: true, schema: {type: string, enum: [slack, discord]}}]
     post:
@@ -1778,6 +1789,7 @@ components:
         reused_from: {type: string, description: "The run whose result was taken over. With items or legs, it is set if all were reused."}
         why_ran: {type: string, description: "Why a step with sources, and without items, could reuse no result."}
         question: {type: string, description: "What an approval asks, with its expressions filled in."}
+        awaits_callback: {type: boolean, description: "It is a wait for a callback. While it waits, until is its deadline."}
     Usage:
       x-go-type: runs.Usage
       type: object
@@ -1957,7 +1969,7 @@ components:
       required: [name, source]
       properties:
         name: {type: string}
-        source: {type: string, enum: [stored, environment]}
+        source: {type: string, enum: [stored, environment, command]}
         set_by: {type: string}
         set_at: {$ref: "#/components/schemas/Time"}
         problem: {type: string}
@@ -1974,7 +1986,7 @@ components:
       required: [name, service, target, gets, backlog, dropped]
       properties:
         name: {type: string}
-        service: {type: string, enum: [slack, discord, webhook]}
+        service: {type: string, enum: [slack, discord, teams, email, webhook]}
         target: {type: string, description: "The service's channel; for a webhook its host, or the name of the secret that holds its URL."}
         gets: {type: array, description: What it gets beside the approvals that name it., items: {type: string, enum: [requests, failures, events]}}
         problem: {type: string, description: "What is missing from its set-up, such as a secret."}
@@ -3107,6 +3119,8 @@ components:
       x-go-type: flow.Event
       oneOf:
         - {$ref: "#/components/schemas/BudgetRaisedEvent"}
+        - {$ref: "#/components/schemas/CallbackIssuedEvent"}
+        - {$ref: "#/components/schemas/CallbackReceivedEvent"}
         - {$ref: "#/components/schemas/ChargedEvent"}
         - {$ref: "#/components/schemas/ChildChangedEvent"}
         - {$ref: "#/components/schemas/EndorsedEvent"}
@@ -3148,6 +3162,8 @@ components:
         propertyName: type
         mapping:
           budget_raised: "#/components/schemas/BudgetRaisedEvent"
+          callback_issued: "#/components/schemas/CallbackIssuedEvent"
+          callback_received: "#/components/schemas/CallbackReceivedEvent"
           charged: "#/components/schemas/ChargedEvent"
           child_changed: "#/components/schemas/ChildChangedEvent"
           endorsed: "#/components/schemas/EndorsedEvent"
@@ -3192,6 +3208,20 @@ components:
         - type: object
           required: [type, data]
           properties: {type: {type: string, enum: [budget_raised]}, data: {$ref: "#/components/schemas/BudgetRaisedData"}}
+    CallbackIssuedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [callback_issued]}, data: {$ref: "#/components/schemas/CallbackIssuedData"}}
+    CallbackReceivedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [callback_received]}, data: {$ref: "#/components/schemas/CallbackReceivedData"}}
     ChargedEvent:
       x-go-type: any
       allOf:
@@ -3458,6 +3488,23 @@ components:
       properties:
         budget: {type: string}
         spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}
+    CallbackIssuedData:
+      x-go-type: any
+      type: object
+      required: [run, node, serial, visit]
+      properties:
+        run: {type: string}
+        node: {type: string}
+        serial: {type: string}
+        visit: {type: integer}
+        readers: {type: object, additionalProperties: {type: integer}}
+        received: {type: boolean}
+        outputs: {$ref: "#/components/schemas/Values"}
+    CallbackReceivedData:
+      x-go-type: any
+      type: object
+      properties:
+        outputs: {$ref: "#/components/schemas/Values"}
     ChargedData:
       x-go-type: any
       type: object
@@ -3876,6 +3923,7 @@ components:
         dropped: {type: array, items: {type: string}}
         took: {type: array, items: {type: integer}}
         awaits: {type: array, items: {type: string}}
+        callback: {$ref: "#/components/schemas/NodeCarriedStateCallback"}
         endorsed: {$ref: "#/components/schemas/EndorsedData"}
         spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         inherited: {$ref: "#/components/schemas/BudgetRaisedSpent"}
@@ -4277,6 +4325,18 @@ components:
         outputs: {$ref: "#/components/schemas/Values"}
         sandboxed: {type: boolean}
         tree: {type: string}
+    NodeCarriedStateCallback:
+      x-go-type: any
+      type: object
+      required: [run, node, serial, visit]
+      properties:
+        run: {type: string}
+        node: {type: string}
+        serial: {type: string}
+        visit: {type: integer}
+        readers: {type: object, additionalProperties: {type: integer}}
+        received: {type: boolean}
+        outputs: {$ref: "#/components/schemas/Values"}
     NodeCarriedStateCut:
       x-go-type: any
       type: object

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/url"
@@ -59,6 +60,8 @@ type Server struct {
 	hub                *hub
 	rooms              editor.Rooms
 	proxies            proxies
+	// served tells the commands on this state directory that a server is running. It is nil until Serve.
+	served io.Closer
 	// closing ends when the server stops answering, and with it every socket and long wait.
 	closing context.Context
 	close   context.CancelFunc
@@ -104,6 +107,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) openEngine(ctx context.Context) (*engine.Engine, error) {
 	config := s.config.Engine
 	config.Serving = true
+	config.URL = s.URL()
 	config.Committed = s.committed
 	config.Log = s.log
 	config.Version = s.config.Version
@@ -221,7 +225,7 @@ func (s *Server) committed(_ string, changes []store.RunUpdate) {
 
 // Serve resumes interrupted runs, and then answers requests in the background until Close. The channel says if it stops sooner.
 func (s *Server) Serve() <-chan error {
-	if err := s.Engine.Home.Advertise(s.URL()); err != nil {
+	if err := s.advertise(); err != nil {
 		s.log.Warn("recording the server's address", "error", err.Error())
 	}
 	s.Engine.StartLoops(s.closing, s.URL())
@@ -233,6 +237,14 @@ func (s *Server) Serve() <-chan error {
 	return stopped
 }
 
+func (s *Server) advertise() (err error) {
+	if err := s.Engine.Home.Advertise(s.URL()); err != nil {
+		return err
+	}
+	s.served, err = s.Engine.Home.MarkServed()
+	return err
+}
+
 // Close lets running steps finish until ctx ends, while people can still watch, and then stops.
 func (s *Server) Close(ctx context.Context) error {
 	if driven, _ := s.Engine.Runner.Load(); driven > 0 {
@@ -240,6 +252,9 @@ func (s *Server) Close(ctx context.Context) error {
 	}
 	if s.Engine.Runner.Drain(ctx) != nil {
 		s.log.Warn("ending the steps that are still running; their runs are interrupted")
+	}
+	if s.served != nil {
+		_ = s.served.Close() // Nothing was written to it.
 	}
 	s.close()
 	// What is still being sent after this long is broken off.

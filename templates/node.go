@@ -86,8 +86,9 @@ func describeKinds() []kindSpec {
 			check:  (*checker).checkApproval,
 		},
 		{
-			kind: KindWait,
-			keys: []string{"lock", "transitions"},
+			kind:  KindWait,
+			keys:  []string{"outputs", "timeout", "lock", "transitions"},
+			check: (*checker).checkWait,
 		},
 		{
 			kind:  KindWorkflow,
@@ -161,16 +162,16 @@ type Node struct {
 	yamldoc.Origin
 	Description string `json:"description,omitempty" jsonschema:"What the node is for."`
 
-	Run        *Command  `json:"run,omitempty" jsonschema:"A bash script, or a list of arguments run without a shell."`
-	Check      *Command  `json:"check,omitempty" jsonschema:"As run, and recorded as evidence for the files that it ran on."`
-	Agent      string    `json:"agent,omitempty" jsonschema:"A role: steward, builder, reviewer, or one of the project's own."`
-	Approval   *Text     `json:"approval,omitempty" jsonschema:"A question that people must approve."`
-	Wait       *Duration `json:"wait,omitempty" jsonschema:"How long to wait. It is kept across restarts."`
-	Workflow   string    `json:"workflow,omitempty" jsonschema:"The name of another workflow to run."`
-	Capability string    `json:"capability,omitempty" jsonschema:"The name of one of the project's capabilities, to run."`
-	Plan       string    `json:"plan,omitempty" jsonschema:"A role, whose agent composes steps from the project's capabilities."`
-	Merge      string    `json:"merge,omitempty" jsonschema:"The branch that the workspace's change is delivered to."`
-	End        Ending    `json:"end,omitempty" jsonschema:"Ends the run with this status."`
+	Run        *Command `json:"run,omitempty" jsonschema:"A bash script, or a list of arguments run without a shell."`
+	Check      *Command `json:"check,omitempty" jsonschema:"As run, and recorded as evidence for the files that it ran on."`
+	Agent      string   `json:"agent,omitempty" jsonschema:"A role: steward, builder, reviewer, or one of the project's own."`
+	Approval   *Text    `json:"approval,omitempty" jsonschema:"A question that people must approve."`
+	Wait       *Wait    `json:"wait,omitempty" jsonschema:"How long to wait, or callback to wait for a POST to the address callbacks.NODE. It is kept across restarts."`
+	Workflow   string   `json:"workflow,omitempty" jsonschema:"The name of another workflow to run."`
+	Capability string   `json:"capability,omitempty" jsonschema:"The name of one of the project's capabilities, to run."`
+	Plan       string   `json:"plan,omitempty" jsonschema:"A role, whose agent composes steps from the project's capabilities."`
+	Merge      string   `json:"merge,omitempty" jsonschema:"The branch that the workspace's change is delivered to."`
+	End        Ending   `json:"end,omitempty" jsonschema:"Ends the run with this status."`
 
 	PullRequest  string    `json:"pull_request,omitempty" jsonschema:"The branch on the project's forge that the workspace's change is proposed for."`
 	OnTopOf      string    `json:"on_top_of,omitempty" jsonschema:"An earlier pull_request node. This one is then opened for that one's branch, and holds only what has changed since."`
@@ -199,12 +200,12 @@ type Node struct {
 	Dir        *Text              `json:"dir,omitempty" jsonschema:"The working directory, from the project's folder."`
 	Sources    Texts              `json:"sources,omitempty" jsonschema:"The files that the step depends on, as globs from the project's folder. It gets only those, and its result can be reused."`
 	Workspace  NodeWorkspace      `json:"workspace,omitempty" jsonschema:"With own, the group or call gets a workspace of its own, made from its parent's files."`
-	Outputs    map[string]*Output `json:"outputs,omitempty" jsonschema:"The values that the step writes to $SLUICE_OUTPUT, the agent answers or the approver fills in, with their types."`
+	Outputs    map[string]*Output `json:"outputs,omitempty" jsonschema:"The values that the step writes to $SLUICE_OUTPUT, the agent answers, the approver fills in or the callback sends, with their types."`
 	Artifacts  Names              `json:"artifacts,omitempty" jsonschema:"Files, folders or globs to keep after the step."`
 	Consumes   Names              `json:"consumes,omitempty" jsonschema:"Earlier nodes whose artifacts the step gets, exactly as they were kept."`
 	Report     Names              `json:"report,omitempty" jsonschema:"JUnit files. A failed test, or none that ran, fails the check."`
 	Retry      *Retry             `json:"retry,omitempty" jsonschema:"Tries again after a failure or timeout."`
-	Timeout    *Duration          `json:"timeout,omitempty" jsonschema:"The limit for one attempt. Default: 1h, and none for an approval."`
+	Timeout    *Duration          `json:"timeout,omitempty" jsonschema:"The limit for one attempt, or for a callback to come. Default: 1h, and none for an approval."`
 	Lock       string             `json:"lock,omitempty" jsonschema:"A name that one node at a time holds, across the project's runs. It may hold ${{ }}."`
 	Idempotent *bool              `json:"idempotent,omitempty" jsonschema:"Whether the step may run again without asking, after a crash or when a merge builds again. Default: false for run, true for the others."`
 	Approvers  Names              `json:"approvers,omitempty" jsonschema:"People or groups who may decide. Default: anyone."`
@@ -252,6 +253,8 @@ type Node struct {
 	OutputReaders []*Node `json:"-"`
 	// CommentReaders lists the later nodes whose actions read what a person said at this node.
 	CommentReaders []*Node `json:"-"`
+	// Callbacks lists the waits beside it whose addresses the node reads. On such a wait, AddressReaders leads back.
+	Callbacks, AddressReaders []*Node `json:"-"`
 	// Consumed holds what its consumes names. PassedIn holds what the nodes of a group consume from around the group.
 	Consumed, PassedIn []Producer `json:"-"`
 	// Producers are the nodes beside it that both those lists lead to. IsConsumed is set on such a node.

@@ -63,7 +63,7 @@ func (n *Node) Routes(outcome Outcome) (routes []Route) {
 func (n *Node) PossibleOutcomes() []Outcome {
 	outcomes := []Outcome{Success}
 	hasExpression := func(text *Text) bool { return text != nil && text.Template != nil && len(text.Programs) > 0 }
-	if n.Kind.HasAttempts() || n.If != nil || hasExpression(n.Approval) || hasExpression(n.Message) {
+	if n.Kind.HasAttempts() || n.If != nil || n.AwaitsCallback() || hasExpression(n.Approval) || hasExpression(n.Message) {
 		outcomes = append(outcomes, Failure)
 	}
 	if n.Kind.HasAttempts() || n.Timeout != nil {

@@ -11,6 +11,8 @@ import (
 	"sluice/templates/yamldoc"
 )
 
+const durationPattern = `0|(\d+d)?((\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h))*`
+
 // SchemaFor generates the JSON Schema of a file from its Go type. enums lists further enum types that it uses.
 func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, error) {
 	scalar := &jsonschema.Schema{Types: []string{"string", "number", "boolean"}}
@@ -38,7 +40,8 @@ func SchemaFor[T any](title string, enums ...yamldoc.Enum) (*jsonschema.Schema, 
 		}},
 		reflect.TypeFor[[]string]():                   {Type: "array", Items: scalar},
 		reflect.TypeFor[Size]():                       {Type: "string", Pattern: sizePattern},
-		reflect.TypeFor[Duration]():                   {Type: "string", Pattern: `^(0|(\d+d)?((\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h))*)$`},
+		reflect.TypeFor[Duration]():                   {Type: "string", Pattern: `^(` + durationPattern + `)$`},
+		reflect.TypeFor[Wait]():                       {Type: "string", Pattern: `^(` + callbackWord + `|` + durationPattern + `)$`},
 		reflect.TypeFor[yamldoc.OneOrMore[Outcome]](): oneOrMore(enumSchema(Success.Choices())),
 		reflect.TypeFor[Output](): {AnyOf: []*jsonschema.Schema{
 			enumSchema(outputKinds),

@@ -123,10 +123,10 @@ func (c *checker) checkExpressions() {
 	}
 	base := c.envScope()
 	for _, text := range c.Env {
-		exprSite{checker: c, scope: base}.text(text)
+		exprSite{checker: c, scope: base, reachesProcess: true}.text(text)
 	}
 	exprSite{checker: c, scope: base}.equipment(c.Equipment())
-	scope := base.With(map[string]*expr.Type{"nodes": nodes})
+	scope := c.withCallbacks(base.With(map[string]*expr.Type{"nodes": nodes}))
 	c.scope = scope
 	c.checkGroupExpressions(nodes)
 	for _, n := range c.Order {
@@ -158,8 +158,10 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 	for _, source := range n.Sources {
 		step.text(source)
 	}
+	process := step
+	process.reachesProcess = true
 	for _, text := range n.Env {
-		step.text(text)
+		process.text(text)
 	}
 	step.equipment(n.Equipment())
 	taker := cmp.Or(n.Called, &Workflow{})
@@ -167,7 +169,7 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 		// Its command has been checked where it stands, and is shared.
 		taker = n.Offered.signature
 	} else if n.Form() != KindCapability {
-		step.command(n.Command())
+		process.command(n.Command())
 	}
 	if n.Command() == nil {
 		for _, argument := range n.Arguments() {
@@ -175,7 +177,7 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 		}
 	}
 	for name, value := range n.With {
-		step.value(value)
+		process.value(value)
 		if taker.Inputs[name] != nil {
 			c.checkArgument(name, taker.Inputs[name], value)
 		}
@@ -220,6 +222,7 @@ func (w *Workflow) Scope(n *Node, key string) *expr.Type {
 	case n == nil && isSetting:
 		at.scope = at.scope.With(nil)
 		delete(at.scope.Fields, "nodes")
+		delete(at.scope.Fields, callbacksName)
 	case n != nil && key == "retry":
 		at = at.afterAttempt(n.OutputsType())
 	case n != nil && key == "transitions":
@@ -257,6 +260,8 @@ type exprSite struct {
 	// finished is set where the reader's own visit has ended.
 	finished bool
 	inAction bool
+	// reachesProcess is set where a value goes to a step's process, or to the inputs of a called workflow.
+	reachesProcess bool
 }
 
 func (s exprSite) afterAttempt(outputs *expr.Type) exprSite {
@@ -379,6 +384,8 @@ func (s exprSite) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 			switch read.Path[0] {
 			case "budget":
 				s.loader.ReadsBudget = true
+			case callbacksName:
+				s.checkCallbackRead(at, program, read)
 			case "nodes":
 				s.checkNodeRead(at, read)
 			}

@@ -79,7 +79,7 @@ func (w *writer) writeWork(n *templates.Node) {
 	case templates.KindApproval:
 		w.writeApproval(n)
 	case templates.KindWait:
-		w.item("Wait for %s.", n.Wait)
+		w.writeWait(n)
 	case templates.KindWorkflow, templates.KindGroup:
 		w.item("Follow part %d, %s, and come back: the step ends as that does, with what it reports.", w.partOf(n), code(n.CalledName()))
 		w.writeValues("Its inputs:", n.Source.Get("with"))
@@ -103,6 +103,14 @@ func (w *writer) writeWork(n *templates.Node) {
 		w.item("The message:")
 		w.block("text", n.Message.Source.Text)
 	}
+}
+
+func (w *writer) writeWait(n *templates.Node) {
+	if n.AwaitsCallback() {
+		w.item("**STOP** until the outside system has reported back, for at most %s. After that, the step has timed out.", n.Timeout)
+		return
+	}
+	w.item("Wait for %s.", n.Wait)
 }
 
 func (w *writer) writePullRequest(n *templates.Node) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sluice/engine/background"
+	"sluice/engine/callbacks"
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/projects"
@@ -36,11 +37,12 @@ func (svc *Service) AwaitCancel(ctx context.Context, hasEnded func() bool) {
 
 // Service passes people's operations on to runs.
 type Service struct {
-	Store    *store.Store
-	Secrets  *secrets.Service
-	Projects *projects.Service
-	Runner   *runner.Service
-	Runs     *runs.Service
+	Store     *store.Store
+	Secrets   *secrets.Service
+	Projects  *projects.Service
+	Runner    *runner.Service
+	Runs      *runs.Service
+	Callbacks *callbacks.Service
 }
 
 // Decide answers a request, and returns the request's state after that. If its files have changed, it is void, and is asked anew.

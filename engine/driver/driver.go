@@ -11,6 +11,7 @@ import (
 
 	"sluice/engine/background"
 	"sluice/engine/blobstore"
+	"sluice/engine/callbacks"
 	"sluice/engine/capacity"
 	"sluice/engine/cluster"
 	"sluice/engine/containers"
@@ -42,6 +43,7 @@ type Host struct {
 	// HasHostAccess reports whether a project's steps may run outside the sandbox.
 	HasHostAccess func(ctx context.Context, project string) (bool, error)
 	Limiter       Limiter
+	Callbacks     *callbacks.Service
 	// Queue shares the machine between the steps of all the drivers.
 	Queue *capacity.Queue
 	// Name and Member are this machine's. Files is nil on SQLite.

@@ -126,7 +126,9 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 	if d.failure != nil {
 		return
 	}
-	unfit := d.readyFiles(ctx, r, c)
+	addresses, unissued := d.issueAddresses(ctx, c)
+	env.Addresses = addresses
+	unfit := errors.Join(unissued, d.readyFiles(ctx, r, c))
 	r.workspace.enter(c.Node)
 	if c.HasEffects {
 		d.withEffects.Add(1)

@@ -55,6 +55,9 @@ func (d *Driver) obey(ctx context.Context, signal store.Signal) error {
 		fact, forAll = *signal.Decision, flow.Resume{Actor: signal.Decision.Actor, KeepPause: true}
 	case signal.Cancel != nil:
 		fact, forAll = *signal.Cancel, flow.Resume{Actor: signal.Cancel.Actor, KeepPause: target != d.root}
+	case signal.Callback != nil:
+		// Whoever calls back is no person of the project's, and so ends neither a pause nor an interruption.
+		fact, forAll = *signal.Callback, flow.Tick{}
 	case signal.Pause != nil:
 		fact, forAll = *signal.Pause, *signal.Pause
 	case signal.Resume != nil:

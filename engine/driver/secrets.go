@@ -45,13 +45,14 @@ func (d *Driver) loadSecrets(ctx context.Context, fresh bool) error {
 }
 
 // loadFetched masks what the commands of secrets gave the run under its earlier drivers, or gave the run that it was rewound from.
+// The addresses of callbacks are masked in the same way.
 func (d *Driver) loadFetched(ctx context.Context) (err error) {
 	origin := &d.root.State.Origin
 	if origin.From != nil {
 		if err := d.host.Store.CopyFingerprints(ctx, origin.From.Run, origin.ID); err != nil {
 			return err
 		}
-	} else if !d.version.Entry.Project.FetchesSecrets() {
+	} else if !d.version.Entry.Project.FetchesSecrets() && d.version.FirstCallback() == nil {
 		return nil
 	}
 	d.fetched, err = secrets.LoadFetched(ctx, d.host.Store, origin.ID)

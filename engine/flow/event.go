@@ -50,6 +50,8 @@ var payloadTypes = map[string]reflect.Type{
 	"node_reset":         reflect.TypeFor[NodeReset](),
 	"loop_taken":         reflect.TypeFor[LoopTaken](),
 	"wait_started":       reflect.TypeFor[WaitStarted](),
+	"callback_issued":    reflect.TypeFor[CallbackIssued](),
+	"callback_received":  reflect.TypeFor[CallbackReceived](),
 	"lock_changed":       reflect.TypeFor[LockChanged](),
 	"queue_changed":      reflect.TypeFor[QueueChanged](),
 	"step_started":       reflect.TypeFor[StepStarted](),

@@ -216,6 +216,8 @@ type Launch struct {
 	Binding *Binding
 	// BuildName is set for a step whose artifacts may ship. It is the same whenever that step runs in this workspace.
 	BuildName string
+	// Callbacks lists the addresses that the step gets in place of their placeholders.
+	Callbacks []CallbackID
 	// Reuse is set for a step with sources.
 	Reuse *Reuse
 	// Refills lists the earlier steps whose data the shared services of this step lack.

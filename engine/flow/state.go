@@ -198,6 +198,8 @@ type Node struct {
 	EarlierTransitions []int `json:"took,omitempty"`
 	// AwaitedApprovals lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
 	AwaitedApprovals []string `json:"awaits,omitempty"`
+	// Callback is the latest address of a wait for a callback.
+	Callback *Callback `json:"callback,omitempty"`
 	// Endorsed is the last tree that was reviewed or approved at this node.
 	Endorsed *Endorsement `json:"endorsed,omitempty"`
 	// Inherited is the part of Spent from before the snapshot that the run was rewound to.

@@ -108,6 +108,8 @@ func (m *StateMachine) fireDue(queue *timers) {
 func (m *StateMachine) fire(n *templates.Node, item int) {
 	s := m.node(n)
 	switch {
+	case n.AwaitsCallback():
+		m.finishVisit(n, Result{Outcome: templates.Timeout, Reason: fmt.Sprintf("no callback came within %s", n.Timeout)})
 	case n.Kind == templates.KindWait:
 		m.finishVisit(n, Result{Outcome: templates.Success})
 	case isApproval(n):

@@ -29,12 +29,15 @@ const maxResolvedBytes = 32 << 20
 // The results of the expressions may be stored, so the values hold no secret.
 func (v exprView) env(programs ...*expr.Program) map[string]any {
 	nodes := map[string]any{}
+	callbacks := map[string]any{}
 	var budget, change map[string]any
 	for _, program := range programs {
 		for _, read := range program.Reads {
 			switch name := read.Path[0]; {
 			case name == "nodes" && nodes[read.Path[1]] == nil:
 				nodes[read.Path[1]] = v.valuesOfNode(read.Path[1])
+			case name == "callbacks":
+				callbacks[read.Path[1]] = v.placeholderOf(read.Path[1])
 			case name == "budget" && budget == nil:
 				budget = v.budgets().values(v.world.Ledger)
 			case name == "change" && change == nil:
@@ -45,7 +48,7 @@ func (v exprView) env(programs ...*expr.Program) map[string]any {
 	outer := v.inherited().Outer
 	return map[string]any{
 		"inputs": map[string]any(v.State.Origin.Inputs), "run": v.State.Origin.Values(), "nodes": nodes, "budget": budget,
-		"change": change, "item": outer["item"], "matrix": outer["matrix"],
+		"change": change, "item": outer["item"], "matrix": outer["matrix"], "callbacks": callbacks,
 	}
 }
 

@@ -75,6 +75,7 @@ func (v launchView) command(n *templates.Node, started StepStarted, allowance Al
 		Attempt:         started.Attempt,
 		Action:          task.Action,
 		Comment:         s.Comment,
+		Callbacks:       v.callbacksFor(n, task.Action),
 		Sandboxed:       started.Sandboxed,
 		HasOpenNetwork:  started.Sandboxed && !n.NeedsSandbox(v.isExposed(n)),
 		IsAfterAgent:    v.FollowsAgent(n),

@@ -210,7 +210,7 @@ func (m *StateMachine) RebuildFacts(
 }
 
 // addedRules are those whose verdicts the machine adds to policy's, from what only it knows.
-var addedRules = []string{filesChanged, artifactsChanged, unjudgedChange, pullRequestSecret}
+var addedRules = []string{filesChanged, artifactsChanged, unjudgedChange, pullRequestSecret, withheldCallback}
 
 // Added returns the part of a recorded verdict that no edit of the rules takes away.
 func (p PolicyDecided) Added() (verdict policies.Verdict) {
@@ -230,6 +230,7 @@ func (v policyView) judgeBefore(n *templates.Node) (PolicyDecided, Request) {
 	v.nameUnmetChecks(&decided)
 	v.upholdInvariants(n, &decided)
 	v.denyWithheldSecrets(n, &decided)
+	v.denyWithheldCallbacks(n, &decided)
 	if decided.Effect != policies.Deny {
 		v.approvals().renewOutdated(n, &decided, &request)
 		v.askAboutUnjudged(n, &decided)

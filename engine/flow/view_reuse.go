@@ -69,6 +69,9 @@ func (v reuseView) of(n *templates.Node, action Action) *Reuse {
 			reuse.Never = "later steps may need what it leaves in its services"
 		}
 	}
+	if v.callbacksFor(n, action) != nil {
+		reuse.Never = "it is given a callback's address"
+	}
 	if why := v.whyNever(n); why != "" {
 		reuse.Never = why
 	}

@@ -63,13 +63,15 @@ func (m *StateMachine) beginVisit(n *templates.Node) {
 		return
 	}
 	s := m.node(n)
+	kept := keptItems(n, s, actions, m.tree())
 	m.emit(n, NodeStarted{
 		Visit:   s.Visits + 1,
 		Actions: actions,
-		Kept:    keptItems(n, s, actions, m.tree()),
+		Kept:    kept,
 		Judged:  m.policy().mayBeJudged(n, actions),
 		Saw:     saw,
 	}, "")
+	m.issueCallbacks(n, kept != nil)
 	m.entries[n.Index].nextDue = 0
 	delete(m.cleared, n)
 	m.advanceActive(n)
@@ -146,8 +148,7 @@ func (m *StateMachine) actWithoutAttempt(n *templates.Node) {
 	case templates.KindApproval:
 		m.askApproval(n, decided)
 	case templates.KindWait:
-		m.emit(n, WaitStarted{Until: m.world.Now.Add(time.Duration(*n.Wait))}, "")
-		m.setTimer(n, 0)
+		m.beginWait(n)
 	case templates.KindEnd:
 		m.reachEnd(n)
 	case templates.KindDecision:
@@ -155,6 +156,15 @@ func (m *StateMachine) actWithoutAttempt(n *templates.Node) {
 	default:
 		panic("flow: a node of kind " + string(n.Kind) + " has no attempts, and nothing else to do")
 	}
+}
+
+func (m *StateMachine) beginWait(n *templates.Node) {
+	if n.AwaitsCallback() {
+		m.awaitCallback(n)
+		return
+	}
+	m.emit(n, WaitStarted{Until: m.world.Now.Add(time.Duration(n.Wait.Length))}, "")
+	m.setTimer(n, 0)
 }
 
 // reachEnd carries out an end node.

@@ -23,7 +23,7 @@ func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
 		return err
 	}
 	origin := &plan.Origin
-	problems := slices.Concat(plan.lackingCapabilities(), svc.lackingLabels(plan), svc.lackingEquipment(plan))
+	problems := slices.Concat(plan.lackingCapabilities(), svc.lackingLabels(plan), svc.lackingEquipment(plan), svc.lackingServer(ctx, plan))
 	roles := svc.rolesToCheck(plan)
 	named := plan.namedSecrets()
 	// A tick's note is Sluice's own, and a thousand ticks can be due at once.
@@ -57,6 +57,23 @@ func (svc *Service) preflight(ctx context.Context, plan *PreparedRun) error {
 		return errs.Refusef("%s cannot run: %s", origin.Workflow, strings.Join(problems, "\n"))
 	}
 	return nil
+}
+
+// lackingServer says that a run would wait for a callback which nothing could take.
+func (svc *Service) lackingServer(ctx context.Context, plan *PreparedRun) []string {
+	wait := plan.Version.FirstCallback()
+	if wait == nil {
+		return nil
+	}
+	_, isUp, err := svc.Callbacks.ServerURL(ctx)
+	switch {
+	case err != nil:
+		return []string{err.Error()}
+	case !isUp:
+		return []string{wait.ID + " waits for a callback, and no server is running to take it; start sluice serve, or use --server"}
+	default:
+		return nil
+	}
 }
 
 // lackingEquipment says which programs this machine lacks for the run's tools and images. Another machine may have them.

@@ -178,3 +178,13 @@ func (v *Version) HasSources() bool {
 func (v *Version) Mode() templates.Mode {
 	return cmp.Or(v.Entry.Workflow.Mode, v.Entry.Project.Mode, templates.Hybrid)
 }
+
+// FirstCallback returns a node that waits for a callback, in the workflow or in one that it calls, or nil.
+func (v *Version) FirstCallback() *templates.Node {
+	for n := range v.Nodes() {
+		if n.AwaitsCallback() {
+			return n
+		}
+	}
+	return nil
+}

@@ -242,6 +242,7 @@ func (svc *Service) ViewNode(run string, n *templates.Node, state *flow.Node) *N
 		Usage:     usageIfAny(state.Spent),
 		ownVisits: state.Visits - state.CarriedVisits,
 	}
+	view.AwaitsCallback = n.AwaitsCallback()
 	if n.Kind == templates.KindApproval && len(state.Tasks) == 1 {
 		view.Question = state.Tasks[0].Action.Message
 	}

@@ -123,6 +123,8 @@ func (r *Run) timer(timed []string) string {
 		return "Holding " + timed[0] + phrase.Because(first.Hold)
 	case r.Status == flow.Retrying:
 		return "Waiting to try " + phrase.List(timed) + " again"
+	case first.AwaitsCallback:
+		return "Waiting for the callback of " + timed[0]
 	case first.Kind == templates.KindPullRequest:
 		return "Waiting for the pull request of " + timed[0] + " to be merged"
 	default:

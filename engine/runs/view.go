@@ -173,6 +173,8 @@ type Node struct {
 	WhyRan string `json:"why_ran,omitempty"`
 	// Question is what an approval asks, with its expressions filled in.
 	Question string `json:"question,omitempty"`
+	// AwaitsCallback is set on a wait for a callback.
+	AwaitsCallback bool `json:"awaits_callback,omitempty"`
 
 	// ownVisits leaves out the visits of the run that this one was rewound from.
 	ownVisits int

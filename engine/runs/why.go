@@ -90,6 +90,8 @@ func explainWaiting(e flow.Event) []Why {
 		if e.Actor == flow.EngineActor {
 			return []Why{why("request", toneStop, "The request is %s%s", data.State, because)}
 		}
+	case flow.CallbackReceived:
+		return []Why{why("condition", toneGo, "Its callback came%s", phrase.With(data.Outputs))}
 	case flow.LockChanged:
 		if data.State == flow.LockWanted {
 			return []Why{why("lock", toneWait, "It got in line for lock %s", data.Lock)}

@@ -110,7 +110,7 @@ func withoutItems(name string) string { return itemPattern.ReplaceAllString(name
 func (c *Case) checkNames(f *yamldoc.File, w *templates.Workflow) {
 	for _, entry := range c.Source.Get("steps").Entries() {
 		n := lookUp(f, w, entry.Key, withoutItems(entry.Key.Text))
-		if n != nil && !n.Kind.HasAttempts() {
+		if n != nil && !n.Kind.HasAttempts() && !n.AwaitsCallback() {
 			f.Report(entry.Key, fmt.Sprintf("%s runs nothing, so it has no result", n.ID), "what people say goes under decisions")
 			continue
 		}
@@ -173,6 +173,9 @@ func (r *Result) checkOutputs(f *yamldoc.File, n *templates.Node) {
 // takes reports whether a key of a result means something for a node.
 func takes(n *templates.Node, key string, result *Result) bool {
 	switch {
+	case n.AwaitsCallback():
+		waitCanEndSo := result.Outcome == "success" || result.Outcome == "timeout"
+		return key == "outputs" || key == "takes" || key == "restart" || key == "outcome" && waitCanEndSo
 	case n.Called != nil:
 		callCanEndSo := result.Outcome == "success" || result.Outcome == "failure" || result.Outcome == ""
 		return key == "outputs" || key == "log" || key == "outcome" && callCanEndSo

@@ -33,8 +33,10 @@ type player struct {
 	usedSteps           map[string]bool
 	// answered holds the requests that need no further decision: all their approvers have been tried, or they are left to expire.
 	answered map[string]Choice
-	cancelAt time.Time
-	refusals []string
+	// callbacks holds what is to be posted to each address that a wait has.
+	callbacks map[flow.CallbackID]scheduled
+	cancelAt  time.Time
+	refusals  []string
 }
 
 type scheduled struct {
@@ -96,6 +98,7 @@ func newPlayer(c *Case, definition flow.Definition, origin flow.Origin, start ti
 	p := &player{
 		stage: newStage(definition, origin, start.UTC().Truncate(time.Millisecond)), Case: c, results: map[*attempt]scheduled{},
 		attempts: map[string]int{}, decisions: map[string]int{}, usedSteps: map[string]bool{}, answered: map[string]Choice{},
+		callbacks: map[flow.CallbackID]scheduled{},
 	}
 	p.pushed = c.Run.Pushed
 	if c.CancelAfter != nil {
@@ -154,6 +157,7 @@ func (p *player) next() (at time.Time, act func()) {
 		}
 		consider(p.schedule(a).endsAt, func() { p.finish(a) })
 	}
+	consider(p.nextCallback())
 	work, expiry := p.nextTimers()
 	tick, mayExpire := func() { p.feedAll(flow.Tick{}) }, false
 	consider(work, tick)

@@ -128,6 +128,7 @@ func (r *recording) read(id, path, itemPath string) error {
 	interrupted := map[int]bool{}
 	opened := map[string]time.Time{}
 	called := map[string]bool{}
+	waiting := map[string]time.Time{}
 	for i := 0; i < len(events) && err == nil; i++ {
 		e, n := events[i], definition.Workflow.Nodes[events[i].Node]
 		r.entries = append(r.entries, Entry{e, path + e.Node, definition.Workflow})
@@ -157,6 +158,14 @@ func (r *recording) read(id, path, itemPath string) error {
 			if event.Status == flow.Cancelled && path == "" {
 				r.cancelledAt = cmp.Or(r.cancelledAt, e.Time)
 			}
+		case flow.WaitStarted:
+			waiting[e.Node] = e.Time
+		case flow.NodeFinished:
+			// A callback that came early had no wait.
+			if n.AwaitsCallback() {
+				r.addCallback(itemPath+e.Node, cmp.Or(waiting[e.Node], e.Time), e.Time, event.Result)
+			}
+			delete(waiting, e.Node)
 		default:
 			r.addDecision(path+e.Node, e, opened)
 		}

@@ -91,6 +91,7 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 	for name, value := range a.Action.Variables(inputs) {
 		variables = append(variables, name+"="+value)
 	}
+	variables = a.WithAddresses(variables)
 	for _, name := range a.Node.Secrets {
 		value, err := a.Secret(name)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -43,6 +44,8 @@ type Env struct {
 	Fetched *secrets.Fetched
 	// Masker knows the secrets and the agents' keys.
 	Masker *secrets.Masker
+	// Addresses replaces the placeholders of the callbacks that the step is given. It is nil if there are none.
+	Addresses *strings.Replacer
 	// ClosedPort is a TCP port that an isolated step may not connect to, or 0.
 	ClosedPort int
 	// WritablePaths lists what any isolated step of the run may write outside the workspace.
@@ -114,6 +117,18 @@ func (e *Env) Secret(name string) (string, error) {
 		return "", fmt.Errorf("the secret %s has no value; sluice secrets set %[1]s stores one", name)
 	}
 	return e.Secrets[name], nil
+}
+
+// WithAddresses returns the variables or the arguments of a process, with the addresses of callbacks in them.
+func (e *Env) WithAddresses(texts []string) []string {
+	if e.Addresses == nil {
+		return texts
+	}
+	texts = slices.Clone(texts)
+	for i, text := range texts {
+		texts[i] = e.Addresses.Replace(text)
+	}
+	return texts
 }
 
 // BaseVariables returns the variables that every process of the run gets, on top of those that it inherits.

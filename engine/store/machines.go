@@ -18,6 +18,8 @@ type MachineInfo struct {
 	Role    string   `json:"role"`
 	Version string   `json:"version"`
 	Labels  []string `json:"labels"`
+	// URL is the address of a server.
+	URL string `json:"url,omitempty"`
 	// Capabilities are what it has that a run can require beside labels, such as a key or a local repository.
 	Capabilities []string `json:"holdings,omitempty"`
 	// Slots is how many runs it drives before it leaves new ones to others, or -1 for any number.

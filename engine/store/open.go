@@ -170,7 +170,7 @@ func (s *Store) setUpPostgres(ctx context.Context, pool, heartbeat *sql.DB, form
 
 // Format is the number of the latest migration.
 func Format() int {
-	files, _ := fs.ReadDir(migrations.Files, "sqlite") // It is embedded.
+	files, _ := fs.ReadDir(migrations.Files, "sqlite")              // It is embedded.
 	format, _ := goose.NumericComponent(files[len(files)-1].Name()) // Every name starts with its number.
 	return int(format)
 }

@@ -14,12 +14,13 @@ import (
 // Signal is what a person asks of a run. Only the run's driver acts on signals, one at a time,
 // which is why two decisions at once have one effect. One of the facts is set.
 type Signal struct {
-	ID       int64          `json:"-"`
-	Run      string         `json:"run"`
-	Decision *flow.Decision `json:"decision,omitempty"`
-	Cancel   *flow.Cancel   `json:"cancel,omitempty"`
-	Pause    *flow.Pause    `json:"pause,omitempty"`
-	Resume   *flow.Resume   `json:"resume,omitempty"`
+	ID       int64            `json:"-"`
+	Run      string           `json:"run"`
+	Decision *flow.Decision   `json:"decision,omitempty"`
+	Cancel   *flow.Cancel     `json:"cancel,omitempty"`
+	Pause    *flow.Pause      `json:"pause,omitempty"`
+	Resume   *flow.Resume     `json:"resume,omitempty"`
+	Callback *flow.CalledBack `json:"callback,omitempty"`
 	// Until is set by a sender that cannot drive the run itself. Up to then, the server that can is to take it up.
 	Until time.Time `json:"until,omitzero"`
 }

@@ -306,6 +306,18 @@ type BulkCancel = goals.BulkCancel
 // BulkChange defines model for BulkChange.
 type BulkChange = goals.BulkChange
 
+// CallbackIssuedData defines model for CallbackIssuedData.
+type CallbackIssuedData = any
+
+// CallbackIssuedEvent defines model for CallbackIssuedEvent.
+type CallbackIssuedEvent = any
+
+// CallbackReceivedData defines model for CallbackReceivedData.
+type CallbackReceivedData = any
+
+// CallbackReceivedEvent defines model for CallbackReceivedEvent.
+type CallbackReceivedEvent = any
+
 // Cancellation defines model for Cancellation.
 type Cancellation struct {
 	Reason string `json:"reason,omitempty,omitzero"`
@@ -712,6 +724,9 @@ type NodeCarriedEvent = any
 
 // NodeCarriedState defines model for NodeCarriedState.
 type NodeCarriedState = any
+
+// NodeCarriedStateCallback defines model for NodeCarriedStateCallback.
+type NodeCarriedStateCallback = any
 
 // NodeCarriedStateCut defines model for NodeCarriedStateCut.
 type NodeCarriedStateCut = any
@@ -1867,6 +1882,13 @@ type ClientInterface interface {
 	// Corresponds with GET /api/v1/board (the `GetBoard` operationId).
 	GetBoard(ctx context.Context, params *GetBoardParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ReceiveCallbackWithBody Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/v1/callbacks/{callback} (the `ReceiveCallback` operationId).
+	ReceiveCallbackWithBody(ctx context.Context, callback string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ReceiveClick Takes a click on a message's button, in the service's own format. Its signature stands in for a token.
 	//
 	// Corresponds with POST /api/v1/chat/{service} (the `ReceiveClick` operationId).
@@ -2691,6 +2713,23 @@ func (c *Client) ExportAudit(ctx context.Context, params *ExportAuditParams, req
 // Corresponds with GET /api/v1/board (the `GetBoard` operationId).
 func (c *Client) GetBoard(ctx context.Context, params *GetBoardParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetBoardRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReceiveCallbackWithBody Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/v1/callbacks/{callback} (the `ReceiveCallback` operationId).
+func (c *Client) ReceiveCallbackWithBody(ctx context.Context, callback string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReceiveCallbackRequestWithBody(c.Server, callback, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5060,6 +5099,42 @@ func NewGetBoardRequest(server string, params *GetBoardParams) (*http.Request, e
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewReceiveCallbackRequestWithBody constructs an http.Request for the ReceiveCallback method, with any body, and a specified content type
+func NewReceiveCallbackRequestWithBody(server string, callback string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "callback", callback, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/callbacks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -9998,6 +10073,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/board (the `GetBoard` operationId).
 	GetBoardWithResponse(ctx context.Context, params *GetBoardParams, reqEditors ...RequestEditorFn) (*GetBoardResponse, error)
 
+	// ReceiveCallbackWithBodyWithResponse Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/callbacks/{callback} (the `ReceiveCallback` operationId).
+	ReceiveCallbackWithBodyWithResponse(ctx context.Context, callback string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReceiveCallbackResponse, error)
+
 	// ReceiveClickWithResponse Takes a click on a message's button, in the service's own format. Its signature stands in for a token.
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -11103,6 +11185,47 @@ func (r GetBoardResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetBoardResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ReceiveCallbackResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ReceiveCallbackResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ReceiveCallbackResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ReceiveCallbackResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReceiveCallbackResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReceiveCallbackResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16061,6 +16184,19 @@ func (c *ClientWithResponses) GetBoardWithResponse(ctx context.Context, params *
 	return ParseGetBoardResponse(rsp)
 }
 
+// ReceiveCallbackWithBodyWithResponse Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/callbacks/{callback} (the `ReceiveCallback` operationId).
+func (c *ClientWithResponses) ReceiveCallbackWithBodyWithResponse(ctx context.Context, callback string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReceiveCallbackResponse, error) {
+	rsp, err := c.ReceiveCallbackWithBody(ctx, callback, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReceiveCallbackResponse(rsp)
+}
+
 // ReceiveClickWithResponse Takes a click on a message's button, in the service's own format. Its signature stands in for a token.
 //
 // Returns a wrapper object for the known response body format(s).
@@ -17884,6 +18020,35 @@ func ParseGetBoardResponse(rsp *http.Response) (*GetBoardResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseReceiveCallbackResponse parses an HTTP response from a ReceiveCallbackWithResponse call
+func ParseReceiveCallbackResponse(rsp *http.Response) (*ReceiveCallbackResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReceiveCallbackResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -21320,6 +21485,9 @@ type ServerInterface interface {
 	// GetBoard Returns the first page of each state, with its count, as of one moment. The limit is for each column.
 	// (GET /api/v1/board)
 	GetBoard(c *fiber.Ctx, params GetBoardParams) error
+	// ReceiveCallback Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+	// (POST /api/v1/callbacks/{callback})
+	ReceiveCallback(c *fiber.Ctx, callback string) error
 	// ReceiveClick Takes a click on a message's button, in the service's own format. Its signature stands in for a token.
 	// (POST /api/v1/chat/{service})
 	ReceiveClick(c *fiber.Ctx, service string) error
@@ -21851,6 +22019,35 @@ func (siw *ServerInterfaceWrapper) GetBoard(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.GetBoard(c, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ReceiveCallback operation middleware
+func (siw *ServerInterfaceWrapper) ReceiveCallback(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "callback" -------------
+	var callback string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "callback", c.Params("callback"), &callback, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter callback: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ReceiveCallback(c, callback)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -25641,6 +25838,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/channels/:channel/test", wrapper.TestChannel)
 
+	router.Post(options.BaseURL+"/api/v1/callbacks/:callback", wrapper.ReceiveCallback)
+
 	router.Post(options.BaseURL+"/api/v1/chat/:service", wrapper.ReceiveClick)
 
 	router.Get(options.BaseURL+"/api/v1/schemas/:kind", wrapper.GetSchema)
@@ -25898,6 +26097,36 @@ type GetBoarddefaultJSONResponse struct {
 }
 
 func (response GetBoarddefaultJSONResponse) VisitGetBoardResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type ReceiveCallbackRequestObject struct {
+	Callback    string `json:"callback"`
+	ContentType string
+	Body        io.Reader
+}
+
+type ReceiveCallbackResponseObject interface {
+	VisitReceiveCallbackResponse(ctx *fiber.Ctx) error
+}
+
+type ReceiveCallback204Response struct {
+}
+
+func (response ReceiveCallback204Response) VisitReceiveCallbackResponse(ctx *fiber.Ctx) error {
+	ctx.Status(204)
+	return nil
+}
+
+type ReceiveCallbackdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ReceiveCallbackdefaultJSONResponse) VisitReceiveCallbackResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -29072,6 +29301,9 @@ type StrictServerInterface interface {
 	// GetBoard Returns the first page of each state, with its count, as of one moment. The limit is for each column.
 	// (GET /api/v1/board)
 	GetBoard(ctx context.Context, request GetBoardRequestObject) (GetBoardResponseObject, error)
+	// ReceiveCallback Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token.
+	// (POST /api/v1/callbacks/{callback})
+	ReceiveCallback(ctx context.Context, request ReceiveCallbackRequestObject) (ReceiveCallbackResponseObject, error)
 	// ReceiveClick Takes a click on a message's button, in the service's own format. Its signature stands in for a token.
 	// (POST /api/v1/chat/{service})
 	ReceiveClick(ctx context.Context, request ReceiveClickRequestObject) (ReceiveClickResponseObject, error)
@@ -29510,6 +29742,36 @@ func (sh *strictHandler) GetBoard(ctx *fiber.Ctx, params GetBoardParams) error {
 		return err
 	} else if validResponse, ok := response.(GetBoardResponseObject); ok {
 		if err := validResponse.VisitGetBoardResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ReceiveCallback operation middleware
+func (sh *strictHandler) ReceiveCallback(ctx *fiber.Ctx, callback string) error {
+	var request ReceiveCallbackRequestObject
+
+	request.Callback = callback
+	request.ContentType = string(ctx.Request().Header.ContentType())
+
+	request.Body = bytes.NewReader(ctx.Request().Body())
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.ReceiveCallback(ctx.UserContext(), request.(ReceiveCallbackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ReceiveCallback")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ReceiveCallbackResponseObject); ok {
+		if err := validResponse.VisitReceiveCallbackResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

@@ -23,7 +23,7 @@ var ProgressEvents = []string{
 	"run_started", "run_paused", "run_interrupted", "run_resumed", "run_ending", "run_finished",
 	"workspace_wanted", "workspace_prepared", "queue_changed",
 	"node_settled", "node_reset", "loop_taken", "wait_started", "lock_changed", "step_interrupted", "step_queued", "restore_ended",
-	"request_opened", "request_answered", "request_closed",
+	"request_opened", "request_answered", "request_closed", "callback_received",
 }
 
 // Progress shows a run as it happens: a line for each thing that is over, and on a terminal,
@@ -130,7 +130,13 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 			p.say("interrupted", name, "%s", e.Reason)
 		}
 	case flow.WaitStarted:
-		p.begin(key, activity{name: name, note: "waits", until: data.Until, waits: true}, "waiting", "waits until "+clock(data.Until))
+		note := "waits"
+		if e.Reason == flow.ForCallback {
+			note += " " + e.Reason
+		}
+		p.begin(key, activity{name: name, note: note, until: data.Until, waits: true}, "waiting", note+" until "+clock(data.Until))
+	case flow.CallbackReceived:
+		p.say("waiting", name, "got its callback%s", phrase.With(data.Outputs))
 	case flow.LockChanged:
 		delete(p.active, key)
 		if data.State == flow.LockWanted {

@@ -36,7 +36,7 @@ func (Executor) Run(ctx context.Context, a *steps.Attempt) (flow.Result, error) 
 	spec := a.NewSpec()
 	spec.Script = a.Node.Command().Script
 	spec.Shell = a.Node.Shell
-	spec.Args = a.Action.Args
+	spec.Args = a.WithAddresses(a.Action.Args)
 	spec.Env = []string{"SLUICE_OUTPUT=" + outputFile}
 	earlierReports := artifacts.StampReports(a.Workspace.Dir, a.Node.Report)
 	result, err := steps.RunProcess(ctx, session, spec)

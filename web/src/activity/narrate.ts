@@ -19,7 +19,16 @@ import { troubles } from "../agent/words";
 import type { EventOf, RunEvent } from "../api/types";
 import { UNPRICED } from "../requests/words";
 import { isTriggered } from "../runs/origin";
-import { capitalize, formatClock, formatDate, formatDuration, inWords, plural, shortHash } from "../ui/format";
+import {
+  capitalize,
+  formatClock,
+  formatDate,
+  formatDuration,
+  formatPairs,
+  inWords,
+  plural,
+  shortHash,
+} from "../ui/format";
 import { type Status, statusLooks, type Tone } from "../ui/status";
 
 /** An event in plain words. Its text follows the name of the event's node, if it has one. */
@@ -83,6 +92,9 @@ const describers: { [Type in RunEvent["type"]]: Describer<Type> } = {
   loop_taken: ({ to, round, max }) =>
     say(IconRepeat, `looped back to ${to?.join(", ")}, round ${round} of ${Math.max(max, round)}`, "active"),
   wait_started: ({ until }) => say(IconHourglass, `waits until ${formatClock(until)}`),
+  callback_issued: (_, { reason }) => aside(`has an address${because(reason)}`),
+  callback_received: ({ outputs }) =>
+    say(IconHourglass, `got its callback${outputs ? ` with ${formatPairs(outputs)}` : ""}`),
   lock_changed: ({ lock, state }) =>
     minor(say(IconLock, `${lockStates[state] ?? "let go of"} the lock ${lock}`), state !== "wanted"),
   queue_changed: ({ waiting }, { node, reason }) =>

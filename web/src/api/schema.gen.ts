@@ -794,6 +794,25 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/callbacks/{callback}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                callback: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends a wait for a callback, once. The address, which a step reads as callbacks.NODE, stands in for a token. */
+        post: operations["receiveCallback"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chat/{service}": {
         parameters: {
             query?: never;
@@ -2585,6 +2604,8 @@ export interface components {
             why_ran?: string;
             /** @description What an approval asks, with its expressions filled in. */
             question?: string;
+            /** @description It is a wait for a callback. While it waits, until is its deadline. */
+            awaits_callback?: boolean;
         };
         /** @description What was spent on models. usd and tokens are null if any part of them is unknown. */
         Usage: {
@@ -2756,7 +2777,7 @@ export interface components {
         Secret: {
             name: string;
             /** @enum {string} */
-            source: "stored" | "environment";
+            source: "stored" | "environment" | "command";
             set_by?: string;
             set_at?: components["schemas"]["Time"];
             problem?: string;
@@ -2769,7 +2790,7 @@ export interface components {
         Channel: {
             name: string;
             /** @enum {string} */
-            service: "slack" | "discord" | "webhook";
+            service: "slack" | "discord" | "teams" | "email" | "webhook";
             /** @description The service's channel; for a webhook its host, or the name of the secret that holds its URL. */
             target: string;
             /** @description What it gets beside the approvals that name it. */
@@ -3954,7 +3975,7 @@ export interface components {
             inputs?: components["schemas"]["Values"];
             meta?: string;
         };
-        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["QueueChangedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
+        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["CallbackIssuedEvent"] | components["schemas"]["CallbackReceivedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["QueueChangedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
         BudgetRaisedEvent: components["schemas"]["EventHeader"] & {
             /** @enum {string} */
             type: "budget_raised";
@@ -3965,6 +3986,28 @@ export interface components {
              * @enum {string}
              */
             type: "budget_raised";
+        };
+        CallbackIssuedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "callback_issued";
+            data: components["schemas"]["CallbackIssuedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "callback_issued";
+        };
+        CallbackReceivedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "callback_received";
+            data: components["schemas"]["CallbackReceivedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "callback_received";
         };
         ChargedEvent: components["schemas"]["EventHeader"] & {
             /** @enum {string} */
@@ -4377,6 +4420,20 @@ export interface components {
             budget: string;
             spent: components["schemas"]["BudgetRaisedSpent"];
         };
+        CallbackIssuedData: {
+            run: string;
+            node: string;
+            serial: string;
+            visit: number;
+            readers?: {
+                [key: string]: number;
+            };
+            received?: boolean;
+            outputs?: components["schemas"]["Values"];
+        };
+        CallbackReceivedData: {
+            outputs?: components["schemas"]["Values"];
+        };
         ChargedData: {
             usd?: number;
             tokens?: number;
@@ -4691,6 +4748,7 @@ export interface components {
             dropped?: string[];
             took?: number[];
             awaits?: string[];
+            callback?: components["schemas"]["NodeCarriedStateCallback"];
             endorsed?: components["schemas"]["EndorsedData"];
             spent?: components["schemas"]["BudgetRaisedSpent"];
             inherited?: components["schemas"]["BudgetRaisedSpent"];
@@ -5031,6 +5089,17 @@ export interface components {
             outputs?: components["schemas"]["Values"];
             sandboxed?: boolean;
             tree?: string;
+        };
+        NodeCarriedStateCallback: {
+            run: string;
+            node: string;
+            serial: string;
+            visit: number;
+            readers?: {
+                [key: string]: number;
+            };
+            received?: boolean;
+            outputs?: components["schemas"]["Values"];
         };
         NodeCarriedStateCut: {
             fate: string;
@@ -6374,6 +6443,32 @@ export interface operations {
         requestBody?: never;
         responses: {
             /** @description The service took it. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    receiveCallback: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                callback: string;
+            };
+            cookie?: never;
+        };
+        /** @description A JSON object with the node's outputs, of at most 64 KB. A node without outputs ignores it. */
+        requestBody?: {
+            content: {
+                "*/*": string;
+            };
+        };
+        responses: {
+            /** @description It is stored. The address is used up. */
             204: {
                 headers: {
                     [name: string]: unknown;

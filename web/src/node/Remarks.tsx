@@ -28,6 +28,12 @@ export function Remarks({ node, state }: { node: GraphNode; state: NodeState }) 
           {hold}
         </Notice>
       )}
+      {state.awaits_callback && until && (
+        <Notice>
+          <b>Waits for a callback</b> until {formatDate(until)} (<Ago time={until} />
+          ). Its address is a credential, so it is shown nowhere.
+        </Notice>
+      )}
       {queued && (
         <Notice>
           <b>Queued:</b> {queued}

@@ -20,6 +20,7 @@ export function kindOf(request: Request): string {
   if (budget) return "Out of budget";
   if (rule === "merge/blocked") return "Merge blocked";
   if (rule === "merge/rebuild") return "Build again";
+  if (rule === "service/empty") return "Empty service";
   return rule === "loop/no-progress" ? "No progress" : requestKinds[kind];
 }
 

@@ -1,5 +1,13 @@
 import { Button, Group, Stack } from "@mantine/core";
-import { IconBrandDiscord, IconBrandSlack, IconMessages, IconSend, IconWebhook } from "@tabler/icons-react";
+import {
+  IconBrandDiscord,
+  IconBrandSlack,
+  IconBrandTeams,
+  IconMail,
+  IconMessages,
+  IconSend,
+  IconWebhook,
+} from "@tabler/icons-react";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { forPages } from "../api/advice";
 import { api, unwrap } from "../api/client";
@@ -28,6 +36,8 @@ const EXAMPLE = `notify:
 const services = {
   slack: { label: "Slack", icon: IconBrandSlack },
   discord: { label: "Discord", icon: IconBrandDiscord },
+  teams: { label: "Teams", icon: IconBrandTeams },
+  email: { label: "E-mail", icon: IconMail },
   webhook: { label: "Webhook", icon: IconWebhook },
 };
 

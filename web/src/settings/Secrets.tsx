@@ -22,6 +22,7 @@ const columns: Column<Secret>[] = [
       <>
         <code>{name}</code>
         {source === "environment" && <Subline>From the server’s environment</Subline>}
+        {source === "command" && <Subline>Fetched by its command when a step needs it</Subline>}
         {problem && <Notice tone="warn">{capitalize(forPages(problem))}</Notice>}
       </>
     ),
