@@ -61,7 +61,7 @@ func (l *Loader) Import(path string, data []byte) (*Imported, error) {
 func (l *Loader) convertSpine(f *yamldoc.File) *convert.Result {
 	return spine.Convert(f, spine.Project{
 		Quotas:   slices.Collect(maps.Keys(l.Project.Quotas)),
-		Channels: l.Project.Notify.Names(Slack, Discord),
+		Channels: l.Project.Notify.ForPeople(),
 	})
 }
 

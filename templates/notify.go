@@ -22,8 +22,9 @@ type Notify struct {
 	yamldoc.Origin
 	Slack    *SlackApp           `json:"slack,omitempty" jsonschema:"The Slack app that posts, and whose clicks count."`
 	Discord  *DiscordApp         `json:"discord,omitempty" jsonschema:"The Discord application that posts, and whose clicks count."`
-	Channels map[string]*Channel `json:"channels" jsonschema:"Chat channels and webhooks, by name."`
-	Requests string              `json:"requests,omitempty" jsonschema:"The channel for requests that name none. Default: the chat channel, if there is only one."`
+	Email    *MailServer         `json:"email,omitempty" jsonschema:"The SMTP server that takes e-mail."`
+	Channels map[string]*Channel `json:"channels" jsonschema:"Chat channels, lists of e-mail addresses and webhooks, by name."`
+	Requests string              `json:"requests,omitempty" jsonschema:"The channel for requests that name none. Default: the channel that people read, if there is only one."`
 	Failures string              `json:"failures,omitempty" jsonschema:"The channel for failures and recoveries. Default: the one for requests."`
 }
 
@@ -54,6 +55,8 @@ type Channel struct {
 	yamldoc.Origin
 	Slack   string `json:"slack,omitempty" jsonschema:"The id of a Slack channel."`
 	Discord string `json:"discord,omitempty" jsonschema:"The id of a Discord channel."`
+	Teams   string `json:"teams,omitempty" jsonschema:"The name of the secret that holds the URL of a Teams workflow's webhook."`
+	Email   Names  `json:"email,omitempty" jsonschema:"The addresses that get e-mail."`
 	Webhook string `json:"webhook,omitempty" jsonschema:"A URL that gets every event, or the name of a secret that holds one."`
 	Secret  string `json:"secret,omitempty" jsonschema:"The name of the secret that a webhook is signed with."`
 }
@@ -65,19 +68,22 @@ type Service string
 const (
 	Slack   Service = "slack"
 	Discord Service = "discord"
+	Teams   Service = "teams"
+	Email   Service = "email"
 	Webhook Service = "webhook"
 )
 
+// AllServices lists all services.
+var AllServices = []Service{Slack, Discord, Teams, Email, Webhook}
+
 // Service returns the service that the channel names.
 func (c *Channel) Service() Service {
-	switch {
-	case c.Has(string(Slack)):
-		return Slack
-	case c.Has(string(Discord)):
-		return Discord
-	default:
-		return Webhook
+	for _, service := range AllServices {
+		if c.Has(string(service)) {
+			return service
+		}
 	}
+	return Webhook
 }
 
 // HasSecretURL reports whether Webhook is the name of a secret.
@@ -92,9 +98,12 @@ func (n *Notify) Names(services ...Service) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(n.Channels)), isOther)
 }
 
+// ForPeople lists the channels that people read, which are all but the webhooks.
+func (n *Notify) ForPeople() []string { return n.Names(Slack, Discord, Teams, Email) }
+
 // ChannelFor returns the channel of a request whose node names one, or "". A run can outlast the channel that it names.
 func (n *Notify) ChannelFor(named string) string {
-	if slices.Contains(n.Names(Slack, Discord), named) {
+	if slices.Contains(n.ForPeople(), named) {
 		return named
 	}
 	return n.Requests
@@ -115,6 +124,7 @@ func (n *Notify) check(f *yamldoc.File) {
 		return
 	}
 	n.checkApps(f)
+	n.Email.check(f, n.Source.Key("email"))
 	if channels := n.Source.Get("channels"); len(n.Channels) == 0 && channels.CanBeMap() {
 		f.Report(cmp.Or(n.Source.Key("channels"), n.Source), "notify has no channels", "add one, as channels: {team: {slack: C0123456789}}")
 	}
@@ -123,7 +133,7 @@ func (n *Notify) check(f *yamldoc.File) {
 	}
 	n.checkChatChannel(f, n.Source.Get("requests"))
 	n.checkChatChannel(f, n.Source.Get("failures"))
-	if chats := n.Names(Slack, Discord); n.Requests == "" && len(chats) == 1 {
+	if chats := n.ForPeople(); n.Requests == "" && len(chats) == 1 {
 		n.Requests = chats[0]
 	}
 	n.Failures = cmp.Or(n.Failures, n.Requests)
@@ -152,11 +162,11 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 	if !IsValidName(name.Text) {
 		f.Report(name, fmt.Sprintf("%q is not a valid name for a channel", name.Text), "use up to 128 letters, digits, _ and -")
 	}
-	services := slices.DeleteFunc([]Service{Slack, Discord, Webhook}, func(service Service) bool { return !c.Has(string(service)) })
+	services := slices.DeleteFunc(slices.Clone(AllServices), func(service Service) bool { return !c.Has(string(service)) })
 	if len(services) != 1 {
 		if c.Source.CanBeMap() {
 			const hint = "write it as {slack: C0123456789}"
-			f.Report(name, fmt.Sprintf("channel %q needs exactly one of slack, discord and webhook", name.Text), hint)
+			f.Report(name, fmt.Sprintf("channel %q needs exactly one of slack, discord, teams, email and webhook", name.Text), hint)
 		}
 		return
 	}
@@ -169,6 +179,10 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 	case Discord:
 		const hint = "write the number that Copy Channel ID gives"
 		checkShape(f, at, discordID(), fmt.Sprintf("%.80q is not the id of a Discord channel", at.Text), hint)
+	case Teams:
+		checkNamesASecret(f, c.Source, "teams")
+	case Email:
+		checkRecipients(f, c.Source)
 	case Webhook:
 		requireKeys(f, name, c.Source, "secret")
 		checkNamesASecret(f, c.Source, "secret")
@@ -182,8 +196,11 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 		}
 		return
 	}
-	if !n.Has(string(service)) {
-		const hint = "add it, with the name of the secret that holds the bot's token"
+	if service != Teams && !n.Has(string(service)) {
+		hint := "add it, with the name of the secret that holds the bot's token"
+		if service == Email {
+			hint = "add it, with the host of your SMTP server and the sender's address"
+		}
 		f.Report(name, fmt.Sprintf("channel %q needs notify.%s", name.Text, service), hint)
 	}
 	if c.Has("secret") {
@@ -193,10 +210,10 @@ func (n *Notify) checkChannel(f *yamldoc.File, name *yamldoc.Node) {
 
 // checkChatChannel checks the name of a channel that people read.
 func (n *Notify) checkChatChannel(f *yamldoc.File, at *yamldoc.Node) {
-	switch chats := n.Names(Slack, Discord); {
+	switch chats := n.ForPeople(); {
 	case at == nil || at.Kind != yamldoc.Scalar || slices.Contains(chats, at.Text):
 	case slices.Contains(n.Names(Webhook), at.Text):
-		f.Report(at, fmt.Sprintf("%q is a webhook, which gets every event anyway", at.Text), "name a Slack or Discord channel")
+		f.Report(at, fmt.Sprintf("%q is a webhook, which gets every event anyway", at.Text), "name a channel that people read")
 	default:
 		hint := cmp.Or(suggest.Hint(at.Text, chats), "add it under notify.channels in the project file")
 		f.Report(at, fmt.Sprintf("there is no channel %.80q", at.Text), hint)
@@ -247,8 +264,13 @@ func checkServiceURL(f *yamldoc.File, at *yamldoc.Node) {
 		f.Report(at, "url is not a plain http or https URL", "remove it to use the service's own")
 		return
 	}
-	ip, _ := netip.ParseAddr(address.Hostname())
-	if address.Scheme != "https" && !ip.IsLoopback() && address.Hostname() != "localhost" {
+	if address.Scheme != "https" && !IsLoopback(address.Hostname()) {
 		f.Report(at, "the token would cross the network unencrypted", "use https; http is for loopback only")
 	}
+}
+
+// IsLoopback reports whether a host is this machine, so that what is sent to it crosses no network.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || host == "localhost"
 }

@@ -24,7 +24,7 @@ func (a *app) notifyCommand() *cobra.Command {
 			return a.show(channels, func() { a.out.Channels(channels) })
 		},
 	}
-	return parentCommand("notify", "Check on chat channels and webhooks", status, a.notifyTestCommand())
+	return parentCommand("notify", "Check on chat channels, e-mail and webhooks", status, a.notifyTestCommand())
 }
 
 func (a *app) notifyTestCommand() *cobra.Command {

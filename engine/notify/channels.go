@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"time"
 
 	"sluice/engine/auth/access"
@@ -27,7 +28,7 @@ type Channels struct {
 type Channel struct {
 	Name    string            `json:"name"`
 	Service templates.Service `json:"service"`
-	// Target is the service's channel; for a webhook its host, or the name of the secret that holds its URL.
+	// Target is the service's channel, the addresses that get e-mail, a webhook's host, or the name of the secret that holds a URL.
 	Target string   `json:"target"`
 	Gets   []string `json:"gets"`
 	// Problem says what is missing from its set-up.
@@ -88,8 +89,9 @@ func (svc *Service) Channels(ctx context.Context, project string) (Channels, err
 
 func (k *keyring) describe(name string) Channel {
 	own := k.Channels[name]
-	channel := Channel{Name: name, Service: own.Service(), Target: own.Slack + own.Discord + own.Webhook, Gets: []string{}}
-	_, _, err := k.app(own.Service())
+	target := cmp.Or(own.Slack, own.Discord, own.Teams, strings.Join(own.Email, ", "), own.Webhook)
+	channel := Channel{Name: name, Service: own.Service(), Target: target, Gets: []string{}}
+	_, err := k.poster(own)
 	if own.Service() == templates.Webhook {
 		_, err = k.webhook(own)
 		channel.Gets = append(channel.Gets, "events")
@@ -147,7 +149,7 @@ func (svc *Service) sendTest(ctx context.Context, keys *keyring, person, name st
 	if channel.Service() == templates.Webhook {
 		return svc.sendTestEvent(ctx, keys, channel, person, id)
 	}
-	chat, _, err := keys.app(channel.Service())
+	poster, err := keys.poster(channel)
 	if err != nil {
 		return err
 	}
@@ -160,7 +162,7 @@ func (svc *Service) sendTest(ctx context.Context, keys *keyring, person, name st
 	if site := svc.Home.Advertised(); site != "" {
 		notice.Link = site + "/workflows"
 	}
-	_, err = chat.Post(ctx, channel.Slack+channel.Discord, id, notice)
+	_, err = poster.Post(ctx, channel.Slack+channel.Discord, id, notice)
 	return err
 }
 

@@ -31,7 +31,7 @@ const (
 
 // sendAll gives each channel that is due a sender of its own, so that a channel that hangs holds up no other.
 func (n *notifier) sendAll(ctx context.Context) error {
-	if !n.anyHas(templates.Slack, templates.Discord, templates.Webhook) {
+	if !n.anyHas(templates.AllServices...) {
 		return nil
 	}
 	due, err := n.service.Store.DueChannels(ctx, n.service.Now())
@@ -151,7 +151,7 @@ func (n *notifier) sendEvents(ctx context.Context, keys *keyring, channel *templ
 
 func isEvent(message store.Message) bool { return strings.HasPrefix(message.Body, `{"type":`) }
 
-// sendNotice posts or rewrites one chat message, unless it already says what it should.
+// sendNotice posts or rewrites one message for people, unless it already says what it should.
 func (n *notifier) sendNotice(ctx context.Context, keys *keyring, channel *templates.Channel, d *store.Delivery) (time.Duration, error) {
 	message := d.Messages[0]
 	// It was queued while the name stood for a webhook.
@@ -159,7 +159,7 @@ func (n *notifier) sendNotice(ctx context.Context, keys *keyring, channel *templ
 		d.Done = 1
 		return 0, nil
 	}
-	chat, _, err := keys.app(channel.Service())
+	poster, err := keys.poster(channel)
 	if err != nil {
 		return 0, err
 	}
@@ -175,11 +175,18 @@ func (n *notifier) sendNotice(ctx context.Context, keys *keyring, channel *templ
 	servicePrefix := string(channel.Service()) + ":"
 	place, isPosted := strings.CutPrefix(post.Place, servicePrefix)
 	shown := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, notice)))
+	chat, canRewrite := poster.(transport.Chat)
+	if !canRewrite {
+		// A request then gets a message when it opens and another when it closes, and none for each approval in between.
+		shown = fmt.Sprint("asking: ", notice.Tone == transport.Asking)
+	}
 	var receipt transport.Receipt
 	switch {
 	case isPosted && post.Shown == shown:
 		d.Done = 1
 		return 0, nil
+	case !canRewrite:
+		receipt, err = poster.Post(ctx, "", message.Name, notice)
 	case isPosted:
 		receipt, err = chat.Rewrite(ctx, place, notice)
 		// Whoever deleted the message does not want it back.

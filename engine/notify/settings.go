@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -71,7 +72,7 @@ func (svc *Service) knownNotify(path string) *notifySettings {
 }
 
 func (s *notifySettings) channels() []string {
-	return s.Names(templates.Slack, templates.Discord, templates.Webhook)
+	return s.Names(templates.AllServices...)
 }
 
 // keyring is a project's settings with the values of its secrets.
@@ -121,18 +122,61 @@ func (k *keyring) app(service templates.Service) (transport.Chat, map[string]str
 	}
 }
 
+// poster returns what sends to a channel that people read. The error says which secret it lacks.
+func (k *keyring) poster(channel *templates.Channel) (transport.Poster, error) {
+	switch channel.Service() {
+	case templates.Teams:
+		return k.teams(channel)
+	case templates.Email:
+		return k.email(channel)
+	case templates.Slack, templates.Discord, templates.Webhook:
+	}
+	chat, _, err := k.app(channel.Service())
+	return chat, err
+}
+
+func (k *keyring) teams(channel *templates.Channel) (transport.Poster, error) {
+	address, err := k.secretURL(channel.Teams)
+	if err != nil {
+		return nil, err
+	}
+	if address.Scheme != "https" && !templates.IsLoopback(address.Hostname()) {
+		return nil, fmt.Errorf("the secret %s is not an https URL, and would cross the network unencrypted", channel.Teams)
+	}
+	return transport.Teams{URL: address.String()}, nil
+}
+
+func (k *keyring) email(channel *templates.Channel) (_ transport.Poster, err error) {
+	sender := transport.Email{Server: k.Email, To: channel.Email}
+	if k.Email.Password != "" {
+		sender.Password, err = k.secret(k.Email.Password)
+	}
+	return sender, err
+}
+
+// secretURL returns the URL that a secret holds.
+func (k *keyring) secretURL(name string) (*url.URL, error) {
+	text, err := k.secret(name)
+	if err != nil {
+		return nil, err
+	}
+	address, err := templates.ParseWebURL(text)
+	if err != nil {
+		return nil, fmt.Errorf("the secret %s %w", name, err)
+	}
+	// An error of the network names the host, which can be the secret part.
+	k.hosts = append(k.hosts, address.Hostname(), secrets.Mask)
+	return address, nil
+}
+
 func (k *keyring) webhook(channel *templates.Channel) (hook *transport.Webhook, err error) {
 	address := channel.Webhook
 	if channel.HasSecretURL() {
-		if address, err = k.secret(channel.Webhook); err != nil {
+		parsed, err := k.secretURL(channel.Webhook)
+		if err != nil {
 			return nil, err
 		}
-		parsed, err := templates.ParseWebURL(address)
-		if err != nil {
-			return nil, fmt.Errorf("the secret %s %w", channel.Webhook, err)
-		}
-		// An error of the network names the host, which can be the secret part.
-		k.hosts = append(k.hosts, parsed.Hostname(), secrets.Mask)
+		address = parsed.String()
 	}
 	secret, err := k.secret(channel.Secret)
 	if err != nil {
