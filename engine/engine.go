@@ -12,6 +12,7 @@ import (
 	"os"
 	"time"
 
+	"sluice/engine/admission"
 	"sluice/engine/audit"
 	"sluice/engine/auth"
 	"sluice/engine/authoring"
@@ -22,6 +23,7 @@ import (
 	"sluice/engine/diffs"
 	"sluice/engine/doctor"
 	"sluice/engine/driver"
+	"sluice/engine/environments"
 	"sluice/engine/errs"
 	"sluice/engine/gallery"
 	"sluice/engine/goals"
@@ -49,33 +51,35 @@ type Engine struct {
 	// Home is the state directory.
 	Home home.Dir
 
-	Secrets     *secrets.Service
-	Projects    *projects.Service
-	Auth        *auth.Service
-	Idempotency *idempotency.Service
-	Machines    *machines.Service
-	Limits      *limits.Service
-	Runner      *runner.Service
-	Runs        *runs.Service
-	Diffs       *diffs.Service
-	Checkouts   *checkouts.Service
-	Shells      *shells.Service
-	Control     *control.Service
-	Audit       *audit.Service
-	Doctor      *doctor.Service
-	Launch      *launch.Service
-	Gallery     *gallery.Service
-	Authoring   *authoring.Service
-	Triggers    *triggers.Service
-	Goals       *goals.Service
-	Notify      *notify.Service
-	Removal     *removal.Service
-	Retention   *retention.Service
-	Backup      *backup.Service
+	Secrets      *secrets.Service
+	Projects     *projects.Service
+	Auth         *auth.Service
+	Idempotency  *idempotency.Service
+	Machines     *machines.Service
+	Limits       *limits.Service
+	Runner       *runner.Service
+	Runs         *runs.Service
+	Diffs        *diffs.Service
+	Checkouts    *checkouts.Service
+	Shells       *shells.Service
+	Control      *control.Service
+	Audit        *audit.Service
+	Doctor       *doctor.Service
+	Launch       *launch.Service
+	Environments *environments.Service
+	Gallery      *gallery.Service
+	Authoring    *authoring.Service
+	Triggers     *triggers.Service
+	Goals        *goals.Service
+	Notify       *notify.Service
+	Removal      *removal.Service
+	Retention    *retention.Service
+	Backup       *backup.Service
 
-	config Config
-	store  *store.Store
-	host   *driver.Host
+	config    Config
+	store     *store.Store
+	host      *driver.Host
+	admission *admission.Service
 	// tasks runs the drivers, and other work that outlives its request. loops is nil until StartLoops.
 	tasks, loops *background.Group
 	// traces is nil unless traces are sent.
@@ -155,6 +159,7 @@ func (e *Engine) Close() error {
 	}
 	e.tasks.Stop(cause)
 	e.Runner.Close()
+	e.Environments.Close()
 	if e.traces != nil {
 		e.traces.Close()
 	}

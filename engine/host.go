@@ -84,8 +84,9 @@ func (c Config) slots() int {
 	return *c.Slots
 }
 
-// committed tells the log, the surface and the traces of what a driver has stored.
+// committed tells the environments, the log, the surface and the traces of what a driver has stored.
 func (e *Engine) committed(root string, updates []store.RunUpdate) {
+	e.Environments.Committed(root, updates)
 	if e.config.Log != nil {
 		logUpdates(e.config.Log, updates)
 	}

@@ -28,6 +28,7 @@ func (e *Engine) StartLoops(ctx context.Context, siteURL string) {
 	e.Audit.StartLoops(e.loops)
 	if e.config.Role != machines.WorkerRole {
 		e.Triggers.StartLoops(e.loops)
+		e.Environments.StartLoops(e.loops)
 		e.Notify.StartLoops(e.loops, siteURL)
 	}
 }

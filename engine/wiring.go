@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"sluice/engine/admission"
 	"sluice/engine/audit"
 	"sluice/engine/auth"
 	"sluice/engine/authoring"
@@ -14,6 +15,7 @@ import (
 	"sluice/engine/control"
 	"sluice/engine/diffs"
 	"sluice/engine/doctor"
+	"sluice/engine/environments"
 	"sluice/engine/gallery"
 	"sluice/engine/goals"
 	"sluice/engine/idempotency"
@@ -95,6 +97,8 @@ func (e *Engine) wireRunner() {
 	e.host.HasHostAccess = e.Projects.HasHostAccess
 	e.host.Limiter = e.Limits
 	e.host.Callbacks = &callbacks.Service{Store: e.store, Home: config.Home, OwnURL: config.URL}
+	e.admission = &admission.Service{Store: e.store, Projects: e.Projects}
+	e.host.Admission = e.admission
 	options := config.Options
 	if options.Failed == nil {
 		options.Failed = func(stopped *runner.Stopped) {
@@ -123,6 +127,10 @@ func (e *Engine) wireOperations(witness audit.Witness) {
 		Store: e.store, Home: config.Home, Now: config.Now, Files: e.host.Files,
 		Secrets: e.Secrets, Projects: e.Projects, Machines: e.Machines, Runner: e.Runner, Runs: e.Runs, Doctor: e.Doctor,
 		Callbacks: e.host.Callbacks,
+	}
+	e.Environments = &environments.Service{
+		Store: e.store, Home: config.Home, Now: config.Now, Report: e.logError,
+		Secrets: e.Secrets, Projects: e.Projects, Admission: e.admission, Runner: e.Runner, Launch: e.Launch,
 	}
 	e.Gallery = &gallery.Service{Home: config.Home, Projects: e.Projects}
 	e.Authoring = &authoring.Service{

@@ -29,6 +29,8 @@ type Step struct {
 	Command    string   `json:"command,omitempty" expr:"command"`
 	Tags       []string `json:"tags,omitempty" expr:"tags"`
 	Capability string   `json:"capability,omitempty" expr:"capability"`
+	// Environment is the one that the node deploys to, or "".
+	Environment string `json:"environment,omitempty" expr:"environment"`
 	// Hazard is the destructive or publishing command that was found in Command, or else in ServiceCommands.
 	Hazard string `json:"hazard,omitempty" expr:"hazard"`
 
@@ -71,6 +73,7 @@ func StepOf(n *templates.Node, project *templates.Project, exposed, canSandbox b
 		ID:               n.ID,
 		Kind:             string(n.Form()),
 		Capability:       n.Capability,
+		Environment:      n.FixedEnvironment(),
 		Risk:             string(n.EffectiveRisk()),
 		Tags:             n.Tags,
 		Role:             n.Agent + n.Plan,

@@ -60,6 +60,7 @@ func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in RunContext) 
 	modes := f.match(builtin().Modes, Before).sure
 
 	forecast := f.forecastBefore(own, guardrails, modes)
+	forecast = s.withApprovers(forecast, n)
 	if forecast.Effect == Ask && n.Kind != templates.KindApproval {
 		for _, approval := range n.ApprovalsRightBefore() {
 			forecast.AnsweredBy = approval.ID
@@ -76,6 +77,23 @@ func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in RunContext) 
 	before := namesOfGuards(guardrails.sure, guardrails.unsure, own.sure, own.unsure, modes)
 	forecast.Guards = slices.Concat(before, forecast.After)
 	return forecast
+}
+
+// EnvironmentApprovers is the rule that asks an environment's approvers before each deployment.
+const EnvironmentApprovers = "environment/approvers"
+
+// withApprovers adds what the approvers of a node's environment mean for a step that the rules would allow.
+func (s *Set) withApprovers(forecast Forecast, n *templates.Node) Forecast {
+	possible := s.project.PossibleEnvironments(n)
+	asking := slices.DeleteFunc(slices.Clone(possible), func(name string) bool { return !s.project.Environments[name].HasApprovers() })
+	if forecast.Effect != Allow || len(asking) == 0 {
+		return forecast
+	}
+	reason := "A deployment to " + strings.Join(asking, " or ") + " takes one of its approvers."
+	if len(asking) < len(possible) {
+		return Forecast{Effect: Depends, Rule: EnvironmentApprovers, Reason: reason}
+	}
+	return Forecast{Effect: Ask, Rule: EnvironmentApprovers, Reason: reason}
 }
 
 // namesOfGuards names the rules that ask or deny.
@@ -120,6 +138,9 @@ func unknownOfScopes(n *templates.Node) (unknown []string) {
 		}
 		if n.Sources != nil {
 			unknown = append(unknown, "sources")
+		}
+		if n.IsDeployment() && n.FixedEnvironment() == "" {
+			unknown = append(unknown, "environment")
 		}
 		if n.Matrix != nil {
 			unknown = append(unknown, "matrix")

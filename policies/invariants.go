@@ -56,7 +56,8 @@ func IsInvariant(rule string) bool { return strings.HasPrefix(rule, invariantPre
 // nodeType is what an invariant reads: all that a workflow says of a step before it runs.
 var nodeType = func() *expr.Type {
 	step := expr.Object("field", nil)
-	for _, name := range []string{"id", "kind", "risk", "tags", "capability", "command", "hazard", "role", "secrets", "sensitive_secrets"} {
+	names := []string{"id", "kind", "risk", "tags", "environment", "capability", "command", "hazard", "role", "secrets", "sensitive_secrets"}
+	for _, name := range names {
 		step.Fields[name] = stepType.Fields[name]
 	}
 	run := expr.Object("field", map[string]*expr.Type{"workflow": expr.String})
@@ -78,16 +79,32 @@ func (v *Invariant) check(f *yamldoc.File, defined names) {
 	v.Harmless.Compile(f, nodeType)
 }
 
-// selects evaluates one of an invariant's conditions for a node.
-func (s *Set) selects(condition *templates.Condition, w *templates.Workflow, n *templates.Node) (bool, error) {
+// selection is what a condition says about a node. The two differ only if the node computes its environment.
+type selection struct{ may, must bool }
+
+// selects evaluates one of an invariant's conditions for a node, with each environment that the node may deploy to.
+func (s *Set) selects(condition *templates.Condition, w *templates.Workflow, n *templates.Node) (selection, error) {
 	if condition == nil || condition.Program == nil {
-		return false, nil
+		return selection{}, nil
 	}
 	facts := &Facts{Step: StepOf(n, s.project, false, false)}
 	if slices.ContainsFunc(condition.Reads, readsTheCommand) {
 		facts.describeCommand(w, n)
 	}
-	return condition.Holds(map[string]any{"step": &facts.Step, "run": map[string]any{"workflow": w.Name}})
+	environments := s.project.PossibleEnvironments(n)
+	if environments == nil {
+		environments = []string{""}
+	}
+	selected := selection{must: true}
+	for _, facts.Step.Environment = range environments {
+		holds, err := condition.Holds(map[string]any{"step": &facts.Step, "run": map[string]any{"workflow": w.Name}})
+		if err != nil {
+			return selection{}, err
+		}
+		selected.may = selected.may || holds
+		selected.must = selected.must && holds
+	}
+	return selected, nil
 }
 
 func readsTheCommand(read expr.Read) bool {
@@ -96,8 +113,14 @@ func readsTheCommand(read expr.Read) bool {
 
 // guards reports whether an invariant guards a node. If its condition cannot be evaluated, the node counts as guarded.
 func (s *Set) guards(v *Invariant, w *templates.Workflow, n *templates.Node) bool {
-	holds, err := s.selects(v.Nodes, w, n)
-	return holds || err != nil
+	selected, err := s.selects(v.Nodes, w, n)
+	return selected.may || err != nil
+}
+
+// excuses reports whether an invariant takes a node to be harmless. If its condition cannot be evaluated, it does not.
+func (s *Set) excuses(v *Invariant, w *templates.Workflow, n *templates.Node) bool {
+	selected, err := s.selects(v.Harmless, w, n)
+	return selected.must && err == nil
 }
 
 // Guarding returns the invariants that guard a node.
@@ -113,7 +136,7 @@ func (s *Set) Guarding(w *templates.Workflow, n *templates.Node) (guarding []*In
 // Excusing returns the invariants that take a node to be harmless.
 func (s *Set) Excusing(w *templates.Workflow, n *templates.Node) (excusing []*Invariant) {
 	for _, v := range s.invariants {
-		if holds, err := s.selects(v.Harmless, w, n); holds && err == nil {
+		if s.excuses(v, w, n) {
 			excusing = append(excusing, v)
 		}
 	}
@@ -193,13 +216,13 @@ func (s *Set) applies(v *Invariant, w *templates.Workflow, found *yamldoc.File) 
 			largest = part
 		}
 		for _, n := range part.Order {
-			holds, err := s.selects(v.Nodes, part, n)
+			selected, err := s.selects(v.Nodes, part, n)
 			if err != nil {
 				message := fmt.Sprintf("the invariant %s cannot be evaluated for %s: %v", v.Name, n.ID, err)
 				found.Report(w.Source.Key("nodes"), message, "correct its nodes in "+templates.PoliciesDir)
 				return false
 			}
-			guardsSome = guardsSome || holds
+			guardsSome = guardsSome || selected.may
 		}
 	}
 	if guardsSome && len(largest.Order) > proof.MaxNodes {
@@ -212,13 +235,29 @@ func (s *Set) applies(v *Invariant, w *templates.Workflow, found *yamldoc.File) 
 
 func (s *Set) claim(v *Invariant, gate Gate) proof.Claim {
 	return proof.Claim{
-		Gate:   templates.Kind(gate),
-		Guards: func(w *templates.Workflow, n *templates.Node) bool { return s.guards(v, w, n) },
-		Harmless: func(w *templates.Workflow, n *templates.Node) bool {
-			holds, err := s.selects(v.Harmless, w, n)
-			return holds && err == nil
+		Gate:     templates.Kind(gate),
+		Guards:   func(w *templates.Workflow, n *templates.Node) bool { return s.guards(v, w, n) },
+		Harmless: func(w *templates.Workflow, n *templates.Node) bool { return s.excuses(v, w, n) },
+		HasOwnGate: func(w *templates.Workflow, n *templates.Node) bool {
+			return templates.Kind(gate) == templates.KindApproval && s.asksApprovers(v, w, n)
 		},
 	}
+}
+
+// asksApprovers reports whether a node deploys, and has approvers in each environment for which an invariant needs them.
+func (s *Set) asksApprovers(v *Invariant, w *templates.Workflow, n *templates.Node) bool {
+	if !n.IsDeployment() {
+		return false
+	}
+	// A step inside may be guarded in any environment.
+	hasGuardedStep := n.Called != nil && n.IsOrCalls(func(step *templates.Node) bool { return step != n && s.guards(v, step.Owner, step) })
+	for _, name := range s.project.PossibleEnvironments(n) {
+		isGuarded := hasGuardedStep || s.guards(v, w, n.DeployingTo(name))
+		if isGuarded && !s.project.Environments[name].HasApprovers() {
+			return false
+		}
+	}
+	return true
 }
 
 func (v *Invariant) report(f *yamldoc.File, w *templates.Workflow, gate Gate, breach proof.Breach) Breach {

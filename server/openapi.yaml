@@ -398,6 +398,78 @@ paths:
       responses:
         "201": {description: The run., content: {application/json: {schema: {$ref: "#/components/schemas/RunSummary"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments:
+    parameters: [{$ref: "#/components/parameters/projectName"}]
+    get:
+      operationId: listEnvironments
+      summary: Says which release each environment has, since when, and who approved it.
+      x-role: viewer
+      responses:
+        "200": {description: "The environments, in the order of the project file.", content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Environment"}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments/{environment}/deployments:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/environmentName"}]
+    get:
+      operationId: listDeployments
+      summary: Lists an environment's deployments, newest first.
+      x-role: viewer
+      parameters:
+        - {name: cursor, in: query, schema: {type: string}}
+        - {name: limit, in: query, description: "Default: 20.", schema: {type: integer, minimum: 0, maximum: 200}}
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/DeploymentPage"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments/{environment}/diff:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/environmentName"}]
+    get:
+      operationId: diffEnvironment
+      summary: Lists the commits that lie between two environments.
+      x-role: viewer
+      parameters:
+        - {name: other, in: query, description: "Default: the environment before this one, or else the tracked branch.", schema: {type: string}}
+      responses:
+        "200": {description: What only each side has., content: {application/json: {schema: {$ref: "#/components/schemas/EnvironmentDiff"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments/{environment}/metrics:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/environmentName"}]
+    get:
+      operationId: getDeliveryMetrics
+      summary: Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+      x-role: viewer
+      parameters:
+        - {name: days, in: query, description: "Default: 30.", schema: {type: integer, minimum: 0, maximum: 366}}
+      responses:
+        "200": {description: The figures of the period and of each day., content: {application/json: {schema: {$ref: "#/components/schemas/DeliveryMetrics"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments/{environment}/promotions:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/environmentName"}]
+    post:
+      operationId: promote
+      summary: Starts a run that deploys the release of another environment to this one, with no rebuild.
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Promotion"}}}}
+      responses:
+        "201": {description: The run., content: {application/json: {schema: {$ref: "#/components/schemas/RunSummary"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments/{environment}/rollbacks:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/environmentName"}]
+    post:
+      operationId: rollBack
+      summary: Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Rollback"}}}}
+      responses:
+        "201": {description: The run., content: {application/json: {schema: {$ref: "#/components/schemas/RunSummary"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/environments/{environment}/hold:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/environmentName"}]
+    delete:
+      operationId: liftHold
+      summary: Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+      x-role: operator
+      responses:
+        "200": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/queue:
     parameters: [{$ref: "#/components/parameters/projectName"}]
     get:
@@ -1155,6 +1227,7 @@ components:
   parameters:
     projectName: {name: project, in: path, required: true, schema: {type: string}}
     workflowName: {name: workflow, in: path, required: true, schema: {type: string}}
+    environmentName: {name: environment, in: path, required: true, schema: {type: string}}
     scheduleId: {name: schedule, in: path, required: true, schema: {type: string}}
     goalName: {name: goal, in: path, required: true, schema: {type: string}}
     runId: {name: run, in: path, required: true, schema: {type: string}}
@@ -1606,6 +1679,7 @@ components:
         services: {$ref: "#/components/schemas/Names"}
         retries: {type: integer}
         lock: {type: string}
+        environment: {type: string, description: "Where it deploys, as written."}
         resources: {type: string, description: "The cores and memory of each of its steps, in words."}
         risk: {type: string, enum: [low, medium, high]}
         tags: {$ref: "#/components/schemas/Names"}
@@ -1675,6 +1749,11 @@ components:
           description: The moment of an earlier run that this one was rewound from.
           required: [run, snapshot, node, when]
           properties: {run: {type: string}, snapshot: {type: string}, node: {type: string}, when: {type: string, enum: [before, after]}}
+        redeploy:
+          type: object
+          description: What the run promotes or rolls back. `from` then names the release's run.
+          required: [kind, environment, release]
+          properties: {kind: {$ref: "#/components/schemas/DeploymentKind"}, environment: {type: string}, release: {type: string}}
         commit: {type: string, description: The commit that the run works on.}
         branch: {type: string}
         item: {type: string, description: "For a called run, the legs or items that lead to it, outermost first."}
@@ -1786,6 +1865,11 @@ components:
         usage: {$ref: "#/components/schemas/Usage"}
         earlier: {type: boolean, description: "The status is that of an earlier visit. A loop or a resume reset the node, and the run did not come back to it."}
         from: {type: string, description: "The run that did its work, if this one was rewound from there."}
+        deployment:
+          type: object
+          description: What its latest visit deploys.
+          required: [id, environment, release, status, summary]
+          properties: {id: {type: string}, environment: {type: string}, url: {type: string}, release: {type: string}, status: {$ref: "#/components/schemas/DeploymentStatus"}, summary: {type: string}}
         reused_from: {type: string, description: "The run whose result was taken over. With items or legs, it is set if all were reused."}
         why_ran: {type: string, description: "Why a step with sources, and without items, could reuse no result."}
         question: {type: string, description: "What an approval asks, with its expressions filled in."}
@@ -2124,7 +2208,7 @@ components:
       description: "One thing that let a node run, held it back, or chose the way on."
       required: [kind, tone, text]
       properties:
-        kind: {type: string, enum: [start, condition, policy, request, lock, transition, reset]}
+        kind: {type: string, enum: [start, condition, policy, request, lock, deployment, transition, reset]}
         tone: {type: string, enum: [go, wait, stop]}
         text: {type: string}
         rule: {type: string}
@@ -2245,6 +2329,139 @@ components:
         masked:
           type: string
           description: Names the secrets that are masked in the kept copy. `size` and `sha256` are those of the file as the step made it.
+    Environment:
+      x-go-type: environments.Environment
+      type: object
+      required: [name, status, current, waiting]
+      properties:
+        name: {type: string}
+        status: {type: string, enum: [empty, deployed, deploying, uncertain]}
+        current:
+          type: object
+          nullable: true
+          description: The last release that succeeded there.
+          required: [release, run, commit, artifacts, since, approved_by, deployment, kind, digest]
+          properties:
+            release: {type: string}
+            run: {type: string}
+            commit: {type: string}
+            artifacts: {type: array, items: {$ref: "#/components/schemas/ReleaseArtifact"}}
+            since: {$ref: "#/components/schemas/Time"}
+            approved_by: {$ref: "#/components/schemas/Names"}
+            deployment: {type: string}
+            kind: {$ref: "#/components/schemas/DeploymentKind"}
+            digest: {type: string, description: It is the same for the same commit and the same bytes.}
+        uncertain: {$ref: "#/components/schemas/Deployment"}
+        latest: {$ref: "#/components/schemas/Deployment"}
+        hold: {$ref: "#/components/schemas/Deployment"}
+        waiting: {type: array, items: {$ref: "#/components/schemas/Deployment"}}
+        removed: {type: boolean, description: The project file no longer declares it.}
+        url: {type: string}
+        after: {type: string}
+        approvers: {$ref: "#/components/schemas/Names"}
+        branches: {$ref: "#/components/schemas/Names"}
+        tags: {$ref: "#/components/schemas/Names"}
+        problems: {type: array, items: {type: string}, description: "Why the receipts' branch or the forge has not been told of the project's latest deployments."}
+    DeploymentKind: {x-go-type: flow.DeploymentKind, type: string, enum: [release, promotion, rollback]}
+    DeploymentStatus:
+      x-go-type: flow.DeploymentStatus
+      type: string
+      enum: [waiting, running, interrupted, succeeded, failed, rolled_back, rejected, superseded, cancelled]
+    ReleaseArtifact:
+      x-go-type: flow.Artifact
+      type: object
+      required: [path, size, sha256]
+      properties: {path: {type: string}, size: {type: integer, format: int64}, sha256: {type: string}, link: {type: string}, masked: {type: string}}
+    Deployment:
+      x-go-type: environments.Deployment
+      type: object
+      required: [id, environment, kind, status, release, commit, artifacts, digest, run, workflow, node, started_by, approved_by, requested_at]
+      properties:
+        id: {type: string}
+        environment: {type: string}
+        kind: {$ref: "#/components/schemas/DeploymentKind"}
+        status: {$ref: "#/components/schemas/DeploymentStatus"}
+        reason: {type: string}
+        uncertain: {type: boolean, description: It may have left the environment with any mix of two releases.}
+        release: {type: string}
+        commit: {type: string}
+        tree: {type: string}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/ReleaseArtifact"}}
+        digest: {type: string}
+        replaces: {type: string, description: The release that was in place before it.}
+        run: {type: string, description: The outermost run.}
+        workflow: {type: string}
+        node: {type: string}
+        started_by: {type: string}
+        approved_by: {$ref: "#/components/schemas/Names"}
+        requested_at: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        ended_at: {$ref: "#/components/schemas/Time"}
+    DeploymentPage:
+      x-go-type: environments.HistoryPage
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Deployment"}}, next: {type: string}}
+    EnvironmentDiff:
+      x-go-type: environments.Diff
+      type: object
+      required: [environment, other, same_release]
+      properties:
+        environment: {$ref: "#/components/schemas/DiffSide"}
+        other: {$ref: "#/components/schemas/DiffSide"}
+        same_release: {type: boolean, description: Both have the same commit and the same bytes.}
+    DiffSide:
+      x-go-type: environments.Side
+      type: object
+      required: [name, commit, commits, count]
+      properties:
+        name: {type: string}
+        branch: {type: boolean, description: The name is that of the tracked branch.}
+        release: {type: string}
+        commit: {type: string}
+        count: {type: integer, description: How many commits only this side has.}
+        commits:
+          type: array
+          description: The newest 200 of those.
+          items: {type: object, required: [commit, author, time, subject], properties: {commit: {type: string}, author: {type: string}, time: {$ref: "#/components/schemas/Time"}, subject: {type: string}}}
+    DeliveryMetrics:
+      x-go-type: environments.Metrics
+      type: object
+      required: [total, days]
+      properties:
+        total: {$ref: "#/components/schemas/DeliveryFigures"}
+        days:
+          type: array
+          description: Each day in UTC, oldest first.
+          items: {allOf: [{$ref: "#/components/schemas/DeliveryFigures"}, {type: object, required: [date], properties: {date: {type: string}}}]}
+    DeliveryFigures:
+      x-go-type: environments.Figures
+      type: object
+      required: [deployments, per_day, failures, failure_rate, lead_seconds, restore_seconds]
+      properties:
+        deployments: {type: integer, description: "Those that succeeded, but for rollbacks."}
+        per_day: {type: number}
+        failures: {type: integer, description: "Those that failed, and the releases that were rolled back later."}
+        failure_rate: {type: number, nullable: true, description: From 0 to 1.}
+        lead_seconds: {type: number, nullable: true, description: The mean time from a release's commit to its deployment.}
+        restore_seconds: {type: number, nullable: true, description: The mean time from a bad deployment until a good release was in place again.}
+    Promotion:
+      x-go-type: environments.Promotion
+      type: object
+      additionalProperties: false
+      required: [from]
+      properties:
+        from: {type: string}
+        expect: {type: string, description: The deployment that must still be current there.}
+    Rollback:
+      type: object
+      additionalProperties: false
+      properties: {to: {type: string, description: "A release's label, a commit or a deployment's id. Default: the release before."}}
+    DeploymentRecord:
+      x-go-type: receipts.DeploymentRecord
+      type: object
+      required: [id, run, kind, status, release, commit]
+      properties: {id: {type: string}, run: {type: string}, kind: {type: string}, status: {type: string}, release: {type: string}, commit: {type: string}, approved_by: {$ref: "#/components/schemas/Names"}, ended_at: {$ref: "#/components/schemas/Time"}}
     Consumed:
       x-go-type: flow.Consumed
       type: object
@@ -2276,7 +2493,7 @@ components:
           items: {type: object, required: [name, digest], properties: {name: {type: string}, digest: {type: object, additionalProperties: {type: string}}}}
         evidence: {$ref: "#/components/schemas/Evidence"}
         envelope: {type: object, additionalProperties: true, description: "The DSSE envelope, whose payload is an in-toto statement of subject and evidence."}
-    ReceiptKind: {x-go-type: receipts.Kind, type: string, enum: [merge, batch, pull_request, deploy]}
+    ReceiptKind: {x-go-type: receipts.Kind, type: string, enum: [merge, batch, pull_request, deploy, deployment]}
     Evidence:
       x-go-type: receipts.Evidence
       type: object
@@ -2290,6 +2507,11 @@ components:
           properties: {id: {type: string}, node: {type: string}, step: {type: integer}, started_by: {type: string}, mode: {type: string}, commit: {type: string}, tag: {type: string}, untrusted: {type: boolean}, inplace: {type: boolean}}
         branch: {type: string}
         base: {type: string, description: The commit that a pull request stands on.}
+        environment:
+          type: object
+          description: What an environment has after a deployment has started or ended. The subjects are the release of `current`.
+          required: [name, deployment]
+          properties: {name: {type: string}, deployment: {$ref: "#/components/schemas/DeploymentRecord"}, current: {$ref: "#/components/schemas/DeploymentRecord"}, uncertain: {$ref: "#/components/schemas/DeploymentRecord"}}
         base_trees: {$ref: "#/components/schemas/Names"}
         tree: {type: string, description: "The run's own, before it was combined with other changes."}
         commit:
@@ -2432,6 +2654,7 @@ components:
         commit: {type: string, description: The commit that the run started from.}
         note: {type: string, description: The run's meta.}
         renews: {$ref: "#/components/schemas/Names"}
+        warnings: {$ref: "#/components/schemas/Names"}
         node: {type: string}
         kind: {type: string, enum: [approval, policy, exhausted, interrupted]}
         stage: {type: string, enum: [before, after]}
@@ -2763,7 +2986,7 @@ components:
       type: string
       enum: [run_started, run_paused, run_resumed, run_interrupted, run_ending, run_finished, policy_decided,
         request_opened, request_answered, request_closed, signed_in, token_created, token_revoked, project_added, project_changed, project_moved, project_removed, host_access_granted, host_access_withdrawn,
-        file_committed, budget_raised, secret_set, secret_removed, schedule_paused, schedule_resumed, branch_rewritten, branch_broken, trigger_refused,
+        file_committed, budget_raised, deployment_changed, hold_lifted, secret_set, secret_removed, schedule_paused, schedule_resumed, branch_rewritten, branch_broken, trigger_refused,
         goal_added, goal_changed, goal_moved, goal_split, limit_set, work_paused, work_resumed]
     AuditEntry:
       x-go-type: auditlog.Entry
@@ -3123,6 +3346,7 @@ components:
         - {$ref: "#/components/schemas/CallbackReceivedEvent"}
         - {$ref: "#/components/schemas/ChargedEvent"}
         - {$ref: "#/components/schemas/ChildChangedEvent"}
+        - {$ref: "#/components/schemas/DeploymentChangedEvent"}
         - {$ref: "#/components/schemas/EndorsedEvent"}
         - {$ref: "#/components/schemas/LockChangedEvent"}
         - {$ref: "#/components/schemas/LoopTakenEvent"}
@@ -3166,6 +3390,7 @@ components:
           callback_received: "#/components/schemas/CallbackReceivedEvent"
           charged: "#/components/schemas/ChargedEvent"
           child_changed: "#/components/schemas/ChildChangedEvent"
+          deployment_changed: "#/components/schemas/DeploymentChangedEvent"
           endorsed: "#/components/schemas/EndorsedEvent"
           lock_changed: "#/components/schemas/LockChangedEvent"
           loop_taken: "#/components/schemas/LoopTakenEvent"
@@ -3236,6 +3461,13 @@ components:
         - type: object
           required: [type, data]
           properties: {type: {type: string, enum: [child_changed]}, data: {$ref: "#/components/schemas/ChildChangedData"}}
+    DeploymentChangedEvent:
+      x-go-type: any
+      allOf:
+        - {$ref: "#/components/schemas/EventHeader"}
+        - type: object
+          required: [type, data]
+          properties: {type: {type: string, enum: [deployment_changed]}, data: {$ref: "#/components/schemas/DeploymentChangedData"}}
     EndorsedEvent:
       x-go-type: any
       allOf:
@@ -3527,6 +3759,27 @@ components:
       properties:
         item: {type: integer}
         child: {$ref: "#/components/schemas/ChildChangedChild"}
+    DeploymentChangedData:
+      x-go-type: any
+      type: object
+      required: [id, environment, kind, status, release]
+      properties:
+        id: {type: string}
+        environment: {type: string}
+        url: {type: string}
+        kind: {type: string}
+        status: {type: string}
+        release: {$ref: "#/components/schemas/DeploymentChangedRelease"}
+        branch: {type: string}
+        source: {type: string}
+        previous: {$ref: "#/components/schemas/DeploymentChangedPrevious"}
+        hold: {type: string}
+        approvers: {type: array, items: {type: string}}
+        approved_by: {type: array, items: {type: string}}
+        path: {type: array, items: {$ref: "#/components/schemas/DeploymentChangedPath"}}
+        evidence: {$ref: "#/components/schemas/DeploymentChangedEvidence"}
+        tree_after: {type: string}
+        uncertain: {type: boolean}
     EndorsedData:
       x-go-type: any
       type: object
@@ -3789,6 +4042,9 @@ components:
         after_agent: {type: boolean}
         fork: {type: string}
         from: {$ref: "#/components/schemas/RunStartedFrom"}
+        uncommitted: {type: boolean}
+        deployment: {$ref: "#/components/schemas/RunStartedDeployment"}
+        redeploy: {$ref: "#/components/schemas/RunStartedRedeploy"}
     RunStatusData:
       x-go-type: any
       type: object
@@ -3898,7 +4154,44 @@ components:
         consumable: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         rollback: {$ref: "#/components/schemas/ChildChangedChildRollback"}
         fillers: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildFillers"}}
+        impact: {type: string}
         approved: {type: string}
+    DeploymentChangedRelease:
+      x-go-type: any
+      type: object
+      required: [label, commit]
+      properties:
+        label: {type: string}
+        commit: {type: string}
+        committed_at: {$ref: "#/components/schemas/Time"}
+        tree: {type: string}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
+    DeploymentChangedPrevious:
+      x-go-type: any
+      type: object
+      required: [id, run, release, commit]
+      properties:
+        id: {type: string}
+        run: {type: string}
+        release: {type: string}
+        commit: {type: string}
+    DeploymentChangedPath:
+      x-go-type: any
+      type: object
+      required: [node]
+      properties:
+        run: {type: string}
+        seq: {type: integer}
+        node: {type: string}
+        item: {type: string}
+        snapshot: {type: string}
+    DeploymentChangedEvidence:
+      x-go-type: any
+      type: object
+      properties:
+        tree: {type: string}
+        checks: {type: array, items: {$ref: "#/components/schemas/DeploymentChangedEvidenceChecks"}}
+        reviews: {type: array, items: {$ref: "#/components/schemas/EndorsedData"}}
     NodeCarriedState:
       x-go-type: any
       type: object
@@ -3928,6 +4221,7 @@ components:
         spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         inherited: {$ref: "#/components/schemas/BudgetRaisedSpent"}
         unreviewed: {type: string}
+        deployment: {$ref: "#/components/schemas/NodeCarriedStateDeployment"}
         acted_at: {type: integer}
         started_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
@@ -3941,6 +4235,7 @@ components:
         request: {$ref: "#/components/schemas/RequestOpenedRequest"}
         grant: {$ref: "#/components/schemas/PolicyDecidedAnswer"}
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
+        continues: {type: string}
         may_rebuild: {type: boolean}
         may_lack_data: {type: boolean}
         cut: {$ref: "#/components/schemas/NodeCarriedStateCut"}
@@ -4037,6 +4332,8 @@ components:
         dir: {type: string}
         sources: {type: array, items: {type: string}}
         lock: {type: string}
+        environment: {type: string}
+        release: {type: string}
         consumes: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         outer: {$ref: "#/components/schemas/Values"}
         passed_in: {type: object, additionalProperties: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}}
@@ -4073,6 +4370,7 @@ components:
         comment: {type: string}
         covers: {type: object, additionalProperties: {type: string}}
         artifacts: {type: object, additionalProperties: {type: string}}
+        warnings: {type: array, items: {type: string}}
         consents: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsents"}}
     RequestOpenedRequest:
       x-go-type: any
@@ -4096,6 +4394,7 @@ components:
         next: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestNext"}}
         reruns: {type: array, items: {type: string}}
         renews: {type: array, items: {type: string}}
+        warnings: {type: array, items: {type: string}}
         transition: {type: integer}
         budget: {type: string}
         answer: {$ref: "#/components/schemas/RequestOpenedRequestAnswer"}
@@ -4177,6 +4476,8 @@ components:
         dir: {type: string}
         sources: {type: array, items: {type: string}}
         lock: {type: string}
+        environment: {type: string}
+        release: {type: string}
         consumes: {type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}
         outer: {$ref: "#/components/schemas/Values"}
         passed_in: {type: object, additionalProperties: {nullable: true, type: array, items: {$ref: "#/components/schemas/ChildChangedChildConsumable"}}}
@@ -4207,6 +4508,27 @@ components:
         snapshot: {type: string}
         node: {type: string}
         when: {type: string}
+    RunStartedDeployment:
+      x-go-type: any
+      type: object
+      required: [environment, release]
+      properties:
+        environment: {type: string}
+        url: {type: string}
+        release: {type: string}
+        previous: {$ref: "#/components/schemas/DeploymentChangedPrevious"}
+        approved: {type: boolean}
+    RunStartedRedeploy:
+      x-go-type: any
+      type: object
+      required: [kind, environment, source, release, path]
+      properties:
+        kind: {type: string}
+        environment: {type: string}
+        source: {type: string}
+        release: {$ref: "#/components/schemas/DeploymentChangedRelease"}
+        replaces: {type: string}
+        path: {nullable: true, type: array, items: {$ref: "#/components/schemas/DeploymentChangedPath"}}
     StepEndedResult:
       x-go-type: any
       type: object
@@ -4289,6 +4611,8 @@ components:
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
         quorum: {$ref: "#/components/schemas/RequestOpenedRequestFurtherQuorums"}
         barred: {type: string}
+        by: {type: array, items: {type: string}}
+        spent: {type: boolean}
     ChildChangedChildConsumable:
       x-go-type: any
       type: object
@@ -4325,6 +4649,24 @@ components:
         outputs: {$ref: "#/components/schemas/Values"}
         sandboxed: {type: boolean}
         tree: {type: string}
+    DeploymentChangedEvidenceChecks:
+      x-go-type: any
+      type: object
+      required: [name, file, node]
+      properties:
+        name: {type: string}
+        file: {type: string}
+        node: {type: string}
+        inputs: {$ref: "#/components/schemas/Values"}
+        actions: {type: array, items: {$ref: "#/components/schemas/NodeStartedActions"}}
+        optional: {type: boolean}
+        has_effects: {type: boolean}
+        on_old_build: {type: boolean}
+        reuse: {type: array, items: {nullable: true, allOf: [{$ref: "#/components/schemas/ChildChangedChildProofsReuse"}]}}
+        reused_from: {type: array, items: {type: string}}
+        finding: {type: string}
+        tree: {type: string}
+        tests: {$ref: "#/components/schemas/NodeFinishedTests"}
     NodeCarriedStateCallback:
       x-go-type: any
       type: object
@@ -4337,6 +4679,27 @@ components:
         readers: {type: object, additionalProperties: {type: integer}}
         received: {type: boolean}
         outputs: {$ref: "#/components/schemas/Values"}
+    NodeCarriedStateDeployment:
+      x-go-type: any
+      type: object
+      required: [id, environment, kind, status, release]
+      properties:
+        id: {type: string}
+        environment: {type: string}
+        url: {type: string}
+        kind: {type: string}
+        status: {type: string}
+        release: {$ref: "#/components/schemas/DeploymentChangedRelease"}
+        branch: {type: string}
+        source: {type: string}
+        previous: {$ref: "#/components/schemas/DeploymentChangedPrevious"}
+        hold: {type: string}
+        approvers: {type: array, items: {type: string}}
+        approved_by: {type: array, items: {type: string}}
+        path: {type: array, items: {$ref: "#/components/schemas/DeploymentChangedPath"}}
+        evidence: {$ref: "#/components/schemas/DeploymentChangedEvidence"}
+        tree_after: {type: string}
+        uncertain: {type: boolean}
     NodeCarriedStateCut:
       x-go-type: any
       type: object
@@ -4356,6 +4719,7 @@ components:
         command: {type: string}
         tags: {type: array, items: {type: string}}
         capability: {type: string}
+        environment: {type: string}
         hazard: {type: string}
         dir: {type: string}
         sources: {type: array, items: {type: string}}

@@ -113,6 +113,7 @@ func (c *checker) checkReferences() {
 	c.checkConsumes()
 	c.checkExpressions()
 	c.markShipping()
+	c.checkRedeploysOnFailure()
 	c.checkPrerequisites()
 	c.checkStacks()
 }
@@ -214,6 +215,8 @@ func (c *checker) checkNode(n *Node) {
 	if n.IsGroup() {
 		n.RunsOn = n.Called.RunsOn
 	}
+	c.checkDeployment(n)
+	c.checkSecretEnvironments(n)
 	c.checkFolders(n)
 	if n.Kind.StartsProcess() {
 		n.Resources = n.Resources.over(c.Resources)

@@ -31,6 +31,8 @@ type GraphNode struct {
 	Resources   string   `json:"resources,omitempty"`
 	Risk        Risk     `json:"risk,omitempty"`
 	Tags        []string `json:"tags,omitempty"`
+	// Environment is the one that the node deploys to, or an expression.
+	Environment string `json:"environment,omitempty"`
 	// Matrix is an expression, or JSON. Tools holds each as NAME@VERSION, and Services their names.
 	Matrix   string   `json:"matrix,omitempty"`
 	Dir      string   `json:"dir,omitempty"`
@@ -85,6 +87,9 @@ func (w *Workflow) Graph() *Graph {
 		}
 		if n.Prompt != nil {
 			node.Prompt = fmt.Sprintf("%.2000s", n.Prompt.Source.Text)
+		}
+		if n.IsDeployment() {
+			node.Environment = n.Environment.Source.Text
 		}
 		if n.Retry != nil {
 			node.Retries = n.Retry.Max

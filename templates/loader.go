@@ -59,6 +59,14 @@ func NewLoader(source Source) (*Loader, error) {
 	}
 	l.Project = parseProject(f)
 	l.settings = f
+	if !slices.Contains(settings, CurrentTermsFile) {
+		return l, nil
+	}
+	current, err := l.Open(CurrentTermsFile)
+	if err != nil {
+		return nil, err
+	}
+	l.Project.takeTermsOf(parseProject(current))
 	return l, nil
 }
 

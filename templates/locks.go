@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"strings"
 
 	"sluice/expr"
@@ -20,27 +21,36 @@ func (order lockOrder) leads(from, to string, seen map[string]bool) bool {
 	return false
 }
 
+// WrittenLock returns the lock that the node takes, with any expression as it is written, or "".
+func (n *Node) WrittenLock() string {
+	if n.IsDeployment() {
+		return EnvironmentLock(n.Environment.Source.Text)
+	}
+	return n.Lock
+}
+
 // checkLockOrder refuses a call under a lock that could wait for itself, or for a call that waits for it.
 func (c *checker) checkLockOrder(n *Node) {
 	order := c.loader.locks
-	at := n.Source.Get("lock")
-	if order[n.Lock] == nil {
-		order[n.Lock] = map[string]bool{}
+	at := cmp.Or(n.Source.Get("lock"), n.Source.Get("environment"))
+	held := n.WrittenLock()
+	if order[held] == nil {
+		order[held] = map[string]bool{}
 	}
 	for _, called := range n.Called.WithCalled() {
 		for _, inner := range called.Order {
-			switch {
-			case inner.Lock == "" || order[n.Lock][inner.Lock]:
-			case inner.Lock == n.Lock:
+			switch wanted := inner.WrittenLock(); {
+			case wanted == "" || order[held][wanted] || n.IsDeployment() && inner.IsDeployment():
+			case wanted == held:
 				const hint = "take the lock in one of the two places"
-				c.report(at, hint, "workflow %q would wait for ever for lock %q, which this node holds", called.Name, n.Lock)
-			case order.leads(inner.Lock, n.Lock, map[string]bool{}):
+				c.report(at, hint, "workflow %q would wait for ever for lock %q, which this node holds", called.Name, held)
+			case order.leads(wanted, held, map[string]bool{}):
 				const hint = "take the locks in the same order everywhere"
 				const message = "workflow %q takes lock %q under %q, and another call takes them the other way round; " +
 					"both could wait for ever"
-				c.report(at, hint, message, called.Name, inner.Lock, n.Lock)
+				c.report(at, hint, message, called.Name, wanted, held)
 			default:
-				order[n.Lock][inner.Lock] = true
+				order[held][wanted] = true
 			}
 		}
 	}
@@ -51,7 +61,7 @@ func (s exprSite) lock(n *Node) {
 	if n.ComputedLock == nil {
 		return
 	}
-	if n.FansOut() && !n.isLockReadableIn(s.scope) && n.isLockReadableIn(withAnyLeg(s.scope)) {
+	if n.FansOut() && s.readsOnlyInLeg(n.ComputedLock) {
 		const hint = "to lock each one by itself, put the step in a group with the matrix or for_each, and the lock on the step"
 		s.report(n.ComputedLock.Source, hint, "node %q holds one lock for all its items or legs", n.ID)
 		return
@@ -59,13 +69,12 @@ func (s exprSite) lock(n *Node) {
 	s.text(n.ComputedLock)
 }
 
-func (n *Node) isLockReadableIn(scope *expr.Type) bool {
-	_, problems := expr.ParseTemplate(n.Lock, scope)
-	return len(problems) == 0
-}
-
-func withAnyLeg(scope *expr.Type) *expr.Type {
-	return scope.With(map[string]*expr.Type{"item": expr.Any, "matrix": {Kind: expr.KindObject}})
+// readsOnlyInLeg reports whether a text has mistakes here, and would have none if it could read the item or the leg.
+func (s exprSite) readsOnlyInLeg(text *Text) bool {
+	withLeg := s.scope.With(map[string]*expr.Type{"item": expr.Any, "matrix": {Kind: expr.KindObject}})
+	_, problemsHere := expr.ParseTemplate(text.Source.Text, s.scope)
+	_, problemsInLeg := expr.ParseTemplate(text.Source.Text, withLeg)
+	return len(problemsHere) > 0 && len(problemsInLeg) == 0
 }
 
 func (c *checker) checkLock(n *Node) {

@@ -36,14 +36,15 @@ const (
 
 // Groups of keys that several kinds take. A key that no row of the table lists works on every kind.
 var (
-	attemptKeys  = []string{"retry", "timeout", "lock", "transitions"}
-	spendingKeys = []string{"budget", "preconditions"}
-	artifactKeys = []string{"artifacts", "consumes"}
-	fanOutKeys   = []string{"for_each", "matrix"}
-	folderKeys   = []string{"dir", "sources"}
-	promptKeys   = []string{"prompt", "prompt_file"}
-	deliveryKeys = slices.Concat(attemptKeys, []string{"runs_on", "message"})
-	processKeys  = slices.Concat(attemptKeys, spendingKeys, artifactKeys,
+	attemptKeys    = []string{"retry", "timeout", "lock", "transitions"}
+	spendingKeys   = []string{"budget", "preconditions"}
+	artifactKeys   = []string{"artifacts", "consumes"}
+	fanOutKeys     = []string{"for_each", "matrix"}
+	folderKeys     = []string{"dir", "sources"}
+	deploymentKeys = []string{"environment", "release"}
+	promptKeys     = []string{"prompt", "prompt_file"}
+	deliveryKeys   = slices.Concat(attemptKeys, []string{"runs_on", "message"})
+	processKeys    = slices.Concat(attemptKeys, spendingKeys, artifactKeys,
 		[]string{"runs_on", "resources", "tools", "services", "env", "secrets", "sandbox", "idempotent", "outputs"})
 )
 
@@ -56,7 +57,7 @@ func describeKinds() []kindSpec {
 			startsProcess: true,
 			builds:        true,
 			risk:          RiskMedium,
-			keys:          slices.Concat(processKeys, fanOutKeys, folderKeys, []string{"image", "shell"}),
+			keys:          slices.Concat(processKeys, fanOutKeys, folderKeys, deploymentKeys, []string{"image", "shell"}),
 			command:       func(n *Node) *Command { return n.Run },
 		},
 		{
@@ -93,17 +94,17 @@ func describeKinds() []kindSpec {
 		{
 			kind:  KindWorkflow,
 			calls: true,
-			keys:  slices.Concat(attemptKeys, spendingKeys, fanOutKeys, []string{"with", "outputs", "consumes", "workspace"}),
+			keys:  slices.Concat(attemptKeys, spendingKeys, fanOutKeys, deploymentKeys, []string{"with", "outputs", "consumes", "workspace"}),
 			check: (*checker).checkCall,
 		},
 		{
 			kind:  KindGroup,
-			keys:  slices.Concat(attemptKeys, fanOutKeys, folderKeys, []string{"preconditions", "consumes", "workspace"}),
+			keys:  slices.Concat(attemptKeys, fanOutKeys, folderKeys, deploymentKeys, []string{"preconditions", "consumes", "workspace"}),
 			check: (*checker).checkGroup,
 		},
 		{
 			kind: KindCapability,
-			keys: slices.Concat(attemptKeys, spendingKeys, artifactKeys, fanOutKeys, folderKeys,
+			keys: slices.Concat(attemptKeys, spendingKeys, artifactKeys, fanOutKeys, folderKeys, deploymentKeys,
 				[]string{"runs_on", "resources", "tools", "image", "services", "with"}),
 			check: (*checker).checkCapabilityNode,
 		},
@@ -224,6 +225,9 @@ type Node struct {
 	Tools    Tools    `json:"tools,omitempty" jsonschema:"Toolchains by name and version, first on PATH. They add to the workflow's and the project's."`
 	Image    *Text    `json:"image,omitempty" jsonschema:"The container image that the step runs in. Default: the workflow's. Empty text means none."`
 	Services Services `json:"services,omitempty" jsonschema:"Processes or containers that run beside each attempt of the step, by name."`
+
+	Environment *Text `json:"environment,omitempty" jsonschema:"The environment that the node deploys to, from the project file. The node holds it alone until it ends."`
+	Release     *Text `json:"release,omitempty" jsonschema:"The label that people see for what it deploys. Default: the tag, else the short commit."`
 
 	SelfApproval *bool `json:"self_approval,omitempty" jsonschema:"Whether the person who started the run may approve this node. Default: true."`
 

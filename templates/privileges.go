@@ -55,6 +55,8 @@ type Secret struct {
 	Routine  bool  `json:"routine,omitempty" jsonschema:"Lets a step use it without asking."`
 	Branches Names `json:"branches,omitempty" jsonschema:"Globs of other branches than the tracked one whose code may have it."`
 
+	Environments Names `json:"environments,omitempty" jsonschema:"Only the steps of a deployment to one of these get it. Default: any step."`
+
 	Command *Command  `json:"command,omitempty" jsonschema:"Prints the value when a step needs it. The value is then never stored."`
 	Secrets Names     `json:"secrets,omitempty" jsonschema:"Stored secrets that the command gets as variables, such as its token."`
 	Timeout *Duration `json:"timeout,omitempty" jsonschema:"How long the command may take. Default: 1m."`

@@ -29,16 +29,17 @@ type Project struct {
 	Network    Names            `json:"network,omitempty" jsonschema:"More hosts that every sandboxed step may reach, as name, *.name or name:port."`
 	Approvers  map[string]Names `json:"approvers,omitempty" jsonschema:"Groups of people, by name. A server's sign-in provider can add members."`
 
-	Agents       map[string]*Role       `json:"agents,omitempty" jsonschema:"Roles, by name. Each starts from the one named default."`
-	Capabilities map[string]*Capability `json:"capabilities,omitempty" jsonschema:"Actions that capability nodes and plans can run, by name."`
-	Secrets      map[string]*Secret     `json:"secrets,omitempty" jsonschema:"Terms for secrets, by name. sluice secrets set stores a value, or a command fetches it."`
-	Budget       *Budget                `json:"budget,omitempty" jsonschema:"The most that the project's runs may spend in a day, in UTC."`
-	Quotas       map[string]*Quota      `json:"quotas,omitempty" jsonschema:"Allowances, by provider. An agent waits while its provider's is used up."`
-	Prices       map[string]*Price      `json:"prices,omitempty" jsonschema:"Prices by model, in place of the built-in ones."`
-	Limits       Limits                 `json:"limits,omitzero" jsonschema:"How many of the project's goals may be under way."`
-	Notify       *Notify                `json:"notify,omitempty" jsonschema:"Where a server sends requests, failures and events."`
-	Forge        *Forge                 `json:"forge,omitempty" jsonschema:"Where the project has its pull requests and commit statuses."`
-	Retention    Retention              `json:"retention,omitzero" jsonschema:"How long the files of finished runs are kept."`
+	Agents       map[string]*Role        `json:"agents,omitempty" jsonschema:"Roles, by name. Each starts from the one named default."`
+	Capabilities map[string]*Capability  `json:"capabilities,omitempty" jsonschema:"Actions that capability nodes and plans can run, by name."`
+	Secrets      map[string]*Secret      `json:"secrets,omitempty" jsonschema:"Terms for secrets, by name. sluice secrets set stores a value, or a command fetches it."`
+	Environments map[string]*Environment `json:"environments,omitempty" jsonschema:"The places that releases are deployed to, by name."`
+	Budget       *Budget                 `json:"budget,omitempty" jsonschema:"The most that the project's runs may spend in a day, in UTC."`
+	Quotas       map[string]*Quota       `json:"quotas,omitempty" jsonschema:"Allowances, by provider. An agent waits while its provider's is used up."`
+	Prices       map[string]*Price       `json:"prices,omitempty" jsonschema:"Prices by model, in place of the built-in ones."`
+	Limits       Limits                  `json:"limits,omitzero" jsonschema:"How many of the project's goals may be under way."`
+	Notify       *Notify                 `json:"notify,omitempty" jsonschema:"Where a server sends requests, failures and events."`
+	Forge        *Forge                  `json:"forge,omitempty" jsonschema:"Where the project has its pull requests and commit statuses."`
+	Retention    Retention               `json:"retention,omitzero" jsonschema:"How long the files of finished runs are kept."`
 }
 
 // Retention says when the files of finished runs are reclaimed.
@@ -47,6 +48,24 @@ type Retention struct {
 	Worktrees *Duration `json:"worktrees,omitempty" jsonschema:"How long a finished run keeps its worktree. Default: 7d."`
 	Keep      *int      `json:"keep,omitempty" jsonschema:"How many finished runs keep their worktrees, at most. Default: 10."`
 	Logs      *Duration `json:"logs,omitempty" jsonschema:"How long logs and artifacts are kept. Default: for ever."`
+}
+
+// CurrentTermsFile is where a promotion or a rollback pins today's project file, beside that of its release.
+// The name is hidden, so a file in a repository is never taken for it.
+const CurrentTermsFile = ProjectDir + "/.current.yaml"
+
+// takeTermsOf replaces what says who may do what with that of a newer project file. How the project builds and deploys stays.
+func (p *Project) takeTermsOf(current *Project) {
+	p.Branch = current.Branch
+	p.Mode = current.Mode
+	p.Protected = current.Protected
+	p.InheritEnv = current.InheritEnv
+	p.Network = current.Network
+	p.Approvers = current.Approvers
+	p.Secrets = current.Secrets
+	p.Budget = current.Budget
+	p.Forge = current.Forge
+	p.Retention = current.Retention
 }
 
 // GroupPrefix marks a group in a list of people. It stands for those whom a sign-in provider puts in that group.
@@ -88,6 +107,7 @@ func parseProject(f *yamldoc.File) *Project {
 	p.checkLimits(f)
 	p.checkCapabilities(f)
 	p.checkSecretCommands(f)
+	p.checkEnvironments(f)
 	p.Notify.check(f)
 	p.Cache.check(f, p.Source.Key("cache"))
 	p.Forge.check(f, p.Source.Key("forge"))

@@ -16,6 +16,7 @@ var RunType = expr.Object("field", map[string]*expr.Type{
 	"id": expr.String, "workflow": expr.String, "mode": expr.OneOf(Mode("").Choices()...), "actor": expr.String, "meta": expr.String,
 	"commit": expr.String, "branch": expr.String, "tracked_branch": expr.String, "draft": expr.Boolean,
 	"pull_request": expr.Number, "fork": expr.Boolean, "tag": expr.String, "base": expr.String, "scheduled_at": expr.String,
+	"environment": expr.String, "release": expr.String,
 })
 
 // ChangeType describes change in workflows. Policy rules see more of it.
@@ -149,6 +150,7 @@ func (c *checker) checkNodeExpressions(n *Node, scope *expr.Type) {
 	before.text(n.Approval)
 	before.text(n.Message)
 	before.lock(n)
+	before.deployment(n)
 	if !n.IsGroup() {
 		c.checkFanOut(n)
 	}
@@ -210,7 +212,7 @@ func (c *checker) checkFanOut(n *Node) {
 // Scope returns the names that an expression can read under a key of a node, or with no node of the workflow.
 func (w *Workflow) Scope(n *Node, key string) *expr.Type {
 	at := exprSite{scope: cmp.Or(w.scope, expr.Object("name", nil))}
-	if n != nil && !slices.Contains([]string{"if", "for_each", "matrix", "lock", "transitions"}, key) {
+	if n != nil && !slices.Contains([]string{"if", "for_each", "matrix", "lock", "environment", "release", "transitions"}, key) {
 		at.scope = n.legScope(at.scope)
 	}
 	isSetting := slices.Contains([]string{"env", "tools", "image", "services"}, key)

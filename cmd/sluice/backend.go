@@ -8,6 +8,7 @@ import (
 	"sluice/engine/auth/access"
 	"sluice/engine/authoring"
 	"sluice/engine/diffs"
+	"sluice/engine/environments"
 	"sluice/engine/flow"
 	"sluice/engine/git"
 	"sluice/engine/goals"
@@ -48,6 +49,8 @@ type backend struct {
 	Limits    limitsService
 	Machines  machinesService
 	Retention retentionService
+
+	Environments environmentsService
 }
 
 type runsService interface {
@@ -164,4 +167,13 @@ type machinesService interface {
 
 type retentionService interface {
 	Collect(ctx context.Context, sweep retention.Sweep) ([]retention.Reclaimed, error)
+}
+
+type environmentsService interface {
+	List(ctx context.Context, project string) ([]environments.Environment, error)
+	History(ctx context.Context, project, name, before string, limit int) (environments.HistoryPage, error)
+	Diff(ctx context.Context, project, name, other string) (environments.Diff, error)
+	Promote(ctx context.Context, by access.Caller, project, name string, wanted environments.Promotion) (runs.Overview, error)
+	Rollback(ctx context.Context, by access.Caller, project, name, to string) (runs.Overview, error)
+	LiftHold(ctx context.Context, by access.Caller, project, name string) (environments.Environment, error)
 }

@@ -135,6 +135,8 @@ func (t *localTarget) open(ctx context.Context, how followOptions) (backend, err
 		Limits:    e.Limits,
 		Machines:  e.Machines,
 		Retention: e.Retention,
+
+		Environments: e.Environments,
 	}, nil
 }
 

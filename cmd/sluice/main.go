@@ -63,7 +63,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.catalogCommand(), a.validateCommand(), a.testCommand(), a.policyCommand(),
 		a.editCommand(), a.importCommand(), a.exportCommand(), a.schemaCommand())
 	addGroup(root, "Run them:",
-		a.runCommand(), a.approvalsCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
+		a.runCommand(), a.approvalsCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.environmentsCommand())
 	addGroup(root, "Look at runs:",
 		a.runsCommand(), a.statusCommand(), a.reportCommand(), a.logsCommand(), a.eventsCommand(),
 		a.resultsCommand(), a.artifactsCommand(), a.snapshotsCommand(), a.checkoutCommand(), a.shellCommand())

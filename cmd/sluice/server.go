@@ -59,6 +59,8 @@ func (t *serverTarget) open(context.Context, followOptions) (backend, error) {
 		Limits:    t.client.Limits,
 		Machines:  t.client.Machines,
 		Retention: t.client.Retention,
+
+		Environments: t.client.Environments,
 	}, nil
 }
 

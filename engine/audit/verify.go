@@ -16,6 +16,8 @@ type Verification struct {
 	// Dir is in the repository, and Revisions a commit or a range of it.
 	Dir, Revisions string
 	Artifacts      []string
+	// Environment asks which release is there. Artifacts must then be of that release.
+	Environment string
 	// Bundle is a file of receipts, to use in place of the repository's branch of them.
 	Bundle string
 	// Keys are files of public keys. With none, the key of the installation in Home is trusted.
@@ -78,16 +80,19 @@ func Verify(ctx context.Context, v Verification) (*Verdict, error) {
 			return nil, err
 		}
 	}
-	if v.Artifacts != nil {
-		findings, err := verifier.Artifacts(ctx, v.Artifacts)
-		if err != nil {
-			return nil, err
-		}
-		verdict.Findings = append(verdict.Findings, findings...)
+	var findings []receipts.Finding
+	switch {
+	case v.Environment != "":
+		findings, err = verifier.Environment(ctx, v.Environment, v.Artifacts)
+	case v.Artifacts != nil:
+		findings, err = verifier.Artifacts(ctx, v.Artifacts)
+	case v.Revisions == "":
+		findings = verifier.Signatures(ctx, v.Bundle)
 	}
-	if v.Revisions == "" && v.Artifacts == nil {
-		verdict.Findings = verifier.Signatures(ctx, v.Bundle)
+	if err != nil {
+		return nil, err
 	}
+	verdict.Findings = append(verdict.Findings, findings...)
 	fails := func(finding receipts.Finding) bool { return !finding.Status.Holds() }
 	verdict.Verified = len(verdict.Findings) > 0 && !slices.ContainsFunc(verdict.Findings, fails)
 	return verdict, nil

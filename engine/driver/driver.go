@@ -44,6 +44,7 @@ type Host struct {
 	HasHostAccess func(ctx context.Context, project string) (bool, error)
 	Limiter       Limiter
 	Callbacks     *callbacks.Service
+	Admission     Admission
 	// Queue shares the machine between the steps of all the drivers.
 	Queue *capacity.Queue
 	// Name and Member are this machine's. Files is nil on SQLite.
@@ -90,6 +91,7 @@ type Driver struct {
 	answers      map[int64]string
 	wake         chan struct{}
 	lastPoll     time.Time
+	lastReview   time.Time
 }
 
 type queuedCommand struct {

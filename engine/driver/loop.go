@@ -88,6 +88,7 @@ func (d *Driver) Drive(ctx context.Context, policy IdlePolicy) (timerLeft bool, 
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 	d.lastPoll = time.Now()
+	d.lastReview = d.lastPoll
 	d.unattended = d.draining.Load()
 	// Signals come first, so that a cancel is not beaten by the step that it is meant to prevent.
 	if err := d.poll(ctx); err != nil {
@@ -164,6 +165,7 @@ func (d *Driver) pollIfDue(ctx context.Context) error {
 		}
 	}
 	d.retryWithheld(ctx)
+	d.reviewDeployments(ctx)
 	return nil
 }
 
@@ -237,7 +239,7 @@ func (d *Driver) flush(ctx context.Context) error {
 		}
 		batch.KeepsLease = batch.Lease.State == d.lease.State && expiry.Equal(d.lease.ExpiresAt)
 		d.noteStops()
-		if len(batch.Updates)+len(batch.Answers) > 0 || batch.Lease.Idle != d.lease.Idle {
+		if len(batch.Updates)+len(batch.Answers) > 0 || batch.Lease.Idle != d.lease.Idle || !expiry.Equal(d.lease.ExpiresAt) {
 			stored := d.launchAhead(ctx)
 			if err := d.commit(ctx, batch); err != nil {
 				return fmt.Errorf("storing the run: %w", err)

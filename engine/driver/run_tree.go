@@ -211,7 +211,10 @@ func (d *Driver) startChild(ctx context.Context, parent *run, c flow.StartChild)
 	if err := os.MkdirAll(d.host.Home.Run(origin.ID), home.Private); err != nil {
 		return err
 	}
-	machine, out := flow.Begin(definition, origin, d.host.Now())
+	machine, out, err := d.beginChild(ctx, definition, origin)
+	if err != nil {
+		return err
+	}
 	child := d.adopt(machine)
 	d.note(child, out.Events)
 	d.ensureWorkspace(ctx, child)

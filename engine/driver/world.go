@@ -98,6 +98,10 @@ func (d *Driver) world(ctx context.Context, r *run, fact flow.Fact) flow.World {
 	world := flow.World{Now: d.host.Now(), Unattended: d.unattended, Withheld: r.withheld, CanSandbox: r.workspace.canSandbox}
 	world.LacksHostAccess = d.hostAccessCheck(ctx)()
 	world.Pushed = d.pushedChange(ctx)
+	world.Environment = func(query flow.EnvironmentQuery) (flow.EnvironmentFacts, error) {
+		return d.lookAtEnvironment(ctx, query)
+	}
+	world.CommittedSettings = func() *templates.Project { return d.host.Admission.Settings(ctx, r.State.Origin.Project) }
 	world.Admit = func(n *templates.Node) string { return d.admit(r, n) }
 	world.ServicesHold = d.services.Hold
 	world.LacksNetworkLimit = func() bool { return sandbox.CheckNamespaces() != nil }

@@ -17,6 +17,11 @@ func identities(person string, groups []string) []string {
 	return names
 }
 
+// IsAmong reports whether a person, who signed in with some groups, is in a list of approvers.
+func IsAmong(person string, groups, approvers []string) bool {
+	return overlap(identities(person, groups), approvers)
+}
+
 func (r *Request) identities() (names []string) {
 	for _, person := range r.Approvals {
 		names = append(names, identities(person, r.Groups[person])...)

@@ -30,6 +30,7 @@ func (m *StateMachine) startAttempt(n *templates.Node) {
 			return
 		}
 		m.cleared[n] = true
+		m.startDeployment(n)
 	}
 	started := StepStarted{
 		TaskRef:   TaskRef{Item: item},

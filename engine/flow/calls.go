@@ -52,12 +52,12 @@ func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
 	definition.Workflow = called
 
 	caller := &m.State.Origin
-	origin := *caller
+	action := m.node(c.Node).Tasks[c.Item].Action
+	origin := caller.withValuesOf(c.Node, action)
 	origin.ID = c.Child
 	origin.Parent = &Parent{Root: caller.Root(), Run: caller.ID, Node: c.Node.ID, Item: c.Item}
 	origin.Workflow = called.Name
 	origin.File = called.Path()
-	origin.Inputs = c.Inputs
 	origin.Key = ""
 	origin.From = nil
 	origin.IgnoredEdit = nil
@@ -67,18 +67,29 @@ func (m *StateMachine) Callee(c StartChild) (Definition, Origin, error) {
 	// Nothing in a called workflow runs under a looser mode than the node that calls it.
 	origin.Mode = c.Mode.Stricter(called.Mode)
 	origin.Floor = c.Mode
-	action := m.node(c.Node).Tasks[c.Item].Action
 	origin.Consumes = givenToCallee(caller, c.Node, action)
 	origin.Equipment = action.Equipment.seenFromInside()
-	origin.Group = nil
-	if c.Node.IsGroup() {
-		origin.Group = &Group{Run: caller.WorkflowRun(), Action: action}
-		origin.Inputs = caller.Inputs
+	origin.Deployment = m.deployments().scopeOf(c.Node)
+	origin.Redeploy = caller.Redeploy.within(c.Node)
+	if origin.Redeploy != nil && origin.Workspace.Owner == origin.ID {
+		origin.Workspace.Base = cmp.Or(origin.Redeploy.Path[0].Snapshot, origin.Workspace.Base)
 	}
 	if action.Item != nil {
 		origin.Item = strings.TrimPrefix(caller.Item+"/"+action.itemName(), "/")
 	}
 	return definition, origin, nil
+}
+
+// withValuesOf returns a copy of an origin with the values that the expressions of a called run read.
+func (o *Origin) withValuesOf(call *templates.Node, action Action) Origin {
+	origin := *o
+	origin.Inputs = action.With
+	origin.Group = nil
+	if call.IsGroup() {
+		origin.Inputs = o.Inputs
+		origin.Group = &Group{Run: o.WorkflowRun(), Action: action}
+	}
+	return origin
 }
 
 // calleeWorkspace returns where a called workflow works. That is the caller's workspace, unless the call works on a copy,
@@ -120,6 +131,7 @@ func (m *StateMachine) Report() ChildReport {
 	report.Approvals = m.approvals().forCaller()
 	report.Fillers = m.refills().forCaller()
 	report.Rollback = m.rollbacks().forCaller()
+	report.Impact = m.deployments().impact()
 	hasCallersFiles := !report.HasOwnWorkspace || m.tree() == run.FirstTree
 	report.IsApproved = hasCallersFiles && m.approvals().hasApproved(m.tree())
 	if !report.HasOwnWorkspace {
@@ -190,6 +202,7 @@ func (f ChildReport) updated(child Child, now time.Time) Child {
 	child.Artifacts = f.Artifacts
 	child.Fillers = f.Fillers
 	child.Rollback = f.Rollback
+	child.Impact = f.Impact
 	return child
 }
 

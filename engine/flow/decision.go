@@ -157,6 +157,7 @@ func (m *StateMachine) approve(n *templates.Node, request *Request, d Decision) 
 		As:        request.identities(),
 		Comment:   request.Comment,
 		Artifacts: digestsByProducer(request.Artifacts),
+		Warnings:  request.Warnings,
 	}
 	for _, next := range request.Next {
 		if grant.Covers == nil {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,6 +57,9 @@ func Describe(n *templates.Node, actions []Action) string {
 	var lines []string
 	if len(n.Secrets) > 0 {
 		lines = append(lines, "# secrets: "+strings.Join(n.Secrets, ", "))
+	}
+	if n.IsDeployment() && len(actions) > 0 {
+		lines = append(lines, "# deploy "+cmp.Or(actions[0].Release, "this release")+" to "+quote(actions[0].Environment))
 	}
 	terms := n.Source
 	if n.Offered != nil {

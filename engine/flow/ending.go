@@ -136,7 +136,13 @@ func alreadyEnded(state *State) Refusal {
 func (m *StateMachine) finishRun() {
 	status, reason := finalStatus(&m.runView)
 	var outputs expr.Values
-	if status == Succeeded {
+	if why := whyNotRedeployed(&m.runView); status == Succeeded && why != "" {
+		status = Failed
+		reason = why
+	}
+	// A promotion or a rollback leaves out nodes that the workflow's outputs may read.
+	isPartial := m.State.Origin.Redeploy != nil && m.State.Origin.Parent == nil
+	if status == Succeeded && !isPartial {
 		var err error
 		outputs, err = m.exprs().runOutputs()
 		if err != nil {

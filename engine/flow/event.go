@@ -53,6 +53,7 @@ var payloadTypes = map[string]reflect.Type{
 	"callback_issued":    reflect.TypeFor[CallbackIssued](),
 	"callback_received":  reflect.TypeFor[CallbackReceived](),
 	"lock_changed":       reflect.TypeFor[LockChanged](),
+	"deployment_changed": reflect.TypeFor[DeploymentChanged](),
 	"queue_changed":      reflect.TypeFor[QueueChanged](),
 	"step_started":       reflect.TypeFor[StepStarted](),
 	"step_ended":         reflect.TypeFor[StepEnded](),

@@ -39,6 +39,9 @@ func (p NodeStarted) apply(_ *State, n *Node, e *Event) {
 	n.Resumed = false
 	n.AwaitedApprovals = nil
 	n.Visit = Visit{StartedAt: e.Time, Judged: p.Judged}
+	if len(p.Kept) > 0 && n.Deployment != nil {
+		n.Continues = n.Deployment.ID
+	}
 	n.TaskCount = len(tasks)
 	// The policies have yet to judge what the kept items changed.
 	if len(p.Kept) > 0 && n.Unreviewed != "" {

@@ -45,6 +45,10 @@ type World struct {
 	Admit func(n *templates.Node) (lacking string)
 	// ServicesHold reports whether the services of a run still hold what a step gave them. Without it, they do.
 	ServicesHold func(scope string, step TaskID) bool
+	// Environment says what the tracked branch and the record of deployments say now. It is asked only before a node deploys.
+	Environment func(EnvironmentQuery) (EnvironmentFacts, error)
+	// CommittedSettings returns the project file at the tip of the tracked branch, or nil. The function may be nil too.
+	CommittedSettings func() *templates.Project
 	// Placed is given once, when the run has come to this machine.
 	Placed *Placed
 }
@@ -99,6 +103,7 @@ type ChildReport struct {
 	Consumable      []Consumed
 	Rollback        *Rollback
 	Fillers         []Filler
+	Impact          Impact
 	Endorsements    []Endorsement
 	HasOwnWorkspace bool
 	// IsApproved is set if an approval in it was granted on the files that the caller has.
@@ -212,6 +217,8 @@ type Launch struct {
 	Evidence *Evidence
 	// Ships is set if the step may ship artifacts, by itself or as a part of a call that ships.
 	Ships bool
+	// Deployment is set for a step that is a deployment, or a part of one.
+	Deployment *DeploymentScope
 	// Binding is set for a step that ships artifacts, or is on the way to one that does.
 	Binding *Binding
 	// BuildName is set for a step whose artifacts may ship. It is the same whenever that step runs in this workspace.

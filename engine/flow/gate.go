@@ -8,12 +8,23 @@ import (
 // passGate applies policy to a node that is about to act, and reports whether it may.
 // If it may not, the visit has been aborted or a request has been opened.
 func (m *StateMachine) passGate(n *templates.Node) (decided PolicyDecided, mayAct bool) {
-	decided, request := m.policy().judgeBefore(n)
+	admitted := m.admissions().of(n, m.out.Events, false)
+	if admitted != nil && admitted.problem != "" {
+		m.abort(n, Abort{Outcome: AbortFailure, Reason: admitted.problem}, EngineActor)
+		return decided, false
+	}
+	decided, request := m.policy().judgeBefore(n, admitted)
+	if decided.Effect != policies.Deny && !m.joinLine(n, admitted) {
+		return decided, false
+	}
 	// An approval node is let through with an ask, since it is about to put a question anyway.
 	asks := decided.Effect == policies.Ask && !isApproval(n)
 	if asks {
 		renewsApproval := request.Quorum > 0
 		decided.Answer = m.approvals().existingGrant(n, decided.Approvers, renewsApproval)
+	}
+	if decided.Answer != nil && !decided.Answer.acknowledges(request.Warnings) {
+		decided.Answer = nil
 	}
 	m.recordVerdict(n, decided)
 	if decided.Effect == policies.Deny {

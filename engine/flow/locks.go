@@ -20,10 +20,14 @@ func (s *Node) LockOf(n *templates.Node) string {
 
 // LockOf returns the name of the lock that a node takes for an action, or "".
 func (a Action) LockOf(n *templates.Node) string {
-	if n.ComputedLock != nil {
+	switch {
+	case n.IsDeployment():
+		return templates.EnvironmentLock(a.Environment)
+	case n.ComputedLock != nil:
 		return a.Lock
+	default:
+		return n.Lock
 	}
-	return n.Lock
 }
 
 // checkComputedLock finds the mistakes that the checker finds in a lock with a fixed name.
@@ -50,7 +54,7 @@ var errBadLock = errors.New("lock: the name is empty, or longer than 256 bytes")
 
 // acquireLock reports whether a node holds its lock, or has none. Otherwise it puts the node in line for the lock.
 func (m *StateMachine) acquireLock(n *templates.Node) bool {
-	if n.Lock == "" {
+	if n.Lock == "" && !n.IsDeployment() {
 		return true
 	}
 	if m.node(n).Lock == "" {
@@ -59,9 +63,9 @@ func (m *StateMachine) acquireLock(n *templates.Node) bool {
 	return m.node(n).Lock == LockHeld
 }
 
-// releaseLock gives up a node's lock, or its place in line.
+// releaseLock gives up a node's lock, or its place in line. A deployment that has started keeps its environment until it ends.
 func (m *StateMachine) releaseLock(n *templates.Node) {
-	if m.node(n).Lock != "" {
+	if s := m.node(n); s.Lock != "" && !s.hasDeployment(DeploymentRunning) {
 		m.emit(n, LockChanged{Lock: m.node(n).LockOf(n)}, "")
 		delete(m.cleared, n)
 	}
@@ -119,5 +123,5 @@ func (m *StateMachine) isUsingLock(n *templates.Node) bool {
 	s := m.node(n)
 	mayBeHalfDone := s.tally.interrupted > 0 && !m.isIdempotent(n)
 	isWaitUnderWay := n.Kind == templates.KindWait && s.Acting && m.mayWork()
-	return s.tally.running > 0 || s.Request != nil || mayBeHalfDone || isWaitUnderWay
+	return s.tally.running > 0 || s.Request != nil || mayBeHalfDone || isWaitUnderWay || s.hasDeployment(DeploymentRunning)
 }

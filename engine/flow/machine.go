@@ -144,7 +144,10 @@ func (m *StateMachine) flush() Output {
 	return out
 }
 
-func (Tick) handle(*StateMachine) error { return nil }
+func (Tick) handle(m *StateMachine) error {
+	m.reviewWaitingDeployments()
+	return nil
+}
 
 // observeWorld records what has changed outside the run: the spend of related runs, and the workspace's files.
 func (m *StateMachine) observeWorld() {

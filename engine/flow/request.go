@@ -63,6 +63,8 @@ type Request struct {
 	Reruns []string  `json:"reruns,omitempty"`
 	// Renews names the earlier approvals, as RUN/NODE, that the request asks for again because of a change.
 	Renews []string `json:"renews,omitempty"`
+	// Warnings names what the environment warned of. An approval stands only for as long as there is no other warning.
+	Warnings []string `json:"warnings,omitempty"`
 	// Transition is the loop that was exhausted.
 	Transition int `json:"transition,omitempty"`
 	// Budget names the budget that is used up, in place of a loop.
@@ -111,6 +113,8 @@ type Grant struct {
 	Covers map[string]string `json:"covers,omitempty"`
 	// Artifacts holds, by the node that made them, a digest of those that were shown.
 	Artifacts map[string]string `json:"artifacts,omitempty"`
+	// Warnings are those of the request.
+	Warnings []string `json:"warnings,omitempty"`
 	// Renewed holds the approvals before the node as they stand now, if the request renewed one.
 	Renewed []ApprovalRecord `json:"consents,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 
 // concludeAttempts follows a visit's last attempt. The after-rules judge the visit, whatever its outcome.
 func (m *StateMachine) concludeAttempts(n *templates.Node) {
+	m.endDeployment(n)
 	m.releaseLock(n)
 	s := m.node(n)
 	// A visit with no attempt of its own can still have a change to judge: that of the items which it kept.

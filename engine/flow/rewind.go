@@ -175,7 +175,7 @@ func (r *rewinding) judgesOtherwise() bool {
 // carry works out the state in which a node starts the new run. It refuses if the node has done work that no longer stands.
 func (r *rewinding) carry(n *templates.Node) error {
 	s := r.then.State.Node(n.ID)
-	carried := r.copyNode(n, s)
+	carried := copyNode(r.then, n, s)
 	r.carried[n] = carried
 	kept := &carried.State
 
@@ -217,13 +217,14 @@ func (r *rewinding) carry(n *templates.Node) error {
 }
 
 // copyNode copies a node's state, without what belongs to the earlier run alone. Unfinished tasks become due again.
-func (r *rewinding) copyNode(n *templates.Node, s *Node) *NodeCarried {
+func copyNode(then *runView, n *templates.Node, s *Node) *NodeCarried {
 	carried := &NodeCarried{State: *s}
 	kept := &carried.State
 	kept.Inherited = s.Spent
 	kept.ActedAt = 0
 	kept.Request = nil
 	kept.Grant = nil
+	kept.Deployment = nil
 	kept.Lock = ""
 	kept.Queued = ""
 	kept.Tasks = nil
@@ -231,11 +232,11 @@ func (r *rewinding) copyNode(n *templates.Node, s *Node) *NodeCarried {
 	for _, task := range s.Tasks {
 		copied := *task
 		// The new run does not know when the files were edited by hand, so a build from before the edit is marked now.
-		if task.Result != nil && hasBuiltFromSource(n, task) && r.then.builds().predatesHandEdit(task) {
+		if task.Result != nil && hasBuiltFromSource(n, task) && then.builds().predatesHandEdit(task) {
 			copied.Result = staleCopy(task.Result)
 		}
 		if copied.From == "" {
-			copied.From = r.then.State.Origin.ID
+			copied.From = then.State.Origin.ID
 		}
 		isFailedCall := task.Status == TaskDone && task.Child != nil && task.Result.Outcome != templates.Success
 		if task.Status != TaskDone || isFailedCall && s.Phase != Settled {

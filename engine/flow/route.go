@@ -33,6 +33,7 @@ func (m *StateMachine) finishVisit(n *templates.Node, result Result) {
 		m.leaveExhaustedLoop(n, matched, saw, result.Comment)
 	default:
 		m.takeTransition(n, matched, saw, result.Comment)
+		m.doubtDeploymentsBefore(n)
 	}
 }
 

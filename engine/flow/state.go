@@ -207,6 +207,8 @@ type Node struct {
 	Inherited Spend `json:"inherited,omitzero"`
 	// Unreviewed is the tree from before changes that nobody approved and that could not be undone.
 	Unreviewed string `json:"unreviewed,omitempty"`
+	// Deployment is that of the latest visit which made one.
+	Deployment *Deployment `json:"deployment,omitempty"`
 	// ActedAt is the event at which the node last started a step or finished. An approval from before then is spent.
 	ActedAt int `json:"acted_at,omitempty"`
 
@@ -237,6 +239,9 @@ type Visit struct {
 	Grant *Grant `json:"grant,omitempty"`
 	// Approvers are those whom the rules before the step named.
 	Approvers [][]string `json:"approvers,omitempty"`
+
+	// Continues is the deployment of the failed visit before, if this visit keeps some of its steps.
+	Continues string `json:"continues,omitempty"`
 
 	// MayRebuild is set once a person has let a merge's next attempt repeat the builds that are not idempotent.
 	MayRebuild bool `json:"may_rebuild,omitempty"`

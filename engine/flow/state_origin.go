@@ -71,6 +71,12 @@ type Origin struct {
 	Fork string `json:"fork,omitempty"`
 	// From is set on a run that was rewound from another.
 	From *Source `json:"from,omitempty"`
+	// Uncommitted is set if the run's files, or those of the run that it comes from, had work in them that Commit lacks.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+	// Deployment is set on a run that is called by a node with an environment, however indirectly.
+	Deployment *DeploymentScope `json:"deployment,omitempty"`
+	// Redeploy is set on a promotion or a rollback, and on the runs that it calls on the way to its node.
+	Redeploy *Redeploy `json:"redeploy,omitempty"`
 }
 
 // Source is the moment of an earlier run that a run starts from.

@@ -24,6 +24,9 @@ type Action struct {
 	Sources []string `json:"sources,omitempty"`
 	// Lock is set if the node's lock is an expression.
 	Lock string `json:"lock,omitempty"`
+	// Environment is where the node deploys, and Release the label that it gives.
+	Environment string `json:"environment,omitempty"`
+	Release     string `json:"release,omitempty"`
 	// Consumes is part of the action, so that an approval is for these very bytes.
 	Consumes []Consumed `json:"consumes,omitempty"`
 	// Outer holds the values that a group reads from around it, and PassedIn the artifacts that its nodes consume from there.
@@ -83,6 +86,8 @@ type Child struct {
 	Rollback   *Rollback  `json:"rollback,omitempty"`
 	// Fillers holds its run steps, if they had the caller's services.
 	Fillers []Filler `json:"fillers,omitempty"`
+	// Impact is set on a run that is a part of a deployment.
+	Impact Impact `json:"impact,omitempty"`
 	// ApprovedTree is the caller's tree, if an approval in it was granted on those files.
 	ApprovedTree *string `json:"approved,omitempty"`
 }

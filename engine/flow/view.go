@@ -61,18 +61,20 @@ func (g *nodeGroups) addSettled(n *templates.Node, s *Node) {
 	}
 }
 
-func (v *runView) approvals() approvalView { return approvalView{v} }
-func (v *runView) artifacts() artifactView { return artifactView{v} }
-func (v *runView) budgets() budgetView     { return budgetView{v} }
-func (v *runView) builds() buildView       { return buildView{v} }
-func (v *runView) evidence() evidenceView  { return evidenceView{v} }
-func (v *runView) exprs() exprView         { return exprView{runView: v} }
-func (v *runView) launches() launchView    { return launchView{v} }
-func (v *runView) policy() policyView      { return policyView{v} }
-func (v *runView) refills() refillView     { return refillView{v} }
-func (v *runView) resumes() resumeView     { return resumeView{v} }
-func (v *runView) reuse() reuseView        { return reuseView{v} }
-func (v *runView) rollbacks() rollbackView { return rollbackView{v} }
+func (v *runView) approvals() approvalView     { return approvalView{v} }
+func (v *runView) artifacts() artifactView     { return artifactView{v} }
+func (v *runView) budgets() budgetView         { return budgetView{v} }
+func (v *runView) builds() buildView           { return buildView{v} }
+func (v *runView) evidence() evidenceView      { return evidenceView{v} }
+func (v *runView) exprs() exprView             { return exprView{runView: v} }
+func (v *runView) launches() launchView        { return launchView{v} }
+func (v *runView) policy() policyView          { return policyView{v} }
+func (v *runView) refills() refillView         { return refillView{v} }
+func (v *runView) resumes() resumeView         { return resumeView{v} }
+func (v *runView) reuse() reuseView            { return reuseView{v} }
+func (v *runView) rollbacks() rollbackView     { return rollbackView{v} }
+func (v *runView) admissions() admissionView   { return admissionView{v} }
+func (v *runView) deployments() deploymentView { return deploymentView{v} }
 
 func (v *runView) run() *Run                    { return &v.State.Run }
 func (v *runView) node(n *templates.Node) *Node { return v.State.Node(n.ID) }

@@ -24,6 +24,9 @@ type ApprovalRecord struct {
 	Approvers [][]string `json:"approvers,omitempty"`
 	Quorum    Quorum     `json:"quorum"`
 	Barred    string     `json:"barred,omitempty"`
+	// By holds those who approved. IsSpent is set if they did so for an earlier run, which a promotion or a rollback repeats.
+	By      []string `json:"by,omitempty"`
+	IsSpent bool     `json:"spent,omitempty"`
 }
 
 func (c ApprovalRecord) key() string { return c.Run + "/" + c.Node }
@@ -42,7 +45,7 @@ func (v approvalView) recordOf(approval *templates.Node) ApprovalRecord {
 	s := v.node(approval)
 	terms := v.termsOf(approval, s.Approvers)
 	return ApprovalRecord{
-		Run: v.State.Origin.ID, Node: approval.ID, Tree: s.Last.Tree,
+		Run: v.State.Origin.ID, Node: approval.ID, Tree: s.Last.Tree, By: cmp.Or(s.Grant, &Grant{}).By,
 		Approvers: terms.Approvers, Quorum: Quorum{terms.Quorum, terms.Voters}, Barred: v.barred(approval),
 	}
 }
@@ -149,6 +152,9 @@ func (v approvalView) renewOutdated(n *templates.Node, decided *PolicyDecided, r
 	}
 	for _, record := range v.latestBefore(n, v.world.Callers) {
 		switch {
+		case record.IsSpent:
+			reason := "The approval at " + record.Node + " was for an earlier deployment."
+			renew(record, policies.Match{Rule: approvalSpent, Reason: reason}, decided, request)
 		case record.Tree != v.tree():
 			renewForFiles(record, decided, request)
 		case n.ShipsArtifacts() && record.Artifacts != v.artifacts().before(n).digestWithin(record.Globs):
@@ -228,6 +234,8 @@ func (v approvalView) afterRenewal(n *templates.Node, request *Request) []Approv
 			continue
 		}
 		records[i].Tree = request.Tree
+		records[i].By = request.Approvals
+		records[i].IsSpent = false
 		if shipsArtifacts(n) {
 			records[i] = records[i].covering(v.artifacts().before(n))
 		}

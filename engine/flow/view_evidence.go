@@ -111,9 +111,19 @@ type Receipt struct {
 
 // Evidence is what a step's receipt is made from: the checks and reviews before the step, whichever tree they are about.
 type Evidence struct {
-	Tree    string
-	Checks  []CheckResult
-	Reviews []Endorsement
+	Tree    string        `json:"tree,omitempty"`
+	Checks  []CheckResult `json:"checks,omitempty"`
+	Reviews []Endorsement `json:"reviews,omitempty"`
+}
+
+// withoutActions leaves out what it takes to run the checks again, which a receipt does not need.
+func (e *Evidence) withoutActions() *Evidence {
+	for i := range e.Checks {
+		e.Checks[i].Inputs = nil
+		e.Checks[i].Actions = nil
+		e.Checks[i].Reuse = nil
+	}
+	return e
 }
 
 // Checks sorts the checks of the run and its callers by what they say about the current tree.
@@ -235,6 +245,9 @@ func (v evidenceView) allEndorsements() (all []Endorsement) {
 // hasPassedGate reports whether a gate of a kind has been passed on the current files, in this run or in a caller.
 func (v evidenceView) hasPassedGate(kind templates.Kind) bool {
 	tree := v.tree()
+	if kind == templates.KindApproval && v.deployments().isApprovedOn(tree) {
+		return true
+	}
 	passedOnTree := func(check CheckResult) bool { return check.On(tree) == Passed }
 	runs := v.withCallers()
 	for i, run := range runs {
@@ -260,6 +273,10 @@ func (v evidenceView) forReceipt(n *templates.Node) *Evidence {
 	if !n.Kind.Delivers() && !n.IsDeploy() {
 		return nil
 	}
+	return v.gather(n)
+}
+
+func (v evidenceView) gather(n *templates.Node) *Evidence {
 	checks := v.allChecks()
 	for i, check := range checks {
 		// Only a merge builds again, so only a merge can vouch for a check that passed on an old build.

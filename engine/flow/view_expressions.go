@@ -104,6 +104,7 @@ func (o *Origin) Values() map[string]any {
 	if !o.ScheduledAt.IsZero() {
 		scheduledAt = o.ScheduledAt.UTC().Format(time.RFC3339)
 	}
+	deployment := cmp.Or(o.Deployment, &DeploymentScope{})
 	return map[string]any{
 		"id":             o.WorkflowRun(),
 		"workflow":       o.Workflow,
@@ -119,6 +120,8 @@ func (o *Origin) Values() map[string]any {
 		"tag":            o.Tag,
 		"base":           o.Base,
 		"scheduled_at":   scheduledAt,
+		"environment":    deployment.Environment,
+		"release":        deployment.Release,
 	}
 }
 
@@ -181,6 +184,7 @@ func (v exprView) resolve(n *templates.Node) ([]Action, error) {
 	if err != nil {
 		return nil, err
 	}
+	actions = v.State.Origin.Redeploy.onlyItsItem(n, actions)
 	size := 0
 	for i := range actions {
 		if actions[i], err = v.resolveAction(n, actions[i]); err != nil {
@@ -227,6 +231,12 @@ func (v exprView) resolveAction(n *templates.Node, item Action) (action Action, 
 		for _, arg := range n.Arguments() {
 			action.Args = append(action.Args, render("an argument", arg))
 		}
+	}
+	if n.IsDeployment() {
+		action.Environment = render("environment", n.Environment)
+	}
+	if n.Release != nil {
+		action.Release = releaseLabel(render("release", n.Release))
 	}
 	if n.ComputedLock != nil {
 		action.Lock = render("lock", n.ComputedLock)

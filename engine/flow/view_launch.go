@@ -87,6 +87,7 @@ func (v launchView) command(n *templates.Node, started StepStarted, allowance Al
 		Proposal:        v.proposal(n),
 		Evidence:        v.evidence().forReceipt(n),
 		Ships:           v.artifacts().isPartOfShipping(n),
+		Deployment:      v.deployments().scopeOf(n),
 		Binding:         v.artifacts().binding(n, task.Action),
 		Reuse:           v.reuse().of(n, task.Action),
 		BuildName:       v.artifacts().buildName(n),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"sluice/policies"
 	"sluice/policies/hazards"
@@ -14,6 +15,7 @@ import (
 const (
 	filesChanged      = "approval/files-changed"
 	artifactsChanged  = "approval/artifacts-changed"
+	approvalSpent     = "approval/spent"
 	unjudgedChange    = "guardrail/unjudged-change"
 	pullRequestSecret = "guardrail/pull-request-secret"
 )
@@ -29,6 +31,7 @@ func (v policyView) step(n *templates.Node) policies.Step {
 	exposed := v.isExposed(n)
 	step := policies.StepOf(n, v.Project, exposed, n.NeedsSandbox(exposed) && v.world.CanSandbox != nil && v.world.CanSandbox())
 	step.AfterAgent = v.FollowsAgent(n)
+	step.SensitiveSecrets = v.deployments().withoutApprovedSecrets(step.SensitiveSecrets)
 	isLimited := step.Sandboxed && n.Network().IsLimited()
 	step.NetworkUnlimited = isLimited && v.world.LacksNetworkLimit != nil && v.world.LacksNetworkLimit()
 	// No approval can stand in for this sandbox, so no rule is to ask for one. A step that cannot have it fails.
@@ -57,6 +60,7 @@ func (v policyView) facts(n *templates.Node, action Action) *policies.Facts {
 			Disposable: v.State.Origin.Workspace.Kind != templates.InPlace,
 		})
 	}
+	facts.Step.Environment = action.Environment
 	facts.Step.Dir = action.Dir
 	facts.Step.Sources = action.Sources
 	facts.Step.Matrix = action.matrixWithin(v.inherited().Outer)
@@ -162,13 +166,17 @@ func (v policyView) askAboutUnjudged(n *templates.Node, decided *PolicyDecided) 
 
 // upholdInvariants denies a guarded node whose gates are not about the files as they are. The proof rules that out on
 // every path of the workflow; a resume, a rewind, a person's retry or a step that was taken not to write can still bring it about.
-func (v policyView) upholdInvariants(n *templates.Node, decided *PolicyDecided) {
+func (v policyView) upholdInvariants(n *templates.Node, admitted *admission, decided *PolicyDecided) {
 	if v.node(n).Acting {
 		return
 	}
+	if admitted != nil {
+		n = n.DeployingTo(admitted.deployment.Environment)
+	}
 	for _, invariant := range v.Policies.Guarding(v.Workflow, n) {
 		for _, gate := range invariant.Require {
-			if !v.evidence().hasPassedGate(templates.Kind(gate)) {
+			isAboutToAsk := templates.Kind(gate) == templates.KindApproval && admitted.asksApprovers()
+			if !isAboutToAsk && !v.evidence().hasPassedGate(templates.Kind(gate)) {
 				decided.Verdict = decided.Join(invariant.Denial(gate))
 			}
 		}
@@ -210,12 +218,12 @@ func (m *StateMachine) RebuildFacts(
 }
 
 // addedRules are those whose verdicts the machine adds to policy's, from what only it knows.
-var addedRules = []string{filesChanged, artifactsChanged, unjudgedChange, pullRequestSecret, withheldCallback}
+var addedRules = []string{filesChanged, artifactsChanged, approvalSpent, unjudgedChange, pullRequestSecret, withheldCallback}
 
 // Added returns the part of a recorded verdict that no edit of the rules takes away.
 func (p PolicyDecided) Added() (verdict policies.Verdict) {
 	for _, match := range p.Matches {
-		if slices.Contains(addedRules, match.Rule) || policies.IsInvariant(match.Rule) {
+		if slices.Contains(addedRules, match.Rule) || policies.IsInvariant(match.Rule) || strings.HasPrefix(match.Rule, "environment/") {
 			verdict = verdict.Join(policies.Verdict{Effect: p.Effect, Matches: []policies.Match{match}})
 		}
 	}
@@ -224,11 +232,13 @@ func (p PolicyDecided) Added() (verdict policies.Verdict) {
 
 // judgeBefore returns the verdict on a node that is about to act: that of the rules, joined with the machine's own.
 // The request holds the terms of any earlier approvals that must be renewed.
-func (v policyView) judgeBefore(n *templates.Node) (PolicyDecided, Request) {
+func (v policyView) judgeBefore(n *templates.Node, admitted *admission) (PolicyDecided, Request) {
 	decided := v.judge(n, policies.Before, v.changeBefore(n))
 	request := Request{Kind: AskPolicy, Stage: policies.Before}
 	v.nameUnmetChecks(&decided)
-	v.upholdInvariants(n, &decided)
+	admitted.applyTo(&decided, &request)
+	v.upholdInvariants(n, admitted, &decided)
+	v.admissions().denyForeignSecrets(n, &decided)
 	v.denyWithheldSecrets(n, &decided)
 	v.denyWithheldCallbacks(n, &decided)
 	if decided.Effect != policies.Deny {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -58,7 +59,7 @@ func (m *StateMachine) beginVisit(n *templates.Node) {
 		m.failAtOnce(n, saw, err.Error())
 		return
 	}
-	if err := m.checkComputedLock(n, actions); err != nil {
+	if err := errors.Join(m.checkComputedLock(n, actions), m.checkNoRebuild(n)); err != nil {
 		m.failAtOnce(n, saw, err.Error())
 		return
 	}

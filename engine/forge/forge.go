@@ -1,4 +1,4 @@
-// Package forge speaks to GitHub, GitLab and Gitea about pull requests and commit statuses.
+// Package forge speaks to GitHub, GitLab and Gitea about pull requests, commit statuses and deployments.
 //
 // [New] returns a [Forge], which has one implementation for each of the three, on top of that forge's own client library.
 // All calls with one token share an HTTP client. It repeats a GET as a conditional request, keeps to the forge's rate limit,
@@ -26,6 +26,8 @@ type Forge interface {
 	Create(ctx context.Context, branch, base string, text Text) (PullRequest, error)
 	Update(ctx context.Context, number int, text Text) error
 	SetStatus(ctx context.Context, commit string, status Status) error
+	// ReportDeployment returns the deployment's ID, also with an error if the forge has made it.
+	ReportDeployment(ctx context.Context, d Deployment) (string, error)
 	// HeadRef names the ref at which the repository has a pull request's head, also that of a fork.
 	HeadRef(number int) string
 }

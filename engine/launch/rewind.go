@@ -150,7 +150,7 @@ func (svc *Service) runAtSnapshot(ctx context.Context, id, name string) (runs.Sn
 		return runs.Snapshot{}, nil, errs.NotFoundf(message, id, name)
 	}
 	seq, _ := strconv.Atoi(name[1:]) // A snapshot's id is "s" and the number of its event.
-	state, err := svc.Runs.StateAt(ctx, id, seq)
+	state, err := svc.Store.StateAt(ctx, id, seq)
 	if err != nil {
 		return runs.Snapshot{}, nil, err
 	}
@@ -201,14 +201,16 @@ func (svc *Service) prepareRewind(
 	origin.Key = wanted.Key
 	origin.AfterAgent = then.FollowsAgent(nil)
 	origin.Workspace.Owner = origin.ID
-	if project.Tip == nil {
-		return plan, nil
-	}
 	first, err := svc.Store.Origin(ctx, then.State.FirstRun())
 	if err != nil {
 		return nil, err
 	}
-	return plan, plan.restrictToServer(ctx, first, wanted.ByAdmin)
+	plan.uncommitted = project.Tip != nil && first.Workspace.Base != first.Commit
+	origin.Uncommitted = earlier.Uncommitted || first.Workspace.Base != first.Commit || then.State.Run.HandEditSeq > 0
+	if project.Tip == nil {
+		return plan, nil
+	}
+	return plan, plan.restrictToServer(ctx, wanted.ByAdmin)
 }
 
 // replaceInputs lays some inputs over the run's own. It drops those that the workflow no longer has.
@@ -230,7 +232,7 @@ func (plan *PreparedRun) replaceInputs(given map[string]any) error {
 }
 
 // restrictToServer gives a rewind no more than the server would give a new run. The local command line may have started the first run.
-func (plan *PreparedRun) restrictToServer(ctx context.Context, first *flow.Origin, byAdmin bool) error {
+func (plan *PreparedRun) restrictToServer(ctx context.Context, byAdmin bool) error {
 	origin := &plan.Origin
 	tip := plan.project.Tip
 	isCommittedWorkflow := !origin.Version.Dirty && path.Dir(origin.File) == templates.WorkflowsDir
@@ -242,7 +244,6 @@ func (plan *PreparedRun) restrictToServer(ctx context.Context, first *flow.Origi
 	origin.Mode = origin.Mode.Stricter(plan.Version.Mode())
 	origin.TrackedBranch = tip.Branch
 	origin.Served = true
-	plan.uncommitted = first.Workspace.Base != first.Commit
 	if plan.uncommitted {
 		origin.Branch = ""
 	}

@@ -147,6 +147,7 @@ func (svc *Service) store(ctx context.Context, plan *PreparedRun) (*driver.Drive
 			return nil, err
 		}
 		origin.Workspace.Base = base
+		origin.Uncommitted = origin.Uncommitted || plan.capture && base != origin.Commit
 	}
 	run := runner.NewRun{Version: plan.Version, StateMachine: plan.rewound, Output: plan.carried, Claim: plan.Claim}
 	if run.StateMachine == nil {

@@ -45,16 +45,19 @@ func (v *Verifier) Artifacts(ctx context.Context, files []string) ([]Finding, er
 		}
 		findings[i] = Finding{File: file, SHA256: digest, Status: Missing, Reason: "no deploy has a receipt for it"}
 	}
-	err := v.eachCandidate(ctx, deploysFolder, func(envelope Envelope) {
+	consider := func(envelope Envelope) {
 		claim, err := Read(envelope)
-		if err != nil || claim.Statement.Predicate.Kind != Deploy {
+		if err != nil || claim.Statement.Predicate.Kind != Deploy && !claim.Statement.Predicate.Environment.HasSucceeded() {
 			return
 		}
 		for i := range findings {
 			v.applyDeploy(ctx, &findings[i], &claim.Statement, envelope)
 		}
-	})
-	return findings, err
+	}
+	if err := v.eachCandidate(ctx, deploysFolder, consider); err != nil {
+		return nil, err
+	}
+	return findings, v.eachCandidate(ctx, environmentsFolder, consider)
 }
 
 // applyDeploy updates the finding for a file with one deploy's envelope. claim is the envelope's statement, which is not yet checked.

@@ -16,9 +16,10 @@ import (
 const Branch = "sluice/receipts"
 
 const (
-	pullsFolder   = "pull-requests"
-	deploysFolder = "deploys"
-	filingTries   = 5
+	pullsFolder        = "pull-requests"
+	deploysFolder      = "deploys"
+	environmentsFolder = "environments"
+	filingTries        = 5
 )
 
 // Store is where the branch is: in a repository, or on its remote.
@@ -37,11 +38,7 @@ func (s Store) File(ctx context.Context, envelope Envelope) error {
 		return err
 	}
 	evidence := receipt.Statement.Predicate
-	folder := deploysFolder
-	if evidence.Kind == PullRequest {
-		folder = path.Join(pullsFolder, evidence.Tree)
-	}
-	name := fmt.Sprintf("%s/%s-%d.json", folder, evidence.Run.ID, evidence.Run.Step)
+	name := fileOf(evidence)
 	message := fmt.Sprintf("Add the receipt of %s in run %s\n\n[skip ci]", evidence.Run.Node, evidence.Run.ID)
 	var refusal error
 	var refusedAt string
@@ -64,6 +61,19 @@ func (s Store) File(ctx context.Context, envelope Envelope) error {
 		refusedAt = tip
 	}
 	return refusal
+}
+
+// fileOf returns where a receipt lies on the branch. The records of an environment sort by time.
+func fileOf(evidence Evidence) string {
+	name := fmt.Sprintf("%s-%d.json", evidence.Run.ID, evidence.Run.Step)
+	switch {
+	case evidence.Kind == PullRequest:
+		return path.Join(pullsFolder, evidence.Tree, name)
+	case evidence.Environment != nil:
+		return path.Join(environmentsFolder, evidence.Environment.Name, evidence.Time.UTC().Format("20060102T150405.000-")+name)
+	default:
+		return path.Join(deploysFolder, name)
+	}
 }
 
 // eachFiled passes on the envelopes in some files of the branch, unchecked.

@@ -42,6 +42,8 @@ const (
 	Joining     Kind = "batch"
 	PullRequest Kind = "pull_request"
 	Deploy      Kind = "deploy"
+	// Deployment is the record of an environment, made when a deployment starts or ends.
+	Deployment Kind = "deployment"
 )
 
 // Evidence is a receipt's predicate.
@@ -60,6 +62,8 @@ type Evidence struct {
 	Commit   *Binding `json:"commit,omitempty"`
 	Batch    *Batch   `json:"batch,omitempty"`
 	Workflow Workflow `json:"workflow"`
+	// Environment is set on the record of one.
+	Environment *Environment `json:"environment,omitempty"`
 
 	Checks    []Check    `json:"checks,omitempty"`
 	Agents    []Agent    `json:"agents,omitempty"`

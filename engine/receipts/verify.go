@@ -24,6 +24,8 @@ const (
 	Altered   Status = "altered"
 	Forged    Status = "forged"
 	Untrusted Status = "untrusted"
+	// Uncertain is for an environment whose latest record holds, and says that its release is not known.
+	Uncertain Status = "uncertain"
 )
 
 // Holds reports whether the status is no fault.
@@ -38,17 +40,19 @@ const (
 	ByTree      Match = "tree"
 	ByContent   Match = "sha256"
 	BySignature Match = "signature"
+	ByRecord    Match = "record"
 )
 
 // Finding is the verdict on one commit, artifact or receipt. It has a Receipt only if the status is Verified.
 type Finding struct {
-	Commit  string `json:"commit,omitempty"`
-	Subject string `json:"subject,omitempty"`
-	File    string `json:"file,omitempty"`
-	SHA256  string `json:"sha256,omitempty"`
-	Status  Status `json:"status"`
-	Match   Match  `json:"match,omitempty"`
-	Reason  string `json:"reason,omitempty"`
+	Commit      string `json:"commit,omitempty"`
+	Subject     string `json:"subject,omitempty"`
+	File        string `json:"file,omitempty"`
+	Environment string `json:"environment,omitempty"`
+	SHA256      string `json:"sha256,omitempty"`
+	Status      Status `json:"status"`
+	Match       Match  `json:"match,omitempty"`
+	Reason      string `json:"reason,omitempty"`
 	*Receipt
 }
 
@@ -78,7 +82,15 @@ func (v *Verifier) eachCandidate(ctx context.Context, folder string, visit func(
 		}
 		v.filed = filed
 	}
-	return eachFiled(ctx, *v.Repo, v.filed[folder], visit)
+	blobs := v.filed[folder]
+	if folder == environmentsFolder {
+		for name, within := range v.filed {
+			if path.Dir(name) == folder {
+				blobs = append(blobs, within...)
+			}
+		}
+	}
+	return eachFiled(ctx, *v.Repo, blobs, visit)
 }
 
 // Commits checks a commit, or every commit of a range A..B, newest first.

@@ -196,12 +196,17 @@ func (svc *Service) reclaim(ctx context.Context, state *flow.State, dryRun bool)
 
 // removeLogs removes the logs and artifacts of a project's runs that are older than some age. Their events and snapshots stay.
 func (svc *Service) removeLogs(ctx context.Context, project string, age time.Duration, sweep Sweep) (removed []Reclaimed, err error) {
+	isOfRelease, err := svc.runsOfReleases(ctx, project)
+	if err != nil {
+		return nil, err
+	}
 	limit := svc.Now().Add(-age)
 	// "~" sorts after every id, so the list starts with the runs that began at the limit.
 	filter := store.Filter{Projects: []string{project}, Called: true, After: store.Position{Millis: limit.UnixMilli() + 1, ID: "~"}}
 	var problems []error
 	err = svc.eachRun(ctx, filter, func(state *flow.State) error {
-		if !state.Run.Status.IsFinal() || state.Run.UpdatedAt.After(limit) || sweep.spares(state.Origin.ID, "logs") {
+		isRecent := !state.Run.Status.IsFinal() || state.Run.UpdatedAt.After(limit)
+		if isRecent || isOfRelease[state.Origin.Root()] || sweep.spares(state.Origin.ID, "logs") {
 			return nil
 		}
 		hadLogs, err := svc.removeLogsOf(ctx, &state.Origin, sweep.DryRun)

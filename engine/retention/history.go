@@ -99,13 +99,18 @@ func (svc *Service) expiredRuns(ctx context.Context, project string, before time
 	if err != nil {
 		return nil, err
 	}
+	isOfRelease, err := svc.runsOfReleases(ctx, project)
+	if err != nil {
+		return nil, err
+	}
 	// A lineage goes by the id of its first run.
 	lineageOf := map[string]string{}
 	isLineageKept := map[string]bool{}
 	err = svc.eachRun(ctx, store.Filter{Projects: []string{project}}, func(state *flow.State) (err error) {
 		origin := &state.Origin
 		var family []*flow.State
-		if state.Run.Status.IsFinal() && state.Run.UpdatedAt.Before(before) && !speaksForAPull(origin, pulls) {
+		isNeeded := isOfRelease[origin.ID] || speaksForAPull(origin, pulls)
+		if state.Run.Status.IsFinal() && state.Run.UpdatedAt.Before(before) && !isNeeded {
 			if family, err = svc.Store.ExpiredRun(ctx, origin.ID, before); err != nil {
 				return err
 			}

@@ -46,10 +46,10 @@ func (svc *Service) GetAt(ctx context.Context, id string, seq int) (*Run, error)
 	if err != nil {
 		return nil, err
 	}
-	if seq >= last {
+	if seq >= last || seq == 0 {
 		return svc.Get(ctx, id)
 	}
-	state, err := svc.StateAt(ctx, id, seq)
+	state, err := svc.Store.StateAt(ctx, id, seq)
 	if err != nil {
 		return nil, err
 	}
@@ -253,6 +253,7 @@ func (svc *Service) ViewNode(run string, n *templates.Node, state *flow.Node) *N
 	if view.Status == flow.NodeSkipped || view.Status == flow.NodeNotReached || view.Status == flow.NodeCancelled {
 		view.Reason = state.Why
 	}
+	view.Deployment = deploymentOf(state)
 	if state.Lock == flow.LockWanted {
 		view.Lock = state.LockOf(n)
 	}

@@ -75,15 +75,6 @@ func (svc *Service) EventsUpTo(ctx context.Context, id string, last int, filter 
 	return err
 }
 
-// StateAt returns a run's state after one of its events, by replaying them.
-func (svc *Service) StateAt(ctx context.Context, id string, seq int) (*flow.State, error) {
-	state := &flow.State{}
-	if err := svc.EventsUpTo(ctx, id, seq, store.EventFilter{}, func(event flow.Event) { state.Apply(&event) }); err != nil {
-		return nil, err
-	}
-	return state, nil
-}
-
 // Snapshot is the workspace before or after an attempt.
 type Snapshot struct {
 	ID   string `json:"id"`

@@ -61,6 +61,21 @@ func (svc *Service) Receipts(ctx context.Context, id string) ([]SignedReceipt, e
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return svc.withRecords(ctx, list, id)
+}
+
+// withRecords adds the latest record of each deployment that a root run has made.
+func (svc *Service) withRecords(ctx context.Context, list []SignedReceipt, root string) ([]SignedReceipt, error) {
+	deployments, err := svc.Store.DeploymentsOf(ctx, root)
+	for _, d := range deployments {
+		if d.Receipt != "" {
+			record := &flow.Result{Receipt: &flow.Receipt{Envelope: []byte(d.Receipt)}}
+			list = withReceipt(list, d.Run, d.Node, d.Path[len(d.Path)-1].Seq, record)
+		}
+	}
 	return list, err
 }
 

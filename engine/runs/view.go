@@ -34,6 +34,7 @@ type Overview struct {
 	Draft       bool           `json:"draft,omitempty"`
 	Parent      *flow.Parent   `json:"parent,omitempty"`
 	From        *flow.Source   `json:"from,omitempty"`
+	Redeploy    *Redeploy      `json:"redeploy,omitempty"`
 	Commit      string         `json:"commit,omitempty"`
 	Branch      string         `json:"branch,omitempty"`
 	Tag         string         `json:"tag,omitempty"`
@@ -66,6 +67,7 @@ func OverviewOf(state *flow.State) Overview {
 		Draft:       origin.Draft,
 		Parent:      origin.Parent,
 		From:        origin.From,
+		Redeploy:    redeployOf(origin),
 		Commit:      origin.Commit,
 		Branch:      origin.Branch,
 		Tag:         origin.Tag,
@@ -164,7 +166,8 @@ type Node struct {
 	Agent    *AgentInfo   `json:"agent,omitempty"`
 	Usage    *Usage       `json:"usage,omitempty"`
 	// Earlier is set if Status is that of an earlier visit: a loop or a resume reset the node, and the run did not come back to it.
-	Earlier bool `json:"earlier,omitempty"`
+	Earlier    bool            `json:"earlier,omitempty"`
+	Deployment *NodeDeployment `json:"deployment,omitempty"`
 	// From is the run that did its work, if this one was rewound from there.
 	From string `json:"from,omitempty"`
 	// ReusedFrom is the run whose result it took over. With items, it is set if all were reused, and names the run of the last.

@@ -92,6 +92,14 @@ func explainWaiting(e flow.Event) []Why {
 		}
 	case flow.CallbackReceived:
 		return []Why{why("condition", toneGo, "Its callback came%s", phrase.With(data.Outputs))}
+	case flow.DeploymentChanged:
+		if data.Status != flow.DeploymentWaiting {
+			tone := toneStop
+			if data.Status == flow.DeploymentRunning || data.Status == flow.DeploymentSucceeded {
+				tone = toneGo
+			}
+			return []Why{why("deployment", tone, "It %s%s", DeploymentInWords(&data.Deployment), because)}
+		}
 	case flow.LockChanged:
 		if data.State == flow.LockWanted {
 			return []Why{why("lock", toneWait, "It got in line for lock %s", data.Lock)}

@@ -95,6 +95,10 @@ func (s *stage) live() []*run {
 
 func (s *stage) world(r *run, fact flow.Fact) flow.World {
 	world := flow.World{Now: s.now, Unattended: s.isUnattended, CanSandbox: func() bool { return true }}
+	world.Environment = func(query flow.EnvironmentQuery) (flow.EnvironmentFacts, error) {
+		return s.lookAtEnvironment(r, query), nil
+	}
+	world.CommittedSettings = func() *templates.Project { return r.Project }
 	if s.pushed != nil {
 		world.Pushed = func() policies.Change { return policies.Change{Files: s.pushed} }
 	}

@@ -109,6 +109,7 @@ func (a *Attempt) SessionConfig(inputs expr.Values) (SessionConfig, error) {
 		"SLUICE_ATTEMPT="+strconv.Itoa(a.Attempt),
 		"SLUICE_IDEMPOTENCY_KEY="+a.idempotencyKey(),
 	)
+	variables = append(variables, a.Deployment.Variables()...)
 	variables = append(variables, ServiceVariables(a.Endpoints)...)
 	if a.Comment != "" {
 		variables = append(variables, "SLUICE_COMMENT="+a.Comment)

@@ -275,6 +275,8 @@ func project(tx *gorm.DB, origin *flow.Origin, e flow.Event) error {
 		return tx.Exec("UPDATE requests SET state = ? WHERE id = ?", string(payload.State), payload.Request).Error
 	case flow.StepEnded:
 		return forgetContent(tx, e.Run, &payload.Result)
+	case flow.DeploymentChanged:
+		return writeDeployment(tx, origin, e, payload.Deployment)
 	case flow.Charged:
 		if !payload.Relayed {
 			return writeCharge(tx, origin.Project, e.Time, payload)

@@ -65,6 +65,9 @@ func entriesOf(change RunUpdate) (entries []auditlog.Entry) {
 				entry.Subject = from.Run
 				entry.Comment = fmt.Sprintf("rewound from %s %s in run %s", from.When, from.Node, from.Run)
 			}
+			if r := p.Redeploy; r != nil && p.Parent == nil {
+				entry.Comment = fmt.Sprintf("a %s of %s to %s", r.Kind, r.Release.Label, r.Environment)
+			}
 		case flow.RunFinished:
 			entry.Result, entry.OutputsDigest = string(p.Status), digestOf(p.Outputs)
 		case flow.RunEnding:
@@ -91,6 +94,11 @@ func entriesOf(change RunUpdate) (entries []auditlog.Entry) {
 			entry.Comment = p.Comment
 		case flow.RequestClosed:
 			entry.Subject, entry.Result = p.Request, string(p.State)
+		case flow.DeploymentChanged:
+			entry.Subject = p.Environment
+			entry.Result = string(p.Status)
+			entry.Digest = p.Release.Digest()
+			entry.Comment = string(p.Kind) + " " + p.Release.Label
 		case flow.BudgetRaised:
 			entry.Subject = p.Budget
 		case flow.StatusChanged:

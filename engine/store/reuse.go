@@ -27,21 +27,14 @@ type ReusableResult struct {
 func (s *Store) ReusableResult(ctx context.Context, project, key string, scopes []string) (*ReusableResult, error) {
 	const query = `SELECT run_id, step, result FROM reusable_results
 		WHERE project = ? AND result_key = ? AND scope IN ? ORDER BY recorded_at DESC, step DESC LIMIT 1`
-	return firstResult(fetch[[]ReusableResult](ctx, s, query, project, key, scopes))
+	return firstOf(fetch[[]ReusableResult](ctx, s, query, project, key, scopes))
 }
 
 // LatestResult returns the newest result of a step in one of some scopes, whatever its key, or nil.
 func (s *Store) LatestResult(ctx context.Context, project, name string, scopes []string) (*ReusableResult, error) {
 	const query = `SELECT run_id, step, recorded_at, result, inputs FROM reusable_results
 		WHERE project = ? AND name = ? AND scope IN ? ORDER BY recorded_at DESC LIMIT 1`
-	return firstResult(fetch[[]ReusableResult](ctx, s, query, project, name, scopes))
-}
-
-func firstResult(results []ReusableResult, err error) (*ReusableResult, error) {
-	if err != nil || len(results) == 0 {
-		return nil, err
-	}
-	return &results[0], nil
+	return firstOf(fetch[[]ReusableResult](ctx, s, query, project, name, scopes))
 }
 
 // addResults stores results in the transaction that stores the ends of their steps.

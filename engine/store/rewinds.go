@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"gorm.io/gorm"
 
@@ -33,4 +34,27 @@ func (s *Store) Lineage(ctx context.Context, of *flow.State) (lineage []*flow.St
 		lineage = append(lineage, state)
 	}
 	return lineage, nil
+}
+
+// StateAt returns a run's state after one of its events, by replaying them.
+func (s *Store) StateAt(ctx context.Context, id string, seq int) (*flow.State, error) {
+	state := &flow.State{}
+	for {
+		events, err := s.Events(ctx, id, EventFilter{After: state.Run.Seq})
+		if err != nil {
+			return nil, err
+		}
+		for i := range events {
+			if events[i].Seq > seq {
+				return state, nil
+			}
+			state.Apply(&events[i])
+		}
+		if state.Run.Seq == 0 {
+			return nil, fmt.Errorf("run %s: %w", id, ErrNotFound)
+		}
+		if len(events) < EventsPerPage {
+			return state, nil
+		}
+	}
 }

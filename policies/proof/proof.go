@@ -27,6 +27,9 @@ type Claim struct {
 	Gate templates.Kind
 	// Harmless names steps that are taken not to write.
 	Guards, Harmless func(*templates.Workflow, *templates.Node) bool
+	// HasOwnGate names the nodes that pass such a gate as they start, as a deployment does whose environment has approvers.
+	// It may be nil.
+	HasOwnGate func(*templates.Workflow, *templates.Node) bool
 }
 
 // The endings of a step that are no outcome.
@@ -117,6 +120,10 @@ func (p prover) roleOf(w *templates.Workflow, n *templates.Node, workspace templ
 		r.guard = new(unguarded)
 		e.guarded = cmp.Or(e.guarded, n.ID)
 		e.named = append(e.named, n)
+	}
+	// A step beside it could still write once it has been let through, so it must not start early.
+	if r.guard != nil && p.HasOwnGate != nil && p.HasOwnGate(w, n) {
+		r.guard = new(early)
 	}
 	r.writes = r.writes && !p.Harmless(w, n)
 	return r

@@ -21,6 +21,7 @@ import (
 	"sluice/engine/authoring"
 	"sluice/engine/diffs"
 	"sluice/engine/doctor"
+	"sluice/engine/environments"
 	"sluice/engine/flow"
 	"sluice/engine/gallery"
 	"sluice/engine/git"
@@ -426,11 +427,56 @@ type Decision struct {
 	Outputs Values `json:"outputs,omitempty,omitzero"`
 }
 
+// DeliveryFigures defines model for DeliveryFigures.
+type DeliveryFigures = environments.Figures
+
+// DeliveryMetrics defines model for DeliveryMetrics.
+type DeliveryMetrics = environments.Metrics
+
+// Deployment defines model for Deployment.
+type Deployment = environments.Deployment
+
+// DeploymentChangedData defines model for DeploymentChangedData.
+type DeploymentChangedData = any
+
+// DeploymentChangedEvent defines model for DeploymentChangedEvent.
+type DeploymentChangedEvent = any
+
+// DeploymentChangedEvidence defines model for DeploymentChangedEvidence.
+type DeploymentChangedEvidence = any
+
+// DeploymentChangedEvidenceChecks defines model for DeploymentChangedEvidenceChecks.
+type DeploymentChangedEvidenceChecks = any
+
+// DeploymentChangedPath defines model for DeploymentChangedPath.
+type DeploymentChangedPath = any
+
+// DeploymentChangedPrevious defines model for DeploymentChangedPrevious.
+type DeploymentChangedPrevious = any
+
+// DeploymentChangedRelease defines model for DeploymentChangedRelease.
+type DeploymentChangedRelease = any
+
+// DeploymentKind defines model for DeploymentKind.
+type DeploymentKind = flow.DeploymentKind
+
+// DeploymentPage defines model for DeploymentPage.
+type DeploymentPage = environments.HistoryPage
+
+// DeploymentRecord defines model for DeploymentRecord.
+type DeploymentRecord = receipts.DeploymentRecord
+
+// DeploymentStatus defines model for DeploymentStatus.
+type DeploymentStatus = flow.DeploymentStatus
+
 // Diagnostic defines model for Diagnostic.
 type Diagnostic = yamldoc.Diagnostic
 
 // Diff defines model for Diff.
 type Diff = diffs.Diff
+
+// DiffSide defines model for DiffSide.
+type DiffSide = environments.Side
 
 // Doctor defines model for Doctor.
 type Doctor = doctor.Health
@@ -470,6 +516,12 @@ type EndorsedData = any
 
 // EndorsedEvent defines model for EndorsedEvent.
 type EndorsedEvent = any
+
+// Environment defines model for Environment.
+type Environment = environments.Environment
+
+// EnvironmentDiff defines model for EnvironmentDiff.
+type EnvironmentDiff = environments.Diff
 
 // Equipment defines model for Equipment.
 type Equipment struct {
@@ -731,6 +783,9 @@ type NodeCarriedStateCallback = any
 // NodeCarriedStateCut defines model for NodeCarriedStateCut.
 type NodeCarriedStateCut = any
 
+// NodeCarriedStateDeployment defines model for NodeCarriedStateDeployment.
+type NodeCarriedStateDeployment = any
+
 // NodeCarriedTasks defines model for NodeCarriedTasks.
 type NodeCarriedTasks = any
 
@@ -904,6 +959,9 @@ type ProjectFolder struct {
 	Folder string `json:"folder"`
 }
 
+// Promotion defines model for Promotion.
+type Promotion = environments.Promotion
+
 // Pulse defines model for Pulse.
 type Pulse = runs.RunCursor
 
@@ -933,6 +991,9 @@ type Reclaimed = retention.Reclaimed
 
 // RecordedCase defines model for RecordedCase.
 type RecordedCase = authoring.RecordedCase
+
+// ReleaseArtifact defines model for ReleaseArtifact.
+type ReleaseArtifact = flow.Artifact
 
 // Remote defines model for Remote.
 type Remote = projects.Remote
@@ -1017,6 +1078,12 @@ type Rewind = launch.RewindRequest
 // Role defines model for Role.
 type Role = access.Role
 
+// Rollback defines model for Rollback.
+type Rollback struct {
+	// To A release's label, a commit or a deployment's id. Default: the release before.
+	To string `json:"to,omitempty,omitzero"`
+}
+
 // Run defines model for Run.
 type Run = runs.Run
 
@@ -1079,6 +1146,9 @@ type RunStartedConsumes = any
 // RunStartedData defines model for RunStartedData.
 type RunStartedData = any
 
+// RunStartedDeployment defines model for RunStartedDeployment.
+type RunStartedDeployment = any
+
 // RunStartedEquipment defines model for RunStartedEquipment.
 type RunStartedEquipment = any
 
@@ -1114,6 +1184,9 @@ type RunStartedPullRequest = any
 
 // RunStartedPush defines model for RunStartedPush.
 type RunStartedPush = any
+
+// RunStartedRedeploy defines model for RunStartedRedeploy.
+type RunStartedRedeploy = any
 
 // RunStartedVersion defines model for RunStartedVersion.
 type RunStartedVersion = any
@@ -1359,6 +1432,9 @@ type At = int
 // Cursor defines model for cursor.
 type Cursor = string
 
+// EnvironmentName defines model for environmentName.
+type EnvironmentName = string
+
 // FilePath defines model for filePath.
 type FilePath = string
 
@@ -1519,6 +1595,26 @@ type ListVerdictsParams struct {
 
 	// Mode The mode of the workflow. Default: its own.
 	Mode Mode `form:"mode,omitempty" json:"mode,omitempty,omitzero"`
+}
+
+// ListDeploymentsParams defines parameters for ListDeployments.
+type ListDeploymentsParams struct {
+	Cursor string `form:"cursor,omitempty" json:"cursor,omitempty,omitzero"`
+
+	// Limit Default: 20.
+	Limit int `form:"limit,omitempty" json:"limit,omitempty,omitzero"`
+}
+
+// DiffEnvironmentParams defines parameters for DiffEnvironment.
+type DiffEnvironmentParams struct {
+	// Other Default: the environment before this one, or else the tracked branch.
+	Other string `form:"other,omitempty" json:"other,omitempty,omitzero"`
+}
+
+// GetDeliveryMetricsParams defines parameters for GetDeliveryMetrics.
+type GetDeliveryMetricsParams struct {
+	// Days Default: 30.
+	Days int `form:"days,omitempty" json:"days,omitempty,omitzero"`
 }
 
 // ExplainPolicyParams defines parameters for ExplainPolicy.
@@ -1751,6 +1847,12 @@ type CommitDraftJSONRequestBody = NewCommit
 
 // TryDraftJSONRequestBody defines body for TryDraft for application/json ContentType.
 type TryDraftJSONRequestBody = DraftRun
+
+// PromoteJSONRequestBody defines body for Promote for application/json ContentType.
+type PromoteJSONRequestBody = Promotion
+
+// RollBackJSONRequestBody defines body for RollBack for application/json ContentType.
+type RollBackJSONRequestBody = Rollback
 
 // MoveProjectJSONRequestBody defines body for MoveProject for application/json ContentType.
 type MoveProjectJSONRequestBody = ProjectFolder
@@ -2167,6 +2269,59 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/projects/{project}/draft/verdicts (the `ListVerdicts` operationId).
 	ListVerdicts(ctx context.Context, project ProjectName, params *ListVerdictsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListEnvironments Says which release each environment has, since when, and who approved it.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments (the `ListEnvironments` operationId).
+	ListEnvironments(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListDeployments Lists an environment's deployments, newest first.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/deployments (the `ListDeployments` operationId).
+	ListDeployments(ctx context.Context, project ProjectName, environment EnvironmentName, params *ListDeploymentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DiffEnvironment Lists the commits that lie between two environments.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/diff (the `DiffEnvironment` operationId).
+	DiffEnvironment(ctx context.Context, project ProjectName, environment EnvironmentName, params *DiffEnvironmentParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+	//
+	// Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
+	LiftHold(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetDeliveryMetrics Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/metrics (the `GetDeliveryMetrics` operationId).
+	GetDeliveryMetrics(ctx context.Context, project ProjectName, environment EnvironmentName, params *GetDeliveryMetricsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PromoteWithBody Starts a run that deploys the release of another environment to this one, with no rebuild.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+	PromoteWithBody(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Promote Starts a run that deploys the release of another environment to this one, with no rebuild.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+	Promote(ctx context.Context, project ProjectName, environment EnvironmentName, body PromoteJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RollBackWithBody Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+	RollBackWithBody(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RollBack Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+	RollBack(ctx context.Context, project ProjectName, environment EnvironmentName, body RollBackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ExplainPolicy Says which rule decides for each node and mode, at the tip of the tracked branch.
 	//
@@ -3449,6 +3604,149 @@ func (c *Client) EditDraft(ctx context.Context, project ProjectName, params *Edi
 // Corresponds with GET /api/v1/projects/{project}/draft/verdicts (the `ListVerdicts` operationId).
 func (c *Client) ListVerdicts(ctx context.Context, project ProjectName, params *ListVerdictsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListVerdictsRequest(c.Server, project, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListEnvironments Says which release each environment has, since when, and who approved it.
+//
+// Corresponds with GET /api/v1/projects/{project}/environments (the `ListEnvironments` operationId).
+func (c *Client) ListEnvironments(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListEnvironmentsRequest(c.Server, project)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListDeployments Lists an environment's deployments, newest first.
+//
+// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/deployments (the `ListDeployments` operationId).
+func (c *Client) ListDeployments(ctx context.Context, project ProjectName, environment EnvironmentName, params *ListDeploymentsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListDeploymentsRequest(c.Server, project, environment, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DiffEnvironment Lists the commits that lie between two environments.
+//
+// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/diff (the `DiffEnvironment` operationId).
+func (c *Client) DiffEnvironment(ctx context.Context, project ProjectName, environment EnvironmentName, params *DiffEnvironmentParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiffEnvironmentRequest(c.Server, project, environment, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+//
+// Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
+func (c *Client) LiftHold(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewLiftHoldRequest(c.Server, project, environment)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetDeliveryMetrics Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+//
+// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/metrics (the `GetDeliveryMetrics` operationId).
+func (c *Client) GetDeliveryMetrics(ctx context.Context, project ProjectName, environment EnvironmentName, params *GetDeliveryMetricsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetDeliveryMetricsRequest(c.Server, project, environment, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PromoteWithBody Starts a run that deploys the release of another environment to this one, with no rebuild.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+func (c *Client) PromoteWithBody(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPromoteRequestWithBody(c.Server, project, environment, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Promote Starts a run that deploys the release of another environment to this one, with no rebuild.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+func (c *Client) Promote(ctx context.Context, project ProjectName, environment EnvironmentName, body PromoteJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPromoteRequest(c.Server, project, environment, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RollBackWithBody Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+func (c *Client) RollBackWithBody(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRollBackRequestWithBody(c.Server, project, environment, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RollBack Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+func (c *Client) RollBack(ctx context.Context, project ProjectName, environment EnvironmentName, body RollBackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRollBackRequest(c.Server, project, environment, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6566,6 +6864,389 @@ func NewListVerdictsRequest(server string, project ProjectName, params *ListVerd
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewListEnvironmentsRequest constructs an http.Request for the ListEnvironments method
+func NewListEnvironmentsRequest(server string, project ProjectName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListDeploymentsRequest constructs an http.Request for the ListDeployments method
+func NewListDeploymentsRequest(server string, project ProjectName, environment EnvironmentName, params *ListDeploymentsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "environment", environment, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments/" + pathParam1 + "/deployments"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDiffEnvironmentRequest constructs an http.Request for the DiffEnvironment method
+func NewDiffEnvironmentRequest(server string, project ProjectName, environment EnvironmentName, params *DiffEnvironmentParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "environment", environment, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments/" + pathParam1 + "/diff"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "other", params.Other, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewLiftHoldRequest constructs an http.Request for the LiftHold method
+func NewLiftHoldRequest(server string, project ProjectName, environment EnvironmentName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "environment", environment, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments/" + pathParam1 + "/hold"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetDeliveryMetricsRequest constructs an http.Request for the GetDeliveryMetrics method
+func NewGetDeliveryMetricsRequest(server string, project ProjectName, environment EnvironmentName, params *GetDeliveryMetricsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "environment", environment, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments/" + pathParam1 + "/metrics"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "days", params.Days, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPromoteRequest calls the generic Promote builder with application/json body
+func NewPromoteRequest(server string, project ProjectName, environment EnvironmentName, body PromoteJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPromoteRequestWithBody(server, project, environment, "application/json", bodyReader)
+}
+
+// NewPromoteRequestWithBody constructs an http.Request for the Promote method, with any body, and a specified content type
+func NewPromoteRequestWithBody(server string, project ProjectName, environment EnvironmentName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "environment", environment, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments/" + pathParam1 + "/promotions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRollBackRequest calls the generic RollBack builder with application/json body
+func NewRollBackRequest(server string, project ProjectName, environment EnvironmentName, body RollBackJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRollBackRequestWithBody(server, project, environment, "application/json", bodyReader)
+}
+
+// NewRollBackRequestWithBody constructs an http.Request for the RollBack method, with any body, and a specified content type
+func NewRollBackRequestWithBody(server string, project ProjectName, environment EnvironmentName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "environment", environment, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/environments/" + pathParam1 + "/rollbacks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -10391,6 +11072,69 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/draft/verdicts (the `ListVerdicts` operationId).
 	ListVerdictsWithResponse(ctx context.Context, project ProjectName, params *ListVerdictsParams, reqEditors ...RequestEditorFn) (*ListVerdictsResponse, error)
 
+	// ListEnvironmentsWithResponse Says which release each environment has, since when, and who approved it.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments (the `ListEnvironments` operationId).
+	ListEnvironmentsWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*ListEnvironmentsResponse, error)
+
+	// ListDeploymentsWithResponse Lists an environment's deployments, newest first.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/deployments (the `ListDeployments` operationId).
+	ListDeploymentsWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *ListDeploymentsParams, reqEditors ...RequestEditorFn) (*ListDeploymentsResponse, error)
+
+	// DiffEnvironmentWithResponse Lists the commits that lie between two environments.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/diff (the `DiffEnvironment` operationId).
+	DiffEnvironmentWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *DiffEnvironmentParams, reqEditors ...RequestEditorFn) (*DiffEnvironmentResponse, error)
+
+	// LiftHoldWithResponse Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
+	LiftHoldWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*LiftHoldResponse, error)
+
+	// GetDeliveryMetricsWithResponse Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/metrics (the `GetDeliveryMetrics` operationId).
+	GetDeliveryMetricsWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *GetDeliveryMetricsParams, reqEditors ...RequestEditorFn) (*GetDeliveryMetricsResponse, error)
+
+	// PromoteWithBodyWithResponse Starts a run that deploys the release of another environment to this one, with no rebuild.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+	PromoteWithBodyWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PromoteResponse, error)
+
+	// PromoteWithResponse Starts a run that deploys the release of another environment to this one, with no rebuild.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+	PromoteWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, body PromoteJSONRequestBody, reqEditors ...RequestEditorFn) (*PromoteResponse, error)
+
+	// RollBackWithBodyWithResponse Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+	RollBackWithBodyWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RollBackResponse, error)
+
+	// RollBackWithResponse Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+	RollBackWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, body RollBackJSONRequestBody, reqEditors ...RequestEditorFn) (*RollBackResponse, error)
+
 	// ExplainPolicyWithResponse Says which rule decides for each node and mode, at the tip of the tracked branch.
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12617,6 +13361,342 @@ func (r ListVerdictsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListVerdictsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListEnvironmentsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *[]Environment
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListEnvironmentsResponse) GetJSON200() *[]Environment {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListEnvironmentsResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListEnvironmentsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListEnvironmentsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListEnvironmentsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListEnvironmentsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListDeploymentsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DeploymentPage
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListDeploymentsResponse) GetJSON200() *DeploymentPage {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListDeploymentsResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListDeploymentsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListDeploymentsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListDeploymentsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListDeploymentsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DiffEnvironmentResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *EnvironmentDiff
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DiffEnvironmentResponse) GetJSON200() *EnvironmentDiff {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r DiffEnvironmentResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DiffEnvironmentResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DiffEnvironmentResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiffEnvironmentResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DiffEnvironmentResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type LiftHoldResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Environment
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r LiftHoldResponse) GetJSON200() *Environment {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r LiftHoldResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r LiftHoldResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r LiftHoldResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r LiftHoldResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r LiftHoldResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetDeliveryMetricsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DeliveryMetrics
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetDeliveryMetricsResponse) GetJSON200() *DeliveryMetrics {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetDeliveryMetricsResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetDeliveryMetricsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetDeliveryMetricsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetDeliveryMetricsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetDeliveryMetricsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PromoteResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *RunSummary
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r PromoteResponse) GetJSON201() *RunSummary {
+	return r.JSON201
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r PromoteResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PromoteResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PromoteResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PromoteResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PromoteResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RollBackResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *RunSummary
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r RollBackResponse) GetJSON201() *RunSummary {
+	return r.JSON201
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r RollBackResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RollBackResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RollBackResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RollBackResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RollBackResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16772,6 +17852,123 @@ func (c *ClientWithResponses) ListVerdictsWithResponse(ctx context.Context, proj
 	return ParseListVerdictsResponse(rsp)
 }
 
+// ListEnvironmentsWithResponse Says which release each environment has, since when, and who approved it.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/environments (the `ListEnvironments` operationId).
+func (c *ClientWithResponses) ListEnvironmentsWithResponse(ctx context.Context, project ProjectName, reqEditors ...RequestEditorFn) (*ListEnvironmentsResponse, error) {
+	rsp, err := c.ListEnvironments(ctx, project, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListEnvironmentsResponse(rsp)
+}
+
+// ListDeploymentsWithResponse Lists an environment's deployments, newest first.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/deployments (the `ListDeployments` operationId).
+func (c *ClientWithResponses) ListDeploymentsWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *ListDeploymentsParams, reqEditors ...RequestEditorFn) (*ListDeploymentsResponse, error) {
+	rsp, err := c.ListDeployments(ctx, project, environment, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListDeploymentsResponse(rsp)
+}
+
+// DiffEnvironmentWithResponse Lists the commits that lie between two environments.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/diff (the `DiffEnvironment` operationId).
+func (c *ClientWithResponses) DiffEnvironmentWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *DiffEnvironmentParams, reqEditors ...RequestEditorFn) (*DiffEnvironmentResponse, error) {
+	rsp, err := c.DiffEnvironment(ctx, project, environment, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiffEnvironmentResponse(rsp)
+}
+
+// LiftHoldWithResponse Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
+func (c *ClientWithResponses) LiftHoldWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*LiftHoldResponse, error) {
+	rsp, err := c.LiftHold(ctx, project, environment, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseLiftHoldResponse(rsp)
+}
+
+// GetDeliveryMetricsWithResponse Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/environments/{environment}/metrics (the `GetDeliveryMetrics` operationId).
+func (c *ClientWithResponses) GetDeliveryMetricsWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *GetDeliveryMetricsParams, reqEditors ...RequestEditorFn) (*GetDeliveryMetricsResponse, error) {
+	rsp, err := c.GetDeliveryMetrics(ctx, project, environment, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetDeliveryMetricsResponse(rsp)
+}
+
+// PromoteWithBodyWithResponse Starts a run that deploys the release of another environment to this one, with no rebuild.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+func (c *ClientWithResponses) PromoteWithBodyWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PromoteResponse, error) {
+	rsp, err := c.PromoteWithBody(ctx, project, environment, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePromoteResponse(rsp)
+}
+
+// PromoteWithResponse Starts a run that deploys the release of another environment to this one, with no rebuild.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/promotions (the `Promote` operationId).
+func (c *ClientWithResponses) PromoteWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, body PromoteJSONRequestBody, reqEditors ...RequestEditorFn) (*PromoteResponse, error) {
+	rsp, err := c.Promote(ctx, project, environment, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePromoteResponse(rsp)
+}
+
+// RollBackWithBodyWithResponse Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+func (c *ClientWithResponses) RollBackWithBodyWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RollBackResponse, error) {
+	rsp, err := c.RollBackWithBody(ctx, project, environment, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRollBackResponse(rsp)
+}
+
+// RollBackWithResponse Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/projects/{project}/environments/{environment}/rollbacks (the `RollBack` operationId).
+func (c *ClientWithResponses) RollBackWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, body RollBackJSONRequestBody, reqEditors ...RequestEditorFn) (*RollBackResponse, error) {
+	rsp, err := c.RollBack(ctx, project, environment, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRollBackResponse(rsp)
+}
+
 // ExplainPolicyWithResponse Says which rule decides for each node and mode, at the tip of the tracked branch.
 //
 // Returns a wrapper object for the known response body format(s).
@@ -19011,6 +20208,237 @@ func ParseListVerdictsResponse(rsp *http.Response) (*ListVerdictsResponse, error
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListEnvironmentsResponse parses an HTTP response from a ListEnvironmentsWithResponse call
+func ParseListEnvironmentsResponse(rsp *http.Response) (*ListEnvironmentsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListEnvironmentsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest []Environment
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListDeploymentsResponse parses an HTTP response from a ListDeploymentsWithResponse call
+func ParseListDeploymentsResponse(rsp *http.Response) (*ListDeploymentsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListDeploymentsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DeploymentPage
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDiffEnvironmentResponse parses an HTTP response from a DiffEnvironmentWithResponse call
+func ParseDiffEnvironmentResponse(rsp *http.Response) (*DiffEnvironmentResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiffEnvironmentResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest EnvironmentDiff
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseLiftHoldResponse parses an HTTP response from a LiftHoldWithResponse call
+func ParseLiftHoldResponse(rsp *http.Response) (*LiftHoldResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &LiftHoldResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Environment
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetDeliveryMetricsResponse parses an HTTP response from a GetDeliveryMetricsWithResponse call
+func ParseGetDeliveryMetricsResponse(rsp *http.Response) (*GetDeliveryMetricsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetDeliveryMetricsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DeliveryMetrics
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePromoteResponse parses an HTTP response from a PromoteWithResponse call
+func ParsePromoteResponse(rsp *http.Response) (*PromoteResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PromoteResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest RunSummary
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRollBackResponse parses an HTTP response from a RollBackWithResponse call
+func ParseRollBackResponse(rsp *http.Response) (*RollBackResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RollBackResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest RunSummary
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -21578,6 +23006,27 @@ type ServerInterface interface {
 	// ListVerdicts Says by node what the committed policies would decide before it runs.
 	// (GET /api/v1/projects/{project}/draft/verdicts)
 	ListVerdicts(c *fiber.Ctx, project ProjectName, params ListVerdictsParams) error
+	// ListEnvironments Says which release each environment has, since when, and who approved it.
+	// (GET /api/v1/projects/{project}/environments)
+	ListEnvironments(c *fiber.Ctx, project ProjectName) error
+	// ListDeployments Lists an environment's deployments, newest first.
+	// (GET /api/v1/projects/{project}/environments/{environment}/deployments)
+	ListDeployments(c *fiber.Ctx, project ProjectName, environment EnvironmentName, params ListDeploymentsParams) error
+	// DiffEnvironment Lists the commits that lie between two environments.
+	// (GET /api/v1/projects/{project}/environments/{environment}/diff)
+	DiffEnvironment(c *fiber.Ctx, project ProjectName, environment EnvironmentName, params DiffEnvironmentParams) error
+	// LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+	// (DELETE /api/v1/projects/{project}/environments/{environment}/hold)
+	LiftHold(c *fiber.Ctx, project ProjectName, environment EnvironmentName) error
+	// GetDeliveryMetrics Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+	// (GET /api/v1/projects/{project}/environments/{environment}/metrics)
+	GetDeliveryMetrics(c *fiber.Ctx, project ProjectName, environment EnvironmentName, params GetDeliveryMetricsParams) error
+	// Promote Starts a run that deploys the release of another environment to this one, with no rebuild.
+	// (POST /api/v1/projects/{project}/environments/{environment}/promotions)
+	Promote(c *fiber.Ctx, project ProjectName, environment EnvironmentName) error
+	// RollBack Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+	// (POST /api/v1/projects/{project}/environments/{environment}/rollbacks)
+	RollBack(c *fiber.Ctx, project ProjectName, environment EnvironmentName) error
 	// ExplainPolicy Says which rule decides for each node and mode, at the tip of the tracked branch.
 	// (GET /api/v1/projects/{project}/explanation)
 	ExplainPolicy(c *fiber.Ctx, project ProjectName, params ExplainPolicyParams) error
@@ -23032,6 +24481,312 @@ func (siw *ServerInterfaceWrapper) ListVerdicts(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.ListVerdicts(c, project, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ListEnvironments operation middleware
+func (siw *ServerInterfaceWrapper) ListEnvironments(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ListEnvironments(c, project)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// ListDeployments operation middleware
+func (siw *ServerInterfaceWrapper) ListDeployments(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "environment" -------------
+	var environment EnvironmentName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "environment", c.Params("environment"), &environment, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListDeploymentsParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", query, &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter cursor: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", query, &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter limit: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.ListDeployments(c, project, environment, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// DiffEnvironment operation middleware
+func (siw *ServerInterfaceWrapper) DiffEnvironment(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "environment" -------------
+	var environment EnvironmentName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "environment", c.Params("environment"), &environment, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DiffEnvironmentParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "other" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "other", query, &params.Other, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter other: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.DiffEnvironment(c, project, environment, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// LiftHold operation middleware
+func (siw *ServerInterfaceWrapper) LiftHold(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "environment" -------------
+	var environment EnvironmentName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "environment", c.Params("environment"), &environment, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.LiftHold(c, project, environment)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// GetDeliveryMetrics operation middleware
+func (siw *ServerInterfaceWrapper) GetDeliveryMetrics(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "environment" -------------
+	var environment EnvironmentName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "environment", c.Params("environment"), &environment, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetDeliveryMetricsParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "days" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "days", query, &params.Days, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter days: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetDeliveryMetrics(c, project, environment, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// Promote operation middleware
+func (siw *ServerInterfaceWrapper) Promote(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "environment" -------------
+	var environment EnvironmentName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "environment", c.Params("environment"), &environment, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.Promote(c, project, environment)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// RollBack operation middleware
+func (siw *ServerInterfaceWrapper) RollBack(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "environment" -------------
+	var environment EnvironmentName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "environment", c.Params("environment"), &environment, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.RollBack(c, project, environment)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -25822,6 +27577,20 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/schedules/:schedule/runs", wrapper.RunSchedule)
 
+	router.Get(options.BaseURL+"/api/v1/projects/:project/environments", wrapper.ListEnvironments)
+
+	router.Get(options.BaseURL+"/api/v1/projects/:project/environments/:environment/deployments", wrapper.ListDeployments)
+
+	router.Get(options.BaseURL+"/api/v1/projects/:project/environments/:environment/diff", wrapper.DiffEnvironment)
+
+	router.Get(options.BaseURL+"/api/v1/projects/:project/environments/:environment/metrics", wrapper.GetDeliveryMetrics)
+
+	router.Post(options.BaseURL+"/api/v1/projects/:project/environments/:environment/promotions", wrapper.Promote)
+
+	router.Post(options.BaseURL+"/api/v1/projects/:project/environments/:environment/rollbacks", wrapper.RollBack)
+
+	router.Delete(options.BaseURL+"/api/v1/projects/:project/environments/:environment/hold", wrapper.LiftHold)
+
 	router.Get(options.BaseURL+"/api/v1/projects/:project/queue", wrapper.ListQueue)
 
 	router.Get(options.BaseURL+"/api/v1/projects/:project/doctor", wrapper.GetDoctor)
@@ -27003,6 +28772,220 @@ type ListVerdictsdefaultJSONResponse struct {
 }
 
 func (response ListVerdictsdefaultJSONResponse) VisitListVerdictsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type ListEnvironmentsRequestObject struct {
+	Project ProjectName `json:"project"`
+}
+
+type ListEnvironmentsResponseObject interface {
+	VisitListEnvironmentsResponse(ctx *fiber.Ctx) error
+}
+
+type ListEnvironments200JSONResponse []Environment
+
+func (response ListEnvironments200JSONResponse) VisitListEnvironmentsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type ListEnvironmentsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListEnvironmentsdefaultJSONResponse) VisitListEnvironmentsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type ListDeploymentsRequestObject struct {
+	Project     ProjectName     `json:"project"`
+	Environment EnvironmentName `json:"environment"`
+	Params      ListDeploymentsParams
+}
+
+type ListDeploymentsResponseObject interface {
+	VisitListDeploymentsResponse(ctx *fiber.Ctx) error
+}
+
+type ListDeployments200JSONResponse DeploymentPage
+
+func (response ListDeployments200JSONResponse) VisitListDeploymentsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type ListDeploymentsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListDeploymentsdefaultJSONResponse) VisitListDeploymentsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type DiffEnvironmentRequestObject struct {
+	Project     ProjectName     `json:"project"`
+	Environment EnvironmentName `json:"environment"`
+	Params      DiffEnvironmentParams
+}
+
+type DiffEnvironmentResponseObject interface {
+	VisitDiffEnvironmentResponse(ctx *fiber.Ctx) error
+}
+
+type DiffEnvironment200JSONResponse EnvironmentDiff
+
+func (response DiffEnvironment200JSONResponse) VisitDiffEnvironmentResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type DiffEnvironmentdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response DiffEnvironmentdefaultJSONResponse) VisitDiffEnvironmentResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type LiftHoldRequestObject struct {
+	Project     ProjectName     `json:"project"`
+	Environment EnvironmentName `json:"environment"`
+}
+
+type LiftHoldResponseObject interface {
+	VisitLiftHoldResponse(ctx *fiber.Ctx) error
+}
+
+type LiftHold200JSONResponse Environment
+
+func (response LiftHold200JSONResponse) VisitLiftHoldResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type LiftHolddefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response LiftHolddefaultJSONResponse) VisitLiftHoldResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type GetDeliveryMetricsRequestObject struct {
+	Project     ProjectName     `json:"project"`
+	Environment EnvironmentName `json:"environment"`
+	Params      GetDeliveryMetricsParams
+}
+
+type GetDeliveryMetricsResponseObject interface {
+	VisitGetDeliveryMetricsResponse(ctx *fiber.Ctx) error
+}
+
+type GetDeliveryMetrics200JSONResponse DeliveryMetrics
+
+func (response GetDeliveryMetrics200JSONResponse) VisitGetDeliveryMetricsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type GetDeliveryMetricsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetDeliveryMetricsdefaultJSONResponse) VisitGetDeliveryMetricsResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type PromoteRequestObject struct {
+	Project     ProjectName     `json:"project"`
+	Environment EnvironmentName `json:"environment"`
+	Body        *PromoteJSONRequestBody
+}
+
+type PromoteResponseObject interface {
+	VisitPromoteResponse(ctx *fiber.Ctx) error
+}
+
+type Promote201JSONResponse RunSummary
+
+func (response Promote201JSONResponse) VisitPromoteResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(201)
+
+	return ctx.JSON(&response)
+}
+
+type PromotedefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response PromotedefaultJSONResponse) VisitPromoteResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type RollBackRequestObject struct {
+	Project     ProjectName     `json:"project"`
+	Environment EnvironmentName `json:"environment"`
+	Body        *RollBackJSONRequestBody
+}
+
+type RollBackResponseObject interface {
+	VisitRollBackResponse(ctx *fiber.Ctx) error
+}
+
+type RollBack201JSONResponse RunSummary
+
+func (response RollBack201JSONResponse) VisitRollBackResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(201)
+
+	return ctx.JSON(&response)
+}
+
+type RollBackdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response RollBackdefaultJSONResponse) VisitRollBackResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -29394,6 +31377,27 @@ type StrictServerInterface interface {
 	// ListVerdicts Says by node what the committed policies would decide before it runs.
 	// (GET /api/v1/projects/{project}/draft/verdicts)
 	ListVerdicts(ctx context.Context, request ListVerdictsRequestObject) (ListVerdictsResponseObject, error)
+	// ListEnvironments Says which release each environment has, since when, and who approved it.
+	// (GET /api/v1/projects/{project}/environments)
+	ListEnvironments(ctx context.Context, request ListEnvironmentsRequestObject) (ListEnvironmentsResponseObject, error)
+	// ListDeployments Lists an environment's deployments, newest first.
+	// (GET /api/v1/projects/{project}/environments/{environment}/deployments)
+	ListDeployments(ctx context.Context, request ListDeploymentsRequestObject) (ListDeploymentsResponseObject, error)
+	// DiffEnvironment Lists the commits that lie between two environments.
+	// (GET /api/v1/projects/{project}/environments/{environment}/diff)
+	DiffEnvironment(ctx context.Context, request DiffEnvironmentRequestObject) (DiffEnvironmentResponseObject, error)
+	// LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
+	// (DELETE /api/v1/projects/{project}/environments/{environment}/hold)
+	LiftHold(ctx context.Context, request LiftHoldRequestObject) (LiftHoldResponseObject, error)
+	// GetDeliveryMetrics Returns an environment's deployment frequency, lead time, failure rate and time to restore.
+	// (GET /api/v1/projects/{project}/environments/{environment}/metrics)
+	GetDeliveryMetrics(ctx context.Context, request GetDeliveryMetricsRequestObject) (GetDeliveryMetricsResponseObject, error)
+	// Promote Starts a run that deploys the release of another environment to this one, with no rebuild.
+	// (POST /api/v1/projects/{project}/environments/{environment}/promotions)
+	Promote(ctx context.Context, request PromoteRequestObject) (PromoteResponseObject, error)
+	// RollBack Starts a run that deploys an earlier release again, with no rebuild. The environment is then held.
+	// (POST /api/v1/projects/{project}/environments/{environment}/rollbacks)
+	RollBack(ctx context.Context, request RollBackRequestObject) (RollBackResponseObject, error)
 	// ExplainPolicy Says which rule decides for each node and mode, at the tip of the tracked branch.
 	// (GET /api/v1/projects/{project}/explanation)
 	ExplainPolicy(ctx context.Context, request ExplainPolicyRequestObject) (ExplainPolicyResponseObject, error)
@@ -30768,6 +32772,232 @@ func (sh *strictHandler) ListVerdicts(ctx *fiber.Ctx, project ProjectName, param
 		return err
 	} else if validResponse, ok := response.(ListVerdictsResponseObject); ok {
 		if err := validResponse.VisitListVerdictsResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListEnvironments operation middleware
+func (sh *strictHandler) ListEnvironments(ctx *fiber.Ctx, project ProjectName) error {
+	var request ListEnvironmentsRequestObject
+
+	request.Project = project
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.ListEnvironments(ctx.UserContext(), request.(ListEnvironmentsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListEnvironments")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListEnvironmentsResponseObject); ok {
+		if err := validResponse.VisitListEnvironmentsResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// ListDeployments operation middleware
+func (sh *strictHandler) ListDeployments(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName, params ListDeploymentsParams) error {
+	var request ListDeploymentsRequestObject
+
+	request.Project = project
+	request.Environment = environment
+	request.Params = params
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.ListDeployments(ctx.UserContext(), request.(ListDeploymentsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListDeployments")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(ListDeploymentsResponseObject); ok {
+		if err := validResponse.VisitListDeploymentsResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// DiffEnvironment operation middleware
+func (sh *strictHandler) DiffEnvironment(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName, params DiffEnvironmentParams) error {
+	var request DiffEnvironmentRequestObject
+
+	request.Project = project
+	request.Environment = environment
+	request.Params = params
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.DiffEnvironment(ctx.UserContext(), request.(DiffEnvironmentRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DiffEnvironment")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(DiffEnvironmentResponseObject); ok {
+		if err := validResponse.VisitDiffEnvironmentResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// LiftHold operation middleware
+func (sh *strictHandler) LiftHold(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName) error {
+	var request LiftHoldRequestObject
+
+	request.Project = project
+	request.Environment = environment
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.LiftHold(ctx.UserContext(), request.(LiftHoldRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "LiftHold")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(LiftHoldResponseObject); ok {
+		if err := validResponse.VisitLiftHoldResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetDeliveryMetrics operation middleware
+func (sh *strictHandler) GetDeliveryMetrics(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName, params GetDeliveryMetricsParams) error {
+	var request GetDeliveryMetricsRequestObject
+
+	request.Project = project
+	request.Environment = environment
+	request.Params = params
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.GetDeliveryMetrics(ctx.UserContext(), request.(GetDeliveryMetricsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetDeliveryMetrics")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetDeliveryMetricsResponseObject); ok {
+		if err := validResponse.VisitGetDeliveryMetricsResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// Promote operation middleware
+func (sh *strictHandler) Promote(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName) error {
+	var request PromoteRequestObject
+
+	request.Project = project
+	request.Environment = environment
+
+	var body PromoteJSONRequestBody
+	var err error
+	// The validation middleware stores the value a kin-openapi validator
+	// validated in the Fiber context. Bind that value, matching member
+	// names exactly, so the handler receives what was validated instead
+	// of a second, case-insensitive decode.
+	if v := ctx.Locals(validatedBodyLocalsKey); v == nil || runtime.BindJSONValue(v, &body) != nil {
+		err = ctx.BodyParser(&body)
+	}
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	request.Body = &body
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.Promote(ctx.UserContext(), request.(PromoteRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Promote")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(PromoteResponseObject); ok {
+		if err := validResponse.VisitPromoteResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// RollBack operation middleware
+func (sh *strictHandler) RollBack(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName) error {
+	var request RollBackRequestObject
+
+	request.Project = project
+	request.Environment = environment
+
+	var body RollBackJSONRequestBody
+	var err error
+	// The validation middleware stores the value a kin-openapi validator
+	// validated in the Fiber context. Bind that value, matching member
+	// names exactly, so the handler receives what was validated instead
+	// of a second, case-insensitive decode.
+	if v := ctx.Locals(validatedBodyLocalsKey); v == nil || runtime.BindJSONValue(v, &body) != nil {
+		err = ctx.BodyParser(&body)
+	}
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	request.Body = &body
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.RollBack(ctx.UserContext(), request.(RollBackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RollBack")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(RollBackResponseObject); ok {
+		if err := validResponse.VisitRollBackResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

@@ -14,6 +14,7 @@ additional-imports:
   - {package: sluice/engine/authoring}
   - {package: sluice/engine/diffs}
   - {package: sluice/engine/doctor}
+  - {package: sluice/engine/environments}
   - {package: sluice/engine/gallery}
   - {package: sluice/engine/goals}
   - {package: sluice/engine/launch}

@@ -41,6 +41,8 @@ type Client struct {
 	Retention Retention
 	Doctor    Doctor
 
+	Environments Environments
+
 	web *http.Client
 	url string
 }
@@ -97,6 +99,8 @@ func New(address, token string) (*Client, error) {
 		Doctor:    Doctor(s),
 		web:       web,
 		url:       address,
+
+		Environments: Environments(s),
 	}, nil
 }
 

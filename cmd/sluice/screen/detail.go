@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 	"sluice/expr"
 )
 
@@ -43,6 +44,8 @@ func detail(e flow.Event) (parts []string) {
 		saw(p.Saw)
 	case flow.WaitStarted:
 		say(true, "until %s", clock(p.Until))
+	case flow.DeploymentChanged:
+		say(true, "%s", runs.DeploymentInWords(&p.Deployment))
 	case flow.LockChanged:
 		say(true, "%s %s", p.Lock, cmp.Or(string(p.State), "released"))
 	case flow.QueueChanged:

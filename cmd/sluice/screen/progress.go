@@ -137,6 +137,10 @@ func (p *Progress) Show(w *runs.Watcher, e flow.Event) {
 		p.begin(key, activity{name: name, note: note, until: data.Until, waits: true}, "waiting", note+" until "+clock(data.Until))
 	case flow.CallbackReceived:
 		p.say("waiting", name, "got its callback%s", phrase.With(data.Outputs))
+	case flow.DeploymentChanged:
+		if data.Path != nil && !data.Status.IsOpen() {
+			p.say(string(data.Status), name, "%s", runs.DeploymentInWords(&data.Deployment))
+		}
 	case flow.LockChanged:
 		delete(p.active, key)
 		if data.State == flow.LockWanted {

@@ -41,9 +41,32 @@ func deed(e *receipts.Evidence) string {
 		return "merged into " + e.Branch + " as a batch"
 	case receipts.PullRequest:
 		return "proposed for " + e.Branch
+	case receipts.Deployment:
+		return deploymentDeed(e.Environment)
 	case receipts.Deploy:
 	}
 	return "deployed"
+}
+
+func deploymentDeed(e *receipts.Environment) string {
+	if e.HasSucceeded() {
+		return fmt.Sprintf("deployed to %s as %s", e.Name, e.Deployment.Release)
+	}
+	return fmt.Sprintf("%s in %s: %s", e.Deployment.Release, e.Name, strings.ReplaceAll(e.Deployment.Status, "_", " "))
+}
+
+// releaseInPlace words what an environment has, by its latest record.
+func releaseInPlace(e *receipts.Environment) string {
+	current := e.Current
+	text := fmt.Sprintf("%s has %s, at commit %s, since %s, by run %s.",
+		e.Name, current.Release, short(current.Commit), clock(current.EndedAt), current.Run)
+	if current.ApprovedBy != nil {
+		text += " Approved by " + strings.Join(current.ApprovedBy, ", ") + "."
+	}
+	if !e.HasSucceeded() {
+		text += " Since then, " + deploymentDeed(e) + "."
+	}
+	return text
 }
 
 // evidence prints what a receipt says.
@@ -199,14 +222,16 @@ func (s *Screen) Verification(v *audit.Verdict) {
 		status := "succeeded"
 		name := short(f.Commit) + " " + f.Subject
 		if f.Commit == "" {
-			name = f.File
+			name = cmp.Or(f.File, f.Environment)
 		}
 		if !f.Status.Holds() {
 			status = "failed"
 			faults++
 		}
 		s.Printf("%s %s\n  %s\n", sign(s, status), s.paint(bold, oneLine(name, 200)), oneLine(finding(f), 400))
-		if f.Receipt != nil && len(v.Findings) == 1 {
+		// The evidence in the record of a failure is about the release that failed.
+		isOfFailure := f.Match == receipts.ByRecord && !f.Statement.Predicate.Environment.HasSucceeded()
+		if f.Receipt != nil && len(v.Findings) == 1 && !isOfFailure {
 			s.evidence(f.Key, f.Statement.Subject, &f.Statement.Predicate)
 		}
 	}
@@ -229,6 +254,9 @@ func finding(f receipts.Finding) string {
 	if f.Status == receipts.Covered {
 		return "Covered: " + f.Reason + "."
 	}
+	if f.Status == receipts.Uncertain {
+		return "Uncertain: " + f.Reason + "."
+	}
 	if f.Receipt == nil {
 		return "Refused: " + f.Reason + "."
 	}
@@ -237,7 +265,12 @@ func finding(f receipts.Finding) string {
 	switch f.Match {
 	case receipts.ByTree:
 		return "Verified by tree: these files were " + text + " Its message and author are not signed."
+	case receipts.ByRecord:
+		return "Verified: " + releaseInPlace(e.Environment)
 	case receipts.ByContent:
+		if e.Environment != nil && !e.Environment.HasSucceeded() {
+			return "Verified by SHA-256: " + f.Subject + " is of " + e.Environment.Current.Release + "."
+		}
 		return "Verified by SHA-256: " + f.Subject + " was " + text
 	case receipts.BySignature:
 		return "Verified, as to its signature alone: " + text

@@ -49,7 +49,9 @@ func (s *Screen) Run(run *runs.Run) {
 	if run.Parent != nil {
 		row("Called by", run.Parent.Node+" in run "+run.Parent.Run)
 	}
-	if from := run.From; from != nil {
+	if r := run.Redeploy; r != nil && run.From != nil {
+		row("Deploys", fmt.Sprintf("%s to %s, as a %s from run %s", r.Release, r.Environment, r.Kind, run.From.Run))
+	} else if from := run.From; from != nil {
 		row("Rewound", fmt.Sprintf("from %s %s in run %s", from.When, from.Node, from.Run))
 	}
 	row("Commit", safe(diffs.CodeInWords(run.Branch, run.Commit, nil)))
@@ -107,6 +109,9 @@ func nodeDetail(n *runs.Node) string {
 	say(n.Evidence == flow.NoTests, "no tests")
 	say(ended && n.Reason != "", "%s", n.Reason)
 	say(n.Hold != "", "held: %s", n.Hold)
+	if n.Deployment != nil {
+		say(true, "%s", n.Deployment.Summary)
+	}
 	say(n.From != "", "from run %s", n.From)
 	say(n.ReusedFrom != "", "reused from run %s", n.ReusedFrom)
 	say(n.WhyRan != "", "ran because %s", n.WhyRan)

@@ -69,7 +69,7 @@ type look struct {
 	style lipgloss.Style
 }
 
-// looks holds the sign and colour of each status of a run or a node.
+// looks holds the sign and colour of each status of a run, a node, an environment or a deployment.
 var looks = map[string]look{
 	"succeeded":        {sign: "✓", style: green},
 	"failed":           {sign: "✗", style: red},
@@ -86,6 +86,12 @@ var looks = map[string]look{
 	"pending":          {sign: "·", style: faint},
 	"skipped":          {sign: "-", style: faint},
 	"not_reached":      {sign: "-", style: faint},
+	"deployed":         {sign: "✓", style: green},
+	"deploying":        {sign: "▸", style: cyan},
+	"uncertain":        {sign: "!", style: red},
+	"rolled_back":      {sign: "↩", style: yellow},
+	"superseded":       {sign: "-", style: faint},
+	"empty":            {sign: "-", style: faint},
 }
 
 func sign[S ~string](s *Screen, status S) string {

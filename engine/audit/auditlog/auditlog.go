@@ -31,7 +31,7 @@ type Entry struct {
 // Types lists the types of entry.
 var Types = []string{
 	"run_started", "run_paused", "run_resumed", "run_interrupted", "run_ending", "run_finished",
-	"policy_decided", "request_opened", "request_answered", "request_closed", "budget_raised",
+	"policy_decided", "request_opened", "request_answered", "request_closed", "budget_raised", "deployment_changed", "hold_lifted",
 	"signed_in", "token_created", "token_revoked",
 	"project_added", "project_changed", "project_removed", "file_committed", "secret_set", "secret_removed",
 	"host_access_granted", "host_access_withdrawn", "project_moved",

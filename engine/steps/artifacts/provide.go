@@ -88,25 +88,17 @@ func (a attempt) folderOf(ctx context.Context, artifact flow.Consumed) (string, 
 }
 
 func (a attempt) provideOne(ctx context.Context, root *os.Root, artifact flow.Consumed) error {
-	if artifact.Masked != "" {
-		if Compare(root, artifact.Artifact) == nil {
-			return nil
-		}
-		return fmt.Errorf("held %s, so %w", artifact.Masked, errMasked)
+	if artifact.Masked != "" && Compare(root, artifact.Artifact) == nil {
+		return nil
 	}
 	folder, err := a.folderOf(ctx, artifact)
 	if err != nil {
 		return fmt.Errorf("cannot be had: %w", err)
 	}
-	err = compareKept(folder, artifact.Artifact)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return errRemoved
-	case errors.Is(err, errDiffers):
-		return errors.New("was altered after it was kept: it does not match its SHA-256")
-	case err != nil:
-		return fmt.Errorf("cannot be read: %w", err)
-	case Compare(root, artifact.Artifact) == nil:
+	if err := CheckKept(folder, artifact.Artifact); err != nil {
+		return err
+	}
+	if Compare(root, artifact.Artifact) == nil {
 		return nil
 	}
 	_, statErr := root.Lstat(artifact.Path)
@@ -123,6 +115,23 @@ func (a attempt) provideOne(ctx context.Context, root *os.Root, artifact flow.Co
 		a.Logf("Put %s back as %s kept it.", artifact.Path, artifact.Node)
 	}
 	return nil
+}
+
+// CheckKept returns nil if an artifact can be put back from the folder in which it was kept. Its error completes "the artifact".
+func CheckKept(folder string, artifact flow.Artifact) error {
+	if artifact.Masked != "" {
+		return fmt.Errorf("held %s, so %w", artifact.Masked, errMasked)
+	}
+	switch err := compareKept(folder, artifact); {
+	case errors.Is(err, fs.ErrNotExist):
+		return errRemoved
+	case errors.Is(err, errDiffers):
+		return errors.New("was altered after it was kept: it does not match its SHA-256")
+	case err != nil:
+		return fmt.Errorf("cannot be read: %w", err)
+	default:
+		return nil
+	}
 }
 
 func putBack(root *os.Root, folder string, artifact flow.Artifact) error {

@@ -46,7 +46,7 @@ func (a attempt) deploy(ctx context.Context, next steps.Executor) (flow.Result, 
 		return a.withoutFiledReceipt(result, err), nil
 	}
 	result.Receipt = &flow.Receipt{Envelope: envelope}
-	if err := a.fileDeploy(context.WithoutCancel(ctx), envelope); err != nil {
+	if err := FileWithDeploys(context.WithoutCancel(ctx), a.Attempt, envelope); err != nil {
 		return a.withoutFiledReceipt(result, err), nil
 	}
 	return result, nil
@@ -104,8 +104,8 @@ func (a attempt) filesAsSubject() receipts.Subject {
 	return receipts.Subject{Name: a.Origin.Workflow, Digest: map[string]string{"sluiceVersion": a.Origin.Version.Digest}}
 }
 
-// fileDeploy puts a receipt where the project's others are: on its remote, else on its forge, else in its repository, if it has one.
-func (a attempt) fileDeploy(ctx context.Context, envelope receipts.Envelope) error {
+// FileWithDeploys puts a receipt where the project's others are: on its remote, else on its forge, else in its repository, if it has one.
+func FileWithDeploys(ctx context.Context, a *steps.Attempt, envelope receipts.Envelope) error {
 	repo, err := git.Find(ctx, a.Home.Folder(a.Origin.Project))
 	if errors.Is(err, git.ErrNoRepository) {
 		return nil
@@ -128,7 +128,7 @@ func (a attempt) fileDeploy(ctx context.Context, envelope receipts.Envelope) err
 		}
 		store = StoreOn(git.Upstream{Repo: repo, URL: settings.CloneURL(), Token: a.Secrets[settings.Token]})
 	}
-	return File(ctx, a.Attempt, store, envelope)
+	return File(ctx, a, store, envelope)
 }
 
 // SignDeploy gives a step that is tagged deploy a receipt if it succeeds.

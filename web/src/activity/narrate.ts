@@ -12,6 +12,7 @@ import {
   IconPlayerTrackPrev,
   IconPoint,
   IconRepeat,
+  IconRocket,
   IconScale,
   IconServer,
 } from "@tabler/icons-react";
@@ -95,6 +96,11 @@ const describers: { [Type in RunEvent["type"]]: Describer<Type> } = {
   callback_issued: (_, { reason }) => aside(`has an address${because(reason)}`),
   callback_received: ({ outputs }) =>
     say(IconHourglass, `got its callback${outputs ? ` with ${formatPairs(outputs)}` : ""}`),
+  deployment_changed: ({ release, environment, status }) =>
+    minor(
+      say(IconRocket, `deployment of ${release.label} to ${environment}: ${status.replace("_", " ")}`),
+      status === "waiting",
+    ),
   lock_changed: ({ lock, state }) =>
     minor(say(IconLock, `${lockStates[state] ?? "let go of"} the lock ${lock}`), state !== "wanted"),
   queue_changed: ({ waiting }, { node, reason }) =>

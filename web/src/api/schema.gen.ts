@@ -658,6 +658,145 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects/{project}/environments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        /** Says which release each environment has, since when, and who approved it. */
+        get: operations["listEnvironments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/environments/{environment}/deployments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        /** Lists an environment's deployments, newest first. */
+        get: operations["listDeployments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/environments/{environment}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        /** Lists the commits that lie between two environments. */
+        get: operations["diffEnvironment"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/environments/{environment}/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        /** Returns an environment's deployment frequency, lead time, failure rate and time to restore. */
+        get: operations["getDeliveryMetrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/environments/{environment}/promotions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Starts a run that deploys the release of another environment to this one, with no rebuild. */
+        post: operations["promote"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/environments/{environment}/rollbacks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Starts a run that deploys an earlier release again, with no rebuild. The environment is then held. */
+        post: operations["rollBack"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/environments/{environment}/hold": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them. */
+        delete: operations["liftHold"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{project}/queue": {
         parameters: {
             query?: never;
@@ -2377,6 +2516,8 @@ export interface components {
             services?: components["schemas"]["Names"];
             retries?: number;
             lock?: string;
+            /** @description Where it deploys, as written. */
+            environment?: string;
             /** @description The cores and memory of each of its steps, in words. */
             resources?: string;
             /** @enum {string} */
@@ -2456,6 +2597,12 @@ export interface components {
                 node: string;
                 /** @enum {string} */
                 when: "before" | "after";
+            };
+            /** @description What the run promotes or rolls back. `from` then names the release's run. */
+            redeploy?: {
+                kind: components["schemas"]["DeploymentKind"];
+                environment: string;
+                release: string;
             };
             /** @description The commit that the run works on. */
             commit?: string;
@@ -2598,6 +2745,15 @@ export interface components {
             earlier?: boolean;
             /** @description The run that did its work, if this one was rewound from there. */
             from?: string;
+            /** @description What its latest visit deploys. */
+            deployment?: {
+                id: string;
+                environment: string;
+                url?: string;
+                release: string;
+                status: components["schemas"]["DeploymentStatus"];
+                summary: string;
+            };
             /** @description The run whose result was taken over. With items or legs, it is set if all were reused. */
             reused_from?: string;
             /** @description Why a step with sources, and without items, could reuse no result. */
@@ -2935,7 +3091,7 @@ export interface components {
         /** @description One thing that let a node run, held it back, or chose the way on. */
         Why: {
             /** @enum {string} */
-            kind: "start" | "condition" | "policy" | "request" | "lock" | "transition" | "reset";
+            kind: "start" | "condition" | "policy" | "request" | "lock" | "deployment" | "transition" | "reset";
             /** @enum {string} */
             tone: "go" | "wait" | "stop";
             text: string;
@@ -3068,6 +3224,139 @@ export interface components {
             /** @description Names the secrets that are masked in the kept copy. `size` and `sha256` are those of the file as the step made it. */
             masked?: string;
         };
+        Environment: {
+            name: string;
+            /** @enum {string} */
+            status: "empty" | "deployed" | "deploying" | "uncertain";
+            /** @description The last release that succeeded there. */
+            current: {
+                release: string;
+                run: string;
+                commit: string;
+                artifacts: components["schemas"]["ReleaseArtifact"][];
+                since: components["schemas"]["Time"];
+                approved_by: components["schemas"]["Names"];
+                deployment: string;
+                kind: components["schemas"]["DeploymentKind"];
+                /** @description It is the same for the same commit and the same bytes. */
+                digest: string;
+            } | null;
+            uncertain?: components["schemas"]["Deployment"];
+            latest?: components["schemas"]["Deployment"];
+            hold?: components["schemas"]["Deployment"];
+            waiting: components["schemas"]["Deployment"][];
+            /** @description The project file no longer declares it. */
+            removed?: boolean;
+            url?: string;
+            after?: string;
+            approvers?: components["schemas"]["Names"];
+            branches?: components["schemas"]["Names"];
+            tags?: components["schemas"]["Names"];
+            /** @description Why the receipts' branch or the forge has not been told of the project's latest deployments. */
+            problems?: string[];
+        };
+        /** @enum {string} */
+        DeploymentKind: "release" | "promotion" | "rollback";
+        /** @enum {string} */
+        DeploymentStatus: "waiting" | "running" | "interrupted" | "succeeded" | "failed" | "rolled_back" | "rejected" | "superseded" | "cancelled";
+        ReleaseArtifact: {
+            path: string;
+            /** Format: int64 */
+            size: number;
+            sha256: string;
+            link?: string;
+            masked?: string;
+        };
+        Deployment: {
+            id: string;
+            environment: string;
+            kind: components["schemas"]["DeploymentKind"];
+            status: components["schemas"]["DeploymentStatus"];
+            reason?: string;
+            /** @description It may have left the environment with any mix of two releases. */
+            uncertain?: boolean;
+            release: string;
+            commit: string;
+            tree?: string;
+            artifacts: components["schemas"]["ReleaseArtifact"][];
+            digest: string;
+            /** @description The release that was in place before it. */
+            replaces?: string;
+            /** @description The outermost run. */
+            run: string;
+            workflow: string;
+            node: string;
+            started_by: string;
+            approved_by: components["schemas"]["Names"];
+            requested_at: components["schemas"]["Time"];
+            started_at?: components["schemas"]["Time"];
+            ended_at?: components["schemas"]["Time"];
+        };
+        DeploymentPage: {
+            items: components["schemas"]["Deployment"][];
+            next?: string;
+        };
+        EnvironmentDiff: {
+            environment: components["schemas"]["DiffSide"];
+            other: components["schemas"]["DiffSide"];
+            /** @description Both have the same commit and the same bytes. */
+            same_release: boolean;
+        };
+        DiffSide: {
+            name: string;
+            /** @description The name is that of the tracked branch. */
+            branch?: boolean;
+            release?: string;
+            commit: string;
+            /** @description How many commits only this side has. */
+            count: number;
+            /** @description The newest 200 of those. */
+            commits: {
+                commit: string;
+                author: string;
+                time: components["schemas"]["Time"];
+                subject: string;
+            }[];
+        };
+        DeliveryMetrics: {
+            total: components["schemas"]["DeliveryFigures"];
+            /** @description Each day in UTC, oldest first. */
+            days: (components["schemas"]["DeliveryFigures"] & {
+                date: string;
+            })[];
+        };
+        DeliveryFigures: {
+            /** @description Those that succeeded, but for rollbacks. */
+            deployments: number;
+            per_day: number;
+            /** @description Those that failed, and the releases that were rolled back later. */
+            failures: number;
+            /** @description From 0 to 1. */
+            failure_rate: number | null;
+            /** @description The mean time from a release's commit to its deployment. */
+            lead_seconds: number | null;
+            /** @description The mean time from a bad deployment until a good release was in place again. */
+            restore_seconds: number | null;
+        };
+        Promotion: {
+            from: string;
+            /** @description The deployment that must still be current there. */
+            expect?: string;
+        };
+        Rollback: {
+            /** @description A release's label, a commit or a deployment's id. Default: the release before. */
+            to?: string;
+        };
+        DeploymentRecord: {
+            id: string;
+            run: string;
+            kind: string;
+            status: string;
+            release: string;
+            commit: string;
+            approved_by?: components["schemas"]["Names"];
+            ended_at?: components["schemas"]["Time"];
+        };
         Consumed: {
             path: string;
             /** Format: int64 */
@@ -3106,7 +3395,7 @@ export interface components {
             };
         };
         /** @enum {string} */
-        ReceiptKind: "merge" | "batch" | "pull_request" | "deploy";
+        ReceiptKind: "merge" | "batch" | "pull_request" | "deploy" | "deployment";
         Evidence: {
             kind: components["schemas"]["ReceiptKind"];
             time: components["schemas"]["Time"];
@@ -3124,6 +3413,13 @@ export interface components {
             branch?: string;
             /** @description The commit that a pull request stands on. */
             base?: string;
+            /** @description What an environment has after a deployment has started or ended. The subjects are the release of `current`. */
+            environment?: {
+                name: string;
+                deployment: components["schemas"]["DeploymentRecord"];
+                current?: components["schemas"]["DeploymentRecord"];
+                uncertain?: components["schemas"]["DeploymentRecord"];
+            };
             base_trees?: components["schemas"]["Names"];
             /** @description The run's own, before it was combined with other changes. */
             tree?: string;
@@ -3284,6 +3580,7 @@ export interface components {
             /** @description The run's meta. */
             note?: string;
             renews?: components["schemas"]["Names"];
+            warnings?: components["schemas"]["Names"];
             node: string;
             /** @enum {string} */
             kind: "approval" | "policy" | "exhausted" | "interrupted";
@@ -3625,7 +3922,7 @@ export interface components {
             scope: "agents" | "everything";
         };
         /** @enum {string} */
-        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_moved" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
+        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_moved" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "deployment_changed" | "hold_lifted" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
         /** @description It holds no input, output or command; digests stand in for them. */
         AuditEntry: {
             /** Format: int64 */
@@ -3975,7 +4272,7 @@ export interface components {
             inputs?: components["schemas"]["Values"];
             meta?: string;
         };
-        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["CallbackIssuedEvent"] | components["schemas"]["CallbackReceivedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["QueueChangedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
+        Event: components["schemas"]["BudgetRaisedEvent"] | components["schemas"]["CallbackIssuedEvent"] | components["schemas"]["CallbackReceivedEvent"] | components["schemas"]["ChargedEvent"] | components["schemas"]["ChildChangedEvent"] | components["schemas"]["DeploymentChangedEvent"] | components["schemas"]["EndorsedEvent"] | components["schemas"]["LockChangedEvent"] | components["schemas"]["LoopTakenEvent"] | components["schemas"]["NodeCarriedEvent"] | components["schemas"]["NodeCutEvent"] | components["schemas"]["NodeFinishedEvent"] | components["schemas"]["NodeResetEvent"] | components["schemas"]["NodeSettledEvent"] | components["schemas"]["NodeStartedEvent"] | components["schemas"]["PolicyDecidedEvent"] | components["schemas"]["QueueChangedEvent"] | components["schemas"]["RebasedEvent"] | components["schemas"]["RequestAnsweredEvent"] | components["schemas"]["RequestClosedEvent"] | components["schemas"]["RequestOpenedEvent"] | components["schemas"]["RestoreEndedEvent"] | components["schemas"]["RestoreStartedEvent"] | components["schemas"]["ReviewStartedEvent"] | components["schemas"]["RunEndingEvent"] | components["schemas"]["RunFinishedEvent"] | components["schemas"]["RunInterruptedEvent"] | components["schemas"]["RunPausedEvent"] | components["schemas"]["RunPlacedEvent"] | components["schemas"]["RunResumedEvent"] | components["schemas"]["RunRewoundEvent"] | components["schemas"]["RunStartedEvent"] | components["schemas"]["RunStatusEvent"] | components["schemas"]["StepEndedEvent"] | components["schemas"]["StepInterruptedEvent"] | components["schemas"]["StepQueuedEvent"] | components["schemas"]["StepStartedEvent"] | components["schemas"]["TreeChangedEvent"] | components["schemas"]["WaitStartedEvent"] | components["schemas"]["WorkspacePreparedEvent"] | components["schemas"]["WorkspaceWantedEvent"];
         BudgetRaisedEvent: components["schemas"]["EventHeader"] & {
             /** @enum {string} */
             type: "budget_raised";
@@ -4030,6 +4327,17 @@ export interface components {
              * @enum {string}
              */
             type: "child_changed";
+        };
+        DeploymentChangedEvent: components["schemas"]["EventHeader"] & {
+            /** @enum {string} */
+            type: "deployment_changed";
+            data: components["schemas"]["DeploymentChangedData"];
+        } & {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "deployment_changed";
         };
         EndorsedEvent: components["schemas"]["EventHeader"] & {
             /** @enum {string} */
@@ -4451,6 +4759,24 @@ export interface components {
             item: number;
             child: components["schemas"]["ChildChangedChild"];
         };
+        DeploymentChangedData: {
+            id: string;
+            environment: string;
+            url?: string;
+            kind: string;
+            status: string;
+            release: components["schemas"]["DeploymentChangedRelease"];
+            branch?: string;
+            source?: string;
+            previous?: components["schemas"]["DeploymentChangedPrevious"];
+            hold?: string;
+            approvers?: string[];
+            approved_by?: string[];
+            path?: components["schemas"]["DeploymentChangedPath"][];
+            evidence?: components["schemas"]["DeploymentChangedEvidence"];
+            tree_after?: string;
+            uncertain?: boolean;
+        };
         EndorsedData: {
             node: string;
             tree: string;
@@ -4642,6 +4968,9 @@ export interface components {
             after_agent?: boolean;
             fork?: string;
             from?: components["schemas"]["RunStartedFrom"];
+            uncommitted?: boolean;
+            deployment?: components["schemas"]["RunStartedDeployment"];
+            redeploy?: components["schemas"]["RunStartedRedeploy"];
         };
         RunStatusData: {
             status: components["schemas"]["RunStatus"];
@@ -4723,7 +5052,33 @@ export interface components {
             consumable?: components["schemas"]["ChildChangedChildConsumable"][];
             rollback?: components["schemas"]["ChildChangedChildRollback"];
             fillers?: components["schemas"]["ChildChangedChildFillers"][];
+            impact?: string;
             approved?: string;
+        };
+        DeploymentChangedRelease: {
+            label: string;
+            commit: string;
+            committed_at?: components["schemas"]["Time"];
+            tree?: string;
+            artifacts?: components["schemas"]["ChildChangedChildConsumable"][];
+        };
+        DeploymentChangedPrevious: {
+            id: string;
+            run: string;
+            release: string;
+            commit: string;
+        };
+        DeploymentChangedPath: {
+            run?: string;
+            seq?: number;
+            node: string;
+            item?: string;
+            snapshot?: string;
+        };
+        DeploymentChangedEvidence: {
+            tree?: string;
+            checks?: components["schemas"]["DeploymentChangedEvidenceChecks"][];
+            reviews?: components["schemas"]["EndorsedData"][];
         };
         NodeCarriedState: {
             phase?: string;
@@ -4753,6 +5108,7 @@ export interface components {
             spent?: components["schemas"]["BudgetRaisedSpent"];
             inherited?: components["schemas"]["BudgetRaisedSpent"];
             unreviewed?: string;
+            deployment?: components["schemas"]["NodeCarriedStateDeployment"];
             acted_at?: number;
             started_at?: components["schemas"]["Time"];
             ended_at?: components["schemas"]["Time"];
@@ -4766,6 +5122,7 @@ export interface components {
             request?: components["schemas"]["RequestOpenedRequest"];
             grant?: components["schemas"]["PolicyDecidedAnswer"];
             approvers?: (string[] | null)[];
+            continues?: string;
             may_rebuild?: boolean;
             may_lack_data?: boolean;
             cut?: components["schemas"]["NodeCarriedStateCut"];
@@ -4844,6 +5201,8 @@ export interface components {
             dir?: string;
             sources?: string[];
             lock?: string;
+            environment?: string;
+            release?: string;
             consumes?: components["schemas"]["ChildChangedChildConsumable"][];
             outer?: components["schemas"]["Values"];
             passed_in?: {
@@ -4879,6 +5238,7 @@ export interface components {
             artifacts?: {
                 [key: string]: string;
             };
+            warnings?: string[];
             consents?: components["schemas"]["ChildChangedChildConsents"][];
         };
         RequestOpenedRequest: {
@@ -4899,6 +5259,7 @@ export interface components {
             next?: components["schemas"]["RequestOpenedRequestNext"][];
             reruns?: string[];
             renews?: string[];
+            warnings?: string[];
             transition?: number;
             budget?: string;
             answer?: components["schemas"]["RequestOpenedRequestAnswer"];
@@ -4964,6 +5325,8 @@ export interface components {
             dir?: string;
             sources?: string[];
             lock?: string;
+            environment?: string;
+            release?: string;
             consumes?: components["schemas"]["ChildChangedChildConsumable"][];
             outer?: components["schemas"]["Values"];
             passed_in?: {
@@ -4990,6 +5353,21 @@ export interface components {
             snapshot: string;
             node: string;
             when: string;
+        };
+        RunStartedDeployment: {
+            environment: string;
+            url?: string;
+            release: string;
+            previous?: components["schemas"]["DeploymentChangedPrevious"];
+            approved?: boolean;
+        };
+        RunStartedRedeploy: {
+            kind: string;
+            environment: string;
+            source: string;
+            release: components["schemas"]["DeploymentChangedRelease"];
+            replaces?: string;
+            path: components["schemas"]["DeploymentChangedPath"][] | null;
         };
         StepEndedResult: {
             outcome?: string;
@@ -5062,6 +5440,8 @@ export interface components {
             approvers?: (string[] | null)[];
             quorum: components["schemas"]["RequestOpenedRequestFurtherQuorums"];
             barred?: string;
+            by?: string[];
+            spent?: boolean;
         };
         ChildChangedChildConsumable: {
             path: string;
@@ -5090,6 +5470,21 @@ export interface components {
             sandboxed?: boolean;
             tree?: string;
         };
+        DeploymentChangedEvidenceChecks: {
+            name: string;
+            file: string;
+            node: string;
+            inputs?: components["schemas"]["Values"];
+            actions?: components["schemas"]["NodeStartedActions"][];
+            optional?: boolean;
+            has_effects?: boolean;
+            on_old_build?: boolean;
+            reuse?: (components["schemas"]["ChildChangedChildProofsReuse"] | null)[];
+            reused_from?: string[];
+            finding?: string;
+            tree?: string;
+            tests?: components["schemas"]["NodeFinishedTests"];
+        };
         NodeCarriedStateCallback: {
             run: string;
             node: string;
@@ -5100,6 +5495,24 @@ export interface components {
             };
             received?: boolean;
             outputs?: components["schemas"]["Values"];
+        };
+        NodeCarriedStateDeployment: {
+            id: string;
+            environment: string;
+            url?: string;
+            kind: string;
+            status: string;
+            release: components["schemas"]["DeploymentChangedRelease"];
+            branch?: string;
+            source?: string;
+            previous?: components["schemas"]["DeploymentChangedPrevious"];
+            hold?: string;
+            approvers?: string[];
+            approved_by?: string[];
+            path?: components["schemas"]["DeploymentChangedPath"][];
+            evidence?: components["schemas"]["DeploymentChangedEvidence"];
+            tree_after?: string;
+            uncertain?: boolean;
         };
         NodeCarriedStateCut: {
             fate: string;
@@ -5113,6 +5526,7 @@ export interface components {
             command?: string;
             tags?: string[];
             capability?: string;
+            environment?: string;
             hazard?: string;
             dir?: string;
             sources?: string[];
@@ -5281,6 +5695,7 @@ export interface components {
     parameters: {
         projectName: string;
         workflowName: string;
+        environmentName: string;
         scheduleId: string;
         goalName: string;
         runId: string;
@@ -6258,6 +6673,191 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunSummary"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listEnvironments: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The environments, in the order of the project file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Environment"][];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listDeployments: {
+        parameters: {
+            query?: {
+                cursor?: string;
+                /** @description Default: 20. */
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeploymentPage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    diffEnvironment: {
+        parameters: {
+            query?: {
+                /** @description Default: the environment before this one, or else the tracked branch. */
+                other?: string;
+            };
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What only each side has. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentDiff"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getDeliveryMetrics: {
+        parameters: {
+            query?: {
+                /** @description Default: 30. */
+                days?: number;
+            };
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The figures of the period and of each day. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryMetrics"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    promote: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Promotion"];
+            };
+        };
+        responses: {
+            /** @description The run. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunSummary"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    rollBack: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Rollback"];
+            };
+        };
+        responses: {
+            /** @description The run. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunSummary"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    liftHold: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                environment: components["parameters"]["environmentName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The environment. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Environment"];
                 };
             };
             default: components["responses"]["Problem"];

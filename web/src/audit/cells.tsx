@@ -20,6 +20,8 @@ export const types: Record<AuditType, string> = {
   request_answered: "Request answered",
   request_closed: "Request closed",
   budget_raised: "Budget raised",
+  deployment_changed: "Deployment",
+  hold_lifted: "Hold lifted",
   signed_in: "Signed in",
   token_created: "Token created",
   token_revoked: "Token revoked",

@@ -19,6 +19,7 @@ const kinds: Record<SignedReceipt["kind"], string> = {
   batch: "Batch",
   pull_request: "Pull request",
   deploy: "Deploy",
+  deployment: "Deployment",
 };
 
 /** What a run has signed for. A run that shipped nothing has no such section. */

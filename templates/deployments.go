@@ -1,0 +1,135 @@
+package templates
+
+import (
+	"slices"
+	"strings"
+
+	"sluice/templates/yamldoc"
+)
+
+// This file checks the nodes that have an environment.
+
+// EnvironmentLock returns the name of the lock that a deployment holds.
+func EnvironmentLock(environment string) string { return "environment/" + environment }
+
+// IsDeployment reports whether the node deploys to an environment.
+func (n *Node) IsDeployment() bool { return n.Environment != nil }
+
+// FixedEnvironment returns the environment that the node names. It is "" if the node has none, or computes it.
+func (n *Node) FixedEnvironment() string {
+	if !isPlain(n.Environment) {
+		return ""
+	}
+	return n.Environment.Source.Text
+}
+
+// PossibleEnvironments lists the environments that a node may deploy to. An expression may give any of the project's.
+func (p *Project) PossibleEnvironments(n *Node) []string {
+	switch {
+	case !n.IsDeployment():
+		return nil
+	case isPlain(n.Environment):
+		return []string{n.FixedEnvironment()}
+	default:
+		return p.EnvironmentNames()
+	}
+}
+
+// DeployingTo returns a copy of a node that names one environment, in place of its own or its expression.
+func (n *Node) DeployingTo(environment string) *Node {
+	fixed := *n
+	fixed.Environment = &Text{Source: &yamldoc.Node{Kind: yamldoc.Scalar, Text: environment}}
+	return &fixed
+}
+
+// checkDeployment comes after the check of the node's kind, which finds the workflow that it calls.
+func (c *checker) checkDeployment(n *Node) {
+	if !n.IsDeployment() {
+		if n.Release != nil {
+			c.report(n.Source.Key("release"), "add environment, or remove it", "release does nothing on a node that has no environment")
+		}
+		return
+	}
+	if isPlain(n.Environment) {
+		c.loader.Project.checkEnvironmentName(c.File, n.Environment.Source)
+	} else if len(c.loader.Project.Environments) == 0 {
+		_, hint := c.loader.Project.UnknownEnvironment("")
+		c.report(n.Environment.Source, hint, "the project has no environments")
+	}
+	if !slices.Contains(n.Tags, DeployTag) {
+		n.Tags = append(slices.Clip(n.Tags), DeployTag)
+	}
+	if n.Lock != "" {
+		const hint = "remove it; if other steps need that lock too, make this a group and put the lock on the steps inside"
+		c.report(n.Source.Key("lock"), hint, "node %q holds its environment alone already, and cannot take a lock as well", n.ID)
+	}
+	if n.Called == nil {
+		return
+	}
+	c.checkLockOrder(n)
+	for _, called := range n.Called.WithCalled() {
+		if i := slices.IndexFunc(called.Order, (*Node).IsDeployment); i >= 0 {
+			const hint = "name the environment in one of the two places; all that is inside a deployment is part of it"
+			c.report(n.Source.Key("environment"), hint, "node %q deploys, and so does %q inside it", n.ID, called.Order[i].ID)
+			return
+		}
+	}
+}
+
+// deployment compiles a node's environment and release. A node is one deployment, whatever its items.
+func (s exprSite) deployment(n *Node) {
+	for _, text := range []*Text{n.Environment, n.Release} {
+		if text != nil && n.FansOut() && s.readsOnlyInLeg(text) {
+			const hint = "to deploy each one by itself, put the node in a group with the matrix or for_each"
+			s.report(text.Source, hint, "node %q is one deployment for all its items or legs", n.ID)
+			return
+		}
+		s.text(text)
+	}
+}
+
+// checkRedeploysOnFailure refuses a rollback that is written as a second deployment.
+// It would succeed with the same files, and so record the release that failed as the one in place.
+func (c *checker) checkRedeploysOnFailure() {
+	deployments := slices.DeleteFunc(slices.Clone(c.sorted), func(n *Node) bool { return !n.IsDeployment() })
+	for _, first := range deployments {
+		for _, second := range deployments {
+			isSamePlace := strings.TrimSpace(first.Environment.Source.Text) == strings.TrimSpace(second.Environment.Source.Text)
+			if isSamePlace && c.Precedes(first, second) && c.followsFailure(first, second) {
+				const hint = "put the steps that deploy, verify and roll back in one group, and give the group the environment"
+				const message = "node %q runs after a failure, and would record the release of %q as deployed"
+				c.report(second.Source.Key("environment"), hint, message, second.ID, first.ID)
+			}
+		}
+	}
+}
+
+// followsFailure reports whether a failure of one node, or of a node after it, leads to another by a transition.
+func (c *checker) followsFailure(first, second *Node) bool {
+	for _, n := range Following(first) {
+		for _, t := range n.Transitions {
+			leadsThere := slices.ContainsFunc(t.Targets, func(to *Node) bool { return to == second || c.Precedes(to, second) })
+			if leadsThere && !t.IsLoop() && !t.Matches(Success) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// checkSecretEnvironments refuses a step with a secret that is only for other environments.
+// Which deployment a called workflow is a part of is known only in a run, where the engine checks it again.
+func (c *checker) checkSecretEnvironments(n *Node) {
+	deployment := n
+	for !deployment.IsDeployment() && deployment.Owner.Group != nil {
+		deployment = deployment.Owner.Group
+	}
+	environment := deployment.FixedEnvironment()
+	for _, name := range n.Secrets {
+		if secret := c.loader.Project.Secrets[name]; environment != "" && !secret.IsFor(environment) {
+			const hint = "add the environment to the secret's in the project file, or use another secret"
+			const message = "node %q deploys to %s, and the secret %s is only for %s"
+			c.report(n.key, hint, message, n.ID, environment, name, strings.Join(secret.Environments, ", "))
+		}
+	}
+}
