@@ -180,6 +180,10 @@ func (p *redeployPlan) check() error {
 		if s.Phase != Pending && s.Phase != Settled {
 			return Refusal(fmt.Sprintf("run %s is still at %s, which comes before %s", id, n.ID, p.target.ID))
 		}
+		// Its address went with the earlier run, and the step that handed it out does not run again.
+		if s.Callback != nil && s.Finished == 0 && s.Ended != NodeSkipped {
+			return Refusal(fmt.Sprintf("%s has had no answer to its callback in run %s, and a %s passes no gate", n.ID, id, p.kind))
+		}
 		if (then.failsTheRun(n) || s.Ended == NodeRejected) && !p.leadsToTarget(s.Route) {
 			return Refusal(fmt.Sprintf("%s %s in run %s, and a %s passes no gate", n.ID, s.Ended.InWords(), id, p.kind))
 		}
