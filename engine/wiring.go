@@ -96,7 +96,7 @@ func (e *Engine) wireRunner() {
 	e.host.Secrets = e.Secrets.Values
 	e.host.HasHostAccess = e.Projects.HasHostAccess
 	e.host.Limiter = e.Limits
-	e.host.Callbacks = &callbacks.Service{Store: e.store, Home: config.Home, OwnURL: config.URL}
+	e.host.Callbacks = &callbacks.Service{Store: e.store, Home: config.Home, Machines: e.Machines}
 	e.admission = &admission.Service{Store: e.store, Projects: e.Projects}
 	e.host.Admission = e.admission
 	options := config.Options
@@ -126,7 +126,6 @@ func (e *Engine) wireOperations(witness audit.Witness) {
 	e.Launch = &launch.Service{
 		Store: e.store, Home: config.Home, Now: config.Now, Files: e.host.Files,
 		Secrets: e.Secrets, Projects: e.Projects, Machines: e.Machines, Runner: e.Runner, Runs: e.Runs, Doctor: e.Doctor,
-		Callbacks: e.host.Callbacks,
 	}
 	e.Environments = &environments.Service{
 		Store: e.store, Home: config.Home, Now: config.Now, Report: e.logError,

@@ -32,6 +32,7 @@ var public = []string{
 	"GET /healthz", "GET /api/v1/openapi.json", "GET /api/v1/session", "POST /api/v1/session", "DELETE /api/v1/session",
 	"GET /api/v1/session/link", "GET /api/v1/session/oidc", "GET /api/v1/session/oidc/callback", "POST /api/v1/chat/:service",
 	"POST /api/v1/projects/:project/push", "POST /api/v1/projects/:project/workflows/:workflow/webhook",
+	"POST /api/v1/callbacks/:callback", "GET /api/v1/projects/:project/workflows/:workflow/badge.svg",
 }
 
 // reachesTheHost reports whether a route can give a project more of the server's machine.

@@ -283,6 +283,16 @@ paths:
       responses:
         "200": {description: The workflow., content: {application/json: {schema: {$ref: "#/components/schemas/Workflow"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/workflows/{workflow}/badge.svg:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/workflowName"}]
+    get:
+      operationId: getBadge
+      summary: Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+      security: []
+      x-any-query: true
+      responses:
+        "200": {description: The badge., content: {image/svg+xml: {}}}
+        default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/workflows/{workflow}/runs:
     parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/workflowName"}]
     post:
@@ -469,6 +479,25 @@ paths:
       x-role: operator
       responses:
         "200": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill:
+    parameters: [{$ref: "#/components/parameters/projectName"}, {$ref: "#/components/parameters/workflowName"}, {$ref: "#/components/parameters/scheduleId"}]
+    get:
+      operationId: getBackfill
+      summary: Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+      x-role: viewer
+      parameters: [{name: from, in: query, required: true, schema: {type: string}}, {name: to, in: query, required: true, schema: {type: string}}]
+      responses:
+        "200": {description: The ticks., content: {application/json: {schema: {$ref: "#/components/schemas/Backfill"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: backfillSchedule
+      summary: Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+      x-role: operator
+      x-repeatable: true
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Range"}}}}
+      responses:
+        "200": {description: The ticks., content: {application/json: {schema: {$ref: "#/components/schemas/Backfill"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/projects/{project}/queue:
     parameters: [{$ref: "#/components/parameters/projectName"}]
@@ -1450,6 +1479,7 @@ components:
         modes: {type: array, description: The modes that a run may be started in., items: {$ref: "#/components/schemas/Mode"}}
         takes_ref: {type: boolean, description: "A run may start at another branch or commit, since it makes a worktree."}
         nodes: {type: integer}
+        public_badge: {type: boolean, description: Anyone may see its badge. A list of workflows leaves this out.}
         last_run: {$ref: "#/components/schemas/RunSummary"}
         graph: {$ref: "#/components/schemas/Graph"}
         positions: {$ref: "#/components/schemas/Positions"}
@@ -2035,6 +2065,25 @@ components:
         paused_by: {type: string}
         stale: {type: boolean, description: "The workflow has mistakes, and this is its last good version's."}
         past: {type: array, description: Newest first., items: {$ref: "#/components/schemas/Tick"}}
+        backfilling: {type: integer, description: How many ticks of backfills have yet to start. They are not in past.}
+    Range:
+      x-go-type: triggers.Range
+      type: object
+      description: "Each end is an RFC 3339 time, or in the schedule's time zone a time such as 2027-01-04T09:00 or a whole day such as 2027-01-04. Both are included."
+      required: [from, to]
+      properties: {from: {type: string}, to: {type: string}}
+    Backfill:
+      x-go-type: triggers.Backfill
+      type: object
+      required: [workflow, schedule, timezone, ticks, queued, under_way]
+      properties:
+        workflow: {type: string}
+        schedule: {type: string}
+        timezone: {type: string}
+        ticks: {type: array, description: "Every tick of the range, oldest first. One of which nothing is known is missed.", items: {$ref: "#/components/schemas/Tick"}}
+        queued: {type: integer, description: How many ticks this request has made due.}
+        under_way: {type: boolean, description: "A run of the range is at work, or a tick is to start with no person's help."}
+        held_by: {type: string, description: "The run that waits for a person, if the ticks that are due wait for it."}
     Tick:
       x-go-type: triggers.Tick
       type: object
@@ -2044,6 +2093,7 @@ components:
         fate: {type: string, description: One that is due waits for an earlier run to end., enum: [due, started, skipped, missed, refused]}
         count: {type: integer, description: "How many ticks were missed from this time on, and otherwise 1."}
         late: {type: boolean, description: It catches up.}
+        backfilled_by: {type: string, description: "Who asked for it, if it is of a backfill."}
         reason: {type: string}
         run: {type: string}
         status: {$ref: "#/components/schemas/RunStatus"}
@@ -2986,7 +3036,7 @@ components:
       type: string
       enum: [run_started, run_paused, run_resumed, run_interrupted, run_ending, run_finished, policy_decided,
         request_opened, request_answered, request_closed, signed_in, token_created, token_revoked, project_added, project_changed, project_moved, project_removed, host_access_granted, host_access_withdrawn,
-        file_committed, budget_raised, deployment_changed, hold_lifted, secret_set, secret_removed, schedule_paused, schedule_resumed, branch_rewritten, branch_broken, trigger_refused,
+        file_committed, budget_raised, deployment_changed, hold_lifted, secret_set, secret_removed, schedule_paused, schedule_resumed, schedule_backfilled, branch_rewritten, branch_broken, trigger_refused,
         goal_added, goal_changed, goal_moved, goal_split, limit_set, work_paused, work_resumed]
     AuditEntry:
       x-go-type: auditlog.Entry

@@ -33,3 +33,15 @@ func (h handlers) RunSchedule(ctx context.Context, r api.RunScheduleRequestObjec
 	run, err := h.Engine.Triggers.RunSchedule(ctx, c.caller(), c.project.Name, r.Workflow, r.Schedule, c.Get(KeyHeader))
 	return api.RunSchedule201JSONResponse(run), err
 }
+
+func (h handlers) GetBackfill(ctx context.Context, r api.GetBackfillRequestObject) (api.GetBackfillResponseObject, error) {
+	within := triggers.Range{From: r.Params.From, To: r.Params.To}
+	backfill, err := h.Engine.Triggers.TicksIn(ctx, callOf(ctx).project.Name, r.Workflow, r.Schedule, within)
+	return api.GetBackfill200JSONResponse(backfill), err
+}
+
+func (h handlers) BackfillSchedule(ctx context.Context, r api.BackfillScheduleRequestObject) (api.BackfillScheduleResponseObject, error) {
+	c := callOf(ctx)
+	backfill, err := h.Engine.Triggers.Backfill(ctx, c.caller(), c.project.Name, r.Workflow, r.Schedule, *r.Body)
+	return api.BackfillSchedule200JSONResponse(backfill), err
+}

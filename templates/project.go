@@ -40,6 +40,8 @@ type Project struct {
 	Notify       *Notify                 `json:"notify,omitempty" jsonschema:"Where a server sends requests, failures and events."`
 	Forge        *Forge                  `json:"forge,omitempty" jsonschema:"Where the project has its pull requests and commit statuses."`
 	Retention    Retention               `json:"retention,omitzero" jsonschema:"How long the files of finished runs are kept."`
+
+	PublicBadges bool `json:"public_badges,omitempty" jsonschema:"Lets anyone see the status badges of the project's workflows, with no sign-in."`
 }
 
 // Retention says when the files of finished runs are reclaimed.

@@ -135,6 +135,8 @@ type triggersService interface {
 	Schedules(ctx context.Context, project string) ([]triggers.Schedule, error)
 	PauseSchedule(ctx context.Context, by access.Caller, project, workflow, id string, paused bool) error
 	RunSchedule(ctx context.Context, by access.Caller, project, workflow, id, key string) (runs.Overview, error)
+	TicksIn(ctx context.Context, project, workflow, id string, within triggers.Range) (triggers.Backfill, error)
+	Backfill(ctx context.Context, by access.Caller, project, workflow, id string, within triggers.Range) (triggers.Backfill, error)
 	NewPushHook(ctx context.Context, by access.Caller, name string) (string, error)
 	List(ctx context.Context, project string) ([]triggers.Trigger, error)
 }

@@ -24,6 +24,7 @@ import (
 	"sluice/engine/runner"
 	"sluice/engine/runs"
 	"sluice/engine/simulate"
+	"sluice/engine/triggers"
 	"sluice/server/tools"
 )
 
@@ -344,4 +345,11 @@ func (t *localTarget) projectsForAgent(ctx context.Context) (projects.Registry, 
 	default:
 		return registry, nil
 	}
+}
+
+func (t *localTarget) advanceBackfill(ctx context.Context, schedule triggers.Schedule) error {
+	if _, isServed, err := t.engine.Machines.ServerURL(ctx); err != nil || isServed {
+		return err
+	}
+	return t.engine.Triggers.StartBackfilled(ctx, schedule.Project, schedule.Workflow, schedule.ID)
 }

@@ -25,12 +25,13 @@ func (a *app) scheduleCommand() *cobra.Command {
 			return a.show(schedules, func() { a.out.Schedules(schedules) })
 		},
 	}
-	return parentCommand("schedule", "Look at schedules, pause them, and run them now",
+	return parentCommand("schedule", "Look at schedules, pause them, and run them now or for the past",
 		a.scheduleNextCommand(),
 		list,
 		a.schedulePauseCommand("pause", "Pause a workflow's schedules, or one of them"),
 		a.schedulePauseCommand("resume", "End their pause"),
-		a.scheduleRunCommand())
+		a.scheduleRunCommand(),
+		a.scheduleBackfillCommand())
 }
 
 func (a *app) scheduleNextCommand() *cobra.Command {

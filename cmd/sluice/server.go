@@ -19,6 +19,7 @@ import (
 	"sluice/engine/retention"
 	"sluice/engine/runs"
 	"sluice/engine/simulate"
+	"sluice/engine/triggers"
 	"sluice/server/tools"
 	"sluice/templates"
 )
@@ -154,6 +155,8 @@ func (t *serverTarget) followError(run string, cause error) error {
 func (t *serverTarget) cancelError(cause error) error { return cause }
 
 func (t *serverTarget) runEnded() {}
+
+func (t *serverTarget) advanceBackfill(context.Context, triggers.Schedule) error { return nil }
 
 func (t *serverTarget) webURL() string { return t.address }
 

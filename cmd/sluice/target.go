@@ -16,6 +16,7 @@ import (
 	"sluice/engine/retention"
 	"sluice/engine/runs"
 	"sluice/engine/simulate"
+	"sluice/engine/triggers"
 )
 
 // target is where commands act: this machine (local.go) or a server (server.go).
@@ -69,6 +70,8 @@ type followHooks interface {
 	cancelError(cause error) error
 	// runEnded is called when a followed run has ended.
 	runEnded()
+	// advanceBackfill starts the ticks of a backfill whose turn has come, unless a server is there to do so.
+	advanceBackfill(ctx context.Context, schedule triggers.Schedule) error
 }
 
 // installation is the rest of what differs.

@@ -37,6 +37,8 @@ type Workflow struct {
 	Nodes    int              `json:"nodes"`
 	LastRun  *runs.Overview   `json:"last_run,omitempty"`
 	Graph    *templates.Graph `json:"graph,omitempty"`
+	// PublicBadge says that anyone may see its badge.
+	PublicBadge bool `json:"public_badge,omitempty"`
 	// Positions holds the committed places of the graph's nodes.
 	Positions map[string]templates.Point `json:"positions,omitempty"`
 	Source    string                     `json:"source,omitempty"`
@@ -82,6 +84,7 @@ func (svc *Service) Workflow(ctx context.Context, project projectref.Project, na
 	if workflow.Valid {
 		workflow.Notices = version.Entry.Workflow.Notices
 	}
+	workflow.PublicBadge = p.HasPublicBadges()
 	// A file that cannot be read has a diagnostic that says so.
 	if data, err := p.Source.Read(workflow.File); err == nil && len(data) <= yamldoc.MaxBytes {
 		workflow.Source, _ = yamldoc.ToText(data)

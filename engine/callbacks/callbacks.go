@@ -6,7 +6,6 @@
 package callbacks
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -19,6 +18,7 @@ import (
 	"sluice/engine/errs"
 	"sluice/engine/flow"
 	"sluice/engine/home"
+	"sluice/engine/machines"
 	"sluice/engine/secrets"
 	"sluice/engine/store"
 	"sluice/lazy"
@@ -31,40 +31,14 @@ const tokenPrefix = "sluice_cb_"
 
 // Service makes and looks up addresses.
 type Service struct {
-	Store *store.Store
-	Home  home.Dir
-	// OwnURL is set in a server.
-	OwnURL string
-}
-
-// ServerURL returns the address of a server that takes this database's callbacks, or "" if none has ever started.
-// isUp is false if that server is not running now.
-func (svc *Service) ServerURL(ctx context.Context) (url string, isUp bool, err error) {
-	if svc.OwnURL != "" {
-		return svc.OwnURL, true, nil
-	}
-	if svc.Home.IsServed() {
-		return svc.Home.Advertised(), true, nil
-	}
-	machines, err := svc.Store.Machines(ctx, false)
-	if err != nil {
-		return "", false, fmt.Errorf("looking for a server: %w", err)
-	}
-	var latest store.Machine
-	for _, machine := range machines {
-		if machine.URL != "" && machine.IsServing {
-			return machine.URL, true, nil
-		}
-		if machine.URL != "" && machine.StartedAt.After(latest.StartedAt) {
-			latest = machine
-		}
-	}
-	return cmp.Or(latest.URL, svc.Home.Advertised()), false, nil
+	Store    *store.Store
+	Home     home.Dir
+	Machines *machines.Service
 }
 
 // Issue makes an address work, and returns it with its token. A server that is down now may be back when the callback comes.
 func (svc *Service) Issue(ctx context.Context, root string, id flow.CallbackID) (address, token string, err error) {
-	server, _, err := svc.ServerURL(ctx)
+	server, _, err := svc.Machines.ServerURL(ctx)
 	if err != nil {
 		return "", "", err
 	}

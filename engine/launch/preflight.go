@@ -65,7 +65,7 @@ func (svc *Service) lackingServer(ctx context.Context, plan *PreparedRun) []stri
 	if wait == nil {
 		return nil
 	}
-	_, isUp, err := svc.Callbacks.ServerURL(ctx)
+	_, isUp, err := svc.Machines.ServerURL(ctx)
 	switch {
 	case err != nil:
 		return []string{err.Error()}
@@ -147,6 +147,11 @@ func (plan *PreparedRun) checkSecretBranches(ctx context.Context, name string) s
 		}
 	}
 	return ""
+}
+
+// Check returns the refusal that a run would meet if it were started now, or nil.
+func (svc *Service) Check(ctx context.Context, plan *PreparedRun) error {
+	return svc.preflight(ctx, plan)
 }
 
 // RefusesAnyInputs reports whether a run would be refused whatever its inputs and its note were.

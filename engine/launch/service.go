@@ -8,7 +8,6 @@ package launch
 
 import (
 	"sluice/engine/blobstore"
-	"sluice/engine/callbacks"
 	"sluice/engine/clock"
 	"sluice/engine/doctor"
 	"sluice/engine/home"
@@ -22,15 +21,14 @@ import (
 
 // Service starts runs.
 type Service struct {
-	Store     *store.Store
-	Home      home.Dir
-	Now       clock.Clock
-	Files     *blobstore.Files
-	Secrets   *secrets.Service
-	Projects  *projects.Service
-	Machines  *machines.Service
-	Runner    *runner.Service
-	Runs      *runs.Service
-	Doctor    *doctor.Service
-	Callbacks *callbacks.Service
+	Store    *store.Store
+	Home     home.Dir
+	Now      clock.Clock
+	Files    *blobstore.Files
+	Secrets  *secrets.Service
+	Projects *projects.Service
+	Machines *machines.Service
+	Runner   *runner.Service
+	Runs     *runs.Service
+	Doctor   *doctor.Service
 }

@@ -6,6 +6,7 @@
 package machines
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -101,6 +102,31 @@ func (svc *Service) AnyTakesWork(ctx context.Context) bool {
 	}
 	all, err := svc.Store.Machines(ctx, false)
 	return err != nil || slices.ContainsFunc(all, takesWork)
+}
+
+// ServerURL returns the address of a server on this database, or "" if none has ever started.
+// isUp is false if that server is not running now.
+func (svc *Service) ServerURL(ctx context.Context) (url string, isUp bool, err error) {
+	if svc.Self.URL != "" {
+		return svc.Self.URL, true, nil
+	}
+	if svc.Home.IsServed() {
+		return svc.Home.Advertised(), true, nil
+	}
+	machines, err := svc.Store.Machines(ctx, false)
+	if err != nil {
+		return "", false, fmt.Errorf("looking for a server: %w", err)
+	}
+	var latest store.Machine
+	for _, machine := range machines {
+		if machine.URL != "" && machine.IsServing {
+			return machine.URL, true, nil
+		}
+		if machine.URL != "" && machine.StartedAt.After(latest.StartedAt) {
+			latest = machine
+		}
+	}
+	return cmp.Or(latest.URL, svc.Home.Advertised()), false, nil
 }
 
 // Ping reports whether the database answers.

@@ -161,6 +161,7 @@ func (svc *Service) RecordTip(ctx context.Context, project projectref.Project, p
 	if latest.Tip.Commit != p.Tip.Commit {
 		return inForce, nil
 	}
+	svc.recordBadges(project.Path, p, inForce)
 	lines := map[store.ScheduleKey]string{}
 	for name, workflow := range workflows {
 		for _, schedule := range workflow.Entry.Workflow.On.Schedule {

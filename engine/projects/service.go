@@ -30,6 +30,8 @@ type Service struct {
 	hostAccess hostAccessCache
 	// tips holds a *branchWatch for each project and branch.
 	tips sync.Map
+	// publicBadges holds the workflows in force of each project whose badges are public, by its path.
+	publicBadges sync.Map
 	// subscribers are told when a tracked branch has moved.
 	subscribers []func(project string)
 }

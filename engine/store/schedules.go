@@ -55,6 +55,8 @@ type Tick struct {
 	Late          bool
 	Count         int
 	RunID, Reason string
+	// BackfilledBy is the person who asked for it, if it is of a backfill.
+	BackfilledBy string
 }
 
 const tickColumns = "project, workflow, schedule, at, fate, late, count, run_id, reason"
@@ -171,13 +173,18 @@ func (s *Store) AddStartedTick(ctx context.Context, tick Tick) error {
 		if err := insert(tx, "ticks", tickColumns, "ON CONFLICT DO NOTHING", row); err != nil {
 			return err
 		}
-		return forgetOldTicks(tx, tick.Key())
+		return forgetOldTicks(tx, tick)
 	})
 }
 
-func forgetOldTicks(tx *gorm.DB, key ScheduleKey) error {
-	const forget = "DELETE FROM ticks WHERE at <= (SELECT at FROM ticks WHERE fate <> 'due' AND " + isTickOf + "" +
-		" ORDER BY at DESC LIMIT 1 OFFSET ?) AND fate <> 'due' AND " + isTickOf
+// forgetOldTicks trims the ticks that are like one that has been settled. A backfill's are kept apart, or they would be the first to go.
+func forgetOldTicks(tx *gorm.DB, like Tick) error {
+	isAlike := "fate <> 'due' AND backfilled_by = '' AND " + isTickOf
+	if like.BackfilledBy != "" {
+		isAlike = "fate <> 'due' AND backfilled_by <> '' AND " + isTickOf
+	}
+	forget := "DELETE FROM ticks WHERE at <= (SELECT at FROM ticks WHERE " + isAlike + " ORDER BY at DESC LIMIT 1 OFFSET ?) AND " + isAlike
+	key := like.Key()
 	_, err := execute(tx, forget, key.values(append(key.values(), TicksKept)...))
 	return err
 }
@@ -193,7 +200,7 @@ func (s *Store) SettleTicks(ctx context.Context, ticks []Tick) error {
 			if _, err := execute(tx, settle, values); err != nil {
 				return err
 			}
-			if err := forgetOldTicks(tx, tick.Key()); err != nil {
+			if err := forgetOldTicks(tx, tick); err != nil {
 				return err
 			}
 		}

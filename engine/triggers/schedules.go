@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"sluice/engine/audit/auditlog"
@@ -62,6 +63,8 @@ type Schedule struct {
 	// Stale says that the workflow has mistakes at the tip, and this is its last good version's.
 	Stale bool   `json:"stale,omitempty"`
 	Past  []Tick `json:"past"`
+	// Backfilling counts the ticks of backfills that have yet to start. Past leaves them out.
+	Backfilling int `json:"backfilling,omitempty"`
 }
 
 // Tick is what became of one of a schedule's instants, or of Count that were missed.
@@ -73,6 +76,8 @@ type Tick struct {
 	Reason  string              `json:"reason,omitempty"`
 	Run     string              `json:"run,omitempty"`
 	Status  flow.RunStatus      `json:"status,omitempty"`
+	// BackfilledBy is the person who asked for it, if it is of a backfill.
+	BackfilledBy string `json:"backfilled_by,omitempty"`
 }
 
 // Schedules lists the schedules of a served project, with their next times and what became of their last ticks.
@@ -98,6 +103,8 @@ func (svc *Service) Schedules(ctx context.Context, name string) ([]Schedule, err
 	for _, workflow := range workflows {
 		for _, entry := range workflow.Entry.Workflow.On.Schedule {
 			key := store.ScheduleKey{Project: project.Path, Workflow: workflow.name, ID: entry.ID}
+			isQueued := func(tick Tick) bool { return tick.BackfilledBy != "" && tick.Outcome == store.Due }
+			shown := slices.DeleteFunc(append([]Tick{}, past[key]...), isQueued)
 			all = append(all, Schedule{
 				ID:        entry.ID,
 				Project:   project.Name,
@@ -110,7 +117,9 @@ func (svc *Service) Schedules(ctx context.Context, name string) ([]Schedule, err
 				CatchUp:   int(entry.CatchUp),
 				PausedBy:  stored[key].PausedBy,
 				Stale:     workflow.Problems != nil,
-				Past:      append([]Tick{}, past[key]...),
+				Past:      shown,
+
+				Backfilling: len(past[key]) - len(shown),
 			})
 		}
 	}
@@ -142,7 +151,7 @@ func (svc *Service) pastTicks(ctx context.Context, project string) (map[store.Sc
 	for _, row := range rows {
 		past[row.Key()] = append(past[row.Key()], Tick{
 			Time: time.UnixMilli(row.At).UTC(), Count: row.Count, Late: row.Late,
-			Outcome: row.Status, Reason: row.Reason, Run: row.RunID, Status: statuses[row.RunID],
+			Outcome: row.Status, Reason: row.Reason, Run: row.RunID, Status: statuses[row.RunID], BackfilledBy: row.BackfilledBy,
 		})
 	}
 	return past, nil

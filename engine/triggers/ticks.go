@@ -96,18 +96,11 @@ func (s *scheduler) sortIntoLines(due []store.Tick) map[*watchedProject]map[line
 
 // fire works on the lines of one project side by side.
 func (s *scheduler) fire(ctx context.Context, project projectref.Project, lines map[lineKey]*line) error {
-	running, err := s.service.Store.Unfinished(ctx, project.Path, store.ScheduleKeyPrefix)
-	if err != nil {
+	if err := s.service.findRunning(ctx, project.Path, lines); err != nil {
 		for key := range lines {
 			s.endFiring(key)
 		}
 		return err
-	}
-	for _, run := range running {
-		key := lineKey{project: project.Path, workflow: run.Workflow, keyPrefix: lineKeyPrefix(lineOfKey(run.StartKey))}
-		if l := lines[key]; l != nil {
-			l.running = append(l.running, run.ID)
-		}
 	}
 	tip := sync.OnceValues(func() (*projects.Project, error) { return s.service.Projects.AtTip(ctx, project) })
 	decided := make(chan *line, len(lines))
@@ -129,6 +122,18 @@ func (s *scheduler) fire(ctx context.Context, project projectref.Project, lines 
 		s.release(ctx, batch)
 	}
 	return nil
+}
+
+// findRunning tells some lines of a project which of their runs have not ended.
+func (svc *Service) findRunning(ctx context.Context, project string, lines map[lineKey]*line) error {
+	running, err := svc.Store.Unfinished(ctx, project, store.ScheduleKeyPrefix)
+	for _, run := range running {
+		key := lineKey{project: project, workflow: run.Workflow, keyPrefix: lineKeyPrefix(lineOfKey(run.StartKey))}
+		if l := lines[key]; l != nil {
+			l.running = append(l.running, run.ID)
+		}
+	}
+	return err
 }
 
 // nextBatch waits for one line, and then for up to most in all. Once ctx has ended, it takes only those that are ready.
@@ -168,14 +173,40 @@ func (s *scheduler) endFiring(key lineKey) {
 	delete(s.isFiring, key)
 }
 
-// decideLine decides a line's ticks in order. A tick that has to wait stays due, and so do the later ticks of its schedule.
+// decideLine decides a line's ticks. The schedules' own go first, so that a long backfill does not hold up the present.
 func (s *scheduler) decideLine(ctx context.Context, l *line, tip tipReader) error {
-	waiting := map[string]int{}
+	var own, backfilled []store.Tick
 	for _, tick := range l.due {
+		if tick.BackfilledBy == "" {
+			own = append(own, tick)
+		} else {
+			backfilled = append(backfilled, tick)
+		}
+	}
+	if err := s.decideOwn(ctx, l, own, tip); err != nil {
+		return err
+	}
+	// A tick of a backfill is never skipped and replaces nothing. It waits for its turn.
+	for _, tick := range backfilled {
+		if len(l.running) >= backfillLimit(l.schedules[tick.Schedule]) {
+			break
+		}
+		if err := s.startTick(ctx, l, &tick, s.eventOfTick(ctx, l, tick, tip)); err != nil || tick.Status == store.Due {
+			return err
+		}
+		l.settled = append(l.settled, tick)
+	}
+	return nil
+}
+
+// decideOwn decides ticks in order. A tick that has to wait stays due, and so do the later ticks of its schedule.
+func (s *scheduler) decideOwn(ctx context.Context, l *line, due []store.Tick, tip tipReader) error {
+	waiting := map[string]int{}
+	for _, tick := range due {
 		waiting[tick.Schedule]++
 	}
 	isHeld := map[string]bool{}
-	for _, tick := range l.due {
+	for _, tick := range due {
 		if isHeld[tick.Schedule] {
 			continue
 		}
@@ -203,9 +234,36 @@ func (s *scheduler) decideTick(ctx context.Context, l *line, tick *store.Tick, w
 	if tick.Late && schedule.CatchUp > 1 {
 		overlap = templates.Queue
 	}
-	if len(l.running) > 0 && overlap != templates.Allow {
-		return s.decideOverlap(ctx, l, tick, e, overlap, waiting)
+	if len(l.running) == 0 || overlap == templates.Allow {
+		return s.startTick(ctx, l, tick, e)
 	}
+	// A backfill's run costs the schedule no tick, and is not cancelled for one.
+	isBackfilling, err := s.service.anyIsBackfilled(ctx, l.running)
+	if err != nil {
+		return err
+	}
+	if isBackfilling {
+		overlap = templates.Queue
+	}
+	return s.decideOverlap(ctx, l, tick, e, overlap, waiting)
+}
+
+// anyIsBackfilled reports whether one of some runs is that of a tick, and was started in a person's name.
+func (svc *Service) anyIsBackfilled(ctx context.Context, runs []string) (bool, error) {
+	for _, id := range runs {
+		origin, err := svc.Store.Origin(ctx, id)
+		if err != nil {
+			return false, err
+		}
+		if !origin.ScheduledAt.IsZero() && origin.Actor != ScheduleActor {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// startTick stores a tick's run, and sets the tick's status. It leaves the tick due if the project cannot be read just now.
+func (s *scheduler) startTick(ctx context.Context, l *line, tick *store.Tick, e event) error {
 	result, err := s.service.create(ctx, e)
 	if errors.Is(err, errNotYet) {
 		return nil
@@ -244,6 +302,10 @@ func (s *scheduler) eventOfTick(ctx context.Context, l *line, tick store.Tick, t
 		}
 		request.Meta = "The tick of " + at.Format(time.RFC3339)
 		request.ScheduledAt = at
+		if tick.BackfilledBy != "" {
+			request.Meta = "A backfill of the tick of " + at.Format(time.RFC3339)
+			request.Actor = tick.BackfilledBy
+		}
 		return prepareScheduled(ctx, p, schedule, request)
 	}
 	// A schedule can be refused every second for the same reason. People are told once.

@@ -280,6 +280,9 @@ type AuditPage struct {
 // AuditType defines model for AuditType.
 type AuditType = string
 
+// Backfill defines model for Backfill.
+type Backfill = triggers.Backfill
+
 // Backtest defines model for Backtest.
 type Backtest = authoring.Backtest
 
@@ -974,6 +977,9 @@ type QueueChangedEvent = any
 // QueuedMerge defines model for QueuedMerge.
 type QueuedMerge = runs.QueuedMerge
 
+// Range Each end is an RFC 3339 time, or in the schedule's time zone a time such as 2027-01-04T09:00 or a whole day such as 2027-01-04. Both are included.
+type Range = triggers.Range
+
 // RebasedData defines model for RebasedData.
 type RebasedData = any
 
@@ -1657,6 +1663,12 @@ type StartRunParams struct {
 	IdempotencyKey string `json:"Idempotency-Key,omitempty,omitzero"`
 }
 
+// GetBackfillParams defines parameters for GetBackfill.
+type GetBackfillParams struct {
+	From string `form:"from" json:"from"`
+	To   string `form:"to" json:"to"`
+}
+
 // ListRequestsParams defines parameters for ListRequests.
 type ListRequestsParams struct {
 	// Project A project's name. Default: all.
@@ -1874,6 +1886,9 @@ type DryRunJSONRequestBody = NewRun
 
 // StartRunJSONRequestBody defines body for StartRun for application/json ContentType.
 type StartRunJSONRequestBody = NewRun
+
+// BackfillScheduleJSONRequestBody defines body for BackfillSchedule for application/json ContentType.
+type BackfillScheduleJSONRequestBody = Range
 
 // DecideJSONRequestBody defines body for Decide for application/json ContentType.
 type DecideJSONRequestBody = Decision
@@ -2495,6 +2510,11 @@ type ClientInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow} (the `GetWorkflow` operationId).
 	GetWorkflow(ctx context.Context, project ProjectName, workflow WorkflowName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetBadge Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/badge.svg (the `GetBadge` operationId).
+	GetBadge(ctx context.Context, project ProjectName, workflow WorkflowName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// DryRunWithBody Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
 	//
 	// Takes any type of body and a specified content type.
@@ -2522,6 +2542,25 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/runs (the `StartRun` operationId).
 	StartRun(ctx context.Context, project ProjectName, workflow WorkflowName, params *StartRunParams, body StartRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetBackfill Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+	//
+	// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `GetBackfill` operationId).
+	GetBackfill(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, params *GetBackfillParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BackfillScheduleWithBody Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+	BackfillScheduleWithBody(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BackfillSchedule Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+	BackfillSchedule(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, body BackfillScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PauseSchedule Pauses a schedule. Its runs are left alone.
 	//
@@ -4229,6 +4268,21 @@ func (c *Client) GetWorkflow(ctx context.Context, project ProjectName, workflow 
 	return c.Client.Do(req)
 }
 
+// GetBadge Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+//
+// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/badge.svg (the `GetBadge` operationId).
+func (c *Client) GetBadge(ctx context.Context, project ProjectName, workflow WorkflowName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBadgeRequest(c.Server, project, workflow)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // DryRunWithBody Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
 //
 // Takes any type of body and a specified content type.
@@ -4287,6 +4341,55 @@ func (c *Client) StartRunWithBody(ctx context.Context, project ProjectName, work
 // Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/runs (the `StartRun` operationId).
 func (c *Client) StartRun(ctx context.Context, project ProjectName, workflow WorkflowName, params *StartRunParams, body StartRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStartRunRequest(c.Server, project, workflow, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetBackfill Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+//
+// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `GetBackfill` operationId).
+func (c *Client) GetBackfill(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, params *GetBackfillParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBackfillRequest(c.Server, project, workflow, schedule, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BackfillScheduleWithBody Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+func (c *Client) BackfillScheduleWithBody(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBackfillScheduleRequestWithBody(c.Server, project, workflow, schedule, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BackfillSchedule Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+func (c *Client) BackfillSchedule(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, body BackfillScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBackfillScheduleRequest(c.Server, project, workflow, schedule, body)
 	if err != nil {
 		return nil, err
 	}
@@ -8328,6 +8431,47 @@ func NewGetWorkflowRequest(server string, project ProjectName, workflow Workflow
 	return req, nil
 }
 
+// NewGetBadgeRequest constructs an http.Request for the GetBadge method
+func NewGetBadgeRequest(server string, project ProjectName, workflow WorkflowName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "workflow", workflow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/workflows/" + pathParam1 + "/badge.svg"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewDryRunRequest calls the generic DryRun builder with application/json body
 func NewDryRunRequest(server string, project ProjectName, workflow WorkflowName, body DryRunJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -8445,6 +8589,146 @@ func NewStartRunRequestWithBody(server string, project ProjectName, workflow Wor
 		req.Header.Set("Idempotency-Key", headerParam0)
 
 	}
+
+	return req, nil
+}
+
+// NewGetBackfillRequest constructs an http.Request for the GetBackfill method
+func NewGetBackfillRequest(server string, project ProjectName, workflow WorkflowName, schedule ScheduleId, params *GetBackfillParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "workflow", workflow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "schedule", schedule, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/workflows/" + pathParam1 + "/schedules/" + pathParam2 + "/backfill"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "to", params.To, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewBackfillScheduleRequest calls the generic BackfillSchedule builder with application/json body
+func NewBackfillScheduleRequest(server string, project ProjectName, workflow WorkflowName, schedule ScheduleId, body BackfillScheduleJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewBackfillScheduleRequestWithBody(server, project, workflow, schedule, "application/json", bodyReader)
+}
+
+// NewBackfillScheduleRequestWithBody constructs an http.Request for the BackfillSchedule method, with any body, and a specified content type
+func NewBackfillScheduleRequestWithBody(server string, project ProjectName, workflow WorkflowName, schedule ScheduleId, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "project", project, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "workflow", workflow, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam2 string
+
+	pathParam2, err = runtime.StyleParamWithOptions("simple", false, "schedule", schedule, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/projects/" + pathParam0 + "/workflows/" + pathParam1 + "/schedules/" + pathParam2 + "/backfill"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -11345,6 +11629,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow} (the `GetWorkflow` operationId).
 	GetWorkflowWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, reqEditors ...RequestEditorFn) (*GetWorkflowResponse, error)
 
+	// GetBadgeWithResponse Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/badge.svg (the `GetBadge` operationId).
+	GetBadgeWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, reqEditors ...RequestEditorFn) (*GetBadgeResponse, error)
+
 	// DryRunWithBodyWithResponse Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -11372,6 +11663,27 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/runs (the `StartRun` operationId).
 	StartRunWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, params *StartRunParams, body StartRunJSONRequestBody, reqEditors ...RequestEditorFn) (*StartRunResponse, error)
+
+	// GetBackfillWithResponse Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `GetBackfill` operationId).
+	GetBackfillWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, params *GetBackfillParams, reqEditors ...RequestEditorFn) (*GetBackfillResponse, error)
+
+	// BackfillScheduleWithBodyWithResponse Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+	BackfillScheduleWithBodyWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BackfillScheduleResponse, error)
+
+	// BackfillScheduleWithResponse Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+	BackfillScheduleWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, body BackfillScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*BackfillScheduleResponse, error)
 
 	// PauseScheduleWithResponse Pauses a schedule. Its runs are left alone.
 	//
@@ -14875,6 +15187,47 @@ func (r GetWorkflowResponse) ContentType() string {
 	return ""
 }
 
+type GetBadgeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetBadgeResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBadgeResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBadgeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBadgeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBadgeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type DryRunResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -14972,6 +15325,102 @@ func (r StartRunResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r StartRunResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetBackfillResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Backfill
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetBackfillResponse) GetJSON200() *Backfill {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetBackfillResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBackfillResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBackfillResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBackfillResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBackfillResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type BackfillScheduleResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Backfill
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Problem
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r BackfillScheduleResponse) GetJSON200() *Backfill {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r BackfillScheduleResponse) GetJSONDefault() *Problem {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r BackfillScheduleResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r BackfillScheduleResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BackfillScheduleResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r BackfillScheduleResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -18359,6 +18808,19 @@ func (c *ClientWithResponses) GetWorkflowWithResponse(ctx context.Context, proje
 	return ParseGetWorkflowResponse(rsp)
 }
 
+// GetBadgeWithResponse Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/badge.svg (the `GetBadge` operationId).
+func (c *ClientWithResponses) GetBadgeWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, reqEditors ...RequestEditorFn) (*GetBadgeResponse, error) {
+	rsp, err := c.GetBadge(ctx, project, workflow, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBadgeResponse(rsp)
+}
+
 // DryRunWithBodyWithResponse Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -18409,6 +18871,45 @@ func (c *ClientWithResponses) StartRunWithResponse(ctx context.Context, project 
 		return nil, err
 	}
 	return ParseStartRunResponse(rsp)
+}
+
+// GetBackfillWithResponse Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `GetBackfill` operationId).
+func (c *ClientWithResponses) GetBackfillWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, params *GetBackfillParams, reqEditors ...RequestEditorFn) (*GetBackfillResponse, error) {
+	rsp, err := c.GetBackfill(ctx, project, workflow, schedule, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBackfillResponse(rsp)
+}
+
+// BackfillScheduleWithBodyWithResponse Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+func (c *ClientWithResponses) BackfillScheduleWithBodyWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BackfillScheduleResponse, error) {
+	rsp, err := c.BackfillScheduleWithBody(ctx, project, workflow, schedule, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBackfillScheduleResponse(rsp)
+}
+
+// BackfillScheduleWithResponse Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill (the `BackfillSchedule` operationId).
+func (c *ClientWithResponses) BackfillScheduleWithResponse(ctx context.Context, project ProjectName, workflow WorkflowName, schedule ScheduleId, body BackfillScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*BackfillScheduleResponse, error) {
+	rsp, err := c.BackfillSchedule(ctx, project, workflow, schedule, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBackfillScheduleResponse(rsp)
 }
 
 // PauseScheduleWithResponse Pauses a schedule. Its runs are left alone.
@@ -21264,6 +21765,32 @@ func ParseGetWorkflowResponse(rsp *http.Response) (*GetWorkflowResponse, error) 
 	return response, nil
 }
 
+// ParseGetBadgeResponse parses an HTTP response from a GetBadgeWithResponse call
+func ParseGetBadgeResponse(rsp *http.Response) (*GetBadgeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBadgeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseDryRunResponse parses an HTTP response from a DryRunWithResponse call
 func ParseDryRunResponse(rsp *http.Response) (*DryRunResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21324,6 +21851,72 @@ func ParseStartRunResponse(rsp *http.Response) (*StartRunResponse, error) {
 			return nil, err
 		}
 		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetBackfillResponse parses an HTTP response from a GetBackfillWithResponse call
+func ParseGetBackfillResponse(rsp *http.Response) (*GetBackfillResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBackfillResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Backfill
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseBackfillScheduleResponse parses an HTTP response from a BackfillScheduleWithResponse call
+func ParseBackfillScheduleResponse(rsp *http.Response) (*BackfillScheduleResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BackfillScheduleResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Backfill
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Problem
@@ -23102,12 +23695,21 @@ type ServerInterface interface {
 	// GetWorkflow Returns a workflow with its source and, if it is valid, its graph.
 	// (GET /api/v1/projects/{project}/workflows/{workflow})
 	GetWorkflow(c *fiber.Ctx, project ProjectName, workflow WorkflowName) error
+	// GetBadge Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+	// (GET /api/v1/projects/{project}/workflows/{workflow}/badge.svg)
+	GetBadge(c *fiber.Ctx, project ProjectName, workflow WorkflowName) error
 	// DryRun Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
 	// (POST /api/v1/projects/{project}/workflows/{workflow}/dry-run)
 	DryRun(c *fiber.Ctx, project ProjectName, workflow WorkflowName) error
 	// StartRun Starts a run of the workflow at the tip of the tracked branch.
 	// (POST /api/v1/projects/{project}/workflows/{workflow}/runs)
 	StartRun(c *fiber.Ctx, project ProjectName, workflow WorkflowName, params StartRunParams) error
+	// GetBackfill Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+	// (GET /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill)
+	GetBackfill(c *fiber.Ctx, project ProjectName, workflow WorkflowName, schedule ScheduleId, params GetBackfillParams) error
+	// BackfillSchedule Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+	// (POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill)
+	BackfillSchedule(c *fiber.Ctx, project ProjectName, workflow WorkflowName, schedule ScheduleId) error
 	// PauseSchedule Pauses a schedule. Its runs are left alone.
 	// (POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/pause)
 	PauseSchedule(c *fiber.Ctx, project ProjectName, workflow WorkflowName, schedule ScheduleId) error
@@ -25643,6 +26245,43 @@ func (siw *ServerInterfaceWrapper) GetWorkflow(c *fiber.Ctx) error {
 	return handler(c)
 }
 
+// GetBadge operation middleware
+func (siw *ServerInterfaceWrapper) GetBadge(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "workflow" -------------
+	var workflow WorkflowName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "workflow", c.Params("workflow"), &workflow, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter workflow: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetBadge(c, project, workflow)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
 // DryRun operation middleware
 func (siw *ServerInterfaceWrapper) DryRun(c *fiber.Ctx) error {
 
@@ -25726,6 +26365,119 @@ func (siw *ServerInterfaceWrapper) StartRun(c *fiber.Ctx) error {
 
 	handler := func(c *fiber.Ctx) error {
 		return siw.Handler.StartRun(c, project, workflow, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// GetBackfill operation middleware
+func (siw *ServerInterfaceWrapper) GetBackfill(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "workflow" -------------
+	var workflow WorkflowName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "workflow", c.Params("workflow"), &workflow, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter workflow: %w", err).Error())
+	}
+
+	// ------------- Path parameter "schedule" -------------
+	var schedule ScheduleId
+
+	err = runtime.BindStyledParameterWithOptions("simple", "schedule", c.Params("schedule"), &schedule, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter schedule: %w", err).Error())
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetBackfillParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Required query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "from", query, &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter from: %w", err).Error())
+	}
+
+	// ------------- Required query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "to", query, &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter to: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.GetBackfill(c, project, workflow, schedule, params)
+	}
+
+	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
+		m := siw.HandlerMiddlewares[i]
+		next := handler
+		handler = func(c *fiber.Ctx) error {
+			return m(c, next)
+		}
+	}
+
+	return handler(c)
+}
+
+// BackfillSchedule operation middleware
+func (siw *ServerInterfaceWrapper) BackfillSchedule(c *fiber.Ctx) error {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "project" -------------
+	var project ProjectName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "project", c.Params("project"), &project, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter project: %w", err).Error())
+	}
+
+	// ------------- Path parameter "workflow" -------------
+	var workflow WorkflowName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "workflow", c.Params("workflow"), &workflow, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter workflow: %w", err).Error())
+	}
+
+	// ------------- Path parameter "schedule" -------------
+	var schedule ScheduleId
+
+	err = runtime.BindStyledParameterWithOptions("simple", "schedule", c.Params("schedule"), &schedule, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter schedule: %w", err).Error())
+	}
+
+	handler := func(c *fiber.Ctx) error {
+		return siw.Handler.BackfillSchedule(c, project, workflow, schedule)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -27555,6 +28307,8 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 
 	router.Get(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow", wrapper.GetWorkflow)
 
+	router.Get(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/badge.svg", wrapper.GetBadge)
+
 	router.Post(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/runs", wrapper.StartRun)
 
 	router.Post(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/dry-run", wrapper.DryRun)
@@ -27590,6 +28344,10 @@ func RegisterHandlersWithOptions(router fiber.Router, si ServerInterface, option
 	router.Post(options.BaseURL+"/api/v1/projects/:project/environments/:environment/rollbacks", wrapper.RollBack)
 
 	router.Delete(options.BaseURL+"/api/v1/projects/:project/environments/:environment/hold", wrapper.LiftHold)
+
+	router.Get(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/schedules/:schedule/backfill", wrapper.GetBackfill)
+
+	router.Post(options.BaseURL+"/api/v1/projects/:project/workflows/:workflow/schedules/:schedule/backfill", wrapper.BackfillSchedule)
 
 	router.Get(options.BaseURL+"/api/v1/projects/:project/queue", wrapper.ListQueue)
 
@@ -29736,6 +30494,46 @@ func (response GetWorkflowdefaultJSONResponse) VisitGetWorkflowResponse(ctx *fib
 	return ctx.JSON(&response.Body)
 }
 
+type GetBadgeRequestObject struct {
+	Project  ProjectName  `json:"project"`
+	Workflow WorkflowName `json:"workflow"`
+}
+
+type GetBadgeResponseObject interface {
+	VisitGetBadgeResponse(ctx *fiber.Ctx) error
+}
+
+type GetBadge200ImagesvgXmlResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetBadge200ImagesvgXmlResponse) VisitGetBadgeResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "image/svg+xml")
+	if response.ContentLength != 0 {
+		ctx.Response().Header.Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	ctx.Status(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(ctx.Response().BodyWriter(), response.Body)
+	return err
+}
+
+type GetBadgedefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetBadgedefaultJSONResponse) VisitGetBadgeResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
 type DryRunRequestObject struct {
 	Project  ProjectName  `json:"project"`
 	Workflow WorkflowName `json:"workflow"`
@@ -29802,6 +30600,70 @@ type StartRundefaultJSONResponse struct {
 }
 
 func (response StartRundefaultJSONResponse) VisitStartRunResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type GetBackfillRequestObject struct {
+	Project  ProjectName  `json:"project"`
+	Workflow WorkflowName `json:"workflow"`
+	Schedule ScheduleId   `json:"schedule"`
+	Params   GetBackfillParams
+}
+
+type GetBackfillResponseObject interface {
+	VisitGetBackfillResponse(ctx *fiber.Ctx) error
+}
+
+type GetBackfill200JSONResponse Backfill
+
+func (response GetBackfill200JSONResponse) VisitGetBackfillResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type GetBackfilldefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetBackfilldefaultJSONResponse) VisitGetBackfillResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(response.StatusCode)
+
+	return ctx.JSON(&response.Body)
+}
+
+type BackfillScheduleRequestObject struct {
+	Project  ProjectName  `json:"project"`
+	Workflow WorkflowName `json:"workflow"`
+	Schedule ScheduleId   `json:"schedule"`
+	Body     *BackfillScheduleJSONRequestBody
+}
+
+type BackfillScheduleResponseObject interface {
+	VisitBackfillScheduleResponse(ctx *fiber.Ctx) error
+}
+
+type BackfillSchedule200JSONResponse Backfill
+
+func (response BackfillSchedule200JSONResponse) VisitBackfillScheduleResponse(ctx *fiber.Ctx) error {
+	ctx.Response().Header.Set("Content-Type", "application/json")
+	ctx.Status(200)
+
+	return ctx.JSON(&response)
+}
+
+type BackfillScheduledefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response BackfillScheduledefaultJSONResponse) VisitBackfillScheduleResponse(ctx *fiber.Ctx) error {
 	ctx.Response().Header.Set("Content-Type", "application/json")
 	ctx.Status(response.StatusCode)
 
@@ -31473,12 +32335,21 @@ type StrictServerInterface interface {
 	// GetWorkflow Returns a workflow with its source and, if it is valid, its graph.
 	// (GET /api/v1/projects/{project}/workflows/{workflow})
 	GetWorkflow(ctx context.Context, request GetWorkflowRequestObject) (GetWorkflowResponseObject, error)
+	// GetBadge Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges.
+	// (GET /api/v1/projects/{project}/workflows/{workflow}/badge.svg)
+	GetBadge(ctx context.Context, request GetBadgeRequestObject) (GetBadgeResponseObject, error)
 	// DryRun Says what a run would do and where it would ask, if every step succeeded. Nothing is stored or run.
 	// (POST /api/v1/projects/{project}/workflows/{workflow}/dry-run)
 	DryRun(ctx context.Context, request DryRunRequestObject) (DryRunResponseObject, error)
 	// StartRun Starts a run of the workflow at the tip of the tracked branch.
 	// (POST /api/v1/projects/{project}/workflows/{workflow}/runs)
 	StartRun(ctx context.Context, request StartRunRequestObject) (StartRunResponseObject, error)
+	// GetBackfill Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing.
+	// (GET /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill)
+	GetBackfill(ctx context.Context, request GetBackfillRequestObject) (GetBackfillResponseObject, error)
+	// BackfillSchedule Queues a run for each tick within a range that has had none. The range may have 1,000 ticks.
+	// (POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill)
+	BackfillSchedule(ctx context.Context, request BackfillScheduleRequestObject) (BackfillScheduleResponseObject, error)
 	// PauseSchedule Pauses a schedule. Its runs are left alone.
 	// (POST /api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/pause)
 	PauseSchedule(ctx context.Context, request PauseScheduleRequestObject) (PauseScheduleResponseObject, error)
@@ -33762,6 +34633,34 @@ func (sh *strictHandler) GetWorkflow(ctx *fiber.Ctx, project ProjectName, workfl
 	return nil
 }
 
+// GetBadge operation middleware
+func (sh *strictHandler) GetBadge(ctx *fiber.Ctx, project ProjectName, workflow WorkflowName) error {
+	var request GetBadgeRequestObject
+
+	request.Project = project
+	request.Workflow = workflow
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.GetBadge(ctx.UserContext(), request.(GetBadgeRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBadge")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetBadgeResponseObject); ok {
+		if err := validResponse.VisitGetBadgeResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
 // DryRun operation middleware
 func (sh *strictHandler) DryRun(ctx *fiber.Ctx, project ProjectName, workflow WorkflowName) error {
 	var request DryRunRequestObject
@@ -33839,6 +34738,79 @@ func (sh *strictHandler) StartRun(ctx *fiber.Ctx, project ProjectName, workflow 
 		return err
 	} else if validResponse, ok := response.(StartRunResponseObject); ok {
 		if err := validResponse.VisitStartRunResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// GetBackfill operation middleware
+func (sh *strictHandler) GetBackfill(ctx *fiber.Ctx, project ProjectName, workflow WorkflowName, schedule ScheduleId, params GetBackfillParams) error {
+	var request GetBackfillRequestObject
+
+	request.Project = project
+	request.Workflow = workflow
+	request.Schedule = schedule
+	request.Params = params
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.GetBackfill(ctx.UserContext(), request.(GetBackfillRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBackfill")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(GetBackfillResponseObject); ok {
+		if err := validResponse.VisitGetBackfillResponse(ctx); err != nil {
+			return err
+		}
+	} else if response != nil {
+		return fmt.Errorf("unexpected response type: %T", response)
+	}
+	return nil
+}
+
+// BackfillSchedule operation middleware
+func (sh *strictHandler) BackfillSchedule(ctx *fiber.Ctx, project ProjectName, workflow WorkflowName, schedule ScheduleId) error {
+	var request BackfillScheduleRequestObject
+
+	request.Project = project
+	request.Workflow = workflow
+	request.Schedule = schedule
+
+	var body BackfillScheduleJSONRequestBody
+	var err error
+	// The validation middleware stores the value a kin-openapi validator
+	// validated in the Fiber context. Bind that value, matching member
+	// names exactly, so the handler receives what was validated instead
+	// of a second, case-insensitive decode.
+	if v := ctx.Locals(validatedBodyLocalsKey); v == nil || runtime.BindJSONValue(v, &body) != nil {
+		err = ctx.BodyParser(&body)
+	}
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, err.Error())
+	}
+	request.Body = &body
+
+	handler := func(ctx *fiber.Ctx, request any) (any, error) {
+		return sh.ssi.BackfillSchedule(ctx.UserContext(), request.(BackfillScheduleRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "BackfillSchedule")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		return err
+	} else if validResponse, ok := response.(BackfillScheduleResponseObject); ok {
+		if err := validResponse.VisitBackfillScheduleResponse(ctx); err != nil {
 			return err
 		}
 	} else if response != nil {

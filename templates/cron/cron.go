@@ -128,6 +128,9 @@ func sundayAsZero(field string) string {
 // Zone returns the time zone that the schedule is in.
 func (s *Schedule) Zone() *time.Location { return s.zone }
 
+// Interval returns the time between two instants of an @every schedule, and 0 for any other.
+func (s *Schedule) Interval() time.Duration { return s.every }
+
 func has(set uint64, value int) bool { return set>>value&1 == 1 }
 
 func members(set uint64) (all []int) {

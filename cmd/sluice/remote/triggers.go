@@ -30,6 +30,18 @@ func (s Triggers) RunSchedule(ctx context.Context, _ access.Caller, project, wor
 	return read[runs.Overview](s.api.RunSchedule(ctx, project, workflow, id, keyInHeader(key)))
 }
 
+// TicksIn says what has become of a schedule's ticks within a range.
+func (s Triggers) TicksIn(ctx context.Context, project, workflow, id string, within triggers.Range) (triggers.Backfill, error) {
+	return read[triggers.Backfill](s.api.GetBackfill(ctx, project, workflow, id, &api.GetBackfillParams{From: within.From, To: within.To}))
+}
+
+// Backfill queues a run for each of those ticks that has had none.
+func (s Triggers) Backfill(
+	ctx context.Context, _ access.Caller, project, workflow, id string, within triggers.Range,
+) (triggers.Backfill, error) {
+	return read[triggers.Backfill](s.api.BackfillSchedule(ctx, project, workflow, id, within))
+}
+
 // List returns a project's triggers other than schedules.
 func (s Triggers) List(ctx context.Context, project string) ([]triggers.Trigger, error) {
 	return read[[]triggers.Trigger](s.api.ListTriggers(ctx, project))

@@ -27,6 +27,9 @@ func (s *Screen) Schedules(all []triggers.Schedule) {
 			status := cmp.Or(string(tick.Status), string(tick.Outcome))
 			last = fmt.Sprintf("%s %s %s", clock(tick.Time), status, oneLine(cmp.Or(tick.Run, tick.Reason), 100))
 		}
+		if schedule.Backfilling > 0 {
+			last += fmt.Sprintf(" (%s left to backfill)", Count(schedule.Backfilling, "tick"))
+		}
 		if schedule.Stale {
 			last += s.paint(yellow, " (the workflow has mistakes; its last good version runs)")
 		}

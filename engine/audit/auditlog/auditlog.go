@@ -35,7 +35,7 @@ var Types = []string{
 	"signed_in", "token_created", "token_revoked",
 	"project_added", "project_changed", "project_removed", "file_committed", "secret_set", "secret_removed",
 	"host_access_granted", "host_access_withdrawn", "project_moved",
-	"schedule_paused", "schedule_resumed", "branch_rewritten", "branch_broken", "trigger_refused",
+	"schedule_paused", "schedule_resumed", "schedule_backfilled", "branch_rewritten", "branch_broken", "trigger_refused",
 	"goal_added", "goal_changed", "goal_moved", "goal_split", "limit_set", "work_paused", "work_resumed",
 }
 

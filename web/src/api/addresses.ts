@@ -9,3 +9,6 @@ export const webhookUrl = (project: string, workflow: string) => inProject(proje
 export const pushHookUrl = (project: string) => inProject(project, "push");
 
 export const mcpUrl = () => `${location.origin}/mcp`;
+
+/** The picture of how a workflow last ended on the tracked branch. */
+export const badgeUrl = (project: string, workflow: string) => inProject(project, "workflows", workflow, "badge.svg");

@@ -445,6 +445,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects/{project}/workflows/{workflow}/badge.svg": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                workflow: components["parameters"]["workflowName"];
+            };
+            cookie?: never;
+        };
+        /** Draws how the workflow's newest run on the tracked branch ended. It takes the role viewer, unless the project has public_badges. */
+        get: operations["getBadge"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{project}/workflows/{workflow}/runs": {
         parameters: {
             query?: never;
@@ -792,6 +812,28 @@ export interface paths {
         post?: never;
         /** Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them. */
         delete: operations["liftHold"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                workflow: components["parameters"]["workflowName"];
+                schedule: components["parameters"]["scheduleId"];
+            };
+            cookie?: never;
+        };
+        /** Says what has become of each tick of a schedule within a range, which is written as in Range. It starts nothing. */
+        get: operations["getBackfill"];
+        put?: never;
+        /** Queues a run for each tick within a range that has had none. The range may have 1,000 ticks. */
+        post: operations["backfillSchedule"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -2299,6 +2341,8 @@ export interface components {
             /** @description A run may start at another branch or commit, since it makes a worktree. */
             takes_ref?: boolean;
             nodes: number;
+            /** @description Anyone may see its badge. A list of workflows leaves this out. */
+            public_badge?: boolean;
             last_run?: components["schemas"]["RunSummary"];
             graph?: components["schemas"]["Graph"];
             positions?: components["schemas"]["Positions"];
@@ -2914,6 +2958,26 @@ export interface components {
             stale?: boolean;
             /** @description Newest first. */
             past: components["schemas"]["Tick"][];
+            /** @description How many ticks of backfills have yet to start. They are not in past. */
+            backfilling?: number;
+        };
+        /** @description Each end is an RFC 3339 time, or in the schedule's time zone a time such as 2027-01-04T09:00 or a whole day such as 2027-01-04. Both are included. */
+        Range: {
+            from: string;
+            to: string;
+        };
+        Backfill: {
+            workflow: string;
+            schedule: string;
+            timezone: string;
+            /** @description Every tick of the range, oldest first. One of which nothing is known is missed. */
+            ticks: components["schemas"]["Tick"][];
+            /** @description How many ticks this request has made due. */
+            queued: number;
+            /** @description A run of the range is at work, or a tick is to start with no person's help. */
+            under_way: boolean;
+            /** @description The run that waits for a person, if the ticks that are due wait for it. */
+            held_by?: string;
         };
         Tick: {
             time: components["schemas"]["Time"];
@@ -2926,6 +2990,8 @@ export interface components {
             count: number;
             /** @description It catches up. */
             late?: boolean;
+            /** @description Who asked for it, if it is of a backfill. */
+            backfilled_by?: string;
             reason?: string;
             run?: string;
             status?: components["schemas"]["RunStatus"];
@@ -3922,7 +3988,7 @@ export interface components {
             scope: "agents" | "everything";
         };
         /** @enum {string} */
-        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_moved" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "deployment_changed" | "hold_lifted" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
+        AuditType: "run_started" | "run_paused" | "run_resumed" | "run_interrupted" | "run_ending" | "run_finished" | "policy_decided" | "request_opened" | "request_answered" | "request_closed" | "signed_in" | "token_created" | "token_revoked" | "project_added" | "project_changed" | "project_moved" | "project_removed" | "host_access_granted" | "host_access_withdrawn" | "file_committed" | "budget_raised" | "deployment_changed" | "hold_lifted" | "secret_set" | "secret_removed" | "schedule_paused" | "schedule_resumed" | "schedule_backfilled" | "branch_rewritten" | "branch_broken" | "trigger_refused" | "goal_added" | "goal_changed" | "goal_moved" | "goal_split" | "limit_set" | "work_paused" | "work_resumed";
         /** @description It holds no input, output or command; digests stand in for them. */
         AuditEntry: {
             /** Format: int64 */
@@ -6389,6 +6455,30 @@ export interface operations {
             default: components["responses"]["Problem"];
         };
     };
+    getBadge: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                workflow: components["parameters"]["workflowName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The badge. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/svg+xml": unknown;
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
     startRun: {
         parameters: {
             query?: never;
@@ -6858,6 +6948,63 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Environment"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    getBackfill: {
+        parameters: {
+            query: {
+                from: string;
+                to: string;
+            };
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                workflow: components["parameters"]["workflowName"];
+                schedule: components["parameters"]["scheduleId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The ticks. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backfill"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    backfillSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: components["parameters"]["projectName"];
+                workflow: components["parameters"]["workflowName"];
+                schedule: components["parameters"]["scheduleId"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Range"];
+            };
+        };
+        responses: {
+            /** @description The ticks. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backfill"];
                 };
             };
             default: components["responses"]["Problem"];

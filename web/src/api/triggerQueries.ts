@@ -1,6 +1,7 @@
 import { queryOptions } from "@tanstack/react-query";
 import { api, unwrap } from "./client";
 import { LISTS } from "./listQueries";
+import type { Schedule } from "./types";
 import { untilNextTick } from "./untilNextTick";
 
 const readSchedules = (project: string) =>
@@ -29,4 +30,14 @@ export const timetableQuery = (cron: string, timezone: string) =>
     queryKey: ["timetable", cron, timezone],
     queryFn: () => unwrap(api.GET("/api/v1/timetable", { params: { query: { cron, timezone } } })),
     gcTime: 10_000,
+  });
+
+export const BACKFILL = "/api/v1/projects/{project}/workflows/{workflow}/schedules/{schedule}/backfill";
+
+/** What has become of each tick of a schedule within a range. */
+export const ticksQuery = ({ project, workflow, id }: Schedule, range: { from: string; to: string }) =>
+  queryOptions({
+    queryKey: ["ticks", project, workflow, id, range],
+    queryFn: () => unwrap(api.GET(BACKFILL, { params: { path: { project, workflow, schedule: id }, query: range } })),
+    gcTime: 0,
   });

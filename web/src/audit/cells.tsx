@@ -34,6 +34,7 @@ export const types: Record<AuditType, string> = {
   file_committed: "File committed",
   secret_set: "Secret set",
   secret_removed: "Secret removed",
+  schedule_backfilled: "Schedule backfilled",
   schedule_paused: "Schedule paused",
   schedule_resumed: "Schedule resumed",
   branch_rewritten: "Branch rewritten",
@@ -107,7 +108,7 @@ export function About({ entry }: { entry: AuditEntry }) {
       </Link>
     );
   }
-  if (type === "schedule_paused" || type === "schedule_resumed") {
+  if (type.startsWith("schedule_")) {
     return (
       <Link className="link" to={address(["triggers"], { search: `${workflow} ${subject}` })}>
         {workflow} › schedule {subject}

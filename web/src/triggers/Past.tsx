@@ -66,6 +66,7 @@ function PastItem({ occasion, seconds }: { occasion: Occasion; seconds: boolean 
         </p>
       )}
       {"late" in occasion && occasion.late && <p>Catch-up for a time that was missed</p>}
+      {"backfilled_by" in occasion && occasion.backfilled_by && <p>Backfilled by {occasion.backfilled_by}</p>}
       {reason && <p className="prose">{capitalize(forPages(reason))}</p>}
     </li>
   );

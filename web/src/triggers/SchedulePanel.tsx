@@ -1,9 +1,12 @@
 import { Button, Group, Stack, Text } from "@mantine/core";
+import { IconHistory } from "@tabler/icons-react";
+import { useState } from "react";
 import type { Schedule } from "../api/types";
 import { Fact, Facts, ValueList } from "../ui/Facts";
-import { viewerZone } from "../ui/format";
+import { plural, viewerZone } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Section } from "../ui/Page";
+import { BackfillDialog } from "./BackfillDialog";
 import { NextTimes } from "./NextTimes";
 import { PastList } from "./Past";
 import { TriggerPanel } from "./TriggerPanel";
@@ -12,6 +15,7 @@ import { describeCatchUp, describeParams, overlaps } from "./words";
 
 export function SchedulePanel({ row: schedule }: { row: Schedule }) {
   const actions = useScheduleActions(schedule);
+  const [isBackfilling, setBackfilling] = useState(false);
   return (
     <TriggerPanel row={schedule}>
       <Stack gap={10}>
@@ -25,7 +29,15 @@ export function SchedulePanel({ row: schedule }: { row: Schedule }) {
                 {label}
               </Button>
             ))}
+            <Button leftSection={<IconHistory size={14} />} onClick={() => setBackfilling(true)}>
+              Backfill
+            </Button>
           </Group>
+        )}
+        {schedule.backfilling && (
+          <Notice>
+            <b>{plural(schedule.backfilling, "tick")} left to backfill.</b> Pausing the schedule drops them.
+          </Notice>
         )}
       </Stack>
       <Facts>
@@ -54,6 +66,7 @@ export function SchedulePanel({ row: schedule }: { row: Schedule }) {
       <Section title="Past ticks">
         <PastList label="Past ticks" past={schedule.past} none="Its time has not come yet." />
       </Section>
+      {isBackfilling && <BackfillDialog schedule={schedule} onClose={() => setBackfilling(false)} />}
     </TriggerPanel>
   );
 }

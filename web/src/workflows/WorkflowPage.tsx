@@ -6,8 +6,10 @@ import {
   IconGitCommit,
   IconPencil,
   IconPlayerPlay,
+  IconRosetteDiscountCheck,
 } from "@tabler/icons-react";
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import { Link, useNavigate, useParams } from "react-router";
 import { ApiError } from "../api/client";
 import { runsQuery, workflowQuery } from "../api/listQueries";
@@ -23,6 +25,7 @@ import { Starters } from "../triggers/Starters";
 import { Diagnostics } from "../ui/Diagnostics";
 import { Empty } from "../ui/Empty";
 import { capitalize, plural, shortHash } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
 import { Loaded } from "../ui/Loaded";
 import { Meta, MetaItem } from "../ui/Meta";
 import { Notice } from "../ui/Notice";
@@ -33,6 +36,7 @@ import { useOpenNode } from "../ui/useOpenNode";
 import { useTitle } from "../ui/useTitle";
 import { positive, useUrlState } from "../ui/useUrlState";
 import { Headline, Scroller, Workspace, WorkspaceHeader } from "../ui/Workspace";
+import { BadgeDialog } from "./BadgeDialog";
 import { DefinitionPanel } from "./DefinitionPanel";
 import { LastGoodBanner } from "./LastGoodBanner";
 import { SourceView } from "./SourceView";
@@ -68,6 +72,7 @@ function WorkflowView({ workflow, tab: wanted }: { workflow: Workflow; tab: stri
   const node = graph?.nodes.find(({ id }) => id === url.node);
   const canStart = useCan("operator", project) && Boolean(workflow.in_force);
   const canEdit = useCan("editor", project);
+  const [showsBadge, setShowsBadge] = useState(false);
   const header = (
     <WorkspaceHeader
       trail={[
@@ -77,6 +82,7 @@ function WorkflowView({ workflow, tab: wanted }: { workflow: Workflow; tab: stri
       title={name}
       actions={
         <>
+          <IconButton icon={IconRosetteDiscountCheck} label="Status badge" onClick={() => setShowsBadge(true)} />
           {canEdit && (
             <Button component={Link} to={editorPath(project, workflow.file)} leftSection={<IconPencil size={14} />}>
               Edit
@@ -157,6 +163,7 @@ function WorkflowView({ workflow, tab: wanted }: { workflow: Workflow; tab: stri
       )}
       {tab === "runs" && <WorkflowRuns workflow={workflow} />}
       {tab === "history" && <History project={project} file={workflow.file} />}
+      {showsBadge && <BadgeDialog workflow={workflow} onClose={() => setShowsBadge(false)} />}
       {url.start && canStart && (
         <StartDialog
           workflow={workflow}

@@ -8,3 +8,6 @@ CREATE TABLE callbacks (
     serial  TEXT NOT NULL
 );
 CREATE INDEX callbacks_by_run ON callbacks (run_id);
+
+-- The person who asked for a tick of the past to be run.
+ALTER TABLE ticks ADD COLUMN backfilled_by TEXT NOT NULL DEFAULT '';
