@@ -19,8 +19,8 @@ web/node_modules: web/package-lock.json
 
 test: test-go test-web
 
-# Vetting is make lint's.
-GO_TEST := go test -vet=off -timeout 20m
+# Vetting is make lint's. Many tests spend much of their time waiting, so more of them run at once than there are cores.
+GO_TEST := go test -vet=off -timeout 20m -parallel $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
 
 test-go:
 	$(GO_TEST) ./...
@@ -32,16 +32,21 @@ UNRACED_PACKAGES := ./cmd/plainlint ./editor/splice/... ./engine/flow/... ./engi
 # The second is the long tests that play seeds or check files, and the stories on SQLite. The stories on PostgreSQL do have the detector.
 UNRACED_TESTS ?= ^Test(Simulation|ASeedReplays.*|WhatShipsPassesInAFreshClone|EveryEntryPasses.*|EverySpineSample.*|TheManual.*|Stories)$$
 RACED_PACKAGES = $(filter-out $(shell go list $(UNRACED_PACKAGES)),$(shell go list ./...))
-# SQLite keeps its data outside Go's heap, and a compiled regular expression is only read. Watching either would only take time.
+# Linking a test binary takes seconds, so this finds the few packages that have such a test.
+MIXED_PACKAGES = $(filter $(RACED_PACKAGES),$(shell grep -rE --include='*_test.go' --exclude-dir=node_modules -o '^func Test\w+' . | \
+	awk -F':func ' '$$2 ~ /$(UNRACED_TESTS)/ { sub(/\/[^\/]*$$/, "", $$1); print "sluice" substr($$1, 2) }' | sort -u))
+# SQLite keeps its data outside Go's heap, a compiled regular expression is only read, and a parser works on a text of its own.
+# Watching those would only take time. What a parser does to Sluice's values goes through reflect, which is watched.
 # Their atomic operations must still be calls that the detector sees: the linker may take its one copy of sync.Map's code from them.
 UNWATCHED := -race=false -d=ssa/intrinsics/off
-RACE_FLAGS := -race -gcflags='modernc.org/...=$(UNWATCHED)' -gcflags='regexp/...=$(UNWATCHED)'
+UNWATCHED_PACKAGES := modernc.org/... regexp/... encoding/json/... github.com/goccy/go-yaml/... go.yaml.in/... github.com/getkin/...
+RACE_FLAGS := -race $(foreach pattern,$(UNWATCHED_PACKAGES),-gcflags='$(pattern)=$(UNWATCHED)')
 
 # A test may kill a child process, or ignore its output and exit code. So every process writes its races to a file, and any file fails the target.
 # A result from the cache would write no file, hence -count=1.
 test-race:
 	$(GO_TEST) $(UNRACED_PACKAGES)
-	$(GO_TEST) -run '$(UNRACED_TESTS)' $(RACED_PACKAGES)
+	$(GO_TEST) -run '$(UNRACED_TESTS)' $(MIXED_PACKAGES)
 	@reports=$$(mktemp -d); trap 'rm -rf "$$reports"' EXIT; \
 	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 log_path=$$reports/race" \
 		$(GO_TEST) $(RACE_FLAGS) -count=1 -skip '$(UNRACED_TESTS)' $(TESTFLAGS) $(RACED_PACKAGES); status=$$?; \
@@ -55,6 +60,8 @@ test-skipped:
 	@[ -d ../shared/samples ] || echo "SKIPPED: the tests that read other tools' JUnit reports and cron times, which are not part of this repository."
 	@command -v gitea >/dev/null || echo "SKIPPED: the test against a real Gitea. Put gitea on PATH to run it."
 	@command -v weed >/dev/null || echo "SKIPPED: the test against real S3 storage. Put SeaweedFS's weed on PATH to run it."
+	@command -v vault >/dev/null || echo "SKIPPED: the test against a real Vault. Put vault on PATH to run it."
+	@command -v mailpit >/dev/null || echo "SKIPPED: the tests against a real SMTP server. Put mailpit on PATH to run them."
 
 test-web:
 ifneq ($(CI)$(wildcard web/node_modules),)
