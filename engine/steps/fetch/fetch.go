@@ -36,7 +36,7 @@ func Secrets(next steps.Executor) steps.Executor {
 				return steps.Stopped, nil //nolint:nilerr // A step that was stopped has no outcome.
 			}
 			if err != nil {
-				return a.NotStarted(fmt.Errorf("the secret %s could not be fetched: %w", name, err)), nil
+				return a.NotStarted(fmt.Errorf("the secret %s could not be fetched: %w", name, err)), nil //nolint:nilerr // It fails the step.
 			}
 			if err := a.Fetched.Add(context.WithoutCancel(ctx), name, value); err != nil {
 				return flow.Result{}, err
