@@ -9,10 +9,21 @@ import (
 // In a template, an expression that reads a Pending is not evaluated. It gives another Pending, which holds the expression as written.
 type Pending string
 
+// mayBePendingName marks an environment. No expression can name it.
+const mayBePendingName = " may be pending"
+
+// AllowPending says that an environment may hold a Pending, and returns the environment.
+// No other is searched for one, since that takes a pass over every value that is read.
+func AllowPending(env map[string]any) map[string]any {
+	env[mayBePendingName] = true
+	return env
+}
+
 // pending returns the stand-in for a program's result, if the program reads a Pending.
 // The stand-in also names the values that the program reads and that are known, so that it hides nothing from a reader.
 func (p *Program) pending(env map[string]any) (standIn Pending, isPending bool) {
-	if !slices.ContainsFunc(p.Reads, func(read Read) bool { return holdsPending(valueAt(env, read.Path)) }) {
+	isPendingRead := func(read Read) bool { return holdsPending(valueAt(env, read.Path)) }
+	if env[mayBePendingName] == nil || !slices.ContainsFunc(p.Reads, isPendingRead) {
 		return "", false
 	}
 	var known []string

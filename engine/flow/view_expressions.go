@@ -46,10 +46,14 @@ func (v exprView) env(programs ...*expr.Program) map[string]any {
 		}
 	}
 	outer := v.inherited().Outer
-	return map[string]any{
+	env := map[string]any{
 		"inputs": map[string]any(v.State.Origin.Inputs), "run": v.State.Origin.Values(), "nodes": nodes, "budget": budget,
 		"change": change, "item": outer["item"], "matrix": outer["matrix"], "callbacks": callbacks,
 	}
+	if v.undecided != nil {
+		return expr.AllowPending(env)
+	}
+	return env
 }
 
 func changeValues(change policies.Change) map[string]any {
@@ -290,7 +294,7 @@ func withArguments(action Action, capability *templates.Capability, given map[st
 	}
 	maps.Copy(action.Env, Action{}.Variables(action.With))
 	for _, arg := range capability.Run.Args {
-		text, err := arg.Render(map[string]any{"inputs": map[string]any(action.With)})
+		text, err := arg.Render(expr.AllowPending(map[string]any{"inputs": map[string]any(action.With)}))
 		if err != nil {
 			return action, fmt.Errorf("an argument: %w", err)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sluice/engine/flow"
+	"sluice/engine/phrase"
 	"sluice/engine/runs"
 	"sluice/expr"
 )
@@ -84,7 +85,9 @@ func detail(e flow.Event) (parts []string) {
 	case flow.RequestOpened:
 		say(true, "%s, %s, digest %s", p.Request.ID, p.Request.Kind, short(p.Request.Digest))
 	case flow.RequestAnswered:
-		say(true, "%s %s", p.Choice, p.Request)
+		say(true, "%s %s%s", p.Choice, p.Request, phrase.With(p.Outputs))
+	case flow.CallbackReceived:
+		say(p.Outputs != nil, "%s", strings.TrimSpace(phrase.With(p.Outputs)))
 	case flow.RequestClosed:
 		say(true, "%s %s", p.Request, p.State)
 	}

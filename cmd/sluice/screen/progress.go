@@ -266,7 +266,7 @@ func (p *Progress) showRequest(e flow.Event, name string) {
 		a := activity{name: name, note: "waits for a person (" + id + ")", since: e.Time, waits: true}
 		p.begin(key, a, "waiting_approval", fmt.Sprintf("asks (%s): %s", id, e.Reason))
 	case flow.RequestAnswered:
-		p.say("running", name, "%s by %s%s", data.Choice.InWords(), e.Actor, suffix(data.Comment))
+		p.say("running", name, "%s by %s%s%s", data.Choice.InWords(), e.Actor, phrase.With(data.Outputs), suffix(data.Comment))
 	case flow.RequestClosed:
 		delete(p.active, key)
 		if data.State == flow.RequestVoid || data.State == flow.RequestExpired {

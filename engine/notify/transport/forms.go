@@ -24,9 +24,6 @@ const (
 
 // slackInputs returns a block for each field. Slack sends what they hold along with any click in their message.
 func slackInputs(fields templates.Fields) (blocks []object) {
-	if len(fields) > slackMostFields {
-		return []object{{"type": "section", "text": slackPlain("It has too many fields to fill in here; approve it in Sluice.", slackTextLimit)}}
-	}
 	for _, field := range fields {
 		block := object{"type": "input", "block_id": field.Name, "label": slackPlain(field.Name, slackLabelLimit)}
 		var options []object
@@ -40,6 +37,10 @@ func slackInputs(fields templates.Fields) (blocks []object) {
 			block["hint"] = slackPlain("It takes "+field.Takes()+".", slackLabelLimit)
 		}
 		blocks = append(blocks, block)
+	}
+	if len(fields) > slackMostFields || slackSize(blocks) > slackBlocksLimit/2 {
+		const note = "Its fields are too many to fill in here; approve it in Sluice."
+		return []object{{"type": "section", "text": slackPlain(note, slackTextLimit)}}
 	}
 	return blocks
 }

@@ -1,4 +1,4 @@
-import { Group, TextInput } from "@mantine/core";
+import { TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
@@ -52,10 +52,8 @@ export function BackfillDialog({ schedule, onClose }: { schedule: Schedule; onCl
         Runs each tick in the range that has had no run, the oldest first and{" "}
         {overlap === "allow" ? "a few at a time" : "one at a time"}. The times are in {timezone}.
       </p>
-      <Group grow>
-        {end("from")}
-        {end("to")}
-      </Group>
+      {end("from")}
+      {end("to")}
       {preview.error && !backfill.error && <Notice tone="warn">{capitalize(preview.error.message)}.</Notice>}
       {preview.data && <Notice>{describeTicks(preview.data.ticks)}</Notice>}
     </FormDialog>

@@ -33,6 +33,10 @@ export function schemaOfNode(all: Schema, kind: NodeKind, node: unknown): Schema
   } else if (properties.outputs) {
     properties.outputs = { ...properties.outputs, ...all.else?.properties?.outputs };
   }
+  // A wait for a length of time takes neither. One that is set stays in the form, beside its mistake.
+  if (kind === "wait" && valueAt(node, ["wait"]) !== "callback") {
+    for (const key of ["timeout", "outputs"]) if (valueAt(node, [key]) === undefined) delete properties[key];
+  }
   // Only a group has a workflow's kinds of workspace.
   if (properties.workspace && kind !== "group") properties.workspace = { ...properties.workspace, enum: ["own"] };
   const outputs = valueAt(node, ["outputs"]);
