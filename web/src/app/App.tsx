@@ -6,6 +6,8 @@ import { lazy, Suspense } from "react";
 import { BrowserRouter, Navigate, Route, Routes } from "react-router";
 import { queryClient } from "../api/queryClient";
 import { AuditPage } from "../audit/AuditPage";
+import { EnvironmentPage } from "../environments/EnvironmentPage";
+import { EnvironmentsPage } from "../environments/EnvironmentsPage";
 import { GoalPage } from "../goals/GoalPage";
 import { GoalsPage } from "../goals/GoalsPage";
 import { HomePage } from "../home/HomePage";
@@ -54,6 +56,8 @@ export function App() {
                   <Route path="goals/:goal" element={<GoalPage />} />
                   <Route path="runs" element={<RunsPage />} />
                   <Route path="runs/:run/:tab?" element={<RunPage />} />
+                  <Route path="environments" element={<EnvironmentsPage />} />
+                  <Route path="environments/:project/:environment/:tab?" element={<EnvironmentPage />} />
                   <Route path="workflows" element={<WorkflowsPage />} />
                   <Route path="workflows/:project/:workflow/:tab?" element={<WorkflowPage />} />
                   <Route

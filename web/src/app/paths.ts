@@ -14,6 +14,9 @@ export const workflowPath = (project: string, workflow: string, tab = "", query?
 
 export const editorPath = (project: string, file: string, tab = "") => address(["edit", project, tab], { file });
 
+export const environmentPath = (project: string, environment: string, tab = "", query?: Query) =>
+  address(["environments", project, environment, tab], query);
+
 export const goalPath = (goal: string) => address(["goals", goal]);
 
 export const requestPath = (request: string, query?: Query) => address(["inbox", request], query);

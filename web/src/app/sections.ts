@@ -5,6 +5,7 @@ import {
   IconInbox,
   IconLayoutKanban,
   IconPlayerPlay,
+  IconRocket,
   IconSettings,
   IconSitemap,
 } from "@tabler/icons-react";
@@ -16,6 +17,7 @@ export const sections = [
   { path: "/goals", label: "Goals", icon: IconLayoutKanban, key: "o" },
   { path: "/runs", label: "Runs", icon: IconPlayerPlay, key: "r" },
   { path: "/workflows", label: "Workflows", icon: IconSitemap, key: "w" },
+  { path: "/environments", label: "Environments", icon: IconRocket, key: "e", secondary: true },
   { path: "/triggers", label: "Triggers", icon: IconCalendarRepeat, key: "t", secondary: true },
   { path: "/audit", label: "Audit", icon: IconHistory, key: "a", secondary: true },
   { path: "/settings", label: "Settings", icon: IconSettings, key: "s", secondary: true },

@@ -1,0 +1,133 @@
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Page } from "@playwright/test";
+import { unwrap } from "../src/api/client";
+import { git } from "./support/demo";
+import { dialog, FLOW, test } from "./support/editing";
+import { button, expect, expectAccessible, FAILED_CONNECTION, losingTheAnswer, PHONE } from "./support/test";
+
+const PROJECT_FILE = `environments:
+  production: {after: staging}
+  staging: {url: "https://staging.example.com"}
+`;
+
+/** A release's check fails in production while the file `sick` exists, and its way back fails while `stuck` does. */
+const workflowIn = (folder: string) => `nodes:
+  build: {run: mkdir -p dist && cp version dist/app, artifacts: dist}
+  staging: {needs: build, consumes: build, environment: staging, run: cat dist/app}
+  accept: {needs: staging, approval: Ship it?}
+  production:
+    needs: accept
+    consumes: build
+    environment: production
+    nodes:
+      deploy: {run: cat dist/app}
+      verify: {needs: deploy, check: test ! -e ${folder}/sick, transitions: [{on: failure, to: restore}]}
+      restore: {run: test ! -e ${folder}/stuck}
+`;
+
+const environment = (page: Page, name: string) => page.getByRole("article", { name, exact: true });
+
+test("a bad release rolls back and the page says so, and an operator promotes, rolls back and lifts the hold", async ({
+  app,
+  demo,
+  project,
+  guest,
+  expectedErrors,
+}) => {
+  expectedErrors.push(FAILED_CONNECTION);
+  const sick = join(project.remote, "sick");
+  const page = `${demo.url}/environments?project=${project.name}`;
+  const staging = environment(app, "staging");
+  const production = environment(app, "production");
+
+  async function release(version: string) {
+    await writeFile(join(project.checkout, "version"), version);
+    await git(project.checkout, "commit", "--no-gpg-sign", "--all", "--message", `Release <i>${version}</i>`);
+    await git(project.checkout, "tag", version);
+    const params = { path: { project: project.name, workflow: "flow" } };
+    const body = { ref: version };
+    await unwrap(demo.api.POST("/api/v1/projects/{project}/workflows/{workflow}/runs", { params, body }));
+  }
+  const requests = async () =>
+    (await unwrap(demo.api.GET("/api/v1/requests", { params: { query: { project: project.name } } }))).items;
+  async function approve() {
+    await expect.poll(requests).toHaveLength(1);
+    const params = { path: { request: (await requests())[0]?.request.id ?? "" } };
+    await unwrap(demo.api.POST("/api/v1/requests/{request}/decision", { params, body: { choice: "approve" } }));
+  }
+
+  await project.create({
+    [FLOW]: workflowIn(project.remote),
+    ".sluice/project.yaml": PROJECT_FILE,
+    ".gitignore": "dist",
+    version: "",
+  });
+  await app.goto(page);
+  await expect(app.getByRole("article").getByRole("heading")).toHaveText(["staging", "production"]);
+
+  await test.step("the page follows a good release and a bad one", async () => {
+    await release("v1.0");
+    await approve();
+    await expect(production).toContainText(/v1\.0.*Approved by robin.*Same release as staging/);
+    await writeFile(sick, "");
+    await release("v1.1");
+    await approve();
+    await expect(production.getByRole("alert")).toContainText("v1.1 failed, and was rolled back to v1.0.");
+    await expect(production).toContainText(/Deployed\s*v1\.0.*1 commit behind staging/);
+    await expect(staging).toContainText("v1.1");
+    await expect(app.getByRole("figure", { name: "Failure rate" })).toContainText("50%");
+    await expectAccessible(app);
+    await rm(sick);
+  });
+
+  await test.step("a viewer sees it on a phone, and is offered no action", async () => {
+    const viewer = await guest("viewer", "vic");
+    await viewer.setViewportSize(PHONE);
+    await viewer.goto(page);
+    await expect(environment(viewer, "production")).toContainText("was rolled back");
+    await expect(viewer.getByRole("main").getByRole("button")).toHaveCount(0);
+    await viewer.goto("about:blank");
+  });
+
+  await test.step("a promotion shows its commits, and starts once though its answer is lost", async () => {
+    await button(app, "Promote v1.1").click();
+    await expect(app.getByRole("list", { name: "Commits that would arrive" })).toContainText("Release <i>v1.1</i>");
+    const confirm = dialog(app).getByRole("button", { name: "Promote", exact: true });
+    await losingTheAnswer(app, () => confirm.click());
+    await confirm.click();
+    await expect(app).toHaveURL(/\/runs\//);
+    await approve();
+    await app.goBack();
+    await expect(production).toContainText(/v1\.1.*Promoted/);
+    expect(await requests()).toEqual([]);
+  });
+
+  await test.step("after a rollback, a new release waits until the hold is lifted", async () => {
+    await staging.getByRole("button", { name: "Roll back" }).click();
+    await expect(dialog(app)).toContainText("staging is then held");
+    await app.getByRole("radio", { name: "v1.0" }).check();
+    await button(app, "Roll back to v1.0").click();
+    await expect(app).toHaveURL(/\/runs\//);
+    await app.goBack();
+    await expect(staging).toContainText(/Held.*v1\.0.*Restored by a rollback/);
+    await release("v1.2");
+    await expect(staging.getByRole("link", { name: "Decide" })).toHaveAttribute("href", /^\/inbox\//);
+    await button(app, "Lift the hold").click();
+    await dialog(app).getByRole("button", { name: "Lift the hold" }).click();
+    await expect(staging).toContainText(/^staging\s*Deployed\s*v1\.2/);
+  });
+
+  await test.step("a failure with no way back leaves production uncertain, and its history says why", async () => {
+    await writeFile(sick, "");
+    await writeFile(join(project.remote, "stuck"), "");
+    await approve();
+    await expect(production).toContainText("v1.2 failed, so it is uncertain what production has.");
+    await app.getByRole("link", { name: "History of production" }).click();
+    const rows = app.getByRole("list", { name: "Deployments" }).locator("summary");
+    await expect(rows).toHaveText([/v1\.2.*uncertain/, /v1\.1.*Promotion/, /v1\.1.*rolled back/, /v1\.0.*Succeeded/]);
+    await rows.last().click();
+    await expect(app.getByText(/^sha256 [0-9a-f]{64}$/).last()).toBeVisible();
+    await expect(button(app, "Roll back to v1.0")).toBeVisible();
+  });
+});
