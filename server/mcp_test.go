@@ -80,7 +80,7 @@ nodes:
 	for _, tool := range must(a.session.ListTools(t.Context(), nil)).Tools {
 		names = append(names, tool.Name)
 	}
-	equal(t, strings.Join(names, " "), "add_goal cancel_goal cancel_run check_status get_goal get_logs list_goals list_workflows search_workflows submit_workflow validate_workflow")
+	equal(t, strings.Join(names, " "), "add_goal cancel_goal cancel_run check_status compare_environments get_goal get_logs list_deployments list_environments list_goals list_workflows search_workflows submit_workflow validate_workflow")
 	contains(t, a.use("list_workflows", nil), `"description":"Checks it"`, `"name":"word","required":true`, `"mistakes":1,"name":"broken","project":"p","runnable":false`)
 	contains(t, a.use("validate_workflow", args{"workflow": "broken"}), `"valid":false`, `did you mean \"timeout\"?`)
 	contains(t, a.use("submit_workflow", args{"workflow": "cj"}), "error: ", `"ci"`)

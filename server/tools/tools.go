@@ -112,6 +112,7 @@ func (s *Session) Server(version string) *mcp.Server {
 		Description: "Cancel a run, and end its steps.",
 	})
 	s.addGoalTools(server)
+	s.addEnvironmentTools(server)
 	return server
 }
 
