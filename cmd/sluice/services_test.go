@@ -14,14 +14,14 @@ runs_on: first
 services:
   cache: {run: 'redis-server --port "$PORT"'}
 nodes:
-  write: {run: 'redis-cli -p "$SERVICE_CACHE_PORT" incr count'}
+  write: {idempotent: true, run: 'redis-cli -p "$SERVICE_CACHE_PORT" incr count'}
   nap: {needs: write, wait: 2500ms}
   read: {needs: nap, check: 'echo "count=$(redis-cli -p "$SERVICE_CACHE_PORT" incr count)"; until [ -e "$OUT/go" ]; do sleep 0.02; done'}
-  elsewhere: {needs: read, runs_on: second, check: 'test "$(redis-cli -p "$SERVICE_CACHE_PORT" incr count)" = 1'}
+  elsewhere: {needs: read, runs_on: second, check: 'test "$(redis-cli -p "$SERVICE_CACHE_PORT" incr count)" = 2'}
 `
 
 // A worker would otherwise leave a run that has nothing to do for more than two seconds.
-func TestAServiceOutlastsAWaitAndStartsAgainOnTheNextWorker(t *testing.T) {
+func TestAServiceOutlastsAWaitAndIsFilledAgainOnTheNextWorker(t *testing.T) {
 	need(t, "redis-server", true, "")
 	t.Parallel()
 	r := newRig(t, storetest.Postgres(t), map[string]string{".sluice/workflows/w.yaml": withAService})
