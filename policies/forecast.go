@@ -75,6 +75,9 @@ func (s *Set) Forecast(w *templates.Workflow, n *templates.Node, in RunContext) 
 		modes = nil
 	}
 	before := namesOfGuards(guardrails.sure, guardrails.unsure, own.sure, own.unsure, modes)
+	if len(s.environmentsThatAsk(n)) > 0 {
+		before = append(before, EnvironmentApprovers)
+	}
 	forecast.Guards = slices.Concat(before, forecast.After)
 	return forecast
 }
@@ -84,16 +87,20 @@ const EnvironmentApprovers = "environment/approvers"
 
 // withApprovers adds what the approvers of a node's environment mean for a step that the rules would allow.
 func (s *Set) withApprovers(forecast Forecast, n *templates.Node) Forecast {
-	possible := s.project.PossibleEnvironments(n)
-	asking := slices.DeleteFunc(slices.Clone(possible), func(name string) bool { return !s.project.Environments[name].HasApprovers() })
+	asking := s.environmentsThatAsk(n)
 	if forecast.Effect != Allow || len(asking) == 0 {
 		return forecast
 	}
 	reason := "A deployment to " + strings.Join(asking, " or ") + " takes one of its approvers."
-	if len(asking) < len(possible) {
+	if len(asking) < len(s.project.PossibleEnvironments(n)) {
 		return Forecast{Effect: Depends, Rule: EnvironmentApprovers, Reason: reason}
 	}
 	return Forecast{Effect: Ask, Rule: EnvironmentApprovers, Reason: reason}
+}
+
+func (s *Set) environmentsThatAsk(n *templates.Node) []string {
+	asksNobody := func(name string) bool { return !s.project.Environments[name].HasApprovers() }
+	return slices.DeleteFunc(s.project.PossibleEnvironments(n), asksNobody)
 }
 
 // namesOfGuards names the rules that ask or deny.

@@ -246,12 +246,13 @@ func (s *Set) claim(v *Invariant, gate Gate) proof.Claim {
 
 // asksApprovers reports whether a node deploys, and has approvers in each environment for which an invariant needs them.
 func (s *Set) asksApprovers(v *Invariant, w *templates.Workflow, n *templates.Node) bool {
-	if !n.IsDeployment() {
+	possible := s.project.PossibleEnvironments(n)
+	if len(possible) == 0 {
 		return false
 	}
 	// A step inside may be guarded in any environment.
 	hasGuardedStep := n.Called != nil && n.IsOrCalls(func(step *templates.Node) bool { return step != n && s.guards(v, step.Owner, step) })
-	for _, name := range s.project.PossibleEnvironments(n) {
+	for _, name := range possible {
 		isGuarded := hasGuardedStep || s.guards(v, w, n.DeployingTo(name))
 		if isGuarded && !s.project.Environments[name].HasApprovers() {
 			return false

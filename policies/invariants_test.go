@@ -18,7 +18,8 @@ func open(t testing.TB, rules, nodes, called string) (*templates.Loader, *polici
 	called = strings.NewReplacer("DEPLOY", "run: x, tags: deploy", "\t", "", "\n", "\n  ").Replace("nodes:\n" + called)
 	files := templates.Files{
 		".sluice/policies/p.yaml": rules, ".sluice/workflows/w.yaml": "inputs: {on: {type: boolean}, list: {type: list}}\n" + nodes, ".sluice/workflows/sub.yaml": called,
-		".sluice/project.yaml": "agents: {default: {runtime: command, command: x}}\ncapabilities: {look: {run: x, observes: true}, ship: {run: x, tags: deploy}}",
+		".sluice/project.yaml": "agents: {default: {runtime: command, command: x}}\ncapabilities: {look: {run: x, observes: true}, ship: {run: x, tags: deploy}}\n" +
+			"environments: {staging: {}, production: {approvers: [ann]}}",
 	}
 	loader, _ := templates.NewLoader(files)
 	set, _ := policies.Load(files, loader)
@@ -71,6 +72,29 @@ func TestInvariantsAreProvedOrBrokenByTheShortestPath(t *testing.T) {
 			if problems := loader.Problems(); problems != nil {
 				t.Fatal(problems)
 			}
+			proof := set.Prove(w, loader)
+			if got := loader.Problems().Error(); !strings.Contains(got, c.want) || (got == "") != (c.want == "") || (len(proof.Held) == 1) != (c.want == "") {
+				t.Errorf("held %v; want %q in\n%s", proof.Held, c.want, got)
+			}
+		})
+	}
+}
+
+func TestTheProverKnowsEnvironments(t *testing.T) {
+	const anyDeploy, onlyProduction = `"deploy" in step.tags`, `step.environment == "production"`
+	const computed = `environment: "${{ run.meta }}"`
+	for name, c := range map[string]struct{ guarded, nodes, called, want string }{
+		"approvers are a gate":               {guarded: anyDeploy, nodes: "ship: {run: x, environment: production}"},
+		"also for the steps inside":          {guarded: anyDeploy, nodes: "ship: {workflow: sub, environment: production}", called: "up: {DEPLOY}"},
+		"but not after a write inside":       {guarded: anyDeploy, nodes: "ship: {workflow: sub, environment: production}", called: "edit: {run: x}\nup: {needs: edit, DEPLOY}", want: "since ship/edit wrote"},
+		"nor beside a writer":                {guarded: anyDeploy, nodes: "docs: {run: x}\nship: {run: x, environment: production}", want: "while docs may still be writing"},
+		"an environment without any is none": {guarded: anyDeploy, nodes: "ship: {run: x, environment: staging}", want: "no approval before it"},
+		"an expression may give that one":    {guarded: anyDeploy, nodes: "ship: {run: x, " + computed + "}", want: "no approval before it"},
+		"or the one that is guarded":         {guarded: `step.environment == "staging"`, nodes: "ship: {run: x, " + computed + "}", want: "no approval before it"},
+		"which may have approvers":           {guarded: onlyProduction, nodes: "ship: {run: x, " + computed + "}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			loader, set, w := open(t, "invariants: [{name: gated, require: approval, nodes: '"+c.guarded+"'}]", c.nodes, c.called)
 			proof := set.Prove(w, loader)
 			if got := loader.Problems().Error(); !strings.Contains(got, c.want) || (got == "") != (c.want == "") || (len(proof.Held) == 1) != (c.want == "") {
 				t.Errorf("held %v; want %q in\n%s", proof.Held, c.want, got)

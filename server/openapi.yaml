@@ -2720,7 +2720,7 @@ components:
         next:
           type: array
           description: What directly follows an approval. An action without a digest is not known yet.
-          items: {type: object, required: [node], properties: {node: {type: string}, action: {type: string}, digest: {type: string}}}
+          items: {type: object, required: [node], properties: {node: {type: string}, action: {type: string}, digest: {type: string}, environment: {type: string}, release: {type: string}}}
         reruns: {$ref: "#/components/schemas/Names"}
         transition: {type: integer}
         budget: {type: string, description: "Names the budget that is used up, in place of a loop."}
@@ -3103,7 +3103,7 @@ components:
             type: object
             required: [kind, lacking]
             properties:
-              kind: {type: string, enum: [runtime, capability, forge, secret, program]}
+              kind: {type: string, enum: [runtime, capability, environment, forge, secret, program]}
               name: {type: string}
               lacking: {type: boolean, description: "The project file should have it, and does not. Secrets and programs are not looked for."}
         settings: {type: string, description: What to add to the project file for the needs that are lacking.}

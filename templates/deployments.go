@@ -50,11 +50,9 @@ func (c *checker) checkDeployment(n *Node) {
 		}
 		return
 	}
-	if isPlain(n.Environment) {
+	// As with a capability, a workflow can be checked in a project that has yet to declare any. Its run is then refused.
+	if isPlain(n.Environment) && len(c.loader.Project.Environments) > 0 {
 		c.loader.Project.checkEnvironmentName(c.File, n.Environment.Source)
-	} else if len(c.loader.Project.Environments) == 0 {
-		_, hint := c.loader.Project.UnknownEnvironment("")
-		c.report(n.Environment.Source, hint, "the project has no environments")
 	}
 	if !slices.Contains(n.Tags, DeployTag) {
 		n.Tags = append(slices.Clip(n.Tags), DeployTag)

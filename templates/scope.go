@@ -16,7 +16,7 @@ var RunType = expr.Object("field", map[string]*expr.Type{
 	"id": expr.String, "workflow": expr.String, "mode": expr.OneOf(Mode("").Choices()...), "actor": expr.String, "meta": expr.String,
 	"commit": expr.String, "branch": expr.String, "tracked_branch": expr.String, "draft": expr.Boolean,
 	"pull_request": expr.Number, "fork": expr.Boolean, "tag": expr.String, "base": expr.String, "scheduled_at": expr.String,
-	"environment": expr.String, "release": expr.String,
+	"environment": expr.String, "release": expr.String, "redeploy": expr.OneOf("", "promotion", "rollback"),
 })
 
 // ChangeType describes change in workflows. Policy rules see more of it.

@@ -28,7 +28,7 @@ outputs: {title: "${{ inputs.name }}"}
 func load(t testing.TB, name, text string) (*templates.Workflow, yamldoc.Diagnostics) {
 	t.Helper()
 	file := templates.WorkflowsDir + "/" + name + ".yaml"
-	loader, err := templates.NewLoader(templates.Files{file: text, templates.WorkflowsDir + "/library.yaml": library, "review.md": "Review ${{ nodes.fix.outputs.text }}", ".sluice/project.yaml": slackApp + "  channels: {team: {slack: C012}}"})
+	loader, err := templates.NewLoader(templates.Files{file: text, templates.WorkflowsDir + "/library.yaml": library, "review.md": "Review ${{ nodes.fix.outputs.text }}", ".sluice/project.yaml": slackApp + "  channels: {team: {slack: C012}}\nenvironments: {staging: {}, production: {}}\nsecrets: {LIVE: {environments: production}}"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -136,7 +136,7 @@ nodes:
     secrets: KEY
     sandbox: {read: [~/data], write: src, network: false}
   look: {needs: fix, agent: reviewer, prompt_file: review.md, sandbox: false}
-  probe: {capability: status, with: {name: web}}
+  probe: {capability: status, with: {name: web}, environment: staging, release: "${{ run.tag }}"}
   mend: {plan: steward, prompt: Mend it., capabilities: [status], intent: act, max_plans: 2, corrections: 1}
   land: {needs: look, merge: main, message: "${{ nodes.fix.outputs.text }}"}
   propose: {pull_request: main, wait_for_merge: 7d}

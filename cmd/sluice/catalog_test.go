@@ -98,6 +98,7 @@ func TestSearchRanksTheFittingWorkflowFirst(t *testing.T) {
 		"dependency-update": {"bump our npm packages", "upgrading outdated libraries", "refresh Cargo.lock"},
 		"release-notes":     {"write the changelog", "what changed since v1.2?", "draft release notes"},
 		"release":           {"ship 2.0 to production", "deploy with a rollback", "cut a release"},
+		"config-repo":       {"update the image digest for Argo CD", "gitops with flux"},
 		"mcp-health-check":  {"are my MCP servers responding", "ping the model context protocol tools"},
 		"ops-triage":        {"the site is down", "investigate this alert", "production outage, look at the logs"},
 		"onboarding":        {"sign up a new customer", "process a vendor's intake form"},

@@ -40,7 +40,8 @@ func (a *app) demoCommand() *cobra.Command {
 			if !cmd.Flag("listen").Changed && !demo.IsFree(how.Listen) {
 				how.Listen = "127.0.0.1:0"
 			}
-			how.Engine = engine.Config{Home: home.Dir(filepath.Join(dir, "state")), Environ: os.Environ()}
+			environ := append(os.Environ(), demo.SitesVariable+"="+filepath.Join(dir, "sites"))
+			how.Engine = engine.Config{Home: home.Dir(filepath.Join(dir, "state")), Environ: environ}
 			how.Stories = demo.Stories
 			how.project = demo.Project
 			return a.serve(cmd.Context(), how, repository)

@@ -55,7 +55,7 @@ func TestStories(t *testing.T) { testscript.Run(t, stories("testdata", nil)) }
 
 // The stories in which processes meet in the database are told on PostgreSQL too.
 func TestStoriesOnPostgreSQL(t *testing.T) {
-	for _, name := range []string{"approvals", "locks", "crash", "calls", "server", "gates", "budgets", "rewind", "rewind-keeps", "audit", "audit-deleted", "audit-machines", "retention", "requests", "rollback", "merge-rebuild", "max-steps", "pool", "move-served", "results"} {
+	for _, name := range []string{"approvals", "locks", "crash", "calls", "server", "gates", "budgets", "rewind", "rewind-keeps", "audit", "audit-deleted", "audit-machines", "retention", "requests", "rollback", "merge-rebuild", "max-steps", "pool", "move-served", "results", "environments"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			params := stories("", []string{"SLUICE_DATABASE_URL=" + storetest.Postgres(t)})

@@ -18,6 +18,10 @@ func (w *writer) writeAction(n *templates.Node) {
 	if n.Lock != "" {
 		w.item("Make sure that nobody else is at a step with the lock %s.", code(n.Lock))
 	}
+	if n.IsDeployment() {
+		const item = "This deploys to %s. Check that its terms in the project file admit this commit, and that nobody else is deploying there."
+		w.item(item, code(n.Environment.Source.Text))
+	}
 	if budget := n.Source.Get("budget"); budget != nil {
 		w.item("**STOP** and ask before you spend more than %s on it.", code(expr.Text(budget.Value())))
 	}

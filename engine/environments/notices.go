@@ -17,8 +17,7 @@ import (
 // This file delivers the notices that the store keeps of each deployment's start and end.
 
 const (
-	// A sender gives up before its hold ends, so that what it sends never comes after another's.
-	noticeSending, noticeHold = 45 * time.Second, time.Minute
+	noticeSending = 45 * time.Second
 	// A notice that fails is tried less and less often. The forge's is given up after about a day, and a receipt never.
 	firstNoticeRetry, longestNoticeRetry = 2 * time.Second, 30 * time.Minute
 	mostForgeFailures                    = 60
@@ -26,6 +25,10 @@ const (
 
 	noticeTask = "recording deployments"
 )
+
+// noticeHolds says how long a sender keeps others off a notice. The forge's outlasts the sending, so that statuses arrive in order.
+// A record carries its own time and may be filed twice, so one whose sender has died is soon taken up again.
+var noticeHolds = map[store.Recipient]time.Duration{store.ToForge: time.Minute, store.ToReceipts: 5 * time.Second}
 
 var recipients = []store.Recipient{store.ToReceipts, store.ToForge}
 
@@ -96,7 +99,7 @@ func (svc *Service) deliverAll(ctx context.Context, project string, to store.Rec
 		if err != nil || pending == nil || pending.NotBefore > svc.Now().UnixMilli() {
 			return err
 		}
-		err = svc.Store.HoldNotice(ctx, *pending, svc.Now().Add(noticeHold))
+		err = svc.Store.HoldNotice(ctx, *pending, svc.Now().Add(noticeHolds[to]))
 		if errors.Is(err, store.ErrTaken) {
 			return nil
 		}

@@ -146,11 +146,6 @@ func (svc *Service) redeploy(
 			return runs.Overview{}, errs.Refusef("%s has %s already", name, source.Release.Label)
 		}
 	}
-	for _, open := range state.Open {
-		if open.Kind == kind && open.Source == source.ID {
-			return runs.Overview{}, errs.Refusef("run %s is a %s of %s to %s already", open.Root, kind, source.Release.Label, name)
-		}
-	}
 	return svc.Launch.Redeploy(ctx, s.Project, request)
 }
 

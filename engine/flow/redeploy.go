@@ -30,6 +30,18 @@ func (o *Origin) redeployAt(n *templates.Node) *Redeploy {
 	return nil
 }
 
+// redeployKind says whether the run is a promotion or a rollback, or a part of the deployment of one. It is otherwise "".
+func (o *Origin) redeployKind() DeploymentKind {
+	switch {
+	case o.Redeploy != nil:
+		return o.Redeploy.Kind
+	case o.Deployment != nil && o.Deployment.Kind != KindRelease:
+		return o.Deployment.Kind
+	default:
+		return ""
+	}
+}
+
 // within returns the Redeploy of the run that a node calls, or nil. r may be nil.
 func (r *Redeploy) within(call *templates.Node) *Redeploy {
 	if r == nil || len(r.Path) < 2 || r.Path[0].Node != call.ID {
@@ -107,6 +119,7 @@ func whyNotRedeployed(run *runView) string {
 // CheckRedeploy must have accepted it.
 func BeginRedeploy(definition Definition, origin Origin, then *State, lineage LineageSpend, now time.Time) (*StateMachine, Output) {
 	plan := newRedeployPlan(New(definition, then), origin.Redeploy.Kind, origin.Redeploy.Path[0].Node)
+	plan.findUndecided(origin.Inputs)
 	m, begun := Begin(definition, origin, now)
 	if origin.Parent == nil {
 		was := &then.Run
@@ -123,123 +136,4 @@ func BeginRedeploy(definition Definition, origin Origin, then *State, lineage Li
 // CheckRedeploy refuses to go on at a node of a run, if a node before that has failed or is still at work.
 func CheckRedeploy(definition Definition, then *State, kind DeploymentKind, node string) error {
 	return newRedeployPlan(New(definition, then), kind, node).check()
-}
-
-// redeployPlan says what becomes of each node of the earlier run.
-type redeployPlan struct {
-	then   *StateMachine
-	kind   DeploymentKind
-	target *templates.Node
-	// approvals holds the latest before the target, which are asked again.
-	approvals []*templates.Node
-	// followers holds the nodes after the target that run too.
-	followers nodeSet
-}
-
-func newRedeployPlan(then *StateMachine, kind DeploymentKind, target string) *redeployPlan {
-	p := &redeployPlan{then: then, kind: kind, target: then.Workflow.Nodes[target]}
-	for _, n := range slices.Backward(then.Workflow.Sorted()) {
-		isOnTheWay := then.Workflow.Precedes(n, p.target) && then.node(n).Ended != NodeSkipped
-		wasPassedBy := then.node(n).Ended == NodeNotReached && then.node(p.target).Visits > 0
-		if isOnTheWay && !wasPassedBy && n.IsOrCalls(isApproval) && !precedesAny(then.Workflow, n, p.approvals) {
-			p.approvals = append(p.approvals, n)
-		}
-	}
-	p.followers = followersOf(then.Workflow, p.target)
-	return p
-}
-
-// followersOf returns the nodes after a deployment that belong to it, such as its checks and their failure paths.
-// It leaves out whatever ships next, all that follows that, and all but the checks on the way there.
-func followersOf(w *templates.Workflow, target *templates.Node) nodeSet {
-	following := slices.DeleteFunc(templates.Following(target), func(n *templates.Node) bool { return n == target })
-	var nextShipments []*templates.Node
-	for _, n := range following {
-		isNeeded := slices.ContainsFunc(n.Before, func(edge templates.Edge) bool { return edge.Needed })
-		if n.IsOrCalls((*templates.Node).IsDeployment) || ships(n) && isNeeded {
-			nextShipments = append(nextShipments, n)
-		}
-	}
-	isLater := setOf(templates.Following(nextShipments...))
-	followers := nodeSet{}
-	for _, n := range following {
-		leadsOn := precedesAny(w, n, nextShipments) && !n.Kind.Verifies()
-		followers.put(n, !isLater[n] && !leadsOn)
-	}
-	return followers
-}
-
-func (p *redeployPlan) check() error {
-	then := p.then
-	for _, n := range then.Workflow.Order {
-		s := then.node(n)
-		if !then.Workflow.Precedes(n, p.target) || onlyAsks(n) {
-			continue
-		}
-		id := then.State.Origin.ID
-		if s.Phase != Pending && s.Phase != Settled {
-			return Refusal(fmt.Sprintf("run %s is still at %s, which comes before %s", id, n.ID, p.target.ID))
-		}
-		// Its address went with the earlier run, and the step that handed it out does not run again.
-		if s.Callback != nil && s.Finished == 0 && s.Ended != NodeSkipped {
-			return Refusal(fmt.Sprintf("%s has had no answer to its callback in run %s, and a %s passes no gate", n.ID, id, p.kind))
-		}
-		if (then.failsTheRun(n) || s.Ended == NodeRejected) && !p.leadsToTarget(s.Route) {
-			return Refusal(fmt.Sprintf("%s %s in run %s, and a %s passes no gate", n.ID, s.Ended.InWords(), id, p.kind))
-		}
-	}
-	return nil
-}
-
-func (p *redeployPlan) leadsToTarget(route Route) bool {
-	w := p.then.Workflow
-	return slices.ContainsFunc(route.To, func(id string) bool { return id == p.target.ID || w.Precedes(w.Nodes[id], p.target) })
-}
-
-// carry returns the state in which a node starts the new run.
-func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
-	s := p.then.node(n)
-	carried := copyNode(&p.then.runView, n, s)
-	kept := &carried.State
-	kept.CarriedVisits = kept.Visits
-	kept.AwaitedApprovals = nil
-	isBefore := p.then.Workflow.Precedes(n, p.target)
-	hasResult := s.Phase == Settled && s.Ended != NodeNotReached && s.Ended != NodeCancelled
-	isAskedAgain := onlyAsks(n) && (slices.Contains(p.approvals, n) || isBefore && s.Ended != NodeSucceeded)
-	switch {
-	case n == p.target || p.followers[n]:
-		// Results from after the deployment would be taken for evidence about this one.
-		*carried = NodeCarried{}
-	case isBefore && (!hasResult || isAskedAgain):
-		kept.reopen(false)
-		kept.Resumed = false
-	case isBefore || s.Ended == NodeSucceeded && n.Kind != templates.KindEnd:
-		carried.spendApprovals()
-	default:
-		kept.reopen(false)
-		kept.Phase = Settled
-		kept.Ended = NodeNotReached
-		kept.Why = fmt.Sprintf("it is no part of this %s", p.kind)
-	}
-	if n == p.target {
-		// With a finished node between them, the edges alone would not make the target wait for an approval.
-		kept.AwaitedApprovals = templates.IDs(slices.DeleteFunc(slices.Clone(p.approvals), func(n *templates.Node) bool { return !onlyAsks(n) }))
-	}
-	return *carried
-}
-
-// spendApprovals marks the approvals within a call that also did work. They cannot be asked alone, so the deployment asks in their place.
-func (p *NodeCarried) spendApprovals() {
-	for i, task := range p.Tasks {
-		if task.Child == nil {
-			continue
-		}
-		child := *task.Child
-		child.Approvals = slices.Clone(child.Approvals)
-		for j := range child.Approvals {
-			child.Approvals[j].IsSpent = true
-			child.Approvals[j].By = nil
-		}
-		p.Tasks[i].Child = &child
-	}
 }

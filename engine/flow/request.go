@@ -97,6 +97,9 @@ type Preview struct {
 	Node   string `json:"node"`
 	Action string `json:"action,omitempty"`
 	Digest string `json:"digest,omitempty"`
+	// Environment and Release say what the node would deploy, if that is known.
+	Environment string `json:"environment,omitempty"`
+	Release     string `json:"release,omitempty"`
 }
 
 // Grant is an approval that was given.

@@ -128,6 +128,7 @@ type DeploymentScope struct {
 	Environment string         `json:"environment"`
 	URL         string         `json:"url,omitempty"`
 	Release     string         `json:"release"`
+	Kind        DeploymentKind `json:"kind"`
 	Previous    *DeploymentRef `json:"previous,omitempty"`
 	// IsApproved is set if one of the environment's approvers approved it.
 	IsApproved bool `json:"approved,omitempty"`
@@ -138,6 +139,7 @@ func (d *Deployment) scope() *DeploymentScope {
 		Environment: d.Environment,
 		URL:         d.URL,
 		Release:     d.Release.Label,
+		Kind:        d.Kind,
 		Previous:    d.Previous,
 		IsApproved:  len(d.Approvers) > 0,
 	}

@@ -327,7 +327,9 @@ func (v approvalView) preview(approval *templates.Node) (previews []Preview) {
 		}
 		// On a resume, a follower that has had its visit does not get another.
 		if v.node(n).Phase == Pending {
-			previews = append(previews, v.previewOf(approval, n))
+			preview := v.previewOf(approval, n)
+			preview.Environment, preview.Release = v.deployments().foresee(approval, n)
+			previews = append(previews, preview)
 		}
 	}
 	return previews

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"sluice/expr"
 	"sluice/templates"
 )
 
@@ -27,6 +28,33 @@ func (v deploymentView) proposed(n *templates.Node) Deployment {
 		d.Release.Label = redeploy.Release.Label
 	}
 	return d
+}
+
+// foresee returns the environment and the release of a node that follows an approval. Both are "" if the node does not deploy,
+// or if its environment depends on what the approver fills in.
+func (v deploymentView) foresee(approval, n *templates.Node) (environment, release string) {
+	if !n.IsDeployment() {
+		return "", ""
+	}
+	render := func(text *templates.Text) string {
+		if text == nil || slices.ContainsFunc(text.Programs, func(program *expr.Program) bool { return readsNode(program, approval) }) {
+			return ""
+		}
+		rendered, _ := text.Render(v.exprs().env(text.Programs...)) // An expression that fails does so when the node starts.
+		return rendered
+	}
+	environment = render(n.Environment)
+	if environment == "" {
+		return "", ""
+	}
+	if redeploy := v.State.Origin.redeployAt(n); redeploy != nil {
+		return environment, redeploy.Release.Label
+	}
+	return environment, cmp.Or(releaseLabel(render(n.Release)), v.State.Origin.Tag, fmt.Sprintf("%.7s", v.commit()))
+}
+
+func readsNode(program *expr.Program, n *templates.Node) bool {
+	return slices.ContainsFunc(program.Reads, func(read expr.Read) bool { return read.Path[0] == "nodes" && read.Path[1] == n.ID })
 }
 
 // releaseOf returns what a node ships. Its artifacts are those that it consumes or, if it names none, all that came before it.

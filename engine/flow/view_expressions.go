@@ -126,6 +126,7 @@ func (o *Origin) Values() map[string]any {
 		"scheduled_at":   scheduledAt,
 		"environment":    deployment.Environment,
 		"release":        deployment.Release,
+		"redeploy":       string(o.redeployKind()),
 	}
 }
 

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -59,7 +58,11 @@ func (m *StateMachine) beginVisit(n *templates.Node) {
 		m.failAtOnce(n, saw, err.Error())
 		return
 	}
-	if err := errors.Join(m.checkComputedLock(n, actions), m.checkNoRebuild(n)); err != nil {
+	if err := m.checkNoRebuild(n); err != nil {
+		m.failAtOnce(n, saw, err.Error())
+		return
+	}
+	if err := m.checkComputedLock(n, actions); err != nil {
 		m.failAtOnce(n, saw, err.Error())
 		return
 	}

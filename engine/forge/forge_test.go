@@ -200,6 +200,34 @@ func TestAStatusJoinsThePipelineThatGitLabShows(t *testing.T) {
 	}
 }
 
+func TestDeploymentsAreReported(t *testing.T) {
+	report := func(id string, verdict Verdict) Deployment {
+		return Deployment{ID: id, Environment: "production", URL: "u", Commit: "abc", Status: Status{Verdict: verdict, Description: "d", Link: "l", Branch: "main"}}
+	}
+	ctx := t.Context()
+	const hub = "POST /api/v3/repos/team/shop/deployments"
+	host := standIn(t, templates.GitHub, "team/shop",
+		exchange{hub, `{"ref":"abc","auto_merge":false,"required_contexts":[],"environment":"production"}`, 201, `{"id": 7}`, ""},
+		exchange{hub + "/7/statuses", `{"state":"in_progress","log_url":"l","description":"d","environment_url":"u"}`, 422, `{"message": "No"}`, ""},
+		exchange{hub + "/7/statuses", `{"state":"success","log_url":"l","description":"d","environment_url":"u"}`, 201, "{}", ""},
+	)
+	expect(t, "7 posting the deployment's status")(host.ReportDeployment(ctx, report("", Pending)))
+	expect(t, "7 <nil>")(host.ReportDeployment(ctx, report("7", Success)))
+
+	const lab = "/api/v4/projects/team%2Fshop/deployments"
+	host = standIn(t, templates.GitLab, "team/shop",
+		exchange{"POST " + lab, `{"environment":"production","ref":"main","sha":"abc","tag":false,"status":"running"}`, 201, `{"id": 8}`, ""},
+		exchange{"PUT " + lab + "/8", `{"status":"failed"}`, 200, `{"id": 8}`, ""},
+	)
+	expect(t, "8 <nil>")(host.ReportDeployment(ctx, report("", Pending)))
+	expect(t, "8 <nil>")(host.ReportDeployment(ctx, report("8", Failure)))
+
+	host = standIn(t, templates.Gitea, "team/shop",
+		exchange{"POST /api/v1/repos/team/shop/statuses/abc", `{"state":"success","target_url":"l","description":"d","context":"sluice/deploy/production"}`, 201, "{}", ""},
+	)
+	expect(t, "<nil>")(host.ReportDeployment(ctx, report("", Success)))
+}
+
 func TestNoRedirectIsFollowed(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	defer elsewhere.Close()

@@ -171,6 +171,10 @@ func (plan *PreparedRun) lackingCapabilities() (problems []string) {
 		if n.Capability != "" && n.Offered == nil {
 			lacks(n, n.Capability)
 		}
+		if project := plan.Version.Entry.Project; n.IsDeployment() && len(project.Environments) == 0 {
+			_, hint := project.UnknownEnvironment(n.FixedEnvironment())
+			problems = append(problems, fmt.Sprintf("%s deploys to an environment, and the project has none; %s", n.ID, hint))
+		}
 		if n.Plan == "" {
 			continue
 		}

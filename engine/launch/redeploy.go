@@ -33,9 +33,13 @@ func (svc *Service) Redeploy(ctx context.Context, tip *projects.Project, wanted 
 	release := wanted.Source.Release
 	lineage, err := svc.lineageOf(ctx, wanted.Source.Root)
 	if errors.Is(err, store.ErrNotFound) {
-		return runs.Overview{}, errs.Refusef("the run of %s is no longer kept; start its workflow again with --ref %.12s", release.Label, release.Commit)
+		const refusal = "the run of %s is no longer kept; start its workflow again with --ref %.12s"
+		return runs.Overview{}, errs.Refusef(refusal, release.Label, release.Commit)
 	}
 	if err != nil {
+		return runs.Overview{}, err
+	}
+	if err := wanted.checkNotUnderWay(lineage); err != nil {
 		return runs.Overview{}, err
 	}
 	source := lineage[len(lineage)-1]
@@ -54,6 +58,18 @@ func (svc *Service) Redeploy(ctx context.Context, tip *projects.Project, wanted 
 	plan.rewound, plan.carried = flow.BeginRedeploy(plan.Version.Entry, plan.Origin, then, flow.LineageSpendOf(lineage...), svc.Now())
 	run, _, err := svc.Start(ctx, plan)
 	return run, err
+}
+
+// checkNotUnderWay refuses a request that one of the runs which are linked to the release is carrying out already.
+func (r RedeployRequest) checkNotUnderWay(lineage []*flow.State) error {
+	for _, run := range lineage {
+		other := run.Origin.Redeploy
+		isSame := other != nil && other.Kind == r.Kind && other.Environment == r.Environment && other.Source == r.Source.ID
+		if isSame && !run.Run.Status.IsFinal() {
+			return errs.Refusef("run %s is a %s of %s to %s already", run.Origin.ID, r.Kind, other.Release.Label, r.Environment)
+		}
+	}
+	return nil
 }
 
 // checkIsKept refuses a release of which an artifact is gone or altered. A deployment that failed halfway for that would do harm.
@@ -84,7 +100,8 @@ func (svc *Service) prepareRedeploy(
 		return nil, errs.Refusef("the workflow of %s cannot run under the policies on %s:\n%v", release.Label, tip.Tip.Branch, err)
 	}
 	if plan.Uses(templates.InPlace) {
-		return nil, errs.Refusef("%s works in the project's checkout, so the files of %s cannot be put back", source.Origin.Workflow, release.Label)
+		const refusal = "%s works in the project's checkout, so the files of %s cannot be put back"
+		return nil, errs.Refusef(refusal, source.Origin.Workflow, release.Label)
 	}
 	origin := &plan.Origin
 	origin.ID = NewRunID()

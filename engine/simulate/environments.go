@@ -26,6 +26,10 @@ func (s *stage) lookAtEnvironment(r *run, query flow.EnvironmentQuery) flow.Envi
 	if origin.Tag != "" {
 		facts.Tags = []string{origin.Tag}
 	}
+	// A workflow can be tested before the project has declared its environments.
+	if len(r.Project.Environments) == 0 {
+		facts.Settings = &templates.Project{Environments: map[string]*templates.Environment{query.Environment: {}}}
+	}
 	terms := r.Project.Environments[query.Environment]
 	if terms == nil || terms.After == "" {
 		return facts

@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -88,7 +89,19 @@ func (r *Result) of(a *attempt) flow.Result {
 	if result.Outputs, unfit = r.outputs(a, result.Outcome == templates.Success); unfit != nil && result.Outcome == templates.Success {
 		result.Outcome, result.Reason = templates.Failure, unfit.Error()
 	}
+	if result.Outcome == templates.Success {
+		result.Artifacts = standInArtifacts(a)
+	}
 	return result
+}
+
+// standInArtifacts returns one file for each of a step's artifacts, so that the nodes which consume them can start.
+// Their content follows from the files that the step started on.
+func standInArtifacts(a *attempt) (artifacts []flow.Artifact) {
+	for _, glob := range a.Node.Artifacts {
+		artifacts = append(artifacts, flow.Artifact{Path: glob, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(a.Tree+glob)))})
+	}
+	return artifacts
 }
 
 func (r *Result) outputs(a *attempt, succeeds bool) (expr.Values, error) {

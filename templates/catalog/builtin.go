@@ -22,7 +22,7 @@ const BuiltIn = "built-in"
 
 var builtInNames = []string{
 	"ci", "bugfix", "feature", "goal", "stacked-pr", "dependency-update",
-	"release-notes", "release", "mcp-health-check", "ops-triage", "onboarding",
+	"release-notes", "release", "config-repo", "mcp-health-check", "ops-triage", "onboarding",
 }
 
 // agentAlias installs feature under this name.

@@ -27,6 +27,8 @@ type Card struct {
 	Programs templates.Names `json:"programs,omitempty"`
 	// Capabilities holds an example of each, as it would stand under its name in the project file.
 	Capabilities map[string]string `json:"capabilities,omitempty"`
+	// Environments holds an example of each one's terms, on one line.
+	Environments map[string]string `json:"environments,omitempty"`
 	Next         []Advice          `json:"next,omitempty"`
 }
 

@@ -27,11 +27,12 @@ const forgeExample = `forge:
 
 // The kinds of need.
 const (
-	NeedsRuntime    = "runtime"
-	NeedsCapability = "capability"
-	NeedsForge      = "forge"
-	NeedsSecret     = "secret"
-	NeedsProgram    = "program"
+	NeedsRuntime     = "runtime"
+	NeedsCapability  = "capability"
+	NeedsEnvironment = "environment"
+	NeedsForge       = "forge"
+	NeedsSecret      = "secret"
+	NeedsProgram     = "program"
 )
 
 // Need is something without which a workflow does not run.
@@ -122,6 +123,9 @@ func (l *Listing) addNeedsOf(n *templates.Node, project *templates.Project) {
 			l.need(NeedsCapability, name, project.Capabilities[name] == nil)
 		}
 	}
+	if name := n.FixedEnvironment(); name != "" {
+		l.need(NeedsEnvironment, name, project.Environments[name] == nil)
+	}
 	if n.PullRequest != "" {
 		l.need(NeedsForge, "", project.Forge == nil)
 	}
@@ -145,6 +149,7 @@ func (l *Listing) Lacks(kind string) bool {
 
 func settingsFor(needs []Need, card Card) (settings string) {
 	capabilities := ""
+	environments := ""
 	for _, need := range needs {
 		switch {
 		case !need.Lacking:
@@ -152,10 +157,15 @@ func settingsFor(needs []Need, card Card) (settings string) {
 			settings += Roles
 		case need.Kind == NeedsForge:
 			settings += forgeExample
+		case need.Kind == NeedsEnvironment:
+			environments += "  " + need.Name + ": " + cmp.Or(strings.TrimSpace(card.Environments[need.Name]), "{}") + "\n"
 		case need.Kind == NeedsCapability:
 			example := cmp.Or(strings.TrimSpace(card.Capabilities[need.Name]), "run: ./scripts/"+need.Name)
 			capabilities += "  " + need.Name + ":\n    " + strings.ReplaceAll(example, "\n", "\n    ") + "\n"
 		}
+	}
+	if environments != "" {
+		settings += "environments:\n" + environments
 	}
 	if capabilities != "" {
 		settings += "capabilities:\n" + capabilities

@@ -10,12 +10,12 @@ test("a clean path succeeds, and its called run opens from its node", async ({ a
   await expectAccessible(app);
   await startStory(app, "A clean path");
   await expect(summary(app)).toContainText("Succeeded");
-  await expectStatuses(app, { package: "succeeded", accept: "not_reached", smoke: "succeeded" });
+  await expectStatuses(app, { package: "succeeded", accept: "not_reached", staging: "succeeded" });
   await expect(card(app, "lint")).toHaveAttribute("data-evidence", "passed");
   const edge = (from: string, to: string) =>
     app.getByRole("img", { name: `Edge from ${from} to ${to}` }).locator("[data-way]");
-  await expect(edge("package", "deploy")).toHaveAttribute("data-way", "taken");
-  await expect(edge("package", "accept")).toHaveAttribute("data-way", "passed");
+  await expect(edge("package", "staging")).toHaveAttribute("data-way", "taken");
+  await expect(edge("staging", "accept")).toHaveAttribute("data-way", "passed");
   await expectAccessible(app);
 
   await openNode(app, "accept");
@@ -30,10 +30,17 @@ test("a clean path succeeds, and its called run opens from its node", async ({ a
   await app.getByRole("link", { name: "dist/VERSION" }).click();
   expect((await download).suggestedFilename()).toBe("VERSION");
 
-  await app.getByRole("link", { name: "Open the run that smoke called" }).click();
-  await expectStatuses(app, { order: "succeeded" });
-  await app.getByRole("link", { name: "Called by smoke" }).click();
-  await expect(card(app, "smoke")).toHaveAttribute("aria-expanded", "true");
+  await app.getByRole("link", { name: "Open the run that staging called" }).click();
+  await expectStatuses(app, { smoke: "succeeded" });
+  await app.getByRole("link", { name: "Called by staging" }).click();
+  await expect(card(app, "staging")).toHaveAttribute("aria-expanded", "true");
+});
+
+test("a bad release is rolled back", async ({ app }) => {
+  await startStory(app, "A release that rolls back");
+  await expect(summary(app)).toContainText("Failed");
+  await app.getByRole("link", { name: "Open the run that staging called" }).click();
+  await expectStatuses(app, { smoke: "failed", restore: "succeeded" });
 });
 
 test("a passing fault heals, and the run can be replayed", async ({ app }) => {

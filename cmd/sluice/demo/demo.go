@@ -16,13 +16,22 @@ import (
 // Project is the name that the repository is served under.
 const Project = "bakery"
 
+// SitesVariable names the folder that the demo deploys to.
+const SitesVariable = "BAKERY_SITES"
+
 // Stories are the runs that start with one click.
 var Stories = []api.Story{
 	{
 		Project:     Project,
 		Workflow:    "release",
 		Title:       "A clean path",
-		Description: "Checks run side by side, the shop is packaged and deployed, and a called workflow tests the result.",
+		Description: "Checks run side by side, and the shop is packaged once and deployed to staging. Promote it under Environments.",
+	},
+	{
+		Project:     Project,
+		Workflow:    "bad-release",
+		Title:       "A release that rolls back",
+		Description: "A release with a wrong price fails its smoke test in staging. The one before it is put back, and the record says so.",
 	},
 	{
 		Project:     Project,

@@ -8,7 +8,14 @@ import { CodeBlock } from "../../ui/CodeBlock";
 import { Tag } from "../../ui/Tag";
 import classes from "./Gallery.module.css";
 
-const needWords = { runtime: "An agent", forge: "A forge", capability: "", secret: "Secret ", program: "" };
+const needWords = {
+  runtime: "An agent",
+  forge: "A forge",
+  capability: "",
+  environment: "Environment ",
+  secret: "Secret ",
+  program: "",
+};
 
 export function ListingCard({ project, listing }: { project: string; listing: Listing }) {
   const navigate = useNavigate();

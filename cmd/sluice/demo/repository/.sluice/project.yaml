@@ -1,3 +1,9 @@
+inherit_env: [BAKERY_SITES]
+
+environments:
+  staging: {}
+  production: {after: staging}
+
 agents:
   default:
     description: A script stands in for the agent. No model is called, and the costs are made up.

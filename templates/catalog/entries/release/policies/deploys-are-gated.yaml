@@ -1,5 +1,6 @@
 invariants:
   - name: deploys-are-gated
-    nodes: '"deploy" in step.tags'
+    nodes: '"deploy" in step.tags && step.environment != "staging"'
     require: [approval, check]
-    reason: Nothing ships that was not checked and approved as it is.
+    harmless: step.environment == "staging"
+    reason: Nothing ships beyond staging that was not checked and approved as it is.

@@ -1,8 +1,10 @@
-# Run with: sluice run release --param version=1.0.0
+# A new tag starts it. By hand: sluice run release --ref v1.0.0
 # The project file says how to package, deploy, verify and roll back: sluice catalog show release
-description: Package and check a release, deploy it once a person approves, and roll back if it is not healthy
+description: Package and check a release once, deploy it to staging, and to production when a person approves
+on:
+  push: {tags: ["v*"]}
 inputs:
-  version: {description: The version to release}
+  version: {default: "", description: "The version to release. Default: the tag, else the commit"}
 
 nodes:
 <%- (.Steps.Only "install").Nodes "" "" %>
@@ -11,35 +13,23 @@ nodes:
     needs: <% .IDs %>
 <%- end %>
     capability: package
-    with: {version: "${{ inputs.version }}"}
+    with:
+      version: &version '${{ find([inputs.version, run.tag], # != "") ?? run.commit[0:min(7, len(run.commit))] }}'
     artifacts: release-files
 <%- .Steps.Checks.Nodes "package" "" %>
-  approve:
+  staging:
     needs: <% .Steps.Checks.IDs %>
-    approval: Deploy ${{ inputs.version }}?
-    timeout: 3d
-  deploy:
-    needs: approve
-    capability: deploy
-    with: {version: "${{ inputs.version }}"}
+    environment: staging
+    release: *version
     consumes: package
-    tags: deploy
-    lock: deploy
-    transitions:
-      - {on: failure, to: rollback}
-  verify:
-    needs: deploy
-    capability: verify_deploy
-    with: {version: "${{ inputs.version }}"}
-    timeout: 5m
-    retry: {max: 3, delay: 2s, backoff: 2}
-    transitions:
-      - {on: failure, to: rollback}
-  rollback:
-    capability: rollback
-    with: {version: "${{ inputs.version }}"}
-    lock: deploy
-  rolled_back:
-    needs: rollback
-    end: failed
-    message: ${{ inputs.version }} did not go live, and has been rolled back.
+    workflow: rollout
+  approve:
+    needs: staging
+    approval: Deploy this release to production?
+    timeout: 3d
+  production:
+    needs: approve
+    environment: production
+    release: *version
+    consumes: package
+    workflow: rollout

@@ -2,7 +2,7 @@ description: Check, package and deploy the shop
 
 inputs:
   version: {default: 1.4.0, description: The version to release}
-  target: {choices: [staging, production], default: staging, description: Production waits for an approval}
+  target: {choices: [staging, production], default: staging, description: How far it goes. Production waits for an approval}
 
 nodes:
   lint:
@@ -29,25 +29,24 @@ nodes:
     outputs: {bytes: number}
     artifacts: dist
     idempotent: true
+  staging:
+    needs: package
+    environment: staging
+    release: ${{ inputs.version }}
+    consumes: package
+    workflow: rollout
     transitions:
-      - {when: inputs.target == "production", to: accept}
-      - {to: deploy}
+      - {when: inputs.target == "production" || run.redeploy != "", to: accept}
   accept:
     approval: Ship ${{ inputs.version }} to production?
-    transitions:
-      - {to: deploy}
-  deploy:
-    description: Unpack it on the site
-    run: |
-      mkdir -p "sites/$INPUT_TARGET"
-      tar -xvf dist/shop.tar -C "sites/$INPUT_TARGET"
-      sleep 0.8
-      echo "Deployed $INPUT_VERSION to $INPUT_TARGET."
-    lock: deploy
-  smoke:
-    needs: deploy
-    workflow: smoke
-    with: {site: "sites/${{ inputs.target }}"}
+    outputs: {shops: [one, all]}
+  production:
+    needs: accept
+    environment: production
+    release: ${{ inputs.version }}
+    consumes: package
+    workflow: rollout
+    with: {shops: "${{ nodes.accept.outputs.shops }}"}
 
 outputs:
   version: ${{ inputs.version }}

@@ -1,0 +1,14 @@
+nodes:
+  misspelt: {run: x, environment: prodution}
+  unlabelled: {run: x, release: v1}
+  tested: {check: x, environment: staging}
+  locked: {run: x, environment: staging, lock: db}
+  legs: {run: x, matrix: {to: [staging, production]}, environment: "${{ matrix.to }}"}
+  keyed: {run: x, environment: staging, secrets: LIVE}
+  nested:
+    environment: staging
+    nodes:
+      inner: {run: x, environment: staging}
+  deploy: {run: x, environment: production}
+  smoke: {needs: deploy, check: x, transitions: [{on: failure, to: back}]}
+  back: {run: x, environment: production}
