@@ -4561,11 +4561,12 @@ components:
     RunStartedDeployment:
       x-go-type: any
       type: object
-      required: [environment, release]
+      required: [environment, release, kind]
       properties:
         environment: {type: string}
         url: {type: string}
         release: {type: string}
+        kind: {type: string}
         previous: {$ref: "#/components/schemas/DeploymentChangedPrevious"}
         approved: {type: boolean}
     RunStartedRedeploy:
@@ -4825,6 +4826,8 @@ components:
         node: {type: string}
         action: {type: string}
         digest: {type: string}
+        environment: {type: string}
+        release: {type: string}
     RequestOpenedRequestAnswer:
       x-go-type: any
       type: object

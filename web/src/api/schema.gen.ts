@@ -3668,6 +3668,8 @@ export interface components {
                 node: string;
                 action?: string;
                 digest?: string;
+                environment?: string;
+                release?: string;
             }[];
             reruns?: components["schemas"]["Names"];
             transition?: number;
@@ -4048,7 +4050,7 @@ export interface components {
             inputs: components["schemas"]["Input"][];
             needs: {
                 /** @enum {string} */
-                kind: "runtime" | "capability" | "forge" | "secret" | "program";
+                kind: "runtime" | "capability" | "environment" | "forge" | "secret" | "program";
                 name?: string;
                 /** @description The project file should have it, and does not. Secrets and programs are not looked for. */
                 lacking: boolean;
@@ -5424,6 +5426,7 @@ export interface components {
             environment: string;
             url?: string;
             release: string;
+            kind: string;
             previous?: components["schemas"]["DeploymentChangedPrevious"];
             approved?: boolean;
         };
@@ -5645,6 +5648,8 @@ export interface components {
             node: string;
             action?: string;
             digest?: string;
+            environment?: string;
+            release?: string;
         };
         RequestOpenedRequestAnswer: {
             node: string;
