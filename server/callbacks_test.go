@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,7 +31,7 @@ func (s *site) handsOut() string {
 // addresses returns the paths of the addresses that steps have been given, in order.
 func (s *site) addresses() (paths []string) {
 	for _, address := range strings.Fields(string(must(os.ReadFile(filepath.Join(s.dir, "addresses"))))) {
-		paths = append(paths, address[strings.Index(address, "/api/"):])
+		paths = append(paths, must(url.Parse(address)).Path)
 	}
 	return paths
 }

@@ -103,9 +103,11 @@ func (b *backfiller) queue(ctx context.Context) (err error) {
 func (b *backfiller) follow(ctx context.Context) error {
 	progress := b.progress().BackfillProgress(b.latest)
 	for slices.ContainsFunc(b.latest, func(backfill triggers.Backfill) bool { return backfill.IsUnderWay }) {
-		if err := b.advance(ctx); ctx.Err() != nil {
+		err := b.advance(ctx)
+		if ctx.Err() != nil {
 			return errors.New("stopped; the other ticks stay queued, and sluice schedule pause drops them")
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		progress.Update(b.latest)

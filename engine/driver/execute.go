@@ -126,9 +126,10 @@ func (d *Driver) launch(ctx context.Context, r *run, c flow.Launch, stored <-cha
 	if d.failure != nil {
 		return
 	}
-	addresses, unissued := d.issueAddresses(ctx, c)
-	env.Addresses = addresses
-	unfit := errors.Join(unissued, d.readyFiles(ctx, r, c))
+	unfit := d.readyFiles(ctx, r, c)
+	if unfit == nil {
+		env.Addresses, unfit = d.issueAddresses(ctx, c)
+	}
 	r.workspace.enter(c.Node)
 	if c.HasEffects {
 		d.withEffects.Add(1)

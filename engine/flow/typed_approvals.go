@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"sluice/engine/phrase"
 	"sluice/expr"
 	"sluice/templates"
 )
@@ -34,8 +33,8 @@ func (r *Request) disagreement(outputs expr.Values) string {
 	if r.Outputs == nil || outputs == nil || bytes.Equal(canonical(r.Outputs), canonical(outputs)) {
 		return ""
 	}
-	const refusal = "%s approved other values: %s; approve the same values, or reject the request"
-	return fmt.Sprintf(refusal, phrase.List(r.Approvals), strings.Join(phrase.Inputs(r.Outputs, 200), ", "))
+	const refusal = "%s approved other values: %.2000s; approve the same values, or reject the request"
+	return fmt.Sprintf(refusal, strings.Join(r.Approvals, " and "), expr.Text(r.Outputs))
 }
 
 // digestWith names what a request showed, together with the values that were filled in.

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"time"
 
 	"sluice/engine/flow"
@@ -54,13 +55,24 @@ func (p *player) callBack(r *run, n *templates.Node, id flow.CallbackID, result 
 	p.refusedIf(err)
 }
 
-// addCallback records how a wait for a callback ended. started is when its visit began.
-func (r *recording) addCallback(name string, started, ended time.Time, result flow.Result) {
+// addCallback records how a wait for a callback ended. It keeps in waiting when each wait that is under way began.
+func (r *recording) addCallback(n *templates.Node, name string, e flow.Event, waiting map[string]time.Time) {
+	if !n.AwaitsCallback() {
+		return
+	}
+	result, hasEnded := e.Data.(flow.NodeFinished)
+	if !hasEnded {
+		waiting[name] = e.Time
+		return
+	}
+	// A callback that came early had no wait.
+	waited := e.Time.Sub(cmp.Or(waiting[name], e.Time))
+	delete(waiting, name)
 	if result.Outcome != templates.Success && result.Outcome != templates.Timeout {
 		return
 	}
 	recorded := fields{{"outcome", result.Outcome}}
 	recorded.add("outputs", result.Outputs, result.Outputs != nil)
-	recorded.add("takes", templates.Duration(ended.Sub(started)), result.Outcome == templates.Success)
+	recorded.add("takes", templates.Duration(waited), result.Outcome == templates.Success)
 	r.steps.add(name, recorded)
 }

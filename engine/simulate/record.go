@@ -158,14 +158,8 @@ func (r *recording) read(id, path, itemPath string) error {
 			if event.Status == flow.Cancelled && path == "" {
 				r.cancelledAt = cmp.Or(r.cancelledAt, e.Time)
 			}
-		case flow.WaitStarted:
-			waiting[e.Node] = e.Time
-		case flow.NodeFinished:
-			// A callback that came early had no wait.
-			if n.AwaitsCallback() {
-				r.addCallback(itemPath+e.Node, cmp.Or(waiting[e.Node], e.Time), e.Time, event.Result)
-			}
-			delete(waiting, e.Node)
+		case flow.WaitStarted, flow.NodeFinished:
+			r.addCallback(n, itemPath+e.Node, e, waiting)
 		default:
 			r.addDecision(path+e.Node, e, opened)
 		}

@@ -100,7 +100,8 @@ func (svc *Service) Backfill(ctx context.Context, by access.Caller, name, workfl
 		return before, nil
 	}
 	// One refusal now says more than one for each tick later.
-	plan, err := prepareScheduled(ctx, schedule.tip, schedule.Schedule, launch.Request{Workflow: workflow, Actor: by.Person, IsTriggered: true})
+	request := launch.Request{Workflow: workflow, Actor: by.Person, IsTriggered: true}
+	plan, err := prepareScheduled(ctx, schedule.tip, schedule.Schedule, request)
 	if err != nil {
 		return Backfill{}, err
 	}
@@ -187,7 +188,9 @@ func (svc *Service) addStoredTicks(ctx context.Context, schedule scheduleInForce
 }
 
 // addRuns gives each tick its run. An edit of a schedule changes its id, so the runs of a line's former schedules count too.
-func (svc *Service) addRuns(ctx context.Context, schedule scheduleInForce, inForce map[store.ScheduleKey]store.Schedule, ticks []Tick) error {
+func (svc *Service) addRuns(
+	ctx context.Context, schedule scheduleInForce, inForce map[store.ScheduleKey]store.Schedule, ticks []Tick,
+) error {
 	prefix := lineKeyPrefix(schedule.Line)
 	from, to := schedule.span(ticks)
 	found, err := svc.Store.RunsOfTicks(ctx, schedule.key.Project, schedule.key.Workflow, prefix, from, to)
