@@ -18,6 +18,7 @@ import (
 	"sluice/engine/flow"
 	"sluice/engine/projects"
 	"sluice/engine/runs"
+	"sluice/engine/triggers"
 	"sluice/server/api"
 )
 
@@ -60,13 +61,14 @@ func leastRole(method, route string) access.Role {
 
 func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 	s := newSite(t)
-	s.project("ours", "workflows/gated.yaml", gated)
+	s.project("ours", "workflows/gated.yaml", gated+"\non: {schedule: [{cron: '@yearly'}]}", "project.yaml", "environments: {staging: {}}")
+	schedule := get[[]triggers.Schedule](s, "/projects/ours/schedules")[0].ID
 	s.project("theirs", "workflows/gated.yaml", gated)
 	run := s.until(s.start(s.admin, "ours", "gated", nil), flow.WaitingApproval)
 	victim := must(s.Engine.Auth.CreateToken(t.Context(), owner, auth.TokenRequest{Role: access.Viewer, Projects: []string{"ours"}}))
 	goal := s.addGoal("ours", `"title": "Of ours", "workflow": "gated", "backlog": true`)
 	names := strings.NewReplacer(":goal", goal, ":project", "ours", ":workflow", "gated", ":run", run.ID, ":request", run.Requests[0].ID, ":node", "write",
-		":step", fmt.Sprint(run.Nodes["write"].Artifacts[0].Step), ":kind", "policy", ":secret", "KEY", ":channel", "none", ":schedule", "none", ":token", victim.ID)
+		":step", fmt.Sprint(run.Nodes["write"].Artifacts[0].Step), ":kind", "policy", ":secret", "KEY", ":channel", "none", ":schedule", schedule, ":environment", "staging", ":token", victim.ID)
 	tokens := map[access.Role]string{}
 	for _, role := range access.Role("").Choices() {
 		tokens[access.Role(role)] = s.token("insider", access.Role(role), "ours")
@@ -84,7 +86,7 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 	for _, line := range routes {
 		method, route, _ := strings.Cut(line, " ")
 		path, least := names.Replace(route), leastRole(method, route)
-		path += map[string]string{"artifact": "?path=kept", "timetable": "?cron=@daily"}[filepath.Base(path)]
+		path += map[string]string{"artifact": "?path=kept", "timetable": "?cron=@daily", "backfill": "?from=2026-01-01&to=2026-01-02"}[filepath.Base(path)]
 		if strings.Contains(path, "/draft/") || strings.Contains(path, "/history") {
 			path += "?file=.sluice/workflows/gated.yaml" + map[string]string{"socket": "&client=c", "change": "&commit=" + run.Commit}[filepath.Base(path)]
 		}
@@ -111,6 +113,8 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 		for role, token := range tokens {
 			if !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" || reachesTheHost(route) {
 				refuses(string(role), token, method, http.StatusForbidden)
+			} else if strings.HasSuffix(route, "/:environment/diff") {
+				refuses(string(role), token, method, http.StatusConflict) // Nothing has been deployed.
 			} else if method == http.MethodGet {
 				refuses(string(role), token, method, http.StatusOK, http.StatusSwitchingProtocols)
 			}

@@ -2483,7 +2483,10 @@ components:
         days:
           type: array
           description: Each day in UTC, oldest first.
-          items: {allOf: [{$ref: "#/components/schemas/DeliveryFigures"}, {type: object, required: [date], properties: {date: {type: string}}}]}
+          items: {$ref: "#/components/schemas/DeliveryDay"}
+    DeliveryDay:
+      x-go-type: any
+      allOf: [{$ref: "#/components/schemas/DeliveryFigures"}, {type: object, required: [date], properties: {date: {type: string}}}]
     DeliveryFigures:
       x-go-type: environments.Figures
       type: object

@@ -430,6 +430,9 @@ type Decision struct {
 	Outputs Values `json:"outputs,omitempty,omitzero"`
 }
 
+// DeliveryDay defines model for DeliveryDay.
+type DeliveryDay = any
+
 // DeliveryFigures defines model for DeliveryFigures.
 type DeliveryFigures = environments.Figures
 

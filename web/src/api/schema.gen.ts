@@ -3387,9 +3387,10 @@ export interface components {
         DeliveryMetrics: {
             total: components["schemas"]["DeliveryFigures"];
             /** @description Each day in UTC, oldest first. */
-            days: (components["schemas"]["DeliveryFigures"] & {
-                date: string;
-            })[];
+            days: components["schemas"]["DeliveryDay"][];
+        };
+        DeliveryDay: components["schemas"]["DeliveryFigures"] & {
+            date: string;
         };
         DeliveryFigures: {
             /** @description Those that succeeded, but for rollbacks. */
