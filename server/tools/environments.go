@@ -65,7 +65,7 @@ func (s *Session) listDeployments(ctx context.Context, in historyChoice) (enviro
 
 type comparisonChoice struct {
 	environmentChoice
-	Other string `json:"other,omitempty" jsonschema:"Another environment. Default: the environment that it comes after, or else the tracked branch."`
+	Other string `json:"other,omitempty" jsonschema:"Another environment. Default: the one in its after, or else the tracked branch."`
 }
 
 func (s *Session) compareEnvironments(ctx context.Context, in comparisonChoice) (environments.Diff, error) {

@@ -38,7 +38,8 @@ func main() {
 	flag.StringVar(&b.sluice, "sluice", "bin/sluice", "the binary to measure")
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds of each comparison; the median is reported")
 	only := flag.String("only", "",
-		"measure only this part: builds, large, monorepo, engine, containers, server, postgres, waiting, agents, schedules or goals")
+		"measure only this part: builds, large, monorepo, engine, containers, server, postgres, waiting, agents, schedules, goals "+
+			"or environments")
 	flag.Parse()
 	var err error
 	b.sluice, err = filepath.Abs(b.sluice)
@@ -67,6 +68,7 @@ func main() {
 		{name: "agents", measure: b.measureAgents},
 		{name: "schedules", measure: b.measureSchedules},
 		{name: "goals", measure: b.measureGoals},
+		{name: "environments", measure: b.measureEnvironments},
 	}
 	for _, part := range parts {
 		if *only == "" || *only == part.name {

@@ -17,6 +17,18 @@ func psql(address, statement string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// newSchema makes an empty schema. It returns the URL that leads to it, and a function that drops it.
+func newSchema(address, name string) (database string, drop func()) {
+	schema := fmt.Sprintf("bench_%s_%d", name, os.Getpid())
+	psql(address, "CREATE SCHEMA "+schema)
+	own, err := url.Parse(address)
+	must(err)
+	query := own.Query()
+	query.Set("search_path", schema)
+	own.RawQuery = query.Encode()
+	return own.String(), func() { psql(address, "DROP SCHEMA "+schema+" CASCADE") }
+}
+
 // measurePostgres counts transactions by PostgreSQL's own numbering, so nothing else may write to it meanwhile.
 func (b bench) measurePostgres() {
 	address := os.Getenv("SLUICE_TEST_POSTGRES")
@@ -24,15 +36,9 @@ func (b bench) measurePostgres() {
 		fmt.Println("| On PostgreSQL | not measured: SLUICE_TEST_POSTGRES names none with full sync | | | | |")
 		return
 	}
-	schema := fmt.Sprint("bench_", os.Getpid())
-	psql(address, "CREATE SCHEMA "+schema)
-	defer psql(address, "DROP SCHEMA "+schema+" CASCADE")
-	own, err := url.Parse(address)
-	must(err)
-	query := own.Query()
-	query.Set("search_path", schema)
-	own.RawQuery = query.Encode()
-	b.database = own.String()
+	database, drop := newSchema(address, "runs")
+	defer drop()
+	b.database = database
 
 	b.measureServedOnPostgres(address)
 	// Its runs are left unfinished, so no server must be up.
