@@ -49,7 +49,10 @@ export function Delivery({ environment, withTable }: { environment: Environment;
                 ))}
               </div>
               {withTable && rows.length > 0 && (
-                <Table label="Figures by day" columns={columns} rows={rows} rowKey={({ date }) => date} />
+                // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls must be reachable by keyboard
+                <section className={classes.table} aria-label="Figures by day" tabIndex={0}>
+                  <Table label="Figures by day" columns={columns} rows={rows} rowKey={({ date }) => date} />
+                </section>
               )}
             </>
           );

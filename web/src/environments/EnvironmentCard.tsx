@@ -1,13 +1,13 @@
 import { IconClock, IconExternalLink, IconGitCompare, IconHandStop, IconUserCheck } from "@tabler/icons-react";
 import { Link } from "react-router";
 import { environmentPath, runPath } from "../app/paths";
-import { Hash } from "../ui/Hash";
 import { Tag } from "../ui/Tag";
 import { Ago } from "../ui/time";
 import { Actions } from "./Actions";
 import classes from "./Environments.module.css";
 import { Notices } from "./Notices";
 import { environmentBefore } from "./order";
+import { ReleaseCommit } from "./ReleaseCommit";
 import type { Current, Environment } from "./types";
 import { useDiff } from "./useDiff";
 import { arrivals, describeApproval, describeDistance, environmentLooks } from "./words";
@@ -37,7 +37,7 @@ export function EnvironmentCard({ environment, all }: Props) {
           <p className={classes.release}>
             {status === "uncertain" && <span className="muted">Last good release</span>}
             <b>{current.release}</b>
-            {!current.commit.startsWith(current.release) && <Hash of={current.commit} />}
+            <ReleaseCommit of={current} />
           </p>
           <ul className={classes.lines}>
             <Arrival current={current} />

@@ -5,12 +5,12 @@ import { useNavigate } from "react-router";
 import { api, unwrap } from "../api/client";
 import { runPath } from "../app/paths";
 import { FormDialog } from "../ui/FormDialog";
-import { Hash } from "../ui/Hash";
 import { Notice } from "../ui/Notice";
 import { Paged } from "../ui/Paged";
 import { Ago } from "../ui/time";
 import classes from "./Environments.module.css";
 import { ENVIRONMENT, historyQuery, pathOf } from "./queries";
+import { ReleaseCommit } from "./ReleaseCommit";
 import type { Deployment, Environment } from "./types";
 import { arrivals, describeApproval } from "./words";
 
@@ -89,7 +89,7 @@ function Choices({ environment, chosen, onChoose }: ChoicesProps) {
                   onChange={() => onChoose(deployment)}
                   label={
                     <>
-                      <b>{deployment.release}</b> <Hash of={deployment.commit} />
+                      <b>{deployment.release}</b> <ReleaseCommit of={deployment} />
                     </>
                   }
                   description={
