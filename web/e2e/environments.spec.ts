@@ -4,7 +4,7 @@ import type { Page } from "@playwright/test";
 import { unwrap } from "../src/api/client";
 import { git } from "./support/demo";
 import { dialog, FLOW, test } from "./support/editing";
-import { button, expect, expectAccessible, FAILED_CONNECTION, losingTheAnswer, PHONE } from "./support/test";
+import { button, card, expect, expectAccessible, FAILED_CONNECTION, losingTheAnswer, PHONE } from "./support/test";
 
 const PROJECT_FILE = `environments:
   production: {after: staging}
@@ -68,6 +68,7 @@ test("a bad release rolls back and the page says so, and an operator promotes, r
 
   await test.step("the page follows a good release and a bad one", async () => {
     await release("v1.0");
+    await expect(production.getByRole("listitem")).toHaveText(/v1\.0 waits for approval.*Decide/);
     await approve();
     await expect(production).toContainText(/v1\.0.*Approved by robin.*Same release as staging/);
     await writeFile(sick, "");
@@ -96,8 +97,10 @@ test("a bad release rolls back and the page says so, and an operator promotes, r
     const confirm = dialog(app).getByRole("button", { name: "Promote", exact: true });
     await losingTheAnswer(app, () => confirm.click());
     await confirm.click();
-    await expect(app).toHaveURL(/\/runs\//);
+    await expect(app.getByRole("link", { name: "Promotion of v1.1 to production" })).toBeVisible();
+    await expect(app.getByText("Rewound")).toHaveCount(0);
     await approve();
+    await expect(card(app, "production")).toContainText("v1.1 to production");
     await app.goBack();
     await expect(production).toContainText(/v1\.1.*Promoted/);
     expect(await requests()).toEqual([]);
@@ -112,7 +115,9 @@ test("a bad release rolls back and the page says so, and an operator promotes, r
     await app.goBack();
     await expect(staging).toContainText(/Held.*v1\.0.*Restored by a rollback/);
     await release("v1.2");
-    await expect(staging.getByRole("link", { name: "Decide" })).toHaveAttribute("href", /^\/inbox\//);
+    await staging.getByRole("link", { name: "Decide" }).click();
+    await expect(app.getByText("Held environment", { exact: true })).toBeVisible();
+    await app.goBack();
     await button(app, "Lift the hold").click();
     await dialog(app).getByRole("button", { name: "Lift the hold" }).click();
     await expect(staging).toContainText(/^staging\s*Deployed\s*v1\.2/);

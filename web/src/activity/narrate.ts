@@ -96,11 +96,7 @@ const describers: { [Type in RunEvent["type"]]: Describer<Type> } = {
   callback_issued: (_, { reason }) => aside(`has an address${because(reason)}`),
   callback_received: ({ outputs }) =>
     say(IconHourglass, `got its callback${outputs ? ` with ${formatPairs(outputs)}` : ""}`),
-  deployment_changed: ({ release, environment, status }) =>
-    minor(
-      say(IconRocket, `deployment of ${release.label} to ${environment}: ${status.replace("_", " ")}`),
-      status === "waiting",
-    ),
+  deployment_changed: describeDeployment,
   lock_changed: ({ lock, state }) =>
     minor(say(IconLock, `${lockStates[state] ?? "let go of"} the lock ${lock}`), state !== "wanted"),
   queue_changed: ({ waiting }, { node, reason }) =>
@@ -146,9 +142,33 @@ const describers: { [Type in RunEvent["type"]]: Describer<Type> } = {
   rebased: ({ commit = "" }, { node }) =>
     say(IconGitCommit, `${node ? "put the change" : "The change is now"} on top of commit ${shortHash(commit)}`),
   run_placed: (_, { reason }) => say(IconServer, capitalize(reason ?? "")),
-  run_rewound: (_, { reason }) => say(IconPlayerTrackPrev, `It is a rewind, ${reason}`, "active"),
+  run_rewound: (_, { reason }, [first]) =>
+    first?.type === "run_started" && first.data.redeploy
+      ? say(IconRocket, `It is ${reason}`, "active")
+      : say(IconPlayerTrackPrev, `It is a rewind, ${reason}`, "active"),
   node_carried: () => aside("took its state from the earlier run", IconPlayerTrackPrev),
 };
+
+function describeDeployment(deployment: Data<"deployment_changed">, { reason }: RunEvent): Entry {
+  const { environment, status, uncertain } = deployment;
+  const release = deployment.release.label;
+  const what = `${release} to ${environment}`;
+  if (uncertain) return say(IconRocket, `failed to deploy ${release}, and left ${environment} uncertain`, "bad");
+  switch (status) {
+    case "waiting":
+      return aside(`waits to deploy ${what}`, IconRocket);
+    case "running":
+      return say(IconRocket, `began to deploy ${what}`, "active");
+    case "succeeded":
+      return say(IconRocket, `deployed ${what}`, "good");
+    case "rolled_back":
+      return say(IconArrowBackUp, `failed to deploy ${what}, and rolled it back`, "bad");
+    case "failed":
+      return say(IconRocket, `failed to deploy ${what}, and changed nothing`, "bad");
+    default:
+      return say(IconRocket, `did not deploy ${what}${because(reason)}`);
+  }
+}
 
 function describeStepEnd({ step, result }: Data<"step_ended">, { time, reason }: RunEvent, events: RunEvent[]): Entry {
   const start = events[step - 1];

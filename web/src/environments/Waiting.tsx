@@ -5,6 +5,7 @@ import { requestsQuery } from "../api/listQueries";
 import type { Request } from "../api/types";
 import { requestPath, runPath } from "../app/paths";
 import { Folded } from "../ui/Folded";
+import { shortHash } from "../ui/format";
 import { Ago } from "../ui/time";
 import classes from "./Environments.module.css";
 import type { Environment } from "./types";
@@ -18,14 +19,22 @@ interface Wait {
   request?: Request;
 }
 
-function waitsOf({ waiting }: Environment, requests: Request[]): Wait[] {
-  return waiting.map(({ id, release, requested_at, run, node }) => ({
+function waitsOf({ name, waiting }: Environment, requests: Request[]): Wait[] {
+  const atTheEnvironment = waiting.map(({ id, release, requested_at, run, node }) => ({
     key: id,
     release,
     since: requested_at,
     run,
     request: requests.find((request) => request.root === run && request.node === node),
   }));
+  // A release that stands at the approval just before the environment has no deployment yet.
+  const atAnApproval = requests.flatMap((request) => {
+    const next = request.next?.find(({ environment }) => environment === name);
+    if (!next) return [];
+    const release = next.release ?? shortHash(request.commit ?? request.root);
+    return [{ key: request.id, release, since: request.opened_at, run: request.root, request }];
+  });
+  return [...atTheEnvironment, ...atAnApproval.reverse()];
 }
 
 /** The releases that wait to be deployed to an environment, each with the way to its decision. */

@@ -1,4 +1,4 @@
-import { IconArrowUpRight } from "@tabler/icons-react";
+import { IconArrowUpRight, IconRocket } from "@tabler/icons-react";
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { memo } from "react";
 import { Link } from "react-router";
@@ -23,6 +23,8 @@ function remark(state: NodeState): string | undefined {
   if (from) return "carried";
   if (state.reused_from) return "reused";
   if (commit) return shortHash(commit);
+  if (state.deployment?.status === "rolled_back") return "rolled back";
+  if (state.deployment?.status === "superseded") return "superseded";
   if (lock) return "in line";
   if (items?.failed) return `${items.failed} of ${items.total} failed`;
   if (state.queued && !items) return "queued";
@@ -46,6 +48,10 @@ export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open
   const passedBy = state?.status === "skipped" || state?.status === "not_reached";
   const cost = state?.usage && costOf(state.usage);
   const timed = !passedBy && state?.status !== "pending" && !state?.from;
+  const deployment = state?.deployment;
+  const about = deployment
+    ? `${deployment.release} to ${deployment.environment}`
+    : aboutNode(state ? asRun(node, state) : node);
   // A for_each calls a run for each item, and its panel lists them.
   const child = node.for_each ? undefined : state?.children?.at(-1);
   return (
@@ -65,6 +71,7 @@ export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open
           look?.label ?? kind.label,
           note !== look?.label.toLowerCase() && note,
           node.fallback && "fallback",
+          deployment?.summary ?? (node.environment && `deploys to ${node.environment}`),
           cost,
         ]
           .filter(Boolean)
@@ -79,8 +86,8 @@ export const NodeCard = memo(function NodeCard({ data: { node, state, mark, open
           {state?.started_at && timed && <Elapsed from={state.started_at} to={state.ended_at} />}
         </span>
         <span className={classes.about}>
-          {state && <kind.icon size={12} />}
-          <span className="truncate">{passedBy ? look?.label : aboutNode(state ? asRun(node, state) : node)}</span>
+          {node.environment ? <IconRocket size={12} /> : state && <kind.icon size={12} />}
+          <span className="truncate">{passedBy ? look?.label : about}</span>
           {note && <span className={classes.note}>{note}</span>}
         </span>
       </button>

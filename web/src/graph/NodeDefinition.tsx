@@ -18,6 +18,7 @@ export function NodeDefinition({ node }: { node: GraphNode }) {
         <Fact name="Answered by">{isAgent && aboutNode(node)}</Fact>
         <Fact name="Only if">{node.if && <code>{node.if}</code>}</Fact>
         <Fact name="Retries">{node.retries ? `Up to ${node.retries}` : undefined}</Fact>
+        <Fact name="Deploys to">{node.environment}</Fact>
         <Fact name="Lock">{node.lock}</Fact>
         <Fact name="Resources">{node.resources}</Fact>
         <Fact name="Risk">{node.risk && capitalize(node.risk)}</Fact>

@@ -33,7 +33,8 @@ export const kindLooks: Record<NodeKind, { label: string; icon: Icon }> = {
 };
 
 /** The one line that a card says about its node. */
-export function aboutNode({ description, action, kind, runtime, fallback }: GraphNode): string {
+export function aboutNode({ description, action, kind, runtime, fallback, environment }: GraphNode): string {
+  if (environment && !description && kind !== "agent") return `To ${environment}`;
   // Who answers comes first, so that no description can push "fallback" off the card.
   if (kind === "agent") return (fallback ? ["fallback", action] : [action, runtime]).filter(Boolean).join(" · ");
   const doing = (kind === "merge" || kind === "pull_request") && action ? `Into ${action}` : action;

@@ -2,6 +2,7 @@ import { AgentSummary } from "../agent/AgentSummary";
 import { forPages } from "../api/advice";
 import type { GraphNode, Run, Visit } from "../api/types";
 import { Finding } from "../checks/Finding";
+import { NodeDeployment } from "../environments/NodeDeployment";
 import { NodeDefinition } from "../graph/NodeDefinition";
 import { FailedTests } from "../tests/FailedTests";
 import { Folded } from "../ui/Folded";
@@ -32,6 +33,7 @@ export function Overview({ run, node, visits }: { run: Run; node: GraphNode; vis
         {state && (
           <>
             <Remarks node={node} state={state} />
+            <NodeDeployment state={state} project={run.project_name} />
             <Given state={state} />
             <Finding state={state} visits={visits} tree={run.tree} />
             {state.status === "failed" && <FailedTests run={run.id} tests={state.failed_tests} />}

@@ -2,6 +2,7 @@ import { IconCertificate } from "@tabler/icons-react";
 import { useQuery } from "@tanstack/react-query";
 import { receiptsQuery } from "../api/runQueries";
 import type { SignedReceipt } from "../api/types";
+import { ReceiptFacts } from "../environments/ReceiptFacts";
 import { describeUsed } from "../node/used";
 import { Fact, Facts } from "../ui/Facts";
 import { Folded } from "../ui/Folded";
@@ -51,6 +52,7 @@ function ReceiptCard({ receipt }: { receipt: SignedReceipt }) {
           {evidence && <span>Signed {formatDate(evidence.time)}</span>}
         </Meta>
         <Facts>
+          <ReceiptFacts evidence={evidence} />
           <Fact name="Commit">
             {commit && (
               <>
@@ -99,7 +101,8 @@ function ReceiptCard({ receipt }: { receipt: SignedReceipt }) {
   );
 }
 
-function commandFor({ run, commit, subject }: SignedReceipt) {
+function commandFor({ run, commit, subject, evidence }: SignedReceipt) {
+  if (evidence?.environment) return `sluice verify --environment ${evidence.environment.name}`;
   if (commit) return `sluice verify ${shortHash(commit, 12)}`;
   if (subject[0]?.digest.sha256) return "sluice verify --artifact FILE";
   return `sluice verify --receipts <(sluice receipts ${run} --bundle)`;

@@ -9,6 +9,18 @@ const requestKinds: Record<Request["kind"], string> = {
   interrupted: "Interrupted",
 };
 
+/** The headings of the requests that Sluice's own rules open. */
+const builtInRules = new Map([
+  ["approval/spent", "Approve again"],
+  ["environment/approvers", "Deployment"],
+  ["environment/held", "Held environment"],
+  ["environment/older", "Older release"],
+  ["loop/no-progress", "No progress"],
+  ["merge/blocked", "Merge blocked"],
+  ["merge/rebuild", "Build again"],
+  ["service/empty", "Empty service"],
+]);
+
 /** The rule that asks when a limit in dollars cannot be kept. */
 export const UNPRICED = "budget/unpriced";
 
@@ -18,10 +30,7 @@ export function kindOf(request: Request): string {
   if (inlineOf(request)) return "Inline workflow";
   if (rule === UNPRICED) return "Unknown cost";
   if (budget) return "Out of budget";
-  if (rule === "merge/blocked") return "Merge blocked";
-  if (rule === "merge/rebuild") return "Build again";
-  if (rule === "service/empty") return "Empty service";
-  return rule === "loop/no-progress" ? "No progress" : requestKinds[kind];
+  return builtInRules.get(rule) ?? requestKinds[kind];
 }
 
 export const decisionResults: Record<Decided["state"], string> = {

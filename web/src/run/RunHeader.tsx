@@ -8,12 +8,14 @@ import {
   IconLock,
   IconNote,
   IconPlayerTrackPrev,
+  IconRocket,
   IconServer,
   IconStopwatch,
 } from "@tabler/icons-react";
 import { Link } from "react-router";
 import type { Run } from "../api/types";
-import { requestPath, runPath, workflowPath } from "../app/paths";
+import { environmentPath, requestPath, runPath, workflowPath } from "../app/paths";
+import { describeRedeploy } from "../environments/words";
 import { actorLook, isInline, isTriggered, noteOf, originOf } from "../runs/origin";
 import { UncommittedTag } from "../runs/UncommittedTag";
 import { capitalize, shortHash } from "../ui/format";
@@ -104,10 +106,23 @@ export function RunHeader({ run, latest, onReview }: Props) {
           </MetaItem>
         )}
         {overspent && <Tag tone="bad">Over budget: {overspent.text}</Tag>}
+        {run.redeploy && (
+          <MetaItem icon={IconRocket} label="Deployment">
+            {project ? (
+              <Link className="link" to={environmentPath(project, run.redeploy.environment)}>
+                {describeRedeploy(run.redeploy)}
+              </Link>
+            ) : (
+              describeRedeploy(run.redeploy)
+            )}
+          </MetaItem>
+        )}
         {run.from && (
           <MetaItem icon={IconPlayerTrackPrev} label="Origin">
             <Link className="link" to={runPath(run.from.run, { node: run.from.node })}>
-              Rewound from {run.from.when} {run.from.node} in {run.from.run}
+              {run.redeploy
+                ? `Release from run ${run.from.run}`
+                : `Rewound from ${run.from.when} ${run.from.node} in ${run.from.run}`}
             </Link>
           </MetaItem>
         )}
@@ -118,7 +133,7 @@ export function RunHeader({ run, latest, onReview }: Props) {
             </Link>
           </MetaItem>
         )}
-        {run.meta && !isTriggered(run) && (
+        {run.meta && !isTriggered(run) && !run.redeploy && (
           <MetaItem icon={IconNote} label="Note">
             {run.meta}
           </MetaItem>

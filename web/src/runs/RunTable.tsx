@@ -4,6 +4,7 @@ import { Link } from "react-router";
 import { forPages } from "../api/advice";
 import type { RunSummary } from "../api/types";
 import { runPath } from "../app/paths";
+import { describeRedeploy } from "../environments/words";
 import { Empty } from "../ui/Empty";
 import { StatusIcon } from "../ui/StatusIcon";
 import { statusLooks } from "../ui/status";
@@ -32,8 +33,8 @@ const columns: Column<RunSummary>[] = [
             {[
               statusLooks[run.status].label,
               originOf(run),
-              run.from && `Rewound from ${run.from.run}`,
-              noteOf(run),
+              run.from && !run.redeploy && `Rewound from ${run.from.run}`,
+              run.redeploy ? describeRedeploy(run.redeploy) : noteOf(run),
               run.reason && forPages(run.reason),
             ]
               .filter(Boolean)

@@ -1,4 +1,4 @@
-import { NativeSelect } from "@mantine/core";
+import { Button, Group, NativeSelect } from "@mantine/core";
 import { capitalize } from "../../ui/format";
 import { MistakesAt, useMistakes } from "../Mistakes";
 import { ExpressionInput } from "./ExpressionInput";
@@ -6,7 +6,7 @@ import type { FieldProps } from "./Field";
 import classes from "./Form.module.css";
 import { fromText, labelOf, type Schema } from "./schema";
 import { TextField } from "./TextField";
-import { useNames } from "./useNames";
+import { useEnvironments, useNames } from "./useNames";
 import { useTyping } from "./useTyping";
 
 const yesOrNo = [
@@ -28,10 +28,16 @@ export function Scalar({ schema, slot, value, label, needed, placeholder }: Fiel
   );
   const invalid = useMistakes(slot.path, true).length > 0 || refusal !== undefined;
   const names = useNames(slot.path);
+  const environments = useEnvironments(slot.path);
   const choices = names?.map((name) => ({ value: name, label: name })) ?? choicesOf(schema);
   const expression = schema["x-expression"];
   const key = slot.path.at(-1) ?? "";
   const unset = placeholder ?? (needed ? "Choose…" : names && key !== "channel" ? "None" : "Default");
+
+  function choose(choice: string) {
+    type(choice);
+    flush();
+  }
 
   return (
     <div className={classes.scalar}>
@@ -46,10 +52,7 @@ export function Scalar({ schema, slot, value, label, needed, placeholder }: Fiel
             ...choices,
             ...(text && !choices.some((choice) => choice.value === text) ? [text] : []),
           ]}
-          onChange={({ target }) => {
-            type(target.value);
-            flush();
-          }}
+          onChange={({ target }) => choose(target.value)}
         />
       ) : expression ? (
         <ExpressionInput
@@ -72,6 +75,15 @@ export function Scalar({ schema, slot, value, label, needed, placeholder }: Fiel
           onType={type}
           onBlur={flush}
         />
+      )}
+      {environments.length > 0 && !environments.includes(text) && (
+        <Group gap={4} mt={4}>
+          {environments.map((name) => (
+            <Button key={name} size="compact-xs" aria-label={`Deploy to ${name}`} onClick={() => choose(name)}>
+              {name}
+            </Button>
+          ))}
+        </Group>
       )}
       {refusal && (
         <p role="alert" className={classes.mistake}>

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { channelsQuery, doctorQuery, workflowsQuery } from "../../api/listQueries";
+import { environmentsQuery } from "../../environments/queries";
 import { useDraft, useEditor } from "../draft/context";
 import { nodesPath, placeOf } from "../draft/nodePaths";
 import { isMap, type Path, valueAt } from "../draft/values";
@@ -29,6 +30,15 @@ export function useNames(path: Path): string[] | undefined {
   if (key === "consumes") return producersFor(workflow, names);
   if (!namesNode) return undefined;
   return nodesIn(workflow, names.slice(0, -1)).filter((name) => !namesEarlier || name !== names.at(-1));
+}
+
+/** The project's environments, for the field that names one. They are only suggestions, since it also takes an expression. */
+export function useEnvironments(path: Path): string[] {
+  const { project } = useEditor().session.at;
+  const { names, within } = placeOf(path);
+  const namesEnvironment = names.length > 0 && within[0] === "environment";
+  const { data = [] } = useQuery({ ...environmentsQuery(project), enabled: namesEnvironment });
+  return namesEnvironment ? data.filter(({ removed }) => !removed).map(({ name }) => name) : [];
 }
 
 function nodesIn(workflow: unknown, group: string[]): string[] {
