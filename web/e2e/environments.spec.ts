@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { unwrap } from "../src/api/client";
 import { git } from "./support/demo";
-import { dialog, FLOW, test } from "./support/editing";
+import { dialog, FLOW, input, test } from "./support/editing";
 import { button, card, expect, expectAccessible, FAILED_CONNECTION, losingTheAnswer, PHONE } from "./support/test";
 
 const PROJECT_FILE = `environments:
@@ -11,7 +11,7 @@ const PROJECT_FILE = `environments:
   staging: {url: "https://staging.example.com"}
 `;
 
-/** A release's check fails in production while the file `sick` exists, and its way back fails while `stuck` does. */
+/** In production, a release waits while the file `slow` exists. Its check fails while `sick` does, and its way back while `stuck` does. */
 const workflowIn = (folder: string) => `nodes:
   build: {run: mkdir -p dist && cp version dist/app, artifacts: dist}
   staging: {needs: build, consumes: build, environment: staging, run: cat dist/app}
@@ -21,7 +21,7 @@ const workflowIn = (folder: string) => `nodes:
     consumes: build
     environment: production
     nodes:
-      deploy: {run: cat dist/app}
+      deploy: {run: while test -e ${folder}/slow; do sleep 0.05; done}
       verify: {needs: deploy, check: test ! -e ${folder}/sick, transitions: [{on: failure, to: restore}]}
       restore: {run: test ! -e ${folder}/stuck}
 `;
@@ -126,7 +126,11 @@ test("a bad release rolls back and the page says so, and an operator promotes, r
   await test.step("a failure with no way back leaves production uncertain, and its history says why", async () => {
     await writeFile(sick, "");
     await writeFile(join(project.remote, "stuck"), "");
+    await writeFile(join(project.remote, "slow"), "");
     await approve();
+    await expect(production).toContainText("Deploying v1.2");
+    await expect(button(app, "Promote v1.2")).toBeHidden();
+    await rm(join(project.remote, "slow"));
     await expect(production).toContainText("v1.2 failed, so it is uncertain what production has.");
     await app.getByRole("link", { name: "History of production" }).click();
     const rows = app.getByRole("list", { name: "Deployments" }).locator("summary");
@@ -134,5 +138,14 @@ test("a bad release rolls back and the page says so, and an operator promotes, r
     await rows.last().click();
     await expect(app.getByText(/^sha256 [0-9a-f]{64}$/).last()).toBeVisible();
     await expect(button(app, "Roll back to v1.0")).toBeVisible();
+  });
+
+  await test.step("the editor offers the project's environments", async () => {
+    await project.edit(app);
+    await card(app, "build").click();
+    await button(app, "Set Environment").click();
+    await button(app, "Deploy to staging").click();
+    await expect(input(app, "Environment")).toHaveText("staging");
+    await expect(card(app, "build")).toContainText("To staging");
   });
 });

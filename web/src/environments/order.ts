@@ -25,6 +25,7 @@ export function promotionSources(target: Environment, all: Environment[]): Envir
   return earlier.filter(({ name, current, uncertain }) => {
     const isAdmitted = !target.after || name === target.after;
     const isInPlace = current?.digest === target.current?.digest && !target.uncertain;
-    return isAdmitted && current && !uncertain && !isInPlace;
+    const isArriving = target.latest?.status === "running" && current?.digest === target.latest.digest;
+    return isAdmitted && current && !uncertain && !isInPlace && !isArriving;
   });
 }
