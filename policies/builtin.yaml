@@ -34,7 +34,7 @@ modes:
 # Guardrails apply on top, and nothing loosens them.
 guardrails:
   - name: guardrail/high-risk
-    when: step.risk == "high"
+    when: step.risk == "high" && !step.in_approved_deployment
     then: ask
     reason: The step is marked as high-risk.
   - name: guardrail/dangerous-command

@@ -31,6 +31,8 @@ type Step struct {
 	Capability string   `json:"capability,omitempty" expr:"capability"`
 	// Environment is the one that the node deploys to, or "".
 	Environment string `json:"environment,omitempty" expr:"environment"`
+	// InApprovedDeployment is set within a group or a call whose deployment a person has approved.
+	InApprovedDeployment bool `json:"in_approved_deployment,omitempty" expr:"in_approved_deployment"`
 	// Hazard is the destructive or publishing command that was found in Command, or else in ServiceCommands.
 	Hazard string `json:"hazard,omitempty" expr:"hazard"`
 

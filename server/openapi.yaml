@@ -3829,6 +3829,7 @@ components:
         hold: {type: string}
         approvers: {type: array, items: {type: string}}
         approved_by: {type: array, items: {type: string}}
+        cleared_by: {type: array, items: {type: string}}
         path: {type: array, items: {$ref: "#/components/schemas/DeploymentChangedPath"}}
         evidence: {$ref: "#/components/schemas/DeploymentChangedEvidence"}
         tree_after: {type: string}
@@ -4572,6 +4573,7 @@ components:
         kind: {type: string}
         previous: {$ref: "#/components/schemas/DeploymentChangedPrevious"}
         approved: {type: boolean}
+        cleared_by: {type: array, items: {type: string}}
     RunStartedRedeploy:
       x-go-type: any
       type: object
@@ -4750,6 +4752,7 @@ components:
         hold: {type: string}
         approvers: {type: array, items: {type: string}}
         approved_by: {type: array, items: {type: string}}
+        cleared_by: {type: array, items: {type: string}}
         path: {type: array, items: {$ref: "#/components/schemas/DeploymentChangedPath"}}
         evidence: {$ref: "#/components/schemas/DeploymentChangedEvidence"}
         tree_after: {type: string}
@@ -4774,6 +4777,7 @@ components:
         tags: {type: array, items: {type: string}}
         capability: {type: string}
         environment: {type: string}
+        in_approved_deployment: {type: boolean}
         hazard: {type: string}
         dir: {type: string}
         sources: {type: array, items: {type: string}}

@@ -44,7 +44,7 @@ func refusalOf(n *templates.Node, request *Request, choice Choice) string {
 	case choice == Retry && request.Stage == policies.Before:
 		return "the step has not run yet, so there is nothing to retry: approve it, or reject it"
 	case choice == Retry && request.Kind == AskApproval && len(request.Reruns) == 0:
-		return "no step comes before this approval, so there is nothing to retry: approve it, or reject it"
+		return "no step of this run comes before this approval, so there is nothing to retry: approve it, or reject it"
 	case choice != Approve && choice != Retry && choice != Reject:
 		return fmt.Sprintf("%q is not a decision", choice)
 	default:

@@ -89,6 +89,9 @@ func (m *StateMachine) startDeployment(n *templates.Node) {
 	d := *s.Deployment
 	d.Status = DeploymentRunning
 	d.ApprovedBy = m.deployments().approvedBy(n)
+	if grant := m.approvals().existingGrant(n, nil, false); grant != nil {
+		d.ClearedBy = grant.By
+	}
 	d.Path = m.deployments().pathTo(n)
 	d.Evidence = m.evidence().gather(n).withoutActions()
 	m.emit(n, DeploymentChanged{Deployment: d}, "")

@@ -132,10 +132,10 @@ func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
 	hasResult := s.Phase == Settled && s.Ended != NodeNotReached && s.Ended != NodeCancelled
 	isAskedAgain := onlyAsks(n) && (slices.Contains(p.approvals, n) || s.Ended != NodeSucceeded && s.Ended != NodeSkipped)
 	switch {
-	case n == p.target || p.followers[n]:
-		// Results from after the deployment would be taken for evidence about this one.
+	case n == p.target || p.followers[n] || isBefore && isAskedAgain:
+		// Their earlier results would be taken for evidence about this deployment.
 		*carried = NodeCarried{}
-	case isBefore && (!hasResult || isAskedAgain || p.runsAgain[n]):
+	case isBefore && (!hasResult || p.runsAgain[n]):
 		kept.reopen(false)
 		kept.Resumed = false
 	case p.routesAgain[n]:

@@ -161,7 +161,8 @@ func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
 	request.Reason = s.Tasks[0].Action.Message
 	request.ExpiresAt = s.Until
 	request.Fields = n.Fields()
-	request.Next, request.Reruns = m.approvals().preview(n), templates.IDs(m.approvals().underReview(n))
+	request.Next = m.approvals().preview(n)
+	request.Reruns = templates.IDs(m.approvals().reruns(n))
 	for _, edge := range n.Before {
 		request.Answer = cmp.Or(request.Answer, answerOf(edge.From, m.node(edge.From)))
 	}

@@ -85,6 +85,8 @@ type Deployment struct {
 	// Approvers are the environment's. ApprovedBy holds those who approved, there or at an approval before it.
 	Approvers  []string `json:"approvers,omitempty"`
 	ApprovedBy []string `json:"approved_by,omitempty"`
+	// ClearedBy holds those of them whose request showed this very deployment: its own, or that of an approval right before it.
+	ClearedBy []string `json:"cleared_by,omitempty"`
 
 	// Path and Evidence are set once it starts. A rollback goes back to Path, and the receipt is made from Evidence.
 	Path     []Moment  `json:"path,omitempty"`
@@ -131,7 +133,8 @@ type DeploymentScope struct {
 	Kind        DeploymentKind `json:"kind"`
 	Previous    *DeploymentRef `json:"previous,omitempty"`
 	// IsApproved is set if one of the environment's approvers approved it.
-	IsApproved bool `json:"approved,omitempty"`
+	IsApproved bool     `json:"approved,omitempty"`
+	ClearedBy  []string `json:"cleared_by,omitempty"`
 }
 
 func (d *Deployment) scope() *DeploymentScope {
@@ -142,6 +145,7 @@ func (d *Deployment) scope() *DeploymentScope {
 		Kind:        d.Kind,
 		Previous:    d.Previous,
 		IsApproved:  len(d.Approvers) > 0,
+		ClearedBy:   d.ClearedBy,
 	}
 }
 

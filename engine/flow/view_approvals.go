@@ -372,6 +372,16 @@ func (v approvalView) underReview(approval *templates.Node) []*templates.Node {
 	return steps.sorted()
 }
 
+// reruns returns the steps that a retry of an approval runs again.
+// A promotion or a rollback leaves alone what it has taken over, which would build again or deploy to another environment.
+func (v approvalView) reruns(approval *templates.Node) []*templates.Node {
+	steps := v.underReview(approval)
+	if v.State.Origin.Redeploy == nil {
+		return steps
+	}
+	return slices.DeleteFunc(steps, func(n *templates.Node) bool { return v.node(n).Visits == v.node(n).CarriedVisits })
+}
+
 // isAboutAPlan reports whether all that an approval has before it is a Steward's work, with no file changed yet.
 func (v approvalView) isAboutAPlan(tree string, underReview []*templates.Node) bool {
 	first := v.run().FirstTree

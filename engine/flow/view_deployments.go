@@ -124,12 +124,18 @@ func (v deploymentView) isApprovedOn(tree string) bool {
 	return false
 }
 
-// withoutApprovedSecrets leaves out the secrets of an environment whose approvers have let this run's deployment through.
-// To ask for each of them again would stop a deployment halfway.
-func (v deploymentView) withoutApprovedSecrets(names []string) []string {
-	if scope := v.State.Origin.Deployment; scope == nil || !scope.IsApproved {
-		return names
+// isCleared reports whether a step is part of a deployment that a person has approved as a whole.
+// To ask again for its risk or for the environment's secrets would stop the deployment halfway.
+func (v deploymentView) isCleared(n *templates.Node) bool {
+	scope := v.State.Origin.Deployment
+	if scope == nil || len(scope.ClearedBy) == 0 {
+		return false
 	}
+	return !slices.Contains(scope.ClearedBy, v.approvals().barred(n)) && !v.FollowsAgent(n)
+}
+
+// withoutEnvironmentSecrets leaves out the secrets that belong to environments.
+func (v deploymentView) withoutEnvironmentSecrets(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		secret := v.Project.Secrets[name]
 		return secret != nil && secret.Environments != nil

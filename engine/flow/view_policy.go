@@ -31,7 +31,10 @@ func (v policyView) step(n *templates.Node) policies.Step {
 	exposed := v.isExposed(n)
 	step := policies.StepOf(n, v.Project, exposed, n.NeedsSandbox(exposed) && v.world.CanSandbox != nil && v.world.CanSandbox())
 	step.AfterAgent = v.FollowsAgent(n)
-	step.SensitiveSecrets = v.deployments().withoutApprovedSecrets(step.SensitiveSecrets)
+	step.InApprovedDeployment = v.deployments().isCleared(n)
+	if step.InApprovedDeployment {
+		step.SensitiveSecrets = v.deployments().withoutEnvironmentSecrets(step.SensitiveSecrets)
+	}
 	isLimited := step.Sandboxed && n.Network().IsLimited()
 	step.NetworkUnlimited = isLimited && v.world.LacksNetworkLimit != nil && v.world.LacksNetworkLimit()
 	// No approval can stand in for this sandbox, so no rule is to ask for one. A step that cannot have it fails.

@@ -4841,6 +4841,7 @@ export interface components {
             hold?: string;
             approvers?: string[];
             approved_by?: string[];
+            cleared_by?: string[];
             path?: components["schemas"]["DeploymentChangedPath"][];
             evidence?: components["schemas"]["DeploymentChangedEvidence"];
             tree_after?: string;
@@ -5430,6 +5431,7 @@ export interface components {
             kind: string;
             previous?: components["schemas"]["DeploymentChangedPrevious"];
             approved?: boolean;
+            cleared_by?: string[];
         };
         RunStartedRedeploy: {
             kind: string;
@@ -5579,6 +5581,7 @@ export interface components {
             hold?: string;
             approvers?: string[];
             approved_by?: string[];
+            cleared_by?: string[];
             path?: components["schemas"]["DeploymentChangedPath"][];
             evidence?: components["schemas"]["DeploymentChangedEvidence"];
             tree_after?: string;
@@ -5597,6 +5600,7 @@ export interface components {
             tags?: string[];
             capability?: string;
             environment?: string;
+            in_approved_deployment?: boolean;
             hazard?: string;
             dir?: string;
             sources?: string[];
