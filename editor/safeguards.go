@@ -116,7 +116,9 @@ func (c *safeguardCheck) findLostRules() {
 				c.lost.say(true, "removes the tag %s from %s, which the rule %s looks for", tag, n.ID, rule)
 			}
 		}
-		c.lost.say(old.IsDeployment() && !n.IsDeployment(), "lets %s run outside the terms of its environment", n.ID)
+		if old.IsDeployment() && !n.IsDeployment() {
+			c.lost.say(true, "lets %s run outside the terms of its environment", n.ID)
+		}
 		c.lost.invariants(c.before, c.after, old, n)
 		if len(n.Before) == 0 && isConditional(old) {
 			c.lost.say(true, "lets %s run every time, not only on its branch", n.ID)

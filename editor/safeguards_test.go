@@ -30,3 +30,15 @@ func TestLostGatesAreThoseOfTheProver(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyANodeThatLosesItsEnvironmentIsNamed(t *testing.T) {
+	const file = ".sluice/workflows/w.yaml"
+	text := workflowOf("build: {run: x}; deploy: {needs: build, environment: live, run: x}")
+	before := templates.Files{file: text}
+	after := templates.Overlay{Source: before, Files: map[string][]byte{file: []byte(strings.Replace(text, "environment: live, ", "", 1))}}
+	summary := compare(before, after, file, file, []string{file}).Summary
+	named := slices.DeleteFunc(summary, func(line Line) bool { return !strings.Contains(line.Text, "terms of its environment") })
+	if want := []Line{{Text: "lets deploy run outside the terms of its environment", Serious: true}}; !slices.Equal(named, want) {
+		t.Errorf("got %v, want %v", named, want)
+	}
+}

@@ -34,7 +34,9 @@ func TestABadgeIsPrivateUntilItsProjectSaysOtherwise(t *testing.T) {
 		s.until(s.start(s.admin, "p", "w", api.NewRun{Ref: "side"}), flow.Succeeded)
 	}
 	contains(t, badge(s.admin, "p", "w").body, "w: failing")
-	s.until(s.start(s.admin, "p", "w", nil), flow.Succeeded)
+	s.git("p", "tag", "v1")
+	s.until(s.start(s.admin, "p", "w", api.NewRun{Ref: "v1"}), flow.Succeeded)
+	contains(t, badge(s.admin, "p", "w").body, "w: passing")
 
 	untilStrangersGet := func(status int) {
 		await(s, "/session", func(api.Session) bool { return badge("", "p", "w").status == status })

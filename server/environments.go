@@ -44,6 +44,6 @@ func (h handlers) RollBack(ctx context.Context, r api.RollBackRequestObject) (ap
 
 func (h handlers) LiftHold(ctx context.Context, r api.LiftHoldRequestObject) (api.LiftHoldResponseObject, error) {
 	c := callOf(ctx)
-	environment, err := h.Engine.Environments.LiftHold(ctx, c.caller(), c.project.Path, r.Environment)
+	environment, err := h.Engine.Environments.LiftHold(ctx, c.caller(), c.project.Path, r.Environment, r.Params.Expect)
 	return api.LiftHold200JSONResponse(environment), err
 }

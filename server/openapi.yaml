@@ -477,6 +477,8 @@ paths:
       operationId: liftHold
       summary: Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
       x-role: operator
+      parameters:
+        - {name: expect, in: query, description: The deployment of the rollback that must still hold it., schema: {type: string}}
       responses:
         "200": {description: The environment., content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -1899,7 +1901,7 @@ components:
           type: object
           description: What its latest visit deploys.
           required: [id, environment, release, status, summary]
-          properties: {id: {type: string}, environment: {type: string}, url: {type: string}, release: {type: string}, status: {$ref: "#/components/schemas/DeploymentStatus"}, summary: {type: string}}
+          properties: {id: {type: string}, environment: {type: string}, url: {type: string}, release: {type: string}, status: {$ref: "#/components/schemas/DeploymentStatus"}, summary: {type: string}, rollback_to: {type: string}}
         reused_from: {type: string, description: "The run whose result was taken over. With items or legs, it is set if all were reused."}
         why_ran: {type: string, description: "Why a step with sources, and without items, could reuse no result."}
         question: {type: string, description: "What an approval asks, with its expressions filled in."}
@@ -2416,7 +2418,7 @@ components:
     DeploymentStatus:
       x-go-type: flow.DeploymentStatus
       type: string
-      enum: [waiting, running, interrupted, succeeded, failed, rolled_back, rejected, superseded, cancelled]
+      enum: [waiting, running, interrupted, succeeded, failed, rolled_back, skipped, rejected, superseded, cancelled]
     ReleaseArtifact:
       x-go-type: flow.Artifact
       type: object
@@ -2564,7 +2566,7 @@ components:
           type: object
           description: What an environment has after a deployment has started or ended. The subjects are the release of `current`.
           required: [name, deployment]
-          properties: {name: {type: string}, deployment: {$ref: "#/components/schemas/DeploymentRecord"}, current: {$ref: "#/components/schemas/DeploymentRecord"}, uncertain: {$ref: "#/components/schemas/DeploymentRecord"}}
+          properties: {name: {type: string}, project: {type: string}, deployment: {$ref: "#/components/schemas/DeploymentRecord"}, current: {$ref: "#/components/schemas/DeploymentRecord"}, uncertain: {$ref: "#/components/schemas/DeploymentRecord"}}
         base_trees: {$ref: "#/components/schemas/Names"}
         tree: {type: string, description: "The run's own, before it was combined with other changes."}
         commit:
@@ -2706,6 +2708,7 @@ components:
         branch: {type: string}
         commit: {type: string, description: The commit that the run started from.}
         note: {type: string, description: The run's meta.}
+        deploys: {type: string, description: "The deployments that it is about or leads to, in words."}
         renews: {$ref: "#/components/schemas/Names"}
         warnings: {$ref: "#/components/schemas/Names"}
         node: {type: string}

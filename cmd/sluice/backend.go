@@ -177,5 +177,5 @@ type environmentsService interface {
 	Diff(ctx context.Context, project, name, other string) (environments.Diff, error)
 	Promote(ctx context.Context, by access.Caller, project, name string, wanted environments.Promotion) (runs.Overview, error)
 	Rollback(ctx context.Context, by access.Caller, project, name, to string) (runs.Overview, error)
-	LiftHold(ctx context.Context, by access.Caller, project, name string) (environments.Environment, error)
+	LiftHold(ctx context.Context, by access.Caller, project, name, expect string) (environments.Environment, error)
 }

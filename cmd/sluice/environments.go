@@ -165,7 +165,7 @@ func (a *app) liftHoldCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			environment, err := a.backend.Environments.LiftHold(ctx, owner(), project, args[0])
+			environment, err := a.backend.Environments.LiftHold(ctx, owner(), project, args[0], "")
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,7 @@ import (
 	"sluice/engine/git"
 	"sluice/engine/home"
 	"sluice/engine/projects"
+	"sluice/engine/receipts"
 	"sluice/engine/store"
 	"sluice/templates"
 )
@@ -81,7 +82,7 @@ func (svc *Service) Look(ctx context.Context, project string, query flow.Environ
 	if l.terms == nil {
 		return l.EnvironmentFacts, nil
 	}
-	for _, add := range []func(context.Context) error{l.addCommit, l.addEarlierEnvironment, l.addState} {
+	for _, add := range []func(context.Context) error{l.addCommit, l.addEarlierEnvironment, l.addState, l.addRecordInGit} {
 		if err := add(ctx); err != nil {
 			return flow.EnvironmentFacts{}, err
 		}
@@ -148,13 +149,38 @@ func (l *look) addEarlierEnvironment(ctx context.Context) error {
 		return nil
 	}
 	same, err := l.store.SuccessesOf(ctx, l.key(l.terms.After), release.Commit, release.Digest(), 1)
-	l.HasPassed = len(same) > 0
-	if err != nil || l.HasPassed || l.Nearest != nil {
+	if len(same) > 0 {
+		l.HasPassed = true
+		return l.addWithdrawal(ctx, same[0])
+	}
+	if err != nil || l.Nearest != nil {
 		return err
 	}
 	others, err := l.store.SuccessesOf(ctx, l.key(l.terms.After), release.Commit, "", 1)
 	if len(others) > 0 {
 		l.Nearest = &others[0].Release
+	}
+	return err
+}
+
+// addWithdrawal finds out whether it was a rollback that ended a release's stay in the earlier environment.
+func (l *look) addWithdrawal(ctx context.Context, passed store.Deployment) error {
+	next, err := l.store.SuccessAfter(ctx, l.key(l.terms.After), passed)
+	if next != nil && next.Kind == flow.KindRollback {
+		l.Withdrawal = next.Ref()
+	}
+	return err
+}
+
+// addRecordInGit finds out whether someone else keeps the environment's record, as a server does for the clones of its repository.
+func (l *look) addRecordInGit(ctx context.Context) error {
+	latest, err := receipts.LatestDeployment(ctx, l.project.Repo, l.project.Prefix(), l.query.Environment)
+	if err != nil || latest == nil {
+		return err
+	}
+	isOwn, err := l.store.HasDeployment(ctx, l.key(l.query.Environment), latest.ID)
+	if !isOwn {
+		l.Elsewhere = &flow.DeploymentRef{ID: latest.ID, Run: latest.Run, Release: latest.Release, Commit: latest.Commit}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 
 	"sluice/engine/git"
 	"sluice/engine/home"
+	"sluice/engine/projects"
 	"sluice/engine/receipts"
 )
 
@@ -65,6 +67,15 @@ func (v Verification) verifier(ctx context.Context) (verifier receipts.Verifier,
 	return verifier, err
 }
 
+// environment checks that of the project which Dir is in.
+func (v Verification) environment(ctx context.Context, verifier *receipts.Verifier) ([]receipts.Finding, error) {
+	project, err := projects.Find(ctx, cmp.Or(v.Dir, "."))
+	if err != nil {
+		return nil, err
+	}
+	return verifier.Environment(ctx, project.Prefix(), v.Environment, v.Artifacts)
+}
+
 // Verify checks commits and artifacts against their receipts. It needs no database, and writes nothing.
 func Verify(ctx context.Context, v Verification) (*Verdict, error) {
 	verifier, err := v.verifier(ctx)
@@ -83,7 +94,7 @@ func Verify(ctx context.Context, v Verification) (*Verdict, error) {
 	var findings []receipts.Finding
 	switch {
 	case v.Environment != "":
-		findings, err = verifier.Environment(ctx, v.Environment, v.Artifacts)
+		findings, err = v.environment(ctx, &verifier)
 	case v.Artifacts != nil:
 		findings, err = verifier.Artifacts(ctx, v.Artifacts)
 	case v.Revisions == "":

@@ -142,10 +142,13 @@ nodes:
 	}
 	enginetest.Check(t, approve(rollback.ID, "bo"))
 	in.AwaitRun(rollback.ID, flow.Succeeded)
-	if _, err := in.Environments.LiftHold(t.Context(), access.Owner("ann"), in.Project.Path, "live"); err == nil {
+	if _, err := in.Environments.LiftHold(t.Context(), access.Owner("ann"), in.Project.Path, "live", ""); err == nil {
 		t.Fatal("a former approver lifted the hold")
 	}
-	_, err = in.Environments.LiftHold(t.Context(), access.Owner("bo"), in.Project.Path, "live")
+	if _, err := in.Environments.LiftHold(t.Context(), access.Owner("bo"), in.Project.Path, "live", "an-earlier-one"); err == nil {
+		t.Fatal("a hold was lifted that the person had not seen")
+	}
+	_, err = in.Environments.LiftHold(t.Context(), access.Owner("bo"), in.Project.Path, "live", "")
 	enginetest.Check(t, err)
 }
 

@@ -16,6 +16,9 @@ var forgeWords = map[flow.DeploymentStatus]forge.Status{
 	flow.DeploymentSucceeded:  {Verdict: forge.Success, Description: "Deployed"},
 	flow.DeploymentFailed:     {Verdict: forge.Failure, Description: "Failed to deploy"},
 	flow.DeploymentRolledBack: {Verdict: forge.Failure, Description: "Rolled back"},
+	// A forge would take a success to mean that the release is there.
+	flow.DeploymentSkipped:  {Verdict: forge.Failure, Description: "Did not deploy"},
+	flow.DeploymentRejected: {Verdict: forge.Failure, Description: "Did not deploy"},
 }
 
 // tellForge reports a deployment's start or end to the project's forge, if it has one.

@@ -33,6 +33,7 @@ func (svc *Service) fileRecord(ctx context.Context, notice store.Notice) error {
 	evidence.Time = notice.At
 	evidence.Environment = &receipts.Environment{
 		Name:       d.Environment,
+		Project:    attempt.Origin.Workspace.Prefix,
 		Deployment: *recordOf(&d, attempt.Masker),
 		Current:    recordOf(notice.Current, attempt.Masker),
 		Uncertain:  recordOf(notice.Uncertain, attempt.Masker),

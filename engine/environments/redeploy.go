@@ -32,19 +32,23 @@ func (svc *Service) Promote(ctx context.Context, by access.Caller, project, name
 	if wanted.From == name {
 		return runs.Overview{}, errs.Invalid("a promotion leads from one environment to another")
 	}
-	from, err := svc.Store.Environment(ctx, s.key(wanted.From))
+	from, err := svc.describe(ctx, s, wanted.From)
 	switch {
 	case err != nil:
 		return runs.Overview{}, err
 	case from.Current == nil:
 		return runs.Overview{}, errs.Refusef("nothing has been deployed to %s yet", wanted.From)
-	case wanted.Expect != "" && wanted.Expect != from.Current.ID:
-		return runs.Overview{}, errs.Refusef("%s has changed since you looked: it now has %s", wanted.From, from.Current.Release.Label)
+	case wanted.Expect != "" && wanted.Expect != from.Current.Deployment:
+		return runs.Overview{}, errs.Refusef("%s has changed since you looked: it now has %s", wanted.From, from.Current.Release)
 	case from.Uncertain != nil:
-		const refusal = "it is uncertain what %s has, since the deployment of %s failed; deploy there again, or roll it back"
-		return runs.Overview{}, errs.Refusef(refusal, wanted.From, from.Uncertain.Release.Label)
+		const refusal = "it is uncertain what %s has, since the deployment of %s did not succeed; deploy there again, or roll it back"
+		return runs.Overview{}, errs.Refusef(refusal, wanted.From, from.Uncertain.Release)
 	}
-	return svc.redeploy(ctx, by, s, flow.KindPromotion, name, *from.Current)
+	source, err := svc.releaseNamed(ctx, s.key(wanted.From), from.Current.Deployment)
+	if err != nil {
+		return runs.Overview{}, err
+	}
+	return svc.redeploy(ctx, by, s, flow.KindPromotion, name, *source)
 }
 
 // Rollback starts a run that deploys an earlier release of an environment again, with no rebuild.
@@ -75,7 +79,8 @@ func (svc *Service) releaseBefore(ctx context.Context, key store.EnvironmentKey)
 	if state.Current == nil {
 		return nil, errs.Refusef("no release has succeeded in %s yet, so there is none to go back to", key.Name)
 	}
-	if state.Uncertain != nil {
+	// What a person wants undone is then the deployment that failed, or that has yet to end.
+	if state.Uncertain != nil || slices.ContainsFunc(state.Open, isRunning) {
 		return state.Current, nil
 	}
 	// After a rollback, the search goes on from where that release first stood. A second rollback must not bring the bad one back.
@@ -152,7 +157,8 @@ func (svc *Service) redeploy(
 func isRunning(d store.Deployment) bool { return d.Status == flow.DeploymentRunning }
 
 // LiftHold lets new releases reach an environment again after a rollback. Those that the hold has kept waiting go on.
-func (svc *Service) LiftHold(ctx context.Context, by access.Caller, project, name string) (Environment, error) {
+// expect, if it is set, is the rollback that the person saw. The hold of a later one is not lifted.
+func (svc *Service) LiftHold(ctx context.Context, by access.Caller, project, name, expect string) (Environment, error) {
 	s, err := svc.siteWith(ctx, project, name)
 	if err != nil {
 		return Environment{}, err
@@ -169,6 +175,9 @@ func (svc *Service) LiftHold(ctx context.Context, by access.Caller, project, nam
 	}
 	if state.Hold == nil {
 		return Environment{}, errs.Refusef("%s is not held", name)
+	}
+	if expect != "" && expect != state.Hold.ID {
+		return Environment{}, errs.Refusef("%s has been rolled back again since you looked, to %s", name, state.Hold.Release.Label)
 	}
 	entry := auditlog.NewEntry(svc.Now.Stamp(), "hold_lifted", by.Person, name, "")
 	entry.Project = project

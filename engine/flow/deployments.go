@@ -117,6 +117,11 @@ func (m *StateMachine) endDeployment(n *templates.Node) {
 		d.Status = DeploymentCancelled
 	case impact == impactRestored:
 		d.Status = DeploymentRolledBack
+	case !impact.hasActed() && visitResult(n, s, m.tree()).Outcome == templates.Rejected:
+		d.Status = DeploymentRejected
+	case !hasFailedTask && impact == impactSkipped:
+		d.Status = DeploymentSkipped
+		reason = "none of its steps that deploy has run"
 	case hasFailedTask:
 		d.Status = DeploymentFailed
 		d.IsUncertain = impact == impactChanged

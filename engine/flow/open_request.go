@@ -1,7 +1,9 @@
 package flow
 
 import (
+	"cmp"
 	"maps"
+	"strings"
 
 	"sluice/expr"
 )
@@ -20,6 +22,8 @@ type OpenRequest struct {
 	Branch string      `json:"branch,omitempty"`
 	Commit string      `json:"commit,omitempty"`
 	Note   string      `json:"note,omitempty"`
+	// Deploys names the deployments that the request is about or leads to, as in "v1.2 to production".
+	Deploys string `json:"deploys,omitempty"`
 }
 
 // RequestOf joins a request to its run, and to the outermost caller of that run.
@@ -31,5 +35,26 @@ func RequestOf(origin, root *Origin, request *Request) OpenRequest {
 		Request: request, Root: root.ID, Workflow: origin.Workflow, Item: origin.Item,
 		StartedBy: origin.Actor, Project: origin.Project,
 		Inputs: inputs, Branch: origin.Branch, Commit: origin.Commit, Note: origin.Meta,
+		Deploys: deploymentsInWords(origin, request),
 	}
+}
+
+func deploymentsInWords(origin *Origin, request *Request) string {
+	var all []string
+	add := func(release, environment string) {
+		words := release + " to " + environment
+		if kind := origin.redeployKind(); kind != "" {
+			words += ", as a " + string(kind)
+		}
+		all = append(all, words)
+	}
+	if scope := origin.Deployment; scope != nil {
+		add(scope.Release, scope.Environment)
+	}
+	for _, next := range request.Next {
+		if next.Environment != "" {
+			add(cmp.Or(next.Release, "this release"), next.Environment)
+		}
+	}
+	return strings.Join(all, "; ")
 }

@@ -20,7 +20,9 @@ const (
 	DeploymentFailed    DeploymentStatus = "failed"
 	// DeploymentRolledBack failed, and its own failure path then restored the release before it.
 	DeploymentRolledBack DeploymentStatus = "rolled_back"
-	// The last three never started.
+	// DeploymentSkipped is a group or a call that succeeded without running a step that deploys.
+	DeploymentSkipped DeploymentStatus = "skipped"
+	// The last three deployed nothing.
 	DeploymentRejected   DeploymentStatus = "rejected"
 	DeploymentSuperseded DeploymentStatus = "superseded"
 	DeploymentCancelled  DeploymentStatus = "cancelled"
@@ -175,7 +177,11 @@ const (
 	noImpact       Impact = ""
 	impactChanged  Impact = "changed"
 	impactRestored Impact = "restored"
+	// impactSkipped says that nothing was changed, since a condition has passed over a step that would have.
+	impactSkipped Impact = "skipped"
 )
+
+func (i Impact) hasActed() bool { return i == impactChanged || i == impactRestored }
 
 func (n *Node) hasDeployment(status DeploymentStatus) bool {
 	return n.Deployment != nil && n.Deployment.Status == status

@@ -22,6 +22,8 @@ const (
 	EnvironmentAfter       = "environment/after"
 	EnvironmentRebuilt     = "environment/rebuilt"
 	EnvironmentOlder       = "environment/older"
+	EnvironmentWithdrawn   = "environment/withdrawn"
+	EnvironmentElsewhere   = "environment/elsewhere"
 	EnvironmentHeld        = "environment/held"
 	EnvironmentSecret      = "environment/secret"
 )
@@ -56,6 +58,10 @@ type EnvironmentFacts struct {
 	// If it has not, Nearest is the latest release of the same commit that did.
 	HasPassed bool
 	Nearest   *Release
+	// Withdrawal is the rollback that has since taken the release out of that environment.
+	Withdrawal *DeploymentRef
+	// Elsewhere is the latest deployment in the repository's record, if another installation or project has made it.
+	Elsewhere *DeploymentRef
 	// Current is the deployment that is in place, and IsOlder says that the release is older than that one's.
 	Current *DeploymentRef
 	IsOlder bool
@@ -139,7 +145,7 @@ func (v admissionView) of(n *templates.Node, unstored []Event, isReview bool) *a
 		a.add(policies.Deny, rule, reason)
 		return a
 	}
-	v.addQuestions(a)
+	v.addQuestions(a, terms)
 	return a
 }
 
@@ -167,10 +173,10 @@ func (v admissionView) whyNotAdmitted(n *templates.Node, a *admission, terms *te
 	branches := terms.AdmittedBranches(a.TrackedBranch)
 	listed := strings.Join(branches, " or ")
 	if d.Branch == "" {
-		return EnvironmentBranch, fmt.Sprintf("%s admits only commits of %s, and %.7s is none.", d.Environment, listed, d.Release.Commit)
+		return EnvironmentBranch, fmt.Sprintf("%s admits only commits of %s, and %.7s is not one.", d.Environment, listed, d.Release.Commit)
 	}
 	if templates.FirstMatch(append([]string{a.TrackedBranch}, branches...), a.WorkflowBranches) == "" {
-		const reason = "%s admits only commits of %s, and the workflow was read from %.7s, which is none."
+		const reason = "%s admits only commits of %s, and the workflow was read from %.7s, which is not one."
 		return EnvironmentBranch, fmt.Sprintf(reason, d.Environment, listed, v.State.Origin.Version.Commit)
 	}
 	if len(terms.Tags) > 0 && templates.FirstMatch(terms.Tags, a.Tags) == "" {
@@ -235,8 +241,19 @@ func differenceOf(release Release, passed *Release) string {
 }
 
 // addQuestions makes an admitted deployment ask. The warnings come first, so that a request is named after one of them.
-func (v admissionView) addQuestions(a *admission) {
+func (v admissionView) addQuestions(a *admission, terms *templates.Environment) {
 	d := &a.deployment
+	if other := a.Elsewhere; other != nil {
+		const reason = "The record in git shows that %.100s went to %s from somewhere else, in run %.40s. " +
+			"If a server deploys this project, use --server. To approve deploys without knowing what is there."
+		a.add(policies.Ask, EnvironmentElsewhere, fmt.Sprintf(reason, other.Release, d.Environment, other.Run))
+		a.warnings = append(a.warnings, "elsewhere "+other.ID)
+	}
+	if a.Withdrawal != nil && d.Kind != KindRollback {
+		const reason = "%s succeeded in %s, but that has since been rolled back to %s."
+		a.add(policies.Ask, EnvironmentWithdrawn, fmt.Sprintf(reason, d.Release.Label, terms.After, a.Withdrawal.Release))
+		a.warnings = append(a.warnings, "withdrawn by "+a.Withdrawal.ID)
+	}
 	// Whoever rolls back knows that the release is older, unless yet another has been deployed since they asked.
 	isKnown := d.Kind == KindRollback && a.Current != nil && v.State.Origin.Redeploy.Replaces == a.Current.ID
 	if a.IsOlder && !isKnown {

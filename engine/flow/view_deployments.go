@@ -204,6 +204,8 @@ func (v deploymentView) impactAt(n *templates.Node) Impact {
 		// What an earlier attempt did is no longer known.
 		case task.Child == nil || task.Child.Impact == impactChanged || task.Attempts > 1:
 			return impactChanged
+		case task.Child.Impact == impactSkipped:
+			impact = cmp.Or(impact, impactSkipped)
 		}
 	}
 	return impact
@@ -224,30 +226,56 @@ func (v deploymentView) impact() Impact {
 			return impactChanged
 		case impactRestored:
 			impact = impactRestored
+		case impactSkipped:
+			impact = cmp.Or(impact, impactSkipped)
 		case noImpact:
 		}
 	}
+	if impact == noImpact && v.hasPassedOverAChange() {
+		return impactSkipped
+	}
 	return impact
+}
+
+// hasPassedOverAChange reports whether a step that may change the environment did not run, though it lies on no failure path.
+func (v deploymentView) hasPassedOverAChange() bool {
+	afterSuccess := nodeSet{}
+	for _, n := range v.Workflow.Sorted() {
+		followsSuccess := func(edge templates.Edge) bool {
+			leadsHere := func(t *templates.Transition) bool {
+				return t.Matches(templates.Success) && slices.Contains(t.Targets, n)
+			}
+			return afterSuccess[edge.From] && (edge.Needed || slices.ContainsFunc(edge.From.Transitions, leadsHere))
+		}
+		afterSuccess.put(n, len(n.Before) == 0 || slices.ContainsFunc(n.Before, followsSuccess))
+		if afterSuccess[n] && mayChangeEnvironment(n) && v.node(n).Attempts() == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // hasRestored reports whether something failed after the environment was changed, and each such failure led to steps that undid that.
 func (v deploymentView) hasRestored() (hasRestored bool) {
 	for _, n := range v.Workflow.Order {
 		s := v.node(n)
-		if !v.failsTheRun(n) && s.Ended != NodeRejected && s.Ended != NodeCancelled {
+		isFatal := v.failsTheRun(n) || s.Ended == NodeRejected || s.Ended == NodeCancelled
+		if !isFatal && s.Ended != NodeFailed {
 			continue
 		}
-		comesAfterChange := v.impactAt(n) != noImpact || len(v.rollbacks().lastBefore(n, mayChangeEnvironment, nil)) > 0
+		comesAfterChange := v.impactAt(n).hasActed() || len(v.rollbacks().lastBefore(n, mayChangeEnvironment, nil)) > 0
 		if !comesAfterChange || n.Always {
 			continue
 		}
 		hasUndone := func(step *templates.Node) bool {
-			return !step.Always && v.node(step).Ended == NodeSucceeded && v.impactAt(step) != noImpact
+			return !step.Always && v.node(step).Ended == NodeSucceeded && v.impactAt(step).hasActed()
 		}
-		if !slices.ContainsFunc(v.rollbacks().failurePath(n), hasUndone) {
+		// An optional failure needs no way back. If it has taken one, though, the new release is gone.
+		if slices.ContainsFunc(v.rollbacks().failurePath(n), hasUndone) {
+			hasRestored = true
+		} else if isFatal {
 			return false
 		}
-		hasRestored = true
 	}
 	return hasRestored
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -96,14 +97,13 @@ func (r Repo) Blobs(ctx context.Context, tree string) (map[string]string, error)
 
 // BlobsOn lists the files in each folder of a branch: here, and on the branch of that name from each remote.
 func (r Repo) BlobsOn(ctx context.Context, branch string) (byFolder map[string][]string, err error) {
-	tips, err := r.run(ctx, "for-each-ref", "--format=%(objectname)",
-		"refs/heads/"+branch, "refs/remotes/*/"+branch, mirroredBranches+branch)
+	tips, err := r.tipsOf(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
 	byFolder = map[string][]string{}
 	seen := map[Listed]bool{}
-	for tip := range strings.FieldsSeq(tips) {
+	for _, tip := range tips {
 		entries, err := r.list(ctx, "-r", tip)
 		if err != nil {
 			return nil, err
@@ -118,6 +118,30 @@ func (r Repo) BlobsOn(ctx context.Context, branch string) (byFolder map[string][
 		}
 	}
 	return byFolder, nil
+}
+
+// tipsOf returns the tip of a branch here, and those of the branches of that name from each remote.
+func (r Repo) tipsOf(ctx context.Context, branch string) ([]string, error) {
+	tips, err := r.run(ctx, "for-each-ref", "--format=%(objectname)",
+		"refs/heads/"+branch, "refs/remotes/*/"+branch, mirroredBranches+branch)
+	return strings.Fields(tips), err
+}
+
+// NewestBlobOn returns the file that was last added to a folder of a branch, here or on a remote, or "".
+func (r Repo) NewestBlobOn(ctx context.Context, branch, folder string) (string, error) {
+	tips, err := r.tipsOf(ctx, branch)
+	if err != nil || len(tips) == 0 {
+		return "", err
+	}
+	flags := []string{"-1", "--date-order", "--format=", "--raw", "--root", "--no-abbrev", "--no-renames", "--diff-filter=A"}
+	out, err := r.log(ctx, slices.Concat(flags, tips, []string{"--", folder + "/"})...)
+	// A line has the two modes, the old blob and the new one.
+	const newBlob = 3
+	fields := strings.Fields(out)
+	if err != nil || len(fields) <= newBlob {
+		return "", err
+	}
+	return fields[newBlob], nil
 }
 
 // ListTree lists every file, link and submodule of a tree, with no sizes.

@@ -70,7 +70,7 @@ func fileOf(evidence Evidence) string {
 	case evidence.Kind == PullRequest:
 		return path.Join(pullsFolder, evidence.Tree, name)
 	case evidence.Environment != nil:
-		return path.Join(environmentsFolder, evidence.Environment.Name, evidence.Time.UTC().Format("20060102T150405.000-")+name)
+		return path.Join(folderOf(evidence.Environment.Project, evidence.Environment.Name), evidence.Time.UTC().Format("20060102T150405.000-")+name)
 	default:
 		return path.Join(deploysFolder, name)
 	}

@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"path"
 	"time"
+
+	"sluice/engine/git"
 )
 
 // Environment is the part of a record that says what an environment has after a deployment has started or ended.
 // The record's subjects are the release of Current.
 type Environment struct {
-	Name       string           `json:"name"`
+	Name string `json:"name"`
+	// Project is the project's folder within the repository, which may hold several that have an environment of this name.
+	Project    string           `json:"project,omitempty"`
 	Deployment DeploymentRecord `json:"deployment"`
 	// Current is the last deployment that succeeded. Uncertain is one that has failed since, and may have changed anything.
 	Current   *DeploymentRecord `json:"current,omitempty"`
@@ -49,9 +54,32 @@ func (e *Environment) whyUnknown() string {
 	}
 }
 
-// Environment finds out which release an environment has, from its latest record. Each of some files must be an artifact of that release.
-func (v *Verifier) Environment(ctx context.Context, name string, files []string) ([]Finding, error) {
-	finding, err := v.latestRecord(ctx, name)
+// folderOf returns where the records of a project's environment lie on the branch.
+func folderOf(project, name string) string {
+	if project != "" {
+		name += "@" + url.PathEscape(project)
+	}
+	return path.Join(environmentsFolder, name)
+}
+
+// LatestDeployment returns the deployment in the record that was last filed for a project's environment, or nil. It checks no signature.
+func LatestDeployment(ctx context.Context, repo git.Repo, project, name string) (latest *DeploymentRecord, err error) {
+	blob, err := repo.NewestBlobOn(ctx, Branch, folderOf(project, name))
+	if err != nil || blob == "" {
+		return nil, err
+	}
+	err = eachFiled(ctx, repo, []string{blob}, func(envelope Envelope) {
+		if claim, err := Read(envelope); err == nil && claim.Statement.Predicate.Environment != nil {
+			latest = &claim.Statement.Predicate.Environment.Deployment
+		}
+	})
+	return latest, err
+}
+
+// Environment finds out which release a project's environment has, from its latest record.
+// Each of some files must be an artifact of that release.
+func (v *Verifier) Environment(ctx context.Context, project, name string, files []string) ([]Finding, error) {
+	finding, err := v.latestRecord(ctx, project, name)
 	if err != nil {
 		return nil, err
 	}
@@ -76,18 +104,19 @@ func (v *Verifier) Environment(ctx context.Context, name string, files []string)
 }
 
 // latestRecord checks the record that claims to be the latest. To pass over one that does not hold would show an old release as current.
-func (v *Verifier) latestRecord(ctx context.Context, name string) (Finding, error) {
+func (v *Verifier) latestRecord(ctx context.Context, project, name string) (Finding, error) {
 	var latest Envelope
 	var latestTime time.Time
 	isDamaged := false
-	err := v.eachCandidate(ctx, path.Join(environmentsFolder, name), func(envelope Envelope) {
+	err := v.eachCandidate(ctx, folderOf(project, name), func(envelope Envelope) {
 		claim, err := Read(envelope)
 		if err != nil {
 			isDamaged = true
 			return
 		}
 		evidence := claim.Statement.Predicate
-		if cmp.Or(evidence.Environment, &Environment{}).Name == name && evidence.Time.After(latestTime) {
+		about := cmp.Or(evidence.Environment, &Environment{})
+		if about.Project == project && about.Name == name && evidence.Time.After(latestTime) {
 			latest = envelope
 			latestTime = evidence.Time
 		}

@@ -14,6 +14,8 @@ type NodeDeployment struct {
 	Release     string                `json:"release"`
 	Status      flow.DeploymentStatus `json:"status"`
 	Summary     string                `json:"summary"`
+	// RollbackTo is the release that a rollback would bring back, if the deployment has left its environment uncertain.
+	RollbackTo string `json:"rollback_to,omitempty"`
 }
 
 func deploymentOf(s *flow.Node) *NodeDeployment {
@@ -21,7 +23,18 @@ func deploymentOf(s *flow.Node) *NodeDeployment {
 	if d == nil {
 		return nil
 	}
-	return &NodeDeployment{ID: d.ID, Environment: d.Environment, URL: d.URL, Release: d.Release.Label, Status: d.Status, Summary: DeploymentInWords(d)}
+	view := &NodeDeployment{
+		ID:          d.ID,
+		Environment: d.Environment,
+		URL:         d.URL,
+		Release:     d.Release.Label,
+		Status:      d.Status,
+		Summary:     DeploymentInWords(d),
+	}
+	if d.IsUncertain && d.Previous != nil {
+		view.RollbackTo = d.Previous.Release
+	}
+	return view
 }
 
 // DeploymentInWords says how a deployment stands, as in "deployed v1.2 to staging".

@@ -32,5 +32,8 @@ func (svc *Service) LatestResult(ctx context.Context, project, workflow string) 
 // speaksForTrackedBranch is false for a run of other code or of uncommitted work, and for a rewind, which goes back to older files.
 func speaksForTrackedBranch(origin *flow.Origin) bool {
 	isOnBranch := origin.Branch != "" && origin.Branch == origin.TrackedBranch
-	return origin.Served && isOnBranch && !origin.Untrusted && !origin.Draft && origin.From == nil
+	// A tag's run is untrusted unless its commit is on the tracked branch.
+	isTag := origin.Tag != ""
+	isRepeat := origin.From != nil || origin.Redeploy != nil
+	return origin.Served && (isOnBranch || isTag) && !origin.Untrusted && !origin.Draft && !isRepeat
 }

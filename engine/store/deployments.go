@@ -145,6 +145,19 @@ func (s *Store) SuccessesOf(ctx context.Context, key EnvironmentKey, commit, dig
 	return s.deployments(ctx, query, key.Project, key.Name, commit, digest, limit)
 }
 
+// SuccessAfter returns the next deployment to succeed in an environment after one that did, or nil.
+func (s *Store) SuccessAfter(ctx context.Context, key EnvironmentKey, d Deployment) (*Deployment, error) {
+	const query = selectDeployments + inEnvironment +
+		" AND status = 'succeeded' AND (ended_at, position) > (?, ?) ORDER BY ended_at, position LIMIT 1"
+	return firstOf(s.deployments(ctx, query, key.Project, key.Name, d.EndedAt.UnixMilli(), d.Position))
+}
+
+// HasDeployment reports whether an id is that of a deployment to an environment.
+func (s *Store) HasDeployment(ctx context.Context, key EnvironmentKey, id string) (bool, error) {
+	found, err := fetch[[]string](ctx, s, "SELECT id FROM deployments WHERE id = ? AND "+inEnvironment, id, key.Project, key.Name)
+	return len(found) > 0, err
+}
+
 // EachSuccess passes on the deployments that succeeded in an environment, the latest to end first, until visit returns false.
 func (s *Store) EachSuccess(ctx context.Context, key EnvironmentKey, visit func(Deployment) bool) error {
 	const page = 50

@@ -132,7 +132,7 @@ func (row *environmentRow) apply(d Deployment) {
 
 // countDeployment adds a deployment that has ended to its day's totals. was is the environment before it, in trouble since troubledAt.
 func countDeployment(tx *gorm.DB, key EnvironmentKey, was Environment, troubledAt time.Time, before *Deployment, d Deployment) error {
-	if d.Status.IsOpen() {
+	if d.Status.IsOpen() || d.Status == flow.DeploymentSkipped || d.Status == flow.DeploymentRejected {
 		return nil
 	}
 	var totals DeploymentDay

@@ -1620,6 +1620,12 @@ type DiffEnvironmentParams struct {
 	Other string `form:"other,omitempty" json:"other,omitempty,omitzero"`
 }
 
+// LiftHoldParams defines parameters for LiftHold.
+type LiftHoldParams struct {
+	// Expect The deployment of the rollback that must still hold it.
+	Expect string `form:"expect,omitempty" json:"expect,omitempty,omitzero"`
+}
+
 // GetDeliveryMetricsParams defines parameters for GetDeliveryMetrics.
 type GetDeliveryMetricsParams struct {
 	// Days Default: 30.
@@ -2306,7 +2312,7 @@ type ClientInterface interface {
 	// LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
 	//
 	// Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
-	LiftHold(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*http.Response, error)
+	LiftHold(ctx context.Context, project ProjectName, environment EnvironmentName, params *LiftHoldParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetDeliveryMetrics Returns an environment's deployment frequency, lead time, failure rate and time to restore.
 	//
@@ -3704,8 +3710,8 @@ func (c *Client) DiffEnvironment(ctx context.Context, project ProjectName, envir
 // LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
 //
 // Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
-func (c *Client) LiftHold(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewLiftHoldRequest(c.Server, project, environment)
+func (c *Client) LiftHold(ctx context.Context, project ProjectName, environment EnvironmentName, params *LiftHoldParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewLiftHoldRequest(c.Server, project, environment, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7145,7 +7151,7 @@ func NewDiffEnvironmentRequest(server string, project ProjectName, environment E
 }
 
 // NewLiftHoldRequest constructs an http.Request for the LiftHold method
-func NewLiftHoldRequest(server string, project ProjectName, environment EnvironmentName) (*http.Request, error) {
+func NewLiftHoldRequest(server string, project ProjectName, environment EnvironmentName, params *LiftHoldParams) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -7175,6 +7181,29 @@ func NewLiftHoldRequest(server string, project ProjectName, environment Environm
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "expect", params.Expect, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
@@ -11385,7 +11414,7 @@ type ClientWithResponsesInterface interface {
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
-	LiftHoldWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*LiftHoldResponse, error)
+	LiftHoldWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *LiftHoldParams, reqEditors ...RequestEditorFn) (*LiftHoldResponse, error)
 
 	// GetDeliveryMetricsWithResponse Returns an environment's deployment frequency, lead time, failure rate and time to restore.
 	//
@@ -18348,8 +18377,8 @@ func (c *ClientWithResponses) DiffEnvironmentWithResponse(ctx context.Context, p
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with DELETE /api/v1/projects/{project}/environments/{environment}/hold (the `LiftHold` operationId).
-func (c *ClientWithResponses) LiftHoldWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, reqEditors ...RequestEditorFn) (*LiftHoldResponse, error) {
-	rsp, err := c.LiftHold(ctx, project, environment, reqEditors...)
+func (c *ClientWithResponses) LiftHoldWithResponse(ctx context.Context, project ProjectName, environment EnvironmentName, params *LiftHoldParams, reqEditors ...RequestEditorFn) (*LiftHoldResponse, error) {
+	rsp, err := c.LiftHold(ctx, project, environment, params, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -23613,7 +23642,7 @@ type ServerInterface interface {
 	DiffEnvironment(c *fiber.Ctx, project ProjectName, environment EnvironmentName, params DiffEnvironmentParams) error
 	// LiftHold Lifts the hold that a rollback has put on an environment. If that has approvers, it takes one of them.
 	// (DELETE /api/v1/projects/{project}/environments/{environment}/hold)
-	LiftHold(c *fiber.Ctx, project ProjectName, environment EnvironmentName) error
+	LiftHold(c *fiber.Ctx, project ProjectName, environment EnvironmentName, params LiftHoldParams) error
 	// GetDeliveryMetrics Returns an environment's deployment frequency, lead time, failure rate and time to restore.
 	// (GET /api/v1/projects/{project}/environments/{environment}/metrics)
 	GetDeliveryMetrics(c *fiber.Ctx, project ProjectName, environment EnvironmentName, params GetDeliveryMetricsParams) error
@@ -25263,8 +25292,24 @@ func (siw *ServerInterfaceWrapper) LiftHold(c *fiber.Ctx) error {
 		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter environment: %w", err).Error())
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params LiftHoldParams
+
+	var query url.Values
+	query, err = url.ParseQuery(string(c.Request().URI().QueryString()))
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for query string: %w", err).Error())
+	}
+
+	// ------------- Optional query parameter "expect" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "expect", query, &params.Expect, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return fiber.NewError(fiber.StatusBadRequest, fmt.Errorf("Invalid format for parameter expect: %w", err).Error())
+	}
+
 	handler := func(c *fiber.Ctx) error {
-		return siw.Handler.LiftHold(c, project, environment)
+		return siw.Handler.LiftHold(c, project, environment, params)
 	}
 
 	for i := len(siw.HandlerMiddlewares) - 1; i >= 0; i-- {
@@ -29633,6 +29678,7 @@ func (response DiffEnvironmentdefaultJSONResponse) VisitDiffEnvironmentResponse(
 type LiftHoldRequestObject struct {
 	Project     ProjectName     `json:"project"`
 	Environment EnvironmentName `json:"environment"`
+	Params      LiftHoldParams
 }
 
 type LiftHoldResponseObject interface {
@@ -33740,11 +33786,12 @@ func (sh *strictHandler) DiffEnvironment(ctx *fiber.Ctx, project ProjectName, en
 }
 
 // LiftHold operation middleware
-func (sh *strictHandler) LiftHold(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName) error {
+func (sh *strictHandler) LiftHold(ctx *fiber.Ctx, project ProjectName, environment EnvironmentName, params LiftHoldParams) error {
 	var request LiftHoldRequestObject
 
 	request.Project = project
 	request.Environment = environment
+	request.Params = params
 
 	handler := func(ctx *fiber.Ctx, request any) (any, error) {
 		return sh.ssi.LiftHold(ctx.UserContext(), request.(LiftHoldRequestObject))

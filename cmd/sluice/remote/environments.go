@@ -40,6 +40,6 @@ func (s Environments) Rollback(ctx context.Context, _ access.Caller, project, na
 }
 
 // LiftHold lets new releases reach an environment again.
-func (s Environments) LiftHold(ctx context.Context, _ access.Caller, project, name string) (environments.Environment, error) {
-	return read[environments.Environment](s.api.LiftHold(ctx, project, name))
+func (s Environments) LiftHold(ctx context.Context, _ access.Caller, project, name, expect string) (environments.Environment, error) {
+	return read[environments.Environment](s.api.LiftHold(ctx, project, name, &api.LiftHoldParams{Expect: expect}))
 }

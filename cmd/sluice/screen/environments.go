@@ -53,7 +53,7 @@ func environmentNotes(e environments.Environment) (notes []string) {
 		note("run %s is deploying %s.", d.Run, d.Release)
 	}
 	if d := e.Hold; d != nil {
-		note("held since %s rolled it back to %s. New releases wait.", d.StartedBy, d.Release)
+		note("held since %s began a rollback to %s. New releases wait.", d.StartedBy, d.Release)
 	}
 	for _, d := range e.Waiting {
 		note("%s waits in run %s.", d.Release, d.Run)

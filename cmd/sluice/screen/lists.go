@@ -93,9 +93,13 @@ func (s *Screen) Requests(requests []flow.OpenRequest) {
 	rows := [][]string{s.heading("REQUEST", "RUN", "WORKFLOW", "NODE", "KIND", "WAITING", "CODE", "INPUTS", "REASON")}
 	for _, r := range requests {
 		inputs := strings.Join(phrase.Inputs(r.Inputs, 20), ", ")
+		reason := oneLine(r.Reason, 100)
+		if r.Deploys != "" {
+			reason += " (deploys " + oneLine(r.Deploys, 100) + ")"
+		}
 		rows = append(rows, []string{
 			r.ID, r.Run, safe(flow.StepName(r.Workflow, r.Item)), r.Node, string(r.Kind), elapsed(r.OpenedAt, time.Time{}),
-			oneLine(diffs.CodeInWords(r.Branch, r.Commit, nil), 60), oneLine(inputs, 60), oneLine(r.Reason, 100),
+			oneLine(diffs.CodeInWords(r.Branch, r.Commit, nil), 60), oneLine(inputs, 60), reason,
 		})
 	}
 	s.table("", rows)

@@ -45,6 +45,7 @@ func (s *Screen) Request(r flow.OpenRequest, diff diffs.Diff) {
 	if r.Kind == flow.AskPolicy {
 		field("Rule", r.Rule)
 	}
+	field("Deploys", r.Deploys)
 	field("Inputs", strings.Join(phrase.Inputs(r.Inputs, 2000), "\n"))
 	field("Code", diffs.CodeInWords(r.Branch, r.Commit, diff.Divergence))
 	if diff.Divergence != nil {

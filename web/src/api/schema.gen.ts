@@ -2797,6 +2797,7 @@ export interface components {
                 release: string;
                 status: components["schemas"]["DeploymentStatus"];
                 summary: string;
+                rollback_to?: string;
             };
             /** @description The run whose result was taken over. With items or legs, it is set if all were reused. */
             reused_from?: string;
@@ -3324,7 +3325,7 @@ export interface components {
         /** @enum {string} */
         DeploymentKind: "release" | "promotion" | "rollback";
         /** @enum {string} */
-        DeploymentStatus: "waiting" | "running" | "interrupted" | "succeeded" | "failed" | "rolled_back" | "rejected" | "superseded" | "cancelled";
+        DeploymentStatus: "waiting" | "running" | "interrupted" | "succeeded" | "failed" | "rolled_back" | "skipped" | "rejected" | "superseded" | "cancelled";
         ReleaseArtifact: {
             path: string;
             /** Format: int64 */
@@ -3483,6 +3484,7 @@ export interface components {
             /** @description What an environment has after a deployment has started or ended. The subjects are the release of `current`. */
             environment?: {
                 name: string;
+                project?: string;
                 deployment: components["schemas"]["DeploymentRecord"];
                 current?: components["schemas"]["DeploymentRecord"];
                 uncertain?: components["schemas"]["DeploymentRecord"];
@@ -3646,6 +3648,8 @@ export interface components {
             commit?: string;
             /** @description The run's meta. */
             note?: string;
+            /** @description The deployments that it is about or leads to, in words. */
+            deploys?: string;
             renews?: components["schemas"]["Names"];
             warnings?: components["schemas"]["Names"];
             node: string;
@@ -6941,7 +6945,10 @@ export interface operations {
     };
     liftHold: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The deployment of the rollback that must still hold it. */
+                expect?: string;
+            };
             header?: never;
             path: {
                 project: components["parameters"]["projectName"];

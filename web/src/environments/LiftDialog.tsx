@@ -1,4 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
 import { api, unwrap } from "../api/client";
 import { refreshLists } from "../live/refresh";
 import { FormDialog } from "../ui/FormDialog";
@@ -8,9 +9,12 @@ import { ENVIRONMENT, pathOf } from "./queries";
 import type { Environment } from "./types";
 
 export function LiftDialog({ environment, onClose }: { environment: Environment; onClose: () => void }) {
-  const { name, hold, waiting } = environment;
+  const { name, waiting } = environment;
+  // The person decides on the hold that they saw, even if another rollback arrives while the dialog is open.
+  const [hold] = useState(environment.hold);
+  const params = { path: pathOf(environment), query: { expect: hold?.id } };
   const state = useMutation({
-    mutationFn: () => unwrap(api.DELETE(`${ENVIRONMENT}/hold`, { params: { path: pathOf(environment) } })),
+    mutationFn: () => unwrap(api.DELETE(`${ENVIRONMENT}/hold`, { params })),
     onSuccess() {
       notify(`The hold on ${name} is lifted.`);
       refreshLists();

@@ -18,6 +18,7 @@ export const deploymentLooks: Record<DeploymentStatus, Look> = {
   succeeded: statusLooks.succeeded,
   failed: statusLooks.failed,
   rolled_back: { label: "Failed and rolled back", tone: "bad", icon: IconArrowBackUp },
+  skipped: statusLooks.skipped,
   rejected: statusLooks.rejected,
   superseded: { ...statusLooks.skipped, label: "Superseded" },
   cancelled: statusLooks.cancelled,

@@ -24,6 +24,7 @@ function remark(state: NodeState): string | undefined {
   if (state.reused_from) return "reused";
   if (commit) return shortHash(commit);
   if (state.deployment?.status === "rolled_back") return "rolled back";
+  if (state.deployment?.status === "skipped") return "deployed nothing";
   if (state.deployment?.status === "superseded") return "superseded";
   if (lock) return "in line";
   if (items?.failed) return `${items.failed} of ${items.total} failed`;

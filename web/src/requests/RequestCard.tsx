@@ -59,6 +59,7 @@ export function RequestCard({ item, onDecided }: { item: InboxItem; onDecided: (
           </Meta>
         </div>
         <Facts>
+          <Fact name="Deploys">{request.deploys}</Fact>
           <Fact name="Code">{request.commit && <Code request={request} />}</Fact>
           <Fact name="Inputs">{Object.keys(request.inputs).length > 0 && <ValueList values={request.inputs} />}</Fact>
           <Fact name="Note">{request.note}</Fact>

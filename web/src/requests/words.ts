@@ -14,6 +14,8 @@ const builtInRules = new Map([
   ["approval/spent", "Approve again"],
   ["environment/approvers", "Deployment"],
   ["environment/held", "Held environment"],
+  ["environment/withdrawn", "Rolled back earlier"],
+  ["environment/elsewhere", "Deployed from elsewhere"],
   ["environment/older", "Older release"],
   ["loop/no-progress", "No progress"],
   ["merge/blocked", "Merge blocked"],

@@ -18,5 +18,6 @@ capabilities:
     observes: true
     run: argocd app wait "shop-$SLUICE_ENVIRONMENT" --sync --health
 next:
+  - {run: git add .sluice && git commit, why: only committed work can deploy}
   - {run: sluice run config-repo --dry-run, why: see what would run}
   - {run: sluice environments, why: see what is deployed where}

@@ -22,6 +22,7 @@ capabilities:
     inputs: {version: {type: string}}
     run: ./scripts/rollback "$SLUICE_ENVIRONMENT" "$SLUICE_PREVIOUS_RELEASE"
 next:
+  - {run: git add .sluice && git commit, why: only committed work can deploy}
   - {run: sluice validate, why: it proves that no path reaches production without a check and an approval}
   - {run: sluice run release --dry-run, why: see what would run}
   - {run: sluice environments, why: see what is deployed where}
