@@ -2404,6 +2404,11 @@ components:
             kind: {$ref: "#/components/schemas/DeploymentKind"}
             digest: {type: string, description: It is the same for the same commit and the same bytes.}
         uncertain: {$ref: "#/components/schemas/Deployment"}
+        elsewhere:
+          type: object
+          description: The last deployment in git's record, if this installation does not know it.
+          required: [id, run, release, commit]
+          properties: {id: {type: string}, run: {type: string}, release: {type: string}, commit: {type: string}}
         latest: {$ref: "#/components/schemas/Deployment"}
         hold: {$ref: "#/components/schemas/Deployment"}
         waiting: {type: array, items: {$ref: "#/components/schemas/Deployment"}}
@@ -4273,6 +4278,7 @@ components:
         dropped: {type: array, items: {type: string}}
         took: {type: array, items: {type: integer}}
         awaits: {type: array, items: {type: string}}
+        fixed_outputs: {$ref: "#/components/schemas/Values"}
         callback: {$ref: "#/components/schemas/NodeCarriedStateCallback"}
         endorsed: {$ref: "#/components/schemas/EndorsedData"}
         spent: {$ref: "#/components/schemas/BudgetRaisedSpent"}

@@ -114,6 +114,8 @@ func (c *checker) checkReferences() {
 	c.checkExpressions()
 	c.markShipping()
 	c.checkRedeploysOnFailure()
+	c.checkUndoingOfCalls()
+	c.checkBuildsInDeployments()
 	c.checkPrerequisites()
 	c.checkStacks()
 }

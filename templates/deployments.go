@@ -15,6 +15,14 @@ func EnvironmentLock(environment string) string { return "environment/" + enviro
 // IsDeployment reports whether the node deploys to an environment.
 func (n *Node) IsDeployment() bool { return n.Environment != nil }
 
+// MayChangeEnvironment reports whether a step of a deployment is taken to change what is deployed.
+// A check does not, and nor does a step with a low risk, such as one that only sends a message.
+func (n *Node) MayChangeEnvironment() bool {
+	return n.IsOrCalls(func(step *Node) bool {
+		return step.Kind.HasExecutor() && !step.Kind.Verifies() && step.EffectiveRisk() != RiskLow
+	})
+}
+
 // FixedEnvironment returns the environment that the node names. It is "" if the node has none, or computes it.
 func (n *Node) FixedEnvironment() string {
 	if !isPlain(n.Environment) {
@@ -74,6 +82,33 @@ func (c *checker) checkDeployment(n *Node) {
 	}
 }
 
+// checkBuildsInDeployments refuses a deployment that builds what it ships. Those files would be no part of its release.
+func (c *checker) checkBuildsInDeployments() {
+	for _, n := range c.sorted {
+		if !n.IsDeployment() || n.Called == nil {
+			continue
+		}
+		for _, called := range n.Called.WithCalled() {
+			if builder := builderIn(called); builder != nil {
+				const hint = "build before this node, so that the files are part of the release"
+				const message = "node %q deploys files that %q builds inside it, so a promotion or a rollback would build them again"
+				c.report(n.Source.Key("environment"), hint, message, n.ID, builder.ID)
+			}
+		}
+	}
+}
+
+// builderIn returns a node of a workflow whose artifacts are consumed there by a step that may deploy them, or nil.
+func builderIn(w *Workflow) *Node {
+	for _, n := range w.Order {
+		i := slices.IndexFunc(n.Producers, func(producer *Node) bool { return producer.Owner == w })
+		if i >= 0 && n.MayChangeEnvironment() {
+			return n.Producers[i]
+		}
+	}
+	return nil
+}
+
 // deployment compiles a node's environment and release. A node is one deployment, whatever its items.
 func (s exprSite) deployment(n *Node) {
 	for _, text := range []*Text{n.Environment, n.Release} {
@@ -100,6 +135,38 @@ func (c *checker) checkRedeploysOnFailure() {
 			}
 		}
 	}
+}
+
+// checkUndoingOfCalls refuses a way back that lies outside the group or call which holds the deployment.
+// That deployment has ended with its own run, so its record could no longer be corrected.
+func (c *checker) checkUndoingOfCalls() {
+	for _, call := range c.sorted {
+		if call.IsDeployment() || !call.IsOrCalls((*Node).IsDeployment) {
+			continue
+		}
+		isOnSuccessPath := c.SuccessPath()
+		mayUndo := func(n *Node) bool {
+			return !isOnSuccessPath[n] && !n.Always && n.MayChangeEnvironment() && c.followsFailure(call, n)
+		}
+		if i := slices.IndexFunc(c.sorted, mayUndo); i >= 0 {
+			const hint = "move it into the node that has the environment; if it changes nothing there, give it risk: low"
+			const message = "node %q runs after a failure, and may undo the deployment in %q without that being recorded"
+			c.report(c.sorted[i].key, hint, message, c.sorted[i].ID, call.ID)
+		}
+	}
+}
+
+// SuccessPath returns the nodes that a run can reach while nothing fails.
+func (w *Workflow) SuccessPath() map[*Node]bool {
+	isOnPath := map[*Node]bool{}
+	for _, n := range w.Sorted() {
+		leadsHere := func(t *Transition) bool { return t.Matches(Success) && slices.Contains(t.Targets, n) }
+		followsSuccess := func(edge Edge) bool {
+			return isOnPath[edge.From] && (edge.Needed || slices.ContainsFunc(edge.From.Transitions, leadsHere))
+		}
+		isOnPath[n] = len(n.Before) == 0 || slices.ContainsFunc(n.Before, followsSuccess)
+	}
+	return isOnPath
 }
 
 // followsFailure reports whether a failure of one node, or of a node after it, leads to another by a transition.

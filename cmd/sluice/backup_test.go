@@ -45,6 +45,7 @@ func countRows(ts *testscript.TestScript, _ bool, args []string) {
 
 func TestABackupMovesBetweenDatabases(t *testing.T) {
 	t.Run("to postgres", func(t *testing.T) { t.Parallel(); tell(t, "backup", "TARGET="+storetest.Postgres(t)) })
+	t.Run("with deployments", func(t *testing.T) { t.Parallel(); tell(t, "environment-rollbacks", "TARGET="+storetest.Postgres(t)) })
 	t.Run("to sqlite", func(t *testing.T) { t.Parallel(); tell(t, "backup", "SLUICE_DATABASE_URL="+storetest.Postgres(t)) })
 }
 

@@ -76,18 +76,49 @@ func (svc *Service) Look(ctx context.Context, project string, query flow.Environ
 	if err != nil {
 		return flow.EnvironmentFacts{}, err
 	}
+	if err := svc.checkTrackedBranch(ctx, p, settings); err != nil {
+		return flow.EnvironmentFacts{}, err
+	}
 	l := look{store: svc.Store, project: p, query: query, terms: settings.Environments[query.Environment]}
 	l.Settings = settings
 	l.TrackedBranch = p.Tip.Branch
 	if l.terms == nil {
 		return l.EnvironmentFacts, nil
 	}
-	for _, add := range []func(context.Context) error{l.addCommit, l.addEarlierEnvironment, l.addState, l.addRecordInGit} {
+	for _, add := range []func(context.Context) error{l.addCommit, l.addEarlierEnvironment, l.addState} {
 		if err := add(ctx); err != nil {
 			return flow.EnvironmentFacts{}, err
 		}
 	}
-	return l.EnvironmentFacts, nil
+	l.Elsewhere, err = svc.DeployedElsewhere(ctx, p, query.Environment)
+	return l.EnvironmentFacts, err
+}
+
+// DeployedElsewhere returns the deployment that the record in git names last, if the database does not know it.
+// So it is in a clone of a repository that a server deploys, and after a backup has been restored.
+func (svc *Service) DeployedElsewhere(ctx context.Context, p *projects.Project, environment string) (*flow.DeploymentRef, error) {
+	latest, err := receipts.LatestDeployment(ctx, p.Repo, p.Prefix(), environment)
+	if err != nil || latest == nil {
+		return nil, err
+	}
+	isKnown, err := svc.Store.HasDeployment(ctx, store.EnvironmentKey{Project: p.Key(), Name: environment}, latest.ID)
+	if err != nil || isKnown {
+		return nil, err
+	}
+	return &flow.DeploymentRef{ID: latest.ID, Run: latest.Run, Release: latest.Release, Commit: latest.Commit}, nil
+}
+
+// checkTrackedBranch refuses terms from a branch that is tracked only because it is checked out, as any other could be.
+func (svc *Service) checkTrackedBranch(ctx context.Context, p *projects.Project, settings *templates.Project) error {
+	registry, err := svc.Projects.Registry(ctx)
+	if err != nil || settings.Branch != "" || registry.NameOf(p.Key()) != "" {
+		return err
+	}
+	defaultBranch, err := p.Repo.DefaultBranch(ctx)
+	if err != nil || defaultBranch != "" {
+		return err
+	}
+	return errs.Refusef("the repository has no default branch to read the terms from; set branch in the project file, and commit that")
 }
 
 // fetch brings this machine's mirror up to date. A worker's may lack the very tag that started the run.
@@ -168,19 +199,6 @@ func (l *look) addWithdrawal(ctx context.Context, passed store.Deployment) error
 	next, err := l.store.SuccessAfter(ctx, l.key(l.terms.After), passed)
 	if next != nil && next.Kind == flow.KindRollback {
 		l.Withdrawal = next.Ref()
-	}
-	return err
-}
-
-// addRecordInGit finds out whether someone else keeps the environment's record, as a server does for the clones of its repository.
-func (l *look) addRecordInGit(ctx context.Context) error {
-	latest, err := receipts.LatestDeployment(ctx, l.project.Repo, l.project.Prefix(), l.query.Environment)
-	if err != nil || latest == nil {
-		return err
-	}
-	isOwn, err := l.store.HasDeployment(ctx, l.key(l.query.Environment), latest.ID)
-	if !isOwn {
-		l.Elsewhere = &flow.DeploymentRef{ID: latest.ID, Run: latest.Run, Release: latest.Release, Commit: latest.Commit}
 	}
 	return err
 }

@@ -31,6 +31,8 @@ type Environment struct {
 	Current *Current `json:"current"`
 	// Uncertain is the deployment that failed or was interrupted, if the status is that.
 	Uncertain *Deployment `json:"uncertain,omitempty"`
+	// Elsewhere is the last deployment in git's record, if this installation does not know it. The status is then uncertain too.
+	Elsewhere *flow.DeploymentRef `json:"elsewhere,omitempty"`
 	// Latest is the deployment that started last, whatever became of it.
 	Latest *Deployment `json:"latest,omitempty"`
 	// Waiting holds the deployments that wait for a person or for their turn.
@@ -122,6 +124,10 @@ func (svc *Service) describe(ctx context.Context, s site, name string) (Environm
 		}
 		e.Latest = &view
 	}
+	e.Elsewhere, err = svc.Admission.DeployedElsewhere(ctx, s.Project, name)
+	if err != nil {
+		return Environment{}, err
+	}
 	e.setStatus()
 	return e, nil
 }
@@ -132,7 +138,7 @@ func (e *Environment) setStatus() {
 		e.Uncertain = latest
 	}
 	switch {
-	case e.Uncertain != nil:
+	case e.Uncertain != nil || e.Elsewhere != nil:
 		e.Status = Uncertain
 	case latest.Status == flow.DeploymentRunning:
 		e.Status = Deploying

@@ -17,7 +17,7 @@ import (
 func (svc *Service) fileRecord(ctx context.Context, notice store.Notice) error {
 	d := notice.Deployment
 	attempt, err := svc.asAttempt(ctx, d)
-	// Retention has removed the run, and so ten later releases are on record.
+	// Retention has removed the run while the branch could not be reached. The next record says how the environment stands.
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -28,8 +28,14 @@ func (svc *Service) fileRecord(ctx context.Context, notice store.Notice) error {
 	if err != nil {
 		return err
 	}
-	// The run may have gone on to other approvals by now.
-	evidence.Approvals = slices.DeleteFunc(evidence.Approvals, func(a receipts.Approval) bool { return a.Time.After(notice.At) })
+	root, err := svc.Store.Load(ctx, d.Root)
+	if err != nil {
+		return err
+	}
+	// The run may have gone on to other approvals by now. Those from before a promotion or a rollback were for another deployment.
+	evidence.Approvals = slices.DeleteFunc(evidence.Approvals, func(a receipts.Approval) bool {
+		return a.Time.After(notice.At) || root.Origin.Redeploy != nil && a.Time.Before(root.Run.StartedAt)
+	})
 	evidence.Time = notice.At
 	evidence.Environment = &receipts.Environment{
 		Name:       d.Environment,

@@ -48,7 +48,23 @@ func (svc *Service) Promote(ctx context.Context, by access.Caller, project, name
 	if err != nil {
 		return runs.Overview{}, err
 	}
+	if err := svc.checkRollbackPassed(ctx, *source); err != nil {
+		return runs.Overview{}, err
+	}
 	return svc.redeploy(ctx, by, s, flow.KindPromotion, name, *source)
+}
+
+// checkRollbackPassed refuses a release that a rollback has put in place, if a check has then failed on it.
+// A promotion goes on from the release's first run, which knows nothing of that.
+func (svc *Service) checkRollbackPassed(ctx context.Context, d store.Deployment) error {
+	if d.Kind != flow.KindRollback {
+		return nil
+	}
+	run, err := svc.Store.Load(ctx, d.Root)
+	if err == nil && run.Run.Status == flow.Failed {
+		return errs.Refusef("run %s rolled %s back to %s, and then failed; resume it first", d.Root, d.Environment, d.Release.Label)
+	}
+	return err
 }
 
 // Rollback starts a run that deploys an earlier release of an environment again, with no rebuild.
@@ -78,6 +94,12 @@ func (svc *Service) releaseBefore(ctx context.Context, key store.EnvironmentKey)
 	}
 	if state.Current == nil {
 		return nil, errs.Refusef("no release has succeeded in %s yet, so there is none to go back to", key.Name)
+	}
+	// A rollback that has not taken effect is tried again. The current release is the very one that it was to take away.
+	for _, d := range []*store.Deployment{state.Uncertain, state.Hold} {
+		if d != nil && d.Kind == flow.KindRollback && d.Previous != nil && d.Previous.ID == state.Current.ID {
+			return d, nil
+		}
 	}
 	// What a person wants undone is then the deployment that failed, or that has yet to end.
 	if state.Uncertain != nil || slices.ContainsFunc(state.Open, isRunning) {
@@ -139,15 +161,15 @@ func (svc *Service) redeploy(
 	if err != nil {
 		return runs.Overview{}, err
 	}
-	state, err := svc.Store.Environment(ctx, s.key(name))
+	shown, err := svc.describe(ctx, s, name)
 	if err != nil {
 		return runs.Overview{}, err
 	}
 	request := launch.RedeployRequest{Kind: kind, Environment: name, Source: source, Actor: by.Person}
-	if state.Current != nil {
-		request.Replaces = state.Current.ID
-		isInPlace := slices.Contains(source.Digests(), state.Current.Release.Digest()) && state.Uncertain == nil
-		if isInPlace && !slices.ContainsFunc(state.Open, isRunning) {
+	if shown.Current != nil {
+		request.Replaces = shown.Current.Deployment
+		isInPlace := slices.Contains(source.Digests(), shown.Current.Digest) && shown.Status == Deployed
+		if isInPlace {
 			return runs.Overview{}, errs.Refusef("%s has %s already", name, source.Release.Label)
 		}
 	}

@@ -145,7 +145,7 @@ func (m *StateMachine) doubtDeploymentsBefore(failed *templates.Node) {
 	if s.Ended != NodeFailed || len(s.Route.To) == 0 || ships(failed) {
 		return
 	}
-	mayUndo := func(n *templates.Node) bool { return !n.Always && mayChangeEnvironment(n) }
+	mayUndo := func(n *templates.Node) bool { return !n.Always && n.MayChangeEnvironment() }
 	path := m.rollbacks().failurePath(failed)
 	i := slices.IndexFunc(path, mayUndo)
 	if i < 0 {

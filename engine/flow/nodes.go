@@ -73,10 +73,3 @@ func shipsArtifacts(n *templates.Node) bool { return n.IsOrCalls((*templates.Nod
 func isShippingCall(n *templates.Node) bool {
 	return n.Called != nil && n.Ships() && n.Called.Target == ""
 }
-
-// hasEffects reports whether a node ships, or runs a step that is not safe to run twice.
-func hasEffects(n *templates.Node) bool {
-	return n.IsOrCalls(func(step *templates.Node) bool {
-		return step.Ships() || step.Kind.StartsProcess() && !step.IsIdempotent()
-	})
-}

@@ -119,8 +119,8 @@ func whyNotRedeployed(run *runView) string {
 // CheckRedeploy must have accepted it.
 func BeginRedeploy(definition Definition, origin Origin, then *State, lineage LineageSpend, now time.Time) (*StateMachine, Output) {
 	plan := newRedeployPlan(New(definition, then), origin.Redeploy.Kind, origin.Redeploy.Path[0].Node)
-	plan.findUndecided(origin.Inputs)
 	m, begun := Begin(definition, origin, now)
+	plan.findUndecided(&m.runView)
 	if origin.Parent == nil {
 		was := &then.Run
 		linked := RunRewound{First: then.FirstRun(), BaseTree: was.BaseTree, FirstTree: was.FirstTree, Rebased: was.Rebased, Lineage: lineage}
@@ -136,4 +136,15 @@ func BeginRedeploy(definition Definition, origin Origin, then *State, lineage Li
 // CheckRedeploy refuses to go on at a node of a run, if a node before that has failed or is still at work.
 func CheckRedeploy(definition Definition, then *State, kind DeploymentKind, node string) error {
 	return newRedeployPlan(New(definition, then), kind, node).check()
+}
+
+// StepWithOutputsBefore returns a step before a node that makes something and hands it on as an output, or "".
+func StepWithOutputsBefore(w *templates.Workflow, node string) string {
+	makesOutputs := func(n *templates.Node) bool { return n.Kind.HasExecutor() && !n.Kind.Verifies() && len(n.Outputs) > 0 }
+	for _, n := range w.Order {
+		if w.Precedes(n, w.Nodes[node]) && n.IsOrCalls(makesOutputs) {
+			return n.ID
+		}
+	}
+	return ""
 }

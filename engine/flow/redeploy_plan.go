@@ -13,22 +13,33 @@ type redeployPlan struct {
 	then   *StateMachine
 	kind   DeploymentKind
 	target *templates.Node
-	// approvals holds the latest before the target, which are asked again.
+	// approvals holds those before the target, which are asked again. It leaves out those that were only for an earlier deployment.
 	approvals []*templates.Node
 	// followers holds the nodes after the target that run too.
 	followers nodeSet
 	// runsAgain holds the nodes before the target whose results do not stand in the new run.
 	// routesAgain holds those that keep their results, and try their transitions again.
 	runsAgain, routesAgain nodeSet
+	// keepsValues holds the approvals whose values have gone into the release, and so must be given again as they were.
+	keepsValues nodeSet
 }
 
 func newRedeployPlan(then *StateMachine, kind DeploymentKind, target string) *redeployPlan {
 	p := &redeployPlan{then: then, kind: kind, target: then.Workflow.Nodes[target]}
-	for _, n := range slices.Backward(then.Workflow.Sorted()) {
-		isOnTheWay := then.Workflow.Precedes(n, p.target) && then.node(n).Ended != NodeSkipped
+	w := then.Workflow
+	var earlierDeployments []*templates.Node
+	for _, n := range slices.Backward(w.Sorted()) {
+		isOnTheWay := w.Precedes(n, p.target) && then.node(n).Ended != NodeSkipped
 		wasPassedBy := then.node(n).Ended == NodeNotReached && then.node(p.target).Visits > 0
-		if isOnTheWay && !wasPassedBy && n.IsOrCalls(isApproval) && !precedesAny(then.Workflow, n, p.approvals) {
+		if !isOnTheWay || wasPassedBy {
+			continue
+		}
+		wasForAnother := precedesAny(w, n, earlierDeployments) && precedesAny(w, n, p.approvals)
+		if n.IsOrCalls(isApproval) && !wasForAnother {
 			p.approvals = append(p.approvals, n)
+		}
+		if n.IsOrCalls((*templates.Node).IsDeployment) {
+			earlierDeployments = append(earlierDeployments, n)
 		}
 	}
 	p.followers = followersOf(then.Workflow, p.target)
@@ -57,9 +68,9 @@ func followersOf(w *templates.Workflow, target *templates.Node) nodeSet {
 
 // findUndecided finds the nodes before the target that the new run cannot take over as they are, since it has other values.
 // An approval that was skipped for one environment must not stay skipped for another.
-func (p *redeployPlan) findUndecided(inputs expr.Values) {
+func (p *redeployPlan) findUndecided(now *runView) {
 	w := p.then.Workflow
-	inputsDiffer := expr.Text(inputs) != expr.Text(p.then.State.Origin.Inputs)
+	inputsDiffer := expr.Text(now.State.Origin.Inputs) != expr.Text(p.then.State.Origin.Inputs)
 	mayDiffer := func(condition *templates.Condition) bool {
 		return condition != nil && slices.ContainsFunc(condition.Reads, func(read expr.Read) bool {
 			isRedeploy := read.Path[0] == "run" && (len(read.Path) == 1 || read.Path[1] == "redeploy")
@@ -77,6 +88,7 @@ func (p *redeployPlan) findUndecided(inputs expr.Values) {
 	}
 	p.runsAgain = nodeSet{}
 	p.routesAgain = nodeSet{}
+	p.findReadersOfAnswers(now, before, madeTheRelease)
 	for _, n := range before {
 		s := p.then.node(n)
 		mayRouteOtherwise := slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return mayDiffer(t.When) })
@@ -91,6 +103,61 @@ func (p *redeployPlan) findUndecided(inputs expr.Values) {
 			p.runsAgain[n] = true
 		}
 	}
+}
+
+// findReadersOfAnswers finds the nodes before the target that must run again, since an approver may fill in other values this time.
+func (p *redeployPlan) findReadersOfAnswers(now *runView, before, madeTheRelease []*templates.Node) {
+	w := p.then.Workflow
+	isPartOfRelease := func(n *templates.Node) bool {
+		return slices.Contains(madeTheRelease, n) || precedesAny(w, n, madeTheRelease)
+	}
+	p.keepsValues = nodeSet{}
+	for _, approval := range p.approvals {
+		if !onlyAsks(approval) || !approval.IsOrCalls(hasFields) {
+			continue
+		}
+		readers := slices.DeleteFunc(slices.Clone(before), func(n *templates.Node) bool { return !dependsOnAnswer(w, n, approval) })
+		if isApproval(approval) && p.then.node(approval).Ended == NodeSucceeded && slices.ContainsFunc(readers, isPartOfRelease) {
+			p.keepsValues[approval] = true
+			continue
+		}
+		for _, n := range readers {
+			p.runsAgain[n] = true
+		}
+	}
+	// In a group, the approval may lie in the workflow around it, and has then been answered already.
+	if outputsAround(now) != outputsAround(&p.then.runView) {
+		for _, n := range before {
+			p.runsAgain.put(n, p.runsAgain[n] || !isPartOfRelease(n))
+		}
+	}
+}
+
+func hasFields(n *templates.Node) bool { return isApproval(n) && len(n.Outputs) > 0 }
+
+// dependsOnAnswer reports whether what a later node does, or whether it is reached, depends on an approval's values.
+func dependsOnAnswer(w *templates.Workflow, n, approval *templates.Node) bool {
+	reads := func(condition *templates.Condition) bool {
+		return condition != nil && readsNode(condition.Program, approval)
+	}
+	isChosenByIt := func(edge templates.Edge) bool {
+		decides := func(t *templates.Transition) bool { return t.When != nil && (edge.From == approval || reads(t.When)) }
+		return edge.Chosen && slices.ContainsFunc(edge.From.Transitions, decides)
+	}
+	decidesByIt := slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return reads(t.When) })
+	usesIt := slices.Contains(n.Uses, approval) || reads(n.If)
+	return w.Precedes(approval, n) && (usesIt || decidesByIt || slices.ContainsFunc(n.Before, isChosenByIt))
+}
+
+// outputsAround returns, as text, the outputs that a group reads from the nodes around it.
+func outputsAround(run *runView) string {
+	nodes, _ := run.inherited().Outer["nodes"].(map[string]any)
+	outputs := map[string]any{}
+	for id, node := range nodes {
+		values, _ := node.(map[string]any)
+		outputs[id] = values["outputs"]
+	}
+	return string(canonical(outputs))
 }
 
 // check refuses to go on past a node that failed, or that is still at work.
@@ -135,6 +202,9 @@ func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
 	case n == p.target || p.followers[n] || isBefore && isAskedAgain:
 		// Their earlier results would be taken for evidence about this deployment.
 		*carried = NodeCarried{}
+		if p.keepsValues[n] {
+			kept.FixedOutputs = s.Last.Outputs
+		}
 	case isBefore && (!hasResult || p.runsAgain[n]):
 		kept.reopen(false)
 		kept.Resumed = false
@@ -150,9 +220,10 @@ func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
 		kept.Ended = NodeNotReached
 		kept.Why = fmt.Sprintf("it is no part of this %s", p.kind)
 	}
-	if n == p.target {
-		// With a finished node between them, the edges alone would not make the target wait for an approval.
-		kept.AwaitedApprovals = templates.IDs(slices.DeleteFunc(slices.Clone(p.approvals), p.isReachedAfresh))
+	if n == p.target || isBefore && kept.Phase == Pending {
+		// With a finished node between them, the edges alone would not make this one wait for an approval.
+		isNotAwaited := func(approval *templates.Node) bool { return !p.then.Workflow.Precedes(approval, n) || p.isReachedAfresh(approval) }
+		kept.AwaitedApprovals = templates.IDs(slices.DeleteFunc(slices.Clone(p.approvals), isNotAwaited))
 	}
 	return *carried
 }

@@ -161,6 +161,7 @@ func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
 	request.Reason = s.Tasks[0].Action.Message
 	request.ExpiresAt = s.Until
 	request.Fields = n.Fields()
+	request.Outputs = s.FixedOutputs
 	request.Next = m.approvals().preview(n)
 	request.Reruns = templates.IDs(m.approvals().reruns(n))
 	for _, edge := range n.Before {

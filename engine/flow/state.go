@@ -198,6 +198,8 @@ type Node struct {
 	EarlierTransitions []int `json:"took,omitempty"`
 	// AwaitedApprovals lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
 	AwaitedApprovals []string `json:"awaits,omitempty"`
+	// FixedOutputs holds the only values that an approval takes in a promotion or a rollback, since the release was built with them.
+	FixedOutputs expr.Values `json:"fixed_outputs,omitempty"`
 	// Callback is the latest address of a wait for a callback.
 	Callback *Callback `json:"callback,omitempty"`
 	// Endorsed is the last tree that was reviewed or approved at this node.

@@ -33,6 +33,9 @@ func (r *Request) disagreement(outputs expr.Values) string {
 	if r.Outputs == nil || outputs == nil || bytes.Equal(canonical(r.Outputs), canonical(outputs)) {
 		return ""
 	}
+	if len(r.Approvals) == 0 {
+		return fmt.Sprintf("the release was made with the values %.2000s; approve those, or reject the request", expr.Text(r.Outputs))
+	}
 	const refusal = "%s approved other values: %.2000s; approve the same values, or reject the request"
 	return fmt.Sprintf(refusal, strings.Join(r.Approvals, " and "), expr.Text(r.Outputs))
 }

@@ -244,7 +244,7 @@ func differenceOf(release Release, passed *Release) string {
 func (v admissionView) addQuestions(a *admission, terms *templates.Environment) {
 	d := &a.deployment
 	if other := a.Elsewhere; other != nil {
-		const reason = "The record in git shows that %.100s went to %s from somewhere else, in run %.40s. " +
+		const reason = "The record in git shows that %.100s went to %s in run %.40s, which is unknown here. " +
 			"If a server deploys this project, use --server. To approve deploys without knowing what is there."
 		a.add(policies.Ask, EnvironmentElsewhere, fmt.Sprintf(reason, other.Release, d.Environment, other.Run))
 		a.warnings = append(a.warnings, "elsewhere "+other.ID)
@@ -302,7 +302,12 @@ func (v admissionView) denyForeignSecrets(n *templates.Node, decided *PolicyDeci
 	}
 	committed := v.world.CommittedSettings()
 	environment := v.deployments().environmentAround(n)
+	names := slices.Clone(n.Secrets)
 	for _, name := range n.Secrets {
+		// The token with which a secret is fetched can be an environment's too.
+		names = append(names, cmp.Or(committed, v.Project).StoredSecretsFor(name)...)
+	}
+	for _, name := range names {
 		for _, settings := range []*templates.Project{committed, v.Project} {
 			if settings != nil && !settings.Secrets[name].IsFor(environment) {
 				allowed := strings.Join(settings.Secrets[name].Environments, " or ")

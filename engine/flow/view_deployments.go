@@ -178,19 +178,11 @@ func (v deploymentView) momentAt(n *templates.Node) Moment {
 	return Moment{Run: v.State.Origin.ID, Seq: v.run().Seq, Node: n.ID, Snapshot: v.run().Snapshot.Commit}
 }
 
-// mayChangeEnvironment reports whether a step of a deployment is taken to change what is deployed.
-// A check does not, and nor does a step with a low risk, such as one that only sends a message.
-func mayChangeEnvironment(n *templates.Node) bool {
-	return n.IsOrCalls(func(step *templates.Node) bool {
-		return step.Kind.HasExecutor() && !step.Kind.Verifies() && step.EffectiveRisk() != templates.RiskLow
-	})
-}
-
 // impactAt returns what a node's steps have done to the environment.
 func (v deploymentView) impactAt(n *templates.Node) Impact {
 	s := v.node(n)
 	if n.Called == nil {
-		if s.ActedAt > 0 && s.Attempts() > 0 && (n.IsDeployment() || mayChangeEnvironment(n)) {
+		if s.ActedAt > 0 && s.Attempts() > 0 && (n.IsDeployment() || n.MayChangeEnvironment()) {
 			return impactChanged
 		}
 		return noImpact
@@ -239,20 +231,10 @@ func (v deploymentView) impact() Impact {
 
 // hasPassedOverAChange reports whether a step that may change the environment did not run, though it lies on no failure path.
 func (v deploymentView) hasPassedOverAChange() bool {
-	afterSuccess := nodeSet{}
-	for _, n := range v.Workflow.Sorted() {
-		followsSuccess := func(edge templates.Edge) bool {
-			leadsHere := func(t *templates.Transition) bool {
-				return t.Matches(templates.Success) && slices.Contains(t.Targets, n)
-			}
-			return afterSuccess[edge.From] && (edge.Needed || slices.ContainsFunc(edge.From.Transitions, leadsHere))
-		}
-		afterSuccess.put(n, len(n.Before) == 0 || slices.ContainsFunc(n.Before, followsSuccess))
-		if afterSuccess[n] && mayChangeEnvironment(n) && v.node(n).Attempts() == 0 {
-			return true
-		}
-	}
-	return false
+	isOnSuccessPath := v.Workflow.SuccessPath()
+	return slices.ContainsFunc(v.Workflow.Order, func(n *templates.Node) bool {
+		return isOnSuccessPath[n] && n.MayChangeEnvironment() && v.node(n).Attempts() == 0
+	})
 }
 
 // hasRestored reports whether something failed after the environment was changed, and each such failure led to steps that undid that.
@@ -263,7 +245,7 @@ func (v deploymentView) hasRestored() (hasRestored bool) {
 		if !isFatal && s.Ended != NodeFailed {
 			continue
 		}
-		comesAfterChange := v.impactAt(n).hasActed() || len(v.rollbacks().lastBefore(n, mayChangeEnvironment, nil)) > 0
+		comesAfterChange := v.impactAt(n).hasActed() || len(v.rollbacks().lastBefore(n, (*templates.Node).MayChangeEnvironment, nil)) > 0
 		if !comesAfterChange || n.Always {
 			continue
 		}

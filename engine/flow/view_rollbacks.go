@@ -73,6 +73,17 @@ func (m *StateMachine) CheckRewind(then *StateMachine) error {
 // rollbackView finds the rollbacks of a run, and the steps that they may have undone.
 type rollbackView struct{ *runView }
 
+// hasEffects reports whether a node ships, or runs a step that is not safe to run twice.
+// Within a deployment, even a step that is safe to repeat changes which release is there.
+func (v rollbackView) hasEffects(n *templates.Node) bool {
+	if v.State.Origin.Deployment != nil && n.MayChangeEnvironment() {
+		return true
+	}
+	return n.IsOrCalls(func(step *templates.Node) bool {
+		return step.Ships() || step.Kind.StartsProcess() && !step.IsIdempotent()
+	})
+}
+
 // failedNodes lists the nodes whose failure was followed by a rollback, of those that a plain resume would run again.
 func (v rollbackView) failedNodes() []*templates.Node {
 	runsAgain := templates.Following(v.resumes().unfinished()...)
@@ -92,7 +103,7 @@ func (v rollbackView) after(n *templates.Node) *Rollback {
 		}
 	}
 	for _, step := range v.failurePath(n) {
-		if !step.Always && v.node(step).hasRun() && hasEffects(step) {
+		if !step.Always && v.node(step).hasRun() && v.hasEffects(step) {
 			return &Rollback{Failed: n.ID, Step: step.ID}
 		}
 	}
@@ -125,7 +136,7 @@ func (v rollbackView) forCaller() *Rollback {
 		return nil
 	}
 	rollback := v.after(failed[0])
-	rollback.UndoesOwnWork = v.undoesFailedNode(failed[0]) || len(v.lastBefore(failed[0], hasEffects, nil)) > 0
+	rollback.UndoesOwnWork = v.undoesFailedNode(failed[0]) || len(v.lastBefore(failed[0], v.hasEffects, nil)) > 0
 	return rollback
 }
 
@@ -136,8 +147,8 @@ func (v rollbackView) undoesFailedNode(failed *templates.Node) bool {
 	}
 	// Where nothing is marked as shipping, the first step with effects after an approval is what that approval let out.
 	followsApproval := len(v.resumes().latestApprovalsBefore(failed)) > 0
-	isFirstAfterApproval := followsApproval && len(v.lastBefore(failed, hasEffects, onlyAsks)) == 0
-	return hasEffects(failed) && isFirstAfterApproval && len(v.lastBefore(failed, ships, nil)) == 0
+	isFirstAfterApproval := followsApproval && len(v.lastBefore(failed, v.hasEffects, onlyAsks)) == 0
+	return v.hasEffects(failed) && isFirstAfterApproval && len(v.lastBefore(failed, ships, nil)) == 0
 }
 
 // lastBefore goes back from a node along every path, and returns the first node on each that has run and matches.
@@ -168,7 +179,7 @@ func (v rollbackView) undoneAfter(failed *templates.Node) []*templates.Node {
 	}
 	// The last step with effects may only announce a deploy, so the last step that ships is taken as well.
 	// What shipped before the latest approval was another release.
-	steps := append(v.lastBefore(failed, hasEffects, nil), v.lastBefore(failed, ships, onlyAsks)...)
+	steps := append(v.lastBefore(failed, v.hasEffects, nil), v.lastBefore(failed, ships, onlyAsks)...)
 	if len(steps) == 0 {
 		return []*templates.Node{failed}
 	}

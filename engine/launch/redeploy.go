@@ -162,6 +162,9 @@ func (svc *Service) findPromotionPath(ctx context.Context, plan *PreparedRun, so
 			return err
 		}
 		path, err = finder.Find(plan.Version.Entry, *origin, source)
+		if err == nil && len(redeploy.Release.Artifacts) == 0 {
+			err = checkBuildsNothing(plan.Version.Entry.Workflow, path)
+		}
 	}
 	if err == nil && path == nil {
 		const refusal = "%s has no node that deploys to %s, as it was when %s was built"
@@ -169,6 +172,19 @@ func (svc *Service) findPromotionPath(ctx context.Context, plan *PreparedRun, so
 	}
 	redeploy.Path = path
 	return err
+}
+
+// checkBuildsNothing is for a release with no artifacts. With other inputs, all steps before its node run again.
+// One with outputs may be a build that gives an image's digest.
+func checkBuildsNothing(w *templates.Workflow, path []flow.Moment) error {
+	for _, moment := range path {
+		if step := flow.StepWithOutputsBefore(w, moment.Node); step != "" {
+			const refusal = "%s would run again, and could build something else; write what ships to a file, and keep that under artifacts"
+			return errs.Refusef(refusal, step)
+		}
+		w = w.Nodes[moment.Node].Called
+	}
+	return nil
 }
 
 // followPath checks each run on the way to the node, and says which files the new runs start from.

@@ -31,7 +31,9 @@ func deploymentOf(s *flow.Node) *NodeDeployment {
 		Status:      d.Status,
 		Summary:     DeploymentInWords(d),
 	}
-	if d.IsUncertain && d.Previous != nil {
+	if d.IsUncertain && d.Kind == flow.KindRollback {
+		view.RollbackTo = d.Release.Label
+	} else if d.IsUncertain && d.Previous != nil {
 		view.RollbackTo = d.Previous.Release
 	}
 	return view

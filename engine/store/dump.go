@@ -108,7 +108,7 @@ func dumpRows(tx *gorm.DB, t table, out *json.Encoder) (count int64, err error) 
 // readCounter keeps the id of a row that is gone, such as a goal's, from being given out again.
 func (s *Store) readCounter(tx *gorm.DB, t table, into map[string]int64) (err error) {
 	var last int64
-	if id, _ := t.column("id"); id.Sequence != "" {
+	if id, isNumbered := t.numbered(); isNumbered {
 		err = tx.Raw("SELECT COALESCE(pg_sequence_last_value(?::text::regclass), 0)", id.Sequence).Scan(&last).Error
 	} else if !s.IsShared() {
 		err = tx.Raw("SELECT COALESCE(MAX(seq), 0) FROM sqlite_sequence WHERE name = ?", t.name).Scan(&last).Error

@@ -158,8 +158,9 @@ func (c column) value(dumped any) (any, error) {
 
 func (r Restore) setCounter(s *Store, tx *gorm.DB, t table) error {
 	last := r.Counters[t.name]
-	if id, _ := t.column("id"); id.Sequence != "" {
-		return tx.Exec("SELECT setval(?::text::regclass, GREATEST(MAX(id), ?) + 1, FALSE) FROM "+quoted(t.name), id.Sequence, last).Error
+	if id, isNumbered := t.numbered(); isNumbered {
+		query := fmt.Sprintf("SELECT setval(?::text::regclass, GREATEST(MAX(%s), ?) + 1, FALSE) FROM %s", quoted(id.Name), quoted(t.name))
+		return tx.Exec(query, id.Sequence, last).Error
 	}
 	if s.IsShared() || last == 0 {
 		return nil

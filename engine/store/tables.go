@@ -28,6 +28,15 @@ func (t table) column(name string) (column, bool) {
 	return t.columns[i], true
 }
 
+// numbered returns the column that PostgreSQL numbers by itself, if there is one.
+func (t table) numbered() (column, bool) {
+	i := slices.IndexFunc(t.columns, func(c column) bool { return c.Sequence != "" })
+	if i < 0 {
+		return column{}, false
+	}
+	return t.columns[i], true
+}
+
 func quoted(names ...string) string {
 	names = slices.Clone(names)
 	for i, name := range names {

@@ -42,6 +42,9 @@ func people(names []string) string { return oneLine(cmp.Or(strings.Join(names, "
 
 func environmentNotes(e environments.Environment) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, e.Name+": "+fmt.Sprintf(format, args...)) }
+	if d := e.Elsewhere; d != nil {
+		note("the record in git shows a deployment of %s that is unknown here. If a server deploys this project, use --server.", d.Release)
+	}
 	if d := e.Uncertain; d != nil && d.Status == environments.Interrupted {
 		note("the deployment of %s in run %s was interrupted, so it is not known what is there.", d.Release, d.Run)
 	} else if d != nil {
@@ -69,7 +72,7 @@ func suggestionsFor(e environments.Environment) (next []Suggestion) {
 	case d != nil && d.Status == environments.Interrupted:
 		next = append(next, Suggestion{Command: "sluice status " + d.Run, Purpose: "see how that deployment can go on"})
 	case d != nil && e.Current != nil:
-		next = append(next, Suggestion{Command: "sluice environments rollback " + e.Name, Purpose: "deploy " + safe(e.Current.Release) + " again"})
+		next = append(next, Suggestion{Command: "sluice environments rollback " + e.Name, Purpose: "put a good release back"})
 	}
 	if e.Hold != nil {
 		next = append(next, Suggestion{Command: "sluice environments lift " + e.Name, Purpose: "let new releases through"})

@@ -12,3 +12,14 @@ nodes:
   deploy: {run: x, environment: production}
   smoke: {needs: deploy, check: x, transitions: [{on: failure, to: back}]}
   back: {run: x, environment: production}
+  building:
+    environment: staging
+    nodes:
+      build: {run: x, artifacts: dist}
+      upload: {needs: build, consumes: build, run: x}
+  around:
+    nodes:
+      inner: {run: x, environment: staging}
+  probe: {needs: around, check: x, transitions: [{on: failure, to: [undo, tell]}]}
+  tell: {run: x, risk: low}
+  undo: {run: x}

@@ -3309,6 +3309,13 @@ export interface components {
                 digest: string;
             } | null;
             uncertain?: components["schemas"]["Deployment"];
+            /** @description The last deployment in git's record, if this installation does not know it. */
+            elsewhere?: {
+                id: string;
+                run: string;
+                release: string;
+                commit: string;
+            };
             latest?: components["schemas"]["Deployment"];
             hold?: components["schemas"]["Deployment"];
             waiting: components["schemas"]["Deployment"][];
@@ -5177,6 +5184,7 @@ export interface components {
             dropped?: string[];
             took?: number[];
             awaits?: string[];
+            fixed_outputs?: components["schemas"]["Values"];
             callback?: components["schemas"]["NodeCarriedStateCallback"];
             endorsed?: components["schemas"]["EndorsedData"];
             spent?: components["schemas"]["BudgetRaisedSpent"];

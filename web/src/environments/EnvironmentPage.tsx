@@ -63,8 +63,10 @@ export function EnvironmentPage() {
   );
 }
 
-function headlineOf({ name, current, uncertain }: Environment): string {
-  if (!uncertain) return current ? `${name} has ${current.release}` : `No release has succeeded in ${name} yet`;
+function headlineOf({ name, current, status }: Environment): string {
+  if (status !== "uncertain") {
+    return current ? `${name} has ${current.release}` : `No release has succeeded in ${name} yet`;
+  }
   return `It is uncertain what ${name} has${current ? `. The last good release is ${current.release}` : ""}`;
 }
 
@@ -98,7 +100,7 @@ function Details({ environment }: { environment: Environment }) {
   return (
     <>
       {current && (
-        <Section title={environment.uncertain ? "Last good release" : "Current release"}>
+        <Section title={environment.status === "uncertain" ? "Last good release" : "Current release"}>
           <Facts>
             <Fact name="Release">{current.release}</Fact>
             <Fact name="Since">{formatDate(current.since)}</Fact>

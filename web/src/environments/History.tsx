@@ -71,7 +71,7 @@ function Summary({ deployment, environment }: { deployment: Deployment; environm
         <span className={classes.title}>
           <b className="truncate">{release}</b>
           {kind !== "release" && <Tag>{capitalize(kind)}</Tag>}
-          {isCurrent && <Tag tone="good">{environment.uncertain ? "Last good" : "Current"}</Tag>}
+          {isCurrent && <Tag tone="good">{environment.status === "uncertain" ? "Last good" : "Current"}</Tag>}
           {uncertain && <Tag tone="bad">Left it uncertain</Tag>}
         </span>
         <span className="muted truncate">{words.filter(Boolean).join(" · ")}</span>

@@ -9,9 +9,15 @@ import { Waiting } from "./Waiting";
 
 /** All that a person should know about an environment, beyond the release that it has. */
 export function Notices({ environment }: { environment: Environment }) {
-  const { name, uncertain, latest, hold, removed } = environment;
+  const { name, uncertain, elsewhere, latest, hold, removed } = environment;
   return (
     <>
+      {elsewhere && (
+        <Notice tone="bad">
+          <b>The record in git shows a deployment of {elsewhere.release} that this server does not know.</b> It came
+          from another installation, or after the backup that was restored here.
+        </Notice>
+      )}
       {uncertain && (
         <Notice tone="bad">
           <b>
