@@ -111,11 +111,12 @@ func TestNoRouteServesAnAnonymousCallerOrALesserRole(t *testing.T) {
 			refuses("nobody", "", http.MethodHead, http.StatusUnauthorized)
 		}
 		for role, token := range tokens {
-			if !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" || reachesTheHost(route) {
+			switch {
+			case !role.Includes(least) || route == "/metrics" || strings.Contains(route, "/fleet/") || line == "POST /api/v1/projects" || reachesTheHost(route):
 				refuses(string(role), token, method, http.StatusForbidden)
-			} else if strings.HasSuffix(route, "/:environment/diff") {
+			case strings.HasSuffix(route, "/:environment/diff"):
 				refuses(string(role), token, method, http.StatusConflict) // Nothing has been deployed.
-			} else if method == http.MethodGet {
+			case method == http.MethodGet:
 				refuses(string(role), token, method, http.StatusOK, http.StatusSwitchingProtocols)
 			}
 		}

@@ -222,7 +222,9 @@ func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
 	}
 	if n == p.target || isBefore && kept.Phase == Pending {
 		// With a finished node between them, the edges alone would not make this one wait for an approval.
-		isNotAwaited := func(approval *templates.Node) bool { return !p.then.Workflow.Precedes(approval, n) || p.isReachedAfresh(approval) }
+		isNotAwaited := func(approval *templates.Node) bool {
+			return !p.then.Workflow.Precedes(approval, n) || p.isReachedAfresh(approval)
+		}
 		kept.AwaitedApprovals = templates.IDs(slices.DeleteFunc(slices.Clone(p.approvals), isNotAwaited))
 	}
 	return *carried

@@ -127,21 +127,40 @@ func (r Repo) tipsOf(ctx context.Context, branch string) ([]string, error) {
 	return strings.Fields(tips), err
 }
 
-// NewestBlobOn returns the file that was last added to a folder of a branch, here or on a remote, or "".
-func (r Repo) NewestBlobOn(ctx context.Context, branch, folder string) (string, error) {
+// LastBlobOn returns the file that sorts last by its path in a folder of a branch, here or on a remote, or "".
+func (r Repo) LastBlobOn(ctx context.Context, branch, folder string) (string, error) {
 	tips, err := r.tipsOf(ctx, branch)
-	if err != nil || len(tips) == 0 {
+	if err != nil {
 		return "", err
 	}
-	flags := []string{"-1", "--date-order", "--format=", "--raw", "--root", "--no-abbrev", "--no-renames", "--diff-filter=A"}
-	out, err := r.log(ctx, slices.Concat(flags, tips, []string{"--", folder + "/"})...)
-	// A line has the two modes, the old blob and the new one.
-	const newBlob = 3
-	fields := strings.Fields(out)
-	if err != nil || len(fields) <= newBlob {
-		return "", err
+	var last Listed
+	for _, tip := range slices.Compact(tips) {
+		file, err := r.lastFileIn(ctx, tip, folder)
+		if err != nil {
+			return "", err
+		}
+		if file.Path > last.Path {
+			last = file
+		}
 	}
-	return fields[newBlob], nil
+	return last.Blob, nil
+}
+
+// lastFileIn lists one folder at each level, and so takes no longer when the others fill up.
+func (r Repo) lastFileIn(ctx context.Context, commit, folder string) (Listed, error) {
+	entries, err := r.list(ctx, commit, "--", folder+"/")
+	if err != nil || len(entries) == 0 {
+		return Listed{}, err
+	}
+	last := entries[len(entries)-1]
+	switch {
+	case last.isBlob:
+		return last, nil
+	case last.IsSubmodule:
+		return Listed{}, nil
+	default:
+		return r.lastFileIn(ctx, commit, last.Path)
+	}
 }
 
 // ListTree lists every file, link and submodule of a tree, with no sizes.

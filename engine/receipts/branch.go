@@ -63,14 +63,15 @@ func (s Store) File(ctx context.Context, envelope Envelope) error {
 	return refusal
 }
 
-// fileOf returns where a receipt lies on the branch. The records of an environment sort by time.
+// fileOf returns where a receipt lies on the branch. The records of an environment sort by time, in a folder for each day.
 func fileOf(evidence Evidence) string {
 	name := fmt.Sprintf("%s-%d.json", evidence.Run.ID, evidence.Run.Step)
 	switch {
 	case evidence.Kind == PullRequest:
 		return path.Join(pullsFolder, evidence.Tree, name)
 	case evidence.Environment != nil:
-		return path.Join(folderOf(evidence.Environment.Project, evidence.Environment.Name), evidence.Time.UTC().Format("20060102T150405.000-")+name)
+		folder := folderOf(evidence.Environment.Project, evidence.Environment.Name)
+		return path.Join(folder, evidence.Time.UTC().Format("2006-01-02/150405.000-")+name)
 	default:
 		return path.Join(deploysFolder, name)
 	}

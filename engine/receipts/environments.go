@@ -62,9 +62,9 @@ func folderOf(project, name string) string {
 	return path.Join(environmentsFolder, name)
 }
 
-// LatestDeployment returns the deployment in the record that was last filed for a project's environment, or nil. It checks no signature.
+// LatestDeployment returns the deployment in the latest record of a project's environment, or nil. It checks no signature.
 func LatestDeployment(ctx context.Context, repo git.Repo, project, name string) (latest *DeploymentRecord, err error) {
-	blob, err := repo.NewestBlobOn(ctx, Branch, folderOf(project, name))
+	blob, err := repo.LastBlobOn(ctx, Branch, folderOf(project, name))
 	if err != nil || blob == "" {
 		return nil, err
 	}

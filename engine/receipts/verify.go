@@ -83,9 +83,9 @@ func (v *Verifier) eachCandidate(ctx context.Context, folder string, visit func(
 		v.filed = filed
 	}
 	blobs := v.filed[folder]
-	if folder == environmentsFolder {
+	if strings.HasPrefix(folder, environmentsFolder) {
 		for name, within := range v.filed {
-			if path.Dir(name) == folder {
+			if strings.HasPrefix(name, folder+"/") {
 				blobs = append(blobs, within...)
 			}
 		}

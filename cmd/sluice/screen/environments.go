@@ -7,6 +7,7 @@ import (
 
 	"sluice/engine/environments"
 	"sluice/engine/flow"
+	"sluice/engine/runs"
 )
 
 // Environments prints what each environment has, and below that whatever needs a person's eye.
@@ -144,4 +145,14 @@ func (s *Screen) commitsOf(side environments.Side, name, other string) {
 	if more := side.Count - len(side.Commits); more > 0 {
 		s.Printf("  and %d more\n", more)
 	}
+}
+
+// deploymentsToUndo lists those of a run that have left their environment uncertain, and have a release to go back to.
+func deploymentsToUndo(run *runs.Run) (found []*runs.NodeDeployment) {
+	for _, id := range run.Order {
+		if d := run.Nodes[id].Deployment; d != nil && d.RollbackTo != "" {
+			found = append(found, d)
+		}
+	}
+	return found
 }

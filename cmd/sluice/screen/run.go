@@ -223,10 +223,8 @@ func NextSteps(run *runs.Run, failed []runs.Log) (steps []Suggestion) {
 	if holder := run.LockHolder; holder != nil {
 		add("what holds the lock "+oneLine(holder.Lock, 80), "approvals", "show", holder.Request)
 	}
-	for _, id := range run.Order {
-		if d := run.Nodes[id].Deployment; d != nil && d.RollbackTo != "" {
-			add("this run left "+safe(d.Environment)+" uncertain", "environments", "rollback", d.Environment, "--to", d.RollbackTo)
-		}
+	for _, d := range deploymentsToUndo(run) {
+		add("this run left "+safe(d.Environment)+" uncertain", "environments", "rollback", d.Environment, "--to", d.RollbackTo)
 	}
 	if len(failedTestsOf(run)) > 0 {
 		add("every test that failed", "results", run.ID, "--status", "failed")
