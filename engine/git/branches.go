@@ -143,24 +143,47 @@ func (r Repo) MergeCommit(ctx context.Context, ours, theirs string, author Autho
 
 // CommitFile makes a commit, on no branch, that adds one file to its parent. With no parent, the commit holds only that file.
 func (r Repo) CommitFile(ctx context.Context, parent, name string, data []byte, message string) (string, error) {
-	if parent != "" {
-		return r.CommitFiles(ctx, parent, map[string][]byte{name: data}, AuthorOf("Sluice"), message)
-	}
-	id, err := r.WriteObject(ctx, "blob", data)
+	blob, err := r.WriteObject(ctx, "blob", data)
 	if err != nil {
 		return "", err
 	}
-	// Each folder above the file becomes a tree with one entry, from the inside out.
-	kind := "100644 blob "
-	for _, part := range slices.Backward(strings.Split(name, "/")) {
-		tree, _, err := r.read(ctx, nulSeparated([]string{kind + id + "\t" + part}), longestHeader, "mktree", "-z")
+	tree, err := r.treeAdding(ctx, parent, name, blob)
+	if err != nil {
+		return "", err
+	}
+	return r.Commit(ctx, tree, parent, message)
+}
+
+// treeAdding returns a tree with one more file. tree may be "".
+// It reads only the folders above the file, where an index would have to hold every file of the tree.
+func (r Repo) treeAdding(ctx context.Context, tree, name, blob string) (_ string, err error) {
+	first, rest, isFolder := strings.Cut(name, "/")
+	var listing string
+	if tree != "" {
+		listing, err = r.run(ctx, "ls-tree", "-z", "--full-tree", tree)
 		if err != nil {
 			return "", err
 		}
-		id = strings.TrimSpace(string(tree))
-		kind = "040000 tree "
 	}
-	return r.Commit(ctx, id, "", message)
+	entries := splitAtNul(listing)
+	subtree := ""
+	for i, entry := range parseListing(listing) {
+		if entry.Path == first {
+			subtree = entry.Blob
+			entries = slices.Delete(entries, i, i+1)
+			break
+		}
+	}
+	added := "100644 blob " + blob
+	if isFolder {
+		subtree, err = r.treeAdding(ctx, subtree, rest, blob)
+		if err != nil {
+			return "", err
+		}
+		added = "040000 tree " + subtree
+	}
+	id, _, err := r.read(ctx, nulSeparated(append(entries, added+"\t"+first)), longestHeader, "mktree", "-z")
+	return strings.TrimSpace(string(id)), err
 }
 
 // TipIfAny is Tip, with "" for a branch that does not exist.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"database/sql" //nolint:depguard // The store has no way to copy rows, and the product needs none.
 	"fmt"
 	"net/http"
@@ -10,9 +11,11 @@ import (
 
 	"sluice/engine/environments"
 	"sluice/engine/home"
+	"sluice/engine/receipts"
 )
 
 const (
+	year             = 365 * 24 * time.Hour
 	environmentsFile = "environments: {testing: {}, canary: {after: testing}, staging: {after: canary}, production: {after: staging}}"
 	releaseWorkflow  = `
 mode: autonomous
@@ -27,32 +30,34 @@ nodes:
 var environmentNames = []string{"testing", "canary", "staging", "production"}
 
 func (b bench) measureEnvironments() {
-	const work = "The Environments page's data, with 100,000 deployments"
-	b.compareDeployments(work, "", "")
+	b.compareDeployments("", "", "")
 
 	address := os.Getenv("SLUICE_TEST_POSTGRES")
 	if address == "" {
-		fmt.Printf("| %s, on PostgreSQL | not measured: SLUICE_TEST_POSTGRES names none | | | | |\n", work)
+		fmt.Println("| Environments on PostgreSQL | not measured: SLUICE_TEST_POSTGRES names none | | | | |")
 		return
 	}
 	few, dropFew := newSchema(address, "few")
 	defer dropFew()
 	many, dropMany := newSchema(address, "many")
 	defer dropMany()
-	b.compareDeployments(work+", on PostgreSQL", few, many)
+	b.compareDeployments(", on PostgreSQL", few, many)
 }
 
 // compareDeployments takes the URLs of two PostgreSQL databases, or "" for SQLite.
-func (b bench) compareDeployments(work, fewDatabase, manyDatabase string) {
-	few := b.serveDeployments(fewDatabase, 1000)
+func (b bench) compareDeployments(suffix, fewDatabase, manyDatabase string) {
+	few, releaseOnFew := b.serveDeployments(fewDatabase, 1000)
 	defer few.stop()
-	many := b.serveDeployments(manyDatabase, 100_000)
+	many, releaseOnMany := b.serveDeployments(manyDatabase, 100_000)
 	defer many.stop()
-	b.compare(work, "1,000 deployments", "1×", 4*b.rounds+1, many.environmentsPage, few.environmentsPage)
+	const against = "1,000 deployments"
+	b.compare("The Environments page's data, with 100,000 deployments"+suffix, against, "1×", 4*b.rounds+1,
+		many.environmentsPage, few.environmentsPage)
+	b.compare("A release through four environments, with 100,000"+suffix, against, "", b.rounds, releaseOnMany, releaseOnFew)
 }
 
 // serveDeployments starts a server that has had count deployments in a year. Those of the first and the last release are real.
-func (b bench) serveDeployments(database string, count int) *served {
+func (b bench) serveDeployments(database string, count int) (server *served, release func() sample) {
 	name := fmt.Sprint("deployed", count)
 	if database != "" {
 		name += "-postgres"
@@ -62,11 +67,29 @@ func (b bench) serveDeployments(database string, count int) *served {
 	b.write(".sluice/project.yaml", environmentsFile)
 	b.write(".sluice/workflows/release.yaml", releaseWorkflow)
 	b.write(".gitignore", "app")
-	release := b.shell(fmt.Sprintf("git add -A && git commit -qm release --allow-empty && %q run release", b.sluice))
+	release = b.shell(fmt.Sprintf("git add -A && git commit -qm release --allow-empty && %q run release", b.sluice))
 	release()
-	b.copyDeployments(count/len(environmentNames) - 2)
+	copies := count/len(environmentNames) - 2
+	b.copyDeployments(copies)
+	b.addRecords(copies)
 	release()
-	return b.serve("home")
+	return b.serve("home"), release
+}
+
+// addRecords fills the receipts' branch as the copies would have: two files for each. Nothing that is timed reads their content.
+func (b bench) addRecords(copies int) {
+	const start = "blob\nmark :1\ndata 0\ncommit refs/heads/%[1]s\ncommitter b <b@b> 0 +0000\ndata 0\nfrom refs/heads/%[1]s^0\n"
+	stream := bytes.NewBufferString(fmt.Sprintf(start, receipts.Branch))
+	files := 2 * copies
+	for _, name := range environmentNames {
+		for i := range files {
+			at := time.Now().UTC().Add(-time.Hour - year/time.Duration(files)*time.Duration(i))
+			fmt.Fprintf(stream, "M 100644 :1 environments/%s/%s.json\n", name, at.Format("2006-01-02/150405.000"))
+		}
+	}
+	cmd := b.process("home", "git", "fast-import", "--quiet")
+	cmd.Stdin = stream
+	must(cmd.Run())
 }
 
 // These statements work on both databases.
@@ -93,7 +116,6 @@ const (
 
 // copyDeployments spreads copies of each stored deployment over the past year. To run them all would take hours.
 func (b bench) copyDeployments(copies int) {
-	const year = 365 * 24 * time.Hour
 	statements := []string{fmt.Sprintf(copyDeployments, copies, year.Milliseconds()/int64(copies)), forgetDays, countDays}
 	// The store has registered both drivers.
 	driver := "sqlite"
