@@ -2713,6 +2713,7 @@ components:
         branch: {type: string}
         commit: {type: string, description: The commit that the run started from.}
         note: {type: string, description: The run's meta.}
+        fixed: {$ref: "#/components/schemas/Values"}
         deploys: {type: string, description: "The deployments that it is about or leads to, in words."}
         renews: {$ref: "#/components/schemas/Names"}
         warnings: {$ref: "#/components/schemas/Names"}
@@ -4463,6 +4464,7 @@ components:
         answer: {$ref: "#/components/schemas/RequestOpenedRequestAnswer"}
         fields: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestFields"}}
         outputs: {$ref: "#/components/schemas/Values"}
+        fixed: {$ref: "#/components/schemas/Values"}
         approvers: {type: array, items: {nullable: true, type: array, items: {type: string}}}
         voters: {type: array, items: {type: string}}
         further_quorums: {type: array, items: {$ref: "#/components/schemas/RequestOpenedRequestFurtherQuorums"}}

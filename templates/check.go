@@ -115,7 +115,7 @@ func (c *checker) checkReferences() {
 	c.markShipping()
 	c.checkRedeploysOnFailure()
 	c.checkUndoingOfCalls()
-	c.checkBuildsInDeployments()
+	c.checkStepsOfDeployments()
 	c.checkPrerequisites()
 	c.checkStacks()
 }

@@ -82,17 +82,24 @@ func (c *checker) checkDeployment(n *Node) {
 	}
 }
 
-// checkBuildsInDeployments refuses a deployment that builds what it ships. Those files would be no part of its release.
-func (c *checker) checkBuildsInDeployments() {
+// checkStepsOfDeployments refuses the steps inside a group or a call that would make its record untrue.
+func (c *checker) checkStepsOfDeployments() {
 	for _, n := range c.sorted {
 		if !n.IsDeployment() || n.Called == nil {
 			continue
 		}
+		at := n.Source.Key("environment")
 		for _, called := range n.Called.WithCalled() {
 			if builder := builderIn(called); builder != nil {
-				const hint = "build before this node, so that the files are part of the release"
+				const hint = "build before this node; if the step makes no part of the release, such as a plan, give it risk: low"
 				const message = "node %q deploys files that %q builds inside it, so a promotion or a rollback would build them again"
-				c.report(n.Source.Key("environment"), hint, message, n.ID, builder.ID)
+				c.report(at, hint, message, n.ID, builder.ID)
+			}
+			if optional, next := optionalWayBackIn(called); optional != nil {
+				const hint = "if it restores the release before, remove optional; if it deploys nothing, give it risk: low; " +
+					"if it is another way to deploy, choose it with an output and when"
+				const message = "in node %q, %q runs after the optional %q has failed, so it is not known which release that leaves"
+				c.report(at, hint, message, n.ID, next.ID, optional.ID)
 			}
 		}
 	}
@@ -100,13 +107,33 @@ func (c *checker) checkBuildsInDeployments() {
 
 // builderIn returns a node of a workflow whose artifacts are consumed there by a step that may deploy them, or nil.
 func builderIn(w *Workflow) *Node {
+	isOnSuccessPath := w.SuccessPath()
 	for _, n := range w.Order {
-		i := slices.IndexFunc(n.Producers, func(producer *Node) bool { return producer.Owner == w })
-		if i >= 0 && n.MayChangeEnvironment() {
+		i := slices.IndexFunc(n.Producers, func(producer *Node) bool { return producer.Owner == w && producer.MayChangeEnvironment() })
+		if i >= 0 && isOnSuccessPath[n] && n.MayChangeEnvironment() {
 			return n.Producers[i]
 		}
 	}
 	return nil
+}
+
+// optionalWayBackIn returns an optional node of a workflow, and a step that may deploy and that only its failure leads to.
+func optionalWayBackIn(w *Workflow) (optional, next *Node) {
+	isOnSuccessPath := w.SuccessPath()
+	mayUndo := func(n *Node) bool { return !isOnSuccessPath[n] && !n.Always && n.MayChangeEnvironment() }
+	for _, n := range w.Order {
+		for _, t := range n.Transitions {
+			if !n.Optional || t.IsLoop() || t.Matches(Success) {
+				continue
+			}
+			// A failure path ends where it rejoins the others.
+			path := Following(slices.DeleteFunc(slices.Clone(t.Targets), func(to *Node) bool { return isOnSuccessPath[to] })...)
+			if i := slices.IndexFunc(path, mayUndo); i >= 0 {
+				return n, path[i]
+			}
+		}
+	}
+	return nil, nil
 }
 
 // deployment compiles a node's environment and release. A node is one deployment, whatever its items.

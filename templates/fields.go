@@ -98,3 +98,19 @@ func (fields Fields) Accept(given expr.Values) (expr.Values, error) {
 	}
 	return accepted, nil
 }
+
+// OutputUse says that a node reads one output of another, or of its own. Name is "" if it reads them all.
+type OutputUse struct {
+	// Reader is nil for the outputs of the workflow.
+	Reader *Node
+	Name   string
+}
+
+// addOutputUse takes the rest of a path after outputs.
+func (n *Node) addOutputUse(reader *Node, path []string) {
+	use := OutputUse{Reader: reader}
+	if len(path) > 0 {
+		use.Name = path[0]
+	}
+	n.OutputUses = append(n.OutputUses, use)
+}

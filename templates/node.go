@@ -255,6 +255,8 @@ type Node struct {
 	Uses []*Node `json:"-"`
 	// OutputReaders lists the later nodes whose actions read this node's outputs.
 	OutputReaders []*Node `json:"-"`
+	// OutputUses lists each place that reads this node's outputs, in an action or in a condition.
+	OutputUses []OutputUse `json:"-"`
 	// CommentReaders lists the later nodes whose actions read what a person said at this node.
 	CommentReaders []*Node `json:"-"`
 	// Callbacks lists the waits beside it whose addresses the node reads. On such a wait, AddressReaders leads back.

@@ -390,6 +390,8 @@ func (s exprSite) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 				s.checkCallbackRead(at, program, read)
 			case "nodes":
 				s.checkNodeRead(at, read)
+			case "outputs":
+				s.reader.addOutputUse(s.reader, read.Path[1:])
 			}
 		}
 	}
@@ -403,6 +405,9 @@ func (s exprSite) checkNodeRead(at *yamldoc.Node, read expr.Read) {
 		return
 	}
 	other.LogIsRead = other.LogIsRead || len(read.Path) == 2 || read.Path[2] == "log"
+	if len(read.Path) == 2 || read.Path[2] == "outputs" {
+		other.addOutputUse(s.reader, read.Path[min(3, len(read.Path)):])
+	}
 	if s.inAction && s.Precedes(other, s.reader) {
 		s.reader.Uses = append(s.reader.Uses, other)
 		if len(read.Path) == 2 || read.Path[2] == "outputs" {

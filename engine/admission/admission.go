@@ -194,11 +194,20 @@ func (l *look) addEarlierEnvironment(ctx context.Context) error {
 	return err
 }
 
-// addWithdrawal finds out whether it was a rollback that ended a release's stay in the earlier environment.
+// addWithdrawal looks for a rollback that has taken the earlier environment back to before a release.
 func (l *look) addWithdrawal(ctx context.Context, passed store.Deployment) error {
-	next, err := l.store.SuccessAfter(ctx, l.key(l.terms.After), passed)
-	if next != nil && next.Kind == flow.KindRollback {
-		l.Withdrawal = next.Ref()
+	// Newest first, so each rollback is seen before the deployment that it repeats.
+	var rollbacks []store.Deployment
+	err := l.store.EachSuccess(ctx, l.key(l.terms.After), func(d store.Deployment) bool {
+		rollbacks = slices.DeleteFunc(rollbacks, func(rollback store.Deployment) bool { return rollback.Source == d.ID })
+		isLater := d.ID != passed.ID
+		if isLater && d.Kind == flow.KindRollback && d.Release.Digest() != passed.Release.Digest() {
+			rollbacks = append(rollbacks, d)
+		}
+		return isLater
+	})
+	if len(rollbacks) > 0 {
+		l.Withdrawal = rollbacks[0].Ref()
 	}
 	return err
 }

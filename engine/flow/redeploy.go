@@ -119,8 +119,8 @@ func whyNotRedeployed(run *runView) string {
 // CheckRedeploy must have accepted it.
 func BeginRedeploy(definition Definition, origin Origin, then *State, lineage LineageSpend, now time.Time) (*StateMachine, Output) {
 	plan := newRedeployPlan(New(definition, then), origin.Redeploy.Kind, origin.Redeploy.Path[0].Node)
+	plan.findUndecided(origin.Inputs)
 	m, begun := Begin(definition, origin, now)
-	plan.findUndecided(&m.runView)
 	if origin.Parent == nil {
 		was := &then.Run
 		linked := RunRewound{First: then.FirstRun(), BaseTree: was.BaseTree, FirstTree: was.FirstTree, Rebased: was.Rebased, Lineage: lineage}

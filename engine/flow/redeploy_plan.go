@@ -20,28 +20,11 @@ type redeployPlan struct {
 	// runsAgain holds the nodes before the target whose results do not stand in the new run.
 	// routesAgain holds those that keep their results, and try their transitions again.
 	runsAgain, routesAgain nodeSet
-	// keepsValues holds the approvals whose values have gone into the release, and so must be given again as they were.
-	keepsValues nodeSet
 }
 
 func newRedeployPlan(then *StateMachine, kind DeploymentKind, target string) *redeployPlan {
 	p := &redeployPlan{then: then, kind: kind, target: then.Workflow.Nodes[target]}
-	w := then.Workflow
-	var earlierDeployments []*templates.Node
-	for _, n := range slices.Backward(w.Sorted()) {
-		isOnTheWay := w.Precedes(n, p.target) && then.node(n).Ended != NodeSkipped
-		wasPassedBy := then.node(n).Ended == NodeNotReached && then.node(p.target).Visits > 0
-		if !isOnTheWay || wasPassedBy {
-			continue
-		}
-		wasForAnother := precedesAny(w, n, earlierDeployments) && precedesAny(w, n, p.approvals)
-		if n.IsOrCalls(isApproval) && !wasForAnother {
-			p.approvals = append(p.approvals, n)
-		}
-		if n.IsOrCalls((*templates.Node).IsDeployment) {
-			earlierDeployments = append(earlierDeployments, n)
-		}
-	}
+	p.approvals = p.findApprovals()
 	p.followers = followersOf(then.Workflow, p.target)
 	return p
 }
@@ -68,9 +51,9 @@ func followersOf(w *templates.Workflow, target *templates.Node) nodeSet {
 
 // findUndecided finds the nodes before the target that the new run cannot take over as they are, since it has other values.
 // An approval that was skipped for one environment must not stay skipped for another.
-func (p *redeployPlan) findUndecided(now *runView) {
+func (p *redeployPlan) findUndecided(inputs expr.Values) {
 	w := p.then.Workflow
-	inputsDiffer := expr.Text(now.State.Origin.Inputs) != expr.Text(p.then.State.Origin.Inputs)
+	inputsDiffer := expr.Text(inputs) != expr.Text(p.then.State.Origin.Inputs)
 	mayDiffer := func(condition *templates.Condition) bool {
 		return condition != nil && slices.ContainsFunc(condition.Reads, func(read expr.Read) bool {
 			isRedeploy := read.Path[0] == "run" && (len(read.Path) == 1 || read.Path[1] == "redeploy")
@@ -88,7 +71,6 @@ func (p *redeployPlan) findUndecided(now *runView) {
 	}
 	p.runsAgain = nodeSet{}
 	p.routesAgain = nodeSet{}
-	p.findReadersOfAnswers(now, before, madeTheRelease)
 	for _, n := range before {
 		s := p.then.node(n)
 		mayRouteOtherwise := slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return mayDiffer(t.When) })
@@ -103,61 +85,6 @@ func (p *redeployPlan) findUndecided(now *runView) {
 			p.runsAgain[n] = true
 		}
 	}
-}
-
-// findReadersOfAnswers finds the nodes before the target that must run again, since an approver may fill in other values this time.
-func (p *redeployPlan) findReadersOfAnswers(now *runView, before, madeTheRelease []*templates.Node) {
-	w := p.then.Workflow
-	isPartOfRelease := func(n *templates.Node) bool {
-		return slices.Contains(madeTheRelease, n) || precedesAny(w, n, madeTheRelease)
-	}
-	p.keepsValues = nodeSet{}
-	for _, approval := range p.approvals {
-		if !onlyAsks(approval) || !approval.IsOrCalls(hasFields) {
-			continue
-		}
-		readers := slices.DeleteFunc(slices.Clone(before), func(n *templates.Node) bool { return !dependsOnAnswer(w, n, approval) })
-		if isApproval(approval) && p.then.node(approval).Ended == NodeSucceeded && slices.ContainsFunc(readers, isPartOfRelease) {
-			p.keepsValues[approval] = true
-			continue
-		}
-		for _, n := range readers {
-			p.runsAgain[n] = true
-		}
-	}
-	// In a group, the approval may lie in the workflow around it, and has then been answered already.
-	if outputsAround(now) != outputsAround(&p.then.runView) {
-		for _, n := range before {
-			p.runsAgain.put(n, p.runsAgain[n] || !isPartOfRelease(n))
-		}
-	}
-}
-
-func hasFields(n *templates.Node) bool { return isApproval(n) && len(n.Outputs) > 0 }
-
-// dependsOnAnswer reports whether what a later node does, or whether it is reached, depends on an approval's values.
-func dependsOnAnswer(w *templates.Workflow, n, approval *templates.Node) bool {
-	reads := func(condition *templates.Condition) bool {
-		return condition != nil && readsNode(condition.Program, approval)
-	}
-	isChosenByIt := func(edge templates.Edge) bool {
-		decides := func(t *templates.Transition) bool { return t.When != nil && (edge.From == approval || reads(t.When)) }
-		return edge.Chosen && slices.ContainsFunc(edge.From.Transitions, decides)
-	}
-	decidesByIt := slices.ContainsFunc(n.Transitions, func(t *templates.Transition) bool { return reads(t.When) })
-	usesIt := slices.Contains(n.Uses, approval) || reads(n.If)
-	return w.Precedes(approval, n) && (usesIt || decidesByIt || slices.ContainsFunc(n.Before, isChosenByIt))
-}
-
-// outputsAround returns, as text, the outputs that a group reads from the nodes around it.
-func outputsAround(run *runView) string {
-	nodes, _ := run.inherited().Outer["nodes"].(map[string]any)
-	outputs := map[string]any{}
-	for id, node := range nodes {
-		values, _ := node.(map[string]any)
-		outputs[id] = values["outputs"]
-	}
-	return string(canonical(outputs))
 }
 
 // check refuses to go on past a node that failed, or that is still at work.
@@ -197,14 +124,13 @@ func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
 	kept.AwaitedApprovals = nil
 	isBefore := p.then.Workflow.Precedes(n, p.target)
 	hasResult := s.Phase == Settled && s.Ended != NodeNotReached && s.Ended != NodeCancelled
-	isAskedAgain := onlyAsks(n) && (slices.Contains(p.approvals, n) || s.Ended != NodeSucceeded && s.Ended != NodeSkipped)
+	wasGiven := s.Ended == NodeSucceeded || s.Ended == NodeSkipped || p.wasOverruled(n)
+	isAskedAgain := onlyAsks(n) && (slices.Contains(p.approvals, n) || !wasGiven)
 	switch {
 	case n == p.target || p.followers[n] || isBefore && isAskedAgain:
 		// Their earlier results would be taken for evidence about this deployment.
 		*carried = NodeCarried{}
-		if p.keepsValues[n] {
-			kept.FixedOutputs = s.Last.Outputs
-		}
+		kept.FixedOutputs = p.valuesInUse(n)
 	case isBefore && (!hasResult || p.runsAgain[n]):
 		kept.reopen(false)
 		kept.Resumed = false
@@ -228,26 +154,4 @@ func (p *redeployPlan) carry(n *templates.Node) NodeCarried {
 		kept.AwaitedApprovals = templates.IDs(slices.DeleteFunc(slices.Clone(p.approvals), isNotAwaited))
 	}
 	return *carried
-}
-
-// isReachedAfresh reports whether the edges alone decide if an approval is asked, and make the target wait for it.
-func (p *redeployPlan) isReachedAfresh(approval *templates.Node) bool {
-	hasResult := p.then.node(approval).Ended == NodeSucceeded
-	return !onlyAsks(approval) || !hasResult || p.runsAgain[approval]
-}
-
-// spendApprovals marks the approvals within a call that also did work. They cannot be asked alone, so the deployment asks in their place.
-func (p *NodeCarried) spendApprovals() {
-	for i, task := range p.Tasks {
-		if task.Child == nil {
-			continue
-		}
-		child := *task.Child
-		child.Approvals = slices.Clone(child.Approvals)
-		for j := range child.Approvals {
-			child.Approvals[j].IsSpent = true
-			child.Approvals[j].By = nil
-		}
-		p.Tasks[i].Child = &child
-	}
 }

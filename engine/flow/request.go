@@ -74,6 +74,8 @@ type Request struct {
 	// Fields are what an approver fills in. Outputs holds the values that the approvals so far were given for.
 	Fields  templates.Fields `json:"fields,omitempty"`
 	Outputs expr.Values      `json:"outputs,omitempty"`
+	// Fixed holds the values that cannot be chosen freely, in a promotion or a rollback.
+	Fixed expr.Values `json:"fixed,omitempty"`
 
 	// Approvers holds lists of people, and one of each list must approve. With none, anyone may.
 	Approvers [][]string `json:"approvers,omitempty"`
@@ -161,7 +163,10 @@ func (m *StateMachine) askApproval(n *templates.Node, decided PolicyDecided) {
 	request.Reason = s.Tasks[0].Action.Message
 	request.ExpiresAt = s.Until
 	request.Fields = n.Fields()
-	request.Outputs = s.FixedOutputs
+	request.Fixed = s.FixedOutputs
+	if request.Fixed != nil {
+		request.Reason += "\n" + fixedInWords(request.Fixed)
+	}
 	request.Next = m.approvals().preview(n)
 	request.Reruns = templates.IDs(m.approvals().reruns(n))
 	for _, edge := range n.Before {

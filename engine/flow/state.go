@@ -198,7 +198,7 @@ type Node struct {
 	EarlierTransitions []int `json:"took,omitempty"`
 	// AwaitedApprovals lists the approvals that a rewind or a resume asks for again, and that the node's needs would not wait for.
 	AwaitedApprovals []string `json:"awaits,omitempty"`
-	// FixedOutputs holds the only values that an approval takes in a promotion or a rollback, since the release was built with them.
+	// FixedOutputs holds the values of an approval that a promotion or a rollback cannot change, since earlier steps have used them.
 	FixedOutputs expr.Values `json:"fixed_outputs,omitempty"`
 	// Callback is the latest address of a wait for a callback.
 	Callback *Callback `json:"callback,omitempty"`

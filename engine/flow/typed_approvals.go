@@ -25,16 +25,26 @@ func (r *Request) AcceptOutputs(d Decision) (expr.Values, error) {
 	case d.Choice != Approve || r.Fields == nil:
 		return nil, nil
 	}
-	return r.Fields.Accept(d.Outputs)
+	values, err := r.Fields.Accept(d.Outputs)
+	if err != nil {
+		return nil, err
+	}
+	for name, fixed := range r.Fixed {
+		if !bytes.Equal(canonical(values[name]), canonical(fixed)) {
+			return nil, errors.New(fixedInWords(r.Fixed) + " To refuse that, reject the request.")
+		}
+	}
+	return values, nil
+}
+
+func fixedInWords(fixed expr.Values) string {
+	return fmt.Sprintf("These values must stay as they were, since steps that do not run again have used them: %.2000s.", expr.Text(fixed))
 }
 
 // disagreement says why some values cannot be added to the approvals that the request has, or "".
 func (r *Request) disagreement(outputs expr.Values) string {
 	if r.Outputs == nil || outputs == nil || bytes.Equal(canonical(r.Outputs), canonical(outputs)) {
 		return ""
-	}
-	if len(r.Approvals) == 0 {
-		return fmt.Sprintf("the release was made with the values %.2000s; approve those, or reject the request", expr.Text(r.Outputs))
 	}
 	const refusal = "%s approved other values: %.2000s; approve the same values, or reject the request"
 	return fmt.Sprintf(refusal, strings.Join(r.Approvals, " and "), expr.Text(r.Outputs))

@@ -245,7 +245,7 @@ func (v admissionView) addQuestions(a *admission, terms *templates.Environment) 
 	d := &a.deployment
 	if other := a.Elsewhere; other != nil {
 		const reason = "The record in git shows that %.100s went to %s in run %.40s, which is unknown here. " +
-			"If a server deploys this project, use --server. To approve deploys without knowing what is there."
+			"If a server or another checkout deploys this project, deploy there. To approve deploys without knowing what is there."
 		a.add(policies.Ask, EnvironmentElsewhere, fmt.Sprintf(reason, other.Release, d.Environment, other.Run))
 		a.warnings = append(a.warnings, "elsewhere "+other.ID)
 	}

@@ -241,8 +241,7 @@ func (v deploymentView) hasPassedOverAChange() bool {
 func (v deploymentView) hasRestored() (hasRestored bool) {
 	for _, n := range v.Workflow.Order {
 		s := v.node(n)
-		isFatal := v.failsTheRun(n) || s.Ended == NodeRejected || s.Ended == NodeCancelled
-		if !isFatal && s.Ended != NodeFailed {
+		if !v.failsTheRun(n) && s.Ended != NodeRejected && s.Ended != NodeCancelled {
 			continue
 		}
 		comesAfterChange := v.impactAt(n).hasActed() || len(v.rollbacks().lastBefore(n, (*templates.Node).MayChangeEnvironment, nil)) > 0
@@ -252,12 +251,10 @@ func (v deploymentView) hasRestored() (hasRestored bool) {
 		hasUndone := func(step *templates.Node) bool {
 			return !step.Always && v.node(step).Ended == NodeSucceeded && v.impactAt(step).hasActed()
 		}
-		// An optional failure needs no way back. If it has taken one, though, the new release is gone.
-		if slices.ContainsFunc(v.rollbacks().failurePath(n), hasUndone) {
-			hasRestored = true
-		} else if isFatal {
+		if !slices.ContainsFunc(v.rollbacks().failurePath(n), hasUndone) {
 			return false
 		}
+		hasRestored = true
 	}
 	return hasRestored
 }

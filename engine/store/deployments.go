@@ -145,13 +145,6 @@ func (s *Store) SuccessesOf(ctx context.Context, key EnvironmentKey, commit, dig
 	return s.deployments(ctx, query, key.Project, key.Name, commit, digest, limit)
 }
 
-// SuccessAfter returns the next deployment to succeed in an environment after one that did, or nil.
-func (s *Store) SuccessAfter(ctx context.Context, key EnvironmentKey, d Deployment) (*Deployment, error) {
-	const query = selectDeployments + inEnvironment +
-		" AND status = 'succeeded' AND (ended_at, position) > (?, ?) ORDER BY ended_at, position LIMIT 1"
-	return firstOf(s.deployments(ctx, query, key.Project, key.Name, d.EndedAt.UnixMilli(), d.Position))
-}
-
 // HasDeployment reports whether an id is that of a deployment to an environment.
 func (s *Store) HasDeployment(ctx context.Context, key EnvironmentKey, id string) (bool, error) {
 	found, err := fetch[[]string](ctx, s, "SELECT id FROM deployments WHERE id = ? AND "+inEnvironment, id, key.Project, key.Name)

@@ -44,7 +44,7 @@ func people(names []string) string { return oneLine(cmp.Or(strings.Join(names, "
 func environmentNotes(e environments.Environment) (notes []string) {
 	note := func(format string, args ...any) { notes = append(notes, e.Name+": "+fmt.Sprintf(format, args...)) }
 	if d := e.Elsewhere; d != nil {
-		note("the record in git shows a deployment of %s that is unknown here. If a server deploys this project, use --server.", d.Release)
+		note("the record in git shows a deployment of %s that is unknown here. Ask the server or the checkout that made it.", d.Release)
 	}
 	if d := e.Uncertain; d != nil && d.Status == environments.Interrupted {
 		note("the deployment of %s in run %s was interrupted, so it is not known what is there.", d.Release, d.Run)

@@ -23,3 +23,11 @@ nodes:
   probe: {needs: around, check: x, transitions: [{on: failure, to: [undo, tell]}]}
   tell: {run: x, risk: low}
   undo: {run: x}
+  excused:
+    environment: staging
+    nodes:
+      plan: {run: x, artifacts: plan, risk: low}
+      backup: {run: x, artifacts: dump}
+      apply: {needs: [plan, backup], consumes: plan, run: x}
+      smoke: {needs: apply, check: x, optional: true, transitions: [{on: failure, to: restore}]}
+      restore: {consumes: backup, run: x}

@@ -3655,6 +3655,7 @@ export interface components {
             commit?: string;
             /** @description The run's meta. */
             note?: string;
+            fixed?: components["schemas"]["Values"];
             /** @description The deployments that it is about or leads to, in words. */
             deploys?: string;
             renews?: components["schemas"]["Names"];
@@ -5347,6 +5348,7 @@ export interface components {
             answer?: components["schemas"]["RequestOpenedRequestAnswer"];
             fields?: components["schemas"]["RequestOpenedRequestFields"][];
             outputs?: components["schemas"]["Values"];
+            fixed?: components["schemas"]["Values"];
             approvers?: (string[] | null)[];
             voters?: string[];
             further_quorums?: components["schemas"]["RequestOpenedRequestFurtherQuorums"][];
