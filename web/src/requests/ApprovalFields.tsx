@@ -8,12 +8,12 @@ type Typed = Record<string, string>;
 
 const hints: Partial<Record<Field["type"], string>> = { number: "A number", list: "a, b, or JSON", object: "JSON" };
 
-/** What a person has typed into a request's fields. A field that they have not touched shows what others have approved. */
+/** What a person has typed into a request's fields. A field that they have not touched shows what others have approved, or what it must be. */
 export function useTyped(request: Request): [Typed, (name: string, text: string) => void, () => void] {
   const [kept, keep] = useKeptText(`${request.id} fields`);
   const own: Typed = kept ? JSON.parse(kept) : {};
   const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
-  const approved = Object.entries(request.outputs ?? {}).map(([name, value]) => [name, asText(value)]);
+  const approved = Object.entries(request.outputs ?? request.fixed ?? {}).map(([name, value]) => [name, asText(value)]);
   // What this person has typed stays, so that a click never approves values that have just slid under it.
   const typed = { ...Object.fromEntries(approved), ...own };
   return [typed, (name, text) => keep(JSON.stringify({ ...own, [name]: text })), () => keep("")];
