@@ -37,6 +37,6 @@ func TestAnEntryIsInstalledThroughItsDraft(t *testing.T) {
 	contains(t, ann.post(http.StatusConflict, "preview", nil).body, "now has with another text")
 	s.commit("p", "policies/deploys-are-gated.yaml", catalog.Fitted(catalog.Repository{}, "release").Files[policy])
 	ann.commitTo(http.StatusOK, "")
-	equal(t, s.git("p", "show", "--name-only", "--format=", "main"), ".sluice/tests/release.yaml\n.sluice/workflows/release.yaml")
+	equal(t, s.git("p", "show", "--name-only", "--format=", "main"), ".sluice/tests/release.yaml\n.sluice/workflows/release.yaml\n.sluice/workflows/rollout.yaml")
 	equal(t, fmt.Sprint(ann.view.Changed, ann.view.Brings), "false []")
 }
