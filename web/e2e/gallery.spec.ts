@@ -6,7 +6,7 @@ test("a workflow is found in the catalog, and committed with its tests", async (
   await app.goto(`${demo.url}/workflows?project=${project.name}`);
   await button(app, "From the catalog").click();
   const cards = dialog(app).getByRole("listitem");
-  await expect(cards).toHaveCount(11);
+  await expect(cards).toHaveCount(12);
   await expectAccessible(app);
 
   const search = dialog(app).getByRole("searchbox");
