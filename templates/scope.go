@@ -391,7 +391,10 @@ func (s exprSite) checkReads(at *yamldoc.Node, programs ...*expr.Program) {
 			case "nodes":
 				s.checkNodeRead(at, read)
 			case "outputs":
-				s.reader.addOutputUse(s.reader, read.Path[1:])
+				// A capability's condition belongs to no node.
+				if s.reader != nil {
+					s.reader.addOutputUse(s.reader, read.Path[1:])
+				}
 			}
 		}
 	}
