@@ -43,7 +43,7 @@ test("removing a project says what is open, and stops it", async ({ app, demo, p
 
 test("a run that was rolled back is resumed from its deploy, and still shows the rollback", async ({ app, demo }) => {
   const healthy = demo.gate();
-  await demo.addWorkflow("rollout", {
+  await demo.addWorkflow("go-live", {
     nodes: {
       accept: { approval: "Roll it out?" },
       deploy: { needs: "accept", run: "true" },
@@ -51,7 +51,7 @@ test("a run that was rolled back is resumed from its deploy, and still shows the
       rollback: { run: "true" },
     },
   });
-  await app.goto(demo.url + runPath(await demo.run("rollout")));
+  await app.goto(demo.url + runPath(await demo.run("go-live")));
   await button(app, "Approve").click();
   await expect(summary(app)).toContainText("Failed at smoke");
   await expect(button(app, "Resume from the failure")).toBeHidden();
